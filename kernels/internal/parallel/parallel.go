@@ -73,7 +73,7 @@ func reserveJob(procs int) *job {
 func (j *job) share(chunks, procs int) {
 	j.pending.Store(int64(chunks))
 	j.unstarted.Store(uint64(chunks) << 32)
-	wakeWorkers(chunks-1, procs)
+	j.wakeWorkers(chunks-1, procs)
 
 	endedLast := false
 	for chunk, ok := j.takeFirst(); ok; chunk, ok = j.takeFirst() {

@@ -74,12 +74,31 @@ func meet(t *testing.T, n int, then func(chunk int)) {
 func TestUsesEveryCoreThenParks(t *testing.T) {
 	meet(t, 2, func(int) {})
 	meet(t, 64, func(int) {})
+	awaitParking()
+	meet(t, 64, func(int) {})
+}
+
+func awaitParking() {
 	for _, w := range *pool.workers.Load() {
 		for !w.parked.Load() {
 			time.Sleep(time.Millisecond)
 		}
 	}
-	meet(t, 64, func(int) {})
+}
+
+// Like meet, it returns only if every core takes part.
+func TestNestedLoopsUseEveryCore(t *testing.T) {
+	const outer, inner = 4, 4
+	meet(t, outer*inner, func(int) {})
+	awaitParking()
+	var started sync.WaitGroup
+	started.Add(outer * inner)
+	For(outer, 1, func(int, int) {
+		For(inner, 1, func(int, int) {
+			started.Done()
+			started.Wait()
+		})
+	})
 }
 
 func TestWorkerPanicReachesCaller(t *testing.T) {

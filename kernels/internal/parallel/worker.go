@@ -25,19 +25,32 @@ var pool struct {
 	procs   atomic.Int64 // GOMAXPROCS as of the latest loop
 }
 
-func wakeWorkers(wanted, procs int) {
+// wakeWorkers finds helpers for j. A worker that is awake counts as one, unless another job may be keeping it busy.
+func (j *job) wakeWorkers(wanted, procs int) {
 	if pool.procs.Load() != int64(procs) {
 		pool.procs.Store(int64(procs))
 	}
+	crowded := wanted < procs-1 && j.hasCompany(procs)
 	for _, w := range startWorkers(procs - 1) {
 		if wanted == 0 {
 			return
 		}
-		wanted--
 		if w.parked.Load() && w.parked.CompareAndSwap(true, false) {
 			w.wake <- struct{}{}
+		} else if crowded {
+			continue
+		}
+		wanted--
+	}
+}
+
+func (j *job) hasCompany(procs int) bool {
+	for i := range min(procs, len(jobs)) {
+		if other := &jobs[i]; other != j && other.reserved.Load() {
+			return true
 		}
 	}
+	return false
 }
 
 // startWorkers returns the first n workers, starting any that are missing.
