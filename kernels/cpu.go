@@ -55,12 +55,18 @@ func (c cpu) float32Copy(v prim.View) prim.View {
 
 // inFloat32 runs a kernel of one 16-bit source in float32, and rounds its result once.
 func (c cpu) inFloat32(dst, src prim.View, mode prim.WriteMode, kernel func(dst, src prim.View)) {
-	wideDst, wideSrc := c.temporary(dst.Packed(), prim.Float32), c.float32Copy(src)
+	src = c.float32Copy(src)
+	defer c.Free(src.Memory)
+	c.roundOnce(dst, mode, func(dst prim.View) { kernel(dst, src) })
+}
+
+// roundOnce has a kernel write to a float32 stand-in for the 16-bit dst.
+func (c cpu) roundOnce(dst prim.View, mode prim.WriteMode, kernel func(dst prim.View)) {
+	wide := c.temporary(dst.Packed(), prim.Float32)
+	defer c.Free(wide.Memory)
 	if mode == prim.Accumulate {
-		c.Copy(wideDst, dst)
+		c.Copy(wide, dst)
 	}
-	kernel(wideDst, wideSrc)
-	c.Copy(dst, wideDst)
-	c.Free(wideDst.Memory)
-	c.Free(wideSrc.Memory)
+	kernel(wide)
+	c.Copy(dst, wide)
 }

@@ -74,17 +74,22 @@ func matMulBatch(dst, a, b prim.View, bias []float32, mode prim.WriteMode) {
 }
 
 func (c cpu) matMulWidened(dst, a, b, bias prim.View, mode prim.WriteMode) {
-	if b.Strides[1] == 1 { // as a weight is; copying in that order is faster
-		b = transposed(c.rowMajor(transposed(b), prim.Float32))
-	} else {
-		b = c.rowMajor(b, prim.Float32)
-	}
+	a, b = c.float32Matrices(a), c.float32Matrices(b)
+	defer c.Free(a.Memory)
 	defer c.Free(b.Memory)
 	if bias.Present() {
 		bias = c.float32Copy(bias)
 		defer c.Free(bias.Memory)
 	}
-	c.inFloat32(dst, a, mode, func(dst, a prim.View) { c.matMulFloat32(dst, a, b, bias, mode) })
+	c.roundOnce(dst, mode, func(dst prim.View) { c.matMulFloat32(dst, a, b, bias, mode) })
+}
+
+// float32Matrices is rowMajor, except that column-major matrices, such as a weight, stay so: that copy is faster.
+func (c cpu) float32Matrices(v prim.View) prim.View {
+	if v.Strides[1] == 1 {
+		return transposed(c.rowMajor(transposed(v), prim.Float32))
+	}
+	return c.rowMajor(v, prim.Float32)
 }
 
 func transposed(v prim.View) prim.View {

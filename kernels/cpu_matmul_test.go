@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"math"
+	"runtime"
 	"testing"
 
 	"github.com/strut/strut/internal/prim"
@@ -31,5 +32,24 @@ func TestMatMul(t *testing.T) {
 			}
 			return sum
 		}, func() { CPU.MatMul(dst, a, b, bias, mode) })
+	})
+}
+
+func TestSharedMatrixIsCopiedOnce(t *testing.T) {
+	const batch, side = 64, 256
+	forTrials(t, 1, func(r trial) {
+		for _, dtype := range []prim.DType{prim.BFloat16, prim.Float64} {
+			shared := r.contiguous([]int{1, side, side}, dtype)
+			shared = shared.With(shared.Broadcast([]int{batch, side, side}))
+			columns, dst := r.contiguous([]int{batch, side, 1}, dtype), r.contiguous([]int{batch, side, 1}, dtype)
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			CPU.MatMul(dst, shared, columns, prim.View{}, prim.Overwrite)
+			CPU.MatMul(transposed(dst), transposed(columns), shared, prim.View{}, prim.Overwrite)
+			runtime.ReadMemStats(&after)
+			if bytes := after.TotalAlloc - before.TotalAlloc; bytes > 2*batch*side*side {
+				t.Errorf("%v: allocated %d bytes, over half of a float32 copy for each product", dtype, bytes)
+			}
+		}
 	})
 }
