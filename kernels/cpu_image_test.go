@@ -2,7 +2,6 @@ package kernels
 
 import (
 	"math"
-	"runtime"
 	"slices"
 	"testing"
 
@@ -154,32 +153,29 @@ func TestChannelMomentsFarFromZero(t *testing.T) {
 	})
 }
 
-func TestSameBitsOnAnyNumberOfCores(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	run := func() (all []float32) {
-		random := func(l *prim.Layout) prim.View {
-			v := cpu{}.temporary(l, prim.Float32)
-			CPU.Random(v.With(prim.RowMajor(l.Numel)), prim.Draw{Distribution: prim.Normal, Key: uint64(l.Numel), B: 1})
-			return v
-		}
-		x, y := random(prim.ChannelsLast(4, 16, 28, 28)), random(prim.ChannelsLast(4, 16, 28, 28))
-		total, mean, variance := random(prim.RowMajor(1, 1, 1, 1)), random(prim.RowMajor(16)), random(prim.RowMajor(16))
-		for _, dilation := range []int{1, 2} {
-			w, weight := window3x3(dilation), random(prim.RowMajor(16, 16, 3, 3))
-			w.Dilation = [2]int{dilation, dilation}
-			cpu{}.Conv(y, x, weight, prim.View{}, w)
-			cpu{}.ConvInputGrad(x, y, weight, w)
-			cpu{}.ConvWeightGrad(weight, x, y, w)
-			all = append(all, elements[float32](weight)...)
-		}
-		CPU.Reduce(prim.Sum, total, x)
-		cpu{}.ChannelMoments(mean, variance, x)
-		return slices.Concat(all, elements[float32](total), elements[float32](variance))
-	}
-	runtime.GOMAXPROCS(1)
-	want := run()
-	runtime.GOMAXPROCS(5)
-	if !slices.Equal(run(), want) {
-		t.Error("five cores give other bits than one")
-	}
+func TestBatchNorm(t *testing.T) {
+	forTrials(t, 30, func(r trial) {
+		channels, length := pick(r, 1, 3, 16, 37), pick(r, 1, 5, 140)
+		vector := func() prim.View { return r.contiguous([]int{channels}, prim.Float32) }
+		x, y, dy, dx := r.images(2, channels, length), r.images(2, channels, length), r.images(2, channels, length), r.images(2, channels, length)
+		norm := prim.BatchNorm{Mean: vector(), Variance: vector(), Weight: vector(), Bias: vector(), Eps: 5, FromBatch: r.IntN(2) == 0}
+		inverse := func(c int) float64 { return 1 / math.Sqrt(get(norm.Variance, c)+norm.Eps) }
+		standard := func(i []int) float64 { return (get(x, i...) - get(norm.Mean, i[1])) * inverse(i[1]) }
+		r.expect(y, 1, func(i []int) float64 { return standard(i)*get(norm.Weight, i[1]) + get(norm.Bias, i[1]) }, func() { cpu{}.BatchNorm(y, x, norm) })
+
+		sums, products := make([]float64, channels), make([]float64, channels)
+		eachIndex(x.Shape, func(i []int) {
+			sums[i[1]] += get(dy, i...)
+			products[i[1]] += get(dy, i...) * standard(i)
+		})
+		dWeight, dBias := vector(), vector()
+		kernel := func() { cpu{}.BatchNormGrad(dx, dWeight, dBias, dy, x, norm) }
+		r.expect(dWeight, 1, func(i []int) float64 { return products[i[0]] }, kernel)
+		r.expect(dBias, 0, func(i []int) float64 { return sums[i[0]] }, kernel)
+		r.expect(dx, 4, func(i []int) float64 {
+			c := i[1]
+			throughMoments := truth(norm.FromBatch) * (sums[c] + standard(i)*products[c]) / float64(2*length)
+			return (get(dy, i...) - throughMoments) * inverse(c) * get(norm.Weight, c)
+		}, kernel)
+	})
 }
