@@ -6,6 +6,8 @@ import (
 	"github.com/strut/strut/kernels/internal/simd"
 )
 
+var _ prim.LSTMKernels = cpu{}
+
 func matrixRow(v prim.View, row int) []float32 {
 	return slice[float32](address(v, row*v.Shape[1]), v.Shape[1])
 }
@@ -14,11 +16,6 @@ func gatesOf(v prim.View, row int) (input, forget, cell, output []float32) {
 	gates, n := matrixRow(v, row), v.Shape[1]/4
 	return gates[:n], gates[n : 2*n], gates[2*n : 3*n], gates[3*n:]
 }
-
-var (
-	_ prim.LSTMKernels = cpu{}
-	_ prim.PackKernels = cpu{}
-)
 
 func (cpu) LSTMCell(cell prim.LSTMCell, input, h prim.View) {
 	parallel.For(h.Shape[0], costlyGrain/h.Shape[1], func(lo, hi int) {

@@ -11,6 +11,8 @@ import (
 	"github.com/strut/strut/kernels/internal/parallel"
 )
 
+var _ prim.PackKernels = cpu{}
+
 func (c cpu) MatMul(dst, a, b, bias prim.View, mode prim.WriteMode) {
 	switch {
 	case dst.Numel == 0:

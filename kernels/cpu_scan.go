@@ -44,6 +44,11 @@ func (c cpu) ArgSort(dst, src prim.View, dim int, order prim.Order) {
 
 func isNaN[T number](v T) bool { return v != v }
 
+// beats reports whether v takes the place of the Max or Min so far. NaN wins.
+func beats[T number](op prim.ReduceOp, v, extreme T) bool {
+	return op == prim.Max && v > extreme || op == prim.Min && v < extreme || isNaN(v)
+}
+
 func (f folds[T, Wide]) argReduce(op prim.ReduceOp, dst, src prim.View, dim int) {
 	out, in := elements[int64](dst), elements[T](src)
 	length, stride := src.Shape[dim], src.Strides[dim]
@@ -55,7 +60,7 @@ func (f folds[T, Wide]) argReduce(op prim.ReduceOp, dst, src prim.View, dim int)
 		}
 		best, extreme := 0, lane[0]
 		for i := 1; i < length && !isNaN(extreme); i++ {
-			if v := lane[i*stride]; op == prim.Max && v > extreme || op == prim.Min && v < extreme || isNaN(v) {
+			if v := lane[i*stride]; beats(op, v, extreme) {
 				best, extreme = i, v
 			}
 		}
@@ -68,7 +73,7 @@ func (f folds[T, Wide]) findExtreme(op prim.ReduceOp, run []T) int {
 	const block = 256
 	best, extreme := 0, run[0]
 	for i := 0; i < len(run) && !isNaN(extreme); i += block {
-		if v := f.fold(op, run[i:min(i+block, len(run))]); op == prim.Max && v > extreme || op == prim.Min && v < extreme || isNaN(v) {
+		if v := f.fold(op, run[i:min(i+block, len(run))]); beats(op, v, extreme) {
 			best, extreme = i, v
 		}
 	}

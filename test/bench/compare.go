@@ -11,6 +11,9 @@ import (
 // compare runs each workload in fresh processes, PyTorch and Strut in turns so that a
 // busy spell slows both, and prints each side's median as a Markdown table.
 func (c *command) compare(chosen []workload) error {
+	if c.Rounds < 1 {
+		return fmt.Errorf("--rounds must be at least 1, not %d", c.Rounds)
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return err

@@ -22,12 +22,10 @@ func (o output) block(i, j, rows, cols int) output {
 
 // start gives what the kernel adds to its sums when it writes straight to c, and reports whether it can.
 func (o output) start() (addend Matrix, direct bool) {
-	switch {
-	case !o.accumulate:
-		return o.bias, o.c.denseRows() && (o.bias.Data == nil || o.bias.ColStride == 1)
-	default:
+	if o.accumulate {
 		return o.c, o.c.denseRows() && o.bias.Data == nil
 	}
+	return o.bias, o.c.denseRows() && (o.bias.Data == nil || o.bias.ColStride == 1)
 }
 
 // write delivers sums as the block of c from (i, j) on.

@@ -59,26 +59,17 @@ type Packed struct {
 
 // Pack copies b into dst, which has PackedSize elements, on all cores.
 func Pack(dst []float32, b Matrix) *Packed {
-	p := &Packed{}
-	p.fill(dst, b, runtime.GOMAXPROCS(0))
-	return p
-}
-
-// PackSerial makes p a copy of b in dst, which has PackedSize elements. It allocates nothing, and stays on the calling
-// goroutine.
-func (p *Packed) PackSerial(dst []float32, b Matrix) { p.fill(dst, b, 1) }
-
-func (p *Packed) fill(dst []float32, b Matrix, procs int) {
 	b.check("B")
-	p.data, p.rows, p.cols, p.panelCols = dst, b.Rows, b.Cols, PanelCols()
+	p := &Packed{data: dst, rows: b.Rows, cols: b.Cols, panelCols: PanelCols()}
 	if b.Rows == 0 || b.Cols == 0 {
-		return
+		return p
 	}
 	p.depth = evenly(b.Rows, layerDepth, 4)
-	j := newJob(procs)
+	j := newJob(runtime.GOMAXPROCS(0))
 	j.b, j.slab = b, *p
 	j.packSlab()
 	j.release()
+	return p
 }
 
 // block is the panels of up to cols columns from j on, in the layer that starts at row k.

@@ -147,7 +147,7 @@ func TestSameBitsOnAnyNumberOfCores(t *testing.T) {
 			before := slices.Clone(p.C.Data)
 			p.RunSerial()
 			want := slices.Clone(p.C.Data)
-			for _, procs := range []int{2, 64} {
+			for _, procs := range []int{2, 7, 64} {
 				copy(p.C.Data, before)
 				p.run(procs)
 				if !slices.EqualFunc(p.C.Data, want, sameBits) {
@@ -243,7 +243,7 @@ func TestTileGathersSegments(t *testing.T) {
 	}
 }
 
-func TestEveryWayToPackAgrees(t *testing.T) {
+func TestPackOverwritesItsMemory(t *testing.T) {
 	random := rand.New(rand.NewPCG(6, 6))
 	a, b := newMatrix(5, 800, rowMajor, random.Float32), newMatrix(800, 70, columnMajor, random.Float32)
 	multiply := func(packed *Packed) []float32 {
@@ -254,11 +254,5 @@ func TestEveryWayToPackAgrees(t *testing.T) {
 	want, memory := multiply(Pack(make([]float32, PackedSize(b.Rows, b.Cols)), b)), slices.Repeat([]float32{nan}, PackedSize(b.Rows, b.Cols))
 	if !slices.Equal(multiply(Pack(memory, b)), want) {
 		t.Error("what the memory held before shows through")
-	}
-	var serial Packed
-	clear(memory)
-	serial.PackSerial(memory, b)
-	if !slices.Equal(multiply(&serial), want) {
-		t.Error("PackSerial differs from Pack")
 	}
 }

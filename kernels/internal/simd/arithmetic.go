@@ -56,12 +56,6 @@ func divScalarGo(dst, x []float32, s float32) {
 	}
 }
 
-func scalarSubGo(dst, x []float32, s float32) {
-	for i := range dst {
-		dst[i] = s - x[i]
-	}
-}
-
 func scalarDivGo(dst, x []float32, s float32) {
 	for i := range dst {
 		dst[i] = s / x[i]

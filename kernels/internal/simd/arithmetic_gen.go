@@ -231,31 +231,6 @@ func divScalarAVX512(dst, x []float32, s float32)
 //go:noescape
 func divScalarNEON(dst, x []float32, s float32)
 
-// ScalarSub sets dst = s - x.
-func ScalarSub(dst, x []float32, s float32) {
-	if len(x) < len(dst) {
-		panic("ScalarSub: an operand is shorter than dst")
-	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		scalarSubAVX2(dst, x, s)
-	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		scalarSubAVX512(dst, x, s)
-	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		scalarSubNEON(dst, x, s)
-	} else {
-		scalarSubGo(dst, x, s)
-	}
-}
-
-//go:noescape
-func scalarSubAVX2(dst, x []float32, s float32)
-
-//go:noescape
-func scalarSubAVX512(dst, x []float32, s float32)
-
-//go:noescape
-func scalarSubNEON(dst, x []float32, s float32)
-
 // ScalarDiv sets dst = s / x.
 func ScalarDiv(dst, x []float32, s float32) {
 	if len(x) < len(dst) {

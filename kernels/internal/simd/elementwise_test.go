@@ -87,7 +87,7 @@ var (
 		"Add": {Add, exact}, "Sub": {Sub, exact}, "Mul": {Mul, exact}, "Div": {Div, exact},
 		"Maximum": {Maximum, eitherZero}, "Minimum": {Minimum, eitherZero},
 		"AddScalar": {withScalar(AddScalar), exact}, "MulScalar": {withScalar(MulScalar), exact},
-		"DivScalar": {withScalar(DivScalar), exact}, "ScalarSub": {withScalar(ScalarSub), exact},
+		"DivScalar": {withScalar(DivScalar), exact},
 		"ScalarDiv": {withScalar(ScalarDiv), exact}, "Sqrt": {unary(Sqrt), exact},
 		"MaximumScalar": {withScalar(MaximumScalar), eitherZero}, "MinimumScalar": {withScalar(MinimumScalar), eitherZero},
 		"Fill":       {func(dst, _, b []float32) { Fill(dst, b[0]) }, exact},
@@ -179,7 +179,7 @@ func TestKnownValues(t *testing.T) {
 		"Gelu": {-0.100210802, 0.345731231}, "GeluTanh": {-0.100428423, 0.345714010},
 		"TanhBackward": {0.625, -0.375}, "SigmoidBackward": {1.875, -0.125},
 		"SiluBackward": {0.020647077, -0.369980594}, "GeluBackward": {0.063734596, -0.433747562}, "GeluTanhBackward": {0.063855397, -0.433684952},
-		"Relu": {0, 0.5}, "ReluBackward": {0, 0.5}, "ScalarSub": {0.5, -1.5}, "Axpy": {-1.8, 1.1}, "Below": {3, 0},
+		"Relu": {0, 0.5}, "ReluBackward": {0, 0.5}, "Axpy": {-1.8, 1.1}, "Below": {3, 0},
 	}
 	onEachPath(t, func(t *testing.T) {
 		for name, want := range known {

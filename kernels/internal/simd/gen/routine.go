@@ -19,8 +19,6 @@ type routine struct {
 	signature string
 	// doc continues a sentence that starts with the routine's name.
 	doc string
-	// ragged drops the check that every slice is at least as long as the first.
-	ragged bool
 	// flush treats denormal inputs and results as zero on x86, where they can be a hundred times slower.
 	flush bool
 	body  func()
@@ -126,7 +124,7 @@ func (r routine) writeDispatcher(out *bytes.Buffer, simd string) {
 			}
 		}
 	}
-	if len(short) > 0 && !r.ragged {
+	if len(short) > 0 {
 		fmt.Fprintf(out, "if %s {\npanic(\"%s: an operand is shorter than %s\")\n}\n",
 			strings.Join(short, " || "), r.name(), slices[0])
 	}
