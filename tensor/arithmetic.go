@@ -63,8 +63,10 @@ func (t *Tensor) Atan2(u *Tensor) *Tensor {
 }
 
 func angleRule(g *Tensor, s saved) *Tensor {
-	radius2 := s[0].Square().Add(s[1].Square())
-	return g.Mul(s[0]).Div(radius2.MaskedFill(radius2.EqScalar(0), 1))
+	dtype := promote(g.DType(), Float32) // the squares of integers and 16-bit values overflow
+	along, across := s[0].To(dtype), s[1].To(dtype)
+	radius2 := along.Square().Add(across.Square())
+	return g.To(dtype).Mul(along).Div(radius2.MaskedFill(radius2.EqScalar(0), 1))
 }
 
 // Maximum returns the larger of t and u. Ties share the gradient.
@@ -126,20 +128,27 @@ func (t *Tensor) RemainderScalar(v float64) *Tensor {
 	return binaryScalar(prim.Remainder, t, v).record("RemainderScalar", wrt(t, passOn))
 }
 
-// Clamp limits each element to [low, high].
+// Clamp limits each element to [low, high]; either may be infinite. An element at a
+// bound gets no gradient. For bounds that are tensors, use Maximum and Minimum.
 func (t *Tensor) Clamp(low, high float64) *Tensor {
-	out := t
-	if !math.IsInf(low, -1) {
+	out, hasLow, hasHigh := t, !math.IsInf(low, -1), !math.IsInf(high, 1)
+	if hasLow {
 		out = binaryScalar(prim.Maximum, out, low)
 	}
-	if !math.IsInf(high, 1) {
+	if hasHigh {
 		out = binaryScalar(prim.Minimum, out, high)
 	}
 	if out == t {
 		return t.Clone()
 	}
 	return out.record("Clamp", wrt(t, func(g *Tensor, s saved) *Tensor {
-		return g.MaskedFill(s[0].GeScalar(low).LogicalAnd(s[0].LeScalar(high)).LogicalNot(), 0)
+		if hasLow {
+			g = insideMask(g, saved{s[0].GtScalar(low)})
+		}
+		if hasHigh {
+			g = insideMask(g, saved{s[0].LtScalar(high)})
+		}
+		return g
 	}, t))
 }
 

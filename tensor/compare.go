@@ -115,11 +115,10 @@ func Where(condition, a, b *Tensor) *Tensor {
 	out := result(dtype, resultLayout(a, b, condition), condition, a, b)
 	shape := out.shape()
 	out.backend().Where(out.operand(), condition.operandAs(Bool, shape), a.operandAs(dtype, shape), b.operandAs(dtype, shape))
-	return out.record("Where",
-		wrt(a, func(g *Tensor, s saved) *Tensor { return Where(s[0], g, g.Factory().Zeros()) }, condition),
-		wrt(b, outsideMask, condition))
+	return out.record("Where", wrt(a, insideMask, condition), wrt(b, outsideMask, condition))
 }
 
+func insideMask(g *Tensor, s saved) *Tensor  { return Where(s[0], g, g.Factory().Zeros()) }
 func outsideMask(g *Tensor, s saved) *Tensor { return g.MaskedFill(s[0], 0) }
 
 // MaskedFill returns t with value where the Bool mask holds. Both broadcast.

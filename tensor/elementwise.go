@@ -45,9 +45,22 @@ func binaryKernel(op prim.BinaryOp, dtype DType, operands ...*Tensor) (_ prim.Bi
 
 func binary(op prim.BinaryOp, a, b *Tensor) *Tensor {
 	op, in, dtype := binaryKernel(op, resultType(a, b), a, b)
-	out := result(dtype, resultLayout(a, b), a, b)
+	computed := dtype
+	if scalesByWiderScalar(op, in, a, b) {
+		in, computed = Float32, Float32
+	}
+	out := result(computed, resultLayout(a, b), a, b)
 	a.backend().Binary(op, out.operand(), a.operandAs(in, out.shape()), b.operandAs(in, out.shape()))
+	if computed != dtype {
+		return out.copied(dtype, out.layout())
+	}
 	return out
+}
+
+// scalesByWiderScalar reports whether a product or quotient in 16 bits has an operand without
+// dimensions that 16 bits may not hold, such as a count that a sum is divided by.
+func scalesByWiderScalar(op prim.BinaryOp, in DType, a, b *Tensor) bool {
+	return in.isHalf() && (op == prim.Mul || op == prim.Div) && (a.Rank() == 0 && a.DType() != in || b.Rank() == 0 && b.DType() != in)
 }
 
 func binaryScalar(op prim.BinaryOp, t *Tensor, v float64) *Tensor {

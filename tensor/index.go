@@ -51,14 +51,21 @@ func (t *Tensor) Gather(dim int, index *Tensor) *Tensor {
 }
 
 // Scatter returns a copy of t with out[index[i][j]][j] = source[i][j] for dim 0,
-// and so on. Of repeated indices the last wins.
+// and so on. Of repeated indices the last wins, but as in PyTorch each of their
+// sources gets the gradient; ScatterAdd is exact there.
 func (t *Tensor) Scatter(dim int, index, source *Tensor) *Tensor {
-	return t.MarkedLike(source).Clone().scatterInPlace("Scatter", dim, index, source, prim.Overwrite)
+	return t.clonedFor(index, source).scatterInPlace("Scatter", dim, index, source, prim.Overwrite)
 }
 
 // ScatterAdd is Scatter that adds.
 func (t *Tensor) ScatterAdd(dim int, index, source *Tensor) *Tensor {
-	return t.MarkedLike(source).Clone().scatterInPlace("ScatterAdd", dim, index, source, prim.Accumulate)
+	return t.clonedFor(index, source).scatterInPlace("ScatterAdd", dim, index, source, prim.Accumulate)
+}
+
+// clonedFor returns a copy of t to scatter into. It takes the marks of the other
+// operands now, since a write does not pass them on.
+func (t *Tensor) clonedFor(index, source *Tensor) *Tensor {
+	return t.MarkedLike(index).MarkedLike(source).Clone()
 }
 
 func (t *Tensor) scatterInPlace(op string, dim int, index, source *Tensor, mode prim.WriteMode) *Tensor {
@@ -67,7 +74,7 @@ func (t *Tensor) scatterInPlace(op string, dim int, index, source *Tensor, mode 
 		failf([]*Tensor{t, source}, "the source needs the tensor's dtype, and a numeric one to be added")
 	}
 	if index.Numel() == 0 {
-		return t
+		return t.beginWrite(&index, &source).record(op, wrt(t, passOn), unread(source))
 	}
 	index = index.asIndex().atLeastVector()
 	target, source := t.atLeastVector().croppedTo(index, axis), source.atLeastVector().croppedTo(index, -1)
@@ -105,7 +112,7 @@ func (t *Tensor) IndexSelect(dim int, index *Tensor) *Tensor {
 
 // IndexAdd returns a copy of t with slice i of source, along dim, added to slice index[i].
 func (t *Tensor) IndexAdd(dim int, index, source *Tensor) *Tensor {
-	return t.MarkedLike(source).Clone().IndexAddInPlace(dim, index, source)
+	return t.clonedFor(index, source).IndexAddInPlace(dim, index, source)
 }
 
 // IndexAddInPlace adds slice i of source, along dim, to slice index[i] of t.

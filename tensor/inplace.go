@@ -66,7 +66,7 @@ func (w write) binary(op prim.BinaryOp, u *Tensor) {
 	t.needFits(u)
 	kernel, in, _ := binaryKernel(op, resultType(t, u), t, u)
 	t.needHolds(in)
-	if in != t.DType() {
+	if in != t.DType() || scalesByWiderScalar(op, in, t, u) {
 		t.backend().Copy(t.operand(), binary(op, t, u).operand())
 		return
 	}

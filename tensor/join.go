@@ -16,22 +16,30 @@ func Cat(dim int, tensors ...*Tensor) *Tensor {
 	for _, t := range tensors {
 		dtype = promote(dtype, t.DType())
 	}
-	parts := slices.DeleteFunc(slices.Clone(tensors), func(t *Tensor) bool { return t.Rank() == 1 && t.Numel() == 0 })
-	if len(parts) == 0 {
-		return tensors[0].To(dtype).Clone()
+	joinsAnything := func(t *Tensor) bool { return t.Rank() == 1 && t.Numel() == 0 }
+	first, axis := tensors[0], 0
+	if i := slices.IndexFunc(tensors, func(t *Tensor) bool { return !joinsAnything(t) }); i >= 0 {
+		first = tensors[i]
+		axis, _ = first.sizedAxis(dim)
 	}
-	axis, _ := parts[0].sizedAxis(dim)
 	total := 0
-	for _, t := range parts {
-		if t.Rank() != parts[0].Rank() || !slices.Equal(t.shape(), parts[0].shapeWith(axis, t.shape()[axis])) {
-			failf([]*Tensor{parts[0], t}, "the shapes differ outside dimension %d", dim)
+	for _, t := range tensors {
+		if joinsAnything(t) {
+			continue
+		}
+		if t.Rank() != first.Rank() || !slices.Equal(t.shape(), first.shapeWith(axis, t.shape()[axis])) {
+			failf([]*Tensor{first, t}, "the shapes differ outside dimension %d", dim)
 		}
 		total += t.shape()[axis]
 	}
 
-	out := result(dtype, rowMajor(parts[0].shapeWith(axis, total)), tensors...)
-	partials, next := make([]core.Partial, len(parts)), 0
-	for i, t := range parts {
+	out := result(dtype, rowMajor(first.shapeWith(axis, total)), tensors...)
+	partials, next := make([]core.Partial, len(tensors)), 0
+	for i, t := range tensors {
+		if joinsAnything(t) {
+			partials[i] = unread(t)
+			continue
+		}
 		start, size := next, t.shape()[axis]
 		t.backend().Copy(out.operand().With(stepped(out.layout(), axis, start, size, 1)), t.operand())
 		partials[i] = wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Narrow(axis, start, size) })

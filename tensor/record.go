@@ -62,6 +62,12 @@ func negated(g *Tensor, _ saved) *Tensor    { return g.Neg() }
 func nothing(g *Tensor, _ saved) *Tensor    { return g.ZerosLike() }
 func timesSaved(g *Tensor, s saved) *Tensor { return g.Mul(s[0]) }
 
+// unread is the derivative with respect to an input of any shape that the op took nothing from.
+func unread(input *Tensor) core.Partial {
+	shape := input.shape()
+	return wrt(input, func(g *Tensor, _ saved) *Tensor { return g.Factory().Zeros(shape...) })
+}
+
 // A fusion is an op that one kernel computes in place of a composition, with a
 // derivative for all inputs at once.
 type fusion struct {

@@ -82,15 +82,16 @@ func clamp(a *arguments, x T) T {
 	if hasScalarBounds(a) {
 		return x.Clamp(a.floatOr("min", math.Inf(-1)), a.floatOr("max", math.Inf(1)))
 	}
-	if !a.isNone("min") {
-		low := a.operand("min", x)
-		x = tensor.Where(x.Lt(low).LogicalOr(low.IsNaN()), low, x)
+	switch {
+	case a.isNone("max"):
+		return x.Maximum(a.operand("min", x))
+	case a.isNone("min"):
+		return x.Minimum(a.operand("max", x))
 	}
-	if !a.isNone("max") {
-		high := a.operand("max", x)
-		x = tensor.Where(x.Gt(high).LogicalOr(high.IsNaN()), high, x)
-	}
-	return x
+	// Between equal bounds PyTorch does not share the gradient of a tie.
+	low, high := a.operand("min", x), a.operand("max", x)
+	pinned := tensor.Where(x.Lt(low), low, tensor.Where(x.Gt(high), high, x))
+	return tensor.Where(low.Eq(high), pinned, x.Maximum(low).Minimum(high))
 }
 
 var inPlaceOps = withoutResults(map[string]binding{
