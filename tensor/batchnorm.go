@@ -57,13 +57,11 @@ func (t *Tensor) checkBatchNorm(weight, bias *Tensor, o BatchNormOptions) BatchN
 	t.needFloat()
 	t.needRankAtLeast(2)
 	meet(t, weight, bias, o.RunningMean, o.RunningVar)
-	for i, vector := range []*Tensor{weight, bias, o.RunningMean, o.RunningVar} {
-		name := [...]string{"weight", "bias", "running mean", "running variance"}[i]
-		needChannelVector(name, vector, t, t.Size(1))
-		if vector != nil && (!vector.DType().IsFloat() || (vector.DType() == Float64) != (t.DType() == Float64)) {
-			failf([]*Tensor{t, vector}, "the %s needs the input's dtype; convert with To, or a model with module.To", name)
-		}
-	}
+	channels := t.shape()[1:2]
+	t.needCoefficients("weight", weight, channels)
+	t.needCoefficients("bias", bias, channels)
+	t.needCoefficients("running mean", o.RunningMean, channels)
+	t.needCoefficients("running variance", o.RunningVar, channels)
 	switch {
 	case (o.RunningMean == nil) != (o.RunningVar == nil) || !o.Training && o.RunningMean == nil:
 		t.failf("needs both RunningMean and RunningVar, or Training and neither")
@@ -92,17 +90,21 @@ func (t *Tensor) channelMoments() (mean, variance *Tensor) {
 	return mean.Squeeze(others...), t.Sub(mean).Square().Mean(others...)
 }
 
+// alongChannelsOf returns a view of the vector t that broadcasts along the channels of x [batch, channels, ...].
+func (t *Tensor) alongChannelsOf(x *Tensor) *Tensor {
+	return t.View(append([]int{t.Numel()}, slices.Repeat([]int{1}, x.Rank()-2)...)...)
+}
+
 // composedBatchNorm and fusedBatchNorm take x, weight, bias, mean and variance.
 func composedBatchNorm(in []*Tensor, eps float64) *Tensor {
 	x, weight, bias, mean, variance := in[0], in[1], in[2], in[3], in[4]
-	shape := append([]int{x.Size(1)}, slices.Repeat([]int{1}, x.Rank()-2)...)
 	scale := variance.AddScalar(eps).Rsqrt()
 	if weight != nil {
 		scale = scale.Mul(weight)
 	}
-	y := x.Sub(mean.View(shape...)).Mul(scale.View(shape...))
+	y := x.Sub(mean.alongChannelsOf(x)).Mul(scale.alongChannelsOf(x))
 	if bias != nil {
-		y = y.Add(bias.View(shape...))
+		y = y.Add(bias.alongChannelsOf(x))
 	}
 	return y
 }

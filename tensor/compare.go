@@ -121,7 +121,7 @@ func Where(condition, a, b *Tensor) *Tensor {
 func insideMask(g *Tensor, s saved) *Tensor  { return Where(s[0], g, g.Factory().Zeros()) }
 func outsideMask(g *Tensor, s saved) *Tensor { return g.MaskedFill(s[0], 0) }
 
-// MaskedFill returns t with value where the Bool mask holds. Both broadcast.
+// MaskedFill returns a copy of t with value where the Bool mask holds. Both broadcast.
 func (t *Tensor) MaskedFill(mask *Tensor, value float64) *Tensor {
 	return Where(mask, t.Factory().Full(value), t)
 }

@@ -1,10 +1,6 @@
 package tensor
 
-import (
-	"slices"
-
-	"github.com/strut/strut/internal/prim"
-)
+import "github.com/strut/strut/internal/prim"
 
 // ConvOptions are the settings of Conv1d and Conv2d. Each slice holds one value for all spatial dimensions or one for
 // each; left out, it has PyTorch's default.
@@ -62,7 +58,7 @@ func (t *Tensor) conv(axes int, weight, bias *Tensor, o ConvOptions) *Tensor {
 				shape[2+axis] = t.windowCount(w, axis, 0)
 			}
 		}
-		needChannelVector("bias", bias, t, shape[1])
+		t.needCoefficients("bias", bias, shape[1:2])
 		return convolution{w, groups, x.shape(), weight.layout().Packed(), shape}.output(x, weight, bias)
 	})
 }
@@ -88,7 +84,7 @@ func (t *Tensor) ConvTranspose2d(weight, bias *Tensor, options ConvTransposeOpti
 				t.failf("the padding %v leaves no output", options.Padding)
 			}
 		}
-		needChannelVector("bias", bias, t, shape[1])
+		t.needCoefficients("bias", bias, shape[1:2])
 		return convolution{w, groups, shape, weight.layout().Packed(), y.shape()}.input(y, weight, bias)
 	})
 }
@@ -104,13 +100,6 @@ func convGroups(groups int, t, weight *Tensor) int {
 		failf([]*Tensor{t, weight}, "the weight's %d filters do not split into %d groups", weight.Size(0), groups)
 	}
 	return groups
-}
-
-// needChannelVector checks an operand of t's op, which may be nil.
-func needChannelVector(name string, vector, t *Tensor, channels int) {
-	if vector != nil && !slices.Equal(vector.shape(), []int{channels}) {
-		failf([]*Tensor{t, vector}, "needs a %s of shape [%d], one value for each channel", name, channels)
-	}
 }
 
 // A convolution relates an input x, a weight and an output y. Each of its three ops computes one of these from the
@@ -175,6 +164,6 @@ func (c convolution) weight(x, y *Tensor) *Tensor {
 // addChannelBias adds bias, which may be nil, to the new images t, and records nothing.
 func (t *Tensor) addChannelBias(bias *Tensor) {
 	if bias != nil {
-		t.backend().Binary(prim.Add, t.operand(), t.operand(), bias.bare().View(-1, 1, 1).operandAs(t.DType(), t.shape()))
+		t.backend().Binary(prim.Add, t.operand(), t.operand(), bias.bare().alongChannelsOf(t).operandAs(t.DType(), t.shape()))
 	}
 }

@@ -3,9 +3,6 @@ package tensor
 // This file is the three ops of a convolution as matrix products, for back ends and dtypes without a fused kernel.
 // They work on bare tensors, so that the large matrix of patches is never saved, and free it at once.
 
-// bare returns t without history or marks.
-func (t *Tensor) bare() *Tensor { return (*Tensor)(t.core().Detached(nil)) }
-
 // byGroup returns the view [groups, batch, height, width, ..., channels/groups] of t [batch, channels, height, width, ...].
 func (c convolution) byGroup(t *Tensor) *Tensor {
 	return t.Unflatten(1, c.groups, t.Size(1)/c.groups).MoveDim(2, -1).Transpose(0, 1)

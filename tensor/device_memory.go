@@ -2,10 +2,6 @@ package tensor
 
 import "github.com/strut/strut/internal/prim"
 
-// ErrOutOfMemory is the cause of an [Error] when a device has no room for a tensor,
-// even after a collection. The program can go on.
-var ErrOutOfMemory = prim.ErrOutOfMemory
-
 // MemoryStats describes the caching allocator of a GPU.
 type MemoryStats struct {
 	// InUse is the bytes that tensors hold, including unreachable ones that have

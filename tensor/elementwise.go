@@ -1,8 +1,6 @@
 package tensor
 
-import (
-	"github.com/strut/strut/internal/prim"
-)
+import "github.com/strut/strut/internal/prim"
 
 // unary, binary and binaryScalar run an elementwise kernel and record nothing.
 

@@ -2,6 +2,7 @@ package tensor
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/prim"
@@ -30,6 +31,8 @@ var (
 	ErrReleased = core.ErrReleased
 	// ErrUninitialized says that a tensor from Factory.Uninitialized was used before it was given values.
 	ErrUninitialized = core.ErrUninitialized
+	// ErrOutOfMemory says that a device has no room for a tensor, even after a collection. The program can go on.
+	ErrOutOfMemory = prim.ErrOutOfMemory
 )
 
 // Try calls fn and returns the [*Error] that it panics with, if any. Every other
@@ -71,5 +74,22 @@ func (t *Tensor) needFloat() {
 func (t *Tensor) needRankAtLeast(rank int) {
 	if t.Rank() < rank {
 		t.failf("needs at least %d dimensions", rank)
+	}
+}
+
+// needCoefficients checks an optional operand of the floating-point t. Float32 and the 16-bit types may mix.
+func (t *Tensor) needCoefficients(name string, c *Tensor, shape []int) {
+	switch {
+	case c == nil:
+	case !slices.Equal(c.shape(), shape):
+		failf([]*Tensor{t, c}, "the %s needs shape %v", name, slices.Clone(shape))
+	case !c.DType().IsFloat() || (c.DType() == Float64) != (t.DType() == Float64):
+		failf([]*Tensor{t, c}, "the %s needs the input's dtype; convert with To, or a model with module.To", name)
+	}
+}
+
+func needProbability(p float64) {
+	if !(p >= 0 && p <= 1) {
+		failf(nil, "the probability %v is not between 0 and 1", p)
 	}
 }

@@ -70,7 +70,8 @@ func ToSlice[T Element](t *Tensor) []T {
 	return data
 }
 
-// Item returns the value of a tensor with one element.
+// Item returns the value of a tensor with one element. For an integer beyond 2^53,
+// use ToSlice[int64].
 func (t *Tensor) Item() float64 {
 	if t.Numel() != 1 {
 		t.failf("needs exactly one element; use ToSlice for more")

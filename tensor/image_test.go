@@ -179,7 +179,7 @@ func TestImageOpsRefuseBadArguments(t *testing.T) {
 		"SamePadding needs":          conv(tensor.ConvOptions{Stride: []int{2}, SamePadding: true}),
 		"too many elements":          conv(tensor.ConvOptions{Padding: []int{math.MaxInt32}}),
 		"out of memory":              conv(tensor.ConvOptions{Padding: []int{1 << 23}, Stride: []int{1 << 23}}),
-		"a bias of shape [6]":        func() { x.Conv2d(weight, tensor.Ones(4), tensor.ConvOptions{}) },
+		"the bias needs shape [6]":   func() { x.Conv2d(weight, tensor.Ones(4), tensor.ConvOptions{}) },
 		"one floating-point dtype":   func() { x.To(tensor.Float64).Conv2d(weight, nil, tensor.ConvOptions{}) },
 		"needs images":               func() { tensor.Ones(5, 5).Conv2d(weight, nil, tensor.ConvOptions{}) },
 		"needs an input [batch":      func() { x.Conv1d(weight, nil, tensor.ConvOptions{}) },
@@ -192,7 +192,7 @@ func TestImageOpsRefuseBadArguments(t *testing.T) {
 		"0×1 must be positive":       func() { x.AdaptiveAvgPool2d(0, 1) },
 		"AlignCorners needs":         func() { x.Interpolate([]int{2}, tensor.InterpolateOptions{AlignCorners: true}) },
 		"RunningMean and RunningVar": func() { x.BatchNorm(nil, nil, tensor.BatchNormOptions{}) },
-		"a weight of shape [4]":      func() { x.BatchNorm(tensor.Ones(5), nil, tensor.BatchNormOptions{Training: true}) },
+		"the weight needs shape [4]": func() { x.BatchNorm(tensor.Ones(5), nil, tensor.BatchNormOptions{Training: true}) },
 	} {
 		if err := tensor.Try(call); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want an error with %q", err, cause)

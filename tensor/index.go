@@ -101,7 +101,7 @@ func (t *Tensor) alongAxis(axis int, shape []int) *Tensor {
 	return t.asIndex().Reshape(line...).Expand(shape...)
 }
 
-// IndexSelect returns the slices of t along dim that the vector index names.
+// IndexSelect returns a copy of the slices of t along dim that the vector index names.
 func (t *Tensor) IndexSelect(dim int, index *Tensor) *Tensor {
 	axis := t.axis(dim)
 	if t.Rank() == 0 {
@@ -125,8 +125,8 @@ func (t *Tensor) IndexAddInPlace(dim int, index, source *Tensor) *Tensor {
 	return t.scatterInPlace("IndexAdd", axis, index.alongAxis(axis, shape), source, prim.Accumulate)
 }
 
-// Embedding returns the rows of the table t [count, width] that the integer ids
-// name, in a tensor of shape [ids..., width].
+// Embedding returns a copy of the rows of the table t [count, width] that the integer
+// ids name, in a tensor of shape [ids..., width].
 func (t *Tensor) Embedding(ids *Tensor) *Tensor {
 	if t.Rank() != 2 {
 		failf([]*Tensor{t, ids}, "the table must be a matrix")
@@ -141,4 +141,41 @@ func (t *Tensor) EmbeddingPadded(ids *Tensor, padding int) *Tensor {
 		check(prim.IndexError(int64(padding), count), t)
 	}
 	return Where(ids.EqScalar(float64((padding+count)%count)).Unsqueeze(-1), rows.Detach(), rows)
+}
+
+// Nonzero returns the Int64 coordinates [count, t.Rank()] of the elements that are
+// not zero, in row-major order. It waits for the device, to learn the count.
+func (t *Tensor) Nonzero() *Tensor {
+	var coordinates []int64
+	count, strides := 0, rowMajor(t.shape()).Strides
+	for i, set := range ToSlice[bool](t) {
+		if !set {
+			continue
+		}
+		count++
+		for d, size := range t.shape() {
+			coordinates = append(coordinates, int64(i/strides[d]%size))
+		}
+	}
+	return uploaded(coordinates, []int{count, t.Rank()}, t)
+}
+
+// MaskedSelect returns a vector of the elements where the Bool mask holds, in
+// row-major order. Both broadcast. Like Nonzero, it waits for the device.
+func (t *Tensor) MaskedSelect(mask *Tensor) *Tensor {
+	if mask.DType() != Bool {
+		failf([]*Tensor{t, mask}, "the mask must be bool")
+	}
+	shape := resultLayout(t, mask).Shape
+	return t.Expand(shape...).Flatten(0, -1).Gather(0, mask.Expand(shape...).Flatten(0, -1).Nonzero().Squeeze(1))
+}
+
+// OneHot returns the Int64 tensor [t..., classes] that is 1 at each index in t
+// and 0 elsewhere.
+func (t *Tensor) OneHot(classes int) *Tensor {
+	if classes <= 0 {
+		t.failf("needs a positive number of classes, not %d", classes)
+	}
+	index := t.asIndex().Unsqueeze(-1)
+	return index.Factory().Zeros(append(t.Shape(), classes)...).Scatter(-1, index, index.OnesLike())
 }

@@ -69,7 +69,7 @@ func (t *Tensor) nearestAlong(axis, count int) *Tensor {
 	for i := range sources {
 		sources[i] = min(int64(float32(i)*scale), int64(size-1))
 	}
-	return t.IndexSelect(axis, FromSlice(sources).ToDevice(t.Device()))
+	return t.IndexSelect(axis, uploaded(sources, []int{count}, t))
 }
 
 // blendAlong adds up the weighted neighbours of each new position: two or, for Bicubic, four.
@@ -88,7 +88,7 @@ func (t *Tensor) blendAlong(axis, count int, options InterpolateOptions) (sum *T
 			source := math.Floor(position) + float64(tap)
 			sources[i], weights[i] = int64(min(max(source, 0), size-1)), weigh(math.Abs(source-position))
 		}
-		term := t.IndexSelect(axis, FromSlice(sources).ToDevice(t.Device())).Mul(t.constantAlong(axis, weights))
+		term := t.IndexSelect(axis, uploaded(sources, []int{count}, t)).Mul(t.constantAlong(axis, weights))
 		if sum == nil {
 			sum = term
 		} else {

@@ -6,8 +6,9 @@ import (
 	"github.com/strut/strut/internal/core"
 )
 
-// Cat joins tensors along dim, in which alone their shapes may differ. As in
-// PyTorch, an empty vector joins anything.
+// Cat copies tensors, one after the other along dim, into a contiguous one of their
+// promoted dtype. Their shapes differ only in dim, but as in PyTorch an empty vector
+// joins anything.
 func Cat(dim int, tensors ...*Tensor) *Tensor {
 	if len(tensors) == 0 {
 		failf(nil, "needs at least one tensor")
@@ -48,7 +49,7 @@ func Cat(dim int, tensors ...*Tensor) *Tensor {
 	return out.record("Cat", partials...)
 }
 
-// Stack joins tensors of one shape along a new dimension dim.
+// Stack is Cat of tensors of one shape along a new dimension dim.
 func Stack(dim int, tensors ...*Tensor) *Tensor {
 	slabs := make([]*Tensor, len(tensors))
 	for i, t := range tensors {
@@ -58,16 +59,4 @@ func Stack(dim int, tensors ...*Tensor) *Tensor {
 		slabs[i] = t.Unsqueeze(dim)
 	}
 	return Cat(dim, slabs...)
-}
-
-// Roll returns a copy with the elements moved shift places along dim; those that
-// fall off one end come back at the other.
-func (t *Tensor) Roll(shift, dim int) *Tensor {
-	axis := t.axis(dim)
-	if t.Numel() <= 1 {
-		return t.Clone()
-	}
-	size := t.shape()[axis]
-	wrapped := (shift%size + size) % size
-	return Cat(axis, t.Narrow(axis, size-wrapped, wrapped), t.Narrow(axis, 0, size-wrapped))
 }

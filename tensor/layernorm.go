@@ -32,25 +32,13 @@ func (t *Tensor) GroupNorm(groups int, weight, bias *Tensor, eps float64) *Tenso
 
 	rows := t.wide().Reshape(t.Size(0), groups, product(t.shape()[1:])/groups)
 	y := rowNorm{op: "GroupNorm", centered: true, eps: eps}.apply(rows, nil, nil).Reshape(t.shape()...)
-	perChannel := append([]int{channels}, slices.Repeat([]int{1}, t.Rank()-2)...)
 	if weight != nil {
-		y = y.Mul(weight.Reshape(perChannel...))
+		y = y.Mul(weight.alongChannelsOf(t))
 	}
 	if bias != nil {
-		y = y.Add(bias.Reshape(perChannel...))
+		y = y.Add(bias.alongChannelsOf(t))
 	}
 	return y.narrowedLike(t)
-}
-
-// needCoefficients checks an optional operand of the floating-point t. Float32 and the 16-bit types may mix.
-func (t *Tensor) needCoefficients(name string, c *Tensor, shape []int) {
-	switch {
-	case c == nil:
-	case !slices.Equal(c.shape(), shape):
-		failf([]*Tensor{t, c}, "the %s needs shape %v", name, slices.Clone(shape))
-	case !c.DType().IsFloat() || (c.DType() == Float64) != (t.DType() == Float64):
-		failf([]*Tensor{t, c}, "the %s needs the input's dtype; convert with To, or a model with module.To", name)
-	}
 }
 
 // A rowNorm normalizes along the last dimension.

@@ -95,7 +95,7 @@ func (t *Tensor) Inverse() *Tensor {
 		wrt(t, func(g *Tensor, s saved) *Tensor { return s[0].T().MatMul(g).MatMul(s[0].T()).Neg() }, out))
 }
 
-// Det returns the determinant of each matrix in t [..., n, n]. It is
+// Det returns the determinants [...] of the matrices t [..., n, n]. It is
 // differentiable at a singular matrix too.
 func (t *Tensor) Det() *Tensor {
 	t.needSquare()

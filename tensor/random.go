@@ -56,17 +56,16 @@ func (f Factory) RandPerm(n int) *Tensor {
 // that their mean is one. Multiply by a mask with sizes of one to drop whole
 // rows, channels or time series.
 func (f Factory) DropoutMask(p float64, shape ...int) *Tensor {
-	switch {
-	case !(p >= 0 && p <= 1):
-		failf(nil, "the probability %v is not between 0 and 1", p)
-	case p == 1:
+	needProbability(p)
+	if p == 1 {
 		return f.Zeros(shape...)
 	}
 	return f.draw(prim.Bernoulli, 1-p, 1/(1-p), shape)
 }
 
 // Dropout zeroes each element with probability p, drawn from stream, and scales
-// the rest by 1/(1-p). It has no eval mode; the layer of that name does.
+// the rest by 1/(1-p). A nil stream means the default generator, and a p of 0 returns
+// t itself. It has no eval mode; the layer of that name does.
 func (t *Tensor) Dropout(p float64, stream *Generator) *Tensor {
 	if p == 0 {
 		return t

@@ -1,8 +1,6 @@
 package tensor
 
-import (
-	"slices"
-)
+import "slices"
 
 // Flip returns a copy with the elements reversed along each of dims.
 func (t *Tensor) Flip(dims ...int) *Tensor {
@@ -15,6 +13,18 @@ func (t *Tensor) Flip(dims ...int) *Tensor {
 		t = t.IndexSelect(axis, t.Factory().positions(size).Neg().AddScalar(float64(size-1)))
 	}
 	return t
+}
+
+// Roll returns a copy with the elements moved shift places along dim; those that
+// fall off one end come back at the other.
+func (t *Tensor) Roll(shift, dim int) *Tensor {
+	axis := t.axis(dim)
+	if t.Numel() <= 1 {
+		return t.Clone()
+	}
+	size := t.shape()[axis]
+	wrapped := (shift%size + size) % size
+	return Cat(axis, t.Narrow(axis, size-wrapped, wrapped), t.Narrow(axis, 0, size-wrapped))
 }
 
 // Repeat returns a copy that holds all of t counts[d] times along each dimension
@@ -66,41 +76,4 @@ func (t *Tensor) diagonalNumbers() *Tensor {
 	t.needRankAtLeast(2)
 	f := t.Factory()
 	return f.positions(t.Size(-1)).Sub(f.positions(t.Size(-2)).Unsqueeze(1))
-}
-
-// Nonzero returns the Int64 coordinates [count, t.Rank()] of the elements that are
-// not zero, in row-major order. It waits for the device, to learn the count.
-func (t *Tensor) Nonzero() *Tensor {
-	var coordinates []int64
-	count, strides := 0, rowMajor(t.shape()).Strides
-	for i, set := range ToSlice[bool](t) {
-		if !set {
-			continue
-		}
-		count++
-		for d, size := range t.shape() {
-			coordinates = append(coordinates, int64(i/strides[d]%size))
-		}
-	}
-	return uploaded(coordinates, []int{count, t.Rank()}, t)
-}
-
-// MaskedSelect returns a vector of the elements where the Bool mask holds, in
-// row-major order. Both broadcast. Like Nonzero, it waits for the device.
-func (t *Tensor) MaskedSelect(mask *Tensor) *Tensor {
-	if mask.DType() != Bool {
-		failf([]*Tensor{t, mask}, "the mask must be bool")
-	}
-	shape := resultLayout(t, mask).Shape
-	return t.Expand(shape...).Flatten(0, -1).Gather(0, mask.Expand(shape...).Flatten(0, -1).Nonzero().Squeeze(1))
-}
-
-// OneHot returns the Int64 tensor [t..., classes] that is 1 at each index in t
-// and 0 elsewhere.
-func (t *Tensor) OneHot(classes int) *Tensor {
-	if classes <= 0 {
-		t.failf("needs a positive number of classes, not %d", classes)
-	}
-	index := t.asIndex().Unsqueeze(-1)
-	return index.Factory().Zeros(append(t.Shape(), classes)...).Scatter(-1, index, index.OnesLike())
 }

@@ -136,25 +136,70 @@ func (t *Tensor) All(dims ...int) *Tensor { return t.LogicalNot().Sum(dims...).E
 // AllKeep is All that leaves dims at size one.
 func (t *Tensor) AllKeep(dims ...int) *Tensor { return t.LogicalNot().SumKeep(dims...).EqScalar(0) }
 
-// ArgMax returns the Int64 position of the first largest value along dim.
-func (t *Tensor) ArgMax(dim int) *Tensor { return t.ArgMaxKeep(dim).Squeeze(dim) }
+// Prod multiplies up dims, by default all. Integers and bools give Int64.
+func (t *Tensor) Prod(dims ...int) *Tensor { return t.prod(dims, t.fold(dims).dropped) }
 
-// ArgMaxKeep is ArgMax that leaves dim at size one.
-func (t *Tensor) ArgMaxKeep(dim int) *Tensor { return t.argExtreme(prim.Max, dim) }
+// ProdKeep is Prod that leaves dims at size one.
+func (t *Tensor) ProdKeep(dims ...int) *Tensor { return t.prod(dims, t.fold(dims).kept) }
 
-// ArgMin returns the Int64 position of the first smallest value along dim.
-func (t *Tensor) ArgMin(dim int) *Tensor { return t.ArgMinKeep(dim).Squeeze(dim) }
-
-// ArgMinKeep is ArgMin that leaves dim at size one.
-func (t *Tensor) ArgMinKeep(dim int) *Tensor { return t.argExtreme(prim.Min, dim) }
-
-func (t *Tensor) argExtreme(op prim.ReduceOp, dim int) *Tensor {
-	f := t.fold([]int{dim})
-	t.needElements(f)
-	out := result(Int64, prim.RowMajor(f.kept...), t)
-	if t.Rank() == 0 {
-		return out.filled(0)
+func (t *Tensor) prod(dims, shape []int) *Tensor {
+	f, axes := t.fold(dims), t.axes(dims)
+	order := t.allAxes()
+	if len(axes) > 0 && t.Rank() > 0 {
+		order = append(slices.DeleteFunc(order, func(d int) bool { return slices.Contains(axes, d) }), axes...)
 	}
-	t.backend().ArgReduce(op, out.operand(), t.operand(), t.axis(dim))
-	return out
+	lines := t.Permute(order...).Reshape(product(shape), f.count)
+	return lines.reduce(prim.Prod, lines.fold([]int{1}), shape).record("Prod",
+		wrt(lines, func(g *Tensor, s saved) *Tensor {
+			return s[0].wide().productsOfOthers().Mul(g.Reshape(g.Numel(), 1))
+		}, lines))
+}
+
+// productsOfOthers returns, for each element of a matrix, the product of the rest
+// of its row. It never divides, so zeros need no care at any order.
+func (t *Tensor) productsOfOthers() *Tensor {
+	n := t.Size(1)
+	if n <= 1 {
+		return t.OnesLike()
+	}
+	halves := t.PadValue(1, 0, n%2).Chunk(1, 2)
+	rest := halves[0].Mul(halves[1]).productsOfOthers()
+	return Cat(1, rest.Mul(halves[1]), rest.Mul(halves[0])).Narrow(1, 0, n)
+}
+
+// LogSumExp returns log(Sum(Exp(t))) over dims, by default all, without overflow.
+func (t *Tensor) LogSumExp(dims ...int) *Tensor {
+	f := t.fold(dims)
+	return t.logSumExp(f, f.dropped)
+}
+
+// LogSumExpKeep is LogSumExp that leaves dims at size one.
+func (t *Tensor) LogSumExpKeep(dims ...int) *Tensor {
+	f := t.fold(dims)
+	return t.logSumExp(f, f.kept)
+}
+
+func (t *Tensor) logSumExp(f folding, shape []int) *Tensor {
+	dtype := t.DType().orFloat()
+	x := t.To(dtype).wide()
+	if f.count == 0 {
+		return x.sum(f, shape).Log().To(dtype)
+	}
+	peak := x.reduce(prim.Max, f, f.kept)
+	peak = peak.MaskedFill(peak.IsInf(), 0)
+	return x.Sub(peak).Exp().sum(f, shape).Log().Add(peak.Reshape(shape...)).To(dtype)
+}
+
+// CumSum returns the running sums along dim. Integers and bools give Int64.
+func (t *Tensor) CumSum(dim int) *Tensor {
+	axis, dtype := t.axis(dim), t.DType()
+	if !dtype.IsFloat() {
+		dtype = Int64
+	}
+	if t.Rank() == 0 {
+		return t.To(dtype).Clone()
+	}
+	out := result(dtype, t.layout().RowMajor(), t)
+	t.backend().CumSum(out.operand(), t.operandAs(dtype, t.shape()), axis)
+	return out.record("CumSum", wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Flip(axis).CumSum(axis).Flip(axis) }))
 }

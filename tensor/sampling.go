@@ -24,9 +24,7 @@ func (f Factory) needFloat() {
 
 // Bernoulli returns values that are 1 with probability p and else 0, in any dtype.
 func (f Factory) Bernoulli(p float64, shape ...int) *Tensor {
-	if !(p >= 0 && p <= 1) {
-		failf(nil, "the probability %v is not between 0 and 1", p)
-	}
+	needProbability(p)
 	dtype := f.DType
 	f.DType = Float32
 	return f.draw(prim.Bernoulli, p, 1, shape).To(dtype)

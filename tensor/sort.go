@@ -2,6 +2,29 @@ package tensor
 
 import "github.com/strut/strut/internal/prim"
 
+// ArgMax returns the Int64 position of the first largest value along dim.
+func (t *Tensor) ArgMax(dim int) *Tensor { return t.ArgMaxKeep(dim).Squeeze(dim) }
+
+// ArgMaxKeep is ArgMax that leaves dim at size one.
+func (t *Tensor) ArgMaxKeep(dim int) *Tensor { return t.argExtreme(prim.Max, dim) }
+
+// ArgMin returns the Int64 position of the first smallest value along dim.
+func (t *Tensor) ArgMin(dim int) *Tensor { return t.ArgMinKeep(dim).Squeeze(dim) }
+
+// ArgMinKeep is ArgMin that leaves dim at size one.
+func (t *Tensor) ArgMinKeep(dim int) *Tensor { return t.argExtreme(prim.Min, dim) }
+
+func (t *Tensor) argExtreme(op prim.ReduceOp, dim int) *Tensor {
+	f := t.fold([]int{dim})
+	t.needElements(f)
+	out := result(Int64, prim.RowMajor(f.kept...), t)
+	if t.Rank() == 0 {
+		return out.filled(0)
+	}
+	t.backend().ArgReduce(op, out.operand(), t.operand(), t.axis(dim))
+	return out
+}
+
 // Max returns the largest values along dim and their Int64 positions. Of equal
 // values the first is taken and gets the gradient; Amax shares it.
 func (t *Tensor) Max(dim int) (values, indices *Tensor) {

@@ -2,41 +2,9 @@ package tensor
 
 import (
 	"math"
-	"slices"
 
 	"github.com/strut/strut/internal/prim"
 )
-
-// Prod multiplies up dims, by default all. Integers and bools give Int64.
-func (t *Tensor) Prod(dims ...int) *Tensor { return t.prod(dims, t.fold(dims).dropped) }
-
-// ProdKeep is Prod that leaves dims at size one.
-func (t *Tensor) ProdKeep(dims ...int) *Tensor { return t.prod(dims, t.fold(dims).kept) }
-
-func (t *Tensor) prod(dims, shape []int) *Tensor {
-	f, axes := t.fold(dims), t.axes(dims)
-	order := t.allAxes()
-	if len(axes) > 0 && t.Rank() > 0 {
-		order = append(slices.DeleteFunc(order, func(d int) bool { return slices.Contains(axes, d) }), axes...)
-	}
-	lines := t.Permute(order...).Reshape(product(shape), f.count)
-	return lines.reduce(prim.Prod, lines.fold([]int{1}), shape).record("Prod",
-		wrt(lines, func(g *Tensor, s saved) *Tensor {
-			return s[0].wide().productsOfOthers().Mul(g.Reshape(g.Numel(), 1))
-		}, lines))
-}
-
-// productsOfOthers returns, for each element of a matrix, the product of the rest
-// of its row. It never divides, so zeros need no care at any order.
-func (t *Tensor) productsOfOthers() *Tensor {
-	n := t.Size(1)
-	if n <= 1 {
-		return t.OnesLike()
-	}
-	halves := t.PadValue(1, 0, n%2).Chunk(1, 2)
-	rest := halves[0].Mul(halves[1]).productsOfOthers()
-	return Cat(1, rest.Mul(halves[1]), rest.Mul(halves[0])).Narrow(1, 0, n)
-}
 
 // Var returns the sample variance over dims, by default all: the squared
 // deviations divided by their number less one.
@@ -95,29 +63,6 @@ func (t *Tensor) flatAtZero(fn func(*Tensor) *Tensor, value float64) *Tensor {
 	return fn(t.MaskedFill(zero, 1)).MaskedFill(zero, value)
 }
 
-// LogSumExp returns log(Sum(Exp(t))) over dims, by default all, without overflow.
-func (t *Tensor) LogSumExp(dims ...int) *Tensor {
-	f := t.fold(dims)
-	return t.logSumExp(f, f.dropped)
-}
-
-// LogSumExpKeep is LogSumExp that leaves dims at size one.
-func (t *Tensor) LogSumExpKeep(dims ...int) *Tensor {
-	f := t.fold(dims)
-	return t.logSumExp(f, f.kept)
-}
-
-func (t *Tensor) logSumExp(f folding, shape []int) *Tensor {
-	dtype := t.DType().orFloat()
-	x := t.To(dtype).wide()
-	if f.count == 0 {
-		return x.sum(f, shape).Log().To(dtype)
-	}
-	peak := x.reduce(prim.Max, f, f.kept)
-	peak = peak.MaskedFill(peak.IsInf(), 0)
-	return x.Sub(peak).Exp().sum(f, shape).Log().Add(peak.Reshape(shape...)).To(dtype)
-}
-
 // VectorNorm returns Sum(|t|^order)^(1/order) over dims, by default all. An
 // infinite order gives the largest or smallest magnitude, and 0 counts the
 // elements that are not zero. The gradient of a zero vector's norm is zero.
@@ -162,18 +107,4 @@ func (t *Tensor) vectorNorm(order float64, f folding, shape []int) *Tensor {
 func (t *Tensor) Normalize(dims ...int) *Tensor {
 	x := t.wide()
 	return x.Div(x.VectorNormKeep(2, dims...).ClampMin(1e-12)).To(t.DType())
-}
-
-// CumSum returns the running sums along dim. Integers and bools give Int64.
-func (t *Tensor) CumSum(dim int) *Tensor {
-	axis, dtype := t.axis(dim), t.DType()
-	if !dtype.IsFloat() {
-		dtype = Int64
-	}
-	if t.Rank() == 0 {
-		return t.To(dtype).Clone()
-	}
-	out := result(dtype, t.layout().RowMajor(), t)
-	t.backend().CumSum(out.operand(), t.operandAs(dtype, t.shape()), axis)
-	return out.record("CumSum", wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Flip(axis).CumSum(axis).Flip(axis) }))
 }

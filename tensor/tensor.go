@@ -103,8 +103,12 @@ func (t *Tensor) ZeroGrad() { t.present().ZeroGrad() }
 // through it.
 func (t *Tensor) Detach() *Tensor { return (*Tensor)(t.present().Detached(t.core().Mode())) }
 
+// bare returns t without history or marks.
+func (t *Tensor) bare() *Tensor { return (*Tensor)(t.core().Detached(nil)) }
+
 // MarkedLike returns a view of t that also carries the marks of other, so that
 // ops on it join the grad.Without, grad.Scope or grad.Autocast that other is in.
+// It returns t if that has them all.
 func (t *Tensor) MarkedLike(other *Tensor) *Tensor {
 	mode := t.present().Mode().Join(other.present().Mode())
 	if mode == t.core().Mode() {

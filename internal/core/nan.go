@@ -38,5 +38,5 @@ func refuseNaN(out *Tensor, inputs []*Tensor) {
 	if slices.ContainsFunc(inputs, func(input *Tensor) bool { return input != out && HasNaN(input) }) {
 		verb = "was given"
 	}
-	Fail(fmt.Errorf("%v %s a %w", Here(), verb, ErrNaN), inputs...)
+	Fail(fmt.Errorf("%v %s a %w", here(), verb, ErrNaN), inputs...)
 }

@@ -70,7 +70,7 @@ func watch(outputs, inputs []*Tensor) *Site {
 			refuseNaN(out, inputs)
 		}
 	}
-	return Here()
+	return here()
 }
 
 // RecordPart gives the view out its history as a part of input.

@@ -20,8 +20,8 @@ var sourceRoot = func() string {
 // A Site is a call stack, kept to tell users which of their lines did something.
 type Site struct{ pcs []uintptr }
 
-// Here returns the stack of its caller.
-func Here() *Site {
+// here returns the stack of its caller.
+func here() *Site {
 	var pcs [32]uintptr
 	return &Site{slices.Clone(pcs[:runtime.Callers(2, pcs[:])])}
 }
@@ -95,7 +95,7 @@ func (s *Site) String() string {
 // Fail panics with a typed error. The op's name is read off the stack, so that
 // a composed op fails under the name that the user wrote. Nil operands are left out.
 func Fail(cause error, operands ...*Tensor) {
-	op, _, _ := Here().trace()
+	op, _, _ := here().trace()
 	panic(NewError(op, cause, operands...))
 }
 

@@ -45,7 +45,7 @@ func (s *Storage) Owned() bool { return s.owned.Load() }
 func (s *Storage) Changed() {
 	if s.saved.Load() {
 		s.saved.Store(false)
-		s.lastWrite.Store(Here())
+		s.lastWrite.Store(here())
 	}
 	s.version.Add(1)
 }

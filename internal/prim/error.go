@@ -42,12 +42,3 @@ func (e *Error) Unwrap() error { return e.Err }
 func IndexError(index int64, size int) error {
 	return fmt.Errorf("index %d is out of range for a dimension of size %d", index, size)
 }
-
-// Seal is embedded by each back end. Only this module can name it, so only this
-// module can implement the back-end interface.
-type Seal struct{}
-
-func (Seal) sealed() {}
-
-// Sealed is what embedding Seal provides.
-type Sealed interface{ sealed() }

@@ -17,8 +17,7 @@ type LSTMCellGrads struct {
 	Gates View
 }
 
-// LSTMKernels do all of an LSTM step but its matrix product in
-// one kernel.
+// LSTMKernels do all of an LSTM step but its matrix product in one kernel.
 type LSTMKernels interface {
 	// LSTMCell adds input to the gates, activates them in place, and writes C and h.
 	LSTMCell(cell LSTMCell, input, h View)
