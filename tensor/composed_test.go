@@ -51,7 +51,7 @@ func TestDerivativesAtHardPoints(t *testing.T) {
 		"Det of rank 1":   {det, matrix(1, 2, 3, 2, 4, 6, 1, 2, 3)},
 		"Det of zero":     {det, vectorOf(0.0).Reshape(1, 1)},
 		"circular":        {func(x *tensor.Tensor) *tensor.Tensor { return x.PadWith(tensor.PadCircular, 2, -1).Sin() }, vectorOf(1.0, 2, 3)},
-		"Normalize":       {func(x *tensor.Tensor) *tensor.Tensor { return x.RepeatInterleave(0, 2).Normalize() }, vectorOf(1.0, 0, -2)},
+		"Normalize":       {func(x *tensor.Tensor) *tensor.Tensor { return x.RepeatInterleave(0, 2).Normalize(0) }, vectorOf(1.0, 0, -2)},
 	} {
 		fn := func(in ...*tensor.Tensor) *tensor.Tensor { return c.op(in[0]) }
 		if err := grad.Check(fn, c.at); err != nil {
@@ -71,7 +71,7 @@ func TestNoNaNArisesInsideAComposedOp(t *testing.T) {
 		"norm 2":         {func(x T) T { return x.VectorNorm(2) }, zeros},
 		"norm 0.5":       {func(x T) T { return x.VectorNorm(0.5) }, vectorOf(0.0, 1)},
 		"norm -1":        {func(x T) T { return x.VectorNorm(-1) }, vectorOf(0.0, 1)},
-		"Normalize":      {func(x T) T { return x.Normalize() }, zeros},
+		"Normalize":      {func(x T) T { return x.Normalize(0) }, zeros},
 		"Prod":           {func(x T) T { return x.Prod() }, zeros},
 		"Pow":            {func(x T) T { return x.Pow(x) }, zeros},
 		"LogSumExp":      {func(x T) T { return x.LogSumExp() }, masked},

@@ -102,9 +102,9 @@ func (t *Tensor) vectorNorm(order float64, f folding, shape []int) *Tensor {
 	return power(power(t.Abs(), order).sum(f, shape), 1/order)
 }
 
-// Normalize scales t to a Euclidean length of one over dims, by default all. A
-// length below 1e-12 counts as that, so zeros stay zeros.
-func (t *Tensor) Normalize(dims ...int) *Tensor {
+// Normalize scales t to a Euclidean length of one along dim, where PyTorch's default
+// is 1. A length below 1e-12 counts as that, so zeros stay zeros.
+func (t *Tensor) Normalize(dim int) *Tensor {
 	x := t.wide()
-	return x.Div(x.VectorNormKeep(2, dims...).ClampMin(1e-12)).To(t.DType())
+	return x.Div(x.VectorNormKeep(2, dim).ClampMin(1e-12)).To(t.DType())
 }
