@@ -1,5 +1,5 @@
 // Package vet is the analyzer behind strutvet. Each check has a file, and its
-// tests are the comments in testdata.
+// tests are the comments in testdata. The checks share flow.go, syntax.go and types.go.
 package vet
 
 import (
@@ -33,6 +33,7 @@ const (
 	tensorPath = root + "tensor"
 	gradPath   = root + "grad"
 	modulePath = root + "module"
+	layersPath = root + "nnlayers"
 )
 
 // A checker checks one package.
@@ -40,6 +41,8 @@ type checker struct {
 	*analysis.Pass
 	functions map[*types.Func]*ast.FuncDecl
 	ignored   map[line]bool
+	effects   map[*types.Func]effects
+	judged    typeutil.Map // the types that checkInstances need not report
 }
 
 // A line with the number 0 is the whole file.
@@ -52,7 +55,7 @@ func run(pass *analysis.Pass) (any, error) {
 	if !usesStrut(pass.Pkg, map[*types.Package]bool{}) {
 		return nil, nil // the tag nn may mean something else there
 	}
-	c := &checker{Pass: pass, functions: map[*types.Func]*ast.FuncDecl{}, ignored: map[line]bool{}}
+	c := &checker{Pass: pass, functions: map[*types.Func]*ast.FuncDecl{}, ignored: map[line]bool{}, effects: map[*types.Func]effects{}}
 	for _, file := range pass.Files {
 		c.readDirectives(file)
 		for _, decl := range file.Decls {
@@ -67,7 +70,9 @@ func run(pass *analysis.Pass) (any, error) {
 			case *ast.StructType:
 				c.checkStruct(node)
 			case *ast.FuncDecl:
-				c.checkConstructor(file, node.Type, node.Body)
+				if node.Body != nil && !c.callersRegister(node) {
+					c.checkConstructor(file, node.Type, node.Body)
+				}
 			case *ast.FuncLit:
 				c.checkConstructor(file, node.Type, node.Body)
 			case *ast.ExprStmt:
@@ -76,6 +81,7 @@ func run(pass *analysis.Pass) (any, error) {
 			return true
 		})
 	}
+	c.checkInstances()
 	c.checkForwards()
 	return nil, nil
 }
@@ -126,76 +132,3 @@ func replace(from, to token.Pos, text string) analysis.TextEdit {
 }
 
 func insert(at token.Pos, text string) analysis.TextEdit { return replace(at, at, text) }
-
-// callee returns the function or method that a call names, or nil.
-func (c *checker) callee(call *ast.CallExpr) *types.Func {
-	if fn, ok := typeutil.Callee(c.TypesInfo, call).(*types.Func); ok {
-		return fn.Origin()
-	}
-	return nil
-}
-
-// leadsTo reports whether fn is wanted, or is a function of this package that
-// comes to call one that is.
-func (c *checker) leadsTo(fn *types.Func, wanted func(*types.Func) bool) bool {
-	for reached := range c.reachable(fn) {
-		if wanted(reached) {
-			return true
-		}
-	}
-	return false
-}
-
-// reachable returns the functions that roots call, directly or through the
-// functions of this package, and the roots themselves.
-func (c *checker) reachable(roots ...*types.Func) map[*types.Func]bool {
-	reached := map[*types.Func]bool{}
-	for len(roots) > 0 {
-		fn := roots[0]
-		if roots = roots[1:]; fn == nil || reached[fn] {
-			continue
-		}
-		reached[fn] = true
-		if decl := c.functions[fn]; decl != nil {
-			for node := range ast.Preorder(decl.Body) {
-				if call, ok := node.(*ast.CallExpr); ok {
-					roots = append(roots, c.callee(call))
-				}
-			}
-		}
-	}
-	return reached
-}
-
-// assignedTo returns every expression that body assigns to the variable v.
-func (c *checker) assignedTo(v types.Object, body ast.Node) (values []ast.Expr) {
-	for node := range ast.Preorder(body) {
-		switch node := node.(type) {
-		case *ast.AssignStmt:
-			for i, target := range node.Lhs {
-				if c.variable(target) == v {
-					values = append(values, node.Rhs[min(i, len(node.Rhs)-1)])
-				}
-			}
-		case *ast.ValueSpec:
-			for i, name := range node.Names {
-				if c.variable(name) == v && len(node.Values) > 0 {
-					values = append(values, node.Values[min(i, len(node.Values)-1)])
-				}
-			}
-		}
-	}
-	return values
-}
-
-// variable returns the variable that an expression is the name of, or nil.
-func (c *checker) variable(e ast.Expr) types.Object {
-	if name, ok := ast.Unparen(e).(*ast.Ident); ok {
-		if v, ok := c.TypesInfo.ObjectOf(name).(*types.Var); ok {
-			return v
-		}
-	}
-	return nil
-}
-
-func within(pos token.Pos, node ast.Node) bool { return node.Pos() <= pos && pos < node.End() }

@@ -1,7 +1,6 @@
 package vet
 
 import (
-	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -15,189 +14,104 @@ import (
 // checkConstructor reports a function that returns a module which it has built
 // itself and has not had checked.
 func (c *checker) checkConstructor(file *ast.File, signature *ast.FuncType, body *ast.BlockStmt) {
-	if body == nil || signature.Results == nil {
-		return
-	}
-	function := span{signature.Pos(), body.End()}
-	ast.Inspect(body, func(node ast.Node) bool {
-		if ret, ok := node.(*ast.ReturnStmt); ok {
-			// A return that may carry an error is excused by a Register further down.
-			results, deadline := returned(ret, signature), body.End()
-			if len(results) == 1 {
-				deadline = ret.End()
+	for ret, results := range returns(signature, body) {
+		// A return that may carry an error is excused by a Register further down.
+		deadline := body.End()
+		if len(results) == 1 {
+			deadline = ret.End()
+		}
+		for _, result := range results {
+			if c.isPlaceholder(result, results, body) {
+				continue
 			}
-			for _, result := range results {
-				if built := c.built(result, function, body); built != nil && !c.registers(result, body, deadline) {
+			for _, source := range c.sources(result, body) {
+				if built := c.builds(source, body); built != nil && !c.registers(source, body, deadline) {
 					c.report(ret, c.wrapInRegister(file, ret, result),
 						"a new %s is returned without module.Register, so its faults would show only later",
 						types.TypeString(built, types.RelativeTo(c.Pkg)))
+					break
 				}
 			}
 		}
-		_, nested := node.(*ast.FuncLit)
-		return !nested
-	})
+	}
 }
 
-type span struct{ pos, end token.Pos }
-
-func (s span) Pos() token.Pos { return s.pos }
-func (s span) End() token.Pos { return s.end }
-
-func returned(ret *ast.ReturnStmt, signature *ast.FuncType) (results []ast.Expr) {
-	if len(ret.Results) > 0 {
-		return ret.Results
-	}
-	for _, field := range signature.Results.List {
-		for _, name := range field.Names {
-			results = append(results, name)
-		}
-	}
-	return results
-}
-
-// built returns the type of the module that result is, if the function built it.
-func (c *checker) built(result ast.Expr, function ast.Node, body *ast.BlockStmt) types.Type {
-	if c.isZero(result, body) {
-		return nil // as it goes with an error
-	}
-	built := c.builds(result)
-	for _, v := range c.origins(result, body) {
-		if !within(v.Pos(), function) {
-			continue
-		}
-		values := c.assignedTo(v, body)
-		if len(values) == 0 && isModule(v.Type()) && declares(body, v) {
-			built = cmp.Or(built, v.Type())
-		}
-		for _, value := range values {
-			built = cmp.Or(built, c.builds(value))
-		}
-	}
-	return built
-}
-
-// isZero reports whether result is T{}, or a variable that body declares and then only returns.
-func (c *checker) isZero(result ast.Expr, body *ast.BlockStmt) bool {
-	if literal, ok := ast.Unparen(result).(*ast.CompositeLit); ok {
-		return len(literal.Elts) == 0
+// isPlaceholder reports whether result is the kind of value that goes with an error: T{},
+// &T{} beside an error that is not nil, or a variable that body declares and then only returns.
+func (c *checker) isPlaceholder(result ast.Expr, results []ast.Expr, body *ast.BlockStmt) bool {
+	if literal, ok := bare(result).(*ast.CompositeLit); ok {
+		fails := types.Identical(c.TypesInfo.TypeOf(results[len(results)-1]), errorType)
+		return len(literal.Elts) == 0 && (fails || ast.Unparen(result) == literal)
 	}
 	v := c.variable(result)
-	zero := v != nil && declares(body, v)
+	unused := v != nil && declares(body, v)
 	ast.PreorderStack(body, nil, func(node ast.Node, stack []ast.Node) bool {
-		if name, ok := node.(*ast.Ident); ok && zero && c.TypesInfo.Uses[name] == v {
-			_, zero = stack[len(stack)-1].(*ast.ReturnStmt)
+		if name, ok := node.(*ast.Ident); ok && unused && c.TypesInfo.Uses[name] == v {
+			_, unused = stack[len(stack)-1].(*ast.ReturnStmt)
 		}
-		return zero
+		return unused
 	})
-	return zero
+	return unused
 }
 
-// declares reports whether body has "var v T", with no value.
-func declares(body *ast.BlockStmt, v types.Object) bool {
-	for node := range ast.Preorder(body) {
-		if spec, ok := node.(*ast.ValueSpec); ok && len(spec.Values) == 0 && within(v.Pos(), spec) {
-			return true
-		}
-	}
-	return false
-}
-
-// origins returns the variable that e names, if any, and those that body sets it from.
-func (c *checker) origins(e ast.Expr, body *ast.BlockStmt) (variables []types.Object) {
-	for queue := []ast.Expr{e}; len(queue) > 0; queue = queue[1:] {
-		if v := c.variable(c.unconverted(queue[0])); v != nil && !slices.Contains(variables, v) {
-			variables, queue = append(variables, v), append(queue, c.assignedTo(v, body)...)
-		}
-	}
-	return variables
-}
-
-// unconverted is bare that also strips conversions.
-func (c *checker) unconverted(e ast.Expr) ast.Expr {
-	if call, ok := bare(e).(*ast.CallExpr); ok && c.TypesInfo.Types[call.Fun].IsType() {
-		return c.unconverted(call.Args[0])
-	}
-	return bare(e)
-}
-
-// bare strips parentheses, & and *.
-func bare(e ast.Expr) ast.Expr {
-	switch e := ast.Unparen(e).(type) {
-	case *ast.StarExpr:
-		return bare(e.X)
-	case *ast.UnaryExpr:
-		if e.Op == token.AND {
-			return bare(e.X)
-		}
-	}
-	return ast.Unparen(e)
-}
-
-// builds returns T if e is T{...}, &T{...} or new(T) for a module T.
-func (c *checker) builds(e ast.Expr) types.Type {
-	e = c.unconverted(e)
-	switch e := e.(type) {
+// builds returns T if source is T{...}, new(T) or a "var v T" of body, for a module T.
+func (c *checker) builds(source ast.Expr, body *ast.BlockStmt) types.Type {
+	t := c.TypesInfo.TypeOf(source)
+	switch source := source.(type) {
 	case *ast.CompositeLit:
-	case *ast.CallExpr:
-		if name, ok := ast.Unparen(e.Fun).(*ast.Ident); !ok || c.TypesInfo.Uses[name] != types.Universe.Lookup("new") {
+	case *ast.Ident:
+		if v := c.variable(source); v == nil || !declares(body, v) || len(c.assignedTo(v, body)) > 0 {
 			return nil
 		}
+	case *ast.CallExpr:
+		if !c.isBuiltin(source, "new") {
+			return nil
+		}
+		t = pointee(t)
 	default:
 		return nil
 	}
-	if t := pointee(c.TypesInfo.TypeOf(e)); isModule(t) {
+	if isModule(t) || c.standsForModule(t) {
 		return t
 	}
 	return nil
 }
 
-// registers reports whether body hands result, before the deadline, to module.Register or
-// module.Validate, or to a function of this package that comes to call one of them.
-func (c *checker) registers(result ast.Expr, body *ast.BlockStmt, deadline token.Pos) bool {
-	origins := c.origins(result, body)
-	isResult := func(e ast.Expr) bool {
-		return slices.ContainsFunc(c.origins(e, body), func(v types.Object) bool { return slices.Contains(origins, v) })
-	}
-	for node := range ast.Preorder(body) {
-		call, ok := node.(*ast.CallExpr)
-		if !ok || call.Pos() > deadline {
-			continue
-		}
-		given := slices.Clone(call.Args)
-		if method, ok := ast.Unparen(call.Fun).(*ast.SelectorExpr); ok {
-			given = append(given, method.X)
-		}
-		if slices.ContainsFunc(given, isResult) && c.checksArgument(c.callee(call)) {
-			return true
-		}
-	}
-	return false
-}
-
-func (c *checker) checksArgument(fn *types.Func) bool {
-	return isRegister(fn) || c.leadsTo(fn, c.registersWhatItIsGiven)
-}
-
-// registersWhatItIsGiven tells a helper from a child's constructor, which
-// registers only what it builds.
-func (c *checker) registersWhatItIsGiven(fn *types.Func) bool {
-	decl := c.functions[fn]
-	if decl == nil {
+// standsForModule reports whether t is the M of [M any, PM interface{ *M; module.Module }].
+func (c *checker) standsForModule(t types.Type) bool {
+	m, ok := t.(*types.TypeParam)
+	if !ok || m.Obj().Parent() == nil {
 		return false
 	}
-	for node := range ast.Preorder(decl.Body) {
-		if call, ok := node.(*ast.CallExpr); ok && isRegister(c.callee(call)) {
-			if v := c.variable(bare(call.Args[0])); v != nil && !within(v.Pos(), decl.Body) {
-				return true
+	scope := m.Obj().Parent()
+	return slices.ContainsFunc(scope.Names(), func(name string) bool {
+		pm, ok := scope.Lookup(name).Type().(*types.TypeParam)
+		return ok && hasMethod(pm, marksModule) && types.AssignableTo(types.NewPointer(m), pm)
+	})
+}
+
+// callersRegister reports whether decl is an unexported first half of constructors: every
+// use of it is a call whose result is registered.
+func (c *checker) callersRegister(decl *ast.FuncDecl) bool {
+	fn := c.TypesInfo.Defs[decl.Name].(*types.Func)
+	results := fn.Signature().Results()
+	if fn.Exported() || results.Len() == 0 || !mayBeModule(results.At(0).Type()) {
+		return false
+	}
+	uses, registered := 0, 0
+	for _, used := range c.TypesInfo.Uses {
+		if used, ok := used.(*types.Func); ok && used.Origin() == fn {
+			uses++
+		}
+	}
+	for _, caller := range c.functions {
+		for call := range calls(caller.Body) {
+			if c.callee(call) == fn && c.registers(call, caller.Body, caller.End()) {
+				registered++
 			}
 		}
 	}
-	return false
-}
-
-func isRegister(fn *types.Func) bool {
-	return fn != nil && (is(fn, modulePath, "Register") || is(fn, modulePath, "Validate"))
+	return uses > 0 && registered == uses
 }
 
 func (c *checker) wrapInRegister(file *ast.File, ret *ast.ReturnStmt, result ast.Expr) []analysis.SuggestedFix {

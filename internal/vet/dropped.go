@@ -7,28 +7,64 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/analysis"
-
-	"github.com/strut/strut/internal/nntag"
 )
 
-// checkDropped reports a call into package tensor that stands alone although
-// all it does is return tensors.
+// checkDropped reports a call that stands alone although all it does is return tensors.
 func (c *checker) checkDropped(statement *ast.ExprStmt, stack []ast.Node) {
-	call, ok := ast.Unparen(statement.X).(*ast.CallExpr)
+	call, op := c.opCall(statement.X)
+	switch {
+	case op == nil || c.isExercise(statement, stack):
+	case !changesReceiver(op):
+		c.reportDropped(statement, call, op)
+	default:
+		c.checkChangedCopy(statement, call)
+	}
+}
+
+// opCall returns e and its callee, if it calls an op.
+func (c *checker) opCall(e ast.Expr) (*ast.CallExpr, *types.Func) {
+	call, ok := ast.Unparen(e).(*ast.CallExpr)
+	if !ok {
+		return nil, nil
+	}
+	op := c.callee(call)
+	if op == nil || op.Pkg() == nil || !op.Exported() || op.Signature().Results().Len() == 0 {
+		return nil, nil
+	}
+	if op.Pkg().Path() == tensorPath && isTensor(op.Signature().Results().At(0).Type()) || slices.Contains(otherOps, op.FullName()) {
+		return call, op
+	}
+	return nil, nil
+}
+
+// otherOps are those outside package tensor.
+var otherOps = []string{
+	"(*" + gradPath + ".Parameter).Linear",
+	"(" + layersPath + ".State).Detach", "(" + layersPath + ".Rotation).Apply", "(*" + layersPath + ".KVCache).Select",
+}
+
+// checkChangedCopy reports x.Add(y).ReLUInPlace(), which changes a tensor that nothing holds.
+func (c *checker) checkChangedCopy(statement *ast.ExprStmt, call *ast.CallExpr) {
+	method, ok := call.Fun.(*ast.SelectorExpr)
 	if !ok {
 		return
 	}
-	op := c.callee(call)
-	if op == nil || op.Pkg() == nil || op.Pkg().Path() != tensorPath || !op.Exported() || changesReceiver(op.Name()) {
-		return
+	switch inner, op := c.opCall(method.X); {
+	case op == nil:
+	case changesReceiver(op):
+		c.checkChangedCopy(statement, inner)
+	case hasInPlaceTwin(op) || slices.Contains([]string{"Clone", "IndexSelect", "MaskedSelect", "Gather", "Flip", "Roll", "MatMul"}, op.Name()):
+		c.report(statement, nil, "the result of %s is dropped: it is a new tensor, so %s changes nothing else; use the result",
+			op.Name(), method.Sel.Name)
 	}
-	results := op.Signature().Results()
-	if results.Len() == 0 || c.isExercise(statement, stack) {
-		return
-	}
-	if _, described := describe(results.At(0).Type()); described.Element != nntag.Tensor {
-		return
-	}
+}
+
+func hasInPlaceTwin(op *types.Func) bool {
+	receiver := op.Signature().Recv()
+	return receiver != nil && hasMethod(receiver.Type(), func(m types.Object) bool { return m.Name() == op.Name()+"InPlace" })
+}
+
+func (c *checker) reportDropped(statement *ast.ExprStmt, call *ast.CallExpr, op *types.Func) {
 	advice := "use the result"
 	var fixes []analysis.SuggestedFix
 	if method, ok := call.Fun.(*ast.SelectorExpr); ok && c.TypesInfo.Selections[method] != nil {
@@ -39,7 +75,7 @@ func (c *checker) checkDropped(statement *ast.ExprStmt, stack []ast.Node) {
 		}
 		inPlace := op.Name() + "InPlace"
 		// What a call returns may be a parameter's value or a copy, where in place is no cure.
-		if receiver.Assignable() && hasMethod(receiver.Type, func(m types.Object) bool { return m.Name() == inPlace }) {
+		if receiver.Assignable() && hasInPlaceTwin(op) {
 			advice += ", or call " + inPlace
 			fixes = append(fixes, fix("Change the tensor in place", replace(method.Sel.Pos(), method.Sel.End(), inPlace)))
 		}
@@ -47,27 +83,42 @@ func (c *checker) checkDropped(statement *ast.ExprStmt, stack []ast.Node) {
 	c.report(statement, fixes, "the result of %s is dropped, and %[1]s changes nothing in place; %s", op.Name(), advice)
 }
 
-func changesReceiver(name string) bool {
-	return strings.HasSuffix(name, "InPlace") || slices.Contains([]string{"CopyFrom", "Fill", "Zero", "RequireGrad"}, name)
+func changesReceiver(op *types.Func) bool {
+	return strings.HasSuffix(op.Name(), "InPlace") || slices.Contains([]string{"CopyFrom", "Fill", "Zero", "RequireGrad"}, op.Name())
 }
 
-// isExercise recognises the two reasons that tests have to call an op for
-// nothing: to time it, and to see it panic at the end of a function literal.
+// isExercise recognises the two reasons to call an op for nothing: to time it, and to see
+// whether it panics.
 func (c *checker) isExercise(statement ast.Stmt, stack []ast.Node) bool {
-	if !strings.HasSuffix(c.Fset.File(statement.Pos()).Name(), "_test.go") {
-		return false
-	}
-	for _, outer := range stack {
+	inTest := strings.HasSuffix(c.Fset.File(statement.Pos()).Name(), "_test.go")
+	for i, outer := range stack {
 		switch fn := outer.(type) {
 		case *ast.FuncDecl:
-			if strings.HasPrefix(fn.Name.Name, "Benchmark") {
+			if c.isBenchmark(fn.Type) || inTest && endsIn(fn.Body, statement) && defers(fn.Body) {
 				return true
 			}
 		case *ast.FuncLit:
-			if body := fn.Body.List; len(body) > 0 && body[len(body)-1] == statement {
+			call, _ := stack[i-1].(*ast.CallExpr)
+			tried := call != nil && is(c.callee(call), tensorPath, "Try") && len(fn.Body.List) == 1
+			if c.isBenchmark(fn.Type) || (inTest || tried) && endsIn(fn.Body, statement) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+func endsIn(body *ast.BlockStmt, statement ast.Stmt) bool {
+	return len(body.List) > 0 && body.List[len(body.List)-1] == statement
+}
+
+func (c *checker) isBenchmark(signature *ast.FuncType) bool {
+	return slices.ContainsFunc(signature.Params.List, func(parameter *ast.Field) bool {
+		return isNamed(pointee(c.TypesInfo.TypeOf(parameter.Type)), "testing", "B")
+	})
+}
+
+// defers reports whether body defers a call, which may be there to recover.
+func defers(body *ast.BlockStmt) bool {
+	return slices.ContainsFunc(body.List, func(s ast.Stmt) bool { _, deferred := s.(*ast.DeferStmt); return deferred })
 }

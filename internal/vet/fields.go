@@ -13,7 +13,7 @@ import (
 	"github.com/strut/strut/internal/nntag"
 )
 
-// checkStruct reports bad tags, untagged tensors and clashing keys.
+// checkStruct reports bad tags, clashing keys and, in a module, untagged tensors.
 func (c *checker) checkStruct(node *ast.StructType) {
 	fields, ok := c.TypesInfo.TypeOf(node).(*types.Struct)
 	if !ok {
@@ -42,50 +42,14 @@ func (c *checker) checkStruct(node *ast.StructType) {
 			case walked && isModule(fields):
 				c.checkUntagged(declaration, f, text)
 			}
+			if core, _ := describe(f.Type()); isModule(fields) {
+				c.judged.Set(core, true)
+			}
 			if walked {
 				c.claimKeys(declaration, f, owners)
 			}
 		}
 	}
-}
-
-func (c *checker) checkUntagged(declaration *ast.Field, f walkedField, text string) {
-	ignore := retag(declaration, text, nntag.Tag{Role: nntag.Ignore})
-	if _, described := describe(f.Type()); described.Element == nntag.Tensor && f.tag.Role == nntag.None {
-		c.report(declaration, []analysis.SuggestedFix{
-			retag(declaration, text, nntag.Tag{Role: nntag.Buffer}),
-			retag(declaration, text, nntag.Tag{Role: nntag.Buffer, Transient: true}),
-			ignore,
-		}, `tensor field %s has no tag, so it is neither trained, moved nor saved; `+
-			`tag it nn:"buffer", nn:"buffer,transient" or nn:"ignore", or make it a *grad.Parameter`, f.Name())
-	} else if inner := untaggedInside(f.Type(), map[types.Type]bool{}); inner != "" {
-		// Ignoring the field is no fix if that would hide state as well.
-		var fixes []analysis.SuggestedFix
-		if !holds(f, isState) {
-			fixes = append(fixes, ignore)
-		}
-		c.report(declaration, fixes, `tensor field %s.%s has no tag, so it is neither trained, moved nor saved; `+
-			`tag it nn:"buffer", nn:"buffer,transient" or nn:"ignore"`, f.Name(), inner)
-	}
-}
-
-// untaggedInside returns the Go path of an untagged tensor in the plain structs
-// that t holds. A module answers for its own.
-func untaggedInside(t types.Type, seen map[types.Type]bool) string {
-	core, _ := describe(t)
-	if seen[core] || isModule(core) {
-		return ""
-	}
-	seen[core] = true
-	for f := range walkedFields(core) {
-		if _, described := describe(f.Type()); described.Element == nntag.Tensor && f.tag == (nntag.Tag{}) {
-			return f.Name()
-		}
-		if inner := untaggedInside(f.Type(), seen); inner != "" {
-			return f.Name() + "." + inner
-		}
-	}
-	return ""
 }
 
 // claimKeys leaves a clash within one embedded struct to that struct's own check.

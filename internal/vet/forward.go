@@ -8,112 +8,154 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/analysis"
-
-	"github.com/strut/strut/internal/nntag"
 )
 
+const newParameterInForward = "%s is assigned a new parameter inside Forward, which no optimizer holds and which cuts the gradient to the old one; " +
+	`copy values in with Set, derive them with module.Parametrize, or use a tensor tagged nn:"buffer"`
+
 // checkForwards reports a parameter field that gets a new parameter in a
-// Forward method, or in a function of this package that one calls.
+// Forward method, or in a function of this package that one uses.
 func (c *checker) checkForwards() {
 	var forwards []*types.Func
 	for fn, decl := range c.functions {
-		if decl.Recv != nil && strings.HasPrefix(fn.Name(), "Forward") {
+		if decl.Recv != nil && (strings.HasPrefix(fn.Name(), "Forward") || fn.Name() == "forward") {
 			forwards = append(forwards, fn)
 		}
 	}
-	inOrder := func(a, b *types.Func) int { return int(a.Pos() - b.Pos()) }
-	for _, fn := range slices.SortedFunc(maps.Keys(c.reachable(forwards...)), inOrder) {
+	// What a constructor sets, itself or through others, is its own new module.
+	reached := c.reachable(forwards, func(fn *types.Func) bool { return !isConstructor(fn) })
+	for _, fn := range slices.SortedFunc(maps.Keys(reached), func(a, b *types.Func) int { return int(a.Pos() - b.Pos()) }) {
 		decl := c.functions[fn]
-		if decl == nil {
+		if decl == nil || isConstructor(fn) {
 			continue
 		}
 		ast.PreorderStack(decl.Body, nil, func(node ast.Node, stack []ast.Node) bool {
-			if assignment, ok := node.(*ast.AssignStmt); ok {
-				c.checkAssignment(assignment, decl.Body, stack)
+			switch node := node.(type) {
+			case *ast.AssignStmt:
+				c.checkAssignment(node, decl.Body, stack)
+			case *ast.CallExpr:
+				c.checkSetByPath(node, decl.Body)
 			}
 			return true
 		})
 	}
 }
 
+func isConstructor(fn *types.Func) bool {
+	results := fn.Signature().Results()
+	return saysNew(fn) && fn.Signature().Recv() == nil && results.Len() > 0 && mayBeModule(results.At(0).Type())
+}
+
+// saysNew reports whether fn's name tells that its result is new.
+func saysNew(fn *types.Func) bool {
+	return strings.HasPrefix(strings.ToLower(fn.Name()), "new") || is(fn, modulePath, "Clone") || is(fn, modulePath, "Register")
+}
+
 func (c *checker) checkAssignment(assignment *ast.AssignStmt, body *ast.BlockStmt, stack []ast.Node) {
 	for i, target := range assignment.Lhs {
-		value := assignment.Rhs[min(i, len(assignment.Rhs)-1)]
-		if c.isParameterField(target, body) && c.makesParameter(value, body, map[types.Object]bool{}) {
-			c.report(assignment, c.setInstead(assignment, stack),
-				"%s is assigned a new parameter inside Forward, which no optimizer holds and which cuts the gradient to the old one; "+
-					`copy values in with Set, derive them with module.Parametrize, or use a tensor tagged nn:"buffer"`,
-				types.ExprString(target))
+		t, value := c.TypesInfo.TypeOf(target), assignment.Rhs[min(i, len(assignment.Rhs)-1)]
+		if t == nil || c.variable(target) != nil {
+			continue
+		}
+		if isParameter(t) && c.isField(target, body) && c.makesParameter(value, body) {
+			c.report(assignment, c.setInstead(assignment, stack), newParameterInForward, types.ExprString(target))
 		}
 	}
 }
 
-// isParameterField reports whether target is a field, or an element of one, that
-// holds parameters and is not part of something that body itself builds.
-func (c *checker) isParameterField(target ast.Expr, body *ast.BlockStmt) bool {
-	t := c.TypesInfo.TypeOf(target)
-	if t == nil {
-		return false
+func (c *checker) checkSetByPath(call *ast.CallExpr, body *ast.BlockStmt) {
+	if is(c.callee(call), modulePath, "Set") && len(call.Args) == 3 &&
+		!c.isFresh(c.variable(bare(call.Args[0])), body) && c.makesParameter(call.Args[2], body) {
+		c.report(call, nil, newParameterInForward, types.ExprString(call.Args[1]))
 	}
-	if _, described := describe(t); described.Element != nntag.Parameter {
-		return false
-	}
-	inField := false
+}
+
+// isField reports whether assigning to target changes a field, or an element of one, of
+// something that body did not build itself.
+func (c *checker) isField(target ast.Expr, body *ast.BlockStmt) bool {
+	inField, indirect := false, false
 	for {
 		switch e := bare(target).(type) {
 		case *ast.SelectorExpr:
-			target, inField = e.X, inField || c.TypesInfo.Selections[e] != nil
-		case *ast.IndexExpr:
+			if field := c.TypesInfo.Selections[e]; field != nil {
+				inField, indirect = true, indirect || field.Indirect()
+			}
 			target = e.X
+		case *ast.IndexExpr:
+			target, indirect = e.X, true
 		default:
-			return inField && !c.isFresh(c.variable(e), body)
+			v := c.variable(e)
+			switch {
+			case v == nil || !within(v.Pos(), body):
+				return inField
+			case inField:
+				return indirect && !c.isFresh(v, body)
+			}
+			// The variable may be another name for a field: p := &m.W, or list := m.List.
+			return slices.ContainsFunc(c.assignedTo(v, body), func(value ast.Expr) bool {
+				field, ok := bare(value).(*ast.SelectorExpr)
+				return ok && c.TypesInfo.Selections[field] != nil && c.isField(field, body)
+			})
 		}
 	}
 }
 
-// isFresh reports whether v is a local that is a struct value, or that is set
-// from a literal or a constructor.
+// isFresh reports whether v is a local struct that starts as zero, or a local that is set from
+// a literal or a constructor.
 func (c *checker) isFresh(v types.Object, body *ast.BlockStmt) bool {
 	if v == nil || !within(v.Pos(), body) {
 		return false
 	}
-	if _, byValue := v.Type().Underlying().(*types.Struct); byValue {
-		return true
-	}
-	return slices.ContainsFunc(c.assignedTo(v, body), func(value ast.Expr) bool {
+	values := c.assignedTo(v, body)
+	return len(values) == 0 && declares(body, v) || slices.ContainsFunc(values, func(value ast.Expr) bool {
 		if call, ok := bare(value).(*ast.CallExpr); ok {
-			return strings.Contains(strings.ToLower(types.ExprString(call.Fun)), "new")
+			fn := c.callee(call)
+			return c.isBuiltin(call, "new") || c.isBuiltin(call, "make") || fn != nil && saysNew(fn)
 		}
 		_, literal := bare(value).(*ast.CompositeLit)
 		return literal
 	})
 }
 
-func isNewParameter(fn *types.Func) bool { return fn != nil && is(fn, gradPath, "NewParameter") }
+func isNewParameter(fn *types.Func) bool {
+	return is(fn, gradPath, "NewParameter") || is(fn, layersPath, "NewParameter")
+}
 
-// makesParameter follows local variables and this package's functions to a call
-// of grad.NewParameter.
-func (c *checker) makesParameter(value ast.Expr, body *ast.BlockStmt, seen map[types.Object]bool) bool {
-	switch value := ast.Unparen(value).(type) {
-	case *ast.Ident:
-		v := c.variable(value)
-		if v == nil || seen[v] {
-			return false
+// makesParameter reports whether value, or a local variable in it, comes from NewParameter,
+// directly or through the functions of this package.
+func (c *checker) makesParameter(value ast.Expr, body *ast.BlockStmt) bool {
+	var used []*types.Func
+	seen := map[types.Object]bool{}
+	for queue := []ast.Expr{value}; len(queue) > 0; queue = queue[1:] {
+		ast.Inspect(queue[0], func(node ast.Node) bool {
+			switch node := node.(type) {
+			case *ast.SelectorExpr:
+				field := c.TypesInfo.Selections[node]
+				return field == nil || field.Kind() != types.FieldVal // a field's parameter is not new
+			case *ast.Ident:
+				if fn, ok := c.TypesInfo.Uses[node].(*types.Func); ok {
+					used = append(used, fn.Origin())
+				} else if v := c.variable(node); v != nil && !seen[v] && carriesParameter(v.Type()) {
+					seen[v], queue = true, append(queue, c.assignedTo(v, body)...)
+				}
+			}
+			return true
+		})
+	}
+	for fn := range c.reachable(used, func(*types.Func) bool { return true }) {
+		if isNewParameter(fn) {
+			return true
 		}
-		seen[v] = true
-		return c.anyMakesParameter(c.assignedTo(v, body), body, seen)
-	case *ast.CompositeLit:
-		return c.anyMakesParameter(value.Elts, body, seen)
-	case *ast.KeyValueExpr:
-		return c.makesParameter(value.Value, body, seen)
-	case *ast.CallExpr:
-		return c.leadsTo(c.callee(value), isNewParameter) || c.anyMakesParameter(value.Args, body, seen)
 	}
 	return false
 }
 
-func (c *checker) anyMakesParameter(values []ast.Expr, body *ast.BlockStmt, seen map[types.Object]bool) bool {
-	return slices.ContainsFunc(values, func(value ast.Expr) bool { return c.makesParameter(value, body, seen) })
+// carriesParameter picks parameters, containers of them and functions that return them.
+func carriesParameter(t types.Type) bool {
+	if fn, ok := t.Underlying().(*types.Signature); ok && fn.Results().Len() > 0 {
+		t = fn.Results().At(0).Type()
+	}
+	return isParameter(t)
 }
 
 // setInstead rewrites p = grad.NewParameter(t) as p.Set(t), unless an if asks
@@ -121,7 +163,7 @@ func (c *checker) anyMakesParameter(values []ast.Expr, body *ast.BlockStmt, seen
 func (c *checker) setInstead(assignment *ast.AssignStmt, stack []ast.Node) []analysis.SuggestedFix {
 	call, isCall := assignment.Rhs[0].(*ast.CallExpr)
 	_, inBlock := stack[len(stack)-1].(*ast.BlockStmt)
-	if !isCall || !inBlock || len(assignment.Lhs) != 1 || !isNewParameter(c.callee(call)) {
+	if !isCall || !inBlock || len(assignment.Lhs) != 1 || !is(c.callee(call), gradPath, "NewParameter") {
 		return nil
 	}
 	for _, outer := range stack {

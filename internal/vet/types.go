@@ -10,6 +10,9 @@ import (
 // This file answers for go/types what reflectreg's plans answer for reflect.
 
 func is(object types.Object, path, name string) bool {
+	if fn, ok := object.(*types.Func); ok && fn == nil {
+		return false
+	}
 	return object.Pkg() != nil && object.Pkg().Path() == path && object.Name() == name
 }
 
@@ -41,6 +44,25 @@ func marksModule(method types.Object) bool { return is(method, modulePath, "base
 func isModule(t types.Type) bool {
 	_, isStruct := t.Underlying().(*types.Struct)
 	return isStruct && hasMethod(types.NewPointer(t), marksModule)
+}
+
+var errorType = types.Universe.Lookup("error").Type()
+
+// mayBeModule reports whether a value of type t can be a module or point to one.
+func mayBeModule(t types.Type) bool {
+	t = pointee(t)
+	return isModule(t) || types.IsInterface(t) && !types.Identical(t, errorType)
+}
+
+// isParameter and isTensor look through containers.
+func isParameter(t types.Type) bool {
+	core, _ := describe(t)
+	return isNamed(core, gradPath, "Parameter")
+}
+
+func isTensor(t types.Type) bool {
+	_, described := describe(t)
+	return described.Element == nntag.Tensor
 }
 
 func isLeaf(t types.Type) bool {
