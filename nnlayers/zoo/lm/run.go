@@ -23,6 +23,7 @@ const (
 // A Run is a model in training, with its text and its folder. It is for one goroutine.
 type Run struct {
 	folder string
+	file   string // in folder: the checkpoint that the run was read from or last saved as, if any
 	config Config
 	recipe recipe
 	device tensor.Device
@@ -72,13 +73,13 @@ func (r *Run) SaveIn(folder string) error {
 	if err := r.world.OnFirst(func() error { return r.claim(folder) }); err != nil {
 		return err
 	}
-	r.folder = string(folders[0])
+	r.folder, r.file = string(folders[0]), checkpointFile
 	return r.save()
 }
 
 func (r *Run) claim(folder string) error {
 	if there, err := os.Stat(filepath.Join(folder, checkpointFile)); err == nil {
-		if own, err := os.Stat(filepath.Join(r.folder, checkpointFile)); r.folder == "" || err != nil || !os.SameFile(own, there) {
+		if own, err := os.Stat(filepath.Join(r.folder, r.file)); r.file == "" || err != nil || !os.SameFile(own, there) {
 			return fmt.Errorf("%s already holds a run; resume it, or choose another folder", folder)
 		}
 	}
@@ -124,6 +125,7 @@ func open(folder string, device tensor.Device, opts []Option) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.file = filepath.Base(path)
 	if err := errors.Join(state.ReadValue(path, "vocabulary", r.vocabulary), state.ReadValue(path, "progress", &r.progress)); err != nil {
 		return nil, err
 	}

@@ -136,6 +136,31 @@ func TestResumeRefusesAnotherRun(t *testing.T) {
 	}
 }
 
+func TestResumedCopyDoesNotOverwriteTheRunBesideIt(t *testing.T) {
+	data := textFile(t, verses(400))
+	copied, other := start(t, Config{Data: data, Steps: 1}), start(t, Config{Data: data, Seed: 1})
+	path, before := filepath.Join(other.Folder(), "best.safetensors"), checkpointOf(t, other)
+	must(t, os.WriteFile(path, checkpointOf(t, copied), 0o600))
+	run, err := Resume(path, Config{}, tensor.CPU)
+	must(t, err)
+	err = run.Train(t.Context(), func(Report) {})
+	if err == nil || !strings.Contains(err.Error(), "already holds a run") || !bytes.Equal(checkpointOf(t, other), before) {
+		t.Errorf("got %v, or the other run's checkpoint changed", err)
+	}
+	must(t, run.SaveIn(t.TempDir()))
+	must(t, run.Train(t.Context(), func(Report) {}))
+}
+
+func TestModelLeftInEvalModeTrainsAllTheSame(t *testing.T) {
+	config := Config{Data: textFile(t, verses(400)), Steps: 1}
+	plain, looked := start(t, config), start(t, config)
+	module.Eval(looked.Model())
+	must(t, errors.Join(plain.Train(t.Context(), func(Report) {}), looked.Train(t.Context(), func(Report) {})))
+	if !bytes.Equal(checkpointOf(t, plain), checkpointOf(t, looked)) {
+		t.Error("the checkpoints differ")
+	}
+}
+
 func TestTextAsPeopleSaveItReadsTheSame(t *testing.T) {
 	clean := verses(30)
 	wide := []byte{0xff, 0xfe}

@@ -12,6 +12,7 @@ import (
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/grad/dist"
 	"github.com/strut/strut/grad/optim"
+	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/tensor"
 )
@@ -51,6 +52,12 @@ func (r *Run) Train(ctx context.Context, report func(Report)) (err error) {
 	if err := r.checkRanksAgree(); err != nil {
 		return err
 	}
+	if r.file != checkpointFile { // resumed from a copy, beside which another run may lie
+		if err := r.SaveIn(r.folder); err != nil {
+			return err
+		}
+	}
+	module.Train(r.model)
 	replica, err := r.world.Replicate(r.model)
 	if err != nil {
 		return err
