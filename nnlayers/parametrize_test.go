@@ -150,6 +150,16 @@ func TestWeightNormStartsUnchangedAndSetsTheLengths(t *testing.T) {
 	wantRefused(t, "has no direction", func() { nn.NewWeightNorm(nn.NewEmbedding(3, 2, nn.PaddingIndex(0)).Weight) })
 }
 
+func TestWeightNormDoesNotThawAFrozenLayer(t *testing.T) {
+	layer := nn.NewLinear(2, 2)
+	if module.Freeze(layer); nn.NewWeightNorm(layer.Weight).G.Trainable() {
+		t.Error("the lengths of a frozen weight train")
+	}
+	if check(t, nn.AddLoRA(layer, 1, []string{"weight"})); !nn.NewWeightNorm(layer.Weight).G.Trainable() {
+		t.Error("the lengths of a weight that a LoRA trains are frozen")
+	}
+}
+
 func TestSpectralNormFollowsTheWeightOnlyWhileTraining(t *testing.T) {
 	tensor.Seed(1)
 	layer := nn.NewLinear(3, 2)

@@ -15,7 +15,7 @@ type WeightNorm struct {
 }
 
 // NewWeightNorm returns a weight norm for p whose lengths start as p's are, so that attaching it
-// changes nothing. Option: [Dim].
+// changes nothing. They are frozen if p and all that is attached to it are. Option: [Dim].
 func NewWeightNorm(p *grad.Parameter, options ...Option) *WeightNorm {
 	n := &WeightNorm{dim: settings{}.with("NewWeightNorm", options, "Dim").dim}
 	lengths := n.lengths(settled(p))
@@ -23,7 +23,22 @@ func NewWeightNorm(p *grad.Parameter, options ...Option) *WeightNorm {
 		fail("NewWeightNorm", p.Stored(), "a slice along dimension %d is all zeros, so it has no direction", n.dim)
 	}
 	n.G = grad.NewParameter(lengths.To(p.Stored().DType()))
+	n.G.SetTrainable(learns(p))
 	return module.Register(n)
+}
+
+// learns reports whether p, or a parameter of one of its parametrizations, is trainable.
+func learns(p *grad.Parameter) bool {
+	for _, parametrization := range p.Parametrizations() {
+		if m, ok := parametrization.(module.Module); ok {
+			for _, inner := range module.Parameters(m) {
+				if inner.Trainable() {
+					return true
+				}
+			}
+		}
+	}
+	return p.Trainable()
 }
 
 // Apply implements grad.Parametrization.
