@@ -13,7 +13,7 @@ type Embedding struct {
 
 	paddingIndex *int
 	dropout      float64
-	stream       *tensor.Generator `nn:",optional"`
+	stream       *tensor.Generator
 }
 
 // NewEmbedding returns a table of count rows, drawn from the standard normal distribution.

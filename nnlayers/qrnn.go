@@ -26,6 +26,9 @@ func (q *QRNN) Forward(x *tensor.Tensor, s State) (*tensor.Tensor, State) {
 	if x.Rank() != 3 || x.Size(0) == 0 || x.Size(2) != q.in {
 		fail("QRNN", x, "needs a batch of sequences with %d features", q.in)
 	}
+	if s.C == nil && s.H != nil {
+		fail("QRNN", s.H, "carries only its cell, so it would ignore this state; give it as C")
+	}
 	batch, next := x.Size(1), State{}
 	c := stateOrZeros("QRNN", s.C, x, []int{1, batch, q.hidden})
 	if q.window == 2 {

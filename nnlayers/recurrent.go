@@ -69,7 +69,7 @@ type stack struct {
 	in, hidden, layers, directions int
 	batchFirst                     bool
 	dropout                        float64
-	stream                         *tensor.Generator `nn:",optional"`
+	stream                         *tensor.Generator
 }
 
 func recurrentSettings(constructor string, options []Option, accepted ...string) settings {
@@ -112,14 +112,19 @@ func (r *stack) Forward(x *tensor.Tensor, s State) (*tensor.Tensor, State) {
 	if r.batchFirst {
 		batchDim = 0
 	}
-	y, s := r.ForwardPadded(x.Unsqueeze(batchDim), nil, s.each(func(t *tensor.Tensor) *tensor.Tensor { return t.Unsqueeze(1) }))
-	return y.Squeeze(batchDim), s.each(func(t *tensor.Tensor) *tensor.Tensor { return t.Squeeze(1) })
+	y, s := r.run(x.Unsqueeze(batchDim), nil, s.each(func(t *tensor.Tensor) *tensor.Tensor { return t.Unsqueeze(1) }))
+	return r.Observed(y.Squeeze(batchDim)), s.each(func(t *tensor.Tensor) *tensor.Tensor { return t.Squeeze(1) })
 }
 
 // ForwardPadded is Forward for a batch in which sequence i has only lengths[i] steps.
 // Padding affects nothing, its outputs are zero, and the state is that after each
 // sequence's own last step. Nil lengths mean no padding.
 func (r *stack) ForwardPadded(x *tensor.Tensor, lengths []int, s State) (*tensor.Tensor, State) {
+	y, s := r.run(x, lengths, s)
+	return r.Observed(y), s
+}
+
+func (r *stack) run(x *tensor.Tensor, lengths []int, s State) (*tensor.Tensor, State) {
 	if x.Rank() != 3 || x.Size(2) != r.in {
 		fail(r.kind, x, "needs a batch of sequences with %d features", r.in)
 	}
@@ -153,12 +158,18 @@ func (r *stack) ForwardPadded(x *tensor.Tensor, lengths []int, s State) (*tensor
 	if r.batchFirst {
 		x = x.Transpose(0, 1)
 	}
-	return r.Observed(x), s
+	return x, s
 }
 
 func (r *stack) firstState(x *tensor.Tensor, s State) State {
 	shape := []int{r.layers * r.directions, x.Size(1), r.hidden}
-	return State{H: stateOrZeros(r.kind, s.H, x, shape), C: stateOrZeros(r.kind, s.C, x, shape)}
+	first := State{H: stateOrZeros(r.kind, s.H, x, shape)}
+	if r.kind == "LSTM" {
+		first.C = stateOrZeros(r.kind, s.C, x, shape)
+	} else if s.H == nil && s.C != nil {
+		fail(r.kind, s.C, "has no cell, so it would ignore this state; give it as H")
+	}
+	return first
 }
 
 func stateOrZeros(kind string, given, x *tensor.Tensor, shape []int) *tensor.Tensor {
