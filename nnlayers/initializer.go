@@ -54,19 +54,9 @@ func Normal(mean, std float64) Initializer {
 // TruncatedNormal draws from the part of a normal distribution that lies between low and high,
 // which are values, not multiples of std.
 func TruncatedNormal(mean, std, low, high float64) Initializer {
-	from, to := math.Erf((low-mean)/std/math.Sqrt2), math.Erf((high-mean)/std/math.Sqrt2)
-	need(std > 0 && from < to, "TruncatedNormal", "a deviation of %v around %v has no weight between %v and %v", std, mean, low, high)
 	return func(f tensor.Factory, shape ...int) *tensor.Tensor {
-		values := tensor.ToSlice[float64](hostOf(f).Uniform(from, to, shape...))
-		for i, v := range values {
-			values[i] = min(max(mean+std*math.Sqrt2*math.Erfinv(v), low), high)
-		}
-		return tensor.FromSlice(values).Reshape(shape...).To(f.DType).ToDevice(f.Device)
+		return f.TruncatedNormal(mean, std, low, high, shape...)
 	}
-}
-
-func hostOf(f tensor.Factory) tensor.Factory {
-	return tensor.Factory{DType: tensor.Float64, Generator: f.Generator}
 }
 
 // A Fan says which side of a weight [out, in, ...] a Kaiming initializer keeps level.

@@ -17,7 +17,8 @@ func Orthogonal(gain float64) Initializer {
 		if product(shape) == 0 {
 			return f.Zeros(shape...)
 		}
-		q := orthonormalColumns(hostOf(f).Randn(max(shape[0], rest), min(shape[0], rest)))
+		host := tensor.Factory{DType: tensor.Float64, Generator: f.Generator}
+		q := orthonormalColumns(host.Randn(max(shape[0], rest), min(shape[0], rest)))
 		if shape[0] < rest {
 			q = q.T().Clone()
 		}
