@@ -9,7 +9,8 @@ import (
 // Clone returns a deep copy of m that trains and serves on its own. Ties,
 // frozen parameters, modes, pins and parametrizations carry over, and each
 // random stream goes on from the same position. Gradients, histories, hooks
-// and observers do not.
+// and observers do not. Clones therefore draw the same dropout masks: build the
+// layers of a stack one by one, and do not clone the first.
 //
 // Slices, maps and untagged tensors are copied too; a lock starts unlocked and
 // a sync.Map empty. The clone shares with m its funcs, its pointers to what holds

@@ -9,9 +9,9 @@
 //		nnlayers.NewLinear(8, 2),
 //	)
 //
-// Each constructor's comment lists its options. Every layer that has parameters also
-// takes the storage options [WithFactory] and [Uninitialized]. An option that does not
-// apply, like any other misuse, panics with a *tensor.Error.
+// Each constructor's comment lists its options. Every layer that has parameters or a
+// random stream also takes the storage options [WithFactory] and [Uninitialized]. An option
+// that does not apply, like any other misuse, panics with a *tensor.Error.
 //
 // The package uses only Strut's public API, so each layer is a pattern for your own:
 // fields, a constructor that ends in module.Register, and a Forward that ends in Observed.

@@ -13,10 +13,10 @@ type Dropout struct {
 	stream *tensor.Generator
 }
 
-// NewDropout returns a dropout layer with a random stream of its own.
-func NewDropout(p float64) *Dropout {
+// NewDropout returns a dropout layer with a random stream of its own. It takes the storage options.
+func NewDropout(p float64, options ...Option) *Dropout {
 	needProbability("NewDropout", p)
-	return module.Register(&Dropout{P: p, stream: tensor.NewStream()})
+	return module.Register(&Dropout{P: p, stream: settings{}.withStorage("NewDropout", options).stream()})
 }
 
 // Forward keeps the shape of x.
@@ -34,10 +34,10 @@ type ChannelDropout struct {
 	stream *tensor.Generator
 }
 
-// NewChannelDropout returns a channel dropout with a random stream of its own.
-func NewChannelDropout(p float64) *ChannelDropout {
+// NewChannelDropout returns a channel dropout with a random stream of its own. It takes the storage options.
+func NewChannelDropout(p float64, options ...Option) *ChannelDropout {
 	needProbability("NewChannelDropout", p)
-	return module.Register(&ChannelDropout{P: p, stream: tensor.NewStream()})
+	return module.Register(&ChannelDropout{P: p, stream: settings{}.withStorage("NewChannelDropout", options).stream()})
 }
 
 // Forward keeps the shape of x [batch, channels, ...].
@@ -59,11 +59,13 @@ type LockedDropout struct {
 	stream  *tensor.Generator
 }
 
-// NewLockedDropout returns a locked dropout with a random stream of its own. Option: [BatchFirst].
+// NewLockedDropout returns a locked dropout with a random stream of its own. It takes
+// [BatchFirst] and the storage options.
 func NewLockedDropout(p float64, options ...Option) *LockedDropout {
 	needProbability("NewLockedDropout", p)
-	d := &LockedDropout{P: p, stream: tensor.NewStream()}
-	if (settings{}).with("NewLockedDropout", options, "BatchFirst").batchFirst {
+	s := settings{}.withStorage("NewLockedDropout", options, "BatchFirst")
+	d := &LockedDropout{P: p, stream: s.stream()}
+	if s.batchFirst {
 		d.timeDim = 1
 	}
 	return module.Register(d)

@@ -72,7 +72,7 @@ var voided = [][2]string{
 	{"Momentum", "NoRunningStats"}, {"Padding", "SamePadding"},
 }
 
-// withStorage is with for a layer that has parameters, and so takes the storage options too.
+// withStorage is with for a layer that has parameters or a stream, and so takes the storage options too.
 func (s settings) withStorage(constructor string, options []Option, accepted ...string) settings {
 	return s.with(constructor, options, slices.Concat(accepted, []string{"WithFactory", "Uninitialized"})...)
 }

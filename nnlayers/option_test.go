@@ -55,7 +55,9 @@ func everyKindOfState(storage ...nn.Option) *assortment {
 		nn.NewLinear(4, 4, storage...), nn.NewEmbedding(3, 4, with(nn.PaddingIndex(0), nn.EmbeddingDropout(0.5))...),
 		nn.NewConv1d(2, 2, 3, storage...), nn.NewConv2d(2, 2, 3, storage...), nn.NewConvTranspose2d(2, 2, 3, storage...),
 		nn.NewBatchNorm1d(4, storage...), nn.NewLayerNorm(4, storage...), nn.NewRMSNorm(4, storage...),
-		nn.NewGroupNorm(2, 4, storage...), nn.NewPReLU(1, storage...),
+		nn.NewGroupNorm(2, 4, storage...), nn.NewPReLU(1, storage...), nn.NewVariationalWeightDrop(0.5, storage...),
+		nn.NewDropout(0.5, storage...), nn.NewChannelDropout(0.5, storage...), nn.NewLockedDropout(0.5, storage...),
+		nn.NewLSTM(2, 2, with(nn.Layers(2), nn.WithDropout(0.5))...), nn.NewQRNN(2, 2, 1, storage...),
 		nn.NewMultiheadAttention(4, 2, with(nn.KeyValueWidths(3, 5))...), nn.NewTransformer(4, 2, 1, 1, with(nn.FeedForward(4))...),
 	}})
 }

@@ -12,6 +12,16 @@ func NewParameter(init Initializer, shape []int, options ...Option) *grad.Parame
 	return settings{}.withStorage("NewParameter", options).parameter(init, shape...)
 }
 
+// NewStream returns the random stream of a stochastic layer of your own. It takes the storage
+// options, and so splits off the generator of [WithFactory], or else off the default one.
+func NewStream(options ...Option) *tensor.Generator {
+	return settings{}.withStorage("NewStream", options).stream()
+}
+
+// StorageOnly panics unless each option is a storage option. A model that passes its options on
+// to all its layers calls it first: a [WeightInit] would otherwise reach its norms too.
+func StorageOnly(constructor string, options ...Option) { settings{}.withStorage(constructor, options) }
+
 func (s settings) values(init Initializer, shape ...int) *tensor.Tensor {
 	if s.uninitialized {
 		return s.factory.Uninitialized(shape...)

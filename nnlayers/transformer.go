@@ -78,9 +78,7 @@ func (s settings) layerNorm(width int) *LayerNorm {
 	return NewLayerNorm(width, options...)
 }
 
-func (s settings) dropoutLayer() *Dropout {
-	return module.Register(&Dropout{P: s.dropout, stream: s.stream()})
-}
+func (s settings) dropoutLayer() *Dropout { return NewDropout(s.dropout, s.storage()...) }
 
 // residual adds a branch to x. The sum is a new tensor, so that the branch's output can be observed.
 func residual(x *tensor.Tensor, norm *LayerNorm, dropout *Dropout, normFirst bool, branch func(*tensor.Tensor) *tensor.Tensor) *tensor.Tensor {

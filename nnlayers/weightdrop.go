@@ -14,15 +14,16 @@ type WeightDrop struct {
 	stream    *tensor.Generator
 }
 
-// NewWeightDrop returns a weight drop that zeroes each element with probability p.
-func NewWeightDrop(p float64) *WeightDrop {
+// NewWeightDrop returns a weight drop that zeroes each element with probability p. It takes the
+// storage options.
+func NewWeightDrop(p float64, options ...Option) *WeightDrop {
 	needProbability("NewWeightDrop", p)
-	return module.Register(&WeightDrop{P: p, stream: tensor.NewStream()})
+	return module.Register(&WeightDrop{P: p, stream: settings{}.withStorage("NewWeightDrop", options).stream()})
 }
 
-// NewVariationalWeightDrop returns a weight drop that zeroes whole rows: slices along dimension 0.
-func NewVariationalWeightDrop(p float64) *WeightDrop {
-	d := NewWeightDrop(p)
+// NewVariationalWeightDrop is [NewWeightDrop] for whole rows: slices along dimension 0.
+func NewVariationalWeightDrop(p float64, options ...Option) *WeightDrop {
+	d := NewWeightDrop(p, options...)
 	d.wholeRows = true
 	return d
 }

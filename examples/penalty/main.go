@@ -46,7 +46,7 @@ func distance(shift *tensor.Tensor) (float64, error) {
 			return 0, err
 		}
 	}
-	return max(gap.Item(), -gap.Item()), nil // the penalty allows a slope of either sign
+	return gap.Abs().Item(), nil // the penalty allows a slope of either sign
 }
 
 func main() {

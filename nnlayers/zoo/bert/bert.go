@@ -86,6 +86,7 @@ type Residual struct {
 // New returns a model with BERT's initialization. It takes the storage options of nnlayers, such
 // as Uninitialized, and panics with a *tensor.Error if the sizes make no sense.
 func New(c Config, options ...nnlayers.Option) *Model {
+	nnlayers.StorageOnly("bert.New", options...)
 	if min(c.Vocab, c.Context, c.Width, c.Hidden, c.Layers, c.Heads) <= 0 || c.Width%c.Heads != 0 {
 		fail("bert.New", "needs positive sizes and a width that the heads divide, not %+v", c)
 	}
@@ -99,14 +100,14 @@ func New(c Config, options ...nnlayers.Option) *Model {
 		return nnlayers.NewLayerNorm(c.Width, with(nnlayers.Eps(cmp.Or(c.Eps, 1e-12)))...)
 	}
 	residual := func(in int) *Residual {
-		return module.Register(&Residual{Dense: linear(in, c.Width), Drop: nnlayers.NewDropout(c.Dropout), Norm: norm()})
+		return module.Register(&Residual{Dense: linear(in, c.Width), Drop: nnlayers.NewDropout(c.Dropout, options...), Norm: norm()})
 	}
 
 	m := &Model{
 		Config: c,
 		Embeddings: &Embeddings{
 			Words: table(c.Vocab), Positions: table(c.Context), Types: table(cmp.Or(c.Types, 2)),
-			Norm: norm(), Drop: nnlayers.NewDropout(c.Dropout),
+			Norm: norm(), Drop: nnlayers.NewDropout(c.Dropout, options...),
 		},
 		Pooler: &Dense{Dense: linear(c.Width, c.Width), Activation: nnlayers.NewTanh()},
 	}
@@ -114,7 +115,7 @@ func New(c Config, options ...nnlayers.Option) *Model {
 		b := &Block{Intermediate: &Dense{Dense: linear(c.Width, c.Hidden), Activation: nnlayers.NewGELU()}, Output: residual(c.Hidden)}
 		b.Attention.Self = &Attention{
 			Query: linear(c.Width, c.Width), Key: linear(c.Width, c.Width), Value: linear(c.Width, c.Width),
-			heads: c.Heads, dropout: c.AttentionDropout, stream: tensor.NewStream(),
+			heads: c.Heads, dropout: c.AttentionDropout, stream: nnlayers.NewStream(options...),
 		}
 		b.Attention.Output = residual(c.Width)
 		m.Encoder.Blocks = append(m.Encoder.Blocks, b)

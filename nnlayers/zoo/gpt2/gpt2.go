@@ -71,6 +71,7 @@ type MLP struct {
 // New returns a model with GPT-2's initialization. It takes the storage options of nnlayers, such
 // as Uninitialized, and panics with a *tensor.Error if the sizes make no sense.
 func New(c Config, options ...nnlayers.Option) *Model {
+	nnlayers.StorageOnly("gpt2.New", options...)
 	if min(c.Vocab, c.Context, c.Width, c.Heads, c.Layers) <= 0 || c.Width%c.Heads != 0 {
 		fail("gpt2.New", "needs positive sizes and a width that the heads divide, not %+v", c)
 	}
@@ -90,7 +91,7 @@ func New(c Config, options ...nnlayers.Option) *Model {
 		Config:    c,
 		Tokens:    nnlayers.NewEmbedding(c.Vocab, c.Width, with(normal(std))...),
 		Positions: nnlayers.NewEmbedding(c.Context, c.Width, with(normal(std))...),
-		Drop:      nnlayers.NewDropout(c.Dropout),
+		Drop:      nnlayers.NewDropout(c.Dropout, options...),
 		Norm:      norm(),
 	}
 	m.LMHead = &nnlayers.Linear{Weight: m.Tokens.Weight}
@@ -99,10 +100,10 @@ func New(c Config, options ...nnlayers.Option) *Model {
 			Norm1: norm(),
 			Attn: &Attention{
 				CAttn: linear(c.Width, 3*c.Width, std), CProj: linear(c.Width, c.Width, branchStd),
-				Drop: nnlayers.NewDropout(c.Dropout), heads: c.Heads, stream: tensor.NewStream(),
+				Drop: nnlayers.NewDropout(c.Dropout, options...), heads: c.Heads, stream: nnlayers.NewStream(options...),
 			},
 			Norm2: norm(),
-			MLP:   &MLP{CFc: linear(c.Width, hidden, std), CProj: linear(hidden, c.Width, branchStd), Drop: nnlayers.NewDropout(c.Dropout)},
+			MLP:   &MLP{CFc: linear(c.Width, hidden, std), CProj: linear(hidden, c.Width, branchStd), Drop: nnlayers.NewDropout(c.Dropout, options...)},
 		})
 	}
 	return module.Register(m)

@@ -73,6 +73,7 @@ type MLP struct {
 // New returns a model with the initialization of transformers. It takes the storage options of
 // nnlayers, such as Uninitialized, and panics with a *tensor.Error if the sizes make no sense.
 func New(c Config, options ...nnlayers.Option) *Model {
+	nnlayers.StorageOnly("llama.New", options...)
 	kvHeads := cmp.Or(c.KVHeads, c.Heads)
 	if min(c.Vocab, c.Context, c.Width, c.Hidden, c.Layers, c.Heads, kvHeads) <= 0 || c.Heads%kvHeads != 0 {
 		fail("llama.New", "needs positive sizes and heads that the key-value heads divide, not %+v", c)

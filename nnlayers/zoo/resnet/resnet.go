@@ -60,6 +60,7 @@ type Block struct {
 // New returns a network with torchvision's initialization. It takes the storage options of
 // nnlayers, such as Uninitialized, and panics with a *tensor.Error if a size is not positive.
 func New(c Config, options ...nnlayers.Option) *Model {
+	nnlayers.StorageOnly("resnet.New", options...)
 	if min(slices.Min(c.Blocks[:]), c.Channels, c.Width, c.Classes) <= 0 {
 		panic(&tensor.Error{Op: "resnet.New", Err: fmt.Errorf("needs positive sizes, not %+v", c)})
 	}
