@@ -82,6 +82,10 @@ func TestBadFiles(t *testing.T) {
 	for len(noise) < 1<<20 {
 		noise = fmt.Appendf(noise, "%x", uint64(len(noise))*0x9e3779b97f4a7c15)
 	}
+	manyMembers := zipOf("a", "")
+	start, end := bytes.Index(manyMembers, []byte("PK\x01\x02")), bytes.Index(manyMembers, []byte("PK\x05\x06"))
+	manyMembers = slices.Insert(manyMembers, start, bytes.Repeat(manyMembers[start:end], 1<<18)...)
+	binary.LittleEndian.PutUint32(manyMembers[len(manyMembers)-10:], uint32((1<<18+1)*(end-start)))
 	lying := npyOf("|u1", "150000000,", 0)
 
 	for name, c := range map[string]struct {
@@ -111,6 +115,7 @@ func TestBadFiles(t *testing.T) {
 		"gap":               {safetensorsOf("{"+entryOf("a", "1", 4, 8)+"}", 8), "belong to no tensor"},
 		"key twice":         {safetensorsOf("{"+entryOf("a", "1", 0, 4)+","+entryOf("a", "1", 4, 8)+"}", 8), "duplicate key"},
 		"unknown dtype":     {safetensorsOf(`{"w":{"dtype":"F3","shape":[],"data_offsets":[0,0]}}`, 0), `unknown dtype "F3"`},
+		"metadata too long": {safetensorsOf(`{"__metadata__":{"a":"`+strings.Repeat("b", 9<<20)+`"}}`, 0), "over the limit"},
 		"metadata not text": {safetensorsOf(`{"__metadata__":{"a":1}}`, 0), "metadata"},
 
 		"zip cut":          {torchOf(pickledVector(0, 4, 1), storage...)[:200], "truncated or corrupt zip"},
@@ -129,6 +134,9 @@ func TestBadFiles(t *testing.T) {
 		"loose values":     {torchOf(strings.Repeat("N", 2e6)), "nesting"},
 		"many containers":  {torchOf(strings.Repeat("]0", 2e6)), "expands past the limit"},
 		"doubling tuples":  {torchOf(pickledVector(0, 1, 1)+strings.Repeat("2\x86", 60), storage...), "expand past the limit"},
+		"long log cut":     {zipOf("a/data.pkl", "\x80\x04]"+strings.Repeat("}\x94(\x8c\x01a}\x94ua", 1e6)), "truncated"},
+		"many storages":    {torchOf(strings.Repeat("NQ0", 1<<18)), "limit of 131072 tensors"},
+		"many members":     {manyMembers, "limit of 131072 tensors"},
 		"deflated pickle":  {deflatedZipOf("a/data.pkl", make([]byte, 4<<20), 4<<20), "past the limit"},
 
 		"npy cut":           {npyOf("<f4", "2,", 7), "truncated"},
@@ -218,7 +226,7 @@ func FuzzNPY(f *testing.F)           { fuzzFiles(f, "python/*.npy") }
 
 // FuzzPickle makes the archive itself, since checksums would stop nearly every change to a whole one.
 func FuzzPickle(f *testing.F) {
-	for _, name := range []string{"zip2.pt", "zip5.pt", "module.pt", "dtypes.pt", "subclass.pt"} {
+	for _, name := range []string{"zip2.pt", "zip5.pt", "module.pt", "dtypes.pt", "subclass.pt", "unusual.pt"} {
 		z := must(zip.OpenReader("testdata/python/" + name))
 		f.Add(must(io.ReadAll(must(z.File[0].Open()))))
 		ok(f, z.Close())

@@ -194,7 +194,8 @@ func TestUnknownObjectsStayInert(t *testing.T) {
 	}
 	equal(t, kinds["trap"], "posix.mkdir")
 	equal(t, kinds["args"], "argparse.Namespace")
-	fails(t, f.Load(&buffers{Tensors: state.Dict{"sparse": tensor.Zeros(2, 2)}}), "_rebuild_sparse_tensor", "not read")
+	equal(t, kinds["record"], "__main__.Pair")
+	fails(t, f.Load(&buffers{Tensors: state.Dict{"meta": tensor.Zeros(2, 2)}}), "_rebuild_meta_tensor", "not read")
 }
 
 func TestDTypesThatStrutLacks(t *testing.T) {

@@ -35,8 +35,8 @@ type Entry struct {
 	TiedTo string
 }
 
-// Inert describes something in a file that is not read: an instance of a Python class, a sparse or quantized tensor,
-// an array of strings.
+// Inert describes something in a file that is not read: an instance of a Python class, a tensor with no data, an
+// array of strings.
 type Inert struct {
 	Key string
 	// Kind is the name of the class or function that Python would have called, or a short description.

@@ -2,6 +2,8 @@ package state_test
 
 import (
 	"bytes"
+	"encoding/binary"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -45,6 +47,24 @@ func TestLongListsOfNumbersAreOnlyCounted(t *testing.T) {
 	flags := strings.Repeat("("+strings.Repeat("\x88", 1000)+"e", 1200)
 	vector := pickledVector(0, 4, 1) + "a"
 	checkPickledKeys(t, "]"+flags+vector+"NaK\x01a"+vector, "w.1200000", "w.1200003")
+}
+
+// So would these records.
+func TestTensorsAfterALongLog(t *testing.T) {
+	record := "}(\x8c\x04stepK\x01\x8c\x04losscnumpy\nscalar\n)Ru"
+	shared := "}q\x00K\x07" + pickledVector(0, 4, 1) + "s"
+	checkPickledKeys(t, "]"+shared+"a"+strings.Repeat(record+"a", 100_000)+"h\x00a", "w.0.7", "w.100001.7")
+	checkPickledKeys(t, "}"+strings.Repeat("K\x01"+record+"s", 100_000)+"K\x02"+shared+"s", "w.2.7")
+}
+
+// A list of words and a dict of their ids name each word twice, so none can be dropped.
+func TestTensorBesideALargeVocabulary(t *testing.T) {
+	words, ids := []byte("]"), []byte("}")
+	for i := range uint32(400_000) {
+		words = fmt.Appendf(words, "\x8c\x07%07d\x94a", i)
+		ids = append(binary.LittleEndian.AppendUint32(append(ids, 'j'), i), "K\x01s"...)
+	}
+	checkPickledKeys(t, string(words)+string(ids)+pickledVector(0, 4, 1)+"\x87", "w.2")
 }
 
 func TestIndexAfterManyBlankLines(t *testing.T) {

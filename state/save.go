@@ -51,6 +51,9 @@ func save(path string, items []item, s *settings) error {
 	if err != nil {
 		return err
 	}
+	if kind != formatIndex && len(outputs) > stored.MaxTensors {
+		return stored.ErrTooManyTensors
+	}
 	if kind == formatIndex || kind == formatSafetensors && !s.nameTies {
 		for i := range outputs {
 			outputs[i].TiedTo = ""

@@ -26,7 +26,7 @@ func saveShards(path string, outputs []stored.Output, metadata map[string]string
 	var shards [][]stored.Output
 	var filled, total int64
 	for _, o := range outputs {
-		if len(shards) == 0 || filled+o.Size() > shardBytes {
+		if len(shards) == 0 || filled+o.Size() > shardBytes || len(shards[len(shards)-1]) == stored.MaxTensors {
 			shards, filled = append(shards, nil), 0
 		}
 		shards[len(shards)-1] = append(shards[len(shards)-1], o)

@@ -14,7 +14,7 @@ import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.torch
@@ -59,6 +59,41 @@ class Subclass(torch.Tensor):
     pass
 
 
+class Pair(NamedTuple):
+    first: object
+    second: object
+
+
+def parts(t: torch.Tensor, methods: str) -> Tensors:
+    """The dense tensors that stand for a sparse or quantized one."""
+    found = {name: getattr(t, name)() for name in methods.split()}
+    return {name: v if isinstance(v, torch.Tensor) else from_numpy(np.array(v)) for name, v in found.items()}
+
+
+def unusual_tensors(base: torch.Tensor) -> tuple[dict[str, object], dict[str, object]]:
+    """Returns what to save, and what Strut reads from it."""
+    z = torch.complex(base, base + 1)
+    same: dict[str, object] = {
+        "named": Pair(base, Pair(1, base[0])),
+        "maximum": base.max(0),
+        "complex": z,
+        "conjugated": z.conj(),
+        "negated": z.clone().conj().imag,
+    }
+    scales, zero_points = torch.arange(1, 5) / 10, torch.arange(4)
+    composite = {
+        "coo": (base.relu().to_sparse(), "indices values size"),
+        "csr": (base.relu().to_sparse_csr(), "crow_indices col_indices values size"),
+        "bsc": (base.relu().to_sparse_bsc((2, 2)), "ccol_indices row_indices values size"),
+        "qint8": (torch.quantize_per_tensor(base, 0.1, -3, torch.qint8), "int_repr q_scale q_zero_point"),
+        "channels": (
+            torch.quantize_per_channel(base, scales, zero_points, 0, torch.quint8),
+            "int_repr q_per_channel_scales q_per_channel_zero_points q_per_channel_axis",
+        ),
+    }
+    return same | {key: t for key, (t, _) in composite.items()}, same | {key: parts(*c) for key, c in composite.items()}
+
+
 def write(folder: Path) -> None:
     torch.manual_seed(0)
     expected = {}
@@ -86,7 +121,8 @@ def write(folder: Path) -> None:
         "args": argparse.Namespace(rate=0.1, hidden=torch.ones(5, dtype=torch.int16)),
         "array": np.zeros(1100, np.float32),
         "plain": [1 << 80, -3, 0.5, None, b"\xff", bytearray(b"a"), {1}, frozenset([2]), "é"],
-        "sparse": torch.eye(2).to_sparse(),
+        "meta": torch.empty(2, 2, device="meta"),
+        "record": Pair(1, "no tensors"),
     }
     for protocol in range(2, 6):
         for kind, is_zip in ("zip", True), ("legacy", False):
@@ -96,6 +132,7 @@ def write(folder: Path) -> None:
     common = "bool uint8 int8 int16 int32 int64 float16 float32 float64 complex64 uint16 uint32 uint64"
     dtypes = every_dtype(common + " bfloat16 float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz")
     save("dtypes.pt", dtypes, dtypes)
+    save("unusual.pt", *unusual_tensors(base))
     save("bare.pt", base, base)
     save("subclass.pt", {"w": base.as_subclass(Subclass)}, {"w": base})
     model = torch.nn.Sequential(torch.nn.Linear(2, 3), torch.nn.BatchNorm1d(3))

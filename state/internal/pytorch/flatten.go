@@ -55,6 +55,8 @@ func (f *flattener) visit(v pickle.Value) error {
 	switch v := v.(type) {
 	case pickle.Tuple:
 		return f.items(v)
+	case *stored.Tensor:
+		f.add(v)
 	case *pickle.Persistent:
 		f.leaveInert("storage")
 	case *pickle.Object:
@@ -69,16 +71,19 @@ func (f *flattener) visit(v pickle.Value) error {
 
 func (f *flattener) object(o *pickle.Object) error {
 	if o.Call != nil {
-		switch class, args := unwrap(o.Call); {
+		class, args := unwrap(o.Call)
+		switch parts := partsOf(class, args); {
 		case class == rebuildV1 || class == rebuildV2 || class == rebuildV3:
 			return f.tensor(class, args)
+		case parts != nil:
+			return f.entries(parts)
 		case class == orderedDict || len(o.Items)+len(o.Entries) > 0:
 		case strings.HasPrefix(string(class), "__torch__."): // A TorchScript module's state is its attributes.
 			return f.visit(o.Call.State)
 		case f.attribute(o, "_modules") != nil:
 			return f.module(o)
 		default:
-			f.leaveInert(cmp.Or(string(class), "object"))
+			return f.instance(o.Call, cmp.Or(string(class), "object"))
 		}
 	}
 	return cmp.Or(f.items(o.Items), f.entries(entriesOf(o)))
@@ -93,10 +98,31 @@ func (f *flattener) tensor(rebuild pickle.Global, args pickle.Tuple) error {
 	if err != nil {
 		return fmt.Errorf("tensor %q: %w", f.key("tensor"), err)
 	}
+	f.add(t)
+	return nil
+}
+
+func (f *flattener) add(t *stored.Tensor) {
 	t.Key = f.key("tensor")
 	f.budget -= visitCost * int64(len(t.Shape)+len(t.Strides))
 	f.contents.Tensors = append(f.contents.Tensors, t)
-	return nil
+}
+
+// instance reads a named tuple of tensors as the tuple that it is, and leaves any other object inert.
+func (f *flattener) instance(c *pickle.Call, class string) error {
+	var fields pickle.Tuple
+	if c.New && c.State == nil {
+		fields = c.Args
+	} else if strings.HasPrefix(class, "torch.return_types.") && len(c.Args) > 0 {
+		fields, _ = c.Args[0].(pickle.Tuple)
+	}
+	tensors, inert := len(f.contents.Tensors), len(f.contents.Inert)
+	err := f.items(fields)
+	if len(f.contents.Tensors) == tensors {
+		f.contents.Inert = f.contents.Inert[:inert]
+		f.leaveInert(class)
+	}
+	return err
 }
 
 // module gives a whole pickled nn.Module the keys of its state dict.
@@ -138,8 +164,8 @@ func (f *flattener) leaveInert(kind string) {
 func (f *flattener) items(items []pickle.Value) error {
 	position := 0
 	for _, item := range items {
-		if numbers, ok := item.(*pickle.Numbers); ok {
-			position += numbers.Count
+		if run, ok := item.(*pickle.Dropped); ok {
+			position += run.Count
 			continue
 		}
 		if err := f.descend(int64(position), position, item); err != nil {
@@ -162,7 +188,7 @@ func (f *flattener) entries(entries []pickle.Entry) error {
 func (f *flattener) descend(key pickle.Value, position int, v pickle.Value) error {
 	parent := len(f.path)
 	switch v.(type) {
-	case pickle.Tuple, *pickle.Object, *pickle.Persistent: // Nothing else needs a name.
+	case pickle.Tuple, *pickle.Object, *pickle.Persistent, *stored.Tensor: // Nothing else needs a name.
 		name := step(key)
 		if _, isText := key.(string); !isText && strings.Contains(name, unspelled) {
 			name += strconv.Itoa(position) // Two such keys must not become one.
@@ -189,11 +215,11 @@ func entriesOf(o *pickle.Object) []pickle.Entry {
 		if list, ok := item.(*pickle.Object); ok {
 			pair = list.Items
 		}
-		if len(pair) != 2 {
-			break
+		if len(pair) == 2 {
+			o.Entries = append(o.Entries, pickle.Entry{Key: pair[0], Value: pair[1]})
 		}
-		o.Entries = append(o.Entries, pickle.Entry{Key: pair[0], Value: pair[1]})
 	}
+	o.Call.Args = nil // read once, however often the pickle names this dict
 	return o.Entries
 }
 

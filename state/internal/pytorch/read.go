@@ -57,12 +57,11 @@ func ReadZip(members []archive.Member, folder string) (*stored.Contents, error) 
 	if record.Packed > 0 && record.Size > pickleFloor+maxPickleRatio*record.Packed {
 		return nil, fmt.Errorf("%s expands from %d bytes to %d, past the limit of %d times", pickleName, record.Packed, record.Size, maxPickleRatio)
 	}
-	stream := record.Stream()
-	decoder := pickle.NewDecoder(stream, record.Size)
-	root, err := decoder.Decode()
-	if err == nil {
-		_, err = io.Copy(io.Discard, stream) // The checksum is tested at the end.
+	if err := record.Verify(); err != nil {
+		return nil, fmt.Errorf("%s: %w", pickleName, err)
 	}
+	decoder := pickle.NewDecoder(record.Stream, record.Size)
+	root, err := decoder.Decode()
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +70,7 @@ func ReadZip(members []archive.Member, folder string) (*stored.Contents, error) 
 
 // ReadLegacy lists the tensors of a file in the older format: five pickles, then each storage after its length.
 func ReadLegacy(r io.ReaderAt, size int64) (*stored.Contents, error) {
-	decoder := pickle.NewDecoder(io.NewSectionReader(r, 0, size), size)
+	decoder := pickle.NewDecoder(func() io.Reader { return io.NewSectionReader(r, 0, size) }, size)
 	var pickles [5]pickle.Value // magic number, version, facts about the system, the saved value, storage keys
 	for i := range pickles {
 		var err error

@@ -26,10 +26,10 @@ var storageClasses = map[stored.DType]string{
 
 var storageDTypes = func() map[string]stored.DType {
 	dtypes := stored.Invert(storageClasses)
-	for _, class := range []string{"UntypedStorage", "QInt8Storage", "QUInt8Storage", "QUInt4x2Storage", "QUInt2x4Storage"} {
+	for _, class := range []string{"UntypedStorage", "QUInt8Storage", "QUInt4x2Storage", "QUInt2x4Storage"} {
 		dtypes[class] = stored.Uint8
 	}
-	dtypes["QInt32Storage"] = stored.Int32
+	dtypes["QInt8Storage"], dtypes["QInt32Storage"] = stored.Int8, stored.Int32
 	return dtypes
 }()
 
@@ -38,6 +38,7 @@ type reference struct {
 	key            string
 	dtype          stored.DType // empty if unknown
 	length, offset int64        // in elements; only the oldest files have an offset
+	packed         bool         // with several quantized numbers in each byte
 }
 
 // parseReference reads ("storage", class, key, device, length) with, in older files, None or (key, offset, length).
@@ -52,6 +53,7 @@ func parseReference(v pickle.Value) (ref reference, ok bool) {
 	}
 	class, _ := id[1].(pickle.Global)
 	ref.dtype = storageDTypes[string(class[strings.LastIndexByte(string(class), '.')+1:])]
+	ref.packed = class == "torch.QUInt4x2Storage" || class == "torch.QUInt2x4Storage"
 	ref.key, _ = id[2].(string)
 	ref.length, ok = id[4].(int64)
 	if view, _ := id[len(id)-1].(pickle.Tuple); ok && len(view) == 3 {
@@ -112,24 +114,42 @@ func parseTensor(rebuild pickle.Global, args pickle.Tuple, find func(key string)
 	if dtype.Size() == 0 || ref.dtype == "" {
 		return nil, unreadable(strings.TrimSpace("tensor of unknown dtype " + string(dtype)))
 	}
-	if len(args) > flagsAt {
-		if flags, ok := args[flagsAt].(*pickle.Object); ok && len(flags.Entries) > 0 {
-			return nil, unreadable("tensor with a pending negation or conjugation")
-		}
+	t := &stored.Tensor{DType: dtype, Shape: shape, Strides: strides, Offset: ref.offset + offset, Storage: find(ref.key)}
+	if len(args) > flagsAt && !setFlags(t, args[flagsAt]) {
+		return nil, unreadable("tensor with unknown flags")
 	}
-	storage := find(ref.key)
-	if storage == nil {
+	if t.Storage == nil {
 		return nil, fmt.Errorf("its storage %q is missing or truncated", ref.key)
 	}
-	if held := storage.Size / int64(ref.dtype.Size()); held != ref.length {
+	if held := t.Storage.Size / int64(ref.dtype.Size()); held != ref.length {
 		problem := "too short"
 		if held > ref.length {
 			problem = "the wrong size"
 		}
 		return nil, fmt.Errorf("storage is %s: %q has %d elements, and should have %d", problem, ref.key, held, ref.length)
 	}
-	return &stored.Tensor{DType: dtype, Shape: shape, Strides: strides, Offset: ref.offset + offset, Storage: storage}, nil
+	return t, nil
 }
+
+// setFlags notes the negation or conjugation that PyTorch has put off, and reports whether that is all that flags say.
+func setFlags(t *stored.Tensor, flags pickle.Value) bool {
+	dict, _ := flags.(*pickle.Object)
+	for _, e := range entriesOf(dict) {
+		isSet := e.Value == pickle.Value(true)
+		switch name, _ := e.Key.(string); {
+		case name == "neg" && !t.Negated && isSet && t.DType.HasSignBit():
+			t.Negated = true
+		case name == "conj" && !t.Conjugated && isSet && t.DType.IsComplex():
+			t.Conjugated = true
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+// maxIntegers is far over the limit on dimensions, so that its error is the one that a user sees.
+const maxIntegers = 16 * stored.MaxRank
 
 // integers reads a tuple of them, or a torch.Size.
 func integers(v pickle.Value) ([]int, bool) {
@@ -137,7 +157,7 @@ func integers(v pickle.Value) ([]int, bool) {
 		v = o.Call.Args[0]
 	}
 	tuple, ok := v.(pickle.Tuple)
-	if !ok {
+	if !ok || len(tuple) > maxIntegers {
 		return nil, false
 	}
 	numbers := make([]int, len(tuple))

@@ -11,37 +11,56 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/strut/strut/state/internal/stored"
 )
 
 // Index says which shard holds each key. A shard's name is a slash-separated path within the index's folder.
 type Index map[string]string
 
+const maxIndexKeys = 2 * stored.MaxTensors
+
+var errIndexKeys = fmt.Errorf("it is over the limit of %d tensors", maxIndexKeys)
+
 // ReadIndex parses a file such as model.safetensors.index.json.
 func ReadIndex(r io.ReaderAt, size int64) (Index, error) {
 	if size > stored.MaxHeaderBytes {
 		return nil, fmt.Errorf("a JSON file of %d bytes is over the limit of %d for a shard index", size, stored.MaxHeaderBytes)
 	}
-	text := make([]byte, size)
-	if _, err := io.ReadFull(io.NewSectionReader(r, 0, size), text); err != nil {
-		return nil, stored.Truncated(err)
-	}
-	var file struct {
-		Index Index `json:"weight_map"`
-	}
-	if err := json.Unmarshal([]byte(strings.TrimPrefix(string(text), "\ufeff")), &file); err != nil {
-		return nil, fmt.Errorf("truncated or corrupt shard index: %w", err)
-	}
-	if file.Index == nil {
+	var index Index
+	text := newWalker(transform.NewReader(io.NewSectionReader(r, 0, size), unicode.BOMOverride(transform.Nop)))
+	err := text.document(func(key string) error {
+		if key != "weight_map" {
+			return text.decode(&json.RawMessage{}, maxMetadataBytes)
+		}
+		index = Index{}
+		return text.object(func(key string) error { return index.add(key, text) })
+	})
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("shard index: %w", err)
+	case index == nil:
 		return nil, errors.New(`this JSON file holds no weights, and has no "weight_map" as a shard index does`)
 	}
-	for _, shard := range file.Index.Shards() {
-		// Backslashes and colons are refused everywhere, so that an index means the same on every system.
-		if clean := path.Clean(shard); !fs.ValidPath(clean) || clean == "." || strings.ContainsAny(shard, `\:`) {
-			return nil, fmt.Errorf("shard name %q leaves the index's folder", shard)
-		}
+	return index, nil
+}
+
+// add reads the name of key's shard.
+func (index Index) add(key string, text *walker) error {
+	var shard string
+	if err := text.decode(&shard, maxEntryBytes); err != nil {
+		return err
 	}
-	return file.Index, nil
+	// Backslashes and colons are refused everywhere, so that an index means the same on every system.
+	if clean := path.Clean(shard); !fs.ValidPath(clean) || clean == "." || strings.ContainsAny(shard, `\:`) {
+		return fmt.Errorf("shard name %q leaves the index's folder", shard)
+	}
+	if index[key] = shard; len(index) > maxIndexKeys {
+		return errIndexKeys
+	}
+	return nil
 }
 
 // Shards returns the names of the shards, sorted.
@@ -77,10 +96,18 @@ func (index Index) Join(open func(shard string) (*stored.Contents, error)) (*sto
 
 // Write writes the index of shards whose tensors fill size bytes.
 func (index Index) Write(w io.Writer, size int64) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(struct {
+	text, err := json.MarshalIndent(struct {
 		Metadata map[string]int64 `json:"metadata"`
 		Index    Index            `json:"weight_map"`
-	}{map[string]int64{"total_size": size}, index})
+	}{map[string]int64{"total_size": size}, index}, "", "  ")
+	switch {
+	case err != nil:
+		return err
+	case len(index) > maxIndexKeys:
+		return fmt.Errorf("shard index: %w", errIndexKeys)
+	case len(text) >= stored.MaxHeaderBytes:
+		return fmt.Errorf("a shard index of %d bytes is over the limit of %d", len(text), stored.MaxHeaderBytes)
+	}
+	_, err = w.Write(append(text, '\n'))
+	return err
 }

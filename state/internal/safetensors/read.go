@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/strut/strut/state/internal/stored"
@@ -18,9 +17,10 @@ import (
 const (
 	metadataKey = "__metadata__"
 	// tiesKey is the metadata entry that maps each key left out of a file to the key that holds its elements.
-	tiesKey       = "strut.ties"
-	lengthBytes   = 8
-	maxEntryBytes = 16 << 10
+	tiesKey          = "strut.ties"
+	lengthBytes      = 8
+	maxEntryBytes    = 16 << 10
+	maxMetadataBytes = 8 << 20
 )
 
 var names = map[stored.DType]string{
@@ -53,15 +53,23 @@ func Read(r io.ReaderAt, size int64) (*stored.Contents, error) {
 	if start > size {
 		return nil, fmt.Errorf("truncated: the header claims %d bytes, and the whole file has %d", length, size)
 	}
-	contents := &stored.Contents{}
-	err := eachMember(io.NewSectionReader(r, lengthBytes, int64(length)), func(key string, value []byte) error {
+	contents, data := &stored.Contents{}, io.NewSectionReader(r, start, size-start)
+	header := newWalker(io.NewSectionReader(r, lengthBytes, int64(length)))
+	err := header.document(func(key string) error {
 		if key == metadataKey {
-			if err := json.Unmarshal(value, &contents.Metadata); err != nil {
-				return fmt.Errorf("metadata must map strings to strings: %w", err)
+			if err := header.decode(&contents.Metadata, maxMetadataBytes); err != nil {
+				return fmt.Errorf("metadata, which maps strings to strings: %w", err)
 			}
 			return nil
 		}
-		t, err := parseEntry(value, io.NewSectionReader(r, start, size-start))
+		if len(contents.Tensors) == stored.MaxTensors {
+			return stored.ErrTooManyTensors
+		}
+		var e entry
+		if err := header.decode(&e, maxEntryBytes); err != nil {
+			return fmt.Errorf("tensor %q: %w", key, err)
+		}
+		t, err := e.tensor(data)
 		if err != nil {
 			return fmt.Errorf("tensor %q: %w", key, err)
 		}
@@ -78,49 +86,7 @@ func Read(r io.ReaderAt, size int64) (*stored.Contents, error) {
 	return contents, restoreTies(contents)
 }
 
-// eachMember visits a JSON object in order and with its duplicates, which decoding into a map would lose.
-func eachMember(r io.Reader, visit func(key string, value []byte) error) error {
-	corrupt := func(err error) error { return fmt.Errorf("corrupt JSON header: %w", stored.Truncated(err)) }
-	limited := &io.LimitedReader{R: r, N: math.MaxInt64}
-	decoder := json.NewDecoder(limited)
-	if open, err := decoder.Token(); err != nil || open != json.Delim('{') {
-		return corrupt(cmp.Or(err, errors.New("it is not an object")))
-	}
-	var value json.RawMessage
-	for decoder.More() {
-		token, err := decoder.Token()
-		if err != nil {
-			return corrupt(err)
-		}
-		key, _ := token.(string)
-		if key != metadataKey {
-			limited.N = maxEntryBytes + 1 // so that a huge entry is never buffered
-		}
-		err = decoder.Decode(&value)
-		if key != metadataKey && (err != nil && limited.N == 0 || err == nil && len(value) > maxEntryBytes) {
-			return fmt.Errorf("tensor %q: its header entry is over the limit of %d bytes, in size or nesting depth", key, maxEntryBytes)
-		}
-		if limited.N = math.MaxInt64; err != nil {
-			return corrupt(err)
-		}
-		if err := visit(key, value); err != nil {
-			return err
-		}
-	}
-	if _, err := decoder.Token(); err != nil {
-		return corrupt(err)
-	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return corrupt(errors.New("something follows the object"))
-	}
-	return nil
-}
-
-func parseEntry(text []byte, data *io.SectionReader) (*stored.Tensor, error) {
-	var e entry
-	if err := json.Unmarshal(text, &e); err != nil {
-		return nil, fmt.Errorf("corrupt header entry: %w", err)
-	}
+func (e entry) tensor(data *io.SectionReader) (*stored.Tensor, error) {
 	if e.DType == "" || e.Shape == nil || len(e.Offsets) != 2 {
 		return nil, errors.New("corrupt header entry: it needs a dtype, a shape and two data_offsets")
 	}

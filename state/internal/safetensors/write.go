@@ -46,6 +46,9 @@ func Write(w io.Writer, outputs []stored.Output, metadata map[string]string) err
 		end += o.Size()
 	}
 	header := fmt.Appendf(nil, "{%q:%s", metadataKey, encode(all))
+	if len(header) > maxMetadataBytes {
+		return fmt.Errorf("metadata of %d bytes is over the limit of %d", len(header), maxMetadataBytes)
+	}
 	for _, o := range tensors {
 		header = fmt.Appendf(header, ",%s:%s", encode(o.Key), encode(entry{names[o.DType], append([]int{}, o.Shape...), offsets[o.Key]}))
 	}

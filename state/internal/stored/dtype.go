@@ -44,9 +44,17 @@ func (d DType) Size() int {
 	return 0
 }
 
+// IsComplex reports whether an element is a real part and then an imaginary one.
+func (d DType) IsComplex() bool { return d == Complex64 || d == Complex128 }
+
+// HasSignBit reports whether flipping the top bit of each part negates every element.
+func (d DType) HasSignBit() bool {
+	return d == Float16 || d == BFloat16 || d == Float32 || d == Float64 || d.IsComplex()
+}
+
 // wordSize returns the span of bytes that byte order applies to.
 func (d DType) wordSize() int {
-	if d == Complex64 || d == Complex128 {
+	if d.IsComplex() {
 		return d.Size() / 2
 	}
 	return d.Size()

@@ -18,9 +18,23 @@ func (t *Tensor) Open() (io.Reader, error) {
 	case t.DType == Bool:
 		return mapElements(r, 1, 1, func(dst, src []byte) { dst[0] = min(src[0], 1) }), nil
 	case t.Storage.BigEndian && word > 1:
-		return mapElements(r, word, word, func(dst, src []byte) { copy(dst, src); slices.Reverse(dst) }), nil
+		r = mapElements(r, word, word, func(dst, src []byte) { copy(dst, src); slices.Reverse(dst) })
+	}
+	if t.Negated || t.Conjugated {
+		r = mapElements(r, t.DType.Size(), t.DType.Size(), t.flipSigns)
 	}
 	return r, nil
+}
+
+func (t *Tensor) flipSigns(dst, src []byte) {
+	const sign = 0x80
+	copy(dst, src)
+	if t.Negated {
+		dst[t.DType.wordSize()-1] ^= sign
+	}
+	if t.DType.IsComplex() && t.Negated != t.Conjugated {
+		dst[len(dst)-1] ^= sign
+	}
 }
 
 func (t *Tensor) openRowMajor() (io.Reader, error) {

@@ -57,7 +57,7 @@ func (s *Storage) section(offset, n int64) (io.Reader, error) {
 	}
 	s.release()
 	if s.CRC != 0 {
-		if err := s.verify(); err != nil {
+		if err := s.Verify(); err != nil {
 			return nil, err
 		}
 	}
@@ -66,7 +66,7 @@ func (s *Storage) section(offset, n int64) (io.Reader, error) {
 
 func (s *Storage) elements() (io.Reader, error) {
 	if s.Packed > 0 && s.Size/trustedRatio > s.Packed {
-		if err := s.verify(); err != nil {
+		if err := s.Verify(); err != nil {
 			return nil, err
 		}
 	}
@@ -75,7 +75,8 @@ func (s *Storage) elements() (io.Reader, error) {
 	return r, err
 }
 
-func (s *Storage) verify() error {
+// Verify reads the storage through, to test its size and checksum.
+func (s *Storage) Verify() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.verified {

@@ -12,6 +12,7 @@ import (
 // The limits that all formats share. docs/files.md states them.
 const (
 	MaxHeaderBytes = 32 << 20
+	MaxTensors     = 1 << 17 // in one file
 	MaxNesting     = 200
 	MaxRank        = 64
 	// The tensors of a file may fill ExpansionFloor bytes plus MaxExpansion times the size of the file.
@@ -39,6 +40,8 @@ type Tensor struct {
 	Strides []int // in elements; nil means row-major
 	Offset  int64 // in elements
 	Storage *Storage
+	// Negated and Conjugated are still to be applied to what is stored. The DType then has a sign bit.
+	Negated, Conjugated bool
 
 	size, span int64 // in bytes: of the elements, and from the first to the end of the last. Set by Validate.
 }
@@ -61,7 +64,7 @@ func (t *Tensor) View() View {
 	if t.isRowMajor() {
 		strides = nil
 	}
-	return View{t.Storage, fmt.Sprint(t.DType, t.Shape, strides, t.Offset)}
+	return View{t.Storage, fmt.Sprint(t.DType, t.Shape, strides, t.Offset, t.Negated, t.Conjugated)}
 }
 
 // Validate checks the tensors against their storages, each other and the limits. No data is read before it passes.
@@ -158,6 +161,9 @@ func addProduct(sum, a, b int64) int64 {
 	}
 	return sum + int64(low)
 }
+
+// ErrTooManyTensors is the error past MaxTensors.
+var ErrTooManyTensors = fmt.Errorf("one file is over the limit of %d tensors: save the weights in shards", MaxTensors)
 
 // ErrTruncated stands in for the end-of-file errors, which name no cause.
 var ErrTruncated = errors.New("truncated: the data ends early")

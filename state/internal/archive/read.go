@@ -4,11 +4,9 @@ package archive
 import (
 	"archive/zip"
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 
 	"github.com/strut/strut/state/internal/stored"
@@ -25,7 +23,11 @@ const maxDeflateRatio = 1032
 
 // Read lists an archive's members in order, having checked that they lie within the file and apart.
 func Read(r io.ReaderAt, size int64) ([]Member, error) {
-	z, err := zip.NewReader(r, size)
+	directory := &directoryReader{r: r}
+	z, err := zip.NewReader(directory, size)
+	if err := directory.finish(); err != nil {
+		return nil, err
+	}
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // Nothing is extracted, so names are only keys.
 		return nil, fmt.Errorf("truncated or corrupt zip archive: its directory cannot be read: %w", err)
 	}
@@ -73,53 +75,4 @@ func locate(f *zip.File, r io.ReaderAt, size int64) (*stored.Storage, error) {
 		storage.Packed = int64(packed)
 	}
 	return storage, nil
-}
-
-// Writer writes members uncompressed and aligned, so that readers can map them into memory.
-type Writer struct {
-	zip     *zip.Writer
-	file    *counter
-	trailer int64 // what archive/zip has yet to write after the last member
-}
-
-// NewWriter starts an archive.
-func NewWriter(w io.Writer) *Writer {
-	file := &counter{w: w}
-	return &Writer{zip: zip.NewWriter(file), file: file}
-}
-
-// Add writes one member.
-func (w *Writer) Add(name string, write func(io.Writer) error) error {
-	const alignment, localHeader, extraHeader, descriptor, descriptor64 = 64, 30, 4, 16, 24
-	if err := w.zip.Flush(); err != nil {
-		return err
-	}
-	padding := -(w.file.n + w.trailer + localHeader + int64(len(name)) + extraHeader) & (alignment - 1)
-	extra := binary.LittleEndian.AppendUint16([]byte("FB"), uint16(padding)) // the field that PyTorch pads with
-	member, err := w.zip.CreateHeader(&zip.FileHeader{Name: name, Extra: append(extra, make([]byte, padding)...)})
-	if err != nil {
-		return err
-	}
-	content := &counter{w: member}
-	if err := write(content); err != nil {
-		return err
-	}
-	if w.trailer = descriptor; content.n >= math.MaxUint32 {
-		w.trailer = descriptor64
-	}
-	return nil
-}
-
-// Close writes the archive's directory.
-func (w *Writer) Close() error { return w.zip.Close() }
-
-type counter struct {
-	w io.Writer
-	n int64
-}
-
-func (c *counter) Write(p []byte) (int, error) {
-	n, err := c.w.Write(p)
-	c.n += int64(n)
-	return n, err
 }
