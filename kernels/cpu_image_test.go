@@ -172,10 +172,11 @@ func TestBatchNorm(t *testing.T) {
 		kernel := func() { cpu{}.BatchNormGrad(dx, dWeight, dBias, dy, x, norm) }
 		r.expect(dWeight, 1, func(i []int) float64 { return products[i[0]] }, kernel)
 		r.expect(dBias, 0, func(i []int) float64 { return sums[i[0]] }, kernel)
+		dx = r.images(x.Shape...)
 		r.expect(dx, 4, func(i []int) float64 {
 			c := i[1]
 			throughMoments := truth(norm.FromBatch) * (sums[c] + standard(i)*products[c]) / float64(2*length)
 			return (get(dy, i...) - throughMoments) * inverse(c) * get(norm.Weight, c)
-		}, kernel)
+		}, pick(r, kernel, func() { cpu{}.BatchNormGrad(dx, prim.View{}, prim.View{}, dy, x, norm) }))
 	})
 }
