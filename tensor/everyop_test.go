@@ -180,6 +180,25 @@ func (v *inventor) value(of reflect.Type, first bool) reflect.Value {
 	return out
 }
 
+// invoke returns the tensors that op gives, or Strut's refusal.
+func invoke(op reflect.Value, args []reflect.Value) (outputs []*tensor.Tensor, refusal error) {
+	call := op.Call
+	if op.Type().IsVariadic() {
+		call = op.CallSlice
+	}
+	refusal = tensor.Try(func() {
+		for _, result := range call(args) {
+			switch result := result.Interface().(type) {
+			case *tensor.Tensor:
+				outputs = append(outputs, result)
+			case []*tensor.Tensor:
+				outputs = append(outputs, result...)
+			}
+		}
+	})
+	return slices.DeleteFunc(outputs, func(out *tensor.Tensor) bool { return out == nil }), refusal
+}
+
 // call runs op on made-up arguments, then backward. It returns Strut's refusal, and
 // fails the test on any other panic.
 func (v *inventor) call(t *testing.T, name string, op reflect.Value) (outputs, grads []*tensor.Tensor, what string, refusal error) {
@@ -200,21 +219,7 @@ func (v *inventor) call(t *testing.T, name string, op reflect.Value) (outputs, g
 			t.Fatalf("%s: %v\n%s", what, thrown, debug.Stack())
 		}
 	}()
-	invoke := op.Call
-	if op.Type().IsVariadic() {
-		invoke = op.CallSlice
-	}
-	refusal = tensor.Try(func() {
-		for _, result := range invoke(args) {
-			switch result := result.Interface().(type) {
-			case *tensor.Tensor:
-				outputs = append(outputs, result)
-			case []*tensor.Tensor:
-				outputs = append(outputs, result...)
-			}
-		}
-	})
-	outputs = slices.DeleteFunc(outputs, func(out *tensor.Tensor) bool { return out == nil })
+	outputs, refusal = invoke(op, args)
 	if refusal != nil || len(outputs) == 0 || !outputs[0].RequiresGrad() || len(v.leaves) == 0 {
 		return outputs, nil, what, refusal
 	}
@@ -291,6 +296,35 @@ func expectLikeFloat64(t *testing.T, what string, dtype tensor.DType, got, want 
 		})
 		if !agree || !slices.Equal(g.Shape(), w.Shape()) {
 			t.Errorf("%s is\n%v\nbut in float64\n%v", what, g, want[i])
+		}
+	}
+}
+
+// An op that misses the mark of one operand records some of its steps and not others.
+func TestEveryOpObeysTheMarksOfEachOperand(t *testing.T) {
+	for name, op := range everyOp() {
+		if name == "Base" || name == "Grad" || name == "RequireGrad" {
+			continue // these compute nothing
+		}
+		for seed := range uint64(60) {
+			v := &inventor{Rand: rand.New(rand.NewPCG(seed, 3)), hints: hints[name]}
+			var args []reflect.Value
+			for of := range op.Type().Ins() {
+				args = append(args, v.value(of, len(args) == 0))
+			}
+			position := v.IntN(len(args))
+			x, ok := reflect.TypeAssert[*tensor.Tensor](args[position])
+			if !ok {
+				continue
+			}
+			receiver, _ := reflect.TypeAssert[*tensor.Tensor](args[0])
+			grad.Without(func(in ...*tensor.Tensor) {
+				args[position] = reflect.ValueOf(in[0])
+				outputs, _ := invoke(op, args)
+				if slices.ContainsFunc(outputs, func(out *tensor.Tensor) bool { return out != receiver && out.RequiresGrad() }) {
+					t.Errorf("%s records although argument %d is inside grad.Without (seed %d)", name, position, seed)
+				}
+			}, x)
 		}
 	}
 }
