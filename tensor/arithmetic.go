@@ -158,12 +158,15 @@ func (t *Tensor) ClampMin(low float64) *Tensor { return t.Clamp(low, math.Inf(1)
 // ClampMax lowers each element to at most high.
 func (t *Tensor) ClampMax(high float64) *Tensor { return t.Clamp(math.Inf(-1), high) }
 
-// Lerp returns t + weight·(end - t).
+// Lerp returns t + weight·(end - t), so a weight of one gives end only to t's precision.
 func (t *Tensor) Lerp(end, weight *Tensor) *Tensor { return t.Add(t.wayTo(end).Mul(weight)) }
 
-// LerpScalar returns t + weight·(end - t).
+// LerpScalar is Lerp with one weight. It starts from the nearer of t and end, and is exact at both.
 func (t *Tensor) LerpScalar(end *Tensor, weight float64) *Tensor {
-	return t.Add(t.wayTo(end).MulScalar(weight))
+	if weight < 0.5 {
+		return t.Add(t.wayTo(end).MulScalar(weight))
+	}
+	return end.Add(t.wayTo(end).MulScalar(weight - 1))
 }
 
 func (t *Tensor) wayTo(end *Tensor) *Tensor {

@@ -47,6 +47,12 @@ func TestAtan2GradientSquaresWithoutOverflow(t *testing.T) {
 	}
 }
 
+func TestLerpScalarReachesBothEnds(t *testing.T) {
+	start, end := vectorOf[float32](1e9, 3), vectorOf[float32](3, 1e9)
+	expectClose(t, "a weight of 0", start.LerpScalar(end, 0), start)
+	expectClose(t, "a weight of 1", start.LerpScalar(end, 1), end)
+}
+
 func TestSixteenBitsScaleByAWiderScalarTensor(t *testing.T) {
 	x, count := tensor.Full(50000, 2).To(tensor.Float16), tensor.Scalar(100000) // beyond float16
 	want := x.FullLike(0.5)
