@@ -41,7 +41,7 @@ type checker struct {
 	*analysis.Pass
 	functions map[*types.Func]*ast.FuncDecl
 	ignored   map[line]bool
-	effects   map[*types.Func]effects
+	effects   map[*ast.BlockStmt]effects
 	judged    typeutil.Map // the types that checkInstances need not report
 }
 
@@ -55,7 +55,7 @@ func run(pass *analysis.Pass) (any, error) {
 	if !usesStrut(pass.Pkg, map[*types.Package]bool{}) {
 		return nil, nil // the tag nn may mean something else there
 	}
-	c := &checker{Pass: pass, functions: map[*types.Func]*ast.FuncDecl{}, ignored: map[line]bool{}, effects: map[*types.Func]effects{}}
+	c := &checker{Pass: pass, functions: map[*types.Func]*ast.FuncDecl{}, ignored: map[line]bool{}, effects: map[*ast.BlockStmt]effects{}}
 	for _, file := range pass.Files {
 		c.readDirectives(file)
 		for _, decl := range file.Decls {

@@ -22,7 +22,7 @@ func (c *checker) sources(e ast.Expr, body *ast.BlockStmt) (sources []ast.Expr) 
 		if v := c.variable(source); v != nil && mayBeModule(v.Type()) {
 			queue = append(queue, c.assignedTo(v, body)...)
 		} else if call, ok := source.(*ast.CallExpr); ok {
-			queue = append(queue, c.operands(call, c.effectsOf(c.callee(call)).returned)...)
+			queue = append(queue, c.operands(call, c.effectsOf(call, body).returned)...)
 		}
 	}
 	return sources
@@ -50,7 +50,7 @@ func (c *checker) unconverted(e ast.Expr) ast.Expr {
 // module.Validate, or to a function of this package that does.
 func (c *checker) registers(source ast.Expr, body *ast.BlockStmt, deadline token.Pos) bool {
 	for call := range calls(body) {
-		for _, operand := range c.operands(call, c.effectsOf(c.callee(call)).registered) {
+		for _, operand := range c.operands(call, c.effectsOf(call, body).registered) {
 			if call.Pos() <= deadline && c.among(c.sources(operand, body), source) {
 				return true
 			}
@@ -62,43 +62,58 @@ func (c *checker) registers(source ast.Expr, body *ast.BlockStmt, deadline token
 // effects says what a function does with its operands, by position. A receiver comes first.
 type effects struct{ returned, registered []int }
 
-// effectsOf knows module.Register, module.Validate and the functions of this package.
-func (c *checker) effectsOf(fn *types.Func) effects {
+// effectsOf knows module.Register, module.Validate, the functions of this package and the
+// function literals that body puts in variables.
+func (c *checker) effectsOf(call *ast.CallExpr, body *ast.BlockStmt) effects {
+	fn := c.callee(call)
 	if is(fn, modulePath, "Register") || is(fn, modulePath, "Validate") {
 		return effects{registered: []int{0}}
 	}
-	decl := c.functions[fn]
-	found, known := c.effects[fn]
-	if decl == nil || known {
-		return found
+	if decl := c.functions[fn]; decl != nil {
+		return c.effectsIn(decl.Recv, decl.Type, decl.Body)
 	}
-	c.effects[fn] = effects{} // for a call of fn inside fn
-	var returned []ast.Expr
-	for _, results := range returns(decl.Type, decl.Body) {
-		for _, result := range results {
-			returned = append(returned, c.sources(result, decl.Body)...)
+	if v := c.variable(call.Fun); v != nil {
+		for _, value := range c.assignedTo(v, body) {
+			if literal, ok := value.(*ast.FuncLit); ok {
+				return c.effectsIn(nil, literal.Type, literal.Body)
+			}
 		}
 	}
-	for position, name := range operandNames(decl) {
+	return effects{}
+}
+
+func (c *checker) effectsIn(receiver *ast.FieldList, signature *ast.FuncType, body *ast.BlockStmt) effects {
+	found, known := c.effects[body]
+	if known {
+		return found
+	}
+	c.effects[body] = effects{} // for a function that calls itself
+	var returned []ast.Expr
+	for _, results := range returns(signature, body) {
+		for _, result := range results {
+			returned = append(returned, c.sources(result, body)...)
+		}
+	}
+	for position, name := range operandNames(receiver, signature) {
 		if v := c.variable(name); v == nil || !mayBeModule(v.Type()) {
 			continue
 		}
 		if c.among(returned, name) {
 			found.returned = append(found.returned, position)
 		}
-		if c.registers(name, decl.Body, decl.End()) {
+		if c.registers(name, body, body.End()) {
 			found.registered = append(found.registered, position)
 		}
 	}
-	c.effects[fn] = found
+	c.effects[body] = found
 	return found
 }
 
 // operandNames has a nil for each operand without a name.
-func operandNames(decl *ast.FuncDecl) (names []ast.Expr) {
-	fields := decl.Type.Params.List
-	if decl.Recv != nil {
-		fields = slices.Concat(decl.Recv.List, fields)
+func operandNames(receiver *ast.FieldList, signature *ast.FuncType) (names []ast.Expr) {
+	fields := signature.Params.List
+	if receiver != nil {
+		fields = slices.Concat(receiver.List, fields)
 	}
 	for _, field := range fields {
 		if len(field.Names) == 0 {

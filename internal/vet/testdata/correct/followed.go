@@ -42,6 +42,12 @@ func RegisteredAfterTheChain() *part {
 	return p
 }
 
+func RegisteredByALiteral() *part {
+	p, finish := &part{}, func(p *part) { module.Register(p) }
+	finish(p)
+	return p
+}
+
 func OnlyTheSize() int {
 	_, size := (&part{}).sized()
 	return size
