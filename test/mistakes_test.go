@@ -2,17 +2,23 @@ package test
 
 import (
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
 	"runtime"
 	"strings"
+	"testing"
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/grad/optim"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/zoo/gpt2"
+	"github.com/strut/strut/nnlayers/zoo/lm"
+	"github.com/strut/strut/nnlayers/zoo/pretrained"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
 )
@@ -159,6 +165,35 @@ func fileMistakes(folder string) []func() error {
 				return err
 			}
 			return opening(string(whole[:len(whole)-4]))()
+		},
+	}
+}
+
+func pretrainedMistakes(t *testing.T) []func() error {
+	hub, folder := httptest.NewServer(http.NotFoundHandler()), t.TempDir()
+	t.Cleanup(hub.Close)
+	t.Setenv("HF_ENDPOINT", hub.URL)
+	t.Setenv("HF_HUB_CACHE", t.TempDir())
+	t.Setenv("HF_TOKEN", "made-up")
+	loading := func(name, offline string) func() error {
+		return func() error {
+			t.Setenv("HF_HUB_OFFLINE", offline)
+			_, err := pretrained.Load[module.Module](t.Context(), name)
+			return err
+		}
+	}
+	return []func() error{
+		loading("no/model", "0"),
+		loading("no/model", "1"),
+		func() error {
+			return errors.Join(os.WriteFile(filepath.Join(folder, "config.json"), []byte(`{"model_type": "t5"}`), 0o666), loading(folder, "1")())
+		},
+		func() (err error) {
+			model := gpt2.New(gpt2.Config{Vocab: 2, Context: 2, Width: 2, Layers: 1, Heads: 1})
+			for _, err = range pretrained.GenerateIDs(model, []int64{0}, 1, lm.Sampler{}) {
+				break
+			}
+			return err
 		},
 	}
 }

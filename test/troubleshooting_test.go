@@ -11,15 +11,16 @@ import (
 
 var messageHeading = regexp.MustCompile("(?m)^### `(.*)`$")
 
-// Each heading must be part of a message that a mistake really gives. Those on devices need a GPU, or a
-// build without one, and are looked up in the source instead.
+// Each heading must be part of a message that a mistake really gives. Those that need a GPU, a build without
+// one, or several ranks are looked up in the source instead.
 func TestTroubleshootingIsHeadedByRealMessages(t *testing.T) {
 	provoked := slices.Concat(messagesOf(t, modelMistakes()), messagesOf(t, gradientMistakes()),
-		messagesOf(t, shapeMistakes()), messagesOf(t, fileMistakes(t.TempDir())), messagesOf(t, simdMistakes()))
+		messagesOf(t, shapeMistakes()), messagesOf(t, fileMistakes(t.TempDir())), messagesOf(t, simdMistakes()),
+		messagesOf(t, pretrainedMistakes(t)))
 	unexplained := slices.Clone(provoked)
 	for section := range strings.SplitSeq(readFile(t, "../docs/troubleshooting.md"), "\n## ") {
 		texts := provoked
-		if strings.HasPrefix(section, "Devices\n") {
+		if strings.HasPrefix(section, "Devices\n") || strings.HasPrefix(section, "Several machines\n") {
 			texts = sources(t)
 		}
 		for _, heading := range messageHeading.FindAllStringSubmatch(section, -1) {
@@ -56,7 +57,7 @@ func messagesOf(t *testing.T, mistakes []func() error) (messages []string) {
 }
 
 func sources(t *testing.T) (texts []string) {
-	for _, folder := range []string{"../internal", "../kernels_cuda", "../tensor"} {
+	for _, folder := range []string{"../grad/dist", "../internal", "../kernels_cuda", "../tensor"} {
 		err := filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
 			if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
 				texts = append(texts, readFile(t, path))

@@ -21,6 +21,7 @@ CUDA_HOME=${CUDA_HOME:-$(kernels_cuda/toolchain/install.sh toolkit)}
 export CUDA_HOME STAND_IN=$PWD/.cache/cudasim
 make -s -j"$(nproc)" -C test/cudasim NCCL_HOME="$STRUT_TOOLS/nccl" OUT="$STAND_IN" all "$STAND_IN/libnccl.so.2"
 kernels_cuda/toolchain/with-cuda.sh go test -tags cuda -c -o "$work/dist-cuda.test" ./grad/dist
+kernels_cuda/toolchain/with-cuda.sh go build -tags cuda -o "$work/strut-cuda" ./cmd/strut
 
 # MPI listens on every address, so it gets a network that has only loopback.
 isolate=(unshare --net)

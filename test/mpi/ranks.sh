@@ -79,8 +79,11 @@ STRUT_MPI_LIBRARY=$tools/mpich/lib/libmpi_abi.so says 1 'standard interface' ran
 
 echo "Two ranks validate and train the GPT, which has no dropout, as one does"
 perplexity() { "$@" --model gpt --embed 32 --steps 5 --json 2>/dev/null | sed -n 's/.*"valid_perplexity":\(.*\)}/\1/p'; }
-awk -v one="$(perplexity "${train[@]}")" -v two="$(perplexity ranks 2 "${train[@]}")" \
-	'BEGIN { print one, two; exit !(one > 1 && (one - two)^2 < (1e-5 * one)^2) }'
+alone=$(perplexity "${train[@]}")
+as_alone() {
+	awk -v one="$alone" -v two="$(perplexity "$@")" 'BEGIN { print one, two; exit !(one > 1 && (one - two)^2 < (1e-5 * one)^2) }'
+}
+as_alone ranks 2 "${train[@]}"
 
 says 0 '| 64 |' ranks 2 ./distbench -small -rounds 1
 
@@ -88,3 +91,4 @@ echo "NCCL's binding, on the stand-in driver and not on a GPU"
 export TMPDIR=$PWD STRUT_DEVICE=cuda LD_LIBRARY_PATH=$STAND_IN
 says 0 PASS ranks 2 ./dist-cuda.test -test.run 'JoinedBatch|Buckets'
 CUDASIM_EAGER_SUMS=1 says 0 PASS ranks 2 ./dist-cuda.test -test.run 'JoinedBatch|Buckets'
+as_alone ranks 2 ./strut-cuda "${train[@]:1}" --device cuda

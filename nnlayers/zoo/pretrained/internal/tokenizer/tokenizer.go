@@ -41,8 +41,11 @@ type description struct {
 	}
 	PreTokenizer  json.RawMessage `json:"pre_tokenizer"`
 	PostProcessor processor       `json:"post_processor"`
-	Decoder       struct{ Type string }
-	Model         struct {
+	Decoder       struct {
+		Type    string
+		Cleanup *bool
+	}
+	Model struct {
 		Type          string
 		Vocab, Merges json.RawMessage
 		Dropout       float64
