@@ -7,10 +7,9 @@ import (
 )
 
 // Clone returns a deep copy of m that trains and serves on its own. Ties,
-// frozen parameters, modes, pins and parametrizations carry over, and each
-// random stream goes on from the same position. Gradients, histories, hooks
-// and observers do not. Clones therefore draw the same dropout masks: build the
-// layers of a stack one by one, and do not clone the first.
+// frozen parameters, modes, pins and parametrizations carry over; gradients,
+// histories, hooks and observers do not. Each random stream is forked, so a
+// stack of cloned layers draws different dropout masks, and m's do not change.
 //
 // Slices, maps and untagged tensors are copied too; a lock starts unlocked and
 // a sync.Map empty. The clone shares with m its funcs, its pointers to what holds
@@ -39,7 +38,7 @@ func Clone[M Module](m M) M {
 		}
 	}
 	for n := range tree.Distinct(reflectreg.Stream) {
-		leaves[n.Value()] = n.Value().(*tensor.Generator).Clone()
+		leaves[n.Value()] = n.Value().(*tensor.Generator).Fork()
 	}
 
 	copyOf := tree.Copy(leaves)

@@ -61,7 +61,7 @@ func TestCloneKeepsTiesAndSharesNoState(t *testing.T) {
 		"frozen flags":            c.Tied.Trainable() && !c.Alias.W.Trainable(),
 		"pins":                    c.Training() && !c.Alias.Training(),
 		"no gradient":             c.Tied.Grad() == nil && m.Tied.Grad() != nil,
-		"the stream":              c.noise != m.noise && c.noise.Uint64() == m.noise.Uint64(),
+		"the stream":              c.noise != m.noise && c.noise.Uint64() != m.noise.Uint64(),
 		"a fresh lock":            c.mu.TryLock(),
 	} {
 		if !holds {

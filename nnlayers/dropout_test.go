@@ -2,6 +2,7 @@ package nnlayers_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"testing"
 
@@ -106,14 +107,33 @@ func TestWeightDropTrainsTheStoredMatrixAlsoAfterEval(t *testing.T) {
 	wantDifferent(t, "masks around eval mode", before, after)
 }
 
+func TestClonesDrawMasksOfTheirOwn(t *testing.T) {
+	build := func() *nn.Dropout {
+		tensor.Seed(1)
+		return nn.NewDropout(0.5)
+	}
+	mask := func(d *nn.Dropout) string { return fmt.Sprint(tensor.ToSlice[float32](d.Forward(tensor.Ones(64)))) }
+	original := build()
+	first, second := mask(module.Clone(original)), mask(module.Clone(original))
+	own := mask(original)
+	if first == second || first == own || second == own {
+		t.Errorf("two of these masks are the same:\n%s\n%s\n%s", own, first, second)
+	}
+	if own != mask(build()) || first != mask(module.Clone(build())) {
+		t.Error("the same seed gave other masks")
+	}
+}
+
 func TestCheckpointRepeatsMasksAndUpdatesBuffersOnce(t *testing.T) {
-	tensor.Seed(1)
-	embedding, linear := nn.NewEmbedding(9, 4, nn.EmbeddingDropout(0.3)), nn.NewLinear(4, 4)
-	linear.Weight.Parametrize(nn.NewSpectralNorm(linear.Weight))
-	linear.Weight.Parametrize(nn.NewVariationalWeightDrop(0.3))
-	plain := nn.NewSequential(embedding, nn.NewLockedDropout(0.3), linear, nn.NewChannelDropout(0.3), nn.NewBatchNorm1d(3),
-		nn.NewTransformerEncoderLayer(4, 2, nn.FeedForward(6), nn.WithDropout(0.3)))
-	checkpointed, ids, weights := module.Clone(plain), tensor.RandInt(9, 5, 3), tensor.Randn(5, 3, 4)
+	build := func() *nn.Sequential {
+		tensor.Seed(1)
+		embedding, linear := nn.NewEmbedding(9, 4, nn.EmbeddingDropout(0.3)), nn.NewLinear(4, 4)
+		linear.Weight.Parametrize(nn.NewSpectralNorm(linear.Weight))
+		linear.Weight.Parametrize(nn.NewVariationalWeightDrop(0.3))
+		return nn.NewSequential(embedding, nn.NewLockedDropout(0.3), linear, nn.NewChannelDropout(0.3), nn.NewBatchNorm1d(3),
+			nn.NewTransformerEncoderLayer(4, 2, nn.FeedForward(6), nn.WithDropout(0.3)))
+	}
+	plain, checkpointed, ids, weights := build(), build(), tensor.RandInt(9, 5, 3), tensor.Randn(5, 3, 4)
 	check(t, grad.Backward(plain.Forward(ids).Mul(weights).Sum()))
 	y := grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor { return checkpointed.Forward(in[0]) }, ids)
 	check(t, grad.Backward(y.Mul(weights).Sum()))

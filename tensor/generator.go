@@ -15,6 +15,7 @@ import (
 type Generator struct {
 	mu         sync.Mutex
 	key, block uint64
+	forks      uint64 // since the position was last set
 }
 
 var defaultGenerator = NewGenerator(rand.Uint64())
@@ -35,6 +36,15 @@ func NewStream() *Generator { return defaultGenerator.Split() }
 
 // Split advances g and returns a stream that is independent of it.
 func (g *Generator) Split() *Generator { return NewGenerator(g.Uint64()) }
+
+// Fork returns a stream that is independent of g and of its other forks. Unlike
+// Split, it does not change the values that g will give.
+func (g *Generator) Fork() *Generator {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.forks++
+	return NewGenerator(mix(mix(mix(g.key)+g.block) + g.forks))
+}
 
 // Uint64 advances g and returns 64 random bits, which makes g a source for
 // math/rand/v2.
@@ -75,7 +85,7 @@ func (g *Generator) UnmarshalBinary(data []byte) error {
 func (g *Generator) set(key, block uint64) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.key, g.block = key, block
+	g.key, g.block, g.forks = key, block, 0
 }
 
 func (g *Generator) advance(blocks uint64) (key, first uint64) {

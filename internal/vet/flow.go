@@ -5,6 +5,7 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+	"strings"
 )
 
 // This file follows a module through variables and through the functions of one package.
@@ -62,24 +63,49 @@ func (c *checker) registers(source ast.Expr, body *ast.BlockStmt, deadline token
 // effects says what a function does with its operands, by position. A receiver comes first.
 type effects struct{ returned, registered []int }
 
-// effectsOf knows module.Register, module.Validate, the functions of this package and the
-// function literals that body puts in variables.
+// effectsOf knows module.Register, module.Validate, the functions of this package and those
+// that body puts in variables.
 func (c *checker) effectsOf(call *ast.CallExpr, body *ast.BlockStmt) effects {
-	fn := c.callee(call)
-	if is(fn, modulePath, "Register") || is(fn, modulePath, "Validate") {
-		return effects{registered: []int{0}}
-	}
-	if decl := c.functions[fn]; decl != nil {
-		return c.effectsIn(decl.Recv, decl.Type, decl.Body)
-	}
 	if v := c.variable(call.Fun); v != nil {
 		for _, value := range c.assignedTo(v, body) {
 			if literal, ok := value.(*ast.FuncLit); ok {
 				return c.effectsIn(nil, literal.Type, literal.Body)
 			}
+			if fn := c.callee(&ast.CallExpr{Fun: value}); fn != nil {
+				return c.effectsOfFunc(fn)
+			}
 		}
 	}
-	return effects{}
+	return c.effectsOfFunc(c.callee(call))
+}
+
+func (c *checker) effectsOfFunc(fn *types.Func) (found effects) {
+	switch decl := c.functions[fn]; {
+	case is(fn, modulePath, "Register") || is(fn, modulePath, "Validate"):
+		return effects{registered: []int{0}}
+	case decl != nil:
+		return c.effectsIn(decl.Recv, decl.Type, decl.Body)
+	case fn == nil || fn.Pkg() == nil || isLibrary(fn.Pkg()):
+		return effects{}
+	}
+	// The body of another package's function is out of sight, so one that takes any module is trusted.
+	first := 0
+	if fn.Signature().Recv() != nil {
+		first = 1
+	}
+	for i, parameter := range slices.Collect(fn.Signature().Params().Variables()) {
+		if types.IsInterface(parameter.Type()) && hasMethod(parameter.Type(), marksModule) {
+			found.registered = append(found.registered, first+i)
+		}
+	}
+	return found
+}
+
+// isLibrary reports whether pkg is one of Strut's that take modules.
+func isLibrary(pkg *types.Package) bool {
+	return slices.ContainsFunc([]string{gradPath, modulePath, layersPath, root + "state"}, func(path string) bool {
+		return strings.HasPrefix(pkg.Path(), path)
+	})
 }
 
 func (c *checker) effectsIn(receiver *ast.FieldList, signature *ast.FuncType, body *ast.BlockStmt) effects {

@@ -10,7 +10,7 @@ import (
 
 // Config holds the sizes and the regularization of a Model.
 type Config struct {
-	Vocabulary, Embed, Hidden, Layers int
+	Vocab, Embed, Hidden, Layers int
 	// QRNN replaces the LSTM layers by quasi-recurrent ones.
 	QRNN bool
 
@@ -24,7 +24,7 @@ type Config struct {
 // LSTMConfig returns the paper's recipe for Penn Treebank.
 func LSTMConfig(vocabulary int) Config {
 	return Config{
-		Vocabulary: vocabulary, Embed: 400, Hidden: 1150, Layers: 3,
+		Vocab: vocabulary, Embed: 400, Hidden: 1150, Layers: 3,
 		WordDropout: 0.1, InputDropout: 0.4, HiddenDropout: 0.25, OutputDropout: 0.4, WeightDropout: 0.5,
 		ActivationPenalty: 2, SlownessPenalty: 1,
 	}
@@ -55,14 +55,14 @@ func New(c Config) *Model {
 		panic(&tensor.Error{Op: "awdlstm.New", Err: fmt.Errorf("needs at least one layer, not %d", c.Layers)})
 	}
 	m := &Model{
-		Encoder: nnlayers.NewEmbedding(c.Vocabulary, c.Embed,
+		Encoder: nnlayers.NewEmbedding(c.Vocab, c.Embed,
 			nnlayers.WeightInit(nnlayers.Uniform(-0.1, 0.1)), nnlayers.EmbeddingDropout(c.WordDropout)),
 		Input:   nnlayers.NewLockedDropout(c.InputDropout),
 		Between: nnlayers.NewLockedDropout(c.HiddenDropout),
 		Output:  nnlayers.NewLockedDropout(c.OutputDropout),
 		config:  c,
 	}
-	m.Decoder = &nnlayers.Linear{Weight: m.Encoder.Weight, Bias: nnlayers.NewParameter(nnlayers.Constant(0), []int{c.Vocabulary})}
+	m.Decoder = &nnlayers.Linear{Weight: m.Encoder.Weight, Bias: nnlayers.NewParameter(nnlayers.Constant(0), []int{c.Vocab})}
 	for n := range c.Layers {
 		m.RNNs = append(m.RNNs, newLayer(c, n))
 	}

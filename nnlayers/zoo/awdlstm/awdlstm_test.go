@@ -58,7 +58,7 @@ func TestCheckpointLeavesGradientsAsTheyAre(t *testing.T) {
 }
 
 func TestRefusesAWrongNumberOfLayersOrStates(t *testing.T) {
-	if tensor.Try(func() { awdlstm.New(awdlstm.Config{Vocabulary: 9, Embed: 4}) }) == nil {
+	if tensor.Try(func() { awdlstm.New(awdlstm.Config{Vocab: 9, Embed: 4}) }) == nil {
 		t.Error("a model without layers was built")
 	}
 	if tensor.Try(func() { small(awdlstm.LSTMConfig(9)).Forward(tensor.RandInt(9, 2, 2), make([]nnlayers.State, 1)) }) == nil {
