@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/strut/strut/state/metrics"
 )
@@ -52,13 +53,35 @@ print([(e.step, e.value) for e in EventAccumulator(sys.argv[1]).Reload().Scalars
 func TestPlotKeepsTextAsTextAndSkipsNaN(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "loss.svg")
 	curve := metrics.Curve{Name: "<b>$x$", Steps: []int{1, 2, 3}, Values: []float64{3, math.NaN(), 1}}
-	if err := metrics.Plot(path, "a\x1bb", curve, metrics.Curve{Name: "empty"}); err != nil {
+	if err := metrics.Plot(path, "a\x1bb", curve, metrics.Curve{Name: "empty"}, metrics.Curve{Name: "\xff", Steps: []int{1}, Values: []float64{2}}); err != nil {
 		t.Fatal(err)
 	}
-	if svg, _ := os.ReadFile(path); !strings.Contains(string(svg), "&lt;b&gt;$x$") || !strings.Contains(string(svg), `a\x1bb`) {
+	if svg, _ := os.ReadFile(path); !strings.Contains(string(svg), "&lt;b&gt;$x$") || !strings.Contains(string(svg), `a\x1bb`) || !utf8.Valid(svg) {
 		t.Errorf("the names are not there as text: %s", svg)
 	}
 	if curve.Steps = nil; metrics.Plot(path, "loss", curve) == nil {
 		t.Error("values without steps were drawn")
+	}
+}
+
+func TestPlotDrawsADivergedOrFlatRun(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "loss.svg")
+	for _, values := range [][]float64{
+		{1e30, 1e30}, {-1e17, -1e17}, {-1e308, 1e308}, {-3e38, 3e38}, {100, math.Nextafter(100, 101)}, {0, 0}, {0, 5e-324}, {1e-20, 1e-20},
+	} {
+		if err := metrics.Plot(path, "loss", metrics.Curve{Steps: []int{1, 2}, Values: values}); err != nil {
+			t.Errorf("%v: %v", values, err)
+		}
+	}
+}
+
+func TestPlotLeavesAFileOfAnotherFormatAlone(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "loss.csv")
+	if err := os.WriteFile(path, []byte("1,2.5"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	err := metrics.Plot(path, "loss")
+	if kept, _ := os.ReadFile(path); err == nil || string(kept) != "1,2.5" {
+		t.Errorf("got %v, and the file holds %q", err, kept)
 	}
 }
