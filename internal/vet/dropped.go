@@ -15,7 +15,7 @@ func (c *checker) checkDropped(statement *ast.ExprStmt, stack []ast.Node) {
 	switch {
 	case op == nil || c.isExercise(statement, stack):
 	case !changesReceiver(op):
-		c.reportDropped(statement, call, op)
+		c.reportDropped(statement, call, op, stack)
 	default:
 		c.checkChangedCopy(statement, call)
 	}
@@ -64,12 +64,12 @@ func hasInPlaceTwin(op *types.Func) bool {
 	return receiver != nil && hasMethod(receiver.Type(), func(m types.Object) bool { return m.Name() == op.Name()+"InPlace" })
 }
 
-func (c *checker) reportDropped(statement *ast.ExprStmt, call *ast.CallExpr, op *types.Func) {
+func (c *checker) reportDropped(statement *ast.ExprStmt, call *ast.CallExpr, op *types.Func, stack []ast.Node) {
 	advice := "use the result"
 	var fixes []analysis.SuggestedFix
 	if method, ok := call.Fun.(*ast.SelectorExpr); ok && c.TypesInfo.Selections[method] != nil {
 		receiver := c.TypesInfo.Types[method.X]
-		if receiver.Assignable() && types.Identical(receiver.Type, c.TypesInfo.TypeOf(call)) {
+		if receiver.Assignable() && types.Identical(receiver.Type, c.TypesInfo.TypeOf(call)) && c.isReadAfter(method.X, statement, stack) {
 			advice = "assign the result"
 			fixes = append(fixes, fix("Assign the result", insert(statement.Pos(), types.ExprString(method.X)+" = ")))
 		}
@@ -81,6 +81,30 @@ func (c *checker) reportDropped(statement *ast.ExprStmt, call *ast.CallExpr, op 
 		}
 	}
 	c.report(statement, fixes, "the result of %s is dropped, and %[1]s changes nothing in place; %s", op.Name(), advice)
+}
+
+// isReadAfter reports whether a value that statement assigned to e could be seen. If not, as with
+// a loop's variable, assigning the result would silence the finding and still drop it.
+func (c *checker) isReadAfter(e ast.Expr, statement ast.Stmt, stack []ast.Node) bool {
+	v := c.variable(e)
+	if v == nil || v.Parent() == v.Pkg().Scope() || v.(*types.Var).Kind() == types.ResultVar {
+		return true
+	}
+	after := statement.End()
+	for _, outer := range stack {
+		switch outer.(type) {
+		case *ast.ForStmt, *ast.RangeStmt, *ast.FuncLit:
+			if !within(v.Pos(), outer) {
+				after = min(after, outer.Pos()) // it may run again
+			}
+		}
+	}
+	for name, used := range c.TypesInfo.Uses {
+		if used == v && name.Pos() > after && !within(name.Pos(), statement) {
+			return true
+		}
+	}
+	return false
 }
 
 func changesReceiver(op *types.Func) bool {
