@@ -2,6 +2,7 @@ package grad_test
 
 import (
 	"errors"
+	"maps"
 	"testing"
 
 	"github.com/strut/strut/grad"
@@ -76,4 +77,34 @@ func TestFunctionThatSavesAnIntermediateHasNoSecondOrder(t *testing.T) {
 
 	square.Backward = func(_ *grad.Context, g []*tensor.Tensor) []*tensor.Tensor { return list(g[0].Sum()) }
 	wantError(t, grad.Backward(fn(tensor.Ones(2).RequireGrad()).Sum()), nil, "which has shape [2]")
+}
+
+func TestFunctionThatSavesAConstantHasASecondOrder(t *testing.T) {
+	masked := grad.Function{Backward: timesSaved, Forward: func(c *grad.Context, in []*tensor.Tensor) []*tensor.Tensor {
+		mask := in[0].GtScalar(0)
+		c.SaveConstant(mask)
+		return list(in[0].Mul(mask))
+	}}
+	fn := func(in ...*tensor.Tensor) *tensor.Tensor { return masked.Apply(in...)[0].Sin() }
+	if err := grad.CheckSecondOrder(fn, tensor.FromSlice([]float64{-1, 2})); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestFunctionIsToldWhichGradientsAreWanted(t *testing.T) {
+	var wanted [3]bool
+	sum := grad.Function{
+		Forward: func(_ *grad.Context, in []*tensor.Tensor) []*tensor.Tensor { return list(in[0].Add(in[1]).Add(in[2])) },
+		Backward: func(c *grad.Context, g []*tensor.Tensor) []*tensor.Tensor {
+			wanted = [3]bool{c.NeedsGrad(0), c.NeedsGrad(1), c.NeedsGrad(2)}
+			return list(g[0], g[0], g[0])
+		},
+	}
+	chosen, other := grad.NewParameter(tensor.Ones()), grad.NewParameter(tensor.Ones())
+	loss := sum.Apply(tensor.Ones(), chosen.Value(), other.Value())[0]
+	backward(t, loss, grad.OnlyIn(maps.All(map[string]*grad.Parameter{"chosen": chosen})))
+	wantValues(t, chosen.Grad(), 1)
+	if wanted != [3]bool{false, true, false} || other.Grad() != nil {
+		t.Errorf("wanted %v, and the other parameter got %v", wanted, other.Grad())
+	}
 }

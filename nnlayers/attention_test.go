@@ -8,6 +8,7 @@ import (
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
 	nn "github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
 )
 
@@ -138,4 +139,14 @@ func TestRotaryTurnsEachPairByItsAngle(t *testing.T) {
 	check(t, grad.CheckSecondOrder(func(in ...*tensor.Tensor) *tensor.Tensor {
 		return nn.NewRotaryEmbedding(4, 100).Forward(in[0], 7).Square()
 	}, x.RequireGrad()))
+}
+
+func TestDecoderAloneIsATransformersDecoder(t *testing.T) {
+	whole := nn.NewTransformer(8, 2, 1, 2, smallBlocks...)
+	alone := nn.NewTransformerDecoder(8, 2, 2, append([]nn.Option{nn.FinalNorm()}, smallBlocks...)...)
+	weights, err := state.Snapshot(whole.Decoder)
+	check(t, err)
+	check(t, state.LoadDict(weights, alone))
+	x, memory, causal := tensor.Randn(2, 4, 8), tensor.Randn(2, 3, 8), nn.Attend{Causal: true}
+	wantClose(t, "the output", alone.Forward(x, memory, causal, nn.Attend{}), whole.Decoder.Forward(x, memory, causal, nn.Attend{}))
 }

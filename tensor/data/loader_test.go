@@ -55,6 +55,18 @@ func Example() {
 	// tensor([4]) <nil>
 }
 
+func ExampleDropLast() {
+	loader := data.NewLoader(data.Tensors(tensor.Arange(0, 3, 1)), 2, data.DropLast())
+	for loader.Epoch() < 2 {
+		for batch, err := range loader.Batches() {
+			fmt.Println(loader.Epoch(), batch[0], err)
+		}
+	}
+	// Output:
+	// 0 tensor([0, 1]) <nil>
+	// 1 tensor([0, 1]) <nil>
+}
+
 // A bubble fails if a goroutine is left behind.
 func TestResumesAnywhereAndLeavesNoGoroutine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
