@@ -40,7 +40,8 @@ func bytesOf[T Element](data []T) []byte {
 }
 
 // FromSlice copies row-major data into a CPU tensor of the matching dtype. With
-// no sizes the result is a vector; one size may be -1.
+// no sizes the result is a vector; one size may be -1. To copy a shape that may have
+// no dimensions, Reshape the vector.
 func FromSlice[T Element](data []T, shape ...int) *Tensor {
 	if len(shape) == 0 {
 		shape = []int{len(data)}

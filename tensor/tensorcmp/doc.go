@@ -1,5 +1,6 @@
 // Package tensorcmp compares tensors in tests, alone or inside any value that
-// github.com/google/go-cmp can walk, such as a state dict.
+// github.com/google/go-cmp can walk, such as a state dict. To compare two models,
+// take a state.Snapshot of each.
 //
 //	if diff := tensorcmp.Diff(want, got, tensorcmp.Close()); diff != "" {
 //		t.Error(diff)
