@@ -94,13 +94,13 @@ type supported map[string][]string
 
 // decode fills in config, unless the file has a setting that the model would not follow.
 func (s supported) decode(data []byte, config any) error {
-	var given map[string]json.RawMessage
+	var given map[string]any
 	if err := json.Unmarshal(data, &given); err != nil {
 		return err
 	}
 	for _, key := range slices.Sorted(maps.Keys(s)) {
-		value, ok := given[key]
-		if !ok || string(value) == "null" || slices.Contains(s[key], string(value)) {
+		value, _ := json.Marshal(given[key]) // in one spelling: 0.0 becomes 0
+		if given[key] == nil || slices.Contains(s[key], string(value)) {
 			continue
 		}
 		if len(s[key]) == 0 {

@@ -3,6 +3,7 @@ package pretrained_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -49,6 +50,9 @@ func TestUnsupportedConfigurations(t *testing.T) {
 		{"llama", `{"rope_scaling": {"type": "yarn", "factor": 4}}`, `rope scaling "yarn" is not supported`},
 		{"llama", `{"rope_parameters": {"rope_type": "dynamic"}}`, `rope scaling "dynamic" is not supported`},
 		{"llama", `{"rope_parameters": {"rope_type": "llama3", "factor": 8}}`, "lacks some of its factors"},
+		{"llama", `{"rope_parameters": {"type": "yarn", "factor": 4}}`, `rope scaling "yarn" is not supported`},
+		{"llama", `{"is_causal": false}`, "is_causal is false"},
+		{"gpt2", `{"is_causal": false}`, "is_causal is false"},
 		{"llama", `{"hidden_act": "gelu"}`, `hidden_act is "gelu", and only "silu" is supported`},
 		{"llama", `{"quantization_config": {"bits": 4}}`, "quantization_config is not supported"},
 		{"llama", `{"num_key_value_heads": 3}`, "heads that the key-value heads divide"},
@@ -117,6 +121,12 @@ func TestOlderRopeSettings(t *testing.T) {
 			t.Errorf("frequency %d is %v, want a quarter of %v", i, got, plain[i])
 		}
 	}
+}
+
+func TestOtherSpellingsOfSettings(t *testing.T) {
+	checkMatches(t, edited(t, "llama", "config.json", `{"attention_dropout": 0E-01, "partial_rotary_factor": 1.00}`), tiny("llama"))
+	heads := load[*gpt2.Model](t, tiny("gpt2")).Config.Heads
+	checkMatches(t, edited(t, "gpt2", "config.json", fmt.Sprintf(`{"n_head": 1, "num_attention_heads": %d}`, heads)), tiny("gpt2"))
 }
 
 func TestBERTFromPretraining(t *testing.T) {

@@ -17,16 +17,20 @@ import (
 // Each configuration starts from the defaults of transformers, which a file may leave out.
 
 func buildGPT2(config []byte, options []nnlayers.Option) (module.Module, fitter, error) {
-	c := gpt2.Small()
+	c := struct {
+		gpt2.Config
+		OverridingHeads int `json:"num_attention_heads"`
+	}{Config: gpt2.Small()}
 	c.Dropout = 0.1
 	err := supported{
 		"activation_function": {`"gelu_new"`, `"gelu_pytorch_tanh"`}, "tie_word_embeddings": {"true"}, "scale_attn_weights": {"true"},
-		"scale_attn_by_inverse_layer_idx": {"false"}, "add_cross_attention": {"false"}, "quantization_config": nil,
+		"scale_attn_by_inverse_layer_idx": {"false"}, "add_cross_attention": {"false"}, "is_causal": {"true"}, "quantization_config": nil,
 	}.decode(config, &c)
 	if err := cmp.Or(err, checkBlocks(c.Layers)); err != nil {
 		return nil, nil, err
 	}
-	return gpt2.New(c, options...), func(*state.File) []state.LoadOption { return gpt2.FromHuggingFace() }, nil
+	c.Heads = cmp.Or(c.OverridingHeads, c.Heads)
+	return gpt2.New(c.Config, options...), func(*state.File) []state.LoadOption { return gpt2.FromHuggingFace() }, nil
 }
 
 func describeGPT2(m *gpt2.Model) description {
@@ -36,19 +40,21 @@ func describeGPT2(m *gpt2.Model) description {
 }
 
 func buildLlama(config []byte, options []nnlayers.Option) (module.Module, fitter, error) {
+	type rope struct {
+		llama.Rope
+		Type string // the older name of rope_type
+	}
 	var c struct {
 		llama.Config
+		Parameters rope `json:"rope_parameters"`
 		// Before version 5, transformers described the rotary embedding with these.
 		Base    float64 `json:"rope_theta"`
-		Scaling *struct {
-			llama.Rope
-			Type string
-		} `json:"rope_scaling"`
+		Scaling *rope   `json:"rope_scaling"`
 	}
 	c.Config = llama.Config{Vocab: 32000, Context: 2048, Width: 4096, Hidden: 11008, Layers: 32, Heads: 32}
 	err := supported{
-		"hidden_act": {`"silu"`, `"swish"`}, "attention_dropout": {"0", "0.0"}, "partial_rotary_factor": {"1", "1.0"},
-		"rope_interleaved": {"false"}, "quantization_config": nil,
+		"hidden_act": {`"silu"`, `"swish"`}, "attention_dropout": {"0"}, "partial_rotary_factor": {"1"},
+		"rope_interleaved": {"false"}, "is_causal": {"true"}, "quantization_config": nil,
 	}.decode(config, &c)
 	if err := cmp.Or(err, checkBlocks(c.Layers)); err != nil {
 		return nil, nil, err
@@ -56,11 +62,9 @@ func buildLlama(config []byte, options []nnlayers.Option) (module.Module, fitter
 	if width := cmp.Or(c.HeadWidth, c.Width/max(c.Heads, 1)); width > widestHead {
 		return nil, nil, fmt.Errorf("heads of %d features are wider than the limit of %d", width, widestHead)
 	}
-	if c.Scaling != nil {
-		c.Rope = c.Scaling.Rope
-		c.Rope.Scaling = cmp.Or(c.Rope.Scaling, c.Scaling.Type)
-	}
-	c.Rope.Base = cmp.Or(c.Rope.Base, c.Base)
+	given := cmp.Or(c.Scaling, &c.Parameters)
+	c.Rope = given.Rope
+	c.Rope.Base, c.Rope.Scaling = cmp.Or(given.Base, c.Base), cmp.Or(given.Scaling, given.Type)
 	return llama.New(c.Config, options...), func(*state.File) []state.LoadOption {
 		return []state.LoadOption{state.Only(func(key string) bool { return !strings.HasSuffix(key, ".rotary_emb.inv_freq") })}
 	}, nil

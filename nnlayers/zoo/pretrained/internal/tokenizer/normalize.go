@@ -30,7 +30,7 @@ func (n bertNormalizer) words(text string) iter.Seq[string] {
 			normal.WriteByte(' ')
 		case n.clean && (r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co)):
 		case n.unaccent && unicode.Is(unicode.Mn, r):
-		case normalizer.IsBertPunctuation(r) || n.chinese && isIdeograph(r):
+		case normalizer.IsBertPunctuation(r) || n.chinese && unicode.Is(ideographs, r):
 			normal.WriteString(" " + string(r) + " ")
 		default:
 			normal.WriteRune(r)
@@ -39,5 +39,12 @@ func (n bertNormalizer) words(text string) iter.Seq[string] {
 	return strings.FieldsSeq(normal.String())
 }
 
-// isIdeograph follows Hugging Face's tokenizers, whose list lacks one block of BERT's.
-func isIdeograph(r rune) bool { return normalizer.IsChinese(r) && (r < 0x2B820 || r >= 0x2B920) }
+// ideographs follows Hugging Face's tokenizers, whose list lacks U+2B820 to U+2B91F of BERT's. The library's
+// IsChinese misses the first range, since its table is out of order.
+var ideographs = &unicode.RangeTable{
+	R16: []unicode.Range16{{Lo: 0x3400, Hi: 0x4DBF, Stride: 1}, {Lo: 0x4E00, Hi: 0x9FFF, Stride: 1}, {Lo: 0xF900, Hi: 0xFAFF, Stride: 1}},
+	R32: []unicode.Range32{
+		{Lo: 0x20000, Hi: 0x2A6DF, Stride: 1}, {Lo: 0x2A700, Hi: 0x2B81F, Stride: 1},
+		{Lo: 0x2B920, Hi: 0x2CEAF, Stride: 1}, {Lo: 0x2F800, Hi: 0x2FA1F, Stride: 1},
+	},
+}
