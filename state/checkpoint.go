@@ -4,15 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/strut/strut/module"
-	"github.com/strut/strut/state/internal/durable"
-	"github.com/strut/strut/state/internal/safetensors"
 	"github.com/strut/strut/tensor"
 )
 
@@ -103,7 +100,7 @@ func (c Checkpoint) save(path string) error {
 		return err
 	}
 	metadata := map[string]string{versionKey: strconv.Itoa(checkpointVersion), frozenKey: jsonList(frozen), partsKey: jsonList(names)}
-	return durable.Write(path, func(w io.Writer) error { return safetensors.Write(w, outputs, metadata) })
+	return saveOneFile(path, formatSafetensors, outputs, metadata)
 }
 
 // validate returns the model's slots and the sorted names of the parts.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -40,6 +41,40 @@ func TestKeysThatAreObjects(t *testing.T) {
 	}
 	vector := pickledVector(0, 4, 1)
 	checkPickledKeys(t, "}("+strings.Join(keys, vector)+vector+"u", "w.-3", "w.200", "w.aé", "w.?3", "w.?4")
+}
+
+func TestKeysAreSpeltAsInPython(t *testing.T) {
+	var entries string
+	for _, key := range []float64{0, 1e6, 123456789.5, 1e16, 1e-4, -1e-5, math.Inf(1)} {
+		entries += string(binary.BigEndian.AppendUint64([]byte("G"), math.Float64bits(key))) + pickledVector(0, 4, 1)
+	}
+	checkPickledKeys(t, "}("+entries+"U\x04why?K\x01\x86"+pickledVector(0, 4, 1)+"u",
+		"w.0.0", "w.1000000.0", "w.123456789.5", "w.1e+16", "w.0.0001", "w.-1e-05", "w.inf", "w.('why?', 1)")
+}
+
+func TestPositionInALongDict(t *testing.T) {
+	numbers, entry := strings.Repeat("K\x01Ns", 500), "ctrain\nSplit\n)R"+pickledVector(0, 4, 1)+"s"
+	checkPickledKeys(t, "}"+numbers+entry+numbers+entry, "w.?500", "w.?1001")
+}
+
+// None of these containers is long, and together they would be past the limit on a pickle's expansion.
+func TestTensorsBesideALogOfEpochs(t *testing.T) {
+	record := "}(" + strings.Repeat("K\x01N", 10) + "u"
+	epochs := "](" + strings.Repeat("]("+strings.Repeat(record, 250)+"e", 250) + pickledVector(0, 4, 1) + "e"
+	checkPickledKeys(t, epochs, "w.250")
+	sentence := "](" + strings.Repeat("h\x00", 5000) + "e"
+	checkPickledKeys(t, "](U\x01aq\x00"+strings.Repeat(sentence, 250)+pickledVector(0, 4, 1)+"e", "w.251")
+}
+
+func TestTensorsOutsideAModulesStateAreListed(t *testing.T) {
+	vector := pickledVector(0, 4, 1)
+	attributes := "U\x0b_parameters}U\x04bias" + vector + "sU\x08_modules}U\x04size]U\x06packed" + vector + "\x85"
+	data := torchOf("cnet\nNet\n)\x81}("+attributes+"ub", "a/data/0", "0123456789abcdef", "a/constants/0", "")
+	f := must(state.OpenReader(bytes.NewReader(data), int64(len(data))))
+	equal(t, keysOf(f), []string{"w.bias"})
+	equal(t, f.Inert(), []state.Inert{
+		{Key: "w.packed", Kind: "attribute that is no parameter or buffer"}, {Key: "constants", Kind: "table of TorchScript constants"},
+	})
 }
 
 // Kept as values, these flags would be past the limit on a pickle's expansion.

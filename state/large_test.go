@@ -72,6 +72,31 @@ func TestManyViewsReadTheirStorageOnce(t *testing.T) {
 	}
 }
 
+func TestTiesPastTheLimitOnExpansionAreWrittenAsCopies(t *testing.T) {
+	m, shared := &buffers{Tensors: state.Dict{}}, tensor.Ones(1<<14)
+	for i := range 1400 {
+		m.Tensors[fmt.Sprint(i)] = shared
+	}
+	path := temp(t, "tied.safetensors")
+	ok(t, state.Save(path, module.Register(m)))
+	equal(t, must(opened(t, path).Tensor("999")), shared)
+}
+
+type crowdedPart struct{ state.Part }
+
+func (crowdedPart) StateDict() (state.Dict, error) {
+	dict, one := state.Dict{}, tensor.Ones(1)
+	for i := range 1 << 17 {
+		dict[fmt.Sprint(i)] = one
+	}
+	return dict, nil
+}
+
+func TestCheckpointOfTooManyTensorsIsNotWritten(t *testing.T) {
+	run := state.Checkpoint{Model: newNet(), Parts: map[string]state.Part{"optimizer": crowdedPart{}}}
+	fails(t, run.Save(temp(t, "run.safetensors")), "limit of 131072 tensors")
+}
+
 // It needs 9 GB of disk, and little memory.
 func TestArchivesOver4GiB(t *testing.T) {
 	environment(t, "STRUT_LARGE")

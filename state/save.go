@@ -51,16 +51,21 @@ func save(path string, items []item, s *settings) error {
 	if err != nil {
 		return err
 	}
-	if kind != formatIndex && len(outputs) > stored.MaxTensors {
-		return stored.ErrTooManyTensors
-	}
 	if kind == formatIndex || kind == formatSafetensors && !s.nameTies {
-		for i := range outputs {
-			outputs[i].TiedTo = ""
-		}
+		untie(outputs)
 	}
 	if kind == formatIndex {
 		return saveShards(path, outputs, metadata, s.shardBytes)
+	}
+	return saveOneFile(path, kind, outputs, metadata)
+}
+
+func saveOneFile(path string, kind format, outputs []stored.Output, metadata map[string]string) error {
+	if len(outputs) > stored.MaxTensors {
+		return stored.ErrTooManyTensors
+	}
+	if tiesExpandTooFar(outputs) {
+		untie(outputs)
 	}
 	return durable.Write(path, func(w io.Writer) error {
 		switch kind {
@@ -73,6 +78,23 @@ func save(path string, items []item, s *settings) error {
 		}
 		return safetensors.Write(w, outputs, metadata)
 	})
+}
+
+func untie(outputs []stored.Output) {
+	for i := range outputs {
+		outputs[i].TiedTo = ""
+	}
+}
+
+// tiesExpandTooFar reports whether a file that held each tied tensor once could be past the limit on expansion.
+func tiesExpandTooFar(outputs []stored.Output) bool {
+	var all, once int64
+	for _, o := range outputs {
+		if all += o.Size(); o.TiedTo == "" {
+			once += o.Size()
+		}
+	}
+	return all > stored.MaxExpanded(once)
 }
 
 func (s *settings) metadataFor(kind format) (map[string]string, error) {

@@ -27,6 +27,7 @@ func TestSavesThatCannotWork(t *testing.T) {
 	one := tensor.Ones(1)
 	fails(t, state.Write(temp(t, "net.h5"), nil), `".h5"`, ".safetensors")
 	fails(t, state.Write(temp(t, "absent/net.pt"), nil), "absent")
+	fails(t, state.Write(temp(t, "12:30.safetensors.index.json"), state.Dict{"a": one}), "no colon")
 	fails(t, state.Write(temp(t, "net.npy"), state.Dict{"a": one, "b": one}), "use .npz")
 	fails(t, state.Write(temp(t, "net.npz"), state.Dict{"a": one.To(tensor.BFloat16)}), `"a"`, "NumPy has no bfloat16")
 	fails(t, state.Write(temp(t, "net.pt"), state.Dict{"\xff": one}), "UTF-8")

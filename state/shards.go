@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/strut/strut/state/internal/durable"
 	"github.com/strut/strut/state/internal/safetensors"
@@ -35,6 +36,9 @@ func saveShards(path string, outputs []stored.Output, metadata map[string]string
 	}
 	folder, base := filepath.Split(path)
 	stem := base[:len(base)-len(indexExtension)]
+	if strings.ContainsAny(stem, safetensors.NotInShardNames) || !utf8.ValidString(stem) {
+		return fmt.Errorf("an index cannot name shards that begin with %q: use UTF-8 with no colon or backslash", stem)
+	}
 	names := freeShardNames(folder, stem, len(shards))
 
 	// Whichever set the index on the disk does not name is removed: the old one, or after a failure the new.

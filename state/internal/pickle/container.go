@@ -8,8 +8,9 @@ import (
 )
 
 // Past its first members a list or dict keeps only those that lead to a storage, so that a long training log takes
-// no memory.
-const alwaysKept = 256
+// no memory. A log of many short lists would still fill it, so a crowded pickle keeps fewer: enough for the
+// bookkeeping of an nn.Module.
+const firstMembers, fewMembers = 256, 32
 
 func (d *Decoder) tuple(items []slot) Tuple {
 	d.charge((len(items) + 2) * valueCost)
@@ -44,31 +45,48 @@ func (d *Decoder) change(add func(o *Object)) {
 
 func (d *Decoder) appendItems(o *Object, items []slot) {
 	for _, item := range items {
-		if item.stores || len(o.Items) < keptLength(item.value) {
+		if item.stores || len(o.Items) < d.keptItems(item.value) {
 			d.charge(2 * valueCost)
 			o.Items = append(o.Items, d.take(item))
 			continue
 		}
-		d.memory -= int64(item.bytes)
-		run, ok := o.Items[len(o.Items)-1].(*Dropped)
-		if !ok {
-			d.charge(3 * valueCost)
-			run = &Dropped{}
+		if run := d.drop(item.bytes, o.Items[len(o.Items)-1]); run != nil {
 			o.Items = append(o.Items, run)
 		}
-		run.Count++
 	}
 }
 
-// keptLength returns the length up to which a list keeps an item like v.
-func keptLength(v Value) int {
+// drop frees a member's bytes and counts it in the run that its container ends with, or else returns a new run.
+func (d *Decoder) drop(bytes int32, last Value) *Dropped {
+	d.memory -= int64(bytes)
+	if run, ok := last.(*Dropped); ok {
+		run.Count++
+		return nil
+	}
+	d.charge(3 * valueCost)
+	return &Dropped{Count: 1}
+}
+
+// keptMembers returns the length up to which a container keeps any member.
+func (d *Decoder) keptMembers() int {
+	if d.crowded() {
+		return fewMembers
+	}
+	return firstMembers
+}
+
+// keptItems returns the length up to which a list keeps an item like v.
+func (d *Decoder) keptItems(v Value) int {
 	switch v.(type) {
 	case nil, bool, int64, float64:
 		return 2 // Python 2 writes a dict's entry as a list, and its key may be a number.
 	case string:
-		return stored.MaxTensors // The older format lists its storages by name.
+		if d.crowded() {
+			return firstMembers
+		}
+		return stored.MaxTensors // The older format lists its storages by name, and a module its unsaved buffers.
 	}
-	return alwaysKept
+	return d.keptMembers()
 }
 
 func (d *Decoder) setItems(o *Object, items []slot) {
@@ -77,11 +95,11 @@ func (d *Decoder) setItems(o *Object, items []slot) {
 		return
 	}
 	for pair := range slices.Chunk(items, 2) {
-		if key, value := pair[0], pair[1]; value.stores || len(o.Entries) < alwaysKept {
+		if key, value := pair[0], pair[1]; value.stores || len(o.Entries) < d.keptMembers() {
 			d.charge(4 * valueCost)
-			o.Entries = append(o.Entries, Entry{d.take(key), d.take(value)})
-		} else {
-			d.memory -= int64(key.bytes + value.bytes)
+			o.Entries = append(o.Entries, Entry{d.take(key), d.take(value), value.stores})
+		} else if run := d.drop(key.bytes+value.bytes, o.Entries[len(o.Entries)-1].Value); run != nil {
+			o.Entries = append(o.Entries, Entry{Value: run})
 		}
 	}
 }

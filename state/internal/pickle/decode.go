@@ -32,6 +32,7 @@ type Decoder struct {
 	memo   memo
 	made   slot // by the current instruction
 	memory int64
+	before int64 // the memory that earlier pickles keep
 }
 
 // NewDecoder reads a stream of size bytes, which it opens twice.
@@ -45,20 +46,25 @@ func (d *Decoder) Decode() (Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.stack, d.marks, d.memo = nil, nil, memo{recalled: recalled}
+	d.stack, d.marks, d.memo, d.before = nil, nil, memo{recalled: recalled}, d.memory
 	for d.next() {
 		d.made = slot{}
 		d.step()
 		switch {
 		case len(d.marks) > maxMarks || len(d.stack) > maxStack:
-			d.fail(fmt.Errorf("the pickle's nesting is over the limit of %d open containers or %d loose values", maxMarks, maxStack))
-		case d.memory > memoryFloor+memoryPerTensor*int64(len(d.Persistents)):
+			d.fail(fmt.Errorf("the pickle's nesting is over the limit of %d open containers, or a tuple over that of %d members", maxMarks, maxStack))
+		case d.besideTensors() > memoryFloor:
 			d.fail(fmt.Errorf("the pickle expands past the limit of %d bytes in memory beside its tensors", memoryFloor))
 		}
 	}
 	result := d.pop()
 	return result, d.err
 }
+
+func (d *Decoder) besideTensors() int64 { return d.memory - memoryPerTensor*int64(len(d.Persistents)) }
+
+// crowded reports whether the current pickle has taken a good part of the memory that is allowed.
+func (d *Decoder) crowded() bool { return d.besideTensors()-d.before > memoryFloor/4 }
 
 func (d *Decoder) step() {
 	switch d.op {

@@ -15,7 +15,7 @@ type Global string
 // Opaque stands for a value that was passed over: an integer beyond 64 bits, or a very long string.
 type Opaque struct{}
 
-// Dropped stands in a long list for a run of items that lead to no *Persistent.
+// Dropped stands in a long list or dict for a run of members that lead to no *Persistent.
 type Dropped struct {
 	Count int
 }
@@ -46,6 +46,7 @@ type Call struct {
 // Entry is one item of a dict.
 type Entry struct {
 	Key, Value Value
+	Stores     bool // a *Persistent is inside Value
 }
 
 // Class returns the name of what o's pickle asked to call, or "" if there is none.

@@ -43,9 +43,16 @@ func (f *flattener) key(whenBare string) string {
 	return string(f.path[1:])
 }
 
-func (f *flattener) visit(v pickle.Value) error {
-	if f.budget -= visitCost; f.budget < 0 {
+func (f *flattener) spend(cost int64) error {
+	if f.budget -= cost; f.budget < 0 {
 		return fmt.Errorf("the pickle's containers expand past the limit of %d times its size", budgetRatio)
+	}
+	return nil
+}
+
+func (f *flattener) visit(v pickle.Value) error {
+	if err := f.spend(visitCost); err != nil {
+		return err
 	}
 	if f.depth > stored.MaxNesting {
 		return fmt.Errorf("the pickle's nesting is over the limit of %d levels", stored.MaxNesting)
@@ -125,6 +132,9 @@ func (f *flattener) instance(c *pickle.Call, class string) error {
 	return err
 }
 
+// stateAttributes hold an nn.Module's state dict.
+var stateAttributes = []string{"_parameters", "_buffers", "_modules"}
+
 // module gives a whole pickled nn.Module the keys of its state dict.
 func (f *flattener) module(o *pickle.Object) error {
 	transient := map[string]bool{}
@@ -135,7 +145,7 @@ func (f *flattener) module(o *pickle.Object) error {
 			transient[step(name)] = true
 		}
 	}
-	for _, kind := range []string{"_parameters", "_buffers", "_modules"} {
+	for _, kind := range stateAttributes {
 		members := slices.DeleteFunc(slices.Clone(entriesOf(f.attribute(o, kind))), func(e pickle.Entry) bool {
 			return transient[step(e.Key)]
 		})
@@ -143,12 +153,34 @@ func (f *flattener) module(o *pickle.Object) error {
 			return err
 		}
 	}
+	return f.leaveAttributes(o)
+}
+
+// leaveAttributes lists what else in a module holds tensors, such as a quantized layer's packed weights.
+func (f *flattener) leaveAttributes(o *pickle.Object) error {
+	parent := len(f.path)
+	for _, e := range attributesOf(o) {
+		if err := f.spend(1); err != nil {
+			return err
+		}
+		name, _ := e.Key.(string)
+		// A recurrent layer's _flat_weights are its parameters again.
+		if e.Stores && !slices.Contains(stateAttributes, name) && name != "_flat_weights" {
+			f.path = append(append(f.path, '.'), name...)
+			f.leaveInert("attribute that is no parameter or buffer")
+			f.path = f.path[:parent]
+		}
+	}
 	return nil
 }
 
-func (f *flattener) attribute(o *pickle.Object, name string) *pickle.Object {
+func attributesOf(o *pickle.Object) []pickle.Entry {
 	state, _ := o.Call.State.(*pickle.Object)
-	for _, e := range entriesOf(state) {
+	return entriesOf(state)
+}
+
+func (f *flattener) attribute(o *pickle.Object, name string) *pickle.Object {
+	for _, e := range attributesOf(o) {
 		if f.budget--; e.Key == pickle.Value(name) {
 			value, _ := e.Value.(*pickle.Object)
 			return value
@@ -164,25 +196,31 @@ func (f *flattener) leaveInert(kind string) {
 func (f *flattener) items(items []pickle.Value) error {
 	position := 0
 	for _, item := range items {
-		if run, ok := item.(*pickle.Dropped); ok {
-			position += run.Count
-			continue
-		}
 		if err := f.descend(int64(position), position, item); err != nil {
 			return err
 		}
-		position++
+		position += membersIn(item)
 	}
 	return nil
 }
 
 func (f *flattener) entries(entries []pickle.Entry) error {
-	for position, e := range entries {
+	position := 0
+	for _, e := range entries {
 		if err := f.descend(e.Key, position, e.Value); err != nil {
 			return err
 		}
+		position += membersIn(e.Value)
 	}
 	return nil
+}
+
+// membersIn returns how many of a container's members v stands for.
+func membersIn(v pickle.Value) int {
+	if run, ok := v.(*pickle.Dropped); ok {
+		return run.Count
+	}
+	return 1
 }
 
 func (f *flattener) descend(key pickle.Value, position int, v pickle.Value) error {
@@ -190,7 +228,7 @@ func (f *flattener) descend(key pickle.Value, position int, v pickle.Value) erro
 	switch v.(type) {
 	case pickle.Tuple, *pickle.Object, *pickle.Persistent, *stored.Tensor: // Nothing else needs a name.
 		name := step(key)
-		if _, isText := key.(string); !isText && strings.Contains(name, unspelled) {
+		if !isSpelled(key) {
 			name += strconv.Itoa(position) // Two such keys must not become one.
 			f.budget -= entryCost * int64(strings.Count(name, unspelled))
 		}

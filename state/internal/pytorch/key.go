@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,6 +38,18 @@ func step(key pickle.Value) string {
 	return "(" + strings.Join(parts, ", ") + ")"
 }
 
+// isSpelled reports whether step tells all of key.
+func isSpelled(key pickle.Value) bool {
+	parts, ok := key.(pickle.Tuple)
+	if !ok {
+		parts = pickle.Tuple{key}
+	}
+	return len(parts) <= stored.MaxRank && !slices.ContainsFunc(parts, func(part pickle.Value) bool {
+		_, isText := part.(string)
+		return !isText && scalarStep(part) == unspelled
+	})
+}
+
 func scalarStep(key pickle.Value) string {
 	switch key := key.(type) {
 	case string:
@@ -43,11 +57,7 @@ func scalarStep(key pickle.Value) string {
 	case int64:
 		return strconv.FormatInt(key, 10)
 	case float64:
-		text := strconv.FormatFloat(key, 'g', -1, 64)
-		if !strings.ContainsAny(text, ".eIN") {
-			text += ".0"
-		}
-		return text
+		return floatStep(key)
 	case bool:
 		if key {
 			return "True"
@@ -59,6 +69,17 @@ func scalarStep(key pickle.Value) string {
 		return cmp.Or(numpyStep(key), unspelled)
 	}
 	return unspelled
+}
+
+func floatStep(key float64) string {
+	if size := math.Abs(key); size != 0 && !(1e-4 <= size && size < 1e16) {
+		return strings.ToLower(strings.TrimPrefix(strconv.FormatFloat(key, 'e', -1, 64), "+")) // also inf and nan
+	}
+	text := strconv.FormatFloat(key, 'f', -1, 64)
+	if !strings.Contains(text, ".") {
+		text += ".0"
+	}
+	return text
 }
 
 // numpyStep spells a NumPy integer or string, such as a label from np.unique, and returns "" for anything else.

@@ -65,7 +65,11 @@ func ReadZip(members []archive.Member, folder string) (*stored.Contents, error) 
 	if err != nil {
 		return nil, err
 	}
-	return flatten(root, decoder.Parsed(), func(key string) *stored.Storage { return records["data/"+key] })
+	contents, err := flatten(root, decoder.Parsed(), func(key string) *stored.Storage { return records["data/"+key] })
+	if records["constants/0"] != nil { // A frozen TorchScript module has all its weights there, without names.
+		contents.Inert = append(contents.Inert, stored.Inert{Key: "constants", Kind: "table of TorchScript constants"})
+	}
+	return contents, err
 }
 
 // ReadLegacy lists the tensors of a file in the older format: five pickles, then each storage after its length.

@@ -1,6 +1,7 @@
 package pytorch
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -28,8 +29,8 @@ func Write(w io.Writer, outputs []stored.Output) error {
 	if err != nil {
 		return err
 	}
-	if len(header) > stored.MaxHeaderBytes {
-		return fmt.Errorf("header size %d is over the limit of %d bytes", len(header), stored.MaxHeaderBytes)
+	if _, err := pickle.NewDecoder(func() io.Reader { return bytes.NewReader(header) }, int64(len(header))).Decode(); err != nil {
+		return fmt.Errorf("it would not open again: %w", err)
 	}
 	z := archive.NewWriter(w)
 	for _, r := range [][2]string{{pickleName, string(header)}, {"byteorder", "little"}, {"version", "3\n"}} {

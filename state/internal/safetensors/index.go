@@ -20,6 +20,9 @@ import (
 // Index says which shard holds each key. A shard's name is a slash-separated path within the index's folder.
 type Index map[string]string
 
+// NotInShardNames are refused everywhere, so that an index means the same on every system.
+const NotInShardNames = `\:`
+
 const maxIndexKeys = 2 * stored.MaxTensors
 
 var errIndexKeys = fmt.Errorf("it is over the limit of %d tensors", maxIndexKeys)
@@ -53,8 +56,7 @@ func (index Index) add(key string, text *walker) error {
 	if err := text.decode(&shard, maxEntryBytes); err != nil {
 		return err
 	}
-	// Backslashes and colons are refused everywhere, so that an index means the same on every system.
-	if clean := path.Clean(shard); !fs.ValidPath(clean) || clean == "." || strings.ContainsAny(shard, `\:`) {
+	if clean := path.Clean(shard); !fs.ValidPath(clean) || clean == "." || strings.ContainsAny(shard, NotInShardNames) {
 		return fmt.Errorf("shard name %q leaves the index's folder", shard)
 	}
 	if index[key] = shard; len(index) > maxIndexKeys {

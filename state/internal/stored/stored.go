@@ -15,10 +15,10 @@ const (
 	MaxTensors     = 1 << 17 // in one file
 	MaxNesting     = 200
 	MaxRank        = 64
-	// The tensors of a file may fill ExpansionFloor bytes plus MaxExpansion times the size of the file.
-	MaxExpansion   = 200
-	ExpansionFloor = 64 << 20
 )
+
+// MaxExpanded returns the bytes that the tensors of a file may fill.
+func MaxExpanded(fileSize int64) int64 { return 64<<20 + 200*min(fileSize, 1<<50) }
 
 // Contents is what a reader finds in a file.
 type Contents struct {
@@ -69,7 +69,7 @@ func (t *Tensor) View() View {
 
 // Validate checks the tensors against their storages, each other and the limits. No data is read before it passes.
 func (c *Contents) Validate(fileSize int64) error {
-	allowed := ExpansionFloor + MaxExpansion*min(fileSize, 1<<50)
+	allowed := MaxExpanded(fileSize)
 	left := allowed
 	keys := make(map[string]bool, len(c.Tensors))
 	for _, t := range c.Tensors {
