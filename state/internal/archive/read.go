@@ -44,9 +44,8 @@ func Read(r io.ReaderAt, size int64) ([]Member, error) {
 		}
 		members = append(members, Member{f.Name, storage})
 	}
-	byStart := slices.SortedFunc(slices.Values(members), func(a, b Member) int {
-		return cmp.Compare(a.Storage.Start, b.Storage.Start)
-	})
+	byStart := slices.Clone(members)
+	slices.SortFunc(byStart, func(a, b Member) int { return cmp.Compare(a.Storage.Start, b.Storage.Start) })
 	for i := 1; i < len(byStart); i++ {
 		if a, b := byStart[i-1], byStart[i]; a.Storage.Start+cmp.Or(a.Storage.Packed, a.Storage.Size) > b.Storage.Start {
 			return nil, fmt.Errorf("zip members %q and %q overlap", a.Name, b.Name)

@@ -94,6 +94,7 @@ func (d *Decoder) setItems(o *Object, items []slot) {
 		d.corrupt(errors.New("a dict key has no value"))
 		return
 	}
+	o.Entries = slices.Grow(o.Entries, min(len(items)/2, fewMembers))
 	for pair := range slices.Chunk(items, 2) {
 		if key, value := pair[0], pair[1]; value.stores || len(o.Entries) < d.keptMembers() {
 			d.charge(4 * valueCost)

@@ -1,7 +1,6 @@
 package pickle
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"math"
@@ -37,7 +36,7 @@ type Decoder struct {
 
 // NewDecoder reads a stream of size bytes, which it opens twice.
 func NewDecoder(open func() io.Reader, size int64) *Decoder {
-	return &Decoder{input: input{r: bufio.NewReader(open()), size: size}, ahead: input{r: bufio.NewReader(open()), size: size}}
+	return &Decoder{input: newInput(open(), size), ahead: newInput(open(), size)}
 }
 
 // Decode reads the next pickle.

@@ -1,7 +1,8 @@
 package pickle
 
 import (
-	"bufio"
+	"bytes"
+	"errors"
 	"fmt"
 	"io"
 
@@ -13,14 +14,19 @@ const maxText = 4096
 
 // input reads a pickle one instruction at a time, and keeps the first error.
 type input struct {
-	r                     *bufio.Reader
+	r                     io.Reader
+	buffer, unread        []byte
 	size, offset, skipped int64
-	err                   error
+	err, readErr          error
 
 	// The instruction last read. data is its payload, unless that is longer than maxText, or its lines joined by a dot.
 	op     byte
 	number uint64
 	data   []byte
+}
+
+func newInput(r io.Reader, size int64) input {
+	return input{r: r, size: size, buffer: make([]byte, 4*maxText)}
 }
 
 // Offset returns the bytes read so far.
@@ -34,10 +40,18 @@ func (in *input) next() bool {
 	if in.err != nil {
 		return false
 	}
-	in.op, in.number, in.data = in.byte(), 0, in.data[:0]
+	// Enough for an opcode and any number is at hand nearly always, and that spares a test for each byte.
+	if len(in.unread) < 1+8 {
+		in.fill()
+	}
+	if len(in.unread) == 0 || len(in.unread) <= int(operands[in.unread[0]].width) {
+		in.corrupt(in.readErr)
+		return false
+	}
+	in.op, in.number, in.data = in.unread[0], 0, in.data[:0]
 	form := operands[in.op]
-	for i := range form.width {
-		in.number |= uint64(in.byte()) << (8 * i)
+	for i, b := range in.take(1 + int(form.width))[1:] {
+		in.number |= uint64(b) << (8 * i)
 	}
 	switch {
 	case !form.known:
@@ -65,14 +79,20 @@ func (in *input) corrupt(err error) {
 	}
 }
 
-func (in *input) byte() byte {
-	b, err := in.r.ReadByte()
-	if err != nil {
-		in.corrupt(err)
-		return 0
+// fill reads as much as the buffer holds. If that is less, readErr says why.
+func (in *input) fill() {
+	if in.readErr == nil {
+		kept := copy(in.buffer, in.unread)
+		var n int
+		n, in.readErr = io.ReadFull(in.r, in.buffer[kept:])
+		in.unread = in.buffer[:kept+n]
 	}
-	in.offset++
-	return b
+}
+
+func (in *input) take(n int) []byte {
+	taken := in.unread[:n]
+	in.unread, in.offset = in.unread[n:], in.offset+int64(n)
+	return taken
 }
 
 func (in *input) payload() {
@@ -80,27 +100,35 @@ func (in *input) payload() {
 		in.corrupt(fmt.Errorf("truncated: a value claims %d bytes, and %d are left", in.number, left))
 		return
 	}
-	n := int64(in.number)
-	var err error
-	if n > maxText {
-		_, err = io.CopyN(io.Discard, in.r, n)
-		in.skipped += n
-	} else {
-		in.data = append(in.data, make([]byte, n)...)
-		_, err = io.ReadFull(in.r, in.data)
+	for left := int64(in.number); left > 0; {
+		if len(in.unread) == 0 {
+			if in.fill(); len(in.unread) == 0 {
+				in.corrupt(in.readErr)
+				return
+			}
+		}
+		piece := in.take(int(min(left, int64(len(in.unread)))))
+		left -= int64(len(piece))
+		if in.number > maxText {
+			in.skipped += int64(len(piece))
+		} else {
+			in.data = append(in.data, piece...)
+		}
 	}
-	in.corrupt(err)
-	in.offset += n
 }
 
 func (in *input) line() {
-	b, err := in.r.ReadSlice('\n')
-	if err != nil {
-		in.corrupt(err)
-		return
+	if len(in.unread) < maxText {
+		in.fill()
 	}
-	in.offset += int64(len(b))
-	in.data = append(in.data, b[:len(b)-1]...)
+	switch end := bytes.IndexByte(in.unread[:min(len(in.unread), maxText)], '\n'); {
+	case end >= 0:
+		in.data = append(in.data, in.take(end + 1)[:end]...)
+	case len(in.unread) < maxText:
+		in.corrupt(in.readErr)
+	default:
+		in.corrupt(errors.New("a name has no end"))
+	}
 }
 
 // long returns the payload as a signed little-endian integer.
