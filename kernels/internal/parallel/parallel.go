@@ -72,10 +72,10 @@ func reserveJob(procs int) *job {
 // share offers the chunks to the workers, runs those that nobody has started, and waits for the rest.
 func (j *job) share(chunks, procs int) {
 	j.pending.Store(int64(chunks))
-	j.unstarted.Store(uint64(chunks) << 32)
+	j.unstarted.Store(uint64(chunks)<<32 | 1) // The caller keeps the first, or quick workers could leave it idle.
 	j.wakeWorkers(chunks-1, procs)
 
-	endedLast := false
+	endedLast := j.run(0)
 	for chunk, ok := j.takeFirst(); ok; chunk, ok = j.takeFirst() {
 		endedLast = j.run(chunk)
 	}

@@ -30,14 +30,14 @@ func (j *job) wakeWorkers(wanted, procs int) {
 	if pool.procs.Load() != int64(procs) {
 		pool.procs.Store(int64(procs))
 	}
-	crowded := wanted < procs-1 && j.hasCompany(procs)
+	needsAll := wanted >= procs-1
 	for _, w := range startWorkers(procs - 1) {
 		if wanted == 0 {
 			return
 		}
 		if w.parked.Load() && w.parked.CompareAndSwap(true, false) {
 			w.wake <- struct{}{}
-		} else if crowded {
+		} else if !needsAll && j.hasCompany(procs) { // asked each time: a worker just woken may have started a job
 			continue
 		}
 		wanted--
