@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"sync"
 
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/tensor"
@@ -17,6 +18,8 @@ type Loader[B any] struct {
 	batchSize int
 	options
 	epoch, next int
+	loops
+	gathering sync.Mutex // nested loops each have a prefetcher
 }
 
 // An Option changes a Loader.
@@ -81,31 +84,17 @@ func (l *Loader[B]) Len() int {
 	return examples/l.batchSize + 1
 }
 
-// Epoch returns the number of epochs that are finished.
-func (l *Loader[B]) Epoch() int { return l.epoch }
-
-// Batches yields the rest of the present epoch. A batch counts as used once it is
-// yielded, so a loop that breaks, or a checkpoint saved in its body, goes on with
-// the following one. An error ends the loop, and that batch is tried again by the
-// next. No goroutine outlives the loop.
-func (l *Loader[B]) Batches() iter.Seq2[B, error] {
-	return func(yield func(B, error) bool) {
-		for batch, err := range prefetched(l.plan(), min(l.prefetch, l.Len()+1)) {
-			if err == nil {
-				l.next++
-			}
-			if !yield(batch, err) || err != nil {
-				return
-			}
-		}
-		l.epoch, l.next = l.epoch+1, 0
-	}
+// Epoch returns the number of epochs that are finished. Once a program has asked, no loop
+// runs from one epoch into the next, so that "for l.Epoch() < n" makes exactly n.
+func (l *Loader[B]) Epoch() int {
+	l.countsEpochs = true
+	return l.epoch
 }
 
-// plan returns the remaining batches. They depend on the seed and the position
+// plan returns the batches of an epoch from first up to end. They depend on the arguments
 // alone, so it does not matter how far a prefetcher ran ahead.
-func (l *Loader[B]) plan() iter.Seq2[B, error] {
-	random := rand.New(rand.NewPCG(l.seed, uint64(l.epoch)))
+func (l *Loader[B]) plan(seed uint64, epoch, first, end int) iter.Seq2[B, error] {
+	random := rand.New(rand.NewPCG(seed, uint64(epoch)))
 	order := make([]int, l.dataset.Len())
 	for i := range order {
 		order[i] = i
@@ -113,16 +102,23 @@ func (l *Loader[B]) plan() iter.Seq2[B, error] {
 	if l.shuffle {
 		random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 	}
-	first, count, epochSeed := l.next, l.Len(), random.Uint64()
-	return func(yield func(B, error) bool) {
-		for n := first; n < count; n++ {
+	epochSeed := random.Uint64()
+	return prefetched(func(yield func(B, error) bool) {
+		for n := first; n < end; n++ {
 			batch := order[n*l.batchSize : min((n+1)*l.batchSize, len(order))]
 			from, to := len(batch)*l.shard/l.shards, len(batch)*(l.shard+1)/l.shards
-			if !yield(l.dataset.Batch(batch[from:to:to], tensor.NewGenerator(epochSeed+uint64(n*l.shards+l.shard)))) {
+			stream := tensor.NewGenerator(epochSeed + uint64(n*l.shards+l.shard))
+			if !yield(l.gather(batch[from:to:to], stream)) {
 				return
 			}
 		}
-	}
+	}, min(l.prefetch, l.Len()+1))
+}
+
+func (l *Loader[B]) gather(indices []int, random *tensor.Generator) (B, error) {
+	l.gathering.Lock()
+	defer l.gathering.Unlock()
+	return l.dataset.Batch(indices, random)
 }
 
 // StateDict returns "position": the seed, epoch and next batch, then the batch size
@@ -146,5 +142,6 @@ func (l *Loader[B]) LoadStateDict(dict map[string]*tensor.Tensor) error {
 			next, examples, batchSize, l.dataset.Len(), l.batchSize)
 	}
 	l.seed, l.epoch, l.next = uint64(seed), epoch, next
+	l.first, l.brokenOff = next, nil
 	return nil
 }
