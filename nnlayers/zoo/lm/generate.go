@@ -1,6 +1,7 @@
 package lm
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"math"
@@ -56,7 +57,10 @@ func (r *Run) generate(prompt string, count int, sampler Sampler, yield func(str
 	for range count {
 		var id int
 		if err := tensor.Try(func() {
-			logits := grad.Infer(read, tensor.FromSlice(ids).ToDevice(r.device))
+			var logits *tensor.Tensor
+			for part := range slices.Chunk(ids, cmp.Or(r.readAtOnce, len(ids))) {
+				logits = grad.Infer(read, tensor.FromSlice(part).ToDevice(r.device))
+			}
 			if banned >= 0 {
 				logits.At(banned).Fill(math.Inf(-1))
 			}

@@ -34,6 +34,9 @@ type network struct {
 	forward func(tokens *tensor.Tensor, states []nnlayers.State) awdlstm.Result
 	// reader returns a function that takes further tokens of one text and scores the next.
 	reader func() func(ids *tensor.Tensor) *tensor.Tensor
+	// readAtOnce bounds the tokens of one such call, and so its memory. It is 0 for a model
+	// that reads only the end of a long text anyway.
+	readAtOnce int
 }
 
 func recipeFor(c Config) (r recipe, known bool) {
@@ -86,14 +89,15 @@ func awdRecipe(paper func(vocabulary int) awdlstm.Config, clip float64) recipe {
 }
 
 func awdNetwork(model *awdlstm.Model) network {
-	return network{model: model, forward: model.Forward, reader: func() func(*tensor.Tensor) *tensor.Tensor {
+	reader := func() func(*tensor.Tensor) *tensor.Tensor {
 		var states []nnlayers.State
 		return func(ids *tensor.Tensor) *tensor.Tensor {
 			result := model.Forward(ids.Unsqueeze(1), states)
 			states = result.States
 			return result.Logits.At(-1, 0)
 		}
-	}}
+	}
+	return network{model: model, forward: model.Forward, reader: reader, readAtOnce: 64}
 }
 
 // stalls reports whether the newest validation loss is worse than the best of those
