@@ -9,6 +9,7 @@ require github.com/natefinch/atomic v1.0.1
 require (
 	github.com/dustin/go-humanize v1.0.0
 	github.com/ebitengine/purego v0.11.3
+	github.com/gofrs/flock v0.13.2
 	github.com/google/go-cmp v0.7.0
 	github.com/ollama/ollama v0.40.4
 	github.com/schollz/progressbar/v3 v3.19.1

@@ -27,14 +27,13 @@ need_falling gpt 30 --data "$STRUT_SHARED/data/shakespeare/input.txt"
 head -n 2000 "$STRUT_SHARED/data/ptb/train.txt" >"$scratch/text.txt"
 run=(train --data "$scratch/text.txt" --embed 32 --hidden 64 --layers 2 --epochs 12)
 "$strut" "${run[@]}" --out "$scratch/whole" >/dev/null 2>&1
-for signal in KILL INT; do
+for signal in KILL INT TERM HUP; do
 	folder=$scratch/$signal
 	"$strut" "${run[@]}" --out "$folder" >"$scratch/out" 2>/dev/null &
 	until grep -q '^epoch 2' "$scratch/out"; do kill -0 $! && sleep 0.02; done
 	kill -"$signal" $!
-	wait $! || true
-	if grep -q '^epoch 12' "$scratch/out"; then
-		echo "the run ended before SIG$signal" >&2
+	if wait $! || grep -q '^epoch 12' "$scratch/out"; then
+		echo "the run ended before SIG$signal, or with status 0" >&2
 		exit 1
 	fi
 	rm "$scratch/out"

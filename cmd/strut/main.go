@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -47,7 +48,7 @@ func run(args []string, c console) int {
 	if helped {
 		return 0
 	}
-	if err == nil {
+	if err = cmp.Or(refuseEmpty(args), err); err == nil {
 		err = command.Run()
 	}
 	if err != nil {
@@ -55,6 +56,21 @@ func run(args []string, c console) int {
 		return 1
 	}
 	return 0
+}
+
+// refuseEmpty finds a flag with an empty value. That is what a shell makes of an unset
+// variable, and it must not pass for the default.
+func refuseEmpty(args []string) error {
+	for i, arg := range args {
+		if i+1 < len(args) && args[i+1] == "" {
+			arg += "="
+		}
+		flag, value, hasValue := strings.Cut(arg, "=")
+		if strings.HasPrefix(flag, "--") && hasValue && value == "" && flag != "--prompt" {
+			return fmt.Errorf("%s is empty: give it a value, or leave the flag out", flag)
+		}
+	}
+	return nil
 }
 
 // printable escapes what would let text from a file break a line or steer the terminal.

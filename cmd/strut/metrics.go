@@ -12,16 +12,22 @@ import (
 // does not stop the training; close reports the first.
 type recorder struct {
 	run    *lm.Run
-	log    *metrics.Log
+	first  int          // the first step that this process takes
+	log    *metrics.Log // opened by the first report, when the folder is known to be this run's
 	failed error
 }
 
-func newRecorder(run *lm.Run) (*recorder, error) {
-	log, err := metrics.NewLog(run.Folder(), run.Steps()+1)
-	return &recorder{run: run, log: log}, err
-}
+func newRecorder(run *lm.Run) *recorder { return &recorder{run: run, first: run.Steps() + 1} }
 
 func (r *recorder) record(report lm.Report) {
+	if r.log == nil {
+		log, err := metrics.NewLog(r.run.Folder(), r.first)
+		if err != nil {
+			r.failed = cmp.Or(r.failed, err)
+			return
+		}
+		r.log = log
+	}
 	if report.Tokens > 0 {
 		r.failed = cmp.Or(r.failed, r.log.Scalar("loss/train", report.Steps, report.Loss))
 	} else {
@@ -36,4 +42,9 @@ func (r *recorder) plot() error {
 	return metrics.Plot(filepath.Join(r.run.Folder(), "loss.svg"), "loss", train, valid)
 }
 
-func (r *recorder) close() error { return cmp.Or(r.failed, r.plot(), r.log.Close()) }
+func (r *recorder) close() error {
+	if r.log == nil {
+		return r.failed
+	}
+	return cmp.Or(r.failed, r.plot(), r.log.Close())
+}

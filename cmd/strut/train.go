@@ -7,11 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
-	"os/signal"
-	"path/filepath"
-	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/strut/strut/grad/dist"
@@ -47,22 +42,28 @@ type summary struct {
 const sampleTokens = 80
 
 func (cmd *trainCommand) Run(c console) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilSignal()
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
-	return dist.Run(func(world *dist.World) error {
+	var interrupted error // kept from dist.Run, which would report it on every rank
+	err := dist.Run(func(world *dist.World) error {
 		run, err := cmd.open(world)
 		if err != nil {
 			return err
 		}
 		if world.Rank() == 0 {
-			return cmd.trainAndTell(ctx, run, c)
+			err = cmd.trainAndTell(ctx, run, c)
+		} else {
+			err = run.Train(ctx, func(lm.Report) {})
 		}
-		if err := run.Train(ctx, func(lm.Report) {}); !errors.Is(err, lm.ErrInterrupted) {
+		if !errors.Is(err, lm.ErrInterrupted) {
 			return err
+		}
+		if world.Rank() == 0 {
+			interrupted = err
 		}
 		return nil
 	})
+	return cmp.Or(err, interrupted)
 }
 
 // trainAndTell trains, shows the progress and records the metrics.
@@ -74,12 +75,8 @@ func (cmd *trainCommand) trainAndTell(ctx context.Context, run *lm.Run, c consol
 	folder := printable(run.Folder())
 	fmt.Fprintf(c.out, "Training %d parameters in %s\n", result.Parameters, folder)
 
-	recorder, err := newRecorder(run)
-	if err != nil {
-		return err
-	}
-	began, bar := time.Now(), newTrainingBar(c.err)
-	err = run.Train(ctx, func(r lm.Report) {
+	began, bar, recorder := time.Now(), newTrainingBar(c.err), newRecorder(run)
+	err := run.Train(ctx, func(r lm.Report) {
 		recorder.record(r)
 		if r.Tokens > 0 {
 			bar.step(r)
@@ -107,9 +104,9 @@ func (cmd *trainCommand) trainAndTell(ctx context.Context, run *lm.Run, c consol
 		}
 	}
 	if cmd.JSON {
-		return json.NewEncoder(c.out).Encode(result)
+		return cmp.Or(err, json.NewEncoder(c.out).Encode(result))
 	}
-	return nil
+	return err
 }
 
 func (cmd *trainCommand) open(world *dist.World) (*lm.Run, error) {
@@ -126,8 +123,10 @@ func (cmd *trainCommand) open(world *dist.World) (*lm.Run, error) {
 		Seed: cmd.Seed, BFloat16: cmd.BFloat16, Epochs: int(cmd.Epochs), Steps: int(cmd.Steps),
 	}
 	switch from := cmp.Or(cmd.Resume.folder, cmd.Out); {
+	case !cmd.Resume.given && cmd.Out == "":
+		return lm.Start("runs", config, device, lm.Across(world), lm.Numbered())
 	case !cmd.Resume.given:
-		return lm.Start(cmp.Or(cmd.Out, freeRunFolder()), config, device, lm.Across(world))
+		return lm.Start(cmd.Out, config, device, lm.Across(world))
 	case from == "":
 		return nil, errors.New("--resume needs the run's folder, after it or in --out")
 	default:
@@ -136,14 +135,5 @@ func (cmd *trainCommand) open(world *dist.World) (*lm.Run, error) {
 			err = run.SaveIn(cmd.Out)
 		}
 		return run, err
-	}
-}
-
-func freeRunFolder() string {
-	for n := 1; ; n++ {
-		folder := filepath.Join("runs", strconv.Itoa(n))
-		if _, err := os.Stat(folder); err != nil {
-			return folder
-		}
 	}
 }

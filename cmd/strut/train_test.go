@@ -35,6 +35,8 @@ func TestTrainResumeAndGenerate(t *testing.T) {
 		t.Errorf("got %v, %v from %s%s", got, err, &stdout, &stderr)
 	}
 	checkCommand(t, []string{"generate", "--model", out, "--prompt", "c a", "--tokens=200", "--seed=1", "--temperature=100"}, 0, "c a", `\x1b[2J`)
+	checkCommand(t, []string{"generate", "--model", out, "--prompt", ""}, 0)
+	checkCommand(t, []string{"generate", "--model", ""}, 1, "--model is empty")
 	checkCommand(t, []string{"generate", "--model", out, "--prompt", "zebra"}, 1, `"zebra" is not in the model's vocabulary`)
 }
 
@@ -54,6 +56,10 @@ func TestTrainNamesBadInput(t *testing.T) {
 		`unknown device "tpu"`: {"--device", "tpu"},
 		"beyond the limit":     {"--data", fine, "--hidden", "1000000"},
 		"needs the run's":      {"--resume"},
+		"--data is empty":      {"--data", ""},
+		"--out is empty":       {"--data", fine, "--out="},
+		"--model is empty":     {"--model", "", "--data", fine},
+		"--resume is empty":    {"--resume", "", "--out", "gone"},
 		"there is no run":      {"--resume", "--out", "gone"},
 	} {
 		checkCommand(t, append([]string{"train"}, args...), 1, phrase)

@@ -52,7 +52,7 @@ for mpi in mpich openmpi; do
 
 	for model in lstm qrnn; do
 		signal=KILL ending=(1 'epoch 1')
-		[[ $model == lstm ]] || signal=TERM ending=(0 'Saved at step')
+		[[ $model == lstm ]] || signal=TERM ending=(1 'Saved at step')
 		echo "$mpi: after SIG$signal to one rank, the $model resumes to the same bits"
 		rm -rf runs killed.log
 		says "${ending[@]}" killed --model $model --epochs 100000 --out runs/broken

@@ -2,6 +2,7 @@ package lm
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/strut/strut/nnlayers"
@@ -23,7 +24,18 @@ func (r *Run) save() error {
 	if err != nil {
 		return err
 	}
-	return r.world.OnFirst(func() error { return r.checkpoint(states).Save(filepath.Join(r.folder, checkpointFile)) })
+	path := filepath.Join(r.folder, checkpointFile)
+	if err := r.world.OnFirst(func() (err error) {
+		if err := r.checkpoint(states).Save(path); err != nil {
+			return err
+		}
+		r.seen, err = os.Stat(path)
+		return err
+	}); err != nil {
+		return err
+	}
+	r.file = path
+	return nil
 }
 
 // carriedStates saves the recurrent states that one batch hands to the next.

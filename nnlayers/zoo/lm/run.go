@@ -15,15 +15,15 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-const (
-	checkpointFile = "checkpoint.safetensors"
-	validColumns   = 10
-)
+const validColumns = 10
 
 // A Run is a model in training, with its text and its folder. It is for one goroutine.
 type Run struct {
-	folder string
-	file   string // in folder: the checkpoint that the run was read from or last saved as, if any
+	folder   string
+	numbered bool        // the folder is still to be chosen
+	file     string      // the checkpoint that the run was read from or last saved as, if any
+	seen     fs.FileInfo // of file, at that time
+
 	config Config
 	recipe recipe
 	device tensor.Device
@@ -64,28 +64,6 @@ func Start(folder string, c Config, device tensor.Device, opts ...Option) (*Run,
 	return r, r.SaveIn(folder)
 }
 
-// SaveIn saves the run in folder, now and from now on. It refuses one that holds another run.
-func (r *Run) SaveIn(folder string) error {
-	folders, err := r.gatherText([]byte(folder))
-	if err != nil {
-		return err
-	}
-	if err := r.world.OnFirst(func() error { return r.claim(folder) }); err != nil {
-		return err
-	}
-	r.folder, r.file = string(folders[0]), checkpointFile
-	return r.save()
-}
-
-func (r *Run) claim(folder string) error {
-	if there, err := os.Stat(filepath.Join(folder, checkpointFile)); err == nil {
-		if own, err := os.Stat(filepath.Join(r.folder, r.file)); r.file == "" || err != nil || !os.SameFile(own, there) {
-			return fmt.Errorf("%s already holds a run; resume it, or choose another folder", folder)
-		}
-	}
-	return os.MkdirAll(folder, 0o777)
-}
-
 // Resume takes up the run in folder. c may give new limits and another path to the
 // same text; anything else that it says must agree with the run.
 func Resume(folder string, c Config, device tensor.Device, opts ...Option) (*Run, error) {
@@ -116,7 +94,11 @@ func open(folder string, device tensor.Device, opts []Option) (*Run, error) {
 		path, folder = folder, filepath.Dir(folder)
 	}
 	var c Config
-	if err := state.ReadValue(path, "config", &c); errors.Is(err, fs.ErrNotExist) {
+	seen, err := os.Stat(path) // before reading, so that no later save goes unnoticed
+	if err == nil {
+		err = state.ReadValue(path, "config", &c)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no run in %s: %w", folder, err)
 	} else if err != nil {
 		return nil, err
@@ -125,7 +107,7 @@ func open(folder string, device tensor.Device, opts []Option) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.file = filepath.Base(path)
+	r.file, r.seen, r.numbered = path, seen, false
 	if err := errors.Join(state.ReadValue(path, "vocabulary", r.vocabulary), state.ReadValue(path, "progress", &r.progress)); err != nil {
 		return nil, err
 	}

@@ -45,18 +45,20 @@ type Report struct {
 // minute. When ctx ends it saves and returns [ErrInterrupted]. After any other error the
 // last checkpoint stands, and the run must be resumed from there. Ranks all get the same
 // reports, and all stop when the ctx of one ends.
-func (r *Run) Train(ctx context.Context, report func(Report)) (err error) {
+//
+// The folder is locked meanwhile. Train refuses one in which another run is training, or
+// has saved since this one was read.
+func (r *Run) Train(ctx context.Context, report func(Report)) error {
 	if r.train == nil {
 		return errors.New("a run that was only opened has no text to train on; resume it instead")
 	}
 	if err := r.checkRanksAgree(); err != nil {
 		return err
 	}
-	if r.file != checkpointFile { // resumed from a copy, beside which another run may lie
-		if err := r.SaveIn(r.folder); err != nil {
-			return err
-		}
-	}
+	return r.holding(r.folder, func() error { return r.trainAndSave(ctx, report) })
+}
+
+func (r *Run) trainAndSave(ctx context.Context, report func(Report)) error {
 	module.Train(r.model)
 	replica, err := r.world.Replicate(r.model)
 	if err != nil {
