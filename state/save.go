@@ -35,6 +35,12 @@ func Save(path string, model module.Module, options ...SaveOption) error {
 	return wrap("save", path, err)
 }
 
+// WriteFile has write fill a file that goes with the weights, such as a configuration, and puts it
+// at path as [Save] would: atomically, durably, and with the permissions of a file that it replaces.
+func WriteFile(path string, write func(io.Writer) error) error {
+	return wrap("write", path, durable.Write(path, write))
+}
+
 func save(path string, items []item, s *settings) error {
 	kind, err := formatToWrite(path)
 	if err != nil {

@@ -39,27 +39,26 @@ func saveShards(path string, outputs []stored.Output, metadata map[string]string
 	if strings.ContainsAny(stem, safetensors.NotInShardNames) || !utf8.ValidString(stem) {
 		return fmt.Errorf("an index cannot name shards that begin with %q: use UTF-8 with no colon or backslash", stem)
 	}
+	// No shard gets its name before all are written, so a crash leaves only temporary files.
+	durable.RemoveStale(filepath.Dir(path))
+	oldShard := firstShardOf(path)
+	drafts := make([]*durable.Draft, len(shards))
+	for i, shard := range shards {
+		draft, err := durable.NewDraft(oldShard, func(w io.Writer) error {
+			return safetensors.Write(w, shard, metadata)
+		})
+		if err != nil {
+			return err
+		}
+		defer draft.Discard()
+		drafts[i] = draft
+	}
+
 	names := freeShardNames(folder, stem, len(shards))
-
-	// Whichever set the index on the disk does not name is removed: the old one, or after a failure the new.
-	candidates := slices.Concat(names, shardsNamedBy(path))
-	defer func() {
-		current := shardsNamedBy(path)
-		if _, err := os.Stat(path); err == nil && current == nil {
-			return // The index cannot be read just now, so any of them may be in use.
-		}
-		for _, name := range candidates {
-			rest, ours := strings.CutPrefix(name, stem)
-			if _, used := slices.BinarySearch(current, name); !used && ours && shardSuffix.MatchString(rest) {
-				_ = os.Remove(filepath.Join(folder, name))
-			}
-		}
-	}()
-
+	defer removeUnusedShards(path, stem, slices.Concat(names, shardsNamedBy(path)))
 	index := safetensors.Index{}
 	for i, shard := range shards {
-		write := func(w io.Writer) error { return safetensors.Write(w, shard, metadata) }
-		if err := durable.Write(filepath.Join(folder, names[i]), write); err != nil {
+		if err := drafts[i].Commit(filepath.Join(folder, names[i])); err != nil {
 			return err
 		}
 		for _, o := range shard {
@@ -67,6 +66,33 @@ func saveShards(path string, outputs []stored.Output, metadata map[string]string
 		}
 	}
 	return durable.Write(path, func(w io.Writer) error { return index.Write(w, total) })
+}
+
+// firstShardOf returns the file whose permissions new shards take: the first shard of the index at
+// path, or else that index.
+func firstShardOf(path string) string {
+	for _, name := range shardsNamedBy(path) {
+		shard := filepath.Join(filepath.Dir(path), name)
+		if _, err := os.Stat(shard); err == nil && filepath.Base(name) == name {
+			return shard
+		}
+	}
+	return path
+}
+
+// removeUnusedShards removes those of the candidates that the index at path does not name: the old
+// set, or after a failure the new.
+func removeUnusedShards(path, stem string, candidates []string) {
+	current := shardsNamedBy(path)
+	if _, err := os.Stat(path); err == nil && current == nil {
+		return // The index cannot be read just now, so any of them may be in use.
+	}
+	for _, name := range candidates {
+		rest, ours := strings.CutPrefix(name, stem)
+		if _, used := slices.BinarySearch(current, name); !used && ours && shardSuffix.MatchString(rest) {
+			_ = os.Remove(filepath.Join(filepath.Dir(path), name))
+		}
+	}
 }
 
 // freeShardNames returns the usual names, or if one is taken, names with a random part.

@@ -13,7 +13,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/natefinch/atomic"
+	"github.com/strut/strut/state"
 )
 
 var (
@@ -129,8 +129,8 @@ func Write(path string, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	if err := atomic.WriteFile(path, content); err != nil {
+	return state.WriteFile(path, func(w io.Writer) error {
+		_, err := io.Copy(w, content)
 		return err
-	}
-	return os.Chmod(path, 0o644)
+	})
 }
