@@ -18,6 +18,9 @@ var (
 	ErrGraphReleased = core.ErrGraphReleased
 	// ErrNaN says that an op under [DetectNaN] produced a NaN.
 	ErrNaN = core.ErrNaN
+	// ErrWithheld says that an op was not recorded because its operand came from a call of
+	// [Without] or [Infer] that was still running in another goroutine.
+	ErrWithheld = core.ErrWithheld
 )
 
 // An Option changes a backward pass.
@@ -148,6 +151,9 @@ func checkRoots(outputs, grads []*tensor.Tensor) (*tensor.Tensor, error) {
 		case out == nil:
 			return nil, errors.New("the output is nil")
 		case !out.RequiresGrad():
+			if err := raw(out).Withheld(); err != nil {
+				return out, err
+			}
 			return out, errors.New("the output needs no gradient: it was detached, computed inside grad.Without or grad.Infer, " +
 				"or made from a gradient taken without grad.CreateGraph(), or every parameter is frozen")
 		case g == nil && out.Numel() != 1:

@@ -2,7 +2,6 @@ package grad
 
 import (
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/strut/strut/internal/core"
@@ -10,53 +9,49 @@ import (
 )
 
 // Checkpoint returns fn(inputs...) but keeps none of the tensors that fn saves for
-// backward. The backward pass runs fn again to get them, which trades time for
-// memory. The second run repeats the random draws, and leaves running statistics
-// alone, of everything computed from the inputs; if its result differs all the
-// same, the pass fails. The inputs must not be changed in place, by fn or before the
-// pass. As in a [Scope], only the result outlives the call.
+// backward. The backward pass runs fn again to get them, which trades time for memory.
+//
+// The second run repeats every draw from a tensor.Generator. It finds the buffers as the
+// first run did, and its updates to them are undone. If its result differs all the same,
+// the pass fails. The inputs must not be changed in place, by fn or before the pass. As in
+// a [Scope], what is computed from them is released, except the result.
 func Checkpoint(fn func(in ...*tensor.Tensor) *tensor.Tensor, inputs ...*tensor.Tensor) *tensor.Tensor {
 	outer := modeOf(inputs)
 	if outer.NoGrad() {
 		return fn(inputs...)
 	}
 	inputs = slices.Clone(inputs)
-	if outer.Taped() { // an enclosing checkpoint would release what this one runs again from
-		mapped(inputs, Keep)
-	}
-	var replayMarks []*core.Mark
-	if precision, mixed := outer.Precision(); mixed {
-		replayMarks = append(replayMarks, core.PrecisionMark(precision))
-	}
-	var fingerprint *tensor.Tensor
-	tape := core.NewTape(rawAll(inputs), func() error { return replay(fn, inputs, fingerprint, replayMarks) })
-	replayMarks = append(replayMarks, tape.Mark())
+	precision, _ := outer.Precision()
+	inferring := outer.Inferring()
+
+	var first fingerprint
+	tape, mark := core.NewTape(outer, rawAll(inputs), func(mark *core.Mark) (same bool) {
+		defer core.Suspend()()
+		marks := []*core.Mark{mark, core.GradMark(), core.PrecisionMark(precision)}
+		if inferring {
+			marks = append(marks, core.InferenceMark())
+		}
+		mode, leave := core.ModeOf().Enter(marks...)
+		defer leave()
+		out := fn(aliasesUnder(mode, inputs)...)
+		return first.matches(fingerprintOf(out, mark.TakeIndices()))
+	})
 
 	var arena core.Arena
-	defer arena.Sweep()
-	in, expire := aliasesUnder(outer, inputs, tape.Mark(), core.ScopeMark(&arena))
-	defer expire()
-	out := fn(in...)
-	if err := tape.CheckInputs(); err != nil {
+	aliases, leave := enter(inputs, mark, core.ScopeMark(&arena))
+	defer leave()
+	out := Keep(fn(aliases...))
+	if err := tape.EndFirstRun(); err != nil {
 		core.Fail(errors.Unwrap(err))
 	}
-	fingerprint = Keep(fingerprintOf(out))
-	return Keep(out)
-}
-
-// Replaying reports whether x belongs to the second run of a [Checkpoint]. A layer
-// that updates a buffer as it goes must then leave it alone.
-func Replaying(x *tensor.Tensor) bool { return modeOf([]*tensor.Tensor{x}).Replaying() }
-
-func replay(fn func(...*tensor.Tensor) *tensor.Tensor, inputs []*tensor.Tensor, first *tensor.Tensor, marks []*core.Mark) error {
-	in, expire := aliasesUnder(nil, inputs, marks...)
-	defer expire()
-	if want, got := first.Item(), fingerprintOf(fn(in...)).Item(); want != got && !math.IsNaN(want) {
-		return core.ErrReplayDiffers
+	first = fingerprintOf(out, mark.TakeIndices())
+	if !tape.Encloses() { // an inner checkpoint runs again from tensors of this one
+		arena.Sweep()
 	}
-	return nil
+	return out
 }
 
-func fingerprintOf(t *tensor.Tensor) *tensor.Tensor {
-	return t.Detach().To(tensor.Float32).Square().Sum()
-}
+// Replaying reports whether the second run of a [Checkpoint] is under way, in the calling
+// goroutine or for x, which may be nil. A layer asks before a side effect that is not the
+// update of a tensor, such as counting in a Go variable.
+func Replaying(x *tensor.Tensor) bool { return modeOf([]*tensor.Tensor{x}).Replaying() }

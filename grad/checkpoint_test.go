@@ -1,6 +1,8 @@
 package grad_test
 
 import (
+	"math"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"sync"
@@ -34,10 +36,68 @@ func TestCheckpointReplaysDropoutExactly(t *testing.T) {
 	}
 }
 
+func TestCheckpointReplaysEveryDraw(t *testing.T) {
+	gradient := func(wrap func(func(...*tensor.Tensor) *tensor.Tensor, ...*tensor.Tensor) *tensor.Tensor) *tensor.Tensor {
+		tensor.Seed(1)
+		w, stream := tensor.Arange(0, 8, 1).RequireGrad(), tensor.NewGenerator(2)
+		y := wrap(func(...*tensor.Tensor) *tensor.Tensor {
+			shuffled := w.Dropout(0.2, stream).IndexSelect(0, tensor.RandPerm(8))
+			noise := tensor.Randn(8).Add(tensor.Factory{Generator: stream.Split()}.Rand(8))
+			return shuffled.Mul(noise).MulScalar(rand.New(stream).Float64()).Dropout(0.2, stream.Fork())
+		})
+		backward(t, y.Square().Sum())
+		return tensor.Cat(0, w.Grad(), tensor.Randn(1), tensor.Factory{Generator: stream.Fork()}.Rand(1))
+	}
+	want := gradient(func(fn func(...*tensor.Tensor) *tensor.Tensor, _ ...*tensor.Tensor) *tensor.Tensor { return fn() })
+	if got := gradient(grad.Checkpoint); !got.Equal(want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestCheckpointRefusesAReplayThatDiffers(t *testing.T) {
-	x := tensor.Ones(8).RequireGrad()
-	y := grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].Mul(tensor.Randn(8)) }, x)
+	inf, nan := float32(math.Inf(1)), float32(math.NaN())
+	for name, runs := range map[string][2][]float32{
+		"permuted":          {{1, 2, 3}, {2, 1, 3}},
+		"negated":           {{1, 2, 3}, {-1, 2, 3}},
+		"tiny":              {{1e-12, 2e-12, 0}, {2e-12, 1e-12, 0}},
+		"huge":              {{1e30, 2e30, 1}, {2e30, 1e30, 1}},
+		"beside a huge one": {{1, 2, -1e9}, {2, 1, -1e9}},
+		"beside infinity":   {{1, 2, inf}, {2, 1, inf}},
+		"beside NaN":        {{1, 2, nan}, {2, 1, nan}},
+		"infinity moved":    {{inf, 0, 0}, {0, inf, 0}},
+		"infinity negated":  {{inf, 0, 0}, {-inf, 0, 0}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, second := range runs {
+				factors := runs[0]
+				y := grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor {
+					return in[0].Mul(tensor.FromSlice(factors))
+				}, tensor.Ones(3).RequireGrad())
+				factors = second
+				if err := grad.Backward(y.Sum()); (err == nil) != (&second[0] == &runs[0][0]) {
+					t.Errorf("%v, then %v: %v", runs[0], second, err)
+				}
+			}
+		})
+	}
+}
+
+func TestCheckpointRefusesOtherIndicesThatGiveTheSameResult(t *testing.T) {
+	order := []int{0, 1, 2}
+	y := grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor {
+		defer slices.Reverse(order)
+		return in[0].IndexSelect(0, tensor.FromSlice(order))
+	}, tensor.Ones(3).RequireGrad())
 	wantError(t, grad.Backward(y.Sum()), nil, "gave another result")
+}
+
+func TestInnerCheckpointMayCaptureTensorsOfTheOuter(t *testing.T) {
+	x := tensor.Full(2).RequireGrad()
+	backward(t, grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor {
+		square := in[0].Square()
+		return grad.Checkpoint(func(...*tensor.Tensor) *tensor.Tensor { return square.Square() })
+	}, x))
+	wantValues(t, x.Grad(), 32)
 }
 
 func TestCheckpointMatchesBranchesThatRunInAnotherOrder(t *testing.T) {

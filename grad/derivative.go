@@ -29,17 +29,22 @@ func (p *pass) rules(n *core.Node, g *tensor.Tensor) {
 			continue
 		}
 		var saved [core.RuleSaves]*core.Tensor
-		for j, t := range unpack(n, i, saved[:0]) {
+		for j, t := range p.unpack(n, i, saved[:0]) {
 			saved[j] = raw(p.marked((*tensor.Tensor)(t)))
 		}
 		p.results[i] = (*tensor.Tensor)(input.Rule.Gradient(raw(g), saved))
 	}
 }
 
-func unpack(n *core.Node, input int, into []*core.Tensor) []*core.Tensor {
+func (p *pass) unpack(n *core.Node, input int, into []*core.Tensor) []*core.Tensor {
 	saved, err := n.Unpack(into, input)
 	if err != nil {
 		panic(err)
+	}
+	for i, t := range saved {
+		if n.Widened && t != nil && t.DType() == prim.Float16 {
+			saved[i] = raw(p.marked((*tensor.Tensor)(t)).To(tensor.Float32))
+		}
 	}
 	return saved
 }
@@ -49,7 +54,7 @@ func (p *pass) joint(n *core.Node, grads []*tensor.Tensor) {
 	for i, input := range n.Inputs {
 		wanted[i] = p.wants(input)
 	}
-	saved := publicAll(unpack(n, 0, nil))
+	saved := publicAll(p.unpack(n, 0, nil))
 
 	var results []*tensor.Tensor
 	switch {

@@ -6,14 +6,13 @@
 // differentiated again. [Function] adds an op with its own derivative, and
 // [Check] compares any derivative with finite differences.
 //
-// # Marks
+// # Modes
 //
-// There is no global or per-goroutine mode. [Without], [Scope], [Autocast],
-// [DetectNaN] and [Checkpoint] hand a function marked aliases of its inputs. An op
-// with a marked input obeys the mark and marks its results, in any goroutine, and
-// the mark expires when the function returns. Other tensors are not affected, so
-// one goroutine can serve while another trains. [Infer] is the short form for
-// serving.
+// [Without], [With], [Infer], [Autocast], [DetectNaN] and [Checkpoint] each call a function
+// in a mode. The mode covers all that the function computes in the calling goroutine. The
+// function also gets marked aliases of the call's inputs, which bring the mode to any worker
+// that they or their results are handed to. Other goroutines are not affected, so one can
+// serve while another trains. [Scope] reuses the memory of what is computed from its inputs.
 //
 // # In-place ops
 //

@@ -156,7 +156,7 @@ func TestNilAndZeroValuesGiveTypedErrors(t *testing.T) {
 	x := tensor.Ones(2).RequireGrad()
 	for phrase, misuse := range map[string]func(){
 		"hook is nil":      func() { grad.Hook(x, nil) },
-		"input tensor":     func() { grad.Replaying(nil) },
+		"input tensor":     func() { _ = grad.Scope(nil) },
 		"parameter is nil": func() { (*grad.Parameter)(nil).SetParametrizations(nil) },
 		"zero Tensor":      func() { x.Add(new(tensor.Tensor)) },
 	} {

@@ -9,13 +9,12 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// A Function is an op with a derivative of its own. Pass a parameter's Value as an
-// input: one that Forward takes from elsewhere gets no gradient. [Check] tests Backward.
+// A Function is an op with a derivative of its own. [Check] tests Backward.
 type Function struct {
 	// Name appears in errors and graphs.
 	Name string
-	// Forward computes the outputs, and records nothing. Only tensors passed as
-	// inputs get a gradient.
+	// Forward computes the outputs, and records nothing. Only inputs get a gradient, so
+	// reading any other tensor that needs one, such as a parameter's Value, is refused.
 	Forward func(c *Context, inputs []*tensor.Tensor) []*tensor.Tensor
 	// Backward gets a gradient per output and returns one per input, or nil for
 	// none. Written in tensor ops on c.Saved(), it can be differentiated again.
@@ -64,12 +63,7 @@ func (f Function) Apply(inputs ...*tensor.Tensor) []*tensor.Tensor {
 			c.wanted[i], versions[i] = core.Records(mode, raw(input)), raw(input).Storage().Version()
 		}
 	}
-	var aliases, results []*tensor.Tensor
-	Without(func(in ...*tensor.Tensor) {
-		aliases = slices.Clone(in)
-		results = f.Forward(c, in)
-	}, inputs...)
-
+	aliases, results := f.runForward(c, mode, inputs)
 	f.checkChanges(c, inputs, aliases, results, versions)
 	outputs := make([]*tensor.Tensor, len(results))
 	for i, result := range results {
@@ -85,6 +79,16 @@ func (f Function) Apply(inputs ...*tensor.Tensor) []*tensor.Tensor {
 	joint.FirstOrderOnly = !c.restoreHistories(slices.Concat(aliases, results), slices.Concat(inputs, outputs))
 	core.RecordJoint(f.name(), mode, rawAll(outputs), rawAll(inputs), rawAll(c.saved), joint)
 	return outputs
+}
+
+func (f Function) runForward(c *Context, mode *core.Mode, inputs []*tensor.Tensor) (aliases, results []*tensor.Tensor) {
+	aliases, leave := enter(inputs, core.FunctionMark(f.name(), mode, rawAll(inputs)))
+	defer leave()
+	results = f.Forward(c, slices.Clone(aliases))
+	for _, result := range results {
+		raw(result).View() // returning a captured parameter reads it too
+	}
+	return aliases, results
 }
 
 // restoreHistories replaces each saved tensor that Forward handled by the actual

@@ -108,3 +108,30 @@ func TestFunctionIsToldWhichGradientsAreWanted(t *testing.T) {
 		t.Errorf("wanted %v, and the other parameter got %v", wanted, other.Grad())
 	}
 }
+
+func TestFunctionRefusesAParameterThatWouldGetNoGradient(t *testing.T) {
+	w, x := grad.NewParameter(tensor.Full(3, 1, 1)), tensor.Ones(1, 1)
+	apply := func(forward func(x *tensor.Tensor) *tensor.Tensor, inputs ...*tensor.Tensor) error {
+		return tensor.Try(func() {
+			grad.Function{
+				Forward:  func(_ *grad.Context, in []*tensor.Tensor) []*tensor.Tensor { return list(forward(in[0])) },
+				Backward: func(*grad.Context, []*tensor.Tensor) []*tensor.Tensor { return nil },
+			}.Apply(inputs...)
+		})
+	}
+	for _, captures := range []func(x *tensor.Tensor) *tensor.Tensor{
+		func(x *tensor.Tensor) *tensor.Tensor { return x.MatMul(w.Value().T()) },
+		func(x *tensor.Tensor) *tensor.Tensor { return x.MulScalar(w.Value().Item()) },
+		func(*tensor.Tensor) *tensor.Tensor { return w.Value() },
+	} {
+		wantError(t, apply(captures, x), nil, "pass it to Apply", "Detach")
+		var unrecorded error
+		grad.Without(func(...*tensor.Tensor) { unrecorded = apply(captures, x) })
+		if err := errors.Join(unrecorded, apply(captures, x, w.Value())); err != nil {
+			t.Error(err)
+		}
+	}
+	if err := apply(func(x *tensor.Tensor) *tensor.Tensor { return x.Mul(w.Value().Detach()) }, x); err != nil {
+		t.Error(err)
+	}
+}

@@ -33,9 +33,33 @@ func (p *pass) mayChange(g *tensor.Tensor) bool {
 	return p.owns(g) && raw(g).Storage().Holds == 1 && raw(g).Layout().IsPacked()
 }
 
+// converted returns the held g in dtype, held in its place.
+func (p *pass) converted(g *tensor.Tensor, dtype tensor.DType) *tensor.Tensor {
+	if g.DType() == dtype {
+		return g
+	}
+	defer p.drop(g)
+	return p.hold(g.To(dtype))
+}
+
+// sumOf returns where the gradient of o is summed, for one more term. A long sum goes on in
+// float32, since in bfloat16 256 + 1 is 256.
+func (p *pass) sumOf(o *core.Output) **tensor.Tensor {
+	const shortSum = 3
+	t := p.taskOf(o)
+	sum := &t.grads[o.Index]
+	if t.arrivals++; t.arrivals > shortSum && o.DType.IsHalf() && *sum != nil {
+		*sum = p.converted(*sum, tensor.Float32)
+	}
+	return sum
+}
+
 // deliver adds the held g to the gradient of o.
 func (p *pass) deliver(o *core.Output, g *tensor.Tensor) {
-	slot := &p.taskOf(o).grads[o.Index]
+	slot := p.sumOf(o)
+	if *slot != nil {
+		g = p.converted(g, (*slot).DType())
+	}
 	switch sum := *slot; {
 	case sum == nil:
 		*slot = g

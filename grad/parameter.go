@@ -77,8 +77,7 @@ func (p *Parameter) Value() *tensor.Tensor {
 }
 
 // ValueFor is Value for a pass over x. A derived value is then computed under x's
-// marks: not recorded inside [Without], released with x's [Scope], and replayed by
-// [Checkpoint].
+// marks, so it is released with x's [Scope], and follows x's mode in a worker too.
 func (p *Parameter) ValueFor(x *tensor.Tensor) *tensor.Tensor {
 	if p == nil || len(p.parametrizations) == 0 {
 		return p.Value()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/tensor"
 )
 
@@ -30,10 +31,11 @@ type pass struct {
 
 // A task is a node, and the gradients of its outputs as far as they have arrived.
 type task struct {
-	node   *core.Node
-	grads  []*tensor.Tensor
-	needed bool // a wanted gradient is at this node or behind it
-	runs   bool // one is behind it
+	node     *core.Node
+	grads    []*tensor.Tensor
+	needed   bool  // a wanted gradient is at this node or behind it
+	runs     bool  // one is behind it
+	arrivals int32 // of gradients so far
 	// drawn is one of grads that was drawn on a canvas and shown to nobody. A recorded
 	// pass owns no storage, and knows by this what it may still change.
 	drawn *tensor.Tensor
@@ -90,11 +92,16 @@ func (p *pass) run() error {
 			return err
 		}
 	}
-	if !p.createGraph {
+	// A derivative follows its op, whatever mode the caller is in.
+	defer core.Suspend()()
+	if p.createGraph {
+		_, leave := core.ModeOf().Enter(core.GradMark(), core.PrecisionMark(prim.Float32))
+		defer leave()
+	} else {
 		noGrad, scope := core.NoGradMark(), core.ScopeMark(&p.arena)
 		defer noGrad.Expire()
 		defer scope.Expire()
-		p.mode = p.mode.With(noGrad).With(scope)
+		p.mode = core.ModeOf(noGrad, scope)
 	}
 	return tensor.Try(func() {
 		for i, root := range p.roots {
@@ -115,7 +122,8 @@ func (p *pass) step(t *task) {
 	n, arrived := t.node, false
 	for i, g := range t.grads {
 		if g != nil && t.needed {
-			t.grads[i], arrived = p.finish(&n.Outputs[i], g), true
+			o := &n.Outputs[i]
+			t.grads[i], arrived = p.finish(o, p.converted(g, tensor.DType(o.DType))), true
 		}
 	}
 	p.results = append(p.results[:0], make([]*tensor.Tensor, len(n.Inputs))...)

@@ -30,7 +30,11 @@ func (p *pass) canvasFor(placement *core.Placement, g *tensor.Tensor, o *core.Ou
 	if private && end-first == whole.Numel && raw(g).Layout().Equal(whole.At(g.StorageOffset())) {
 		return canvas{cmp.Or(g.Base(), g), first - g.StorageOffset()}
 	}
-	c := canvas{allocate(o, prim.RowMajor(end-first), p.mode).Zero(), first}
+	dtype := o.DType
+	if g != nil {
+		dtype = raw(g).DType() // wider, if it is a long sum
+	}
+	c := canvas{(*tensor.Tensor)(core.New(o.Backend, dtype, prim.RowMajor(end-first), p.mode)).Zero(), first}
 	if g != nil {
 		c.at(whole).CopyFrom(g)
 	}
@@ -47,7 +51,7 @@ func (p *pass) placePart(n *core.Node, g *tensor.Tensor) {
 		p.results[0] = sums.at(whole).Div(counts.at(whole))
 		return
 	}
-	slot := &p.taskOf(from).grads[from.Index]
+	slot := p.sumOf(from)
 	sum := *slot
 	c := p.canvasFor(n.Placement, sum, from)
 	addOverlapping(c.at(n.Placement.Part), g)

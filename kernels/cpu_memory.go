@@ -20,8 +20,9 @@ const (
 	classBits = 3
 	// classReach is how many larger classes may serve a request: half as much again, at most.
 	classReach = 4
-	// idleCollections is how many collections a freed block stays in the pool.
-	idleCollections = 2
+	// A freed block stays in the pool until the clock has advanced by maxAge. That takes two
+	// of Go's own collections, or sixteen of the frequent ones that an inference starts.
+	maxAge, agePerCollection, agePerForcedCollection = 16, 8, 1
 )
 
 func (cpu) Alloc(bytes int) *prim.Memory {
@@ -38,12 +39,10 @@ func (cpu) Alloc(bytes int) *prim.Memory {
 		// The runtime would end the process instead.
 		panic(&prim.Error{Op: "Alloc", Err: fmt.Errorf("%w on cpu: %d bytes is more than this machine can hold", prim.ErrOutOfMemory, bytes)})
 	}
-	class, size := sizeClass(bytes)
-	for c := class; c <= class+classReach; c++ {
-		if block := shelves[c].take(); block != nil {
-			return block
-		}
+	if block := takeIdle(bytes); block != nil {
+		return block
 	}
+	_, size := sizeClass(bytes)
 	data := make([]byte, size)
 	preferHugePages(data)
 	return &prim.Memory{Host: pointer(data), Bytes: size}
@@ -60,11 +59,31 @@ func allocTiny[Data any]() *prim.Memory {
 }
 
 func (cpu) Free(block *prim.Memory) {
-	if block.Bytes > tinyBytes {
-		startAging.Do(ageAfterCollection)
-		class, _ := sizeClass(block.Bytes)
-		shelves[class].put(block)
+	if block.Watched {
+		runtime.SetFinalizer((*byte)(block.Host), nil)
+		block.Watched = false
+		unwatch(block.Bytes)
 	}
+	if block.Bytes > tinyBytes {
+		shelve(block)
+	}
+}
+
+func shelve(block *prim.Memory) {
+	startAging.Do(ageAfterCollection)
+	class, _ := sizeClass(block.Bytes)
+	shelves[class].put(block)
+}
+
+// takeIdle returns a block from the pool that suits a request, or nil.
+func takeIdle(bytes int) *prim.Memory {
+	class, _ := sizeClass(bytes)
+	for c := class; c <= min(class+classReach, len(shelves)-1); c++ {
+		if block := shelves[c].take(); block != nil {
+			return block
+		}
+	}
+	return nil
 }
 
 func sizeClass(bytes int) (class, size int) {
@@ -83,13 +102,14 @@ type shelf struct {
 
 type idleBlock struct {
 	*prim.Memory
-	since uint64 // in collections
+	since uint64 // by the clock
 }
 
 var (
-	shelves     [bits.UintSize << classBits]shelf
-	collections atomic.Uint64
-	startAging  sync.Once
+	shelves    [bits.UintSize << classBits]shelf
+	idleBytes  atomic.Int64
+	clock      atomic.Uint64
+	startAging sync.Once
 )
 
 func (s *shelf) take() *prim.Memory {
@@ -105,31 +125,52 @@ func (s *shelf) take() *prim.Memory {
 	block := s.blocks[top].Memory
 	s.blocks = slices.Delete(s.blocks, top, top+1)
 	s.count.Add(-1)
+	idleBytes.Add(-int64(block.Bytes))
 	return block
 }
 
 func (s *shelf) put(block *prim.Memory) {
 	s.Lock()
 	defer s.Unlock()
-	s.blocks = append(s.blocks, idleBlock{block, collections.Load()})
+	s.blocks = append(s.blocks, idleBlock{block, clock.Load()})
 	s.count.Add(1)
+	idleBytes.Add(int64(block.Bytes))
 }
 
-func (s *shelf) dropIdle(now uint64) {
+// dropIdle hands the blocks that have been idle for age or longer to the collector.
+func dropIdle(age uint64) {
+	for i := range shelves {
+		if s := &shelves[i]; s.count.Load() > 0 {
+			s.drop(age)
+		}
+	}
+}
+
+func (s *shelf) drop(age uint64) {
 	s.Lock()
 	defer s.Unlock()
-	s.blocks = slices.DeleteFunc(s.blocks, func(b idleBlock) bool { return b.since+idleCollections <= now })
+	now := clock.Load()
+	s.blocks = slices.DeleteFunc(s.blocks, func(b idleBlock) bool {
+		old := b.since+age <= now
+		if old {
+			idleBytes.Add(-int64(b.Bytes))
+		}
+		return old
+	})
 	s.count.Store(int32(len(s.blocks)))
 }
 
-// ageAfterCollection hands idle blocks to the collector after each collection from now on. It takes a finalizer,
+// ageAfterCollection advances the clock after each collection from now on. It takes a finalizer,
 // since a cleanup can be stranded when GOMAXPROCS falls.
 func ageAfterCollection() {
 	runtime.SetFinalizer(new(prim.Memory), func(*prim.Memory) {
-		now := collections.Add(1)
-		for i := range shelves {
-			shelves[i].dropIdle(now)
+		measureHeap()
+		if watched.forced.Load() {
+			clock.Add(agePerForcedCollection)
+		} else {
+			clock.Add(agePerCollection)
 		}
+		dropIdle(maxAge)
 		ageAfterCollection()
 	})
 }

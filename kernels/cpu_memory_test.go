@@ -41,7 +41,7 @@ func TestIdleBlocksAreCollected(t *testing.T) {
 		}
 		runtime.Gosched()
 	}
-	t.Errorf("the pool still holds the block after %d collections", collections.Load())
+	t.Error("the pool still holds the block")
 }
 
 func TestAllocRefusesTheImpossible(t *testing.T) {

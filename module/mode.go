@@ -3,7 +3,9 @@ package module
 import (
 	"sync/atomic"
 
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/reflectreg"
+	"github.com/strut/strut/tensor"
 )
 
 const (
@@ -17,9 +19,16 @@ func (b *Base) setMode(mode uint32) { atomic.StoreUint32(&b.mode, mode) }
 
 func (b *Base) changeMode(from, to uint32) { atomic.CompareAndSwapUint32(&b.mode, from, to) }
 
-// Training reports whether the module is in training mode, in which dropout
-// drops and batch norm updates its statistics. Any goroutine may call it.
-func (b *Base) Training() bool { return b.getMode() == training }
+// Training reports whether the module acts as in training, so that dropout drops and
+// batch norm updates its statistics. It is false in eval mode, and inside grad.Infer.
+// Any goroutine may call it.
+func (b *Base) Training() bool { return b.getMode() == training && !core.Inferring() }
+
+// TrainingFor is Training for a pass over x. It is also false in a worker that a call of
+// grad.Infer has handed x to.
+func (b *Base) TrainingFor(x *tensor.Tensor) bool {
+	return b.getMode() == training && !(*core.Tensor)(x).Mode().Inferring()
+}
 
 // Train puts m and everything in it in training mode, except what [PinEval]
 // has pinned.

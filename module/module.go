@@ -42,6 +42,7 @@ func faultsOf(tree *reflectreg.Tree) error {
 	if err := tree.Err(); err != nil {
 		return fmt.Errorf("module: %w", err)
 	}
+	locateBuffers(tree)
 	return nil
 }
 

@@ -154,7 +154,7 @@ func (r removal) mergedValue() (value *tensor.Tensor, err error) {
 		return nil, errors.New("an earlier parametrization stays, and would then see the merged value; merge or remove that one too")
 	}
 	for n := range walker.Walk(r.removed).Distinct(reflectreg.Module) {
-		if b := baseOf(n); b.Training() {
+		if b := baseOf(n); b.getMode() == training {
 			b.setMode(evaluating)
 			defer b.setMode(training)
 		}

@@ -170,7 +170,7 @@ func (a *MultiheadAttention) rotate(q, k *tensor.Tensor, start int) (turnedQ, tu
 
 func (a *MultiheadAttention) options(attend Attend, q *tensor.Tensor, keys int) tensor.AttentionOptions {
 	options := attend.options(q, keys)
-	if a.Training() {
+	if a.TrainingFor(q) {
 		options.Dropout, options.Stream = a.dropout, a.stream
 	}
 	return options

@@ -63,7 +63,7 @@ func (n *BatchNorm) Forward(x *tensor.Tensor) *tensor.Tensor {
 	if !slices.Contains(n.ranks, x.Rank()) || x.Size(1) != n.channels {
 		fail("BatchNorm", x, "needs an input [batch, %d, ...] whose rank is one of %v", n.channels, n.ranks)
 	}
-	training := n.Training()
+	training := n.TrainingFor(x)
 	y := x.BatchNorm(n.Weight.ValueFor(x), n.Bias.ValueFor(x), tensor.BatchNormOptions{
 		Training:    training || n.RunningMean == nil,
 		RunningMean: n.RunningMean, RunningVar: n.RunningVar,

@@ -21,7 +21,7 @@ func NewDropout(p float64, options ...Option) *Dropout {
 
 // Forward keeps the shape of x.
 func (d *Dropout) Forward(x *tensor.Tensor) *tensor.Tensor {
-	if d.Training() {
+	if d.TrainingFor(x) {
 		x = x.Dropout(d.P, d.stream)
 	}
 	return d.Observed(x)
@@ -45,7 +45,7 @@ func (d *ChannelDropout) Forward(x *tensor.Tensor) *tensor.Tensor {
 	if x.Rank() < 3 {
 		fail("ChannelDropout", x, "needs an input [batch, channels, ...] with at least one more dimension")
 	}
-	if d.Training() && d.P > 0 {
+	if d.TrainingFor(x) && d.P > 0 {
 		x = x.Mul(dropoutMask(x, d.P, d.stream, leading(x, 2)...))
 	}
 	return d.Observed(x)
@@ -76,7 +76,7 @@ func (d *LockedDropout) Forward(x *tensor.Tensor) *tensor.Tensor {
 	if x.Rank() < 2+d.timeDim {
 		fail("LockedDropout", x, "needs a sequence, with time along dimension %d and features after it", d.timeDim)
 	}
-	if d.Training() && d.P > 0 {
+	if d.TrainingFor(x) && d.P > 0 {
 		shape := x.Shape()
 		shape[d.timeDim] = 1
 		x = x.Mul(dropoutMask(x, d.P, d.stream, shape...))
@@ -85,7 +85,7 @@ func (d *LockedDropout) Forward(x *tensor.Tensor) *tensor.Tensor {
 }
 
 // dropoutMask draws through x's factory, so that the mask is released with x's scope and
-// repeated by a checkpoint.
+// repeated by a checkpoint in any goroutine.
 func dropoutMask(x *tensor.Tensor, p float64, stream *tensor.Generator, shape ...int) *tensor.Tensor {
 	f := x.Factory()
 	f.Generator = stream

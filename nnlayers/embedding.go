@@ -56,7 +56,7 @@ func (e *Embedding) Forward(ids *tensor.Tensor) *tensor.Tensor {
 	} else {
 		rows = table.Embedding(ids)
 	}
-	if e.Training() && e.dropout > 0 {
+	if e.TrainingFor(ids) && e.dropout > 0 {
 		// Looking the mask up like the table spares a masked copy of the table.
 		rows = rows.Mul(dropoutMask(rows, e.dropout, e.stream, table.Size(0), 1).Embedding(ids))
 	}

@@ -135,7 +135,7 @@ func (r *stack) run(x *tensor.Tensor, lengths []int, s State) (*tensor.Tensor, S
 	x = pad.cleared(x)
 	var hs, cs []*tensor.Tensor
 	for layer := range r.layers {
-		if layer > 0 && r.Training() {
+		if layer > 0 && r.TrainingFor(x) {
 			x = x.Dropout(r.dropout, r.stream)
 		}
 		outputs := make([]*tensor.Tensor, r.directions)

@@ -32,7 +32,7 @@ func NewSpectralNorm(p *grad.Parameter, options ...Option) *SpectralNorm {
 // Apply implements grad.Parametrization.
 func (n *SpectralNorm) Apply(weight *tensor.Tensor) *tensor.Tensor {
 	matrix := n.matrix(weight)
-	if n.Training() && !grad.Replaying(weight) {
+	if n.TrainingFor(weight) {
 		n.iterate(matrix.Detach())
 	}
 	// Copies, since the next pass may change the vectors before this one's backward pass reads them.

@@ -31,7 +31,7 @@ func NewVariationalWeightDrop(p float64, options ...Option) *WeightDrop {
 // Apply implements grad.Parametrization.
 func (d *WeightDrop) Apply(weight *tensor.Tensor) *tensor.Tensor {
 	switch {
-	case !d.Training() || d.P == 0:
+	case !d.TrainingFor(weight) || d.P == 0:
 		return d.Observed(weight)
 	case d.wholeRows:
 		return d.Observed(weight.Mul(dropoutMask(weight, d.P, d.stream, leading(weight, 1)...)))

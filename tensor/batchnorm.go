@@ -21,6 +21,9 @@ type BatchNormOptions struct {
 // and shifts it by bias. Both are [channels] or nil. Training needs more than one value per channel.
 func (t *Tensor) BatchNorm(weight, bias *Tensor, options BatchNormOptions) *Tensor {
 	o := t.checkBatchNorm(weight, bias, options)
+	if o.RunningMean != nil && meet(t).Inferring() { // test data never moves the statistics
+		o.Training = false
+	}
 	x, weight, bias := t.wide(), weight.wide(), bias.wide()
 	var mean, variance *Tensor
 	if !o.Training {

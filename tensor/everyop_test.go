@@ -300,35 +300,6 @@ func expectLikeFloat64(t *testing.T, what string, dtype tensor.DType, got, want 
 	}
 }
 
-// An op that misses the mark of one operand records some of its steps and not others.
-func TestEveryOpObeysTheMarksOfEachOperand(t *testing.T) {
-	for name, op := range everyOp() {
-		if name == "Base" || name == "Grad" || name == "RequireGrad" {
-			continue // these compute nothing
-		}
-		for seed := range uint64(60) {
-			v := &inventor{Rand: rand.New(rand.NewPCG(seed, 3)), hints: hints[name]}
-			var args []reflect.Value
-			for of := range op.Type().Ins() {
-				args = append(args, v.value(of, len(args) == 0))
-			}
-			position := v.IntN(len(args))
-			x, ok := reflect.TypeAssert[*tensor.Tensor](args[position])
-			if !ok {
-				continue
-			}
-			receiver, _ := reflect.TypeAssert[*tensor.Tensor](args[0])
-			grad.Without(func(in ...*tensor.Tensor) {
-				args[position] = reflect.ValueOf(in[0])
-				outputs, _ := invoke(op, args)
-				if slices.ContainsFunc(outputs, func(out *tensor.Tensor) bool { return out != receiver && out.RequiresGrad() }) {
-					t.Errorf("%s records although argument %d is inside grad.Without (seed %d)", name, position, seed)
-				}
-			}, x)
-		}
-	}
-}
-
 func TestMisuseIsNeverARuntimeError(t *testing.T) {
 	for name, op := range everyOp() {
 		t.Run(name, func(t *testing.T) {

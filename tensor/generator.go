@@ -4,24 +4,24 @@ import (
 	wire "encoding/binary"
 	"fmt"
 	"math/rand/v2"
-	"sync"
 
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/prim"
 )
 
 // A Generator is a stream of random numbers. It is counter-based, so its values
 // do not depend on the device or the number of threads. It is safe for
 // concurrent use, and the zero value is the stream of seed 0.
-type Generator struct {
-	mu         sync.Mutex
-	key, block uint64
-	forks      uint64 // since the position was last set
-}
+type Generator struct{ stream core.Stream }
 
 var defaultGenerator = NewGenerator(rand.Uint64())
 
 // NewGenerator returns the stream of seed.
-func NewGenerator(seed uint64) *Generator { return &Generator{key: seed} }
+func NewGenerator(seed uint64) *Generator { return generatorAt(seed, 0) }
+
+func generatorAt(key, block uint64) *Generator {
+	return &Generator{core.NewStream(core.Position{Key: key, Block: block})}
+}
 
 // DefaultGenerator returns the generator behind initializers and calls such as
 // [Randn]. It differs from run to run until [Seed] is called.
@@ -40,16 +40,14 @@ func (g *Generator) Split() *Generator { return NewGenerator(g.Uint64()) }
 // Fork returns a stream that is independent of g and of its other forks. Unlike
 // Split, it does not change the values that g will give.
 func (g *Generator) Fork() *Generator {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.forks++
-	return NewGenerator(mix(mix(mix(g.key)+g.block) + g.forks))
+	at := g.stream.Move(nil, func(at *core.Position) { at.Forks++ })
+	return NewGenerator(mix(mix(mix(at.Key)+at.Block) + at.Forks + 1))
 }
 
 // Uint64 advances g and returns 64 random bits, which makes g a source for
 // math/rand/v2.
 func (g *Generator) Uint64() uint64 {
-	key, block := g.advance(1)
+	key, block := g.advance(nil, 1)
 	return mix(mix(key) + block)
 }
 
@@ -63,13 +61,12 @@ func mix(z uint64) uint64 {
 
 // Clone returns a generator that will give the same values as g.
 func (g *Generator) Clone() *Generator {
-	key, block := g.advance(0)
-	return &Generator{key: key, block: block}
+	return generatorAt(g.advance(nil, 0))
 }
 
 // MarshalBinary returns g's position: its key and counter, little-endian.
 func (g *Generator) MarshalBinary() ([]byte, error) {
-	key, block := g.advance(0)
+	key, block := g.advance(nil, 0)
 	return wire.LittleEndian.AppendUint64(wire.LittleEndian.AppendUint64(nil, key), block), nil
 }
 
@@ -83,16 +80,12 @@ func (g *Generator) UnmarshalBinary(data []byte) error {
 }
 
 func (g *Generator) set(key, block uint64) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.key, g.block, g.forks = key, block, 0
+	g.stream.Move(nil, func(at *core.Position) { *at = core.Position{Key: key, Block: block} })
 }
 
-func (g *Generator) advance(blocks uint64) (key, first uint64) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.block += blocks
-	return g.key, g.block - blocks
+func (g *Generator) advance(mode *core.Mode, blocks uint64) (key, first uint64) {
+	at := g.stream.Move(mode, func(at *core.Position) { at.Block += blocks })
+	return at.Key, at.Block
 }
 
 // draw returns a tensor of random values; see prim.Distribution for a and b.
@@ -111,8 +104,6 @@ func (f Factory) reserve(distribution prim.Distribution, a, b float64, count int
 	if g == nil {
 		g = defaultGenerator
 	}
-	return f.mode.Draw(func() prim.Draw {
-		key, block := g.advance(prim.BlocksFor(count))
-		return prim.Draw{Distribution: distribution, Key: key, Block: block, A: a, B: b}
-	})
+	key, block := g.advance(f.mode, prim.BlocksFor(count))
+	return prim.Draw{Distribution: distribution, Key: key, Block: block, A: a, B: b}
 }

@@ -22,6 +22,11 @@ type Node struct {
 	// Site is where the op was called, known only under a NaN mark.
 	Site *Site
 
+	// fault, if set, is why a backward pass through the node would be wrong.
+	fault *error
+	// Widened says that the derivative reads float16 tensors in float32; see [Node.widen].
+	Widened bool
+
 	// Position is where the latest backward pass put the node. Another may be running,
 	// so it is only a guess that saves a lookup.
 	Position atomic.Int32
@@ -58,7 +63,8 @@ type Output struct {
 	Backend kernels.Backend
 	hooks   atomic.Pointer[[]*Hook]
 	Index   int32
-	DType   prim.DType
+	DType   prim.DType // of the gradient
+	widened bool       // the tensor is float16, and its gradient float32
 }
 
 func (o *Output) describe(t *Tensor) { o.Layout, o.Backend, o.DType = t.layout, t.Backend(), t.dtype }
@@ -121,6 +127,20 @@ func (n *Node) consume(input Input) {
 	if input.From != nil {
 		n.lineage += input.From.Node.lineage
 		n.depth = max(n.depth, input.From.Node.depth+1)
+		if input.From.widened {
+			n.widen()
+		}
+	}
+}
+
+// widen gives the float16 outputs of n gradients in float32. Mixed precision needs that, since
+// ordinary gradients are too small for float16, and so does all that goes on from its results.
+func (n *Node) widen() {
+	n.Widened = true
+	for i := range n.Outputs {
+		if o := &n.Outputs[i]; o.DType == prim.Float16 {
+			o.DType, o.widened = prim.Float32, true
+		}
 	}
 }
 

@@ -1,69 +1,68 @@
 package core
 
 import (
-	"sync/atomic"
-
+	"github.com/strut/strut/internal/goroutine"
 	"github.com/strut/strut/internal/prim"
 )
 
-type markKind uint8
-
-const (
-	noGradMark markKind = iota
-	scopeMark
-	precisionMark
-	nanMark
-	tapeMark
-	markKinds
-)
-
-// A Mark changes how ops treat the tensors that carry it, until it expires.
-type Mark struct {
-	kind    markKind
-	serial  uint64
-	outer   *Mark // of the same kind, which counts again once this one expires
-	expired atomic.Bool
-
-	arena     *Arena
-	precision prim.DType
-	tape      atomic.Pointer[Tape]
-}
-
-var markSerial atomic.Uint64
-
-func newMark(kind markKind) *Mark { return &Mark{kind: kind, serial: markSerial.Add(1)} }
-
-// NoGradMark stops ops from recording.
-func NoGradMark() *Mark { return newMark(noGradMark) }
-
-// NaNMark makes ops check their results for NaN.
-func NaNMark() *Mark { return newMark(nanMark) }
-
-// ScopeMark puts the storage of results into arena.
-func ScopeMark(arena *Arena) *Mark {
-	mark := newMark(scopeMark)
-	mark.arena = arena
-	return mark
-}
-
-// PrecisionMark makes matrix products compute in dtype.
-func PrecisionMark(dtype prim.DType) *Mark {
-	mark := newMark(precisionMark)
-	mark.precision = dtype
-	return mark
-}
-
-// Expire ends the mark's effect on every tensor that carries it.
-func (m *Mark) Expire() {
-	m.expired.Store(true)
-	m.tape.Store(nil) // or a detached result would keep a checkpoint's inputs and their graph
-}
-
-// Mode is the immutable set of marks on a tensor, one of each kind. Most
-// tensors have the nil Mode.
+// A Mode is an immutable set of marks, one of each kind. Most tensors have the nil Mode.
+//
+// A mark has two carriers. The goroutine that made the call carries it, so it covers all
+// that the call computes. The aliases that the call hands out, and their results, carry it
+// to workers. Where both have a mark of one kind, the goroutine's decides. A scope is carried
+// by tensors alone, so that it never releases a cache that happens to be built inside it.
 type Mode struct{ marks [markKinds]*Mark }
 
-func (m *Mode) live(kind markKind) *Mark {
+var goroutineMode goroutine.Local[Mode]
+
+// Enter makes the calling goroutine carry marks until leave is called, which also expires
+// them. It returns the mode for aliases of tensors that have mode m.
+func (m *Mode) Enter(marks ...*Mark) (inner *Mode, leave func()) {
+	inner, own := new(Mode), new(Mode)
+	for kind := range markKinds {
+		inner.marks[kind] = m.inForce(kind)
+	}
+	if before := goroutineMode.Get(); before != nil {
+		*own = *before
+	}
+	for _, mark := range marks {
+		mark.outer, inner.marks[mark.kind] = inner.marks[mark.kind], mark
+		if mark.kind == inferenceMark && mark.outer != nil {
+			mark.inference = mark.outer.inference // a part of the same request
+		}
+		if mark.kind != scopeMark {
+			mark.owner, own.marks[mark.kind] = goroutine.CurrentKey(), mark
+		}
+	}
+	if *own == (Mode{}) {
+		own = nil
+	}
+	before := goroutineMode.Swap(own)
+	return inner, func() {
+		goroutineMode.Swap(before)
+		for _, mark := range marks {
+			mark.Expire()
+		}
+	}
+}
+
+// Suspend takes all marks off the calling goroutine until resume is called.
+func Suspend() (resume func()) {
+	before := goroutineMode.Swap(nil)
+	return func() { goroutineMode.Swap(before) }
+}
+
+// ModeOf returns a mode for tensors alone, of new marks of different kinds.
+func ModeOf(marks ...*Mark) *Mode {
+	m := new(Mode)
+	for _, mark := range marks {
+		m.marks[mark.kind] = mark
+	}
+	return m
+}
+
+// carried returns the live mark of a kind in m, or nil.
+func (m *Mode) carried(kind markKind) *Mark {
 	if m == nil {
 		return nil
 	}
@@ -74,21 +73,23 @@ func (m *Mode) live(kind markKind) *Mark {
 	return mark
 }
 
-func (m *Mode) liveMarks() (marks [markKinds]*Mark) {
+// inForce returns the mark of a kind that an op obeys, on tensors with mode m in the calling goroutine.
+func (m *Mode) inForce(kind markKind) *Mark {
+	if own := goroutineMode.Get(); own != nil && own.marks[kind] != nil {
+		return own.marks[kind]
+	}
+	return m.carried(kind)
+}
+
+func (m *Mode) carriedMarks() (marks [markKinds]*Mark) {
 	for kind := range markKinds {
-		marks[kind] = m.live(kind)
+		marks[kind] = m.carried(kind)
 	}
 	return marks
 }
 
-// With returns m and a new mark, which must not be given to another Mode.
-func (m *Mode) With(mark *Mark) *Mode {
-	marks := m.liveMarks()
-	mark.outer, marks[mark.kind] = marks[mark.kind], mark
-	return &Mode{marks}
-}
-
-// Join returns the marks of a result computed from tensors with m and n.
+// Join returns the marks of a result computed from tensors with m and n. Of two marks of
+// one kind, the inner call's wins.
 func (m *Mode) Join(n *Mode) *Mode {
 	if n == nil || n == m {
 		return m
@@ -96,10 +97,10 @@ func (m *Mode) Join(n *Mode) *Mode {
 	if m == nil {
 		return n
 	}
-	ours, theirs := m.liveMarks(), n.liveMarks()
+	ours, theirs := m.carriedMarks(), n.carriedMarks()
 	joined := ours
 	for kind, mark := range theirs {
-		if mark != nil && (joined[kind] == nil || mark.overrides(joined[kind])) {
+		if mark != nil && (joined[kind] == nil || mark.serial > joined[kind].serial) {
 			joined[kind] = mark
 		}
 	}
@@ -112,29 +113,34 @@ func (m *Mode) Join(n *Mode) *Mode {
 	return &Mode{joined}
 }
 
-// overrides picks between two live marks of a kind. The inner call decides,
-// except that plain switches stay on for as long as the outer call lasts.
-func (m *Mark) overrides(other *Mark) bool {
-	if m.kind == noGradMark || m.kind == nanMark {
-		return m.serial < other.serial
+// noGradMark returns the mark that stops ops from recording, or nil if they record.
+func (m *Mode) noGradMark() *Mark {
+	if mark := m.inForce(gradientMark); mark != nil && !mark.recording {
+		return mark
 	}
-	return m.serial > other.serial
+	return nil
 }
 
 // NoGrad reports whether ops record nothing.
-func (m *Mode) NoGrad() bool { return m.live(noGradMark) != nil }
+func (m *Mode) NoGrad() bool { return m.noGradMark() != nil }
+
+// Inferring reports whether ops run inside grad.Infer.
+func (m *Mode) Inferring() bool { return m.inForce(inferenceMark) != nil }
+
+// Inferring reports whether the calling goroutine is inside grad.Infer.
+func Inferring() bool { return (*Mode)(nil).Inferring() }
 
 // Precision returns the dtype for matrix products under mixed precision.
-func (m *Mode) Precision() (prim.DType, bool) {
-	if mark := m.live(precisionMark); mark != nil {
-		return mark.precision, true
+func (m *Mode) Precision() (dtype prim.DType, mixed bool) {
+	if mark := m.inForce(precisionMark); mark != nil {
+		return mark.precision, mark.precision.IsHalf()
 	}
-	return 0, false
+	return prim.Float32, false
 }
 
 // Unscoped returns m without its scope, so that results are left to the collector.
 func (m *Mode) Unscoped() *Mode {
-	marks := m.liveMarks()
+	marks := m.carriedMarks()
 	marks[scopeMark] = nil
 	return &Mode{marks}
 }

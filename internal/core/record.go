@@ -1,6 +1,10 @@
 package core
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/strut/strut/internal/prim"
+)
 
 // A Partial is the derivative of an op with respect to one input, and the
 // tensors that it reads. They are saved only if that input needs a gradient.
@@ -32,15 +36,18 @@ func (t *Tensor) setHistory(o *Output) {
 // ruleNode returns the node for an op with one output, or nil if none is needed.
 func ruleNode(op string, out *Tensor, mode *Mode, partials []Partial) *Node {
 	var site *Site
-	if mode.live(nanMark) != nil {
+	if mode.inForce(nanMark) != nil {
 		inputs := make([]*Tensor, len(partials))
 		for i, p := range partials {
 			inputs[i] = p.Input
 		}
 		site = watch([]*Tensor{out}, inputs)
 	}
-	needed := slices.ContainsFunc(partials, func(p Partial) bool { return p.Input.RequiresGrad() })
-	if !needed || !out.dtype.IsFloat() || mode.NoGrad() {
+	var inputs operands
+	for i := range partials {
+		inputs.add(partials[i].Input)
+	}
+	if !out.dtype.IsFloat() || !inputs.decide(mode, out) {
 		return nil
 	}
 	n := newNode(op, out)
@@ -58,8 +65,19 @@ func ruleNode(op string, out *Tensor, mode *Mode, partials []Partial) *Node {
 		}
 		n.consume(Input{From: p.Input.History(), Rule: p.Rule, first: int32(first), end: int32(len(n.saved))})
 	}
-	mode.live(tapeMark).takeSaved(n)
+	n.complete(mode, inputs)
 	return n
+}
+
+// complete applies mode to a node that has its inputs and saved tensors.
+func (n *Node) complete(mode *Mode, inputs operands) {
+	if err := inputs.withheld.fault(); err != nil {
+		n.fault = new(err)
+	}
+	if dtype, _ := mode.Precision(); dtype == prim.Float16 {
+		n.widen()
+	}
+	mode.inForce(tapeMark).takeSaved(n)
 }
 
 // watch checks an op that runs under a NaN mark and returns its site. A view
@@ -85,10 +103,14 @@ func RecordPart(op string, out, input *Tensor, placement *Placement) {
 // may be nil. An output that is also an input was changed in place.
 func RecordJoint(op string, mode *Mode, outputs, inputs, saved []*Tensor, joint *Joint) {
 	var site *Site
-	if mode.live(nanMark) != nil {
+	if mode.inForce(nanMark) != nil {
 		site = watch(outputs, inputs)
 	}
-	if !Records(mode, inputs...) {
+	var all operands
+	for _, input := range inputs {
+		all.add(input)
+	}
+	if !all.decide(mode, outputs...) {
 		return
 	}
 	n := newNode(op, outputs...)
@@ -103,7 +125,7 @@ func RecordJoint(op string, mode *Mode, outputs, inputs, saved []*Tensor, joint 
 	for _, t := range saved {
 		n.saved = append(n.saved, save(t))
 	}
-	mode.live(tapeMark).takeSaved(n)
+	n.complete(mode, all)
 	for i, out := range outputs {
 		switch {
 		case !out.dtype.IsFloat():

@@ -36,7 +36,7 @@ func (s Saved) check(op string) error {
 	var cause error
 	switch {
 	case s.standIn != nil:
-		return s.standIn.tape.CheckInputs()
+		return s.standIn.tape.checkInputs()
 	case s.tensor == nil:
 		return nil
 	case s.storage.memory.Load() == nil:
@@ -66,6 +66,9 @@ func (n *Node) Check(wanted func(Input) bool) error {
 	defer n.mu.Unlock()
 	if n.released {
 		return NewError("backward of "+n.Op, ErrGraphReleased)
+	}
+	if n.fault != nil {
+		return NewError("backward of "+n.Op, *n.fault)
 	}
 	for i, input := range n.Inputs {
 		if len(n.savedFor(i)) == 0 || !wanted(input) {

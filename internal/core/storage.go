@@ -2,7 +2,6 @@ package core
 
 import (
 	"errors"
-	"sync"
 	"sync/atomic"
 
 	"github.com/strut/strut/internal/prim"
@@ -19,9 +18,11 @@ type Storage struct {
 	backend   kernels.Backend
 	memory    atomic.Pointer[prim.Memory] // nil once released
 	arena     atomic.Pointer[Arena]       // who will release it, if anyone
+	slot      atomic.Pointer[Slot]        // of the buffer that was last seen here
 	lastWrite atomic.Pointer[Site]
 	version   atomic.Uint64
 	bytes     int
+	madeIn    uint64      // the serial of the checkpoint's mark that it was made under, or 0
 	saved     atomic.Bool // for a backward pass, since the last write
 	owned     atomic.Bool // by a parameter
 	blank     atomic.Bool // has no memory until it is written whole
@@ -29,6 +30,27 @@ type Storage struct {
 	// Holds counts the pending gradients on this storage. Only the backward
 	// pass whose arena it is in touches it.
 	Holds int32
+}
+
+// allocate gives s its memory, for an op under mode.
+func (s *Storage) allocate(mode *Mode) {
+	if tape := mode.inForce(tapeMark); tape != nil {
+		s.madeIn = tape.serial
+	}
+	s.memory.Store(s.newMemory(mode))
+	if scope := mode.carried(scopeMark); scope != nil {
+		scope.arena.adopt(s)
+	}
+}
+
+func (s *Storage) newMemory(mode *Mode) *prim.Memory {
+	if s.bytes >= largeBytes {
+		recycler, recycles := s.backend.(prim.Recycler)
+		if mark := mode.inForce(inferenceMark); mark != nil && recycles {
+			return recycler.AllocFor(mark.inference, s.bytes)
+		}
+	}
+	return s.backend.Alloc(s.bytes)
 }
 
 // Bytes returns the size that was asked for.
@@ -61,31 +83,4 @@ func (s *Storage) Release() {
 	if memory := s.memory.Swap(nil); memory != nil {
 		s.backend.Free(memory)
 	}
-}
-
-// An Arena collects the storage allocated under a scope mark.
-type Arena struct {
-	mu       sync.Mutex
-	storages []*Storage
-}
-
-func (a *Arena) adopt(s *Storage) {
-	s.arena.Store(a)
-	a.mu.Lock()
-	a.storages = append(a.storages, s)
-	a.mu.Unlock()
-}
-
-// Sweep releases what was allocated since the last sweep and is neither kept
-// nor held.
-func (a *Arena) Sweep() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, s := range a.storages {
-		if s.In(a) && s.Holds == 0 {
-			s.Release()
-		}
-	}
-	clear(a.storages)
-	a.storages = a.storages[:0]
 }

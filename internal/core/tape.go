@@ -2,28 +2,41 @@ package core
 
 import (
 	"errors"
+	"iter"
+	"maps"
 	"sync"
-
-	"github.com/strut/strut/internal/prim"
+	"sync/atomic"
 )
 
 // ErrReplayDiffers is the cause when a checkpointed function does not repeat itself.
 var ErrReplayDiffers = errors.New("the checkpointed function gave another result when it ran again: " +
-	"it must not depend on state that has changed, and must draw random numbers through its marked inputs")
+	"it must not depend on state that has changed, and must draw random numbers from a tensor.Generator")
 
-// A Tape lets a function's saved tensors be dropped and computed again. On the
-// first run it notes each random draw and stands in for each saved tensor; on
-// the replay it repeats the draws and collects the tensors.
+// A Tape lets a function's saved tensors be dropped and computed again. The first run notes
+// each random draw and leaves a stand-in for each saved tensor. The replay repeats the
+// draws and fills the stand-ins, and whatever else it changed is then undone.
 type Tape struct {
 	inputs []Saved
-	replay func() error
+	first  *tapeRun
+	// replay runs the function under mark, and reports whether the result was the same.
+	replay func(mark *Mark) bool
 	once   sync.Once
 	failed error
+}
 
-	mu        sync.Mutex
+// A tapeRun is one run of a checkpointed function.
+type tapeRun struct {
+	tape      *Tape
 	replaying bool
-	draws     []prim.Draw
-	waiting   map[saver][]*standIn
+	asked     atomic.Bool // whether it is replaying, so it may skip its updates then
+	encloses  atomic.Bool // another checkpoint
+	changes   *journal
+
+	mu sync.Mutex
+	// The first run adds to draws and standIns, and a replay takes from its copies of them.
+	draws    map[*Stream][]Position
+	standIns map[saver][]*standIn
+	indices  []*Tensor
 }
 
 // A saver identifies a node in both runs. The order of the ops alone would not,
@@ -38,18 +51,36 @@ type standIn struct {
 	saved Saved
 }
 
-// NewTape returns a tape that calls replay when a saved tensor is first needed.
-// The inputs of the function, which may be nil, must not change until then.
-func NewTape(inputs []*Tensor, replay func() error) *Tape {
-	t := &Tape{replay: replay, waiting: map[saver][]*standIn{}}
+// NewTape returns a tape that calls replay when a saved tensor is first needed, and the mark
+// for the first run. The inputs of the function, which may be nil, must not change until then.
+func NewTape(mode *Mode, inputs []*Tensor, replay func(mark *Mark) (same bool)) (*Tape, *Mark) {
+	for _, run := range mode.runs() {
+		run.encloses.Store(true)
+	}
+	t := &Tape{replay: replay}
+	t.first = &tapeRun{tape: t, changes: newJournal(), draws: map[*Stream][]Position{}, standIns: map[saver][]*standIn{}}
 	for _, input := range inputs {
 		t.inputs = append(t.inputs, save(input))
 	}
-	return t
+	return t, t.first.mark()
 }
 
-// CheckInputs reports whether the function can still run again.
-func (t *Tape) CheckInputs() error {
+func (r *tapeRun) mark() *Mark {
+	mark := newMark(tapeMark)
+	mark.run.Store(r)
+	return mark
+}
+
+// EndFirstRun reports whether the function left its inputs alone.
+func (t *Tape) EndFirstRun() error {
+	t.first.changes.close()
+	return t.checkInputs()
+}
+
+// Encloses reports whether another checkpoint began during the first run.
+func (t *Tape) Encloses() bool { return t.first.encloses.Load() }
+
+func (t *Tape) checkInputs() error {
 	for _, input := range t.inputs {
 		if err := input.check("Checkpoint"); err != nil {
 			return err
@@ -58,44 +89,60 @@ func (t *Tape) CheckInputs() error {
 	return nil
 }
 
-// Mark returns the mark for one run.
-func (t *Tape) Mark() *Mark {
-	mark := newMark(tapeMark)
-	mark.tape.Store(t)
-	return mark
-}
-
-// running returns the tape of m, or nil if m is nil or has expired.
-func (m *Mark) running() *Tape {
+// running returns the run of m, or nil if m is nil or has expired.
+func (m *Mark) running() *tapeRun {
 	if m == nil {
 		return nil
 	}
-	return m.tape.Load()
+	return m.run.Load()
+}
+
+// runs yields the runs of checkpointed functions that an op is in, from the innermost, with their marks.
+func (m *Mode) runs() iter.Seq2[*Mark, *tapeRun] {
+	return func(yield func(*Mark, *tapeRun) bool) {
+		for mark := m.inForce(tapeMark); mark != nil; mark = mark.outer {
+			if run := mark.running(); run != nil && !yield(mark, run) {
+				return
+			}
+		}
+	}
+}
+
+// TakeIndices returns the integer and bool tensors that the run of m has saved. They steer
+// gradients, so a replay must repeat them even where they leave no trace in the result.
+func (m *Mark) TakeIndices() (indices []*Tensor) {
+	run := m.running()
+	indices, run.indices = run.indices, nil
+	return indices
 }
 
 // takeSaved replaces what n saved by stand-ins, or during a replay fills those in.
 // A parameter takes no extra memory, so it stays and a change to it is noticed.
 func (m *Mark) takeSaved(n *Node) {
-	t := m.running()
-	if t == nil {
+	r := m.running()
+	if r == nil {
 		return
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	key := saver{n.Op, n.lineage}
 	for i, saved := range n.saved {
-		switch waiting := t.waiting[key]; {
-		case saved.tensor == nil || saved.storage.Owned():
-		case !t.replaying:
-			n.saved[i] = Saved{standIn: &standIn{tape: t}}
-			t.waiting[key] = append(waiting, n.saved[i].standIn)
+		if saved.tensor == nil || saved.storage.Owned() {
+			continue
+		}
+		if !saved.tensor.dtype.IsFloat() {
+			r.indices = append(r.indices, saved.tensor)
+		}
+		switch waiting := r.standIns[key]; {
+		case !r.replaying:
+			n.saved[i] = Saved{standIn: &standIn{tape: r.tape}}
+			r.standIns[key] = append(waiting, n.saved[i].standIn)
 		case len(waiting) == 0:
 			Fail(ErrReplayDiffers)
 		default:
-			// From here only its node holds the stand-in, so the tensor goes with it.
-			waiting[0].saved, waiting[0] = saved, nil
-			if t.waiting[key] = waiting[1:]; len(waiting) == 1 {
-				delete(t.waiting, key)
+			waiting[0].saved = saved
+			if r.standIns[key] = waiting[1:]; len(waiting) == 1 {
+				delete(r.standIns, key)
 			}
 		}
 	}
@@ -104,51 +151,70 @@ func (m *Mark) takeSaved(n *Node) {
 	}
 }
 
+// draw returns fresh(), or during a replay what it returned for s the first time.
+func (r *tapeRun) draw(s *Stream, fresh func() Position) Position {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	draws, known := r.draws[s]
+	switch {
+	case !r.replaying:
+		r.draws[s] = append(draws, fresh())
+		return r.draws[s][len(draws)]
+	case !known: // the function makes this generator anew in each run
+		return fresh()
+	case len(draws) == 0:
+		Fail(ErrReplayDiffers)
+	}
+	r.draws[s] = draws[1:]
+	return draws[0]
+}
+
 func (s *standIn) resolve() (Saved, error) {
 	t := s.tape
 	t.once.Do(func() {
-		t.replaying = true
-		t.failed = ErrReplayDiffers // stands if replay panics
-		if t.failed = t.replay(); t.failed == nil && len(t.waiting) > 0 {
-			t.failed = ErrReplayDiffers
+		t.failed = ErrReplayDiffers // stands if the replay panics
+		// A function that skips its updates in a replay needs to find them done.
+		maySkipUpdates := t.first.asked.Load() && !t.first.changes.empty()
+		if t.replayFrom(t.first.changes) || maySkipUpdates && t.replayFrom(newJournal()) {
+			t.failed = nil
 		}
-		t.replay = nil
+		t.first, t.replay = nil, nil // from here only its node holds a stand-in and its tensor
 	})
 	return s.saved, t.failed
 }
 
-// Taped reports whether a checkpointed function is running.
-func (m *Mode) Taped() bool { return m.live(tapeMark) != nil }
-
-// Replaying reports whether a checkpointed function is running again, in which
-// case side effects such as running statistics have already happened.
-func (m *Mode) Replaying() bool {
-	for mark := m.live(tapeMark); mark != nil; mark = mark.outer {
-		if t := mark.running(); t != nil && t.replaying {
-			return true
+// replayFrom runs the function again with the old values in start, and leaves all as it found it.
+func (t *Tape) replayFrom(start *journal) (same bool) {
+	run := &tapeRun{
+		tape: t, replaying: true, changes: newJournal(),
+		draws: maps.Clone(t.first.draws), standIns: maps.Clone(t.first.standIns),
+	}
+	run.changes.noteAll(start)
+	defer func() {
+		run.changes.close()
+		run.changes.rewind()
+	}()
+	start.rewind()
+	if !t.replay(run.mark()) || len(run.standIns) > 0 {
+		return false
+	}
+	for _, filled := range t.first.standIns {
+		for _, s := range filled {
+			s.saved = run.changes.outliving(s.saved)
 		}
 	}
-	return false
+	return true
 }
 
-// Draw returns fresh(), or during a replay what it returned the first time.
-func (m *Mode) Draw(fresh func() prim.Draw) prim.Draw { return m.live(tapeMark).draw(fresh) }
+// Taped reports whether a checkpointed function is running.
+func (m *Mode) Taped() bool { return m.inForce(tapeMark) != nil }
 
-func (m *Mark) draw(fresh func() prim.Draw) (draw prim.Draw) {
-	t := m.running()
-	if t == nil {
-		return fresh()
+// Replaying reports whether a checkpointed function is running again, in which
+// case its side effects have already happened.
+func (m *Mode) Replaying() (replaying bool) {
+	for _, run := range m.runs() {
+		run.asked.Store(true)
+		replaying = replaying || run.replaying
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	switch {
-	case !t.replaying:
-		draw = m.outer.draw(fresh)
-		t.draws = append(t.draws, draw)
-	case len(t.draws) == 0:
-		Fail(ErrReplayDiffers)
-	default:
-		draw, t.draws = t.draws[0], t.draws[1:]
-	}
-	return draw
+	return replaying
 }

@@ -23,7 +23,9 @@ type Tensor struct {
 	mode    *Mode
 	history atomic.Pointer[Output]
 	leaf    *Leaf // outlives history, so a frozen tensor keeps its gradient and hooks
-	dtype   prim.DType
+	// withheld is set if the tensor has no history because of another goroutine's mark.
+	withheld atomic.Pointer[withholding]
+	dtype    prim.DType
 
 	parameter bool // a grad.Parameter stores this tensor
 	readOnly  bool
@@ -45,10 +47,7 @@ func New(backend kernels.Backend, dtype prim.DType, layout *prim.Layout, mode *M
 	t := withStorage(mode)
 	t.layout, t.mode, t.dtype = layout, mode, dtype
 	t.storage.backend, t.storage.bytes = backend, elements*dtype.Size()
-	t.storage.memory.Store(backend.Alloc(t.storage.bytes))
-	if scope := mode.live(scopeMark); scope != nil {
-		scope.arena.adopt(t.storage)
-	}
+	t.storage.allocate(mode)
 	return t
 }
 
@@ -123,8 +122,19 @@ func (t *Tensor) View() prim.View {
 		}
 		Fail(ErrReleased, t)
 	}
-	if t.root().storage != t.storage {
+	root := t.root()
+	if root.storage != t.storage {
 		Fail(errors.New("this is a view of a tensor that has since moved to another dtype or device; take the view again"), t)
+	}
+	if root.history.Load() != nil {
+		if mark := t.mode.noGradMark(); mark != nil && mark.function != nil {
+			mark.function.refuseCaptured(t)
+		}
+	}
+	if slot := t.Slot(); slot != nil {
+		for _, run := range t.mode.runs() {
+			run.changes.noteSlot(slot)
+		}
 	}
 	return prim.View{Layout: t.layout, Memory: memory, DType: t.dtype}
 }
@@ -135,7 +145,7 @@ func (t *Tensor) Window(layout *prim.Layout, mode *Mode) *Tensor {
 	return &Tensor{
 		layout: layout, storage: t.storage, base: t.root(), mode: mode, dtype: t.dtype,
 		readOnly: t.readOnly,
-		blind:    t.blind || mode.NoGrad() && t.RequiresGrad(),
+		blind:    t.blind || t.RequiresGrad() && mode.NoGrad(),
 	}
 }
 
@@ -169,6 +179,7 @@ func (t *Tensor) Claim() bool {
 	}
 	t.storage.Keep()
 	t.parameter, t.readOnly, t.mode = true, false, nil
+	t.withheld.Store(nil)
 	return true
 }
 
@@ -178,6 +189,7 @@ func (t *Tensor) Claim() bool {
 func (t *Tensor) Replace(u *Tensor) {
 	u.storage.Keep()
 	u.storage.owned.Store(t.parameter)
+	u.SetSlot(t.Slot())
 	t.layout, t.storage, t.dtype = u.layout, u.storage, u.dtype
 	t.base, t.blind = nil, false
 	if !t.IsLeaf() {

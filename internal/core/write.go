@@ -25,6 +25,11 @@ func BeginWrite(operands ...*Tensor) Write {
 	if why := t.refusal(w.Records); why != "" {
 		Fail(fmt.Errorf("%w %s", ErrInPlace, why), operands...)
 	}
+	for mark, run := range w.Mode.runs() {
+		if t.storage.madeIn < mark.serial {
+			run.changes.noteWrite(t.root())
+		}
+	}
 	return w
 }
 
@@ -41,6 +46,9 @@ func (t *Tensor) refusal(records bool) string {
 		return "a leaf that needs a gradient or a view of one; change a Clone, or write through Detach"
 	case records && root.parameter:
 		return "a frozen parameter from a tensor with a history; Detach the source, or make the field a buffer"
+	case records && t.Slot() != nil && t.Slot().Load() == root:
+		return "a buffer from a tensor with a history, which would pile up with each step; " +
+			`Detach the source, or tag the field nn:"ignore" if gradients are to flow through it`
 	case records && t.blind:
 		return "a view that was taken inside grad.Without, since its base would miss the change; take the view again"
 	case t.layout.Overlaps() || records && root.layout.Overlaps():
@@ -68,6 +76,9 @@ func (t *Tensor) rewriteHistory(o *Output) {
 	n := newNode("WriteThroughView", t.base)
 	n.Placement = &Placement{Whole: t.base.layout, Part: t.layout, Written: true}
 	n.lineage = o.Node.lineage // as if t were no view
+	if o.widened {
+		n.widen()
+	}
 	// Goroutines may fill disjoint parts of one base; none of them must be lost.
 	for {
 		old := t.base.history.Load()

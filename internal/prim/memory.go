@@ -1,6 +1,9 @@
 package prim
 
-import "errors"
+import (
+	"errors"
+	"sync/atomic"
+)
 
 // ErrOutOfMemory is the cause when a device has no room for a block.
 var ErrOutOfMemory = errors.New("out of memory")
@@ -17,4 +20,14 @@ type CachingAllocator interface {
 	MemoryStats() MemoryStats
 	// ReleaseCache gives all memory that no tensor holds back to the driver.
 	ReleaseCache() error
+}
+
+// An Inference is one request that a model serves.
+type Inference struct{ Ended atomic.Bool }
+
+// A Recycler is a back end that needs to be told which blocks to watch, in order to
+// reuse them soon after they become unreachable.
+type Recycler interface {
+	// AllocFor is Alloc for a result of an inference. When memory is short it may wait for others to end.
+	AllocFor(inference *Inference, bytes int) *Memory
 }

@@ -11,6 +11,8 @@ type Memory struct {
 	Address uint64
 	// Bytes is the size of the block, at least what was asked for.
 	Bytes int
+	// Watched says that the block is from a Recycler's AllocFor.
+	Watched bool
 }
 
 // A View is a kernel's operand: typed, strided elements of a block. The zero

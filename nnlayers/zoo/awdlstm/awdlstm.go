@@ -114,7 +114,7 @@ func (m *Model) Forward(tokens *tensor.Tensor, states []nnlayers.State) Result {
 	}
 	dropped := m.Output.Forward(x)
 	result := Result{Logits: m.Observed(m.Decoder.Forward(dropped)), States: next}
-	if m.Training() {
+	if m.TrainingFor(x) {
 		result.Penalty = dropped.Square().Mean().MulScalar(m.config.ActivationPenalty)
 		if x.Size(0) > 1 {
 			change := x.Slice(0, 1, tensor.End).Sub(x.Slice(0, 0, -1))

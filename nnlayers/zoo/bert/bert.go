@@ -189,7 +189,7 @@ func (a *Attention) Forward(x, mask *tensor.Tensor) *tensor.Tensor {
 		return projection.Forward(x).Unflatten(-1, a.heads, -1).Transpose(1, 2)
 	}
 	options := tensor.AttentionOptions{Mask: mask}
-	if a.Training() {
+	if a.TrainingFor(x) {
 		options.Dropout, options.Stream = a.dropout, a.stream
 	}
 	return a.Observed(heads(a.Query).AttentionWith(heads(a.Key), heads(a.Value), options).Transpose(1, 2).Flatten(2, 3))

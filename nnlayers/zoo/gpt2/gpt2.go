@@ -156,7 +156,7 @@ func (a *Attention) Forward(x *tensor.Tensor, cache *nnlayers.KVCache) *tensor.T
 		k, v = cache.Append(k, v)
 	}
 	options := tensor.AttentionOptions{Causal: tensor.CausalBottomRight}
-	if a.Training() {
+	if a.TrainingFor(x) {
 		options.Dropout, options.Stream = a.Drop.P, a.stream
 	}
 	joined := q.AttentionWith(k, v, options).Transpose(1, 2).Flatten(2, 3)
