@@ -41,6 +41,7 @@ func (c *copier) expect(t *tensor.Tensor) {
 func (c *copier) of(t *tensor.Tensor) *tensor.Tensor {
 	if c.copies[t] == nil {
 		c.copies[t] = c.copy((*core.Tensor)(t).Detached(nil))
+		(*core.Tensor)(c.copies[t]).CopyBaseline((*core.Tensor)(t))
 	}
 	return c.copies[t]
 }

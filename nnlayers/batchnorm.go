@@ -18,9 +18,10 @@ type BatchNorm struct {
 	RunningVar        *tensor.Tensor  `nn:"buffer,optional"`
 	NumBatchesTracked *tensor.Tensor  `nn:"buffer,optional"`
 
-	channels      int
-	ranks         []int
-	eps, momentum float64
+	channels       int
+	ranks          []int
+	eps, momentum  float64
+	noRunningStats bool // holds even if a load fills the buffers
 }
 
 // NewBatchNorm1d returns a batch norm for [batch, channels] or [batch, channels, length].
@@ -38,7 +39,7 @@ func newBatchNorm(constructor string, channels int, ranks []int, options []Optio
 	needPositive(constructor, channels)
 	s := settings{eps: 1e-5, momentum: 0.1}.withStorage(constructor, options,
 		"Eps", "Momentum", "NoAffine", "NoRunningStats", "WeightInit", "BiasInit")
-	n := &BatchNorm{channels: channels, ranks: ranks, eps: s.eps, momentum: s.momentum}
+	n := &BatchNorm{channels: channels, ranks: ranks, eps: s.eps, momentum: s.momentum, noRunningStats: s.noRunningStats}
 	n.Weight, n.Bias = s.affine(channels)
 	if !s.noRunningStats {
 		n.RunningMean, n.RunningVar = s.values(Constant(0), channels), s.values(Constant(1), channels)
@@ -65,7 +66,7 @@ func (n *BatchNorm) Forward(x *tensor.Tensor) *tensor.Tensor {
 	}
 	training := n.TrainingFor(x)
 	y := x.BatchNorm(n.Weight.ValueFor(x), n.Bias.ValueFor(x), tensor.BatchNormOptions{
-		Training:    training || n.RunningMean == nil,
+		Training:    training || n.noRunningStats || n.RunningMean == nil,
 		RunningMean: n.RunningMean, RunningVar: n.RunningVar,
 		Momentum: n.momentum, Eps: n.eps,
 	})

@@ -70,30 +70,20 @@ func matching(m module.Module, targets []string) ([]module.Entry, error) {
 	}), nil
 }
 
-// OnlyAdapters limits a save or a load to the keys under the parameters of m: what parametrizations
-// hold, without the weights that they are attached to. It panics if m has no such key.
+// OnlyAdapters limits a save to the adapters of m and whatever else was trained with them, such as
+// a new head or batch statistics; see [state.OnlyTuned]. The same option loads the file into a
+// model with the same base and adapters. It panics if m has no adapters.
 //
 //	err := state.Save("adapters.safetensors", m, nnlayers.OnlyAdapters(m))
 func OnlyAdapters(m module.Module) state.Option {
 	entries, err := module.Entries(m)
 	need(err == nil, "OnlyAdapters", "%w", err)
-	parameters := map[string]bool{}
-	for _, entry := range entries {
-		for _, key := range entry.Keys {
-			parameters[key] = entry.Parameter != nil
-		}
+	parametrized := func(entry module.Entry) bool {
+		return entry.Parameter != nil && len(entry.Parameter.Parametrizations()) > 0
 	}
-	underParameter := func(key string) bool {
-		for i, letter := range key {
-			if letter == '.' && parameters[key[:i]] {
-				return true
-			}
-		}
-		return false
-	}
-	need(slices.ContainsFunc(entries, func(entry module.Entry) bool { return underParameter(entry.Keys[0]) }),
+	need(slices.ContainsFunc(entries, parametrized),
 		"OnlyAdapters", "the model has no adapters; attach them before saving or loading them")
-	return state.Only(underParameter)
+	return state.OnlyTuned(m)
 }
 
 // settled returns the value that p has in eval mode, without a history and without changing any mode.

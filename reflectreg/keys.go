@@ -165,15 +165,19 @@ const maxRevisits = 1 << 20
 // EveryKey calls visit for each key of each parameter and buffer, those that
 // lead through ties included. A value's first key comes before its others.
 func (t *Tree) EveryKey(visit func(key string, n *Node)) error {
-	isState := func(n *Node) bool { return n.kind == Parameter || n.kind == Buffer }
-	holdsAny := t.Holding(isState)
+	return t.EveryKeyOf(func(n *Node) bool { return n.kind == Parameter || n.kind == Buffer }, visit)
+}
+
+// EveryKeyOf is [Tree.EveryKey] for the nodes that wanted accepts.
+func (t *Tree) EveryKeyOf(wanted func(*Node) bool, visit func(key string, n *Node)) error {
+	holdsAny := t.Holding(wanted)
 	open := make([]bool, len(t.nodes)) // to stop at rings of plain structs
 	budget := len(t.nodes) + maxRevisits
 	t.descend(t.Root(), func(key []byte, n *Node) bool {
 		if budget--; budget < 0 || open[n.first] || !holdsAny(n) {
 			return false
 		}
-		if isState(n) {
+		if wanted(n) {
 			visit(string(key), n)
 		}
 		open[n.first] = true

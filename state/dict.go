@@ -61,7 +61,9 @@ func readDict(items []item, s *settings) (Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	items = s.filter(items)
+	if items, err = s.keepTuned(s.filter(items)); err != nil {
+		return nil, err
+	}
 	if err := readAll(items); err != nil {
 		return nil, err
 	}

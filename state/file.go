@@ -103,7 +103,7 @@ func (f *File) Dict(options ...Option) (Dict, error) {
 func (f *File) SaveAs(path string, options ...SaveOption) error {
 	s := saveSettingsOf(options)
 	s.inherited = f.Metadata()
-	if len(s.renames)+len(s.filters)+len(s.transforms) > 0 || s.floats != nil {
+	if len(s.renames)+len(s.filters)+len(s.transforms) > 0 || s.floats != nil || s.onlyTuned {
 		// What is left of a training checkpoint is no longer one.
 		maps.DeleteFunc(s.inherited, func(key, _ string) bool { return strings.HasPrefix(key, reservedMetadata) })
 	}

@@ -108,9 +108,9 @@ func readAll(items []item) error {
 
 func readTensor(from *stored.Tensor) (t *tensor.Tensor, err error) {
 	err = guard(from.Key, func() error {
-		dtype, err := tensor.ParseDType(string(from.DType.Widened()))
+		dtype, err := dtypeInMemory(from.DType)
 		if err != nil {
-			return fmt.Errorf("its dtype is %s, and no dtype of Strut's holds that: leave it out with state.Only", from.DType)
+			return err
 		}
 		r, err := from.OpenWidened()
 		if err == nil {
@@ -119,4 +119,12 @@ func readTensor(from *stored.Tensor) (t *tensor.Tensor, err error) {
 		return err
 	})
 	return t, err
+}
+
+func dtypeInMemory(inFile stored.DType) (tensor.DType, error) {
+	dtype, err := tensor.ParseDType(string(inFile.Widened()))
+	if err != nil {
+		err = fmt.Errorf("its dtype is %s, and no dtype of Strut's holds that: leave it out with state.Only", inFile)
+	}
+	return dtype, err
 }

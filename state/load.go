@@ -15,7 +15,7 @@ import (
 
 // Load copies the tensors of a file, in any format that [Open] reads, into a model's parameters and saved buffers,
 // which keep their identity, ties, dtype and device. From a training checkpoint it takes the model's part, unless
-// [Subtree] chooses another.
+// [Subtree] chooses another. An optional buffer that is nil gets the file's tensor, if it has one.
 //
 // Keys, shapes and dtypes must all match, or the error is a [*MismatchError] that lists every fault. A tied tensor
 // needs only one of its keys, and a batch norm's num_batches_tracked may be absent. On any error the model is as it
@@ -74,11 +74,7 @@ func load(model module.Module, items []item, inert []stored.Inert, s *settings) 
 	if s.lenient && s.report == nil {
 		return errors.New("state.Lenient needs a report to fill in")
 	}
-	slots, err := slotsOf(model)
-	if err != nil {
-		return err
-	}
-	plan, err := stage(slots, items, inert, s)
+	plan, err := stage(model, items, inert, s)
 	if err != nil {
 		return err
 	}
@@ -103,12 +99,19 @@ type loadPlan struct {
 }
 
 // stage does all that can fail, and changes nothing.
-func stage(slots []*slot, items []item, inert []stored.Inert, s *settings) (*loadPlan, error) {
-	items, err := s.rename(items)
+func stage(model module.Module, items []item, inert []stored.Inert, s *settings) (*loadPlan, error) {
+	slots, err := slotsOf(model)
 	if err != nil {
 		return nil, err
 	}
-	plan := match(slots, s.filter(items), s)
+	nilSlots, err := nilSlotsOf(model)
+	if err != nil {
+		return nil, err
+	}
+	if items, err = s.rename(items); err != nil {
+		return nil, err
+	}
+	plan := match(slices.Concat(slots, nilSlots), s.filter(items), s)
 	if len(plan.items)+len(plan.missing)+len(plan.unexpected) == 0 && len(slots) > 0 {
 		return nil, fmt.Errorf("the options leave none of the model's %d tensors", len(slots))
 	}
@@ -120,6 +123,9 @@ func stage(slots []*slot, items []item, inert []stored.Inert, s *settings) (*loa
 		if err := s.transform(plan.items); err != nil {
 			return nil, err
 		}
+	}
+	if err := plan.shapeNilSlots(slots, s.convert); err != nil {
+		return nil, err
 	}
 	if err := plan.mismatch(inert, s); err != nil {
 		return nil, err
@@ -165,6 +171,7 @@ func match(slots []*slot, items []item, s *settings) *loadPlan {
 		switch {
 		case found[slot]:
 			plan.loaded = append(plan.loaded, slot)
+		case slot.fill != nil, s.onlyTuned && !slot.adapter:
 		case isCounter && byKey[norm+"running_mean"] != nil && found[byKey[norm+"running_mean"]]:
 		case slices.ContainsFunc(slot.keys, s.keeps):
 			plan.missing = append(plan.missing, slot)
@@ -209,7 +216,7 @@ func (p *loadPlan) settle(slots []*slot) error {
 		p.items[i] = item{}
 		delete(p.spare, given)
 	}
-	if err := tensor.Try(func() { p.checkViews(faults) }); err != nil {
+	if err := tensor.Try(func() { p.checkViews(faults); p.settleBaselines() }); err != nil {
 		return err
 	}
 	if len(faults.lines) > 0 {
@@ -236,8 +243,21 @@ func (p *loadPlan) checkViews(faults *MismatchError) {
 	}
 }
 
-// commit can fail only if a device does.
-func (p *loadPlan) commit() error {
+// commit fills the nil buffers first, since that can be undone. The rest fails only if a device does.
+func (p *loadPlan) commit() (err error) {
+	for _, slot := range p.loaded {
+		if slot.fill == nil {
+			continue
+		}
+		if err := slot.fill(slot.tensor); err != nil {
+			return fmt.Errorf("cannot fill %q: %w", slot.keys[0], err)
+		}
+		defer func() {
+			if err != nil {
+				_ = slot.fill(nil) // It has just taken a tensor.
+			}
+		}()
+	}
 	return tensor.Try(func() {
 		for _, w := range p.writes {
 			w.commit()

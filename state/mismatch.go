@@ -55,7 +55,7 @@ func (p *loadPlan) mismatch(inert []stored.Inert, s *settings) error {
 			e.WrongShape = append(e.WrongShape, it.key)
 			e.addf("%q has shape %v in the file and %v in the model: %s.", it.key, got, want, shapeFix(got, want))
 		}
-		if got := it.dtype(); !s.convert && string(got) != target.DType().String() {
+		if got := it.dtype(); !s.convert && !p.targets[i].takes(got) {
 			e.WrongDType = append(e.WrongDType, it.key)
 			dtypes = append(dtypes, fmt.Sprintf("%q (%s in the file, %s in the model)", it.key, got, target.DType()))
 		}

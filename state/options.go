@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
 
@@ -29,6 +30,9 @@ type settings struct {
 	renames    []renaming
 	filters    []func(key string) bool
 	transforms []func(key string, t *tensor.Tensor) *tensor.Tensor
+
+	onlyTuned bool
+	tuned     module.Module
 
 	convert, lenient bool
 	report           *Report
@@ -109,7 +113,7 @@ func Rename(rename func(key string) string) Option {
 	return option(func(s *settings) { s.renames = append(s.renames, renaming{apply: rename}) })
 }
 
-// Only keeps the keys that keep accepts, such as those of LoRA adapters. A load ignores all others, both the file's
+// Only keeps the keys that keep accepts. A load ignores all others, both the file's
 // and the model's, and is as strict as ever about the rest.
 func Only(keep func(key string) bool) Option {
 	return option(func(s *settings) { s.filters = append(s.filters, keep) })

@@ -40,7 +40,7 @@ func (c Checkpoint) restore(f *File) (err error) {
 	if !slices.Equal(names, savedNames) {
 		return fmt.Errorf("it has the parts %q, and the run has %q: to take only the model, use state.Load", savedNames, names)
 	}
-	plan, err := stage(slots, f.itemsUnder(modelPrefix), nil, &settings{})
+	plan, err := stage(c.Model, f.itemsUnder(modelPrefix), nil, &settings{})
 	if err != nil {
 		return err
 	}

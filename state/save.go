@@ -124,7 +124,11 @@ func (s *settings) metadataFor(kind format) (map[string]string, error) {
 // outgoing filters, transforms and renames.
 func outgoing(items []item, s *settings) ([]item, error) {
 	before := len(items)
-	if items = s.filter(items); len(s.transforms) > 0 {
+	items, err := s.keepTuned(s.filter(items))
+	if err != nil {
+		return nil, err
+	}
+	if len(s.transforms) > 0 {
 		if err := readAll(items); err != nil {
 			return nil, err
 		}
@@ -132,7 +136,7 @@ func outgoing(items []item, s *settings) ([]item, error) {
 			return nil, err
 		}
 	}
-	items, err := s.rename(items)
+	items, err = s.rename(items)
 	if err == nil && before > 0 && len(items) == 0 {
 		return nil, fmt.Errorf("the options leave none of the %d tensors", before)
 	}

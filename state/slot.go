@@ -9,6 +9,7 @@ import (
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/state/internal/stored"
 	"github.com/strut/strut/tensor"
 )
 
@@ -17,6 +18,9 @@ type slot struct {
 	keys      []string // several if it is tied
 	tensor    *tensor.Tensor
 	parameter *grad.Parameter // nil for a buffer
+	adapter   bool            // it belongs to a parametrization
+	// fill is set for an optional buffer that is nil in the model, and puts a tensor there.
+	fill func(*tensor.Tensor) error
 }
 
 func slotsOf(model module.Module) ([]*slot, error) {
@@ -27,9 +31,10 @@ func slotsOf(model module.Module) ([]*slot, error) {
 	slots := make([]*slot, 0, len(entries))
 	for _, e := range entries {
 		if !e.Transient {
-			slots = append(slots, &slot{e.Keys, e.Tensor, e.Parameter})
+			slots = append(slots, &slot{keys: e.Keys, tensor: e.Tensor, parameter: e.Parameter})
 		}
 	}
+	markAdapters(slots)
 	return slots, err
 }
 
@@ -48,6 +53,13 @@ func raw(t *tensor.Tensor) *core.Tensor { return (*core.Tensor)(t) }
 // plain returns t without its history and marks, so that no copy of it belongs to a graph or a scope.
 func plain(t *tensor.Tensor) *tensor.Tensor { return (*tensor.Tensor)(raw(t).Detached(nil)) }
 
+// takes reports whether a load may put a tensor of the given dtype into the slot without being told
+// to convert. A float32 adapter takes 16 bits exactly, as a file from a 16-bit model may have them.
+func (s *slot) takes(dtype stored.DType) bool {
+	isHalf := dtype == stored.Float16 || dtype == stored.BFloat16
+	return string(dtype) == s.tensor.DType().String() || s.adapter && isHalf && s.tensor.DType() == tensor.Float32
+}
+
 // writable reports whether new values can be copied into the slot. They cannot if it is uninitialized, expanded,
 // read-only or released, nor into a buffer whose history would then pass gradients to what it no longer comes from.
 func (s *slot) writable() bool {
@@ -63,6 +75,8 @@ type write struct {
 	value item
 	// replace gives the slot the value's storage, and keeps its identity all the same.
 	replace bool
+	// loadedBase and leftBase are the slot's baseline afterwards.
+	loadedBase, leftBase bool
 }
 
 // prepare takes a copy of the value where committing would otherwise change it, or share it with its owner.
@@ -90,6 +104,7 @@ func (w *write) commit() {
 	} else {
 		plain(w.slot.tensor).CopyFrom(w.value.tensor)
 	}
+	raw(w.slot.tensor).SetBaseline(w.loadedBase, w.leftBase)
 }
 
 // overwritten rehearses the writes to slots that share one storage, and returns one that a later one would spoil.

@@ -8,8 +8,9 @@ import (
 
 // A Leaf is where the gradient of a tensor with no history accumulates.
 type Leaf struct {
-	node   *Node
-	frozen atomic.Bool
+	node    *Node
+	frozen  atomic.Bool
+	reached atomic.Bool // by a backward pass, ever
 
 	mu   sync.Mutex
 	grad *Tensor
@@ -39,6 +40,7 @@ func (t *Tensor) SetRequiresGrad(on bool) {
 		t.history.Store(&t.leaf.node.Outputs[0])
 	} else {
 		t.history.Store(nil)
+		t.SetBaseline(t.HasLoadedBase(), t.LeftBase())
 	}
 }
 
@@ -55,6 +57,9 @@ func (l *Leaf) Update(change func(grad *Tensor) *Tensor) {
 	if grad := change(l.grad); grad != l.grad {
 		// A gradient with a history may be part of a graph that others hold.
 		l.grad, l.seen = grad, grad.RequiresGrad()
+		if !l.reached.Load() {
+			l.reached.Store(true)
+		}
 	}
 }
 

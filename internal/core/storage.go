@@ -20,6 +20,7 @@ type Storage struct {
 	arena     atomic.Pointer[Arena]       // who will release it, if anyone
 	slot      atomic.Pointer[Slot]        // of the buffer that was last seen here
 	lastWrite atomic.Pointer[Site]
+	baseline  atomic.Pointer[baseline]
 	version   atomic.Uint64
 	bytes     int
 	madeIn    uint64      // the serial of the checkpoint's mark that it was made under, or 0
