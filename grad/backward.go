@@ -85,7 +85,7 @@ func Backward(loss *tensor.Tensor, opts ...Option) error {
 	if err != nil {
 		return err
 	}
-	p.accumulates = true
+	p.accumulates = &core.Pass{Only: p.only}
 	p.plan(func(n *core.Node) bool { return n.Leaf != nil && !n.Leaf.Frozen() && (p.only == nil || p.only[n.Leaf]) })
 	if root := p.tasks[len(p.tasks)-1]; !root.needed {
 		return core.NewError("Backward", errors.New("the loss depends on none of the parameters that are to get a gradient"))

@@ -73,14 +73,30 @@ func (p *Parameter) Value() *tensor.Tensor {
 	if p == nil {
 		return nil
 	}
-	return derive(p.Stored(), p.parametrizations)
+	p.noteRead(nil)
+	return derive(p.stored, p.parametrizations)
+}
+
+// noteRead lets an optimizer tell a parameter that is cut off from the loss from one
+// that is not in use. x, the input of the pass, may be nil.
+func (p *Parameter) noteRead(x *tensor.Tensor) {
+	var mode *core.Mode
+	if x != nil {
+		mode = raw(x).Mode()
+	}
+	if stored := p.core(); core.Records(mode, stored) {
+		stored.Leaf().NoteRead()
+	}
 }
 
 // ValueFor is Value for a pass over x. A derived value is then computed under x's
 // marks, so it is released with x's [Scope], and follows x's mode in a worker too.
 func (p *Parameter) ValueFor(x *tensor.Tensor) *tensor.Tensor {
-	if p == nil || len(p.parametrizations) == 0 {
-		return p.Value()
+	if p == nil {
+		return nil
+	}
+	if p.noteRead(x); len(p.parametrizations) == 0 {
+		return p.stored
 	}
 	return derive(p.stored.MarkedLike(x), p.parametrizations)
 }

@@ -63,7 +63,8 @@ func derive(stored *tensor.Tensor, parametrizations []Parametrization) *tensor.T
 // Linear returns x.Linear(p.ValueFor(x), bias), but never builds the update of a
 // [LinearTerm], or its gradient, if only other such terms follow it.
 func (p *Parameter) Linear(x, bias *tensor.Tensor) *tensor.Tensor {
-	weight, built := p.Stored(), p.parametrizations
+	p.noteRead(x)
+	weight, built := p.stored, p.parametrizations
 	var terms []LinearTerm
 	for len(built) > 0 {
 		term, ok := built[len(built)-1].(LinearTerm)

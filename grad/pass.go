@@ -14,7 +14,7 @@ import (
 type pass struct {
 	options
 	roots       []*core.Output
-	accumulates bool                            // into leaves
+	accumulates *core.Pass                      // into leaves, if not nil
 	captured    map[*core.Output]*tensor.Tensor // the gradients that Of wants
 	watchNaN    bool
 
@@ -129,7 +129,7 @@ func (p *pass) step(t *task) {
 	p.results = append(p.results[:0], make([]*tensor.Tensor, len(n.Inputs))...)
 	switch {
 	case !arrived:
-	case n.Leaf != nil && p.accumulates:
+	case n.Leaf != nil && p.accumulates != nil:
 		p.accumulate(n, t.grads[0])
 	case t.runs:
 		p.differentiate(n, t.grads)
@@ -179,7 +179,7 @@ func (p *pass) finish(o *core.Output, g *tensor.Tensor) *tensor.Tensor {
 
 // accumulate adds g to the gradient of a leaf.
 func (p *pass) accumulate(n *core.Node, g *tensor.Tensor) {
-	n.Leaf.Update(func(old *core.Tensor) *core.Tensor {
+	n.Leaf.Add(p.accumulates, func(old *core.Tensor) *core.Tensor {
 		sum := (*tensor.Tensor)(old)
 		switch {
 		case sum == nil:

@@ -24,6 +24,7 @@ func adam(name string, decay prim.Adam) algorithm {
 		name:     name,
 		defaults: settings{beta1: 0.9, beta2: 0.999, epsilon: 1e-8, weightDecay: decay.WeightDecay},
 		takes:    []string{"WeightDecay", "Betas", "Eps", "AMSGrad"},
+		squares:  true,
 		slots: func(s *settings) []string {
 			return append([]string{"exp_avg", "exp_avg_sq"}, slotIf(s.amsgrad, "max_exp_avg_sq")...)
 		},

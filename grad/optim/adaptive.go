@@ -14,6 +14,7 @@ func NewRMSprop(model module.Module, rate float64, opts ...Option) *Optimizer {
 		name:     "RMSprop",
 		defaults: settings{alpha: 0.99, epsilon: 1e-8},
 		takes:    []string{"WeightDecay", "Alpha", "Eps", "Momentum", "Centered"},
+		squares:  true,
 		slots: func(s *settings) []string {
 			return slices.Concat([]string{"square_avg"}, slotIf(s.centered, "grad_avg"), slotIf(s.momentum != 0, "momentum_buffer"))
 		},
@@ -40,6 +41,7 @@ func NewAdagrad(model module.Module, rate float64, opts ...Option) *Optimizer {
 		name:     "Adagrad",
 		defaults: settings{epsilon: 1e-10},
 		takes:    []string{"WeightDecay", "Eps", "RateDecay"},
+		squares:  true,
 		slots:    func(*settings) []string { return []string{"sum"} },
 		update: func(u update) {
 			u.composed(func(value, g *tensor.Tensor, slots []*tensor.Tensor) {

@@ -40,7 +40,8 @@ func averagedDescent(u update) {
 	}
 }
 
-// Average returns a copy of p's average, or of p itself if it was never stepped.
+// Average returns a copy of p's average in p's dtype, or of p itself if it was
+// never stepped.
 func (a *ASGD) Average(p *grad.Parameter) *tensor.Tensor {
 	average := p.Stored().Detach().Clone()
 	if m := a.byPointer[p]; m != nil && m.steps > 0 {

@@ -1,8 +1,8 @@
 package optim
 
 import (
-	"errors"
 	"fmt"
+	"math"
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/core"
@@ -11,13 +11,86 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-func gradientsOf(model module.Module) (gradients []*tensor.Tensor) {
+// A gradient is that of a trainable parameter, and what had happened to it when it was
+// taken. The parameter is not told that a user has seen it, so that ZeroGrad can reuse
+// the memory: it must not be kept.
+type gradient struct {
+	*tensor.Tensor
+	core.GradState
+	parameter *grad.Parameter
+}
+
+func leafOf(p *grad.Parameter) *core.Leaf { return raw(p.Stored()).Leaf() }
+
+func gradientOf(p *grad.Parameter) (g gradient, ok bool) {
+	t := (*tensor.Tensor)(raw(p.Stored()).BorrowGrad())
+	if t == nil || !p.Trainable() {
+		return gradient{}, false
+	}
+	return gradient{bare(t), leafOf(p).GradState(), p}, true
+}
+
+func gradientsOf(model module.Module) (gradients []gradient) {
 	for _, p := range module.Parameters(model) {
-		if g := gradientOf(p); g != nil {
+		if g, ok := gradientOf(p); ok {
 			gradients = append(gradients, g)
 		}
 	}
 	return gradients
+}
+
+func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
+
+// measure returns the joint L2 norm of gradients, and notes each one's own in it and in its
+// leaf. It reads them once, and waits once for each device and precision.
+func measure(gradients []gradient) (joint float64) {
+	groups := map[tensor.Factory][]*gradient{}
+	for i := range gradients {
+		where := tensor.Factory{DType: tensor.Float32, Device: gradients[i].Device()}
+		if gradients[i].DType() == tensor.Float64 {
+			where.DType = tensor.Float64
+		}
+		groups[where] = append(groups[where], &gradients[i])
+	}
+	for where, group := range groups {
+		sums := where.Zeros(len(group))
+		for i, g := range group {
+			sumSquares(sums, i, g.Tensor)
+		}
+		for i, sum := range tensor.ToSlice[float64](sums) {
+			g := group[i]
+			if g.Norm = math.Sqrt(sum); math.IsInf(sum, 0) {
+				g.Norm = normOfHuge(g.Tensor)
+			}
+			leafOf(g.parameter).NoteNorm(g.Norm)
+		}
+	}
+	for _, g := range gradients {
+		joint = math.Hypot(joint, g.Norm)
+	}
+	return joint
+}
+
+// sumSquares sets sums[at] to the sum of the squares of g.
+func sumSquares(sums *tensor.Tensor, at int, g *tensor.Tensor) {
+	wide := raw(g.To(sums.DType()))
+	// A gradient has no gaps, so it can be read as one run in any order.
+	flat := wide.View().With(prim.RowMajor(g.Numel()).At(wide.Layout().Offset))
+	wide.Backend().Reduce(prim.SumSquares, raw(sums).View().With(prim.RowMajor(1).At(at)), flat)
+	if isHalf(g) {
+		wide.Storage().Release()
+	}
+}
+
+// normOfHuge returns the norm of a gradient whose squares overflow. It is infinite only
+// if an element is.
+func normOfHuge(g *tensor.Tensor) float64 {
+	largest := g.Abs().Amax().Item()
+	if !isFinite(largest) {
+		return largest
+	}
+	relative := g.To(tensor.Float64).DivScalar(largest).Square().Sum().Item()
+	return min(largest*math.Sqrt(relative), math.MaxFloat64)
 }
 
 func needPositive(what string, v float64) {
@@ -26,83 +99,48 @@ func needPositive(what string, v float64) {
 	}
 }
 
-// ClipGradNorm scales the gradients of model, if need be, so that their joint L2
-// norm is at most limit. It returns the norm from before, as a scalar on the
-// model's device, and does not wait for that device.
+// ClipGradNorm scales the gradients of model, if need be, so that their joint L2 norm
+// is at most limit. It returns the norm from before, as a scalar on the model's device.
+// If a gradient is not finite it changes none, and [Optimizer.Step] refuses them.
 func ClipGradNorm(model module.Module, limit float64) *tensor.Tensor {
 	needPositive("the limit", limit)
 	gradients := gradientsOf(model)
 	if len(gradients) == 0 {
 		return tensor.Zeros()
 	}
-	total := sumOfSquares(gradients[0])
-	for _, g := range gradients[1:] {
-		total = total.Add(sumOfSquares(g).ToDevice(total.Device()))
-	}
-	norm := total.Sqrt()
-	scale := norm.AddScalar(1e-6).Reciprocal().MulScalar(limit).ClampMax(1)
-	if scale.Device() != tensor.CPU || scale.Item() != 1 {
+	norm := measure(gradients)
+	if scale := limit / (norm + 1e-6); isFinite(norm) && scale < 1 {
 		for _, g := range gradients {
-			g.MulInPlace(scale.ToDevice(g.Device()))
+			shrink(g.Tensor, scale)
+			leafOf(g.parameter).NoteNorm(g.Norm * scale)
 		}
 	}
-	return norm
+	result := gradients[0].Factory()
+	if result.DType != tensor.Float64 {
+		result.DType = tensor.Float32
+	}
+	return result.Full(norm)
 }
 
-func sumOfSquares(t *tensor.Tensor) *tensor.Tensor {
-	if t.DType() != tensor.Float64 {
-		t = t.To(tensor.Float32)
+// shrink multiplies g by scale, in two steps if that is too small for a float32.
+func shrink(g *tensor.Tensor, scale float64) {
+	if scale < 1e-30 {
+		scale = math.Sqrt(scale)
+		g.MulScalarInPlace(scale)
 	}
-	all, sum := (*core.Tensor)(t).View(), t.Factory().Zeros()
-	// A gradient has no gaps, so it can be read as one run in any order.
-	flat := prim.RowMajor(t.Numel()).At(t.StorageOffset())
-	(*core.Tensor)(t).Backend().Reduce(prim.SumSquares, (*core.Tensor)(sum).View().With(prim.RowMajor(1)), all.With(flat))
-	return sum
+	g.MulScalarInPlace(scale)
 }
 
 // ClipGradValue limits each element of the gradients of model to [-limit, limit].
+// If a gradient is not finite it changes none, and [Optimizer.Step] refuses them.
 func ClipGradValue(model module.Module, limit float64) {
 	needPositive("the limit", limit)
-	for _, g := range gradientsOf(model) {
+	gradients := gradientsOf(model)
+	if !isFinite(measure(gradients)) {
+		return
+	}
+	for _, g := range gradients {
 		g.ClampInPlace(-limit, limit)
+		leafOf(g.parameter).NoteNorm(g.Norm)
 	}
-}
-
-// An Accumulator builds the gradient of one large batch from several small ones.
-// Backward alone adds gradients up; this also weighs parts of unequal size.
-type Accumulator struct {
-	model module.Module
-	count float64
-}
-
-// NewAccumulator returns an accumulator for the gradients of model.
-func NewAccumulator(model module.Module) *Accumulator { return &Accumulator{model: model} }
-
-// Backward adds the gradient of loss, a mean over count examples or tokens. The
-// first call after Finish drops the old gradients.
-func (a *Accumulator) Backward(loss *tensor.Tensor, count int) error {
-	if count <= 0 {
-		return fmt.Errorf("optim: a loss cannot be the mean of %d terms", count)
-	}
-	if a.count == 0 {
-		module.ZeroGrad(a.model)
-	}
-	if err := grad.Backward(loss.MulScalar(float64(count))); err != nil {
-		return err
-	}
-	a.count += float64(count)
-	return nil
-}
-
-// Finish turns the gradients into those of the mean over all parts. Call it before
-// clipping or stepping.
-func (a *Accumulator) Finish() error {
-	if a.count == 0 {
-		return errors.New("optim: nothing was accumulated")
-	}
-	for _, g := range gradientsOf(a.model) {
-		g.DivScalarInPlace(a.count)
-	}
-	a.count = 0
-	return nil
 }

@@ -157,7 +157,7 @@ func TestStateFollowsAMove(t *testing.T) {
 func TestStepBeforeBackwardIsNoticed(t *testing.T) {
 	m := newPair()
 	o := optim.NewSGD(m, 0.1)
-	train(t, o, 1, m.A)
+	must(t, grad.Backward(m.A.Value().Sum()))
 	loss := m.A.Value().Square().Sum()
 	must(t, o.Step())
 	wantMention(t, grad.Backward(loss), "optim.Optimizer.Step at ")

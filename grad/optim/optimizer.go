@@ -12,9 +12,17 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// ErrModelChanged is the cause when a model has lost or gained a parameter since
-// its optimizer or average was made.
-var ErrModelChanged = errors.New("the model's parameters have changed")
+// Causes of a refused step, for errors.Is.
+var (
+	// ErrModelChanged says that a model has lost or gained a parameter since its
+	// optimizer or average was made.
+	ErrModelChanged = errors.New("the model's parameters have changed")
+	// ErrNoGradient says that there is nothing to step with.
+	ErrNoGradient = errors.New("no parameter has a gradient")
+	// ErrNotFinite says that a gradient holds a NaN or an infinity. A loop may go on
+	// with the next batch.
+	ErrNotFinite = errors.New("is not finite")
+)
 
 // An Optimizer updates the parameters of one model.
 type Optimizer struct {
@@ -23,6 +31,7 @@ type Optimizer struct {
 	rate      float64
 	members   []*member
 	byPointer map[*grad.Parameter]*member
+	walks     int // over the model, so far
 }
 
 // An algorithm is an update rule.
@@ -30,6 +39,7 @@ type algorithm struct {
 	name     string
 	defaults settings
 	takes    []string // the options that mean something to it
+	squares  bool     // its state holds squares of gradients
 	// slots names the tensors of state that it keeps for each parameter.
 	slots func(s *settings) []string
 	// update changes u.value and u.slots.
@@ -42,12 +52,21 @@ type member struct {
 	parameter *grad.Parameter
 	settings  *settings
 	state
+
+	lastWalk int    // that found it in the model
+	usedAt   uint64 // the core.GradState.Clearings of the gradient that the last step used
+	hasUsed  bool   // usedAt is set
+	missed   int    // steps without a gradient, though a forward pass had read it
 }
 
 type state struct {
 	steps    int
 	lastRate float64
 	slots    []*tensor.Tensor
+	// master is a 16-bit parameter in float32, where small updates add up.
+	master *tensor.Tensor
+	// rounded is the parameter as it was when it last took master's values.
+	rounded edition
 }
 
 func newOptimizer(a algorithm, model module.Module, rate float64, opts []Option) *Optimizer {
@@ -96,6 +115,9 @@ func checkRate(rate float64) error {
 	return nil
 }
 
+// Trains returns the model that the optimizer was made for.
+func (o *Optimizer) Trains() module.Module { return o.model }
+
 // Rate returns the learning rate of the parameters that are in no group with its own.
 func (o *Optimizer) Rate() float64 { return o.rate }
 
@@ -112,71 +134,4 @@ func (o *Optimizer) ZeroGrad() {
 	for _, m := range o.members {
 		m.parameter.ZeroGrad()
 	}
-}
-
-// Step updates each trainable parameter that has a gradient. It changes nothing, and
-// returns [ErrModelChanged], if the model no longer holds one of the optimizer's
-// parameters or holds a trainable one that the optimizer does not.
-func (o *Optimizer) Step() error {
-	if err := o.followModel(); err != nil {
-		return err
-	}
-	return tensor.Try(func() {
-		for _, m := range o.members {
-			if g := gradientOf(m.parameter); g != nil {
-				o.step(m, g)
-			}
-		}
-	})
-}
-
-// followModel compares the members with the model, and takes their present keys.
-func (o *Optimizer) followModel() error {
-	const advice = "make a new optimizer, or change values with Parameter.Set"
-	var stranger string
-	held := make(map[*member]bool, len(o.members))
-	for key, p := range module.Parameters(o.model) {
-		if m := o.byPointer[p]; m != nil {
-			m.key, held[m] = key, true
-		} else if p.Trainable() && stranger == "" {
-			stranger = key
-		}
-	}
-	for _, m := range o.members {
-		if !held[m] {
-			return fmt.Errorf("optim: %w: %q was replaced or removed after the optimizer was made; %s", ErrModelChanged, m.key, advice)
-		}
-	}
-	if stranger != "" {
-		return fmt.Errorf("optim: %w: %q was added after the optimizer was made and would never train; %s", ErrModelChanged, stranger, advice)
-	}
-	return nil
-}
-
-// gradientOf returns p's gradient without telling it that a user has seen it, so
-// that ZeroGrad can reuse the memory. It must not be kept.
-func gradientOf(p *grad.Parameter) *tensor.Tensor {
-	g := (*tensor.Tensor)((*core.Tensor)(p.Stored()).BorrowGrad())
-	if g == nil || !p.Trainable() {
-		return nil
-	}
-	return g.Detach()
-}
-
-func (o *Optimizer) step(m *member, g *tensor.Tensor) {
-	value, rate := m.parameter.Stored().Detach(), o.rate*m.settings.rateRatio
-	if m.steps == 0 {
-		m.lastRate, m.slots = rate, make([]*tensor.Tensor, len(o.algorithm.slots(m.settings)))
-	}
-	for i, slot := range m.slots {
-		switch {
-		case slot == nil:
-			m.slots[i] = value.ZerosLike()
-		case !alike(slot, value):
-			m.slots[i] = value.ZerosLike().CopyFrom(slot)
-		}
-	}
-	m.steps++
-	o.algorithm.update(update{settings: m.settings, state: m.state, rate: rate, value: value, gradient: g})
-	m.lastRate = rate
 }

@@ -14,7 +14,7 @@ import (
 // The tensors are the optimizer's own, and change with its next step. Options are
 // not state.
 func (o *Optimizer) StateDict() (map[string]*tensor.Tensor, error) {
-	if err := o.followModel(); err != nil {
+	if _, err := o.followModel(); err != nil {
 		return nil, err
 	}
 	dict := map[string]*tensor.Tensor{"rate": tensor.Scalar(o.rate)}
@@ -26,6 +26,9 @@ func (o *Optimizer) StateDict() (map[string]*tensor.Tensor, error) {
 		for i, name := range o.algorithm.slots(m.settings) {
 			dict[m.key+"."+name] = m.slots[i]
 		}
+		if m.master != nil {
+			dict[m.key+".master"] = m.master
+		}
 	}
 	return dict, nil
 }
@@ -33,7 +36,7 @@ func (o *Optimizer) StateDict() (map[string]*tensor.Tensor, error) {
 // LoadStateDict copies in what StateDict returned for the same algorithm, matching
 // parameters by key. On an error the optimizer is as it was.
 func (o *Optimizer) LoadStateDict(dict map[string]*tensor.Tensor) error {
-	if err := o.followModel(); err != nil {
+	if _, err := o.followModel(); err != nil {
 		return err
 	}
 	r := newReader(dict)
@@ -45,6 +48,9 @@ func (o *Optimizer) LoadStateDict(dict map[string]*tensor.Tensor) error {
 		states[i] = state{steps: r.count(m.key + ".step"), lastRate: r.number(m.key + ".last_rate")}
 		for _, name := range o.algorithm.slots(m.settings) {
 			states[i].slots = append(states[i].slots, r.copyOf(m.key+"."+name, m.parameter.Stored().Shape()))
+		}
+		if dict[m.key+".master"] != nil {
+			states[i].master = r.copyOf(m.key+".master", m.parameter.Stored().Shape())
 		}
 	}
 	if err := errors.Join(r.finish(o.algorithm.name), checkRate(rate)); err != nil {
@@ -75,7 +81,7 @@ func (r *reader) copyOf(key string, shape []int) (copied *tensor.Tensor) {
 	case !slices.Equal(t.Shape(), shape):
 		r.faults = append(r.faults, fmt.Errorf("%q has shape %v, not %v", key, t.Shape(), shape))
 	default:
-		r.faults = append(r.faults, tensor.Try(func() { copied = t.Detach().Clone() }))
+		r.faults = append(r.faults, tensor.Try(func() { copied = bare(t).Clone() }))
 	}
 	return copied
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// An update is one step of one parameter. Its steps already count this one.
+// An update is one step of one parameter. Its steps already count this one, and none
+// of its tensors has 16 bits.
 type update struct {
 	*settings
 	state
@@ -42,22 +43,10 @@ func (u update) fused() (stepper prim.StepKernels, operands [4]prim.View, ok boo
 }
 
 // composed lets rule change the value and the slots in place by ordinary ops, with
-// its temporaries in a scope. It hands over 16-bit tensors in float32, where a
-// squared gradient or an epsilon does not vanish.
+// its temporaries in a scope.
 func (u update) composed(rule func(value, gradient *tensor.Tensor, slots []*tensor.Tensor)) {
 	_ = grad.Scope(func(in ...*tensor.Tensor) error { // the function returns no error
-		wide := slices.Clone(in)
-		for i, t := range in {
-			if t.DType() != tensor.Float64 {
-				wide[i] = t.To(tensor.Float32)
-			}
-		}
-		rule(wide[1], wide[0], wide[2:])
-		for i := 1; i < len(in); i++ {
-			if wide[i] != in[i] {
-				in[i].CopyFrom(wide[i])
-			}
-		}
+		rule(in[1], in[0], in[2:])
 		return nil
 	}, slices.Concat([]*tensor.Tensor{u.gradient, u.value}, u.slots)...)
 }

@@ -11,10 +11,12 @@ type Leaf struct {
 	node    *Node
 	frozen  atomic.Bool
 	reached atomic.Bool // by a backward pass, ever
+	read    atomic.Bool // by a forward pass that records, since TakeRead
 
-	mu   sync.Mutex
-	grad *Tensor
-	seen bool // by a user, so its memory cannot be reused
+	mu    sync.Mutex
+	grad  *Tensor
+	seen  bool // by a user, so its memory cannot be reused
+	state gradState
 
 	// OfParameter tells the leaf of a grad.Parameter from that of an input.
 	OfParameter bool
@@ -50,17 +52,35 @@ func (t *Tensor) Leaf() *Leaf { return t.leaf }
 // Frozen reports whether the leaf has stopped taking gradients.
 func (l *Leaf) Frozen() bool { return l.frozen.Load() }
 
-// Update replaces the gradient, which may be nil, by what change makes of it.
-func (l *Leaf) Update(change func(grad *Tensor) *Tensor) {
+// NoteRead notes that a forward pass which records has read the tensor.
+func (l *Leaf) NoteRead() {
+	if !l.read.Load() { // a store would make concurrent passes fight over the cache line
+		l.read.Store(true)
+	}
+}
+
+// TakeRead reports whether NoteRead was called since the last TakeRead.
+func (l *Leaf) TakeRead() bool { return l.read.Swap(false) }
+
+// Add replaces the gradient, which may be nil, by what sum makes of it and pass's own.
+func (l *Leaf) Add(pass *Pass, sum func(grad *Tensor) *Tensor) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if grad := change(l.grad); grad != l.grad {
+	l.noticeWrites()
+	l.replace(sum(l.grad))
+	l.state.add(pass, l.OfParameter)
+}
+
+func (l *Leaf) replace(grad *Tensor) {
+	if grad != l.grad {
 		// A gradient with a history may be part of a graph that others hold.
 		l.grad, l.seen = grad, grad.RequiresGrad()
 		if !l.reached.Load() {
 			l.reached.Store(true)
 		}
 	}
+	l.state.Measured = false
+	l.acceptWrites()
 }
 
 // Grad returns t's gradient, or nil, for a user to keep.
@@ -70,6 +90,7 @@ func (t *Tensor) Grad() *Tensor {
 	}
 	t.leaf.mu.Lock()
 	defer t.leaf.mu.Unlock()
+	t.leaf.noticeWrites() // those so far were not the user's, unless it was seen before
 	t.leaf.seen = t.leaf.grad != nil
 	return t.leaf.grad
 }
@@ -84,19 +105,27 @@ func (t *Tensor) BorrowGrad() *Tensor {
 	return t.leaf.grad
 }
 
-// SetGrad makes grad, which the caller gives up, the gradient of t, a tensor
-// that has needed one.
-func (t *Tensor) SetGrad(grad *Tensor) { t.leaf.Update(func(*Tensor) *Tensor { return grad }) }
+// SetGrad makes grad, which the caller gives up, the gradient of t, a tensor that
+// has needed one. It is for moving a gradient or setting it aside, so even nil does
+// not count as clearing it.
+func (t *Tensor) SetGrad(grad *Tensor) {
+	t.leaf.mu.Lock()
+	defer t.leaf.mu.Unlock()
+	t.leaf.noticeWrites()
+	t.leaf.replace(grad)
+}
 
 // ZeroGrad drops t's gradient, and reuses its memory if no user has seen it.
 func (t *Tensor) ZeroGrad() {
-	if t.leaf == nil {
+	l := t.leaf
+	if l == nil {
 		return
 	}
-	t.leaf.Update(func(grad *Tensor) *Tensor {
-		if grad != nil && !t.leaf.seen {
-			grad.storage.Release()
-		}
-		return nil
-	})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.grad != nil && !l.seen {
+		l.grad.storage.Release()
+	}
+	l.replace(nil)
+	l.state.clear()
 }

@@ -27,7 +27,12 @@ func (t *Tensor) Uninitialized() bool { return t.storage.blank.Load() }
 // Overwriting announces that all elements of t are about to be set. If they are
 // the whole of an uninitialized storage, it gets its memory.
 func (t *Tensor) Overwriting() {
-	if s := t.storage; s.blank.Load() && t.layout.IsPacked() && t.layout.Numel*t.dtype.Size() == s.bytes {
+	s := t.storage
+	if t.layout.Numel*t.dtype.Size() != s.bytes || !t.layout.IsPacked() {
+		return
+	}
+	s.overwrites.Add(1)
+	if s.blank.Load() {
 		s.memory.CompareAndSwap(nil, s.backend.Alloc(s.bytes))
 		s.blank.Store(false)
 	}

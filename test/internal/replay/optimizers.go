@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -86,7 +87,10 @@ var optimizerOps = map[string]binding{
 		return choice(a, "kind", optimizers)(a.model("params"), config.float("lr"), optimizerOptions(config)...)
 	},
 	"step": func(a *arguments) any {
-		try(a.optimizer().Step())
+		// The cases for schedules step without gradients, which changes nothing in PyTorch either.
+		if err := a.optimizer().Step(); !errors.Is(err, optim.ErrNoGradient) {
+			try(err)
+		}
 		return nil
 	},
 	"zero_grad": func(a *arguments) any {

@@ -1,0 +1,136 @@
+package optim
+
+import (
+	"fmt"
+
+	"github.com/strut/strut/grad"
+	"github.com/strut/strut/module"
+	"github.com/strut/strut/tensor"
+)
+
+// An Accumulator builds the gradient of one large batch from several small ones.
+// Backward alone adds gradients up; this also weighs parts of unequal size, and sums
+// those of 16-bit parameters in float32.
+type Accumulator struct {
+	model module.Module
+	sums  []partialSum // nil between batches
+	count float64
+	// The sums are over count examples and divided by unit, the size of the largest part.
+	// So no loss is scaled up, which could overflow in a 16-bit backward pass.
+	unit float64
+}
+
+// A partialSum is a parameter's gradient so far: its own, and for a 16-bit one, wide.
+type partialSum struct {
+	key       string
+	parameter *grad.Parameter
+	wide      *tensor.Tensor
+}
+
+// NewAccumulator returns an accumulator for the gradients of model.
+func NewAccumulator(model module.Module) *Accumulator { return &Accumulator{model: model} }
+
+// Backward adds the gradient of loss, a mean over count examples or tokens. If count is
+// 0 the loss is ignored, and may be nil. The first call after Finish drops the old gradients.
+func (a *Accumulator) Backward(loss *tensor.Tensor, count int) error {
+	if count < 0 {
+		return fmt.Errorf("optim: a loss cannot be the mean of %d terms", count)
+	}
+	if a.count == 0 {
+		a.begin()
+	}
+	if err := a.checkKept(); err != nil || count == 0 {
+		return err
+	}
+	if size := float64(count); size > a.unit {
+		a.scale(a.unit / size)
+		a.unit = size
+	} else if size < a.unit {
+		loss = loss.MulScalar(size / a.unit)
+	}
+	if err := grad.Backward(loss); err != nil {
+		return err
+	}
+	a.count += float64(count)
+	return tensor.Try(a.widen)
+}
+
+func (a *Accumulator) begin() {
+	*a = Accumulator{model: a.model}
+	for key, p := range module.Parameters(a.model) {
+		if p.ZeroGrad(); p.Trainable() {
+			leafOf(p).SetAccumulating(true)
+			a.sums = append(a.sums, partialSum{key: key, parameter: p})
+		}
+	}
+}
+
+func (a *Accumulator) end() {
+	for _, s := range a.sums {
+		leafOf(s.parameter).SetAccumulating(false)
+	}
+	*a = Accumulator{model: a.model}
+}
+
+// checkKept gives up a batch whose earlier parts are lost.
+func (a *Accumulator) checkKept() error {
+	for _, s := range a.sums {
+		if s.parameter.Trainable() && !leafOf(s.parameter).GradState().Accumulating {
+			a.end()
+			module.ZeroGrad(a.model)
+			return fmt.Errorf("optim: the gradient of %q was cleared during an accumulation, which needs no "+
+				"ZeroGrad; to give up a batch, make a new Accumulator", s.key)
+		}
+	}
+	return nil
+}
+
+// widen moves 16-bit gradients into their float32 sums.
+func (a *Accumulator) widen() {
+	for i := range a.sums {
+		s := &a.sums[i]
+		g, ok := gradientOf(s.parameter)
+		if !ok || !isHalf(g.Tensor) {
+			continue
+		}
+		if s.wide == nil {
+			s.wide = g.To(tensor.Float32)
+		} else {
+			s.wide.AddInPlace(g.Tensor)
+		}
+		s.parameter.ZeroGrad()
+		leafOf(s.parameter).SetAccumulating(true)
+	}
+}
+
+func (a *Accumulator) scale(factor float64) {
+	for _, s := range a.sums {
+		if s.wide != nil {
+			s.wide.MulScalarInPlace(factor)
+		}
+		if g, ok := gradientOf(s.parameter); ok {
+			g.MulScalarInPlace(factor)
+		}
+	}
+}
+
+// Finish turns the gradients into those of the mean over all parts. Call it before
+// clipping or stepping. If no part had an example it returns [ErrNoGradient].
+func (a *Accumulator) Finish() error {
+	defer a.end()
+	if a.count == 0 {
+		return fmt.Errorf("optim: %w, since nothing was accumulated", ErrNoGradient)
+	}
+	if err := a.checkKept(); err != nil {
+		return err
+	}
+	return tensor.Try(func() {
+		a.widen()
+		a.scale(a.unit / a.count)
+		for _, s := range a.sums {
+			if stored := s.parameter.Stored(); s.wide != nil && s.parameter.Trainable() {
+				raw(stored).SetGrad(raw(s.wide.To(stored.DType())))
+			}
+		}
+	})
+}

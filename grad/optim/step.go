@@ -1,0 +1,118 @@
+package optim
+
+import (
+	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/tensor"
+)
+
+// Step updates each trainable parameter that has a gradient. It returns an error, and
+// changes nothing, if
+//
+//   - the model has lost a parameter or gained a trainable one ([ErrModelChanged]);
+//   - no parameter has a gradient ([ErrNoGradient]);
+//   - a gradient is not finite ([ErrNotFinite]);
+//   - a gradient that it has used was not cleared, or holds another model's loss;
+//   - an [Accumulator] has not finished;
+//   - a parameter that forward passes keep using has never had a gradient;
+//   - a buffer needs a gradient, or an untagged tensor collects one.
+//
+// It waits for the device once, unless clipping has just done so.
+func (o *Optimizer) Step() (err error) {
+	if thrown := tensor.Try(func() { err = o.step() }); thrown != nil {
+		return thrown
+	}
+	return err
+}
+
+func (o *Optimizer) step() error {
+	gradients, err := o.checkedGradients()
+	if err != nil {
+		return err
+	}
+	for _, g := range gradients { // first, so that running out of memory changes no weight
+		m := o.byPointer[g.parameter]
+		m.followParameter(len(o.algorithm.slots(m.settings)))
+	}
+	o.countMisses(gradients)
+	for _, g := range gradients {
+		m := o.byPointer[g.parameter]
+		o.update(m, g.Tensor)
+		m.usedAt, m.hasUsed = g.Clearings, true
+		leafOf(g.parameter).NoteStep()
+	}
+	return nil
+}
+
+func (o *Optimizer) update(m *member, g *tensor.Tensor) {
+	stored, rate := bare(m.parameter.Stored()), o.rate*m.settings.rateRatio
+	if m.steps++; m.steps == 1 {
+		m.lastRate = rate
+	}
+	u := update{settings: m.settings, state: m.state, rate: rate, value: stored, gradient: g}
+	if m.master == nil {
+		o.algorithm.update(u)
+	} else {
+		u.value, u.gradient = m.master, g.To(tensor.Float32)
+		o.algorithm.update(u)
+		raw(u.gradient).Storage().Release()
+		m.rounded = editionOf(stored.CopyFrom(m.master))
+	}
+	m.lastRate = rate
+}
+
+// followParameter gives the state the parameter's present device and layout, and its
+// dtype or, in place of a 16-bit one, float32.
+func (m *member) followParameter(slots int) {
+	value := bare(m.parameter.Stored())
+	if isHalf(value) {
+		m.followValues(value)
+		value = m.master
+	} else {
+		m.master = nil
+	}
+	if m.steps == 0 {
+		m.slots = make([]*tensor.Tensor, slots)
+	}
+	for i, slot := range m.slots {
+		switch {
+		case slot == nil:
+			m.slots[i] = value.ZerosLike()
+		case !alike(slot, value):
+			m.slots[i] = value.ZerosLike().CopyFrom(slot)
+		}
+	}
+}
+
+// followValues brings what others have written to a 16-bit parameter into the master.
+// An element that still rounds to the parameter's keeps its low bits, so that a weight
+// which is clamped or masked after every step goes on learning.
+func (m *member) followValues(stored *tensor.Tensor) {
+	if m.master != nil && m.rounded == editionOf(stored) {
+		return
+	}
+	master := stored.To(tensor.Float32)
+	if m.master != nil {
+		old := m.master.ToDevice(stored.Device())
+		master.CopyFrom(tensor.Where(old.To(stored.DType()).Eq(stored), old, master))
+	}
+	m.master, m.rounded = master, editionOf(stored)
+}
+
+// An edition identifies the values of a tensor: a write or a move gives another.
+type edition struct {
+	storage *core.Storage
+	version uint64
+}
+
+func editionOf(t *tensor.Tensor) edition {
+	return edition{raw(t).Storage(), raw(t).Storage().Version()}
+}
+
+func isHalf(t *tensor.Tensor) bool { return prim.DType(t.DType()).IsHalf() }
+
+func raw(t *tensor.Tensor) *core.Tensor { return (*core.Tensor)(t) }
+
+// bare returns t without history or marks, so that nothing computed from it belongs to
+// a graph or a scope.
+func bare(t *tensor.Tensor) *tensor.Tensor { return (*tensor.Tensor)(raw(t).Detached(nil)) }
