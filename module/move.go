@@ -2,6 +2,7 @@ package module
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/reflectreg"
@@ -10,7 +11,8 @@ import (
 
 // To converts the floating-point parameters and buffers of m, and their
 // gradients, to a floating-point dtype. Integer and bool tensors keep theirs.
-// The rules of [ToDevice] hold here too.
+// The rules of [ToDevice] hold here too. It refuses to turn a finite value into
+// an infinity, as float16 would one above 65504.
 func To(m Module, dtype tensor.DType) error {
 	if !dtype.IsFloat() {
 		return fmt.Errorf("module: cannot convert a model to %s: the dtype must be floating-point", dtype)
@@ -65,9 +67,13 @@ func move(m Module, to destination) error {
 	gradients := make([]*tensor.Tensor, len(moving))
 	for i, n := range moving {
 		err := tensor.Try(func() {
+			t := (*core.Tensor)(tensorOf(n))
 			values[i] = copies.of(tensorOf(n))
-			if g := (*core.Tensor)(tensorOf(n)).BorrowGrad(); g != nil {
-				gradients[i] = to.convert((*tensor.Tensor)(g.Detached(nil)))
+			needInRange((*tensor.Tensor)(t.Detached(nil)), values[i], valueOverflows)
+			if g := t.BorrowGrad(); g != nil {
+				before := (*tensor.Tensor)(g.Detached(nil))
+				gradients[i] = to.convert(before)
+				needInRange(before, gradients[i], gradientOverflows)
 			}
 		})
 		if err != nil {
@@ -92,4 +98,28 @@ func move(m Module, to destination) error {
 		}
 	}
 	return nil
+}
+
+const (
+	valueOverflows = "it holds a value of magnitude %g, which would become infinite; " +
+		"choose a dtype with more range, clamp the value, or write an infinity where one is meant"
+	gradientOverflows = "its gradient holds a value of magnitude %g, which would become infinite; " +
+		"choose a dtype with more range, or call module.ZeroGrad first"
+)
+
+// needInRange fails if converting before to after made a finite value infinite.
+func needInRange(before, after *tensor.Tensor, problem string) {
+	from, to := before.DType(), after.DType()
+	keepsRange := to == from || to.Size() > from.Size()
+	if keepsRange || after.Numel() == 0 || (*core.Tensor)(before).Uninitialized() {
+		return
+	}
+	// Two reductions clear nearly every tensor, without a mask of its size.
+	if after.Amax().Item() < math.Inf(1) && after.Amin().Item() > math.Inf(-1) {
+		return
+	}
+	overflowed := before.MaskedSelect(before.IsFinite().LogicalAnd(after.IsInf()))
+	if overflowed.Numel() > 0 {
+		core.Fail(fmt.Errorf(problem, overflowed.Abs().Amax().Item()))
+	}
 }

@@ -2,6 +2,7 @@ package module_test
 
 import (
 	"errors"
+	"math"
 	"testing"
 
 	"github.com/strut/strut/grad"
@@ -88,6 +89,40 @@ func TestFailedMoveChangesNothing(t *testing.T) {
 	if after := module.Summary(m); after != before {
 		t.Errorf("before:\n%s\nafter:\n%s", before, after)
 	}
+}
+
+func TestMoveThatWouldOverflowIsRefused(t *testing.T) {
+	wide := func(values ...float64) *tensor.Tensor { return tensor.FromSlice(values, len(values)) }
+	for dtype, large := range map[tensor.DType]float64{
+		tensor.Float16: 65520, tensor.BFloat16: -math.MaxFloat32, tensor.Float32: 1e39,
+	} {
+		bad := func() *tensor.Tensor { return wide(1, math.NaN(), large, math.Inf(1)) }
+		for problem, spoil := range map[string]func(*slots){
+			`"mean"`: func(m *slots) { m.Mean = bad() },
+			`"bias"`: func(m *slots) { m.Bias = grad.NewParameter(bad()) },
+			"its gradient": func(m *slots) {
+				m.Bias = grad.NewParameter(wide(1, 1, 1, 1))
+				check(t, grad.Backward(m.Bias.Value(), grad.OutputGrads(bad())))
+			},
+		} {
+			m := newSlots()
+			spoil(m)
+			before := module.Summary(m)
+			wantError(t, module.To(m, dtype), problem, dtype.String(), "would become infinite")
+			if after := module.Summary(m); after != before {
+				t.Errorf("before:\n%s\nafter:\n%s", before, after)
+			}
+		}
+	}
+}
+
+func TestMoveKeepsWhatFitsAndWhatWasInfinite(t *testing.T) {
+	m := newSlots()
+	minusInf := float32(math.Inf(-1))
+	m.Mean, m.Bias = vector(65519, minusInf, 1e-30), grad.NewParameter(tensor.Zeros(0))
+	m.weight = grad.NewParameter(tensor.Factory{}.Uninitialized(3))
+	check(t, module.To(m, tensor.Float16))
+	wantValues(t, m.Mean, 65504, minusInf, 0)
 }
 
 func TestExplainNamesWhatWasLeftBehind(t *testing.T) {
