@@ -106,6 +106,8 @@ func TestEachFaultIsReportedOnceByPath(t *testing.T) {
 		"value in map":       {hold(map[string]scale{"a": *newScale()}), "v.a (", "held by value"},
 		"value in interface": {hold[any](*hold(*newScale())), "v (", "held by value"},
 		"array in map":       {hold(map[int][1]scale{0: {*newScale()}}), "v.0.0 (", "held by value"},
+		"tensor by value":    {hold(*vector(1)), "v (", "hold a *tensor.Tensor"},
+		"tensors by value":   {hold(struct{ T []tensor.Tensor }{}), "v.t (", "hold a *tensor.Tensor"},
 		"parameter by value": {hold(*p()), "v (", "hold a *grad.Parameter"},
 	} {
 		t.Run(title, func(t *testing.T) {

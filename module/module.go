@@ -8,12 +8,20 @@ import (
 
 // Base makes the struct that embeds it a [Module]. The zero Base is ready for
 // use, and in training mode.
+//
+// A module must not be copied: the copy would share its parameters and lose
+// its updates to buffers. go vet reports one. For a real copy, use [Clone].
 type Base struct {
-	// Both are used atomically. They are plain integers so that go vet lets a
-	// new layer be copied into a field.
-	mode    uint32
-	watched uint32
+	_       noCopy
+	mode    uint32 // used atomically
+	watched uint32 // used atomically
 }
+
+// noCopy has the methods of a lock, so that go vet reports a copy of a module.
+type noCopy struct{}
+
+func (*noCopy) Lock()   {}
+func (*noCopy) Unlock() {}
 
 func (b *Base) base() *Base { return b }
 

@@ -85,7 +85,10 @@ func (p *plan) checkTags() {
 		if f.fault != "" {
 			continue
 		}
-		if mistake := f.tag.Fit(f.plan.describe()); mistake != nil {
+		described := f.plan.describe()
+		if described.Element == nntag.TensorValue {
+			f.fault = nntag.TensorByValue
+		} else if mistake := f.tag.Fit(described); mistake != nil {
 			f.fault = mistake.Message
 		}
 	}
@@ -120,6 +123,8 @@ func (p *plan) element(byPointer bool) nntag.Element {
 		return nntag.Parameter
 	case p.form == formTensor && byPointer:
 		return nntag.Tensor
+	case p.form == formTensor:
+		return nntag.TensorValue
 	case p.form == formStream && byPointer:
 		return nntag.Stream
 	case (p.form == formStruct || p.form == formInterface) && p.holds != 0:

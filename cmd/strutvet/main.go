@@ -1,6 +1,7 @@
 // Strutvet reports mistakes in Strut models that the compiler cannot see: bad
 // nn tags, untagged tensor fields, constructors that skip module.Register,
-// parameters replaced in Forward, and ops whose result is dropped.
+// layers built in Forward or captured by a stored closure, schedulers that are
+// never stepped, and ops whose result is dropped.
 //
 // Usage:
 //

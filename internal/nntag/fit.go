@@ -8,12 +8,17 @@ type Element int
 
 // The elements.
 const (
-	Data      Element = iota // cannot hold state: an int, a func, a sync.Mutex
-	Parameter                // *grad.Parameter
-	Tensor                   // *tensor.Tensor
-	Stream                   // *tensor.Generator
-	Composite                // a struct or interface that can hold state
+	Data        Element = iota // cannot hold state: an int, a func, a sync.Mutex
+	Parameter                  // *grad.Parameter
+	Tensor                     // *tensor.Tensor
+	Stream                     // *tensor.Generator
+	Composite                  // a struct or interface that can hold state
+	TensorValue                // tensor.Tensor, without the pointer
 )
+
+// TensorByValue is the fault of a model's field whose element is [TensorValue].
+const TensorByValue = `a tensor.Tensor is held by value, so it is neither moved nor saved; ` +
+	`hold a *tensor.Tensor tagged nn:"buffer", or tag the field nn:"ignore"`
 
 // A Type is what must be known of a field's type to judge its tag.
 type Type struct {

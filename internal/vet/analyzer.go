@@ -1,5 +1,6 @@
 // Package vet is the analyzer behind strutvet. Each check has a file, and its
-// tests are the comments in testdata. The checks share flow.go, syntax.go and types.go.
+// tests are the comments in testdata. The checks share flow.go, moves.go,
+// syntax.go and types.go.
 package vet
 
 import (
@@ -20,8 +21,9 @@ var Analyzer = &analysis.Analyzer{
 
 It reports unknown, misspelt and misplaced nn tags; two fields with one key; a
 module's tensor field with no tag; a constructor that returns a module without
-module.Register; a parameter field assigned a new parameter inside Forward; and
-an out-of-place op whose result is dropped.
+module.Register; a layer or parameter built inside Forward; a layer captured by a
+closure that a module stores; a scheduler that is never stepped; and an
+out-of-place op whose result is dropped.
 
 A comment //strutvet:ignore silences its line, or the whole file if it stands
 before the package clause.`,
@@ -32,6 +34,8 @@ const (
 	root       = "github.com/strut/strut/"
 	tensorPath = root + "tensor"
 	gradPath   = root + "grad"
+	optimPath  = root + "grad/optim"
+	statePath  = root + "state"
 	modulePath = root + "module"
 	layersPath = root + "nnlayers"
 )
@@ -43,6 +47,7 @@ type checker struct {
 	ignored   map[line]bool
 	effects   map[*ast.BlockStmt]effects
 	judged    typeutil.Map // the types that checkInstances need not report
+	moves
 }
 
 // A line with the number 0 is the whole file.
@@ -55,7 +60,10 @@ func run(pass *analysis.Pass) (any, error) {
 	if !usesStrut(pass.Pkg, map[*types.Package]bool{}) {
 		return nil, nil // the tag nn may mean something else there
 	}
-	c := &checker{Pass: pass, functions: map[*types.Func]*ast.FuncDecl{}, ignored: map[line]bool{}, effects: map[*ast.BlockStmt]effects{}}
+	c := &checker{
+		Pass: pass, functions: map[*types.Func]*ast.FuncDecl{},
+		ignored: map[line]bool{}, effects: map[*ast.BlockStmt]effects{},
+	}
 	for _, file := range pass.Files {
 		c.readDirectives(file)
 		for _, decl := range file.Decls {
@@ -64,6 +72,7 @@ func run(pass *analysis.Pass) (any, error) {
 			}
 		}
 	}
+	c.indexMoves()
 	for _, file := range pass.Files {
 		ast.PreorderStack(file, nil, func(node ast.Node, stack []ast.Node) bool {
 			switch node := node.(type) {
@@ -77,12 +86,19 @@ func run(pass *analysis.Pass) (any, error) {
 				c.checkConstructor(file, node.Type, node.Body)
 			case *ast.ExprStmt:
 				c.checkDropped(node, stack)
+			case *ast.DeferStmt:
+				c.checkPostponed(node.Call, "defer")
+			case *ast.GoStmt:
+				c.checkPostponed(node.Call, "go")
+			case *ast.CallExpr:
+				c.checkScheduler(node, stack)
 			}
 			return true
 		})
 	}
 	c.checkInstances()
 	c.checkForwards()
+	c.checkBuiltLayers(c.checkStoredClosures())
 	return nil, nil
 }
 

@@ -21,6 +21,17 @@ func (c *checker) checkDropped(statement *ast.ExprStmt, stack []ast.Node) {
 	}
 }
 
+// checkPostponed reports "defer x.Neg()" and "go x.Neg()", which have nowhere to put a result.
+func (c *checker) checkPostponed(call *ast.CallExpr, keyword string) {
+	switch _, op := c.opCall(call); {
+	case op == nil:
+	case changesReceiver(op):
+		c.checkChangedCopy(call, call)
+	default:
+		c.report(call, nil, "the result of %s is dropped by %s, and %[1]s changes nothing in place", op.Name(), keyword)
+	}
+}
+
 // opCall returns e and its callee, if it calls an op.
 func (c *checker) opCall(e ast.Expr) (*ast.CallExpr, *types.Func) {
 	call, ok := ast.Unparen(e).(*ast.CallExpr)
@@ -44,7 +55,7 @@ var otherOps = []string{
 }
 
 // checkChangedCopy reports x.Add(y).ReLUInPlace(), which changes a tensor that nothing holds.
-func (c *checker) checkChangedCopy(statement *ast.ExprStmt, call *ast.CallExpr) {
+func (c *checker) checkChangedCopy(statement ast.Node, call *ast.CallExpr) {
 	method, ok := call.Fun.(*ast.SelectorExpr)
 	if !ok {
 		return
@@ -114,7 +125,7 @@ func changesReceiver(op *types.Func) bool {
 // isExercise recognises the two reasons to call an op for nothing: to time it, and to see
 // whether it panics.
 func (c *checker) isExercise(statement ast.Stmt, stack []ast.Node) bool {
-	inTest := strings.HasSuffix(c.Fset.File(statement.Pos()).Name(), "_test.go")
+	inTest := c.inTest(statement.Pos())
 	for i, outer := range stack {
 		switch fn := outer.(type) {
 		case *ast.FuncDecl:

@@ -103,7 +103,7 @@ func (c *checker) effectsOfFunc(fn *types.Func) (found effects) {
 
 // isLibrary reports whether pkg is one of Strut's that take modules.
 func isLibrary(pkg *types.Package) bool {
-	return slices.ContainsFunc([]string{gradPath, modulePath, layersPath, root + "state"}, func(path string) bool {
+	return slices.ContainsFunc([]string{gradPath, modulePath, layersPath, statePath}, func(path string) bool {
 		return strings.HasPrefix(pkg.Path(), path)
 	})
 }

@@ -17,8 +17,8 @@ const newParameterInForward = "%s is assigned a new parameter inside Forward, wh
 // Forward method, or in a function of this package that one uses.
 func (c *checker) checkForwards() {
 	var forwards []*types.Func
-	for fn, decl := range c.functions {
-		if decl.Recv != nil && (strings.HasPrefix(fn.Name(), "Forward") || fn.Name() == "forward") {
+	for fn := range c.functions {
+		if isForward(fn) {
 			forwards = append(forwards, fn)
 		}
 	}
@@ -39,6 +39,10 @@ func (c *checker) checkForwards() {
 			return true
 		})
 	}
+}
+
+func isForward(fn *types.Func) bool {
+	return fn.Signature().Recv() != nil && (strings.HasPrefix(fn.Name(), "Forward") || fn.Name() == "forward")
 }
 
 func isConstructor(fn *types.Func) bool {

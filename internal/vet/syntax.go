@@ -5,6 +5,7 @@ import (
 	"go/token"
 	"go/types"
 	"iter"
+	"strings"
 
 	"golang.org/x/tools/go/types/typeutil"
 )
@@ -12,6 +13,10 @@ import (
 // This file answers small questions about the text of functions.
 
 func within(pos token.Pos, node ast.Node) bool { return node.Pos() <= pos && pos < node.End() }
+
+func (c *checker) inTest(pos token.Pos) bool {
+	return strings.HasSuffix(c.Fset.File(pos).Name(), "_test.go")
+}
 
 // bare strips parentheses, & and *.
 func bare(e ast.Expr) ast.Expr {
@@ -92,7 +97,7 @@ func returns(signature *ast.FuncType, body *ast.BlockStmt) iter.Seq2[*ast.Return
 	}
 }
 
-func calls(body *ast.BlockStmt) iter.Seq[*ast.CallExpr] {
+func calls(body ast.Node) iter.Seq[*ast.CallExpr] {
 	return func(yield func(*ast.CallExpr) bool) {
 		for node := range ast.Preorder(body) {
 			if call, ok := node.(*ast.CallExpr); ok && !yield(call) {

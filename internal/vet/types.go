@@ -1,6 +1,7 @@
 package vet
 
 import (
+	"go/token"
 	"go/types"
 	"iter"
 
@@ -63,6 +64,11 @@ func isParameter(t types.Type) bool {
 func isTensor(t types.Type) bool {
 	_, described := describe(t)
 	return described.Element == nntag.Tensor
+}
+
+func isTensorValue(t types.Type) bool {
+	_, described := describe(t)
+	return described.Element == nntag.TensorValue
 }
 
 func isLeaf(t types.Type) bool {
@@ -128,6 +134,46 @@ func isState(t types.Type, tag nntag.Tag) bool {
 	return tag.Role == nntag.Buffer || isModule(t) || isNamed(t, gradPath, "Parameter") || isNamed(t, tensorPath, "Generator")
 }
 
+// isLayerInterface picks an interface that is there to hold layers.
+func isLayerInterface(t types.Type) bool { return types.IsInterface(t) && isState(t, nntag.Tag{}) }
+
+// typeHolds is holds for a type that is no field's.
+func typeHolds(t types.Type, wanted func(core types.Type) bool) bool {
+	f := walkedField{Var: types.NewVar(token.NoPos, nil, "", t)}
+	return t != nil && holds(f, func(core types.Type, _ nntag.Tag) bool { return wanted(core) })
+}
+
+// learns reports whether a value of type t may hold something that a model must keep track of.
+// A Linear and a Dropout do. A ReLU and a loss do not.
+func learns(t types.Type) bool {
+	return typeHolds(t, func(core types.Type) bool { return isLayerInterface(core) || ownsState(core) })
+}
+
+// ownsState picks a parameter, and a module with a random stream or a saved buffer.
+func ownsState(t types.Type) bool {
+	for f := range walkedFields(t) {
+		saved := f.tag.Role == nntag.Buffer && !f.tag.Transient && !isNamed(t, layersPath, "Loss")
+		if (saved || isNamed(pointee(f.Type()), tensorPath, "Generator")) && isModule(t) {
+			return true
+		}
+	}
+	return isNamed(t, gradPath, "Parameter")
+}
+
+func holdsTensor(t types.Type) bool {
+	return typeHolds(t, func(core types.Type) bool { return isNamed(core, tensorPath, "Tensor") })
+}
+
+// anyOf reports whether one of a function's parameters or results has a wanted type.
+func anyOf(list *types.Tuple, wanted func(types.Type) bool) bool {
+	for v := range list.Variables() {
+		if wanted(v.Type()) {
+			return true
+		}
+	}
+	return false
+}
+
 func mayBeState(t types.Type, tag nntag.Tag) bool {
 	return isState(t, tag) || types.IsInterface(t) || isNamed(t, tensorPath, "Tensor")
 }
@@ -155,6 +201,8 @@ func describe(t types.Type) (core types.Type, described nntag.Type) {
 		described.Element = nntag.Parameter
 	case byPointer && isNamed(t, tensorPath, "Tensor"):
 		described.Element = nntag.Tensor
+	case isNamed(t, tensorPath, "Tensor"):
+		described.Element = nntag.TensorValue
 	case byPointer && isNamed(t, tensorPath, "Generator"):
 		described.Element = nntag.Stream
 	}

@@ -18,7 +18,9 @@ const untaggedTensor = `tensor field %s has no tag, so it is neither trained, mo
 // checkUntagged reports a module's field that is an untagged tensor, or has one inside.
 func (c *checker) checkUntagged(declaration *ast.Field, f walkedField, text string) {
 	ignore := retag(declaration, text, nntag.Tag{Role: nntag.Ignore})
-	if isTensor(f.Type()) && f.tag.Role == nntag.None {
+	if isTensorValue(f.Type()) {
+		c.report(declaration, nil, "%s: %s", f.Name(), nntag.TensorByValue)
+	} else if isTensor(f.Type()) && f.tag.Role == nntag.None {
 		c.report(declaration, []analysis.SuggestedFix{
 			retag(declaration, text, nntag.Tag{Role: nntag.Buffer}),
 			retag(declaration, text, nntag.Tag{Role: nntag.Buffer, Transient: true}),
@@ -68,10 +70,10 @@ func untaggedInside(t types.Type, seen map[types.Type]bool) string {
 	}
 	seen[core] = true
 	for f := range walkedFields(core) {
-		if declared := f.Origin(); isModule(core) && (declared == f.Var || isTensor(declared.Type())) {
+		if declared := f.Origin(); isModule(core) && (declared == f.Var || isAnyTensor(declared.Type())) {
 			continue
 		}
-		if isTensor(f.Type()) && f.tag == (nntag.Tag{}) {
+		if isAnyTensor(f.Type()) && f.tag == (nntag.Tag{}) {
 			return f.Name()
 		}
 		if inner := untaggedInside(f.Type(), seen); inner != "" {
@@ -80,3 +82,5 @@ func untaggedInside(t types.Type, seen map[types.Type]bool) string {
 	}
 	return ""
 }
+
+func isAnyTensor(t types.Type) bool { return isTensor(t) || isTensorValue(t) }
