@@ -24,8 +24,8 @@ func (c canvas) at(l *prim.Layout) *tensor.Tensor {
 // zeros elsewhere. Where it can it takes g's own memory, so that a loop over the
 // rows of a tensor costs each row once and not the whole tensor.
 func (p *pass) canvasFor(placement *core.Placement, g *tensor.Tensor, o *core.Output) canvas {
-	whole, part := placement.Whole, placement.Part
-	first, end := min(whole.Offset, part.Offset), max(whole.Offset+whole.Span(), part.Offset+part.Span())
+	whole := placement.Whole
+	first, end := extent(placement)
 	private := g != nil && (p.mayChange(g) || g == p.taskOf(o).drawn)
 	if private && end-first == whole.Numel && raw(g).Layout().Equal(whole.At(g.StorageOffset())) {
 		return canvas{cmp.Or(g.Base(), g), first - g.StorageOffset()}
@@ -41,14 +41,38 @@ func (p *pass) canvasFor(placement *core.Placement, g *tensor.Tensor, o *core.Ou
 	return c
 }
 
+// wideCanvas returns zeros to add many terms to. They are float32 for a 16-bit o, since bfloat16
+// stops counting at 256.
+func (p *pass) wideCanvas(placement *core.Placement, o *core.Output) canvas {
+	dtype := o.DType
+	if dtype.IsHalf() {
+		dtype = prim.Float32
+	}
+	first, end := extent(placement)
+	buffer := (*tensor.Tensor)(core.New(o.Backend, dtype, prim.RowMajor(end-first), p.mode))
+	return canvas{buffer.Zero(), first}
+}
+
+// extent returns the offsets in the storage between which the whole and the part lie.
+func extent(placement *core.Placement) (first, end int) {
+	whole, part := placement.Whole, placement.Part
+	return min(whole.Offset, part.Offset), max(whole.Offset+whole.Span(), part.Offset+part.Span())
+}
+
 // placePart differentiates a view: g goes to where the part lies in the whole.
 func (p *pass) placePart(n *core.Node, g *tensor.Tensor) {
 	from, whole := n.Inputs[0].From, n.Placement.Whole
 	if whole.Overlaps() { // elements that share a location share its gradient
-		sums, counts := p.canvasFor(n.Placement, nil, from), p.canvasFor(n.Placement, nil, from)
+		sums, counts := p.wideCanvas(n.Placement, from), p.wideCanvas(n.Placement, from)
 		addOverlapping(sums.at(n.Placement.Part), g)
 		addOverlapping(counts.at(whole), counts.at(whole).OnesLike())
 		p.results[0] = sums.at(whole).Div(counts.at(whole))
+		return
+	}
+	if from.DType.IsHalf() && n.Placement.Part.MayOverlap() {
+		sums := p.wideCanvas(n.Placement, from)
+		addOverlapping(sums.at(n.Placement.Part), g)
+		p.results[0] = sums.at(whole)
 		return
 	}
 	slot := p.sumOf(from)
@@ -70,7 +94,7 @@ func addOverlapping(target, g *tensor.Tensor) {
 	}
 	for d, size := range l.Shape {
 		if size > 1 && l.Strides[d] == 0 {
-			addOverlapping(target.Select(d, 0), g.Sum(d))
+			addOverlapping(target.Select(d, 0), g.To(target.DType()).Sum(d))
 			return
 		}
 	}

@@ -64,6 +64,9 @@ type elementwise interface {
 	BinaryScalar(op prim.BinaryOp, dst, a prim.View, b prim.Scalar)
 	// Where takes a where the Bool condition holds and b elsewhere.
 	Where(dst, condition, a, b prim.View)
+	// Within reports whether all integers of x lie from low to high, as they must for an op not to
+	// overflow. An asynchronous device says yes, and fails the next Download or Synchronize if not.
+	Within(x prim.View, low, high int64) bool
 }
 
 // The dst of a reducer is contiguous and has the rank of src.

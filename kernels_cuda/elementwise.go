@@ -32,6 +32,19 @@ func narrowed(value prim.Scalar, dtype prim.DType) prim.Scalar {
 	return value
 }
 
+func (d *device) Within(x prim.View, low, high int64) bool {
+	defer d.enter("Within").leave()
+	args := struct {
+		space
+		x         operand
+		low, high int64
+		fault     uint64
+	}{low: low, high: high, fault: d.faultRecord()}
+	args.space = d.elementwise(binding{&args.x, x})
+	launch(d, kernel{module: "index", name: "within"}, args.shares(), &args)
+	return true
+}
+
 func (d *device) Iota(dst prim.View) {
 	defer d.enter("Iota").leave()
 	launch(d, kernel{module: "elementwise", name: "iota"}, threadEach(dst.Numel), &struct {

@@ -60,3 +60,20 @@ func TestBadIndexIsReportedOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestOverflowIsReportedAtTheNextWait(t *testing.T) {
+	r := newTrial(t)
+	for _, dtype := range []prim.DType{prim.Int64, prim.Int32, prim.Uint8} {
+		for range 40 {
+			x := r.filledBy(r.source(r.shape(0)...), dtype, func() float64 { return float64(3 + r.IntN(9)) })
+			low, high := int64(2+r.IntN(3)), int64(10+r.IntN(3))
+			r.gpu.Within(r.moved(x, kernels.CPU, r.gpu), low, high)
+			err := r.gpu.Synchronize()
+			if within := kernels.CPU.Within(x, low, high); within != (err == nil) {
+				t.Errorf("%v%v within %d to %d is %v, but the device gave %v", dtype, x.Shape, low, high, within, err)
+			} else if !within && !strings.Contains(err.Error(), "did not fit") {
+				t.Errorf("got %v", err)
+			}
+		}
+	}
+}

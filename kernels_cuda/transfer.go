@@ -25,7 +25,7 @@ type transfers struct {
 	full      []stage // oldest first
 	downloads []byte
 
-	// Kernels record a bad index in fault, which each wait copies to faultCopy.
+	// Kernels record a bad index or an overflow in fault, which each wait copies to faultCopy.
 	fault     prim.View
 	faultCopy *fault
 	mayFault  bool
@@ -40,6 +40,13 @@ type stage struct {
 
 // fault is Fault of fault.cuh.
 type fault struct{ raised, index, size int64 }
+
+func (f *fault) cause() error {
+	if f.size < 0 {
+		return errors.New("an integer result did not fit in its dtype; convert to a wider one with To first")
+	}
+	return prim.IndexError(f.index, int(f.size))
+}
 
 func (d *device) startTransfers() {
 	const size = int(unsafe.Sizeof(fault{}))
@@ -108,7 +115,7 @@ func (d *device) Synchronize() (err error) {
 	return nil
 }
 
-// wait returns when all work is done, and fails if a kernel met a bad index.
+// wait returns when all work is done, and fails if a kernel met a bad index or an overflow.
 func (d *device) wait() {
 	if d.mayFault {
 		d.check(cu.MemcpyDtoHAsync(unsafe.Pointer(d.faultCopy), cu.DevicePtr(d.address(d.fault)), int64(d.fault.Numel), d.stream))
@@ -118,11 +125,11 @@ func (d *device) wait() {
 	d.mayFault = false
 	if raised {
 		d.clearFault()
-		d.check(fmt.Errorf("in an earlier op, %w", prim.IndexError(d.faultCopy.index, int(d.faultCopy.size))))
+		d.check(fmt.Errorf("in an earlier op, %w", d.faultCopy.cause()))
 	}
 }
 
-// faultRecord returns the address to give a kernel that checks indices.
+// faultRecord returns the address to give a kernel that checks indices or integers.
 func (d *device) faultRecord() uint64 {
 	d.mayFault = true
 	return d.address(d.fault)

@@ -43,7 +43,8 @@ func learns(p *grad.Parameter) bool {
 
 // Apply implements grad.Parametrization.
 func (n *WeightNorm) Apply(weight *tensor.Tensor) *tensor.Tensor {
-	return n.Observed(weight.Mul(n.G.ValueFor(weight).Div(n.lengths(weight)).To(weight.DType())))
+	v := widened(weight)
+	return n.Observed(v.Mul(n.G.ValueFor(weight).Div(n.lengths(v))).To(weight.DType()))
 }
 
 func (n *WeightNorm) lengths(weight *tensor.Tensor) *tensor.Tensor {

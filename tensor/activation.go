@@ -10,7 +10,7 @@ import (
 // that product is itself to be differentiated, by the ops in slope.
 func chain(op prim.BinaryOp, slope func(*Tensor) *Tensor, g *Tensor, s saved) *Tensor {
 	if records(g, s[0]) {
-		return g.Mul(slope(s[0]))
+		return g.Mul(slope(s[0].wide()))
 	}
 	return binary(op, g, s[0])
 }
@@ -100,5 +100,5 @@ func (t *Tensor) LogSigmoid() *Tensor {
 	t.needFloat()
 	x := t.Detach().wide()
 	return x.ClampMax(0).Sub(x.Abs().Neg().Exp().Log1p()).To(t.DType()).record("LogSigmoid",
-		wrt(t, func(g *Tensor, s saved) *Tensor { return g.Mul(s[0].Neg().Sigmoid()) }, t))
+		wrt(t, func(g *Tensor, s saved) *Tensor { return g.Mul(s[0].wide().Neg().Sigmoid()) }, t))
 }

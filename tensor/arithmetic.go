@@ -8,37 +8,48 @@ import (
 
 // Add returns t + u.
 func (t *Tensor) Add(u *Tensor) *Tensor {
-	return binary(prim.Add, t, u).record("Add", wrt(t, passOn), wrt(u, passOn))
+	out := binary(prim.Add, t, u)
+	return out.record("Add", wrt(t, out.summing(t, passOn)), wrt(u, out.summing(u, passOn)))
 }
 
 // Sub returns t - u.
 func (t *Tensor) Sub(u *Tensor) *Tensor {
-	return binary(prim.Sub, t, u).record("Sub", wrt(t, passOn), wrt(u, negated))
+	out := binary(prim.Sub, t, u)
+	return out.record("Sub", wrt(t, out.summing(t, passOn)), wrt(u, out.summing(u, negated)))
 }
 
 // Mul returns t · u, element by element.
 func (t *Tensor) Mul(u *Tensor) *Tensor {
-	return binary(prim.Mul, t, u).record("Mul", wrt(t, timesSaved, u), wrt(u, timesSaved, t))
+	out := binary(prim.Mul, t, u)
+	return out.record("Mul",
+		wrt(t, out.summing(t, timesSaved), u), wrt(u, out.summing(u, timesSaved), t))
 }
 
 // Div returns t / u, in floating point even for integers.
 func (t *Tensor) Div(u *Tensor) *Tensor {
-	return binary(prim.Div, t, u).record("Div", wrt(t, overSaved, u), wrt(u, divisorRule, t, u))
+	out := binary(prim.Div, t, u)
+	return out.record("Div", wrt(t, out.summing(t, overSaved), u), wrt(u, divisorRule, t, u))
 }
 
-func overSaved(g *Tensor, s saved) *Tensor   { return g.Div(s[0]) }
-func divisorRule(g *Tensor, s saved) *Tensor { return g.Neg().Mul(s[0].Div(s[1]).Div(s[1])) }
+func overSaved(g *Tensor, s saved) *Tensor { return g.Div(s[0]) }
+
+func divisorRule(g *Tensor, s saved) *Tensor {
+	dividend, divisor := s[0].wide(), s[1].wide()
+	return g.wide().Neg().Mul(dividend.Div(divisor).Div(divisor))
+}
 
 // Pow returns t to the power of u.
 func (t *Tensor) Pow(u *Tensor) *Tensor {
 	return binary(prim.Pow, t, u).record("Pow",
 		wrt(t, func(g *Tensor, s saved) *Tensor {
-			base, exponent := s[0], s[1].To(g.DType())
+			g = g.wide()
+			base, exponent := s[0].wide(), s[1].To(g.DType())
 			flat := exponent.EqScalar(0)
 			return g.Mul(exponent.Mul(base.Pow(exponent.SubScalar(1).MaskedFill(flat, 0)))).MaskedFill(flat, 0)
 		}, t, u),
 		wrt(u, func(g *Tensor, s saved) *Tensor {
-			base, exponent := s[0].To(g.DType()), s[1]
+			g = g.wide()
+			base, exponent := s[0].To(g.DType()), s[1].wide()
 			base = base.MaskedFill(base.EqScalar(0).LogicalAnd(exponent.GeScalar(0)), 1)
 			return g.Mul(base.Pow(exponent).Mul(base.Log()))
 		}, t, u))
@@ -49,10 +60,12 @@ func (t *Tensor) Remainder(u *Tensor) *Tensor {
 	if !resultType(t, u).IsFloat() && u.EqScalar(0).Any().Item() != 0 {
 		failf([]*Tensor{t, u}, "integer division by zero")
 	}
-	return binary(prim.Remainder, t, u).record("Remainder", wrt(t, passOn),
+	out := binary(prim.Remainder, t, u)
+	return out.record("Remainder", wrt(t, out.summing(t, passOn)),
 		wrt(u, func(g *Tensor, s saved) *Tensor {
 			// Flooring the quotient would be off by one where it rounds up to a whole number.
-			return g.Mul(s[0].Remainder(s[1]).Sub(s[0]).Div(s[1]).Round())
+			dividend, divisor := s[0].wide(), s[1].wide()
+			return g.wide().Mul(dividend.Remainder(divisor).Sub(dividend).Div(divisor).Round())
 		}, t, u))
 }
 
@@ -63,10 +76,10 @@ func (t *Tensor) Atan2(u *Tensor) *Tensor {
 }
 
 func angleRule(g *Tensor, s saved) *Tensor {
-	dtype := promote(g.DType(), Float32) // the squares of integers and 16-bit values overflow
-	along, across := s[0].To(dtype), s[1].To(dtype)
+	g = g.widest() // the squares of integers and 16-bit values overflow
+	along, across := s[0].To(g.DType()), s[1].To(g.DType())
 	radius2 := along.Square().Add(across.Square())
-	return g.To(dtype).Mul(along).Div(radius2.MaskedFill(radius2.EqScalar(0), 1))
+	return g.Mul(along).Div(radius2.MaskedFill(radius2.EqScalar(0), 1))
 }
 
 // Maximum returns the larger of t and u. Ties share the gradient.
@@ -80,10 +93,12 @@ func (t *Tensor) Minimum(u *Tensor) *Tensor {
 }
 
 func unlessLess(g *Tensor, s saved) *Tensor {
+	g = g.wide() // it may be summed, for an operand that was broadcast
 	return Where(s[0].Eq(s[1]), g.MulScalar(0.5), g).MaskedFill(s[0].Lt(s[1]), 0)
 }
 
-// AddScalar returns t + v.
+// AddScalar returns t + v. Like every op with a Go number it never wraps around: a whole v turns
+// Uint8 into Int64, and a result that does not fit in Int32 or Int64 is refused.
 func (t *Tensor) AddScalar(v float64) *Tensor {
 	return binaryScalar(prim.Add, t, v).record("AddScalar", wrt(t, passOn))
 }
@@ -117,7 +132,9 @@ func (t *Tensor) PowScalar(v float64) *Tensor {
 		return t.Square()
 	}
 	return binaryScalar(prim.Pow, t, v).record("PowScalar",
-		wrt(t, func(g *Tensor, s saved) *Tensor { return g.Mul(s[0].PowScalar(v - 1).MulScalar(v)) }, t))
+		wrt(t, func(g *Tensor, s saved) *Tensor {
+			return g.Mul(s[0].wide().PowScalar(v - 1).MulScalar(v))
+		}, t))
 }
 
 // RemainderScalar returns t modulo v, with the sign of v.
@@ -132,6 +149,11 @@ func (t *Tensor) RemainderScalar(v float64) *Tensor {
 // bound gets no gradient. For bounds that are tensors, use Maximum and Minimum.
 func (t *Tensor) Clamp(low, high float64) *Tensor {
 	out, hasLow, hasHigh := t, !math.IsInf(low, -1), !math.IsInf(high, 1)
+	if t.DType().isInteger() { // a whole bound that no value passes, such as MaxInt64, is none
+		all := t.DType().limits()
+		hasLow = low > float64(all.low) || low != math.Trunc(low)
+		hasHigh = high < float64(all.high) || high != math.Trunc(high) || low > high
+	}
 	if hasLow {
 		out = binaryScalar(prim.Maximum, out, low)
 	}
@@ -159,10 +181,18 @@ func (t *Tensor) ClampMin(low float64) *Tensor { return t.Clamp(low, math.Inf(1)
 func (t *Tensor) ClampMax(high float64) *Tensor { return t.Clamp(math.Inf(-1), high) }
 
 // Lerp returns t + weight·(end - t), so a weight of one gives end only to t's precision.
-func (t *Tensor) Lerp(end, weight *Tensor) *Tensor { return t.Add(t.wayTo(end).Mul(weight)) }
+func (t *Tensor) Lerp(end, weight *Tensor) *Tensor {
+	if dtype := t.DType(); dtype.isHalf() && resultType(t, end) == dtype && resultType(t, weight) == dtype {
+		return t.wide().Lerp(end.wide(), weight.wide()).To(dtype)
+	}
+	return t.Add(t.wayTo(end).Mul(weight))
+}
 
 // LerpScalar is Lerp with one weight. It starts from the nearer of t and end, and is exact at both.
 func (t *Tensor) LerpScalar(end *Tensor, weight float64) *Tensor {
+	if dtype := resultType(t, end); dtype.isHalf() && t.DType().IsFloat() {
+		return t.wide().LerpScalar(end.wide(), weight).To(dtype)
+	}
 	if weight < 0.5 {
 		return t.Add(t.wayTo(end).MulScalar(weight))
 	}

@@ -145,12 +145,12 @@ func (a attention) perQueryHead(t *Tensor) *Tensor {
 }
 
 func (a attention) composed(q, k, v, mask *Tensor) *Tensor {
-	return a.weights(q, k, mask).MatMul(a.perQueryHead(v)).wide()
+	return a.weights(q, k, mask).matMul(a.perQueryHead(v))
 }
 
 func (a attention) weights(q, k, mask *Tensor) *Tensor {
 	hidden := math.Inf(-1)
-	scores := q.MulScalar(a.scale).MatMul(a.perQueryHead(k).T()).wide().Expand(a.scores...)
+	scores := q.MulScalar(a.scale).matMul(a.perQueryHead(k).T()).Expand(a.scores...)
 	switch {
 	case mask == nil:
 	case mask.DType() == Bool:

@@ -115,7 +115,8 @@ func Where(condition, a, b *Tensor) *Tensor {
 	out := result(dtype, resultLayout(a, b, condition), condition, a, b)
 	shape := out.shape()
 	out.backend().Where(out.operand(), condition.operandAs(Bool, shape), a.operandAs(dtype, shape), b.operandAs(dtype, shape))
-	return out.record("Where", wrt(a, insideMask, condition), wrt(b, outsideMask, condition))
+	return out.record("Where",
+		wrt(a, out.summing(a, insideMask), condition), wrt(b, out.summing(b, outsideMask), condition))
 }
 
 func insideMask(g *Tensor, s saved) *Tensor  { return Where(s[0], g, g.Factory().Zeros()) }

@@ -34,17 +34,21 @@ func (t *Tensor) fillFromTemporary(matrices *Tensor) {
 func (c convolution) composeOutput(y, x, weight *Tensor) {
 	patches := c.patches(x)
 	defer release(patches)
-	c.byGroup(y).fillFromTemporary(patches.MatMul(c.filters(weight).Flatten(2, 4).T()))
+	c.byGroup(y).fillFromTemporary(patches.matMul(c.filters(weight).Flatten(2, 4).T()))
 }
 
 func (c convolution) composeWeight(weight, x, y *Tensor) {
 	patches := c.patches(x)
 	defer release(patches)
-	c.filters(weight).fillFromTemporary(pixelRows(c.byGroup(y)).T().MatMul(patches))
+	c.filters(weight).fillFromTemporary(pixelRows(c.byGroup(y)).T().matMul(patches))
 }
 
 func (c convolution) composeInput(x, y, weight *Tensor) {
-	patches := pixelRows(c.byGroup(y)).MatMul(c.filters(weight).Flatten(2, 4))
+	if y.DType() == Float16 { // the patches are the terms of sums, and may vanish or overflow
+		y, weight = y.wide(), weight.wide()
+		defer release(y, weight)
+	}
+	patches := pixelRows(c.byGroup(y)).matMul(c.filters(weight).Flatten(2, 4))
 	sums, inside := x.wide().canvas(c.window, c.yShape[2:], 0)
 	defer release(patches, sums)
 	to := c.byGroup(sums.taps(c.window, c.yShape[2:]))

@@ -43,6 +43,8 @@ func (d DType) IsFloat() bool { return prim.DType(d).IsFloat() }
 
 func (d DType) isHalf() bool { return prim.DType(d).IsHalf() }
 
+func (d DType) isInteger() bool { return !d.IsFloat() && d != Bool }
+
 func (d DType) prim() prim.DType {
 	if prim.DType(d) >= prim.DTypeCount {
 		failf(nil, "there is no dtype %d", uint8(d))
@@ -96,12 +98,13 @@ func promote(a, b DType) DType {
 }
 
 // resultType promotes as PyTorch does: beside a tensor with dimensions, one
-// without counts only if it is of a higher category.
+// without counts only if it is of a higher category. But two integers always give
+// the wider dtype, so that Scalar(300) does not wrap around beside uint8.
 func resultType(a, b *Tensor) DType {
 	if a.Rank() == 0 {
 		a, b = b, a
 	}
-	if a.Rank() > 0 && b.Rank() == 0 && a.DType().category() >= b.DType().category() {
+	if a.Rank() > 0 && b.Rank() == 0 && a.DType().IsFloat() {
 		return a.DType()
 	}
 	return promote(a.DType(), b.DType())
@@ -110,9 +113,9 @@ func resultType(a, b *Tensor) DType {
 // scalarType returns the dtype of an op on d and a Go number.
 func scalarType(d DType, v float64) DType {
 	switch {
-	case d.IsFloat() || v != float64(int64(v)):
+	case d.IsFloat() || !Int64.holds(v):
 		return d.orFloat()
-	case d == Bool:
+	case d == Bool || !d.holds(v):
 		return Int64
 	}
 	return d

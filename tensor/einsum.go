@@ -37,6 +37,28 @@ func Einsum(equation string, operands ...*Tensor) *Tensor {
 		terms[i] = terms[i].withoutRepeats().withoutBroadcast(sizes)
 	}
 
+	dtype := operands[0].DType()
+	otherDType := func(t *Tensor) bool { return t.DType() != dtype }
+	if !dtype.isHalf() || isOneStep(terms, output) || slices.ContainsFunc(operands, otherDType) {
+		return contractAll(terms, output)
+	}
+	for i := range terms { // a partial result may not fit in 16 bits
+		terms[i].Tensor = terms[i].wide()
+	}
+	return contractAll(terms, output).To(dtype)
+}
+
+// isOneStep reports whether one sum or one product gives the output.
+func isOneStep(terms []term, output []rune) bool {
+	if len(terms) != 2 {
+		return len(terms) == 1
+	}
+	_, leftOnly := partition(terms[0].labels, slices.Concat(output, terms[1].labels))
+	_, rightOnly := partition(terms[1].labels, slices.Concat(output, terms[0].labels))
+	return len(leftOnly)+len(rightOnly) == 0
+}
+
+func contractAll(terms []term, output []rune) *Tensor {
 	x := terms[0]
 	for i, y := range terms[1:] {
 		later := slices.Clone(output)

@@ -44,7 +44,7 @@ func binaryKernel(op prim.BinaryOp, dtype DType, operands ...*Tensor) (_ prim.Bi
 func binary(op prim.BinaryOp, a, b *Tensor) *Tensor {
 	op, in, dtype := binaryKernel(op, resultType(a, b), a, b)
 	computed := dtype
-	if scalesByWiderScalar(op, in, a, b) {
+	if roundsAnOperand(dtype, a, b) {
 		in, computed = Float32, Float32
 	}
 	out := result(computed, resultLayout(a, b), a, b)
@@ -55,22 +55,20 @@ func binary(op prim.BinaryOp, a, b *Tensor) *Tensor {
 	return out
 }
 
-// scalesByWiderScalar reports whether a product or quotient in 16 bits has an operand without
-// dimensions that 16 bits may not hold, such as a count that a sum is divided by.
-func scalesByWiderScalar(op prim.BinaryOp, in DType, a, b *Tensor) bool {
-	return in.isHalf() && (op == prim.Mul || op == prim.Div) && (a.Rank() == 0 && a.DType() != in || b.Rank() == 0 && b.DType() != in)
-}
-
 func binaryScalar(op prim.BinaryOp, t *Tensor, v float64) *Tensor {
 	dtype := scalarType(t.DType(), v)
-	if op.Compares() {
+	switch {
+	case op.Compares():
 		dtype = comparisonType(t.DType(), v)
 		v = dtype.nearest(v)
+	case dtype.IsFloat():
+	case canOverflow(op):
+		dtype = arithmeticType(t.DType(), v)
+		t.needNoOverflow(op, v, dtype)
+	case op == prim.Remainder:
+		t.needExact(v)
 	}
 	op, in, dtype := binaryKernel(op, dtype, t)
-	if op > prim.Mul && !in.IsFloat() && !in.holds(v) { // only sums and products survive wrapping around
-		t.failf("%v does not fit in %v", v, in)
-	}
 	out := result(dtype, t.layout().Packed(), t)
 	t.backend().BinaryScalar(op, out.operand(), t.operandAs(in, t.shape()), prim.Number(v))
 	return out

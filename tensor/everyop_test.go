@@ -275,17 +275,18 @@ func expectLikeFloat64(t *testing.T, what string, dtype tensor.DType, got, want 
 	}
 	storesScalar := strings.Contains(name, "Fill") || strings.Contains(name, "Full") || name == "PadValue" ||
 		name == "Factory.Arange" || name == "Factory.Linspace"
+	takesTensors := strings.Count(what, "[") > 1
 	tolerance := map[tensor.DType]float64{tensor.Float16: 4e-3, tensor.BFloat16: 3e-2}[dtype] + 1e-5
 	if len(got) != len(want) {
 		t.Fatalf("%s gives %d tensors, but %d in float64", what, len(got), len(want))
 	}
 	for i, g := range got {
 		w := want[i].Detach()
-		if !g.DType().IsFloat() && (storesScalar || w.Equal(w.Round())) {
+		if !g.DType().IsFloat() && (storesScalar || takesTensors && w.Equal(w.Round())) {
 			if g.DType() != tensor.Bool {
 				w = w.To(tensor.Int64)
 			}
-			w = w.To(g.DType()) // wraps around as the op may
+			w = w.To(g.DType()) // an op on two integer tensors may wrap around
 		}
 		scale := 1.0
 		if finite := w.MaskedSelect(w.IsFinite()).To(tensor.Float64); finite.Numel() > 0 {

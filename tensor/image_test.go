@@ -206,3 +206,18 @@ func ExampleTensor_Conv2d() {
 	fmt.Println(features.Shape(), features.Flatten(1, -1).Shape())
 	// Output: [8 16 16 16] [8 4096]
 }
+
+func TestConvolutionKeepsNaNAndInfinityInTheirWindows(t *testing.T) {
+	weight, options := tensor.Ones(16, 16, 3, 3), tensor.ConvOptions{Padding: []int{1}}
+	for place := range 7 * 7 {
+		x := tensor.Ones(1, 16, 7, 7)
+		x.At(0, place%16, place/7, place%7).Fill([]float64{math.NaN(), math.Inf(1)}[place%2])
+		want := x.To(tensor.Float64).Conv2d(weight.To(tensor.Float64), nil, options)
+		transposed := x.ConvTranspose2d(weight, nil, tensor.ConvTransposeOptions{Padding: []int{1}})
+		for _, got := range []*tensor.Tensor{x.Conv2d(weight, nil, options), transposed} {
+			if !got.IsNaN().Equal(want.IsNaN()) || !got.IsInf().Equal(want.IsInf()) {
+				t.Fatalf("pixel %d spoils other outputs than in float64:\n%v", place, got.At(0, 0))
+			}
+		}
+	}
+}

@@ -61,13 +61,22 @@ func (t *Tensor) needHolds(dtype DType) {
 	}
 }
 
+// needHoldsValues refuses integer results that would wrap around in t.
+func (t *Tensor) needHoldsValues(results *Tensor) {
+	if !t.DType().IsFloat() {
+		results.needWithin(t.DType().limits(), t.DType())
+	}
+}
+
 func (w write) binary(op prim.BinaryOp, u *Tensor) {
 	t := w.target
 	t.needFits(u)
 	kernel, in, _ := binaryKernel(op, resultType(t, u), t, u)
 	t.needHolds(in)
-	if in != t.DType() || scalesByWiderScalar(op, in, t, u) {
-		t.backend().Copy(t.operand(), binary(op, t, u).operand())
+	if in != t.DType() || roundsAnOperand(in, t, u) {
+		values := binary(op, t, u)
+		t.needHoldsValues(values)
+		t.backend().Copy(t.operand(), values.operand())
 		return
 	}
 	t.backend().Binary(kernel, t.operand(), t.operand(), u.operandAs(in, t.shape()))
@@ -76,7 +85,9 @@ func (w write) binary(op prim.BinaryOp, u *Tensor) {
 func (t *Tensor) scalarInPlace(name string, op prim.BinaryOp, v float64, r rule) *Tensor {
 	w := t.beginWrite()
 	op, in, _ := binaryKernel(op, scalarType(t.DType(), v), t)
-	t.needHolds(in)
+	if t.needHolds(in); !in.IsFloat() {
+		t.needNoOverflow(op, v, t.DType())
+	}
 	t.backend().BinaryScalar(op, t.operand(), t.operand(), prim.Number(v))
 	return w.record(name, wrt(t, r))
 }
@@ -97,7 +108,7 @@ func (t *Tensor) CopyFrom(source *Tensor) *Tensor {
 	values := source.operandAs(source.DType(), t.shape())
 	t.core().Overwriting()
 	t.backend().Copy(t.operand(), values)
-	return w.record("CopyFrom", wrt(t, nothing), wrt(source, passOn))
+	return w.record("CopyFrom", wrt(t, nothing), wrt(source, t.summing(source, passOn)))
 }
 
 // Fill sets every element to value.
@@ -116,14 +127,14 @@ func (t *Tensor) Zero() *Tensor { return t.Fill(0) }
 func (t *Tensor) AddInPlace(u *Tensor) *Tensor {
 	w := t.beginWrite(&u)
 	w.binary(prim.Add, u)
-	return w.record("AddInPlace", wrt(t, passOn), wrt(u, passOn))
+	return w.record("AddInPlace", wrt(t, passOn), wrt(u, t.summing(u, passOn)))
 }
 
 // SubInPlace sets t to t - u.
 func (t *Tensor) SubInPlace(u *Tensor) *Tensor {
 	w := t.beginWrite(&u)
 	w.binary(prim.Sub, u)
-	return w.record("SubInPlace", wrt(t, passOn), wrt(u, negated))
+	return w.record("SubInPlace", wrt(t, passOn), wrt(u, t.summing(u, negated)))
 }
 
 // MulInPlace sets t to t · u.
@@ -131,7 +142,7 @@ func (t *Tensor) MulInPlace(u *Tensor) *Tensor {
 	w := t.beginWrite(&u)
 	old := w.before(u)
 	w.binary(prim.Mul, u)
-	return w.record("MulInPlace", wrt(t, timesSaved, u), wrt(u, timesSaved, old))
+	return w.record("MulInPlace", wrt(t, timesSaved, u), wrt(u, t.summing(u, timesSaved), old))
 }
 
 // DivInPlace sets t to t / u.
@@ -184,6 +195,7 @@ func (t *Tensor) ClampInPlace(low, high float64) *Tensor {
 	}
 	clamped := old.Clamp(low, high)
 	t.needHolds(clamped.DType())
+	t.needHoldsValues(clamped)
 	return t.CopyFrom(clamped)
 }
 

@@ -69,6 +69,9 @@ func (t *Tensor) solve(b *Tensor) *Tensor {
 	if !ok {
 		failf([]*Tensor{t, b}, "the leading dimensions do not broadcast")
 	}
+	if t.DType().isHalf() {
+		return t.wide().solve(b.wide()).To(t.DType())
+	}
 	_, factors := t.hostMatrices()
 	pivots := make([][]int, len(factors))
 	for i, a := range factors {
@@ -90,6 +93,9 @@ func (t *Tensor) solve(b *Tensor) *Tensor {
 // Inverse returns the inverse of each matrix in t [..., n, n]. A singular one is refused.
 func (t *Tensor) Inverse() *Tensor {
 	t.needSquare()
+	if t.DType().isHalf() {
+		return t.wide().Inverse().To(t.DType())
+	}
 	out := t.Detach().solve(t.Factory().Eye(t.Size(-1)))
 	return out.record("Inverse",
 		wrt(t, func(g *Tensor, s saved) *Tensor { return s[0].T().MatMul(g).MatMul(s[0].T()).Neg() }, out))
@@ -99,6 +105,9 @@ func (t *Tensor) Inverse() *Tensor {
 // differentiable at a singular matrix too.
 func (t *Tensor) Det() *Tensor {
 	t.needSquare()
+	if t.DType().isHalf() {
+		return t.widest().Det().To(t.DType())
+	}
 	_, matrices := t.hostMatrices()
 	determinants, pivots := make([]float64, len(matrices)), make([]int, t.Size(-1))
 	for i, a := range matrices {
@@ -160,6 +169,9 @@ func (t *Tensor) cofactorsByMinors() *Tensor {
 // definite matrices t [..., n, n], of which it reads the lower triangle.
 func (t *Tensor) Cholesky() *Tensor {
 	t.needSquare()
+	if t.DType().isHalf() {
+		return t.wide().Cholesky().To(t.DType())
+	}
 	data, matrices := t.Detach().Tril(0).hostMatrices()
 	for i, a := range matrices {
 		if _, ok := lapack64.Potrf(blas64.Symmetric{Uplo: blas.Lower, N: a.Rows, Stride: a.Stride, Data: a.Data}); !ok {

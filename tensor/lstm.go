@@ -34,7 +34,7 @@ func lstmByOps(inputs []*Tensor) []*Tensor {
 	h, c, weight := inputs[1], inputs[2], inputs[3]
 	var hs, cs []*Tensor
 	for _, input := range inputs[0].Unbind(0) {
-		gates := input.Add(h.Linear(weight, nil)).Chunk(1, 4)
+		gates := input.Add(h.linear(weight, nil)).Chunk(1, 4)
 		c = gates[1].Sigmoid().Mul(c).Add(gates[0].Sigmoid().Mul(gates[2].Tanh()))
 		h = gates[3].Sigmoid().Mul(c.Tanh())
 		hs, cs = append(hs, h), append(cs, c)

@@ -17,11 +17,19 @@ func (t *Tensor) mapFromOutput(name string, op prim.UnaryOp, r rule) *Tensor {
 	return out.record(name, wrt(t, r, out))
 }
 
-// Neg returns -t.
-func (t *Tensor) Neg() *Tensor { return unary(prim.Neg, t).record("Neg", wrt(t, negated)) }
+// Neg returns -t. Uint8 gives Int64.
+func (t *Tensor) Neg() *Tensor {
+	if t.DType().isInteger() {
+		return t.MulScalar(-1)
+	}
+	return unary(prim.Neg, t).record("Neg", wrt(t, negated))
+}
 
 // Abs returns |t|.
 func (t *Tensor) Abs() *Tensor {
+	if d := t.DType(); d == Int32 || d == Int64 {
+		t.needNoOverflow(prim.Mul, -1, d)
+	}
 	return t.mapFromInput("Abs", prim.Abs, func(g *Tensor, s saved) *Tensor { return g.Mul(s[0].Sign()) })
 }
 
@@ -49,11 +57,13 @@ func (t *Tensor) rounded(name string, op prim.UnaryOp) *Tensor {
 	return unary(op, t).record(name, wrt(t, nothing))
 }
 
-// Square returns t².
+// Square returns t². Uint8 and Bool give Int64.
 func (t *Tensor) Square() *Tensor {
-	t = t.To(scalarType(t.DType(), 2))
+	if !t.DType().IsFloat() {
+		return binaryScalar(prim.Pow, t, 2)
+	}
 	return binary(prim.Mul, t, t).record("Square",
-		wrt(t, func(g *Tensor, s saved) *Tensor { return g.Mul(s[0].MulScalar(2)) }, t))
+		wrt(t, func(g *Tensor, s saved) *Tensor { return g.Mul(s[0].wide().MulScalar(2)) }, t))
 }
 
 // Sqrt returns √t. Like every function below, it gives float32 for integers.
@@ -63,14 +73,16 @@ func (t *Tensor) Sqrt() *Tensor {
 
 // Rsqrt returns 1/√t.
 func (t *Tensor) Rsqrt() *Tensor {
-	return t.mapFromOutput("Rsqrt", prim.Rsqrt,
-		func(g *Tensor, s saved) *Tensor { return g.MulScalar(-0.5).Mul(s[0].Square().Mul(s[0])) })
+	return t.mapFromOutput("Rsqrt", prim.Rsqrt, func(g *Tensor, s saved) *Tensor {
+		y := s[0].wide()
+		return g.wide().MulScalar(-0.5).Mul(y.Square().Mul(y))
+	})
 }
 
 // Reciprocal returns 1/t.
 func (t *Tensor) Reciprocal() *Tensor {
 	return t.mapFromOutput("Reciprocal", prim.Reciprocal,
-		func(g *Tensor, s saved) *Tensor { return g.Neg().Mul(s[0].Square()) })
+		func(g *Tensor, s saved) *Tensor { return g.Neg().Mul(s[0].wide().Square()) })
 }
 
 // Exp returns eᵗ.
@@ -91,7 +103,8 @@ func (t *Tensor) Log1p() *Tensor {
 
 // Log2 returns the binary logarithm.
 func (t *Tensor) Log2() *Tensor {
-	return t.mapFromInput("Log2", prim.Log2, func(g *Tensor, s saved) *Tensor { return g.Div(s[0].MulScalar(math.Ln2)) })
+	return t.mapFromInput("Log2", prim.Log2,
+		func(g *Tensor, s saved) *Tensor { return g.Div(s[0].wide().MulScalar(math.Ln2)) })
 }
 
 // Sin returns the sine of t radians.
@@ -106,6 +119,7 @@ func (t *Tensor) Cos() *Tensor {
 
 // Erf returns the error function.
 func (t *Tensor) Erf() *Tensor {
-	return t.mapFromInput("Erf", prim.Erf,
-		func(g *Tensor, s saved) *Tensor { return g.Mul(s[0].Square().Neg().Exp().MulScalar(2 / math.SqrtPi)) })
+	return t.mapFromInput("Erf", prim.Erf, func(g *Tensor, s saved) *Tensor {
+		return g.Mul(s[0].wide().Square().Neg().Exp().MulScalar(2 / math.SqrtPi))
+	})
 }

@@ -11,6 +11,11 @@ import (
 // column on the right. Both need one floating-point dtype.
 func (t *Tensor) MatMul(u *Tensor) *Tensor {
 	lower(&t, &u)
+	return t.matMul(u)
+}
+
+// matMul is MatMul in the operands' own dtype, whatever mixed precision asks for.
+func (t *Tensor) matMul(u *Tensor) *Tensor {
 	if t.Rank() == 0 || u.Rank() == 0 {
 		failf([]*Tensor{t, u}, "a scalar is no matrix; use Mul")
 	}
@@ -19,11 +24,11 @@ func (t *Tensor) MatMul(u *Tensor) *Tensor {
 	}
 	switch {
 	case u.Rank() == 1:
-		return t.MatMul(u.Unsqueeze(1)).Squeeze(-1)
+		return t.matMul(u.Unsqueeze(1)).Squeeze(-1)
 	case u.Rank() == 2:
-		return t.Linear(u.T(), nil)
+		return t.linear(u.T(), nil)
 	case t.Rank() == 1:
-		return t.Unsqueeze(0).MatMul(u).Squeeze(-2)
+		return t.Unsqueeze(0).matMul(u).Squeeze(-2)
 	}
 	batch, ok := broadcastShapes(t.shape()[:t.Rank()-2], u.shape()[:u.Rank()-2])
 	if !ok {
@@ -31,9 +36,16 @@ func (t *Tensor) MatMul(u *Tensor) *Tensor {
 	}
 	out := result(t.DType(), rowMajor(append(slices.Clone(batch), t.Size(-2), u.Size(-1))), t, u)
 	t.backend().MatMul(out.stacked(batch), t.stacked(batch), u.stacked(batch), prim.View{}, prim.Overwrite)
+	// The gradient of a matrix that the batch shares is a sum, whose terms may vanish in float16.
+	summing := func(operand *Tensor, r rule) rule {
+		if out.DType() == Float16 && product(operand.batchShape()) != product(batch) {
+			return inFloat32(r)
+		}
+		return r
+	}
 	return out.record("MatMul",
-		wrt(t, func(g *Tensor, s saved) *Tensor { return g.MatMul(s[0].T()) }, u),
-		wrt(u, func(g *Tensor, s saved) *Tensor { return s[0].T().MatMul(g) }, t))
+		wrt(t, summing(t, func(g *Tensor, s saved) *Tensor { return g.MatMul(s[0].T()) }), u),
+		wrt(u, summing(u, func(g *Tensor, s saved) *Tensor { return s[0].T().MatMul(g) }), t))
 }
 
 // stacked returns t's matrices, broadcast to batch, as an operand [count, rows, columns].
@@ -55,6 +67,11 @@ func (t *Tensor) operandShaped(l *prim.Layout, shape ...int) prim.View {
 // [out] or nil.
 func (t *Tensor) Linear(weight, bias *Tensor) *Tensor {
 	lower(&t, &weight, &bias)
+	return t.linear(weight, bias)
+}
+
+// linear is Linear in the operands' own dtype, whatever mixed precision asks for.
+func (t *Tensor) linear(weight, bias *Tensor) *Tensor {
 	if t.Rank() == 0 || weight.Rank() != 2 {
 		failf([]*Tensor{t, weight, bias}, "needs an input [..., in] and a weight [out, in]")
 	}

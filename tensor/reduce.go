@@ -143,6 +143,9 @@ func (t *Tensor) Prod(dims ...int) *Tensor { return t.prod(dims, t.fold(dims).dr
 func (t *Tensor) ProdKeep(dims ...int) *Tensor { return t.prod(dims, t.fold(dims).kept) }
 
 func (t *Tensor) prod(dims, shape []int) *Tensor {
+	if t.DType().isHalf() {
+		return t.widest().prod(dims, shape).To(t.DType())
+	}
 	f, axes := t.fold(dims), t.axes(dims)
 	order := t.allAxes()
 	if len(axes) > 0 && t.Rank() > 0 {
@@ -151,7 +154,7 @@ func (t *Tensor) prod(dims, shape []int) *Tensor {
 	lines := t.Permute(order...).Reshape(product(shape), f.count)
 	return lines.reduce(prim.Prod, lines.fold([]int{1}), shape).record("Prod",
 		wrt(lines, func(g *Tensor, s saved) *Tensor {
-			return s[0].wide().productsOfOthers().Mul(g.Reshape(g.Numel(), 1))
+			return s[0].productsOfOthers().Mul(g.Reshape(g.Numel(), 1))
 		}, lines))
 }
 

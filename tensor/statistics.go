@@ -45,11 +45,11 @@ func (t *Tensor) StdCorrectedKeep(correction float64, dims ...int) *Tensor {
 }
 
 // variance takes two passes, since a large mean ruins the one-pass formula. A
-// 16-bit t gives float32.
+// 16-bit t gives a wider dtype.
 func (t *Tensor) variance(correction float64, f folding, shape []int) *Tensor {
 	t.needFloat()
 	deviations := func(x *Tensor) *Tensor { return x.Sub(x.mean(f, f.kept)) }
-	x, freedom := t.wide(), float64(f.count)-correction
+	x, freedom := t.widenedFor(2), float64(f.count)-correction
 	return deviations(x.Detach()).reduce(prim.SumSquares, f, shape).DivScalar(max(freedom, 0)).record("Var",
 		wrt(x, func(g *Tensor, s saved) *Tensor {
 			return g.Reshape(f.kept...).MulScalar(2 / freedom).Mul(deviations(s[0]))
@@ -68,13 +68,22 @@ func (t *Tensor) flatAtZero(fn func(*Tensor) *Tensor, value float64) *Tensor {
 // elements that are not zero. The gradient of a zero vector's norm is zero.
 func (t *Tensor) VectorNorm(order float64, dims ...int) *Tensor {
 	f := t.fold(dims)
-	return t.wide().vectorNorm(order, f, f.dropped).To(t.DType())
+	return t.widenedFor(order).vectorNorm(order, f, f.dropped).To(t.DType())
 }
 
 // VectorNormKeep is VectorNorm that leaves dims at size one.
 func (t *Tensor) VectorNormKeep(order float64, dims ...int) *Tensor {
 	f := t.fold(dims)
-	return t.wide().vectorNorm(order, f, f.kept).To(t.DType())
+	return t.widenedFor(order).vectorNorm(order, f, f.kept).To(t.DType())
+}
+
+// widenedFor returns a 16-bit t in a dtype that holds its powers of an order. Float32 holds the
+// squares of float16, but not those of bfloat16.
+func (t *Tensor) widenedFor(order float64) *Tensor {
+	if order == 0 || order == 1 || math.IsInf(order, 0) || order == 2 && t.DType() == Float16 {
+		return t.wide()
+	}
+	return t.widest()
 }
 
 func (t *Tensor) vectorNorm(order float64, f folding, shape []int) *Tensor {
@@ -105,6 +114,6 @@ func (t *Tensor) vectorNorm(order float64, f folding, shape []int) *Tensor {
 // Normalize scales t to a Euclidean length of one along dim, where PyTorch's default
 // is 1. A length below 1e-12 counts as that, so zeros stay zeros.
 func (t *Tensor) Normalize(dim int) *Tensor {
-	x := t.wide()
+	x := t.widenedFor(2)
 	return x.Div(x.VectorNormKeep(2, dim).ClampMin(1e-12)).To(t.DType())
 }

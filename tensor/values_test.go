@@ -120,7 +120,7 @@ func TestConstructors(t *testing.T) {
 func TestScalarsDoNotWrapOrLosePrecision(t *testing.T) {
 	pixels := vectorOf[uint8](44, 200)
 	expectClose(t, "300 is not 44", pixels.EqScalar(300), vectorOf(false, false))
-	expectRefusal(t, "300 does not fit in uint8", func() { pixels.ClampMax(300) })
+	expectClose(t, "nothing is above 300", pixels.ClampMax(300), pixels)
 	for _, dtype := range []tensor.DType{tensor.Float32, tensor.Float16, tensor.BFloat16} {
 		x := tensor.Factory{DType: dtype}.Full(0.1, 1)
 		expectClose(t, "0.1 in "+dtype.String(),

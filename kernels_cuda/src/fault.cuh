@@ -1,4 +1,4 @@
-// The check of indices. A kernel skips a bad one and records it, and the host
+// The check of indices and of integer overflow. A kernel records a fault, and the host
 // reports the first at its next wait.
 #pragma once
 #include "numbers.cuh"
@@ -11,5 +11,9 @@ struct Fault {
     if (u64(candidate) < u64(limit)) return true;
     if (atomicExch(&raised, 1ull) == 0) index = candidate, size = limit;
     return false;
+  }
+
+  DEVICE void overflow() {
+    if (atomicExch(&raised, 1ull) == 0) size = -1;
   }
 };

@@ -1,4 +1,4 @@
-// Gather and scatter, with a thread for each index.
+// Gather and scatter, with a thread for each index, and the check that integers lie in a range.
 #include "fault.cuh"
 #include "lines.cuh"
 
@@ -55,3 +55,18 @@ template <class C> DEVICE void scatter(const Indexed &args) {
   dst.set(target, value);
 }
 ALL_KERNELS(scatter, Indexed)
+
+struct Within {
+  Space space;
+  Operand x;
+  i64 low, high;
+  Fault *fault;
+};
+
+DEVICE void check_within(const Within &args) {
+  Share<i64> mine(args.space);
+  if (mine.idle()) return;
+  Pack<i64> values = mine.load(args.x, args.low);
+  EACH(k) if (values[k] < args.low || values[k] > args.high) args.fault->overflow();
+}
+KERNEL(within, Within, check_within)

@@ -13,9 +13,7 @@ func Conv(y, x Images, f Filters, bias []float32, w prim.Window) {
 		if bias != nil {
 			own = bias[firstOut:][:f.Out]
 		}
-		if suitsWinograd(y, f, w) {
-			winogradOutput(y, x, f, own, w)
-		} else {
+		if !suitsWinograd(y, f, w) || !winogradOutput(y, x, f, own, w) {
 			directOutput(y, x, f, own, w)
 		}
 	})
@@ -28,9 +26,7 @@ func ConvInputGrad(x, y Images, f Filters, w prim.Window) {
 		return
 	}
 	eachGroup(y, x, f, func(y, x Images, f Filters, _ int) {
-		if suitsWinograd(y, f, w) {
-			winogradInputGrad(x, y, f, w)
-		} else {
+		if !suitsWinograd(y, f, w) || !winogradInputGrad(x, y, f, w) {
 			directInputGrad(x, y, f, w)
 		}
 	})

@@ -1,6 +1,9 @@
 package vision
 
 import (
+	"sync/atomic"
+	"unsafe"
+
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
 	"github.com/strut/strut/kernels/internal/simd"
@@ -155,7 +158,9 @@ func newPanelSpace(tiles int) panelSpace {
 }
 
 // winograd convolves in to out. readTaps fills taps [depth, 9, panel], and flip says to turn them by half a circle.
-func winograd(out, in Images, padding [2]int, flip bool, bias []float32, readTaps func(taps []float32, panel, depth span)) {
+// It reports whether out is usable: a NaN or infinity in the input spoils whole tiles, not just its own windows.
+func winograd(out, in Images, padding [2]int, flip bool, bias []float32, readTaps func(taps []float32, panel, depth span)) bool {
+	var spoiled atomic.Bool
 	t, width := newTiling(in, out, padding), panelWidth()
 	firstTap, tapStride := 0, width
 	if flip {
@@ -181,6 +186,9 @@ func winograd(out, in Images, padding [2]int, flip bool, bias []float32, readTap
 			image, top, left := t.corner(task.tiles.first + i)
 			dst, dstRow, dstColumn, inside := stage.place(tileOut, image, top, left)
 			transformOutput(dst, dstRow, dstColumn, &s.tiles[i*width], tileIn*s.tileStride, s.tileStride, task.panel.n, stage.spare)
+			if task.panel.first == 0 && !isFinite(dst, dstRow, dstColumn) { // all channels are spoiled alike
+				spoiled.Store(true)
+			}
 			if !inside {
 				stage.overlap(tileOut, image, top, left, func(buffered, pixel []float32) { copy(pixel, buffered) })
 			}
@@ -189,15 +197,24 @@ func winograd(out, in Images, padding [2]int, flip bool, bias []float32, readTap
 			}
 		}
 	})
+	return !spoiled.Load()
 }
 
-func winogradOutput(y, x Images, f Filters, bias []float32, w prim.Window) {
-	winograd(y, x, w.Padding, false, bias, func(taps []float32, panel, depth span) { f.read(taps, panelWidth(), panel, depth) })
+// isFinite reports whether one channel of an output tile is finite. Its corners tell, since
+// between them they read every pixel of the input tile.
+func isFinite(first *float32, rowStride, columnStride int) bool {
+	bottom, right := (tileOut-1)*rowStride, (tileOut-1)*columnStride
+	tile := unsafe.Slice(first, bottom+right+1)
+	return (tile[0]+tile[right]+tile[bottom]+tile[bottom+right])*0 == 0
 }
 
-func winogradInputGrad(x, y Images, f Filters, w prim.Window) {
+func winogradOutput(y, x Images, f Filters, bias []float32, w prim.Window) bool {
+	return winograd(y, x, w.Padding, false, bias, func(taps []float32, panel, depth span) { f.read(taps, panelWidth(), panel, depth) })
+}
+
+func winogradInputGrad(x, y Images, f Filters, w prim.Window) bool {
 	padding := [2]int{2 - w.Padding[0], 2 - w.Padding[1]}
-	winograd(x, y, padding, true, nil, func(taps []float32, panel, depth span) { f.readAcross(taps, panelWidth(), depth, panel) })
+	return winograd(x, y, padding, true, nil, func(taps []float32, panel, depth span) { f.readAcross(taps, panelWidth(), depth, panel) })
 }
 
 // winogradWeightGrad runs the method backward from y to the filters. Each block of a round has its own partial sum.
