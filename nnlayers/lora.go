@@ -20,15 +20,20 @@ type LoRA struct {
 
 var _ grad.LinearTerm = (*LoRA)(nil)
 
-// NewLoRA returns an update for p, in its dtype and on its device, that starts at zero. It neither
-// attaches itself nor freezes p; [AddLoRA] does both. Option: [Alpha].
+// NewLoRA returns an update for p, on its device, that starts at zero. It is float32, or float64
+// if p is: in 16 bits small steps would be rounded away. It neither attaches itself nor freezes p;
+// [AddLoRA] does both. Option: [Alpha].
 func NewLoRA(p *grad.Parameter, rank int, options ...Option) *LoRA {
 	needPositive("NewLoRA", rank)
 	weight := p.Stored()
 	if weight.Rank() < 2 || weight.Numel() == 0 {
 		fail("NewLoRA", weight, "needs a weight with at least two dimensions, none of them empty")
 	}
-	s := settings{factory: weight.Factory()}.with("NewLoRA", options, "Alpha")
+	factory := weight.Factory()
+	if factory.DType != tensor.Float64 {
+		factory.DType = tensor.Float32
+	}
+	s := settings{factory: factory}.with("NewLoRA", options, "Alpha")
 	out, in := weight.Size(0), weight.Numel()/weight.Size(0)
 	return module.Register(&LoRA{
 		A:     s.parameter(uniformOverRoot(in), rank, in),
@@ -46,10 +51,15 @@ func Alpha(alpha float64) Option {
 // Apply implements grad.Parametrization.
 func (l *LoRA) Apply(weight *tensor.Tensor) *tensor.Tensor {
 	update := l.B.ValueFor(weight).MarkedLike(weight).Mul(l.Scale).MatMul(l.A.ValueFor(weight))
-	return weight.Add(update.Reshape(weight.Shape()...))
+	return weight.Add(update.Reshape(weight.Shape()...)).To(weight.DType())
 }
 
 // Term implements grad.LinearTerm.
 func (l *LoRA) Term(x *tensor.Tensor) *tensor.Tensor {
-	return l.B.Linear(l.A.Linear(x, nil).Mul(l.Scale), nil)
+	dtype := l.A.Stored().DType()
+	term := l.B.Linear(l.A.Linear(x.To(dtype), nil).Mul(l.Scale), nil)
+	if term.DType() != dtype { // grad.Autocast chose it, as for the layer's own product
+		return term
+	}
+	return term.To(x.DType())
 }
