@@ -98,3 +98,11 @@ func TestEmptyOperandsStayInTheGraph(t *testing.T) {
 		expectClose(t, name, gradientAt(t, empty, op), empty)
 	}
 }
+
+func TestScatterGivesNoGradientToAnOverwrittenSource(t *testing.T) {
+	index := vectorOf(2, 0, 2, 1, 1, 1).Reshape(2, 3)
+	got := gradientAt(t, tensor.Ones(2, 3), func(x *tensor.Tensor) *tensor.Tensor {
+		return tensor.Zeros(2, 4).Scatter(1, index, x)
+	})
+	expectClose(t, "gradient", got, vectorOf[float32](0, 1, 1, 0, 0, 1).Reshape(2, 3))
+}

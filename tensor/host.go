@@ -71,13 +71,20 @@ func ToSlice[T Element](t *Tensor) []T {
 	return data
 }
 
-// Item returns the value of a tensor with one element. For an integer beyond 2^53,
-// use ToSlice[int64].
+// Item returns the value of a tensor with one element. It refuses an integer that
+// a float64 would round; ToSlice[int64] reads those.
 func (t *Tensor) Item() float64 {
 	if t.Numel() != 1 {
 		t.failf("needs exactly one element; use ToSlice for more")
 	}
-	return ToSlice[float64](t)[0]
+	if t.DType() != Int64 {
+		return ToSlice[float64](t)[0]
+	}
+	n := ToSlice[int64](t)[0]
+	if v := float64(n); !Int64.holds(v) || int64(v) != n {
+		t.failf("a float64 cannot hold %d; use ToSlice[int64]", n)
+	}
+	return float64(n)
 }
 
 func (t *Tensor) download(to []byte, dtype DType) {

@@ -51,8 +51,7 @@ func (t *Tensor) Gather(dim int, index *Tensor) *Tensor {
 }
 
 // Scatter returns a copy of t with out[index[i][j]][j] = source[i][j] for dim 0,
-// and so on. Of repeated indices the last wins, but as in PyTorch each of their
-// sources gets the gradient; ScatterAdd is exact there.
+// and so on. Of repeated indices the last wins, and only its source gets the gradient.
 func (t *Tensor) Scatter(dim int, index, source *Tensor) *Tensor {
 	return t.clonedFor(index, source).scatterInPlace("Scatter", dim, index, source, prim.Overwrite)
 }
@@ -81,14 +80,24 @@ func (t *Tensor) scatterInPlace(op string, dim int, index, source *Tensor, mode 
 	w := target.beginWrite(&index, &source)
 	check(t.backend().Scatter(target.operand(), source.operand(), index.operand(), axis, mode), t, index)
 
-	kept := wrt(target, passOn)
+	kept, taken := wrt(target, passOn), func(g *Tensor, s saved) *Tensor { return g.Gather(axis, s[0]) }
 	if mode == prim.Overwrite {
 		kept = wrt(target, func(g *Tensor, s saved) *Tensor {
 			return g.Scatter(axis, s[0], g.Factory().Zeros().Expand(s[0].shape()...))
 		}, index)
+		taken = func(g *Tensor, s saved) *Tensor {
+			return g.Gather(axis, s[0]).MaskedFill(s[0].overwritten(axis, g.shape()), 0)
+		}
 	}
-	w.record(op, kept, wrt(source, func(g *Tensor, s saved) *Tensor { return g.Gather(axis, s[0]) }, index))
+	w.record(op, kept, wrt(source, taken, index))
 	return t
+}
+
+// overwritten returns where the index t, of a Scatter into shape, is repeated later along axis.
+func (t *Tensor) overwritten(axis int, shape []int) *Tensor {
+	order := t.Factory().positions(t.Size(axis)).alongAxis(axis, t.shape())
+	last := t.Factory().empty(shape...).scatterInPlace("Scatter", axis, t, order, prim.Overwrite)
+	return last.Gather(axis, t).Ne(order)
 }
 
 // alongAxis repeats the vector index over shape, running along axis.

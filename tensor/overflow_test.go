@@ -28,6 +28,15 @@ func TestIndexArithmeticKeepsItsDType(t *testing.T) {
 	expectRefusal(t, "pass tensor.Scalar(n)", func() { vectorOf(1).AddScalar(1<<53 + 1) })
 }
 
+func TestItemRoundsNoInteger(t *testing.T) {
+	for _, n := range []int64{1<<53 + 1, math.MaxInt64} {
+		expectRefusal(t, "use ToSlice[int64]", func() { tensor.Scalar(n).Item() })
+	}
+	if got := tensor.Scalar(int64(1 << 60)).Item(); got != 1<<60 {
+		t.Errorf("2^60 is %v", got)
+	}
+}
+
 func TestOverflowIsFoundInAnyLayout(t *testing.T) {
 	ids := tensor.Factory{DType: tensor.Int32}.Zeros(300, 300)
 	ids.At(299, 1).Fill(math.MaxInt32)
