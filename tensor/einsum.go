@@ -40,12 +40,12 @@ func Einsum(equation string, operands ...*Tensor) *Tensor {
 	dtype := operands[0].DType()
 	otherDType := func(t *Tensor) bool { return t.DType() != dtype }
 	if !dtype.isHalf() || isOneStep(terms, output) || slices.ContainsFunc(operands, otherDType) {
-		return contractAll(terms, output)
+		return contractAll(terms, output, (*Tensor).MatMul)
 	}
 	for i := range terms { // a partial result may not fit in 16 bits
 		terms[i].Tensor = terms[i].wide()
 	}
-	return contractAll(terms, output).To(dtype)
+	return contractAll(terms, output, (*Tensor).matMul).To(dtype)
 }
 
 // isOneStep reports whether one sum or one product gives the output.
@@ -58,14 +58,14 @@ func isOneStep(terms []term, output []rune) bool {
 	return len(leftOnly)+len(rightOnly) == 0
 }
 
-func contractAll(terms []term, output []rune) *Tensor {
+func contractAll(terms []term, output []rune, matMul func(a, b *Tensor) *Tensor) *Tensor {
 	x := terms[0]
 	for i, y := range terms[1:] {
 		later := slices.Clone(output)
 		for _, z := range terms[i+2:] {
 			later = append(later, z.labels...)
 		}
-		x = contract(x.summedTo(slices.Concat(later, y.labels)), y.summedTo(slices.Concat(later, x.labels)), later)
+		x = contract(x.summedTo(slices.Concat(later, y.labels)), y.summedTo(slices.Concat(later, x.labels)), later, matMul)
 	}
 	return x.summedTo(output).arranged(output)
 }
@@ -182,11 +182,10 @@ func (x term) matrices(batch, rows, columns []rune) *Tensor {
 }
 
 // contract multiplies x and y and sums over shared labels that are not needed later.
-func contract(x, y term, later []rune) term {
+func contract(x, y term, later []rune, multiply func(a, b *Tensor) *Tensor) term {
 	shared, left := partition(x.labels, y.labels)
 	_, right := partition(y.labels, x.labels)
 	batch, inner := partition(shared, later)
-	multiply := (*Tensor).MatMul
 	if len(inner) == 0 {
 		multiply = (*Tensor).Mul
 	}
