@@ -2,6 +2,7 @@ package grad
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/strut/strut/internal/core"
@@ -24,8 +25,7 @@ func Checkpoint(fn func(in ...*tensor.Tensor) *tensor.Tensor, inputs ...*tensor.
 	precision, _ := outer.Precision()
 	inferring := outer.Inferring()
 
-	var first fingerprint
-	tape, mark := core.NewTape(outer, rawAll(inputs), func(mark *core.Mark) (same bool) {
+	tape, mark := core.NewTape(outer, rawAll(inputs), project, func(mark *core.Mark) *core.Tensor {
 		defer core.Suspend()()
 		marks := []*core.Mark{mark, core.GradMark(), core.PrecisionMark(precision)}
 		if inferring {
@@ -33,18 +33,19 @@ func Checkpoint(fn func(in ...*tensor.Tensor) *tensor.Tensor, inputs ...*tensor.
 		}
 		mode, leave := core.ModeOf().Enter(marks...)
 		defer leave()
-		out := fn(aliasesUnder(mode, inputs)...)
-		return first.matches(fingerprintOf(out, mark.TakeIndices()))
+		return raw(fn(aliasesUnder(mode, inputs)...))
 	})
 
 	var arena core.Arena
 	aliases, leave := enter(inputs, mark, core.ScopeMark(&arena))
 	defer leave()
 	out := Keep(fn(aliases...))
-	if err := tape.EndFirstRun(); err != nil {
+	if out == nil {
+		core.Fail(errors.New("the function returned nil"))
+	}
+	if err := tape.EndFirstRun(raw(out)); err != nil {
 		core.Fail(errors.Unwrap(err))
 	}
-	first = fingerprintOf(out, mark.TakeIndices())
 	if !tape.Encloses() { // an inner checkpoint runs again from tensors of this one
 		arena.Sweep()
 	}
@@ -55,3 +56,29 @@ func Checkpoint(fn func(in ...*tensor.Tensor) *tensor.Tensor, inputs ...*tensor.
 // goroutine or for x, which may be nil. A layer asks before a side effect that is not the
 // update of a tensor, such as counting in a Go variable.
 func Replaying(x *tensor.Tensor) bool { return modeOf([]*tensor.Tensor{x}).Replaying() }
+
+// project is the core.Projection of checkpoints. The first row is for the ordinary elements of
+// t and the second for the extreme ones. Those count by their logarithm, so that an infinity,
+// or a logit masked by -1e9, neither hides the others nor moves unnoticed.
+func project(t *core.Tensor) (sums *core.Tensor) {
+	defer core.Suspend()()
+	const extreme, forNaN = 1e3, 200
+	_ = Scope(func(in ...*tensor.Tensor) error { // the function returns no error
+		x := in[0].To(tensor.Float32)
+		random := x.Factory()
+		random.Generator = tensor.NewGenerator(0)
+		weights := random.Uniform(-1, 1, x.Shape()...)
+
+		size := x.Abs()
+		ordinary := size.LtScalar(extreme)
+		logarithm := size.Clamp(1, math.MaxFloat32).Log().Mul(x.Sign()).MaskedFill(x.IsNaN(), forNaN)
+		var rows []*tensor.Tensor
+		for _, part := range []*tensor.Tensor{x.MaskedFill(ordinary.LogicalNot(), 0), logarithm.MaskedFill(ordinary, 0)} {
+			part = part.Mul(weights)
+			rows = append(rows, tensor.Stack(0, part.Sum(), part.Square().Sum()))
+		}
+		sums = raw(Keep(tensor.Stack(0, rows...)))
+		return nil
+	}, (*tensor.Tensor)(t.Detached(nil)))
+	return sums
+}

@@ -111,6 +111,15 @@ func TestCheckpointMatchesBranchesThatRunInAnotherOrder(t *testing.T) {
 	wantValues(t, tensor.Stack(0, a.Grad(), b.Grad()), 4, 6)
 }
 
+func TestCheckpointMatchesBranchesThatDifferOnlyInAConstant(t *testing.T) {
+	x, factors := tensor.Ones().RequireGrad(), []float64{2, 3}
+	backward(t, grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor {
+		defer slices.Reverse(factors)
+		return in[0].MulScalar(factors[0]).Square().Add(in[0].MulScalar(factors[1]).Square())
+	}, x))
+	wantValues(t, x.Grad(), 26)
+}
+
 func TestCheckpointNoticesChangesThatLeaveTheResultAlike(t *testing.T) {
 	x, w := tensor.Full(2).RequireGrad(), grad.NewParameter(tensor.Full(3))
 	for _, changed := range list(x, w.Stored()) {

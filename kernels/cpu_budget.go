@@ -34,7 +34,7 @@ func exceeds(bytes int64, share float64) bool {
 
 // makeRoom hands the idle blocks to the collector if a new one would come near the limit.
 func makeRoom(bytes int) {
-	if exceeds(watched.bytes.Load()+idleBytes.Load()+int64(bytes), 0.75) {
+	if exceeds(watched.bytes.Load()+idleBytes.Load()+int64(bytes), 2.0/3) {
 		dropIdle(0)
 	}
 }
@@ -46,7 +46,7 @@ var leader struct {
 	lastSeen  time.Time
 }
 
-// waitForRoom lets inferences take turns while together they hold over half of the room. A leader
+// waitForRoom lets inferences take turns while together they hold over a third of the room. A leader
 // that stops allocating loses its turn, since it may be waiting for one of the others.
 func waitForRoom(inference *prim.Inference, bytes int) {
 	const stalled = time.Second
@@ -60,7 +60,7 @@ func waitForRoom(inference *prim.Inference, bytes int) {
 		leader.inference, leader.lastSeen = inference, time.Now()
 		return true
 	}
-	for exceeds(watched.bytes.Load()+int64(bytes), 0.5) && !leads() {
+	for exceeds(watched.bytes.Load()+int64(bytes), 1.0/3) && !leads() {
 		time.Sleep(time.Millisecond)
 	}
 }

@@ -3,7 +3,6 @@ package core
 import (
 	"errors"
 	"iter"
-	"maps"
 	"sync"
 	"sync/atomic"
 )
@@ -16,10 +15,15 @@ var ErrReplayDiffers = errors.New("the checkpointed function gave another result
 // each random draw and leaves a stand-in for each saved tensor. The replay repeats the
 // draws and fills the stand-ins, and whatever else it changed is then undone.
 type Tape struct {
-	inputs []Saved
-	first  *tapeRun
-	// replay runs the function under mark, and reports whether the result was the same.
-	replay func(mark *Mark) bool
+	inputs  []Saved
+	replay  func(*Mark) (result *Tensor)
+	project Projection
+
+	// What the first run left for the replay.
+	first    *tapeRun
+	result   *fingerprint
+	standIns map[saver][]*standIn
+
 	once   sync.Once
 	failed error
 }
@@ -32,37 +36,43 @@ type tapeRun struct {
 	encloses  atomic.Bool // another checkpoint
 	changes   *journal
 
-	mu sync.Mutex
-	// The first run adds to draws and standIns, and a replay takes from its copies of them.
-	draws    map[*Stream][]Position
-	standIns map[saver][]*standIn
-	indices  []*Tensor
+	mu    sync.Mutex
+	draws map[*Stream][]Position // the first run adds to them, and a replay takes from a copy
+	saved map[saver][]Saved
 }
 
-// A saver identifies a node in both runs. The order of the ops alone would not,
-// if the function ranges over a map or starts goroutines.
+// A saver identifies a saved tensor in both runs. The order of the ops would not, if the
+// function ranges over a map or starts goroutines. Tensors that share a saver, as those of
+// two branches that differ in a constant do, are told apart by their fingerprints.
 type saver struct {
-	op      string
-	lineage uint64
+	op       string
+	lineage  uint64
+	position int // among what the op saved
 }
 
 type standIn struct {
-	tape  *Tape
-	saved Saved
+	tape        *Tape
+	fingerprint *fingerprint // may be nil
+	saved       Saved
 }
 
-// NewTape returns a tape that calls replay when a saved tensor is first needed, and the mark
-// for the first run. The inputs of the function, which may be nil, must not change until then.
-func NewTape(mode *Mode, inputs []*Tensor, replay func(mark *Mark) (same bool)) (*Tape, *Mark) {
+// NewTape returns a tape for a call under mode, and the mark for the first run. It calls replay,
+// to run the function under another mark, when a saved tensor is first needed. The inputs of
+// the function, which may be nil, must not change until then.
+func NewTape(mode *Mode, inputs []*Tensor, project Projection, replay func(*Mark) *Tensor) (*Tape, *Mark) {
 	for _, run := range mode.runs() {
 		run.encloses.Store(true)
 	}
-	t := &Tape{replay: replay}
-	t.first = &tapeRun{tape: t, changes: newJournal(), draws: map[*Stream][]Position{}, standIns: map[saver][]*standIn{}}
+	t := &Tape{replay: replay, project: project, standIns: map[saver][]*standIn{}}
+	t.first = t.newRun(map[*Stream][]Position{})
 	for _, input := range inputs {
 		t.inputs = append(t.inputs, save(input))
 	}
 	return t, t.first.mark()
+}
+
+func (t *Tape) newRun(draws map[*Stream][]Position) *tapeRun {
+	return &tapeRun{tape: t, replaying: t.first != nil, changes: newJournal(), draws: draws, saved: map[saver][]Saved{}}
 }
 
 func (r *tapeRun) mark() *Mark {
@@ -71,10 +81,26 @@ func (r *tapeRun) mark() *Mark {
 	return mark
 }
 
-// EndFirstRun reports whether the function left its inputs alone.
-func (t *Tape) EndFirstRun() error {
+// EndFirstRun takes the function's result, and reports whether it left its inputs alone.
+func (t *Tape) EndFirstRun(result *Tensor) error {
 	t.first.changes.close()
+	t.result = t.project.fingerprint(result)
+	for key, group := range t.first.saved {
+		for i, s := range t.standIns[key] {
+			s.fingerprint = t.fingerprintIfNeeded(group, i)
+		}
+	}
+	clear(t.first.saved)
 	return t.checkInputs()
+}
+
+// fingerprintIfNeeded is for one of the tensors that share a saver. One that is alone needs
+// none, unless it is an index or a mask, which may steer gradients and leave no trace in the result.
+func (t *Tape) fingerprintIfNeeded(group []Saved, i int) *fingerprint {
+	if saved := group[i]; (len(group) > 1 || !saved.tensor.dtype.IsFloat()) && saved.check("") == nil {
+		return t.project.fingerprint(saved.tensor)
+	}
+	return nil
 }
 
 // Encloses reports whether another checkpoint began during the first run.
@@ -108,15 +134,7 @@ func (m *Mode) runs() iter.Seq2[*Mark, *tapeRun] {
 	}
 }
 
-// TakeIndices returns the integer and bool tensors that the run of m has saved. They steer
-// gradients, so a replay must repeat them even where they leave no trace in the result.
-func (m *Mark) TakeIndices() (indices []*Tensor) {
-	run := m.running()
-	indices, run.indices = run.indices, nil
-	return indices
-}
-
-// takeSaved replaces what n saved by stand-ins, or during a replay fills those in.
+// takeSaved notes what n saved, and in the first run replaces it by stand-ins.
 // A parameter takes no extra memory, so it stays and a change to it is noticed.
 func (m *Mark) takeSaved(n *Node) {
 	r := m.running()
@@ -125,25 +143,15 @@ func (m *Mark) takeSaved(n *Node) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	key := saver{n.Op, n.lineage}
 	for i, saved := range n.saved {
 		if saved.tensor == nil || saved.storage.Owned() {
 			continue
 		}
-		if !saved.tensor.dtype.IsFloat() {
-			r.indices = append(r.indices, saved.tensor)
-		}
-		switch waiting := r.standIns[key]; {
-		case !r.replaying:
+		key := saver{n.Op, n.lineage, i}
+		r.saved[key] = append(r.saved[key], saved)
+		if !r.replaying {
 			n.saved[i] = Saved{standIn: &standIn{tape: r.tape}}
-			r.standIns[key] = append(waiting, n.saved[i].standIn)
-		case len(waiting) == 0:
-			Fail(ErrReplayDiffers)
-		default:
-			waiting[0].saved = saved
-			if r.standIns[key] = waiting[1:]; len(waiting) == 1 {
-				delete(r.standIns, key)
-			}
+			r.tape.standIns[key] = append(r.tape.standIns[key], n.saved[i].standIn)
 		}
 	}
 	if len(n.saved) > len(n.saves) {
@@ -167,43 +175,6 @@ func (r *tapeRun) draw(s *Stream, fresh func() Position) Position {
 	}
 	r.draws[s] = draws[1:]
 	return draws[0]
-}
-
-func (s *standIn) resolve() (Saved, error) {
-	t := s.tape
-	t.once.Do(func() {
-		t.failed = ErrReplayDiffers // stands if the replay panics
-		// A function that skips its updates in a replay needs to find them done.
-		maySkipUpdates := t.first.asked.Load() && !t.first.changes.empty()
-		if t.replayFrom(t.first.changes) || maySkipUpdates && t.replayFrom(newJournal()) {
-			t.failed = nil
-		}
-		t.first, t.replay = nil, nil // from here only its node holds a stand-in and its tensor
-	})
-	return s.saved, t.failed
-}
-
-// replayFrom runs the function again with the old values in start, and leaves all as it found it.
-func (t *Tape) replayFrom(start *journal) (same bool) {
-	run := &tapeRun{
-		tape: t, replaying: true, changes: newJournal(),
-		draws: maps.Clone(t.first.draws), standIns: maps.Clone(t.first.standIns),
-	}
-	run.changes.noteAll(start)
-	defer func() {
-		run.changes.close()
-		run.changes.rewind()
-	}()
-	start.rewind()
-	if !t.replay(run.mark()) || len(run.standIns) > 0 {
-		return false
-	}
-	for _, filled := range t.first.standIns {
-		for _, s := range filled {
-			s.saved = run.changes.outliving(s.saved)
-		}
-	}
-	return true
 }
 
 // Taped reports whether a checkpointed function is running.
