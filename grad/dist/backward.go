@@ -9,7 +9,6 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/core"
-	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
 
@@ -20,6 +19,7 @@ type batch struct {
 	// The gradients are the sum over count examples divided by unit, the size of the first
 	// part. That keeps them in the range of a 16-bit type, and one part exact.
 	unit    int
+	sources []source
 	failure error
 }
 
@@ -45,7 +45,9 @@ func (r *Replica) Accumulate(loss *tensor.Tensor, count int, opts ...grad.Option
 // tokens; if count is 0 it is ignored and may be nil. A parameter that no rank used gets no
 // gradient. Gradients are sent while the pass runs.
 //
-// It is collective. If it fails on one rank it fails on all, and drops the gradients.
+// It refuses batches from loaders that are not the ranks' shards of one, unless they have
+// data.PerRank. It is collective. If it fails on one rank it fails on all, and drops the
+// gradients.
 func (r *Replica) Backward(loss *tensor.Tensor, count int, opts ...grad.Option) error {
 	err := r.backward(loss, count, opts)
 	for _, m := range r.members {
@@ -95,7 +97,7 @@ func (r *Replica) prepare(loss *tensor.Tensor, count int) (weighted *tensor.Tens
 		}
 	}
 	r.begun = true
-	if err = cmp.Or(err, checkCount(count)); err != nil || count == 0 {
+	if err = cmp.Or(err, checkCount(count), r.noteSources()); err != nil || count == 0 {
 		return nil, nil, err
 	}
 	if loss == nil {
@@ -151,21 +153,24 @@ func (r *Replica) agree(failure error) (total float64, used []*member, err error
 	w := r.world
 	var description, body []byte
 	var samples []float64
+	var streams []*tensor.Generator
 	entries, err := r.parameters()
 	if failure = cmp.Or(failure, err); failure == nil && w.comm != nil {
 		description = fmt.Appendf(describe(entries, r.model), "a replica at step %d\n", r.steps)
 		if r.steps == 0 || r.steps%sampleEvery == 1 {
 			failure = tensor.Try(func() { samples = samplesOf(entries) })
 		}
-		for _, stream := range module.Streams(r.model) {
+		streams = w.streamsOf(r.model)
+		for _, stream := range streams {
 			stream.Uint64() // so that the others get new streams even if rank 0 drew nothing
 		}
 	}
 	digest := sha256.Sum256(description)
 	body = appendFloats(appendFloats(append(body, digest[:]...), float64(r.count)), samples...)
+	body = appendSources(body, r.sources)
 	body = append(body, flagsOf(r.members, func(m *member) bool { return m.pending || m.gradient() != nil })...)
-	if failure == nil && w.comm != nil && w.Rank() == 0 {
-		body = appendStreams(body, r.model)
+	if w.Rank() == 0 {
+		body = appendPositions(body, streams...)
 	}
 	all, err := w.exchange("Backward", body, failure)
 	if err != nil {
@@ -177,6 +182,7 @@ func (r *Replica) agree(failure error) (total float64, used []*member, err error
 		}
 	}
 	var first []float64
+	sources := make([][]source, len(all))
 	for rank, theirs := range all {
 		var numbers []float64
 		if numbers, all[rank] = cutFloats(theirs[len(digest):], 1+len(samples)); rank == 0 {
@@ -185,12 +191,18 @@ func (r *Replica) agree(failure error) (total float64, used []*member, err error
 		if err := compareSamples(entries, first[1:], numbers[1:], rank); err != nil {
 			return 0, nil, err
 		}
+		sources[rank], all[rank] = cutSources(all[rank])
 		total += numbers[0]
+	}
+	if err := compareSources(sources); err != nil {
+		return 0, nil, err
 	}
 	if total == 0 {
 		return 0, nil, errNoExamples
 	}
-	w.deriveStreams(r.model, all[0][len(r.members):])
+	if w.comm != nil {
+		w.deriveStreams(all[0][len(r.members):], streams...)
+	}
 	return total, flaggedByAny(r.members, all), nil
 }
 

@@ -19,7 +19,7 @@ func (w *World) OnFirst(fn func() error) error {
 	if w.Rank() == 0 {
 		failure = fn()
 	}
-	return w.share("the end of OnFirst", failure)
+	return w.endOnFirst(failure)
 }
 
 // Any reports whether the condition holds on some rank. It lets ranks decide together on

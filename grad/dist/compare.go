@@ -37,6 +37,13 @@ func describe(entries []module.Entry, model module.Module) []byte {
 
 // compareModels names the first line in which the ranks' descriptions differ.
 func (w *World) compareModels(call string, description []byte, failure error) error {
+	return w.compareLines(call, description, failure,
+		"dist: the ranks' models differ: rank 0 has %s where rank %d has %s")
+}
+
+// compareLines fails at the first line in which a rank's description is not rank 0's. The
+// format takes rank 0's line, the other rank and its line.
+func (w *World) compareLines(call string, description []byte, failure error, format string) error {
 	all, err := w.exchange(call, description, failure)
 	if err != nil {
 		return err
@@ -46,7 +53,7 @@ func (w *World) compareModels(call string, description []byte, failure error) er
 	for rank := range all {
 		for i, line := range linesOf(rank) {
 			if line != first[i] {
-				return fmt.Errorf("dist: the ranks' models differ: rank 0 has %s where rank %d has %s", first[i], rank, line)
+				return fmt.Errorf(format, first[i], rank, line)
 			}
 		}
 	}
@@ -78,8 +85,17 @@ func samplesOf(entries []module.Entry) (samples []float64) {
 
 // compareSamples names the first entry in which a rank's samples are not those of rank 0.
 func compareSamples(entries []module.Entry, first, theirs []float64, rank int) error {
+	if key, gap := firstDrift(entries, first, theirs); key != "" {
+		return fmt.Errorf("dist: the replicas have drifted apart: %q differs by %.3g between ranks 0 and %d; "+
+			"all ranks must load, set and step the model alike, with the same optimizer and rate", key, gap, rank)
+	}
+	return nil
+}
+
+// firstDrift returns the key of the first entry whose samples differ beyond rounding, if any.
+func firstDrift(entries []module.Entry, first, theirs []float64) (key string, gap float64) {
 	if slices.Equal(first, theirs) {
-		return nil
+		return "", 0
 	}
 	for _, e := range entries {
 		count := sampleCount(e.Tensor)
@@ -95,10 +111,9 @@ func compareSamples(entries []module.Entry, first, theirs []float64, rank int) e
 			}
 		}
 		if gap > driftTolerance*largest {
-			return fmt.Errorf("dist: the replicas have drifted apart: %q differs by %.3g between ranks 0 and %d; "+
-				"all ranks must load, set and step the model alike, with the same optimizer and rate", e.Keys[0], gap, rank)
+			return e.Keys[0], gap
 		}
 		first, theirs = first[count:], theirs[count:]
 	}
-	return nil
+	return "", 0
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/strut/strut/grad/dist/internal/mpi"
 	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/internal/ranks"
 	"github.com/strut/strut/tensor"
 )
 
@@ -27,6 +28,7 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	os.Setenv("GOMAXPROCS", cmp.Or(os.Getenv("GOMAXPROCS"), "2")) // so that run leaves it alone
+	ranks.Several.Store(true)
 	status := m.Run()
 	if launched != nil {
 		if launched.Close(); !recoversFrom(nil) { // the handlers outlive its end too
@@ -47,15 +49,15 @@ func onRanks(t *testing.T, phrase string, fn func(*World) error) {
 	if launched == nil {
 		comms = goroutineComms(3)
 	}
-	var ranks sync.WaitGroup
+	var group sync.WaitGroup
 	for _, comm := range comms {
-		ranks.Go(func() {
+		group.Go(func() {
 			if err := expect(run(comm, fn), phrase); err != nil {
 				t.Errorf("rank %d: %v", comm.Rank(), err)
 			}
 		})
 	}
-	ranks.Wait()
+	group.Wait()
 }
 
 func expect(err error, phrase string) error {

@@ -8,17 +8,20 @@ import (
 	"slices"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/ranks"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
 
 // A Replica keeps this rank's copy of a model equal to those of the others.
 type Replica struct {
-	world   *World
-	model   module.Module
-	members []*member
-	closed  bool
-	steps   int
+	world    *World
+	model    module.Module
+	members  []*member
+	closed   bool
+	steps    int
+	finder   sourceFinder
+	comparer ranks.Comparer
 
 	batch
 	arrived func(*member) // set while one of the replica's own passes runs
@@ -47,9 +50,12 @@ func (m *member) gradient() *tensor.Tensor { return (*tensor.Tensor)(raw(m.Tenso
 // It is collective.
 //
 // Until the replica is closed, a plain grad.Backward that reaches the model fails, and the
-// other ranks' random streams follow from rank 0's while differing from them.
+// Step of an optimizer that holds its parameters is collective. From here on the other
+// ranks' random streams, the default generator included, follow from rank 0's while
+// differing from them.
 func (w *World) Replicate(model module.Module) (*Replica, error) {
 	r := &Replica{world: w, model: model}
+	r.comparer = r.compareUpdates
 	var description []byte
 	entries, err := module.Entries(model)
 	if err == nil {
@@ -75,6 +81,7 @@ func (w *World) Replicate(model module.Module) (*Replica, error) {
 	for _, m := range r.members {
 		m.Parameter.ZeroGrad()
 		m.leaf().Accumulated = func() { r.take(m) }
+		ranks.SetComparer(m.leaf(), &r.comparer)
 	}
 	return r, nil
 }
@@ -99,9 +106,10 @@ func (w *World) copyFirst(entries []module.Entry, model module.Module) (failure 
 			return err
 		})
 	}
-	all, err := w.exchange("the end of Replicate", appendStreams(nil, model), failure)
+	streams := w.streamsOf(model)
+	all, err := w.exchange("the end of Replicate", appendPositions(nil, streams...), failure)
 	if err == nil {
-		w.deriveStreams(model, all[0])
+		w.deriveStreams(all[0], streams...)
 	}
 	return err
 }
@@ -161,5 +169,6 @@ func (r *Replica) Close() {
 	r.closed = true
 	for _, m := range r.members {
 		m.leaf().Accumulated = nil
+		ranks.SetComparer(m.leaf(), nil)
 	}
 }

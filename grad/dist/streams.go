@@ -1,32 +1,59 @@
 package dist
 
 import (
+	"bytes"
+
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
 
 // The other ranks' random streams are derived from rank 0's anew at every step. So ranks draw
-// different masks, and yet a checkpoint from rank 0 holds the position of all.
+// different masks and noise, and yet a checkpoint from rank 0 holds the position of all.
 
-// appendStreams adds the position of each stream of the model to body.
-func appendStreams(body []byte, model module.Module) []byte {
+// streamsOf returns the default generator and the streams of the model.
+func (w *World) streamsOf(model module.Module) []*tensor.Generator {
+	streams := []*tensor.Generator{w.generator}
 	for _, stream := range module.Streams(model) {
+		streams = append(streams, stream)
+	}
+	return streams
+}
+
+// appendPositions adds the position of each stream to body.
+func appendPositions(body []byte, streams ...*tensor.Generator) []byte {
+	for _, stream := range streams {
 		position, _ := stream.MarshalBinary() // cannot fail
 		body = append(body, position...)
 	}
 	return body
 }
 
-// deriveStreams sets this rank's streams from the positions of rank 0's.
-func (w *World) deriveStreams(model module.Module, positions []byte) {
+// deriveStreams sets this rank's streams from the positions of rank 0's. The first is the
+// default generator.
+func (w *World) deriveStreams(positions []byte, streams ...*tensor.Generator) {
+	size := len(positions) / len(streams)
+	w.derivedFrom = bytes.Clone(positions[:size])
 	if w.Rank() == 0 {
 		return
 	}
-	for _, stream := range module.Streams(model) {
-		own, _ := stream.MarshalBinary()
-		_ = stream.UnmarshalBinary(positions[:len(own)]) // fails only for another length
-		own, _ = tensor.NewGenerator(stream.Uint64() + uint64(w.Rank())).MarshalBinary()
-		_ = stream.UnmarshalBinary(own)
-		positions = positions[len(own):]
+	for i, stream := range streams {
+		var first tensor.Generator
+		_ = first.UnmarshalBinary(positions[i*size:][:size]) // fails only for another length
+		_ = stream.UnmarshalBinary(appendPositions(nil, tensor.NewGenerator(first.Uint64()+uint64(w.Rank()))))
 	}
+}
+
+// endOnFirst shares the failure of OnFirst's function, which may have saved a checkpoint. If
+// rank 0 has drawn since the last step, the others' default generators follow as they will
+// on a resume.
+func (w *World) endOnFirst(failure error) error {
+	var position []byte
+	if w.derivedFrom != nil {
+		position = appendPositions(nil, w.generator)
+	}
+	all, err := w.exchange("the end of OnFirst", position, failure)
+	if err == nil && !bytes.Equal(all[0], w.derivedFrom) {
+		w.deriveStreams(all[0], w.generator)
+	}
+	return err
 }

@@ -10,7 +10,9 @@ import (
 
 	"github.com/strut/strut/grad/dist/internal/mpi"
 	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/internal/ranks"
 	"github.com/strut/strut/kernels"
+	"github.com/strut/strut/tensor"
 )
 
 // A World is the ranks of a job, as one of them sees it. The zero value is a world of one.
@@ -18,6 +20,9 @@ type World struct {
 	comm      mpi.Comm // nil when alone
 	localRank int
 	groups    map[kernels.Backend]prim.Group
+
+	generator   *tensor.Generator // the default one
+	derivedFrom []byte            // its position on rank 0 when the others last followed; nil before Replicate
 
 	ended error // why no collective can follow; all ranks know
 	lost  bool  // the others are waiting in a call that this rank cannot make
@@ -41,12 +46,13 @@ func Run(fn func(*World) error) error {
 	if err != nil {
 		return fmt.Errorf("dist: %w", err)
 	}
+	ranks.Several.Store(true)
 	return run(comm, fn)
 }
 
 // run does not close the world after a panic, so that the launcher ends the job.
 func run(comm mpi.Comm, fn func(*World) error) error {
-	w := &World{comm: comm, groups: map[kernels.Backend]prim.Group{}}
+	w := &World{comm: comm, groups: map[kernels.Backend]prim.Group{}, generator: tensor.DefaultGenerator()}
 	err := w.meetNeighbours()
 	if err == nil {
 		err = fn(w)

@@ -8,12 +8,14 @@ import (
 	"sync"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/ranks"
 	"github.com/strut/strut/tensor"
 )
 
 // A Loader hands out a data set in batches, and remembers how far it has come. It
 // is for one goroutine.
 type Loader[B any] struct {
+	id        uint64
 	dataset   Dataset[B]
 	batchSize int
 	options
@@ -31,6 +33,7 @@ type options struct {
 	seeded            bool
 	prefetch          int
 	shard, shards     int
+	perRank           bool
 }
 
 // Shuffle takes each epoch in another order.
@@ -45,15 +48,11 @@ func DropLast() Option { return func(o *options) { o.dropLast = true } }
 // Prefetch sets how many batches are made ahead of the loop: 2 by default, at least 1.
 func Prefetch(batches int) Option { return func(o *options) { o.prefetch = batches } }
 
-// Shard makes the loader give only part index of count of each batch, so that count
-// processes with one Seed together see the batches that one alone would. The part
-// of a short last batch may be empty. With Shuffle it needs Seed.
-func Shard(index, count int) Option { return func(o *options) { o.shard, o.shards = index, count } }
-
 // NewLoader returns a loader at the start of its first epoch. It panics with a
 // *tensor.Error if a number makes no sense, or an epoch would have no batch.
 func NewLoader[B any](dataset Dataset[B], batchSize int, opts ...Option) *Loader[B] {
-	l := &Loader[B]{dataset: dataset, batchSize: batchSize, options: options{seed: tensor.NewStream().Uint64(), prefetch: 2, shards: 1}}
+	l := &Loader[B]{id: ranks.NewLoader(), dataset: dataset, batchSize: batchSize}
+	l.options = options{seed: tensor.NewStream().Uint64(), prefetch: 2, shards: 1}
 	for _, opt := range opts {
 		opt(&l.options)
 	}

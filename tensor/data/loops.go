@@ -34,6 +34,8 @@ func (l *Loader[B]) Batches() iter.Seq2[B, error] {
 			l.passAside(yield)
 			return
 		}
+		yield, leave := l.watched(yield)
+		defer leave()
 		at, pulled := rangeStatement()
 		if !pulled { // iter.Pull may never come back to its loop, so no other is inside that one
 			l.inBody = true

@@ -1,0 +1,61 @@
+package dist
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/ranks"
+	"github.com/strut/strut/module"
+	"github.com/strut/strut/tensor"
+)
+
+const optimizerAdvice = "restore the checkpoint on every rank, and give all the same options and rate"
+
+// compareUpdates runs at the start of an optimizer's Step, and so makes that collective.
+func (r *Replica) compareUpdates(updates []ranks.Update) error {
+	if r.world.comm == nil {
+		return nil
+	}
+	keys := make(map[*core.Leaf]string, len(r.members))
+	for _, m := range r.members {
+		keys[m.leaf()] = m.Keys[0]
+	}
+	var description []byte
+	var state []module.Entry
+	for _, u := range updates {
+		key, replicated := keys[u.Leaf]
+		if !replicated {
+			continue
+		}
+		description = fmt.Appendf(description, "%q under %s\n", key, u.Rule)
+		for _, t := range u.State {
+			if r.steps%sampleEvery == 1 {
+				state = append(state, module.Entry{Keys: []string{key}, Tensor: (*tensor.Tensor)(t)})
+			}
+		}
+	}
+	description = fmt.Appendln(description, len(state), "tensors of state")
+	digest := sha256.Sum256(description)
+	var samples []float64
+	failure := tensor.Try(func() { samples = samplesOf(state) })
+	all, err := r.world.exchange("an optimizer's Step", appendFloats(digest[:], samples...), failure)
+	if err != nil {
+		return err
+	}
+	for _, theirs := range all {
+		if !bytes.HasPrefix(theirs, digest[:]) {
+			return r.world.compareLines("comparing optimizers", description, nil,
+				"dist: the ranks' optimizers differ: rank 0 has %s where rank %d has %s; "+optimizerAdvice)
+		}
+	}
+	first, _ := cutFloats(all[0][len(digest):], len(samples))
+	for rank, body := range all {
+		theirs, _ := cutFloats(body[len(digest):], len(samples))
+		if key, _ := firstDrift(state, first, theirs); key != "" {
+			return fmt.Errorf("dist: the ranks' optimizers differ: ranks 0 and %d have other state for %q; %s", rank, key, optimizerAdvice)
+		}
+	}
+	return nil
+}
