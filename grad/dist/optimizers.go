@@ -29,7 +29,7 @@ func (r *Replica) compareUpdates(updates []ranks.Update) error {
 		if !replicated {
 			continue
 		}
-		description = fmt.Appendf(description, "%q under %s\n", key, u.Rule)
+		description = fmt.Appendf(description, "%q at step %d of %s\n", key, u.Steps, u.Rule)
 		for _, t := range u.State {
 			if r.steps%sampleEvery == 1 {
 				state = append(state, module.Entry{Keys: []string{key}, Tensor: (*tensor.Tensor)(t)})

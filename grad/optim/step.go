@@ -15,7 +15,8 @@ import (
 //   - a gradient that it has used was not cleared, or holds another model's loss;
 //   - an [Accumulator] has not finished;
 //   - a parameter that forward passes keep using has never had a gradient;
-//   - a buffer needs a gradient, or an untagged tensor collects one.
+//   - a buffer needs a gradient, or an untagged tensor collects one;
+//   - the model is replicated, and another rank's optimizer differs.
 //
 // It waits for the device once, unless clipping has just done so.
 func (o *Optimizer) Step() (err error) {
@@ -26,6 +27,9 @@ func (o *Optimizer) Step() (err error) {
 }
 
 func (o *Optimizer) step() error {
+	if err := o.agreeWithRanks(); err != nil {
+		return err
+	}
 	gradients, err := o.checkedGradients()
 	if err != nil {
 		return err

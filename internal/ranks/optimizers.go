@@ -11,7 +11,8 @@ import (
 // An Update is what an optimizer is about to do to one parameter.
 type Update struct {
 	Leaf  *core.Leaf
-	Rule  string         // the algorithm, rate, options and steps so far, in words
+	Rule  string         // the algorithm, rate and options, in words
+	Steps int            // so far
 	State []*core.Tensor // such as Adam's averages
 }
 
