@@ -98,11 +98,15 @@ func (a *MultiheadAttention) recall(query, memory *tensor.Tensor, attend Attend,
 	return a.output(q.AttentionWith(k, v, a.options(attend, q, k.Size(2))), query)
 }
 
-func (a *MultiheadAttention) check(query, key, value *tensor.Tensor) {
-	rank, batch := query.Rank(), 1
+func (a *MultiheadAttention) batchDim() int {
 	if a.batchFirst {
-		batch = 0
+		return 0
 	}
+	return 1
+}
+
+func (a *MultiheadAttention) check(query, key, value *tensor.Tensor) {
+	rank, batch := query.Rank(), a.batchDim()
 	if rank != 2 && rank != 3 || key.Rank() != rank || value.Rank() != rank || key.Size(0) != value.Size(0) ||
 		rank == 3 && (key.Size(1) != value.Size(1) || key.Size(batch) != query.Size(batch)) {
 		fail("MultiheadAttention", query, "needs sequences with the batch along dimension %d, or with none, and as many values as keys; "+

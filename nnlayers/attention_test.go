@@ -150,3 +150,26 @@ func TestDecoderAloneIsATransformersDecoder(t *testing.T) {
 	x, memory, causal := tensor.Randn(2, 4, 8), tensor.Randn(2, 3, 8), nn.Attend{Causal: true}
 	wantClose(t, "the output", alone.Forward(x, memory, causal, nn.Attend{}), whole.Decoder.Forward(x, memory, causal, nn.Attend{}))
 }
+
+func TestCacheRefusesAnotherMemory(t *testing.T) {
+	decoder := nn.NewTransformerDecoder(8, 2, 2, smallBlocks...)
+	for _, forward := range []func(x, memory *tensor.Tensor, self, cross nn.Attend) *tensor.Tensor{
+		decoder.Forward, decoder.Layers[0].Forward,
+	} {
+		cache, memory := new(nn.KVCache), tensor.Randn(2, 3, 8)
+		step := func(memory *tensor.Tensor) {
+			grad.Infer(func(x *tensor.Tensor) *tensor.Tensor {
+				return forward(x, memory, nn.Attend{Causal: true, Cache: cache}, nn.Attend{})
+			}, tensor.Randn(memory.Size(0), 1, 8))
+		}
+		step(memory)
+		step(memory.Clone())
+		rows := tensor.FromSlice([]int{1, 1, 0})
+		cache = cache.Select(rows)
+		step(memory.IndexSelect(0, rows))
+		wantRefused(t, "not the memory that the cache began with", func() { step(tensor.Randn(3, 3, 8)) })
+		cache.Truncate(0)
+		step(memory.MulScalarInPlace(2))
+		wantRefused(t, "not the memory that the cache began with", func() { step(memory.MulScalarInPlace(2)) })
+	}
+}

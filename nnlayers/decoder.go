@@ -38,9 +38,13 @@ func (s settings) decoderLayer(constructor string, width, heads int) *Transforme
 // Forward keeps the shape of x. What its positions see of x is up to self, which must say Causal
 // to hide the future, and what they see of memory is up to cross.
 //
-// A cache goes in self. It also keeps the projections of the first memory that it meets, so the
-// memory must stay the same.
+// A cache goes in self. It also keeps the projections of the memory, and refuses another one.
 func (l *TransformerDecoderLayer) Forward(x, memory *tensor.Tensor, self, cross Attend) *tensor.Tensor {
+	self.Cache.holdMemory(memory, l.MultiheadAttn.batchDim())
+	return l.decode(x, memory, self, cross)
+}
+
+func (l *TransformerDecoderLayer) decode(x, memory *tensor.Tensor, self, cross Attend) *tensor.Tensor {
 	if cross.Cache != nil {
 		fail("TransformerDecoderLayer", nil, "the Cache goes in self, not in cross")
 	}
@@ -80,8 +84,11 @@ func (s settings) decoder(constructor string, width, heads, layers int) *Transfo
 func (d *TransformerDecoder) Forward(x, memory *tensor.Tensor, self, cross Attend) *tensor.Tensor {
 	cache := self.Cache
 	for i, layer := range d.Layers {
+		if i == 0 { // The memory is checked once for all layers.
+			cache.holdMemory(memory, layer.MultiheadAttn.batchDim())
+		}
 		self.Cache = cache.Layer(i)
-		x = layer.Forward(x, memory, self, cross)
+		x = layer.decode(x, memory, self, cross)
 	}
 	if d.Norm != nil {
 		x = d.Norm.Forward(x)

@@ -18,6 +18,9 @@ type KVCache struct {
 	length       int
 	// A decoder layer's projections of the encoder's output, which do not grow.
 	memoryKeys, memoryValues *tensor.Tensor
+	// A copy of that output as it first came, and the same after each Select.
+	memory, selectedMemory *tensor.Tensor
+	batchDim               int // of those two
 
 	layers []*KVCache
 }
@@ -96,6 +99,20 @@ func (c *KVCache) extended(held, more *tensor.Tensor) *tensor.Tensor {
 	return held
 }
 
+// holdMemory notes the memory that a decoder first attends to, and refuses any other, for which the
+// cached projections would be wrong. A nil cache takes any.
+func (c *KVCache) holdMemory(memory *tensor.Tensor, batchDim int) {
+	switch {
+	case c == nil:
+	case c.memory == nil:
+		c.memory, c.batchDim = grad.Keep(memory.Detach().Clone()), batchDim
+		c.selectedMemory = c.memory
+	case !memory.Equal(c.selectedMemory) && !memory.Equal(c.memory):
+		fail("TransformerDecoderLayer", memory, "this is not the memory that the cache began with; "+
+			"for a new source, use a new KVCache or Truncate(0)")
+	}
+}
+
 // Truncate forgets all but the first length positions, and keeps their room. Later appends
 // overwrite what earlier views show. With a length of 0 the cache is as new.
 func (c *KVCache) Truncate(length int) {
@@ -118,6 +135,9 @@ func (c *KVCache) Select(rows *tensor.Tensor) *KVCache {
 		if *t != nil {
 			*t = grad.Keep((*t).IndexSelect(0, rows))
 		}
+	}
+	if c.memory != nil && c.memory.Rank() == 3 {
+		chosen.selectedMemory = grad.Keep(c.selectedMemory.IndexSelect(c.batchDim, rows))
 	}
 	chosen.layers = slices.Clone(c.layers)
 	for i, layer := range chosen.layers {

@@ -23,8 +23,11 @@ type Config struct {
 	Hidden int `json:"n_inner,omitempty"`
 	// Eps is that of the layer norms. Zero stands for 1e-5.
 	Eps float64 `json:"layer_norm_epsilon,omitempty"`
-	// Dropout applies to the embeddings, the attention weights and each branch.
-	Dropout float64 `json:"resid_pdrop"`
+	// Dropout applies to each branch. The embeddings and the attention weights have it too, unless
+	// they have their own.
+	Dropout          float64  `json:"resid_pdrop"`
+	EmbeddingDropout *float64 `json:"embd_pdrop,omitempty"`
+	AttentionDropout *float64 `json:"attn_pdrop,omitempty"`
 }
 
 // Small returns the sizes of the smallest published model, with 124 million parameters and no dropout.
@@ -54,11 +57,12 @@ type Block struct {
 // Attention is causal self-attention.
 type Attention struct {
 	module.Base
-	CAttn  *nnlayers.Linear // to queries, keys and values
-	CProj  *nnlayers.Linear
-	Drop   *nnlayers.Dropout // its P serves the attention weights too
-	heads  int
-	stream *tensor.Generator
+	CAttn         *nnlayers.Linear // to queries, keys and values
+	CProj         *nnlayers.Linear
+	Drop          *nnlayers.Dropout
+	weightDropout *float64 // of the attention weights; nil stands for Drop.P
+	heads         int
+	stream        *tensor.Generator
 }
 
 // MLP widens each position, applies GELU and narrows it again.
@@ -91,7 +95,7 @@ func New(c Config, options ...nnlayers.Option) *Model {
 		Config:    c,
 		Tokens:    nnlayers.NewEmbedding(c.Vocab, c.Width, with(normal(std))...),
 		Positions: nnlayers.NewEmbedding(c.Context, c.Width, with(normal(std))...),
-		Drop:      nnlayers.NewDropout(c.Dropout, options...),
+		Drop:      nnlayers.NewDropout(valueOr(c.EmbeddingDropout, c.Dropout), options...),
 		Norm:      norm(),
 	}
 	m.LMHead = &nnlayers.Linear{Weight: m.Tokens.Weight}
@@ -101,6 +105,7 @@ func New(c Config, options ...nnlayers.Option) *Model {
 			Attn: &Attention{
 				CAttn: linear(c.Width, 3*c.Width, std), CProj: linear(c.Width, c.Width, branchStd),
 				Drop: nnlayers.NewDropout(c.Dropout, options...), heads: c.Heads, stream: nnlayers.NewStream(options...),
+				weightDropout: c.AttentionDropout,
 			},
 			Norm2: norm(),
 			MLP:   &MLP{CFc: linear(c.Width, hidden, std), CProj: linear(hidden, c.Width, branchStd), Drop: nnlayers.NewDropout(c.Dropout, options...)},
@@ -116,7 +121,7 @@ func (m *Model) Context() int { return m.Config.Context }
 func (m *Model) Forward(ids *tensor.Tensor) *tensor.Tensor { return m.predict(m.states(ids, nil)) }
 
 // Step feeds ids [batch, length] after those that cache has seen, and returns the logits of the
-// token that follows, [batch, vocab]. It records no gradient. Dropout acts unless m is in eval mode.
+// token that follows, [batch, vocab]. It records no gradient, and applies no dropout.
 func (m *Model) Step(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor {
 	return grad.Infer(func(ids *tensor.Tensor) *tensor.Tensor { return m.predict(m.states(ids, cache).Select(1, -1)) }, ids)
 }
@@ -157,7 +162,7 @@ func (a *Attention) Forward(x *tensor.Tensor, cache *nnlayers.KVCache) *tensor.T
 	}
 	options := tensor.AttentionOptions{Causal: tensor.CausalBottomRight}
 	if a.TrainingFor(x) {
-		options.Dropout, options.Stream = a.Drop.P, a.stream
+		options.Dropout, options.Stream = valueOr(a.weightDropout, a.Drop.P), a.stream
 	}
 	joined := q.AttentionWith(k, v, options).Transpose(1, 2).Flatten(2, 3)
 	return a.Observed(a.Drop.Forward(a.CProj.Forward(joined)))
@@ -166,6 +171,13 @@ func (a *Attention) Forward(x *tensor.Tensor, cache *nnlayers.KVCache) *tensor.T
 // Forward keeps the shape of x [..., width].
 func (m *MLP) Forward(x *tensor.Tensor) *tensor.Tensor {
 	return m.Observed(m.Drop.Forward(m.CProj.Forward(m.CFc.Forward(x).GELUTanh())))
+}
+
+func valueOr(own *float64, otherwise float64) float64 {
+	if own == nil {
+		return otherwise
+	}
+	return *own
 }
 
 func fail(op, format string, args ...any) {

@@ -7,6 +7,8 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
+const embeddingKey, headKey = "wte.weight", "lm_head.weight"
+
 // FromHuggingFace returns the options with which state.Load reads the weights of transformers'
 // GPT2Model or GPT2LMHeadModel.
 func FromHuggingFace() []state.LoadOption {
@@ -18,11 +20,14 @@ func FromHuggingFace() []state.LoadOption {
 
 // ToHuggingFace returns the options with which state.Save writes the weights of a GPT2LMHeadModel.
 // The save fails if the model has adapters, which transformers would skip: call module.Merge first.
+// It also fails if the head has weights of its own, since the file has only the embedding's.
+// The options serve one save at a time.
 func ToHuggingFace() []state.SaveOption {
 	return []state.SaveOption{
-		state.Only(func(key string) bool { return key != "lm_head.weight" }),
+		state.Transform(refuseUntiedHead()),
 		state.Transform(refuseAdapter),
 		state.Transform(transposeProjection),
+		state.Rename(dropHead),
 		state.AddPrefix("transformer"),
 	}
 }
@@ -41,4 +46,28 @@ func refuseAdapter(key string, t *tensor.Tensor) *tensor.Tensor {
 		fail("gpt2.ToHuggingFace", "transformers would skip this adapter; call module.Merge first")
 	}
 	return t
+}
+
+func dropHead(key string) string {
+	if key == headKey {
+		return ""
+	}
+	return key
+}
+
+// refuseUntiedHead returns a transform that compares the head and the embedding, in either order.
+func refuseUntiedHead() func(string, *tensor.Tensor) *tensor.Tensor {
+	pair := map[string]*tensor.Tensor{}
+	return func(key string, t *tensor.Tensor) *tensor.Tensor {
+		if key == embeddingKey || key == headKey {
+			pair[key] = t
+		}
+		if len(pair) == 2 {
+			defer clear(pair)
+			if !pair[headKey].Equal(pair[embeddingKey]) {
+				fail("gpt2.ToHuggingFace", "the head differs from the embedding and would be lost; save without these options")
+			}
+		}
+		return t
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -193,6 +194,61 @@ func TestSaveFollowsANewClassifier(t *testing.T) {
 	}
 }
 
+func TestSaveKeepsThePreprocessing(t *testing.T) {
+	changes := `{"pretrained_cfg": {"mean": [0.5, 0.4, 0.3], "std": [1, 2, 3], "input_size": [3, 160, 160], "crop_pct": 0.9}}`
+	folder := t.TempDir()
+	must(t, pretrained.Save(folder, load[*resnet.Model](t, edited(t, "resnet18", "config.json", changes)), nil))
+	want := resnet.Preprocessing{Mean: []float64{0.5, 0.4, 0.3}, Std: []float64{1, 2, 3}, Size: []int{3, 160, 160}, Crop: 0.9}
+	if got := load[*resnet.Model](t, folder).Preprocessing; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestGPT2FollowsEachDropout(t *testing.T) {
+	ids := tensor.FromSlice([]int64{3, 4, 5, 6, 7, 8}, 1, 6)
+	for changes, drops := range map[string]bool{
+		`{"resid_pdrop": 0, "embd_pdrop": 0, "attn_pdrop": 0}`:   false,
+		`{"resid_pdrop": 0, "embd_pdrop": 0.5, "attn_pdrop": 0}`: true,
+		`{"resid_pdrop": 0, "embd_pdrop": 0, "attn_pdrop": 0.5}`: true,
+	} {
+		tensor.Seed(1)
+		folder := t.TempDir()
+		must(t, pretrained.Save(folder, load[*gpt2.Model](t, edited(t, "gpt2", "config.json", changes)), nil))
+		model := load[*gpt2.Model](t, folder)
+		inEval := model.Forward(ids)
+		module.Train(model)
+		if got := !model.Forward(ids).Equal(inEval); got != drops {
+			t.Errorf("%s: drops is %v", changes, got)
+		}
+	}
+}
+
+func TestUntiedHeadIsNotDropped(t *testing.T) {
+	model, path := load[*gpt2.Model](t, tiny("gpt2")), filepath.Join(t.TempDir(), "model.safetensors")
+	options := gpt2.ToHuggingFace()
+	must(t, state.Save(path, model, options...))
+	model.LMHead = nnlayers.NewLinear(model.Config.Width, model.Config.Vocab, nnlayers.NoBias())
+	checkError(t, state.Save(path, model, options...), "the head differs from the embedding")
+}
+
+func TestSaveKeepsPermissions(t *testing.T) {
+	model, tokenizer, folder := load[*gpt2.Model](t, tiny("gpt2")), loadTokenizer(t, tiny("gpt2")), t.TempDir()
+	must(t, pretrained.Save(folder, model, tokenizer))
+	paths, err := filepath.Glob(filepath.Join(folder, "*"))
+	must(t, err)
+	for _, path := range paths {
+		must(t, os.Chmod(path, 0o600))
+	}
+	private, err := os.Stat(paths[0])
+	must(t, err)
+	must(t, pretrained.Save(folder, model, tokenizer))
+	for _, path := range paths {
+		if info, err := os.Stat(path); err != nil || info.Mode() != private.Mode() {
+			t.Errorf("%s lost the mode %v: %v", path, private.Mode(), err)
+		}
+	}
+}
+
 func TestSaveRefusesWhatWouldNotLoad(t *testing.T) {
 	adapted, pruned := load[*llama.Model](t, tiny("llama")), load[*gpt2.Model](t, tiny("gpt2"))
 	must(t, nnlayers.AddLoRA(adapted, 2, []string{"q_proj.weight"}))
@@ -200,6 +256,9 @@ func TestSaveRefusesWhatWouldNotLoad(t *testing.T) {
 	folder := filepath.Join(t.TempDir(), "new")
 	checkError(t, pretrained.Save(folder, adapted, nil), "call module.Merge first")
 	checkError(t, pretrained.Save(folder, pruned, nil), "cannot describe this model")
+	stretched := load[*llama.Model](t, tiny("llama"))
+	stretched.Decoder.Rotary.Frequencies[0] /= 2
+	checkError(t, pretrained.Save(folder, stretched, nil), "rotary frequencies")
 	checkError(t, pretrained.Save(folder, nnlayers.NewLinear(1, 1), nil), "use state.Save")
 	if _, err := os.Stat(folder); err == nil {
 		t.Error("a refused save made its folder")

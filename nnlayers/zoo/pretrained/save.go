@@ -113,6 +113,12 @@ func checkDescribes(config []byte, model module.Module) error {
 	if m, ok := model.(*bert.Model); ok && m.Pooler == nil {
 		described.(*bert.Model).Pooler = nil
 	}
+	if m, ok := model.(*llama.Model); ok {
+		if !slices.Equal(m.Decoder.Rotary.Frequencies, described.(*llama.Model).Decoder.Rotary.Frequencies) {
+			return fmt.Errorf("%s cannot describe this model's rotary frequencies; "+
+				"build it with a Config.Rope that gives them", configFile)
+		}
+	}
 	have, want := shapes(model), shapes(described)
 	for _, key := range slices.Concat(slices.Sorted(maps.Keys(have)), slices.Sorted(maps.Keys(want))) {
 		if have[key] != want[key] {

@@ -35,9 +35,10 @@ func stageWidths(first int) [4]int { return [4]int{first, 2 * first, 4 * first, 
 
 func buildResNet(config []byte, options []nnlayers.Option) (module.Module, fitter, error) {
 	file := struct {
-		Architecture string
-		Classes      int             `json:"num_classes"`
-		Arguments    json.RawMessage `json:"model_args"`
+		Architecture  string
+		Classes       int                  `json:"num_classes"`
+		Arguments     json.RawMessage      `json:"model_args"`
+		Preprocessing resnet.Preprocessing `json:"pretrained_cfg"`
 	}{Classes: 1000, Arguments: json.RawMessage("{}")}
 	if err := (supported{"global_pool": {`"avg"`}}).decode(config, &file); err != nil {
 		return nil, nil, err
@@ -53,7 +54,9 @@ func buildResNet(config []byte, options []nnlayers.Option) (module.Module, fitte
 		return nil, nil, fmt.Errorf("the channels %v are not supported: each stage must be twice as wide as the last", arguments.Widths)
 	}
 	c.Blocks, c.Channels, c.Stem, c.Width, c.Classes = arguments.Blocks, arguments.Channels, timmStem, arguments.Widths[0], file.Classes
-	return resnet.New(c, options...), func(*state.File) []state.LoadOption { return nil }, nil
+	m := resnet.New(c, options...)
+	m.Preprocessing = file.Preprocessing
+	return m, func(*state.File) []state.LoadOption { return nil }, nil
 }
 
 // describeResNet reads the sizes off the layers, since fine-tuning usually replaces the last one.
@@ -68,8 +71,15 @@ func describeResNet(m *resnet.Model) description {
 	for i, stage := range []*nnlayers.Sequential{m.Layer1, m.Layer2, m.Layer3, m.Layer4} {
 		arguments.Blocks[i] = len(stage.Layers)
 	}
+	weights := struct {
+		resnet.Preprocessing
+		Classes    int    `json:"num_classes"`
+		Classifier string `json:"classifier"`
+	}{m.Preprocessing, classes, "fc"}
+	if weights.Size == nil {
+		weights.Size = []int{arguments.Channels, 224, 224}
+	}
 	return description{object{}, nil, object{
-		"architecture": architecture, "num_classes": classes, "model_args": arguments,
-		"pretrained_cfg": object{"num_classes": classes, "input_size": []int{arguments.Channels, 224, 224}, "classifier": "fc"},
+		"architecture": architecture, "num_classes": classes, "model_args": arguments, "pretrained_cfg": weights,
 	}}
 }

@@ -21,7 +21,7 @@ func buildGPT2(config []byte, options []nnlayers.Option) (module.Module, fitter,
 		gpt2.Config
 		OverridingHeads int `json:"num_attention_heads"`
 	}{Config: gpt2.Small()}
-	c.Dropout = 0.1
+	c.Dropout, c.EmbeddingDropout, c.AttentionDropout = 0.1, new(0.1), new(0.1)
 	err := supported{
 		"activation_function": {`"gelu_new"`, `"gelu_pytorch_tanh"`}, "tie_word_embeddings": {"true"}, "scale_attn_weights": {"true"},
 		"scale_attn_by_inverse_layer_idx": {"false"}, "add_cross_attention": {"false"}, "is_causal": {"true"}, "quantization_config": nil,
@@ -30,6 +30,11 @@ func buildGPT2(config []byte, options []nnlayers.Option) (module.Module, fitter,
 		return nil, nil, err
 	}
 	c.Heads = cmp.Or(c.OverridingHeads, c.Heads)
+	for _, own := range []**float64{&c.EmbeddingDropout, &c.AttentionDropout} {
+		if *own != nil && **own == c.Dropout {
+			*own = nil // One setting then serves for all.
+		}
+	}
 	return gpt2.New(c.Config, options...), func(*state.File) []state.LoadOption { return gpt2.FromHuggingFace() }, nil
 }
 

@@ -43,6 +43,23 @@ type Model struct {
 	MaxPool                        nnlayers.Layer `nn:",name=maxpool"`
 	Layer1, Layer2, Layer3, Layer4 *nnlayers.Sequential
 	FC                             *nnlayers.Linear
+	// Preprocessing is set by pretrained.Load and written by pretrained.Save. Forward does not apply it.
+	Preprocessing Preprocessing
+}
+
+// Preprocessing says how images were prepared for a model's weights. Its JSON names are timm's.
+type Preprocessing struct {
+	// Mean and Std normalize each channel, once it is scaled to 0–1.
+	Mean []float64 `json:"mean,omitempty"`
+	Std  []float64 `json:"std,omitempty"`
+	// Size is [channels, height, width], and Crop the share of the resized image that is kept.
+	Size []int   `json:"input_size,omitempty"`
+	Crop float64 `json:"crop_pct,omitempty"`
+	// TestSize and TestCrop, if set, take their place in evaluation.
+	TestSize      []int   `json:"test_input_size,omitempty"`
+	TestCrop      float64 `json:"test_crop_pct,omitempty"`
+	CropMode      string  `json:"crop_mode,omitempty"`
+	Interpolation string  `json:"interpolation,omitempty"`
 }
 
 // Block adds two or three convolutions to its input.
