@@ -71,10 +71,10 @@ func Children(m Module) iter.Seq2[string, Module] {
 
 // Lookup returns what stands at path in m as a T: a *grad.Parameter, a buffer's
 // *tensor.Tensor, a [Module] or a layer's own type. Any key of a tied value
-// will do, and the empty path is m.
+// will do, and the empty path is m. It reads only the way to the value.
 func Lookup[T any](m Module, path string) (T, error) {
 	var none T
-	_, n, err := find(m, path)
+	_, n, err := found(walker.Find(m, path))
 	if err != nil {
 		return none, err
 	}

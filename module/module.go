@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/strut/strut/reflectreg"
@@ -62,17 +63,12 @@ func sound(tree *reflectreg.Tree) *reflectreg.Tree {
 	return tree
 }
 
-// find walks m and returns the node at path.
-func find(m Module, path string) (*reflectreg.Tree, *reflectreg.Node, error) {
-	tree := walker.Walk(m)
-	if err := faultsOf(tree); err != nil {
-		return nil, nil, err
-	}
-	node, err := tree.Find(path)
-	if err != nil {
+// found passes on what the walker found at a path, unless it met a fault on the way.
+func found(tree *reflectreg.Tree, n *reflectreg.Node, err error) (*reflectreg.Tree, *reflectreg.Node, error) {
+	if err := cmp.Or(tree.Err(), err); err != nil {
 		return nil, nil, fmt.Errorf("module: %w", err)
 	}
-	return tree, node, nil
+	return tree, n, nil
 }
 
 func baseOf(n *reflectreg.Node) *Base { return n.Value().(Module).base() }

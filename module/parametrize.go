@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/reflectreg"
@@ -19,7 +18,7 @@ import (
 // "hidden.weight.lora_a". If an earlier parametrization has one of those keys,
 // x's stand under its position in the stack: "hidden.weight.1.lora_a".
 func Parametrize(m Module, path string, x grad.Parametrization) error {
-	tree, n, err := find(m, path)
+	tree, n, err := found(walker.Find(m, path))
 	if err != nil {
 		return err
 	}
@@ -32,9 +31,11 @@ func Parametrize(m Module, path string, x grad.Parametrization) error {
 	p := n.Parameter()
 	before := p.Parametrizations()
 	p.Parametrize(x)
-	if err := walker.Walk(m).Err(); err != nil {
-		p.SetParametrizations(before)
-		return fmt.Errorf("module: cannot parametrize %q with a %T: afterwards %w", path, x, err)
+	if !walker.SoundAt(m, path) {
+		if err := walker.Walk(m).Err(); err != nil {
+			p.SetParametrizations(before)
+			return fmt.Errorf("module: cannot parametrize %q with a %T: afterwards %w", path, x, err)
+		}
 	}
 	for n.Kind() != reflectreg.Module {
 		n = tree.Parent(n)
@@ -97,19 +98,24 @@ type removal struct {
 }
 
 func planRemovals(m Module, path string, only []grad.Parametrization) ([]removal, error) {
-	tree, top, err := find(m, path)
+	tree, top, err := found(walker.FindWithContents(m, path))
 	if err != nil {
 		return nil, err
 	}
 	var removals []removal
-	found := make([]bool, len(only))
+	attached := make(map[grad.Parametrization]bool, len(only))
+	for _, x := range only {
+		if isComparable(x) {
+			attached[x] = false
+		}
+	}
 	for _, n := range parametersAt(tree, top) {
 		r := removal{parameter: n.Parameter()}
 		for _, x := range r.parameter.Parametrizations() {
 			chosen := len(only) == 0
-			for i, wanted := range only {
-				if reflect.ValueOf(x).Comparable() && x == wanted {
-					chosen, found[i] = true, true
+			if isComparable(x) {
+				if _, given := attached[x]; given {
+					chosen, attached[x] = true, true
 				}
 			}
 			if chosen {
@@ -123,14 +129,18 @@ func planRemovals(m Module, path string, only []grad.Parametrization) ([]removal
 			removals = append(removals, r)
 		}
 	}
-	if i := slices.Index(found, false); i >= 0 {
-		return nil, fmt.Errorf("module: the given %T is not attached at or under %q", only[i], path)
+	for _, x := range only {
+		if !isComparable(x) || !attached[x] {
+			return nil, fmt.Errorf("module: the given %T is not attached at or under %q", x, path)
+		}
 	}
 	if len(removals) == 0 {
 		return nil, fmt.Errorf("module: nothing at or under %q is parametrized", path)
 	}
 	return removals, nil
 }
+
+func isComparable(x grad.Parametrization) bool { return reflect.ValueOf(x).Comparable() }
 
 // parametersAt returns top if it is a parameter, and else those under it, once
 // each. Those of a parametrization go with it and are left out.

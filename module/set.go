@@ -27,8 +27,7 @@ func Set(m Module, path string, value any) error {
 }
 
 func set(m Module, path string, value any) error {
-	tree := walker.Walk(m) // it may have faults: Set may be what mends them
-	n, err := tree.Find(path)
+	tree, n, err := walker.Find(m, path) // the tree may have faults: Set may be what mends them
 	if err != nil {
 		return err
 	}
@@ -39,18 +38,23 @@ func set(m Module, path string, value any) error {
 	if err != nil {
 		return err
 	}
-	after := walker.Walk(m)
-	known := tree.Faults()
+	if walker.SoundAt(m, path) {
+		return nil
+	}
+	// Only the whole model, with the value and without it, tells new faults from old.
+	after := walker.Walk(m).Faults()
+	undo()
+	known := walker.Walk(m).Faults()
 	slices.Sort(known)
-	faults := slices.DeleteFunc(after.Faults(), func(fault string) bool {
+	faults := slices.DeleteFunc(after, func(fault string) bool {
 		_, old := slices.BinarySearch(known, fault)
 		return old
 	})
 	if len(faults) > 0 {
-		undo()
 		return fmt.Errorf("afterwards %s", strings.Join(faults, "; "))
 	}
-	return nil
+	_, err = tree.Assign(n, value)
+	return err
 }
 
 // checkKind also guards slots of interface type, which Go's types would not.

@@ -56,11 +56,8 @@ func (t *Tree) writeBack(n *Node) {
 		parent := t.Parent(n)
 		if n.where&mapEntry != 0 {
 			m := parent.reflected()
-			for key := range m.Seq() {
-				if keyName(key) == n.name {
-					m.SetMapIndex(key, reflect.NewAt(n.holder.typ, n.slot).Elem())
-				}
-			}
+			key, _ := parseKey(m.Type().Key(), n.name)
+			m.SetMapIndex(key, reflect.NewAt(n.holder.typ, n.slot).Elem())
 			return
 		}
 		if parent.where&boxed != 0 {

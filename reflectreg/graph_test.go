@@ -1,8 +1,11 @@
 package reflectreg_test
 
 import (
+	"maps"
 	"math/rand/v2"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/strut/strut/grad"
@@ -66,9 +69,22 @@ func TestWalkAgainstReachability(t *testing.T) {
 			if found, err := tree.Find(key); err != nil || found.Parameter() != n.Parameter() {
 				t.Fatalf("round %d: the key %q does not lead to its parameter: %v", round, key, err)
 			}
+			if _, found, err := walker.Find(values[0], key); err != nil || found.Parameter() != n.Parameter() {
+				t.Fatalf("round %d: a walk along %q does not end at its parameter: %v", round, key, err)
+			}
 		})
 		if err != nil {
 			t.Fatal(err)
+		}
+
+		// A new edge that closes a cycle must leave a doubt at its path.
+		keys := maps.Collect(tree.Keyed(reflectreg.Parameter))
+		key := slices.Sorted(maps.Keys(keys))[random.IntN(len(keys))]
+		owner := vertices[slices.IndexFunc(vertices[:], func(v *plainVertex) bool { return v.W == keys[key].Parameter() })]
+		path := strings.TrimSuffix(key, "w") + "edges." + strconv.Itoa(len(owner.Edges))
+		owner.Edges = append(owner.Edges, values[random.IntN(size)])
+		if err := walker.Walk(values[0]).Err(); !cyclic && err != nil && walker.SoundAt(values[0], path) {
+			t.Fatalf("round %d: %q is called sound, but %v", round, path, err)
 		}
 	}
 }

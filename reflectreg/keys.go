@@ -97,16 +97,24 @@ func (t *Tree) members(n *Node) (members []*Node) {
 // Find returns the node at a path, which may be any key of a tied value. The
 // empty path is the root's.
 func (t *Tree) Find(path string) (*Node, error) {
-	if path == "" {
-		return t.Root(), nil
+	found, deepest := t.search(path)
+	if found == nil {
+		return nil, t.notFound(path, deepest.node, deepest.rest)
 	}
-	type lead struct {
-		node *Node
-		rest string
-	}
-	var found *Node
+	return found, nil
+}
+
+// A lead is a node whose key begins a path, with the rest of that path.
+type lead struct {
+	node *Node
+	rest string
+}
+
+func (t *Tree) search(path string) (found *Node, best lead) {
 	leads := []lead{{t.Root(), path}}
-	best := leads[0]
+	if best = leads[0]; path == "" {
+		return t.Root(), best
+	}
 	for i := 0; i < len(leads); i++ { // more than one lead at a time only if names have dots
 		if len(leads[i].rest) < len(best.rest) {
 			best = leads[i]
@@ -121,13 +129,10 @@ func (t *Tree) Find(path string) (*Node, error) {
 			}
 		}
 	}
-	if found == nil {
-		return nil, t.notFound(path, best.node, best.rest)
-	}
-	for found.isCell() && !found.Tied() && found.end > found.index+1 {
+	for found != nil && found.isCell() && !found.Tied() && found.end > found.index+1 {
 		found = &t.nodes[found.index+1]
 	}
-	return found, nil
+	return found, best
 }
 
 func (t *Tree) notFound(path string, deepest *Node, rest string) error {

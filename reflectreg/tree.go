@@ -102,6 +102,8 @@ type Tree struct {
 	walker *Walker
 	nodes  []Node
 	faults []fault
+
+	keysMayClash bool // with those of what a walk along a path left out
 }
 
 // Root returns the node of the model itself.

@@ -15,13 +15,16 @@ import (
 // Walk returns the state that model holds now. It only reads, so several
 // goroutines may walk one model. Check [Tree.Err] before trusting the result.
 func (w *Walker) Walk(model any) *Tree {
-	return w.walk(model, holdsState|holdsStream|holdsUnknown|holdsFault)
+	return w.walk(model, tracked, route{under: true})
 }
 
 // Survey is [Walker.Walk] that also reads and lists untagged tensors.
 func (w *Walker) Survey(model any) *Tree {
-	return w.walk(model, ^contents(0))
+	return w.walk(model, tracked|holdsTensor, route{under: true})
 }
+
+// tracked is what every walk looks for.
+const tracked = holdsState | holdsStream | holdsUnknown | holdsFault
 
 // identity tells values apart. The address alone will not do: a first field
 // has its parent's, and a slice that of its shorter prefix.
@@ -29,7 +32,8 @@ type identity struct {
 	at     unsafe.Pointer
 	plan   *plan
 	length int
-	mode   int
+	mode   int32
+	passed int32 // a ring can bring a path to one value twice
 }
 
 // A step is a slot that waits for its visit, or with no plan, the end of parent.
@@ -39,6 +43,7 @@ type step struct {
 	slot   unsafe.Pointer
 	field  *field
 	parent int32
+	passed int32 // the bytes of the route's path that are behind it, or everything
 	mode   mode
 	where  placement
 }
@@ -47,6 +52,7 @@ type step struct {
 type walk struct {
 	*Tree
 	wanted   contents
+	route    route
 	steps    []step
 	seen     map[identity]int32
 	mayClash bool
@@ -54,17 +60,20 @@ type walk struct {
 
 var walks = sync.Pool{New: func() any { return &walk{seen: map[identity]int32{}} }}
 
-func (w *Walker) walk(model any, wanted contents) *Tree {
+func (w *Walker) walk(model any, wanted contents, r route) *Tree {
 	root := w.planFor(reflect.TypeFor[any]())
 	sized := root
 	if model != nil {
 		sized = w.planFor(reflect.TypeOf(model))
 	}
-	// Capped, or one huge model would tax every small one of its type.
-	tree := &Tree{walker: w, nodes: make([]Node, 0, min(sized.lastSize.Load(), 4096))}
+	whole, room := r.start() == everything, int64(8)
+	if whole {
+		room = min(sized.lastSize.Load(), 4096) // or one huge model would tax every small one of its type
+	}
+	tree := &Tree{walker: w, nodes: make([]Node, 0, room)}
 	k := walks.Get().(*walk)
-	k.Tree, k.wanted, k.mayClash = tree, wanted, false
-	k.visit(step{plan: root, slot: unsafe.Pointer(&model), parent: -1, mode: modeInModule})
+	k.Tree, k.wanted, k.route, k.mayClash = tree, wanted, r, false
+	k.visit(step{plan: root, slot: unsafe.Pointer(&model), parent: -1, passed: r.start(), mode: modeInModule})
 	for len(k.steps) > 0 {
 		last := &k.steps[len(k.steps)-1]
 		next := *last
@@ -78,7 +87,9 @@ func (w *Walker) walk(model any, wanted contents) *Tree {
 	if k.mayClash {
 		tree.settleKeys()
 	}
-	sized.lastSize.Store(int64(len(tree.nodes)))
+	if whole {
+		sized.lastSize.Store(int64(len(tree.nodes)))
+	}
 	// Clearing a map costs its greatest size, so a big one is not worth keeping.
 	if k.Tree = nil; len(k.seen) <= 4096 {
 		clear(k.seen)
@@ -114,8 +125,8 @@ func (k *walk) visit(s step) {
 	if ownFault {
 		k.report(added, s.field.fault)
 	}
-	if k.check(added) && k.isNew(added) {
-		k.enter(added)
+	if k.check(added) && k.isNew(added, s.passed) {
+		k.enter(added, s.passed)
 	} else {
 		added.end = added.index + 1
 	}
@@ -187,11 +198,11 @@ func (n *Node) classify() Kind {
 }
 
 // isNew records n's value, or ties n to the node that had it first.
-func (k *walk) isNew(n *Node) bool {
-	id := identity{at: n.at, plan: n.plan, mode: int(n.mode)}
+func (k *walk) isNew(n *Node, passed int32) bool {
+	id := identity{at: n.at, plan: n.plan, mode: int32(n.mode), passed: passed}
 	switch {
 	case n.kind != Container || n.plan.form == formStruct:
-		id.mode = int(n.kind) // the tag on the way to a struct means nothing inside it
+		id.mode = int32(n.kind) // the tag on the way to a struct means nothing inside it
 	case n.isCell():
 		id.length = -1
 	case n.plan.form == formSlice || n.plan.form == formMap:
@@ -218,9 +229,9 @@ func (n *Node) isCell() bool {
 }
 
 // enter schedules what n holds, last first.
-func (k *walk) enter(n *Node) {
+func (k *walk) enter(n *Node, passed int32) {
 	k.steps = append(k.steps, step{parent: n.index})
-	inner := step{plan: n.plan.elem, field: n.field, parent: n.index, mode: n.mode, where: named}
+	inner := step{plan: n.plan.elem, field: n.field, parent: n.index, passed: passed, mode: n.mode, where: named}
 	inPlace := n.plan.form == formStruct || n.plan.form == formArray
 	if inPlace && n.where&valueCopy != 0 {
 		inner.where |= slotCopy
@@ -252,6 +263,7 @@ func (k *walk) finish(n *Node) {
 
 func (k *walk) enterStruct(n *Node, inner step) {
 	k.mayClash = k.mayClash || n.plan.mayClash
+	k.keysMayClash = k.keysMayClash || n.plan.mayClash && inner.passed != everything
 	for i := len(n.plan.fields) - 1; i >= 0; i-- {
 		f := &n.plan.fields[i]
 		if f.holds()&k.wanted == 0 {
@@ -262,11 +274,15 @@ func (k *walk) enterStruct(n *Node, inner step) {
 		if f.key == "" {
 			s.where &^= named
 		}
-		k.steps = append(k.steps, s)
+		k.schedule(s)
 	}
 }
 
 func (k *walk) enterElements(first unsafe.Pointer, count int, inner step) {
+	if inner.passed != everything {
+		k.scheduleElementOnPath(first, count, inner)
+		return
+	}
 	size := inner.plan.typ.Size()
 	for i := count - 1; i >= 0; i-- {
 		inner.name, inner.slot = strconv.Itoa(i), unsafe.Add(first, uintptr(i)*size)
@@ -275,18 +291,38 @@ func (k *walk) enterElements(first unsafe.Pointer, count int, inner step) {
 }
 
 func (k *walk) enterMap(m reflect.Value, inner step) {
-	type entry struct{ key, value reflect.Value }
-	entries := make([]entry, 0, m.Len())
-	for key, value := range m.Seq2() {
-		entries = append(entries, entry{key, value})
+	var entries []entry
+	if inner.passed == everything {
+		entries = allEntries(m)
+	} else {
+		entries = entriesOnPath(m, k.route.path[inner.passed:])
+		k.keysMayClash = true
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return compareKeys(b.key, a.key) })
 	inner.where |= mapEntry | slotCopy
 	for _, e := range entries {
 		inner.name, inner.slot = keyName(e.key), addressableCopy(e.value)
 		k.mayClash = k.mayClash || inner.name == "" || strings.Contains(inner.name, ".")
-		k.steps = append(k.steps, inner)
+		k.schedule(inner)
 	}
+}
+
+// schedule adds a step, unless it leaves the route.
+func (k *walk) schedule(s step) {
+	var onRoute bool
+	if s.passed, onRoute = k.route.after(s.passed, s.name); onRoute {
+		k.steps = append(k.steps, s)
+	}
+}
+
+type entry struct{ key, value reflect.Value }
+
+func allEntries(m reflect.Value) []entry {
+	entries := make([]entry, 0, m.Len())
+	for key, value := range m.Seq2() {
+		entries = append(entries, entry{key, value})
+	}
+	return entries
 }
 
 func compareKeys(a, b reflect.Value) int {
@@ -315,7 +351,7 @@ func (k *walk) enterParametrizations(n *Node) {
 	for i := len(stack) - 1; i >= 0; i-- {
 		k.steps = append(k.steps, step{
 			plan: k.walker.planFor(reflect.TypeFor[grad.Parametrization]()), slot: unsafe.Pointer(&stack[i]),
-			field: n.field, parent: n.index, where: attached | slotCopy,
+			field: n.field, parent: n.index, passed: everything, where: attached | slotCopy,
 		})
 	}
 }
