@@ -55,7 +55,7 @@ func (n *WeightNorm) lengths(weight *tensor.Tensor) *tensor.Tensor {
 
 // widened returns a 16-bit x as float32, in which sums of squares neither vanish nor overflow.
 func widened(x *tensor.Tensor) *tensor.Tensor {
-	if x.DType().Size() == 2 {
+	if d := x.DType(); d == tensor.Float16 || d == tensor.BFloat16 {
 		return x.To(tensor.Float32)
 	}
 	return x

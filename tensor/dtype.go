@@ -2,6 +2,7 @@ package tensor
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/strut/strut/internal/half"
 	"github.com/strut/strut/internal/prim"
@@ -24,12 +25,16 @@ const (
 
 // ParseDType returns the dtype with PyTorch's name, such as "bfloat16".
 func ParseDType(name string) (DType, error) {
-	for d := range prim.DTypeCount {
-		if d.String() == name {
-			return DType(d), nil
-		}
+	if d, ok := prim.DTypeNamed(name); ok {
+		return DType(d), nil
 	}
-	return 0, fmt.Errorf("unknown dtype %q: want float32, float64, float16, bfloat16, int64, int32, uint8 or bool", name)
+	var names []string
+	for _, d := range prim.DTypes() {
+		names = append(names, d.String())
+	}
+	last := len(names) - 1
+	return 0, fmt.Errorf("unknown dtype %q: want %s or %s",
+		name, strings.Join(names[:last], ", "), names[last])
 }
 
 // String returns PyTorch's name for d.
@@ -43,32 +48,26 @@ func (d DType) IsFloat() bool { return prim.DType(d).IsFloat() }
 
 func (d DType) isHalf() bool { return prim.DType(d).IsHalf() }
 
-func (d DType) isInteger() bool { return !d.IsFloat() && d != Bool }
+func (d DType) isInteger() bool { return prim.DType(d).Is(prim.Integers) }
+
+func (d DType) isReal() bool { return !prim.DType(d).Is(prim.Complexes) }
 
 func (d DType) prim() prim.DType {
-	if prim.DType(d) >= prim.DTypeCount {
+	if !prim.DType(d).Valid() {
 		failf(nil, "there is no dtype %d", uint8(d))
 	}
 	return prim.DType(d)
 }
 
 // category orders bool below the integers below the floats.
-func (d DType) category() int {
-	switch {
-	case d.IsFloat():
-		return 2
-	case d == Bool:
-		return 0
-	}
-	return 1
-}
+func (d DType) category() int { return d.prim().Category() }
 
 // orFloat returns the dtype in which an op such as Exp treats d.
 func (d DType) orFloat() DType {
-	if d.IsFloat() {
-		return d
+	if prim.DType(d).Is(prim.Booleans | prim.Integers) {
+		return Float32
 	}
-	return Float32
+	return d
 }
 
 // nearest rounds v as storing it in a 16-bit d would. Kernels round it for the rest.
@@ -83,19 +82,7 @@ func (d DType) nearest(v float64) float64 {
 }
 
 // promote returns the smallest dtype that holds both.
-func promote(a, b DType) DType {
-	switch {
-	case a == b || a.category() > b.category():
-		return a
-	case a.category() < b.category():
-		return b
-	case a.Size() == b.Size():
-		return Float32 // the two 16-bit types
-	case a.Size() > b.Size():
-		return a
-	}
-	return b
-}
+func promote(a, b DType) DType { return DType(prim.Promote(prim.DType(a), prim.DType(b))) }
 
 // resultType promotes as PyTorch does: beside a tensor with dimensions, one
 // without counts only if it is of a higher category. But two integers always give
@@ -104,7 +91,7 @@ func resultType(a, b *Tensor) DType {
 	if a.Rank() == 0 {
 		a, b = b, a
 	}
-	if a.Rank() > 0 && b.Rank() == 0 && a.DType().IsFloat() {
+	if a.Rank() > 0 && b.Rank() == 0 && a.DType().IsFloat() && b.DType().isReal() {
 		return a.DType()
 	}
 	return promote(a.DType(), b.DType())

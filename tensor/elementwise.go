@@ -6,18 +6,19 @@ import "github.com/strut/strut/internal/prim"
 
 // unaryType returns the dtype in which op runs on t.
 func unaryType(op prim.UnaryOp, t *Tensor) DType {
-	if op >= prim.Floor {
-		return t.DType().orFloat()
+	dtype := t.DType()
+	if !op.Takes(prim.Int64) {
+		dtype = dtype.orFloat()
 	}
-	if t.DType() == Bool {
-		t.failf("is not defined for bool; convert it with To")
+	if !op.Takes(prim.DType(dtype)) {
+		t.failf("is not defined for %v; convert it with To", dtype)
 	}
-	return t.DType()
+	return dtype
 }
 
 func unary(op prim.UnaryOp, t *Tensor) *Tensor {
 	dtype := unaryType(op, t)
-	out := result(dtype, t.layout().Packed(), t)
+	out := result(DType(op.Result(prim.DType(dtype))), t.layout().Packed(), t)
 	t.backend().Unary(op, out.operand(), t.operandAs(dtype, t.shape()))
 	return out
 }
@@ -25,20 +26,21 @@ func unary(op prim.UnaryOp, t *Tensor) *Tensor {
 // binaryKernel returns the op to run on operands promoted to dtype, the dtype to
 // run it in and the dtype of the result.
 func binaryKernel(op prim.BinaryOp, dtype DType, operands ...*Tensor) (_ prim.BinaryOp, in, out DType) {
-	switch {
-	case op.Compares():
-		return op, dtype, Bool
-	case op >= prim.Div:
+	if !op.Takes(prim.Int64) {
 		dtype = dtype.orFloat()
+	}
+	switch {
+	case op.Takes(prim.DType(dtype)):
 	case dtype != Bool:
-	case op == prim.Add || op == prim.Maximum:
+		failf(operands, "is not defined for %v; convert with To", dtype)
+	case op == prim.Add:
 		op = prim.Maximum
-	case op == prim.Mul || op == prim.Minimum:
+	case op == prim.Mul:
 		op = prim.Minimum
 	default:
 		failf(operands, "is not defined for bool; convert with To, or use the logical ops")
 	}
-	return op, dtype, dtype
+	return op, dtype, DType(op.Result(prim.DType(dtype)))
 }
 
 func binary(op prim.BinaryOp, a, b *Tensor) *Tensor {

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/tensor"
 )
 
@@ -106,7 +107,7 @@ func (v *inventor) tensor(first bool) *tensor.Tensor {
 	case v.wild && v.IntN(60) == 0:
 		return nil
 	case v.wild && v.IntN(6) == 0:
-		dtype = tensor.DType(v.IntN(8))
+		dtype = tensor.DType(v.IntN(int(prim.DTypeCount)))
 	case role == mask:
 		values, dtype = tensor.Bool, tensor.Bool
 	case role == index && !v.wild:
@@ -243,7 +244,7 @@ func TestEveryOpInEveryDType(t *testing.T) {
 					continue
 				}
 				accepted++
-				for dtype := range tensor.Bool + 1 {
+				for dtype := range tensor.DType(prim.DTypeCount) {
 					want, wantGrads, _, unfit := invent(dtype, tensor.Float64).call(t, name, op)
 					got, grads, what, refusal := invent(dtype, dtype).call(t, name, op)
 					switch {

@@ -57,15 +57,9 @@ func (d DType) scalar(value float64) prim.Scalar {
 
 // holds reports whether the integer or Bool type d has the value v.
 func (d DType) holds(v float64) bool {
-	switch d {
-	case Int64:
-		return v == float64(int64(v)) && v < 1<<63
-	case Int32:
-		return v == float64(int32(int64(v)))
-	case Uint8:
-		return v == float64(uint8(int64(v)))
-	}
-	return v == 0 || v == 1
+	low, high := d.prim().Limits()
+	n := int64(v)
+	return v == float64(n) && v < 1<<63 && low <= n && n <= high
 }
 
 // Full returns a tensor in which every element is value.

@@ -27,7 +27,7 @@ func (t *Tensor) Neg() *Tensor {
 
 // Abs returns |t|.
 func (t *Tensor) Abs() *Tensor {
-	if d := t.DType(); d == Int32 || d == Int64 {
+	if d := t.DType(); d.prim().Is(prim.Signed) {
 		t.needNoOverflow(prim.Mul, -1, d)
 	}
 	return t.mapFromInput("Abs", prim.Abs, func(g *Tensor, s saved) *Tensor { return g.Mul(s[0].Sign()) })

@@ -15,13 +15,8 @@ type interval struct{ low, high int64 }
 
 // limits returns the values of an integer dtype.
 func (d DType) limits() interval {
-	switch d {
-	case Uint8:
-		return interval{0, math.MaxUint8}
-	case Int32:
-		return interval{math.MinInt32, math.MaxInt32}
-	}
-	return interval{math.MinInt64, math.MaxInt64}
+	low, high := d.prim().Limits()
+	return interval{low, high}
 }
 
 // arithmeticType is scalarType for an op whose result can outgrow its operands. Hardly any such

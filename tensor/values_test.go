@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/tensor"
 	"github.com/strut/strut/tensor/tensorcmp"
 )
@@ -78,7 +79,7 @@ func TestSlicesAreCopiedExactly(t *testing.T) {
 }
 
 func TestBytesRoundTrip(t *testing.T) {
-	for dtype := range tensor.Bool + 1 {
+	for dtype := range tensor.DType(prim.DTypeCount) {
 		x := tensor.Arange(0, 6, 1).Reshape(2, 3).To(dtype).T()
 		var file bytes.Buffer
 		if n, err := x.WriteTo(&file); err != nil || int(n) != 6*dtype.Size() {

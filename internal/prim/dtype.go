@@ -3,6 +3,12 @@
 // that the back-end interface can change without breaking a user's program.
 package prim
 
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
 // DType is an element type.
 type DType uint8
 
@@ -19,26 +25,95 @@ const (
 	DTypeCount
 )
 
-var (
-	dtypeNames = [DTypeCount]string{"float32", "float64", "float16", "bfloat16", "int64", "int32", "uint8", "bool"}
-	dtypeSizes = [DTypeCount]int{4, 8, 2, 2, 8, 4, 1, 1}
+// A Kind is a class of dtypes, or several joined by |.
+type Kind uint8
+
+// The kinds, and their common unions.
+const (
+	Booleans Kind = 1 << iota
+	Unsigned
+	Signed
+	Floats
+	Complexes
+
+	Integers = Unsigned | Signed
+	Reals    = Integers | Floats
+	Ordered  = Booleans | Reals
 )
 
+type dtypeFacts struct {
+	name    string // PyTorch's
+	size    int
+	kind    Kind
+	compute DType
+}
+
+// dtypes states each fact about a dtype once. See docs/internals/adding-a-dtype.md.
+var dtypes = [DTypeCount]dtypeFacts{
+	Float32:  {"float32", 4, Floats, Float32},
+	Float64:  {"float64", 8, Floats, Float64},
+	Float16:  {"float16", 2, Floats, Float32},
+	BFloat16: {"bfloat16", 2, Floats, Float32},
+	Int64:    {"int64", 8, Signed, Int64},
+	Int32:    {"int32", 4, Signed, Int64},
+	Uint8:    {"uint8", 1, Unsigned, Int64},
+	Bool:     {"bool", 1, Booleans, Int64},
+}
+
+// DTypes returns the dtypes of the given kinds, or all of them if none is given.
+func DTypes(kinds ...Kind) []DType {
+	var chosen []DType
+	for d := range DTypeCount {
+		if len(kinds) == 0 || slices.ContainsFunc(kinds, d.Is) {
+			chosen = append(chosen, d)
+		}
+	}
+	return chosen
+}
+
+// DTypeNamed returns the dtype with PyTorch's name.
+func DTypeNamed(name string) (DType, bool) {
+	at := slices.IndexFunc(dtypes[:], func(facts dtypeFacts) bool { return facts.name == name })
+	return DType(at), at >= 0
+}
+
+// Valid reports whether d is in the table.
+func (d DType) Valid() bool { return d < DTypeCount }
+
 func (d DType) String() string {
-	if d >= DTypeCount {
+	if !d.Valid() {
 		return "invalid dtype"
 	}
-	return dtypeNames[d]
+	return dtypes[d].name
 }
 
 // Size returns the bytes per element.
-func (d DType) Size() int { return dtypeSizes[d] }
+func (d DType) Size() int { return dtypes[d].size }
 
-// IsFloat reports whether d is one of the four floating-point types.
-func (d DType) IsFloat() bool { return d <= BFloat16 }
+// Is reports whether d is of one of the kinds.
+func (d DType) Is(kinds Kind) bool { return d.Valid() && dtypes[d].kind&kinds != 0 }
 
-// IsHalf reports whether d is stored in 16 bits and computed in float32.
-func (d DType) IsHalf() bool { return d == Float16 || d == BFloat16 }
+// IsFloat reports whether d is a real floating-point type.
+func (d DType) IsFloat() bool { return d.Is(Floats) }
+
+// IsHalf reports whether d is a float that is stored in 16 bits and computed in float32.
+func (d DType) IsHalf() bool { return d.IsFloat() && dtypes[d].size == 2 }
+
+// Compute returns the dtype whose arithmetic gives d's results, once they are rounded or wrapped.
+func (d DType) Compute() DType { return dtypes[d].compute }
+
+// Limits returns the least and the greatest value of Bool or of an integer dtype.
+func (d DType) Limits() (low, high int64) {
+	switch unused := 64 - 8*d.Size(); {
+	case d.Is(Booleans):
+		return 0, 1
+	case d.Is(Signed):
+		return math.MinInt64 >> unused, math.MaxInt64 >> unused
+	case d.Is(Unsigned) && unused > 0:
+		return 0, math.MaxInt64 >> (unused - 1)
+	}
+	panic(fmt.Sprintf("strut: %v has no limits in int64", d))
+}
 
 // A Scalar is a number handed to a kernel, which reads Float when it computes
 // in a floating-point type and Int otherwise.

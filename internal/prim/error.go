@@ -42,3 +42,8 @@ func (e *Error) Unwrap() error { return e.Err }
 func IndexError(index int64, size int) error {
 	return fmt.Errorf("index %d is out of range for a dimension of size %d", index, size)
 }
+
+// NoKernel is what a back end panics with when it meets an op or a dtype that it does not know.
+func NoKernel(backend string, what any) *Error {
+	return &Error{Op: backend, Err: fmt.Errorf("there is no kernel for %v", what)}
+}

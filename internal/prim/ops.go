@@ -1,7 +1,37 @@
 package prim
 
-// UnaryOp is an elementwise function of one operand. Neg, Abs, Sign and ReLU
-// take every dtype but Bool; the rest take floating-point types.
+import "fmt"
+
+// opFacts is a row of a table of ops. An op's place in its enum means nothing. Every back end
+// must run it on each dtype that it takes, and tests name the kernels that are missing.
+type opFacts struct {
+	name   string // as in Go, and in the enums that are generated for CUDA
+	takes  Kind
+	result result
+}
+
+// A result says what dtype an op gives.
+type result uint8
+
+const (
+	sameDType result = iota
+	givesBool
+	givesInt64
+)
+
+func (r result) of(operands DType) DType {
+	switch r {
+	case sameDType:
+		return operands
+	case givesBool:
+		return Bool
+	case givesInt64:
+		return Int64
+	}
+	panic("strut: an op's result is of no known dtype")
+}
+
+// UnaryOp is an elementwise function of one operand.
 type UnaryOp uint8
 
 // The unary ops. Round takes halves to the even neighbour. All pass NaN on,
@@ -33,10 +63,44 @@ const (
 	UnaryOpCount
 )
 
+var unaryOps = [UnaryOpCount]opFacts{
+	Neg:        {"Neg", Reals, sameDType},
+	Abs:        {"Abs", Reals, sameDType},
+	Sign:       {"Sign", Reals, sameDType},
+	ReLU:       {"ReLU", Reals, sameDType},
+	Floor:      {"Floor", Floats, sameDType},
+	Ceil:       {"Ceil", Floats, sameDType},
+	Round:      {"Round", Floats, sameDType},
+	Exp:        {"Exp", Floats, sameDType},
+	Expm1:      {"Expm1", Floats, sameDType},
+	Log:        {"Log", Floats, sameDType},
+	Log1p:      {"Log1p", Floats, sameDType},
+	Log2:       {"Log2", Floats, sameDType},
+	Sqrt:       {"Sqrt", Floats, sameDType},
+	Rsqrt:      {"Rsqrt", Floats, sameDType},
+	Reciprocal: {"Reciprocal", Floats, sameDType},
+	Sin:        {"Sin", Floats, sameDType},
+	Cos:        {"Cos", Floats, sameDType},
+	Tanh:       {"Tanh", Floats, sameDType},
+	Sigmoid:    {"Sigmoid", Floats, sameDType},
+	Erf:        {"Erf", Floats, sameDType},
+	GELU:       {"GELU", Floats, sameDType},
+	GELUTanh:   {"GELUTanh", Floats, sameDType},
+	SiLU:       {"SiLU", Floats, sameDType},
+}
+
+func (op UnaryOp) String() string { return unaryOps[op].name }
+
+// Takes reports whether kernels run op on dtype.
+func (op UnaryOp) Takes(dtype DType) bool { return dtype.Is(unaryOps[op].takes) }
+
+// Result returns the dtype that op gives for an operand of dtype.
+func (op UnaryOp) Result(dtype DType) DType { return unaryOps[op].result.of(dtype) }
+
 // BinaryOp is an elementwise function of two operands a and b of one dtype.
 type BinaryOp uint8
 
-// The binary ops. On Bool, only Maximum, Minimum and the comparisons occur.
+// The binary ops.
 const (
 	Add BinaryOp = iota
 	Sub
@@ -45,14 +109,10 @@ const (
 	Minimum   // NaN wins
 	Remainder // has the sign of b; an integer b of 0 gives 0
 	Pow       // a negative integer exponent gives 0, unless a is 1 or -1
-
-	// Comparisons, which give Bool.
 	Eq
 	Ne
 	Lt
 	Le
-
-	// Floating-point types only.
 	Div
 	Atan2
 	// Gradients of activations: a is the gradient of the output.
@@ -65,15 +125,43 @@ const (
 	BinaryOpCount
 )
 
+var binaryOps = [BinaryOpCount]opFacts{
+	Add:          {"Add", Reals, sameDType},
+	Sub:          {"Sub", Reals, sameDType},
+	Mul:          {"Mul", Reals, sameDType},
+	Maximum:      {"Maximum", Ordered, sameDType},
+	Minimum:      {"Minimum", Ordered, sameDType},
+	Remainder:    {"Remainder", Reals, sameDType},
+	Pow:          {"Pow", Reals, sameDType},
+	Eq:           {"Eq", Ordered, givesBool},
+	Ne:           {"Ne", Ordered, givesBool},
+	Lt:           {"Lt", Ordered, givesBool},
+	Le:           {"Le", Ordered, givesBool},
+	Div:          {"Div", Floats, sameDType},
+	Atan2:        {"Atan2", Floats, sameDType},
+	TanhGrad:     {"TanhGrad", Floats, sameDType},
+	SigmoidGrad:  {"SigmoidGrad", Floats, sameDType},
+	ReLUGrad:     {"ReLUGrad", Floats, sameDType},
+	GELUGrad:     {"GELUGrad", Floats, sameDType},
+	GELUTanhGrad: {"GELUTanhGrad", Floats, sameDType},
+	SiLUGrad:     {"SiLUGrad", Floats, sameDType},
+}
+
+func (op BinaryOp) String() string { return binaryOps[op].name }
+
+// Takes reports whether kernels run op on dtype.
+func (op BinaryOp) Takes(dtype DType) bool { return dtype.Is(binaryOps[op].takes) }
+
+// Result returns the dtype that op gives for operands of dtype.
+func (op BinaryOp) Result(dtype DType) DType { return binaryOps[op].result.of(dtype) }
+
 // Compares reports whether op gives Bool.
-func (op BinaryOp) Compares() bool { return Eq <= op && op <= Le }
+func (op BinaryOp) Compares() bool { return binaryOps[op].result == givesBool }
 
 // ReduceOp folds many elements into one.
 type ReduceOp uint8
 
-// The reductions. Max and Min take every dtype, pass NaN on and never see an
-// empty range; Sum and Prod take floating-point types and Int64; SumSquares
-// takes floating-point types.
+// The reductions. Max and Min pass NaN on and never see an empty range.
 const (
 	Sum ReduceOp = iota
 	SumSquares
@@ -82,6 +170,42 @@ const (
 	Min
 	ReduceOpCount
 )
+
+// A reduction gives the dtype of its operand.
+var reduceOps = [ReduceOpCount]struct {
+	name     string
+	takes    Kind
+	combiner BinaryOp
+	partials ReduceOp
+}{
+	Sum:        {"Sum", Reals, Add, Sum},
+	SumSquares: {"SumSquares", Floats, Add, Sum},
+	Prod:       {"Prod", Reals, Mul, Prod},
+	Max:        {"Max", Ordered, Maximum, Max},
+	Min:        {"Min", Ordered, Minimum, Min},
+}
+
+func (op ReduceOp) String() string { return reduceOps[op].name }
+
+// Takes reports whether kernels run op on dtype.
+func (op ReduceOp) Takes(dtype DType) bool { return dtype.Is(reduceOps[op].takes) }
+
+// Combiner returns the op that joins two partial results.
+func (op ReduceOp) Combiner() BinaryOp { return reduceOps[op].combiner }
+
+// OfPartials returns the reduction that joins many partial results.
+func (op ReduceOp) OfPartials() ReduceOp { return reduceOps[op].partials }
+
+// OfNothing returns the result for an empty range.
+func (op ReduceOp) OfNothing() Scalar {
+	switch op.Combiner() {
+	case Add:
+		return Number(0)
+	case Mul:
+		return Number(1)
+	}
+	panic(fmt.Sprintf("strut: %v of an empty range has no result", op))
+}
 
 // WriteMode says what a kernel does with the values already in its destination.
 type WriteMode uint8

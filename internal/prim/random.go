@@ -18,7 +18,7 @@ type Draw struct {
 // Distribution says how a Draw turns words into elements.
 type Distribution uint8
 
-// The distributions. Bits fills Int64; the rest fill floating-point types.
+// The distributions.
 const (
 	// Uniform gives A + (B-A)·u(i).
 	Uniform Distribution = iota
@@ -29,7 +29,22 @@ const (
 	Bernoulli
 	// Bits gives w(i) >> 1.
 	Bits
+	DistributionCount
 )
+
+var distributions = [DistributionCount]opFacts{
+	Uniform:   {"Uniform", Floats, sameDType},
+	Normal:    {"Normal", Floats, sameDType},
+	Bernoulli: {"Bernoulli", Floats, sameDType},
+	Bits:      {"Bits", Signed, givesInt64},
+}
+
+func (d Distribution) String() string { return distributions[d].name }
+
+// Fills reports whether kernels draw from d in dtype.
+func (d Distribution) Fills(dtype DType) bool {
+	return dtype.Is(distributions[d].takes) && distributions[d].result.of(dtype) == dtype
+}
 
 // BlocksFor returns how many blocks to set aside for a draw of n elements.
 func BlocksFor(n int) uint64 { return uint64(n)/2 + 1 }
