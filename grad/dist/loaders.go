@@ -68,7 +68,8 @@ func (r *Replica) noteSources() error {
 		if s.Shards > 1 {
 			fault = fmt.Sprintf("has %d shards for %d ranks", s.Shards, r.world.Size())
 		}
-		return fmt.Errorf("dist: the loader %s; give it data.Shard(world.Rank(), world.Size()), %s", fault, perRankAdvice)
+		return fmt.Errorf("dist: the loader %s; give it data.Shard(world.Rank(), world.Size()), %s",
+			fault, perRankAdvice)
 	}
 	return nil
 }
@@ -111,8 +112,8 @@ func misfit(a, b source) string {
 	case a.Plan != b.Plan:
 		return fmt.Sprintf("differ, %+v against %+v; give all the same data and options", a.Plan, b.Plan)
 	case a.Exact && b.Exact && (a.Epoch != b.Epoch || a.Number != b.Number):
-		return fmt.Sprintf("are at batch %d of epoch %d and at batch %d of epoch %d; restore and loop over them alike on all ranks",
-			a.Number, a.Epoch, b.Number, b.Epoch)
+		return fmt.Sprintf("are at batch %d of epoch %d and at batch %d of epoch %d; "+
+			"restore and loop over them alike on all ranks", a.Number, a.Epoch, b.Number, b.Epoch)
 	}
 	return ""
 }

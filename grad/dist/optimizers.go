@@ -29,7 +29,7 @@ func (r *Replica) compareUpdates(updates []ranks.Update) error {
 		if !replicated {
 			continue
 		}
-		description = fmt.Appendf(description, "%q at step %d of %s\n", key, u.Steps, u.Rule)
+		description = fmt.Appendf(description, "%q at step %d\n%q under %s\n", key, u.Steps, key, u.Rule)
 		for _, t := range u.State {
 			if r.steps%sampleEvery == 1 {
 				state = append(state, module.Entry{Keys: []string{key}, Tensor: (*tensor.Tensor)(t)})
@@ -54,7 +54,8 @@ func (r *Replica) compareUpdates(updates []ranks.Update) error {
 	for rank, body := range all {
 		theirs, _ := cutFloats(body[len(digest):], len(samples))
 		if key, _ := firstDrift(state, first, theirs); key != "" {
-			return fmt.Errorf("dist: the ranks' optimizers differ: ranks 0 and %d have other state for %q; %s", rank, key, optimizerAdvice)
+			return fmt.Errorf("dist: the ranks' optimizers differ: ranks 0 and %d have other state for %q; %s",
+				rank, key, optimizerAdvice)
 		}
 	}
 	return nil

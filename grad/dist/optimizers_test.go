@@ -36,7 +36,7 @@ func TestOptimizersThatDifferChangeNothing(t *testing.T) {
 		`other state for "in"`:      {restored(1), restored(0.1)},
 		"at rate 0.1000001":         {adam(0.1), adam(0.1000001)},
 		"weightDecay:0.5":           {adam(0.1), adam(0.1, optim.WeightDecay(0.5))},
-		"of SGD":                    {adam(0.1), sgd},
+		"under SGD":                 {adam(0.1), sgd},
 		"":                          {restored(1), restored(1)},
 	}) {
 		onRanks(t, phrase, func(w *World) error {

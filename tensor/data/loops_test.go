@@ -78,7 +78,7 @@ func TestAbandonedLoopTakesNothingFromAnother(t *testing.T) {
 		"pull": func(l loader) {
 			next, stop := iter.Pull2(l.Batches())
 			t.Cleanup(stop)
-			next()
+			_, _, _ = next()
 		},
 	} {
 		l := shuffled()
