@@ -77,7 +77,7 @@ func (f Function) Apply(inputs ...*tensor.Tensor) []*tensor.Tensor {
 
 	joint := &core.Joint{Gradients: f.gradients(inputs, outputs), Exposed: true}
 	joint.FirstOrderOnly = !c.restoreHistories(slices.Concat(aliases, results), slices.Concat(inputs, outputs))
-	core.RecordJoint(f.name(), mode, rawAll(outputs), rawAll(inputs), rawAll(c.saved), joint)
+	core.FinishJoint(f.name(), nil, mode, rawAll(outputs), rawAll(inputs), rawAll(c.saved), joint)
 	return outputs
 }
 

@@ -12,7 +12,7 @@ func chain(op prim.BinaryOp, slope func(*Tensor) *Tensor, g *Tensor, s saved) *T
 	if records(g, s[0]) {
 		return g.Mul(slope(s[0].wide()))
 	}
-	return binary(op, g, s[0])
+	return binary(op, g, s[0]).finish("ActivationGrad", from(g), from(s[0]))
 }
 
 // oneMinus returns 1 - t.
@@ -22,7 +22,7 @@ func (t *Tensor) oneMinus() *Tensor { return t.Neg().AddScalar(1) }
 func (t *Tensor) ReLU() *Tensor { return t.mapFromOutput("ReLU", prim.ReLU, reluRule) }
 
 func reluRule(g *Tensor, s saved) *Tensor {
-	return binary(prim.ReLUGrad, g, s[0]).record("ReLUGrad", wrt(g, reluRule, s[0]))
+	return binary(prim.ReLUGrad, g, s[0]).finish("ReLUGrad", wrt(g, reluRule, s[0]), from(s[0]))
 }
 
 // Tanh returns the hyperbolic tangent.
@@ -99,6 +99,6 @@ func (t *Tensor) Softplus(beta, threshold float64) *Tensor {
 func (t *Tensor) LogSigmoid() *Tensor {
 	t.needFloat()
 	x := t.Detach().wide()
-	return x.ClampMax(0).Sub(x.Abs().Neg().Exp().Log1p()).To(t.DType()).record("LogSigmoid",
+	return x.ClampMax(0).Sub(x.Abs().Neg().Exp().Log1p()).To(t.DType()).finish("LogSigmoid",
 		wrt(t, func(g *Tensor, s saved) *Tensor { return g.Mul(s[0].wide().Neg().Sigmoid()) }, t))
 }

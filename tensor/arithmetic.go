@@ -9,26 +9,26 @@ import (
 // Add returns t + u.
 func (t *Tensor) Add(u *Tensor) *Tensor {
 	out := binary(prim.Add, t, u)
-	return out.record("Add", wrt(t, out.summing(t, passOn)), wrt(u, out.summing(u, passOn)))
+	return out.finish("Add", wrt(t, out.summing(t, passOn)), wrt(u, out.summing(u, passOn)))
 }
 
 // Sub returns t - u.
 func (t *Tensor) Sub(u *Tensor) *Tensor {
 	out := binary(prim.Sub, t, u)
-	return out.record("Sub", wrt(t, out.summing(t, passOn)), wrt(u, out.summing(u, negated)))
+	return out.finish("Sub", wrt(t, out.summing(t, passOn)), wrt(u, out.summing(u, negated)))
 }
 
 // Mul returns t · u, element by element.
 func (t *Tensor) Mul(u *Tensor) *Tensor {
 	out := binary(prim.Mul, t, u)
-	return out.record("Mul",
+	return out.finish("Mul",
 		wrt(t, out.summing(t, timesSaved), u), wrt(u, out.summing(u, timesSaved), t))
 }
 
 // Div returns t / u, in floating point even for integers.
 func (t *Tensor) Div(u *Tensor) *Tensor {
 	out := binary(prim.Div, t, u)
-	return out.record("Div", wrt(t, out.summing(t, overSaved), u), wrt(u, divisorRule, t, u))
+	return out.finish("Div", wrt(t, out.summing(t, overSaved), u), wrt(u, divisorRule, t, u))
 }
 
 func overSaved(g *Tensor, s saved) *Tensor { return g.Div(s[0]) }
@@ -40,7 +40,7 @@ func divisorRule(g *Tensor, s saved) *Tensor {
 
 // Pow returns t to the power of u.
 func (t *Tensor) Pow(u *Tensor) *Tensor {
-	return binary(prim.Pow, t, u).record("Pow",
+	return binary(prim.Pow, t, u).finish("Pow",
 		wrt(t, func(g *Tensor, s saved) *Tensor {
 			g = g.wide()
 			base, exponent := s[0].wide(), s[1].To(g.DType())
@@ -61,7 +61,7 @@ func (t *Tensor) Remainder(u *Tensor) *Tensor {
 		failf([]*Tensor{t, u}, "integer division by zero")
 	}
 	out := binary(prim.Remainder, t, u)
-	return out.record("Remainder", wrt(t, out.summing(t, passOn)),
+	return out.finish("Remainder", wrt(t, out.summing(t, passOn)),
 		wrt(u, func(g *Tensor, s saved) *Tensor {
 			// Flooring the quotient would be off by one where it rounds up to a whole number.
 			dividend, divisor := s[0].wide(), s[1].wide()
@@ -71,7 +71,7 @@ func (t *Tensor) Remainder(u *Tensor) *Tensor {
 
 // Atan2 returns the angle of the point (u, t).
 func (t *Tensor) Atan2(u *Tensor) *Tensor {
-	return binary(prim.Atan2, t, u).record("Atan2", wrt(t, angleRule, u, t),
+	return binary(prim.Atan2, t, u).finish("Atan2", wrt(t, angleRule, u, t),
 		wrt(u, func(g *Tensor, s saved) *Tensor { return angleRule(g, s).Neg() }, t, u))
 }
 
@@ -84,12 +84,12 @@ func angleRule(g *Tensor, s saved) *Tensor {
 
 // Maximum returns the larger of t and u. Ties share the gradient.
 func (t *Tensor) Maximum(u *Tensor) *Tensor {
-	return binary(prim.Maximum, t, u).record("Maximum", wrt(t, unlessLess, t, u), wrt(u, unlessLess, u, t))
+	return binary(prim.Maximum, t, u).finish("Maximum", wrt(t, unlessLess, t, u), wrt(u, unlessLess, u, t))
 }
 
 // Minimum returns the smaller of t and u. Ties share the gradient.
 func (t *Tensor) Minimum(u *Tensor) *Tensor {
-	return binary(prim.Minimum, t, u).record("Minimum", wrt(t, unlessLess, u, t), wrt(u, unlessLess, t, u))
+	return binary(prim.Minimum, t, u).finish("Minimum", wrt(t, unlessLess, u, t), wrt(u, unlessLess, t, u))
 }
 
 func unlessLess(g *Tensor, s saved) *Tensor {
@@ -100,22 +100,22 @@ func unlessLess(g *Tensor, s saved) *Tensor {
 // AddScalar returns t + v. Like every op with a Go number it never wraps around: a whole v turns
 // Uint8 into Int64, and a result that does not fit in Int32 or Int64 is refused.
 func (t *Tensor) AddScalar(v float64) *Tensor {
-	return binaryScalar(prim.Add, t, v).record("AddScalar", wrt(t, passOn))
+	return binaryScalar(prim.Add, t, v).finishWith("AddScalar", attributes{numbers("value", v)}, wrt(t, passOn))
 }
 
 // SubScalar returns t - v.
 func (t *Tensor) SubScalar(v float64) *Tensor {
-	return binaryScalar(prim.Sub, t, v).record("SubScalar", wrt(t, passOn))
+	return binaryScalar(prim.Sub, t, v).finishWith("SubScalar", attributes{numbers("value", v)}, wrt(t, passOn))
 }
 
 // MulScalar returns t · v.
 func (t *Tensor) MulScalar(v float64) *Tensor {
-	return binaryScalar(prim.Mul, t, v).record("MulScalar", wrt(t, times(v)))
+	return binaryScalar(prim.Mul, t, v).finishWith("MulScalar", attributes{numbers("value", v)}, wrt(t, times(v)))
 }
 
 // DivScalar returns t / v, in floating point even for integers.
 func (t *Tensor) DivScalar(v float64) *Tensor {
-	return binaryScalar(prim.Div, t, v).record("DivScalar", wrt(t, over(v)))
+	return binaryScalar(prim.Div, t, v).finishWith("DivScalar", attributes{numbers("value", v)}, wrt(t, over(v)))
 }
 
 func times(v float64) rule { return func(g *Tensor, _ saved) *Tensor { return g.MulScalar(v) } }
@@ -127,11 +127,11 @@ func (t *Tensor) PowScalar(v float64) *Tensor {
 	case v < 0 && !scalarType(t.DType(), v).IsFloat():
 		t.failf("an integer has no negative power; convert it with To")
 	case v == 0:
-		return binaryScalar(prim.Pow, t, v).record("PowScalar", wrt(t, nothing))
+		return binaryScalar(prim.Pow, t, v).finishWith("PowScalar", attributes{numbers("value", v)}, wrt(t, nothing))
 	case v == 2:
 		return t.Square()
 	}
-	return binaryScalar(prim.Pow, t, v).record("PowScalar",
+	return binaryScalar(prim.Pow, t, v).finishWith("PowScalar", attributes{numbers("value", v)},
 		wrt(t, func(g *Tensor, s saved) *Tensor {
 			return g.Mul(s[0].wide().PowScalar(v - 1).MulScalar(v))
 		}, t))
@@ -142,7 +142,7 @@ func (t *Tensor) RemainderScalar(v float64) *Tensor {
 	if v == 0 && !t.DType().IsFloat() {
 		t.failf("integer division by zero")
 	}
-	return binaryScalar(prim.Remainder, t, v).record("RemainderScalar", wrt(t, passOn))
+	return binaryScalar(prim.Remainder, t, v).finishWith("RemainderScalar", attributes{numbers("value", v)}, wrt(t, passOn))
 }
 
 // Clamp limits each element to [low, high]; either may be infinite. An element at a
@@ -163,7 +163,7 @@ func (t *Tensor) Clamp(low, high float64) *Tensor {
 	if out == t {
 		return t.Clone()
 	}
-	return out.record("Clamp", wrt(t, func(g *Tensor, s saved) *Tensor {
+	return out.finishWith("Clamp", attributes{numbers("bounds", low, high)}, wrt(t, func(g *Tensor, s saved) *Tensor {
 		if hasLow {
 			g = insideMask(g, saved{s[0].GtScalar(low)})
 		}

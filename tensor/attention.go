@@ -172,9 +172,15 @@ func (a attention) weights(q, k, mask *Tensor) *Tensor {
 	if a.dropout == nil {
 		return weights
 	}
-	kept := weights.Factory().empty(a.scores...)
-	kept.backend().Random(kept.operand(), *a.dropout)
-	return weights.Mul(kept)
+	return weights.Mul(weights.Factory().empty(a.scores...).drawn(*a.dropout))
+}
+
+// keeps returns the probability that a weight is not dropped.
+func (a attention) keeps() float64 {
+	if a.dropout == nil {
+		return 1
+	}
+	return a.dropout.A
 }
 
 // fused brings the operands to the kernel's four dimensions and back.
@@ -208,17 +214,17 @@ func (a attention) fused(kernel prim.AttentionKernels, q, k, v, mask *Tensor) *T
 		saves:   []*Tensor{out},
 		scratch: []*Tensor{stats},
 		gradients: func(grads, s []*Tensor, _ []bool) []*Tensor {
-			g, d := grads[0].withDenseRows(), make([]*Tensor, 4)
-			for i, input := range s[:3] {
-				d[i] = result(g.DType(), headsInside(input.shape()), g)
-			}
-			kernel.AttentionGrad(a.describe(s[0], s[1], s[2], s[3], s[4], s[5]), d[0].operand(), d[1].operand(), d[2].operand(), g.operand())
-			return d
+			q, k, v, mask, out, stats := s[0], s[1], s[2], s[3], s[4], s[5]
+			g := grads[0].withDenseRows()
+			gradientFor := func(input *Tensor) *Tensor { return result(g.DType(), headsInside(input.shape()), g) }
+			dq, dk, dv := gradientFor(q), gradientFor(k), gradientFor(v)
+			kernel.AttentionGrad(a.describe(q, k, v, mask, out, stats), dq.operand(), dk.operand(), dv.operand(), g.operand())
+			return []*Tensor{dq, dk, dv, nil}
 		},
 		composition: func(inputs []*Tensor) []*Tensor {
 			return []*Tensor{a.composed(inputs[0], inputs[1], inputs[2], inputs[3])}
 		},
-	}.record("Attention", out)
+	}.finish("Attention", attributes{numbers("scale", a.scale), ints("diagonal", a.diagonal), numbers("keep", a.keeps())}, out)
 	if rank == 4 {
 		return out
 	}

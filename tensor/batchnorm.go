@@ -38,6 +38,7 @@ func (t *Tensor) BatchNorm(weight, bias *Tensor, options BatchNormOptions) *Tens
 		if o.Training {
 			mean, variance = result(x.DType(), prim.RowMajor(x.Size(1)), x), result(x.DType(), prim.RowMajor(x.Size(1)), x)
 			kernel.ChannelMoments(mean.operand(), variance.operand(), x.operand())
+			meet(x).Observe("ChannelMoments", nil, unwrap([]*Tensor{x}), unwrap([]*Tensor{mean, variance}))
 		}
 		y = fusedBatchNorm(kernel, []*Tensor{x, weight, bias, mean, variance}, o)
 	} else {
@@ -49,8 +50,8 @@ func (t *Tensor) BatchNorm(weight, bias *Tensor, options BatchNormOptions) *Tens
 
 	if o.Training && o.RunningMean != nil && x.Numel() > 0 && !y.core().Mode().Replaying() {
 		count := float64(x.Numel() / x.Size(1))
-		o.RunningMean.moveToward(mean.bare(), o.Momentum)
-		o.RunningVar.moveToward(variance.bare().MulScalar(count/(count-1)), o.Momentum)
+		o.RunningMean.moveToward(mean.unmarked(), o.Momentum)
+		o.RunningVar.moveToward(variance.unmarked().MulScalar(count/(count-1)), o.Momentum)
 	}
 	return y.narrowedLike(t)
 }
@@ -80,7 +81,7 @@ func (t *Tensor) checkBatchNorm(weight, bias *Tensor, o BatchNormOptions) BatchN
 }
 
 func (t *Tensor) moveToward(target *Tensor, share float64) {
-	t.CopyFrom(t.bare().wide().MulScalar(1 - share).AddInPlace(target.MulScalar(share)))
+	t.CopyFrom(t.unmarked().wide().MulScalar(1 - share).AddInPlace(target.MulScalar(share)))
 }
 
 // channelMoments returns the mean and the biased variance of each channel.
@@ -137,6 +138,6 @@ func fusedBatchNorm(kernel prim.BatchNormKernels, in []*Tensor, o BatchNormOptio
 			}
 			return []*Tensor{composedBatchNorm(in, eps)}
 		},
-	}.record("BatchNorm", y)
+	}.finish("BatchNorm", attributes{numbers("eps", eps), flag("training", training)}, y)
 	return y
 }

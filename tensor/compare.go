@@ -7,17 +7,25 @@ import (
 	"github.com/strut/strut/internal/prim"
 )
 
+func (t *Tensor) compare(name string, op prim.BinaryOp, u *Tensor) *Tensor {
+	return binary(op, t, u).finish(name, from(t), from(u))
+}
+
+func (t *Tensor) compareScalar(name string, op prim.BinaryOp, v float64) *Tensor {
+	return binaryScalar(op, t, v).finishWith(name, attributes{numbers("value", v)}, from(t))
+}
+
 // Eq returns the Bool tensor t == u.
-func (t *Tensor) Eq(u *Tensor) *Tensor { return binary(prim.Eq, t, u) }
+func (t *Tensor) Eq(u *Tensor) *Tensor { return t.compare("Eq", prim.Eq, u) }
 
 // Ne returns the Bool tensor t != u.
-func (t *Tensor) Ne(u *Tensor) *Tensor { return binary(prim.Ne, t, u) }
+func (t *Tensor) Ne(u *Tensor) *Tensor { return t.compare("Ne", prim.Ne, u) }
 
 // Lt returns the Bool tensor t < u.
-func (t *Tensor) Lt(u *Tensor) *Tensor { return binary(prim.Lt, t, u) }
+func (t *Tensor) Lt(u *Tensor) *Tensor { return t.compare("Lt", prim.Lt, u) }
 
 // Le returns the Bool tensor t <= u.
-func (t *Tensor) Le(u *Tensor) *Tensor { return binary(prim.Le, t, u) }
+func (t *Tensor) Le(u *Tensor) *Tensor { return t.compare("Le", prim.Le, u) }
 
 // Gt returns the Bool tensor t > u.
 func (t *Tensor) Gt(u *Tensor) *Tensor { return u.Lt(t) }
@@ -26,16 +34,16 @@ func (t *Tensor) Gt(u *Tensor) *Tensor { return u.Lt(t) }
 func (t *Tensor) Ge(u *Tensor) *Tensor { return u.Le(t) }
 
 // EqScalar returns the Bool tensor t == v.
-func (t *Tensor) EqScalar(v float64) *Tensor { return binaryScalar(prim.Eq, t, v) }
+func (t *Tensor) EqScalar(v float64) *Tensor { return t.compareScalar("EqScalar", prim.Eq, v) }
 
 // NeScalar returns the Bool tensor t != v.
-func (t *Tensor) NeScalar(v float64) *Tensor { return binaryScalar(prim.Ne, t, v) }
+func (t *Tensor) NeScalar(v float64) *Tensor { return t.compareScalar("NeScalar", prim.Ne, v) }
 
 // LtScalar returns the Bool tensor t < v.
-func (t *Tensor) LtScalar(v float64) *Tensor { return binaryScalar(prim.Lt, t, v) }
+func (t *Tensor) LtScalar(v float64) *Tensor { return t.compareScalar("LtScalar", prim.Lt, v) }
 
 // LeScalar returns the Bool tensor t <= v.
-func (t *Tensor) LeScalar(v float64) *Tensor { return binaryScalar(prim.Le, t, v) }
+func (t *Tensor) LeScalar(v float64) *Tensor { return t.compareScalar("LeScalar", prim.Le, v) }
 
 // GtScalar returns the Bool tensor t > v.
 func (t *Tensor) GtScalar(v float64) *Tensor { return t.Gt(t.comparand(v)) }
@@ -66,10 +74,14 @@ func comparisonType(d DType, v float64) DType {
 func (t *Tensor) LogicalNot() *Tensor { return t.EqScalar(0) }
 
 // LogicalAnd returns a Bool tensor of where both t and u are not zero.
-func (t *Tensor) LogicalAnd(u *Tensor) *Tensor { return binary(prim.Minimum, t.To(Bool), u.To(Bool)) }
+func (t *Tensor) LogicalAnd(u *Tensor) *Tensor {
+	return t.To(Bool).compare("LogicalAnd", prim.Minimum, u.To(Bool))
+}
 
 // LogicalOr returns a Bool tensor of where t or u is not zero.
-func (t *Tensor) LogicalOr(u *Tensor) *Tensor { return binary(prim.Maximum, t.To(Bool), u.To(Bool)) }
+func (t *Tensor) LogicalOr(u *Tensor) *Tensor {
+	return t.To(Bool).compare("LogicalOr", prim.Maximum, u.To(Bool))
+}
 
 // IsNaN returns a Bool tensor of where t is NaN.
 func (t *Tensor) IsNaN() *Tensor { return t.Ne(t) }
@@ -115,7 +127,7 @@ func Where(condition, a, b *Tensor) *Tensor {
 	out := result(dtype, resultLayout(a, b, condition), condition, a, b)
 	shape := out.shape()
 	out.backend().Where(out.operand(), condition.operandAs(Bool, shape), a.operandAs(dtype, shape), b.operandAs(dtype, shape))
-	return out.record("Where",
+	return out.finish("Where", from(condition),
 		wrt(a, out.summing(a, insideMask), condition), wrt(b, out.summing(b, outsideMask), condition))
 }
 

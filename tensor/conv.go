@@ -126,10 +126,10 @@ func (c convolution) output(x, weight, bias *Tensor) *Tensor {
 	if kernel, ok := fused[prim.ConvKernels](y); ok && y.Numel() > 0 && !c.isMostlyPadding() {
 		kernel.Conv(y.operand(), x.operand(), weight.operand(), bias.operand(), c.window)
 	} else {
-		c.composeOutput(y.bare(), x.bare(), weight.bare())
+		c.composeOutput(y.unmarked(), x.unmarked(), weight.unmarked())
 		y.addChannelBias(bias)
 	}
-	return y.record("Conv",
+	return y.finishWith("Conv", windowAttributes(&c.window, ints("groups", c.groups)),
 		wrt(x, func(g *Tensor, s saved) *Tensor { return c.input(g, s[0], nil) }, weight),
 		wrt(weight, func(g *Tensor, s saved) *Tensor { return c.weight(s[0], g) }, x),
 		wrt(bias, channelSums))
@@ -140,10 +140,10 @@ func (c convolution) input(y, weight, bias *Tensor) *Tensor {
 	if kernel, ok := fused[prim.ConvKernels](x); ok && x.Numel() > 0 {
 		kernel.ConvInputGrad(x.operand(), y.operand(), weight.operand(), c.window)
 	} else {
-		c.composeInput(x.bare(), y.bare(), weight.bare())
+		c.composeInput(x.unmarked(), y.unmarked(), weight.unmarked())
 	}
 	x.addChannelBias(bias)
-	return x.record("ConvTranspose",
+	return x.finishWith("ConvTranspose", windowAttributes(&c.window, ints("groups", c.groups)),
 		wrt(y, func(g *Tensor, s saved) *Tensor { return c.output(g, s[0], nil) }, weight),
 		wrt(weight, func(g *Tensor, s saved) *Tensor { return c.weight(g, s[0]) }, y),
 		wrt(bias, channelSums))
@@ -154,9 +154,9 @@ func (c convolution) weight(x, y *Tensor) *Tensor {
 	if kernel, ok := fused[prim.ConvKernels](x); ok && x.Numel() > 0 {
 		kernel.ConvWeightGrad(weight.operand(), x.operand(), y.operand(), c.window)
 	} else {
-		c.composeWeight(weight.bare(), x.bare(), y.bare())
+		c.composeWeight(weight.unmarked(), x.unmarked(), y.unmarked())
 	}
-	return weight.record("ConvWeightGrad",
+	return weight.finishWith("ConvWeightGrad", windowAttributes(&c.window, ints("groups", c.groups)),
 		wrt(x, func(g *Tensor, s saved) *Tensor { return c.input(s[0], g, nil) }, y),
 		wrt(y, func(g *Tensor, s saved) *Tensor { return c.output(s[0], g, nil) }, x))
 }
@@ -164,6 +164,6 @@ func (c convolution) weight(x, y *Tensor) *Tensor {
 // addChannelBias adds bias, which may be nil, to the new images t, and records nothing.
 func (t *Tensor) addChannelBias(bias *Tensor) {
 	if bias != nil {
-		t.backend().Binary(prim.Add, t.operand(), t.operand(), bias.bare().alongChannelsOf(t).operandAs(t.DType(), t.shape()))
+		t.backend().Binary(prim.Add, t.operand(), t.operand(), bias.unmarked().alongChannelsOf(t).operandAs(t.DType(), t.shape()))
 	}
 }

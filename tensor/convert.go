@@ -22,7 +22,7 @@ func (t *Tensor) operandAs(dtype DType, shape []int) prim.View {
 
 // Clone returns a contiguous copy, through which gradients flow.
 func (t *Tensor) Clone() *Tensor {
-	return t.copied(t.DType(), t.layout().RowMajor()).record("Clone", wrt(t, passOn))
+	return t.copied(t.DType(), t.layout().RowMajor()).finish("Clone", wrt(t, passOn))
 }
 
 // Contiguous returns t if it is contiguous, and else a Clone.
@@ -39,7 +39,7 @@ func (t *Tensor) To(dtype DType) *Tensor {
 	if t.DType() == dtype {
 		return t
 	}
-	return t.copied(dtype, t.layout().Packed()).record("To", wrt(t, passOn))
+	return t.copied(dtype, t.layout().Packed()).finish("To", wrt(t, passOn))
 }
 
 // ToDevice returns t if it is on the device, and else a copy there, through
@@ -61,7 +61,7 @@ func (t *Tensor) ToDevice(device Device) *Tensor {
 		t.download(staged, t.DType())
 		out.backend().Upload(out.operand(), staged)
 	}
-	return out.record("ToDevice", wrt(t, passOn))
+	return out.finish("ToDevice", wrt(t, passOn))
 }
 
 // wide returns a 16-bit t in float32, for a composed op that would lose too much

@@ -161,6 +161,6 @@ func fusedCrossEntropy(kernel prim.CrossEntropyKernels, logits, classes *Tensor,
 			unweighted := ClassLossOptions{IgnoreIndex: new(ignored), LabelSmoothing: smoothing}
 			return []*Tensor{unweighted.losses(inputs[0].LogSoftmax(1), inputs[1])}
 		},
-	}.record("CrossEntropy", losses)
+	}.finish("CrossEntropy", attributes{ints("ignore_index", ignored), numbers("label_smoothing", smoothing)}, losses)
 	return losses
 }

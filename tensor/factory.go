@@ -39,9 +39,10 @@ func (f Factory) alloc(layout *prim.Layout) *Tensor {
 // empty returns a contiguous tensor with undefined contents.
 func (f Factory) empty(shape ...int) *Tensor { return f.alloc(rowMajor(shape)) }
 
+// filled fills the new tensor t.
 func (t *Tensor) filled(value float64) *Tensor {
 	t.backend().Fill(t.operand(), t.DType().scalar(value))
-	return t
+	return t.finishWith("Full", attributes{numbers("value", value)})
 }
 
 // scalar returns value for a kernel that writes it into a tensor of dtype d.
@@ -75,13 +76,13 @@ func (f Factory) Ones(shape ...int) *Tensor { return f.Full(1, shape...) }
 // and belongs to no scope. Using its elements panics with [ErrUninitialized] until
 // one CopyFrom or Fill has set them all.
 func (f Factory) Uninitialized(shape ...int) *Tensor {
-	return (*Tensor)(core.NewUninitialized(f.Device.backend(), f.DType.prim(), rowMajor(shape)))
+	return (*Tensor)(core.NewUninitialized(f.Device.backend(), f.DType.prim(), rowMajor(shape))).finish("Uninitialized")
 }
 
 // Eye returns the identity matrix of size n.
 func (f Factory) Eye(n int) *Tensor {
 	eye := f.Zeros(n, n)
-	eye.Diagonal(0, 0, 1).filled(1)
+	eye.Diagonal(0, 0, 1).Fill(1)
 	return eye
 }
 
@@ -90,7 +91,7 @@ func (f Factory) positions(n int) *Tensor {
 	f.DType = Int64
 	t := f.empty(n)
 	t.backend().Iota(t.operand())
-	return t
+	return t.finish("Arange")
 }
 
 // Arange returns the vector start, start+step, … up to but not including end.
@@ -109,7 +110,7 @@ func (f Factory) Arange(start, end, step float64) *Tensor {
 func (f Factory) Linspace(start, end float64, count int) *Tensor {
 	values := f.positions(count).To(Float64).MulScalar((end - start) / float64(max(count-1, 1))).AddScalar(start)
 	if count > 1 {
-		values.Select(0, -1).filled(end)
+		values.Select(0, -1).Fill(end)
 	}
 	return values.To(f.DType)
 }

@@ -43,7 +43,7 @@ func (t *Tensor) writeElements(text *strings.Builder) {
 		text.WriteString("[]")
 		return
 	}
-	shown := t.bare()
+	shown := t.unmarked()
 	for d, size := range t.shape() {
 		if t.Numel() > printLimit && size > 2*printEdge {
 			shown = Cat(d, shown.Slice(d, 0, printEdge), shown.Slice(d, -printEdge, End))

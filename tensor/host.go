@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"unsafe"
 
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels"
 )
@@ -48,6 +49,7 @@ func FromSlice[T Element](data []T, shape ...int) *Tensor {
 	}
 	t := Factory{DType: dtypeOf[T]()}.empty(resolveShape(shape, len(data), nil)...)
 	kernels.CPU.Upload(t.operand(), bytesOf(data))
+	t.finish("FromSlice")
 	if _, isInt := any(data).([]int); isInt {
 		return t.To(Int64)
 	}
@@ -61,13 +63,14 @@ func Scalar[T Element](value T) *Tensor { return FromSlice([]T{value}).Select(0,
 func uploaded[T float64 | int64](data []T, shape []int, inputs ...*Tensor) *Tensor {
 	out := result(dtypeOf[T](), rowMajor(shape), inputs...)
 	out.backend().Upload(out.operand(), bytesOf(data))
-	return out
+	return out.finish("FromSlice")
 }
 
 // ToSlice copies the elements of t in row-major order, converted as by To.
 func ToSlice[T Element](t *Tensor) []T {
 	data := make([]T, t.Numel())
 	t.download(bytesOf(data), dtypeOf[T]())
+	t.core().Mode().Observe("ToSlice", nil, []*core.Tensor{t.core()}, nil)
 	return data
 }
 
@@ -119,7 +122,7 @@ func (f Factory) Read(r io.Reader, shape ...int) (t *Tensor, err error) {
 			raw.DType = prim.Uint8
 			kernels.CPU.Copy(t.operand(), raw)
 		}
-		t = t.ToDevice(f.Device)
+		t = t.finish("FromSlice").ToDevice(f.Device)
 	}); thrown != nil {
 		return nil, thrown
 	}
@@ -129,7 +132,10 @@ func (f Factory) Read(r io.Reader, shape ...int) (t *Tensor, err error) {
 // WriteTo writes the elements of t to w, row-major and little-endian.
 func (t *Tensor) WriteTo(w io.Writer) (int64, error) {
 	var data []byte
-	if err := Try(func() { data = t.Detach().ToDevice(CPU).Contiguous().hostBytes() }); err != nil {
+	if err := Try(func() {
+		data = t.Detach().ToDevice(CPU).Contiguous().hostBytes()
+		t.core().Mode().Observe("ToSlice", nil, []*core.Tensor{t.core()}, nil)
+	}); err != nil {
 		return 0, err
 	}
 	n, err := w.Write(data)

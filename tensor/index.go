@@ -45,9 +45,9 @@ func (t *Tensor) Gather(dim int, index *Tensor) *Tensor {
 	t, index = t.croppedTo(index, axis), index.asIndex()
 	out, shape := result(t.DType(), index.layout().RowMajor(), t, index), t.shape()
 	check(t.backend().Gather(out.operand(), t.operand(), index.operand(), axis), t, index)
-	return out.record("Gather", wrt(t, func(g *Tensor, s saved) *Tensor {
+	return out.finishWith("Gather", attributes{ints("dim", axis)}, wrt(t, func(g *Tensor, s saved) *Tensor {
 		return g.Factory().Zeros(shape...).scatterInPlace("ScatterAdd", axis, s[0], g, prim.Accumulate)
-	}, index))
+	}, index), from(index))
 }
 
 // Scatter returns a copy of t with out[index[i][j]][j] = source[i][j] for dim 0,
@@ -73,7 +73,7 @@ func (t *Tensor) scatterInPlace(op string, dim int, index, source *Tensor, mode 
 		failf([]*Tensor{t, source}, "the source needs the tensor's dtype, and a numeric one to be added")
 	}
 	if index.Numel() == 0 {
-		return t.beginWrite(&index, &source).record(op, wrt(t, passOn), unread(source))
+		return t.beginWrite(&index, &source).finishWith(op, attributes{ints("dim", axis)}, wrt(t, passOn), from(index), unread(source))
 	}
 	index = index.asIndex().atLeastVector()
 	target, source := t.atLeastVector().croppedTo(index, axis), source.atLeastVector().croppedTo(index, -1)
@@ -89,14 +89,14 @@ func (t *Tensor) scatterInPlace(op string, dim int, index, source *Tensor, mode 
 			return g.Gather(axis, s[0]).MaskedFill(s[0].overwritten(axis, g.shape()), 0)
 		}
 	}
-	w.record(op, kept, wrt(source, taken, index))
+	w.finishWith(op, attributes{ints("dim", axis)}, kept, from(index), wrt(source, taken, index))
 	return t
 }
 
 // overwritten returns where the index t, of a Scatter into shape, is repeated later along axis.
 func (t *Tensor) overwritten(axis int, shape []int) *Tensor {
 	order := t.Factory().positions(t.Size(axis)).alongAxis(axis, t.shape())
-	last := t.Factory().empty(shape...).scatterInPlace("Scatter", axis, t, order, prim.Overwrite)
+	last := t.Factory().Zeros(shape...).scatterInPlace("Scatter", axis, t, order, prim.Overwrite)
 	return last.Gather(axis, t).Ne(order)
 }
 
@@ -166,7 +166,7 @@ func (t *Tensor) Nonzero() *Tensor {
 			coordinates = append(coordinates, int64(i/strides[d]%size))
 		}
 	}
-	return uploaded(coordinates, []int{count, t.Rank()}, t)
+	return uploaded(coordinates, []int{count, t.Rank()}, t).finish("Nonzero", from(t))
 }
 
 // MaskedSelect returns a vector of the elements where the Bool mask holds, in

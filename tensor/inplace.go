@@ -40,10 +40,14 @@ func (w write) before(u *Tensor) *Tensor {
 	return nil
 }
 
-// record ends the write. As the input of a partial the target means its old
+// finish is the exit of an op in place. As the input of a partial the target means its old
 // value, and as a saved tensor its new one.
-func (w write) record(op string, partials ...core.Partial) *Tensor {
-	w.Finish(op, partials...)
+func (w write) finish(op string, inputs ...core.Partial) *Tensor {
+	return w.finishWith(op, nil, inputs...)
+}
+
+func (w write) finishWith(op string, a attributes, inputs ...core.Partial) *Tensor {
+	w.Finish(op, a, inputs...)
 	return w.target
 }
 
@@ -89,7 +93,7 @@ func (t *Tensor) scalarInPlace(name string, op prim.BinaryOp, v float64, r rule)
 		t.needNoOverflow(op, v, t.DType())
 	}
 	t.backend().BinaryScalar(op, t.operand(), t.operand(), prim.Number(v))
-	return w.record(name, wrt(t, r))
+	return w.finishWith(name, attributes{numbers("value", v)}, wrt(t, r))
 }
 
 // mapInPlace is mapFromOutput in place.
@@ -97,7 +101,7 @@ func (t *Tensor) mapInPlace(name string, op prim.UnaryOp, r rule) *Tensor {
 	w := t.beginWrite()
 	t.needHolds(unaryType(op, t))
 	t.backend().Unary(op, t.operand(), t.operand())
-	return w.record(name, wrt(t, r, t))
+	return w.finish(name, wrt(t, r, t))
 }
 
 // CopyFrom sets t to source, broadcast, converted and moved as needed.
@@ -108,7 +112,7 @@ func (t *Tensor) CopyFrom(source *Tensor) *Tensor {
 	values := source.operandAs(source.DType(), t.shape())
 	t.core().Overwriting()
 	t.backend().Copy(t.operand(), values)
-	return w.record("CopyFrom", wrt(t, nothing), wrt(source, t.summing(source, passOn)))
+	return w.finish("CopyFrom", wrt(t, nothing), wrt(source, t.summing(source, passOn)))
 }
 
 // Fill sets every element to value.
@@ -117,7 +121,7 @@ func (t *Tensor) Fill(value float64) *Tensor {
 	number := t.DType().scalar(value)
 	t.core().Overwriting()
 	t.backend().Fill(t.operand(), number)
-	return w.record("Fill", wrt(t, nothing))
+	return w.finishWith("Fill", attributes{numbers("value", value)}, wrt(t, nothing))
 }
 
 // Zero sets every element to zero.
@@ -127,14 +131,14 @@ func (t *Tensor) Zero() *Tensor { return t.Fill(0) }
 func (t *Tensor) AddInPlace(u *Tensor) *Tensor {
 	w := t.beginWrite(&u)
 	w.binary(prim.Add, u)
-	return w.record("AddInPlace", wrt(t, passOn), wrt(u, t.summing(u, passOn)))
+	return w.finish("AddInPlace", wrt(t, passOn), wrt(u, t.summing(u, passOn)))
 }
 
 // SubInPlace sets t to t - u.
 func (t *Tensor) SubInPlace(u *Tensor) *Tensor {
 	w := t.beginWrite(&u)
 	w.binary(prim.Sub, u)
-	return w.record("SubInPlace", wrt(t, passOn), wrt(u, t.summing(u, negated)))
+	return w.finish("SubInPlace", wrt(t, passOn), wrt(u, t.summing(u, negated)))
 }
 
 // MulInPlace sets t to t · u.
@@ -142,7 +146,7 @@ func (t *Tensor) MulInPlace(u *Tensor) *Tensor {
 	w := t.beginWrite(&u)
 	old := w.before(u)
 	w.binary(prim.Mul, u)
-	return w.record("MulInPlace", wrt(t, timesSaved, u), wrt(u, t.summing(u, timesSaved), old))
+	return w.finish("MulInPlace", wrt(t, timesSaved, u), wrt(u, t.summing(u, timesSaved), old))
 }
 
 // DivInPlace sets t to t / u.
@@ -150,7 +154,7 @@ func (t *Tensor) DivInPlace(u *Tensor) *Tensor {
 	w := t.beginWrite(&u)
 	old := w.before(u)
 	w.binary(prim.Div, u)
-	return w.record("DivInPlace", wrt(t, overSaved, u), wrt(u, divisorRule, old, u))
+	return w.finish("DivInPlace", wrt(t, overSaved, u), wrt(u, divisorRule, old, u))
 }
 
 // AddScalarInPlace sets t to t + v.

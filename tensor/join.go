@@ -46,7 +46,7 @@ func Cat(dim int, tensors ...*Tensor) *Tensor {
 		partials[i] = wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Narrow(axis, start, size) })
 		next += size
 	}
-	return out.record("Cat", partials...)
+	return out.finishWith("Cat", attributes{ints("dim", axis)}, partials...)
 }
 
 // Stack is Cat of tensors of one shape along a new dimension dim.

@@ -93,7 +93,7 @@ func (n rowNorm) apply(x, weight, bias *Tensor) *Tensor {
 			return d
 		},
 		composition: func(inputs []*Tensor) []*Tensor { return []*Tensor{n.composed(inputs[0], inputs[1], inputs[2])} },
-	}.record(n.op, y)
+	}.finish(n.op, attributes{numbers("eps", n.eps)}, y)
 	return y
 }
 

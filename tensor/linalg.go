@@ -85,7 +85,7 @@ func (t *Tensor) solve(b *Tensor) *Tensor {
 		lapack64.Getrs(blas.NoTrans, factors[which], sides[i], pivots[which])
 	}
 	out := uploaded(data, shape, t, b).To(t.DType())
-	return out.record("Solve",
+	return out.finish("Solve",
 		wrt(t, func(g *Tensor, s saved) *Tensor { return s[0].T().solve(g).MatMul(s[1].T()).Neg() }, t, out),
 		wrt(b, func(g *Tensor, s saved) *Tensor { return s[0].T().solve(g) }, t))
 }
@@ -97,7 +97,7 @@ func (t *Tensor) Inverse() *Tensor {
 		return t.wide().Inverse().To(t.DType())
 	}
 	out := t.Detach().solve(t.Factory().Eye(t.Size(-1)))
-	return out.record("Inverse",
+	return out.finish("Inverse",
 		wrt(t, func(g *Tensor, s saved) *Tensor { return s[0].T().MatMul(g).MatMul(s[0].T()).Neg() }, out))
 }
 
@@ -122,7 +122,7 @@ func (t *Tensor) Det() *Tensor {
 	}
 	singular := slices.Contains(determinants, 0)
 	out := uploaded(determinants, t.batchShape(), t).To(t.DType())
-	return out.record("Det", wrt(t, func(g *Tensor, s saved) *Tensor {
+	return out.finish("Det", wrt(t, func(g *Tensor, s saved) *Tensor {
 		perMatrix := append(g.Shape(), 1, 1)
 		switch {
 		case !singular:
@@ -179,7 +179,7 @@ func (t *Tensor) Cholesky() *Tensor {
 		}
 	}
 	out := uploaded(data, t.shape(), t).To(t.DType())
-	return out.record("Cholesky", wrt(t, func(g *Tensor, s saved) *Tensor {
+	return out.finish("Cholesky", wrt(t, func(g *Tensor, s saved) *Tensor {
 		upper := s[0].T()
 		inner := upper.MatMul(g)
 		symmetric := inner.Tril(0).Add(inner.Tril(-1).T()).MulScalar(0.5)

@@ -63,7 +63,7 @@ func lstmByCells(inputs []*Tensor) []*Tensor {
 	fusion{
 		inputs: inputs, saves: []*Tensor{hs, cs}, scratch: []*Tensor{gates}, composition: lstmByOps,
 		gradients: func(grads, s []*Tensor, wanted []bool) []*Tensor { return lstmGradients(kernel, grads, s, wanted) },
-	}.record("LSTM", hs, cs)
+	}.finish("LSTM", nil, hs, cs)
 	return []*Tensor{hs, cs}
 }
 

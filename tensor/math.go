@@ -8,13 +8,13 @@ import (
 
 // mapFromInput applies op to t; its derivative r reads the input.
 func (t *Tensor) mapFromInput(name string, op prim.UnaryOp, r rule) *Tensor {
-	return unary(op, t).record(name, wrt(t, r, t))
+	return unary(op, t).finish(name, wrt(t, r, t))
 }
 
 // mapFromOutput applies op to t; its derivative r reads the output.
 func (t *Tensor) mapFromOutput(name string, op prim.UnaryOp, r rule) *Tensor {
 	out := unary(op, t)
-	return out.record(name, wrt(t, r, out))
+	return out.finish(name, wrt(t, r, out))
 }
 
 // Neg returns -t. Uint8 gives Int64.
@@ -22,7 +22,7 @@ func (t *Tensor) Neg() *Tensor {
 	if t.DType().isInteger() {
 		return t.MulScalar(-1)
 	}
-	return unary(prim.Neg, t).record("Neg", wrt(t, negated))
+	return unary(prim.Neg, t).finish("Neg", wrt(t, negated))
 }
 
 // Abs returns |t|.
@@ -38,7 +38,7 @@ func (t *Tensor) Sign() *Tensor {
 	if t.DType() == Bool {
 		return t.Clone()
 	}
-	return unary(prim.Sign, t).record("Sign", wrt(t, nothing))
+	return unary(prim.Sign, t).finish("Sign", wrt(t, nothing))
 }
 
 // Floor rounds down.
@@ -54,15 +54,15 @@ func (t *Tensor) rounded(name string, op prim.UnaryOp) *Tensor {
 	if !t.DType().IsFloat() {
 		return t.Clone()
 	}
-	return unary(op, t).record(name, wrt(t, nothing))
+	return unary(op, t).finish(name, wrt(t, nothing))
 }
 
 // Square returns t². Uint8 and Bool give Int64.
 func (t *Tensor) Square() *Tensor {
 	if !t.DType().IsFloat() {
-		return binaryScalar(prim.Pow, t, 2)
+		return binaryScalar(prim.Pow, t, 2).finish("Square", from(t))
 	}
-	return binary(prim.Mul, t, t).record("Square",
+	return binary(prim.Mul, t, t).finish("Square",
 		wrt(t, func(g *Tensor, s saved) *Tensor { return g.Mul(s[0].wide().MulScalar(2)) }, t))
 }
 

@@ -43,7 +43,7 @@ func (t *Tensor) matMul(u *Tensor) *Tensor {
 		}
 		return r
 	}
-	return out.record("MatMul",
+	return out.finish("MatMul",
 		wrt(t, summing(t, func(g *Tensor, s saved) *Tensor { return g.MatMul(s[0].T()) }), u),
 		wrt(u, summing(u, func(g *Tensor, s saved) *Tensor { return s[0].T().MatMul(g) }), t))
 }
@@ -94,7 +94,7 @@ func (t *Tensor) linear(weight, bias *Tensor) *Tensor {
 	if w.Strides[0] < w.Strides[1] { // give the gradient the weight's own order, which saves a copy
 		weightRule = func(g *Tensor, s saved) *Tensor { return outerProducts(s[0], saved{g}).T() }
 	}
-	return out.record("Linear",
+	return out.finish("Linear",
 		wrt(t, func(g *Tensor, s saved) *Tensor { return g.Linear(s[0].T(), nil) }, weight),
 		wrt(weight, weightRule, t), wrt(bias, passOn))
 }

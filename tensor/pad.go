@@ -25,13 +25,13 @@ func (t *Tensor) Pad(widths ...int) *Tensor { return t.PadValue(0, widths...) }
 func (t *Tensor) PadValue(value float64, widths ...int) *Tensor {
 	margins, shape := t.margins(widths)
 	out := result(t.DType(), rowMajor(shape), t).filled(value)
-	inner := out.layout()
+	inner, kept := out.layout(), make([]int, 0, len(widths))
 	for _, m := range margins {
-		t = t.cropped(m)
+		t, kept = t.cropped(m), append(kept, max(m.before, 0), max(m.after, 0))
 		inner = stepped(inner, m.axis, max(m.before, 0), t.Size(m.axis), 1)
 	}
 	t.backend().Copy(out.operand().With(inner), t.operand())
-	return out.record("Pad", wrt(t, func(g *Tensor, _ saved) *Tensor {
+	return out.finishWith("Pad", attributes{ints("widths", kept...), numbers("value", value)}, wrt(t, func(g *Tensor, _ saved) *Tensor {
 		for _, m := range margins {
 			g = g.Narrow(m.axis, max(m.before, 0), inner.Shape[m.axis])
 		}

@@ -70,7 +70,7 @@ func (t *Tensor) MaxPool2d(size []int, options MaxPoolOptions) *Tensor {
 				return []*Tensor{dx}
 			},
 			composition: composed,
-		}.record("MaxPool2d", y)
+		}.finish("MaxPool2d", windowAttributes(&w, flag("ceil_mode", options.CeilMode)), y)
 		return y
 	})
 }

@@ -41,15 +41,13 @@ func (f Factory) RandInt(n int, shape ...int) *Tensor {
 	f.DType = Int64
 	t := f.draw(prim.Bits, 0, 0, shape)
 	t.backend().BinaryScalar(prim.Remainder, t.operand(), t.operand(), prim.Scalar{Int: int64(n)})
-	return t
+	return t.finishWith("RandInt", attributes{ints("bound", n)})
 }
 
 // RandPerm returns the Int64 values 0 to n-1 in random order, whatever f's dtype.
 func (f Factory) RandPerm(n int) *Tensor {
 	f.DType = Int64
-	keys, order := f.draw(prim.Bits, 0, 0, []int{n}), f.empty(n)
-	keys.backend().ArgSort(order.operand(), keys.operand(), 0, prim.Ascending)
-	return order
+	return f.draw(prim.Bits, 0, 0, []int{n}).ArgSort(0)
 }
 
 // DropoutMask returns values that are 0 with probability p and else 1/(1-p), so

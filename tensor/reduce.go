@@ -10,14 +10,18 @@ import (
 type folding struct {
 	kept    []int // the result's shape with the folded dimensions at size one
 	dropped []int // the same without them
+	axes    []int // those that are folded
 	count   int   // elements folded into each result
 }
 
 func (t *Tensor) fold(dims []int) folding {
 	axes := t.axes(dims)
-	f := folding{kept: t.Shape(), dropped: make([]int, 0, t.Rank()), count: 1}
+	if len(axes) == 0 {
+		axes = t.allAxes()
+	}
+	f := folding{kept: t.Shape(), dropped: make([]int, 0, t.Rank()), axes: axes, count: 1}
 	for d, size := range t.shape() {
-		if len(axes) == 0 || slices.Contains(axes, d) {
+		if slices.Contains(axes, d) {
 			f.kept[d], f.count = 1, f.count*size
 		} else {
 			f.dropped = append(f.dropped, size)
@@ -59,7 +63,7 @@ func (t *Tensor) SumKeep(dims ...int) *Tensor {
 
 func (t *Tensor) sum(f folding, shape []int) *Tensor {
 	whole := t.shape()
-	return t.reduce(prim.Sum, f, shape).record("Sum",
+	return t.reduce(prim.Sum, f, shape).finishWith("Sum", attributes{ints("dims", f.axes...)},
 		wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Reshape(f.kept...).Expand(whole...) }))
 }
 
@@ -72,7 +76,9 @@ func (t *Tensor) SumTo(shape ...int) *Tensor {
 	if !broadcastsTo(shape, t.shape()) {
 		t.failf("shape %v does not broadcast to this one", slices.Clone(shape))
 	}
-	return t.sum(folding{kept: append(slices.Repeat([]int{1}, t.Rank()-len(shape)), shape...)}, shape)
+	kept := append(slices.Repeat([]int{1}, t.Rank()-len(shape)), shape...)
+	axes := slices.DeleteFunc(t.allAxes(), func(d int) bool { return kept[d] == t.shape()[d] })
+	return t.sum(folding{kept: kept, axes: axes}, shape)
 }
 
 // Mean averages dims, by default all.
@@ -118,7 +124,7 @@ func (t *Tensor) AminKeep(dims ...int) *Tensor {
 
 func (t *Tensor) extreme(name string, op prim.ReduceOp, f folding, shape []int) *Tensor {
 	out := t.reduce(op, f, shape)
-	return out.record(name, wrt(t, func(g *Tensor, s saved) *Tensor {
+	return out.finishWith(name, attributes{ints("dims", f.axes...)}, wrt(t, func(g *Tensor, s saved) *Tensor {
 		winners := s[0].Eq(s[1].Reshape(f.kept...))
 		return g.Reshape(f.kept...).Div(winners.sum(f, f.kept)).Mul(winners)
 	}, t, out))
@@ -152,7 +158,7 @@ func (t *Tensor) prod(dims, shape []int) *Tensor {
 		order = append(slices.DeleteFunc(order, func(d int) bool { return slices.Contains(axes, d) }), axes...)
 	}
 	lines := t.Permute(order...).Reshape(product(shape), f.count)
-	return lines.reduce(prim.Prod, lines.fold([]int{1}), shape).record("Prod",
+	return lines.reduce(prim.Prod, lines.fold([]int{1}), shape).finishWith("Prod", attributes{ints("dims", 1)},
 		wrt(lines, func(g *Tensor, s saved) *Tensor {
 			return s[0].productsOfOthers().Mul(g.Reshape(g.Numel(), 1))
 		}, lines))
@@ -188,7 +194,7 @@ func (t *Tensor) logSumExp(f folding, shape []int) *Tensor {
 	if f.count == 0 {
 		return x.sum(f, shape).Log().To(dtype)
 	}
-	peak := x.reduce(prim.Max, f, f.kept)
+	peak := x.Detach().extreme("Amax", prim.Max, f, f.kept)
 	peak = peak.MaskedFill(peak.IsInf(), 0)
 	return x.Sub(peak).Exp().sum(f, shape).Log().Add(peak.Reshape(shape...)).To(dtype)
 }
@@ -204,5 +210,5 @@ func (t *Tensor) CumSum(dim int) *Tensor {
 	}
 	out := result(dtype, t.layout().RowMajor(), t)
 	t.backend().CumSum(out.operand(), t.operandAs(dtype, t.shape()), axis)
-	return out.record("CumSum", wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Flip(axis).CumSum(axis).Flip(axis) }))
+	return out.finishWith("CumSum", attributes{ints("dim", axis)}, wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Flip(axis).CumSum(axis).Flip(axis) }))
 }

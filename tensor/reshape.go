@@ -3,6 +3,7 @@ package tensor
 import (
 	"slices"
 
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/prim"
 )
 
@@ -54,13 +55,13 @@ func restride(l *prim.Layout, shape []int) *prim.Layout {
 }
 
 // reshaped returns the view of t with layout l, which has t's elements in order.
-func (t *Tensor) reshaped(op string, l *prim.Layout) *Tensor {
-	out := t.window(l)
-	if !t.RequiresGrad() {
-		return out
+func (t *Tensor) reshaped(op string, a core.Attribute, l *prim.Layout) *Tensor {
+	input := from(t)
+	if t.RequiresGrad() { // the closure would cost each view in an inference an allocation
+		shape := t.shape()
+		input = wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Reshape(shape...) })
 	}
-	shape := t.shape()
-	return out.record(op, wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Reshape(shape...) }))
+	return t.window(l).finishWith(op, attributes{a}, input)
 }
 
 // View returns a view with the same elements in another shape, in which one size
@@ -70,16 +71,16 @@ func (t *Tensor) View(shape ...int) *Tensor {
 	if l == nil {
 		t.failf("strides %v allow no view of shape %v; use Reshape, which copies", t.Strides(), slices.Clone(shape))
 	}
-	return t.reshaped("View", l)
+	return t.reshaped("View", ints("shape", shape...), l)
 }
 
 // Reshape is View where the strides allow one, and otherwise a view of a copy.
 func (t *Tensor) Reshape(shape ...int) *Tensor {
 	resolved := resolveShape(shape, t.Numel(), t)
 	if l := restride(t.layout(), resolved); l != nil {
-		return t.reshaped("Reshape", l)
+		return t.reshaped("Reshape", ints("shape", shape...), l)
 	}
-	return t.Clone().reshaped("Reshape", prim.RowMajor(resolved...))
+	return t.Clone().reshaped("Reshape", ints("shape", shape...), prim.RowMajor(resolved...))
 }
 
 // Flatten reshapes the dimensions from first to last, both included, into one.
@@ -109,14 +110,14 @@ func (t *Tensor) Squeeze(dims ...int) *Tensor {
 			shape = append(shape, size)
 		}
 	}
-	return t.reshaped("Squeeze", restride(t.layout(), shape))
+	return t.reshaped("Squeeze", ints("dims", dims...), restride(t.layout(), shape))
 }
 
 // Unsqueeze returns a view with a new dimension of size one at dim.
 func (t *Tensor) Unsqueeze(dim int) *Tensor {
 	shape := slices.Insert(t.Shape(), t.axisAmong(dim, t.Rank()+1), 1)
 	checkShape(shape)
-	return t.reshaped("Unsqueeze", restride(t.layout(), shape))
+	return t.reshaped("Unsqueeze", ints("dim", dim), restride(t.layout(), shape))
 }
 
 // atLeastVector returns a view of a scalar as one element, and else t.
@@ -142,11 +143,11 @@ func (t *Tensor) permuted(op string, axes []int) *Tensor {
 	for d, axis := range axes {
 		shape[d], strides[d], inverse[axis] = l.Shape[axis], l.Strides[axis], d
 	}
-	out := t.window(prim.NewLayout(shape, strides, l.Offset))
-	if !t.RequiresGrad() {
-		return out
+	input := from(t)
+	if t.RequiresGrad() {
+		input = wrt(t, func(g *Tensor, _ saved) *Tensor { return g.permuted(op, inverse) })
 	}
-	return out.record(op, wrt(t, func(g *Tensor, _ saved) *Tensor { return g.permuted(op, inverse) }))
+	return t.window(prim.NewLayout(shape, strides, l.Offset)).finishWith(op, attributes{ints("order", axes...)}, input)
 }
 
 func (t *Tensor) allAxes() []int {
@@ -191,5 +192,5 @@ func (t *Tensor) Expand(shape ...int) *Tensor {
 	if !broadcastsTo(t.shape(), target) {
 		t.failf("cannot be repeated to shape %v", target)
 	}
-	return t.window(t.layout().Broadcast(target)).record("Expand", wrt(t, passOn))
+	return t.window(t.layout().Broadcast(target)).finishWith("Expand", attributes{ints("shape", shape...)}, wrt(t, passOn))
 }

@@ -14,7 +14,8 @@ func (t *Tensor) softmax(op string, form prim.SoftmaxForm, dim int) *Tensor {
 	t.needFloat()
 	x, axis := t.wide(), t.axis(dim)
 	y := softmaxValues(form, x.Detach(), axis)
-	return y.record(op, wrt(x, func(g *Tensor, s saved) *Tensor { return softmaxGradient(form, g, s[0], axis) }, y)).narrowedLike(t)
+	return y.finishWith(op, attributes{ints("dim", axis)},
+		wrt(x, func(g *Tensor, s saved) *Tensor { return softmaxGradient(form, g, s[0], axis) }, y)).narrowedLike(t)
 }
 
 // softmaxKernels returns the fused kernels if they cover axis of t.
@@ -44,7 +45,7 @@ func softmaxGradient(form prim.SoftmaxForm, g, y *Tensor, axis int) *Tensor {
 	if kernel, ok := softmaxKernels(y, axis); ok && !records(g, y) {
 		dx := result(y.DType(), y.layout().RowMajor(), g, y)
 		kernel.SoftmaxGrad(form, dx.operand(), g.contiguousOperand(), y.operand())
-		return dx
+		return dx.finishWith("SoftmaxGrad", attributes{ints("form", int(form))}, from(g), from(y))
 	}
 	if form == prim.LogProbabilities {
 		return g.Sub(y.Exp().Mul(g.SumKeep(axis)))

@@ -6,15 +6,15 @@ import "github.com/strut/strut/internal/prim"
 func (t *Tensor) ArgMax(dim int) *Tensor { return t.ArgMaxKeep(dim).Squeeze(dim) }
 
 // ArgMaxKeep is ArgMax that leaves dim at size one.
-func (t *Tensor) ArgMaxKeep(dim int) *Tensor { return t.argExtreme(prim.Max, dim) }
+func (t *Tensor) ArgMaxKeep(dim int) *Tensor { return t.argExtreme("ArgMax", prim.Max, dim) }
 
 // ArgMin returns the Int64 position of the first smallest value along dim.
 func (t *Tensor) ArgMin(dim int) *Tensor { return t.ArgMinKeep(dim).Squeeze(dim) }
 
 // ArgMinKeep is ArgMin that leaves dim at size one.
-func (t *Tensor) ArgMinKeep(dim int) *Tensor { return t.argExtreme(prim.Min, dim) }
+func (t *Tensor) ArgMinKeep(dim int) *Tensor { return t.argExtreme("ArgMin", prim.Min, dim) }
 
-func (t *Tensor) argExtreme(op prim.ReduceOp, dim int) *Tensor {
+func (t *Tensor) argExtreme(name string, op prim.ReduceOp, dim int) *Tensor {
 	f := t.fold([]int{dim})
 	t.needElements(f)
 	out := result(Int64, prim.RowMajor(f.kept...), t)
@@ -22,7 +22,7 @@ func (t *Tensor) argExtreme(op prim.ReduceOp, dim int) *Tensor {
 		return out.filled(0)
 	}
 	t.backend().ArgReduce(op, out.operand(), t.operand(), t.axis(dim))
-	return out
+	return out.finishWith(name, attributes{ints("dim", t.axis(dim))}, from(t))
 }
 
 // Max returns the largest values along dim and their Int64 positions. Of equal
@@ -61,7 +61,7 @@ func (t *Tensor) argSort(dim int, order prim.Order) *Tensor {
 		return out.filled(0)
 	}
 	t.backend().ArgSort(out.operand(), t.operand(), axis, order)
-	return out
+	return out.finishWith("ArgSort", attributes{ints("dim", axis), flag("descending", order == prim.Descending)}, from(t))
 }
 
 // Sort returns the values along dim in the order of ArgSort, and that order.

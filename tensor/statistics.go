@@ -50,10 +50,16 @@ func (t *Tensor) variance(correction float64, f folding, shape []int) *Tensor {
 	t.needFloat()
 	deviations := func(x *Tensor) *Tensor { return x.Sub(x.mean(f, f.kept)) }
 	x, freedom := t.widenedFor(2), float64(f.count)-correction
-	return deviations(x.Detach()).reduce(prim.SumSquares, f, shape).DivScalar(max(freedom, 0)).record("Var",
+	variance := deviations(x.Detach()).sumOfSquares(f, shape).DivScalar(max(freedom, 0))
+	return variance.finishWith("Var", attributes{ints("dims", f.axes...), numbers("correction", correction)},
 		wrt(x, func(g *Tensor, s saved) *Tensor {
 			return g.Reshape(f.kept...).MulScalar(2 / freedom).Mul(deviations(s[0]))
 		}, x))
+}
+
+func (t *Tensor) sumOfSquares(f folding, shape []int) *Tensor {
+	return t.reduce(prim.SumSquares, f, shape).finishWith("SumOfSquares", attributes{ints("dims", f.axes...)},
+		wrt(t, func(g *Tensor, s saved) *Tensor { return g.Reshape(f.kept...).MulScalar(2).Mul(s[0]) }, t))
 }
 
 // flatAtZero returns fn(t), except that where t is zero it has the given value and
@@ -90,17 +96,15 @@ func (t *Tensor) vectorNorm(order float64, f folding, shape []int) *Tensor {
 	t.needFloat()
 	switch order {
 	case 0:
-		return t.NeScalar(0).To(t.DType()).record("VectorNorm", wrt(t, nothing)).sum(f, shape)
+		return t.NeScalar(0).To(t.DType()).finish("IsNonzero", wrt(t, nothing)).sum(f, shape)
 	case 1:
 		return t.Abs().sum(f, shape)
 	case 2:
-		return t.reduce(prim.SumSquares, f, shape).record("VectorNorm",
-			wrt(t, func(g *Tensor, s saved) *Tensor { return g.Reshape(f.kept...).MulScalar(2).Mul(s[0]) }, t),
-		).flatAtZero((*Tensor).Sqrt, 0)
+		return t.sumOfSquares(f, shape).flatAtZero((*Tensor).Sqrt, 0)
 	case math.Inf(1):
-		return t.Abs().extreme("VectorNorm", prim.Max, f, shape)
+		return t.Abs().extreme("Amax", prim.Max, f, shape)
 	case math.Inf(-1):
-		return t.Abs().extreme("VectorNorm", prim.Min, f, shape)
+		return t.Abs().extreme("Amin", prim.Min, f, shape)
 	}
 	if order < 0 {
 		t.needElements(f)

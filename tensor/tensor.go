@@ -101,10 +101,14 @@ func (t *Tensor) ZeroGrad() { t.present().ZeroGrad() }
 // Detach returns a tensor with t's elements and no history. It is no view, but
 // it shares t's storage and version counter: a backward pass notices a write
 // through it.
-func (t *Tensor) Detach() *Tensor { return (*Tensor)(t.present().Detached(t.core().Mode())) }
+func (t *Tensor) Detach() *Tensor {
+	return (*Tensor)(t.present().Detached(t.core().Mode())).finish("Detach", from(t))
+}
 
-// bare returns t without history or marks.
-func (t *Tensor) bare() *Tensor { return (*Tensor)(t.core().Detached(nil)) }
+// unmarked is Detach that also drops the marks, for temporaries that no scope should hold.
+func (t *Tensor) unmarked() *Tensor {
+	return (*Tensor)(t.core().Detached(nil)).finish("Detach", from(t))
+}
 
 // MarkedLike returns a view of t that also carries the marks of other, so that
 // ops on it join the grad.Without, grad.Scope or grad.Autocast that other is in.

@@ -16,8 +16,8 @@ func (t *Tensor) window(l *prim.Layout) *Tensor {
 
 // part returns the view that pick makes of t's layout. That is its derivative
 // too: the gradient goes where pick would look in a buffer of t's shape.
-func (t *Tensor) part(op string, pick func(*prim.Layout) *prim.Layout) *Tensor {
-	out := t.window(pick(t.layout()))
+func (t *Tensor) part(op string, a attributes, pick func(*prim.Layout) *prim.Layout) *Tensor {
+	out := t.window(pick(t.layout())).finishWith(op, a, from(t))
 	if records(t) {
 		whole, part := t.layout(), out.layout()
 		if !whole.IsPacked() {
@@ -52,7 +52,8 @@ func (t *Tensor) Narrow(dim, start, length int) *Tensor {
 	if start < 0 || length < 0 || length > size-start {
 		t.failf("%d elements from %d do not fit in dimension %d", length, start, dim)
 	}
-	return t.part("Narrow", func(l *prim.Layout) *prim.Layout { return stepped(l, axis, start, length, 1) })
+	a := attributes{ints("dim", axis), ints("start", start), ints("length", length)}
+	return t.part("Narrow", a, func(l *prim.Layout) *prim.Layout { return stepped(l, axis, start, length, 1) })
 }
 
 // End is the end of any dimension, for Slice.
@@ -74,12 +75,13 @@ func (t *Tensor) SliceStep(dim, start, end, step int) *Tensor {
 		}
 		return min(max(i, 0), size)
 	}
+	a := attributes{ints("dim", axis), ints("start", start), ints("end", end), ints("step", step)}
 	start, end = bound(start), bound(end)
 	count := 0
 	if end > start {
 		count = (end-start-1)/step + 1
 	}
-	return t.part("Slice", func(l *prim.Layout) *prim.Layout { return stepped(l, axis, start, count, step) })
+	return t.part("Slice", a, func(l *prim.Layout) *prim.Layout { return stepped(l, axis, start, count, step) })
 }
 
 // Select returns a view of one index along dim, without that dimension. The
@@ -89,8 +91,9 @@ func (t *Tensor) Select(dim, index int) *Tensor {
 	if index < -size || index >= size {
 		check(prim.IndexError(int64(index), size), t)
 	}
+	a := attributes{ints("dim", axis), ints("index", index)}
 	index = (index + size) % size
-	return t.part("Select", func(l *prim.Layout) *prim.Layout {
+	return t.part("Select", a, func(l *prim.Layout) *prim.Layout {
 		var room [2][prim.MaxRank]int
 		shape, strides := append(room[0][:0], l.Shape...), append(room[1][:0], l.Strides...)
 		return prim.LayoutOf(slices.Delete(shape, axis, axis+1), slices.Delete(strides, axis, axis+1), l.Offset+index*l.Strides[axis])
@@ -116,7 +119,7 @@ func (t *Tensor) Diagonal(offset, dim1, dim2 int) *Tensor {
 	}
 	count := max(min(t.shape()[row], t.shape()[column]-offset), 0)
 	rest := func(values []int) []int { return without(without(values, max(row, column)), min(row, column)) }
-	return t.part("Diagonal", func(l *prim.Layout) *prim.Layout {
+	return t.part("Diagonal", attributes{ints("offset", offset), ints("dims", row, column)}, func(l *prim.Layout) *prim.Layout {
 		return prim.NewLayout(append(rest(l.Shape), count), append(rest(l.Strides), l.Strides[row]+l.Strides[column]),
 			l.Offset+min(count, 1)*offset*l.Strides[column])
 	})
@@ -133,7 +136,8 @@ func (t *Tensor) Unfold(dim, size, step int) *Tensor {
 		t.failf("dimension %d has no windows of %d elements, %d apart", dim, size, step)
 	}
 	checkShape(append(t.Shape(), 1))
-	return t.part("Unfold", func(l *prim.Layout) *prim.Layout {
+	a := attributes{ints("dim", axis), ints("size", size), ints("step", step)}
+	return t.part("Unfold", a, func(l *prim.Layout) *prim.Layout {
 		starts := stepped(l, axis, 0, (l.Shape[axis]-size)/step+1, step)
 		return prim.NewLayout(append(starts.Shape, size), append(starts.Strides, l.Strides[axis]), l.Offset)
 	})
@@ -157,7 +161,7 @@ func (t *Tensor) AsStrided(shape, strides []int, offset int) *Tensor {
 	if l.Numel == 0 {
 		l = prim.RowMajor(shape...) // strides and an offset that nothing has checked
 	}
-	out := t.window(l)
+	out := t.window(l).finishWith("AsStrided", attributes{ints("strides", strides...), ints("offset", offset)}, from(t))
 	if records(t) {
 		core.RecordPart("AsStrided", out.core(), t.core(), &core.Placement{Whole: t.layout(), Part: l})
 	}

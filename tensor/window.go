@@ -3,6 +3,7 @@ package tensor
 import (
 	"math"
 
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/prim"
 )
 
@@ -87,4 +88,12 @@ func (t *Tensor) taps(w prim.Window, positions []int) *Tensor {
 	return t.AsStrided(
 		[]int{t.Size(0), t.Size(1), positions[0], positions[1], w.Size[0], w.Size[1]},
 		[]int{s[0], s[1], s[2] * w.Stride[0], s[3] * w.Stride[1], s[2] * w.Dilation[0], s[3] * w.Dilation[1]}, 0)
+}
+
+// windowAttributes describes w, and one more setting of the op that slides it.
+func windowAttributes(w *prim.Window, more core.Attribute) attributes {
+	return attributes{
+		ints("size", w.Size[:]...), ints("stride", w.Stride[:]...), ints("padding", w.Padding[:]...),
+		ints("dilation", w.Dilation[:]...), more,
+	}
 }

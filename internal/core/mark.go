@@ -14,7 +14,7 @@ const (
 	scopeMark
 	inferenceMark
 	precisionMark
-	nanMark
+	observerMark
 	tapeMark
 	markKinds
 )
@@ -33,12 +33,14 @@ type Mark struct {
 	withheld atomic.Bool
 
 	// What each kind holds.
-	recording bool
-	function  *functionCall
-	arena     *Arena
-	inference *prim.Inference
-	precision prim.DType
-	run       atomic.Pointer[tapeRun]
+	recording         bool
+	function          *functionCall
+	arena             *Arena
+	inference         *prim.Inference
+	precision         prim.DType
+	observer          Observer
+	checksDerivatives bool // for NaN
+	run               atomic.Pointer[tapeRun]
 }
 
 var markSerial atomic.Uint64
@@ -54,9 +56,6 @@ func GradMark() *Mark {
 	mark.recording = true
 	return mark
 }
-
-// NaNMark makes ops check their results for NaN.
-func NaNMark() *Mark { return newMark(nanMark) }
 
 // ScopeMark puts the storage of results into arena.
 func ScopeMark(arena *Arena) *Mark {

@@ -29,14 +29,23 @@ func HasNaN(t *Tensor) bool {
 	return answer[0] != 0
 }
 
-// refuseNaN fails if out holds a NaN, and says whether the op made it.
-func refuseNaN(out *Tensor, inputs []*Tensor) {
-	if !HasNaN(out) {
-		return
+// NaNMark makes ops, and their derivatives, check their results for NaN.
+func NaNMark() *Mark {
+	mark := ObserverMark(refuseNaN)
+	mark.checksDerivatives = true
+	return mark
+}
+
+// refuseNaN fails if a result of call holds a NaN, and says whether the op made it.
+func refuseNaN(call Call) {
+	for _, out := range call.Outputs {
+		if !call.computes(out) || !HasNaN(out) {
+			continue
+		}
+		verb := "produced"
+		if slices.ContainsFunc(call.Inputs, func(input *Tensor) bool { return input != out && HasNaN(input) }) {
+			verb = "was given"
+		}
+		Fail(fmt.Errorf("%v %s a %w", here(), verb, ErrNaN), call.Inputs...)
 	}
-	verb := "produced"
-	if slices.ContainsFunc(inputs, func(input *Tensor) bool { return input != out && HasNaN(input) }) {
-		verb = "was given"
-	}
-	Fail(fmt.Errorf("%v %s a %w", here(), verb, ErrNaN), inputs...)
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/strut/strut/internal/prim"
 )
 
-// A Partial is the derivative of an op with respect to one input, and the
-// tensors that it reads. They are saved only if that input needs a gradient.
+// A Partial is one input of an op. If it has a Rule, that is the derivative with respect to it,
+// with the tensors that it reads. They are saved only if the input needs a gradient.
 type Partial struct {
 	Input *Tensor
 	Rule  Rule
@@ -19,9 +19,9 @@ func Records(mode *Mode, inputs ...*Tensor) bool {
 	return slices.ContainsFunc(inputs, (*Tensor).RequiresGrad) && !mode.NoGrad()
 }
 
-// Record gives out, the new result of op, its history.
-func Record(op string, out *Tensor, partials ...Partial) {
-	if n := ruleNode(op, out, out.mode, partials); n != nil {
+// Finish ends an op with the new result out: it shows the op to observers, and gives out its history.
+func Finish(op string, attributes []Attribute, out *Tensor, partials ...Partial) {
+	if n := finish(op, attributes, out, out.mode, partials); n != nil {
 		out.setHistory(&n.Outputs[0])
 	}
 }
@@ -33,19 +33,21 @@ func (t *Tensor) setHistory(o *Output) {
 	t.history.Store(o)
 }
 
-// ruleNode returns the node for an op with one output, or nil if none is needed.
-func ruleNode(op string, out *Tensor, mode *Mode, partials []Partial) *Node {
+// finish returns the node for an op with one output, or nil if none is needed.
+func finish(op string, attributes []Attribute, out *Tensor, mode *Mode, partials []Partial) *Node {
 	var site *Site
-	if mode.inForce(nanMark) != nil {
+	if observer := mode.inForce(observerMark); observer != nil {
 		inputs := make([]*Tensor, len(partials))
 		for i, p := range partials {
 			inputs[i] = p.Input
 		}
-		site = watch([]*Tensor{out}, inputs)
+		site = observer.show(op, attributes, inputs, []*Tensor{out})
 	}
 	var inputs operands
 	for i := range partials {
-		inputs.add(partials[i].Input)
+		if partials[i].Rule != nil {
+			inputs.add(partials[i].Input)
+		}
 	}
 	if !out.dtype.IsFloat() || !inputs.decide(mode, out) {
 		return nil
@@ -54,7 +56,7 @@ func ruleNode(op string, out *Tensor, mode *Mode, partials []Partial) *Node {
 	n.Site = site
 	for i := range partials {
 		p := &partials[i]
-		if !p.Input.RequiresGrad() {
+		if p.Rule == nil || !p.Input.RequiresGrad() {
 			continue
 		}
 		first := len(n.saved)
@@ -80,18 +82,7 @@ func (n *Node) complete(mode *Mode, inputs operands) {
 	mode.inForce(tapeMark).takeSaved(n)
 }
 
-// watch checks an op that runs under a NaN mark and returns its site. A view
-// computes nothing, and may well show memory that is still to be filled.
-func watch(outputs, inputs []*Tensor) *Site {
-	for _, out := range outputs {
-		if out.base == nil || slices.Contains(inputs, out) {
-			refuseNaN(out, inputs)
-		}
-	}
-	return here()
-}
-
-// RecordPart gives the view out its history as a part of input.
+// RecordPart gives the view out, whose op has finished, its history as a part of input.
 func RecordPart(op string, out, input *Tensor, placement *Placement) {
 	n := newNode(op, out)
 	n.Placement = placement
@@ -99,13 +90,10 @@ func RecordPart(op string, out, input *Tensor, placement *Placement) {
 	out.setHistory(&n.Outputs[0])
 }
 
-// RecordJoint gives the outputs of op their history. An input or a saved tensor
-// may be nil. An output that is also an input was changed in place.
-func RecordJoint(op string, mode *Mode, outputs, inputs, saved []*Tensor, joint *Joint) {
-	var site *Site
-	if mode.inForce(nanMark) != nil {
-		site = watch(outputs, inputs)
-	}
+// FinishJoint is Finish for an op with one derivative for all its inputs. An input or a saved
+// tensor may be nil. An output that is also an input was changed in place.
+func FinishJoint(op string, attributes []Attribute, mode *Mode, outputs, inputs, saved []*Tensor, joint *Joint) {
+	site := mode.inForce(observerMark).show(op, attributes, inputs, outputs)
 	var all operands
 	for _, input := range inputs {
 		all.add(input)

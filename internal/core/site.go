@@ -47,8 +47,9 @@ func within(frame runtime.Frame, prefixes ...string) bool {
 		slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
+// inLibrary reports whether frame is in any of Strut's packages but those that use it as a user would.
 func inLibrary(frame runtime.Frame) bool {
-	return within(frame, "internal/core.", "tensor.", "tensor/", "grad.", "grad/", "module.", "state.", "nnlayers.")
+	return within(frame, "") && !within(frame, "cmd/", "examples/", "test/", "test.")
 }
 
 // nameOf turns "a/b/tensor.(*Tensor).Add" into "tensor.Tensor.Add".
@@ -70,7 +71,7 @@ func (s *Site) trace() (op, entry string, user runtime.Frame) {
 			break
 		}
 		entry = nameOf(user)
-		if inOp = inOp && within(user, "internal/core.", "tensor."); inOp && within(user, "tensor.") {
+		if inOp = inOp && within(user, "internal/", "tensor."); inOp && within(user, "tensor.") {
 			op = entry
 		}
 	}

@@ -140,7 +140,7 @@ func (t *Tensor) View() prim.View {
 }
 
 // Window returns a view of t's storage, with marks mode. It follows the history
-// of t's base until Record gives it a step of its own.
+// of t's base until Finish gives it a step of its own.
 func (t *Tensor) Window(layout *prim.Layout, mode *Mode) *Tensor {
 	return &Tensor{
 		layout: layout, storage: t.storage, base: t.root(), mode: mode, dtype: t.dtype,
@@ -152,9 +152,11 @@ func (t *Tensor) Window(layout *prim.Layout, mode *Mode) *Tensor {
 // Alias returns a view of all of t, with marks mode.
 func (t *Tensor) Alias(mode *Mode) *Tensor {
 	alias := t.Window(t.layout, mode)
+	input := Partial{Input: t}
 	if !alias.blind && t.RequiresGrad() {
-		Record("Alias", alias, Partial{Input: t, Rule: identity{}})
+		input.Rule = identity{}
 	}
+	Finish("Alias", nil, alias, input)
 	return alias
 }
 

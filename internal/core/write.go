@@ -59,9 +59,9 @@ func (t *Tensor) refusal(records bool) string {
 
 // Finish counts the write and records it. The target stands for its old value
 // as a partial's Input, and for its new value among the Saved.
-func (w Write) Finish(op string, partials ...Partial) {
+func (w Write) Finish(op string, attributes []Attribute, partials ...Partial) {
 	w.target.storage.Changed()
-	if n := ruleNode(op, w.target, w.Mode, partials); n != nil {
+	if n := finish(op, attributes, w.target, w.Mode, partials); n != nil {
 		w.target.rewriteHistory(&n.Outputs[0])
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/strut/strut/internal/prim"
 )
 
-// This file is what an op is written with; docs/adding-an-op.md shows how.
+// This file is what an op is written with; docs/internals/adding-an-op.md shows how.
 
 // result returns a tensor with undefined contents for an op on inputs: on their
 // device and with their marks. Inputs after the first may be nil.
@@ -51,9 +51,36 @@ func wrt(input *Tensor, r rule, save ...*Tensor) core.Partial {
 	return p
 }
 
-// record gives t, the new result of op, its history.
-func (t *Tensor) record(op string, partials ...core.Partial) *Tensor {
-	core.Record(op, t.core(), partials...)
+// from is an input that gets no gradient.
+func from(input *Tensor) core.Partial { return core.Partial{Input: input.core()} }
+
+// attributes are the arguments of an op that are no tensors.
+type attributes []core.Attribute
+
+func ints(name string, values ...int) core.Attribute { return core.Attribute{Name: name, Ints: values} }
+
+func numbers(name string, values ...float64) core.Attribute {
+	return core.Attribute{Name: name, Floats: values}
+}
+
+func flag(name string, set bool) core.Attribute { return ints(name, bit(set)) }
+
+func bit(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// finish is the exit of every op that has a new result, t. It lists all inputs in order, each
+// by wrt or from. It shows the op to observers such as grad.DetectNaN, and gives t its history.
+func (t *Tensor) finish(op string, inputs ...core.Partial) *Tensor {
+	return t.finishWith(op, nil, inputs...)
+}
+
+// finishWith is finish for an op that has attributes.
+func (t *Tensor) finishWith(op string, a attributes, inputs ...core.Partial) *Tensor {
+	core.Finish(op, a, t.core(), inputs...)
 	return t
 }
 
@@ -84,12 +111,11 @@ type fusion struct {
 	composition func(inputs []*Tensor) []*Tensor
 }
 
-// record gives the outputs of op their history. If there is none to give, it
-// releases the scratch.
-func (f fusion) record(op string, outputs ...*Tensor) {
+// finish is the exit of a fused op. If it records nothing, it releases the scratch.
+func (f fusion) finish(op string, a attributes, outputs ...*Tensor) {
 	mode, inputs := meet(f.inputs...), unwrap(f.inputs)
 	if !core.Records(mode, inputs...) {
-		core.RecordJoint(op, mode, unwrap(outputs), inputs, nil, nil)
+		core.FinishJoint(op, a, mode, unwrap(outputs), inputs, nil, nil)
 		release(f.scratch...)
 		return
 	}
@@ -104,7 +130,7 @@ func (f fusion) record(op string, outputs ...*Tensor) {
 		joint.Scratch = unwrap(f.scratch)
 	}
 	saved := appendUnwrapped(appendUnwrapped(unwrap(f.inputs), f.saves), f.scratch)
-	core.RecordJoint(op, mode, unwrap(outputs), inputs, saved, joint)
+	core.FinishJoint(op, a, mode, unwrap(outputs), inputs, saved, joint)
 }
 
 // fused returns t's back end if it has the optional kernels K for t's dtype.
