@@ -43,9 +43,9 @@ func NewParameter(t *tensor.Tensor) *Parameter {
 		core.Fail(errors.New("a parameter must be floating-point; keep other state in a buffer"), raw(t))
 	}
 	if !raw(t).Uninitialized() {
-		raw(t).View() // refuses a released tensor
+		raw(t).Bytes() // refuses a released tensor
 	}
-	if t.Base() != nil || !raw(t).Layout().IsPacked() || raw(t).Storage().Bytes() != t.Numel()*t.DType().Size() {
+	if t.Base() != nil || !raw(t).FillsStorage() {
 		t = t.Detach().Clone()
 	}
 	if !raw(t).Claim() {

@@ -27,12 +27,12 @@ const (
 
 func (cpu) Alloc(bytes int) *prim.Memory {
 	switch {
-	case bytes <= 8:
-		return allocTiny[[1]uint64]()
-	case bytes <= 72:
-		return allocTiny[[9]uint64]()
-	case bytes <= 264:
-		return allocTiny[[33]uint64]()
+	case bytes <= 16:
+		return allocTiny[[2]uint64]()
+	case bytes <= 64:
+		return allocTiny[[8]uint64]()
+	case bytes <= 256:
+		return allocTiny[[32]uint64]()
 	case bytes <= tinyBytes:
 		return allocTiny[[tinyBytes / 8]uint64]()
 	case uint64(bytes) > machineBytes():
@@ -59,12 +59,12 @@ func allocTiny[Data any]() *prim.Memory {
 }
 
 func (cpu) Free(block *prim.Memory) {
-	if block.Watched {
+	if block.Owner == collector {
 		runtime.SetFinalizer((*byte)(block.Host), nil)
-		block.Watched = false
+		block.Owner = nil
 		unwatch(block.Bytes)
 	}
-	if block.Bytes > tinyBytes {
+	if block.Owner == nil && block.Bytes > tinyBytes {
 		shelve(block)
 	}
 }

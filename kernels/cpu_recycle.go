@@ -24,6 +24,9 @@ const (
 	patienceFactor = 32
 )
 
+// collector owns the blocks that are watched, until they are freed.
+var collector = &prim.Owner{Name: "the collector"}
+
 var watched struct {
 	bytes atomic.Int64 // in blocks from AllocFor that have not come back
 	low   atomic.Int64 // the least that bytes has been since the last collection
@@ -44,7 +47,7 @@ func (c cpu) AllocFor(inference *prim.Inference, bytes int) *prim.Memory {
 		block = c.Alloc(bytes)
 	}
 	size := block.Bytes
-	block.Watched = true
+	block.Owner = collector
 	watched.bytes.Add(int64(size))
 	runtime.SetFinalizer((*byte)(block.Host), func(host *byte) {
 		unwatch(size)

@@ -2,6 +2,7 @@ package module
 
 import (
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/reflectreg"
 	"github.com/strut/strut/tensor"
 )
@@ -19,18 +20,19 @@ func Clone[M Module](m M) M {
 	tree := sound(walker.Survey(m))
 	tensors := newCopier((*tensor.Tensor).Clone)
 	for n := range tree.Distinct(reflectreg.Parameter, reflectreg.Buffer, reflectreg.Untracked) {
-		tensors.expect(tensorOf(n))
+		tensors.Expect((*core.Tensor)(tensorOf(n)))
 	}
+	twinOf := func(t *tensor.Tensor) *tensor.Tensor { return (*tensor.Tensor)(tensors.Of((*core.Tensor)(t))) }
 	leaves := map[any]any{}
 	for n := range tree.Distinct(reflectreg.Parameter) {
 		p := n.Parameter()
-		twin := grad.NewParameter(tensors.of(p.Stored()))
+		twin := grad.NewParameter(twinOf(p.Stored()))
 		twin.SetTrainable(p.Trainable())
 		leaves[p], leaves[p.Stored()] = twin, twin.Stored()
 	}
 	for n := range tree.Distinct(reflectreg.Buffer, reflectreg.Untracked) {
 		if t := n.Tensor(); leaves[t] == nil {
-			twin := tensors.of(t)
+			twin := twinOf(t)
 			if t.IsLeaf() && t.RequiresGrad() {
 				twin.RequireGrad()
 			}

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/reflectreg"
 	"github.com/strut/strut/tensor"
 )
@@ -47,6 +48,10 @@ type destination struct {
 	convert func(*tensor.Tensor) *tensor.Tensor
 }
 
+func newCopier(convert func(*tensor.Tensor) *tensor.Tensor) *core.Copier {
+	return core.NewCopier(func(t *core.Tensor) *core.Tensor { return (*core.Tensor)(convert((*tensor.Tensor)(t))) })
+}
+
 func move(m Module, to destination) error {
 	tree := walker.Walk(m)
 	if err := faultsOf(tree); err != nil {
@@ -59,7 +64,7 @@ func move(m Module, to destination) error {
 		for n := range tree.Distinct(kind) {
 			if to.applies(tensorOf(n)) {
 				moving = append(moving, n)
-				copies.expect(tensorOf(n))
+				copies.Expect((*core.Tensor)(tensorOf(n)))
 			}
 		}
 	}
@@ -68,7 +73,7 @@ func move(m Module, to destination) error {
 	for i, n := range moving {
 		err := tensor.Try(func() {
 			t := (*core.Tensor)(tensorOf(n))
-			values[i] = copies.of(tensorOf(n))
+			values[i] = (*tensor.Tensor)(copies.Of(t))
 			needInRange((*tensor.Tensor)(t.Detached(nil)), values[i], valueOverflows)
 			if g := t.BorrowGrad(); g != nil {
 				before := (*tensor.Tensor)(g.Detached(nil))
@@ -111,7 +116,8 @@ const (
 func needInRange(before, after *tensor.Tensor, problem string) {
 	from, to := before.DType(), after.DType()
 	keepsRange := to == from || to.Size() > from.Size()
-	if keepsRange || after.Numel() == 0 || (*core.Tensor)(before).Uninitialized() {
+	hasElements := after.Numel() > 0 && !(*core.Tensor)(before).Uninitialized() && (*core.Tensor)(before).Encoding() == prim.Dense
+	if keepsRange || !hasElements {
 		return
 	}
 	// Two reductions clear nearly every tensor, without a mask of its size.

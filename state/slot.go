@@ -7,7 +7,6 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/core"
-	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state/internal/stored"
 	"github.com/strut/strut/tensor"
@@ -60,15 +59,6 @@ func (s *slot) takes(dtype stored.DType) bool {
 	return string(dtype) == s.tensor.DType().String() || s.adapter && isHalf && s.tensor.DType() == tensor.Float32
 }
 
-// writable reports whether new values can be copied into the slot. They cannot if it is uninitialized, expanded,
-// read-only or released, nor into a buffer whose history would then pass gradients to what it no longer comes from.
-func (s *slot) writable() bool {
-	return s.tensor.IsLeaf() && tensor.Try(func() {
-		raw(s.tensor).View()
-		core.BeginWrite(raw(plain(s.tensor)))
-	}) == nil
-}
-
 // write is a value of the right shape and dtype that is ready to go into a slot.
 type write struct {
 	slot  *slot
@@ -86,11 +76,11 @@ func (w *write) prepare(inModel, spare map[*core.Storage]bool) {
 	value := plain(w.value.tensor)
 	raw(value).View() // refuses a released tensor
 	storage := raw(value).Storage()
-	w.replace = !w.slot.writable()
+	w.replace = !raw(w.slot.tensor).Writable()
 	switch device := w.slot.tensor.Device(); {
 	case w.replace && value.Device() != device:
 		value = value.ToDevice(device)
-	case w.replace && spare[storage] && value.IsContiguous() && value.Numel()*value.DType().Size() == storage.Bytes():
+	case w.replace && spare[storage] && value.IsContiguous() && raw(value).FillsStorage():
 		delete(spare, storage)
 	case w.replace || inModel[storage]:
 		value = value.Clone()
@@ -109,8 +99,7 @@ func (w *write) commit() {
 
 // overwritten rehearses the writes to slots that share one storage, and returns one that a later one would spoil.
 func overwritten(writes []*write) *write {
-	first := raw(plain(writes[0].slot.tensor))
-	whole := (*tensor.Tensor)(first.Window(prim.RowMajor(first.Storage().Bytes()/first.DType().Size()), nil)).Clone()
+	whole := (*tensor.Tensor)(raw(writes[0].slot.tensor).Whole()).Clone()
 	window := func(w *write) *tensor.Tensor {
 		return (*tensor.Tensor)(raw(whole).Window(raw(w.slot.tensor).Layout(), nil))
 	}

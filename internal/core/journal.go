@@ -3,8 +3,6 @@ package core
 import (
 	"maps"
 	"sync"
-
-	"github.com/strut/strut/internal/prim"
 )
 
 // A Slot is the field or element of a model that holds a buffer.
@@ -105,15 +103,4 @@ func (j *journal) outliving(saved Saved) Saved {
 	t := &Tensor{layout: saved.tensor.layout, storage: saved.storage.clone(), dtype: saved.tensor.dtype}
 	t.history.Store(saved.tensor.History())
 	return save(t)
-}
-
-func (s *Storage) asBytes() prim.View {
-	return prim.View{Layout: prim.RowMajor(s.bytes), Memory: s.memory.Load(), DType: prim.Uint8}
-}
-
-func (s *Storage) clone() *Storage {
-	twin := &Storage{backend: s.backend, bytes: s.bytes}
-	twin.memory.Store(s.backend.Alloc(s.bytes))
-	s.backend.Copy(twin.asBytes(), s.asBytes())
-	return twin
 }

@@ -23,7 +23,8 @@ type Storage struct {
 	baseline  atomic.Pointer[baseline]
 	version   atomic.Uint64
 	bytes     int
-	madeIn    uint64      // the serial of the checkpoint's mark that it was made under, or 0
+	madeIn    uint64 // the serial of the checkpoint's mark that it was made under, or 0
+	encoding  prim.Encoding
 	saved     atomic.Bool // for a backward pass, since the last write
 	owned     atomic.Bool // by a parameter
 	blank     atomic.Bool // has no memory until it is written whole
@@ -86,4 +87,15 @@ func (s *Storage) Release() {
 	if memory := s.memory.Swap(nil); memory != nil {
 		s.backend.Free(memory)
 	}
+}
+
+func (s *Storage) asBytes() prim.View {
+	return prim.View{Layout: prim.RowMajor(s.bytes), Memory: s.memory.Load(), DType: prim.Uint8}
+}
+
+func (s *Storage) clone() *Storage {
+	twin := &Storage{backend: s.backend, bytes: s.bytes}
+	twin.memory.Store(s.backend.Alloc(s.bytes))
+	s.backend.Copy(twin.asBytes(), s.asBytes())
+	return twin
 }

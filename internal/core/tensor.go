@@ -110,21 +110,14 @@ func (t *Tensor) root() *Tensor {
 }
 
 // View returns t as a kernel's operand, or the absent operand for a nil t. It
-// is the one way to a tensor's memory, and so the one check against stale data.
+// is the one way to a tensor's elements, and so the one check against stale or encoded data.
 func (t *Tensor) View() prim.View {
 	if t == nil {
 		return prim.View{}
 	}
-	memory := t.storage.memory.Load()
-	if memory == nil {
-		if t.Uninitialized() {
-			Fail(ErrUninitialized, t)
-		}
-		Fail(ErrReleased, t)
-	}
-	root := t.root()
-	if root.storage != t.storage {
-		Fail(errors.New("this is a view of a tensor that has since moved to another dtype or device; take the view again"), t)
+	memory, root := t.needMemory(), t.root()
+	if t.Encoding() != prim.Dense {
+		Fail(fmt.Errorf("%w, as %v", ErrEncoded, t.Encoding()), t)
 	}
 	if root.history.Load() != nil {
 		if mark := t.mode.noGradMark(); mark != nil && mark.function != nil {
@@ -137,6 +130,19 @@ func (t *Tensor) View() prim.View {
 		}
 	}
 	return prim.View{Layout: t.layout, Memory: memory, DType: t.dtype}
+}
+
+func (t *Tensor) needMemory() *prim.Memory {
+	memory := t.storage.memory.Load()
+	switch {
+	case memory == nil && t.Uninitialized():
+		Fail(ErrUninitialized, t)
+	case memory == nil:
+		Fail(ErrReleased, t)
+	case t.root().storage != t.storage:
+		Fail(errors.New("this is a view of a tensor that has since moved to another dtype or device; take the view again"), t)
+	}
+	return memory
 }
 
 // Window returns a view of t's storage, with marks mode. It follows the history

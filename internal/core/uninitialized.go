@@ -28,7 +28,7 @@ func (t *Tensor) Uninitialized() bool { return t.storage.blank.Load() }
 // the whole of an uninitialized storage, it gets its memory.
 func (t *Tensor) Overwriting() {
 	s := t.storage
-	if t.layout.Numel*t.dtype.Size() != s.bytes || !t.layout.IsPacked() {
+	if !t.FillsStorage() {
 		return
 	}
 	s.overwrites.Add(1)

@@ -11,9 +11,14 @@ type Memory struct {
 	Address uint64
 	// Bytes is the size of the block, at least what was asked for.
 	Bytes int
-	// Watched says that the block is from a Recycler's AllocFor.
-	Watched bool
+	// Owner is nil for a block that is the back end's to reuse.
+	Owner *Owner
 }
+
+// An Owner decides when memory goes, as a mapped file does for its pages. They are never pooled,
+// and stay valid while the Owner is reachable. A slice of them does not see to that; an op does,
+// by passing its inputs to its exit.
+type Owner struct{ Name string }
 
 // A View is a kernel's operand: typed, strided elements of a block. The zero
 // View stands for an optional operand that is absent.
