@@ -1,72 +1,7 @@
 package kernels
 
-import (
-	"unsafe"
+import "github.com/strut/strut/kernels/internal/cpu"
 
-	"github.com/strut/strut/internal/prim"
-)
-
-// CPU is the back end that computes on the processor's own cores.
-var CPU Backend = cpu{}
-
-type cpu struct{ prim.Seal }
-
-func (cpu) String() string              { return "cpu" }
-func (cpu) Synchronize() error          { return nil }
-func (cpu) Fuses(dtype prim.DType) bool { return dtype == prim.Float32 }
-
-// Grains are the elements that one core takes at a time: some microseconds of work.
-const (
-	cheapGrain  = 1 << 15 // an instruction or so for each vector of elements
-	costlyGrain = 1 << 12 // a function, or scalar code, for each element
-)
-
-// start returns the address of v's first element.
-func start(v prim.View) unsafe.Pointer {
-	if v.Numel == 0 {
-		return v.Memory.Host
-	}
-	return unsafe.Add(v.Memory.Host, v.Offset*v.DType.Size())
-}
-
-// address returns the address of the element that lies offset elements after v's first.
-func address(v prim.View, offset int) unsafe.Pointer {
-	return unsafe.Add(v.Memory.Host, (v.Offset+offset)*v.DType.Size())
-}
-
-func slice[T any](p unsafe.Pointer, n int) []T { return unsafe.Slice((*T)(p), n) }
-
-func pointer[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
-
-// elements returns v's memory from its first element to its last.
-func elements[T any](v prim.View) []T { return slice[T](start(v), v.Span()) }
-
-// temporary returns undefined elements under a packed layout. The caller frees their Memory.
-func (c cpu) temporary(l *prim.Layout, dtype prim.DType) prim.View {
-	return prim.View{Layout: l, Memory: c.Alloc(l.Numel * dtype.Size()), DType: dtype}
-}
-
-// float32Copy returns a temporary without gaps.
-func (c cpu) float32Copy(v prim.View) prim.View {
-	copied := c.temporary(v.Packed(), prim.Float32)
-	c.Copy(copied, v)
-	return copied
-}
-
-// inFloat32 runs a kernel of one 16-bit source in float32, and rounds its result once.
-func (c cpu) inFloat32(dst, src prim.View, mode prim.WriteMode, kernel func(dst, src prim.View)) {
-	src = c.float32Copy(src)
-	defer c.Free(src.Memory)
-	c.roundOnce(dst, mode, func(dst prim.View) { kernel(dst, src) })
-}
-
-// roundOnce has a kernel write to a float32 stand-in for the 16-bit dst.
-func (c cpu) roundOnce(dst prim.View, mode prim.WriteMode, kernel func(dst prim.View)) {
-	wide := c.temporary(dst.Packed(), prim.Float32)
-	defer c.Free(wide.Memory)
-	if mode == prim.Accumulate {
-		c.Copy(wide, dst)
-	}
-	kernel(wide)
-	c.Copy(dst, wide)
-}
+// CPU is the back end that computes on the processor's own cores, in Go and Go assembly.
+// Its results have the same bits for any GOMAXPROCS.
+var CPU Backend = cpu.Backend

@@ -33,7 +33,7 @@ func (d *device) matMul(dst, a, b, bias prim.View, mode prim.WriteMode) {
 	}
 	// cuBLAS writes columns. A row-major product is the column-major bᵀ·aᵀ.
 	if _, ok := leadingStride(dst); !ok {
-		dst, a, b = transposed(dst), transposed(b), transposed(a)
+		dst, a, b = prim.Transposed(dst), prim.Transposed(b), prim.Transposed(a)
 	}
 	d.check(d.blas.Multiply(cublas.Product{
 		A: d.matrices(a), B: d.matrices(b), C: d.matrices(dst),
@@ -47,7 +47,7 @@ func (d *device) matrices(v prim.View) cublas.Matrices {
 	leading, byColumns := leadingStride(v)
 	if !byColumns {
 		var byRows bool
-		if leading, byRows = leadingStride(transposed(v)); !byRows {
+		if leading, byRows = leadingStride(prim.Transposed(v)); !byRows {
 			return d.matrices(d.copied(v, v.DType))
 		}
 	}
@@ -62,8 +62,4 @@ func leadingStride(v prim.View) (int, bool) {
 		leading = rows
 	}
 	return leading, (rows == 1 || v.Strides[1] == 1) && leading >= rows
-}
-
-func transposed(v prim.View) prim.View {
-	return v.With(prim.NewLayout([]int{v.Shape[0], v.Shape[2], v.Shape[1]}, []int{v.Strides[0], v.Strides[2], v.Strides[1]}, v.Offset))
 }

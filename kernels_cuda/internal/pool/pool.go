@@ -5,7 +5,6 @@ package pool
 import (
 	"errors"
 	"fmt"
-	"math/bits"
 	"runtime"
 	"weak"
 
@@ -14,8 +13,6 @@ import (
 
 const (
 	smallest = 512
-	// Each doubling of size has 2^classBits classes, so rounding up wastes less than an eighth.
-	classBits = 3
 	// reach is how many larger classes may serve a request.
 	reach = 2
 	// spareBlocks is how many unreachable blocks may pile up, however small they are.
@@ -206,9 +203,6 @@ func (p *Pool) exhausted(bytes int) error {
 }
 
 func roundUp(bytes int) int {
-	if bytes <= smallest {
-		return smallest
-	}
-	shift := bits.Len(uint(bytes-1)) - 1 - classBits
-	return ((bytes-1)>>shift + 1) << shift
+	_, size := prim.SizeClass(max(bytes, smallest))
+	return size
 }

@@ -1,0 +1,91 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/kernels/internal/parallel"
+)
+
+// Each kernel here calls its loop directly on small contiguous operands, which allocates nothing.
+
+func (backend) Unary(op prim.UnaryOp, dst, x prim.View) {
+	loops, grain := loopsOf[x.DType], costlyGrain
+	if op <= prim.ReLU && !x.DType.IsHalf() {
+		grain = cheapGrain
+	}
+	if dst.Numel <= grain && dst.Contiguous && x.Contiguous {
+		loops.unary(op, dst.Numel, start(dst), start(x))
+		return
+	}
+	sweep(grain, func(n int, p runs) { loops.unary(op, n, p[0], p[1]) }, dst, x)
+}
+
+func binaryGrain(op prim.BinaryOp, dtype prim.DType) int {
+	switch op {
+	case prim.Add, prim.Sub, prim.Mul, prim.Div, prim.ReLUGrad, prim.TanhGrad, prim.SigmoidGrad:
+		if !dtype.IsHalf() {
+			return cheapGrain
+		}
+	}
+	return costlyGrain
+}
+
+func (backend) Binary(op prim.BinaryOp, dst, a, b prim.View) {
+	loops, grain := loopsOf[a.DType], binaryGrain(op, a.DType)
+	if dst.Numel <= grain && dst.Contiguous && a.Contiguous && b.Contiguous {
+		loops.binary(op, dst.Numel, start(dst), start(a), start(b))
+		return
+	}
+	sweep(grain, func(n int, p runs) { loops.binary(op, n, p[0], p[1], p[2]) }, dst, a, b)
+}
+
+func (backend) BinaryScalar(op prim.BinaryOp, dst, a prim.View, b prim.Scalar) {
+	loops, grain := loopsOf[a.DType], binaryGrain(op, a.DType)
+	if dst.Numel <= grain && dst.Contiguous && a.Contiguous {
+		loops.binaryScalar(op, dst.Numel, start(dst), start(a), b)
+		return
+	}
+	sweep(grain, func(n int, p runs) { loops.binaryScalar(op, n, p[0], p[1], b) }, dst, a)
+}
+
+func (backend) Where(dst, condition, a, b prim.View) {
+	words := wordsOf[dst.DType.Size()]
+	if dst.Numel <= costlyGrain && dst.Contiguous && condition.Contiguous && a.Contiguous && b.Contiguous {
+		words.where(dst.Numel, start(dst), start(condition), start(a), start(b))
+		return
+	}
+	sweep(2*costlyGrain, func(n int, p runs) { words.where(n, p[0], p[1], p[2], p[3]) }, dst, condition, a, b)
+}
+
+func (backend) Fill(dst prim.View, value prim.Scalar) {
+	dtype := dst.DType
+	if dst.Numel <= cheapGrain && dst.Contiguous {
+		fillScalar(dtype, dst.Numel, start(dst), value)
+		return
+	}
+	sweep(cheapGrain, func(n int, p runs) { fillScalar(dtype, n, p[0], value) }, dst)
+}
+
+func fillScalar(dtype prim.DType, n int, dst unsafe.Pointer, value prim.Scalar) {
+	switch {
+	case n == 0:
+		return
+	case dtype == prim.Bool:
+		*(*bool)(dst) = value.Float != 0 || value.Int != 0
+	case dtype.IsFloat():
+		convertFrom(dtype, dst, []float64{value.Float})
+	default:
+		convertFrom(dtype, dst, []int64{value.Int})
+	}
+	move(dtype.Size(), n, dst, 1, dst, 0)
+}
+
+func (backend) Iota(dst prim.View) {
+	values := elements[int64](dst)
+	parallel.For(len(values), cheapGrain, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			values[i] = int64(i)
+		}
+	})
+}

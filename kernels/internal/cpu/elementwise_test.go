@@ -1,0 +1,177 @@
+package cpu
+
+import (
+	"math"
+	"testing"
+
+	"github.com/strut/strut/internal/prim"
+)
+
+func truth(holds bool) float64 { return float64(oneIf(holds)) }
+
+func naiveSigmoid(x float64) float64 { return (1 + math.Tanh(x/2)) / 2 }
+
+var naiveUnary = [prim.UnaryOpCount]func(float64) float64{
+	prim.Neg: func(x float64) float64 { return -x }, prim.Abs: math.Abs,
+	prim.Sign:  func(x float64) float64 { return truth(x > 0) - truth(x < 0) },
+	prim.ReLU:  func(x float64) float64 { return math.Max(x, 0) },
+	prim.Floor: math.Floor, prim.Ceil: math.Ceil, prim.Round: math.RoundToEven, prim.Exp: math.Exp, prim.Expm1: math.Expm1,
+	prim.Log: math.Log, prim.Log1p: math.Log1p, prim.Log2: math.Log2, prim.Sqrt: math.Sqrt,
+	prim.Rsqrt:      func(x float64) float64 { return math.Pow(x, -0.5) },
+	prim.Reciprocal: func(x float64) float64 { return 1 / x },
+	prim.Sin:        math.Sin, prim.Cos: math.Cos, prim.Tanh: math.Tanh, prim.Sigmoid: naiveSigmoid, prim.Erf: math.Erf,
+	prim.GELU: func(x float64) float64 { return x * (1 + math.Erf(x/math.Sqrt2)) / 2 },
+	prim.GELUTanh: func(x float64) float64 {
+		return x * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x))) / 2
+	},
+	prim.SiLU: func(x float64) float64 { return x * naiveSigmoid(x) },
+}
+
+func slope(op prim.UnaryOp, x float64) float64 {
+	const h = 1e-3
+	f := naiveUnary[op]
+	return (8*(f(x+h)-f(x-h)) - f(x+2*h) + f(x-2*h)) / (12 * h)
+}
+
+func naiveBinary(op prim.BinaryOp, dtype prim.DType, a, b float64) float64 {
+	switch op {
+	case prim.Add:
+		return a + b
+	case prim.Sub:
+		return a - b
+	case prim.Mul:
+		return a * b
+	case prim.Div:
+		return a / b
+	case prim.Maximum:
+		return math.Max(a, b)
+	case prim.Minimum:
+		return math.Min(a, b)
+	case prim.Remainder:
+		if b == 0 && !dtype.IsFloat() {
+			return 0
+		}
+		return a - b*math.Floor(a/b)
+	case prim.Pow:
+		if a == 0 && b < 0 && !dtype.IsFloat() {
+			return 0
+		}
+		return math.Pow(a, b)
+	case prim.Eq:
+		return truth(a == b)
+	case prim.Ne:
+		return truth(a != b)
+	case prim.Lt:
+		return truth(a < b)
+	case prim.Le:
+		return truth(a <= b)
+	case prim.Atan2:
+		return math.Atan2(a, b)
+	case prim.TanhGrad:
+		return a * (1 - b*b)
+	case prim.SigmoidGrad:
+		return a * b * (1 - b)
+	case prim.ReLUGrad:
+		if b <= 0 {
+			return 0
+		}
+		return a
+	case prim.GELUGrad:
+		return a * slope(prim.GELU, b)
+	case prim.GELUTanhGrad:
+		return a * slope(prim.GELUTanh, b)
+	default:
+		return a * slope(prim.SiLU, b)
+	}
+}
+
+func TestUnary(t *testing.T) {
+	forTrials(t, 500, func(r trial) {
+		op, dtype := prim.UnaryOp(r.seed)%prim.UnaryOpCount, pick(r, floatTypes...)
+		if op <= prim.ReLU {
+			dtype = pick(r, dtype, prim.Int64, prim.Int32, prim.Uint8)
+		}
+		shape := r.shape(0)
+		dst := r.strided(shape, dtype)
+		x := r.spoil(pick(r, dst, r.source(shape, dtype)), math.NaN())
+		r.expect(dst, 1, func(i []int) float64 { return naiveUnary[op](get(x, i...)) }, func() { Backend.Unary(op, dst, x) })
+	})
+}
+
+func TestBinary(t *testing.T) {
+	forTrials(t, 900, func(r trial) {
+		op, dtype := prim.BinaryOp(r.seed%int(prim.BinaryOpCount)), pick(r, allTypes...)
+		if op >= prim.Div || dtype == prim.Uint8 && op == prim.Pow ||
+			dtype == prim.Bool && !op.Compares() && op != prim.Maximum && op != prim.Minimum {
+			dtype = pick(r, floatTypes...)
+		}
+		shape := r.shape(0)
+		dst, a, b := r.strided(shape, dtype), r.spoil(r.source(shape, dtype), math.NaN()), r.spoil(r.source(shape, dtype), math.NaN())
+		if op.Compares() {
+			dst = r.strided(shape, prim.Bool)
+		} else {
+			a, b = pick(r, a, a, dst), pick(r, b, b, dst)
+		}
+		slack := 2.0
+		if op >= prim.GELUGrad && dtype == prim.Float64 {
+			slack = 1e3 // the error of slope
+		}
+		if r.IntN(2) == 0 {
+			r.expect(dst, slack, func(i []int) float64 { return naiveBinary(op, dtype, get(a, i...), get(b, i...)) },
+				func() { Backend.Binary(op, dst, a, b) })
+			return
+		}
+		scalar := pick(r, 0.0, 1)
+		if dtype.IsFloat() {
+			scalar = pick(r, scalar, 2, 3, 0.5, -0.5, -1, 1.25)
+		}
+		r.expect(dst, slack, func(i []int) float64 { return naiveBinary(op, dtype, get(a, i...), scalar) },
+			func() { Backend.BinaryScalar(op, dst, a, prim.Number(scalar)) })
+	})
+}
+
+func TestCopy(t *testing.T) {
+	forTrials(t, 600, func(r trial) {
+		shape := r.shape(0)
+		src := r.source(shape, pick(r, allTypes...))
+		dst := r.strided(shape, pick(r, src.DType, pick(r, allTypes...)))
+		r.expect(dst, 0, func(i []int) float64 { return get(src, i...) }, func() { Backend.Copy(dst, src) })
+	})
+}
+
+func TestFillAndWhere(t *testing.T) {
+	forTrials(t, 200, func(r trial) {
+		shape, dtype, value := r.shape(0), pick(r, allTypes...), pick(r, 0, 0.5, -3)
+		dst, condition, a, b := r.strided(shape, dtype), r.source(shape, prim.Bool), r.source(shape, dtype), r.source(shape, dtype)
+		r.expect(dst, 0, func([]int) float64 { return value }, func() { Backend.Fill(dst, prim.Number(value)) })
+		r.expect(dst, 0, func(i []int) float64 {
+			if get(condition, i...) != 0 {
+				return get(a, i...)
+			}
+			return get(b, i...)
+		}, func() { Backend.Where(dst, condition, a, b) })
+	})
+}
+
+func TestIota(t *testing.T) {
+	forTrials(t, 1, func(r trial) {
+		dst := r.contiguous([]int{cheapGrain + 5}, prim.Int64)
+		r.expect(dst, 0, func(i []int) float64 { return float64(i[0]) }, func() { Backend.Iota(dst) })
+	})
+}
+
+func TestTinyOperandsAllocateNothing(t *testing.T) {
+	forTrials(t, 1, func(r trial) {
+		x, total := r.contiguous([]int{4, 4}, prim.Float32), r.contiguous([]int{1, 1}, prim.Float32)
+		if count := testing.AllocsPerRun(100, func() {
+			Backend.Fill(x, prim.Number(1))
+			Backend.Unary(prim.Tanh, x, x)
+			Backend.Binary(prim.Mul, x, x, x)
+			Backend.BinaryScalar(prim.Add, x, x, prim.Number(1))
+			Backend.Copy(x, x)
+			Backend.Reduce(prim.Sum, total, x)
+		}); count > 0 {
+			t.Errorf("%v allocations", count)
+		}
+	})
+}

@@ -1,0 +1,44 @@
+package cpu
+
+import (
+	"testing"
+
+	"github.com/strut/strut/internal/prim"
+)
+
+func TestGatherAndScatter(t *testing.T) {
+	forTrials(t, 400, func(r trial) {
+		shape, dtype := r.shape(1), pick(r, allTypes...)
+		dim, size := r.IntN(len(shape)), 1+r.IntN(6)
+		index, table, rows := r.source(shape, prim.Int64), r.strided(with(shape, dim, size), dtype), r.strided(shape, dtype)
+		eachIndex(shape, func(i []int) { store(index, place(index, i), float64(r.IntN(size))) })
+		target := func(i []int) int { return place(table, with(i, dim, int(get(index, i...)))) }
+		var err error
+		r.expect(rows, 0, func(i []int) float64 { return load(table, target(i)) }, func() { err = Backend.Gather(rows, table, index, dim) })
+		if err != nil {
+			t.Fatal(err)
+		}
+
+		src, mode := r.source(shape, dtype), pick(r, prim.Overwrite, prim.Accumulate)
+		if dtype == prim.Bool {
+			mode = prim.Overwrite
+		}
+		want := map[int]float64{}
+		eachIndex(table.Shape, func(i []int) { want[place(table, i)] = get(table, i...) })
+		eachIndex(shape, func(i []int) { want[target(i)] = want[target(i)]*truth(mode == prim.Accumulate) + get(src, i...) })
+		r.expect(table, 0, func(i []int) float64 { return want[place(table, i)] }, func() { err = Backend.Scatter(table, src, index, dim, mode) })
+		if err != nil {
+			t.Fatal(err)
+		}
+
+		if index.Numel > 0 {
+			store(index, index.Offset+index.Span()-1, float64(pick(r, -1, size)))
+			var scatterErr error
+			r.expect(rows, 0, func(i []int) float64 { return get(rows, i...) }, func() { err = Backend.Gather(rows, table, index, dim) })
+			r.expect(table, 0, func(i []int) float64 { return get(table, i...) }, func() { scatterErr = Backend.Scatter(table, src, index, dim, mode) })
+			if err == nil || scatterErr == nil {
+				t.Fatalf("seed %d: an index out of range gave %v and %v", r.seed, err, scatterErr)
+			}
+		}
+	})
+}

@@ -1,0 +1,99 @@
+package cpu
+
+import (
+	"math"
+	"slices"
+	"sort"
+	"testing"
+
+	"github.com/strut/strut/internal/prim"
+)
+
+func TestReduce(t *testing.T) {
+	forTrials(t, 700, func(r trial) {
+		op, dtype, shape := prim.ReduceOp(r.IntN(int(prim.ReduceOpCount))), pick(r, allTypes...), r.shape(0)
+		if !dtype.IsFloat() && op < prim.Max {
+			op, dtype = pick(r, prim.Sum, prim.Prod), prim.Int64
+		}
+		if op >= prim.Max && slices.Contains(shape, 0) {
+			return
+		}
+		src, dst := r.spoil(r.source(shape, dtype), math.NaN()), r.contiguous(r.collapse(shape), dtype)
+		if op == prim.Prod {
+			eachIndex(shape, func(i []int) { store(src, place(src, i), pick(r, 1, -1, 1+truth(src.Numel < 12))) })
+		}
+		totals, spread := map[int]float64{}, dst.With(dst.Broadcast(shape))
+		eachIndex(shape, func(i []int) {
+			v := get(src, i...)
+			if op == prim.SumSquares {
+				v *= v
+			}
+			if total, ok := totals[place(spread, i)]; ok {
+				v = naiveBinary(combiners[op], dtype, total, v)
+			}
+			totals[place(spread, i)] = v
+		})
+		r.expect(dst, 1, func(i []int) float64 {
+			if src.Numel == 0 {
+				return truth(op == prim.Prod)
+			}
+			return totals[place(dst, i)]
+		}, func() { Backend.Reduce(op, dst, src) })
+	})
+}
+
+func TestLongSumsStayAccurate(t *testing.T) {
+	forTrials(t, 1, func(r trial) {
+		const rows = 1 << 18
+		src := Backend.temporary(prim.RowMajor(rows, 8), prim.Float32)
+		Backend.Fill(src, prim.Number(0.1))
+		for _, width := range []int{1, 8} {
+			dst := r.contiguous([]int{1, width}, prim.Float32)
+			r.expect(dst, 1, func([]int) float64 { return 0.1 * rows * 8 / float64(width) }, func() { Backend.Reduce(prim.Sum, dst, src) })
+		}
+	})
+}
+
+func TestAlongDimension(t *testing.T) {
+	forTrials(t, 300, func(r trial) {
+		shape, dtype := r.shape(1), pick(r, allTypes...)
+		src, dim, order := r.spoil(r.source(shape, dtype), math.NaN()), r.IntN(len(shape)), pick(r, prim.Ascending, prim.Descending)
+		op, beats := prim.Min, func(a, b float64) bool { return a < b }
+		if order == prim.Descending {
+			op, beats = prim.Max, func(a, b float64) bool { return a > b }
+		}
+		best, sorted, sums := map[int]int{}, map[int][]int{}, map[int][]float64{}
+		numbered := prim.View{Layout: prim.RowMajor(shape...)}
+		lane := func(i []int) int { return place(numbered, i) - i[dim]*numbered.Strides[dim] }
+		eachIndex(with(shape, dim, min(shape[dim], 1)), func(i []int) {
+			key, total := lane(i), 0.0
+			var values []float64
+			for j := range shape[dim] {
+				v := get(src, with(i, dim, j)...)
+				total += v
+				values, sorted[key], sums[key] = append(values, v), append(sorted[key], j), append(sums[key], total)
+				if old := values[best[key]]; !math.IsNaN(old) && (math.IsNaN(v) || beats(v, old)) {
+					best[key] = j
+				}
+			}
+			rank := func(j int) float64 {
+				if v := values[sorted[key][j]]; !math.IsNaN(v) {
+					return v
+				}
+				return math.Inf(1)
+			}
+			sort.SliceStable(sorted[key], func(a, b int) bool { return beats(rank(a), rank(b)) })
+		})
+
+		positions := r.contiguous(shape, prim.Int64)
+		r.expect(positions, 0, func(i []int) float64 { return float64(sorted[lane(i)][i[dim]]) }, func() { Backend.ArgSort(positions, src, dim, order) })
+		if shape[dim] > 0 {
+			first := r.contiguous(with(shape, dim, 1), prim.Int64)
+			r.expect(first, 0, func(i []int) float64 { return float64(best[lane(i)]) }, func() { Backend.ArgReduce(op, first, src, dim) })
+		}
+		if dtype.IsFloat() || dtype == prim.Int64 {
+			running := r.contiguous(shape, dtype)
+			r.expect(running, 0, func(i []int) float64 { return sums[lane(i)][i[dim]] }, func() { Backend.CumSum(running, src, dim) })
+		}
+	})
+}

@@ -1,0 +1,125 @@
+package cpu
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/strut/strut/internal/prim"
+)
+
+// alongDim readies the operands of a kernel that runs along a dimension: it gives scalars one, and widens 16 bits.
+func (c backend) alongDim(dst, src prim.View, kernel func(f folder, dst, src prim.View)) {
+	if dst.Numel == 0 {
+		return
+	}
+	if src.DType.IsHalf() {
+		src = c.float32Copy(src)
+		defer c.Free(src.Memory)
+	}
+	kernel(foldersOf[src.DType], atLeastVector(dst), atLeastVector(src))
+}
+
+func atLeastVector(v prim.View) prim.View {
+	if len(v.Shape) > 0 {
+		return v
+	}
+	return v.With(prim.NewLayout([]int{1}, []int{1}, v.Offset))
+}
+
+func (c backend) ArgReduce(op prim.ReduceOp, dst, src prim.View, dim int) {
+	c.alongDim(dst, src, func(f folder, dst, src prim.View) { f.argReduce(op, dst, src, dim) })
+}
+
+func (c backend) CumSum(dst, src prim.View, dim int) {
+	if src.DType.IsHalf() {
+		c.inFloat32(dst, src, prim.Overwrite, func(dst, src prim.View) { c.CumSum(dst, src, dim) })
+		return
+	}
+	c.alongDim(dst, src, func(f folder, dst, src prim.View) { f.cumSum(dst, src, dim) })
+}
+
+func (c backend) ArgSort(dst, src prim.View, dim int, order prim.Order) {
+	c.alongDim(dst, src, func(f folder, dst, src prim.View) { f.argSort(dst, src, dim, order) })
+}
+
+func isNaN[T number](v T) bool { return v != v }
+
+// beats reports whether v takes the place of the Max or Min so far. NaN wins.
+func beats[T number](op prim.ReduceOp, v, extreme T) bool {
+	return op == prim.Max && v > extreme || op == prim.Min && v < extreme || isNaN(v)
+}
+
+func (f folds[T, Wide]) argReduce(op prim.ReduceOp, dst, src prim.View, dim int) {
+	out, in := elements[int64](dst), elements[T](src)
+	length, stride := src.Shape[dim], src.Strides[dim]
+	lanes(dim, src.Layout, dst.Layout).each(length, func(at offsets) {
+		lane := in[at[0]:]
+		if stride == 1 && length >= 64 {
+			out[at[1]] = int64(f.findExtreme(op, lane[:length]))
+			return
+		}
+		best, extreme := 0, lane[0]
+		for i := 1; i < length && !isNaN(extreme); i++ {
+			if v := lane[i*stride]; beats(op, v, extreme) {
+				best, extreme = i, v
+			}
+		}
+		out[at[1]] = int64(best)
+	})
+}
+
+// findExtreme folds blocks, which is SIMD, and searches only the first block that holds the extreme.
+func (f folds[T, Wide]) findExtreme(op prim.ReduceOp, run []T) int {
+	const block = 256
+	best, extreme := 0, run[0]
+	for i := 0; i < len(run) && !isNaN(extreme); i += block {
+		if v := f.fold(op, run[i:min(i+block, len(run))]); beats(op, v, extreme) {
+			best, extreme = i, v
+		}
+	}
+	for run[best] != extreme && !isNaN(run[best]) {
+		best++
+	}
+	return best
+}
+
+func (folds[T, Wide]) cumSum(dst, src prim.View, dim int) {
+	out, in := elements[T](dst), elements[T](src)
+	length, dstStride, srcStride := src.Shape[dim], dst.Strides[dim], src.Strides[dim]
+	lanes(dim, dst.Layout, src.Layout).each(length, func(at offsets) {
+		var total Wide
+		for i := range length {
+			total += Wide(in[at[1]+i*srcStride])
+			out[at[0]+i*dstStride] = T(total)
+		}
+	})
+}
+
+func (folds[T, Wide]) argSort(dst, src prim.View, dim int, order prim.Order) {
+	type entry struct {
+		value    T
+		position int
+	}
+	out, in := elements[int64](dst), elements[T](src)
+	length, dstStride, srcStride := src.Shape[dim], dst.Strides[dim], src.Strides[dim]
+	direction := 1
+	if order == prim.Descending {
+		direction = -1
+	}
+	lanes(dim, dst.Layout, src.Layout).each(8*length, func(at offsets) {
+		entries := make([]entry, length)
+		for i := range entries {
+			entries[i] = entry{in[at[1]+i*srcStride], i}
+		}
+		slices.SortFunc(entries, func(a, b entry) int {
+			sign := cmp.Compare(a.value, b.value)
+			if isNaN(a.value) || isNaN(b.value) {
+				sign = -sign // cmp puts NaN first
+			}
+			return cmp.Or(direction*sign, a.position-b.position)
+		})
+		for i, e := range entries {
+			out[at[0]+i*dstStride] = int64(e.position)
+		}
+	})
+}

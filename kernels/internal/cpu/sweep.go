@@ -1,0 +1,129 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/kernels/internal/parallel"
+)
+
+// runs holds, for each operand, the address of elements that lie one after another.
+type runs [maxOperands]unsafe.Pointer
+
+const (
+	// stageLength is how many elements of a strided operand are staged at a time.
+	stageLength = 1024
+	// Rows shorter than shortRow are staged several at a time, to make fewer calls of the loop.
+	shortRow = 128
+)
+
+// sweep runs an elementwise loop over any layouts, on all cores. The first view is the destination. The loop sees
+// only contiguous runs: elements that do not lie so pass through a buffer, which keeps every loop simple and SIMD.
+func sweep(grain int, loop func(n int, p runs), views ...prim.View) {
+	if views[0].Numel == 0 {
+		return
+	}
+	s := &sweeper{loop: loop}
+	var layouts [maxOperands]*prim.Layout
+	for i, v := range views {
+		s.views[i], layouts[i] = v, v.Layout
+	}
+	s.grid = newGrid(layouts[:len(views)]...)
+	for i, v := range views {
+		// Reading across rows would waste most of each cache line; a copy by tiles does not.
+		if s.size > cheapGrain && s.transposedAcross(i) >= 0 && s.isDense(0) && v.IsPacked() {
+			s.views[i], s.strides[i] = Backend.temporary(views[0].Packed(), v.DType), s.strides[0]
+			copyStrided(s.views[i], v)
+			defer Backend.Free(s.views[i].Memory)
+		}
+	}
+	if s.width() < shortRow && len(s.shape) > 1 {
+		parallel.For(s.size, grain, s.acrossRows)
+	} else {
+		parallel.For(s.size, grain, s.withinRows)
+	}
+}
+
+type sweeper struct {
+	grid
+	views [maxOperands]prim.View
+	loop  func(n int, p runs)
+}
+
+func borrowStages() (*parallel.Scratch, runs) {
+	const floats = 2 * (stageLength + shortRow) // an element may take eight bytes
+	scratch := parallel.Borrow(maxOperands * floats)
+	var stages runs
+	for i := range stages {
+		stages[i] = pointer(scratch.Data[i*floats:])
+	}
+	return scratch, stages
+}
+
+func (s *sweeper) withinRows(lo, hi int) {
+	scratch, stages := borrowStages()
+	defer scratch.Return()
+	longest := hi - lo
+	for i := range s.strides {
+		if s.step(i) != 1 {
+			longest = stageLength
+		}
+	}
+	s.rows(lo, hi, func(at offsets, length int) {
+		for done := 0; done < length; done += longest {
+			n, p := min(longest, length-done), stages
+			for i := range s.strides {
+				v, step := s.views[i], s.step(i)
+				if from := address(v, at[i]+done*step); step == 1 {
+					p[i] = from
+				} else if i > 0 && (step != 0 || done == 0) {
+					move(v.DType.Size(), n, p[i], 1, from, step)
+				}
+			}
+			s.loop(n, p)
+			if dst, step := s.views[0], s.step(0); step != 1 {
+				move(dst.DType.Size(), n, address(dst, at[0]+done*step), step, p[0], 1)
+			}
+		}
+	})
+}
+
+func (s *sweeper) acrossRows(lo, hi int) {
+	scratch, stages := borrowStages()
+	defer scratch.Return()
+	for first := lo; lo < hi; lo += stageLength {
+		n, p := min(stageLength, hi-lo), stages
+		for i := range s.strides {
+			switch {
+			case s.isDense(i):
+				p[i] = address(s.views[i], lo)
+			case i == 0:
+			case s.repeatsRow(i): // a bias, which is staged once
+				if lo == first {
+					s.transfer(i, 0, min(n+s.width(), s.size), p[i])
+				}
+				p[i] = unsafe.Add(p[i], lo%s.width()*s.views[i].DType.Size())
+			default:
+				s.transfer(i, lo, n, p[i])
+			}
+		}
+		s.loop(n, p)
+		if !s.isDense(0) {
+			s.transfer(0, lo, n, p[0])
+		}
+	}
+}
+
+// transfer moves n positions from a source to its stage, or from its stage to the destination.
+func (s *sweeper) transfer(operand, lo, n int, stage unsafe.Pointer) {
+	v, step := s.views[operand], s.step(operand)
+	size, done := v.DType.Size(), 0
+	grid{s.shape, s.strides[operand:][:1], s.size}.rows(lo, lo+n, func(at offsets, n int) {
+		if staged := unsafe.Add(stage, done*size); operand == 0 {
+			move(size, n, address(v, at[0]), step, staged, 1)
+		} else {
+			move(size, n, staged, 1, address(v, at[0]), step)
+		}
+		done += n
+	})
+}

@@ -1,0 +1,85 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/strut/strut/kernels/internal/simd"
+)
+
+// words are the loops that move elements without reading them as numbers, so only their size matters.
+type words interface {
+	where(n int, dst, condition, a, b unsafe.Pointer)
+	gather(dst, table unsafe.Pointer, row indexedRow)
+	scatter(table, src unsafe.Pointer, row indexedRow)
+	// transpose sets dst[i·dstStride + j] = src[j·srcStride + i] for i < rows and j < columns.
+	transpose(rows, columns int, dst unsafe.Pointer, dstStride int, src unsafe.Pointer, srcStride int)
+}
+
+var wordsOf = [...]words{1: wordLoops[uint8]{}, 2: wordLoops[uint16]{}, 4: wordLoops[uint32]{}, 8: wordLoops[uint64]{}}
+
+type word interface {
+	uint8 | uint16 | uint32 | uint64
+}
+
+type wordLoops[T word] struct{}
+
+func (wordLoops[T]) where(n int, dst, condition, a, b unsafe.Pointer) {
+	out, x, y := slice[T](dst, n), slice[T](a, n), slice[T](b, n)
+	for i, holds := range slice[uint8](condition, n) {
+		out[i] = y[i] ^ (x[i]^y[i])&-T(holds) // masks are often random, and a branch would mispredict
+	}
+}
+
+func (wordLoops[T]) transpose(rows, columns int, dst unsafe.Pointer, dstStride int, src unsafe.Pointer, srcStride int) {
+	size := int(unsafe.Sizeof(T(0)))
+	if size == 4 {
+		simd.Transpose(slice[float32](dst, (rows-1)*dstStride+columns), dstStride,
+			slice[float32](src, (columns-1)*srcStride+rows), srcStride, columns, rows)
+		return
+	}
+	for i := range rows {
+		moveWords[T](columns, unsafe.Add(dst, i*dstStride*size), 1, unsafe.Add(src, i*size), srcStride)
+	}
+}
+
+// move copies n > 0 strided elements of the given size.
+func move(size, n int, dst unsafe.Pointer, dstStep int, src unsafe.Pointer, srcStep int) {
+	switch {
+	case dstStep == 1 && srcStep == 1:
+		copy(slice[byte](dst, n*size), slice[byte](src, n*size))
+	case size == 4:
+		moveWords[uint32](n, dst, dstStep, src, srcStep)
+	case size == 8:
+		moveWords[uint64](n, dst, dstStep, src, srcStep)
+	case size == 2:
+		moveWords[uint16](n, dst, dstStep, src, srcStep)
+	default:
+		moveWords[uint8](n, dst, dstStep, src, srcStep)
+	}
+}
+
+func moveWords[T word](n int, dst unsafe.Pointer, dstStep int, src unsafe.Pointer, srcStep int) {
+	if dstStep == 1 && srcStep == 0 {
+		fill(slice[T](dst, n), *(*T)(src))
+		return
+	}
+	size := int(unsafe.Sizeof(T(0)))
+	for i := range n {
+		*(*T)(unsafe.Add(dst, i*dstStep*size)) = *(*T)(unsafe.Add(src, i*srcStep*size))
+	}
+}
+
+// fill doubles a short prefix where there is no SIMD loop, to reach the speed of copy.
+func fill[T any](dst []T, value T) {
+	if unsafe.Sizeof(value) == 4 {
+		simd.Fill(slice[float32](pointer(dst), len(dst)), *(*float32)(unsafe.Pointer(&value)))
+		return
+	}
+	done := min(len(dst), 16)
+	for i := range dst[:done] {
+		dst[i] = value
+	}
+	for done < len(dst) {
+		done += copy(dst[done:], dst[:min(done, stageLength)])
+	}
+}
