@@ -17,9 +17,9 @@ func (p *pass) differentiate(n *core.Node, grads []*tensor.Tensor) {
 	case n.Placement == nil:
 		p.rules(n, grads[0])
 	case n.Placement.Written:
-		p.splitWritten(n, grads[0])
+		p.differentiateWrite(n, grads[0])
 	default:
-		p.placePart(n, grads[0])
+		p.differentiateView(n, grads[0])
 	}
 }
 
@@ -30,7 +30,7 @@ func (p *pass) rules(n *core.Node, g *tensor.Tensor) {
 		}
 		var saved [core.RuleSaves]*core.Tensor
 		for j, t := range p.unpack(n, i, saved[:0]) {
-			saved[j] = raw(p.marked((*tensor.Tensor)(t)))
+			saved[j] = raw(p.forRule((*tensor.Tensor)(t)))
 		}
 		p.results[i] = (*tensor.Tensor)(input.Rule.Gradient(raw(g), saved))
 	}
@@ -43,7 +43,7 @@ func (p *pass) unpack(n *core.Node, input int, into []*core.Tensor) []*core.Tens
 	}
 	for i, t := range saved {
 		if n.Widened && t != nil && t.DType() == prim.Float16 {
-			saved[i] = raw(p.marked((*tensor.Tensor)(t)).To(tensor.Float32))
+			saved[i] = raw(p.forRule((*tensor.Tensor)(t)).To(tensor.Float32))
 		}
 	}
 	return saved
@@ -64,10 +64,10 @@ func (p *pass) joint(n *core.Node, grads []*tensor.Tensor) {
 	case n.Joint.Composition != nil && p.createGraph:
 		results = throughComposition(n.Joint, saved[:len(wanted)], grads, wanted)
 	case n.Joint.Exposed:
-		results = publicAll(n.Joint.Gradients(rawAll(mapped(grads, p.exposed)), rawAll(mapped(saved, p.exposed)), wanted))
-		results = mapped(results, p.marked)
+		results = publicAll(n.Joint.Gradients(rawAll(mapped(grads, p.forUser)), rawAll(mapped(saved, p.forUser)), wanted))
+		results = mapped(results, p.forRule)
 	default:
-		results = publicAll(n.Joint.Gradients(rawAll(grads), rawAll(mapped(saved, p.marked)), wanted))
+		results = publicAll(n.Joint.Gradients(rawAll(grads), rawAll(mapped(saved, p.forRule)), wanted))
 	}
 	for i, g := range results {
 		if wanted[i] {

@@ -11,6 +11,10 @@ import (
 
 // A pass is one backward pass. All its state is here and none in the graph, so
 // passes in several goroutines can share nodes.
+//
+// For loss = x.Mul(w).Sum(), plan lists the leaf w, then Mul, then Sum. Run gives Sum the
+// gradient 1 and steps through the list backward: Sum delivers ones to Mul, Mul delivers x
+// to w, and w adds that to its Grad. A node steps only after all that use its result.
 type pass struct {
 	options
 	roots       []*core.Output
@@ -21,7 +25,7 @@ type pass struct {
 	tasks    []task // each after its inputs, so they run last to first
 	position map[*core.Node]int32
 
-	// Unless the pass is itself recorded, its gradients carry mode, which stops
+	// Without CreateGraph the gradients carry mode, which stops
 	// recording and puts their storage into arena.
 	mode  *core.Mode
 	arena core.Arena
@@ -31,14 +35,16 @@ type pass struct {
 
 // A task is a node, and the gradients of its outputs as far as they have arrived.
 type task struct {
-	node     *core.Node
-	grads    []*tensor.Tensor
-	needed   bool  // a wanted gradient is at this node or behind it
-	runs     bool  // one is behind it
-	arrivals int32 // of gradients so far
-	// drawn is one of grads that was drawn on a canvas and shown to nobody. A recorded
-	// pass owns no storage, and knows by this what it may still change.
-	drawn *tensor.Tensor
+	node  *core.Node
+	grads []*tensor.Tensor
+	// A node runs if a wanted gradient lies beyond it. It is needed if it runs, or is itself
+	// wanted, as a leaf is.
+	runs, needed bool
+	arrivals     int32 // of gradients so far
+	// inBuffer is the one of grads that lies in a gradientBuffer and has been shown to nobody,
+	// so that the next view may add to it in place. Under CreateGraph nothing else can tell
+	// that, since no references are counted.
+	inBuffer *tensor.Tensor
 }
 
 func newPass(op string, outputs []*tensor.Tensor, o options) (*pass, error) {
@@ -109,7 +115,7 @@ func (p *pass) run() error {
 			if seed == nil {
 				seed = allocate(root, root.Layout.RowMajor(), p.mode).Fill(1)
 			}
-			p.deliver(root, p.hold(conform(p.marked(seed), root)))
+			p.deliver(root, p.hold(conform(p.forRule(seed), root)))
 		}
 		for i := len(p.tasks) - 1; i >= 0; i-- {
 			p.step(&p.tasks[i])
@@ -154,22 +160,22 @@ func (p *pass) step(t *task) {
 	if t.runs && !p.retain {
 		n.Release()
 	}
-	t.node, t.drawn = nil, nil
+	t.node, t.inBuffer = nil, nil
 	p.arena.Sweep()
 }
 
 // finish shows the whole gradient of o to its hooks, and to Of if it is wanted.
 func (p *pass) finish(o *core.Output, g *tensor.Tensor) *tensor.Tensor {
 	for _, hook := range o.Hooks() {
-		p.taskOf(o).drawn = nil
-		instead := (*tensor.Tensor)((*hook)(raw(p.exposed(g))))
+		p.taskOf(o).inBuffer = nil
+		instead := (*tensor.Tensor)((*hook)(raw(p.forUser(g))))
 		if instead == nil {
 			continue
 		}
 		if !slices.Equal(instead.Shape(), o.Layout.Shape) {
 			panic(core.NewError("Hook", fmt.Errorf("returned a gradient of another shape for %s", o.Node.Op), raw(g), raw(instead)))
 		}
-		g = p.hold(conform(p.marked(instead), o)) // the old one was exposed, so it is not held
+		g = p.hold(conform(p.forRule(instead), o)) // the old one went to the hook, so it is not held
 	}
 	if _, wanted := p.captured[o]; wanted {
 		p.captured[o] = p.standalone(g, o)

@@ -101,7 +101,7 @@ func (w *write) commit() {
 func overwritten(writes []*write) *write {
 	whole := (*tensor.Tensor)(raw(writes[0].slot.tensor).Whole()).Clone()
 	window := func(w *write) *tensor.Tensor {
-		return (*tensor.Tensor)(raw(whole).Window(raw(w.slot.tensor).Layout(), nil))
+		return (*tensor.Tensor)(raw(whole).NewView(raw(w.slot.tensor).Layout(), nil))
 	}
 	for _, w := range writes {
 		window(w).CopyFrom(w.value.tensor)

@@ -12,7 +12,7 @@ func chain(op prim.BinaryOp, slope func(*Tensor) *Tensor, g *Tensor, s saved) *T
 	if records(g, s[0]) {
 		return g.Mul(slope(s[0].wide()))
 	}
-	return binary(op, g, s[0]).finish("ActivationGrad", from(g), from(s[0]))
+	return binary(op, g, s[0]).finish(op.String(), from(g), from(s[0]))
 }
 
 // oneMinus returns 1 - t.

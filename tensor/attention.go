@@ -166,8 +166,8 @@ func (a attention) weights(q, k, mask *Tensor) *Tensor {
 	if mask == nil && a.diagonal >= 0 {
 		weights = scores.Softmax(-1)
 	} else {
-		blind := scores.EqScalar(hidden).AllKeep(-1)
-		weights = scores.MaskedFill(blind, 0).Softmax(-1).MaskedFill(blind, 0)
+		seesNothing := scores.EqScalar(hidden).AllKeep(-1)
+		weights = scores.MaskedFill(seesNothing, 0).Softmax(-1).MaskedFill(seesNothing, 0)
 	}
 	if a.dropout == nil {
 		return weights

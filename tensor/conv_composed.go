@@ -49,7 +49,7 @@ func (c convolution) composeInput(x, y, weight *Tensor) {
 		defer release(y, weight)
 	}
 	patches := pixelRows(c.byGroup(y)).matMul(c.filters(weight).Flatten(2, 4))
-	sums, inside := x.wide().canvas(c.window, c.yShape[2:], 0)
+	sums, inside := x.wide().roomForTaps(c.window, c.yShape[2:], 0)
 	defer release(patches, sums)
 	to := c.byGroup(sums.taps(c.window, c.yShape[2:]))
 	from := patches.View(to.shape()...)

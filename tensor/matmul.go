@@ -60,7 +60,7 @@ func (t *Tensor) operandShaped(l *prim.Layout, shape ...int) prim.View {
 	if direct := restride(l, shape); direct != nil {
 		return t.operand().With(direct)
 	}
-	return t.window(l).copied(t.DType(), prim.RowMajor(l.Shape...)).operand().With(prim.RowMajor(shape...))
+	return t.newView(l).copied(t.DType(), prim.RowMajor(l.Shape...)).operand().With(prim.RowMajor(shape...))
 }
 
 // Linear returns t·weightᵀ + bias for t [..., in], weight [out, in] and bias

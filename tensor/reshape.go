@@ -61,7 +61,7 @@ func (t *Tensor) reshaped(op string, a core.Attribute, l *prim.Layout) *Tensor {
 		shape := t.shape()
 		input = wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Reshape(shape...) })
 	}
-	return t.window(l).finishWith(op, attributes{a}, input)
+	return t.newView(l).finishWith(op, attributes{a}, input)
 }
 
 // View returns a view with the same elements in another shape, in which one size
@@ -147,7 +147,7 @@ func (t *Tensor) permuted(op string, axes []int) *Tensor {
 	if t.RequiresGrad() {
 		input = wrt(t, func(g *Tensor, _ saved) *Tensor { return g.permuted(op, inverse) })
 	}
-	return t.window(prim.NewLayout(shape, strides, l.Offset)).finishWith(op, attributes{ints("order", axes...)}, input)
+	return t.newView(prim.NewLayout(shape, strides, l.Offset)).finishWith(op, attributes{ints("order", axes...)}, input)
 }
 
 func (t *Tensor) allAxes() []int {
@@ -192,5 +192,5 @@ func (t *Tensor) Expand(shape ...int) *Tensor {
 	if !broadcastsTo(t.shape(), target) {
 		t.failf("cannot be repeated to shape %v", target)
 	}
-	return t.window(t.layout().Broadcast(target)).finishWith("Expand", attributes{ints("shape", shape...)}, wrt(t, passOn))
+	return t.newView(t.layout().Broadcast(target)).finishWith("Expand", attributes{ints("shape", shape...)}, wrt(t, passOn))
 }

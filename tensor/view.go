@@ -8,16 +8,16 @@ import (
 	"github.com/strut/strut/internal/prim"
 )
 
-// window returns a view of t's storage that has no step of its own recorded yet.
-func (t *Tensor) window(l *prim.Layout) *Tensor {
+// newView returns a view of t's storage that has no step of its own recorded yet.
+func (t *Tensor) newView(l *prim.Layout) *Tensor {
 	t.operand() // a released tensor has no views either
-	return (*Tensor)(t.core().Window(l, t.core().Mode()))
+	return (*Tensor)(t.core().NewView(l, t.core().Mode()))
 }
 
 // part returns the view that pick makes of t's layout. That is its derivative
 // too: the gradient goes where pick would look in a buffer of t's shape.
 func (t *Tensor) part(op string, a attributes, pick func(*prim.Layout) *prim.Layout) *Tensor {
-	out := t.window(pick(t.layout())).finishWith(op, a, from(t))
+	out := t.newView(pick(t.layout())).finishWith(op, a, from(t))
 	if records(t) {
 		whole, part := t.layout(), out.layout()
 		if !whole.IsPacked() {
@@ -161,7 +161,7 @@ func (t *Tensor) AsStrided(shape, strides []int, offset int) *Tensor {
 	if l.Numel == 0 {
 		l = prim.RowMajor(shape...) // strides and an offset that nothing has checked
 	}
-	out := t.window(l).finishWith("AsStrided", attributes{ints("strides", strides...), ints("offset", offset)}, from(t))
+	out := t.newView(l).finishWith("AsStrided", attributes{ints("strides", strides...), ints("offset", offset)}, from(t))
 	if records(t) {
 		core.RecordPart("AsStrided", out.core(), t.core(), &core.Placement{Whole: t.layout(), Part: l})
 	}

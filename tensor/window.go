@@ -64,9 +64,9 @@ func imageResult(shape []int, inputs ...*Tensor) *Tensor {
 	return result(inputs[0].DType(), prim.ChannelsLast(shape...), inputs...)
 }
 
-// canvas returns images full of value with room for t's and for all taps of w at the output positions, and the view
+// roomForTaps returns images full of value with room for t's and for all taps of w at the output positions, and the view
 // of them where t's lie.
-func (t *Tensor) canvas(w prim.Window, positions []int, value float64) (whole, inside *Tensor) {
+func (t *Tensor) roomForTaps(w prim.Window, positions []int, value float64) (whole, inside *Tensor) {
 	shape := t.Shape()
 	for axis, count := range positions {
 		shape[2+axis] = max(shape[2+axis]+w.Padding[axis], (count-1)*w.Stride[axis]+w.Reach(axis))
@@ -75,14 +75,14 @@ func (t *Tensor) canvas(w prim.Window, positions []int, value float64) (whole, i
 	return whole, whole.Narrow(2, w.Padding[0], t.Size(2)).Narrow(3, w.Padding[1], t.Size(3))
 }
 
-// paddedFor returns a copy of the images t on a canvas.
+// paddedFor returns a copy of the images t with room for all taps.
 func (t *Tensor) paddedFor(w prim.Window, positions []int, value float64) *Tensor {
-	whole, inside := t.canvas(w, positions, value)
+	whole, inside := t.roomForTaps(w, positions, value)
 	inside.CopyFrom(t)
 	return whole
 }
 
-// taps returns the view [batch, channels, positions..., w.Size...] of a canvas.
+// taps returns the view [batch, channels, positions..., w.Size...] of images that have room for them.
 func (t *Tensor) taps(w prim.Window, positions []int) *Tensor {
 	s := t.layout().Strides
 	return t.AsStrided(

@@ -41,7 +41,7 @@ func (c *Copier) copyKeepingTies(t *Tensor) *Tensor {
 	if c.wholes[t.storage] == nil {
 		c.wholes[t.storage] = c.copy(t.Whole())
 	}
-	return c.wholes[t.storage].Window(t.layout, nil).Detached(nil)
+	return c.wholes[t.storage].NewView(t.layout, nil).Detached(nil)
 }
 
 func (c *Copier) copy(t *Tensor) *Tensor {

@@ -149,7 +149,7 @@ func (n *Node) widen() {
 // race to do so agree on one.
 func (t *Tensor) History() *Output {
 	own := t.history.Load()
-	if t.base == nil || t.blind {
+	if t.base == nil || t.untracked {
 		return own
 	}
 	whole := t.base.history.Load()
@@ -167,7 +167,9 @@ func (t *Tensor) History() *Output {
 }
 
 // RequiresGrad reports whether ops on t are recorded. A nil t needs no gradient.
-func (t *Tensor) RequiresGrad() bool { return t != nil && !t.blind && t.root().history.Load() != nil }
+func (t *Tensor) RequiresGrad() bool {
+	return t != nil && !t.untracked && t.root().history.Load() != nil
+}
 
 // IsLeaf reports whether t has no history but, at most, its own gradient.
 func (t *Tensor) IsLeaf() bool { return !t.RequiresGrad() || t.History().Node.Leaf != nil }

@@ -33,7 +33,7 @@ func (t *Tensor) SetRequiresGrad(on bool) {
 		if !on {
 			return
 		}
-		t.base, t.blind = nil, false
+		t.base, t.untracked = nil, false
 		t.leaf = &Leaf{node: newNode("Leaf", t)}
 		t.leaf.node.Leaf, t.leaf.node.lineage = t.leaf, rand.Uint64()
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/strut/strut/kernels"
 )
 
-// Tensor is a typed, strided window on a Storage, with its history.
+// Tensor is a typed, strided view of a Storage, with its history.
 type Tensor struct {
 	layout  *prim.Layout
 	storage *Storage
@@ -29,7 +29,7 @@ type Tensor struct {
 
 	parameter bool // a grad.Parameter stores this tensor
 	readOnly  bool
-	blind     bool // a view taken without gradients of a base that needs them
+	untracked bool // a view taken without gradients of a base that needs them
 }
 
 // maxBytes keeps sizes far from overflow and below what Go can allocate.
@@ -145,21 +145,21 @@ func (t *Tensor) needMemory() *prim.Memory {
 	return memory
 }
 
-// Window returns a view of t's storage, with marks mode. It follows the history
+// NewView returns a view of t's storage, with marks mode. It follows the history
 // of t's base until Finish gives it a step of its own.
-func (t *Tensor) Window(layout *prim.Layout, mode *Mode) *Tensor {
+func (t *Tensor) NewView(layout *prim.Layout, mode *Mode) *Tensor {
 	return &Tensor{
 		layout: layout, storage: t.storage, base: t.root(), mode: mode, dtype: t.dtype,
-		readOnly: t.readOnly,
-		blind:    t.blind || t.RequiresGrad() && mode.NoGrad(),
+		readOnly:  t.readOnly,
+		untracked: t.untracked || t.RequiresGrad() && mode.NoGrad(),
 	}
 }
 
 // Alias returns a view of all of t, with marks mode.
 func (t *Tensor) Alias(mode *Mode) *Tensor {
-	alias := t.Window(t.layout, mode)
+	alias := t.NewView(t.layout, mode)
 	input := Partial{Input: t}
-	if !alias.blind && t.RequiresGrad() {
+	if !alias.untracked && t.RequiresGrad() {
 		input.Rule = identity{}
 	}
 	Finish("Alias", nil, alias, input)
@@ -199,7 +199,7 @@ func (t *Tensor) Replace(u *Tensor) {
 	u.storage.owned.Store(t.parameter)
 	u.SetSlot(t.Slot())
 	t.layout, t.storage, t.dtype = u.layout, u.storage, u.dtype
-	t.base, t.blind = nil, false
+	t.base, t.untracked = nil, false
 	if !t.IsLeaf() {
 		t.history.Store(nil)
 	}

@@ -60,7 +60,7 @@ func (o *operands) add(t *Tensor) {
 	}
 	root := t.root()
 	if root.history.Load() != nil {
-		o.needGradient, o.tracked = o.needGradient || !t.blind, t
+		o.needGradient, o.tracked = o.needGradient || !t.untracked, t
 	}
 	if w := root.withheld.Load(); w != nil {
 		o.withheld = w

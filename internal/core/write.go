@@ -49,7 +49,7 @@ func (t *Tensor) refusal(records bool) string {
 	case records && t.Slot() != nil && t.Slot().Load() == root:
 		return "a buffer from a tensor with a history, which would pile up with each step; " +
 			`Detach the source, or tag the field nn:"ignore" if gradients are to flow through it`
-	case records && t.blind:
+	case records && t.untracked:
 		return "a view that was taken inside grad.Without, since its base would miss the change; take the view again"
 	case t.layout.Overlaps() || records && root.layout.Overlaps():
 		return "a tensor in which several elements share one location; Clone it first"

@@ -6,8 +6,13 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// A pass counts the gradients that it holds on each storage in its arena. That
-// tells it when memory can be reused, and when it may add in place.
+// This file lets a pass reuse the memory of gradients, by counting references to it.
+//
+// A gradient is held while it waits at a node. Several may share a storage: the derivative of
+// a + b hands one tensor to both a and b, so its storage is held twice. When a has used it the
+// count is one, and b may add further terms in place. At zero the memory goes back to the pool.
+//
+// The pass counts only for storage that it allocated and that no user's code has seen.
 
 func (p *pass) owns(g *tensor.Tensor) bool { return g != nil && raw(g).Storage().In(&p.arena) }
 
@@ -28,7 +33,7 @@ func (p *pass) drop(g *tensor.Tensor) {
 	}
 }
 
-// mayChange reports whether the held g is the only use of its elements.
+// mayChange reports whether the held g is the only user of its elements.
 func (p *pass) mayChange(g *tensor.Tensor) bool {
 	return p.owns(g) && raw(g).Storage().Holds == 1 && raw(g).Layout().IsPacked()
 }
@@ -82,17 +87,17 @@ func addInto(sum, g *tensor.Tensor) *tensor.Tensor {
 	return sum
 }
 
-// marked returns t as a derivative should read it.
-func (p *pass) marked(t *tensor.Tensor) *tensor.Tensor {
+// forRule returns t as a derivative should read it.
+func (p *pass) forRule(t *tensor.Tensor) *tensor.Tensor {
 	if t == nil || p.createGraph {
 		return t
 	}
 	return (*tensor.Tensor)(raw(t).Detached(p.mode))
 }
 
-// exposed returns t as a user's code may read it: what it sees, and computes from
+// forUser returns t as a user's code may read it: what it sees, and computes from
 // that, is never reused. It is read-only, since other gradients may share it.
-func (p *pass) exposed(t *tensor.Tensor) *tensor.Tensor {
+func (p *pass) forUser(t *tensor.Tensor) *tensor.Tensor {
 	switch {
 	case t == nil:
 		return nil
@@ -108,9 +113,9 @@ func (p *pass) exposed(t *tensor.Tensor) *tensor.Tensor {
 // scope, shares its storage with nothing, and lies in memory as o does.
 func (p *pass) standalone(g *tensor.Tensor, o *core.Output) *tensor.Tensor {
 	layout := o.Layout.Packed()
-	spent := !p.taskOf(o).runs && p.mayChange(g)
-	if storage := raw(g).Storage(); spent && raw(g).Layout().Equal(layout) && storage.Bytes() == layout.Numel*o.DType.Size() {
-		storage.Keep()
+	neededNoMore := !p.taskOf(o).runs && p.mayChange(g)
+	if neededNoMore && raw(g).Layout().Equal(layout) && raw(g).FillsStorage() {
+		raw(g).Storage().Keep()
 		return (*tensor.Tensor)(raw(g).Detached(nil))
 	}
 	return allocate(o, layout, nil).CopyFrom(g)
