@@ -7,6 +7,7 @@ import (
 
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/internal/ranks"
 )
 
 // A Generator is a stream of random numbers. It is counter-based, so its values
@@ -80,7 +81,12 @@ func (g *Generator) UnmarshalBinary(data []byte) error {
 }
 
 func (g *Generator) set(key, block uint64) {
-	g.stream.Move(nil, func(at *core.Position) { *at = core.Position{Key: key, Block: block} })
+	g.stream.Move(nil, func(at *core.Position) {
+		if g == defaultGenerator && key != at.Key { // going back within one stream stays exact
+			key ^= ranks.Salt.Load()
+		}
+		*at = core.Position{Key: key, Block: block}
+	})
 }
 
 func (g *Generator) advance(mode *core.Mode, blocks uint64) (key, first uint64) {

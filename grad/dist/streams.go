@@ -3,6 +3,7 @@ package dist
 import (
 	"bytes"
 
+	"github.com/strut/strut/internal/ranks"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -36,6 +37,7 @@ func (w *World) deriveStreams(positions []byte, streams ...*tensor.Generator) {
 	if w.Rank() == 0 {
 		return
 	}
+	ranks.Salt.Store(tensor.NewGenerator(uint64(w.Rank())).Uint64())
 	for i, stream := range streams {
 		var first tensor.Generator
 		_ = first.UnmarshalBinary(positions[i*size:][:size]) // fails only for another length

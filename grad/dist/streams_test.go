@@ -54,3 +54,20 @@ func TestDefaultGeneratorsDifferAndResumeFromTheFirst(t *testing.T) {
 		return nil
 	})
 }
+
+func TestSeedAfterReplicateLeavesNoiseDifferent(t *testing.T) {
+	if launched == nil {
+		t.Skip("needs a default generator for each rank, as under mpirun")
+	}
+	onRanks(t, "", func(w *World) error {
+		if _, err := w.Replicate(newNet(0, tensor.Factory{})); err != nil {
+			return err
+		}
+		tensor.Seed(1)
+		noise, err := w.Gather(tensor.Randn(1))
+		if err == nil && noise[0].Item() == noise[1].Item() {
+			return fmt.Errorf("drew %v", noise)
+		}
+		return err
+	})
+}
