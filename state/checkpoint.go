@@ -13,22 +13,27 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// The layout of a training checkpoint, which docs/files.md describes. Files of every version must keep opening.
+// The layout of a training checkpoint, which docs/checkpoints.md describes. Files of every version must keep opening.
 const (
-	checkpointVersion = 1
+	checkpointVersion = 2
 
+	formatKey  = "format"
 	versionKey = reservedMetadata + "checkpoint"
-	frozenKey  = reservedMetadata + "frozen"
 	partsKey   = reservedMetadata + "parts"
+	trainedKey = reservedMetadata + "trained"
+	frozenList = "frozen"
+	pinnedList = "pinned"
 
-	modelPrefix  = "model."
-	partPrefix   = "part."
-	valuePrefix  = "value."
-	streamPrefix = "stream."
-	generatorKey = "generator"
+	modelPrefix   = "model."
+	trainedPrefix = "trained."
+	partPrefix    = "part."
+	valuePrefix   = "value."
+	streamPrefix  = "stream."
+	generatorKey  = "generator"
 )
 
 // Part is something beside the model that a run needs to go on: an optimizer, a schedule, an average, a loader.
+// If it has a method Trains() module.Module, as an optimizer does, that model is saved too.
 type Part interface {
 	StateDict() (map[string]*tensor.Tensor, error)
 	// LoadStateDict takes what StateDict returned, on any device, and changes nothing if it fails.
@@ -36,7 +41,7 @@ type Part interface {
 }
 
 // Checkpoint names all that a training run needs to go on. The same value saves the run and restores it.
-// Along with the model's state go its frozen flags, its random streams and the default generator.
+// Along with the model's state go its frozen flags, its pins, its random streams and the default generator.
 type Checkpoint struct {
 	Model module.Module
 	// Parts are saved under their names, which have no dots.
@@ -44,20 +49,40 @@ type Checkpoint struct {
 	// Values are pointers to plain data, such as a vocabulary, a position or a configuration. They are saved as JSON,
 	// and Save fails for one that would not come back the same. [ReadValue] gets one before there is a model.
 	Values map[string]any
+	// AllowNonFinite lets Save write a model with a NaN, or with an infinity in a trainable parameter.
+	AllowNonFinite bool
 }
 
 // Save writes one file, atomically and durably. It is a safetensors file whatever its extension.
-// Nothing may change the run meanwhile.
+// It refuses a model that has diverged, and leaves the old file. Nothing may change the run meanwhile.
 func (c Checkpoint) Save(path string) error {
 	return wrap("save checkpoint", path, c.save(path))
 }
 
 func (c Checkpoint) save(path string) error {
-	slots, names, err := c.validate()
+	names, err := c.partNames()
 	if err != nil {
 		return err
 	}
-	items := prefixed(modelPrefix, itemsOfSlots(slots))
+	models, err := c.models(names)
+	if err != nil {
+		return err
+	}
+	metadata := map[string]string{
+		formatKey: "pt", versionKey: strconv.Itoa(checkpointVersion),
+		partsKey: jsonList(names), trainedKey: jsonList(trainedBy(models)),
+	}
+	var items []item
+	for _, m := range models {
+		own, err := m.save(metadata)
+		if err == nil && !c.AllowNonFinite {
+			err = m.checkFinite()
+		}
+		if err != nil {
+			return m.blame(err)
+		}
+		items = append(items, own...)
+	}
 	for _, name := range names {
 		dict, err := c.Parts[name].StateDict()
 		if err != nil {
@@ -82,53 +107,37 @@ func (c Checkpoint) save(path string) error {
 		}
 		items = append(items, item{key: valuePrefix + name, tensor: tensor.FromSlice(text)})
 	}
-	for _, s := range streamsOf(c.Model) {
-		data, err := s.generator.MarshalBinary()
-		if err != nil {
-			return fmt.Errorf("%q: %w", s.key, err)
-		}
-		items = append(items, item{key: s.key, tensor: tensor.FromSlice(data)})
-	}
-	frozen := []string{}
-	for _, slot := range slots {
-		if slot.parameter != nil && !slot.parameter.Trainable() {
-			frozen = append(frozen, slot.keys...)
-		}
-	}
-	outputs, err := outputsOf(items, nil)
+	generator, err := streamItem(generatorKey, tensor.DefaultGenerator())
 	if err != nil {
 		return err
 	}
-	metadata := map[string]string{versionKey: strconv.Itoa(checkpointVersion), frozenKey: jsonList(frozen), partsKey: jsonList(names)}
-	return saveOneFile(path, formatSafetensors, outputs, metadata)
+	outputs, err := outputsOf(append(items, generator), nil)
+	if err != nil {
+		return err
+	}
+	return saveOneFile(path, formatSafetensors, withChecksums(outputs, metadata), metadata)
 }
 
-// validate returns the model's slots and the sorted names of the parts.
-func (c Checkpoint) validate() ([]*slot, []string, error) {
+// partNames returns them sorted.
+func (c Checkpoint) partNames() ([]string, error) {
 	names := slices.Sorted(maps.Keys(c.Parts))
 	for _, name := range names {
 		if name == "" || strings.Contains(name, ".") {
-			return nil, nil, fmt.Errorf("part %q: a name must be a word without dots", name)
+			return nil, fmt.Errorf("part %q: a name must be a word without dots", name)
 		}
 		if isNil(c.Parts[name]) {
-			return nil, nil, fmt.Errorf("part %q is nil", name)
+			return nil, fmt.Errorf("part %q is nil", name)
 		}
 	}
-	slots, err := slotsOf(c.Model)
-	return slots, names, err
+	return names, nil
 }
 
-type stream struct {
-	key       string
-	generator *tensor.Generator
-}
-
-func streamsOf(model module.Module) []stream {
-	streams := []stream{{generatorKey, tensor.DefaultGenerator()}}
-	for key, generator := range module.Streams(model) {
-		streams = append(streams, stream{streamPrefix + key, generator})
+// trainedBy returns the names of the parts that brought in a model.
+func trainedBy(models []heldModel) (names []string) {
+	for _, m := range models[1:] {
+		names = append(names, m.part)
 	}
-	return streams
+	return names
 }
 
 func prefixed(prefix string, items []item) []item {
@@ -144,6 +153,8 @@ func jsonList(names []string) string {
 }
 
 func (f *File) isCheckpoint() bool { return f.contents.Metadata[versionKey] != "" }
+
+func (f *File) isVersion1() bool { return f.contents.Metadata[versionKey] == "1" }
 
 func (f *File) checkVersion() error {
 	text := f.contents.Metadata[versionKey]

@@ -138,10 +138,10 @@ func TestCheckpointGivesItsModelAndValues(t *testing.T) {
 
 func TestNewerCheckpointIsRefused(t *testing.T) {
 	r, path := savedRun(t)
-	newer := bytes.Replace(must(os.ReadFile(path)), []byte(`"strut.checkpoint":"1"`), []byte(`"strut.checkpoint":"2"`), 1)
+	newer := bytes.Replace(must(os.ReadFile(path)), []byte(`"strut.checkpoint":"2"`), []byte(`"strut.checkpoint":"3"`), 1)
 	ok(t, os.WriteFile(path, newer, 0o666))
 	for _, err := range []error{r.checkpoint().Restore(path), state.Load(path, r.model), state.ReadValue(path, "progress", new(progress))} {
-		fails(t, err, "version 2, newer")
+		fails(t, err, "version 3, newer")
 	}
 }
 

@@ -132,7 +132,7 @@ func (f *File) parse(r io.ReaderAt, size int64, openShard func(string) (*stored.
 	for _, t := range f.contents.Tensors {
 		f.byKey[t.Key] = t
 	}
-	return nil
+	return f.expectChecksums()
 }
 
 func parseIndex(r io.ReaderAt, size int64, openShard func(string) (*stored.Contents, error)) (*stored.Contents, error) {

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/tensor"
 )
 
 // Restore puts the run back as it was when path was saved, with no gradients. The model's keys and streams and the
@@ -24,30 +24,19 @@ func (c Checkpoint) Restore(path string) error {
 }
 
 func (c Checkpoint) restore(f *File) (err error) {
-	slots, names, err := c.validate()
+	names, err := c.partNames()
 	if err != nil {
 		return err
 	}
-	if err := f.checkVersion(); err != nil {
-		return err
-	}
-	var savedNames, frozen []string
-	for key, list := range map[string]*[]string{partsKey: &savedNames, frozenKey: &frozen} {
-		if err := json.Unmarshal([]byte(f.contents.Metadata[key]), list); err != nil {
-			return fmt.Errorf("corrupt metadata %q: %w", key, err)
-		}
-	}
-	if !slices.Equal(names, savedNames) {
-		return fmt.Errorf("it has the parts %q, and the run has %q: to take only the model, use state.Load", savedNames, names)
-	}
-	plan, err := stage(c.Model, f.itemsUnder(modelPrefix), nil, &settings{})
+	models, err := c.stageModels(f, names)
 	if err != nil {
 		return err
 	}
-	assignments, err := c.stageStreams(f)
+	setGenerator, err := f.stageStream(generatorKey, tensor.DefaultGenerator())
 	if err != nil {
 		return err
 	}
+	assignments := []func(){setGenerator}
 	for _, name := range slices.Sorted(maps.Keys(c.Values)) {
 		assign, err := f.stageValue(name, c.Values[name], (*json.Decoder).DisallowUnknownFields)
 		if err != nil {
@@ -66,72 +55,67 @@ func (c Checkpoint) restore(f *File) (err error) {
 			}
 		}
 	}()
-	restoreFrozen(slots, frozen, &undo)
+	for _, m := range models {
+		m.restoreFrozen(&undo)
+	}
+	// Optimizers go first, so that a scheduler has the last word on the rate.
+	slices.SortStableFunc(names, func(a, b string) int { return c.turn(a) - c.turn(b) })
 	for _, name := range names {
 		if err := restorePart(c.Parts[name], f.itemsUnder(partPrefix+name+"."), &undo); err != nil {
 			return fmt.Errorf("part %q: %w", name, err)
 		}
 	}
-	if err := plan.commit(); err != nil {
-		return err
+	for _, m := range models {
+		if err := m.plan.commit(); err != nil {
+			return m.blame(err)
+		}
+	}
+	for _, m := range models {
+		assignments = append(assignments, m.streams...)
+		m.restorePins()
+		module.ZeroGrad(m.Module) // They belong to weights that are gone.
 	}
 	for _, assign := range assignments {
 		assign()
 	}
-	module.ZeroGrad(c.Model) // They belong to weights that are gone.
 	return nil
 }
 
-func (f *File) itemsUnder(prefix string) []item {
-	var items []item
-	for _, t := range f.contents.Tensors {
-		if key, under := strings.CutPrefix(t.Key, prefix); under {
-			items = append(items, item{key: key, stored: t})
-		}
+func (c Checkpoint) turn(part string) int {
+	if _, ok := c.Parts[part].(optimizer); ok {
+		return 0
 	}
-	return items
+	return 1
 }
 
-// stageStreams returns the functions that set the default generator and the model's streams.
-func (c Checkpoint) stageStreams(f *File) ([]func(), error) {
-	streams := streamsOf(c.Model)
-	var have, saved []string
-	for _, s := range streams[1:] {
-		have = append(have, strings.TrimPrefix(s.key, streamPrefix))
+// stageModels checks that the file is of a run with these parts, and reads its models.
+func (c Checkpoint) stageModels(f *File, names []string) ([]stagedModel, error) {
+	if err := f.checkVersion(); err != nil {
+		return nil, err
 	}
-	for _, it := range f.itemsUnder(streamPrefix) {
-		saved = append(saved, it.key)
+	if saved, err := f.list(partsKey); err != nil {
+		return nil, err
+	} else if !slices.Equal(names, saved) {
+		return nil, fmt.Errorf("it has the parts %q, and the run has %q: to take only the model, use state.Load", saved, names)
 	}
-	slices.Sort(have)
-	if slices.Sort(saved); !slices.Equal(have, saved) {
-		return nil, fmt.Errorf("it has the random streams %q, and the model has %q", saved, have)
+	models, err := c.models(names)
+	if err != nil {
+		return nil, err
 	}
-	var assignments []func()
-	for _, s := range streams {
-		data, err := f.bytes(s.key)
-		if err == nil {
-			err = s.generator.Clone().UnmarshalBinary(data)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%q: %w", s.key, err)
-		}
-		assignments = append(assignments, func() { _ = s.generator.UnmarshalBinary(data) }) // The clone took it.
+	if f.isVersion1() {
+		models = models[:1]
+	} else if saved, err := f.list(trainedKey); err != nil {
+		return nil, err
+	} else if have := trainedBy(models); !slices.Equal(have, saved) {
+		return nil, fmt.Errorf("in it the parts %q train something outside Model, and in the run %q do", saved, have)
 	}
-	return assignments, nil
-}
-
-// restoreFrozen does not use SetTrainable, which drops a gradient for good.
-func restoreFrozen(slots []*slot, frozen []string, undo *[]func() error) {
-	isFrozen := make(map[string]bool, len(frozen))
-	for _, key := range frozen {
-		isFrozen[key] = true
-	}
-	for _, slot := range slots {
-		if trainable := !isFrozen[slot.keys[0]]; slot.parameter != nil && slot.parameter.Trainable() != trainable {
-			raw(slot.tensor).SetRequiresGrad(trainable)
-			*undo = append(*undo, func() error { raw(slot.tensor).SetRequiresGrad(!trainable); return nil })
+	staged := make([]stagedModel, len(models))
+	for i, m := range models {
+		if staged[i], err = m.stage(f); err != nil {
+			return nil, m.blame(err)
 		}
 	}
+	return staged, nil
 }
 
 func restorePart(part Part, items []item, undo *[]func() error) error {

@@ -37,7 +37,8 @@ func (o *Optimizer) checkedGradients() ([]gradient, error) {
 		return nil, fmt.Errorf("optim: %w; call ZeroGrad, then Backward on a loss that depends on this model, "+
 			"then Step", ErrNoGradient)
 	}
-	err = cmp.Or(checkBuffers(tree), o.checkUntagged(gradients), o.checkFresh(gradients), o.checkReached())
+	err = cmp.Or(checkBuffers(tree), o.checkUntagged(gradients), o.checkFresh(gradients), o.checkReached(),
+		o.checkSchedulers())
 	if err != nil {
 		return nil, err
 	}

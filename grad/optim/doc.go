@@ -10,6 +10,6 @@
 //
 // An optimizer takes the model, and each step checks that the model still holds
 // the parameters that it had then. State is saved by key, and follows a parameter
-// to another device or dtype. A constructor panics with a *tensor.Error if it is
-// misused. Nothing here is safe for concurrent use.
+// to another device or dtype, though never into 16 bits. A constructor panics with a
+// *tensor.Error if it is misused. Nothing here is safe for concurrent use.
 package optim

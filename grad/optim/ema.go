@@ -1,6 +1,8 @@
 package optim
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,6 +16,7 @@ import (
 type EMA[M module.Module] struct {
 	source, average M
 	decay           float64
+	widened         bool // the average is in float32, and the source is not
 }
 
 // NewEMA starts an average at model's present weights. Each Update keeps the share
@@ -23,51 +26,130 @@ func NewEMA[M module.Module](model M, decay float64) *EMA[M] {
 	if !(decay >= 0 && decay <= 1) {
 		core.Fail(fmt.Errorf("the decay %v is not between 0 and 1", decay))
 	}
-	average := module.Clone(model)
+	average, widened := module.Clone(model), false
 	for _, p := range module.Parameters(model) {
 		if p.Stored().DType().Size() < tensor.Float32.Size() {
 			if err := module.To(average, tensor.Float32); err != nil {
 				core.Fail(err)
 			}
+			widened = true
 			break
 		}
 	}
 	module.Freeze(average)
 	module.Eval(average)
-	return &EMA[M]{source: model, average: average, decay: decay}
+	return &EMA[M]{source: model, average: average, decay: decay, widened: widened}
 }
 
 // Model returns the averaged model, frozen and in eval mode. Update changes it.
 func (e *EMA[M]) Model() M { return e.average }
 
-// Update moves the averaged parameters toward the model's, and copies its buffers.
-func (e *EMA[M]) Update() error {
-	sources, err := savedEntries(e.source)
+// Update moves the averaged parameters toward the model's, and copies its buffers,
+// transient ones too.
+func (e *EMA[M]) Update() (err error) {
+	sources, sourceBuffers, err := parametersAndBuffers(e.source)
 	if err != nil {
 		return err
 	}
-	averages, err := savedEntries(e.average)
+	averages, averageBuffers, err := parametersAndBuffers(e.average)
 	if err != nil {
 		return err
 	}
 	if !slices.EqualFunc(sources, averages, func(a, b module.Entry) bool {
 		return a.Keys[0] == b.Keys[0] && slices.Equal(a.Tensor.Shape(), b.Tensor.Shape())
 	}) {
-		return fmt.Errorf("optim: %w since the average was made; make a new one", ErrModelChanged)
+		return errAverageOutdated
 	}
-	return tensor.Try(func() {
+	thrown := tensor.Try(func() {
+		if err = e.copyBuffers(sourceBuffers, averageBuffers, averages); err != nil {
+			return
+		}
 		for i, source := range sources {
-			value, average := source.Tensor.Detach(), averages[i].Tensor.Detach()
-			if source.Parameter == nil {
-				average.CopyFrom(value)
-				continue
-			}
 			_ = grad.Scope(func(in ...*tensor.Tensor) error { // the function returns no error
-				blend(in[0], in[1].ToDevice(average.Device()), e.decay)
+				blend(in[0], in[1].ToDevice(in[0].Device()), e.decay)
 				return nil
-			}, average, value)
+			}, averages[i].Tensor.Detach(), source.Tensor.Detach())
 		}
 	})
+	return cmp.Or(thrown, err)
+}
+
+var errAverageOutdated = fmt.Errorf("optim: %w since the average was made; make a new one", ErrModelChanged)
+
+func parametersAndBuffers(model module.Module) (parameters, buffers []module.Entry, err error) {
+	entries, err := module.Entries(model)
+	for _, entry := range entries {
+		if entry.Parameter != nil {
+			parameters = append(parameters, entry)
+		} else {
+			buffers = append(buffers, entry)
+		}
+	}
+	return parameters, buffers, err
+}
+
+// copyBuffers also follows a buffer that has appeared, gone or changed its shape.
+func (e *EMA[M]) copyBuffers(sources, targets, parameters []module.Entry) error {
+	left := map[string]module.Entry{}
+	for _, target := range targets {
+		left[target.Keys[0]] = target
+	}
+	var replacements []module.Entry
+	for _, source := range sources {
+		target := left[source.Keys[0]].Tensor
+		delete(left, source.Keys[0])
+		switch {
+		case source.Transient && tensor.Try(func() { raw(source.Tensor).View() }) != nil:
+			// It was scratch for one pass, and went with that pass's scope.
+		case target != nil && takesCopy(target, source.Tensor):
+			bare(target).CopyFrom(bare(source.Tensor))
+		default:
+			source.Tensor = e.placed(source.Tensor, parameters)
+			replacements = append(replacements, source)
+		}
+	}
+	var gone []module.Entry
+	for _, target := range targets {
+		if _, unmatched := left[target.Keys[0]]; unmatched {
+			gone = append(gone, module.Entry{Keys: target.Keys, Transient: target.Transient})
+		}
+	}
+	for _, buffer := range slices.Concat(gone, replacements) {
+		// A cache in a map or slice grows and shrinks in each model by itself.
+		if err := e.assign(buffer.Keys, buffer.Tensor); err != nil && !buffer.Transient {
+			return errors.Join(errAverageOutdated, err)
+		}
+	}
+	return nil
+}
+
+func takesCopy(target, source *tensor.Tensor) bool {
+	return slices.Equal(target.Shape(), source.Shape()) && tensor.Try(func() {
+		raw(target).View()
+		core.BeginWrite(raw(bare(target)))
+	}) == nil
+}
+
+// placed returns a copy of buffer that suits the average, which has these parameters.
+func (e *EMA[M]) placed(buffer *tensor.Tensor, parameters []module.Entry) *tensor.Tensor {
+	buffer = bare(buffer).Clone()
+	if e.widened && buffer.DType().IsFloat() {
+		buffer = buffer.To(tensor.Float32)
+	}
+	if len(parameters) > 0 {
+		buffer = buffer.ToDevice(parameters[0].Tensor.Device())
+	}
+	return buffer
+}
+
+// assign puts t, which may be nil, in the places of one of the average's buffers.
+func (e *EMA[M]) assign(keys []string, t *tensor.Tensor) error {
+	for _, key := range keys {
+		if err := module.Set(e.average, key, t); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func savedEntries(model module.Module) ([]module.Entry, error) {
@@ -87,19 +169,37 @@ func (e *EMA[M]) StateDict() (map[string]*tensor.Tensor, error) {
 
 // LoadStateDict copies in what StateDict returned. On an error nothing has changed.
 func (e *EMA[M]) LoadStateDict(dict map[string]*tensor.Tensor) error {
-	own, err := e.StateDict()
+	parameters, buffers, err := parametersAndBuffers(e.average)
 	if err != nil {
 		return err
 	}
-	r, values := newReader(dict), map[string]*tensor.Tensor{}
-	for key, t := range own {
-		values[key] = r.copyOf(key, t.Shape())
-	}
-	if err := r.finish("average"); err != nil {
+	absent, err := module.NilBuffers(e.average)
+	if err != nil {
 		return err
 	}
-	for key, t := range own {
-		t.CopyFrom(values[key])
+	r := newReader(dict)
+	var writes, undo []func()
+	for _, entry := range slices.Concat(parameters, buffers) {
+		switch key := entry.Keys[0]; {
+		case entry.Transient:
+		case dict[key] == nil && entry.Parameter == nil && e.assign(entry.Keys, nil) == nil: // it is optional
+			undo = append(undo, func() { _ = e.assign(entry.Keys, entry.Tensor) })
+		default:
+			value := r.copyOf(key, entry.Tensor.Shape())
+			writes = append(writes, func() { bare(entry.Tensor).CopyFrom(value) })
+		}
 	}
-	return nil
+	for _, buffer := range absent {
+		if key := buffer.Keys[0]; dict[key] != nil {
+			value := r.copyOf(key, dict[key].Shape())
+			writes = append(writes, func() { _ = e.assign(buffer.Keys, e.placed(value, parameters)) })
+		}
+	}
+	if err = r.finish("average"); err != nil {
+		writes = undo
+	}
+	for _, write := range writes {
+		write()
+	}
+	return err
 }

@@ -136,7 +136,7 @@ func TestStateIsMatchedByName(t *testing.T) {
 		t.Errorf("resumed to %v %v, not %v %v", values(clone.A), values(clone.B), values(m.A), values(m.B))
 	}
 
-	sgd := optim.NewSGD(m, 7, optim.Momentum(0.9))
+	sgd := optim.NewSGD(m, 7, optim.Momentum(0.9), optim.Retuned())
 	wantMention(t, sgd.LoadStateDict(dict), `"a.momentum_buffer" is missing`)
 	wantClose(t, []float64{sgd.Rate()}, 7)
 }

@@ -31,7 +31,9 @@ type Optimizer struct {
 	rate      float64
 	members   []*member
 	byPointer map[*grad.Parameter]*member
-	walks     int // over the model, so far
+	walks     int  // over the model, so far
+	retuned   bool // see [Retuned]
+	schedules
 }
 
 // An algorithm is an update rule.
@@ -81,6 +83,7 @@ func (o *Optimizer) enrol(opts []Option) error {
 	if err := checkRate(o.rate); err != nil {
 		return err
 	}
+	o.retuned = slices.ContainsFunc(opts, func(opt Option) bool { return opt.name == "Retuned" })
 	common, groups, err := o.algorithm.configure(o.rate, opts)
 	if err != nil {
 		return err

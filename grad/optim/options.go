@@ -109,6 +109,10 @@ func RateDecay(v float64) Option {
 // changes, this one changes in proportion.
 func Rate(v float64) Option { return Option{name: "Rate", values: []float64{v}} }
 
+// Retuned lets the optimizer take state that was saved with other options, or by another
+// algorithm that keeps the same tensors. The options given now apply.
+func Retuned() Option { return Option{name: "Retuned"} }
+
 // A Selector chooses the parameters of a [Group]. It is asked once for each key
 // of a tied parameter.
 type Selector func(key string, p *grad.Parameter) bool
@@ -136,7 +140,7 @@ type group struct {
 func (a algorithm) configure(rate float64, opts []Option) (common *settings, groups []*group, err error) {
 	common = new(a.defaults)
 	common.rateRatio = 1
-	if err := a.apply(common, opts, "Group"); err != nil {
+	if err := a.apply(common, opts, "Group", "Retuned"); err != nil {
 		return nil, nil, err
 	}
 	for _, opt := range opts {
@@ -164,15 +168,15 @@ func (a algorithm) configure(rate float64, opts []Option) (common *settings, gro
 }
 
 // apply sets s from opts, of which the caller handles those called own.
-func (a algorithm) apply(s *settings, opts []Option, own string) error {
+func (a algorithm) apply(s *settings, opts []Option, own ...string) error {
 	for _, opt := range opts {
 		if slices.ContainsFunc(opt.values, func(v float64) bool { return !(v >= 0) || math.IsInf(v, 0) }) {
 			return fmt.Errorf("%s%v must be finite and not negative", opt.name, opt.values)
 		}
 		if slices.Contains(a.takes, opt.name) {
 			opt.apply(s)
-		} else if opt.name != own {
-			return fmt.Errorf("%s is no option here; there are %s and %s", opt.name, strings.Join(a.takes, ", "), own)
+		} else if !slices.Contains(own, opt.name) {
+			return fmt.Errorf("%s is no option here; there are %s and %s", opt.name, strings.Join(a.takes, ", "), own[0])
 		}
 	}
 	switch {

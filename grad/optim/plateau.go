@@ -19,8 +19,12 @@ type ReduceLROnPlateau struct {
 	optimizer Adjustable
 	factor    float64
 	patience  int
-	best      float64
-	stalled   int
+	plateau
+}
+
+type plateau struct {
+	best    float64
+	stalled int
 }
 
 // NewReduceLROnPlateau multiplies the rate by factor whenever more than patience
@@ -29,7 +33,12 @@ func NewReduceLROnPlateau(optimizer Adjustable, factor float64, patience int) *R
 	if !(factor > 0 && factor < 1) || patience < 0 {
 		core.Fail(fmt.Errorf("the factor %v must be between 0 and 1, and the patience %d not negative", factor, patience))
 	}
-	return &ReduceLROnPlateau{Threshold: 1e-4, optimizer: optimizer, factor: factor, patience: patience, best: math.MaxFloat64}
+	p := &ReduceLROnPlateau{Threshold: 1e-4, optimizer: optimizer, factor: factor, patience: patience}
+	p.best = math.MaxFloat64
+	if o := behind(optimizer); o != nil {
+		o.attachPlateau(p)
+	}
+	return p
 }
 
 // Step takes the newest metric, usually a validation loss.

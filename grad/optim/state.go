@@ -1,6 +1,7 @@
 package optim
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,15 +10,20 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// StateDict returns the optimizer's state: "rate" and, for each parameter that has
-// been stepped, entries such as "hidden.weight.step" and "hidden.weight.exp_avg".
-// The tensors are the optimizer's own, and change with its next step. Options are
-// not state.
+// StateDict returns the optimizer's state: "rate", its kind and options, where its
+// schedulers stand and, for each parameter that has been stepped, entries such as
+// "hidden.weight.step" and "hidden.weight.exp_avg". The tensors are the optimizer's
+// own, and change with its next step.
 func (o *Optimizer) StateDict() (map[string]*tensor.Tensor, error) {
 	if _, err := o.followModel(); err != nil {
 		return nil, err
 	}
-	dict := map[string]*tensor.Tensor{"rate": tensor.Scalar(o.rate)}
+	options, err := json.Marshal(o.describe())
+	if err != nil {
+		return nil, err
+	}
+	dict := map[string]*tensor.Tensor{"rate": tensor.Scalar(o.rate), "options": tensor.FromSlice(options)}
+	o.saveSchedules(dict)
 	for _, m := range o.members {
 		if m.steps == 0 {
 			continue
@@ -33,34 +39,62 @@ func (o *Optimizer) StateDict() (map[string]*tensor.Tensor, error) {
 	return dict, nil
 }
 
-// LoadStateDict copies in what StateDict returned for the same algorithm, matching
-// parameters by key. On an error the optimizer is as it was.
+// LoadStateDict copies in what StateDict returned, matching parameters by key. It
+// refuses the state of another algorithm or of other options, unless the optimizer was
+// made with [Retuned]. On an error the optimizer is as it was.
 func (o *Optimizer) LoadStateDict(dict map[string]*tensor.Tensor) error {
 	if _, err := o.followModel(); err != nil {
 		return err
 	}
 	r := newReader(dict)
-	rate, states := r.number("rate"), make([]state, len(o.members))
-	for i, m := range o.members {
-		if dict[m.key+".step"] == nil {
-			continue
-		}
-		states[i] = state{steps: r.count(m.key + ".step"), lastRate: r.number(m.key + ".last_rate")}
-		for _, name := range o.algorithm.slots(m.settings) {
-			states[i].slots = append(states[i].slots, r.copyOf(m.key+"."+name, m.parameter.Stored().Shape()))
-		}
-		if dict[m.key+".master"] != nil {
-			states[i].master = r.copyOf(m.key+".master", m.parameter.Stored().Shape())
+	saved, resumed := r.description(), r.resumption()
+	if saved != nil && !o.retuned {
+		if err := o.describe().compare(saved); err != nil {
+			return err
 		}
 	}
-	if err := errors.Join(r.finish(o.algorithm.name), checkRate(rate)); err != nil {
+	states := make([]state, len(o.members))
+	for i, m := range o.members {
+		if dict[m.key+".step"] != nil {
+			states[i] = o.readState(r, m, saved != nil && saved.Kind == o.algorithm.name)
+		}
+	}
+	if err := errors.Join(r.finish(o.algorithm.name), checkRate(resumed.rate)); err != nil {
 		return err
 	}
-	o.rate = rate
 	for i, m := range o.members {
-		m.state = states[i]
+		m.state, m.missed = states[i], 0
 	}
+	hasRun := resumed.rate != o.rate || slices.ContainsFunc(states, func(s state) bool { return s.steps > 0 })
+	resumed.unknown = saved == nil && hasRun // as in a version 1 checkpoint
+	o.rate = resumed.rate
+	o.resume(resumed, hasRun)
 	return nil
+}
+
+// optionalSlots are those that an option adds.
+var optionalSlots = []string{"momentum_buffer", "max_exp_avg_sq", "grad_avg"}
+
+func (o *Optimizer) readState(r *reader, m *member, sameKind bool) state {
+	prefix, shape := m.key+".", m.parameter.Stored().Shape()
+	s := state{steps: r.count(prefix + "step"), lastRate: r.number(prefix + "last_rate")}
+	mayDiffer := o.retuned && sameKind
+	for _, name := range o.algorithm.slots(m.settings) {
+		if mayDiffer && slices.Contains(optionalSlots, name) && r.left[prefix+name] == nil {
+			s.slots = append(s.slots, tensor.Zeros(shape...))
+		} else {
+			s.slots = append(s.slots, r.copyOf(prefix+name, shape))
+		}
+	}
+	if r.left[prefix+"master"] != nil {
+		s.master = r.copyOf(prefix+"master", shape)
+	}
+	if mayDiffer {
+		for _, name := range optionalSlots {
+			delete(r.left, prefix+name)
+		}
+	}
+	return s
 }
 
 // A reader takes entries out of a state dict and gathers all that is wrong with it.
@@ -93,8 +127,9 @@ func (r *reader) number(key string) float64 {
 	return 0
 }
 
-func (r *reader) count(key string) int {
-	v := r.number(key)
+func (r *reader) count(key string) int { return r.asCount(key, r.number(key)) }
+
+func (r *reader) asCount(key string, v float64) int {
 	if v < 0 || v != float64(int(v)) {
 		r.faults = append(r.faults, fmt.Errorf("%q is %v, which is no count", key, v))
 		return 0

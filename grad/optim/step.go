@@ -16,7 +16,8 @@ import (
 //   - an [Accumulator] has not finished;
 //   - a parameter that forward passes keep using has never had a gradient;
 //   - a buffer needs a gradient, or an untagged tensor collects one;
-//   - the model is replicated, and another rank's optimizer differs.
+//   - the model is replicated, and another rank's optimizer differs;
+//   - a scheduler would start again in a resumed run.
 //
 // It waits for the device once, unless clipping has just done so.
 func (o *Optimizer) Step() (err error) {
@@ -39,6 +40,7 @@ func (o *Optimizer) step() error {
 		m.followParameter(len(o.algorithm.slots(m.settings)))
 	}
 	o.countMisses(gradients)
+	o.resumed = nil
 	for _, g := range gradients {
 		m := o.byPointer[g.parameter]
 		o.update(m, g.Tensor)

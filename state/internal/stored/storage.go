@@ -138,7 +138,7 @@ func (c *checkedReader) Read(p []byte) (int, error) {
 	if c.want != 0 {
 		c.sum = crc32.Update(c.sum, crc32.IEEETable, p)
 		if int64(len(p)) == c.left && c.sum != c.want {
-			return 0, fmt.Errorf("corrupt data: its checksum is %08x, and the archive says %08x", c.sum, c.want)
+			return 0, fmt.Errorf("corrupt data: its checksum is %08x, and the file says %08x", c.sum, c.want)
 		}
 	}
 	c.left -= int64(len(p))

@@ -1,0 +1,4 @@
+package module
+
+// Pinned reports whether [PinEval] holds m in eval mode.
+func Pinned(m Module) bool { return m.base().getMode() == pinned }
