@@ -43,7 +43,8 @@ func behind(a Adjustable) *Optimizer {
 func (o *Optimizer) attach(s *Scheduler) {
 	switch r, last := o.resumed, len(o.schedulers)-1; {
 	case r != nil && r.rate == o.rate && (r.unknown || len(r.positions) > 0):
-		s.base, s.lost = o.rate, !r.place(s)
+		s.base = o.rate
+		s.lost = !r.place(s)
 	case last >= 0 && o.schedulers[last].step == 0 && o.schedulers[last].scheduled == o.rate:
 		s.start(o.schedulers[last].base) // built together, so the rate is not the first one any more
 	default:

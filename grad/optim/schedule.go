@@ -27,13 +27,17 @@ func StepLR(size int, gamma float64) Schedule {
 func ExponentialLR(gamma float64) Schedule { return StepLR(1, gamma) }
 
 // LinearLR moves from start to end times the rate in steps steps, and stays there.
+// With 0 steps a rise is over at step 0, and a fall comes just after it.
 func LinearLR(start, end float64, steps int) Schedule {
 	needLength(steps)
 	return func(base float64, step int) float64 {
-		if step >= steps {
-			return base * end
+		switch {
+		case step < steps:
+			return base * (start + (end-start)*float64(step)/float64(steps))
+		case step == 0:
+			return base * max(start, end)
 		}
-		return base * (start + (end-start)*float64(step)/float64(steps))
+		return base * end
 	}
 }
 
