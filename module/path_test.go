@@ -103,6 +103,10 @@ func TestSetSeesFaultsThatReachOffThePath(t *testing.T) {
 	}{B: parameter(1)})
 	wantError(t, module.Set(dottedName, "v.a", newScale()), "same key")
 
+	// Only what is inside the two interfaces makes them claim one key.
+	dottedList := hold(map[string]any{"a": newScale(), "a.x": []any{newScale()}})
+	wantError(t, module.Set(dottedList, "v.a", map[string]any{"x": []any{newScale()}}), "same key")
+
 	// The way back to the slot leads through a module that is not on the path.
 	inner := &link{To: []any{newScale()}}
 	outer := &link{To: []any{inner, hold(inner)}}

@@ -8,10 +8,10 @@ import (
 
 // Slot returns the kind of node that n's place is meant for, even if it is Empty.
 func (n *Node) Slot() Kind {
-	if n.kind != Empty || n.plan.form != formPointer {
+	if n.kind != Empty || n.plan.walkAs != reflect.Pointer {
 		return n.kind
 	}
-	filled := Node{plan: n.plan.elem, at: n.slot, mode: n.mode, where: pointedTo}
+	filled := Node{slot: n.slot, plan: n.plan.elem, at: n.slot.address, byPointer: true}
 	return filled.classify()
 }
 
@@ -19,10 +19,10 @@ func (n *Node) Slot() Kind {
 // function that puts the old value back. It checks Go's types and no more. The
 // tree does not change: walk again to see the result.
 func (t *Tree) Assign(n *Node, value any) (undo func(), err error) {
-	slot := reflect.NewAt(n.holder.typ, n.slot).Elem()
+	slot := n.slot.reflected()
 	next := reflect.ValueOf(value)
 	switch {
-	case n.parent < 0:
+	case n.slot.parent < 0:
 		return nil, errors.New("the model itself cannot be replaced")
 	case t.inParametrizationList(n):
 		return nil, errors.New("it is a parametrization, or inside one that is held by value")
@@ -43,26 +43,28 @@ func (t *Tree) Assign(n *Node, value any) (undo func(), err error) {
 }
 
 func (t *Tree) inParametrizationList(n *Node) bool {
-	for n.where&(slotCopy|mapEntry|attached) == slotCopy {
+	for n.slot.copied && !n.Attached() && !t.isMapEntry(n) {
 		n = t.Parent(n)
 	}
 	return n.Attached()
 }
 
+func (t *Tree) isMapEntry(n *Node) bool {
+	return n.slot.copied && t.Parent(n).plan.walkAs == reflect.Map
+}
+
 // writeBack carries a changed slot out of the copies that the walk made of map
 // entries and of values in interfaces, which have no address of their own.
 func (t *Tree) writeBack(n *Node) {
-	for n.where&slotCopy != 0 {
+	for ; n.slot.copied; n = t.Parent(n) {
 		parent := t.Parent(n)
-		if n.where&mapEntry != 0 {
-			m := parent.reflected()
-			key, _ := parseKey(m.Type().Key(), n.name)
-			m.SetMapIndex(key, reflect.NewAt(n.holder.typ, n.slot).Elem())
+		if t.isMapEntry(n) {
+			key, _ := parseKey(parent.plan.typ.Key(), n.slot.name)
+			parent.reflected().SetMapIndex(key, n.slot.reflected())
 			return
 		}
-		if parent.where&boxed != 0 {
-			reflect.NewAt(parent.holder.typ, parent.slot).Elem().Set(parent.reflected())
+		if parent.isBoxed() {
+			parent.slot.reflected().Set(parent.reflected())
 		}
-		n = parent
 	}
 }

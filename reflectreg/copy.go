@@ -70,10 +70,10 @@ func (t *Tree) blocks() []block {
 	for n := range t.Distinct(Container, Module) {
 		var b block
 		switch {
-		case !holdsAny(n) && n.plan.holds&holdsTensor == 0, n.plan.form == formSealed:
-		case n.where&pointedTo != 0:
+		case !holdsAny(n) && !n.plan.holds.any(holdsTensor), n.plan.sealed:
+		case n.byPointer:
 			b = block{from: n.at, elem: n.plan.typ, count: 1}
-		case n.plan.form == formSlice:
+		case n.plan.walkAs == reflect.Slice:
 			b = block{from: n.reflected().UnsafePointer(), elem: n.plan.typ.Elem(), count: n.reflected().Len()}
 		}
 		if b.count > 0 && b.elem.Size() > 0 {

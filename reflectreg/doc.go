@@ -8,5 +8,9 @@
 // remembered between walks, so there is no registry to go stale.
 //
 // A walk reads unexported fields, uses no recursion, and takes time linear in
-// what it visits. The rules are in docs/modules.md.
+// what it visits. [Walker.Find] visits only one path. The rules are in
+// docs/modules.md.
+//
+// To read the code, begin with node.go and tree.go for what a walk gives, then
+// plan.go for what it knows of a type, then walk.go.
 package reflectreg

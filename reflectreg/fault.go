@@ -25,10 +25,11 @@ func (t *Tree) report(n *Node, problem string) {
 
 // Err returns one error that lists every fault by path, or nil.
 func (t *Tree) Err() error {
+	if len(t.faults) == 0 {
+		return nil
+	}
 	faults := t.Faults()
 	switch {
-	case len(faults) == 0:
-		return nil
 	case t.Root().kind == Empty:
 		return errors.New("the model is nil")
 	case len(faults) == 1:
@@ -54,38 +55,39 @@ func (t *Tree) Faults() []string {
 func (t *Tree) place(n *Node) string {
 	key := nntag.Printable(t.Key(n))
 	switch {
-	case n.field == nil && key == "":
+	case n.slot.field == noField && key == "":
 		return "the model"
-	case n.field == nil:
+	case n.slot.field == noField:
 		return key
 	case key == "":
-		return n.field.String()
+		return n.slot.field.String()
 	}
-	return fmt.Sprintf("%s (%s)", key, n.field)
+	return fmt.Sprintf("%s (%s)", key, n.slot.field)
 }
 
 // check reports what is wrong with a node in itself, and whether it can be entered.
 func (k *walk) check(n *Node) (enter bool) {
-	switch form := n.plan.form; {
+	needsPointer := n.plan.kind == Parameter || n.plan.kind == Stream
+	needsKey := n.kind == Parameter || n.kind == Buffer || n.kind == Stream
+	switch {
 	case n.kind == Empty:
 		if n.required() {
 			k.report(n, n.nilProblem())
 		}
-	case form == formSealed:
+	case n.plan.sealed:
 		if k.hidesState(n) {
 			k.report(n, sealedProblem(n.plan.typ))
 		}
-	case n.kind == Container && (form == formParameter || form == formStream):
+	case needsPointer && !n.byPointer:
 		k.report(n, fmt.Sprintf("a %[1]s is held by value; hold a *%[1]s", n.plan.typ))
-	case n.kind == Parameter && n.reflected().IsZero():
+	case n.kind == Parameter && reflect.ValueOf(n.Parameter()).Elem().IsZero():
 		k.report(n, "the parameter has no tensor; make it with grad.NewParameter")
 		n.kind = Empty
-	case n.plan.ownsBase && n.where&valueCopy != 0:
-		k.report(n, fmt.Sprintf(
-			"the module %[1]s is held by value in a map or interface, where it cannot be changed; hold a *%[1]s", n.plan.typ))
-		n.where &^= valueCopy // said once, not again for each module inside it
+	case n.plan.ownsBase && n.isCopy() && !k.inCopiedModule(n):
+		k.report(n, fmt.Sprintf("the module %[1]s is held by value in a map or interface, "+
+			"where it cannot be changed; hold a *%[1]s", n.plan.typ))
 		return true
-	case n.kind != Container && n.kind != Module && n.kind != Untracked && n.where&named == 0 && !k.underCell(n):
+	case needsKey && n.slot.inline && !k.underVariable(n):
 		k.report(n, fmt.Sprintf("a *%s cannot be inline: it would have no key", n.plan.typ))
 	default:
 		return n.plan.holds != 0
@@ -93,27 +95,37 @@ func (k *walk) check(n *Node) (enter bool) {
 	return false
 }
 
-func (k *walk) underCell(n *Node) bool { return n.parent >= 0 && k.Parent(n).isCell() }
+func (k *walk) underVariable(n *Node) bool { return n.slot.parent >= 0 && k.Parent(n).isVariable() }
 
-// required reports whether a nil in this place is a fault. An interface of the
-// standard library, such as error, and a pointer to mere data may be nil.
-func (n *Node) required() bool {
-	typ := n.plan.typ
-	switch {
-	case n.mode&modeOptional != 0:
-		return false
-	case n.plan.holds&holdsState != 0, n.mode&modeBuffer != 0, n.parent < 0:
-		return true
+// inCopiedModule reports whether n is a part of a module that was reported as held by value.
+func (k *walk) inCopiedModule(n *Node) bool {
+	for n.slot.copied && !n.isBoxed() && !k.isMapEntry(n) {
+		if n = k.Parent(n); n.plan.ownsBase {
+			return true
+		}
 	}
-	return n.plan.form == formInterface && n.mode&modeInModule != 0 &&
+	return false
+}
+
+// required reports whether a nil in this place is a fault.
+func (n *Node) required() bool {
+	f, typ := n.slot.field, n.plan.typ
+	if f.optional && !n.Attached() {
+		return false
+	}
+	isModel := n.slot.parent < 0
+	meantForState := n.plan.holds.any(holdsState) || f.buffer
+	// In a module any interface is taken to be a layer's, except such as error and io.Writer.
+	meantForLayer := n.plan.walkAs == reflect.Interface && f.inModule &&
 		typ != reflect.TypeFor[error]() && !nntag.Standard(typ.PkgPath())
+	return isModel || meantForState || meantForLayer
 }
 
 func (n *Node) nilProblem() string {
-	if n.field == nil || n.field.tag.Optional || n.Attached() {
+	if n.slot.field == noField || n.slot.field.tag.Optional || n.Attached() {
 		return "is nil"
 	}
-	optional := n.field.tag
+	optional := n.slot.field.tag
 	optional.Optional = true
 	return fmt.Sprintf("is nil; set it, or tag the field nn:%q", optional)
 }
@@ -122,15 +134,15 @@ func (n *Node) nilProblem() string {
 // tell, by the types of the values in it.
 func (k *walk) hidesState(n *Node) (found bool) {
 	const state = holdsState | holdsStream
-	if n.plan.holds&state != 0 || n.mode&modeBuffer != 0 && n.field.fault == "" {
+	if n.plan.holds.any(state) || n.slot.field.buffer && n.slot.field.fault == "" {
 		return true
 	}
-	if n.plan.holds&holdsUnknown == 0 {
+	if !n.plan.holds.any(holdsUnknown) {
 		return false
 	}
 	probe := func(key, value any) bool {
 		for _, v := range []any{key, value} {
-			found = found || v != nil && k.walker.planFor(reflect.TypeOf(v)).holds&state != 0
+			found = found || v != nil && k.walker.planFor(reflect.TypeOf(v)).holds.any(state)
 		}
 		return !found
 	}
@@ -151,7 +163,8 @@ func sealedProblem(typ reflect.Type) string {
 	container := "this container"
 	switch {
 	case redefinesParameter(typ):
-		return fmt.Sprintf("%s is defined from grad.Parameter, so it would not be trained; embed a *grad.Parameter in it instead", typ)
+		return fmt.Sprintf("%s is defined from grad.Parameter, so it would not be trained; "+
+			"embed a *grad.Parameter in it instead", typ)
 	case typ.Kind() == reflect.Chan:
 		container = "a channel"
 	case typ.Kind() == reflect.Map:
@@ -159,27 +172,6 @@ func sealedProblem(typ reflect.Type) string {
 	case typ.PkgPath() == "sync/atomic":
 		container = "an atomic pointer or value"
 	}
-	return fmt.Sprintf(`%s holds state, and a walk cannot reach into %s; keep the state in a plain field, or tag the field nn:"ignore"`,
-		typ, container)
-}
-
-// checkCycle looks at a tie. One that leads back to an unfinished node closes
-// a ring, which is harmless among plain structs and a fault with a module on it.
-func (k *walk) checkCycle(tie *Node) {
-	target := k.First(tie)
-	for target.end != 0 && target.reaches < target.index {
-		target = &k.nodes[target.reaches]
-	}
-	for n := k.First(tie); n != target; { // shorten the way for the next tie
-		next := &k.nodes[n.reaches]
-		n.reaches, n = target.index, next
-	}
-	switch parent := k.Parent(tie); {
-	case target.end != 0:
-	case parent.module >= target.index:
-		k.faults = append(k.faults, fault{tie.index,
-			`leads back to %s, which makes a cycle of modules; tag the field that points back nn:"ignore"`, target.index})
-	default:
-		parent.reaches = min(parent.reaches, target.index)
-	}
+	return fmt.Sprintf(`%s holds state, and a walk cannot reach into %s; `+
+		`keep the state in a plain field, or tag the field nn:"ignore"`, typ, container)
 }

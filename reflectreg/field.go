@@ -6,29 +6,28 @@ import (
 	"github.com/strut/strut/internal/nntag"
 )
 
-// A mode is what a field's declaration means for the values in it. It passes
-// through containers and ends at the next struct.
-type mode uint8
-
-const (
-	modeBuffer mode = 1 << iota
-	modeTransient
-	modeOptional
-	modeInModule // any interface here is taken to be a layer's, and may not be nil
-)
+// rules are what a field's declaration means for the values in it. They pass
+// through containers and end at the next struct.
+type rules struct {
+	buffer, transient, optional bool
+	inModule                    bool // the field's struct is a module
+}
 
 // A field is the plan of one struct field.
 type field struct {
-	owner    reflect.Type
-	name     string // in Go
-	key      string // empty if inline
-	offset   uintptr
-	plan     *plan
-	tag      nntag.Tag
-	mode     mode
+	owner  reflect.Type
+	name   string // in Go
+	key    string // empty if inline
+	offset uintptr
+	plan   *plan
+	tag    nntag.Tag
+	rules
 	embedded bool
 	fault    string
 }
+
+// noField stands for the field around the model itself.
+var noField = &field{}
 
 func (f *field) holds() contents {
 	holds := f.plan.holds
@@ -50,33 +49,25 @@ func (f *field) String() string {
 
 func (f *field) keyOrInline() string {
 	target := f.plan
-	if target.form == formPointer {
+	if target.walkAs == reflect.Pointer {
 		target = target.elem
 	}
 	switch {
 	case f.tag.Name != "":
 		return f.tag.Name
-	case f.tag.Inline && f.fault == "", f.embedded && target.form == formStruct:
+	case f.tag.Inline && f.fault == "", f.embedded && target.walkAs == reflect.Struct:
 		return ""
 	}
 	return nntag.Key(f.name)
 }
 
-func (f *field) modeIn(owner *plan) (m mode) {
-	if f.tag.Role == nntag.Buffer {
-		m |= modeBuffer
+func (f *field) rulesIn(owner *plan) rules {
+	// As in struct{ *Linear }, which is no module without that pointer.
+	givesBase := f.embedded && owner.kind == Module && !owner.ownsBase
+	return rules{
+		buffer: f.tag.Role == nntag.Buffer, transient: f.tag.Transient,
+		optional: f.tag.Optional && !givesBase, inModule: owner.kind == Module,
 	}
-	if f.tag.Transient {
-		m |= modeTransient
-	}
-	// A module cannot do without the embedded pointer that it has its Base from.
-	if f.tag.Optional && (!f.embedded || !owner.isModule || owner.ownsBase) {
-		m |= modeOptional
-	}
-	if owner.isModule {
-		m |= modeInModule
-	}
-	return m
 }
 
 func (p *plan) checkTags() {
@@ -119,15 +110,15 @@ func (p *plan) describe() nntag.Type {
 
 func (p *plan) element(byPointer bool) nntag.Element {
 	switch {
-	case p.form == formParameter && byPointer:
+	case p.kind == Parameter && byPointer:
 		return nntag.Parameter
-	case p.form == formTensor && byPointer:
+	case p.kind == Untracked && byPointer:
 		return nntag.Tensor
-	case p.form == formTensor:
+	case p.kind == Untracked:
 		return nntag.TensorValue
-	case p.form == formStream && byPointer:
+	case p.kind == Stream && byPointer:
 		return nntag.Stream
-	case (p.form == formStruct || p.form == formInterface) && p.holds != 0:
+	case (p.walkAs == reflect.Struct || p.walkAs == reflect.Interface) && p.holds != 0:
 		return nntag.Composite
 	}
 	return nntag.Data

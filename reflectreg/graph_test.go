@@ -80,7 +80,8 @@ func TestWalkAgainstReachability(t *testing.T) {
 		// A new edge that closes a cycle must leave a doubt at its path.
 		keys := maps.Collect(tree.Keyed(reflectreg.Parameter))
 		key := slices.Sorted(maps.Keys(keys))[random.IntN(len(keys))]
-		owner := vertices[slices.IndexFunc(vertices[:], func(v *plainVertex) bool { return v.W == keys[key].Parameter() })]
+		owns := func(v *plainVertex) bool { return v.W == keys[key].Parameter() }
+		owner := vertices[slices.IndexFunc(vertices[:], owns)]
 		path := strings.TrimSuffix(key, "w") + "edges." + strconv.Itoa(len(owner.Edges))
 		owner.Edges = append(owner.Edges, values[random.IntN(size)])
 		if err := walker.Walk(values[0]).Err(); !cyclic && err != nil && walker.SoundAt(values[0], path) {

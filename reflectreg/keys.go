@@ -11,7 +11,7 @@ import (
 
 // claimsKey reports whether a node is state or a place meant for state.
 func claimsKey(n *Node) bool {
-	return n.plan.holds&(holdsState|holdsStream) != 0 || n.mode&modeBuffer != 0
+	return n.plan.holds.any(holdsState|holdsStream) || n.slot.field.buffer
 }
 
 // settleKeys runs only for trees in which two keys could be the same: through
@@ -34,12 +34,12 @@ func (t *Tree) numberParametrizations(p *Node, claims func(*Node) bool) {
 		var names []string
 		for _, member := range t.members(x) {
 			if claims(member) {
-				names = append(names, member.name)
+				names = append(names, member.slot.name)
 			}
 		}
 		if slices.ContainsFunc(names, func(name string) bool { return slices.Contains(taken, name) }) {
-			x.name = strconv.Itoa(position)
-			x.where |= named
+			x.slot.name = strconv.Itoa(position)
+			x.slot.inline = false
 		} else {
 			taken = append(taken, names...)
 		}
@@ -53,7 +53,7 @@ func (t *Tree) reportClashes(claims func(*Node) bool) {
 		name string
 	}
 	edges := make(map[edge]int32, len(t.nodes))
-	owners := []int32{0} // by trie position; zero if no node has that key
+	owners := make([]int32, 1, len(t.nodes)) // by trie position; zero if no node has that key
 	positions := make([]int32, len(t.nodes))
 	newPosition := func() int32 {
 		owners = append(owners, 0)
@@ -61,16 +61,16 @@ func (t *Tree) reportClashes(claims func(*Node) bool) {
 	}
 	for i := 1; i < len(t.nodes); i++ {
 		n := &t.nodes[i]
-		at := positions[n.parent]
-		if n.where&named != 0 && claims(n) {
-			for name := range strings.SplitSeq(n.name, ".") {
+		at := positions[n.slot.parent]
+		if !n.slot.inline && claims(n) {
+			for name := range strings.SplitSeq(n.slot.name, ".") {
 				e := edge{at, name}
 				if at = edges[e]; at == 0 {
 					at = newPosition()
 					edges[e] = at
 				}
 			}
-			if n.name == "" {
+			if n.slot.name == "" {
 				t.report(n, "a map that holds state cannot have an empty key")
 			} else if owners[at] != 0 {
 				t.faults = append(t.faults, fault{n.index,
@@ -86,10 +86,10 @@ func (t *Tree) reportClashes(claims func(*Node) bool) {
 // members returns the nodes whose keys are n's and one more name.
 func (t *Tree) members(n *Node) (members []*Node) {
 	t.Descend(n, func(_ []byte, n *Node) bool {
-		if n.where&named != 0 {
+		if !n.slot.inline {
 			members = append(members, n)
 		}
-		return n.where&named == 0
+		return n.slot.inline
 	})
 	return members
 }
@@ -120,7 +120,7 @@ func (t *Tree) search(path string) (found *Node, best lead) {
 			best = leads[i]
 		}
 		for _, member := range t.members(leads[i].node) {
-			rest, matches := strings.CutPrefix(leads[i].rest, member.name)
+			rest, matches := strings.CutPrefix(leads[i].rest, member.slot.name)
 			switch {
 			case matches && rest == "" && (found == nil || !claimsKey(found)):
 				found = member
@@ -129,7 +129,7 @@ func (t *Tree) search(path string) (found *Node, best lead) {
 			}
 		}
 	}
-	for found != nil && found.isCell() && !found.Tied() && found.end > found.index+1 {
+	for found != nil && found.isVariable() && !found.Tied() && found.end > found.index+1 {
 		found = &t.nodes[found.index+1]
 	}
 	return found, best
@@ -138,7 +138,7 @@ func (t *Tree) search(path string) (found *Node, best lead) {
 func (t *Tree) notFound(path string, deepest *Node, rest string) error {
 	var names []string
 	for _, member := range t.members(deepest) {
-		names = append(names, nntag.Printable(member.name))
+		names = append(names, nntag.Printable(member.slot.name))
 	}
 	prefix := strings.TrimSuffix(path, rest)
 	steps := strings.Split(rest, ".")

@@ -4,7 +4,6 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
-	"unsafe"
 )
 
 // This file finds one place in a model without reading the rest of it. Each step of such a walk
@@ -24,7 +23,7 @@ const everything = -1
 // after returns how much of the path is behind a child, given how much is behind its parent.
 // ok is false if the child is not on the path.
 func (r route) after(passed int32, name string) (_ int32, ok bool) {
-	if passed == everything || name == "" {
+	if name == "" {
 		return passed, true
 	}
 	switch rest, matches := strings.CutPrefix(r.path[passed:], name); {
@@ -76,27 +75,28 @@ func (w *Walker) SoundAt(model any, path string) bool {
 	if len(tree.faults) > 0 {
 		return false
 	}
-	if !tree.keysMayClash {
+	if !tree.mayClashOffPath {
 		return true
 	}
 	// With dots in names, a key in the value can be that of something off the path: the value at
 	// "a" may have a "w" while a map beside it has the entry "a.w". The way to such a key shows both.
-	for key, n := range tree.Keyed(Container, Module, Parameter, Buffer, Stream, Empty) {
-		inValue := len(key) > len(path) && n.name != ""
-		if inValue && len(w.walk(model, tracked, route{path: key}).faults) > 0 {
+	for i := range tree.nodes {
+		key := tree.Key(&tree.nodes[i])
+		inValue := len(key) > len(path)
+		if inValue && len(w.walk(model, tracked, route{key, true}).faults) > 0 {
 			return false
 		}
 	}
 	return true
 }
 
-// scheduleElementOnPath is scheduleElements for the one element that the path names.
-func (k *walk) scheduleElementOnPath(first unsafe.Pointer, count int, inner step) {
-	inner.name, _, _ = strings.Cut(k.route.path[inner.passed:], ".")
-	if i, err := strconv.Atoi(inner.name); err == nil && 0 <= i && i < count && strconv.Itoa(i) == inner.name {
-		inner.slot = unsafe.Add(first, uintptr(i)*inner.plan.typ.Size())
-		k.schedule(inner)
+// elementsOnPath returns the range of the one index that rest begins with, or an empty one.
+func elementsOnPath(count int, rest string) (from, to int) {
+	name, _, _ := strings.Cut(rest, ".")
+	if i, err := strconv.Atoi(name); err == nil && 0 <= i && i < count {
+		return i, i + 1
 	}
+	return 0, 0
 }
 
 // entriesOnPath tries each beginning of what is left of the path, since a key may have dots.

@@ -2,108 +2,26 @@ package reflectreg
 
 import (
 	"iter"
-	"reflect"
 	"slices"
 	"strings"
-	"unsafe"
-
-	"github.com/strut/strut/grad"
-	"github.com/strut/strut/tensor"
 )
-
-// A Kind says what a [Node] is.
-type Kind uint8
-
-// The kinds of node.
-const (
-	Container Kind = iota // a slice, array, map or plain struct
-	Module                // a struct that embeds the Walker's Base
-	Parameter             // a *grad.Parameter; its parametrizations stand under it
-	Buffer                // a *tensor.Tensor tagged as a buffer
-	Stream                // a *tensor.Generator
-	Untracked             // an untagged *tensor.Tensor, which only [Walker.Survey] lists
-	Empty                 // a nil that could be one of the above
-)
-
-// A Node is one place in a model. The same value may stand in several places:
-// what it holds is then listed only under the first.
-type Node struct {
-	name   string
-	plan   *plan
-	at     unsafe.Pointer // the value; for a slice or map, its header
-	slot   unsafe.Pointer // the field or element that holds or points to the value
-	holder *plan          // of the slot
-	field  *field         // the nearest around it, for messages
-
-	index, parent, first int32
-	end                  int32 // the nodes before end are under this one; zero while they are walked
-	reaches              int32 // the earliest unfinished node that this one leads back to
-	module               int32 // the nearest module, itself included
-
-	kind  Kind
-	mode  mode
-	where placement
-}
-
-// A placement says how a node's value hangs from its parent.
-type placement uint8
-
-const (
-	named     placement = 1 << iota // it adds its name to the key
-	merged                          // it has the key of the module around it
-	attached                        // it is a parametrization
-	mapEntry                        // the slot is a copy of a map's entry
-	slotCopy                        // the slot is, or is within, a copy
-	boxed                           // the value is a copy of what the slot's interface holds
-	valueCopy                       // the value is, or is within, a copy
-	pointedTo                       // the slot points to the value
-)
-
-// Kind says what the node is.
-func (n *Node) Kind() Kind { return n.kind }
-
-// Tied reports whether the node's value stands in an earlier place too.
-func (n *Node) Tied() bool { return n.first != n.index }
-
-// Transient reports whether the node is tagged as not to be saved.
-func (n *Node) Transient() bool { return n.mode&modeTransient != 0 }
-
-// Merged reports whether the node is embedded or inline in a module, and so
-// has that module's key.
-func (n *Node) Merged() bool { return n.where&merged != 0 }
-
-// Attached reports whether the node is a parametrization of its parent.
-func (n *Node) Attached() bool { return n.where&attached != 0 }
-
-// Name returns what the node adds to its parent's key, which may be nothing.
-func (n *Node) Name() string { return n.name }
-
-// Parameter returns the value of a node of kind Parameter.
-func (n *Node) Parameter() *grad.Parameter { return (*grad.Parameter)(n.at) }
-
-// Tensor returns the value of a node of kind Buffer or Untracked.
-func (n *Node) Tensor() *tensor.Tensor { return (*tensor.Tensor)(n.at) }
-
-// Value returns the node's value: a struct by pointer, and nil if it is Empty.
-func (n *Node) Value() any {
-	if n.kind == Empty {
-		return nil
-	}
-	pointer := reflect.NewAt(n.plan.typ, n.at)
-	if n.where&pointedTo != 0 || n.plan.form == formStruct && n.where&valueCopy == 0 {
-		return pointer.Interface()
-	}
-	return pointer.Elem().Interface()
-}
 
 // A Tree is what a model held when it was walked. Its order is depth first:
-// fields as declared, elements by index, map entries by key.
+// fields as declared, elements by index, map entries by key. So what is under
+// a node follows it without a gap:
+//
+//	index  key            parent  end
+//	0      (the model)    -1      5
+//	1      hidden         0       4
+//	2      hidden.weight  1       3
+//	3      hidden.bias    1       4
+//	4      gain           0       5
 type Tree struct {
 	walker *Walker
 	nodes  []Node
 	faults []fault
 
-	keysMayClash bool // with those of what a walk along a path left out
+	mayClashOffPath bool // a key in it could be that of something that its route left out
 }
 
 // Root returns the node of the model itself.
@@ -111,10 +29,10 @@ func (t *Tree) Root() *Node { return &t.nodes[0] }
 
 // Parent returns the node that holds n, or nil for the root.
 func (t *Tree) Parent(n *Node) *Node {
-	if n.parent < 0 {
+	if n.slot.parent < 0 {
 		return nil
 	}
-	return &t.nodes[n.parent]
+	return &t.nodes[n.slot.parent]
 }
 
 // First returns the first node that has n's value.
@@ -138,7 +56,7 @@ func (t *Tree) Keyed(kinds ...Kind) iter.Seq2[string, *Node] {
 		lengths := make([]int, len(t.nodes))
 		for i := range t.nodes {
 			n := &t.nodes[i]
-			key = n.extend(key[:lengths[max(n.parent, 0)]])
+			key = n.extend(key[:lengths[max(n.slot.parent, 0)]])
 			lengths[i] = len(key)
 			if !n.Tied() && slices.Contains(kinds, n.kind) && !yield(string(key), n) {
 				return
@@ -148,18 +66,18 @@ func (t *Tree) Keyed(kinds ...Kind) iter.Seq2[string, *Node] {
 }
 
 func (n *Node) extend(key []byte) []byte {
-	if n.where&named != 0 && len(key) > 0 {
+	if !n.slot.inline && len(key) > 0 {
 		key = append(key, '.')
 	}
-	return append(key, n.name...)
+	return append(key, n.slot.name...)
 }
 
 // Key returns the dotted path from the root to n. The root's is empty.
 func (t *Tree) Key(n *Node) string {
 	var names []string
 	for ; n != nil; n = t.Parent(n) {
-		if n.where&named != 0 {
-			names = append(names, n.name)
+		if !n.slot.inline {
+			names = append(names, n.slot.name)
 		}
 	}
 	slices.Reverse(names)
@@ -215,7 +133,7 @@ func (t *Tree) descend(n *Node, enter func(key []byte, n *Node) bool, leave func
 // satisfies wanted, ties included.
 func (t *Tree) Holding(wanted func(*Node) bool) func(*Node) bool {
 	ties := map[int32][]int32{}
-	var pending []int32
+	pending := make([]int32, 0, len(t.nodes))
 	for i := range t.nodes {
 		n := &t.nodes[i]
 		if n.Tied() {
@@ -229,9 +147,11 @@ func (t *Tree) Holding(wanted func(*Node) bool) func(*Node) bool {
 	for len(pending) > 0 {
 		i := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
-		for ; i >= 0 && !holding[i]; i = t.nodes[i].parent {
+		for ; i >= 0 && !holding[i]; i = t.nodes[i].slot.parent {
 			holding[i] = true
-			pending = append(pending, ties[i]...)
+			if len(ties) > 0 {
+				pending = append(pending, ties[i]...)
+			}
 		}
 	}
 	return func(n *Node) bool { return holding[n.index] }
