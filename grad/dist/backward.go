@@ -36,6 +36,7 @@ func (r *Replica) Accumulate(loss *tensor.Tensor, count int, opts ...grad.Option
 	}
 	for _, m := range r.members {
 		m.left = m.gradient()
+		m.leaf().SetAccumulating(true)
 	}
 	return r.failure
 }
@@ -51,6 +52,7 @@ func (r *Replica) Accumulate(loss *tensor.Tensor, count int, opts ...grad.Option
 func (r *Replica) Backward(loss *tensor.Tensor, count int, opts ...grad.Option) error {
 	err := r.backward(loss, count, opts)
 	for _, m := range r.members {
+		m.leaf().SetAccumulating(false)
 		if m.earlier, m.left = nil, nil; err != nil && !r.world.lost {
 			m.Parameter.ZeroGrad()
 		}

@@ -27,7 +27,8 @@ func (o *Optimizer) checkedGradients() ([]gradient, error) {
 	gradients := make([]gradient, 0, len(o.members))
 	for _, m := range o.members {
 		if leafOf(m.parameter).GradState().Accumulating {
-			return nil, errors.New("optim: an accumulation is unfinished; call the Accumulator's Finish before Step")
+			return nil, errors.New("optim: an accumulation is unfinished; before Step, call the Accumulator's " +
+				"Finish or the Replica's Backward")
 		}
 		if g, ok := gradientOf(m.parameter); ok {
 			gradients = append(gradients, g)

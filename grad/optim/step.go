@@ -13,7 +13,7 @@ import (
 //   - no parameter has a gradient ([ErrNoGradient]);
 //   - a gradient is not finite ([ErrNotFinite]);
 //   - a gradient that it has used was not cleared, or holds another model's loss;
-//   - an [Accumulator] has not finished;
+//   - an accumulation is unfinished;
 //   - a parameter that forward passes keep using has never had a gradient;
 //   - a buffer needs a gradient, or an untagged tensor collects one;
 //   - the model is replicated, and another rank's optimizer differs;

@@ -50,15 +50,19 @@ func numbersOf(t *testing.T, o *optim.Optimizer) map[string][]float64 {
 }
 
 // wantRefusal checks that a step fails and changes neither weights nor state.
-func wantRefusal(t *testing.T, o *optim.Optimizer, phrase string) error {
+func wantRefusal(t *testing.T, o *optim.Optimizer, phrase string, causes ...error) {
 	t.Helper()
 	before := numbersOf(t, o)
 	err := o.Step()
 	wantMention(t, err, phrase)
+	for _, cause := range causes {
+		if !errors.Is(err, cause) {
+			t.Errorf("%v is not %v", err, cause)
+		}
+	}
 	if diff := cmp.Diff(before, numbersOf(t, o)); diff != "" {
 		t.Errorf("the refused step changed:\n%s", diff)
 	}
-	return err
 }
 
 func TestStepNeedsAGradient(t *testing.T) {
@@ -66,9 +70,7 @@ func TestStepNeedsAGradient(t *testing.T) {
 	o := optim.NewAdam(m, 0.1)
 	train(t, o, 1, m.A)
 	o.ZeroGrad()
-	if err := wantRefusal(t, o, "no parameter has a gradient"); !errors.Is(err, optim.ErrNoGradient) {
-		t.Errorf("%v is not ErrNoGradient", err)
-	}
+	wantRefusal(t, o, "no parameter has a gradient", optim.ErrNoGradient)
 }
 
 func TestGradientThatIsNotFiniteIsRefusedAfterAnyClipping(t *testing.T) {
@@ -89,9 +91,7 @@ func TestGradientThatIsNotFiniteIsRefusedAfterAnyClipping(t *testing.T) {
 				give(t, m.B, 2, bad)
 				clip(m)
 				wantClose(t, gradient(m.A), 3, 4)
-				if err := wantRefusal(t, o, `"b" is not finite`); !errors.Is(err, optim.ErrNotFinite) {
-					t.Errorf("%v is not ErrNotFinite", err)
-				}
+				wantRefusal(t, o, `"b" is not finite`, optim.ErrNotFinite)
 				train(t, o, 1, m.A, m.B) // the next batch
 			}
 		}
