@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
@@ -11,7 +13,7 @@ type convertCommand struct {
 	In          string `arg:"" help:"The file to read, in any format."`
 	Out         string `arg:"" help:"The file to write: .safetensors, .safetensors.index.json, .pt, .pth, .th, .bin, .ckpt, .npz or .npy."`
 	Subtree     string `placeholder:"PATH" help:"Write only the keys under this path, without it."`
-	StripPrefix string `placeholder:"PREFIX" help:"Remove this prefix from the keys that have it."`
+	StripPrefix string `placeholder:"PREFIX" help:"Remove this prefix from the keys that have it. At least one must."`
 	DType       string `name:"dtype" placeholder:"DTYPE" help:"Convert floating-point tensors to float16, bfloat16, float32 or float64."`
 }
 
@@ -35,7 +37,7 @@ func (cmd *convertCommand) Run(c console) error {
 		return err
 	}
 	defer f.Close()
-	if err := checkReadable(cmd.In, f); err != nil {
+	if err := cmp.Or(checkReadable(cmd.In, f), cmd.checkPrefix(f)); err != nil {
 		return err
 	}
 	if err := f.SaveAs(cmd.Out, options...); err != nil {
@@ -45,6 +47,38 @@ func (cmd *convertCommand) Run(c console) error {
 		fmt.Fprintf(c.err, "left out: %s (%s)\n", printable(o.Key), printable(o.Kind))
 	}
 	return nil
+}
+
+// checkPrefix refuses a prefix that no key has, which is most likely misspelt. The library
+// accepts one, so that a program can load files with and without it.
+func (cmd *convertCommand) checkPrefix(f *state.File) error {
+	if cmd.StripPrefix == "" {
+		return nil
+	}
+	var example string
+	for _, entry := range f.Entries() {
+		key, chosen := entry.Key, true
+		if cmd.Subtree != "" {
+			key, chosen = cutSteps(key, cmd.Subtree)
+		}
+		if !chosen {
+			continue
+		}
+		if _, found := cutSteps(key, cmd.StripPrefix); found {
+			return nil
+		}
+		example = cmp.Or(example, key)
+	}
+	if example == "" && cmd.Subtree != "" {
+		return nil // SaveAs reports the empty subtree
+	}
+	return fmt.Errorf("--strip-prefix: no key of %s begins with %q and a dot; the first is %q",
+		cmd.In, strings.TrimSuffix(cmd.StripPrefix, "."), example)
+}
+
+// cutSteps removes whole leading steps from key. Their final dot is optional.
+func cutSteps(key, steps string) (rest string, found bool) {
+	return strings.CutPrefix(key, strings.TrimSuffix(steps, ".")+".")
 }
 
 // checkReadable refuses a file whose tensors, if it has any, are all inside objects that are not read.

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"text/tabwriter"
@@ -15,7 +16,9 @@ type diffCommand struct {
 	B string `arg:"" help:"The file to compare it with."`
 }
 
-// Run fails if the files differ, so that scripts can use it as they do cmp.
+var errFilesDiffer = errors.New("the files differ")
+
+// Run returns errFilesDiffer if they do.
 func (cmd *diffCommand) Run(c console) error {
 	a, err := state.Open(cmd.A)
 	if err != nil {
@@ -50,7 +53,7 @@ func (cmd *diffCommand) Run(c console) error {
 	if err := out.Flush(); err != nil {
 		return err
 	}
-	return fmt.Errorf("the files differ in %s", count(int64(len(differences)), "tensor"))
+	return fmt.Errorf("%w in %s", errFilesDiffer, count(int64(len(differences)), "tensor"))
 }
 
 func (cmd *diffCommand) describe(d state.Difference) string {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -63,6 +64,35 @@ func TestDiff(t *testing.T) {
 		"d dtype float32 vs int32; equal values", "gone only in "+a, "differ in 4 tensors")
 }
 
+func TestDiffExitsWith2AfterAnError(t *testing.T) {
+	a := weightsFile(t, "a.npz", state.Dict{"w": tensor.Ones(2)})
+	for _, args := range [][]string{
+		{"diff", a, a + ".absent"}, {"diff", a}, {"diff"}, {"diff", a, a, a},
+		{"diff", "--fast", a, a}, {"--fast", "diff", a, a},
+	} {
+		checkCommand(t, args, 2)
+	}
+}
+
+func TestPrefixThatMatchesNothingIsAnError(t *testing.T) {
+	in := weightsFile(t, "in.npz", state.Dict{"net.module.w": tensor.Ones(2), "step": tensor.Ones(1)})
+	out := filepath.Join(t.TempDir(), "out.npz")
+	convert := func(flags ...string) []string { return append([]string{"convert", in, out}, flags...) }
+	checkCommand(t, convert("--strip-prefix=module"), 1, `"module"`, `"net.module.w"`)
+	checkCommand(t, convert("--strip-prefix=ne"), 1, "--strip-prefix")
+	checkCommand(t, convert("--subtree=net", "--strip-prefix=net"), 1, `"module.w"`)
+	checkCommand(t, convert("--subtree=ten", "--strip-prefix=module"), 1, `no key is under "ten"`)
+	if _, err := os.Stat(out); err == nil {
+		t.Error("a refused conversion wrote its file")
+	}
+	checkCommand(t, convert("--subtree=net.", "--strip-prefix=module."), 0)
+	checkCommand(t, convert("--strip-prefix=net"), 0)
+}
+
+func TestVersion(t *testing.T) {
+	checkCommand(t, []string{"--version"}, 0, "strut ", runtime.Version())
+}
+
 func TestUnreadFilesAreNotIdentical(t *testing.T) {
 	var archive bytes.Buffer
 	z := zip.NewWriter(&archive)
@@ -75,7 +105,7 @@ func TestUnreadFilesAreNotIdentical(t *testing.T) {
 	if err := errors.Join(err, z.Close(), os.WriteFile(path, archive.Bytes(), 0o666)); err != nil {
 		t.Fatal(err)
 	}
-	checkCommand(t, []string{"diff", path, path}, 1, "no tensors that can be read", "train.State")
+	checkCommand(t, []string{"diff", path, path}, 2, "no tensors that can be read", "train.State")
 	checkCommand(t, []string{"convert", path, path}, 1, "no tensors that can be read")
 }
 

@@ -56,7 +56,7 @@ func isRun(name string) bool {
 func (cmd *generateCommand) runPretrained(c console, device tensor.Device, sampler lm.Sampler) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt) // so that half a download is removed
 	defer stop()
-	options := []pretrained.Option{pretrained.Progress(c.err), pretrained.WithFactory(tensor.Factory{Device: device})}
+	options := []pretrained.Option{pretrained.Progress(c.bars()), pretrained.WithFactory(tensor.Factory{Device: device})}
 	model, err := pretrained.Load[pretrained.LanguageModel](ctx, cmd.Model, options...)
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ func TestGenerateFromPretrainedModels(t *testing.T) {
 	for _, name := range []string{"gpt2", "llama"} {
 		sample := func() string {
 			var out, errs strings.Builder
-			if run([]string{"generate", "--model", tinyModels + name, "--prompt", "café", "--tokens=20", "--seed=1"}, console{&out, &errs}) != 0 {
+			if run([]string{"generate", "--model", tinyModels + name, "--prompt", "café", "--tokens=20", "--seed=1"}, console{out: &out, err: &errs}) != 0 {
 				t.Fatal(&errs)
 			}
 			return out.String()

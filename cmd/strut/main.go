@@ -3,9 +3,13 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -15,20 +19,23 @@ import (
 
 // commands lists the subcommands. Each is a struct of flags with a Run method, which may ask for a console.
 type commands struct {
+	Version kong.VersionFlag `help:"Print the version."`
+
 	Train    trainCommand    `cmd:"" help:"Train a language model on text."`
 	Generate generateCommand `cmd:"" help:"Sample text from a language model."`
 	Inspect  inspectCommand  `cmd:"" help:"List the keys, dtypes and shapes in a weights file, without reading its data."`
 	Convert  convertCommand  `cmd:"" help:"Write all the tensors of a file in another format, under flat keys."`
-	Diff     diffCommand     `cmd:"" help:"Show which tensors differ between two files and by how much, and fail if any do."`
+	Diff     diffCommand     `cmd:"" help:"Show which tensors differ between two files and by how much. Exits with 1 if any do, and with 2 after an error."`
 }
 
 // console is where a subcommand writes: results to out, progress and notes to err.
 type console struct {
-	out, err io.Writer
+	out, err      io.Writer
+	errIsTerminal bool
 }
 
 func main() {
-	os.Exit(run(os.Args[1:], console{out: os.Stdout, err: os.Stderr}))
+	os.Exit(run(os.Args[1:], console{out: os.Stdout, err: os.Stderr, errIsTerminal: isTerminal(os.Stderr)}))
 }
 
 // run carries out one command line and returns the exit status.
@@ -36,16 +43,17 @@ func run(args []string, c console) int {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	helped := false
+	answered := false // by --help or --version
 	parser := kong.Must(&commands{},
 		kong.Name("strut"),
 		kong.Description("Deep learning in Go."),
 		kong.Writers(c.out, c.err),
-		kong.Exit(func(int) { helped = true }),
+		kong.Exit(func(int) { answered = true }),
 		kong.Bind(c),
+		kong.Vars{"version": "strut " + version()},
 	)
 	command, err := parser.Parse(args)
-	if helped {
+	if answered {
 		return 0
 	}
 	if err = cmp.Or(refuseEmpty(args), err); err == nil {
@@ -53,9 +61,28 @@ func run(args []string, c console) int {
 	}
 	if err != nil {
 		fmt.Fprintln(c.err, "strut:", printable(strings.ReplaceAll(err.Error(), "\n\t", " ")))
+		// As with cmp and diff, a script can tell files that differ from a failure to compare them.
+		if isDiff(args) && !errors.Is(err, errFilesDiffer) {
+			return 2
+		}
 		return 1
 	}
 	return 0
+}
+
+// isDiff reads the subcommand from the words, since a line with a usage error may not parse so far.
+func isDiff(args []string) bool {
+	i := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+	return i >= 0 && args[i] == "diff"
+}
+
+// version returns the release or the commit that the go command built, and the platform.
+func version() string {
+	module := "(unknown)"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		module = cmp.Or(info.Main.Version, module)
+	}
+	return fmt.Sprintf("%s %s %s/%s", module, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
 // refuseEmpty finds a flag with an empty value. That is what a shell makes of an unset

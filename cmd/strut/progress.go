@@ -3,12 +3,24 @@ package main
 import (
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
 
 	"github.com/strut/strut/nnlayers/zoo/lm"
 )
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// bars returns where to draw progress bars. They would only litter a log.
+func (c console) bars() io.Writer {
+	if c.errIsTerminal {
+		return c.err
+	}
+	return io.Discard
+}
 
 // trainingBar shows the loss, the speed and the time left.
 type trainingBar struct {

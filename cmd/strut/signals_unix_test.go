@@ -50,7 +50,9 @@ func startTrainer(t *testing.T, out string) trainer {
 
 func TestSignalsSaveTheRun(t *testing.T) {
 	if args := os.Getenv(childArguments); args != "" {
-		os.Exit(run(strings.Split(args, "\n"), console{os.Stdout, os.Stderr}))
+		// The bar tells the parent that a step was taken.
+		c := console{out: os.Stdout, err: os.Stderr, errIsTerminal: true}
+		os.Exit(run(strings.Split(args, "\n"), c))
 	}
 	// A child would inherit an ignored SIGHUP, if the tests run under nohup.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)

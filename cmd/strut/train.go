@@ -75,7 +75,7 @@ func (cmd *trainCommand) trainAndTell(ctx context.Context, run *lm.Run, c consol
 	folder := printable(run.Folder())
 	fmt.Fprintf(c.out, "Training %d parameters in %s\n", result.Parameters, folder)
 
-	began, bar, recorder := time.Now(), newTrainingBar(c.err), newRecorder(run)
+	began, bar, recorder := time.Now(), newTrainingBar(c.bars()), newRecorder(run)
 	err := run.Train(ctx, func(r lm.Report) {
 		recorder.record(r)
 		if r.Tokens > 0 {

@@ -19,7 +19,7 @@ func corpusFile(t *testing.T, text string) string {
 func TestTrainResumeAndGenerate(t *testing.T) {
 	data, out := corpusFile(t, strings.Repeat("a \x1b[2J b c\n", 200)), t.TempDir()
 	train := []string{"train", "--data", data, "--embed=4", "--hidden=4", "--layers=1", "--out", out}
-	checkCommand(t, append(train, "--steps=2"), 0, "step 2: validation perplexity", "tokens/s")
+	checkCommand(t, append(train, "--steps=2"), 0, "step 2: validation perplexity")
 	if written, _ := filepath.Glob(filepath.Join(out, "[el]*")); len(written) != 2 {
 		t.Errorf("want events and a loss curve, got %v", written)
 	}
