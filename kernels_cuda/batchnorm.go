@@ -37,7 +37,7 @@ func spread(vector, x prim.View) prim.View {
 
 // temporaryLike lies in memory as x does, in the type that x is computed in.
 func (d *device) temporaryLike(x prim.View) prim.View {
-	return d.temporary(computeType(x.DType), x.Numel).With(x.Packed())
+	return d.temporary(x.DType.Compute(), x.Numel).With(x.Packed())
 }
 
 func (d *device) ChannelMoments(mean, variance, x prim.View) {
@@ -70,10 +70,10 @@ func (d *device) BatchNormGrad(dx, dWeight, dBias, dy, x prim.View, norm prim.Ba
 	defer d.enter("BatchNormGrad").leave()
 	throughStatistics := dx.Present() && norm.FromBatch
 	if throughStatistics && !dWeight.Present() {
-		dWeight = d.temporary(computeType(x.DType), x.Shape[1])
+		dWeight = d.temporary(x.DType.Compute(), x.Shape[1])
 	}
 	if throughStatistics && !dBias.Present() {
-		dBias = d.temporary(computeType(x.DType), x.Shape[1])
+		dBias = d.temporary(x.DType.Compute(), x.Shape[1])
 	}
 	if dWeight.Present() {
 		terms := d.temporaryLike(x)

@@ -1,4 +1,4 @@
-# The CUDA targets, for the Makefile at the root. See docs/cuda.md.
+# The CUDA targets, for the Makefile at the root. See docs/internals/cuda.md.
 .PHONY: build-cuda test-cuda cuda-test-binaries cuda-ptx
 
 # Without CUDA_HOME or a toolkit in the usual place, one is fetched into .cache.
@@ -14,6 +14,6 @@ test-cuda: cuda-test-binaries ## Test the CUDA back end on a GPU, or else on the
 cuda-test-binaries: ## Fill bin/cuda-tests with tests that need no Go
 	@$(with_cuda) test/cuda/build.sh
 
-cuda-ptx: ## Regenerate the embedded PTX after changing a kernel
+cuda-ptx: ## Regenerate the enums and the embedded PTX after changing a table or a kernel
 	tools=$$(kernels_cuda/toolchain/install.sh oldest) && go run ./kernels_cuda/internal/ptx/generate \
 		-nvrtc "$$tools/nvidia/cuda_nvrtc/lib/libnvrtc.so.12" -out kernels_cuda/internal/ptx kernels_cuda/src/*.cu

@@ -21,13 +21,15 @@ func (d *device) fill(dst prim.View, value prim.Scalar) {
 
 // narrowed returns value as an integer dtype would hold it, since kernels compute in int64.
 func narrowed(value prim.Scalar, dtype prim.DType) prim.Scalar {
-	switch dtype {
-	case prim.Int32:
-		value.Int = int64(int32(value.Int))
-	case prim.Uint8:
-		value.Int = int64(uint8(value.Int))
-	case prim.Bool:
+	switch unused := 64 - 8*dtype.Size(); {
+	case dtype.Is(prim.Signed):
+		value.Int = value.Int << unused >> unused
+	case dtype.Is(prim.Unsigned):
+		value.Int = int64(uint64(value.Int) << unused >> unused)
+	case dtype.Is(prim.Booleans):
 		value.Int = int64(flag(value.Int != 0))
+	case !dtype.IsFloat():
+		panic(prim.NoKernel("cuda", dtype))
 	}
 	return value
 }

@@ -60,11 +60,7 @@ func TestHighestRank(t *testing.T) {
 func TestUnary(t *testing.T) {
 	r := newTrial(t)
 	for op := range prim.UnaryOpCount {
-		dtypes := floats
-		if op <= prim.ReLU {
-			dtypes = numbers
-		}
-		for _, dtype := range dtypes {
+		for _, dtype := range takenBy(op.Takes) {
 			for range 4 {
 				shape := r.shape(0)
 				dst := r.wild(r.strided(shape...), dtype)
@@ -78,22 +74,14 @@ func TestUnary(t *testing.T) {
 func TestBinary(t *testing.T) {
 	r := newTrial(t)
 	for op := range prim.BinaryOpCount {
-		dtypes := numbers
-		if op >= prim.Div {
-			dtypes = floats
-		} else if op.Compares() || op == prim.Maximum || op == prim.Minimum {
-			dtypes = allDTypes
-		}
-		for _, dtype := range dtypes {
-			result := dtype
-			if op.Compares() {
-				result = prim.Bool
-			}
+		for _, dtype := range takenBy(op.Takes) {
+			result := op.Result(dtype)
 			for range 5 {
 				shape, number := r.shape(0), prim.Number(r.small(dtype))
 				dst, a := r.filled(r.strided(shape...), result), r.wild(r.source(shape...), dtype)
 				second := r.wild
-				if op >= prim.GELUGrad { // at an infinite input these hold ∞·0, which is either NaN or the limit
+				// At an infinite input these hold ∞·0, which is either NaN or the limit.
+				if op == prim.GELUGrad || op == prim.GELUTanhGrad || op == prim.SiLUGrad {
 					second = r.filled
 				}
 				r.compare(op, func(b kernels.Backend, v []prim.View) { b.Binary(op, v[0], v[1], v[2]) }, dst, a, second(r.source(shape...), dtype))
@@ -105,13 +93,9 @@ func TestBinary(t *testing.T) {
 
 func TestRandom(t *testing.T) {
 	r := newTrial(t)
-	for _, distribution := range []prim.Distribution{prim.Uniform, prim.Normal, prim.Bernoulli, prim.Bits} {
-		dtypes := floats
-		if distribution == prim.Bits {
-			dtypes = []prim.DType{prim.Int64}
-		}
+	for distribution := range prim.DistributionCount {
 		r.slack = float64(flag(distribution == prim.Normal))
-		for _, dtype := range dtypes {
+		for _, dtype := range takenBy(distribution.Fills) {
 			for _, n := range []int{0, 1, 2, 7, 1030} {
 				draw := prim.Draw{Distribution: distribution, Key: r.Uint64(), Block: math.MaxUint32 - 3, A: 0.3, B: 1.7}
 				r.compare(draw, func(b kernels.Backend, v []prim.View) { b.Random(v[0], draw) }, r.filled(r.dense(n), dtype))

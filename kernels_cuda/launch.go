@@ -26,23 +26,15 @@ type kernel struct{ module, name, suffix string }
 
 // typed returns the variant of a kernel that computes in the type for dtype.
 func typed(module, name string, dtype prim.DType) kernel {
-	switch computeType(dtype) {
+	switch dtype.Compute() {
 	case prim.Float32:
 		return kernel{module, name, "_f32"}
 	case prim.Float64:
 		return kernel{module, name, "_f64"}
+	case prim.Int64:
+		return kernel{module, name, "_i64"}
 	}
-	return kernel{module, name, "_i64"}
-}
-
-func computeType(dtype prim.DType) prim.DType {
-	switch {
-	case dtype.IsHalf():
-		return prim.Float32
-	case dtype.IsFloat():
-		return dtype
-	}
-	return prim.Int64
+	panic(prim.NoKernel("cuda", dtype))
 }
 
 // A grid is so many blocks of so many threads.

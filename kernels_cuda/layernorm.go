@@ -35,7 +35,7 @@ func (d *device) NormGrad(op prim.Norm, dx, dWeight, dBias, dy prim.View) {
 	n := dy.Numel / rows
 	var terms prim.View
 	if dWeight.Present() {
-		terms = d.temporary(computeType(dy.DType), rows, n)
+		terms = d.temporary(dy.DType.Compute(), rows, n)
 	}
 	var args struct {
 		space

@@ -18,8 +18,11 @@ func (d *device) Reduce(op prim.ReduceOp, dst, src prim.View) {
 }
 
 func (d *device) reduce(op prim.ReduceOp, dst, src prim.View) {
+	if dst.Numel == 0 {
+		return
+	}
 	if src.Numel == 0 {
-		d.fill(dst, prim.Number(float64(flag(op == prim.Prod))))
+		d.fill(dst, op.OfNothing())
 		return
 	}
 	args := struct {
@@ -56,15 +59,12 @@ func (d *device) reduce(op prim.ReduceOp, dst, src prim.View) {
 		if args.together == 1 {
 			shape, reduced = []int{outputs, args.chunks}, []int{outputs, 1}
 		}
-		partial, dst = d.temporary(computeType(src.DType), shape...), reshaped(dst, reduced...)
+		partial, dst = d.temporary(src.DType.Compute(), shape...), reshaped(dst, reduced...)
 	}
 	d.elementwise(binding{&args.dst, partial})
 	launch(d, typed("reduce", "reduce", src.DType), g, &args)
 	if args.chunks > 1 {
-		if op == prim.SumSquares {
-			op = prim.Sum
-		}
-		d.reduce(op, dst, partial)
+		d.reduce(op.OfPartials(), dst, partial)
 	}
 }
 

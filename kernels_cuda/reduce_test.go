@@ -21,13 +21,12 @@ func (r *trial) lineShapes() [][]int {
 
 func TestReduce(t *testing.T) {
 	r := newTrial(t)
-	dtypes := [...][]prim.DType{prim.Sum: summable, prim.SumSquares: floats, prim.Prod: summable, prim.Max: allDTypes, prim.Min: allDTypes}
 	for op := range prim.ReduceOpCount {
-		for _, dtype := range dtypes[op] {
+		for _, dtype := range takenBy(op.Takes) {
 			for _, shape := range append(r.lineShapes(), nil) {
 				kept := slices.Clone(shape)
 				for d, size := range shape {
-					if r.IntN(2) == 0 && (size > 0 || op < prim.Max) {
+					if r.IntN(2) == 0 && (size > 0 || op != prim.Max && op != prim.Min) {
 						kept[d] = 1
 					}
 				}
@@ -61,7 +60,7 @@ func TestArgReduce(t *testing.T) {
 	r := newTrial(t)
 	for _, dtype := range allDTypes {
 		for _, shape := range r.lineShapes() {
-			dim, op := r.IntN(len(shape)), prim.Max+prim.ReduceOp(r.IntN(2))
+			dim, op := r.IntN(len(shape)), []prim.ReduceOp{prim.Max, prim.Min}[r.IntN(2)]
 			shape[dim] = max(shape[dim], 1)
 			src := []func(*prim.Layout, prim.DType) prim.View{r.filled, r.wild}[r.IntN(2)](r.source(shape...), dtype)
 			r.compare(op, func(b kernels.Backend, v []prim.View) { b.ArgReduce(op, v[0], v[1], dim) },

@@ -14,13 +14,18 @@ import (
 )
 
 var (
-	floats    = []prim.DType{prim.Float32, prim.Float64, prim.Float16, prim.BFloat16}
-	numbers   = append(slices.Clone(floats), prim.Int64, prim.Int32, prim.Uint8)
-	allDTypes = append(slices.Clone(numbers), prim.Bool)
+	floats    = prim.DTypes(prim.Floats)
+	numbers   = prim.DTypes(prim.Reals)
+	allDTypes = prim.DTypes()
 	summable  = append(slices.Clone(floats), prim.Int64)
 
 	tolerances = [prim.DTypeCount]float64{prim.Float32: 4e-6, prim.Float64: 1e-13, prim.Float16: 1e-3, prim.BFloat16: 8e-3}
 )
+
+// takenBy returns the dtypes that an op takes.
+func takenBy(takes func(prim.DType) bool) []prim.DType {
+	return slices.DeleteFunc(prim.DTypes(), func(d prim.DType) bool { return !takes(d) })
+}
 
 // A trial runs kernels on both back ends, over random layouts, and compares them.
 type trial struct {

@@ -77,6 +77,11 @@ func DTypeNamed(name string) (DType, bool) {
 	return DType(at), at >= 0
 }
 
+// LargestSize returns the most bytes that an element of any dtype takes.
+func LargestSize() int {
+	return slices.MaxFunc(dtypes[:], func(a, b dtypeFacts) int { return a.size - b.size }).size
+}
+
 // Valid reports whether d is in the table.
 func (d DType) Valid() bool { return d < DTypeCount }
 

@@ -2,16 +2,6 @@
 // rest sit behind a call, which keeps the code small.
 #include "lines.cuh"
 
-enum UnaryOp : i64 {
-  Neg, Abs, Sign, ReLU, Floor, Ceil, Round, Exp, Expm1, Log, Log1p, Log2,
-  Sqrt, Rsqrt, Reciprocal, Sin, Cos, Tanh, Sigmoid, Erf, GELU, GELUTanh, SiLU,
-};
-
-enum BinaryOp : i64 {
-  Add, Sub, Mul, Maximum, Minimum, Remainder, Pow, Eq, Ne, Lt, Le,
-  Div, Atan2, TanhGrad, SigmoidGrad, ReLUGrad, GELUGrad, GELUTanhGrad, SiLUGrad,
-};
-
 constexpr double RootHalf = 0.70710678118654752440;       // √½
 constexpr double RootTwoOverPi = 0.79788456080286535588;  // √(2/π)
 constexpr double Cubic = 0.044715;                        // of GELU's tanh form
@@ -19,7 +9,7 @@ constexpr double Cubic = 0.044715;                        // of GELU's tanh form
 template <class C> DEVICE C normal_cdf(C x) { return (1 + erf(x * C(RootHalf))) / 2; }
 template <class C> DEVICE C gelu_tanh(C x) { return tanh(C(RootTwoOverPi) * x * (1 + C(Cubic) * x * x)); }
 
-template <class C> __device__ __noinline__ C costly(UnaryOp op, C x) {
+template <class C> __device__ __noinline__ C unary_float(UnaryOp op, C x) {
   switch (op) {
     case Floor: return floor(x);
     case Ceil: return ceil(x);
@@ -39,16 +29,23 @@ template <class C> __device__ __noinline__ C costly(UnaryOp op, C x) {
     case Erf: return erf(x);
     case GELU: return x * normal_cdf(x);
     case GELUTanh: return x / 2 * (1 + gelu_tanh(x));
-    default: return x * sigmoid(x);  // SiLU
+    case SiLU: return x * sigmoid(x);
+    default: no_kernel();
   }
 }
 
-template <class C> DEVICE C apply(UnaryOp op, C x) {
-  if (op == ReLU) return x < 0 ? 0 : x;
-  if (op == Neg) return -x;
-  if (op == Sign) return (x > 0) - (x < 0);
-  if constexpr (floating<C>) return op == Abs ? fabs(x) : costly(op, x);
-  else return x < 0 ? -x : x;
+template <class C> DEVICE C unary_any(UnaryOp op, C x) {
+  switch (op) {
+    case ReLU: return x < 0 ? 0 : x;
+    case Neg: return -x;
+    case Sign: return (x > 0) - (x < 0);
+    case Abs:
+      if constexpr (floating<C>) return fabs(x);
+      else return x < 0 ? -x : x;
+    default:
+      if constexpr (floating<C>) return unary_float(op, x);
+      else no_kernel();
+  }
 }
 
 struct Unary {
@@ -61,7 +58,7 @@ template <class C> DEVICE void unary(const Unary &args) {
   Share<C> mine(args.space);
   if (mine.idle()) return;
   Pack<C> x = mine.load(args.x);
-  EACH(k) x[k] = apply(args.op, x[k]);
+  EACH(k) x[k] = unary_any(args.op, x[k]);
   mine.store(args.dst, x);
 }
 ALL_KERNELS(unary, Unary)
@@ -70,7 +67,7 @@ template <class C> DEVICE C with_sign_of(C b, C remainder) {
   return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
 }
 
-template <class C> __device__ __noinline__ C costly(BinaryOp op, C a, C b) {
+template <class C> __device__ __noinline__ C binary_float(BinaryOp op, C a, C b) {
   switch (op) {
     case Remainder: return with_sign_of(b, fmod(a, b));
     case Pow: return b == 2 ? a * a : pow(a, b);
@@ -83,15 +80,15 @@ template <class C> __device__ __noinline__ C costly(BinaryOp op, C a, C b) {
       C t = gelu_tanh(b), slope = C(RootTwoOverPi) * (1 + C(3 * Cubic) * b * b);
       return a * (1 + t + b * (1 - t * t) * slope) / 2;
     }
-    default: {  // SiLUGrad
+    case SiLUGrad: {
       C s = sigmoid(b);
       return a * s * (1 + b * (1 - s));
     }
+    default: no_kernel();
   }
 }
 
-__device__ __noinline__ i64 costly(BinaryOp op, i64 a, i64 b) {
-  if (op == Remainder) return b == 0 || b == -1 ? 0 : with_sign_of(b, a % b);
+DEVICE i64 integer_power(i64 a, i64 b) {
   if (b < 0) return a == 1 || a == -1 ? (b & 1 ? a : 1) : 0;
   u64 power = 1;
   for (u64 square = a; b > 0; b /= 2, square *= square) {
@@ -100,7 +97,15 @@ __device__ __noinline__ i64 costly(BinaryOp op, i64 a, i64 b) {
   return power;
 }
 
-template <class C> DEVICE C apply(BinaryOp op, C a, C b) {
+__device__ __noinline__ i64 binary_int64(BinaryOp op, i64 a, i64 b) {
+  switch (op) {
+    case Remainder: return b == 0 || b == -1 ? 0 : with_sign_of(b, a % b);
+    case Pow: return integer_power(a, b);
+    default: no_kernel();
+  }
+}
+
+template <class C> DEVICE C binary_any(BinaryOp op, C a, C b) {
   switch (op) {
     case Add: return a + b;
     case Sub: return a - b;
@@ -108,7 +113,19 @@ template <class C> DEVICE C apply(BinaryOp op, C a, C b) {
     case Maximum: return maximum(a, b);
     case Minimum: return minimum(a, b);
     case ReLUGrad: return b <= 0 ? 0 : a;
-    default: return costly(op, a, b);
+    default:
+      if constexpr (floating<C>) return binary_float(op, a, b);
+      else return binary_int64(op, a, b);
+  }
+}
+
+template <class C> DEVICE bool compare(BinaryOp op, C a, C b) {
+  switch (op) {
+    case Eq: return a == b;
+    case Ne: return a != b;
+    case Lt: return a < b;
+    case Le: return a <= b;
+    default: no_kernel();
   }
 }
 
@@ -124,11 +141,11 @@ template <class C> DEVICE void binary(const Binary &args) {
   if (mine.idle()) return;
   Pack<C> a = mine.load(args.a), b = mine.load(args.b, args.number.as<C>());
   BinaryOp op = args.op;
-  if (Eq <= op && op <= Le) {
-    EACH(k) a[k] = op == Eq ? a[k] == b[k] : op == Ne ? a[k] != b[k] : op == Lt ? a[k] < b[k] : a[k] <= b[k];
+  if (compares(op)) {
+    EACH(k) a[k] = compare(op, a[k], b[k]);
     mine.in(args.dst).store_as((bool *)args.dst.address, mine.i, a);
   } else {
-    EACH(k) a[k] = apply(op, a[k], b[k]);
+    EACH(k) a[k] = binary_any(op, a[k], b[k]);
     mine.store(args.dst, a);
   }
 }

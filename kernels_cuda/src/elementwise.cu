@@ -33,10 +33,13 @@ struct Copy {
 // store_any is Line::store for a dtype that need not be computed in C.
 template <class C> DEVICE void store_any(Line<C> dst, i64 i, Pack<C> values) {
   auto store = [&](auto *p) { dst.store_as(p, i, values); };
-  if (dst.of.dtype == Bool) store((bool *)dst.of.address);
-  else if (dst.of.dtype == Float64) store((double *)dst.of.address);
-  else if (dst.of.dtype <= BFloat16) with_stored<float>(dst.of.dtype, dst.of.address, store);
-  else with_stored<i64>(dst.of.dtype, dst.of.address, store);
+  if (dst.of.dtype == Bool) return store((bool *)dst.of.address);
+  switch (compute_type(dst.of.dtype)) {
+    case Float32: return with_stored<float>(dst.of.dtype, dst.of.address, store);
+    case Float64: return with_stored<double>(dst.of.dtype, dst.of.address, store);
+    case Int64: return with_stored<i64>(dst.of.dtype, dst.of.address, store);
+    default: no_kernel();
+  }
 }
 
 template <class C> DEVICE void copy(const Copy &args) {

@@ -6,11 +6,16 @@ using i64 = long long;
 using u64 = unsigned long long;
 using u32 = unsigned;
 
-// Enums that Go passes in follow the order of their namesakes in internal/prim.
-enum DType : i64 { Float32, Float64, Float16, BFloat16, Int64, Int32, Uint8, Bool };
-
 #define DEVICE __device__ __forceinline__
 #define MAX_THREADS 512
+
+// no_kernel ends each switch over dtypes or ops. The host's next wait then fails.
+[[noreturn]] DEVICE void no_kernel() {
+  __trap();
+  __builtin_unreachable();
+}
+
+#include "enums.cuh"
 
 // KERNEL defines an entry point that takes one struct, made of 8-byte fields.
 #define KERNEL(name, Args, ...) \
@@ -55,23 +60,33 @@ struct Brain {
 };
 
 template <class T, class C> DEVICE T convert(C value) {
-  if constexpr (same<T, int> || same<T, unsigned char>) return T(i64(value));  // wraps, as on the CPU
+  if constexpr (same<T, float> || same<T, double> || same<T, bool>) return T(value);
   else if constexpr (same<T, Half> || same<T, Brain>) return T(float(value));
-  else return T(value);
+  else return T(i64(value));  // an integer wraps, as on the CPU
 }
 
 // with_stored calls f with address as a pointer to dtype, which is computed in C.
 template <class C, class F> DEVICE void with_stored(DType dtype, char *address, F f) {
   if constexpr (same<C, double>) {
-    f((double *)address);
+    switch (dtype) {
+      case Float64: return f((double *)address);
+      default: no_kernel();
+    }
   } else if constexpr (same<C, float>) {
-    if (dtype == Float32) f((float *)address);
-    else if (dtype == BFloat16) f((Brain *)address);
-    else f((Half *)address);
+    switch (dtype) {
+      case Float32: return f((float *)address);
+      case Float16: return f((Half *)address);
+      case Bfloat16: return f((Brain *)address);
+      default: no_kernel();
+    }
   } else {
-    if (dtype == Int64) f((i64 *)address);
-    else if (dtype == Int32) f((int *)address);
-    else f((unsigned char *)address);
+    switch (dtype) {
+      case Int64: return f((i64 *)address);
+      case Int32: return f((int *)address);
+      case Uint8:
+      case Bool: return f((unsigned char *)address);
+      default: no_kernel();
+    }
   }
 }
 

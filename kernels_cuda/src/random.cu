@@ -1,8 +1,6 @@
 // Random fills. A thread's Pack is one block of the generator, or two if it is wide.
 #include "philox.cuh"
 
-enum Distribution : i64 { Uniform, Normal, Bernoulli, Bits };
-
 struct Random {
   Space space;  // one line
   Operand dst;
@@ -11,7 +9,7 @@ struct Random {
   double a, b;
 };
 
-template <class C> DEVICE Pack<C> draw(const Random &args, i64 i) {
+template <class C> DEVICE Pack<C> draw_float(const Random &args, i64 i) {
   Pack<C> u;
   C a = args.a, b = args.b;
   if (same<C, double> && args.distribution != Bernoulli) {
@@ -22,30 +20,40 @@ template <class C> DEVICE Pack<C> draw(const Random &args, i64 i) {
     EACH(k) u[k] = unit(words[k]);
   }
 
-  if (args.distribution == Bernoulli) {
-    EACH(k) u[k] = u[k] < float(args.a) ? b : 0;
-  } else if (args.distribution == Uniform) {
-    EACH(k) u[k] = a + unfused_product(b - a, u[k]);  // the CPU's values, bit for bit
-  } else {
+  switch (args.distribution) {
+    case Bernoulli:
+      EACH(k) u[k] = u[k] < float(args.a) ? b : 0;
+      return u;
+    case Uniform:
+      EACH(k) u[k] = a + unfused_product(b - a, u[k]);  // the CPU's values, bit for bit
+      return u;
+    case Normal:
 #pragma unroll
-    for (int k = 0; k < Width; k += 2) {
-      C radius = b * sqrt(-2 * log(1 - u[k])), half_turns = 2 * u[k + 1];
-      u[k] = a + radius * cospi(half_turns);
-      u[k + 1] = a + radius * sinpi(half_turns);
-    }
+      for (int k = 0; k < Width; k += 2) {
+        C radius = b * sqrt(-2 * log(1 - u[k])), half_turns = 2 * u[k + 1];
+        u[k] = a + radius * cospi(half_turns);
+        u[k + 1] = a + radius * sinpi(half_turns);
+      }
+      return u;
+    default: no_kernel();
   }
-  return u;
 }
 
-template <> DEVICE Pack<i64> draw(const Random &args, i64 i) {
+DEVICE Pack<i64> draw_int64(const Random &args, i64 i) {
   Pack<u64> words = wide_words(args.key, args.block, i);
-  Pack<i64> bits;
-  EACH(k) bits[k] = words[k] >> 1;
-  return bits;
+  Pack<i64> values;
+  switch (args.distribution) {
+    case Bits:
+      EACH(k) values[k] = words[k] >> 1;
+      return values;
+    default: no_kernel();
+  }
 }
 
 template <class C> DEVICE void random_fill(const Random &args) {
   Share<C> mine(args.space);
-  if (!mine.idle()) mine.store(args.dst, draw<C>(args, mine.i));
+  if (mine.idle()) return;
+  if constexpr (floating<C>) mine.store(args.dst, draw_float<C>(args, mine.i));
+  else mine.store(args.dst, draw_int64(args, mine.i));
 }
 ALL_KERNELS(random_fill, Random)

@@ -1,10 +1,38 @@
 // Reductions and running sums. None uses atomics, so results repeat exactly.
 #include "team.cuh"
 
-enum ReduceOp : i64 { Sum, SumSquares, Prod, Max, Min };
-
 template <class C> DEVICE C identity(ReduceOp op) {
-  return op == Max ? lowest<C>() : op == Min ? highest<C>() : op == Prod;
+  switch (op) {
+    case Sum:
+    case SumSquares: return 0;
+    case Prod: return 1;
+    case Max: return lowest<C>();
+    case Min: return highest<C>();
+    default: no_kernel();
+  }
+}
+
+// term returns what an element adds to a reduction. It must leave the identity as it is.
+template <class C> DEVICE C term(ReduceOp op, C x) {
+  switch (op) {
+    case SumSquares: return x * x;
+    case Sum:
+    case Prod:
+    case Max:
+    case Min: return x;
+    default: no_kernel();
+  }
+}
+
+template <class C> DEVICE C join(ReduceOp op, C a, C b) {
+  switch (op) {
+    case Sum:
+    case SumSquares: return a + b;
+    case Prod: return a * b;
+    case Max: return maximum(a, b);
+    case Min: return minimum(a, b);
+    default: no_kernel();
+  }
 }
 
 // Each team folds one chunk of one output. With several chunks for an output, the
@@ -27,7 +55,7 @@ template <class C> DEVICE void reduce(const Reduce &args) {
   i64 start = Line<C>(args.outputs, args.starts, output).start, end = minimum(first + args.chunk, args.packs);
 
   ReduceOp op = args.op;
-  auto combine = [op](C a, C b) { return op <= SumSquares ? a + b : op == Prod ? a * b : op == Max ? maximum(a, b) : minimum(a, b); };
+  auto combine = [op](C a, C b) { return join(op, a, b); };
   C nothing = identity<C>(op), total = nothing;
 #pragma unroll 1
   for (i64 pack = first + team.lane; pack < end; pack += team.size) {
@@ -35,9 +63,7 @@ template <class C> DEVICE void reduce(const Reduce &args) {
     Line<C> src(args.folded, args.src, spot.line);
     src.start += start;
     Pack<C> x = src.load(spot.i, nothing);
-    if (op == SumSquares) {
-      EACH(k) x[k] *= x[k];
-    }
+    EACH(k) x[k] = term(op, x[k]);
     total = combine(total, combine(combine(x[0], x[1]), combine(x[2], x[3])));
   }
   total = team.fold(total, combine);
@@ -64,6 +90,7 @@ struct Along {
 template <class C> DEVICE void arg_reduce(const Along &args) {
   Team team(args.together);
   if (team.id >= args.space.lines) return;
+  if (args.op != Max && args.op != Min) no_kernel();
   bool largest = args.op == Max;
   auto better = [largest](Found<C> a, Found<C> b) {
     bool a_nan = a.value != a.value, b_nan = b.value != b.value;

@@ -8,6 +8,7 @@
 #define __global__ __attribute__((visibility("default")))
 #define __forceinline__ inline
 #define __noinline__
+#define __trap __builtin_trap
 #define __launch_bounds__(threads)
 #define __shared__ static  // one block runs at a time
 #define __grid_constant__ &  // so every kernel is a function of one pointer

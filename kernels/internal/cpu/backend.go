@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/kernels/internal/parallel"
 )
 
 // Backend is what other packages know as kernels.CPU.
@@ -19,6 +20,8 @@ type backend struct{ prim.Seal }
 func (backend) String() string              { return "cpu" }
 func (backend) Synchronize() error          { return nil }
 func (backend) Fuses(dtype prim.DType) bool { return dtype == prim.Float32 }
+
+func noKernel(what any) *prim.Error { return prim.NoKernel("cpu", what) }
 
 // Grains are the elements that one core takes at a time: some microseconds of work.
 const (
@@ -45,6 +48,12 @@ func pointer[T any](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceDa
 
 // elements returns v's memory from its first element to its last.
 func elements[T any](v prim.View) []T { return slice[T](start(v), v.Span()) }
+
+// borrow returns scratch memory as n elements of T.
+func borrow[T any](n int) (*parallel.Scratch, []T) {
+	scratch := parallel.Borrow((n*int(unsafe.Sizeof(*new(T))) + 3) / 4)
+	return scratch, slice[T](pointer(scratch.Data), n)
+}
 
 // temporary returns undefined elements under a packed layout. The caller frees their Memory.
 func (c backend) temporary(l *prim.Layout, dtype prim.DType) prim.View {

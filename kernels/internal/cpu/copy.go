@@ -3,6 +3,8 @@ package cpu
 import (
 	"unsafe"
 
+	"golang.org/x/exp/constraints"
+
 	"github.com/strut/strut/internal/half"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
@@ -57,7 +59,7 @@ func copyTransposed(dst, src prim.View, g grid, across int) {
 	tiles.shape[across], tiles.shape[last] = parallel.Chunks(rows, tileRows), parallel.Chunks(columns, tileColumns)
 	tiles.size = g.size / (rows * columns) * tiles.shape[across] * tiles.shape[last]
 
-	words := wordsOf[dst.DType.Size()]
+	words := wordsOf(dst.DType.Size())
 	tiles.each(tileRows*tileColumns/2, func(at offsets) {
 		words.transpose(min(tileRows, rows-at[2]), min(tileColumns, columns-at[3]),
 			address(dst, at[0]), dstStride, address(src, at[1]), srcStride)
@@ -81,7 +83,7 @@ func convert(n int, to prim.DType, dst unsafe.Pointer, from prim.DType, src unsa
 		convertFrom(to, dst, slice[int32](src, n))
 	case prim.Uint8, prim.Bool:
 		convertFrom(to, dst, slice[uint8](src, n))
-	default:
+	case prim.Float16, prim.BFloat16:
 		if to == prim.Float32 {
 			widen(slice[float32](dst, n), from, src)
 			return
@@ -90,6 +92,8 @@ func convert(n int, to prim.DType, dst unsafe.Pointer, from prim.DType, src unsa
 		widen(wide.Data, from, src)
 		convertFrom(to, dst, wide.Data)
 		wide.Return()
+	default:
+		panic(noKernel(from))
 	}
 }
 
@@ -118,44 +122,52 @@ func convertFrom[S number](to prim.DType, dst unsafe.Pointer, src []S) {
 		for i, out := 0, slice[half.BFloat16](dst, n); i < n; i++ {
 			out[i] = half.NewBFloat16(half.RoundToOdd(float64(src[i])))
 		}
+	default:
+		panic(noKernel(to))
 	}
 }
 
-func convertToFloat[D float, S number](dst []D, src []S) {
+func convertToFloat[D constraints.Float, S number](dst []D, src []S) {
 	for i, v := range src {
 		dst[i] = D(v)
 	}
 }
 
 // convertToInteger goes through int64, so that a float outside a narrow type wraps alike on every processor.
-func convertToInteger[D integer, S number](dst []D, src []S) {
+func convertToInteger[D constraints.Integer, S number](dst []D, src []S) {
 	for i, v := range src {
 		dst[i] = D(int64(v))
 	}
 }
 
 func widen(dst []float32, from prim.DType, src unsafe.Pointer) {
-	if from == prim.Float16 {
+	switch from {
+	case prim.Float16:
 		for i, h := range slice[half.Float16](src, len(dst)) {
 			dst[i] = h.Float32()
 		}
-		return
-	}
-	for i, h := range slice[half.BFloat16](src, len(dst)) {
-		dst[i] = h.Float32()
+	case prim.BFloat16:
+		for i, h := range slice[half.BFloat16](src, len(dst)) {
+			dst[i] = h.Float32()
+		}
+	default:
+		panic(noKernel(from))
 	}
 }
 
 func narrow(to prim.DType, dst unsafe.Pointer, src []float32) {
-	if to == prim.Float16 {
+	switch to {
+	case prim.Float16:
 		out := slice[half.Float16](dst, len(src))
 		for i, v := range src {
 			out[i] = half.NewFloat16(v)
 		}
-		return
-	}
-	out := slice[half.BFloat16](dst, len(src))
-	for i, v := range src {
-		out[i] = half.NewBFloat16(v)
+	case prim.BFloat16:
+		out := slice[half.BFloat16](dst, len(src))
+		for i, v := range src {
+			out[i] = half.NewBFloat16(v)
+		}
+	default:
+		panic(noKernel(to))
 	}
 }

@@ -10,15 +10,22 @@ import (
 // Each kernel here calls its loop directly on small contiguous operands, which allocates nothing.
 
 func (backend) Unary(op prim.UnaryOp, dst, x prim.View) {
-	loops, grain := loopsOf[x.DType], costlyGrain
-	if op <= prim.ReLU && !x.DType.IsHalf() {
-		grain = cheapGrain
-	}
+	loops, grain := loopsOf(x.DType), unaryGrain(op, x.DType)
 	if dst.Numel <= grain && dst.Contiguous && x.Contiguous {
 		loops.unary(op, dst.Numel, start(dst), start(x))
 		return
 	}
 	sweep(grain, func(n int, p runs) { loops.unary(op, n, p[0], p[1]) }, dst, x)
+}
+
+func unaryGrain(op prim.UnaryOp, dtype prim.DType) int {
+	switch op {
+	case prim.Neg, prim.Abs, prim.Sign, prim.ReLU:
+		if !dtype.IsHalf() {
+			return cheapGrain
+		}
+	}
+	return costlyGrain
 }
 
 func binaryGrain(op prim.BinaryOp, dtype prim.DType) int {
@@ -32,7 +39,7 @@ func binaryGrain(op prim.BinaryOp, dtype prim.DType) int {
 }
 
 func (backend) Binary(op prim.BinaryOp, dst, a, b prim.View) {
-	loops, grain := loopsOf[a.DType], binaryGrain(op, a.DType)
+	loops, grain := loopsOf(a.DType), binaryGrain(op, a.DType)
 	if dst.Numel <= grain && dst.Contiguous && a.Contiguous && b.Contiguous {
 		loops.binary(op, dst.Numel, start(dst), start(a), start(b))
 		return
@@ -41,7 +48,7 @@ func (backend) Binary(op prim.BinaryOp, dst, a, b prim.View) {
 }
 
 func (backend) BinaryScalar(op prim.BinaryOp, dst, a prim.View, b prim.Scalar) {
-	loops, grain := loopsOf[a.DType], binaryGrain(op, a.DType)
+	loops, grain := loopsOf(a.DType), binaryGrain(op, a.DType)
 	if dst.Numel <= grain && dst.Contiguous && a.Contiguous {
 		loops.binaryScalar(op, dst.Numel, start(dst), start(a), b)
 		return
@@ -50,7 +57,7 @@ func (backend) BinaryScalar(op prim.BinaryOp, dst, a prim.View, b prim.Scalar) {
 }
 
 func (backend) Where(dst, condition, a, b prim.View) {
-	words := wordsOf[dst.DType.Size()]
+	words := wordsOf(dst.DType.Size())
 	if dst.Numel <= costlyGrain && dst.Contiguous && condition.Contiguous && a.Contiguous && b.Contiguous {
 		words.where(dst.Numel, start(dst), start(condition), start(a), start(b))
 		return
@@ -75,8 +82,10 @@ func fillScalar(dtype prim.DType, n int, dst unsafe.Pointer, value prim.Scalar) 
 		*(*bool)(dst) = value.Float != 0 || value.Int != 0
 	case dtype.IsFloat():
 		convertFrom(dtype, dst, []float64{value.Float})
-	default:
+	case dtype.Is(prim.Integers):
 		convertFrom(dtype, dst, []int64{value.Int})
+	default:
+		panic(noKernel(dtype))
 	}
 	move(dtype.Size(), n, dst, 1, dst, 0)
 }

@@ -80,17 +80,19 @@ func naiveBinary(op prim.BinaryOp, dtype prim.DType, a, b float64) float64 {
 		return a * slope(prim.GELU, b)
 	case prim.GELUTanhGrad:
 		return a * slope(prim.GELUTanh, b)
-	default:
+	case prim.SiLUGrad:
 		return a * slope(prim.SiLU, b)
 	}
+	panic("naiveBinary lacks " + op.String())
 }
 
 func TestUnary(t *testing.T) {
 	forTrials(t, 500, func(r trial) {
-		op, dtype := prim.UnaryOp(r.seed)%prim.UnaryOpCount, pick(r, floatTypes...)
-		if op <= prim.ReLU {
-			dtype = pick(r, dtype, prim.Int64, prim.Int32, prim.Uint8)
+		op := prim.UnaryOp(r.seed % int(prim.UnaryOpCount))
+		if naiveUnary[op] == nil {
+			r.Fatalf("naiveUnary lacks %v", op)
 		}
+		dtype := r.dtypeFor(op.Takes)
 		shape := r.shape(0)
 		dst := r.strided(shape, dtype)
 		x := r.spoil(pick(r, dst, r.source(shape, dtype)), math.NaN())
@@ -100,11 +102,10 @@ func TestUnary(t *testing.T) {
 
 func TestBinary(t *testing.T) {
 	forTrials(t, 900, func(r trial) {
-		op, dtype := prim.BinaryOp(r.seed%int(prim.BinaryOpCount)), pick(r, allTypes...)
-		if op >= prim.Div || dtype == prim.Uint8 && op == prim.Pow ||
-			dtype == prim.Bool && !op.Compares() && op != prim.Maximum && op != prim.Minimum {
-			dtype = pick(r, floatTypes...)
-		}
+		op := prim.BinaryOp(r.seed % int(prim.BinaryOpCount))
+		dtype := r.dtypeFor(func(d prim.DType) bool {
+			return op.Takes(d) && (d != prim.Uint8 || op != prim.Pow) // a float64 would round such powers
+		})
 		shape := r.shape(0)
 		dst, a, b := r.strided(shape, dtype), r.spoil(r.source(shape, dtype), math.NaN()), r.spoil(r.source(shape, dtype), math.NaN())
 		if op.Compares() {
@@ -113,7 +114,7 @@ func TestBinary(t *testing.T) {
 			a, b = pick(r, a, a, dst), pick(r, b, b, dst)
 		}
 		slack := 2.0
-		if op >= prim.GELUGrad && dtype == prim.Float64 {
+		if (op == prim.GELUGrad || op == prim.GELUTanhGrad || op == prim.SiLUGrad) && dtype == prim.Float64 {
 			slack = 1e3 // the error of slope
 		}
 		if r.IntN(2) == 0 {

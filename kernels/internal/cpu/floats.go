@@ -4,10 +4,12 @@ import (
 	"math"
 	"unsafe"
 
+	"golang.org/x/exp/constraints"
+
 	"github.com/strut/strut/internal/prim"
 )
 
-type floatLoops[T float] struct{}
+type floatLoops[T constraints.Float] struct{}
 
 func (floatLoops[T]) unary(op prim.UnaryOp, n int, dst, x unsafe.Pointer) {
 	out, f := slice[T](dst, n), unaryFunctions[op]

@@ -52,7 +52,7 @@ func (backend) Gather(dst, src, index prim.View, dim int) error {
 				move(size, n, address(dst, at[0]), dstStep, address(src, at[1]+int(positions[at[2]])*stride), srcStep)
 				return
 			}
-			wordsOf[size].gather(address(dst, at[0]), address(src, at[1]), indexedRow{positions[at[2]:], n, dstStep, srcStep, indexStep, stride})
+			wordsOf(size).gather(address(dst, at[0]), address(src, at[1]), indexedRow{positions[at[2]:], n, dstStep, srcStep, indexStep, stride})
 		})
 	})
 	return nil
@@ -113,13 +113,13 @@ func scatter(dst, src, index prim.View, dim int, mode prim.WriteMode) {
 		from, row := address(src, at[0]), indexedRow{positions[at[2]:], n, srcStep, dstStep, indexStep, stride}
 		switch to := address(dst, at[1]+row.inTable(0)); {
 		case wholeRows && mode == prim.Accumulate:
-			loopsOf[dst.DType].binary(prim.Add, n, to, to, from)
+			loopsOf(dst.DType).binary(prim.Add, n, to, to, from)
 		case wholeRows:
 			move(size, n, to, 1, from, 1)
 		case mode == prim.Accumulate:
-			foldersOf[dst.DType].scatterAdd(address(dst, at[1]), from, row)
+			folderOf(dst.DType).scatterAdd(address(dst, at[1]), from, row)
 		default:
-			wordsOf[size].scatter(address(dst, at[1]), from, row)
+			wordsOf(size).scatter(address(dst, at[1]), from, row)
 		}
 	})
 }

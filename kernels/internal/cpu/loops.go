@@ -3,15 +3,15 @@ package cpu
 import (
 	"unsafe"
 
+	"golang.org/x/exp/constraints"
+
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
 )
 
-type (
-	integer interface{ int64 | int32 | uint8 }
-	float   interface{ float32 | float64 }
-	number  interface{ integer | float }
-)
+type number interface {
+	constraints.Integer | constraints.Float
+}
 
 // loops is the arithmetic of one dtype on n contiguous elements.
 type loops interface {
@@ -20,7 +20,14 @@ type loops interface {
 	binaryScalar(op prim.BinaryOp, n int, dst, a unsafe.Pointer, b prim.Scalar)
 }
 
-var loopsOf = [prim.DTypeCount]loops{
+func loopsOf(dtype prim.DType) loops {
+	if dtypeLoops[dtype] == nil {
+		panic(noKernel(dtype))
+	}
+	return dtypeLoops[dtype]
+}
+
+var dtypeLoops = [prim.DTypeCount]loops{
 	prim.Float32:  float32Loops{},
 	prim.Float64:  floatLoops[float64]{},
 	prim.Float16:  halfLoops{prim.Float16},
@@ -51,6 +58,8 @@ func unaryNumbers[T number](op prim.UnaryOp, dst, x []T) {
 		for i, v := range x {
 			dst[i] = max(v, 0)
 		}
+	default:
+		panic(noKernel(op))
 	}
 }
 
@@ -93,6 +102,8 @@ func binaryNumbers[T number](op prim.BinaryOp, out unsafe.Pointer, a, b []T) {
 		for i, v := range a {
 			dst[i] = min(v, b[i])
 		}
+	default:
+		panic(noKernel(op))
 	}
 }
 
@@ -115,13 +126,15 @@ func compare[T number](op prim.BinaryOp, dst []bool, a, b []T) {
 		for i, v := range a {
 			dst[i] = v <= b[i]
 		}
+	default:
+		panic(noKernel(op))
 	}
 }
 
 // binaryRepeated runs a binary loop with b repeated in a buffer.
 func binaryRepeated[T number](l loops, op prim.BinaryOp, n int, dst, a unsafe.Pointer, b T) {
-	scratch := parallel.Borrow(2 * stageLength)
-	repeated := slice[T](pointer(scratch.Data), min(n, stageLength))
+	scratch, repeated := borrow[T](stageLength)
+	repeated = repeated[:min(n, stageLength)]
 	fill(repeated, b)
 	size := int(unsafe.Sizeof(b))
 	dstSize := size
@@ -134,7 +147,7 @@ func binaryRepeated[T number](l loops, op prim.BinaryOp, n int, dst, a unsafe.Po
 	scratch.Return()
 }
 
-type integerLoops[T integer] struct{}
+type integerLoops[T constraints.Integer] struct{}
 
 func (integerLoops[T]) unary(op prim.UnaryOp, n int, dst, x unsafe.Pointer) {
 	unaryNumbers(op, slice[T](dst, n), slice[T](x, n))
@@ -156,7 +169,7 @@ func (l integerLoops[T]) binaryScalar(op prim.BinaryOp, n int, dst, a unsafe.Poi
 }
 
 // zip applies f in the widest type of T's kind.
-func zip[T number, Wide int64 | float64](dst, a, b []T, f func(a, b Wide) Wide) {
+func zip[T, Wide number](dst, a, b []T, f func(a, b Wide) Wide) {
 	for i, v := range a {
 		dst[i] = T(f(Wide(v), Wide(b[i])))
 	}
@@ -202,18 +215,18 @@ func (h halfLoops) widened(n int, src unsafe.Pointer) *parallel.Scratch {
 func (h halfLoops) unary(op prim.UnaryOp, n int, dst, x unsafe.Pointer) {
 	wide := h.widened(n, x)
 	defer wide.Return()
-	loopsOf[prim.Float32].unary(op, n, pointer(wide.Data), pointer(wide.Data))
+	float32Loops{}.unary(op, n, pointer(wide.Data), pointer(wide.Data))
 	narrow(h.dtype, dst, wide.Data)
 }
 
 func (h halfLoops) binary(op prim.BinaryOp, n int, dst, a, b unsafe.Pointer) {
 	wide := h.widened(n, b)
 	defer wide.Return()
-	h.withWide(op, n, dst, a, func(dst, a unsafe.Pointer) { loopsOf[prim.Float32].binary(op, n, dst, a, pointer(wide.Data)) })
+	h.withWide(op, n, dst, a, func(dst, a unsafe.Pointer) { float32Loops{}.binary(op, n, dst, a, pointer(wide.Data)) })
 }
 
 func (h halfLoops) binaryScalar(op prim.BinaryOp, n int, dst, a unsafe.Pointer, b prim.Scalar) {
-	h.withWide(op, n, dst, a, func(dst, a unsafe.Pointer) { loopsOf[prim.Float32].binaryScalar(op, n, dst, a, b) })
+	h.withWide(op, n, dst, a, func(dst, a unsafe.Pointer) { float32Loops{}.binaryScalar(op, n, dst, a, b) })
 }
 
 func (h halfLoops) withWide(op prim.BinaryOp, n int, dst, a unsafe.Pointer, loop func(dst, a unsafe.Pointer)) {

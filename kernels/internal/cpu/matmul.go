@@ -22,8 +22,10 @@ func (c backend) MatMul(dst, a, b, bias prim.View, mode prim.WriteMode) {
 		c.matMulFloat32(dst, a, b, bias, mode)
 	case dst.DType == prim.Float64:
 		c.matMulFloat64(dst, a, b, bias, mode)
-	default:
+	case dst.DType.IsHalf():
 		c.matMulWidened(dst, a, b, bias, mode)
+	default:
+		panic(noKernel(dst.DType))
 	}
 }
 

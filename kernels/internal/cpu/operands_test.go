@@ -27,8 +27,13 @@ func pick[T any](r trial, choices ...T) T { return choices[r.IntN(len(choices))]
 
 var (
 	floatTypes = []prim.DType{prim.Float32, prim.Float32, prim.Float32, prim.Float64, prim.Float16, prim.BFloat16}
-	allTypes   = append([]prim.DType{prim.Int64, prim.Int32, prim.Uint8, prim.Bool}, floatTypes...)
+	allTypes   = append(prim.DTypes(), prim.Float32, prim.Float32) // more often, since it has more paths
 )
+
+// dtypeFor picks a dtype that an op takes.
+func (r trial) dtypeFor(takes func(prim.DType) bool) prim.DType {
+	return pick(r, slices.DeleteFunc(slices.Clone(allTypes), func(d prim.DType) bool { return !takes(d) })...)
+}
 
 // shape is mostly small, and now and then large enough for several cores and blocks.
 func (r trial) shape(minRank int) []int {
@@ -125,9 +130,10 @@ func load(v prim.View, at int) float64 {
 		return float64(*element[int64](p, at))
 	case prim.Int32:
 		return float64(*element[int32](p, at))
-	default:
+	case prim.Uint8, prim.Bool:
 		return float64(*element[uint8](p, at))
 	}
+	panic("the tests cannot load " + v.DType.String())
 }
 
 func store(v prim.View, at int, value float64) {
@@ -148,6 +154,8 @@ func store(v prim.View, at int, value float64) {
 		*element[uint8](p, at) = uint8(int64(value))
 	case prim.Bool:
 		*element[bool](p, at) = value != 0
+	default:
+		panic("the tests cannot store " + v.DType.String())
 	}
 }
 

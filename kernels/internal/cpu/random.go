@@ -3,6 +3,8 @@ package cpu
 import (
 	"math"
 
+	"golang.org/x/exp/constraints"
+
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
 	"github.com/strut/strut/kernels/internal/simd"
@@ -43,9 +45,11 @@ func (c backend) Random(dst prim.View, draw prim.Draw) {
 				distributeFloat32(slice[float32](out, n), units, draw)
 			case prim.Float64:
 				distribute(slice[float64](out, n), units, draw)
-			default:
+			case prim.Float16, prim.BFloat16:
 				distributeFloat32(units[:n], units, draw)
 				narrow(dtype, out, units[:n])
+			default:
+				panic(noKernel(dtype))
 			}
 		}
 	})
@@ -54,7 +58,7 @@ func (c backend) Random(dst prim.View, draw prim.Draw) {
 func wideWord(words []uint32, i int) uint64 { return uint64(words[2*i]) | uint64(words[2*i+1])<<32 }
 
 // distribute turns an even number of units in [0, 1) into values of the draw's distribution.
-func distribute[U float](dst []float64, units []U, draw prim.Draw) {
+func distribute[U constraints.Float](dst []float64, units []U, draw prim.Draw) {
 	a, b := draw.A, draw.B
 	switch draw.Distribution {
 	case prim.Uniform:
@@ -75,6 +79,8 @@ func distribute[U float](dst []float64, units []U, draw prim.Draw) {
 				dst[i+1] = a + radius*sin
 			}
 		}
+	default:
+		panic(noKernel(draw.Distribution))
 	}
 }
 
@@ -96,5 +102,7 @@ func distributeFloat32(dst, units []float32, draw prim.Draw) {
 		}
 		simd.BoxMuller(dst, units, turns)
 		simd.ScaleShift(dst, dst, b, a)
+	default:
+		panic(noKernel(draw.Distribution))
 	}
 }

@@ -10,11 +10,8 @@ import (
 
 func TestRandomFollowsDraw(t *testing.T) {
 	forTrials(t, 100, func(r trial) {
-		draw := prim.Draw{Distribution: prim.Distribution(r.IntN(4)), Key: r.Uint64(), Block: pick(r, r.Uint64(), 1<<32-9), A: 0.3, B: 2}
-		dtype := pick(r, floatTypes...)
-		if draw.Distribution == prim.Bits {
-			dtype = prim.Int64
-		}
+		draw := prim.Draw{Distribution: prim.Distribution(r.IntN(int(prim.DistributionCount))), Key: r.Uint64(), Block: pick(r, r.Uint64(), 1<<32-9), A: 0.3, B: 2}
+		dtype := r.dtypeFor(draw.Distribution.Fills)
 		word := func(j int) uint64 {
 			var block [4]uint32
 			simd.RandomWords(block[:], draw.Key, draw.Block+uint64(j/4))
@@ -35,9 +32,10 @@ func TestRandomFollowsDraw(t *testing.T) {
 				return 2 * truth(float32(unit(i)) < 0.3)
 			case prim.Normal:
 				return 0.3 + 2*math.Sqrt(-2*math.Log(1-unit(i&^1)))*math.Cos(2*math.Pi*unit(i|1)-float64(i%2)*math.Pi/2)
-			default:
+			case prim.Bits:
 				return float64((word(2*i) | word(2*i+1)<<32) >> 1)
 			}
+			panic("the test lacks " + draw.Distribution.String())
 		}, func() { Backend.Random(dst, draw) })
 	})
 }

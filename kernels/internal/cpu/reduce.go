@@ -17,19 +17,31 @@ const (
 
 func (c backend) Reduce(op prim.ReduceOp, dst, src prim.View) {
 	switch {
+	case dst.Numel == 0:
 	case src.Numel == 0:
-		c.Fill(dst, prim.Number(float64(oneIf(op == prim.Prod))))
-	case src.Numel == dst.Numel && op == prim.SumSquares:
+		c.Fill(dst, op.OfNothing())
+	case src.Numel == dst.Numel && foldsSquares(op):
 		c.Binary(prim.Mul, dst, src, src)
 	case src.Numel == dst.Numel:
 		c.Copy(dst, src)
 	case src.DType.IsHalf():
 		c.inFloat32(dst, src, prim.Overwrite, func(dst, src prim.View) { c.Reduce(op, dst, src) })
 	case src.Numel <= runBlock && src.Contiguous && foldsTrailing(dst.Shape, src.Shape):
-		foldersOf[src.DType].foldRuns(op, dst, src)
+		folderOf(src.DType).foldRuns(op, dst, src)
 	default:
 		c.reduceInPasses(op, dst, src)
 	}
+}
+
+// foldsSquares reports whether op folds the squares of the elements, or else the elements.
+func foldsSquares(op prim.ReduceOp) bool {
+	switch op {
+	case prim.SumSquares:
+		return true
+	case prim.Sum, prim.Prod, prim.Max, prim.Min:
+		return false
+	}
+	panic(noKernel(op))
 }
 
 func foldsTrailing(dst, src []int) bool {
@@ -64,19 +76,16 @@ func (c backend) reduceInPasses(op prim.ReduceOp, dst, src prim.View) {
 	}
 	dst = dst.With(prim.NewLayout(dstShape, strides[1], dst.Offset))
 	if slices.Equal(partialShape, dstShape) && dst.Contiguous {
-		foldersOf[src.DType].foldBlocks(op, dst, src, dim, block)
+		folderOf(src.DType).foldBlocks(op, dst, src, dim, block)
 		return
 	}
 
 	partial := c.temporary(prim.RowMajor(partialShape...), src.DType)
-	foldersOf[src.DType].foldBlocks(op, partial, src, dim, block)
-	if op == prim.SumSquares {
-		op = prim.Sum
-	}
+	folderOf(src.DType).foldBlocks(op, partial, src, dim, block)
 	if partial.Numel == dst.Numel {
 		c.Copy(dst, partial)
 	} else {
-		c.reduceInPasses(op, dst, partial)
+		c.reduceInPasses(op.OfPartials(), dst, partial)
 	}
 	c.Free(partial.Memory)
 }
@@ -91,8 +100,15 @@ type folder interface {
 	scatterAdd(table, src unsafe.Pointer, row indexedRow)
 }
 
-// foldersOf has no entry for the 16-bit types, which are widened first.
-var foldersOf = [prim.DTypeCount]folder{
+func folderOf(dtype prim.DType) folder {
+	if folders[dtype] == nil {
+		panic(noKernel(dtype))
+	}
+	return folders[dtype]
+}
+
+// folders has no entry for the 16-bit floats, which are widened first.
+var folders = [prim.DTypeCount]folder{
 	prim.Float32: folds[float32, float64]{foldFloat32},
 	prim.Float64: folds[float64, float64]{fold[float64, float64]},
 	prim.Int64:   folds[int64, int64]{fold[int64, int64]},
@@ -133,6 +149,8 @@ func fold[T, Wide number](op prim.ReduceOp, run []T) T {
 			extreme = min(extreme, v)
 		}
 		return extreme
+	default:
+		panic(noKernel(op))
 	}
 	return T(total)
 }
@@ -143,10 +161,6 @@ func (f folds[T, Wide]) foldRuns(op prim.ReduceOp, dst, src prim.View) {
 	for i := range out {
 		out[i] = f.fold(op, in[i*n:][:n])
 	}
-}
-
-var combiners = [prim.ReduceOpCount]prim.BinaryOp{
-	prim.Sum: prim.Add, prim.SumSquares: prim.Add, prim.Prod: prim.Mul, prim.Max: prim.Maximum, prim.Min: prim.Minimum,
 }
 
 // blocks is a pass of a reduction. Its grid has a position for each block, and three operands: dst, where the block
@@ -173,9 +187,8 @@ func (f folds[T, Wide]) foldBlocks(op prim.ReduceOp, dst, src prim.View, dim, bl
 		return
 	}
 	parallel.For(g.size, min(grain, stageLength), func(lo, hi int) {
-		scratch := parallel.Borrow(2 * runBlock)
+		scratch, stage := borrow[T](runBlock)
 		defer scratch.Return()
-		stage := slice[T](pointer(scratch.Data), runBlock)
 		b.rows(lo, hi, func(at offsets, n int) {
 			for i := range n {
 				length := min(runBlock, b.length-at[2]-i*b.step(2))
@@ -196,13 +209,13 @@ func (b *blocks[T]) run(stage []T, at, n, step int) []T {
 
 // foldColumns folds neighbouring blocks side by side, as elementwise ops on rows.
 func (b *blocks[T]) foldColumns(lo, hi int) {
-	scratch := parallel.Borrow(2 * columnBlock * shortRow)
+	scratch, stage := borrow[T](columnBlock * shortRow)
 	defer scratch.Return()
-	stage, loops := slice[T](pointer(scratch.Data), columnBlock*shortRow), loopsOf[b.src.DType]
-	combine := func(dst, x, y []T) { loops.binary(combiners[b.op], len(dst), pointer(dst), pointer(x), pointer(y)) }
+	loops, combiner, squares := loopsOf(b.src.DType), b.op.Combiner(), foldsSquares(b.op)
+	combine := func(dst, x, y []T) { loops.binary(combiner, len(dst), pointer(dst), pointer(x), pointer(y)) }
 	terms := func(at, n int) []T {
 		run := b.run(stage, at, n, b.step(1))
-		if b.op != prim.SumSquares {
+		if !squares {
 			return run
 		}
 		loops.binary(prim.Mul, n, pointer(stage), pointer(run), pointer(run))

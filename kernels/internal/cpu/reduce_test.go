@@ -11,11 +11,11 @@ import (
 
 func TestReduce(t *testing.T) {
 	forTrials(t, 700, func(r trial) {
-		op, dtype, shape := prim.ReduceOp(r.IntN(int(prim.ReduceOpCount))), pick(r, allTypes...), r.shape(0)
-		if !dtype.IsFloat() && op < prim.Max {
-			op, dtype = pick(r, prim.Sum, prim.Prod), prim.Int64
-		}
-		if op >= prim.Max && slices.Contains(shape, 0) {
+		op, shape := prim.ReduceOp(r.IntN(int(prim.ReduceOpCount))), r.shape(0)
+		dtype := r.dtypeFor(func(d prim.DType) bool {
+			return op.Takes(d) && (d != prim.Uint8 || op != prim.Prod) // a float64 would round such products
+		})
+		if (op == prim.Max || op == prim.Min) && slices.Contains(shape, 0) {
 			return
 		}
 		src, dst := r.spoil(r.source(shape, dtype), math.NaN()), r.contiguous(r.collapse(shape), dtype)
@@ -29,7 +29,7 @@ func TestReduce(t *testing.T) {
 				v *= v
 			}
 			if total, ok := totals[place(spread, i)]; ok {
-				v = naiveBinary(combiners[op], dtype, total, v)
+				v = naiveBinary(op.Combiner(), dtype, total, v)
 			}
 			totals[place(spread, i)] = v
 		})

@@ -16,7 +16,7 @@ func (c backend) alongDim(dst, src prim.View, kernel func(f folder, dst, src pri
 		src = c.float32Copy(src)
 		defer c.Free(src.Memory)
 	}
-	kernel(foldersOf[src.DType], atLeastVector(dst), atLeastVector(src))
+	kernel(folderOf(src.DType), atLeastVector(dst), atLeastVector(src))
 }
 
 func atLeastVector(v prim.View) prim.View {
@@ -27,6 +27,9 @@ func atLeastVector(v prim.View) prim.View {
 }
 
 func (c backend) ArgReduce(op prim.ReduceOp, dst, src prim.View, dim int) {
+	if op != prim.Max && op != prim.Min {
+		panic(noKernel(op))
+	}
 	c.alongDim(dst, src, func(f folder, dst, src prim.View) { f.argReduce(op, dst, src, dim) })
 }
 

@@ -50,12 +50,14 @@ type sweeper struct {
 	loop  func(n int, p runs)
 }
 
+// stageFloats is the size of one operand's stage, which holds elements of any dtype.
+var stageFloats = (stageLength + shortRow) * prim.LargestSize() / 4
+
 func borrowStages() (*parallel.Scratch, runs) {
-	const floats = 2 * (stageLength + shortRow) // an element may take eight bytes
-	scratch := parallel.Borrow(maxOperands * floats)
+	scratch := parallel.Borrow(maxOperands * stageFloats)
 	var stages runs
 	for i := range stages {
-		stages[i] = pointer(scratch.Data[i*floats:])
+		stages[i] = pointer(scratch.Data[i*stageFloats:])
 	}
 	return scratch, stages
 }

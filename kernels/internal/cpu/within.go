@@ -4,12 +4,17 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"golang.org/x/exp/constraints"
+
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
 )
 
 func (backend) Within(x prim.View, low, high int64) bool {
 	within := withinOf[x.DType]
+	if within == nil {
+		panic(noKernel(x.DType))
+	}
 	if x.Numel == 0 || x.Numel <= cheapGrain && x.Contiguous {
 		return within(start(x), x.Numel, 1, low, high)
 	}
@@ -29,7 +34,7 @@ var withinOf = [prim.DTypeCount]func(first unsafe.Pointer, n, step int, low, hig
 	prim.Int64: allWithin[int64], prim.Int32: allWithin[int32], prim.Uint8: allWithin[uint8],
 }
 
-func allWithin[T integer](first unsafe.Pointer, n, step int, low, high int64) bool {
+func allWithin[T constraints.Integer](first unsafe.Pointer, n, step int, low, high int64) bool {
 	for i := range n {
 		if v := int64(*element[T](first, i*step)); v < low || v > high {
 			return false

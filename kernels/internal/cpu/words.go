@@ -1,7 +1,10 @@
 package cpu
 
 import (
+	"fmt"
 	"unsafe"
+
+	"golang.org/x/exp/constraints"
 
 	"github.com/strut/strut/kernels/internal/simd"
 )
@@ -15,15 +18,38 @@ type words interface {
 	transpose(rows, columns int, dst unsafe.Pointer, dstStride int, src unsafe.Pointer, srcStride int)
 }
 
-var wordsOf = [...]words{1: wordLoops[uint8]{}, 2: wordLoops[uint16]{}, 4: wordLoops[uint32]{}, 8: wordLoops[uint64]{}}
-
-type word interface {
-	uint8 | uint16 | uint32 | uint64
+// wordsOf returns the loops for elements of size bytes.
+func wordsOf(size int) words {
+	switch size {
+	case 1:
+		return integerWords[uint8]{}
+	case 2:
+		return integerWords[uint16]{}
+	case 4:
+		return integerWords[uint32]{}
+	case 8:
+		return integerWords[uint64]{}
+	case 16:
+		return wordLoops[[2]uint64]{}
+	}
+	panic(noKernelForSize(size))
 }
 
-type wordLoops[T word] struct{}
+func noKernelForSize(size int) error { return noKernel(fmt.Sprintf("elements of %d bytes", size)) }
+
+type wordLoops[T any] struct{}
 
 func (wordLoops[T]) where(n int, dst, condition, a, b unsafe.Pointer) {
+	out, choices := slice[T](dst, n), [2][]T{slice[T](b, n), slice[T](a, n)}
+	for i, holds := range slice[uint8](condition, n) {
+		out[i] = choices[holds][i]
+	}
+}
+
+// integerWords chooses by arithmetic, which is faster.
+type integerWords[T constraints.Unsigned] struct{ wordLoops[T] }
+
+func (integerWords[T]) where(n int, dst, condition, a, b unsafe.Pointer) {
 	out, x, y := slice[T](dst, n), slice[T](a, n), slice[T](b, n)
 	for i, holds := range slice[uint8](condition, n) {
 		out[i] = y[i] ^ (x[i]^y[i])&-T(holds) // masks are often random, and a branch would mispredict
@@ -31,7 +57,7 @@ func (wordLoops[T]) where(n int, dst, condition, a, b unsafe.Pointer) {
 }
 
 func (wordLoops[T]) transpose(rows, columns int, dst unsafe.Pointer, dstStride int, src unsafe.Pointer, srcStride int) {
-	size := int(unsafe.Sizeof(T(0)))
+	size := int(unsafe.Sizeof(*new(T)))
 	if size == 4 {
 		simd.Transpose(slice[float32](dst, (rows-1)*dstStride+columns), dstStride,
 			slice[float32](src, (columns-1)*srcStride+rows), srcStride, columns, rows)
@@ -53,17 +79,21 @@ func move(size, n int, dst unsafe.Pointer, dstStep int, src unsafe.Pointer, srcS
 		moveWords[uint64](n, dst, dstStep, src, srcStep)
 	case size == 2:
 		moveWords[uint16](n, dst, dstStep, src, srcStep)
-	default:
+	case size == 1:
 		moveWords[uint8](n, dst, dstStep, src, srcStep)
+	case size == 16:
+		moveWords[[2]uint64](n, dst, dstStep, src, srcStep)
+	default:
+		panic(noKernelForSize(size))
 	}
 }
 
-func moveWords[T word](n int, dst unsafe.Pointer, dstStep int, src unsafe.Pointer, srcStep int) {
+func moveWords[T any](n int, dst unsafe.Pointer, dstStep int, src unsafe.Pointer, srcStep int) {
 	if dstStep == 1 && srcStep == 0 {
 		fill(slice[T](dst, n), *(*T)(src))
 		return
 	}
-	size := int(unsafe.Sizeof(T(0)))
+	size := int(unsafe.Sizeof(*new(T)))
 	for i := range n {
 		*(*T)(unsafe.Add(dst, i*dstStep*size)) = *(*T)(unsafe.Add(src, i*srcStep*size))
 	}

@@ -24,7 +24,7 @@ const (
 	defaultAlgorithm       = math.MaxUint32 // CUBLAS_GEMM_DEFAULT, an int of -1
 )
 
-var dataTypes = [...]uintptr{prim.Float32: 0, prim.Float64: 1, prim.Float16: 2, prim.BFloat16: 14}
+var dataTypes = map[prim.DType]uintptr{prim.Float32: 0, prim.Float64: 1, prim.Float16: 2, prim.BFloat16: 14}
 
 // A Handle queues products on one stream.
 type Handle struct {
@@ -135,7 +135,10 @@ func (h *Handle) multiply(p Product) error {
 	if p.DType == prim.Float64 {
 		alpha, beta, compute = unsafe.Pointer(&h.scales64[0]), unsafe.Pointer(&h.scales64[1]), compute64F
 	}
-	dataType := dataTypes[p.DType]
+	dataType, ok := dataTypes[p.DType]
+	if !ok {
+		panic(prim.NoKernel("cuBLAS", p.DType))
+	}
 	if p.Batch == 1 {
 		status, _, _ := purego.SyscallN(h.single, h.handle, p.A.operation(), p.B.operation(), uintptr(p.M), uintptr(p.N), uintptr(p.K),
 			uintptr(alpha), uintptr(p.A.Address), dataType, uintptr(p.A.Leading),

@@ -75,7 +75,11 @@ func Join(id []byte, rank, size int) (*Comm, error) {
 
 // Sum queues the in-place sum of count elements at address.
 func (c *Comm) Sum(address uint64, count int, dtype prim.DType, stream unsafe.Pointer) error {
-	return check(allReduce(address, address, uint64(count), dataTypes[dtype], sum, c.handle, stream))
+	dataType, ok := dataTypes[dtype]
+	if !ok {
+		panic(prim.NoKernel("NCCL", dtype))
+	}
+	return check(allReduce(address, address, uint64(count), dataType, sum, c.handle, stream))
 }
 
 // Close frees c, whose sums must be done.

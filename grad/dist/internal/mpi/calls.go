@@ -111,6 +111,8 @@ func (c *comm) StartSum(v prim.View) {
 	dataType, size := c.float32, v.DType.Size()
 	if v.DType == prim.Float64 {
 		dataType = c.float64
+	} else if v.DType != prim.Float32 {
+		panic(prim.NoKernel("MPI", v.DType))
 	}
 	data := unsafe.Slice((*byte)(v.Memory.Host), v.Memory.Bytes)[v.Offset*size:][:v.Numel*size]
 	c.calls <- func() {

@@ -4,8 +4,8 @@
 //
 //	generate -nvrtc libnvrtc.so -arch compute_70 -out folder file.cu...
 //
-// Without -out it only checks that they compile; an -arch such as sm_90 then
-// takes them all the way to machine code.
+// With -out it first writes enums.cuh beside the sources. Without -out it only checks that they
+// compile; an -arch such as sm_90 then takes them all the way to machine code.
 package main
 
 import (
@@ -36,6 +36,12 @@ func generate(library, arch, out string, sources []string) error {
 	compiler, err := openNVRTC(library)
 	if err != nil {
 		return err
+	}
+	if out != "" && len(sources) > 0 {
+		header := filepath.Join(filepath.Dir(sources[0]), "enums.cuh")
+		if err := os.WriteFile(header, []byte(ptx.Enums()), 0o644); err != nil {
+			return err
+		}
 	}
 	for _, source := range sources {
 		text, err := compiler.compile(source, "-arch="+arch, "-std=c++17", "-default-device", "-I"+filepath.Dir(source))
