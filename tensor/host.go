@@ -2,38 +2,45 @@ package tensor
 
 import (
 	"io"
+	"reflect"
 	"strconv"
 	"unsafe"
+
+	"golang.org/x/exp/constraints"
 
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels"
 )
 
-// Element is a Go type that tensors convert from and to. An int becomes Int64.
+// Element is a Go type that tensors convert from and to: a float, a bool, or an integer that has
+// a dtype. An int becomes Int64.
 type Element interface {
-	float32 | float64 | int64 | int32 | int | uint8 | bool
+	constraints.Float | int64 | int32 | int | uint8 | bool
 }
 
 // dtypeOf returns the dtype that has T's bits.
 func dtypeOf[T Element]() DType {
-	switch any(*new(T)).(type) {
-	case float32:
+	switch reflect.TypeFor[T]().Kind() {
+	case reflect.Float32:
 		return Float32
-	case float64:
+	case reflect.Float64:
 		return Float64
-	case int32:
+	case reflect.Int64:
+		return Int64
+	case reflect.Int32:
 		return Int32
-	case uint8:
+	case reflect.Uint8:
 		return Uint8
-	case bool:
+	case reflect.Bool:
 		return Bool
-	case int:
+	case reflect.Int:
 		if strconv.IntSize == 32 {
 			return Int32
 		}
+		return Int64
 	}
-	return Int64
+	panic("strut: no dtype matches " + reflect.TypeFor[T]().String())
 }
 
 func bytesOf[T Element](data []T) []byte {
@@ -60,7 +67,7 @@ func FromSlice[T Element](data []T, shape ...int) *Tensor {
 func Scalar[T Element](value T) *Tensor { return FromSlice([]T{value}).Select(0, 0).Detach() }
 
 // uploaded returns row-major data as the result of an op on inputs.
-func uploaded[T float64 | int64](data []T, shape []int, inputs ...*Tensor) *Tensor {
+func uploaded[T Element](data []T, shape []int, inputs ...*Tensor) *Tensor {
 	out := result(dtypeOf[T](), rowMajor(shape), inputs...)
 	out.backend().Upload(out.operand(), bytesOf(data))
 	return out.finish("FromSlice")

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"unsafe"
 
+	"golang.org/x/exp/constraints"
+
 	"github.com/strut/strut/grad/dist/internal/mpi"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/internal/ranks"
@@ -129,7 +131,7 @@ func (c *goroutineComm) gather(part []byte) (all []byte) {
 	return all
 }
 
-func sumOver[T float32 | float64](c *goroutineComm, v prim.View) {
+func sumOver[T constraints.Float](c *goroutineComm, v prim.View) {
 	own := unsafe.Slice((*T)(v.Memory.Host), v.Offset+v.Numel)[v.Offset:]
 	all := c.gather(unsafe.Slice((*byte)(unsafe.Pointer(&own[0])), v.Numel*v.DType.Size()))
 	clear(own)

@@ -46,13 +46,15 @@ func (backend) Gather(dst, src, index prim.View, dim int) error {
 	g := newGrid(dst.Layout, pinned(src, dst.Shape, dim), index.Layout)
 	positions, size, stride := elements[int64](index), dst.DType.Size(), src.Strides[dim]
 	dstStep, srcStep, indexStep := g.step(0), g.step(1), g.step(2)
+	words := wordsOf(size)
 	parallel.For(g.size, cheapGrain/2, func(lo, hi int) {
 		g.rows(lo, hi, func(at offsets, n int) {
 			if indexStep == 0 {
 				move(size, n, address(dst, at[0]), dstStep, address(src, at[1]+int(positions[at[2]])*stride), srcStep)
 				return
 			}
-			wordsOf(size).gather(address(dst, at[0]), address(src, at[1]), indexedRow{positions[at[2]:], n, dstStep, srcStep, indexStep, stride})
+			row := indexedRow{positions[at[2]:], n, dstStep, srcStep, indexStep, stride}
+			words.gather(address(dst, at[0]), address(src, at[1]), row)
 		})
 	})
 	return nil
@@ -108,6 +110,7 @@ func scatter(dst, src, index prim.View, dim int, mode prim.WriteMode) {
 	g := newGrid(src.Layout, pinned(dst, src.Shape, dim), index.Layout)
 	positions, size, stride := elements[int64](index), dst.DType.Size(), dst.Strides[dim]
 	srcStep, dstStep, indexStep := g.step(0), g.step(1), g.step(2)
+	words := wordsOf(size)
 	wholeRows := indexStep == 0 && srcStep == 1 && dstStep == 1
 	g.rows(0, g.size, func(at offsets, n int) {
 		from, row := address(src, at[0]), indexedRow{positions[at[2]:], n, srcStep, dstStep, indexStep, stride}
@@ -119,7 +122,7 @@ func scatter(dst, src, index prim.View, dim int, mode prim.WriteMode) {
 		case mode == prim.Accumulate:
 			folderOf(dst.DType).scatterAdd(address(dst, at[1]), from, row)
 		default:
-			wordsOf(size).scatter(address(dst, at[1]), from, row)
+			words.scatter(address(dst, at[1]), from, row)
 		}
 	})
 }

@@ -1,5 +1,7 @@
 package stored
 
+import "github.com/strut/strut/internal/prim"
+
 // DType is an element type that a file can hold, under PyTorch's name. There are more than Strut computes with.
 type DType string
 
@@ -27,29 +29,43 @@ const (
 	Complex128     DType = "complex128"
 )
 
-// Size returns the bytes in one element, or 0 if d is not one of the element types.
-func (d DType) Size() int {
-	switch d {
-	case Bool, Uint8, Int8, Float8E4M3, Float8E4M3FNUZ, Float8E5M2, Float8E5M2FNUZ, Float8E8M0:
-		return 1
-	case Uint16, Int16, Float16, BFloat16:
-		return 2
-	case Uint32, Int32, Float32:
-		return 4
-	case Uint64, Int64, Float64, Complex64:
-		return 8
-	case Complex128:
-		return 16
-	}
-	return 0
+// facts has a row for each element type. A test holds it to the dtypes that Strut computes with.
+var facts = map[DType]struct {
+	size int
+	kind prim.Kind
+}{
+	Bool:           {1, prim.Booleans},
+	Uint8:          {1, prim.Unsigned},
+	Uint16:         {2, prim.Unsigned},
+	Uint32:         {4, prim.Unsigned},
+	Uint64:         {8, prim.Unsigned},
+	Int8:           {1, prim.Signed},
+	Int16:          {2, prim.Signed},
+	Int32:          {4, prim.Signed},
+	Int64:          {8, prim.Signed},
+	Float8E4M3:     {1, prim.Floats},
+	Float8E4M3FNUZ: {1, prim.Floats},
+	Float8E5M2:     {1, prim.Floats},
+	Float8E5M2FNUZ: {1, prim.Floats},
+	Float8E8M0:     {1, prim.Floats},
+	Float16:        {2, prim.Floats},
+	BFloat16:       {2, prim.Floats},
+	Float32:        {4, prim.Floats},
+	Float64:        {8, prim.Floats},
+	Complex64:      {8, prim.Complexes},
+	Complex128:     {16, prim.Complexes},
 }
 
+// Size returns the bytes in one element, or 0 if d is not one of the element types.
+func (d DType) Size() int { return facts[d].size }
+
 // IsComplex reports whether an element is a real part and then an imaginary one.
-func (d DType) IsComplex() bool { return d == Complex64 || d == Complex128 }
+func (d DType) IsComplex() bool { return facts[d].kind == prim.Complexes }
 
 // HasSignBit reports whether flipping the top bit of each part negates every element.
+// Some 8-bit floats have no sign, or keep the bits of -0 for NaN.
 func (d DType) HasSignBit() bool {
-	return d == Float16 || d == BFloat16 || d == Float32 || d == Float64 || d.IsComplex()
+	return facts[d].kind == prim.Floats && d.Size() > 1 || d.IsComplex()
 }
 
 // wordSize returns the span of bytes that byte order applies to.

@@ -34,8 +34,10 @@ func (t *Tensor) OpenWidened() (io.Reader, error) {
 			le.PutUint32(dst, uint32(int32(v)))
 		case Int64:
 			le.PutUint64(dst, uint64(v))
-		default:
+		case Float32:
 			le.PutUint32(dst, math.Float32bits(float32(v)))
+		default:
+			panic("strut: cannot widen to " + string(to))
 		}
 	}), nil
 }
@@ -90,8 +92,10 @@ func (d DType) real(b []byte) float64 {
 			return math.NaN()
 		}
 		return math.Ldexp(1, int(b[0])-127)
+	case Uint8, Bool:
+		return float64(b[0])
 	}
-	return float64(b[0])
+	panic("strut: cannot decode " + string(d))
 }
 
 func finiteFloat8(bits, nan byte, fractionBits, bias int) float64 {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"golang.org/x/exp/constraints"
+
 	"github.com/strut/strut/tensor"
 )
 
@@ -50,7 +52,7 @@ func (s step) check(got *tensor.Tensor) error {
 	})
 }
 
-func compare[T int64 | float64](name string, got, want []T, agree func(got, want T) bool) error {
+func compare[T constraints.Integer | constraints.Float](name string, got, want []T, agree func(got, want T) bool) error {
 	for i := range want {
 		if !agree(got[i], want[i]) {
 			return fmt.Errorf("element %d of %d in %s is %v, want %v", i, len(want), name, got[i], want[i])
