@@ -222,7 +222,9 @@ func (h halfLoops) unary(op prim.UnaryOp, n int, dst, x unsafe.Pointer) {
 func (h halfLoops) binary(op prim.BinaryOp, n int, dst, a, b unsafe.Pointer) {
 	wide := h.widened(n, b)
 	defer wide.Return()
-	h.withWide(op, n, dst, a, func(dst, a unsafe.Pointer) { float32Loops{}.binary(op, n, dst, a, pointer(wide.Data)) })
+	h.withWide(op, n, dst, a, func(dst, a unsafe.Pointer) {
+		float32Loops{}.binary(op, n, dst, a, pointer(wide.Data))
+	})
 }
 
 func (h halfLoops) binaryScalar(op prim.BinaryOp, n int, dst, a unsafe.Pointer, b prim.Scalar) {

@@ -1,7 +1,7 @@
 // Command gen writes the assembly under kernels/internal. Each routine is described once, in the vector language of
 // language.go, and translated for AVX2, AVX-512 and NEON. It is a module of its own so that users do not depend on avo.
 //
-// Run it with go generate in package simd. docs/cpu.md shows how to add a routine.
+// Run it with go generate in package simd. docs/internals/kernels.md shows how to add a routine.
 package main
 
 import (
