@@ -19,7 +19,7 @@ type passSearch struct {
 	*checker
 	written  map[*types.Var]bool // the holders that passes assign to
 	seen     map[visit]bool
-	reported map[*ast.CallExpr]bool
+	reported map[ast.Expr]bool
 }
 
 type visit struct {
@@ -32,7 +32,7 @@ type visit struct {
 func (c *checker) checkBuiltLayers(closures []*ast.BlockStmt) {
 	s := passSearch{
 		checker: c, written: map[*types.Var]bool{},
-		seen: map[visit]bool{}, reported: map[*ast.CallExpr]bool{},
+		seen: map[visit]bool{}, reported: map[ast.Expr]bool{},
 	}
 	var passes []*types.Func
 	for fn := range c.functions {
@@ -55,14 +55,19 @@ func (c *checker) checkBuiltLayers(closures []*ast.BlockStmt) {
 	}
 }
 
-// runsInPass picks a layer's Forward and a parametrization's Apply.
+// runsInPass picks a Forward, and a module's exported methods from tensors to tensors, such as
+// Encode or a parametrization's Apply.
 func runsInPass(fn *types.Func) bool {
 	signature := fn.Signature()
 	if signature.Recv() == nil {
 		return false
 	}
-	ofModule, computes := isModule(pointee(signature.Recv().Type())), anyOf(signature.Results(), holdsTensor)
-	return isForward(fn) && (ofModule || computes) || fn.Name() == "Apply" && ofModule && computes
+	ofModule := isModule(pointee(signature.Recv().Type()))
+	computes := anyOf(signature.Results(), holdsTensor) && !anyOf(signature.Results(), learns)
+	if isForward(fn) {
+		return ofModule || computes
+	}
+	return ofModule && computes && fn.Exported() && anyOf(signature.Params(), isTensor)
 }
 
 func (s *passSearch) noteWrites(body *ast.BlockStmt) {
@@ -86,7 +91,12 @@ func (s *passSearch) search(v visit) {
 		switch node := node.(type) {
 		case *ast.CallExpr:
 			if s.buildsLayer(node, map[ast.Node]bool{}) && !s.keepsWhatItBuilds(node) {
-				s.judge(node, v)
+				s.judge(node, node.Fun, v)
+				return false
+			}
+		case *ast.CompositeLit:
+			if s.buildsOwnState(node) {
+				s.judge(node, node.Type, v)
 				return false
 			}
 		case *ast.Ident:
@@ -114,24 +124,31 @@ func (s *passSearch) keepsWhatItBuilds(call *ast.CallExpr) bool {
 	return false
 }
 
-func (s *passSearch) judge(call *ast.CallExpr, v visit) {
-	fields := s.fieldsKeeping(call, v.body)
-	once := v.once || s.runsOnce(call, v.body)
+// judge reports what is built, under the name of its constructor or type.
+func (s *passSearch) judge(built, name ast.Expr, v visit) {
+	fields := s.fieldsKeeping(built, v.body)
+	once := v.once || s.runsOnce(built, v.body)
 	problem := builtEachPass
 	switch {
-	case s.reported[call] || s.isTrainedIn(call, v.body):
+	case s.reported[built] || s.isTrainedIn(built, v.body):
 		return
-	case len(fields) == 0 && (s.isNeverRun(call, v.body) || s.wrapsInput(call)):
+	case len(fields) == 0 && (s.isNeverRun(built, v.body) || s.wrapsInput(built)):
 		return
-	case len(fields) > 0 && isParameter(s.TypesInfo.TypeOf(call)):
+	case len(fields) > 0 && isParameter(s.TypesInfo.TypeOf(built)):
 		return // checkForwards reports it
 	case once && slices.ContainsFunc(fields, s.isWalked):
-		return // an optimizer finds it at its next step
+		return // an optimizer that was made before it refuses to step
 	case once:
 		problem = builtOutOfSight
 	}
-	s.reported[call] = true
-	s.report(call, nil, problem, types.ExprString(call.Fun))
+	s.reported[built] = true
+	s.report(built, nil, problem, types.ExprString(name))
+}
+
+// buildsOwnState picks the literal of a module with a buffer or a stream, which no call makes new.
+func (c *checker) buildsOwnState(node ast.Node) bool {
+	literal, ok := node.(*ast.CompositeLit)
+	return ok && literal.Type != nil && isModule(c.TypesInfo.TypeOf(literal)) && ownsState(c.TypesInfo.TypeOf(literal))
 }
 
 // buildsLayer reports whether call returns a new layer or parameter. It reads the functions of this
@@ -146,8 +163,12 @@ func (c *checker) buildsLayer(call *ast.CallExpr, open map[ast.Node]bool) bool {
 
 func (c *checker) isBuilder(fn ast.Expr, call *ast.CallExpr, open map[ast.Node]bool) bool {
 	bodyBuilds := func(body *ast.BlockStmt) bool {
-		builds := func(inner *ast.CallExpr) bool { return c.buildsLayer(inner, open) }
-		return slices.ContainsFunc(slices.Collect(calls(body)), builds)
+		for node := range ast.Preorder(body) {
+			if inner, ok := node.(*ast.CallExpr); ok && c.buildsLayer(inner, open) || c.buildsOwnState(node) {
+				return true
+			}
+		}
+		return false
 	}
 	if literal, ok := fn.(*ast.FuncLit); ok {
 		return bodyBuilds(literal.Body)

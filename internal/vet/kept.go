@@ -10,9 +10,9 @@ import (
 
 // This file finds out what becomes of a layer that a forward pass builds.
 
-// usesIn returns what in body may be the layer that call builds, or a layer around it.
-func (c *checker) usesIn(call *ast.CallExpr, body *ast.BlockStmt) (uses []ast.Expr) {
-	for queue := []ast.Expr{call}; len(queue) > 0; queue = queue[1:] {
+// usesIn returns what in body may be the built layer, or a layer around it.
+func (c *checker) usesIn(built ast.Expr, body *ast.BlockStmt) (uses []ast.Expr) {
+	for queue := []ast.Expr{built}; len(queue) > 0; queue = queue[1:] {
 		e := queue[0]
 		if slices.Contains(uses, e) || !within(e.Pos(), body) {
 			continue
@@ -35,10 +35,10 @@ func (c *checker) usesIn(call *ast.CallExpr, body *ast.BlockStmt) (uses []ast.Ex
 	return uses
 }
 
-// fieldsKeeping returns the places outside body to which it assigns what call builds: left sides,
+// fieldsKeeping returns the places outside body to which it assigns the built layer: left sides,
 // and the models given to module.Set.
-func (c *checker) fieldsKeeping(call *ast.CallExpr, body *ast.BlockStmt) (places []ast.Expr) {
-	for _, use := range c.usesIn(call, body) {
+func (c *checker) fieldsKeeping(built ast.Expr, body *ast.BlockStmt) (places []ast.Expr) {
+	for _, use := range c.usesIn(built, body) {
 		for _, s := range c.stores[use] {
 			if s.target != nil && c.isField(s.target, body) {
 				places = append(places, s.target)
@@ -82,9 +82,9 @@ func passesIgnored(selection *types.Selection) bool {
 	return false
 }
 
-// isTrainedIn reports whether body itself optimizes what call builds, as an inner loop does.
-func (c *checker) isTrainedIn(call *ast.CallExpr, body *ast.BlockStmt) bool {
-	return slices.ContainsFunc(c.usesIn(call, body), func(use ast.Expr) bool {
+// isTrainedIn reports whether body itself optimizes the built layer, as an inner loop does.
+func (c *checker) isTrainedIn(built ast.Expr, body *ast.BlockStmt) bool {
+	return slices.ContainsFunc(c.usesIn(built, body), func(use ast.Expr) bool {
 		if outer := c.passedTo(use); outer != nil {
 			fn := c.callee(outer)
 			return fn != nil && fn.Pkg() != nil && fn.Pkg().Path() == optimPath
@@ -93,10 +93,10 @@ func (c *checker) isTrainedIn(call *ast.CallExpr, body *ast.BlockStmt) bool {
 	})
 }
 
-// isNeverRun reports whether all that body does with what call builds is to set its fields.
-func (c *checker) isNeverRun(call *ast.CallExpr, body *ast.BlockStmt) bool {
+// isNeverRun reports whether all that body does with the built layer is to set its fields.
+func (c *checker) isNeverRun(built ast.Expr, body *ast.BlockStmt) bool {
 	isLocal := func(s store) bool { return s.holder != nil && within(s.holder.Pos(), body) }
-	for _, use := range c.usesIn(call, body) {
+	for _, use := range c.usesIn(built, body) {
 		idle := false
 		switch outer := c.parent[c.withFields(use)].(type) {
 		case *ast.ExprStmt:
@@ -114,8 +114,9 @@ func (c *checker) isNeverRun(call *ast.CallExpr, body *ast.BlockStmt) bool {
 }
 
 // wrapsInput picks grad.NewParameter(x.Detach()) for an input x, which is data and no weight.
-func (c *checker) wrapsInput(call *ast.CallExpr) bool {
-	if !is(c.callee(call), gradPath, "NewParameter") {
+func (c *checker) wrapsInput(built ast.Expr) bool {
+	call, ok := built.(*ast.CallExpr)
+	if !ok || !is(c.callee(call), gradPath, "NewParameter") {
 		return false
 	}
 	for e := call.Args[0]; ; {

@@ -13,12 +13,12 @@ func (c *checker) checkScheduler(call *ast.CallExpr, stack []ast.Node) {
 		return
 	}
 	if statement, alone := c.parent[call].(*ast.ExprStmt); !alone || !c.isExercise(statement, stack) {
-		c.checkStepped(call, 0, map[*types.Func]bool{})
+		c.checkStepped(call, 0, map[types.Object]bool{})
 	}
 }
 
 // checkStepped leaves a scheduler that is returned to each caller to step.
-func (c *checker) checkStepped(call *ast.CallExpr, result int, followed map[*types.Func]bool) {
+func (c *checker) checkStepped(call *ast.CallExpr, result int, followed map[types.Object]bool) {
 	t := c.trailOf(call, result)
 	if slices.ContainsFunc(t.uses, c.mayStep) || slices.ContainsFunc(t.stores, c.leavesSight) {
 		return
@@ -34,8 +34,8 @@ func (c *checker) checkStepped(call *ast.CallExpr, result int, followed map[*typ
 		if use == call {
 			position += result // return f(), where f has several results
 		}
-		if enclosing[*ast.FuncLit](c, ret) == nil {
-			c.checkCallersStep(enclosing[*ast.FuncDecl](c, ret), position, followed)
+		for _, fn := range c.namesOfFunctionAround(ret) {
+			c.checkCallersStep(fn, position, followed)
 		}
 	}
 	if !returned {
@@ -44,8 +44,19 @@ func (c *checker) checkStepped(call *ast.CallExpr, result int, followed map[*typ
 	}
 }
 
-func (c *checker) checkCallersStep(decl *ast.FuncDecl, result int, followed map[*types.Func]bool) {
-	fn := c.TypesInfo.Defs[decl.Name].(*types.Func)
+// namesOfFunctionAround returns the declared function, or the variables that hold the literal.
+func (c *checker) namesOfFunctionAround(node ast.Node) (names []types.Object) {
+	literal := enclosing[*ast.FuncLit](c, node)
+	if literal == nil {
+		return []types.Object{c.TypesInfo.Defs[enclosing[*ast.FuncDecl](c, node).Name]}
+	}
+	for _, s := range c.stores[literal] {
+		names = append(names, s.holder)
+	}
+	return names
+}
+
+func (c *checker) checkCallersStep(fn types.Object, result int, followed map[types.Object]bool) {
 	if followed[fn] {
 		return
 	}
@@ -117,5 +128,5 @@ func isBlank(e ast.Expr) bool {
 
 // onlyReads picks the packages that save or print a scheduler and never step it.
 func onlyReads(pkg *types.Package) bool {
-	return pkg != nil && slices.Contains([]string{statePath, "fmt", "log", "testing"}, pkg.Path())
+	return pkg != nil && slices.Contains([]string{statePath, "fmt", "log", "log/slog", "runtime", "testing"}, pkg.Path())
 }

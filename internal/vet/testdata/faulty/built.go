@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/vet/testdata/correct/blocks"
 	"github.com/strut/strut/module"
 	nn "github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/tensor"
@@ -46,6 +47,23 @@ func (f *Forgetful) Forward(x T) T {
 	return grad.Checkpoint(func(in ...T) T {
 		return nn.NewLayerNorm(1).Forward(f.project(in[0])) // want `nn.NewLayerNorm builds`
 	}, x)
+}
+
+type tally struct {
+	module.Base
+	Seen T `nn:"buffer"`
+}
+
+func newTally() *tally { return module.Register(&tally{Seen: tensor.Zeros()}) }
+
+func (t *tally) Forward(x T) T { t.Seen = t.Seen.AddScalar(1); return x }
+
+func (f *Forgetful) Encode(x T) T {
+	x = newTally().Forward(x)                     // want `newTally builds`
+	x = (&tally{Seen: tensor.Zeros()}).Forward(x) // want `tally builds`
+	x = blocks.MLP(4).Forward(x)                  // want `blocks.MLP builds`
+	x = blocks.Config{}.Build().Forward(x)        // want `Build builds`
+	return blocks.Chain(f.Head, blocks.Shared()).Forward(x)
 }
 
 func (f *Forgetful) project(x T) T { return projected(x) }

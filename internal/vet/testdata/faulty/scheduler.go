@@ -32,6 +32,10 @@ func unstepped(o *optim.Optimizer, decay optim.Schedule) error {
 	_, stepped := newSchedule(o)
 	stepped.Step()
 
+	build := func() *optim.Scheduler { return optim.NewScheduler(o, decay) }
+	build().Step()
+	build() // want `never stepped`
+
 	saved := optim.NewScheduler(o, decay) // want `never stepped`
 	checkpoint := saving.Checkpoint{Parts: map[string]saving.Part{"schedule": saved, "optimizer": o}}
 	checkpoint.Parts["plateau"] = plateau
