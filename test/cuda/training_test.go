@@ -140,7 +140,7 @@ func standInCounter(t *testing.T, name string) func() uint64 {
 	return counter
 }
 
-func TestStepWaitsOnlyToReadAValue(t *testing.T) {
+func TestStepWaitsOnceToCheckItsGradients(t *testing.T) {
 	if os.Getenv("STRUT_CUDA_UNCACHED") == "1" {
 		t.Skip("without its cache the allocator waits before it frees")
 	}
@@ -149,12 +149,12 @@ func TestStepWaitsOnlyToReadAValue(t *testing.T) {
 		r := newRun(t, newLearner, openGPU(t))
 		waitsBefore, launchesBefore := waits(), launches()
 		losses := r.losses(t, 3)
-		if n := waits() - waitsBefore; n != 0 {
+		if n := waits() - waitsBefore; n != 3 {
 			t.Errorf("%s: three steps waited %d times", name, n)
 		}
 		t.Logf("%s: %d launches in a step", name, (launches()-launchesBefore)/3)
 		losses.Sum().Item()
-		if n := waits() - waitsBefore; n != 1 {
+		if n := waits() - waitsBefore - 3; n != 1 {
 			t.Errorf("%s: reading a value waited %d times", name, n)
 		}
 	}
