@@ -92,3 +92,17 @@ func TestCloneOfARingOfPlainStructs(t *testing.T) {
 		t.Error("the clone leads back into the original")
 	}
 }
+
+func TestCloneRedirectsAnIgnoredListOfLayers(t *testing.T) {
+	type net struct {
+		module.Base
+		Inner  *scale
+		order  []*scale          `nn:"ignore"`
+		byName map[string]*scale `nn:"ignore"`
+	}
+	inner, outside := newScale(), newScale()
+	twin := module.Clone(module.Register(&net{Inner: inner, order: []*scale{inner, outside}, byName: map[string]*scale{"a": inner}}))
+	if twin.order[0] != twin.Inner || twin.byName["a"] != twin.Inner || twin.order[1] != outside {
+		t.Error("the clone would run the original's layer, or a copy of one outside it")
+	}
+}

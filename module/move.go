@@ -12,6 +12,7 @@ import (
 
 // To converts the floating-point parameters and buffers of m, and their
 // gradients, to a floating-point dtype. Integer and bool tensors keep theirs.
+// So does, on the way to 16 bits, a module with a method KeepsFloat32(), such as a LoRA.
 // The rules of [ToDevice] hold here too. It refuses to turn a finite value into
 // an infinity, as float16 would one above 65504.
 func To(m Module, dtype tensor.DType) error {
@@ -22,6 +23,7 @@ func To(m Module, dtype tensor.DType) error {
 		name:    dtype.String(),
 		applies: func(t *tensor.Tensor) bool { return t.DType().IsFloat() && t.DType() != dtype },
 		convert: func(t *tensor.Tensor) *tensor.Tensor { return t.To(dtype) },
+		narrows: prim.DType(dtype).IsHalf(),
 	})
 }
 
@@ -46,6 +48,13 @@ type destination struct {
 	name    string
 	applies func(*tensor.Tensor) bool
 	convert func(*tensor.Tensor) *tensor.Tensor
+	narrows bool // to 16 bits
+}
+
+// keepsFloat32 reports whether n is a field of a module that must not be in 16 bits.
+func keepsFloat32(tree *reflectreg.Tree, n *reflectreg.Node) bool {
+	_, keeps := tree.Parent(n).Value().(interface{ KeepsFloat32() })
+	return keeps && tensorOf(n).DType() == tensor.Float32
 }
 
 func newCopier(convert func(*tensor.Tensor) *tensor.Tensor) *core.Copier {
@@ -62,7 +71,7 @@ func move(m Module, to destination) error {
 	// Parameters come last, so that a storage shared with a buffer ends up owned.
 	for _, kind := range []reflectreg.Kind{reflectreg.Buffer, reflectreg.Parameter} {
 		for n := range tree.Distinct(kind) {
-			if to.applies(tensorOf(n)) {
+			if to.applies(tensorOf(n)) && (!to.narrows || !keepsFloat32(tree, n)) {
 				moving = append(moving, n)
 				copies.Expect((*core.Tensor)(tensorOf(n)))
 			}

@@ -3,11 +3,12 @@ package module
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/tensor"
 )
 
@@ -84,13 +85,31 @@ func Watch(m Module, path string, see func(output *tensor.Tensor)) (stop func() 
 	}, nil
 }
 
+// An observation is an output, and a copy for the case that it is overwritten or released.
+type observation struct {
+	output, copy *tensor.Tensor
+	version      uint64
+}
+
+func observe(y *tensor.Tensor) observation {
+	return observation{y, grad.Keep(y.Clone()), (*core.Tensor)(y).Storage().Version()}
+}
+
+func (o observation) value() *tensor.Tensor {
+	if t := (*core.Tensor)(o.output); t.Storage().Version() != o.version || t.Storage().Released() {
+		return o.copy
+	}
+	return o.output
+}
+
 // Observe calls run and returns, by path, the outputs that the modules at paths
-// gave meanwhile, one for each call of Forward from any goroutine. They are the
-// outputs themselves, so a loss on them trains the model. A module that gave
-// none is an error, as for [Watch].
+// gave meanwhile, one for each call of Forward from any goroutine. A loss on them
+// trains the model. They are the outputs themselves, or copies of those that run
+// went on to change in place or to release. A module that gave none is an error,
+// as for [Watch].
 func Observe(m Module, run func(), paths ...string) (map[string][]*tensor.Tensor, error) {
 	var mu sync.Mutex
-	outputs := map[string][]*tensor.Tensor{}
+	seen := map[string][]observation{}
 	var stops []func() error
 	stopAll := sync.OnceValue(func() (err error) {
 		for _, stop := range stops {
@@ -103,7 +122,7 @@ func Observe(m Module, run func(), paths ...string) (map[string][]*tensor.Tensor
 		stop, err := Watch(m, path, func(y *tensor.Tensor) {
 			mu.Lock()
 			defer mu.Unlock()
-			outputs[path] = append(outputs[path], y)
+			seen[path] = append(seen[path], observe(y))
 		})
 		if err != nil {
 			return nil, err
@@ -114,5 +133,11 @@ func Observe(m Module, run func(), paths ...string) (map[string][]*tensor.Tensor
 	err := stopAll()
 	mu.Lock() // a pass in another goroutine may still be on its way to a watcher
 	defer mu.Unlock()
-	return maps.Clone(outputs), err
+	outputs := map[string][]*tensor.Tensor{}
+	for path, observations := range seen {
+		for _, o := range observations {
+			outputs[path] = append(outputs[path], o.value())
+		}
+	}
+	return outputs, err
 }

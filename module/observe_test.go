@@ -4,6 +4,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -24,6 +25,20 @@ func TestObserve(t *testing.T) {
 	wantError(t, err, "no output", "Observed(y)", "holder")
 	_, err = module.Observe(m, func() { t.Error("ran despite a bad path") }, "v.0", "v.0.w")
 	wantError(t, err, "is a parameter")
+}
+
+func TestObserveGivesAnOutputAsItWas(t *testing.T) {
+	s := newScale()
+	var last *tensor.Tensor
+	outputs, err := module.Observe(s, func() {
+		s.Forward(vector(1, 1)).Zero()
+		grad.Infer(func(x *tensor.Tensor) *tensor.Tensor { return s.Forward(x).Sum() }, vector(1, 1))
+		last = s.Forward(vector(1, 1))
+	}, "")
+	if err != nil || !outputs[""][0].RequiresGrad() || outputs[""][2] != last {
+		t.Fatal(outputs, err)
+	}
+	wantValues(t, tensor.Cat(0, outputs[""]...), 2, 3, 2, 3, 2, 3)
 }
 
 func TestWatchBesideForwardPasses(t *testing.T) {

@@ -48,6 +48,9 @@ func Alpha(alpha float64) Option {
 	return Option{"Alpha", func(s *settings) { s.alpha = alpha }}
 }
 
+// KeepsFloat32 tells module.To that a small update would be lost in 16 bits.
+func (*LoRA) KeepsFloat32() {}
+
 // Apply implements grad.Parametrization.
 func (l *LoRA) Apply(weight *tensor.Tensor) *tensor.Tensor {
 	update := l.B.ValueFor(weight).MarkedLike(weight).Mul(l.Scale).MatMul(l.A.ValueFor(weight))

@@ -162,8 +162,20 @@ func (c *copier) copyStruct(to, from reflect.Value) {
 		if tag, _ := nntag.Parse(string(declared.Tag)); tag.Role != nntag.Ignore {
 			c.copy(at(to), at(from))
 		} else if !isLock(declared.Type) {
-			at(to).Set(c.redirected(at(from)))
+			c.copyIgnored(at(to), at(from))
 		}
+	}
+}
+
+// copyIgnored shares an ignored field, except for its pointers into the model. A list of layers
+// is copied, so that it lists the copy's. Other containers are not read, since they may be changing.
+func (c *copier) copyIgnored(to, from reflect.Value) {
+	kind := from.Kind()
+	isList := kind == reflect.Slice || kind == reflect.Array || kind == reflect.Map
+	if isList && c.planFor(from.Type()).holds.any(holdsState) {
+		c.copy(to, from)
+	} else {
+		to.Set(c.redirected(from))
 	}
 }
 

@@ -82,6 +82,9 @@ func (s *Storage) Keep() { s.arena.Store(nil) }
 // In reports whether arena is going to release s.
 func (s *Storage) In(arena *Arena) bool { return s.arena.Load() == arena }
 
+// Released reports whether s has no memory.
+func (s *Storage) Released() bool { return s.memory.Load() == nil }
+
 // Release hands the memory back for reuse. Every tensor on s is then unusable.
 func (s *Storage) Release() {
 	if memory := s.memory.Swap(nil); memory != nil {

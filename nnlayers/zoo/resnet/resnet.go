@@ -103,7 +103,7 @@ func (m *Model) Features(images *tensor.Tensor) *tensor.Tensor {
 	return m.Layer4.Forward(m.Layer3.Forward(m.Layer2.Forward(m.Layer1.Forward(x))))
 }
 
-// Forward overwrites the output of each batch norm, so clone one that you observe.
+// Forward overwrites the output of each batch norm, to save memory.
 func (b *Block) Forward(x *tensor.Tensor) *tensor.Tensor {
 	y := b.BN2.Forward(b.Conv2.Forward(b.BN1.Forward(b.Conv1.Forward(x)).ReLUInPlace()))
 	if b.Conv3 != nil {
