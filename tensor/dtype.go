@@ -88,6 +88,9 @@ func promote(a, b DType) DType { return DType(prim.Promote(prim.DType(a), prim.D
 // without counts only if it is of a higher category. But two integers always give
 // the wider dtype, so that Scalar(300) does not wrap around beside uint8.
 func resultType(a, b *Tensor) DType {
+	if dtype := a.DType(); dtype == b.DType() {
+		return dtype
+	}
 	if a.Rank() == 0 {
 		a, b = b, a
 	}

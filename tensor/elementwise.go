@@ -7,13 +7,13 @@ import "github.com/strut/strut/internal/prim"
 // unaryType returns the dtype in which op runs on t.
 func unaryType(op prim.UnaryOp, t *Tensor) DType {
 	dtype := t.DType()
-	if !op.Takes(prim.Int64) {
-		dtype = dtype.orFloat()
+	if op.Takes(prim.DType(dtype)) {
+		return dtype
 	}
-	if !op.Takes(prim.DType(dtype)) {
+	if op.Takes(prim.Int64) || !op.Takes(prim.DType(dtype.orFloat())) {
 		t.failf("is not defined for %v; convert it with To", dtype)
 	}
-	return dtype
+	return dtype.orFloat()
 }
 
 func unary(op prim.UnaryOp, t *Tensor) *Tensor {
@@ -26,11 +26,10 @@ func unary(op prim.UnaryOp, t *Tensor) *Tensor {
 // binaryKernel returns the op to run on operands promoted to dtype, the dtype to
 // run it in and the dtype of the result.
 func binaryKernel(op prim.BinaryOp, dtype DType, operands ...*Tensor) (_ prim.BinaryOp, in, out DType) {
-	if !op.Takes(prim.Int64) {
-		dtype = dtype.orFloat()
-	}
 	switch {
 	case op.Takes(prim.DType(dtype)):
+	case !op.Takes(prim.Int64) && op.Takes(prim.DType(dtype.orFloat())):
+		dtype = dtype.orFloat()
 	case dtype != Bool:
 		failf(operands, "is not defined for %v; convert with To", dtype)
 	case op == prim.Add:

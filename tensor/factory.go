@@ -58,7 +58,7 @@ func (d DType) scalar(value float64) prim.Scalar {
 
 // holds reports whether the integer or Bool type d has the value v.
 func (d DType) holds(v float64) bool {
-	low, high := d.prim().Limits()
+	low, high := prim.DType(d).Limits()
 	n := int64(v)
 	return v == float64(n) && v < 1<<63 && low <= n && n <= high
 }

@@ -15,7 +15,7 @@ type interval struct{ low, high int64 }
 
 // limits returns the values of an integer dtype.
 func (d DType) limits() interval {
-	low, high := d.prim().Limits()
+	low, high := prim.DType(d).Limits()
 	return interval{low, high}
 }
 

@@ -4,7 +4,6 @@
 package prim
 
 import (
-	"fmt"
 	"math"
 	"slices"
 )
@@ -60,6 +59,18 @@ var dtypes = [DTypeCount]dtypeFacts{
 	Bool:     {"bool", 1, Booleans, Int64},
 }
 
+// quick holds what every op asks about a dtype, worked out from the table. Any DType indexes it
+// without a bounds check, which tiny ops would feel.
+var quick = func() (answers [math.MaxUint8 + 1]struct {
+	kind Kind
+	half bool
+}) {
+	for d, facts := range dtypes {
+		answers[d].kind, answers[d].half = facts.kind, facts.kind == Floats && facts.size == 2
+	}
+	return answers
+}()
+
 // DTypes returns the dtypes of the given kinds, or all of them if none is given.
 func DTypes(kinds ...Kind) []DType {
 	var chosen []DType
@@ -96,29 +107,40 @@ func (d DType) String() string {
 func (d DType) Size() int { return dtypes[d].size }
 
 // Is reports whether d is of one of the kinds.
-func (d DType) Is(kinds Kind) bool { return d.Valid() && dtypes[d].kind&kinds != 0 }
+func (d DType) Is(kinds Kind) bool { return quick[d].kind&kinds != 0 }
 
 // IsFloat reports whether d is a real floating-point type.
 func (d DType) IsFloat() bool { return d.Is(Floats) }
 
 // IsHalf reports whether d is a float that is stored in 16 bits and computed in float32.
-func (d DType) IsHalf() bool { return d.IsFloat() && dtypes[d].size == 2 }
+func (d DType) IsHalf() bool { return quick[d].half }
 
 // Compute returns the dtype whose arithmetic gives d's results, once they are rounded or wrapped.
 func (d DType) Compute() DType { return dtypes[d].compute }
 
 // Limits returns the least and the greatest value of Bool or of an integer dtype.
 func (d DType) Limits() (low, high int64) {
-	switch unused := 64 - 8*d.Size(); {
-	case d.Is(Booleans):
-		return 0, 1
-	case d.Is(Signed):
-		return math.MinInt64 >> unused, math.MaxInt64 >> unused
-	case d.Is(Unsigned) && unused > 0:
-		return 0, math.MaxInt64 >> (unused - 1)
+	if !d.Is(Booleans | Integers) {
+		panic("strut: only integers and bools have limits")
 	}
-	panic(fmt.Sprintf("strut: %v has no limits in int64", d))
+	return limits[d].low, limits[d].high
 }
+
+var limits = func() (of [DTypeCount]struct{ low, high int64 }) {
+	for d, facts := range dtypes {
+		switch unused := 64 - 8*facts.size; {
+		case facts.kind == Booleans:
+			of[d].high = 1
+		case facts.kind == Signed:
+			of[d].low, of[d].high = math.MinInt64>>unused, math.MaxInt64>>unused
+		case facts.kind == Unsigned && unused > 0:
+			of[d].high = math.MaxInt64 >> (unused - 1)
+		case facts.kind == Unsigned:
+			panic("strut: kernels compute integers in int64, which cannot hold " + facts.name)
+		}
+	}
+	return of
+}()
 
 // A Scalar is a number handed to a kernel, which reads Float when it computes
 // in a floating-point type and Int otherwise.
