@@ -13,8 +13,14 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// mostMisses is how many steps a parameter that is in use may wait for its first gradient.
-const mostMisses = 100
+// mostMisses is how many steps a parameter that is in use may go without a gradient. One that
+// has had a gradient gets longer, since it may serve a task whose labels are rare.
+func (m *member) mostMisses() int {
+	if m.steps > 0 {
+		return 500
+	}
+	return 100
+}
 
 var walker = reflectreg.NewWalker[module.Module, module.Base]()
 
@@ -78,6 +84,8 @@ func (o *Optimizer) followModel() (*reflectreg.Tree, error) {
 func checkBuffers(tree *reflectreg.Tree) error {
 	for n := range tree.Distinct(reflectreg.Buffer) {
 		switch t := n.Tensor(); {
+		case !t.RequiresGrad() && raw(t).Slot() == nil:
+			_ = module.Validate(tree.Root().Value().(module.Module)) // tells a newly assigned buffer where it stands
 		case !t.RequiresGrad():
 		case t.IsLeaf():
 			return fmt.Errorf("optim: the buffer %q needs a gradient and would never be stepped; "+
@@ -136,14 +144,14 @@ func allTakers(gradients []gradient, pass *core.Pass) bool {
 	return count == pass.Parameters()
 }
 
-// countMisses counts a step against each parameter that was read and never got a
+// countMisses counts a step against each parameter that was read and got no
 // gradient, unless grad.Only left it out.
 func (o *Optimizer) countMisses(gradients []gradient) {
 	for _, m := range o.members {
-		if m.steps > 0 || !leafOf(m.parameter).TakeRead() {
-			continue
-		}
-		if slices.ContainsFunc(gradients, func(g gradient) bool {
+		read := leafOf(m.parameter).TakeRead()
+		if _, reached := gradientOf(m.parameter); reached {
+			m.missed = 0
+		} else if read && slices.ContainsFunc(gradients, func(g gradient) bool {
 			return g.Pass != nil && (g.Pass.Only == nil || g.Pass.Only[leafOf(m.parameter)])
 		}) {
 			m.missed++
@@ -153,13 +161,13 @@ func (o *Optimizer) countMisses(gradients []gradient) {
 
 func (o *Optimizer) checkReached() error {
 	for _, m := range o.members {
-		if m.steps > 0 || m.missed < mostMisses || !m.parameter.Trainable() {
+		if m.missed < m.mostMisses() || !m.parameter.Trainable() {
 			continue
 		}
 		if _, reached := gradientOf(m.parameter); !reached {
 			return fmt.Errorf("optim: %q was used in the forward passes of %d steps and never got a gradient: its "+
 				"result is detached, copied through Go or left out of the loss; if that is meant, freeze it with "+
-				"module.Freeze or SetTrainable(false)", m.key, m.missed)
+				"module.Freeze or SetTrainable(false), or run it in grad.Without", m.key, m.missed)
 		}
 	}
 	return nil

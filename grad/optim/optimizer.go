@@ -58,7 +58,7 @@ type member struct {
 	lastWalk int    // that found it in the model
 	usedAt   uint64 // the core.GradState.Clearings of the gradient that the last step used
 	hasUsed  bool   // usedAt is set
-	missed   int    // steps without a gradient, though a forward pass had read it
+	missed   int    // steps since its last gradient, though a forward pass had read it
 }
 
 type state struct {

@@ -220,6 +220,28 @@ func TestParameterCutOffFromTheLoss(t *testing.T) {
 	must(t, o.Step())
 }
 
+func TestParameterCutOffAfterItHasTrained(t *testing.T) {
+	m := newPair()
+	o := optim.NewSGD(m, 1e-6)
+	for step := 0; ; step++ {
+		a := m.A.Value()
+		if step%500 != 0 || step > 500 {
+			a = a.Detach()
+		}
+		o.ZeroGrad()
+		if err := grad.Backward(a.Mul(m.B.Value()).Sum()); err != nil {
+			t.Fatal(err)
+		}
+		if step == 1001 {
+			break
+		}
+		if err := o.Step(); err != nil {
+			t.Fatal(step, err)
+		}
+	}
+	wantRefusal(t, o, `"a" was used in the forward passes of 500 steps`)
+}
+
 func TestParametersThatRightlyGetNoGradient(t *testing.T) {
 	for name, backward := range map[string]func(m *pair, step int) error{
 		"unused": func(m *pair, _ int) error { return grad.Backward(m.B.Value().Sum()) },
