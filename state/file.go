@@ -16,7 +16,7 @@ import (
 // Its methods, but for Close, are safe from several goroutines.
 type File struct {
 	name     string
-	format   format
+	format   *format
 	contents *stored.Contents
 	byKey    map[string]*stored.Tensor
 	held     []io.Closer
@@ -53,7 +53,7 @@ func (f *File) Close() (err error) {
 }
 
 // Format returns "safetensors", "sharded", "pytorch", "pytorch-legacy", "npy" or "npz".
-func (f *File) Format() string { return string(f.format) }
+func (f *File) Format() string { return f.format.name }
 
 // Metadata returns a copy of a safetensors file's metadata.
 func (f *File) Metadata() map[string]string { return maps.Clone(f.contents.Metadata) }

@@ -1,125 +1,120 @@
 package state
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"github.com/strut/strut/state/internal/archive"
 	"github.com/strut/strut/state/internal/numpy"
 	"github.com/strut/strut/state/internal/pytorch"
 	"github.com/strut/strut/state/internal/safetensors"
 	"github.com/strut/strut/state/internal/stored"
 )
 
-type format string
+// A format is one way to lay tensors out in a file.
+type format struct {
+	name        string   // as File.Format gives it
+	extensions  []string // of the paths that are written in it
+	hasMetadata bool
+	matches     func(source) bool
+	read        func(source) (*stored.Contents, error)
+	write       writer
+}
 
-const (
-	formatSafetensors format = "safetensors"
-	formatIndex       format = "sharded"
-	formatPyTorch     format = "pytorch"
-	formatLegacy      format = "pytorch-legacy"
-	formatNPY         format = "npy"
-	formatNPZ         format = "npz"
-	formatZip         format = "zip" // PyTorch or npz: its members tell
-)
+type writer func(w io.Writer, outputs []stored.Output, metadata map[string]string) error
 
 const indexExtension = ".safetensors.index.json"
 
+// formats lists every format. A file has the first that matches it.
+var formats = []*format{
+	formatSafetensors,
+	formatIndex,
+	{
+		name:       "pytorch",
+		extensions: []string{".pt", ".pth", ".th", ".bin", ".ckpt"},
+		matches: func(s source) bool {
+			_, found := pytorch.Folder(s.members)
+			return found
+		},
+		read: func(s source) (*stored.Contents, error) {
+			folder, _ := pytorch.Folder(s.members)
+			return pytorch.ReadZip(s.members, folder)
+		},
+		write: withoutMetadata(pytorch.Write),
+	},
+	{
+		name: "pytorch-legacy",
+		matches: func(s source) bool {
+			return s.head[0] == 0x80 && strings.Contains(s.head[:min(len(s.head), 32)], pytorch.LegacyMagic)
+		},
+		read: func(s source) (*stored.Contents, error) { return pytorch.ReadLegacy(s.r, s.size) },
+	},
+	{
+		name:       "npz",
+		extensions: []string{".npz"},
+		matches:    source.isZip,
+		read:       func(s source) (*stored.Contents, error) { return numpy.ReadNPZ(s.members) },
+		write:      withoutMetadata(numpy.WriteNPZ),
+	},
+	{
+		name:       "npy",
+		extensions: []string{".npy"},
+		matches:    func(s source) bool { return strings.HasPrefix(s.head, numpy.Magic) },
+		read:       func(s source) (*stored.Contents, error) { return numpy.ReadNPY(s.r, s.size) },
+		write:      withoutMetadata(numpy.WriteNPY),
+	},
+}
+
+var formatSafetensors = &format{
+	name:        "safetensors",
+	extensions:  []string{".safetensors"},
+	hasMetadata: true,
+	matches:     source.isSafetensors,
+	read:        func(s source) (*stored.Contents, error) { return safetensors.Read(s.r, s.size) },
+	write:       safetensors.Write,
+}
+
+// An index stands for several files, so parseIndex and saveShards read and write it. Its own read
+// is reached only when a shard turns out to be JSON.
+var formatIndex = &format{
+	name:        "sharded",
+	extensions:  []string{indexExtension},
+	hasMetadata: true,
+	matches:     source.isJSON,
+	read: func(source) (*stored.Contents, error) {
+		return nil, errors.New("it is JSON, not weights")
+	},
+}
+
+func withoutMetadata(write func(io.Writer, []stored.Output) error) writer {
+	return func(w io.Writer, outputs []stored.Output, _ map[string]string) error {
+		return write(w, outputs)
+	}
+}
+
 // formatToWrite chooses by extension.
-func formatToWrite(path string) (format, error) {
+func formatToWrite(path string) (*format, error) {
 	path = strings.ToLower(path)
-	if strings.HasSuffix(path, indexExtension) {
-		return formatIndex, nil
+	var known []string
+	for _, f := range formats {
+		if slices.ContainsFunc(f.extensions, func(e string) bool { return strings.HasSuffix(path, e) }) {
+			return f, nil
+		}
+		known = append(known, f.extensions...)
 	}
-	switch filepath.Ext(path) {
-	case ".safetensors":
-		return formatSafetensors, nil
-	case ".pt", ".pth", ".th", ".bin", ".ckpt":
-		return formatPyTorch, nil
-	case ".npy":
-		return formatNPY, nil
-	case ".npz":
-		return formatNPZ, nil
-	}
-	return "", fmt.Errorf("the extension %q names no format: use .safetensors, %s, .pt, .pth, .th, .bin, .ckpt, .npz or .npy",
-		filepath.Ext(path), indexExtension)
+	last := len(known) - 1
+	return nil, fmt.Errorf("the extension %q names no format: use %s or %s",
+		filepath.Ext(path), strings.Join(known[:last], ", "), known[last])
 }
 
-// detect chooses by content, and recognizes what is often found in place of weights.
-func detect(r io.ReaderAt, size int64) (format, error) {
-	start := make([]byte, min(size, 512))
-	if _, err := io.ReadFull(io.NewSectionReader(r, 0, size), start); err != nil {
-		return "", stored.Truncated(err)
-	}
-	head := string(start)
-	text := strings.ToLower(strings.TrimSpace(strings.TrimPrefix(head, "\ufeff")))
-	// A safetensors file has no magic number, and the length that it starts with can look like any other's. But text
-	// has no zero bytes, and no other format has four of them and then a brace.
-	braceAfterLength := len(head) > 8 && head[8] == '{'
-	switch {
-	case size == 0:
-		return "", errors.New("the file is empty")
-	case braceAfterLength && head[4:8] == "\x00\x00\x00\x00":
-		return formatSafetensors, nil
-	case strings.HasPrefix(head, "PK\x03\x04"), strings.HasPrefix(head, "PK\x05\x06"):
-		return formatZip, nil
-	case strings.HasPrefix(head, numpy.Magic):
-		return formatNPY, nil
-	case head[0] == 0x80 && strings.Contains(head[:min(len(head), 32)], pytorch.LegacyMagic):
-		return formatLegacy, nil
-	case strings.HasPrefix(text, "version https://git-lfs"):
-		return "", errors.New("this is a Git LFS pointer, not the weights: fetch them with `git lfs pull`")
-	case strings.HasPrefix(text, "<") && !strings.Contains(head, "\x00"):
-		return "", errors.New("this is an HTML or XML page, not weights: the download probably failed or needs a login")
-	case strings.HasPrefix(text, "{") && !strings.Contains(head, "\x00"), text == "" && size > int64(len(head)):
-		return formatIndex, nil
-	case braceAfterLength, len(head) > 8 && head[3:8] == "\x00\x00\x00\x00\x00" && head[:3] != "\x00\x00\x00":
-		return formatSafetensors, nil // a corrupt one, whose reader names the fault
-	case size < 32:
-		return "", fmt.Errorf("truncated, or not a weights file: it has only %d bytes, %q", size, head)
-	case head[0] == 0x80 && head[1] >= 2 && head[1] <= 5:
-		return "", errors.New("this is a plain Python pickle: save the weights with torch.save")
-	case strings.HasPrefix(head, "\x1f\x8b"), bytes.HasPrefix(start[min(257, len(start)):], []byte("ustar")):
-		return "", errors.New("this is a gzip or tar archive: unpack it first")
-	}
-	return "", fmt.Errorf("unknown format: not safetensors, PyTorch, npy or npz; it starts with %q", head[:16])
-}
-
-// parse reads the header of a file in any format but an index, and returns the format, now known for a zip too.
-func parse(kind format, r io.ReaderAt, size int64) (format, *stored.Contents, error) {
-	var contents *stored.Contents
-	var err error
-	switch kind {
-	case formatSafetensors:
-		contents, err = safetensors.Read(r, size)
-	case formatLegacy:
-		contents, err = pytorch.ReadLegacy(r, size)
-	case formatNPY:
-		contents, err = numpy.ReadNPY(r, size)
-	case formatZip:
-		kind, contents, err = parseZip(r, size)
-	default:
-		err = errors.New("it is JSON, not weights")
-	}
+// parse reads and checks the header of a file in this format.
+func (f *format) parse(s source) (*stored.Contents, error) {
+	contents, err := f.read(s)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	return kind, contents, contents.Validate(size)
-}
-
-func parseZip(r io.ReaderAt, size int64) (format, *stored.Contents, error) {
-	members, err := archive.Read(r, size)
-	if err != nil {
-		return "", nil, err
-	}
-	if folder, ok := pytorch.Folder(members); ok {
-		contents, err := pytorch.ReadZip(members, folder)
-		return formatPyTorch, contents, err
-	}
-	contents, err := numpy.ReadNPZ(members)
-	return formatNPZ, contents, err
+	return contents, contents.Validate(s.size)
 }

@@ -2,11 +2,12 @@ package state
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"runtime"
-	"sync"
-	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/strut/strut/state/internal/stored"
 	"github.com/strut/strut/tensor"
@@ -84,26 +85,24 @@ func firstOfTies(items []item) []int {
 // copies and checksums rather than to the disk.
 func readAll(items []item) error {
 	firsts := firstOfTies(items)
-	errs := make([]error, len(items))
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(items)) {
-		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(items); i = int(next.Add(1)) - 1 {
-				if firsts[i] != i || items[i].tensor != nil {
-					continue
-				}
-				if items[i].tensor, errs[i] = readTensor(items[i].stored); errs[i] != nil {
-					next.Store(int64(len(items)))
-				}
-			}
-		})
+	errs := make([]error, len(items)) // so that the error is the first in the file, not in time
+	readers, failed := errgroup.WithContext(context.Background())
+	readers.SetLimit(runtime.GOMAXPROCS(0))
+	for i := 0; i < len(items) && failed.Err() == nil; i++ {
+		if firsts[i] == i && items[i].tensor == nil {
+			readers.Go(func() error {
+				items[i].tensor, errs[i] = readTensor(items[i].stored)
+				return errs[i]
+			})
+		}
 	}
-	workers.Wait()
+	if readers.Wait() != nil {
+		return cmp.Or(errs...)
+	}
 	for i, first := range firsts {
 		items[i].tensor = items[first].tensor
 	}
-	return cmp.Or(errs...)
+	return nil
 }
 
 func readTensor(from *stored.Tensor) (t *tensor.Tensor, err error) {

@@ -72,12 +72,11 @@ func (f *File) open(fsys fs.FS) error {
 		if err != nil {
 			return nil, err
 		}
-		kind, err := detect(r, size)
+		kind, s, err := detect(r, size)
 		if err != nil {
 			return nil, err
 		}
-		_, contents, err := parse(kind, r, size)
-		return contents, err
+		return kind.parse(s)
 	})
 }
 
@@ -117,13 +116,14 @@ func (f *File) hold(fsys fs.FS, name string) (io.ReaderAt, int64, error) {
 }
 
 func (f *File) parse(r io.ReaderAt, size int64, openShard func(string) (*stored.Contents, error)) (err error) {
-	if f.format, err = detect(r, size); err != nil {
+	var s source
+	if f.format, s, err = detect(r, size); err != nil {
 		return err
 	}
 	if f.format == formatIndex {
 		f.contents, err = parseIndex(r, size, openShard)
 	} else {
-		f.format, f.contents, err = parse(f.format, r, size)
+		f.contents, err = f.format.parse(s)
 	}
 	if err != nil {
 		return err

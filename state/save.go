@@ -10,9 +10,6 @@ import (
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state/internal/durable"
-	"github.com/strut/strut/state/internal/numpy"
-	"github.com/strut/strut/state/internal/pytorch"
-	"github.com/strut/strut/state/internal/safetensors"
 	"github.com/strut/strut/state/internal/stored"
 	"github.com/strut/strut/tensor"
 )
@@ -66,24 +63,14 @@ func save(path string, items []item, s *settings) error {
 	return saveOneFile(path, kind, outputs, metadata)
 }
 
-func saveOneFile(path string, kind format, outputs []stored.Output, metadata map[string]string) error {
+func saveOneFile(path string, kind *format, outputs []stored.Output, metadata map[string]string) error {
 	if len(outputs) > stored.MaxTensors {
 		return stored.ErrTooManyTensors
 	}
 	if tiesExpandTooFar(outputs) {
 		untie(outputs)
 	}
-	return durable.Write(path, func(w io.Writer) error {
-		switch kind {
-		case formatPyTorch:
-			return pytorch.Write(w, outputs)
-		case formatNPY:
-			return numpy.WriteNPY(w, outputs)
-		case formatNPZ:
-			return numpy.WriteNPZ(w, outputs)
-		}
-		return safetensors.Write(w, outputs, metadata)
-	})
+	return durable.Write(path, func(w io.Writer) error { return kind.write(w, outputs, metadata) })
 }
 
 func untie(outputs []stored.Output) {
@@ -103,8 +90,8 @@ func tiesExpandTooFar(outputs []stored.Output) bool {
 	return all > stored.MaxExpanded(once)
 }
 
-func (s *settings) metadataFor(kind format) (map[string]string, error) {
-	if len(s.metadata) > 0 && kind != formatSafetensors && kind != formatIndex {
+func (s *settings) metadataFor(kind *format) (map[string]string, error) {
+	if len(s.metadata) > 0 && !kind.hasMetadata {
 		return nil, errors.New("only safetensors files have metadata")
 	}
 	all := map[string]string{}

@@ -6,9 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
 // ReadValue sets what into points to from one of a training checkpoint's values, and reads nothing else.
@@ -77,9 +74,7 @@ func encodeValue(value any) ([]byte, error) {
 	if err := json.Unmarshal(text, decoded.Interface()); err != nil {
 		return nil, err
 	}
-	// The slower comparison knows that a time is equal without its monotonic reading, and an empty slice to nil.
-	back, everyField := decoded.Elem().Interface(), cmp.Exporter(func(reflect.Type) bool { return true })
-	if !reflect.DeepEqual(value, back) && !cmp.Equal(value, back, everyField, cmpopts.EquateEmpty()) {
+	if !sameValue(value, decoded.Elem().Interface()) {
 		return nil, fmt.Errorf("this %T would not come back the same from JSON, which drops unexported fields, "+
 			"turns a number in an interface into a float64, and replaces invalid UTF-8 in a string (use []byte)", value)
 	}

@@ -65,3 +65,14 @@ func TestPackagesImportOnlyThoseBelow(t *testing.T) {
 		}
 	}
 }
+
+// go-cmp is made for tests, and panics where a program needs an answer.
+func TestOnlyTensorcmpDependsOnGoCmp(t *testing.T) {
+	listing := goCommand(t, "..", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
+	for line := range strings.Lines(listing) {
+		pkg, dependencies, _ := strings.Cut(line, " ")
+		if pkg != modulePath+"/tensor/tensorcmp" && strings.Contains(dependencies, "github.com/google/go-cmp/") {
+			t.Errorf("%s depends on go-cmp", pkg)
+		}
+	}
+}

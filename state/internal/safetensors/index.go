@@ -33,7 +33,10 @@ func ReadIndex(r io.ReaderAt, size int64) (Index, error) {
 		return nil, fmt.Errorf("a JSON file of %d bytes is over the limit of %d for a shard index", size, stored.MaxHeaderBytes)
 	}
 	var index Index
-	text := newWalker(transform.NewReader(io.NewSectionReader(r, 0, size), unicode.BOMOverride(transform.Nop)))
+	open := func() io.Reader {
+		return transform.NewReader(io.NewSectionReader(r, 0, size), unicode.BOMOverride(transform.Nop))
+	}
+	text := newWalker(open())
 	err := text.document(func(key string) error {
 		if key != "weight_map" {
 			return text.decode(&json.RawMessage{}, maxMetadataBytes)
@@ -43,7 +46,7 @@ func ReadIndex(r io.ReaderAt, size int64) (Index, error) {
 	})
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("shard index: %w", err)
+		return nil, fmt.Errorf("shard index: %w", text.withLine(err, open()))
 	case index == nil:
 		return nil, errors.New(`this JSON file holds no weights, and has no "weight_map" as a shard index does`)
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/strut/strut/state/internal/jsonfile"
 	"github.com/strut/strut/state/internal/stored"
 )
 
@@ -23,7 +24,11 @@ func newWalker(r io.Reader) *walker {
 	return &walker{json.NewDecoder(input), input}
 }
 
-func corruptJSON(err error) error { return fmt.Errorf("corrupt JSON: %w", stored.Truncated(err)) }
+var errCorruptJSON = errors.New("corrupt JSON")
+
+func corruptJSON(err error) error {
+	return fmt.Errorf("%w: %w", errCorruptJSON, stored.Truncated(err))
+}
 
 // document is object for one that fills the input.
 func (w *walker) document(member func(key string) error) error {
@@ -71,4 +76,19 @@ func (w *walker) decode(into any, limit int64) error {
 		return corruptJSON(err)
 	}
 	return nil
+}
+
+// withLine adds the line to an error of the walk, for which it reads the text again.
+func (w *walker) withLine(err error, again io.Reader) error {
+	text, readErr := io.ReadAll(again)
+	if readErr != nil {
+		return err
+	}
+	offset := w.decoder.InputOffset()
+	// A decoder stops before the value with the bad syntax, which can be many lines long.
+	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &struct{}{}))
+	if ok && errors.Is(err, errCorruptJSON) {
+		offset = syntax.Offset
+	}
+	return jsonfile.AtOffset(text, offset, err)
 }
