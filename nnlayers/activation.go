@@ -2,6 +2,7 @@ package nnlayers
 
 import (
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -15,7 +16,7 @@ type Func struct {
 // NewFunc returns fn as a layer, such as NewFunc("Abs", (*tensor.Tensor).Abs). A layer or
 // parameter that fn captures is hidden from the model and never trained: give those a struct.
 func NewFunc(name string, fn func(x *tensor.Tensor) *tensor.Tensor) *Func {
-	need(fn != nil, "NewFunc", "the function is nil")
+	kit.Need(fn != nil, "NewFunc", "the function is nil")
 	return module.Register(&Func{name: name, fn: fn})
 }
 
@@ -33,10 +34,13 @@ func NewReLUInPlace() *Func { return NewFunc("ReLUInPlace", (*tensor.Tensor).ReL
 
 // NewReLU6 returns the activation min(max(x, 0), 6).
 func NewReLU6() *Func {
-	return NewFunc("ReLU6", func(x *tensor.Tensor) *tensor.Tensor { return x.ReLU().MaskedFill(x.GeScalar(6), 6) })
+	return NewFunc("ReLU6", func(x *tensor.Tensor) *tensor.Tensor {
+		return x.ReLU().MaskedFill(x.GeScalar(6), 6)
+	})
 }
 
-// NewLeakyReLU returns the activation that scales negative values by slope. PyTorch's default is 0.01.
+// NewLeakyReLU returns the activation that scales negative values by slope. PyTorch's default is
+// 0.01.
 func NewLeakyReLU(slope float64) *Func {
 	return NewFunc("LeakyReLU", func(x *tensor.Tensor) *tensor.Tensor { return x.LeakyReLU(slope) })
 }
@@ -68,7 +72,9 @@ func NewSoftplus() *Func {
 
 // NewMish returns the activation x·tanh(log(1 + eˣ)).
 func NewMish() *Func {
-	return NewFunc("Mish", func(x *tensor.Tensor) *tensor.Tensor { return x.Mul(x.Softplus(1, 20).Tanh()) })
+	return NewFunc("Mish", func(x *tensor.Tensor) *tensor.Tensor {
+		return x.Mul(x.Softplus(1, 20).Tanh())
+	})
 }
 
 // NewGLU returns the activation a·σ(b), where a and b are the halves of dim.
@@ -76,7 +82,7 @@ func NewGLU(dim int) *Func {
 	return NewFunc("GLU", func(x *tensor.Tensor) *tensor.Tensor {
 		half := x.Size(dim) / 2
 		if x.Size(dim) != 2*half {
-			fail("GLU", x, "dimension %d needs an even size", dim)
+			kit.Fail("GLU", x, "dimension %d needs an even size", dim)
 		}
 		return x.Narrow(dim, 0, half).Mul(x.Narrow(dim, half, half).Sigmoid())
 	})

@@ -5,11 +5,13 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
 // BatchNorm normalizes each channel: in training mode by the statistics of the batch, toward which
-// it moves its running ones, and in eval mode by those. All its tensors but the count are [channels].
+// it moves its running ones, and in eval mode by those. All its tensors but the count are
+// [channels].
 type BatchNorm struct {
 	module.Base
 	Weight            *grad.Parameter `nn:"param,optional"`
@@ -36,33 +38,40 @@ func NewBatchNorm2d(channels int, options ...Option) *BatchNorm {
 }
 
 func newBatchNorm(constructor string, channels int, ranks []int, options []Option) *BatchNorm {
-	needPositive(constructor, channels)
-	s := settings{eps: 1e-5, momentum: 0.1}.withStorage(constructor, options,
-		"Eps", "Momentum", "NoAffine", "NoRunningStats", "WeightInit", "BiasInit")
-	n := &BatchNorm{channels: channels, ranks: ranks, eps: s.eps, momentum: s.momentum, noRunningStats: s.noRunningStats}
-	n.Weight, n.Bias = s.affine(channels)
-	if !s.noRunningStats {
-		n.RunningMean, n.RunningVar = s.values(Constant(0), channels), s.values(Constant(1), channels)
-		n.NumBatchesTracked = tensor.Factory{DType: tensor.Int64, Device: s.factory.Device}.Zeros()
+	kit.NeedPositive(constructor, channels)
+	n := &BatchNorm{channels: channels, ranks: ranks, eps: 1e-5, momentum: 0.1}
+	var b kit.Builder
+	b.Read(constructor, options, kit.Eps.Into(&n.eps), momentum.Into(&n.momentum),
+		noRunningStats.Into(&n.noRunningStats), b.AcceptAffine())
+	n.Weight, n.Bias = b.Affine(channels)
+	if !n.noRunningStats {
+		n.RunningMean = b.Buffer(Constant(0), channels)
+		n.RunningVar = b.Buffer(Constant(1), channels)
+		n.NumBatchesTracked = tensor.Factory{DType: tensor.Int64, Device: b.Factory.Device}.Zeros()
 	}
 	return module.Register(n)
 }
 
+var (
+	momentum       = kit.NewSetting[float64]("Momentum")
+	noRunningStats = kit.NewSetting[bool]("NoRunningStats", momentum)
+)
+
 // Momentum sets the share of each batch in the running statistics. It is 0.1 by default.
 func Momentum(share float64) Option {
-	need(0 < share && share <= 1, "Momentum", "%v is not above 0 and at most 1; to hold the statistics, use module.PinEval", share)
-	return Option{"Momentum", func(s *settings) { s.momentum = share }}
+	kit.Need(0 < share && share <= 1, "Momentum",
+		"%v is not above 0 and at most 1; to hold the statistics, use module.PinEval", share)
+	return momentum.Option(share)
 }
 
 // NoRunningStats makes a batch norm use the batch's statistics in eval mode too.
-func NoRunningStats() Option {
-	return Option{"NoRunningStats", func(s *settings) { s.noRunningStats = true }}
-}
+func NoRunningStats() Option { return noRunningStats.Option(true) }
 
 // Forward keeps the shape of x. Training needs more than one value per channel.
 func (n *BatchNorm) Forward(x *tensor.Tensor) *tensor.Tensor {
 	if !slices.Contains(n.ranks, x.Rank()) || x.Size(1) != n.channels {
-		fail("BatchNorm", x, "needs an input [batch, %d, ...] whose rank is one of %v", n.channels, n.ranks)
+		kit.Fail("BatchNorm", x, "needs an input [batch, %d, ...] whose rank is one of %v",
+			n.channels, n.ranks)
 	}
 	training := n.TrainingFor(x)
 	y := x.BatchNorm(n.Weight.ValueFor(x), n.Bias.ValueFor(x), tensor.BatchNormOptions{

@@ -5,6 +5,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -16,11 +17,11 @@ type Conv1d struct {
 	options tensor.ConvOptions
 }
 
-// NewConv1d returns a convolution from in to out channels. Options: those of [NewConv2d] but Kernel.
-func NewConv1d(in, out, size int, options ...Option) *Conv1d {
-	s := settings{window: window{groups: 1}}.withStorage("NewConv1d", options, convOptions...)
-	weight, bias := s.filters("NewConv1d", out, in, s.sizes("NewConv1d", size, 1), out)
-	return module.Register(&Conv1d{Weight: weight, Bias: bias, options: s.conv("NewConv1d")})
+// NewConv1d returns a convolution from in to out channels. Options: those of [NewConv2d] but
+// Kernel.
+func NewConv1d(in, out, size int, options ...kit.Option) *Conv1d {
+	weight, bias, how := newConv("NewConv1d", in, out, size, 1, options)
+	return module.Register(&Conv1d{Weight: weight, Bias: bias, options: how})
 }
 
 // Forward maps x [batch, in, length] or [in, length] to out channels.
@@ -39,10 +40,9 @@ type Conv2d struct {
 // NewConv2d returns a convolution from in to out channels with a kernel of size × size. Its weight
 // and bias start evenly within ±1/√FanIn. Options: [Kernel], [Stride], [Padding], [SamePadding],
 // [Dilation], [Groups], [NoBias], [WeightInit], [BiasInit].
-func NewConv2d(in, out, size int, options ...Option) *Conv2d {
-	s := settings{window: window{groups: 1}}.withStorage("NewConv2d", options, append([]string{"Kernel"}, convOptions...)...)
-	weight, bias := s.filters("NewConv2d", out, in, s.sizes("NewConv2d", size, 2), out)
-	return module.Register(&Conv2d{Weight: weight, Bias: bias, options: s.conv("NewConv2d")})
+func NewConv2d(in, out, size int, options ...kit.Option) *Conv2d {
+	weight, bias, how := newConv("NewConv2d", in, out, size, 2, options)
+	return module.Register(&Conv2d{Weight: weight, Bias: bias, options: how})
 }
 
 // Forward maps x [batch, in, height, width] or [in, height, width] to out channels.
@@ -60,13 +60,18 @@ type ConvTranspose2d struct {
 
 // NewConvTranspose2d returns a transposed convolution from in to out channels. Options: those of
 // [NewConv2d], with [OutputPadding] in place of SamePadding.
-func NewConvTranspose2d(in, out, size int, options ...Option) *ConvTranspose2d {
-	s := settings{window: window{groups: 1}}.withStorage("NewConvTranspose2d", options,
-		"Kernel", "Stride", "Padding", "OutputPadding", "Dilation", "Groups", "NoBias", "WeightInit", "BiasInit")
-	weight, bias := s.filters("NewConvTranspose2d", in, out, s.sizes("NewConvTranspose2d", size, 2), out)
-	return module.Register(&ConvTranspose2d{Weight: weight, Bias: bias, options: tensor.ConvTransposeOptions{
-		Stride: s.stride, Padding: s.padding, Dilation: s.dilation, Groups: s.groups, OutputPadding: s.outputPadding,
-	}})
+func NewConvTranspose2d(in, out, size int, options ...kit.Option) *ConvTranspose2d {
+	const constructor = "NewConvTranspose2d"
+	var s convSettings
+	var atEnd []int
+	s.read(constructor, size, 2, options, outputPadding.Into(&atEnd))
+	kit.NeedSpatial(constructor, 2, atEnd)
+	c := &ConvTranspose2d{options: tensor.ConvTransposeOptions{
+		Stride: s.Stride, Padding: s.Padding, Dilation: s.Dilation, Groups: s.groups,
+		OutputPadding: atEnd,
+	}}
+	c.Weight, c.Bias = s.parameters(constructor, in, out, out)
+	return module.Register(c)
 }
 
 // Forward maps x [batch, in, height, width] or [in, height, width] to out channels.
@@ -74,20 +79,64 @@ func (c *ConvTranspose2d) Forward(x *tensor.Tensor) *tensor.Tensor {
 	return c.Observed(x.ConvTranspose2d(c.Weight.ValueFor(x), c.Bias.ValueFor(x), c.options))
 }
 
-var convOptions = []string{"Stride", "Padding", "SamePadding", "Dilation", "Groups", "NoBias", "WeightInit", "BiasInit"}
+var (
+	convGroups    = kit.NewSetting[int]("Groups")
+	samePadding   = kit.NewSetting[bool]("SamePadding", kit.Padding)
+	outputPadding = kit.NewSetting[[]int]("OutputPadding")
+)
 
-// filters returns a weight [count, channels/groups, kernel...] and a bias [out].
-func (s settings) filters(constructor string, count, channels int, kernel []int, out int) (weight, bias *grad.Parameter) {
-	needPositive(constructor, count, channels)
-	need(count%s.groups == 0 && channels%s.groups == 0, constructor,
-		"%d and %d channels do not both split into %d groups", channels, count, s.groups)
-	shape := append([]int{count, channels / s.groups}, kernel...)
-	init := uniformOverRoot(product(shape[1:]))
-	return s.weight(init, shape...), s.bias(init, out)
+// Groups splits the channels of a convolution into n groups that do not mix.
+func Groups(n int) kit.Option {
+	kit.Need(n > 0, "Groups", "%d is not positive", n)
+	return convGroups.Option(n)
 }
 
-func (w window) conv(constructor string) tensor.ConvOptions {
-	strided := slices.ContainsFunc(w.stride, func(step int) bool { return step > 1 })
-	need(!w.samePadding || !strided, constructor, "SamePadding needs a stride of 1")
-	return tensor.ConvOptions{Stride: w.stride, Padding: w.padding, Dilation: w.dilation, Groups: w.groups, SamePadding: w.samePadding}
+// SamePadding pads so that a convolution with a stride of 1 keeps the size of its input.
+func SamePadding() kit.Option { return samePadding.Option(true) }
+
+// OutputPadding lengthens the output of a transposed convolution at its end.
+func OutputPadding(sizes ...int) kit.Option { return kit.SpatialOption(outputPadding, sizes, 0) }
+
+// newConv returns the fields of a convolution over dims spatial dimensions.
+func newConv(
+	constructor string, in, out, size, dims int, options []kit.Option,
+) (weight, bias *grad.Parameter, how tensor.ConvOptions) {
+	var s convSettings
+	s.read(constructor, size, dims, options, samePadding.Into(&how.SamePadding))
+	strided := slices.ContainsFunc(s.Stride, func(step int) bool { return step > 1 })
+	kit.Need(!how.SamePadding || !strided, constructor, "SamePadding needs a stride of 1")
+	how.Stride, how.Padding, how.Dilation, how.Groups = s.Stride, s.Padding, s.Dilation, s.groups
+	weight, bias = s.parameters(constructor, out, in, out)
+	return weight, bias, how
+}
+
+// convSettings are what plain and transposed convolutions have in common.
+type convSettings struct {
+	kit.Builder
+	kit.Window
+	groups int
+}
+
+func (s *convSettings) read(
+	constructor string, size, dims int, options []kit.Option, more kit.Accepted,
+) {
+	s.groups = 1
+	s.Read(constructor, options, s.Accept(dims), more, kit.Dilation.Into(&s.Dilation),
+		convGroups.Into(&s.groups), s.AcceptWeightAndBias())
+	s.Kernel = s.Sizes(constructor, size, dims)
+}
+
+// parameters returns a weight [filters, channels/groups, kernel...] and a bias [out].
+func (s *convSettings) parameters(
+	constructor string, filters, channels, out int,
+) (weight, bias *grad.Parameter) {
+	kit.NeedPositive(constructor, filters, channels)
+	kit.Need(filters%s.groups == 0 && channels%s.groups == 0, constructor,
+		"%d and %d channels do not both split into %d groups", channels, filters, s.groups)
+	fanIn := channels / s.groups
+	for _, size := range s.Kernel {
+		fanIn *= size
+	}
+	shape := append([]int{filters, channels / s.groups}, s.Kernel...)
+	return s.Weight(kit.DefaultInit(fanIn), shape...), s.Bias(kit.DefaultInit(fanIn), out)
 }

@@ -2,6 +2,7 @@ package nnlayers
 
 import (
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -16,14 +17,19 @@ type TransformerDecoderLayer struct {
 	normFirst                    bool
 }
 
-// NewTransformerDecoderLayer returns a decoder layer. Options: those of [NewTransformerEncoderLayer].
+// NewTransformerDecoderLayer returns a decoder layer. Options: those of
+// [NewTransformerEncoderLayer].
 func NewTransformerDecoderLayer(width, heads int, options ...Option) *TransformerDecoderLayer {
 	const constructor = "NewTransformerDecoderLayer"
-	return transformerSettings(constructor, options).decoderLayer(constructor, width, heads)
+	var s transformerSettings
+	s.read(constructor, options)
+	return s.decoderLayer(constructor, width, heads)
 }
 
-func (s settings) decoderLayer(constructor string, width, heads int) *TransformerDecoderLayer {
-	cross := s
+func (s *transformerSettings) decoderLayer(
+	constructor string, width, heads int,
+) *TransformerDecoderLayer {
+	cross := s.attentionSettings
 	cross.rotary = nil
 	return module.Register(&TransformerDecoderLayer{
 		SelfAttn:      s.attention(constructor, width, heads),
@@ -39,18 +45,24 @@ func (s settings) decoderLayer(constructor string, width, heads int) *Transforme
 // to hide the future, and what they see of memory is up to cross.
 //
 // A cache goes in self. It also keeps the projections of the memory, and refuses another one.
-func (l *TransformerDecoderLayer) Forward(x, memory *tensor.Tensor, self, cross Attend) *tensor.Tensor {
-	self.Cache.holdMemory(memory, l.MultiheadAttn.batchDim())
+func (l *TransformerDecoderLayer) Forward(
+	x, memory *tensor.Tensor, self, cross Attend,
+) *tensor.Tensor {
+	self.Cache.checkMemory(memory, l.MultiheadAttn.batchDim())
 	return l.decode(x, memory, self, cross)
 }
 
-func (l *TransformerDecoderLayer) decode(x, memory *tensor.Tensor, self, cross Attend) *tensor.Tensor {
+func (l *TransformerDecoderLayer) decode(
+	x, memory *tensor.Tensor, self, cross Attend,
+) *tensor.Tensor {
 	if cross.Cache != nil {
-		fail("TransformerDecoderLayer", nil, "the Cache goes in self, not in cross")
+		kit.Fail("TransformerDecoderLayer", nil, "the Cache goes in self, not in cross")
 	}
-	x = residual(x, l.Norm1, l.Dropout1, l.normFirst, func(x *tensor.Tensor) *tensor.Tensor { return l.SelfAttn.Forward(x, x, x, self) })
+	x = residual(x, l.Norm1, l.Dropout1, l.normFirst, func(x *tensor.Tensor) *tensor.Tensor {
+		return l.SelfAttn.Forward(x, x, x, self)
+	})
 	x = residual(x, l.Norm2, l.Dropout2, l.normFirst, func(x *tensor.Tensor) *tensor.Tensor {
-		return l.MultiheadAttn.recall(x, memory, cross, self.Cache)
+		return l.MultiheadAttn.attendToMemory(x, memory, cross, self.Cache)
 	})
 	return l.Observed(residual(x, l.Norm3, l.Dropout3, l.normFirst, l.feed))
 }
@@ -65,11 +77,15 @@ type TransformerDecoder struct {
 // NewTransformerDecoder is [NewTransformerEncoder] for decoder layers.
 func NewTransformerDecoder(width, heads, layers int, options ...Option) *TransformerDecoder {
 	const constructor = "NewTransformerDecoder"
-	return transformerSettings(constructor, options, "FinalNorm").decoder(constructor, width, heads, layers)
+	var s transformerSettings
+	s.read(constructor, options, finalNorm.Into(&s.finalNorm))
+	return s.decoder(constructor, width, heads, layers)
 }
 
-func (s settings) decoder(constructor string, width, heads, layers int) *TransformerDecoder {
-	needPositive(constructor, width, heads, layers)
+func (s *transformerSettings) decoder(
+	constructor string, width, heads, layers int,
+) *TransformerDecoder {
+	kit.NeedPositive(constructor, width, heads, layers)
 	d := &TransformerDecoder{}
 	for range layers {
 		d.Layers = append(d.Layers, s.decoderLayer(constructor, width, heads))
@@ -85,7 +101,7 @@ func (d *TransformerDecoder) Forward(x, memory *tensor.Tensor, self, cross Atten
 	cache := self.Cache
 	for i, layer := range d.Layers {
 		if i == 0 { // The memory is checked once for all layers.
-			cache.holdMemory(memory, layer.MultiheadAttn.batchDim())
+			cache.checkMemory(memory, layer.MultiheadAttn.batchDim())
 		}
 		self.Cache = cache.Layer(i)
 		x = layer.decode(x, memory, self, cross)

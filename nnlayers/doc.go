@@ -15,6 +15,8 @@
 //
 // The package uses only Strut's public API, so each layer is a pattern for your own:
 // fields, a constructor that ends in module.Register, and a Forward that ends in Observed.
+// The files of Linear, LayerNorm, Embedding and the convolutions compile in any package as they
+// are. They read their options with package nnlayers/kit.
 //
 // # Goroutines
 //

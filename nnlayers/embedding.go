@@ -3,6 +3,7 @@ package nnlayers
 import (
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -18,33 +19,40 @@ type Embedding struct {
 
 // NewEmbedding returns a table of count rows, drawn from the standard normal distribution.
 // Options: [PaddingIndex], [EmbeddingDropout], [WeightInit].
-func NewEmbedding(count, width int, options ...Option) *Embedding {
-	needPositive("NewEmbedding", count, width)
-	s := settings{}.withStorage("NewEmbedding", options, "PaddingIndex", "EmbeddingDropout", "WeightInit")
-	e := &Embedding{Weight: s.weight(Normal(0, 1), count, width), paddingIndex: s.paddingIndex, dropout: s.dropout}
-	if row := s.paddingIndex; row != nil {
-		need(-count <= *row && *row < count, "NewEmbedding", "the padding index %d is not among %d rows", *row, count)
-		if !s.uninitialized {
+func NewEmbedding(count, width int, options ...kit.Option) *Embedding {
+	kit.NeedPositive("NewEmbedding", count, width)
+	e := &Embedding{}
+	var b kit.Builder
+	b.Read("NewEmbedding", options,
+		paddingIndex.Into(&e.paddingIndex), embeddingDropout.Into(&e.dropout), b.AcceptWeightInit())
+	e.Weight = b.Weight(tensor.Factory.Randn, count, width)
+	if row := e.paddingIndex; row != nil {
+		kit.Need(-count <= *row && *row < count, "NewEmbedding",
+			"the padding index %d is not among %d rows", *row, count)
+		if !b.Uninitialized {
 			e.Weight.Stored().Detach().Select(0, *row).Zero()
 		}
 	}
-	if s.dropout > 0 {
-		e.stream = s.stream()
+	if e.dropout > 0 {
+		e.stream = b.Stream()
 	}
 	return module.Register(e)
 }
 
+var (
+	paddingIndex     = kit.NewSetting[*int]("PaddingIndex")
+	embeddingDropout = kit.NewSetting[float64]("EmbeddingDropout")
+)
+
 // PaddingIndex names a row of an embedding that starts as zeros and gets no gradient from lookups.
-func PaddingIndex(row int) Option {
-	return Option{"PaddingIndex", func(s *settings) { s.paddingIndex = &row }}
-}
+func PaddingIndex(row int) kit.Option { return paddingIndex.Option(&row) }
 
 // EmbeddingDropout drops each row of an embedding with probability p for a whole training pass,
 // so that a word vanishes wherever it occurs, and scales the others by 1/(1-p). It acts on the
 // lookup only: a decoder that shares the table sees all of it.
-func EmbeddingDropout(p float64) Option {
-	needProbability("EmbeddingDropout", p)
-	return Option{"EmbeddingDropout", func(s *settings) { s.dropout = p }}
+func EmbeddingDropout(p float64) kit.Option {
+	kit.NeedProbability("EmbeddingDropout", p)
+	return embeddingDropout.Option(p)
 }
 
 // Forward maps integer ids of any shape to [ids..., width].
@@ -58,7 +66,9 @@ func (e *Embedding) Forward(ids *tensor.Tensor) *tensor.Tensor {
 	}
 	if e.TrainingFor(ids) && e.dropout > 0 {
 		// Looking the mask up like the table spares a masked copy of the table.
-		rows = rows.Mul(dropoutMask(rows, e.dropout, e.stream, table.Size(0), 1).Embedding(ids))
+		f := rows.Factory()
+		f.Generator = e.stream
+		rows = rows.Mul(f.DropoutMask(e.dropout, table.Size(0), 1).Embedding(ids))
 	}
 	return e.Observed(rows)
 }

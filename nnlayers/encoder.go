@@ -2,6 +2,7 @@ package nnlayers
 
 import (
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -20,10 +21,14 @@ type TransformerEncoderLayer struct {
 // [WithActivation] (ReLU), [WithDropout] (0.1), [NormFirst], [Eps] (1e-5), [NoBias], [WithRotary].
 func NewTransformerEncoderLayer(width, heads int, options ...Option) *TransformerEncoderLayer {
 	const constructor = "NewTransformerEncoderLayer"
-	return transformerSettings(constructor, options).encoderLayer(constructor, width, heads)
+	var s transformerSettings
+	s.read(constructor, options)
+	return s.encoderLayer(constructor, width, heads)
 }
 
-func (s settings) encoderLayer(constructor string, width, heads int) *TransformerEncoderLayer {
+func (s *transformerSettings) encoderLayer(
+	constructor string, width, heads int,
+) *TransformerEncoderLayer {
 	return module.Register(&TransformerEncoderLayer{
 		SelfAttn:    s.attention(constructor, width, heads),
 		feedForward: s.feedForward(width),
@@ -40,11 +45,14 @@ func (l *TransformerEncoderLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 
 // ForwardWith is Forward with masks or a cache.
 func (l *TransformerEncoderLayer) ForwardWith(x *tensor.Tensor, attend Attend) *tensor.Tensor {
-	x = residual(x, l.Norm1, l.Dropout1, l.normFirst, func(x *tensor.Tensor) *tensor.Tensor { return l.SelfAttn.Forward(x, x, x, attend) })
+	x = residual(x, l.Norm1, l.Dropout1, l.normFirst, func(x *tensor.Tensor) *tensor.Tensor {
+		return l.SelfAttn.Forward(x, x, x, attend)
+	})
 	return l.Observed(residual(x, l.Norm2, l.Dropout2, l.normFirst, l.feed))
 }
 
-// TransformerEncoder is a stack of encoder layers. With Attend.Causal it is the body of a language model.
+// TransformerEncoder is a stack of encoder layers. With Attend.Causal it is the body of a language
+// model.
 type TransformerEncoder struct {
 	module.Base
 	Layers []*TransformerEncoderLayer
@@ -55,11 +63,15 @@ type TransformerEncoder struct {
 // one another. Options: those of [NewTransformerEncoderLayer], and [FinalNorm].
 func NewTransformerEncoder(width, heads, layers int, options ...Option) *TransformerEncoder {
 	const constructor = "NewTransformerEncoder"
-	return transformerSettings(constructor, options, "FinalNorm").encoder(constructor, width, heads, layers)
+	var s transformerSettings
+	s.read(constructor, options, finalNorm.Into(&s.finalNorm))
+	return s.encoder(constructor, width, heads, layers)
 }
 
-func (s settings) encoder(constructor string, width, heads, layers int) *TransformerEncoder {
-	needPositive(constructor, width, heads, layers)
+func (s *transformerSettings) encoder(
+	constructor string, width, heads, layers int,
+) *TransformerEncoder {
+	kit.NeedPositive(constructor, width, heads, layers)
 	e := &TransformerEncoder{}
 	for range layers {
 		e.Layers = append(e.Layers, s.encoderLayer(constructor, width, heads))

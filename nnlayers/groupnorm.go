@@ -3,6 +3,7 @@ package nnlayers
 import (
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -18,18 +19,20 @@ type GroupNorm struct {
 
 // NewGroupNorm returns a group norm. Options: [Eps] (1e-5), [NoAffine], [WeightInit], [BiasInit].
 func NewGroupNorm(groups, channels int, options ...Option) *GroupNorm {
-	needPositive("NewGroupNorm", groups, channels)
-	need(channels%groups == 0, "NewGroupNorm", "%d channels do not split into %d groups", channels, groups)
-	s := settings{eps: 1e-5}.withStorage("NewGroupNorm", options, "Eps", "NoAffine", "WeightInit", "BiasInit")
-	n := &GroupNorm{groups: groups, channels: channels, eps: s.eps}
-	n.Weight, n.Bias = s.affine(channels)
+	kit.NeedPositive("NewGroupNorm", groups, channels)
+	kit.Need(channels%groups == 0, "NewGroupNorm",
+		"%d channels do not split into %d groups", channels, groups)
+	n := &GroupNorm{groups: groups, channels: channels, eps: 1e-5}
+	var b kit.Builder
+	b.Read("NewGroupNorm", options, kit.Eps.Into(&n.eps), b.AcceptAffine())
+	n.Weight, n.Bias = b.Affine(channels)
 	return module.Register(n)
 }
 
 // Forward keeps the shape of x [batch, channels, ...].
 func (n *GroupNorm) Forward(x *tensor.Tensor) *tensor.Tensor {
 	if x.Rank() < 2 || x.Size(1) != n.channels {
-		fail("GroupNorm", x, "needs an input [batch, %d, ...]", n.channels)
+		kit.Fail("GroupNorm", x, "needs an input [batch, %d, ...]", n.channels)
 	}
 	return n.Observed(x.GroupNorm(n.groups, n.Weight.ValueFor(x), n.Bias.ValueFor(x), n.eps))
 }

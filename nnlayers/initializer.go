@@ -2,34 +2,16 @@ package nnlayers
 
 import (
 	"math"
-	"slices"
 
-	"github.com/strut/strut/grad"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
 // An Initializer returns first values for a parameter of the given shape, made by f. Pass one
-// to [WeightInit] or [BiasInit], or [Initializer.Apply] it to a parameter that exists.
-type Initializer func(f tensor.Factory, shape ...int) *tensor.Tensor
+// to [WeightInit] or [BiasInit], or call its Apply on a parameter that exists.
+type Initializer = kit.Initializer
 
-// Apply replaces the stored values of p, drawing from the default generator.
-func (init Initializer) Apply(p *grad.Parameter) error {
-	var values *tensor.Tensor
-	if err := tensor.Try(func() { values = init.draw(p.Stored().Factory(), p.Stored().Shape()) }); err != nil {
-		return err
-	}
-	return p.Set(values)
-}
-
-func (init Initializer) draw(f tensor.Factory, shape []int) *tensor.Tensor {
-	values := init(f, shape...)
-	if values == nil || !slices.Equal(values.Shape(), shape) || values.DType() != f.DType || values.Device() != f.Device {
-		fail("Initializer", values, "must return %v%v on %v, as its factory makes", f.DType, shape, f.Device)
-	}
-	return values
-}
-
-// Gains keep the variance of a signal level across the activation that follows a layer. Without
+// Gains preserve the variance of a signal across the activation that follows a layer. Without
 // an activation, and for a sigmoid, the gain is 1; for a leaky ReLU it is √(2/(1 + slope²)).
 const (
 	ReLUGain = math.Sqrt2
@@ -43,12 +25,16 @@ func Constant(value float64) Initializer {
 
 // Uniform draws evenly between low and high.
 func Uniform(low, high float64) Initializer {
-	return func(f tensor.Factory, shape ...int) *tensor.Tensor { return f.Uniform(low, high, shape...) }
+	return func(f tensor.Factory, shape ...int) *tensor.Tensor {
+		return f.Uniform(low, high, shape...)
+	}
 }
 
 // Normal draws from a normal distribution.
 func Normal(mean, std float64) Initializer {
-	return func(f tensor.Factory, shape ...int) *tensor.Tensor { return f.Normal(mean, std, shape...) }
+	return func(f tensor.Factory, shape ...int) *tensor.Tensor {
+		return f.Normal(mean, std, shape...)
+	}
 }
 
 // TruncatedNormal draws from the part of a normal distribution that lies between low and high,
@@ -59,17 +45,18 @@ func TruncatedNormal(mean, std, low, high float64) Initializer {
 	}
 }
 
-// A Fan says which side of a weight [out, in, ...] a Kaiming initializer keeps level.
+// A Fan says which side of a weight [out, in, ...] a Kaiming initializer scales by.
 type Fan uint8
 
 // The fans.
 const (
-	FanIn  Fan = iota // the inputs of each output: levels the forward pass
-	FanOut            // the outputs of each input: levels the backward pass
+	FanIn  Fan = iota // the inputs of each output: preserves variance in the forward pass
+	FanOut            // the outputs of each input: preserves variance in the backward pass
 )
 
 func (fan Fan) of(shape []int) float64 {
-	need(len(shape) >= 2, "Initializer", "the shape %v has no fan: it needs at least two dimensions", shape)
+	kit.Need(len(shape) >= 2, "Initializer",
+		"the shape %v has no fan: it needs at least two dimensions", shape)
 	if fan == FanOut {
 		return float64(shape[0] * product(shape[2:]))
 	}
@@ -112,10 +99,4 @@ func XavierUniform(gain float64) Initializer {
 		bound := gain * math.Sqrt(6/(FanIn.of(shape)+FanOut.of(shape)))
 		return f.Uniform(-bound, bound, shape...)
 	}
-}
-
-// uniformOverRoot is PyTorch's default for most weights and biases: even within ±1/√n.
-func uniformOverRoot(n int) Initializer {
-	bound := 1 / math.Sqrt(float64(n))
-	return Uniform(-bound, bound)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -31,7 +32,8 @@ func (c *KVCache) Layer(i int) *KVCache {
 		return nil
 	}
 	if i < 0 || c.keys != nil {
-		fail("KVCache.Layer", nil, "there is no layer %d: a cache serves one layer or one stack, counted from 0", i)
+		kit.Fail("KVCache.Layer", nil,
+			"there is no layer %d: a cache serves one layer or one stack, counted from 0", i)
 	}
 	for len(c.layers) <= i {
 		c.layers = append(c.layers, new(KVCache))
@@ -52,20 +54,24 @@ func (c *KVCache) Len() int {
 }
 
 // Append adds keys and values [batch, heads, positions, width] and returns views of all that are
-// held. Room doubles when it runs out, so a position is copied twice on average. If the new ones
-// need a gradient, all are copied instead, which lets backward reach every piece.
+// held. The capacity doubles when it runs out, so a position is copied twice on average. If the new
+// ones need a gradient, all are copied instead, which lets backward reach every piece.
 func (c *KVCache) Append(keys, values *tensor.Tensor) (allKeys, allValues *tensor.Tensor) {
 	switch {
 	case len(c.layers) > 0:
-		fail("KVCache.Append", keys, "this cache serves a stack; append to one of its layers")
+		kit.Fail("KVCache.Append", keys, "this cache serves a stack; append to one of its layers")
 	case keys.Rank() != 4 || values.Rank() != 4 || keys.Size(2) != values.Size(2):
-		fail("KVCache.Append", keys, "needs keys and values [batch, heads, positions, width]; the values are %v", values.Shape())
-	case !continues(c.keys, keys) || !continues(c.values, values):
-		fail("KVCache.Append", keys, "the cache holds keys %v%v on %v; another batch or model needs a cache of its own",
+		kit.Fail("KVCache.Append", keys,
+			"needs keys and values [batch, heads, positions, width]; the values are %v",
+			values.Shape())
+	case !canAppend(c.keys, keys) || !canAppend(c.values, values):
+		kit.Fail("KVCache.Append", keys,
+			"the cache holds keys %v%v on %v; another batch or model needs a cache of its own",
 			c.keys.DType(), c.keys.Narrow(2, 0, c.length).Shape(), c.keys.Device())
 	}
 	// If one needs a gradient, attention saves both, so neither may be written to later.
-	if keys.RequiresGrad() || values.RequiresGrad() || c.keys.RequiresGrad() || c.values.RequiresGrad() {
+	if keys.RequiresGrad() || values.RequiresGrad() ||
+		c.keys.RequiresGrad() || c.values.RequiresGrad() {
 		c.keys, c.values = c.joined(c.keys, keys), c.joined(c.values, values)
 	} else {
 		c.keys, c.values = c.extended(c.keys, keys), c.extended(c.values, values)
@@ -74,9 +80,14 @@ func (c *KVCache) Append(keys, values *tensor.Tensor) (allKeys, allValues *tenso
 	return c.keys.Narrow(2, 0, c.length), c.values.Narrow(2, 0, c.length)
 }
 
-func continues(held, more *tensor.Tensor) bool {
-	return held == nil || held.Size(0) == more.Size(0) && held.Size(1) == more.Size(1) && held.Size(3) == more.Size(3) &&
-		held.DType() == more.DType() && held.Device() == more.Device()
+// canAppend reports whether more differs from held, which may be nil, in its positions alone.
+func canAppend(held, more *tensor.Tensor) bool {
+	if held == nil {
+		return true
+	}
+	sameSizes := held.Size(0) == more.Size(0) && held.Size(1) == more.Size(1) &&
+		held.Size(3) == more.Size(3)
+	return sameSizes && held.DType() == more.DType() && held.Device() == more.Device()
 }
 
 func (c *KVCache) joined(held, more *tensor.Tensor) *tensor.Tensor {
@@ -88,8 +99,9 @@ func (c *KVCache) joined(held, more *tensor.Tensor) *tensor.Tensor {
 
 func (c *KVCache) extended(held, more *tensor.Tensor) *tensor.Tensor {
 	if needed := c.length + more.Size(2); held == nil || needed > held.Size(2) {
-		// A factory without more's marks, so that the room belongs to no scope and no mode.
-		larger := tensor.Factory{DType: more.DType(), Device: more.Device()}.Zeros(more.Size(0), more.Size(1), 2*needed, more.Size(3))
+		// Not more.Factory(), whose tensors would be released when more's scope ends.
+		f := tensor.Factory{DType: more.DType(), Device: more.Device()}
+		larger := f.Zeros(more.Size(0), more.Size(1), 2*needed, more.Size(3))
 		if held != nil {
 			larger.Narrow(2, 0, c.length).CopyFrom(held.Narrow(2, 0, c.length))
 		}
@@ -99,24 +111,26 @@ func (c *KVCache) extended(held, more *tensor.Tensor) *tensor.Tensor {
 	return held
 }
 
-// holdMemory notes the memory that a decoder first attends to, and refuses any other, for which the
-// cached projections would be wrong. A nil cache takes any.
-func (c *KVCache) holdMemory(memory *tensor.Tensor, batchDim int) {
+// checkMemory records the memory that a decoder first attends to, and refuses any other, for which
+// the cached projections would be wrong. A nil cache takes any.
+func (c *KVCache) checkMemory(memory *tensor.Tensor, batchDim int) {
 	switch {
 	case c == nil:
 	case c.memory == nil:
 		c.memory, c.batchDim = grad.Keep(memory.Detach().Clone()), batchDim
 		c.selectedMemory = c.memory
 	case !memory.Equal(c.selectedMemory) && !memory.Equal(c.memory):
-		fail("TransformerDecoderLayer", memory, "this is not the memory that the cache began with; "+
-			"for a new source, use a new KVCache or Truncate(0)")
+		kit.Fail("TransformerDecoderLayer", memory,
+			"this is not the memory that the cache began with; "+
+				"for a new source, use a new KVCache or Truncate(0)")
 	}
 }
 
-// Truncate forgets all but the first length positions, and keeps their room. Later appends
+// Truncate forgets all but the first length positions, and keeps the capacity. Later appends
 // overwrite what earlier views show. With a length of 0 the cache is as new.
 func (c *KVCache) Truncate(length int) {
-	need(0 <= length && length <= c.Len(), "KVCache.Truncate", "cannot keep %d of %d positions", length, c.Len())
+	kit.Need(0 <= length && length <= c.Len(), "KVCache.Truncate",
+		"cannot keep %d of %d positions", length, c.Len())
 	if length == 0 {
 		*c = KVCache{}
 		return
@@ -131,11 +145,14 @@ func (c *KVCache) Truncate(length int) {
 // which may repeat. It serves beam search, and several continuations of one prompt.
 func (c *KVCache) Select(rows *tensor.Tensor) *KVCache {
 	chosen := *c
-	for _, t := range []**tensor.Tensor{&chosen.keys, &chosen.values, &chosen.memoryKeys, &chosen.memoryValues} {
-		if *t != nil {
-			*t = grad.Keep((*t).IndexSelect(0, rows))
+	pick := func(t *tensor.Tensor) *tensor.Tensor {
+		if t == nil {
+			return nil
 		}
+		return grad.Keep(t.IndexSelect(0, rows))
 	}
+	chosen.keys, chosen.values = pick(c.keys), pick(c.values)
+	chosen.memoryKeys, chosen.memoryValues = pick(c.memoryKeys), pick(c.memoryValues)
 	if c.memory != nil && c.memory.Rank() == 3 {
 		chosen.selectedMemory = grad.Keep(c.selectedMemory.IndexSelect(c.batchDim, rows))
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -20,20 +21,22 @@ type LayerNorm struct {
 
 // NewLayerNorm returns a norm over a last dimension of size width.
 // Options: [Eps] (1e-5), [TrailingSizes], [NoAffine], [NoBias], [WeightInit], [BiasInit].
-func NewLayerNorm(width int, options ...Option) *LayerNorm {
-	s := settings{eps: 1e-5}.withStorage("NewLayerNorm", options, "Eps", "TrailingSizes", "NoAffine", "NoBias", "WeightInit", "BiasInit")
-	n := &LayerNorm{shape: append([]int{width}, s.trailingSizes...), eps: s.eps}
-	needPositive("NewLayerNorm", n.shape...)
-	n.Weight, n.Bias = s.affine(n.shape...)
+func NewLayerNorm(width int, options ...kit.Option) *LayerNorm {
+	n := &LayerNorm{eps: 1e-5}
+	var b kit.Builder
+	b.Read("NewLayerNorm", options, kit.Eps.Into(&n.eps), trailingSizes.Into(&n.shape),
+		kit.NoBias.Into(&b.NoBias), b.AcceptAffine())
+	n.shape = append([]int{width}, n.shape...)
+	kit.NeedPositive("NewLayerNorm", n.shape...)
+	n.Weight, n.Bias = b.Affine(n.shape...)
 	return module.Register(n)
 }
 
+var trailingSizes = kit.NewSetting[[]int]("TrailingSizes")
+
 // TrailingSizes makes a layer norm or RMS norm span further dimensions after its first:
 // NewLayerNorm(3, TrailingSizes(4)) normalizes [..., 3, 4] over both.
-func TrailingSizes(sizes ...int) Option {
-	sizes = slices.Clone(sizes)
-	return Option{"TrailingSizes", func(s *settings) { s.trailingSizes = sizes }}
-}
+func TrailingSizes(sizes ...int) kit.Option { return trailingSizes.Option(slices.Clone(sizes)) }
 
 // Forward keeps the shape of x [..., width].
 func (n *LayerNorm) Forward(x *tensor.Tensor) *tensor.Tensor {

@@ -3,6 +3,7 @@ package nnlayers
 import (
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -15,15 +16,17 @@ type Linear struct {
 
 // NewLinear returns a linear layer whose weight and bias start evenly within ±1/√in.
 // Options: [NoBias], [WeightInit], [BiasInit].
-func NewLinear(in, out int, options ...Option) *Linear {
-	needPositive("NewLinear", in, out)
-	return settings{}.withStorage("NewLinear", options, "NoBias", "WeightInit", "BiasInit").linear(in, out)
+func NewLinear(in, out int, options ...kit.Option) *Linear {
+	kit.NeedPositive("NewLinear", in, out)
+	var b kit.Builder
+	b.Read("NewLinear", options, b.AcceptWeightAndBias())
+	return newLinear(b, in, out)
 }
 
-func (s settings) linear(in, out int) *Linear {
+func newLinear(b kit.Builder, in, out int) *Linear {
 	return module.Register(&Linear{
-		Weight: s.weight(uniformOverRoot(in), out, in),
-		Bias:   s.bias(uniformOverRoot(in), out),
+		Weight: b.Weight(kit.DefaultInit(in), out, in),
+		Bias:   b.Bias(kit.DefaultInit(in), out),
 	})
 }
 

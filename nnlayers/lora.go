@@ -1,15 +1,15 @@
 package nnlayers
 
 import (
-	"cmp"
-
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
 // LoRA is a parametrization that adds the low-rank update Scale·B·A to a weight [out, in...]. On a
-// linear layer the input goes through A and then B, so neither the update nor its gradient is built.
+// linear layer the input goes through A and then B, so neither the update nor its gradient is
+// built.
 type LoRA struct {
 	module.Base
 	A *grad.Parameter `nn:"param,name=lora_a"` // [rank, in]
@@ -24,28 +24,32 @@ var _ grad.LinearTerm = (*LoRA)(nil)
 // if p is: in 16 bits small steps would be rounded away. It neither attaches itself nor freezes p;
 // [AddLoRA] does both. Option: [Alpha].
 func NewLoRA(p *grad.Parameter, rank int, options ...Option) *LoRA {
-	needPositive("NewLoRA", rank)
+	kit.NeedPositive("NewLoRA", rank)
 	weight := p.Stored()
 	if weight.Rank() < 2 || weight.Numel() == 0 {
-		fail("NewLoRA", weight, "needs a weight with at least two dimensions, none of them empty")
+		kit.Fail("NewLoRA", weight,
+			"needs a weight with at least two dimensions, none of them empty")
 	}
-	factory := weight.Factory()
-	if factory.DType != tensor.Float64 {
-		factory.DType = tensor.Float32
+	b := kit.Builder{Factory: weight.Factory()}
+	if b.Factory.DType != tensor.Float64 {
+		b.Factory.DType = tensor.Float32
 	}
-	s := settings{factory: factory}.with("NewLoRA", options, "Alpha")
+	alpha := float64(rank)
+	kit.Read("NewLoRA", options, loraAlpha.Into(&alpha))
 	out, in := weight.Size(0), weight.Numel()/weight.Size(0)
 	return module.Register(&LoRA{
-		A:     s.parameter(uniformOverRoot(in), rank, in),
-		B:     s.parameter(Constant(0), out, rank),
-		Scale: s.factory.Full(cmp.Or(s.alpha, float64(rank)) / float64(rank)),
+		A:     b.Parameter(kit.DefaultInit(in), rank, in),
+		B:     b.Parameter(Constant(0), out, rank),
+		Scale: b.Factory.Full(alpha / float64(rank)),
 	})
 }
 
+var loraAlpha = kit.NewSetting[float64]("Alpha")
+
 // Alpha scales a LoRA's update by alpha/rank. By default it equals the rank.
 func Alpha(alpha float64) Option {
-	need(alpha > 0, "Alpha", "%v is not positive", alpha)
-	return Option{"Alpha", func(s *settings) { s.alpha = alpha }}
+	kit.Need(alpha > 0, "Alpha", "%v is not positive", alpha)
+	return loraAlpha.Option(alpha)
 }
 
 // KeepsFloat32 tells module.To that a small update would be lost in 16 bits.

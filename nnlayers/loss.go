@@ -1,7 +1,10 @@
 package nnlayers
 
 import (
+	"slices"
+
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -13,8 +16,10 @@ type Loss struct {
 	PosWeight *tensor.Tensor `nn:"buffer,optional"`
 
 	name    string
-	compute func(l *Loss, prediction, target *tensor.Tensor) *tensor.Tensor
+	compute lossFunc
 }
+
+type lossFunc func(l *Loss, prediction, target *tensor.Tensor) *tensor.Tensor
 
 // Forward returns the loss, by default as the mean of its terms.
 func (l *Loss) Forward(prediction, target *tensor.Tensor) *tensor.Tensor {
@@ -24,100 +29,126 @@ func (l *Loss) Forward(prediction, target *tensor.Tensor) *tensor.Tensor {
 // Describe returns the name of the loss, for module.Summary.
 func (l *Loss) Describe() string { return l.name }
 
-// lossSettings holds the options of losses.
-type lossSettings struct {
-	reduction         tensor.Reduction
-	weight, posWeight *tensor.Tensor
-	ignoreIndex       *int
-	labelSmoothing    float64
-}
-
-func (s lossSettings) build(name string, compute func(l *Loss, prediction, target *tensor.Tensor) *tensor.Tensor) *Loss {
+// newLoss copies the weights, which may be nil, since moving or loading a model changes its
+// buffers.
+func newLoss(name string, weight, posWeight *tensor.Tensor, compute lossFunc) *Loss {
 	l := &Loss{name: name, compute: compute}
-	if s.weight != nil { // copies, since moving or loading a model changes its buffers
-		l.Weight = s.weight.Detach().Clone()
+	if weight != nil {
+		l.Weight = weight.Detach().Clone()
 	}
-	if s.posWeight != nil {
-		l.PosWeight = s.posWeight.Detach().Clone()
+	if posWeight != nil {
+		l.PosWeight = posWeight.Detach().Clone()
 	}
 	return module.Register(l)
 }
 
-func (s lossSettings) classes(l *Loss) tensor.ClassLossOptions {
-	return tensor.ClassLossOptions{Weight: l.Weight, IgnoreIndex: s.ignoreIndex, Reduction: s.reduction, LabelSmoothing: s.labelSmoothing}
+// newPlainLoss returns a loss whose only option is Reduce.
+func newPlainLoss(
+	name string, options []Option,
+	method func(prediction, target *tensor.Tensor, how tensor.Reduction) *tensor.Tensor,
+) *Loss {
+	var how tensor.Reduction
+	kit.Read("New"+name, options, reduce.Into(&how))
+	return newLoss(name, nil, nil, func(_ *Loss, x, y *tensor.Tensor) *tensor.Tensor {
+		return method(x, y, how)
+	})
+}
+
+// newClassLoss returns a loss against classes.
+func newClassLoss(
+	name string, how tensor.ClassLossOptions,
+	method func(prediction, target *tensor.Tensor, how tensor.ClassLossOptions) *tensor.Tensor,
+) *Loss {
+	return newLoss(name, how.Weight, nil, func(l *Loss, x, y *tensor.Tensor) *tensor.Tensor {
+		current := how
+		current.Weight = l.Weight
+		return method(x, y, current)
+	})
+}
+
+func acceptClassOptions(how *tensor.ClassLossOptions) kit.Accepted {
+	return slices.Concat(reduce.Into(&how.Reduction), lossWeight.Into(&how.Weight),
+		ignoreIndex.Into(&how.IgnoreIndex))
 }
 
 // NewCrossEntropyLoss returns the loss of logits [batch, classes, ...] against integer classes
 // [batch, ...] or probabilities. Options: [LossWeight], [IgnoreIndex], [LabelSmoothing].
 func NewCrossEntropyLoss(options ...Option) *Loss {
-	s := settings{}.with("NewCrossEntropyLoss", options, "Reduce", "LossWeight", "IgnoreIndex", "LabelSmoothing").loss
-	return s.build("CrossEntropyLoss", func(l *Loss, x, y *tensor.Tensor) *tensor.Tensor { return x.CrossEntropyWith(y, s.classes(l)) })
+	var how tensor.ClassLossOptions
+	kit.Read("NewCrossEntropyLoss", options,
+		acceptClassOptions(&how), labelSmoothing.Into(&how.LabelSmoothing))
+	return newClassLoss("CrossEntropyLoss", how, (*tensor.Tensor).CrossEntropyWith)
 }
 
 // NewNLLLoss is [NewCrossEntropyLoss] for log-probabilities. Options: [LossWeight], [IgnoreIndex].
 func NewNLLLoss(options ...Option) *Loss {
-	s := settings{}.with("NewNLLLoss", options, "Reduce", "LossWeight", "IgnoreIndex").loss
-	return s.build("NLLLoss", func(l *Loss, x, y *tensor.Tensor) *tensor.Tensor { return x.NLLLossWith(y, s.classes(l)) })
+	var how tensor.ClassLossOptions
+	kit.Read("NewNLLLoss", options, acceptClassOptions(&how))
+	return newClassLoss("NLLLoss", how, (*tensor.Tensor).NLLLossWith)
 }
 
 // NewBCEWithLogitsLoss returns the loss of logits against probabilities of the same shape.
 // Options: [LossWeight], [PosWeight].
 func NewBCEWithLogitsLoss(options ...Option) *Loss {
-	s := settings{}.with("NewBCEWithLogitsLoss", options, "Reduce", "LossWeight", "PosWeight").loss
-	return s.build("BCEWithLogitsLoss", func(l *Loss, x, y *tensor.Tensor) *tensor.Tensor {
-		return x.BinaryCrossEntropyWithLogitsWith(y, tensor.BinaryLossOptions{Weight: l.Weight, PosWeight: l.PosWeight, Reduction: s.reduction})
-	})
+	var how tensor.BinaryLossOptions
+	kit.Read("NewBCEWithLogitsLoss", options,
+		reduce.Into(&how.Reduction), lossWeight.Into(&how.Weight), posWeight.Into(&how.PosWeight))
+	compute := func(l *Loss, x, y *tensor.Tensor) *tensor.Tensor {
+		current := how
+		current.Weight, current.PosWeight = l.Weight, l.PosWeight
+		return x.BinaryCrossEntropyWithLogitsWith(y, current)
+	}
+	return newLoss("BCEWithLogitsLoss", how.Weight, how.PosWeight, compute)
 }
 
 // NewMSELoss returns the squared error between tensors of one shape.
 func NewMSELoss(options ...Option) *Loss {
-	s := settings{}.with("NewMSELoss", options, "Reduce").loss
-	return s.build("MSELoss", func(_ *Loss, x, y *tensor.Tensor) *tensor.Tensor { return x.MSELossWith(y, s.reduction) })
+	return newPlainLoss("MSELoss", options, (*tensor.Tensor).MSELossWith)
 }
 
 // NewL1Loss returns the absolute error between tensors of one shape.
 func NewL1Loss(options ...Option) *Loss {
-	s := settings{}.with("NewL1Loss", options, "Reduce").loss
-	return s.build("L1Loss", func(_ *Loss, x, y *tensor.Tensor) *tensor.Tensor { return x.L1LossWith(y, s.reduction) })
+	return newPlainLoss("L1Loss", options, (*tensor.Tensor).L1LossWith)
 }
 
 // NewHuberLoss returns a loss that is quadratic for errors below delta and linear above. With a
 // delta of 1 it is also PyTorch's SmoothL1Loss.
 func NewHuberLoss(delta float64, options ...Option) *Loss {
-	need(delta > 0, "NewHuberLoss", "the delta %v is not positive", delta)
-	s := settings{}.with("NewHuberLoss", options, "Reduce").loss
-	return s.build("HuberLoss", func(_ *Loss, x, y *tensor.Tensor) *tensor.Tensor { return x.HuberLossWith(y, delta, s.reduction) })
+	kit.Need(delta > 0, "NewHuberLoss", "the delta %v is not positive", delta)
+	huber := func(x, y *tensor.Tensor, how tensor.Reduction) *tensor.Tensor {
+		return x.HuberLossWith(y, delta, how)
+	}
+	return newPlainLoss("HuberLoss", options, huber)
 }
 
 // NewKLDivLoss returns the loss of log-probabilities against probabilities. For the divergence per
 // sample, pass Reduce(tensor.ReduceBatchMean).
 func NewKLDivLoss(options ...Option) *Loss {
-	s := settings{}.with("NewKLDivLoss", options, "Reduce").loss
-	return s.build("KLDivLoss", func(_ *Loss, x, y *tensor.Tensor) *tensor.Tensor { return x.KLDiv(y, s.reduction) })
+	return newPlainLoss("KLDivLoss", options, (*tensor.Tensor).KLDiv)
 }
+
+var (
+	reduce         = kit.NewSetting[tensor.Reduction]("Reduce")
+	lossWeight     = kit.NewSetting[*tensor.Tensor]("LossWeight")
+	posWeight      = kit.NewSetting[*tensor.Tensor]("PosWeight")
+	ignoreIndex    = kit.NewSetting[*int]("IgnoreIndex")
+	labelSmoothing = kit.NewSetting[float64]("LabelSmoothing")
+)
 
 // Reduce sets how a loss folds its terms.
-func Reduce(how tensor.Reduction) Option {
-	return Option{"Reduce", func(s *settings) { s.loss.reduction = how }}
-}
+func Reduce(how tensor.Reduction) Option { return reduce.Option(how) }
 
 // LossWeight scales the loss of each class or, for a binary loss, of each element.
-func LossWeight(weight *tensor.Tensor) Option {
-	return Option{"LossWeight", func(s *settings) { s.loss.weight = weight }}
-}
+func LossWeight(weight *tensor.Tensor) Option { return lossWeight.Option(weight) }
 
 // PosWeight scales the part of a binary loss that is due to the positive class.
-func PosWeight(weight *tensor.Tensor) Option {
-	return Option{"PosWeight", func(s *settings) { s.loss.posWeight = weight }}
-}
+func PosWeight(weight *tensor.Tensor) Option { return posWeight.Option(weight) }
 
 // IgnoreIndex names the target that counts for nothing. It is -100 by default.
-func IgnoreIndex(class int) Option {
-	return Option{"IgnoreIndex", func(s *settings) { s.loss.ignoreIndex = &class }}
-}
+func IgnoreIndex(class int) Option { return ignoreIndex.Option(&class) }
 
 // LabelSmoothing spreads a share of each target evenly over all classes.
 func LabelSmoothing(share float64) Option {
-	needProbability("LabelSmoothing", share)
-	return Option{"LabelSmoothing", func(s *settings) { s.loss.labelSmoothing = share }}
+	kit.NeedProbability("LabelSmoothing", share)
+	return labelSmoothing.Option(share)
 }

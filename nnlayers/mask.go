@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -32,41 +33,57 @@ func (a Attend) options(q *tensor.Tensor, keys int) tensor.AttentionOptions {
 	if a.Causal {
 		options.Causal = tensor.CausalBottomRight
 	} else if a.Cache != nil && a.Mask == nil && queries > 1 {
-		fail("Attend", nil, "a Cache needs Causal or a Mask, or the result would depend on where the sequence is cut")
+		kit.Fail("Attend", nil,
+			"a Cache needs Causal or a Mask, "+
+				"or the result would depend on where the sequence is cut")
 	}
-	var hidden []*tensor.Tensor
-	if mask := a.Mask; mask != nil {
-		scores := []int{batch, heads, queries, keys}
-		switch shape := mask.Shape(); {
-		case slices.Equal(shape, []int{batch * heads, queries, keys}):
-			mask = mask.Unflatten(0, batch, heads)
-		case !slices.Equal(shape, scores[2:]) && !slices.EqualFunc(shape, scores, func(m, s int) bool { return m == 1 || m == s }):
-			fail("Attend", mask, "the Mask must be %v or [%d %d %d], or have four dimensions that broadcast to %v",
-				scores[2:], batch*heads, queries, keys, scores)
-		}
-		hidden = append(hidden, mask)
+	if a.Mask != nil {
+		options.Mask = additive(a.broadcastMask(batch, heads, queries, keys).MarkedLike(q), q)
 	}
-	if padding := a.KeyPadding; padding != nil {
-		if shape := padding.Shape(); !slices.Equal(shape, []int{batch, keys}) && (batch > 1 || !slices.Equal(shape, []int{keys})) {
-			fail("Attend", padding, "the KeyPadding must be [%d %d]: batch by keys", batch, keys)
+	if a.KeyPadding != nil {
+		padding := additive(a.broadcastPadding(batch, keys).MarkedLike(q), q)
+		if options.Mask != nil {
+			padding = padding.Add(options.Mask)
 		}
-		hidden = append(hidden, padding.Reshape(batch, 1, 1, keys))
-	}
-	for _, mask := range hidden {
-		if mask = additive(mask.MarkedLike(q), q); options.Mask != nil {
-			mask = mask.Add(options.Mask)
-		}
-		options.Mask = mask
+		options.Mask = padding
 	}
 	return options
 }
 
+// broadcastMask returns Mask in a shape that broadcasts to the scores.
+func (a Attend) broadcastMask(batch, heads, queries, keys int) *tensor.Tensor {
+	shape, scores := a.Mask.Shape(), []int{batch, heads, queries, keys}
+	if slices.Equal(shape, []int{batch * heads, queries, keys}) {
+		return a.Mask.Unflatten(0, batch, heads)
+	}
+	broadcasts := slices.EqualFunc(shape, scores, func(m, s int) bool { return m == 1 || m == s })
+	if !broadcasts && !slices.Equal(shape, []int{queries, keys}) {
+		kit.Fail("Attend", a.Mask,
+			"the Mask must be [%d %d] or [%d %d %d], or have four dimensions that broadcast to %v",
+			queries, keys, batch*heads, queries, keys, scores)
+	}
+	return a.Mask
+}
+
+// broadcastPadding is broadcastMask for KeyPadding.
+func (a Attend) broadcastPadding(batch, keys int) *tensor.Tensor {
+	shape := a.KeyPadding.Shape()
+	unbatched := batch <= 1 && slices.Equal(shape, []int{keys})
+	if !unbatched && !slices.Equal(shape, []int{batch, keys}) {
+		kit.Fail("Attend", a.KeyPadding,
+			"the KeyPadding must be [%d %d]: batch by keys", batch, keys)
+	}
+	return a.KeyPadding.Reshape(batch, 1, 1, keys)
+}
+
+// additive returns mask as values to add to the scores of q.
 func additive(mask, q *tensor.Tensor) *tensor.Tensor {
 	switch {
 	case mask.DType() == tensor.Bool:
 		return q.Factory().Zeros().MaskedFill(mask, math.Inf(-1))
 	case !mask.DType().IsFloat():
-		fail("Attend", mask, "a mask must be bool, true where a key is hidden, or floating-point; for ones that mark tokens, pass EqScalar(0)")
+		kit.Fail("Attend", mask, "a mask must be bool, true where a key is hidden, "+
+			"or floating-point; for ones that mark tokens, pass EqScalar(0)")
 	}
 	return mask
 }

@@ -23,6 +23,7 @@ func TestMisuseIsRefusedWithItsCause(t *testing.T) {
 		"BiasInit does not apply with NoBias":                          func() { nn.NewLinear(2, 2, nn.NoBias(), nn.BiasInit(zero)) },
 		"WeightInit does not apply with NoAffine":                      func() { nn.NewLayerNorm(2, nn.NoAffine(), nn.WeightInit(zero)) },
 		"Padding does not apply with SamePadding":                      func() { nn.NewConv2d(1, 1, 3, nn.SamePadding(), nn.Padding(1)) },
+		"Momentum does not apply with NoRunningStats":                  func() { nn.NewBatchNorm1d(2, nn.Momentum(1), nn.NoRunningStats()) },
 		"SamePadding needs a stride of 1":                              func() { nn.NewConv2d(1, 1, 3, nn.SamePadding(), nn.Stride(2)) },
 		"the zero Option":                                              func() { nn.NewLinear(2, 2, nn.Option{}) },
 		"the sizes [0 2] must be positive":                             func() { nn.NewLinear(0, 2) },

@@ -31,8 +31,11 @@ func Orthogonal(gain float64) Initializer {
 func orthonormalColumns(tall *tensor.Tensor) *tensor.Tensor {
 	const blockSize = 64
 	rows, columns := tall.Size(0), tall.Size(1)
-	a := blas64.General{Rows: rows, Cols: columns, Stride: columns, Data: tensor.ToSlice[float64](tall)}
-	reflectors, signs, work := make([]float64, columns), make([]float64, columns), make([]float64, blockSize*columns)
+	a := blas64.General{
+		Rows: rows, Cols: columns, Stride: columns, Data: tensor.ToSlice[float64](tall),
+	}
+	reflectors, signs := make([]float64, columns), make([]float64, columns)
+	work := make([]float64, blockSize*columns)
 	lapack64.Geqrf(a, reflectors, work, len(work))
 	for i := range signs {
 		signs[i] = math.Copysign(1, a.Data[i*columns+i])

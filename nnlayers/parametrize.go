@@ -8,6 +8,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
 )
@@ -23,7 +24,8 @@ func AddLoRA(m module.Module, rank int, targets []string, options ...Option) err
 	}
 	adapters := make([]*LoRA, len(chosen))
 	for i, entry := range chosen {
-		if err := tensor.Try(func() { adapters[i] = NewLoRA(entry.Parameter, rank, options...) }); err != nil {
+		err := tensor.Try(func() { adapters[i] = NewLoRA(entry.Parameter, rank, options...) })
+		if err != nil {
 			return fmt.Errorf("nnlayers: cannot add LoRA to %q: %w", entry.Keys[0], err)
 		}
 	}
@@ -56,17 +58,20 @@ func matching(m module.Module, targets []string) ([]module.Entry, error) {
 		return nil, errors.New("no target is given")
 	}
 	matches := func(entry module.Entry, target string) bool {
-		return entry.Parameter != nil &&
-			slices.ContainsFunc(entry.Keys, func(key string) bool { return strings.HasSuffix("."+key, "."+target) })
+		return entry.Parameter != nil && slices.ContainsFunc(entry.Keys, func(key string) bool {
+			return strings.HasSuffix("."+key, "."+target)
+		})
 	}
 	for _, target := range targets {
-		if !slices.ContainsFunc(entries, func(entry module.Entry) bool { return matches(entry, target) }) {
-			return nil, fmt.Errorf(`no parameter's key ends in %q; a target names a parameter, as in "q_proj.weight", `+
-				"and module.Summary lists them", target)
+		matchesTarget := func(entry module.Entry) bool { return matches(entry, target) }
+		if !slices.ContainsFunc(entries, matchesTarget) {
+			return nil, fmt.Errorf("no parameter's key ends in %q; a target names a parameter, "+
+				`as in "q_proj.weight", and module.Summary lists them`, target)
 		}
 	}
 	return slices.DeleteFunc(entries, func(entry module.Entry) bool {
-		return !slices.ContainsFunc(targets, func(target string) bool { return matches(entry, target) })
+		matchesEntry := func(target string) bool { return matches(entry, target) }
+		return !slices.ContainsFunc(targets, matchesEntry)
 	}), nil
 }
 
@@ -77,17 +82,18 @@ func matching(m module.Module, targets []string) ([]module.Entry, error) {
 //	err := state.Save("adapters.safetensors", m, nnlayers.OnlyAdapters(m))
 func OnlyAdapters(m module.Module) state.Option {
 	entries, err := module.Entries(m)
-	need(err == nil, "OnlyAdapters", "%w", err)
+	kit.Need(err == nil, "OnlyAdapters", "%w", err)
 	parametrized := func(entry module.Entry) bool {
 		return entry.Parameter != nil && len(entry.Parameter.Parametrizations()) > 0
 	}
-	need(slices.ContainsFunc(entries, parametrized),
+	kit.Need(slices.ContainsFunc(entries, parametrized),
 		"OnlyAdapters", "the model has no adapters; attach them before saving or loading them")
 	return state.OnlyTuned(m)
 }
 
-// settled returns the value that p has in eval mode, without a history and without changing any mode.
-func settled(p *grad.Parameter) *tensor.Tensor {
+// evalValue returns the value that p has in eval mode, without a history and without changing any
+// mode.
+func evalValue(p *grad.Parameter) *tensor.Tensor {
 	return grad.Infer(func(value *tensor.Tensor) *tensor.Tensor {
 		for _, parametrization := range p.Parametrizations() {
 			if m, ok := parametrization.(module.Module); ok {

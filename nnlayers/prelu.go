@@ -5,6 +5,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -17,9 +18,10 @@ type PReLU struct {
 // NewPReLU returns a PReLU with one slope, or one for each channel. They start at 0.25.
 // Option: [WeightInit].
 func NewPReLU(slopes int, options ...Option) *PReLU {
-	needPositive("NewPReLU", slopes)
-	s := settings{}.withStorage("NewPReLU", options, "WeightInit")
-	return module.Register(&PReLU{Weight: s.weight(Constant(0.25), slopes)})
+	kit.NeedPositive("NewPReLU", slopes)
+	var b kit.Builder
+	b.Read("NewPReLU", options, b.AcceptWeightInit())
+	return module.Register(&PReLU{Weight: b.Weight(Constant(0.25), slopes)})
 }
 
 // Forward keeps the shape of x, which is [batch, channels, ...] if there are several slopes.
@@ -27,7 +29,7 @@ func (l *PReLU) Forward(x *tensor.Tensor) *tensor.Tensor {
 	slopes, shape := l.Weight.ValueFor(x), slices.Repeat([]int{1}, x.Rank())
 	if count := slopes.Numel(); count > 1 {
 		if x.Rank() < 2 || x.Size(1) != count {
-			fail("PReLU", x, "needs an input [batch, %d, ...]", count)
+			kit.Fail("PReLU", x, "needs an input [batch, %d, ...]", count)
 		}
 		shape[1] = count
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -41,19 +42,33 @@ type Recurrent interface {
 	Forward(x *tensor.Tensor, s State) (*tensor.Tensor, State)
 }
 
+var (
+	layerCount    = kit.NewSetting[int]("Layers")
+	bidirectional = kit.NewSetting[bool]("Bidirectional")
+)
+
 // Layers stacks count recurrent layers. [WithDropout] acts between them.
 func Layers(count int) Option {
-	needPositive("Layers", count)
-	return Option{"Layers", func(s *settings) { s.layers = count }}
+	kit.NeedPositive("Layers", count)
+	return layerCount.Option(count)
 }
 
 // Bidirectional adds a pass from the end of the sequence to each recurrent layer,
 // which doubles the width of its output.
-func Bidirectional() Option { return Option{"Bidirectional", func(s *settings) { s.directions = 2 }} }
+func Bidirectional() Option { return bidirectional.Option(true) }
 
-// A cell runs one direction of one layer. input is the sequence's share of the gates,
-// and the result holds the state after every step.
-type cell func(input *tensor.Tensor, first State, w cellWeights) State
+// A cell is what tells an RNN, a GRU and an LSTM apart.
+type cell struct {
+	name  string
+	gates int
+	// hasC says that the state has a C beside its H.
+	hasC bool
+	// separateBiases says that a gate stands between the two biases, so they cannot be summed.
+	separateBiases bool
+	// run computes one direction of one layer. input is the sequence's share of the gates, and
+	// the result holds the state after every step.
+	run func(input *tensor.Tensor, first State, w cellWeights) State
+}
 
 // cellWeights are the recurrent half of a cell's weights. bias may be nil.
 type cellWeights struct{ weight, bias *tensor.Tensor }
@@ -64,7 +79,6 @@ type stack struct {
 	// Weights has PyTorch's keys, from weight_ih_l0 to bias_hh_l1_reverse.
 	Weights map[string]*grad.Parameter `nn:",inline"`
 
-	kind                           string
 	cell                           cell
 	in, hidden, layers, directions int
 	batchFirst                     bool
@@ -72,34 +86,45 @@ type stack struct {
 	stream                         *tensor.Generator
 }
 
-func recurrentSettings(constructor string, options []Option, accepted ...string) settings {
-	return settings{layers: 1, directions: 1}.withStorage(constructor, options,
-		append(accepted, "Layers", "Bidirectional", "BatchFirst", "WithDropout", "NoBias", "WeightInit", "BiasInit")...)
-}
-
-func (r *stack) build(kind string, c cell, in, hidden, gates int, s settings) {
-	needPositive("New"+kind, in, hidden)
-	need(s.dropout == 0 || s.layers > 1, "New"+kind, "dropout acts between layers, and there is only one")
-	r.kind, r.cell, r.in, r.hidden, r.layers, r.directions = kind, c, in, hidden, s.layers, s.directions
-	r.batchFirst, r.dropout, r.Weights = s.batchFirst, s.dropout, map[string]*grad.Parameter{}
+// build fills in r from the options that all recurrent layers take, and any more.
+func (r *stack) build(c cell, in, hidden int, options []Option, more ...kit.Accepted) {
+	constructor := "New" + c.name
+	r.cell, r.in, r.hidden, r.layers, r.directions = c, in, hidden, 1, 1
+	var b kit.Builder
+	var bothWays bool
+	b.Read(constructor, options, slices.Concat(more...), layerCount.Into(&r.layers),
+		bidirectional.Into(&bothWays), kit.BatchFirst.Into(&r.batchFirst),
+		kit.WithDropout.Into(&r.dropout), b.AcceptWeightAndBias())
+	kit.NeedPositive(constructor, in, hidden)
+	kit.Need(r.dropout == 0 || r.layers > 1, constructor,
+		"dropout acts between layers, and there is only one")
+	if bothWays {
+		r.directions = 2
+	}
+	r.Weights = map[string]*grad.Parameter{}
+	init, rows := kit.DefaultInit(hidden), c.gates*hidden
 	for layer := range r.layers {
 		for direction := range r.directions {
-			name, init := keySuffix(layer, direction), uniformOverRoot(hidden)
-			r.Weights["weight_ih"+name] = s.weight(init, gates*hidden, in)
-			r.Weights["weight_hh"+name] = s.weight(init, gates*hidden, hidden)
-			if !s.noBias {
-				r.Weights["bias_ih"+name], r.Weights["bias_hh"+name] = s.bias(init, gates*hidden), s.bias(init, gates*hidden)
+			suffix := keySuffix(layer, direction)
+			r.Weights["weight_ih"+suffix] = b.Weight(init, rows, in)
+			r.Weights["weight_hh"+suffix] = b.Weight(init, rows, hidden)
+			if !b.NoBias {
+				r.Weights["bias_ih"+suffix] = b.Bias(init, rows)
+				r.Weights["bias_hh"+suffix] = b.Bias(init, rows)
 			}
 		}
 		in = hidden * r.directions
 	}
 	if r.dropout > 0 {
-		r.stream = s.stream()
+		r.stream = b.Stream()
 	}
 }
 
 func keySuffix(layer, direction int) string {
-	return fmt.Sprintf("_l%d%s", layer, []string{"", "_reverse"}[direction])
+	if direction == 0 {
+		return fmt.Sprintf("_l%d", layer)
+	}
+	return fmt.Sprintf("_l%d_reverse", layer)
 }
 
 // Forward maps x [length, batch, in] to [length, batch, directions·hidden], and s to
@@ -112,8 +137,10 @@ func (r *stack) Forward(x *tensor.Tensor, s State) (*tensor.Tensor, State) {
 	if r.batchFirst {
 		batchDim = 0
 	}
-	y, s := r.run(x.Unsqueeze(batchDim), nil, s.each(func(t *tensor.Tensor) *tensor.Tensor { return t.Unsqueeze(1) }))
-	return r.Observed(y.Squeeze(batchDim)), s.each(func(t *tensor.Tensor) *tensor.Tensor { return t.Squeeze(1) })
+	s = s.each(func(t *tensor.Tensor) *tensor.Tensor { return t.Unsqueeze(1) })
+	y, s := r.run(x.Unsqueeze(batchDim), nil, s)
+	s = s.each(func(t *tensor.Tensor) *tensor.Tensor { return t.Squeeze(1) })
+	return r.Observed(y.Squeeze(batchDim)), s
 }
 
 // ForwardPadded is Forward for a batch in which sequence i has only lengths[i] steps.
@@ -126,13 +153,13 @@ func (r *stack) ForwardPadded(x *tensor.Tensor, lengths []int, s State) (*tensor
 
 func (r *stack) run(x *tensor.Tensor, lengths []int, s State) (*tensor.Tensor, State) {
 	if x.Rank() != 3 || x.Size(2) != r.in {
-		fail(r.kind, x, "needs a batch of sequences with %d features", r.in)
+		kit.Fail(r.cell.name, x, "needs a batch of sequences with %d features", r.in)
 	}
 	if r.batchFirst {
 		x = x.Transpose(0, 1)
 	}
-	pad, first := newPadding(r.kind, x, lengths), r.firstState(x, s)
-	x = pad.cleared(x)
+	pad, first := newPadding(r.cell.name, x, lengths), r.firstState(x, s)
+	x = pad.zeroed(x)
 	var hs, cs []*tensor.Tensor
 	for layer := range r.layers {
 		if layer > 0 && r.TrainingFor(x) {
@@ -141,18 +168,20 @@ func (r *stack) run(x *tensor.Tensor, lengths []int, s State) (*tensor.Tensor, S
 		outputs := make([]*tensor.Tensor, r.directions)
 		for direction := range outputs {
 			own := first.each(func(t *tensor.Tensor) *tensor.Tensor { return t.At(len(hs)) })
-			all := r.scan(pad.facing(direction, x), own, keySuffix(layer, direction))
-			outputs[direction], hs = pad.facing(direction, all.H), append(hs, pad.last(all.H))
+			all := r.scan(pad.inDirection(direction, x), own, keySuffix(layer, direction))
+			outputs[direction], hs = pad.inDirection(direction, all.H), append(hs, pad.last(all.H))
 			if all.C != nil {
 				cs = append(cs, pad.last(all.C))
 			}
 		}
-		if x = outputs[0]; r.directions > 1 {
+		x = outputs[0]
+		if r.directions > 1 {
 			x = tensor.Cat(2, outputs...)
 		}
-		x = pad.cleared(x)
+		x = pad.zeroed(x)
 	}
-	if s = (State{H: tensor.Stack(0, hs...)}); cs != nil {
+	s = State{H: tensor.Stack(0, hs...)}
+	if cs != nil {
 		s.C = tensor.Stack(0, cs...)
 	}
 	if r.batchFirst {
@@ -163,11 +192,11 @@ func (r *stack) run(x *tensor.Tensor, lengths []int, s State) (*tensor.Tensor, S
 
 func (r *stack) firstState(x *tensor.Tensor, s State) State {
 	shape := []int{r.layers * r.directions, x.Size(1), r.hidden}
-	first := State{H: stateOrZeros(r.kind, s.H, x, shape)}
-	if r.kind == "LSTM" {
-		first.C = stateOrZeros(r.kind, s.C, x, shape)
+	first := State{H: stateOrZeros(r.cell.name, s.H, x, shape)}
+	if r.cell.hasC {
+		first.C = stateOrZeros(r.cell.name, s.C, x, shape)
 	} else if s.H == nil && s.C != nil {
-		fail(r.kind, s.C, "has no cell, so it would ignore this state; give it as H")
+		kit.Fail(r.cell.name, s.C, "has no cell, so it would ignore this state; give it as H")
 	}
 	return first
 }
@@ -177,16 +206,19 @@ func stateOrZeros(kind string, given, x *tensor.Tensor, shape []int) *tensor.Ten
 		return x.Factory().Zeros(shape...)
 	}
 	if !slices.Equal(given.Shape(), shape) {
-		fail(kind, given, "needs a state of shape %v", shape)
+		kit.Fail(kind, given, "needs a state of shape %v", shape)
 	}
 	return given
 }
 
 func (r *stack) scan(x *tensor.Tensor, first State, name string) State {
 	bias := r.Weights["bias_ih"+name].ValueFor(x)
-	w := cellWeights{r.Weights["weight_hh"+name].ValueFor(x), r.Weights["bias_hh"+name].ValueFor(x)}
-	if bias != nil && r.kind != "GRU" { // only a GRU puts a gate between the two biases
+	w := cellWeights{
+		weight: r.Weights["weight_hh"+name].ValueFor(x),
+		bias:   r.Weights["bias_hh"+name].ValueFor(x),
+	}
+	if bias != nil && !r.cell.separateBiases {
 		bias, w.bias = bias.MarkedLike(x).Add(w.bias), nil
 	}
-	return r.cell(r.Weights["weight_ih"+name].Linear(x, bias), first, w)
+	return r.cell.run(r.Weights["weight_ih"+name].Linear(x, bias), first, w)
 }

@@ -3,6 +3,7 @@ package nnlayers
 import (
 	"slices"
 
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -17,13 +18,14 @@ type padding struct {
 func newPadding(kind string, x *tensor.Tensor, lengths []int) padding {
 	length := x.Size(0)
 	if length == 0 {
-		fail(kind, x, "needs at least one time step")
+		kit.Fail(kind, x, "needs at least one time step")
 	}
 	if lengths == nil {
 		return padding{}
 	}
-	if len(lengths) != x.Size(1) || slices.ContainsFunc(lengths, func(n int) bool { return n < 1 || n > length }) {
-		fail(kind, x, "needs %d lengths from 1 to %d, not %v", x.Size(1), length, lengths)
+	outOfRange := func(n int) bool { return n < 1 || n > length }
+	if len(lengths) != x.Size(1) || slices.ContainsFunc(lengths, outOfRange) {
+		kit.Fail(kind, x, "needs %d lengths from 1 to %d, not %v", x.Size(1), length, lengths)
 	}
 	ends := tensor.FromSlice(lengths, 1, len(lengths), 1).ToDevice(x.Device()).SubScalar(1)
 	steps := ends.Factory().Arange(0, float64(length), 1).View(length, 1, 1)
@@ -31,15 +33,15 @@ func newPadding(kind string, x *tensor.Tensor, lengths []int) padding {
 	return padding{ends, beyond, tensor.Where(beyond, steps, ends.Sub(steps))}
 }
 
-func (p padding) cleared(x *tensor.Tensor) *tensor.Tensor {
+func (p padding) zeroed(x *tensor.Tensor) *tensor.Tensor {
 	if p.beyond == nil {
 		return x
 	}
 	return x.MaskedFill(p.beyond, 0)
 }
 
-// facing reverses each sequence for direction 1, and leaves its padding behind it.
-func (p padding) facing(direction int, x *tensor.Tensor) *tensor.Tensor {
+// inDirection reverses each sequence for direction 1, and leaves its padding at the end.
+func (p padding) inDirection(direction int, x *tensor.Tensor) *tensor.Tensor {
 	switch {
 	case direction == 0:
 		return x

@@ -3,6 +3,7 @@ package nnlayers
 import (
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -17,10 +18,13 @@ type RMSNorm struct {
 // NewRMSNorm returns a norm over a last dimension of size width. Options: [Eps] (2⁻⁵² for float64
 // and 2⁻²³ for other inputs), [TrailingSizes], [NoAffine], [WeightInit].
 func NewRMSNorm(width int, options ...Option) *RMSNorm {
-	s := settings{noBias: true}.withStorage("NewRMSNorm", options, "Eps", "TrailingSizes", "NoAffine", "WeightInit")
-	n := &RMSNorm{shape: append([]int{width}, s.trailingSizes...), eps: s.eps}
-	needPositive("NewRMSNorm", n.shape...)
-	n.Weight, _ = s.affine(n.shape...)
+	n := &RMSNorm{}
+	b := kit.Builder{NoBias: true}
+	b.Read("NewRMSNorm", options, kit.Eps.Into(&n.eps), trailingSizes.Into(&n.shape),
+		kit.NoAffine.Into(&b.NoAffine), b.AcceptWeightInit())
+	n.shape = append([]int{width}, n.shape...)
+	kit.NeedPositive("NewRMSNorm", n.shape...)
+	n.Weight, _ = b.Affine(n.shape...)
 	return module.Register(n)
 }
 
@@ -28,7 +32,8 @@ func NewRMSNorm(width int, options ...Option) *RMSNorm {
 func (n *RMSNorm) Forward(x *tensor.Tensor) *tensor.Tensor {
 	eps := n.eps
 	if eps == 0 {
-		if eps = 0x1p-23; x.DType() == tensor.Float64 {
+		eps = 0x1p-23
+		if x.DType() == tensor.Float64 {
 			eps = 0x1p-52
 		}
 	}

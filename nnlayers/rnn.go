@@ -2,6 +2,7 @@ package nnlayers
 
 import (
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -17,11 +18,11 @@ type LSTM struct{ stack }
 // [WeightInit], [BiasInit].
 func NewLSTM(in, hidden int, options ...Option) *LSTM {
 	l := &LSTM{}
-	l.build("LSTM", lstmCell, in, hidden, 4, recurrentSettings("NewLSTM", options))
+	l.build(cell{name: "LSTM", gates: 4, hasC: true, run: runLSTM}, in, hidden, options)
 	return module.Register(l)
 }
 
-func lstmCell(input *tensor.Tensor, first State, w cellWeights) State {
+func runLSTM(input *tensor.Tensor, first State, w cellWeights) State {
 	hs, cs := input.LSTM(first.H, first.C, w.weight)
 	return State{H: hs, C: cs}
 }
@@ -32,15 +33,16 @@ type GRU struct{ stack }
 // NewGRU returns a GRU. It starts, and takes options, as [NewLSTM] does.
 func NewGRU(in, hidden int, options ...Option) *GRU {
 	l := &GRU{}
-	l.build("GRU", gruCell, in, hidden, 3, recurrentSettings("NewGRU", options))
+	l.build(cell{name: "GRU", gates: 3, separateBiases: true, run: runGRU}, in, hidden, options)
 	return module.Register(l)
 }
 
-func gruCell(input *tensor.Tensor, first State, w cellWeights) State {
+func runGRU(input *tensor.Tensor, first State, w cellWeights) State {
 	return State{H: unrolled(input, first.H, func(x, h *tensor.Tensor) *tensor.Tensor {
-		fromX, fromH := x.Chunk(1, 3), h.Linear(w.weight, w.bias).Chunk(1, 3)
-		reset, update := fromX[0].Add(fromH[0]).Sigmoid(), fromX[1].Add(fromH[1]).Sigmoid()
-		return fromX[2].Add(reset.Mul(fromH[2])).Tanh().Lerp(h, update)
+		xReset, xUpdate, xNew := thirds(x, 1)
+		hReset, hUpdate, hNew := thirds(h.Linear(w.weight, w.bias), 1)
+		reset, update := xReset.Add(hReset).Sigmoid(), xUpdate.Add(hUpdate).Sigmoid()
+		return xNew.Add(reset.Mul(hNew)).Tanh().Lerp(h, update)
 	})}
 }
 
@@ -50,26 +52,36 @@ type RNN struct{ stack }
 // NewRNN returns an RNN with tanh. It starts, and takes options, as [NewLSTM] does,
 // and also takes [RecurrentReLU].
 func NewRNN(in, hidden int, options ...Option) *RNN {
-	s, activation := recurrentSettings("NewRNN", options, "RecurrentReLU"), (*tensor.Tensor).Tanh
-	if s.recurrentReLU {
-		activation = (*tensor.Tensor).ReLU
+	var relu bool
+	run := func(input *tensor.Tensor, first State, w cellWeights) State {
+		return State{H: unrolled(input, first.H, func(x, h *tensor.Tensor) *tensor.Tensor {
+			sum := x.Add(h.Linear(w.weight, nil))
+			if relu {
+				return sum.ReLU()
+			}
+			return sum.Tanh()
+		})}
 	}
 	l := &RNN{}
-	l.build("RNN", func(input *tensor.Tensor, first State, w cellWeights) State {
-		return State{H: unrolled(input, first.H, func(x, h *tensor.Tensor) *tensor.Tensor {
-			return activation(x.Add(h.Linear(w.weight, nil)))
-		})}
-	}, in, hidden, 1, s)
+	l.build(cell{name: "RNN", gates: 1, run: run}, in, hidden, options, recurrentReLU.Into(&relu))
 	return module.Register(l)
 }
 
+var recurrentReLU = kit.NewSetting[bool]("RecurrentReLU")
+
 // RecurrentReLU gives an RNN ReLU in place of tanh.
-func RecurrentReLU() Option {
-	return Option{"RecurrentReLU", func(s *settings) { s.recurrentReLU = true }}
+func RecurrentReLU() Option { return recurrentReLU.Option(true) }
+
+// thirds returns three views that split x evenly along dim.
+func thirds(x *tensor.Tensor, dim int) (first, second, third *tensor.Tensor) {
+	parts := x.Chunk(dim, 3)
+	return parts[0], parts[1], parts[2]
 }
 
 // unrolled returns the states that step makes of h, one for each time step of input.
-func unrolled(input, h *tensor.Tensor, step func(x, h *tensor.Tensor) *tensor.Tensor) *tensor.Tensor {
+func unrolled(
+	input, h *tensor.Tensor, step func(x, h *tensor.Tensor) *tensor.Tensor,
+) *tensor.Tensor {
 	states := input.Unbind(0)
 	h = h.MarkedLike(input)
 	for i, x := range states {

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -21,16 +22,20 @@ type RotaryEmbedding struct {
 // by base^(-2i/width) per position; the usual base is 10000. Feature i pairs with i + width/2, as
 // in Hugging Face's Llama. Option: [Interleaved].
 func NewRotaryEmbedding(width int, base float64, options ...Option) *RotaryEmbedding {
-	need(width > 0 && width%2 == 0 && base > 0, "NewRotaryEmbedding", "needs an even width and a positive base, not %d and %v", width, base)
-	r := &RotaryEmbedding{interleaved: settings{}.with("NewRotaryEmbedding", options, "Interleaved").interleaved}
+	kit.Need(width > 0 && width%2 == 0 && base > 0, "NewRotaryEmbedding",
+		"needs an even width and a positive base, not %d and %v", width, base)
+	r := &RotaryEmbedding{}
+	kit.Read("NewRotaryEmbedding", options, interleaved.Into(&r.interleaved))
 	for i := 0; i < width; i += 2 {
 		r.Frequencies = append(r.Frequencies, math.Pow(base, -float64(i)/float64(width)))
 	}
 	return module.Register(r)
 }
 
+var interleaved = kit.NewSetting[bool]("Interleaved")
+
 // Interleaved makes a rotary embedding pair neighbouring features, as GPT-J does.
-func Interleaved() Option { return Option{"Interleaved", func(s *settings) { s.interleaved = true }} }
+func Interleaved() Option { return interleaved.Option(true) }
 
 // Forward turns x [..., positions, features], whose first position is start.
 func (r *RotaryEmbedding) Forward(x *tensor.Tensor, start int) *tensor.Tensor {
@@ -46,7 +51,7 @@ type Rotation struct {
 // At returns the rotation of count positions from start, in f's dtype and on its device.
 func (r *RotaryEmbedding) At(f tensor.Factory, start, count int) Rotation {
 	if count < 0 {
-		fail("RotaryEmbedding.At", nil, "the count %d is negative", count)
+		kit.Fail("RotaryEmbedding.At", nil, "the count %d is negative", count)
 	}
 	pairs := len(r.Frequencies)
 	cos, sin := make([]float64, count*2*pairs), make([]float64, count*2*pairs)
@@ -72,7 +77,8 @@ func (r Rotation) Apply(x *tensor.Tensor) *tensor.Tensor {
 	positions, width := r.cos.Size(0), r.cos.Size(1)
 	switch {
 	case x.Rank() < 2 || x.Size(-2) != positions || x.Size(-1) < width || !x.DType().IsFloat():
-		fail("Rotation.Apply", x, "needs floats [..., %d, features] with at least %d features", positions, width)
+		kit.Fail("Rotation.Apply", x, "needs floats [..., %d, features] with at least %d features",
+			positions, width)
 	case x.Size(-1) > width:
 		return tensor.Cat(-1, r.Apply(x.Narrow(-1, 0, width)), x.Slice(-1, width, tensor.End))
 	}

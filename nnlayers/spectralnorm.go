@@ -3,6 +3,7 @@ package nnlayers
 import (
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -15,12 +16,15 @@ type SpectralNorm struct {
 	dim int
 }
 
-// NewSpectralNorm returns a spectral norm for p, with an estimate from 15 iterations. Option: [Dim].
+// NewSpectralNorm returns a spectral norm for p, with an estimate from 15 iterations. Option:
+// [Dim].
 func NewSpectralNorm(p *grad.Parameter, options ...Option) *SpectralNorm {
-	n := &SpectralNorm{dim: settings{}.with("NewSpectralNorm", options, "Dim").dim}
-	matrix, f := n.matrix(settled(p)), p.Stored().Factory()
+	n := &SpectralNorm{}
+	kit.Read("NewSpectralNorm", options, outputsDim.Into(&n.dim))
+	matrix, f := n.matrix(evalValue(p)), p.Stored().Factory()
 	if matrix.EqScalar(0).All().Item() != 0 {
-		fail("NewSpectralNorm", p.Stored(), "the weight is all zeros, so it cannot be divided by its norm")
+		kit.Fail("NewSpectralNorm", p.Stored(),
+			"the weight is all zeros, so it cannot be divided by its norm")
 	}
 	n.U, n.V = f.Zeros(matrix.Size(0)), f.Randn(matrix.Size(1))
 	for range 15 {
@@ -35,7 +39,8 @@ func (n *SpectralNorm) Apply(weight *tensor.Tensor) *tensor.Tensor {
 	if n.TrainingFor(weight) {
 		n.iterate(matrix.Detach())
 	}
-	// Copies, since the next pass may change the vectors before this one's backward pass reads them.
+	// Copies, since the next pass may change the vectors before this one's backward pass reads
+	// them.
 	u, v := n.U.MarkedLike(weight).Clone(), n.V.MarkedLike(weight).Clone()
 	return n.Observed(weight.Div(matrix.MatMul(v).Mul(u).Sum()))
 }

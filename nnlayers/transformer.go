@@ -1,7 +1,10 @@
 package nnlayers
 
 import (
+	"slices"
+
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -15,9 +18,12 @@ type Transformer struct {
 
 // NewTransformer returns a transformer whose matrices start from XavierUniform(1).
 // Options: those of [NewTransformerEncoderLayer].
-func NewTransformer(width, heads, encoderLayers, decoderLayers int, options ...Option) *Transformer {
-	s := transformerSettings("NewTransformer", options)
-	s.finalNorm, s.weightInit = true, XavierUniform(1)
+func NewTransformer(
+	width, heads, encoderLayers, decoderLayers int, options ...Option,
+) *Transformer {
+	var s transformerSettings
+	s.read("NewTransformer", options)
+	s.finalNorm, s.WeightInit = true, XavierUniform(1)
 	return module.Register(&Transformer{
 		Encoder: s.encoder("NewTransformer", width, heads, encoderLayers),
 		Decoder: s.decoder("NewTransformer", width, heads, decoderLayers),
@@ -28,30 +34,50 @@ func NewTransformer(width, heads, encoderLayers, decoderLayers int, options ...O
 // hide the future. The source's KeyPadding also hides those positions from the decoder.
 func (t *Transformer) Forward(source, target *tensor.Tensor, encode, decode Attend) *tensor.Tensor {
 	memory := t.Encoder.ForwardWith(source, encode)
-	return t.Observed(t.Decoder.Forward(target, memory, decode, Attend{KeyPadding: encode.KeyPadding}))
+	cross := Attend{KeyPadding: encode.KeyPadding}
+	return t.Observed(t.Decoder.Forward(target, memory, decode, cross))
 }
+
+var (
+	feedForwardWidth = kit.NewSetting[int]("FeedForward")
+	withActivation   = kit.NewSetting[func(*tensor.Tensor) *tensor.Tensor]("WithActivation")
+	normFirst        = kit.NewSetting[bool]("NormFirst")
+	finalNorm        = kit.NewSetting[bool]("FinalNorm")
+)
 
 // FeedForward sets the hidden width of a transformer layer's feed-forward network.
 func FeedForward(width int) Option {
-	needPositive("FeedForward", width)
-	return Option{"FeedForward", func(s *settings) { s.hidden = width }}
+	kit.NeedPositive("FeedForward", width)
+	return feedForwardWidth.Option(width)
 }
 
-// WithActivation sets the activation of a transformer layer, as in WithActivation((*tensor.Tensor).GELU).
+// WithActivation sets the activation of a transformer layer, as in
+// WithActivation((*tensor.Tensor).GELU).
 func WithActivation(fn func(x *tensor.Tensor) *tensor.Tensor) Option {
-	need(fn != nil, "WithActivation", "the function is nil")
-	return Option{"WithActivation", func(s *settings) { s.activation = fn }}
+	kit.Need(fn != nil, "WithActivation", "the function is nil")
+	return withActivation.Option(fn)
 }
 
 // NormFirst puts each norm of a transformer layer before its branch, instead of after the sum.
-func NormFirst() Option { return Option{"NormFirst", func(s *settings) { s.normFirst = true }} }
+func NormFirst() Option { return normFirst.Option(true) }
 
 // FinalNorm ends an encoder or a decoder in a layer norm, as one with [NormFirst] should.
-func FinalNorm() Option { return Option{"FinalNorm", func(s *settings) { s.finalNorm = true }} }
+func FinalNorm() Option { return finalNorm.Option(true) }
 
-func transformerSettings(constructor string, options []Option, more ...string) settings {
-	return settings{hidden: 2048, activation: (*tensor.Tensor).ReLU, dropout: 0.1, eps: 1e-5}.withStorage(constructor, options,
-		append(more, "BatchFirst", "FeedForward", "WithActivation", "WithDropout", "NormFirst", "Eps", "NoBias", "WithRotary")...)
+type transformerSettings struct {
+	attentionSettings
+	hidden               int
+	activation           func(*tensor.Tensor) *tensor.Tensor
+	eps                  float64
+	normFirst, finalNorm bool
+}
+
+// read sets the defaults, and then the options of a transformer layer and any more.
+func (s *transformerSettings) read(constructor string, options []Option, more ...kit.Accepted) {
+	s.hidden, s.activation, s.dropout, s.eps = 2048, (*tensor.Tensor).ReLU, 0.1, 1e-5
+	s.Read(constructor, options, slices.Concat(more...), s.accept(),
+		feedForwardWidth.Into(&s.hidden), withActivation.Into(&s.activation),
+		normFirst.Into(&s.normFirst), kit.Eps.Into(&s.eps))
 }
 
 // feedForward is embedded in encoder and decoder layers, and adds nothing to their keys.
@@ -62,26 +88,37 @@ type feedForward struct {
 	activation func(*tensor.Tensor) *tensor.Tensor
 }
 
-func (s settings) feedForward(width int) feedForward {
-	return feedForward{s.linear(width, s.hidden), s.dropoutLayer(), s.linear(s.hidden, width), s.activation}
+func (s *transformerSettings) feedForward(width int) feedForward {
+	return feedForward{
+		Linear1:    newLinear(s.Builder, width, s.hidden),
+		Dropout:    s.dropoutLayer(),
+		Linear2:    newLinear(s.Builder, s.hidden, width),
+		activation: s.activation,
+	}
 }
 
 func (f *feedForward) feed(x *tensor.Tensor) *tensor.Tensor {
 	return f.Linear2.Forward(f.Dropout.Forward(f.activation(f.Linear1.Forward(x))))
 }
 
-func (s settings) layerNorm(width int) *LayerNorm {
-	options := s.storage(Eps(s.eps))
-	if s.noBias {
+func (s *transformerSettings) layerNorm(width int) *LayerNorm {
+	options := append(s.Storage(), Eps(s.eps))
+	if s.NoBias {
 		options = append(options, NoBias())
 	}
 	return NewLayerNorm(width, options...)
 }
 
-func (s settings) dropoutLayer() *Dropout { return NewDropout(s.dropout, s.storage()...) }
+func (s *transformerSettings) dropoutLayer() *Dropout {
+	return NewDropout(s.dropout, s.Storage()...)
+}
 
-// residual adds a branch to x. The sum is a new tensor, so that the branch's output can be observed.
-func residual(x *tensor.Tensor, norm *LayerNorm, dropout *Dropout, normFirst bool, branch func(*tensor.Tensor) *tensor.Tensor) *tensor.Tensor {
+// residual adds a branch to x. The sum is a new tensor, so that the branch's output can be
+// observed.
+func residual(
+	x *tensor.Tensor, norm *LayerNorm, dropout *Dropout, normFirst bool,
+	branch func(*tensor.Tensor) *tensor.Tensor,
+) *tensor.Tensor {
 	if normFirst {
 		return x.Add(dropout.Forward(branch(norm.Forward(x))))
 	}

@@ -2,6 +2,7 @@ package nnlayers
 
 import (
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -17,8 +18,9 @@ type WeightDrop struct {
 // NewWeightDrop returns a weight drop that zeroes each element with probability p. It takes the
 // storage options.
 func NewWeightDrop(p float64, options ...Option) *WeightDrop {
-	needProbability("NewWeightDrop", p)
-	return module.Register(&WeightDrop{P: p, stream: settings{}.withStorage("NewWeightDrop", options).stream()})
+	kit.NeedProbability("NewWeightDrop", p)
+	stream := readStorage("NewWeightDrop", options).Stream()
+	return module.Register(&WeightDrop{P: p, stream: stream})
 }
 
 // NewVariationalWeightDrop is [NewWeightDrop] for whole rows: slices along dimension 0.
@@ -34,7 +36,7 @@ func (d *WeightDrop) Apply(weight *tensor.Tensor) *tensor.Tensor {
 	case !d.TrainingFor(weight) || d.P == 0:
 		return d.Observed(weight)
 	case d.wholeRows:
-		return d.Observed(weight.Mul(dropoutMask(weight, d.P, d.stream, leading(weight, 1)...)))
+		return d.Observed(weight.Mul(dropoutMask(weight, d.P, d.stream, leadingShape(weight, 1))))
 	}
 	return d.Observed(weight.Dropout(d.P, d.stream))
 }

@@ -3,11 +3,12 @@ package nnlayers
 import (
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
-// WeightNorm is a parametrization that learns the length of each output's weights apart from their
-// direction: it gives G·v/‖v‖, where v is the stored weight.
+// WeightNorm is a parametrization that hasTrainablePart the length of each output's weights apart
+// from their direction: it gives G·v/‖v‖, where v is the stored weight.
 type WeightNorm struct {
 	module.Base
 	G   *grad.Parameter // of the weight's rank, with size one in all but the outputs' dimension
@@ -17,18 +18,26 @@ type WeightNorm struct {
 // NewWeightNorm returns a weight norm for p whose lengths start as p's are, so that attaching it
 // changes nothing. They are frozen if p and all that is attached to it are. Option: [Dim].
 func NewWeightNorm(p *grad.Parameter, options ...Option) *WeightNorm {
-	n := &WeightNorm{dim: settings{}.with("NewWeightNorm", options, "Dim").dim}
-	lengths := n.lengths(settled(p))
+	n := &WeightNorm{}
+	kit.Read("NewWeightNorm", options, outputsDim.Into(&n.dim))
+	lengths := n.lengths(evalValue(p))
 	if lengths.EqScalar(0).Any().Item() != 0 {
-		fail("NewWeightNorm", p.Stored(), "a slice along dimension %d is all zeros, so it has no direction", n.dim)
+		kit.Fail("NewWeightNorm", p.Stored(),
+			"a slice along dimension %d is all zeros, so it has no direction", n.dim)
 	}
 	n.G = grad.NewParameter(lengths.To(p.Stored().DType()))
-	n.G.SetTrainable(learns(p))
+	n.G.SetTrainable(hasTrainablePart(p))
 	return module.Register(n)
 }
 
-// learns reports whether p, or a parameter of one of its parametrizations, is trainable.
-func learns(p *grad.Parameter) bool {
+var outputsDim = kit.NewSetting[int]("Dim")
+
+// Dim sets the dimension that a weight norm or spectral norm treats as the outputs. It is 0
+// by default; the weight of a transposed convolution wants 1.
+func Dim(dim int) Option { return outputsDim.Option(dim) }
+
+// hasTrainablePart reports whether p, or a parameter of one of its parametrizations, is trainable.
+func hasTrainablePart(p *grad.Parameter) bool {
 	for _, parametrization := range p.Parametrizations() {
 		if m, ok := parametrization.(module.Module); ok {
 			for _, inner := range module.Parameters(m) {
@@ -48,7 +57,7 @@ func (n *WeightNorm) Apply(weight *tensor.Tensor) *tensor.Tensor {
 }
 
 func (n *WeightNorm) lengths(weight *tensor.Tensor) *tensor.Tensor {
-	outputs, shape := weight.Size(n.dim), leading(weight, 0)
+	outputs, shape := weight.Size(n.dim), leadingShape(weight, 0)
 	shape[(n.dim+len(shape))%len(shape)] = outputs
 	return widened(weight).Square().SumTo(shape...).Sqrt()
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -18,12 +19,20 @@ type Residual struct {
 	Gain     *grad.Parameter // [width]
 }
 
-// NewResidual returns a layer for inputs [..., width].
-func NewResidual(width int) *Residual {
+var expansion = kit.NewSetting[int]("Expansion")
+
+// Expansion sets how many times wider than its input the branch is. It is 2 by default.
+func Expansion(factor int) nnlayers.Option { return expansion.Option(factor) }
+
+// NewResidual returns a layer for inputs [..., width]. It takes Expansion and the storage options.
+func NewResidual(width int, options ...nnlayers.Option) *Residual {
+	factor := 2
+	var b kit.Builder
+	b.Read("NewResidual", options, expansion.Into(&factor))
 	return module.Register(&Residual{
-		Up:   nnlayers.NewLinear(width, 2*width),
-		Down: nnlayers.NewLinear(2*width, width),
-		Gain: grad.NewParameter(tensor.Zeros(width)),
+		Up:   nnlayers.NewLinear(width, factor*width, b.Storage()...),
+		Down: nnlayers.NewLinear(factor*width, width, b.Storage()...),
+		Gain: b.Parameter(nnlayers.Constant(0), width),
 	})
 }
 
