@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -58,6 +59,7 @@ var (
 // A block is a whole file, or declarations that share a package with the others on its page.
 func TestCodeInTheDocsCompiles(t *testing.T) {
 	pages, _ := filepath.Glob("../docs/*.md")
+	internals, _ := filepath.Glob("../docs/internals/*.md")
 	var known []string
 	for line := range strings.Lines(goCommand(t, "..", "list", "-f", "{{if ne .Name `main`}}{{.ImportPath}}{{end}}", "./...")) {
 		if !strings.Contains(line, "/internal") && !strings.Contains(line, "/test") {
@@ -68,8 +70,9 @@ func TestCodeInTheDocsCompiles(t *testing.T) {
 		encoding/json github.com/google/go-cmp/cmp gonum.org/v1/gonum/mat`)...)
 
 	files := map[string]string{}
-	for _, page := range append(pages, "../README.md") {
-		name := strings.TrimSuffix(filepath.Base(page), ".md")
+	for _, page := range slices.Concat(pages, internals, []string{"../README.md"}) {
+		name := strings.TrimSuffix(strings.TrimPrefix(filepath.ToSlash(page), "../"), ".md")
+		name = strings.ReplaceAll(name, "/", "-")
 		for i, block := range goBlock.FindAllStringSubmatch(readFile(t, page), -1) {
 			if code := block[1]; strings.HasPrefix(code, "package ") {
 				files[fmt.Sprintf("%s-%d/block.go", name, i)] = code

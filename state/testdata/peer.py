@@ -2,6 +2,7 @@
 
 peer.py write DIR    writes files of every format and variant, and expected.json
 peer.py read FILE... prints, as expected.json does, what PyTorch, safetensors or NumPy finds in each file
+peer.py read-public FILE... does the same for files that others published
 peer.py write-large FILE and read-large FILE do the like for one archive over 4 GiB
 """
 
@@ -193,6 +194,13 @@ def read(path: Path) -> dict[str, dict[str, object]]:
     return found
 
 
+def read_public(path: Path) -> dict[str, dict[str, object]]:
+    """Describes a published file, which may come from a GPU or from Python 2."""
+    if path.suffix in (".safetensors", ".npz"):
+        return read(path)
+    return describe(torch.load(path, map_location="cpu", weights_only=True, encoding="latin1"))
+
+
 def write_large(path: Path) -> None:
     # Pages that are never written take no memory.
     large = torch.empty(2**32 + 5, dtype=torch.uint8)
@@ -213,6 +221,8 @@ if __name__ == "__main__":
             write(paths[0])
         case "read":
             print(json.dumps({path.name: read(path) for path in paths}))
+        case "read-public":
+            print(json.dumps({path.name: read_public(path) for path in paths}))
         case "write-large":
             write_large(paths[0])
         case "read-large":
