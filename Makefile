@@ -25,7 +25,10 @@ bench: | $(peer)
 bench-load: | $(peer)
 	STRUT_PYTHON=$(PYTHON) go run ./test/loadbench
 
-.cache/peer/bin/python:
-	micromamba create --yes --prefix $(CURDIR)/.cache/peer --channel conda-forge pytorch-cpu=2.14 numpy safetensors
+.cache/peer/bin/python: .ci/conda.txt
+	rm -rf .cache/peer
+	micromamba create --yes --prefix $(CURDIR)/.cache/peer --channel conda-forge \
+		$$(grep -E '^(python|pytorch-cpu|numpy|safetensors)=' $<)
+	touch $@
 
 include kernels_cuda/cuda.mk

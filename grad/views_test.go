@@ -70,12 +70,13 @@ func randomView(rng *rand.Rand, t *tensor.Tensor) *tensor.Tensor {
 }
 
 // randomProgram takes views and changes them in place, the same way on each call.
-// Its sources are often other views of the same base.
-func randomProgram(seed uint64) func(in ...*tensor.Tensor) *tensor.Tensor {
+// Its sources are often other views of the same base. It leaves out the writes that
+// Strut refuses, and notes their positions in refused.
+func randomProgram(seed uint64, refused map[int]bool) func(in ...*tensor.Tensor) *tensor.Tensor {
 	return func(in ...*tensor.Tensor) *tensor.Tensor {
 		rng, f := rand.New(rand.NewPCG(seed, 1)), doubles(seed)
 		live := []*tensor.Tensor{in[0].Clone(), f.Randn(3, 2, 2).Permute(2, 0, 1).Detach()}
-		for range 14 {
+		for i := range 14 {
 			target := live[rng.IntN(len(live))]
 			source := in[1].At(rng.IntN(2))
 			if other := live[rng.IntN(len(live))]; slices.Equal(other.Shape(), target.Shape()) {
@@ -90,7 +91,9 @@ func randomProgram(seed uint64) func(in ...*tensor.Tensor) *tensor.Tensor {
 				func() { target.TanhInPlace() },
 				func() { live = append(live, randomView(rng, target)) },
 			}[min(rng.IntN(11), 6)]
-			if err := tensor.Try(step); err != nil && !errors.Is(err, tensor.ErrInPlace) {
+			if err := tensor.Try(step); errors.Is(err, tensor.ErrInPlace) {
+				refused[i] = true
+			} else if err != nil {
 				panic(err)
 			}
 		}
@@ -104,23 +107,29 @@ func randomProgram(seed uint64) func(in ...*tensor.Tensor) *tensor.Tensor {
 
 func TestRandomViewProgramsAgreeWithFiniteDifferences(t *testing.T) {
 	const programs = 300
-	checked := 0
+	// What is refused is not checked, so these counts must not grow unnoticed.
+	const mostRefusedPrograms, mostRefusedWrites = 166, 224
+	refusedPrograms, refusedWrites := 0, 0
 	for seed := range uint64(programs) {
 		x, y := doubles(seed).Randn(2, 3, 2), doubles(seed+programs).Randn(2)
-		err := grad.Check(randomProgram(seed), x, y)
+		refused := map[int]bool{}
+		program := randomProgram(seed, refused)
+		err := grad.Check(program, x, y)
+		refusedWrites += len(refused)
 		if errors.Is(err, grad.ErrChanged) {
+			refusedPrograms++
 			continue
 		}
-		checked++
 		if err == nil && seed%4 == 0 {
-			err = grad.CheckSecondOrder(randomProgram(seed), x, y)
+			err = grad.CheckSecondOrder(program, x, y)
 		}
 		if err != nil {
 			t.Errorf("seed %d: %v", seed, err)
 		}
 	}
-	if checked < programs/3 {
-		t.Errorf("only %d of %d programs could be differentiated", checked, programs)
+	if refusedPrograms > mostRefusedPrograms || refusedWrites > mostRefusedWrites {
+		t.Errorf("%d programs and %d writes were refused, and only %d and %d may be",
+			refusedPrograms, refusedWrites, mostRefusedPrograms, mostRefusedWrites)
 	}
 }
 

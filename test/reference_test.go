@@ -18,6 +18,9 @@ import (
 //go:embed reference/cases/*.jsonl.gz
 var ownCases embed.FS
 
+// A case that passes by refusing checks no gradient, so their number must not grow unnoticed.
+const mostRefusing = 58
+
 // TestReference replays programs whose results were recorded in PyTorch: those in
 // the folder STRUT_CASES, on the device STRUT_DEVICE. See reference/README.md.
 func TestReference(t *testing.T) {
@@ -30,6 +33,7 @@ func TestReference(t *testing.T) {
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no *.jsonl.gz file in STRUT_CASES=%q", os.Getenv("STRUT_CASES"))
 	}
+	passed, refusing := 0, 0
 	for _, file := range files {
 		cases, err := replay.Read(folder, file)
 		if err != nil {
@@ -37,11 +41,20 @@ func TestReference(t *testing.T) {
 		}
 		for _, c := range cases {
 			t.Run(strings.TrimSuffix(file, ".jsonl.gz")+"/"+c.Name, func(t *testing.T) {
-				if err := c.Run(device); err != nil {
-					t.Error(err)
+				byRefusing, err := c.Run(device)
+				if err != nil {
+					t.Fatal(err)
+				}
+				passed++
+				if byRefusing {
+					refusing++
 				}
 			})
 		}
+	}
+	t.Logf("%d cases pass, %d of them by refusing a gradient", passed, refusing) // .ci/lib.sh reads this
+	if os.Getenv("STRUT_CASES") == "" && refusing > mostRefusing {
+		t.Errorf("%d cases pass by refusing a gradient, and only %d may", refusing, mostRefusing)
 	}
 }
 

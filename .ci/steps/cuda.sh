@@ -1,14 +1,13 @@
 #!/usr/bin/env bash
 # The CUDA back end without a GPU: NVIDIA's compilers check the kernels, and the
 # stand-in driver runs them.
-set -euo pipefail
+source .ci/lib.sh
+needs micromamba make g++ tools
 
 CUDA_HOME=$(kernels_cuda/toolchain/install.sh toolkit)
 export CUDA_HOME STRUT_STAND_IN=1
 oldest=$(kernels_cuda/toolchain/install.sh oldest)/nvidia
 with_cuda=kernels_cuda/toolchain/with-cuda.sh
-work=$(mktemp -d)
-trap 'rm -r "$work"' EXIT
 
 echo "NVRTC 12.0 and 13 compile every kernel, and the embedded PTX assembles for an H100"
 go build -o "$work" ./kernels_cuda/internal/ptx/generate
@@ -27,6 +26,6 @@ $with_cuda go vet -tags cuda "${tagged[@]}"
 $with_cuda golangci-lint run --build-tags cuda "${tagged[@]}"
 
 make test-cuda
-LD_LIBRARY_PATH=$PWD/.cache/cudasim "$work/kernels_cuda.test" -test.run 'TestCopy|TestMatMul' # built on CUDA 12
-LD_LIBRARY_PATH=$PWD/.cache/cudasim $with_cuda go test -tags cuda -race -count=1 -run Goroutines ./test/cuda
+LD_LIBRARY_PATH=$PWD/.cache/cudasim .ci/selected 'TestCopy|TestMatMul' "$work/kernels_cuda.test" # built on CUDA 12
+LD_LIBRARY_PATH=$PWD/.cache/cudasim .ci/selected Goroutines $with_cuda go test -tags cuda -race -count=1 ./test/cuda
 $with_cuda test/cuda/planted-faults.sh

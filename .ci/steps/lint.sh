@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Types and style, in Go and Python, and that go.mod is current.
-set -euo pipefail
+source .ci/lib.sh
+needs git tools
 
 for module in $(git ls-files 'go.mod' '*/go.mod' | grep -v testdata | xargs dirname); do
 	(cd "$module" && go mod tidy -diff && go vet ./... && golangci-lint run ./...)

@@ -1,19 +1,12 @@
 #!/usr/bin/env bash
 # Real ranks under MPICH and Open MPI, and NCCL's binding on the stand-in driver.
-set -euo pipefail
+source .ci/lib.sh
+needs micromamba make g++ loopback
 
-for name in mpich openmpi nccl; do
-	if [[ ! -f $STRUT_TOOLS/$name/installed ]]; then
-		flags=()
-		[[ $name != nccl ]] || flags=(--no-deps) # only its header is read
-		rm -rf "${STRUT_TOOLS:?}/$name"
-		micromamba create --quiet --yes --prefix "$STRUT_TOOLS/$name" --channel conda-forge "${flags[@]}" $name
-		touch "$STRUT_TOOLS/$name/installed"
-	fi
-done
+install_conda mpich mpich=5.0.2
+install_conda openmpi openmpi=5.0.11
+install_conda nccl --no-deps nccl=2.32.3.1 # only its header is read
 
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
 CGO_ENABLED=0 go build -o "$work" ./cmd/strut ./test/distbench
 CGO_ENABLED=0 go test -c -o "$work" ./grad/dist
 
@@ -24,6 +17,4 @@ kernels_cuda/toolchain/with-cuda.sh go test -tags cuda -c -o "$work/dist-cuda.te
 kernels_cuda/toolchain/with-cuda.sh go build -tags cuda -o "$work/strut-cuda" ./cmd/strut
 
 # MPI listens on every address, so it gets a network that has only loopback.
-isolate=(unshare --net)
-((EUID == 0)) || isolate+=(--map-root-user)
-"${isolate[@]}" bash -c 'ip link set lo up && exec "$@"' - test/mpi/ranks.sh "$work" "$STRUT_TOOLS"
+on_loopback test/mpi/ranks.sh "$work" "$STRUT_TOOLS"

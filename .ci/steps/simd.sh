@@ -1,34 +1,28 @@
 #!/usr/bin/env bash
 # The generated assembly is current, and the kernels pass on every path: natively, and for arm64 under qemu.
-set -euo pipefail
+source .ci/lib.sh
 
-fresh=$(mktemp -d)
-trap 'rm -rf "$fresh"' EXIT
 go -C kernels/internal/simd/gen vet .
-go -C kernels/internal/simd/gen run . -root "$fresh"
+go -C kernels/internal/simd/gen run . -root "$work"
 generated() { (cd "$1" && sha256sum */*_{gen.go,amd64.s,arm64.s}); }
-if ! diff <(generated "$fresh") <(generated kernels/internal); then
+if ! diff <(generated "$work") <(generated kernels/internal); then
 	echo "generated files are stale: run go generate ./kernels/internal/simd" >&2
 	exit 1
 fi
 
-available=$(go test -v -run TestPathFollowsEnvironment ./kernels/internal/simd | sed -n 's/.*available: \[\(.*\)\]/\1/p')
-[[ $available == go* ]]
-for path in go avx2 avx512 neon; do
-	if [[ " $available " == *" $path "* ]]; then
-		echo "path $path"
-		# The variable is read before tests start, so the test cache does not see it.
-		STRUT_SIMD=$path go test -count=1 ./kernels/...
-	else
-		echo "path $path: this processor lacks it"
-	fi
+available=$(simd_paths)
+for path in $available; do
+	echo "path $path"
+	# The variable is read before tests start, so the test cache does not see it.
+	STRUT_SIMD=$path go test -count=1 ./kernels/...
 done
 
 if [[ $available != *neon* ]]; then
 	qemu=$(command -v qemu-aarch64-static || echo "$STRUT_TOOLS/qemu/usr/bin/qemu-aarch64-static")
 	if [[ ! -x $qemu ]]; then
-		(cd "$fresh" && { apt-get download qemu-user-static || { apt-get update && apt-get download qemu-user-static; }; })
-		dpkg -x "$fresh"/qemu-user-static_*.deb "$STRUT_TOOLS/qemu"
+		needs apt-get dpkg
+		(cd "$work" && { apt-get download qemu-user-static || { apt-get update && apt-get download qemu-user-static; }; })
+		dpkg -x "$work"/qemu-user-static_*.deb "$STRUT_TOOLS/qemu"
 	fi
 	echo "path neon, under qemu"
 	export GOARCH=arm64 CGO_ENABLED=0

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Runs strutvet on this repository, and checks that it can fail, alone and under go vet.
-set -euo pipefail
+source .ci/lib.sh
 
-strutvet="$STRUT_TOOLS/strutvet"
+strutvet="$work/strutvet"
 go build -o "$strutvet" ./cmd/strutvet
 
 go vet -vettool="$strutvet" ./...

@@ -1,14 +1,13 @@
 #!/usr/bin/env bash
 # The command learns real text, and a run that is killed goes on to the same bits.
-set -euo pipefail
+source .ci/lib.sh
+needs shared/data/{ptb,wikitext-2,shakespeare} tools
 
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-strut=$scratch/strut
+strut=$work/strut
 go build -o "$strut" ./cmd/strut
 small=(--embed 128 --hidden 256 --layers 2)
 
-perplexity() { "$strut" train --json "$@" 2>"$scratch/log" | tail -n 1 | sed 's/.*"valid_perplexity":\(.*\)}/\1/' || cat "$scratch/log" >&2; }
+perplexity() { "$strut" train --json "$@" 2>"$work/log" | tail -n 1 | sed 's/.*"valid_perplexity":\(.*\)}/\1/' || cat "$work/log" >&2; }
 need_below() {
 	echo "$1: $2, must be below $3"
 	awk -v got="$2" -v limit="$3" 'BEGIN { exit !(got > 1 && got < limit) }'
@@ -16,30 +15,30 @@ need_below() {
 need_falling() {
 	local name=$1 steps=$2 early
 	shift 2
-	early=$(perplexity --model "$name" --out "$scratch/$name" --steps "$steps" "$@")
-	need_below "$name" "$(perplexity --resume "$scratch/$name" --steps $((3 * steps)))" "$early"
+	early=$(perplexity --model "$name" --out "$work/$name" --steps "$steps" "$@")
+	need_below "$name" "$(perplexity --resume "$work/$name" --steps $((3 * steps)))" "$early"
 }
 
-need_below "Penn Treebank" "$(perplexity --data "$STRUT_SHARED/data/ptb" "${small[@]}" --epochs 1 --out "$scratch/ptb")" 370
+need_below "Penn Treebank" "$(perplexity --data "$STRUT_SHARED/data/ptb" "${small[@]}" --epochs 1 --out "$work/ptb")" 370
 need_falling qrnn 20 --data "$STRUT_SHARED/data/wikitext-2" "${small[@]}"
 need_falling gpt 30 --data "$STRUT_SHARED/data/shakespeare/input.txt"
 
-head -n 2000 "$STRUT_SHARED/data/ptb/train.txt" >"$scratch/text.txt"
-run=(train --data "$scratch/text.txt" --embed 32 --hidden 64 --layers 2 --epochs 12)
-"$strut" "${run[@]}" --out "$scratch/whole" >/dev/null 2>&1
+head -n 2000 "$STRUT_SHARED/data/ptb/train.txt" >"$work/text.txt"
+run=(train --data "$work/text.txt" --embed 32 --hidden 64 --layers 2 --epochs 12)
+"$strut" "${run[@]}" --out "$work/whole" >/dev/null 2>&1
 for signal in KILL INT TERM HUP; do
-	folder=$scratch/$signal
-	"$strut" "${run[@]}" --out "$folder" >"$scratch/out" 2>/dev/null &
-	until grep -q '^epoch 2' "$scratch/out"; do kill -0 $! && sleep 0.02; done
+	folder=$work/$signal
+	"$strut" "${run[@]}" --out "$folder" >"$work/out" 2>/dev/null &
+	until grep -q '^epoch 2' "$work/out"; do kill -0 $! && sleep 0.02; done
 	kill -"$signal" $!
-	if wait $! || grep -q '^epoch 12' "$scratch/out"; then
+	if wait $! || grep -q '^epoch 12' "$work/out"; then
 		echo "the run ended before SIG$signal, or with status 0" >&2
 		exit 1
 	fi
-	rm "$scratch/out"
+	rm "$work/out"
 	"$strut" train --resume "$folder" >/dev/null 2>&1
-	cmp "$scratch"/{whole,"$signal"}/checkpoint.safetensors
+	cmp "$work"/{whole,"$signal"}/checkpoint.safetensors
 	echo "SIG$signal and a resume gave the same checkpoint"
 done
 
-STRUT_PYTHON=${STRUT_PYTHON:?} go test -count=1 -run TensorBoard ./state/metrics
+.ci/selected TensorBoard go test -count=1 ./state/metrics

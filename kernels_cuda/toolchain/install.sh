@@ -14,8 +14,9 @@ if [ ! -f "$folder/installed" ]; then
 			echo "install.sh: set CUDA_HOME to a CUDA 12 or 13 toolkit, or install micromamba to have one fetched" >&2
 			exit 1
 		}
-		micromamba create -q -y -p "$folder" -c conda-forge cuda-version=13.0 cuda-cudart-dev cuda-driver-dev \
-			"cuda-crt-dev_linux-64" cuda-nvrtc cuda-nvcc-tools libcublas-dev
+		micromamba create -q -y -p "$folder" -c conda-forge cuda-version=13.0 cuda-cudart-dev=13.0.96 \
+			cuda-driver-dev=13.0.96 cuda-crt-dev_linux-64=13.0.88 cuda-nvrtc=13.0.88 cuda-nvcc-tools=13.0.88 \
+			libcublas-dev=13.1.0.3
 		;;
 	oldest)
 		"${STRUT_PYTHON:-python3}" -m pip install -q --no-deps --upgrade --target "$folder" \

@@ -8,7 +8,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 status=0
 echo "-- the reference cases${STRUT_CASES:+ of $STRUT_CASES}"
 STRUT_DEVICE=cuda "$@" "$here/reference.test" -test.run '^TestReference$' -test.v |
-	awk '/^=== /{next} /--- PASS: TestReference\//{passed++; next} {print} END{print passed+0, "cases pass"}' || status=1
+	awk '/^=== /{next} /--- PASS: TestReference\//{passed++; next} {print} END{print passed+0, "cases pass"; exit !passed}' || status=1
 echo "-- each kernel against the CPU's"
 "$@" "$here/kernels.test" || status=1
 echo "-- models, memory and devices"

@@ -2,6 +2,7 @@
 # Starts real ranks. The first argument is a folder with the programs that .ci/steps/mpi.sh
 # builds, and the second holds the installations mpich and openmpi.
 set -euo pipefail
+selected=$PWD/.ci/selected
 cd "$1"
 tools=$2
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
@@ -39,7 +40,7 @@ killed() {
 for mpi in mpich openmpi; do
 	rm -rf runs killed.log
 	echo "$mpi: the package's tests"
-	says 0 PASS ranks 2 ./dist.test -test.run '^Test'
+	says 0 PASS ranks 2 "$selected" '^Test' ./dist.test
 	# A rank that outlasts the other is not killed, and its status counts.
 	# shellcheck disable=SC2016
 	says 1 outlasted ranks 2 sh -c './dist.test -test.run Nil; [ $PMI_RANK$OMPI_COMM_WORLD_RANK = 1 ] || { sleep 1; echo outlasted; exit 1; }'
@@ -89,6 +90,6 @@ says 0 '| 64 |' ranks 2 ./distbench -small -rounds 1
 
 echo "NCCL's binding, on the stand-in driver and not on a GPU"
 export TMPDIR=$PWD STRUT_DEVICE=cuda LD_LIBRARY_PATH=$STAND_IN
-says 0 PASS ranks 2 ./dist-cuda.test -test.run 'JoinedBatch|Buckets'
-CUDASIM_EAGER_SUMS=1 says 0 PASS ranks 2 ./dist-cuda.test -test.run 'JoinedBatch|Buckets'
+says 0 PASS ranks 2 "$selected" 'JoinedBatch|Buckets' ./dist-cuda.test
+CUDASIM_EAGER_SUMS=1 says 0 PASS ranks 2 "$selected" 'JoinedBatch|Buckets' ./dist-cuda.test
 as_alone ranks 2 ./strut-cuda "${train[@]:1}" --device cuda

@@ -83,10 +83,11 @@ type program struct {
 	parameters map[*tensor.Tensor]*grad.Parameter // by the tensor that each stores
 }
 
-// Run replays c on device and returns the first way in which Strut differs.
-func (c Case) Run(device tensor.Device) error {
+// Run replays c on device and returns the first way in which Strut differs. Where PyTorch
+// finds a saved tensor changed, Strut may too: the case then ends early and passes by refusing.
+func (c Case) Run(device tensor.Device) (byRefusing bool, err error) {
 	if len(c.Steps) == 0 {
-		return errors.New("the case has no steps")
+		return false, errors.New("the case has no steps")
 	}
 	p := &program{device: device, values: map[string]any{}, parameters: map[*tensor.Tensor]*grad.Parameter{}}
 	for i, s := range c.Steps {
@@ -98,13 +99,13 @@ func (c Case) Run(device tensor.Device) error {
 		case s.Refuses != nil && errors.As(err, &refused):
 			continue
 		case s.MayRefuse != nil && errors.Is(err, grad.ErrChanged):
-			return nil
+			return true, nil
 		}
 		if err != nil {
-			return fmt.Errorf("step %d, %s %v: %w", i, s.Op, s.Args, err)
+			return false, fmt.Errorf("step %d, %s %v: %w", i, s.Op, s.Args, err)
 		}
 	}
-	return device.Synchronize()
+	return false, device.Synchronize()
 }
 
 // A refusal is one of Strut's own errors.

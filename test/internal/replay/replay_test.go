@@ -53,7 +53,7 @@ func TestEveryKindOfDifferenceFails(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		err = cases[0].Run(tensor.CPU)
+		_, err = cases[0].Run(tensor.CPU)
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %q", step, err, want)
 		}
