@@ -51,7 +51,11 @@ func TestConvert(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "out.safetensors")
 	checkCommand(t, []string{"convert", nested, out}, 0, "left out: args (argparse.Namespace)")
 	checkCommand(t, []string{"diff", nested, out}, 0, "identical: 13 tensors")
-	checkCommand(t, []string{"convert", out, out, "--subtree=nested", "--strip-prefix=pair", "--dtype=float16"}, 0)
+	in := out
+	if runtime.GOOS == "windows" { // It cannot replace a file that is open.
+		out = filepath.Join(t.TempDir(), "other.safetensors")
+	}
+	checkCommand(t, []string{"convert", in, out, "--subtree=nested", "--strip-prefix=pair", "--dtype=float16"}, 0)
 	checkCommand(t, []string{"inspect", out}, 0, "1.0 float16 [2] by_id.7 float16 [2]", "3 tensors")
 	checkCommand(t, []string{"convert", out, out, "--dtype=int64"}, 1, "int64")
 	checkCommand(t, []string{"convert", out, out + ".h5"}, 1, `".h5" names no format`)
