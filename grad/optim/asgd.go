@@ -16,25 +16,46 @@ type ASGD struct{ *Optimizer }
 // NewASGD returns averaged SGD. It takes WeightDecay, Lambda (1e-4), Alpha (0.75)
 // and T0 (a million). As in PyTorch, a new rate counts from the step after next.
 func NewASGD(model module.Module, rate float64, opts ...Option) *ASGD {
-	return &ASGD{newOptimizer(algorithm{
-		name:     "ASGD",
-		defaults: settings{lambda: 1e-4, alpha: 0.75, averageFrom: 1e6},
-		takes:    []string{"WeightDecay", "Lambda", "Alpha", "T0"},
-		slots:    func(*settings) []string { return []string{"ax"} },
-		update:   averagedDescent,
-	}, model, rate, opts)}
+	newRule := func() rule { return &asgdRule{lambda: 1e-4, alpha: 0.75, averageFrom: 1e6} }
+	return &ASGD{newOptimizer(algorithm{name: "ASGD", newRule: newRule}, model, rate, opts)}
 }
 
-func averagedDescent(u update) {
+var (
+	lambda      = newSetting[float64]("Lambda")
+	averageFrom = newSetting[float64]("T0")
+)
+
+// Lambda is ASGD's decay term.
+func Lambda(v float64) Option { return lambda.option(v) }
+
+// T0 is the step from which ASGD averages.
+func T0(step int) Option { return averageFrom.option(float64(step)) }
+
+type asgdRule struct{ weightDecay, lambda, alpha, averageFrom float64 }
+
+func (r *asgdRule) options() []destination {
+	return []destination{
+		weightDecay.into(&r.weightDecay), lambda.into(&r.lambda),
+		alpha.into(&r.alpha), averageFrom.into(&r.averageFrom),
+	}
+}
+
+func (r *asgdRule) check() error { return nil }
+
+func (r *asgdRule) slots() []string { return []string{"ax"} }
+
+func (r *asgdRule) update(u update) {
 	before := float64(u.steps - 1)
 	plain := u
 	plain.slots = nil
 	descend(plain, prim.SGD{
-		Rate:        u.lastRate / math.Pow(1+u.lambda*u.lastRate*before, u.alpha),
-		WeightDecay: u.weightDecay + u.lambda,
+		Rate:        u.lastRate / math.Pow(1+r.lambda*u.lastRate*before, r.alpha),
+		WeightDecay: r.weightDecay + r.lambda,
 	})
-	if averaged := before - u.averageFrom; averaged > 1 {
-		u.composed(func(value, _ *tensor.Tensor, slots []*tensor.Tensor) { blend(slots[0], value, 1-1/averaged) })
+	if averaged := before - r.averageFrom; averaged > 1 {
+		u.composed(func(value, _ *tensor.Tensor, slots []*tensor.Tensor) {
+			blend(slots[0], value, 1-1/averaged)
+		})
 	} else {
 		u.slots[0].CopyFrom(u.value)
 	}

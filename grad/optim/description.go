@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/strut/strut/tensor"
 )
@@ -26,7 +25,7 @@ func (o *Optimizer) describe() *description {
 	for _, m := range o.members {
 		if _, known := places[m.settings]; !known {
 			places[m.settings] = len(d.Groups)
-			d.Groups = append(d.Groups, describedGroup{Options: o.algorithm.describe(m.settings)})
+			d.Groups = append(d.Groups, describedGroup{Options: m.settings.describe()})
 		}
 		group := &d.Groups[places[m.settings]]
 		group.Parameters = append(group.Parameters, m.key)
@@ -35,18 +34,11 @@ func (o *Optimizer) describe() *description {
 }
 
 // describe returns the value of each option that the algorithm takes.
-func (a algorithm) describe(s *settings) map[string]string {
-	// Twelve digits leave out what rounding does to a ratio.
-	text := func(v float64) string { return strconv.FormatFloat(v, 'g', 12, 64) }
-	options := map[string]string{
-		"WeightDecay": text(s.weightDecay), "Eps": text(s.epsilon), "Alpha": text(s.alpha),
-		"Momentum": text(s.momentum), "Dampening": text(s.dampening), "Betas": text(s.beta1) + ", " + text(s.beta2),
-		"Lambda": text(s.lambda), "T0": text(s.averageFrom), "RateDecay": text(s.rateDecay),
-		"Nesterov": strconv.FormatBool(s.nesterov), "AMSGrad": strconv.FormatBool(s.amsgrad),
-		"Centered": strconv.FormatBool(s.centered),
+func (s *settings) describe() map[string]string {
+	options := map[string]string{groupRate.key.name: textOf(s.rateRatio) + " times the optimizer's"}
+	for _, d := range s.rule.options() {
+		options[d.key.name] = textOf(d.load())
 	}
-	maps.DeleteFunc(options, func(name, _ string) bool { return !slices.Contains(a.takes, name) })
-	options["Rate"] = text(s.rateRatio) + " times the optimizer's"
 	return options
 }
 

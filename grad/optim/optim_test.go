@@ -102,6 +102,8 @@ func TestMisusedOptionsAreRefused(t *testing.T) {
 		"selects no parameter":             {optim.Group(optim.Under("c"))},
 		"Betas is no option":               {optim.Betas(0.9, 0.99)},
 		"Rate is no option":                {optim.Rate(1)},
+		"the zero Option is no option":     {{}},
+		"group 0: Group is no option":      {optim.Group(optim.Under("a"), optim.Group(optim.Under("a")))},
 		"not negative":                     {optim.WeightDecay(-1)},
 		"must be Momentum":                 {optim.Nesterov()},
 	} {

@@ -36,16 +36,23 @@ type Optimizer struct {
 	schedules
 }
 
-// An algorithm is an update rule.
+// An algorithm is a kind of optimizer.
 type algorithm struct {
-	name     string
-	defaults settings
-	takes    []string // the options that mean something to it
-	squares  bool     // its state holds squares of gradients
+	name    string
+	squares bool        // its state holds squares of gradients
+	newRule func() rule // with the default hyperparameters
+}
+
+// A rule is an algorithm's update, with the hyperparameters of one group as its fields.
+type rule interface {
+	// options lists the settings that it takes, each with its field. Saved state records them.
+	options() []destination
+	// check refuses values that it cannot work with. Negative ones are refused already.
+	check() error
 	// slots names the tensors of state that it keeps for each parameter.
-	slots func(s *settings) []string
+	slots() []string
 	// update changes u.value and u.slots.
-	update func(u update)
+	update(u update)
 }
 
 // A member is a parameter, and what the optimizer knows of it.
@@ -83,8 +90,7 @@ func (o *Optimizer) enrol(opts []Option) error {
 	if err := checkRate(o.rate); err != nil {
 		return err
 	}
-	o.retuned = slices.ContainsFunc(opts, func(opt Option) bool { return opt.name == "Retuned" })
-	common, groups, err := o.algorithm.configure(o.rate, opts)
+	common, groups, err := o.configure(opts)
 	if err != nil {
 		return err
 	}
@@ -105,7 +111,7 @@ func (o *Optimizer) enrol(opts []Option) error {
 	if len(o.members) == 0 {
 		return errors.New("the model has no parameters")
 	}
-	if idle := slices.IndexFunc(groups, func(g *group) bool { return !g.used }); idle >= 0 {
+	if idle := slices.IndexFunc(groups, func(g group) bool { return !g.used }); idle >= 0 {
 		return fmt.Errorf("group %d selects no parameter; keys are in snake_case, and module.Summary lists them", idle)
 	}
 	return nil

@@ -1,6 +1,8 @@
 package optim
 
 import (
+	"errors"
+
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
@@ -9,18 +11,50 @@ import (
 // NewSGD returns stochastic gradient descent. It takes WeightDecay, Momentum,
 // Dampening and Nesterov, all off by default.
 func NewSGD(model module.Module, rate float64, opts ...Option) *Optimizer {
-	return newOptimizer(algorithm{
-		name:  "SGD",
-		takes: []string{"WeightDecay", "Momentum", "Dampening", "Nesterov"},
-		slots: func(s *settings) []string { return slotIf(s.momentum != 0, "momentum_buffer") },
-		update: func(u update) {
-			step := prim.SGD{Rate: u.rate, Momentum: u.momentum, WeightDecay: u.weightDecay, Nesterov: u.nesterov}
-			if u.steps > 1 {
-				step.Dampening = u.dampening
-			}
-			descend(u, step)
-		},
-	}, model, rate, opts)
+	newRule := func() rule { return &sgdRule{} }
+	return newOptimizer(algorithm{name: "SGD", newRule: newRule}, model, rate, opts)
+}
+
+var (
+	dampening = newSetting[float64]("Dampening")
+	nesterov  = newSetting[bool]("Nesterov")
+)
+
+// Dampening is the share of the gradient that SGD leaves out of the velocity.
+func Dampening(v float64) Option { return dampening.option(v) }
+
+// Nesterov makes SGD look ahead along its velocity.
+func Nesterov() Option { return nesterov.option(true) }
+
+type sgdRule struct {
+	weightDecay, momentum, dampening float64
+	nesterov                         bool
+}
+
+func (r *sgdRule) options() []destination {
+	return []destination{
+		weightDecay.into(&r.weightDecay), momentum.into(&r.momentum),
+		dampening.into(&r.dampening), nesterov.into(&r.nesterov),
+	}
+}
+
+func (r *sgdRule) check() error {
+	if r.nesterov && (r.momentum == 0 || r.dampening != 0) {
+		return errors.New("with Nesterov there must be Momentum and no Dampening")
+	}
+	return nil
+}
+
+func (r *sgdRule) slots() []string { return slotIf(r.momentum != 0, "momentum_buffer") }
+
+func (r *sgdRule) update(u update) {
+	step := prim.SGD{
+		Rate: u.rate, Momentum: r.momentum, WeightDecay: r.weightDecay, Nesterov: r.nesterov,
+	}
+	if u.steps > 1 {
+		step.Dampening = r.dampening
+	}
+	descend(u, step)
 }
 
 func slotIf(kept bool, name string) []string {

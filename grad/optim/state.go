@@ -29,7 +29,7 @@ func (o *Optimizer) StateDict() (map[string]*tensor.Tensor, error) {
 			continue
 		}
 		dict[m.key+".step"], dict[m.key+".last_rate"] = tensor.Scalar(m.steps), tensor.Scalar(m.lastRate)
-		for i, name := range o.algorithm.slots(m.settings) {
+		for i, name := range m.settings.rule.slots() {
 			dict[m.key+"."+name] = m.slots[i]
 		}
 		if m.master != nil {
@@ -79,7 +79,7 @@ func (o *Optimizer) readState(r *reader, m *member, sameKind bool) state {
 	prefix, shape := m.key+".", m.parameter.Stored().Shape()
 	s := state{steps: r.count(prefix + "step"), lastRate: r.number(prefix + "last_rate")}
 	mayDiffer := o.retuned && sameKind
-	for _, name := range o.algorithm.slots(m.settings) {
+	for _, name := range m.settings.rule.slots() {
 		if mayDiffer && slices.Contains(optionalSlots, name) && r.left[prefix+name] == nil {
 			s.slots = append(s.slots, tensor.Zeros(shape...))
 		} else {

@@ -37,7 +37,7 @@ func (o *Optimizer) step() error {
 	}
 	for _, g := range gradients { // first, so that running out of memory changes no weight
 		m := o.byPointer[g.parameter]
-		m.followParameter(len(o.algorithm.slots(m.settings)))
+		m.followParameter(len(m.settings.rule.slots()))
 	}
 	o.countMisses(gradients)
 	o.resumed = nil
@@ -55,12 +55,12 @@ func (o *Optimizer) update(m *member, g *tensor.Tensor) {
 	if m.steps++; m.steps == 1 {
 		m.lastRate = rate
 	}
-	u := update{settings: m.settings, state: m.state, rate: rate, value: stored, gradient: g}
+	u := update{state: m.state, rate: rate, value: stored, gradient: g}
 	if m.master == nil {
-		o.algorithm.update(u)
+		m.settings.rule.update(u)
 	} else {
 		u.value, u.gradient = m.master, g.To(tensor.Float32)
-		o.algorithm.update(u)
+		m.settings.rule.update(u)
 		raw(u.gradient).Storage().Release()
 		m.rounded = editionOf(stored.CopyFrom(m.master))
 	}

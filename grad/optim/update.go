@@ -12,7 +12,6 @@ import (
 // An update is one step of one parameter. Its steps already count this one, and none
 // of its tensors has 16 bits.
 type update struct {
-	*settings
 	state
 	rate            float64
 	value, gradient *tensor.Tensor
