@@ -82,21 +82,29 @@ func (f *File) open(fsys fs.FS) error {
 
 func (f *File) findWeights(fsys fs.FS) error {
 	for _, name := range weightNames {
-		if _, err := fs.Stat(fsys, path.Join(f.name, name)); err == nil {
+		switch _, err := fs.Stat(fsys, path.Join(f.name, name)); {
+		case err == nil:
 			f.name = path.Join(f.name, name)
 			return nil
+		case !errors.Is(err, fs.ErrNotExist):
+			return err
 		}
 	}
-	return fmt.Errorf("it is a directory with none of %s", strings.Join(weightNames, ", "))
+	names := strings.Join(weightNames, ", ")
+	return fmt.Errorf("it is a directory with none of %s: %w", names, fs.ErrNotExist)
 }
 
 // hold opens a file until f is closed.
 func (f *File) hold(fsys fs.FS, name string) (io.ReaderAt, int64, error) {
 	// Opening a named pipe would wait for a writer.
-	if info, err := fs.Stat(fsys, name); err == nil && !info.Mode().IsRegular() {
+	info, err := fs.Stat(fsys, name)
+	if err == nil && !info.Mode().IsRegular() {
 		return nil, 0, errors.New("it is not a regular file")
 	}
-	file, err := fsys.Open(name)
+	var file fs.File
+	if err == nil {
+		file, err = fsys.Open(name)
+	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err // The caller names the file.
 	}

@@ -76,3 +76,36 @@ func TestOnlyTensorcmpDependsOnGoCmp(t *testing.T) {
 		}
 	}
 }
+
+// zooDependencies returns all that each package of the zoo imports without cgo, by its folder.
+func zooDependencies(t *testing.T) map[string]string {
+	t.Setenv("CGO_ENABLED", "0")
+	const format = `{{.ImportPath}}|{{join .Deps " "}}`
+	byFolder := map[string]string{}
+	for line := range strings.Lines(goCommand(t, "..", "list", "-f", format, "./nnlayers/zoo/...")) {
+		pkg, dependencies, _ := strings.Cut(line, "|")
+		byFolder[strings.TrimPrefix(pkg, modulePath+"/nnlayers/zoo/")] = dependencies
+	}
+	return byFolder
+}
+
+// purego would make a program need the system's dynamic loader, even without cgo.
+func TestTheZooBuildsToStaticBinaries(t *testing.T) {
+	for folder, dependencies := range zooDependencies(t) {
+		if folder != "lm" && strings.Contains(dependencies, "purego") { // lm trains over MPI
+			t.Errorf("%s depends on purego", folder)
+		}
+	}
+}
+
+func TestModelsImportNoDownloadsOrTokenizers(t *testing.T) {
+	notModels := []string{"pretrained", "tasks", "tokenizer"}
+	for folder, dependencies := range zooDependencies(t) {
+		top, _, _ := strings.Cut(folder, "/")
+		for _, heavy := range []string{"net/http", "tokenizer", "progressbar"} {
+			if !slices.Contains(notModels, top) && strings.Contains(dependencies, heavy) {
+				t.Errorf("%s depends on %s", folder, heavy)
+			}
+		}
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/strut/strut/nnlayers/zoo/generation"
 	"github.com/strut/strut/nnlayers/zoo/lm"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
 	"github.com/strut/strut/tensor"
@@ -32,7 +33,9 @@ func (cmd *generateCommand) Run(c console) error {
 	if err != nil {
 		return err
 	}
-	sampler := lm.Sampler{Temperature: cmd.Temperature, TopK: int(cmd.TopK), Stream: tensor.NewStream()}
+	sampler := generation.Sampler{
+		Temperature: cmd.Temperature, TopK: int(cmd.TopK), Stream: tensor.NewStream(),
+	}
 	if cmd.Seed != nil {
 		sampler.Stream = tensor.NewGenerator(*cmd.Seed)
 	}
@@ -53,10 +56,15 @@ func isRun(name string) bool {
 	return nameErr == nil && configErr != nil
 }
 
-func (cmd *generateCommand) runPretrained(c console, device tensor.Device, sampler lm.Sampler) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt) // so that half a download is removed
+func (cmd *generateCommand) runPretrained(
+	c console, device tensor.Device, sampler generation.Sampler,
+) error {
+	// Catching the interrupt lets half a download be removed.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	options := []pretrained.Option{pretrained.Progress(c.bars()), pretrained.WithFactory(tensor.Factory{Device: device})}
+	options := []pretrained.Option{
+		pretrained.Progress(c.bars()), pretrained.WithFactory(tensor.Factory{Device: device}),
+	}
 	model, err := pretrained.Load[pretrained.LanguageModel](ctx, cmd.Model, options...)
 	if err != nil {
 		return err
@@ -66,10 +74,12 @@ func (cmd *generateCommand) runPretrained(c console, device tensor.Device, sampl
 		return err
 	}
 	stop()
-	return stream(c.out, cmd.Prompt, pretrained.Generate(model, tokenizer, cmd.Prompt, int(cmd.Tokens), sampler))
+	pieces := pretrained.Generate(model, tokenizer, cmd.Prompt, int(cmd.Tokens), sampler)
+	return stream(c.out, cmd.Prompt, pieces)
 }
 
-// stream writes the prompt and each piece as it comes, with nothing but newlines and tabs left to steer the terminal.
+// stream writes the prompt and each piece as it comes, with nothing but newlines and tabs
+// left to steer the terminal.
 func stream(w io.Writer, prompt string, pieces iter.Seq2[string, error]) error {
 	for piece, err := range pieces {
 		if err != nil {

@@ -14,6 +14,8 @@ import (
 	"os"
 	"strings"
 
+	"golang.org/x/term"
+
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/grad/optim"
 	"github.com/strut/strut/module"
@@ -34,6 +36,7 @@ const (
 type job struct {
 	model, text, out string
 	steps            int
+	loading          []pretrained.Option
 }
 
 // losses are on the held-out text.
@@ -49,6 +52,9 @@ func main() {
 		fmt.Fprintln(os.Stderr, "usage: lora [-model NAME] [-out FOLDER] [-steps N] TEXT_FILE")
 		os.Exit(2)
 	}
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		j.loading = append(j.loading, pretrained.Progress(os.Stderr))
+	}
 	if _, err := j.run(context.Background(), os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "lora:", err)
 		os.Exit(1)
@@ -57,7 +63,7 @@ func main() {
 
 func (j job) run(ctx context.Context, progress io.Writer) (l losses, err error) {
 	tensor.Seed(1)
-	tokenizer, err := pretrained.LoadTokenizer(ctx, j.model)
+	tokenizer, err := pretrained.LoadTokenizer(ctx, j.model, j.loading...)
 	if err != nil {
 		return l, err
 	}
@@ -68,14 +74,15 @@ func (j job) run(ctx context.Context, progress io.Writer) (l losses, err error) 
 	if err := os.MkdirAll(j.out, 0o777); err != nil { // fails now rather than after training
 		return l, err
 	}
-	model, err := pretrained.Load[*gpt2.Model](ctx, j.model)
+	model, err := pretrained.Load[*gpt2.Model](ctx, j.model, j.loading...)
 	if err != nil {
 		return l, err
 	}
 	l.before = validate(model, validation)
 	fmt.Fprintf(progress, "validation loss before: %.4f\n", l.before)
 
-	if err := nnlayers.AddLoRA(model, rank, []string{"c_attn.weight", "c_proj.weight"}, nnlayers.Alpha(2*rank)); err != nil {
+	adapted := []string{"c_attn.weight", "c_proj.weight"}
+	if err := nnlayers.AddLoRA(model, rank, adapted, nnlayers.Alpha(2*rank)); err != nil {
 		return l, err
 	}
 	if err := train(model, training, j.steps, progress); err != nil {
@@ -86,12 +93,15 @@ func (j job) run(ctx context.Context, progress io.Writer) (l losses, err error) 
 		return l, err
 	}
 	l.merged = validate(model, validation)
-	fmt.Fprintf(progress, "validation loss after: %.4f, merged: %.4f\nsaving to %s\n", l.after, l.merged, j.out)
+	fmt.Fprintf(progress, "validation loss after: %.4f, merged: %.4f\n", l.after, l.merged)
+	fmt.Fprintln(progress, "saving to", j.out)
 	return l, pretrained.Save(j.out, model, tokenizer)
 }
 
 // readWindows cuts a text into rows of length+1 ids: inputs, and one place later their targets.
-func readWindows(path string, tokenizer *pretrained.Tokenizer) (training, validation *tensor.Tensor, err error) {
+func readWindows(
+	path string, tokenizer *pretrained.Tokenizer,
+) (training, validation *tensor.Tensor, err error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, nil, err
@@ -102,7 +112,8 @@ func readWindows(path string, tokenizer *pretrained.Tokenizer) (training, valida
 		return nil, nil, fmt.Errorf("%s has %d tokens, and needs %d", path, len(ids), 10*(length+1))
 	}
 	parts := tensor.FromSlice(ids).SplitSizes(0, len(ids)-heldOut, heldOut)
-	return parts[0].Unfold(0, length+1, 1), parts[1].Unfold(0, length+1, max(length, heldOut/validationWindows)), nil
+	stride := max(length, heldOut/validationWindows)
+	return parts[0].Unfold(0, length+1, 1), parts[1].Unfold(0, length+1, stride), nil
 }
 
 func loss(model *gpt2.Model, windows *tensor.Tensor) *tensor.Tensor {

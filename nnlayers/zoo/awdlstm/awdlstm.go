@@ -1,10 +1,9 @@
 package awdlstm
 
 import (
-	"fmt"
-
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
 )
 
@@ -25,7 +24,8 @@ type Config struct {
 func LSTMConfig(vocabulary int) Config {
 	return Config{
 		Vocab: vocabulary, Embed: 400, Hidden: 1150, Layers: 3,
-		WordDropout: 0.1, InputDropout: 0.4, HiddenDropout: 0.25, OutputDropout: 0.4, WeightDropout: 0.5,
+		WordDropout: 0.1, InputDropout: 0.4, HiddenDropout: 0.25, OutputDropout: 0.4,
+		WeightDropout:     0.5,
 		ActivationPenalty: 2, SlownessPenalty: 1,
 	}
 }
@@ -52,7 +52,7 @@ type Model struct {
 // New returns a model with random weights.
 func New(c Config) *Model {
 	if c.Layers < 1 {
-		panic(&tensor.Error{Op: "awdlstm.New", Err: fmt.Errorf("needs at least one layer, not %d", c.Layers)})
+		blocks.Fail("awdlstm.New", "needs at least one layer, not %d", c.Layers)
 	}
 	m := &Model{
 		Encoder: nnlayers.NewEmbedding(c.Vocab, c.Embed,
@@ -62,7 +62,10 @@ func New(c Config) *Model {
 		Output:  nnlayers.NewLockedDropout(c.OutputDropout),
 		config:  c,
 	}
-	m.Decoder = &nnlayers.Linear{Weight: m.Encoder.Weight, Bias: nnlayers.NewParameter(nnlayers.Constant(0), []int{c.Vocab})}
+	m.Decoder = &nnlayers.Linear{
+		Weight: m.Encoder.Weight,
+		Bias:   nnlayers.NewParameter(nnlayers.Constant(0), []int{c.Vocab}),
+	}
 	for n := range c.Layers {
 		m.RNNs = append(m.RNNs, newLayer(c, n))
 	}
@@ -100,7 +103,7 @@ type Result struct {
 // Forward reads tokens [length, batch]. Nil states start new sequences.
 func (m *Model) Forward(tokens *tensor.Tensor, states []nnlayers.State) Result {
 	if len(states) != 0 && len(states) != len(m.RNNs) {
-		panic(&tensor.Error{Op: "awdlstm.Model.Forward", Err: fmt.Errorf("got %d states for %d layers", len(states), len(m.RNNs))})
+		blocks.Fail("awdlstm.Model.Forward", "got %d states for %d layers", len(states), len(m.RNNs))
 	}
 	next := make([]nnlayers.State, len(m.RNNs))
 	copy(next, states)

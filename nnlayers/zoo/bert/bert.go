@@ -2,11 +2,12 @@ package bert
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/zoo/arch"
+	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
 )
 
@@ -30,6 +31,7 @@ type Config struct {
 // Model is the encoder and its pooler. Any number of goroutines may run it at once.
 type Model struct {
 	module.Base
+	arch.Extras
 	Config     Config
 	Embeddings *Embeddings
 	Encoder    struct {
@@ -63,7 +65,7 @@ type Block struct {
 type Attention struct {
 	module.Base
 	Query, Key, Value *nnlayers.Linear
-	heads             int
+	headWidth         int
 	dropout           float64
 	stream            *tensor.Generator
 }
@@ -86,41 +88,56 @@ type Residual struct {
 // New returns a model with BERT's initialization. It takes the storage options of nnlayers, such
 // as Uninitialized, and panics with a *tensor.Error if the sizes make no sense.
 func New(c Config, options ...nnlayers.Option) *Model {
-	nnlayers.StorageOnly("bert.New", options...)
+	maker := blocks.NewMaker("bert.New", options)
 	if min(c.Vocab, c.Context, c.Width, c.Hidden, c.Layers, c.Heads) <= 0 || c.Width%c.Heads != 0 {
-		fail("bert.New", "needs positive sizes and a width that the heads divide, not %+v", c)
+		blocks.Fail("bert.New", "needs positive sizes and a width that the heads divide, not %+v", c)
 	}
-	with := func(more ...nnlayers.Option) []nnlayers.Option { return slices.Concat(more, options) }
-	normal := nnlayers.WeightInit(nnlayers.Normal(0, 0.02))
-	table := func(rows int) *nnlayers.Embedding { return nnlayers.NewEmbedding(rows, c.Width, with(normal)...) }
-	linear := func(in, out int) *nnlayers.Linear {
-		return nnlayers.NewLinear(in, out, with(normal, nnlayers.BiasInit(nnlayers.Constant(0)))...)
-	}
-	norm := func() *nnlayers.LayerNorm {
-		return nnlayers.NewLayerNorm(c.Width, with(nnlayers.Eps(cmp.Or(c.Eps, 1e-12)))...)
-	}
-	residual := func(in int) *Residual {
-		return module.Register(&Residual{Dense: linear(in, c.Width), Drop: nnlayers.NewDropout(c.Dropout, options...), Norm: norm()})
-	}
-
 	m := &Model{
-		Config: c,
-		Embeddings: &Embeddings{
-			Words: table(c.Vocab), Positions: table(c.Context), Types: table(cmp.Or(c.Types, 2)),
-			Norm: norm(), Drop: nnlayers.NewDropout(c.Dropout, options...),
-		},
-		Pooler: &Dense{Dense: linear(c.Width, c.Width), Activation: nnlayers.NewTanh()},
+		Config:     c,
+		Embeddings: newEmbeddings(c, maker),
+		Pooler:     &Dense{Dense: maker.Linear(c.Width, c.Width), Activation: nnlayers.NewTanh()},
 	}
 	for range c.Layers {
-		b := &Block{Intermediate: &Dense{Dense: linear(c.Width, c.Hidden), Activation: nnlayers.NewGELU()}, Output: residual(c.Hidden)}
-		b.Attention.Self = &Attention{
-			Query: linear(c.Width, c.Width), Key: linear(c.Width, c.Width), Value: linear(c.Width, c.Width),
-			heads: c.Heads, dropout: c.AttentionDropout, stream: nnlayers.NewStream(options...),
-		}
-		b.Attention.Output = residual(c.Width)
-		m.Encoder.Blocks = append(m.Encoder.Blocks, b)
+		m.Encoder.Blocks = append(m.Encoder.Blocks, newBlock(c, maker))
 	}
 	return module.Register(m)
+}
+
+func newEmbeddings(c Config, maker blocks.Maker) *Embeddings {
+	return module.Register(&Embeddings{
+		Words:     maker.Embedding(c.Vocab, c.Width),
+		Positions: maker.Embedding(c.Context, c.Width),
+		Types:     maker.Embedding(cmp.Or(c.Types, 2), c.Width),
+		Norm:      newNorm(c, maker),
+		Drop:      maker.Dropout(c.Dropout),
+	})
+}
+
+func newBlock(c Config, maker blocks.Maker) *Block {
+	b := &Block{
+		Intermediate: &Dense{Dense: maker.Linear(c.Width, c.Hidden), Activation: nnlayers.NewGELU()},
+		Output:       newResidual(c, maker, c.Hidden),
+	}
+	b.Attention.Self = &Attention{
+		Query:     maker.Linear(c.Width, c.Width),
+		Key:       maker.Linear(c.Width, c.Width),
+		Value:     maker.Linear(c.Width, c.Width),
+		headWidth: c.Width / c.Heads,
+		dropout:   c.AttentionDropout,
+		stream:    maker.Stream(),
+	}
+	b.Attention.Output = newResidual(c, maker, c.Width)
+	return module.Register(b)
+}
+
+func newResidual(c Config, maker blocks.Maker, in int) *Residual {
+	return module.Register(&Residual{
+		Dense: maker.Linear(in, c.Width), Drop: maker.Dropout(c.Dropout), Norm: newNorm(c, maker),
+	})
+}
+
+func newNorm(c Config, maker blocks.Maker) *nnlayers.LayerNorm {
+	return maker.LayerNorm(c.Width, cmp.Or(c.Eps, 1e-12))
 }
 
 // Forward maps ids [batch, length] to states [batch, length, width]. The mask is zero or false at
@@ -128,11 +145,13 @@ func New(c Config, options ...nnlayers.Option) *Model {
 // zeros. Both have the shape of ids.
 func (m *Model) Forward(ids, mask, types *tensor.Tensor) *tensor.Tensor {
 	if ids.Rank() != 2 || ids.Size(1) == 0 || ids.Size(1) > m.Config.Context {
-		fail("bert.Model", "needs ids [batch, length] with 1 to %d tokens, not %v", m.Config.Context, ids.Shape())
+		blocks.Fail("bert.Model", "needs ids [batch, length] with 1 to %d tokens, not %v",
+			m.Config.Context, ids.Shape())
 	}
 	for _, t := range []*tensor.Tensor{mask, types} {
 		if t != nil && !slices.Equal(t.Shape(), ids.Shape()) {
-			fail("bert.Model", "the mask and the types need the shape of the ids, %v, not %v", ids.Shape(), t.Shape())
+			blocks.Fail("bert.Model", "the mask and the types need the shape of the ids, %v, not %v",
+				ids.Shape(), t.Shape())
 		}
 	}
 	if mask != nil {
@@ -148,7 +167,8 @@ func (m *Model) Forward(ids, mask, types *tensor.Tensor) *tensor.Tensor {
 // Pool maps states to BERT's pooled output [batch, width], which a classifier starts from.
 func (m *Model) Pool(states *tensor.Tensor) *tensor.Tensor {
 	if m.Pooler == nil {
-		fail("bert.Model.Pool", "this model has no pooler; use MeanPool, or the state of the first token")
+		blocks.Fail("bert.Model.Pool",
+			"this model has no pooler; use MeanPool, or the state of the first token")
 	}
 	return m.Pooler.Forward(states.Select(1, 0))
 }
@@ -161,7 +181,8 @@ func MeanPool(states, mask *tensor.Tensor) *tensor.Tensor {
 		return states.Mean(1)
 	}
 	if states.Rank() != 3 || !slices.Equal(mask.Shape(), states.Shape()[:2]) {
-		fail("bert.MeanPool", "needs states [batch, length, width] and a mask [batch, length], not %v and %v", states.Shape(), mask.Shape())
+		blocks.Fail("bert.MeanPool", "needs states [batch, length, width] and a mask [batch, length], "+
+			"not %v and %v", states.Shape(), mask.Shape())
 	}
 	weights := mask.To(tensor.Bool).To(states.DType()).Unsqueeze(2)
 	return states.Mul(weights).Sum(1).Div(weights.Sum(1).ClampMin(1))
@@ -172,7 +193,8 @@ func (e *Embeddings) Forward(ids, types *tensor.Tensor) *tensor.Tensor {
 	if types == nil {
 		types = ids.ZerosLike()
 	}
-	positions := tensor.Factory{DType: tensor.Int64, Device: ids.Device()}.Arange(0, float64(ids.Size(1)), 1)
+	integers := tensor.Factory{DType: tensor.Int64, Device: ids.Device()}
+	positions := integers.Arange(0, float64(ids.Size(1)), 1)
 	x := e.Words.Forward(ids).Add(e.Types.Forward(types)).Add(e.Positions.Forward(positions))
 	return e.Observed(e.Drop.Forward(e.Norm.Forward(x)))
 }
@@ -183,16 +205,15 @@ func (b *Block) Forward(x, mask *tensor.Tensor) *tensor.Tensor {
 	return b.Observed(b.Output.Forward(b.Intermediate.Forward(x), x))
 }
 
-// Forward keeps the shape of x [batch, length, width]. The mask is nil, or [batch, 1, 1, length] and false at padding.
+// Forward keeps the shape of x [batch, length, width]. The mask is nil, or
+// [batch, 1, 1, length] and false at padding.
 func (a *Attention) Forward(x, mask *tensor.Tensor) *tensor.Tensor {
-	heads := func(projection *nnlayers.Linear) *tensor.Tensor {
-		return projection.Forward(x).Unflatten(-1, a.heads, -1).Transpose(1, 2)
-	}
-	options := tensor.AttentionOptions{Mask: mask}
+	attention := blocks.Attention{HeadWidth: a.headWidth}
+	attention.Mask = mask
 	if a.TrainingFor(x) {
-		options.Dropout, options.Stream = a.dropout, a.stream
+		attention.Dropout, attention.Stream = a.dropout, a.stream
 	}
-	return a.Observed(heads(a.Query).AttentionWith(heads(a.Key), heads(a.Value), options).Transpose(1, 2).Flatten(2, 3))
+	return a.Observed(attention.Apply(a.Query.Forward(x), a.Key.Forward(x), a.Value.Forward(x)))
 }
 
 // Forward maps x [..., in] to [..., out].
@@ -203,8 +224,4 @@ func (d *Dense) Forward(x *tensor.Tensor) *tensor.Tensor {
 // Forward joins the branch [..., in] to its input [..., width].
 func (r *Residual) Forward(branch, input *tensor.Tensor) *tensor.Tensor {
 	return r.Observed(r.Norm.Forward(r.Drop.Forward(r.Dense.Forward(branch)).Add(input)))
-}
-
-func fail(op, format string, args ...any) {
-	panic(&tensor.Error{Op: op, Err: fmt.Errorf(format, args...)})
 }

@@ -2,13 +2,13 @@ package gpt2
 
 import (
 	"cmp"
-	"fmt"
 	"math"
-	"slices"
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/zoo/arch"
+	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
 )
 
@@ -36,6 +36,7 @@ func Small() Config { return Config{Vocab: 50257, Context: 1024, Width: 768, Hea
 // Model is GPT-2 with its language-model head. Any number of goroutines may run it at once.
 type Model struct {
 	module.Base
+	arch.Extras
 	Config    Config
 	Tokens    *nnlayers.Embedding `nn:",name=wte"`
 	Positions *nnlayers.Embedding `nn:",name=wpe"`
@@ -61,7 +62,7 @@ type Attention struct {
 	CProj         *nnlayers.Linear
 	Drop          *nnlayers.Dropout
 	weightDropout *float64 // of the attention weights; nil stands for Drop.P
-	heads         int
+	headWidth     int
 	stream        *tensor.Generator
 }
 
@@ -75,68 +76,73 @@ type MLP struct {
 // New returns a model with GPT-2's initialization. It takes the storage options of nnlayers, such
 // as Uninitialized, and panics with a *tensor.Error if the sizes make no sense.
 func New(c Config, options ...nnlayers.Option) *Model {
-	nnlayers.StorageOnly("gpt2.New", options...)
+	maker := blocks.NewMaker("gpt2.New", options)
 	if min(c.Vocab, c.Context, c.Width, c.Heads, c.Layers) <= 0 || c.Width%c.Heads != 0 {
-		fail("gpt2.New", "needs positive sizes and a width that the heads divide, not %+v", c)
+		blocks.Fail("gpt2.New", "needs positive sizes and a width that the heads divide, not %+v", c)
 	}
-	const std = 0.02
-	branchStd := std / math.Sqrt(2*float64(c.Layers)) // keeps the sum of all branches level
-	hidden := cmp.Or(c.Hidden, 4*c.Width)
-	with := func(more ...nnlayers.Option) []nnlayers.Option { return slices.Concat(more, options) }
-	normal := func(std float64) nnlayers.Option { return nnlayers.WeightInit(nnlayers.Normal(0, std)) }
-	linear := func(in, out int, std float64) *nnlayers.Linear {
-		return nnlayers.NewLinear(in, out, with(normal(std), nnlayers.BiasInit(nnlayers.Constant(0)))...)
-	}
-	norm := func() *nnlayers.LayerNorm {
-		return nnlayers.NewLayerNorm(c.Width, with(nnlayers.Eps(cmp.Or(c.Eps, 1e-5)))...)
-	}
-
 	m := &Model{
 		Config:    c,
-		Tokens:    nnlayers.NewEmbedding(c.Vocab, c.Width, with(normal(std))...),
-		Positions: nnlayers.NewEmbedding(c.Context, c.Width, with(normal(std))...),
-		Drop:      nnlayers.NewDropout(valueOr(c.EmbeddingDropout, c.Dropout), options...),
-		Norm:      norm(),
+		Tokens:    maker.Embedding(c.Vocab, c.Width),
+		Positions: maker.Embedding(c.Context, c.Width),
+		Drop:      maker.Dropout(valueOr(c.EmbeddingDropout, c.Dropout)),
+		Norm:      c.norm(maker),
 	}
 	m.LMHead = &nnlayers.Linear{Weight: m.Tokens.Weight}
 	for range c.Layers {
-		m.Blocks = append(m.Blocks, &Block{
-			Norm1: norm(),
-			Attn: &Attention{
-				CAttn: linear(c.Width, 3*c.Width, std), CProj: linear(c.Width, c.Width, branchStd),
-				Drop: nnlayers.NewDropout(c.Dropout, options...), heads: c.Heads, stream: nnlayers.NewStream(options...),
-				weightDropout: c.AttentionDropout,
-			},
-			Norm2: norm(),
-			MLP:   &MLP{CFc: linear(c.Width, hidden, std), CProj: linear(hidden, c.Width, branchStd), Drop: nnlayers.NewDropout(c.Dropout, options...)},
-		})
+		m.Blocks = append(m.Blocks, newBlock(c, maker))
 	}
 	return module.Register(m)
+}
+
+func newBlock(c Config, maker blocks.Maker) *Block {
+	branchEnd := maker
+	branchEnd.Std /= math.Sqrt(2 * float64(c.Layers)) // keeps the sum of all branches level
+	hidden := cmp.Or(c.Hidden, 4*c.Width)
+	return module.Register(&Block{
+		Norm1: c.norm(maker),
+		Attn: &Attention{
+			CAttn:         maker.Linear(c.Width, 3*c.Width),
+			CProj:         branchEnd.Linear(c.Width, c.Width),
+			Drop:          maker.Dropout(c.Dropout),
+			weightDropout: c.AttentionDropout,
+			headWidth:     c.Width / c.Heads,
+			stream:        maker.Stream(),
+		},
+		Norm2: c.norm(maker),
+		MLP: &MLP{
+			CFc:   maker.Linear(c.Width, hidden),
+			CProj: branchEnd.Linear(hidden, c.Width),
+			Drop:  maker.Dropout(c.Dropout),
+		},
+	})
+}
+
+func (c Config) norm(maker blocks.Maker) *nnlayers.LayerNorm {
+	return maker.LayerNorm(c.Width, cmp.Or(c.Eps, 1e-5))
 }
 
 // Context returns the length of the longest sequence.
 func (m *Model) Context() int { return m.Config.Context }
 
 // Forward maps ids [batch, length] to the logits of each next token, [batch, length, vocab].
-func (m *Model) Forward(ids *tensor.Tensor) *tensor.Tensor { return m.predict(m.states(ids, nil)) }
+func (m *Model) Forward(ids *tensor.Tensor) *tensor.Tensor {
+	return m.predict(m.states(ids, nil))
+}
 
 // Step feeds ids [batch, length] after those that cache has seen, and returns the logits of the
 // token that follows, [batch, vocab]. It records no gradient, and applies no dropout.
 func (m *Model) Step(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor {
-	return grad.Infer(func(ids *tensor.Tensor) *tensor.Tensor { return m.predict(m.states(ids, cache).Select(1, -1)) }, ids)
+	return grad.Infer(func(ids *tensor.Tensor) *tensor.Tensor {
+		return m.predict(m.states(ids, cache).Select(1, -1))
+	}, ids)
 }
 
 func (m *Model) states(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor {
-	if ids.Rank() != 2 || ids.Size(1) == 0 {
-		fail("gpt2.Model", "needs ids [batch, length] with at least one token, not %v", ids.Shape())
-	}
-	start, end := cache.Len(), cache.Len()+ids.Size(1)
-	if end > m.Config.Context {
-		fail("gpt2.Model", "%d tokens do not fit in a context of %d", end, m.Config.Context)
-	}
+	blocks.CheckIDs("gpt2.Model", ids, cache, m.Config.Context)
 	f := ids.Factory()
 	f.DType = tensor.Int64
-	x := m.Drop.Forward(m.Tokens.Forward(ids).Add(m.Positions.Forward(f.Arange(float64(start), float64(end), 1))))
+	positions := f.Arange(float64(cache.Len()), float64(cache.Len()+ids.Size(1)), 1)
+	x := m.Drop.Forward(m.Tokens.Forward(ids).Add(m.Positions.Forward(positions)))
 	for i, block := range m.Blocks {
 		x = block.Forward(x, cache.Layer(i))
 	}
@@ -155,17 +161,14 @@ func (b *Block) Forward(x *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tenso
 
 // Forward keeps the shape of x [batch, length, width]. The cache may be nil.
 func (a *Attention) Forward(x *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor {
-	parts := a.CAttn.Forward(x).Unflatten(-1, 3*a.heads, -1).Transpose(1, 2).Chunk(1, 3)
-	q, k, v := parts[0], parts[1], parts[2] // views [batch, heads, length, width/heads]
-	if cache != nil {
-		k, v = cache.Append(k, v)
-	}
-	options := tensor.AttentionOptions{Causal: tensor.CausalBottomRight}
+	attention := blocks.Attention{HeadWidth: a.headWidth, Cache: cache}
+	attention.Causal = tensor.CausalBottomRight
 	if a.TrainingFor(x) {
-		options.Dropout, options.Stream = valueOr(a.weightDropout, a.Drop.P), a.stream
+		attention.Dropout, attention.Stream = valueOr(a.weightDropout, a.Drop.P), a.stream
 	}
-	joined := q.AttentionWith(k, v, options).Transpose(1, 2).Flatten(2, 3)
-	return a.Observed(a.Drop.Forward(a.CProj.Forward(joined)))
+	parts := a.CAttn.Forward(x).Chunk(-1, 3)
+	q, k, v := parts[0], parts[1], parts[2]
+	return a.Observed(a.Drop.Forward(a.CProj.Forward(attention.Apply(q, k, v))))
 }
 
 // Forward keeps the shape of x [..., width].
@@ -178,8 +181,4 @@ func valueOr(own *float64, otherwise float64) float64 {
 		return otherwise
 	}
 	return *own
-}
-
-func fail(op, format string, args ...any) {
-	panic(&tensor.Error{Op: op, Err: fmt.Errorf(format, args...)})
 }

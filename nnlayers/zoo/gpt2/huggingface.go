@@ -3,6 +3,7 @@ package gpt2
 import (
 	"strings"
 
+	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
 )
@@ -15,7 +16,9 @@ func FromHuggingFace() []state.LoadOption {
 	isWeight := func(key string) bool { // older files hold each block's causal mask too
 		return !strings.HasSuffix(key, ".attn.bias") && !strings.HasSuffix(key, ".attn.masked_bias")
 	}
-	return []state.LoadOption{state.StripPrefix("transformer"), state.Only(isWeight), state.Transform(transposeProjection)}
+	return []state.LoadOption{
+		state.StripPrefix("transformer"), state.Only(isWeight), state.Transform(transposeProjection),
+	}
 }
 
 // ToHuggingFace returns the options with which state.Save writes the weights of a GPT2LMHeadModel.
@@ -43,7 +46,7 @@ func transposeProjection(key string, t *tensor.Tensor) *tensor.Tensor {
 
 func refuseAdapter(key string, t *tensor.Tensor) *tensor.Tensor {
 	if strings.Contains(key, ".weight.") || strings.Contains(key, ".bias.") {
-		fail("gpt2.ToHuggingFace", "transformers would skip this adapter; call module.Merge first")
+		blocks.Fail("gpt2.ToHuggingFace", "transformers would skip this adapter; call module.Merge first")
 	}
 	return t
 }
@@ -65,7 +68,8 @@ func refuseUntiedHead() func(string, *tensor.Tensor) *tensor.Tensor {
 		if len(pair) == 2 {
 			defer clear(pair)
 			if !pair[headKey].Equal(pair[embeddingKey]) {
-				fail("gpt2.ToHuggingFace", "the head differs from the embedding and would be lost; save without these options")
+				blocks.Fail("gpt2.ToHuggingFace",
+					"the head differs from the embedding and would be lost; save without these options")
 			}
 		}
 		return t

@@ -2,12 +2,12 @@ package llama
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/zoo/arch"
+	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
 )
 
@@ -19,7 +19,8 @@ type Config struct {
 	Hidden  int `json:"intermediate_size"` // the width inside each MLP
 	Layers  int `json:"num_hidden_layers"`
 	Heads   int `json:"num_attention_heads"`
-	// KVHeads counts the heads of keys and values, each of which serves a group of queries. Zero stands for Heads.
+	// KVHeads counts the heads of keys and values, each of which serves a group of queries.
+	// Zero stands for Heads.
 	KVHeads int `json:"num_key_value_heads,omitempty"`
 	// HeadWidth is the width of each head. Zero stands for Width/Heads.
 	HeadWidth int `json:"head_dim,omitempty"`
@@ -31,9 +32,14 @@ type Config struct {
 	MLPBias       bool    `json:"mlp_bias"`
 }
 
+func (c Config) kvHeads() int { return cmp.Or(c.KVHeads, c.Heads) }
+
+func (c Config) headWidth() int { return cmp.Or(c.HeadWidth, c.Width/max(c.Heads, 1)) }
+
 // Model is a decoder with its language-model head. Any number of goroutines may run it at once.
 type Model struct {
 	module.Base
+	arch.Extras
 	Config  Config
 	Decoder *Decoder `nn:",name=model"`
 	LMHead  *nnlayers.Linear
@@ -73,44 +79,53 @@ type MLP struct {
 // New returns a model with the initialization of transformers. It takes the storage options of
 // nnlayers, such as Uninitialized, and panics with a *tensor.Error if the sizes make no sense.
 func New(c Config, options ...nnlayers.Option) *Model {
-	nnlayers.StorageOnly("llama.New", options...)
-	kvHeads := cmp.Or(c.KVHeads, c.Heads)
-	if min(c.Vocab, c.Context, c.Width, c.Hidden, c.Layers, c.Heads, kvHeads) <= 0 || c.Heads%kvHeads != 0 {
-		fail("llama.New", "needs positive sizes and heads that the key-value heads divide, not %+v", c)
+	maker := blocks.NewMaker("llama.New", options)
+	smallest := min(c.Vocab, c.Context, c.Width, c.Hidden, c.Layers, c.Heads, c.kvHeads())
+	if smallest <= 0 || c.Heads%c.kvHeads() != 0 {
+		blocks.Fail("llama.New",
+			"needs positive sizes and heads that the key-value heads divide, not %+v", c)
 	}
-	headWidth := cmp.Or(c.HeadWidth, c.Width/c.Heads)
-	with := func(more ...nnlayers.Option) []nnlayers.Option { return slices.Concat(more, options) }
-	normal := nnlayers.WeightInit(nnlayers.Normal(0, 0.02))
-	bias := map[bool]nnlayers.Option{false: nnlayers.NoBias(), true: nnlayers.BiasInit(nnlayers.Constant(0))}
-	attention, mlp := with(normal, bias[c.AttentionBias]), with(normal, bias[c.MLPBias])
-	norm := func() *nnlayers.RMSNorm {
-		return nnlayers.NewRMSNorm(c.Width, with(nnlayers.Eps(cmp.Or(c.Eps, 1e-6)))...)
+	d := &Decoder{
+		Tokens: maker.Embedding(c.Vocab, c.Width),
+		Rotary: c.Rope.embedding(c.headWidth()),
+		Norm:   newNorm(c, maker),
 	}
-
-	d := &Decoder{Tokens: nnlayers.NewEmbedding(c.Vocab, c.Width, with(normal)...), Rotary: c.Rope.embedding(headWidth), Norm: norm()}
 	for range c.Layers {
 		d.Blocks = append(d.Blocks, &Block{
-			Norm1: norm(),
-			SelfAttn: &Attention{
-				QProj:     nnlayers.NewLinear(c.Width, c.Heads*headWidth, attention...),
-				KProj:     nnlayers.NewLinear(c.Width, kvHeads*headWidth, attention...),
-				VProj:     nnlayers.NewLinear(c.Width, kvHeads*headWidth, attention...),
-				OProj:     nnlayers.NewLinear(c.Heads*headWidth, c.Width, attention...),
-				headWidth: headWidth,
-			},
-			Norm2: norm(),
-			MLP: &MLP{
-				GateProj: nnlayers.NewLinear(c.Width, c.Hidden, mlp...),
-				UpProj:   nnlayers.NewLinear(c.Width, c.Hidden, mlp...),
-				DownProj: nnlayers.NewLinear(c.Hidden, c.Width, mlp...),
-			},
+			Norm1:    newNorm(c, maker),
+			SelfAttn: newAttention(c, maker),
+			Norm2:    newNorm(c, maker),
+			MLP:      newMLP(c, maker),
 		})
 	}
 	head := &nnlayers.Linear{Weight: d.Tokens.Weight}
 	if !c.TiedHead {
-		head = nnlayers.NewLinear(c.Width, c.Vocab, with(normal, nnlayers.NoBias())...)
+		head = maker.Projection(c.Width, c.Vocab, false)
 	}
 	return module.Register(&Model{Config: c, Decoder: d, LMHead: head})
+}
+
+func newNorm(c Config, maker blocks.Maker) *nnlayers.RMSNorm {
+	return maker.RMSNorm(c.Width, cmp.Or(c.Eps, 1e-6))
+}
+
+func newAttention(c Config, maker blocks.Maker) *Attention {
+	queries, keys := c.Heads*c.headWidth(), c.kvHeads()*c.headWidth()
+	return module.Register(&Attention{
+		QProj:     maker.Projection(c.Width, queries, c.AttentionBias),
+		KProj:     maker.Projection(c.Width, keys, c.AttentionBias),
+		VProj:     maker.Projection(c.Width, keys, c.AttentionBias),
+		OProj:     maker.Projection(queries, c.Width, c.AttentionBias),
+		headWidth: c.headWidth(),
+	})
+}
+
+func newMLP(c Config, maker blocks.Maker) *MLP {
+	return module.Register(&MLP{
+		GateProj: maker.Projection(c.Width, c.Hidden, c.MLPBias),
+		UpProj:   maker.Projection(c.Width, c.Hidden, c.MLPBias),
+		DownProj: maker.Projection(c.Hidden, c.Width, c.MLPBias),
+	})
 }
 
 // Context returns the length of the longest sequence.
@@ -130,12 +145,7 @@ func (m *Model) Step(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor
 }
 
 func (m *Model) states(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor {
-	if ids.Rank() != 2 || ids.Size(1) == 0 {
-		fail("llama.Model", "needs ids [batch, length] with at least one token, not %v", ids.Shape())
-	}
-	if end := cache.Len() + ids.Size(1); end > m.Config.Context {
-		fail("llama.Model", "%d tokens do not fit in a context of %d", end, m.Config.Context)
-	}
+	blocks.CheckIDs("llama.Model", ids, cache, m.Config.Context)
 	return m.Decoder.Forward(ids, cache)
 }
 
@@ -150,29 +160,24 @@ func (d *Decoder) Forward(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.T
 }
 
 // Forward keeps the shape of x [batch, length, width]. The cache may be nil.
-func (b *Block) Forward(x *tensor.Tensor, rotation nnlayers.Rotation, cache *nnlayers.KVCache) *tensor.Tensor {
+func (b *Block) Forward(
+	x *tensor.Tensor, rotation nnlayers.Rotation, cache *nnlayers.KVCache,
+) *tensor.Tensor {
 	x = x.Add(b.SelfAttn.Forward(b.Norm1.Forward(x), rotation, cache))
 	return b.Observed(x.Add(b.MLP.Forward(b.Norm2.Forward(x))))
 }
 
 // Forward keeps the shape of x [batch, length, width]. The cache may be nil.
-func (a *Attention) Forward(x *tensor.Tensor, rotation nnlayers.Rotation, cache *nnlayers.KVCache) *tensor.Tensor {
-	heads := func(projection *nnlayers.Linear) *tensor.Tensor { // [batch, heads, length, headWidth]
-		return projection.Forward(x).Unflatten(-1, -1, a.headWidth).Transpose(1, 2)
-	}
-	q, k, v := rotation.Apply(heads(a.QProj)), rotation.Apply(heads(a.KProj)), heads(a.VProj)
-	if cache != nil {
-		k, v = cache.Append(k, v)
-	}
-	attended := q.AttentionWith(k, v, tensor.AttentionOptions{Causal: tensor.CausalBottomRight, GroupedQueries: true})
-	return a.Observed(a.OProj.Forward(attended.Transpose(1, 2).Flatten(2, 3)))
+func (a *Attention) Forward(
+	x *tensor.Tensor, rotation nnlayers.Rotation, cache *nnlayers.KVCache,
+) *tensor.Tensor {
+	attention := blocks.Attention{HeadWidth: a.headWidth, Rotation: &rotation, Cache: cache}
+	attention.Causal, attention.GroupedQueries = tensor.CausalBottomRight, true
+	attended := attention.Apply(a.QProj.Forward(x), a.KProj.Forward(x), a.VProj.Forward(x))
+	return a.Observed(a.OProj.Forward(attended))
 }
 
 // Forward keeps the shape of x [..., width].
 func (m *MLP) Forward(x *tensor.Tensor) *tensor.Tensor {
 	return m.Observed(m.DownProj.Forward(m.GateProj.Forward(x).SiLU().Mul(m.UpProj.Forward(x))))
-}
-
-func fail(op, format string, args ...any) {
-	panic(&tensor.Error{Op: op, Err: fmt.Errorf(format, args...)})
 }

@@ -5,7 +5,10 @@ import (
 	"math"
 
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 )
+
+const defaultBase = 10000
 
 // Rope describes the rotary position embedding. The zero value is Llama 2's.
 type Rope struct {
@@ -23,7 +26,7 @@ type Rope struct {
 }
 
 func (r Rope) embedding(width int) *nnlayers.RotaryEmbedding {
-	rotary := nnlayers.NewRotaryEmbedding(width, cmp.Or(r.Base, 10000))
+	rotary := nnlayers.NewRotaryEmbedding(width, cmp.Or(r.Base, defaultBase))
 	for i, frequency := range rotary.Frequencies {
 		rotary.Frequencies[i] *= r.scale(frequency)
 	}
@@ -41,8 +44,9 @@ func (r Rope) scale(frequency float64) float64 {
 		kept := min(max((turns-r.LowTurns)/(r.HighTurns-r.LowTurns), 0), 1)
 		return kept + (1-kept)/r.Factor
 	case r.Scaling == "linear" || r.Scaling == "llama3":
-		fail("llama.New", "the rope scaling lacks some of its factors: %+v", r)
+		blocks.Fail("llama.New", "the rope scaling lacks some of its factors: %+v", r)
 	}
-	fail("llama.New", `the rope scaling %q is not supported; "default", "linear" and "llama3" are`, r.Scaling)
+	blocks.Fail("llama.New",
+		`the rope scaling %q is not supported; "default", "linear" and "llama3" are`, r.Scaling)
 	return 0
 }

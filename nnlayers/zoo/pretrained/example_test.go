@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/strut/strut/nnlayers/zoo/bert"
-	"github.com/strut/strut/nnlayers/zoo/lm"
+	"github.com/strut/strut/nnlayers/zoo/generation"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
 )
 
@@ -35,7 +35,8 @@ func ExampleGenerate() {
 	if err != nil {
 		panic(err)
 	}
-	for piece, err := range pretrained.Generate(model, tokenizer, "Once upon a time", 50, lm.Sampler{Temperature: 0.8}) {
+	sampler := generation.Sampler{Temperature: 0.8}
+	for piece, err := range pretrained.Generate(model, tokenizer, "Once upon a time", 50, sampler) {
 		if err != nil {
 			panic(err)
 		}

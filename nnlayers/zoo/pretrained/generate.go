@@ -9,7 +9,7 @@ import (
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
-	"github.com/strut/strut/nnlayers/zoo/lm"
+	"github.com/strut/strut/nnlayers/zoo/generation"
 	"github.com/strut/strut/nnlayers/zoo/pretrained/internal/tokenizer"
 	"github.com/strut/strut/tensor"
 )
@@ -21,7 +21,8 @@ type LanguageModel interface {
 	Training() bool
 	// Forward maps ids [batch, length] to the logits of each next token, [batch, length, vocab].
 	Forward(ids *tensor.Tensor) *tensor.Tensor
-	// Step feeds ids [batch, length] after those that cache has seen, and returns logits [batch, vocab].
+	// Step feeds ids [batch, length] after those that cache has seen, and returns logits
+	// [batch, vocab].
 	Step(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor
 	// Context returns the length of the longest sequence.
 	Context() int
@@ -30,7 +31,9 @@ type LanguageModel interface {
 // Generate yields the text that continues prompt, in whole characters, as the model writes it.
 // It stops after count tokens or at the model's end-of-text token, which it leaves out. An empty
 // prompt starts a new text. Otherwise it is [GenerateIDs].
-func Generate(model LanguageModel, t *Tokenizer, prompt string, count int, sampler lm.Sampler) iter.Seq2[string, error] {
+func Generate(
+	model LanguageModel, t *Tokenizer, prompt string, count int, sampler generation.Sampler,
+) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		ids := t.Encode(prompt)
 		if len(ids) == 0 && t.special.Start != nil {
@@ -66,55 +69,44 @@ func cutUnfinished(text string) (whole, unfinished string) {
 	return text[:end], text[end:]
 }
 
-// promptPiece is how many tokens of a prompt are read at once, which bounds the memory for activations.
+// promptPiece is how many tokens of a prompt are read at once.
 const promptPiece = 256
 
 // GenerateIDs yields count tokens that continue prompt, each computed from a key-value cache of its
 // own, so several goroutines may share the model. The model must be in eval mode, and its context
 // must hold the prompt and the new tokens; if not, the error comes before any token.
-func GenerateIDs(model LanguageModel, prompt []int64, count int, sampler lm.Sampler) iter.Seq2[int64, error] {
+func GenerateIDs(
+	model LanguageModel, prompt []int64, count int, sampler generation.Sampler,
+) iter.Seq2[int64, error] {
 	return func(yield func(int64, error) bool) {
-		if err := checkGeneration(model, len(prompt), count, sampler); err != nil {
+		if err := checkGeneration(model, len(prompt), count); err != nil {
 			yield(0, err)
 			return
 		}
-		var device tensor.Device
+		var cache nnlayers.KVCache
+		read := func(ids *tensor.Tensor) *tensor.Tensor {
+			return model.Step(ids.Unsqueeze(0), &cache).Select(0, 0)
+		}
+		loop := generation.Loop{Read: read, Sampler: sampler, ReadAtOnce: promptPiece}
 		for _, p := range module.Parameters(model) {
-			device = p.Stored().Device()
+			loop.Device = p.Stored().Device()
 			break
 		}
-		var cache nnlayers.KVCache
-		unread := prompt
-		for range count {
-			var id int64
-			err := tensor.Try(func() {
-				var logits *tensor.Tensor
-				for piece := range slices.Chunk(unread, promptPiece) {
-					logits = model.Step(tensor.FromSlice(piece, 1, len(piece)).ToDevice(device), &cache)
-				}
-				id = int64(sampler.Pick(logits.Select(0, 0)))
-			})
-			if !yield(id, err) || err != nil {
-				return
-			}
-			unread = []int64{id}
-		}
+		loop.Tokens(prompt, count)(yield)
 	}
 }
 
-func checkGeneration(model LanguageModel, prompt, count int, sampler lm.Sampler) error {
+func checkGeneration(model LanguageModel, prompt, count int) error {
 	switch room := model.Context() - prompt; {
 	case model.Training():
-		return errors.New("the model is in training mode, in which dropout spoils the text; call module.Eval")
-	case !(sampler.Temperature >= 0) || sampler.TopK < 0 || count < 0:
-		return fmt.Errorf("the temperature %v, top-k %d and count %d cannot be negative", sampler.Temperature, sampler.TopK, count)
-	case prompt == 0:
-		return errors.New("the prompt has no tokens")
+		return errors.New("the model is in training mode, in which dropout spoils the text; " +
+			"call module.Eval")
 	case room <= 0:
-		return fmt.Errorf("the prompt has %d tokens, and the model's context holds %d, new ones included; shorten it", prompt, model.Context())
+		return fmt.Errorf("the prompt has %d tokens, and the model's context holds %d, "+
+			"new ones included; shorten it", prompt, model.Context())
 	case count > room:
-		return fmt.Errorf("the prompt has %d tokens and the model's context holds %d: ask for at most %d new ones, not %d",
-			prompt, model.Context(), room, count)
+		return fmt.Errorf("the prompt has %d tokens and the model's context holds %d: "+
+			"ask for at most %d new ones, not %d", prompt, model.Context(), room, count)
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package pretrained_test
 import (
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -74,7 +73,7 @@ func newHub(t *testing.T, sendWeights func(w http.ResponseWriter, r *http.Reques
 }
 
 func loadError(t *testing.T, name string, options ...pretrained.Option) error {
-	_, err := pretrained.Load[module.Module](t.Context(), name, append(options, pretrained.Progress(io.Discard))...)
+	_, err := pretrained.Load[module.Module](t.Context(), name, options...)
 	return err
 }
 
@@ -146,5 +145,31 @@ func TestBrokenDownloadIsNotCached(t *testing.T) {
 		if after, _ := filepath.Glob(files); len(after) != len(before) {
 			t.Errorf("%s: the cache holds %v", want, after)
 		}
+	}
+}
+
+func TestWeightsThatAreNotCachedAreNamed(t *testing.T) {
+	h := newHub(t, nil)
+	loadTokenizer(t, "tiny/gpt2")
+	h.down.Store(true)
+	checkError(t, loadError(t, "tiny/gpt2"), "model.safetensors is not in the cache")
+}
+
+func TestRefusalComesBeforeTheWeights(t *testing.T) {
+	newHub(t, func(http.ResponseWriter, *http.Request, []byte) { t.Error("the weights were fetched") })
+	_, err := pretrained.Load[pretrained.LanguageModel](t.Context(), "tiny/bert")
+	checkError(t, err, "not a pretrained.LanguageModel")
+}
+
+func TestDownloadsDrawNothingUnlessAsked(t *testing.T) {
+	newHub(t, nil)
+	log, err := os.Create(filepath.Join(t.TempDir(), "stderr"))
+	must(t, err)
+	defer log.Close()
+	defer func(usual *os.File) { os.Stderr = usual }(os.Stderr)
+	os.Stderr = log
+	must(t, loadError(t, "tiny/gpt2"))
+	if drawn, err := os.ReadFile(log.Name()); err != nil || len(drawn) > 0 {
+		t.Errorf("standard error has %q: %v", drawn, err)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -125,6 +124,7 @@ func TestOlderRopeSettings(t *testing.T) {
 }
 
 func TestOtherSpellingsOfSettings(t *testing.T) {
+	checkMatches(t, edited(t, "llama3", "config.json", `{"rope_scaling": {}}`), tiny("llama3"))
 	checkMatches(t, edited(t, "llama", "config.json", `{"attention_dropout": 0E-01, "partial_rotary_factor": 1.00}`), tiny("llama"))
 	heads := load[*gpt2.Model](t, tiny("gpt2")).Config.Heads
 	checkMatches(t, edited(t, "gpt2", "config.json", fmt.Sprintf(`{"n_head": 1, "num_attention_heads": %d}`, heads)), tiny("gpt2"))
@@ -262,15 +262,5 @@ func TestSaveRefusesWhatWouldNotLoad(t *testing.T) {
 	checkError(t, pretrained.Save(folder, nnlayers.NewLinear(1, 1), nil), "use state.Save")
 	if _, err := os.Stat(folder); err == nil {
 		t.Error("a refused save made its folder")
-	}
-}
-
-func TestModelsImportNoDownloadsOrTokenizers(t *testing.T) {
-	imports, err := exec.Command("go", "list", "-deps", "../gpt2", "../llama", "../bert", "../resnet", "../lm").Output()
-	must(t, err)
-	for _, heavy := range []string{"net/http", "ollama", "progressbar"} {
-		if bytes.Contains(imports, []byte(heavy)) {
-			t.Errorf("training from scratch imports %s", heavy)
-		}
 	}
 }

@@ -2,11 +2,11 @@ package resnet
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
 )
 
@@ -32,7 +32,9 @@ func Depth34(classes int) Config {
 
 // Depth50 returns the sizes of ResNet-50.
 func Depth50(classes int) Config {
-	return Config{Blocks: [4]int{3, 4, 6, 3}, Bottleneck: true, Channels: 3, Width: 64, Classes: classes}
+	return Config{
+		Blocks: [4]int{3, 4, 6, 3}, Bottleneck: true, Channels: 3, Width: 64, Classes: classes,
+	}
 }
 
 // Model is a ResNet. In eval mode any number of goroutines may run it at once.
@@ -43,7 +45,8 @@ type Model struct {
 	MaxPool                        nnlayers.Layer `nn:",name=maxpool"`
 	Layer1, Layer2, Layer3, Layer4 *nnlayers.Sequential
 	FC                             *nnlayers.Linear
-	// Preprocessing is set by pretrained.Load and written by pretrained.Save. Forward does not apply it.
+	// Preprocessing is set by pretrained.Load and written by pretrained.Save.
+	// Forward does not apply it.
 	Preprocessing Preprocessing
 }
 
@@ -77,11 +80,11 @@ type Block struct {
 // New returns a network with torchvision's initialization. It takes the storage options of
 // nnlayers, such as Uninitialized, and panics with a *tensor.Error if a size is not positive.
 func New(c Config, options ...nnlayers.Option) *Model {
-	nnlayers.StorageOnly("resnet.New", options...)
+	maker := blocks.NewMaker("resnet.New", options)
 	if min(slices.Min(c.Blocks[:]), c.Channels, c.Width, c.Classes) <= 0 {
-		panic(&tensor.Error{Op: "resnet.New", Err: fmt.Errorf("needs positive sizes, not %+v", c)})
+		blocks.Fail("resnet.New", "needs positive sizes, not %+v", c)
 	}
-	b := builder{options: options, bottleneck: c.Bottleneck, channels: cmp.Or(c.Stem, c.Width)}
+	b := builder{Maker: maker, bottleneck: c.Bottleneck, channels: cmp.Or(c.Stem, c.Width)}
 	m := &Model{MaxPool: nnlayers.NewMaxPool2d(3, nnlayers.Stride(2), nnlayers.Padding(1))}
 	m.Conv1, m.BN1 = b.convNorm(c.Channels, b.channels, 7, 2)
 	m.Layer1 = b.stage(c.Blocks[0], c.Width, 1)
@@ -116,14 +119,14 @@ func (b *Block) Forward(x *tensor.Tensor) *tensor.Tensor {
 }
 
 type builder struct {
-	options    []nnlayers.Option
+	blocks.Maker
 	bottleneck bool
 	channels   int // of the last block so far
 }
 
-func (b *builder) stage(blocks, width, stride int) *nnlayers.Sequential {
+func (b *builder) stage(count, width, stride int) *nnlayers.Sequential {
 	layers := []nnlayers.Layer{b.block(width, stride)}
-	for range blocks - 1 {
+	for range count - 1 {
 		layers = append(layers, b.block(width, 1))
 	}
 	return nnlayers.NewSequential(layers...)
@@ -152,5 +155,6 @@ func (b *builder) convNorm(in, out, size, stride int) (*nnlayers.Conv2d, *nnlaye
 		nnlayers.Stride(stride), nnlayers.Padding(size / 2), nnlayers.NoBias(),
 		nnlayers.WeightInit(nnlayers.KaimingNormal(nnlayers.ReLUGain, nnlayers.FanOut)),
 	}
-	return nnlayers.NewConv2d(in, out, size, append(options, b.options...)...), nnlayers.NewBatchNorm2d(out, b.options...)
+	conv := nnlayers.NewConv2d(in, out, size, b.With(options...)...)
+	return conv, nnlayers.NewBatchNorm2d(out, b.With()...)
 }

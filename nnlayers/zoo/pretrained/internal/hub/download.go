@@ -11,11 +11,8 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/schollz/progressbar/v3"
 )
 
 type statusError int
@@ -88,18 +85,11 @@ func (r *Repository) download(ctx context.Context, file, path string) error {
 		return err
 	}
 	defer response.Body.Close()
-	size := response.ContentLength
-	if size == 0 {
-		size = -1 // a bar cannot be empty
-	}
-	bar := progressbar.NewOptions64(size,
-		progressbar.OptionSetWriter(r.progress), progressbar.OptionSetDescription(strconv.Quote(file)), progressbar.OptionSetWidth(20),
-		progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionThrottle(200*time.Millisecond),
-		progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())
-	defer bar.Close()
+	line := &progressLine{w: r.progress, file: file, total: response.ContentLength}
+	defer line.clear()
 	body := &checkedReader{from: response.Body, sum: sha256.New(), want: header(response, "X-Linked-Etag"), arrived: func(n int) {
 		stall.Reset(r.stallTimeout)
-		_ = bar.Add(n) // a broken display must not end the download
+		line.add(n)
 	}}
 	if err := Write(path, body); err != nil {
 		return cmp.Or(context.Cause(ctx), body.failure, err)

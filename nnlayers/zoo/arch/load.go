@@ -1,0 +1,129 @@
+package arch
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/state"
+	"github.com/strut/strut/tensor"
+)
+
+// A List holds architectures. Where two have the same name or model, the first counts.
+type List []Architecture
+
+// A Plan is a model that is built and has no weights yet.
+type Plan struct {
+	Model module.Module
+
+	body     module.Module // Model, or what its head stands on
+	optional []string
+	parts    []Part
+	fits     []func(*state.File) ([]state.LoadOption, error) // the head's first
+}
+
+// Build returns the folder's model, which can be assigned to want, on factory's device and in its
+// dtype. It reads no weights.
+func (l List) Build(folder *Folder, want reflect.Type, factory tensor.Factory) (*Plan, error) {
+	a, err := l.named(folder.Name)
+	if err != nil {
+		return nil, err
+	}
+	var p *Plan
+	options := []nnlayers.Option{nnlayers.Uninitialized(), nnlayers.WithFactory(factory)}
+	failure := tensor.Try(func() { p, err = a.plan(folder, want, options) })
+	if err := cmp.Or(failure, err); err != nil {
+		return nil, err
+	}
+	if !reflect.TypeOf(p.Model).AssignableTo(want) {
+		return nil, fmt.Errorf("it is a %T, not a %v", p.Model, want)
+	}
+	return p, nil
+}
+
+func (l List) named(name string) (Architecture, error) {
+	var known []string
+	for _, a := range l {
+		if slices.Contains(a.names(), name) {
+			return a, nil
+		}
+		known = append(known, a.names()...)
+	}
+	slices.Sort(known)
+	return nil, fmt.Errorf("%s: the architecture %q is not supported; these are: %s",
+		ConfigFile, name, strings.Join(slices.Compact(known), ", "))
+}
+
+func addFit[M module.Module](p *Plan, fit func(M, *state.File) ([]state.LoadOption, error), m M) {
+	if fit != nil {
+		bound := func(weights *state.File) ([]state.LoadOption, error) { return fit(m, weights) }
+		p.fits = slices.Insert(p.fits, 0, bound)
+	}
+}
+
+// Load fills the model with the weights in files, converted to its dtype.
+func (p *Plan) Load(files fs.FS) error {
+	weights, err := state.OpenFS(files, ".")
+	if err != nil {
+		return err
+	}
+	defer weights.Close()
+	var keys []string
+	for _, entry := range weights.Entries() {
+		keys = append(keys, entry.Key)
+	}
+	if err := p.dropAbsent(keys); err != nil {
+		return err
+	}
+	options := []state.LoadOption{state.ConvertDTypes(), outside(p.parts)}
+	for _, fit := range p.fits {
+		more, err := fit(weights)
+		if err != nil {
+			return err
+		}
+		options = append(options, more...)
+	}
+	if err := weights.Load(p.Model, options...); err != nil {
+		return err
+	}
+	return forParts(p.Model, p.parts, func(child module.Module, folder string) error {
+		return state.LoadFS(files, folder, child, state.ConvertDTypes())
+	})
+}
+
+// dropAbsent removes each optional child that none of the keys names.
+func (p *Plan) dropAbsent(keys []string) error {
+	for _, child := range p.optional {
+		name := child[strings.LastIndex(child, ".")+1:]
+		hasName := func(key string) bool { return slices.Contains(strings.Split(key, "."), name) }
+		if slices.ContainsFunc(keys, hasName) {
+			continue
+		}
+		if err := module.Set(p.body, child, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func forParts(model module.Module, parts []Part, fn func(module.Module, string) error) error {
+	for _, part := range parts {
+		if !fs.ValidPath(part.Folder) || !filepath.IsLocal(part.Folder) || part.Folder == "." {
+			return fmt.Errorf("%q is not a folder inside the model's", part.Folder)
+		}
+		child, err := module.Lookup[module.Module](model, part.Key)
+		if err != nil {
+			return err
+		}
+		if err := fn(child, part.Folder); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,177 @@
+package arch
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"github.com/strut/strut/module"
+	"github.com/strut/strut/state"
+	"github.com/strut/strut/tensor"
+)
+
+// Settings are entries of config.json. Their values are whatever encoding/json takes.
+type Settings = map[string]any
+
+// A Description is how a model is saved.
+type Description struct {
+	// Config is a struct whose JSON names are those of config.json, or nil.
+	Config any
+	// Settings are added to Config's, and replace them. They include the architecture's name.
+	Settings Settings
+	// Files are the folder's other small files, by name.
+	Files map[string][]byte
+	// Weights map the model's keys and layouts to the file's.
+	Weights []state.SaveOption
+
+	extras Extras
+	parts  []Part
+}
+
+const weightsFile = "model.safetensors"
+
+// Save writes model to folder, along with a tokenizer's settings and files, which may be nil. It
+// writes nothing unless the folder would load as a model of the same type and shapes.
+func (l List) Save(
+	folder string, model module.Module, settings Settings, files map[string][]byte,
+) error {
+	d, err := l.describe(model)
+	if err != nil {
+		return err
+	}
+	for key, p := range module.Parameters(model) {
+		if len(p.Parametrizations()) > 0 {
+			return fmt.Errorf("%q has an adapter, which other programs would skip; "+
+				"call module.Merge first", key)
+		}
+		d.Settings["torch_dtype"] = p.Stored().DType().String()
+	}
+	all := map[string][]byte{}
+	for _, more := range []map[string][]byte{d.extras.KeptFiles, files, d.Files} {
+		maps.Copy(all, more)
+	}
+	all[ConfigFile], err = merged(d.extras.KeptSettings, settings, d.Config, d.Settings)
+	if err != nil {
+		return err
+	}
+	if err := l.checkDescribes(all, model); err != nil {
+		return err
+	}
+	return d.write(folder, model, all)
+}
+
+func (l List) describe(model module.Module) (Description, error) {
+	if err := module.Validate(model); err != nil {
+		return Description{}, err
+	}
+	for _, a := range l {
+		var d Description
+		var owned bool
+		var err error
+		failure := tensor.Try(func() { d, owned, err = a.describe(model) })
+		if owned || failure != nil {
+			return d, cmp.Or(failure, err)
+		}
+	}
+	return Description{}, fmt.Errorf("a %T belongs to no known architecture; "+
+		"give its own with pretrained.WithArchitectures, or use state.Save", model)
+}
+
+// merged returns one JSON object with the entries of all, where the later ones win.
+func merged(objects ...any) ([]byte, error) {
+	all := map[string]json.RawMessage{}
+	for _, object := range objects {
+		data, err := json.Marshal(object)
+		if err != nil {
+			return nil, err
+		}
+		var entries map[string]json.RawMessage
+		if err := json.Unmarshal(data, &entries); err != nil {
+			return nil, err
+		}
+		maps.Copy(all, entries)
+	}
+	return json.MarshalIndent(all, "", "  ")
+}
+
+// checkDescribes fails unless each parameter of model has its place in what the files build, and no
+// place stays empty.
+func (l List) checkDescribes(files map[string][]byte, model module.Module) error {
+	for name := range files {
+		if !filepath.IsLocal(name) {
+			return fmt.Errorf("the file name %q leaves the model's folder", name)
+		}
+	}
+	folder, err := Open(func(file string) ([]byte, error) {
+		if data, ok := files[file]; ok {
+			return data, nil
+		}
+		return nil, fs.ErrNotExist
+	})
+	if err != nil {
+		return err
+	}
+	rebuilt, err := l.Build(folder, reflect.TypeOf(model), tensor.Factory{})
+	if err != nil {
+		return fmt.Errorf("the folder would not load: %w", err)
+	}
+	have := shapes(model)
+	keys := slices.Sorted(maps.Keys(have))
+	if err := rebuilt.dropAbsent(keys); err != nil {
+		return err
+	}
+	want := shapes(rebuilt.Model)
+	for _, key := range slices.Concat(keys, slices.Sorted(maps.Keys(want))) {
+		if have[key] != want[key] {
+			return fmt.Errorf("%s cannot describe this model: %q is %s and would be %s; use state.Save",
+				ConfigFile, key, cmp.Or(have[key], "absent"), cmp.Or(want[key], "absent"))
+		}
+	}
+	return nil
+}
+
+func shapes(model module.Module) map[string]string {
+	byKey := map[string]string{}
+	for key, p := range module.Parameters(model) {
+		byKey[key] = fmt.Sprint(p.Stored().Shape())
+	}
+	return byKey
+}
+
+// write puts the weights first, since their options may still refuse the model.
+func (d Description) write(folder string, model module.Module, files map[string][]byte) error {
+	saveWeights := func(m module.Module, inner string, options ...state.SaveOption) error {
+		if err := os.MkdirAll(filepath.Join(folder, inner), 0o777); err != nil {
+			return err
+		}
+		return state.Save(filepath.Join(folder, inner, weightsFile), m, options...)
+	}
+	if err := saveWeights(model, "", append(d.Weights, outside(d.parts))...); err != nil {
+		return err
+	}
+	savePart := func(child module.Module, inner string) error { return saveWeights(child, inner) }
+	if err := forParts(model, d.parts, savePart); err != nil {
+		return err
+	}
+	for name, content := range files {
+		path := filepath.Join(folder, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return err
+		}
+		err := state.WriteFile(path, func(w io.Writer) error {
+			_, err := w.Write(content)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,17 @@
+package pretrained
+
+import (
+	"github.com/strut/strut/nnlayers/zoo/arch"
+	"github.com/strut/strut/nnlayers/zoo/bert"
+	"github.com/strut/strut/nnlayers/zoo/gpt2"
+	"github.com/strut/strut/nnlayers/zoo/llama"
+	"github.com/strut/strut/nnlayers/zoo/resnet"
+)
+
+// architectures are those that Load and Save know without being told.
+var architectures = arch.List{
+	bert.Architecture,
+	gpt2.Architecture,
+	llama.Architecture,
+	resnet.Architecture,
+}

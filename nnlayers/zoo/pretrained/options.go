@@ -1,0 +1,42 @@
+package pretrained
+
+import (
+	"io"
+	"slices"
+
+	"github.com/strut/strut/nnlayers/zoo/arch"
+	"github.com/strut/strut/tensor"
+)
+
+// An Option changes how a model or a tokenizer is loaded. Only [WithArchitectures] affects a save.
+type Option func(*settings)
+
+type settings struct {
+	revision      string
+	progress      io.Writer
+	factory       tensor.Factory
+	architectures arch.List
+}
+
+func newSettings(options []Option) settings {
+	s := settings{revision: "main", progress: io.Discard, architectures: architectures}
+	for _, option := range options {
+		option(&s)
+	}
+	return s
+}
+
+// Revision chooses a branch, a tag or a commit on the hub, instead of "main". A folder has none.
+func Revision(revision string) Option { return func(s *settings) { s.revision = revision } }
+
+// Progress shows each download on w, which should be a terminal, in one line that is rewritten.
+// Without it nothing is shown.
+func Progress(w io.Writer) Option { return func(s *settings) { s.progress = w } }
+
+// WithFactory builds a model in f's dtype and on its device, instead of in float32 on the CPU.
+func WithFactory(f tensor.Factory) Option { return func(s *settings) { s.factory = f } }
+
+// WithArchitectures adds your own architectures, which come before the zoo's of the same name.
+func WithArchitectures(own ...arch.Architecture) Option {
+	return func(s *settings) { s.architectures = slices.Concat(own, s.architectures) }
+}
