@@ -10,6 +10,7 @@ import (
 	"weak"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
@@ -88,7 +89,7 @@ func TestCheckpointRefusesOtherIndicesThatGiveTheSameResult(t *testing.T) {
 		defer slices.Reverse(order)
 		return in[0].IndexSelect(0, tensor.FromSlice(order))
 	}, tensor.Ones(3).RequireGrad())
-	wantError(t, grad.Backward(y.Sum()), nil, "gave another result")
+	expect.ErrorIs(t, grad.Backward(y.Sum()), nil, "gave another result")
 }
 
 func TestInnerCheckpointMayCaptureTensorsOfTheOuter(t *testing.T) {
@@ -97,7 +98,7 @@ func TestInnerCheckpointMayCaptureTensorsOfTheOuter(t *testing.T) {
 		square := in[0].Square()
 		return grad.Checkpoint(func(...*tensor.Tensor) *tensor.Tensor { return square.Square() })
 	}, x))
-	wantValues(t, x.Grad(), 32)
+	expect.Values(t, x.Grad(), 32)
 }
 
 func TestCheckpointMatchesBranchesThatRunInAnotherOrder(t *testing.T) {
@@ -108,7 +109,7 @@ func TestCheckpointMatchesBranchesThatRunInAnotherOrder(t *testing.T) {
 		return in[0].Mul(order[0]).Square().Add(in[0].Mul(order[1]).Square())
 	}, tensor.Ones())
 	backward(t, y)
-	wantValues(t, tensor.Stack(0, a.Grad(), b.Grad()), 4, 6)
+	expect.Values(t, tensor.Stack(0, a.Grad(), b.Grad()), 4, 6)
 }
 
 func TestCheckpointMatchesBranchesThatDifferOnlyInAConstant(t *testing.T) {
@@ -117,7 +118,7 @@ func TestCheckpointMatchesBranchesThatDifferOnlyInAConstant(t *testing.T) {
 		defer slices.Reverse(factors)
 		return in[0].MulScalar(factors[0]).Square().Add(in[0].MulScalar(factors[1]).Square())
 	}, x))
-	wantValues(t, x.Grad(), 26)
+	expect.Values(t, x.Grad(), 26)
 }
 
 func TestCheckpointNoticesChangesThatLeaveTheResultAlike(t *testing.T) {
@@ -125,7 +126,7 @@ func TestCheckpointNoticesChangesThatLeaveTheResultAlike(t *testing.T) {
 	for _, changed := range list(x, w.Stored()) {
 		y := grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].Mul(w.Value()) }, x)
 		changed.Detach().MulScalarInPlace(-1)
-		wantError(t, grad.Backward(y), grad.ErrChanged, "MulScalarInPlace", "checkpoint_test.go")
+		expect.ErrorIs(t, grad.Backward(y), grad.ErrChanged, "MulScalarInPlace", "checkpoint_test.go")
 	}
 	if x.Grad() != nil || w.Grad() != nil {
 		t.Error("a failed pass touched a gradient")
@@ -134,7 +135,7 @@ func TestCheckpointNoticesChangesThatLeaveTheResultAlike(t *testing.T) {
 
 func TestCheckpointRefusesAFunctionThatChangesItsInput(t *testing.T) {
 	x := tensor.Ones(2).RequireGrad().Clone()
-	wantError(t, tensor.Try(func() {
+	expect.ErrorIs(t, tensor.Try(func() {
 		grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].MulScalarInPlace(-1).Square() }, x)
 	}), grad.ErrChanged, "Checkpoint", "MulScalarInPlace")
 }
@@ -165,6 +166,6 @@ func TestCheckpointedFunctionMayStartGoroutines(t *testing.T) {
 		return tensor.Stack(0, squares...).Sum()
 	}, tensor.Ones()))
 	for i, w := range weights {
-		wantValues(t, w.Grad(), float64(2*i))
+		expect.Values(t, w.Grad(), float64(2*i))
 	}
 }

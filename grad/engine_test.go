@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
@@ -18,7 +19,7 @@ func TestDeepGraph(t *testing.T) {
 		y = y.Neg()
 	}
 	backward(t, y)
-	wantValues(t, x.Grad(), 1)
+	expect.Values(t, x.Grad(), 1)
 }
 
 func TestGraphIsReleasedUnlessRetained(t *testing.T) {
@@ -26,8 +27,8 @@ func TestGraphIsReleasedUnlessRetained(t *testing.T) {
 	loss := x.Square()
 	backward(t, loss, grad.Retain())
 	backward(t, loss)
-	wantError(t, grad.Backward(loss), grad.ErrGraphReleased, "grad.Retain()")
-	wantValues(t, x.Grad(), 12)
+	expect.ErrorIs(t, grad.Backward(loss), grad.ErrGraphReleased, "grad.Retain()")
+	expect.Values(t, x.Grad(), 12)
 }
 
 func TestOfTakesAnyInputAndLeavesGradientsAlone(t *testing.T) {
@@ -35,12 +36,12 @@ func TestOfTakesAnyInputAndLeavesGradientsAlone(t *testing.T) {
 	y := x.MulScalar(3)
 	loss := y.Square().Add(y)
 	_, err := grad.Of(list(loss), list(y, unused), grad.Retain())
-	wantError(t, err, nil, "input 1", "AllowUnused")
+	expect.ErrorIs(t, err, nil, "input 1", "AllowUnused")
 	grads, err := grad.Of(list(loss), list(y, x, unused), grad.AllowUnused())
 	if err != nil || x.Grad() != nil {
 		t.Fatal(err, x.Grad())
 	}
-	wantValues(t, tensor.Cat(0, grads[0].View(1), grads[1].View(1), grads[2]), 13, 39, 0, 0)
+	expect.Values(t, tensor.Cat(0, grads[0].View(1), grads[1].View(1), grads[2]), 13, 39, 0, 0)
 }
 
 func TestGradientsOfTwoLeavesShareNoMemory(t *testing.T) {
@@ -48,7 +49,7 @@ func TestGradientsOfTwoLeavesShareNoMemory(t *testing.T) {
 	seed := tensor.Full(5, 2)
 	backward(t, a.Add(b).MulScalar(1), grad.OutputGrads(seed))
 	backward(t, a.View(2), grad.OutputGrads(seed))
-	wantValues(t, tensor.Cat(0, a.Grad(), b.Grad(), seed), 10, 10, 5, 5, 5, 5)
+	expect.Values(t, tensor.Cat(0, a.Grad(), b.Grad(), seed), 10, 10, 5, 5, 5, 5)
 }
 
 func TestOnlySkipsTheWorkForOtherParameters(t *testing.T) {
@@ -59,11 +60,11 @@ func TestOnlySkipsTheWorkForOtherParameters(t *testing.T) {
 		return nil
 	})()
 	backward(t, fake.Round().Mul(critic.Value()), grad.Only(critic))
-	wantValues(t, critic.Grad(), 2)
+	expect.Values(t, critic.Grad(), 2)
 	if generator.Grad() != nil {
 		t.Error("the generator got a gradient")
 	}
-	wantError(t, grad.Backward(fake, grad.Only(critic)), nil, "none of the parameters")
+	expect.ErrorIs(t, grad.Backward(fake, grad.Only(critic)), nil, "none of the parameters")
 }
 
 func TestOnlyWhatBackwardNeedsIsSaved(t *testing.T) {
@@ -79,16 +80,16 @@ func TestHookSeesWholeGradientAndMayKeepOrReplaceIt(t *testing.T) {
 	var seen *tensor.Tensor
 	remove := grad.Hook(y, func(g *tensor.Tensor) *tensor.Tensor {
 		seen = g
-		wantError(t, tensor.Try(func() { g.Zero() }), tensor.ErrInPlace)
+		expect.ErrorIs(t, tensor.Try(func() { g.Zero() }), tensor.ErrInPlace)
 		return g.Neg()
 	})
 	loss := y.MulScalar(3).Add(y).Sum()
 	backward(t, loss, grad.Retain())
-	wantValues(t, x.Grad().Mean(), -8)
+	expect.Values(t, x.Grad().Mean(), -8)
 	remove()
 	backward(t, loss)
-	wantValues(t, x.Grad().Mean(), 0)
-	wantValues(t, seen.Mean(), 4)
+	expect.Values(t, x.Grad().Mean(), 0)
+	expect.Values(t, seen.Mean(), 4)
 }
 
 func TestGradientThatAUserHoldsSurvivesZeroGrad(t *testing.T) {
@@ -97,7 +98,7 @@ func TestGradientThatAUserHoldsSurvivesZeroGrad(t *testing.T) {
 	held := p.Grad()
 	p.ZeroGrad()
 	backward(t, p.Value().MulScalar(7).Sum())
-	wantValues(t, held.Mean(), 2)
+	expect.Values(t, held.Mean(), 2)
 }
 
 func TestGoroutinesAccumulateIntoOneParameter(t *testing.T) {
@@ -111,12 +112,12 @@ func TestGoroutinesAccumulateIntoOneParameter(t *testing.T) {
 		})
 	}
 	group.Wait()
-	wantValues(t, p.Grad(), 640, 640, 640)
+	expect.Values(t, p.Grad(), 640, 640, 640)
 }
 
 func TestCheckFindsAWrongDerivative(t *testing.T) {
 	x := doubles(1).Randn(3)
-	wantError(t, grad.Check(func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].Mul(in[0].Detach()) }, x), nil, "finite differences give")
+	expect.ErrorIs(t, grad.Check(func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].Mul(in[0].Detach()) }, x), nil, "finite differences give")
 	rightOnlyOnce := func(in ...*tensor.Tensor) *tensor.Tensor {
 		fixed := in[0].Detach()
 		return fixed.Square().Add(in[0].Sub(fixed).Mul(fixed).MulScalar(2))
@@ -124,8 +125,8 @@ func TestCheckFindsAWrongDerivative(t *testing.T) {
 	if err := grad.Check(rightOnlyOnce, x); err != nil {
 		t.Error(err)
 	}
-	wantError(t, grad.CheckSecondOrder(rightOnlyOnce, x), nil, "finite differences give")
-	wantError(t, grad.Check(rightOnlyOnce, tensor.Ones(1)), nil, "float64")
+	expect.ErrorIs(t, grad.CheckSecondOrder(rightOnlyOnce, x), nil, "finite differences give")
+	expect.ErrorIs(t, grad.Check(rightOnlyOnce, tensor.Ones(1)), nil, "float64")
 }
 
 func TestDetectNaNNamesTheOpAndLine(t *testing.T) {
@@ -133,12 +134,12 @@ func TestDetectNaNNamesTheOpAndLine(t *testing.T) {
 	detect := func(fn func(x *tensor.Tensor) *tensor.Tensor) error {
 		return grad.DetectNaN(func(in ...*tensor.Tensor) error { return grad.Backward(fn(in[0]).Sum()) }, x)
 	}
-	wantError(t, detect(func(x *tensor.Tensor) *tensor.Tensor { return x.Neg().Log().Exp() }),
+	expect.ErrorIs(t, detect(func(x *tensor.Tensor) *tensor.Tensor { return x.Neg().Log().Exp() }),
 		grad.ErrNaN, "Log at ", "engine_test.go:", "produced")
-	wantError(t, detect(func(x *tensor.Tensor) *tensor.Tensor { return x.Square().Sqrt() }),
+	expect.ErrorIs(t, detect(func(x *tensor.Tensor) *tensor.Tensor { return x.Square().Sqrt() }),
 		grad.ErrNaN, "derivative of Square at ", "engine_test.go:")
-	wantError(t, detect(func(x *tensor.Tensor) *tensor.Tensor { return x.Add(tensor.Full(math.NaN())) }), grad.ErrNaN, "was given")
-	wantError(t, detect(func(x *tensor.Tensor) *tensor.Tensor { return x.Clone().DivInPlace(x) }), grad.ErrNaN, "DivInPlace at ", "produced")
+	expect.ErrorIs(t, detect(func(x *tensor.Tensor) *tensor.Tensor { return x.Add(tensor.Full(math.NaN())) }), grad.ErrNaN, "was given")
+	expect.ErrorIs(t, detect(func(x *tensor.Tensor) *tensor.Tensor { return x.Clone().DivInPlace(x) }), grad.ErrNaN, "DivInPlace at ", "produced")
 	if err := detect((*tensor.Tensor).Tanh); err != nil {
 		t.Error(err)
 	}
@@ -149,7 +150,7 @@ func TestHookMayReturnAnotherDType(t *testing.T) {
 	y := x.AddScalar(1)
 	grad.Hook(y, func(g *tensor.Tensor) *tensor.Tensor { return g.To(tensor.BFloat16) })
 	backward(t, y.MulScalar(3).Sum())
-	wantValues(t, x.Grad(), 3, 3)
+	expect.Values(t, x.Grad(), 3, 3)
 }
 
 func TestNilAndZeroValuesGiveTypedErrors(t *testing.T) {
@@ -160,6 +161,6 @@ func TestNilAndZeroValuesGiveTypedErrors(t *testing.T) {
 		"parameter is nil": func() { (*grad.Parameter)(nil).SetParametrizations(nil) },
 		"zero Tensor":      func() { x.Add(new(tensor.Tensor)) },
 	} {
-		wantError(t, tensor.Try(misuse), nil, phrase)
+		expect.ErrorIs(t, tensor.Try(misuse), nil, phrase)
 	}
 }

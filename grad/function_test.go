@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
@@ -49,9 +50,9 @@ func TestFunctionRules(t *testing.T) {
 		},
 	} {
 		view := tensor.Ones(2, 2).RequireGrad().Clone().At(0)
-		wantError(t, tensor.Try(func() { grad.Function{Forward: forward, Backward: timesSaved}.Apply(view) }), nil, phrase)
+		expect.ErrorIs(t, tensor.Try(func() { grad.Function{Forward: forward, Backward: timesSaved}.Apply(view) }), nil, phrase)
 	}
-	wantError(t, tensor.Try(func() { expInPlace.Apply(tensor.Ones(2).RequireGrad()) }), tensor.ErrInPlace, "leaf")
+	expect.ErrorIs(t, tensor.Try(func() { expInPlace.Apply(tensor.Ones(2).RequireGrad()) }), tensor.ErrInPlace, "leaf")
 }
 
 func TestFunctionWithTwoOutputsGetsZerosForAnUnusedOne(t *testing.T) {
@@ -61,7 +62,7 @@ func TestFunctionWithTwoOutputsGetsZerosForAnUnusedOne(t *testing.T) {
 	}
 	x := tensor.Ones(2).RequireGrad()
 	backward(t, reverseAndCopy.Apply(x)[0].MulScalarInPlace(3).Sum())
-	wantValues(t, tensor.Cat(0, x, x.Grad()), 1, 1, -3, -3)
+	expect.Values(t, tensor.Cat(0, x, x.Grad()), 1, 1, -3, -3)
 }
 
 func TestFunctionThatSavesAnIntermediateHasNoSecondOrder(t *testing.T) {
@@ -73,10 +74,10 @@ func TestFunctionThatSavesAnIntermediateHasNoSecondOrder(t *testing.T) {
 	if err := grad.Check(fn, doubles(1).Randn(2)); err != nil {
 		t.Error(err)
 	}
-	wantError(t, grad.CheckSecondOrder(fn, doubles(1).Randn(2)), nil, "MySquare", "cannot be differentiated twice")
+	expect.ErrorIs(t, grad.CheckSecondOrder(fn, doubles(1).Randn(2)), nil, "MySquare", "cannot be differentiated twice")
 
 	square.Backward = func(_ *grad.Context, g []*tensor.Tensor) []*tensor.Tensor { return list(g[0].Sum()) }
-	wantError(t, grad.Backward(fn(tensor.Ones(2).RequireGrad()).Sum()), nil, "which has shape [2]")
+	expect.ErrorIs(t, grad.Backward(fn(tensor.Ones(2).RequireGrad()).Sum()), nil, "which has shape [2]")
 }
 
 func TestFunctionThatSavesAConstantHasASecondOrder(t *testing.T) {
@@ -103,7 +104,7 @@ func TestFunctionIsToldWhichGradientsAreWanted(t *testing.T) {
 	chosen, other := grad.NewParameter(tensor.Ones()), grad.NewParameter(tensor.Ones())
 	loss := sum.Apply(tensor.Ones(), chosen.Value(), other.Value())[0]
 	backward(t, loss, grad.OnlyIn(maps.All(map[string]*grad.Parameter{"chosen": chosen})))
-	wantValues(t, chosen.Grad(), 1)
+	expect.Values(t, chosen.Grad(), 1)
 	if wanted != [3]bool{false, true, false} || other.Grad() != nil {
 		t.Errorf("wanted %v, and the other parameter got %v", wanted, other.Grad())
 	}
@@ -124,7 +125,7 @@ func TestFunctionRefusesAParameterThatWouldGetNoGradient(t *testing.T) {
 		func(x *tensor.Tensor) *tensor.Tensor { return x.MulScalar(w.Value().Item()) },
 		func(*tensor.Tensor) *tensor.Tensor { return w.Value() },
 	} {
-		wantError(t, apply(captures, x), nil, "pass it to Apply", "Detach")
+		expect.ErrorIs(t, apply(captures, x), nil, "pass it to Apply", "Detach")
 		var unrecorded error
 		grad.Without(func(...*tensor.Tensor) { unrecorded = apply(captures, x) })
 		if err := errors.Join(unrecorded, apply(captures, x, w.Value())); err != nil {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
@@ -48,7 +49,7 @@ func TestLoopUnderInferHoldsWhatIsAlive(t *testing.T) {
 			}
 			return x.Sub(first)
 		}, tensor.Zeros(elements))
-		wantValues(t, tensor.Stack(0, y.Amin(), y.Amax()), float64(steps-1), float64(steps-1))
+		expect.Values(t, tensor.Stack(0, y.Amin(), y.Amax()), float64(steps-1), float64(steps-1))
 	}
 }
 
@@ -76,7 +77,7 @@ func TestGoroutinesThatServeTakeTurnsUnderAMemoryLimit(t *testing.T) {
 				return x
 			}, x)
 			want := float64((layers+1)*i + layers*(layers+3)/2)
-			wantValues(t, tensor.Stack(0, sum.Amin(), sum.Amax()), want, want)
+			expect.Values(t, tensor.Stack(0, sum.Amin(), sum.Amax()), want, want)
 		})
 	}
 	group.Wait()

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
@@ -68,11 +69,11 @@ func TestTargetOfADQNHasNoHistory(t *testing.T) {
 	var target *tensor.Tensor
 	grad.Without(func(...*tensor.Tensor) { target = next.Mul(w.Value()) }, next)
 	backward(t, w.Value().MSELoss(target))
-	wantValues(t, w.Grad(), -2)
+	expect.Values(t, w.Grad(), -2)
 }
 
 func TestModeEndsWithAPanic(t *testing.T) {
-	wantError(t, tensor.Try(func() { grad.Without(func(...*tensor.Tensor) { _ = tensor.Ones(2).View(3) }) }), nil, "View")
+	expect.ErrorIs(t, tensor.Try(func() { grad.Without(func(...*tensor.Tensor) { _ = tensor.Ones(2).View(3) }) }), nil, "View")
 	if !tensor.Ones().RequireGrad().Neg().RequiresGrad() {
 		t.Error("ops are still not recorded")
 	}
@@ -91,7 +92,7 @@ func TestWithTurnsGradientsOnAgain(t *testing.T) {
 		}
 		return x.Grad()
 	}, tensor.Full(2))
-	wantValues(t, curvature, 12)
+	expect.Values(t, curvature, 12)
 }
 
 func TestInferAllKeepsEachResult(t *testing.T) {
@@ -100,8 +101,8 @@ func TestInferAllKeepsEachResult(t *testing.T) {
 		lost = in[0].Add(in[2])
 		return list(lost.Sum(), in[1], lost.Amax())
 	}, tensor.Ones(1<<16), nil, tensor.Full(2))
-	wantValues(t, tensor.Stack(0, out[0], out[2]), 3<<16, 3)
-	wantError(t, tensor.Try(func() { _ = lost.Sum() }), tensor.ErrReleased)
+	expect.Values(t, tensor.Stack(0, out[0], out[2]), 3<<16, 3)
+	expect.ErrorIs(t, tensor.Try(func() { _ = lost.Sum() }), tensor.ErrReleased)
 }
 
 // produced calls use with a tensor from a call of Without that is under way in another goroutine.
@@ -121,15 +122,15 @@ func TestLearnerThatLosesAGradientToAProducerIsTold(t *testing.T) {
 	var lost, stated *tensor.Tensor
 	produced(func(features *tensor.Tensor) {
 		lost = features.Mul(a.Value()).Tanh()
-		wantError(t, grad.Backward(lost), grad.ErrWithheld)
+		expect.ErrorIs(t, grad.Backward(lost), grad.ErrWithheld)
 		grad.With(func(...*tensor.Tensor) { stated = features.Mul(a.Value()) })
 	})
 	for _, term := range list(lost, lost.View(1).Sum(), tensor.Zeros().AddInPlace(lost)) {
-		wantError(t, grad.Backward(term.Add(b.Value())), grad.ErrWithheld, "Mul at", "modes_test.go", "grad.With")
-		elsewhere(func() { wantError(t, grad.Backward(term.Add(b.Value())), grad.ErrWithheld) })
+		expect.ErrorIs(t, grad.Backward(term.Add(b.Value())), grad.ErrWithheld, "Mul at", "modes_test.go", "grad.With")
+		elsewhere(func() { expect.ErrorIs(t, grad.Backward(term.Add(b.Value())), grad.ErrWithheld) })
 	}
 	backward(t, lost.Detach().Add(stated).Add(b.Value()))
-	wantValues(t, tensor.Stack(0, a.Grad(), b.Grad()), 3, 1)
+	expect.Values(t, tensor.Stack(0, a.Grad(), b.Grad()), 3, 1)
 }
 
 func TestResultOfAWorkerMayBeTrainedOn(t *testing.T) {
@@ -138,7 +139,7 @@ func TestResultOfAWorkerMayBeTrainedOn(t *testing.T) {
 	grad.Without(func(in ...*tensor.Tensor) { elsewhere(func() { target = in[0].Mul(teacher.Value()) }) }, tensor.Ones())
 	backward(t, target.Mul(student.Value()))
 	elsewhere(func() { backward(t, target.Mul(student.Value())) })
-	wantValues(t, student.Grad(), 6)
+	expect.Values(t, student.Grad(), 6)
 }
 
 func TestWithoutFollowsItsDataIntoOtherGoroutinesAndNoFurther(t *testing.T) {
@@ -154,7 +155,7 @@ func TestWithoutFollowsItsDataIntoOtherGoroutinesAndNoFurther(t *testing.T) {
 		group.Go(func() { backward(t, x.Mul(w.Value()).Sum()) })
 		group.Wait()
 	}, x)
-	wantValues(t, w.Grad(), 1, 1)
+	expect.Values(t, w.Grad(), 1, 1)
 }
 
 func TestMarksExpireAndWritesDoNotSpreadThem(t *testing.T) {
@@ -170,7 +171,7 @@ func TestMarksExpireAndWritesDoNotSpreadThem(t *testing.T) {
 		})
 	}, tensor.Ones(2))
 	backward(t, target.Mul(student.Value()).Sum())
-	wantValues(t, student.Grad(), 3, 3)
+	expect.Values(t, student.Grad(), 3, 3)
 }
 
 func TestInnerWithoutLeavesTheOuterInForce(t *testing.T) {
@@ -198,11 +199,11 @@ func TestScopeReleasesAllButGradientsAndWhatIsKept(t *testing.T) {
 	}, x); err != nil {
 		t.Fatal(err)
 	}
-	wantValues(t, tensor.Stack(0, kept, w.Grad(), x.Grad(), grads[0], x).Mean(1), 3, 1, 2, 2, 1)
+	expect.Values(t, tensor.Stack(0, kept, w.Grad(), x.Grad(), grads[0], x).Mean(1), 3, 1, 2, 2, 1)
 	for _, released := range list(lost, view, lost.Detach()) {
-		wantError(t, tensor.Try(func() { _ = released.Sum() }), tensor.ErrReleased, "grad.Keep")
+		expect.ErrorIs(t, tensor.Try(func() { _ = released.Sum() }), tensor.ErrReleased, "grad.Keep")
 	}
-	wantError(t, grad.Backward(unfinished), tensor.ErrReleased)
+	expect.ErrorIs(t, grad.Backward(unfinished), tensor.ErrReleased)
 }
 
 func TestAutocastComputesIn16BitsAndKeepsFloat32Gradients(t *testing.T) {
@@ -221,7 +222,7 @@ func TestAutocastComputesIn16BitsAndKeepsFloat32Gradients(t *testing.T) {
 	}, tensor.Ones(4, 3)); err != nil || w.Grad().DType() != tensor.Float32 {
 		t.Fatal(err, w.Grad())
 	}
-	wantValues(t, w.Grad().Mean(), 4)
+	expect.Values(t, w.Grad().Mean(), 4)
 }
 
 func TestFloat16AutocastKeepsGradientsOfAnySize(t *testing.T) {
@@ -235,7 +236,7 @@ func TestFloat16AutocastKeepsGradientsOfAnySize(t *testing.T) {
 			t.Fatal(err)
 		}
 		backward(t, y.T().Sum().To(tensor.Float32).MulScalar(scale))
-		wantValues(t, w.Grad().Mean().DivScalar(scale), 4)
+		expect.Values(t, w.Grad().Mean().DivScalar(scale), 4)
 	}
 }
 
@@ -248,7 +249,7 @@ func TestLongSumOfGradientsIn16BitsLosesNoTerm(t *testing.T) {
 				terms[i] = use(w)
 			}
 			backward(t, tensor.Stack(0, terms...).Sum())
-			wantValues(t, w.Grad().View(2), 1024, 1024)
+			expect.Values(t, w.Grad().View(2), 1024, 1024)
 		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
@@ -45,5 +46,5 @@ func TestRecordedPassLeavesAGradientThatAHookKeptAlone(t *testing.T) {
 		return nil
 	})
 	backward(t, y.At(0).Add(y.At(1)), grad.CreateGraph())
-	wantValues(t, tensor.Cat(0, kept, x.Grad()), 1, 1, 0, 1)
+	expect.Values(t, tensor.Cat(0, kept, x.Grad()), 1, 1, 0, 1)
 }

@@ -5,35 +5,16 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
 func doubles(seed uint64) tensor.Factory {
 	return tensor.Factory{DType: tensor.Float64, Generator: tensor.NewGenerator(seed)}
-}
-
-func wantValues(t *testing.T, got *tensor.Tensor, want ...float64) {
-	t.Helper()
-	if got == nil || !slices.Equal(tensor.ToSlice[float64](got), want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
-func wantError(t *testing.T, err, cause error, phrases ...string) {
-	t.Helper()
-	if err == nil || cause != nil && !errors.Is(err, cause) {
-		t.Fatalf("got error %v, want %v", err, cause)
-	}
-	for _, phrase := range phrases {
-		if !strings.Contains(err.Error(), phrase) {
-			t.Errorf("%q does not mention %q", err, phrase)
-		}
-	}
 }
 
 func backward(t *testing.T, loss *tensor.Tensor, opts ...grad.Option) {
@@ -135,16 +116,16 @@ func TestRandomViewProgramsAgreeWithFiniteDifferences(t *testing.T) {
 
 func TestOverlappingSourceIsReadFirst(t *testing.T) {
 	m := tensor.Arange(0, 4, 1).View(2, 2)
-	wantValues(t, m.AddInPlace(m.T()), 0, 3, 3, 6)
+	expect.Values(t, m.AddInPlace(m.T()), 0, 3, 3, 6)
 	v := tensor.Arange(0, 5, 1)
 	v.Slice(0, 1, 5).CopyFrom(v.Slice(0, 0, 4))
-	wantValues(t, v, 0, 0, 1, 2, 3)
+	expect.Values(t, v, 0, 0, 1, 2, 3)
 }
 
 func TestWriteToExpandedTensorIsRefused(t *testing.T) {
 	x := tensor.Zeros(1, 2)
-	wantError(t, tensor.Try(func() { x.Expand(3, 2).AddScalarInPlace(1) }), tensor.ErrInPlace, "share one location")
-	wantValues(t, x, 0, 0)
+	expect.ErrorIs(t, tensor.Try(func() { x.Expand(3, 2).AddScalarInPlace(1) }), tensor.ErrInPlace, "share one location")
+	expect.Values(t, x, 0, 0)
 }
 
 func TestHalfOfSplitScaledInPlace(t *testing.T) {
@@ -152,7 +133,7 @@ func TestHalfOfSplitScaledInPlace(t *testing.T) {
 	halves := x.Clone().Chunk(0, 2)
 	halves[0].MulScalarInPlace(3)
 	backward(t, halves[0].Sum().Add(halves[1].Sum()))
-	wantValues(t, x.Grad(), 3, 3, 1, 1)
+	expect.Values(t, x.Grad(), 3, 3, 1, 1)
 }
 
 func TestViewFollowsBaseThatGainsHistory(t *testing.T) {
@@ -164,7 +145,7 @@ func TestViewFollowsBaseThatGainsHistory(t *testing.T) {
 	}
 	column.MulScalarInPlace(2)
 	backward(t, base.Sum())
-	wantValues(t, x.Grad(), 2, 1)
+	expect.Values(t, x.Grad(), 2, 1)
 	if detached := column.Detach(); detached.Base() != nil || !detached.IsLeaf() {
 		t.Error("Detach gave a view or kept a history")
 	}
@@ -175,7 +156,7 @@ func TestChangedSavedTensorNamesBothOps(t *testing.T) {
 	y := x.Clone()
 	loss := y.Sin().Sum().Add(x.Sum())
 	y.Detach().At(1).MulScalarInPlace(2)
-	wantError(t, grad.Backward(loss), grad.ErrChanged, "saved by Sin", "changed by MulScalarInPlace at ", "views_test.go:")
+	expect.ErrorIs(t, grad.Backward(loss), grad.ErrChanged, "saved by Sin", "changed by MulScalarInPlace at ", "views_test.go:")
 	if x.Grad() != nil {
 		t.Error("a failed pass left a partial gradient")
 	}
@@ -194,7 +175,7 @@ func TestGoroutinesShareViewsAndFillOneBase(t *testing.T) {
 		readers.Go(func() { backward(t, early.Sum()) })
 	}
 	readers.Wait()
-	wantValues(t, x.Grad(), 4*rows, 4*rows)
+	expect.Values(t, x.Grad(), 4*rows, 4*rows)
 }
 
 func TestAsStridedGradient(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -41,7 +42,7 @@ func newFamily() *family {
 
 func TestCloneKeepsTiesAndSharesNoState(t *testing.T) {
 	m := newFamily()
-	check(t, grad.Backward(m.Values[0].Forward(vector(1, 1)).Sum()))
+	expect.NoError(t, grad.Backward(m.Values[0].Forward(vector(1, 1)).Sum()))
 	module.Freeze(m.Alias)
 	module.PinEval(m.Alias)
 	m.noise.Uint64()
@@ -69,16 +70,16 @@ func TestCloneKeepsTiesAndSharesNoState(t *testing.T) {
 		}
 	}
 
-	wantValues(t, c.Tied.Value(), 2, 3)
-	check(t, c.Tied.Set(vector(0, 0)))
+	expect.Values(t, c.Tied.Value(), 2, 3)
+	expect.NoError(t, c.Tied.Set(vector(0, 0)))
 	c.First.Fill(9)
 	c.Loose.Zero()
 	c.sizes[0] = 2
 	delete(c.ByName, "b")
-	wantValues(t, c.Mean, 9, 2)
-	wantValues(t, m.Mean, 1, 2)
-	wantValues(t, m.Tied.Value(), 2, 3)
-	wantValues(t, m.Loose, 4, 4)
+	expect.Values(t, c.Mean, 9, 2)
+	expect.Values(t, m.Mean, 1, 2)
+	expect.Values(t, m.Tied.Value(), 2, 3)
+	expect.Values(t, m.Loose, 4, 4)
 	if m.sizes[0] != 1 || len(m.ByName) != 2 {
 		t.Error("changing the clone changed the original")
 	}

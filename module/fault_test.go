@@ -10,6 +10,7 @@ import (
 	"weak"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -112,7 +113,7 @@ func TestEachFaultIsReportedOnceByPath(t *testing.T) {
 	} {
 		t.Run(title, func(t *testing.T) {
 			err := module.Validate(c.model)
-			wantError(t, err, c.path, c.problem)
+			expect.Error(t, err, c.path, c.problem)
 			if strings.Contains(err.Error(), "\n") {
 				t.Errorf("more than one fault: %v", err)
 			}
@@ -128,7 +129,7 @@ func TestRegisterPanicsWithAllFaults(t *testing.T) {
 		Queue  chan *grad.Parameter
 	}{Blocks: []*scale{{}}}
 	err := panicOf(func() { module.Register(m) })
-	wantError(t, err, "4 faults", "norm (", "blocks (", "blocks.0.w (", "queue (", module.Validate(m).Error())
+	expect.Error(t, err, "4 faults", "norm (", "blocks (", "blocks.0.w (", "queue (", module.Validate(m).Error())
 }
 
 type link struct{ To []any }
@@ -136,23 +137,23 @@ type link struct{ To []any }
 func TestCyclesOfModules(t *testing.T) {
 	direct := hold[any](nil)
 	direct.V = hold(direct)
-	wantError(t, module.Validate(direct), "a fault", "v.v (", "leads back to the model", "cycle", `nn:"ignore"`)
+	expect.Error(t, module.Validate(direct), "a fault", "v.v (", "leads back to the model", "cycle", `nn:"ignore"`)
 
 	throughPointers := hold(&link{})
 	throughPointers.V.To = []any{&link{To: []any{throughPointers}}}
-	wantError(t, module.Validate(throughPointers), "v.to.0.to.0 (", "cycle")
+	expect.Error(t, module.Validate(throughPointers), "v.to.0.to.0 (", "cycle")
 
 	// The ring closes at a plain struct, but a module is on it.
 	context := &link{}
 	context.To = []any{hold(context)}
-	wantError(t, module.Validate(hold(context)), "v.to.0.v (", "cycle")
+	expect.Error(t, module.Validate(hold(context)), "v.to.0.v (", "cycle")
 
 	// The module joins a ring of plain structs that was walked before it.
 	a, b := &link{}, &link{}
 	a.To, b.To = []any{b, hold(b)}, []any{a}
-	wantError(t, module.Validate(hold(a)), "v.to.1.v (", "cycle")
+	expect.Error(t, module.Validate(hold(a)), "v.to.1.v (", "cycle")
 
 	// Modules that only hang off such a ring are on no cycle.
 	a.To = []any{b, newScale()}
-	check(t, module.Validate(hold([]any{a, hold(b)})))
+	expect.NoError(t, module.Validate(hold([]any{a, hold(b)})))
 }

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -187,7 +188,7 @@ func TestLayerInListAndFieldIsListedOnce(t *testing.T) {
 	wantKeys(t, module.Parameters(m), "layers.0.w layers.1.w")
 	wantKeys(t, module.Children(m), "layers.0 layers.1")
 	entries, err := module.Entries(m)
-	check(t, err)
+	expect.NoError(t, err)
 	want := []module.Entry{
 		{Keys: []string{"layers.0.w", "layers.2.w", "weight"}, Tensor: a.W.Stored(), Parameter: a.W},
 		{Keys: []string{"layers.1.w", "last.w"}, Tensor: b.W.Stored(), Parameter: b.W},
@@ -216,7 +217,7 @@ func TestEntriesOfBuffers(t *testing.T) {
 		Saved    *tensor.Tensor   `nn:"buffer"`
 		List     []*tensor.Tensor `nn:"buffer,transient"`
 	}{Untagged: list, Brief: both, Saved: both, List: list})
-	check(t, err)
+	expect.NoError(t, err)
 	want := []module.Entry{{Keys: []string{"saved"}, Tensor: both}, {Keys: []string{"list.0"}, Tensor: list[0], Transient: true}}
 	if !reflect.DeepEqual(entries, want) {
 		t.Errorf("got %v, want %v", entries, want)
@@ -241,7 +242,7 @@ func TestValuesAreReadOnEveryWalk(t *testing.T) {
 	m.V = append(m.V, &scale{W: parameter(1)})
 	wantKeys(t, listing, "v.0.w v.1.w")
 	m.V[0] = &scale{}
-	wantError(t, panicOf(func() { wantKeys(t, listing, "") }), "v.0.w", "is nil")
+	expect.Error(t, panicOf(func() { wantKeys(t, listing, "") }), "v.0.w", "is nil")
 }
 
 func TestListingsStopWhenTheLoopBreaks(t *testing.T) {
@@ -267,13 +268,13 @@ func TestListingsStopWhenTheLoopBreaks(t *testing.T) {
 func TestLookupErrors(t *testing.T) {
 	m := hold(map[string]*scale{"encoder": newScale(), "decoder_head": newScale()})
 	_, err := module.Lookup[module.Module](m, "v.encodr.w")
-	wantError(t, err, `did you mean "v.encoder.w"`)
+	expect.Error(t, err, `did you mean "v.encoder.w"`)
 	_, err = module.Lookup[module.Module](m, "V.Encoder.W")
-	wantError(t, err, `did you mean "v.encoder.w"`)
+	expect.Error(t, err, `did you mean "v.encoder.w"`)
 	_, err = module.Lookup[module.Module](m, "v.banana")
-	wantError(t, err, `"v" has decoder_head, encoder`)
+	expect.Error(t, err, `"v" has decoder_head, encoder`)
 	_, err = module.Lookup[*tensor.Tensor](m, "v.encoder.w")
-	wantError(t, err, "is a parameter, not a *tensor.Tensor")
+	expect.Error(t, err, "is a parameter, not a *tensor.Tensor")
 }
 
 type chain struct {
@@ -309,7 +310,7 @@ func TestDeepWideAndTiedTrees(t *testing.T) {
 		}
 	}
 	_, err := module.Entries(diamonds)
-	wantError(t, err, "further keys")
+	expect.Error(t, err, "further keys")
 }
 
 func TestConcurrentWalks(t *testing.T) {

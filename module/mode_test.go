@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 )
 
@@ -51,9 +52,9 @@ func TestFreezeZeroGradAndUnreached(t *testing.T) {
 		}
 	}
 	wantUnreached("v.2.w", "v.3.w")
-	check(t, grad.Backward(loss))
+	expect.NoError(t, grad.Backward(loss))
 	wantUnreached("v.2.w", "v.3.w")
-	wantValues(t, used.W.Grad(), 4, 9)
+	expect.Values(t, used.W.Grad(), 4, 9)
 	if frozen.W.Grad() != nil {
 		t.Error("a frozen parameter got a gradient")
 	}

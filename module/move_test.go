@@ -7,6 +7,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels"
 	"github.com/strut/strut/module"
@@ -50,9 +51,9 @@ func TestMoveKeepsIdentityTiesLeavesAndGradients(t *testing.T) {
 		t.Run(title, func(t *testing.T) {
 			m := newFamily()
 			module.Freeze(m.Alias)
-			check(t, grad.Backward(m.Values[0].Forward(vector(1, 1)).Sum()))
+			expect.NoError(t, grad.Backward(m.Values[0].Forward(vector(1, 1)).Sum()))
 			p, stored, mean := m.Tied, m.Tied.Stored(), m.Mean
-			check(t, c.move(m))
+			expect.NoError(t, c.move(m))
 
 			for _, moved := range []*tensor.Tensor{stored, p.Grad(), m.Alias.W.Stored(), m.Mean, m.First} {
 				if moved.DType() != c.dtype || moved.Device() != c.device || !moved.IsLeaf() {
@@ -69,9 +70,9 @@ func TestMoveKeepsIdentityTiesLeavesAndGradients(t *testing.T) {
 				t.Error("an untagged tensor moved, or a frozen parameter thawed")
 			}
 			m.First.Fill(9)
-			wantValues(t, m.Mean, 9, 2)
-			check(t, grad.Backward(m.Values[0].Forward(m.Mean).Sum()))
-			wantValues(t, p.Grad(), 10, 3)
+			expect.Values(t, m.Mean, 9, 2)
+			expect.NoError(t, grad.Backward(m.Values[0].Forward(m.Mean).Sum()))
+			expect.Values(t, p.Grad(), 10, 3)
 			if err := tensor.Try(func() { grad.NewParameter(stored.Detach()) }); !errors.Is(err, grad.ErrCutsGradient) {
 				t.Errorf("the moved storage has no owner: %v", err)
 			}
@@ -82,10 +83,10 @@ func TestMoveKeepsIdentityTiesLeavesAndGradients(t *testing.T) {
 func TestFailedMoveChangesNothing(t *testing.T) {
 	m := newFamily()
 	before := module.Summary(m)
-	wantError(t, module.ToDevice(m, newDevice(4, nil)), `"by_name.b.w"`, "other:0", "out of memory")
-	wantError(t, module.ToDevice(m, newDevice(100, errors.New("late failure"))), "late failure")
-	wantError(t, module.To(m, tensor.Int64), "floating-point")
-	wantError(t, module.To(hold([]module.Module{m, nil}), tensor.Float64), "is nil")
+	expect.Error(t, module.ToDevice(m, newDevice(4, nil)), `"by_name.b.w"`, "other:0", "out of memory")
+	expect.Error(t, module.ToDevice(m, newDevice(100, errors.New("late failure"))), "late failure")
+	expect.Error(t, module.To(m, tensor.Int64), "floating-point")
+	expect.Error(t, module.To(hold([]module.Module{m, nil}), tensor.Float64), "is nil")
 	if after := module.Summary(m); after != before {
 		t.Errorf("before:\n%s\nafter:\n%s", before, after)
 	}
@@ -102,13 +103,13 @@ func TestMoveThatWouldOverflowIsRefused(t *testing.T) {
 			`"bias"`: func(m *slots) { m.Bias = grad.NewParameter(bad()) },
 			"its gradient": func(m *slots) {
 				m.Bias = grad.NewParameter(wide(1, 1, 1, 1))
-				check(t, grad.Backward(m.Bias.Value(), grad.OutputGrads(bad())))
+				expect.NoError(t, grad.Backward(m.Bias.Value(), grad.OutputGrads(bad())))
 			},
 		} {
 			m := newSlots()
 			spoil(m)
 			before := module.Summary(m)
-			wantError(t, module.To(m, dtype), problem, dtype.String(), "would become infinite")
+			expect.Error(t, module.To(m, dtype), problem, dtype.String(), "would become infinite")
 			if after := module.Summary(m); after != before {
 				t.Errorf("before:\n%s\nafter:\n%s", before, after)
 			}
@@ -118,32 +119,32 @@ func TestMoveThatWouldOverflowIsRefused(t *testing.T) {
 
 func TestMoveKeepsWhatFitsAndWhatWasInfinite(t *testing.T) {
 	m := newSlots()
-	minusInf := float32(math.Inf(-1))
-	m.Mean, m.Bias = vector(65519, minusInf, 1e-30), grad.NewParameter(tensor.Zeros(0))
+	minusInf := math.Inf(-1)
+	m.Mean, m.Bias = vector(65519, float32(minusInf), 1e-30), grad.NewParameter(tensor.Zeros(0))
 	m.weight = grad.NewParameter(tensor.Factory{}.Uninitialized(3))
-	check(t, module.To(m, tensor.Float16))
-	wantValues(t, m.Mean, 65504, minusInf, 0)
+	expect.NoError(t, module.To(m, tensor.Float16))
+	expect.Values(t, m.Mean, 65504, minusInf, 0)
 }
 
 func TestExplainNamesWhatWasLeftBehind(t *testing.T) {
 	m := newFamily()
 	explain := func(fn func() *tensor.Tensor) error { return module.Explain(m, tensor.Try(func() { _ = fn() })) }
-	check(t, module.To(m, tensor.Float64))
-	wantError(t, explain(func() *tensor.Tensor { return m.Mean.MatMul(m.Loose) }),
+	expect.NoError(t, module.To(m, tensor.Float64))
+	expect.Error(t, explain(func() *tensor.Tensor { return m.Mean.MatMul(m.Loose) }),
 		`left behind: "loose" is float32[2] on cpu`, "the rest of the model is float64")
 
-	check(t, module.ToDevice(m, newDevice(1000, nil)))
+	expect.NoError(t, module.ToDevice(m, newDevice(1000, nil)))
 	err := explain(func() *tensor.Tensor { return m.Alias.Forward(m.Loose) })
-	wantError(t, err, "Mul", `"loose" is float32[2] on cpu`, `nn:"buffer"`, "on other:0")
+	expect.Error(t, err, "Mul", `"loose" is float32[2] on cpu`, `nn:"buffer"`, "on other:0")
 	if !errors.Is(err, tensor.ErrMixedDevices) {
 		t.Error("the cause was lost")
 	}
 
 	m.Loose = nil
-	wantError(t, explain(func() *tensor.Tensor { return m.Alias.Forward(vector(1, 1)) }), "is an input")
+	expect.Error(t, explain(func() *tensor.Tensor { return m.Alias.Forward(vector(1, 1)) }), "is an input")
 	late := newScale()
 	m.ByName["late"] = late
-	wantError(t, explain(func() *tensor.Tensor { return late.Forward(m.Mean) }), `"by_name.late.w"`, "move the model again")
+	expect.Error(t, explain(func() *tensor.Tensor { return late.Forward(m.Mean) }), `"by_name.late.w"`, "move the model again")
 
 	unrelated := tensor.Try(func() { _ = vector(1, 2).Add(vector(1, 2, 3)) })
 	if module.Explain(m, unrelated).Error() != unrelated.Error() || module.Explain(m, nil) != nil {

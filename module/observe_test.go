@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -13,18 +14,18 @@ func TestObserve(t *testing.T) {
 	m := hold([]*scale{newScale(), newScale()})
 	run := func() { m.V[1].Forward(m.V[0].Forward(m.V[0].Forward(vector(1, 1)))) }
 	outputs, err := module.Observe(m, run, "v.0", "v.1", "v.0")
-	check(t, err)
+	expect.NoError(t, err)
 	run()
 	if len(outputs["v.0"]) != 2 || len(outputs["v.1"]) != 1 {
 		t.Fatalf("got %v", outputs)
 	}
-	wantValues(t, outputs["v.0"][1], 4, 9)
-	wantValues(t, outputs["v.1"][0], 8, 27)
+	expect.Values(t, outputs["v.0"][1], 4, 9)
+	expect.Values(t, outputs["v.1"][0], 8, 27)
 
 	_, err = module.Observe(m, run, "")
-	wantError(t, err, "no output", "Observed(y)", "holder")
+	expect.Error(t, err, "no output", "Observed(y)", "holder")
 	_, err = module.Observe(m, func() { t.Error("ran despite a bad path") }, "v.0", "v.0.w")
-	wantError(t, err, "is a parameter")
+	expect.Error(t, err, "is a parameter")
 }
 
 func TestObserveGivesAnOutputAsItWas(t *testing.T) {
@@ -38,7 +39,7 @@ func TestObserveGivesAnOutputAsItWas(t *testing.T) {
 	if err != nil || !outputs[""][0].RequiresGrad() || outputs[""][2] != last {
 		t.Fatal(outputs, err)
 	}
-	wantValues(t, tensor.Cat(0, outputs[""]...), 2, 3, 2, 3, 2, 3)
+	expect.Values(t, tensor.Cat(0, outputs[""]...), 2, 3, 2, 3, 2, 3)
 }
 
 func TestWatchBesideForwardPasses(t *testing.T) {
@@ -46,7 +47,7 @@ func TestWatchBesideForwardPasses(t *testing.T) {
 	var group sync.WaitGroup
 	for range 8 {
 		group.Go(func() {
-			stop, err := module.Watch(s, "", func(y *tensor.Tensor) { wantValues(t, y, 2, 3) })
+			stop, err := module.Watch(s, "", func(y *tensor.Tensor) { expect.Values(t, y, 2, 3) })
 			if err == nil {
 				s.Forward(x)
 				err = stop()
@@ -65,5 +66,5 @@ func TestWatchBesideForwardPasses(t *testing.T) {
 func TestCloneIsNotWatched(t *testing.T) {
 	s := newScale()
 	_, err := module.Observe(s, func() { module.Clone(s).Forward(vector(1, 1)) }, "")
-	wantError(t, err, "no output")
+	expect.Error(t, err, "no output")
 }

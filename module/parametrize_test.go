@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -47,19 +48,19 @@ func TestParametrizationsArePartOfTheTree(t *testing.T) {
 	module.Eval(m)
 	d := newDrop()
 	for _, x := range []grad.Parametrization{d, newShift(1), applyFunc((*tensor.Tensor).Neg), newShift(10)} {
-		check(t, module.Parametrize(m, "v.1.w", x))
+		expect.NoError(t, module.Parametrize(m, "v.1.w", x))
 	}
 	wantKeys(t, module.Parameters(m), "v.0.w v.0.w.delta v.0.w.3.delta")
 	wantKeys(t, module.Buffers(m), "v.0.w.steps v.0.w.3.steps")
 	wantKeys(t, module.Streams(m), "v.0.w.stream")
 	wantKeys(t, module.Children(a), "")
-	wantValues(t, b.Forward(vector(1, 1)), 7, 6) // d took on eval mode
+	expect.Values(t, b.Forward(vector(1, 1)), 7, 6) // d took on eval mode
 
 	c := module.Clone(m)
-	check(t, module.To(c, tensor.Float64))
-	check(t, module.Set(c, "v.1.w.3.delta", grad.NewParameter(vector(20, 20).To(tensor.Float64))))
-	wantValues(t, c.V[0].W.Value(), 17, 16)
-	wantValues(t, a.W.Value(), 7, 6)
+	expect.NoError(t, module.To(c, tensor.Float64))
+	expect.NoError(t, module.Set(c, "v.1.w.3.delta", grad.NewParameter(vector(20, 20).To(tensor.Float64))))
+	expect.Values(t, c.V[0].W.Value(), 17, 16)
+	expect.Values(t, a.W.Value(), 7, 6)
 	for key, p := range module.Parameters(c) {
 		if p.Stored().DType() != tensor.Float64 {
 			t.Errorf("%s did not move", key)
@@ -72,7 +73,7 @@ func TestParametrizationsArePartOfTheTree(t *testing.T) {
 
 func TestWeightDropTrainsTheStoredMatrix(t *testing.T) {
 	m := &scale{W: grad.NewParameter(tensor.Ones(64))}
-	check(t, module.Parametrize(m, "w", newDrop()))
+	expect.NoError(t, module.Parametrize(m, "w", newDrop()))
 	for _, setMode := range []func(module.Module){module.Train, module.Eval, module.Train} {
 		setMode(m)
 		if err := tensor.Try(func() { grad.NewParameter(m.W.Value()) }); !errors.Is(err, grad.ErrCutsGradient) {
@@ -80,8 +81,8 @@ func TestWeightDropTrainsTheStoredMatrix(t *testing.T) {
 		}
 		module.ZeroGrad(m)
 		first := m.Forward(tensor.Ones(64))
-		check(t, grad.Backward(first.Sum()))
-		wantValues(t, m.W.Grad(), tensor.ToSlice[float32](first.Detach())...)
+		expect.NoError(t, grad.Backward(first.Sum()))
+		expect.Values(t, m.W.Grad(), tensor.ToSlice[float64](first.Detach())...)
 		if differ := first.Ne(m.Forward(tensor.Ones(64))).Any().Item() == 1; differ != m.Training() {
 			t.Errorf("masks differ: %v; training: %v", differ, m.Training())
 		}
@@ -93,40 +94,40 @@ func TestMergeAndUnparametrize(t *testing.T) {
 	m, p := hold(s), s.W
 	first, second, d := newShift(1), newShift(10), newDrop()
 	for _, x := range []grad.Parametrization{first, second, d, newShift(100)} {
-		check(t, module.Parametrize(m, "v.w", x))
+		expect.NoError(t, module.Parametrize(m, "v.w", x))
 	}
-	wantError(t, module.Merge(m, "v.w", second), "an earlier parametrization stays")
-	wantError(t, module.Merge(m, "v.w", first, newDrop()), "not attached")
-	wantValues(t, p.Stored(), 2, 3)
+	expect.Error(t, module.Merge(m, "v.w", second), "an earlier parametrization stays")
+	expect.Error(t, module.Merge(m, "v.w", first, newDrop()), "not attached")
+	expect.Values(t, p.Stored(), 2, 3)
 
-	check(t, module.Merge(m, "v.w", first))
-	wantValues(t, p.Stored(), 3, 4)
-	check(t, module.Unparametrize(m, "v.w", second))
-	check(t, module.Merge(m, ""))
-	wantValues(t, p.Value(), 103, 104) // in training mode, yet with no mask
+	expect.NoError(t, module.Merge(m, "v.w", first))
+	expect.Values(t, p.Stored(), 3, 4)
+	expect.NoError(t, module.Unparametrize(m, "v.w", second))
+	expect.NoError(t, module.Merge(m, ""))
+	expect.Values(t, p.Value(), 103, 104) // in training mode, yet with no mask
 	wantKeys(t, module.Parameters(m), "v.w")
 	if s.W != p || !p.Trainable() || !d.Training() {
 		t.Error("Merge changed more than values")
 	}
-	wantError(t, module.Unparametrize(m, "v"), "nothing at or under")
+	expect.Error(t, module.Unparametrize(m, "v"), "nothing at or under")
 }
 
 func TestFailedMergeChangesNothing(t *testing.T) {
 	m := hold([]*scale{newScale(), newScale()})
-	check(t, module.Parametrize(m, "v.0.w", newShift(1)))
-	check(t, module.Parametrize(m, "v.1.w", applyFunc(func(w *tensor.Tensor) *tensor.Tensor { return w.Sum() })))
-	wantError(t, module.Merge(m, "v"), `"v.1.w"`, "shape")
-	wantValues(t, m.V[0].W.Stored(), 2, 3)
-	wantValues(t, m.V[0].W.Value(), 3, 4)
+	expect.NoError(t, module.Parametrize(m, "v.0.w", newShift(1)))
+	expect.NoError(t, module.Parametrize(m, "v.1.w", applyFunc(func(w *tensor.Tensor) *tensor.Tensor { return w.Sum() })))
+	expect.Error(t, module.Merge(m, "v"), `"v.1.w"`, "shape")
+	expect.Values(t, m.V[0].W.Stored(), 2, 3)
+	expect.Values(t, m.V[0].W.Value(), 3, 4)
 }
 
 func TestParametrizeRefusals(t *testing.T) {
 	m := hold(newScale())
-	wantError(t, module.Parametrize(m, "v", newDrop()), "not a parameter")
-	wantError(t, module.Parametrize(m, "v.weight", newDrop()), `"v" has w`)
-	wantError(t, module.Parametrize(m, "v.w", nil), "nil")
-	wantError(t, module.Parametrize(m, "v.w", (*drop)(nil)), "is nil")
-	wantError(t, module.Parametrize(m, "v.w", &shift{}), "v.w.delta")
+	expect.Error(t, module.Parametrize(m, "v", newDrop()), "not a parameter")
+	expect.Error(t, module.Parametrize(m, "v.weight", newDrop()), `"v" has w`)
+	expect.Error(t, module.Parametrize(m, "v.w", nil), "nil")
+	expect.Error(t, module.Parametrize(m, "v.w", (*drop)(nil)), "is nil")
+	expect.Error(t, module.Parametrize(m, "v.w", &shift{}), "v.w.delta")
 	if len(m.V.W.Parametrizations()) != 0 {
 		t.Error("a refused parametrization stayed")
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -67,11 +68,11 @@ func TestCallsByPathDoNotReadTheWholeModel(t *testing.T) {
 			}
 		}
 		for title, call := range callsByPath {
-			compare(title, func(m module.Module) { check(t, call(m, prefix+"7")) })
+			compare(title, func(m module.Module) { expect.NoError(t, call(m, prefix+"7")) })
 		}
 		compare("a miss", func(m module.Module) {
 			_, err := module.Lookup[module.Module](m, prefix+"7.banana")
-			wantError(t, err, "has w")
+			expect.Error(t, err, "has w")
 		})
 	}
 }
@@ -81,43 +82,43 @@ func TestLookupTakesOnlyTheUsualSpellingOfANumber(t *testing.T) {
 	for _, m := range models {
 		for _, path := range []string{"v.01", "v.+1", "v.-1", "v.2", "v.257", "v.x", "v.", "v..1", "v.1.", ".v"} {
 			_, err := module.Lookup[module.Module](m, path)
-			wantError(t, err, "nothing at the path")
+			expect.Error(t, err, "nothing at the path")
 		}
 	}
 }
 
 func TestLookupReportsAFaultOnTheWay(t *testing.T) {
 	_, err := module.Lookup[module.Module](hold([]*scale{nil}), "v.0.w")
-	wantError(t, err, "v.0 (", "is nil")
+	expect.Error(t, err, "v.0 (", "is nil")
 	_, err = module.Lookup[module.Module](hold(map[string]any{"a": newScale(), "a.w": parameter(1)}), "v.a.w")
-	wantError(t, err, "same key")
+	expect.Error(t, err, "same key")
 }
 
 func TestSetSeesFaultsThatReachOffThePath(t *testing.T) {
 	dottedKey := hold(map[string]any{"a": &pair{parameter(1), parameter(1)}, "a.w": parameter(1)})
-	wantError(t, module.Set(dottedKey, "v.a", newScale()), "same key")
+	expect.Error(t, module.Set(dottedKey, "v.a", newScale()), "same key")
 
 	dottedName := hold(struct {
 		A *scale          `nn:",optional"`
 		B *grad.Parameter `nn:",name=a.w"`
 	}{B: parameter(1)})
-	wantError(t, module.Set(dottedName, "v.a", newScale()), "same key")
+	expect.Error(t, module.Set(dottedName, "v.a", newScale()), "same key")
 
 	// Only what is inside the two interfaces makes them claim one key.
 	dottedList := hold(map[string]any{"a": newScale(), "a.x": []any{newScale()}})
-	wantError(t, module.Set(dottedList, "v.a", map[string]any{"x": []any{newScale()}}), "same key")
+	expect.Error(t, module.Set(dottedList, "v.a", map[string]any{"x": []any{newScale()}}), "same key")
 
 	// The way back to the slot leads through a module that is not on the path.
 	inner := &link{To: []any{newScale()}}
 	outer := &link{To: []any{inner, hold(inner)}}
 	m := hold(outer)
-	wantError(t, module.Set(m, "v.to.0.to.0", outer), "cycle")
-	check(t, module.Validate(m))
+	expect.Error(t, module.Set(m, "v.to.0.to.0", outer), "cycle")
+	expect.NoError(t, module.Validate(m))
 }
 
 func TestSetAcceptsAValueWithAFaultThatTheModelHad(t *testing.T) {
 	m, next := hold(&scale{}), &scale{}
-	check(t, module.Set(m, "v", next))
+	expect.NoError(t, module.Set(m, "v", next))
 	if m.V != next {
 		t.Error("the value was not assigned")
 	}

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -39,16 +40,16 @@ func newSlots() *slots {
 
 func TestSetAssigns(t *testing.T) {
 	m, head, mean := newSlots(), newScale(), vector(5)
-	check(t, module.Set(m, "head", head))
-	check(t, module.Set(m, "mean", mean))
+	expect.NoError(t, module.Set(m, "head", head))
+	expect.NoError(t, module.Set(m, "mean", mean))
 	for _, path := range []string{"weight", "bias", "loose", "value.w", "by_name.x.0.a"} {
-		check(t, module.Set(m, path, head.W))
+		expect.NoError(t, module.Set(m, path, head.W))
 	}
 	if m.Head != head || m.Mean != mean || m.ByName["x"][0].(pair).a != head.W {
 		t.Error("a value was not assigned")
 	}
 	wantKeys(t, module.Parameters(m), "weight by_name.x.0.b")
-	check(t, module.Set(m, "bias", nil))
+	expect.NoError(t, module.Set(m, "bias", nil))
 	if m.Bias != nil {
 		t.Error("an optional parameter was not cleared")
 	}
@@ -57,7 +58,7 @@ func TestSetAssigns(t *testing.T) {
 func TestSetRefusesAndChangesNothing(t *testing.T) {
 	m := newSlots()
 	before, err := module.Entries(m)
-	check(t, err)
+	expect.NoError(t, err)
 	for _, c := range []struct {
 		path    string
 		value   any
@@ -80,7 +81,7 @@ func TestSetRefusesAndChangesNothing(t *testing.T) {
 		{"wieght", parameter(1), `did you mean "weight"`},
 		{"", m, "the model itself"},
 	} {
-		wantError(t, module.Set(m, c.path, c.value), `cannot set "`+c.path+`"`, c.problem)
+		expect.Error(t, module.Set(m, c.path, c.value), `cannot set "`+c.path+`"`, c.problem)
 		if after, err := module.Entries(m); !reflect.DeepEqual(after, before) {
 			t.Fatalf("a refused Set of %q changed the model: %v, %v", c.path, after, err)
 		}
@@ -89,9 +90,9 @@ func TestSetRefusesAndChangesNothing(t *testing.T) {
 
 func TestSetMendsFaultsOneAtATime(t *testing.T) {
 	m := hold([]*scale{nil, nil})
-	check(t, module.Set(m, "v.0", newScale()))
-	check(t, module.Set(m, "v.1", newScale()))
-	check(t, module.Validate(m))
+	expect.NoError(t, module.Set(m, "v.0", newScale()))
+	expect.NoError(t, module.Set(m, "v.1", newScale()))
+	expect.NoError(t, module.Validate(m))
 }
 
 func TestRollingCache(t *testing.T) {
@@ -100,13 +101,13 @@ func TestRollingCache(t *testing.T) {
 	module.Freeze(m)
 
 	m.Mean = m.Mean.Roll(1, 0)
-	wantValues(t, m.Mean, 3, 1, 2)
-	check(t, module.Set(m, "mean", m.Mean.Roll(1, 0)))
-	wantValues(t, m.Mean, 2, 3, 1)
-	check(t, m.weight.Set(m.weight.Value().Roll(1, 0)))
-	wantValues(t, m.weight.Value(), 3, 1, 2)
+	expect.Values(t, m.Mean, 3, 1, 2)
+	expect.NoError(t, module.Set(m, "mean", m.Mean.Roll(1, 0)))
+	expect.Values(t, m.Mean, 2, 3, 1)
+	expect.NoError(t, m.weight.Set(m.weight.Value().Roll(1, 0)))
+	expect.Values(t, m.weight.Value(), 3, 1, 2)
 
-	wantError(t, module.Set(m, "weight", m.weight.Value().Roll(1, 0)), "it is a parameter")
+	expect.Error(t, module.Set(m, "weight", m.weight.Value().Roll(1, 0)), "it is a parameter")
 	if err := m.weight.Set(parameter(1, 1, 1).Value().Roll(1, 0)); !errors.Is(err, grad.ErrCutsGradient) {
 		t.Errorf("copying a tensor with a history gave %v", err)
 	}
@@ -122,10 +123,10 @@ func roll(m *M) {
 }`
 	files := token.NewFileSet()
 	file, err := parser.ParseFile(files, "p.go", source, 0)
-	check(t, err)
+	expect.NoError(t, err)
 	config := types.Config{Importer: compiledPackages(t, files)}
 	_, err = config.Check("p", files, []*ast.File{file}, nil)
-	wantError(t, err, "p.go:6", "cannot use m.W.Value().Roll(1, 0)")
+	expect.Error(t, err, "p.go:6", "cannot use m.W.Value().Roll(1, 0)")
 }
 
 func compiledPackages(t *testing.T, files *token.FileSet) types.Importer {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/grad/optim"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	nn "github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/state"
@@ -26,24 +27,24 @@ type tuning struct {
 func newTuning(t *testing.T, path string) *tuning {
 	f := nn.WithFactory(tensor.Factory{Generator: tensor.NewGenerator(1)})
 	model := nn.NewSequential(nn.NewLinear(4, 3, f), nn.NewBatchNorm1d(3), nn.NewLinear(3, 2, f))
-	check(t, nn.Constant(0.5).Apply(model.Layers[0].(*nn.Linear).Bias))
+	expect.NoError(t, nn.Constant(0.5).Apply(model.Layers[0].(*nn.Linear).Bias))
 	if path != "" {
-		check(t, state.Load(path, model))
+		expect.NoError(t, state.Load(path, model))
 	}
 	return &tuning{t, model}
 }
 
 func (u *tuning) head() *nn.Linear { return u.model.Layers[2].(*nn.Linear) }
 
-func (u *tuning) adapt() { check(u.T, nn.AddLoRA(u.model, 2, []string{"0.weight"})) }
+func (u *tuning) adapt() { expect.NoError(u.T, nn.AddLoRA(u.model, 2, []string{"0.weight"})) }
 
 func (u *tuning) train(parts ...module.Module) {
 	for _, part := range parts {
 		module.Unfreeze(part)
 	}
 	optimizer := optim.NewSGD(u.model, 0.1)
-	check(u.T, grad.Backward(u.model.Forward(tensor.Randn(5, 4)).MSELoss(tensor.Randn(5, 2))))
-	check(u.T, optimizer.Step())
+	expect.NoError(u.T, grad.Backward(u.model.Forward(tensor.Randn(5, 4)).MSELoss(tensor.Randn(5, 2))))
+	expect.NoError(u.T, optimizer.Step())
 	optimizer.ZeroGrad()
 	for _, part := range parts {
 		module.Freeze(part)
@@ -52,7 +53,7 @@ func (u *tuning) train(parts ...module.Module) {
 
 func (u *tuning) snapshot(options ...state.Option) state.Dict {
 	dict, err := state.Snapshot(u.model, options...)
-	check(u.T, err)
+	expect.NoError(u.T, err)
 	return dict
 }
 
@@ -60,7 +61,7 @@ func TestAdaptersKeepWhatElseWasTrained(t *testing.T) {
 	basePath := filepath.Join(t.TempDir(), "base.safetensors")
 	pretrained := newTuning(t, "")
 	pretrained.train()
-	check(t, state.Save(basePath, pretrained.model))
+	expect.NoError(t, state.Save(basePath, pretrained.model))
 
 	for name, tune := range map[string]func(u *tuning, fresh func() *tuning){
 		"still trainable": func(u *tuning, _ func() *tuning) { u.adapt(); module.Unfreeze(u.head()); u.train() },
@@ -73,36 +74,36 @@ func TestAdaptersKeepWhatElseWasTrained(t *testing.T) {
 		},
 		"set by hand": func(u *tuning, _ func() *tuning) {
 			u.adapt()
-			check(u.T, u.head().Weight.Set(tensor.Randn(2, 3)))
+			expect.NoError(u.T, u.head().Weight.Set(tensor.Randn(2, 3)))
 		},
 		"cloned and moved": func(u *tuning, _ func() *tuning) {
 			u.adapt()
 			u.train(u.head())
 			u.model = module.Clone(u.model)
-			check(u.T, module.To(u.model, tensor.Float64))
-			check(u.T, module.To(u.model, tensor.Float32))
+			expect.NoError(u.T, module.To(u.model, tensor.Float64))
+			expect.NoError(u.T, module.To(u.model, tensor.Float32))
 		},
 		"rolled back to the best": func(u *tuning, _ func() *tuning) {
 			u.adapt()
 			u.train(u.head())
 			best := u.snapshot()
 			u.train(u.head())
-			check(u.T, state.LoadDict(best, u.model))
+			expect.NoError(u.T, state.LoadDict(best, u.model))
 		},
 		"resumed": func(u *tuning, fresh func() *tuning) {
 			u.adapt()
 			u.train(u.head())
 			path := filepath.Join(u.TempDir(), "run.safetensors")
-			check(u.T, state.Checkpoint{Model: u.model}.Save(path))
+			expect.NoError(u.T, state.Checkpoint{Model: u.model}.Save(path))
 			u.model = fresh().model
-			check(u.T, state.Checkpoint{Model: u.model}.Restore(path))
+			expect.NoError(u.T, state.Checkpoint{Model: u.model}.Restore(path))
 		},
 		"loaded from adapters": func(u *tuning, fresh func() *tuning) {
 			u.adapt()
 			u.train(u.head())
 			adapters := u.snapshot(nn.OnlyAdapters(u.model))
 			u.model = fresh().model
-			check(u.T, state.LoadDict(adapters, u.model, nn.OnlyAdapters(u.model)))
+			expect.NoError(u.T, state.LoadDict(adapters, u.model, nn.OnlyAdapters(u.model)))
 		},
 	} {
 		for base, path := range map[string]string{"built": "", "loaded": basePath} {
@@ -111,13 +112,13 @@ func TestAdaptersKeepWhatElseWasTrained(t *testing.T) {
 				tuned, again := newTuning(t, path), fresh()
 				tune(tuned, fresh)
 				file := filepath.Join(t.TempDir(), "adapters.safetensors")
-				check(t, state.Save(file, tuned.model, nn.OnlyAdapters(tuned.model)))
-				check(t, state.Load(file, again.model, nn.OnlyAdapters(again.model)))
+				expect.NoError(t, state.Save(file, tuned.model, nn.OnlyAdapters(tuned.model)))
+				expect.NoError(t, state.Load(file, again.model, nn.OnlyAdapters(again.model)))
 				if diff := tensorcmp.Diff(tuned.snapshot(), again.snapshot()); diff != "" {
 					t.Error(diff)
 				}
 				saved, err := state.Read(file)
-				check(t, err)
+				expect.NoError(t, err)
 				for _, key := range []string{"0.weight", "0.bias", "1.weight"} {
 					if saved[key] != nil {
 						t.Errorf("the file holds %s, which never changed", key)
@@ -156,7 +157,7 @@ func TestAdaptersOfTheFirstReleaseLoad(t *testing.T) {
 		u, path := newTuning(t, ""), "testdata/adapters-"+dtype.String()+".safetensors"
 		u.adapt()
 		module.Unfreeze(u.head())
-		check(t, state.Load(path, u.model, nn.OnlyAdapters(u.model)))
+		expect.NoError(t, state.Load(path, u.model, nn.OnlyAdapters(u.model)))
 		wantClose(t, path, u.snapshot()["0.weight.lora_b"], tensor.Full(0.25, 3, 2))
 	}
 }
@@ -165,9 +166,9 @@ func TestNoRunningStatsHoldsAfterALoad(t *testing.T) {
 	tracking, x := nn.NewBatchNorm1d(3), tensor.Randn(5, 3)
 	want := tracking.Forward(x)
 	dict, err := state.Snapshot(tracking)
-	check(t, err)
+	expect.NoError(t, err)
 	norm := nn.NewBatchNorm1d(3, nn.NoRunningStats())
-	check(t, state.LoadDict(dict, norm))
+	expect.NoError(t, state.LoadDict(dict, norm))
 	module.Eval(norm)
 	wantClose(t, "in eval mode", norm.Forward(x), want)
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	nn "github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/state"
@@ -45,7 +46,7 @@ func TestPromptInPiecesEqualsOnePass(t *testing.T) {
 		x, weights := x.Detach().RequireGrad(), tensor.Randn(2, 12, 8)
 		gradientOf := func(y *tensor.Tensor) *tensor.Tensor {
 			grads, err := grad.Of([]*tensor.Tensor{y.Mul(weights).Sum()}, []*tensor.Tensor{x})
-			check(t, err)
+			expect.NoError(t, err)
 			return grads[0]
 		}
 		wantClose(t, name+"'s gradient", gradientOf(inPieces(x, step)), gradientOf(forward(x, nn.Attend{Causal: true})))
@@ -98,7 +99,7 @@ func TestFullyPaddedSampleGivesNoNaN(t *testing.T) {
 	a, x := nn.NewMultiheadAttention(4, 2, nn.BatchFirst()), tensor.Randn(2, 2, 4)
 	y := a.Forward(x, x, x, nn.Attend{KeyPadding: tensor.FromSlice([]bool{false, true, true, true}, 2, 2)})
 	wantClose(t, "the padded sample", y.At(1), tensor.Zeros(2, 4))
-	check(t, grad.Backward(y.Sum()))
+	expect.NoError(t, grad.Backward(y.Sum()))
 	if a.InProjWeight.Grad().IsFinite().All().Item() == 0 {
 		t.Errorf("the gradient is %v", a.InProjWeight.Grad())
 	}
@@ -114,12 +115,12 @@ func TestAttentionRefusesWhatWouldBroadcastOrMislead(t *testing.T) {
 		"the KeyPadding must be [2 6]":   {KeyPadding: tensor.Zeros(2, 3), Causal: true, Cache: &cache},
 		"pass EqScalar(0)":               {KeyPadding: tensor.RandInt(2, 2, 3)},
 	} {
-		wantRefused(t, message, func() { a.Forward(x, x, x, attend) })
+		expect.Refused(t, message, func() { a.Forward(x, x, x, attend) })
 	}
 	one := x.Slice(0, 0, 1)
-	wantRefused(t, "the batch along dimension 0", func() { a.Forward(x, one, one, nn.Attend{}) })
-	wantRefused(t, "another batch or model needs a cache of its own", func() { a.Forward(one, one, one, nn.Attend{Causal: true, Cache: &cache}) })
-	wantRefused(t, "a cache serves one layer or one stack", func() { cache.Layer(0) })
+	expect.Refused(t, "the batch along dimension 0", func() { a.Forward(x, one, one, nn.Attend{}) })
+	expect.Refused(t, "another batch or model needs a cache of its own", func() { a.Forward(one, one, one, nn.Attend{Causal: true, Cache: &cache}) })
+	expect.Refused(t, "a cache serves one layer or one stack", func() { cache.Layer(0) })
 	if cache.Len() != 3 {
 		t.Errorf("refused calls left %d positions in the cache", cache.Len())
 	}
@@ -136,7 +137,7 @@ func TestRotaryTurnsEachPairByItsAngle(t *testing.T) {
 	a, b = turn(1, 2, 7)
 	c, d = turn(3, 4, 0.7)
 	wantClose(t, "interleaved", nn.NewRotaryEmbedding(4, 100, nn.Interleaved()).Forward(x, 7), tensor.FromSlice([]float64{a, b, c, d, 5}, 1, 5))
-	check(t, grad.CheckSecondOrder(func(in ...*tensor.Tensor) *tensor.Tensor {
+	expect.NoError(t, grad.CheckSecondOrder(func(in ...*tensor.Tensor) *tensor.Tensor {
 		return nn.NewRotaryEmbedding(4, 100).Forward(in[0], 7).Square()
 	}, x.RequireGrad()))
 }
@@ -145,8 +146,8 @@ func TestDecoderAloneIsATransformersDecoder(t *testing.T) {
 	whole := nn.NewTransformer(8, 2, 1, 2, smallBlocks...)
 	alone := nn.NewTransformerDecoder(8, 2, 2, append([]nn.Option{nn.FinalNorm()}, smallBlocks...)...)
 	weights, err := state.Snapshot(whole.Decoder)
-	check(t, err)
-	check(t, state.LoadDict(weights, alone))
+	expect.NoError(t, err)
+	expect.NoError(t, state.LoadDict(weights, alone))
 	x, memory, causal := tensor.Randn(2, 4, 8), tensor.Randn(2, 3, 8), nn.Attend{Causal: true}
 	wantClose(t, "the output", alone.Forward(x, memory, causal, nn.Attend{}), whole.Decoder.Forward(x, memory, causal, nn.Attend{}))
 }
@@ -167,9 +168,9 @@ func TestCacheRefusesAnotherMemory(t *testing.T) {
 		rows := tensor.FromSlice([]int{1, 1, 0})
 		cache = cache.Select(rows)
 		step(memory.IndexSelect(0, rows))
-		wantRefused(t, "not the memory that the cache began with", func() { step(tensor.Randn(3, 3, 8)) })
+		expect.Refused(t, "not the memory that the cache began with", func() { step(tensor.Randn(3, 3, 8)) })
 		cache.Truncate(0)
 		step(memory.MulScalarInPlace(2))
-		wantRefused(t, "not the memory that the cache began with", func() { step(memory.MulScalarInPlace(2)) })
+		expect.Refused(t, "not the memory that the cache began with", func() { step(memory.MulScalarInPlace(2)) })
 	}
 }

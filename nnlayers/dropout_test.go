@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	nn "github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/tensor"
@@ -60,7 +61,7 @@ func TestEmbeddingDropoutDropsWordsForTheLookupOnly(t *testing.T) {
 	rows := e.Forward(ids)
 	wantMask(t, "rows", rows, 0, 2)
 	wantClose(t, "table", e.Weight.Value(), tensor.Ones(200, 3))
-	check(t, grad.Backward(rows.Sum()))
+	expect.NoError(t, grad.Backward(rows.Sum()))
 	wantClose(t, "gradient", e.Weight.Grad(), rows.Sum(0))
 	module.Eval(e)
 	wantClose(t, "eval mode", e.Forward(ids), tensor.Ones(2, 200, 3))
@@ -74,7 +75,7 @@ func TestEmbeddingDropoutDropsWordsForTheLookupOnly(t *testing.T) {
 func TestDroppedWeightCannotBecomeANewParameter(t *testing.T) {
 	layer := nn.NewLinear(4, 4)
 	drop := nn.NewDropout(0.5)
-	check(t, module.Parametrize(layer, "weight", nn.NewWeightDrop(0.5)))
+	expect.NoError(t, module.Parametrize(layer, "weight", nn.NewWeightDrop(0.5)))
 	for _, setMode := range []func(module.Module){module.Train, module.Eval} {
 		setMode(layer)
 		setMode(drop)
@@ -89,11 +90,11 @@ func TestDroppedWeightCannotBecomeANewParameter(t *testing.T) {
 func TestWeightDropTrainsTheStoredMatrixAlsoAfterEval(t *testing.T) {
 	tensor.Seed(1)
 	layer := nn.NewLinear(20, 20, nn.NoBias(), nn.WeightInit(nn.Constant(1)))
-	check(t, module.Parametrize(layer, "weight", nn.NewWeightDrop(0.25)))
+	expect.NoError(t, module.Parametrize(layer, "weight", nn.NewWeightDrop(0.25)))
 	pass := func() *tensor.Tensor { // with these weights and inputs, the output is the mask
 		module.ZeroGrad(layer)
 		y := layer.Forward(tensor.Eye(20))
-		check(t, grad.Backward(y.Sum()))
+		expect.NoError(t, grad.Backward(y.Sum()))
 		wantClose(t, "gradient", layer.Weight.Grad(), y.T())
 		return y
 	}
@@ -134,14 +135,14 @@ func TestCheckpointRepeatsMasksAndUpdatesBuffersOnce(t *testing.T) {
 			nn.NewTransformerEncoderLayer(4, 2, nn.FeedForward(6), nn.WithDropout(0.3)))
 	}
 	plain, checkpointed, ids, weights := build(), build(), tensor.RandInt(9, 5, 3), tensor.Randn(5, 3, 4)
-	check(t, grad.Backward(plain.Forward(ids).Mul(weights).Sum()))
+	expect.NoError(t, grad.Backward(plain.Forward(ids).Mul(weights).Sum()))
 	y := grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor { return checkpointed.Forward(in[0]) }, ids)
-	check(t, grad.Backward(y.Mul(weights).Sum()))
+	expect.NoError(t, grad.Backward(y.Mul(weights).Sum()))
 
 	want, err := module.Entries(plain)
-	check(t, err)
+	expect.NoError(t, err)
 	got, err := module.Entries(checkpointed)
-	check(t, err)
+	expect.NoError(t, err)
 	for i, entry := range got {
 		if wantClose(t, entry.Keys[0], entry.Tensor, want[i].Tensor); entry.Parameter != nil {
 			wantClose(t, "gradient of "+entry.Keys[0], entry.Parameter.Grad(), want[i].Parameter.Grad())

@@ -1,20 +1,18 @@
 package nnlayers_test
 
 import (
-	"errors"
 	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
 
 func wantClose(t *testing.T, what string, got, want *tensor.Tensor) {
 	t.Helper()
-	if got == nil || got.Rank() != want.Rank() || got.Numel() != want.Numel() || !got.AllClose(want, 1e-4, 1e-5) {
-		t.Errorf("%s: got\n%v\nwant\n%v", what, got, want)
-	}
+	expect.Close(t, what, got, want, expect.Tolerance{Absolute: 1e-5, Relative: 1e-4})
 }
 
 func wantDifferent(t *testing.T, what string, a, b *tensor.Tensor) {
@@ -24,25 +22,10 @@ func wantDifferent(t *testing.T, what string, a, b *tensor.Tensor) {
 	}
 }
 
-func wantRefused(t *testing.T, message string, misuse func()) {
-	t.Helper()
-	var typed *tensor.Error
-	if err := tensor.Try(misuse); !errors.As(err, &typed) || !strings.Contains(err.Error(), message) {
-		t.Errorf("got %v, want a *tensor.Error with %q", err, message)
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func keysOf(t *testing.T, m module.Module) string {
 	t.Helper()
 	entries, err := module.Entries(m)
-	check(t, err)
+	expect.NoError(t, err)
 	var keys []string
 	for _, entry := range entries {
 		keys = append(keys, entry.Keys...)

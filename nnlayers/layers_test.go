@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	nn "github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/tensor"
@@ -29,7 +30,7 @@ func TestEveryLayerCanBeObservedAndEveryParameterLearns(t *testing.T) {
 	}
 	var y *tensor.Tensor
 	outputs, err := module.Observe(model, func() { y = model.Forward(tensor.RandInt(5, 2, 16)) }, paths...)
-	check(t, err)
+	expect.NoError(t, err)
 	wantClose(t, "the last layer", outputs["22"][0], y)
 	if unreached := module.Unreached(model, y.Sum()); len(unreached) > 0 {
 		t.Errorf("no gradient reaches %v", unreached)
@@ -51,14 +52,14 @@ func TestEveryLayerRunsInSixteenBitsAndUnderMixedPrecision(t *testing.T) {
 		}
 		return grad.Backward(got.Sum())
 	}
-	check(t, grad.Autocast(tensor.Float16, compare, ids))
-	check(t, module.To(model, tensor.Float16))
-	check(t, compare(ids))
+	expect.NoError(t, grad.Autocast(tensor.Float16, compare, ids))
+	expect.NoError(t, module.To(model, tensor.Float16))
+	expect.NoError(t, compare(ids))
 }
 
 func TestBatchNormRefusesOneValuePerChannelBeforeCounting(t *testing.T) {
 	norm := nn.NewBatchNorm1d(3)
-	wantRefused(t, "more than one value per channel", func() { norm.Forward(tensor.Randn(1, 3)) })
+	expect.Refused(t, "more than one value per channel", func() { norm.Forward(tensor.Randn(1, 3)) })
 	wantClose(t, "mean", norm.RunningMean, tensor.Zeros(3))
 	wantClose(t, "count", norm.NumBatchesTracked, tensor.Scalar(0))
 }
@@ -70,7 +71,7 @@ func TestPaddingRowStartsAtZero(t *testing.T) {
 func TestLossWeightsMoveWithTheLossAndLeaveTheOriginal(t *testing.T) {
 	weight := tensor.FromSlice([]float32{1, 3})
 	loss := nn.NewNLLLoss(nn.LossWeight(weight), nn.Reduce(tensor.ReduceSum))
-	check(t, module.To(loss, tensor.Float64))
+	expect.NoError(t, module.To(loss, tensor.Float64))
 	double := tensor.Factory{DType: tensor.Float64}
 	wantClose(t, "loss", loss.Forward(double.Full(-1, 2, 2), tensor.FromSlice([]int{0, 1})), double.Full(4))
 	if weight.DType() != tensor.Float32 {

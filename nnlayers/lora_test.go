@@ -6,6 +6,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/grad/optim"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	nn "github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/tensor"
@@ -26,8 +27,8 @@ func newEveryAdapted(t *testing.T, dtype tensor.DType) *everyAdapted {
 	m := module.Register(&everyAdapted{
 		Embedding: nn.NewEmbedding(5, 4), Conv: nn.NewConv1d(3, 3, 1), Attention: nn.NewMultiheadAttention(4, 2),
 	})
-	check(t, module.To(m, dtype))
-	check(t, nn.AddLoRA(m, 3, []string{"weight", "in_proj_weight"}, nn.Alpha(1)))
+	expect.NoError(t, module.To(m, dtype))
+	expect.NoError(t, nn.AddLoRA(m, 3, []string{"weight", "in_proj_weight"}, nn.Alpha(1)))
 	disturbTrainable(t, m)
 	return m
 }
@@ -42,14 +43,14 @@ func TestAdaptersAreFloat32OnA16BitBase(t *testing.T) {
 	want := newEveryAdapted(t, tensor.Float32).Forward(ids)
 	for _, dtype := range halfTypes {
 		m := newEveryAdapted(t, dtype)
-		expect := func(what string, got *tensor.Tensor, dtype tensor.DType) {
+		wantDType := func(what string, got *tensor.Tensor, dtype tensor.DType) {
 			if got.DType() != dtype || !got.AllClose(want, 0.05, 0.05) {
 				t.Errorf("%s gives %v, want %v in %v", what, got, want, dtype)
 			}
 		}
 		learn := func(y *tensor.Tensor) {
 			module.ZeroGrad(m)
-			check(t, grad.Backward(y.Sum()))
+			expect.NoError(t, grad.Backward(y.Sum()))
 			for key, p := range module.Parameters(m) {
 				if strings.Contains(key, "lora") && p.Grad().DType() != tensor.Float32 {
 					t.Errorf("on %v, %s is %v", dtype, key, p)
@@ -57,18 +58,18 @@ func TestAdaptersAreFloat32OnA16BitBase(t *testing.T) {
 			}
 		}
 		y := m.Forward(ids)
-		expect("the model", y, dtype)
+		wantDType("the model", y, dtype)
 		learn(y)
 		for _, mixed := range halfTypes {
-			check(t, grad.Autocast(mixed, func(in ...*tensor.Tensor) error {
+			expect.NoError(t, grad.Autocast(mixed, func(in ...*tensor.Tensor) error {
 				y = m.Forward(in[0])
 				return nil
 			}, ids))
-			expect("autocast", y, mixed)
+			wantDType("autocast", y, mixed)
 			learn(y)
 		}
-		check(t, module.Merge(m, ""))
-		expect("the merged model", m.Forward(ids), dtype)
+		expect.NoError(t, module.Merge(m, ""))
+		wantDType("the merged model", m.Forward(ids), dtype)
 	}
 }
 
@@ -76,8 +77,8 @@ func TestSmallStepsMoveAnAdapterOnA16BitBase(t *testing.T) {
 	m := newEveryAdapted(t, tensor.BFloat16)
 	a := m.Attention.OutProj.Weight.Parametrizations()[0].(*nn.LoRA).A.Stored()
 	before, o := a.Detach().Clone(), optim.NewAdam(m, 5e-5)
-	check(t, grad.Backward(m.Forward(tensor.FromSlice([]int64{0, 3, 4})).Sum()))
-	check(t, o.Step())
+	expect.NoError(t, grad.Backward(m.Forward(tensor.FromSlice([]int64{0, 3, 4})).Sum()))
+	expect.NoError(t, o.Step())
 	if stuck := a.Eq(before).Sum().Item(); stuck > 0 {
 		t.Errorf("%v elements of A have not moved", stuck)
 	}
@@ -86,6 +87,6 @@ func TestSmallStepsMoveAnAdapterOnA16BitBase(t *testing.T) {
 func TestWeightNormOfAShortFloat16Weight(t *testing.T) {
 	p := grad.NewParameter(tensor.Factory{DType: tensor.Float16}.Full(1e-5, 1, 4))
 	norm := nn.NewWeightNorm(p)
-	check(t, nn.Constant(2).Apply(norm.G)) // 1e5 times the length
+	expect.NoError(t, nn.Constant(2).Apply(norm.G)) // 1e5 times the length
 	wantClose(t, "the weight", norm.Apply(p.Stored()).To(tensor.Float32), tensor.Ones(1, 4))
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	nn "github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/state"
@@ -41,7 +42,7 @@ func TestMisuseIsRefusedWithItsCause(t *testing.T) {
 			nn.NewLinear(2, 3, nn.WeightInit(func(f tensor.Factory, _ ...int) *tensor.Tensor { return f.Ones(2, 3) }))
 		},
 	} {
-		wantRefused(t, message, misuse)
+		expect.Refused(t, message, misuse)
 	}
 }
 
@@ -66,7 +67,7 @@ func everyKindOfState(storage ...nn.Option) *assortment {
 func TestWithFactoryReachesAllStateAndSparesTheDefaultGenerator(t *testing.T) {
 	next := tensor.DefaultGenerator().Clone().Uint64()
 	entries, err := module.Entries(everyKindOfState(nn.WithFactory(tensor.Factory{DType: tensor.Float64, Generator: tensor.NewGenerator(1)})))
-	check(t, err)
+	expect.NoError(t, err)
 	for _, entry := range entries {
 		if dtype := entry.Tensor.DType(); dtype.IsFloat() && dtype != tensor.Float64 {
 			t.Errorf("%s is %v", entry.Keys[0], dtype)
@@ -80,7 +81,7 @@ func TestWithFactoryReachesAllStateAndSparesTheDefaultGenerator(t *testing.T) {
 func TestUninitializedStateIsUnusableUntilLoaded(t *testing.T) {
 	blank, path := everyKindOfState(nn.Uninitialized()), filepath.Join(t.TempDir(), "m.safetensors")
 	entries, err := module.Entries(blank)
-	check(t, err)
+	expect.NoError(t, err)
 	for _, entry := range entries {
 		err := tensor.Try(func() { entry.Tensor.Sum() })
 		if !errors.Is(err, tensor.ErrUninitialized) && !strings.HasSuffix(entry.Keys[0], "num_batches_tracked") {
@@ -92,22 +93,22 @@ func TestUninitializedStateIsUnusableUntilLoaded(t *testing.T) {
 	}
 
 	want, err := state.Snapshot(everyKindOfState())
-	check(t, err)
-	check(t, state.Write(path, want))
-	check(t, state.Load(path, blank))
+	expect.NoError(t, err)
+	expect.NoError(t, state.Write(path, want))
+	expect.NoError(t, state.Load(path, blank))
 	for _, entry := range entries {
 		wantClose(t, entry.Keys[0], entry.Tensor, want[entry.Keys[0]])
 	}
 	linear := blank.Layers[0].(*nn.Linear)
-	check(t, grad.Backward(linear.Forward(tensor.Ones(4)).Sum()))
+	expect.NoError(t, grad.Backward(linear.Forward(tensor.Ones(4)).Sum()))
 	wantClose(t, "gradient after the load", linear.Weight.Grad(), tensor.Ones(4, 4))
 }
 
 func TestWeightThatALenientLoadMissedCannotTrain(t *testing.T) {
 	layer := nn.NewLinear(2, 2, nn.Uninitialized())
-	check(t, state.LoadDict(state.Dict{"weight": tensor.Eye(2)}, layer, state.Lenient(new(state.Report))))
-	wantRefused(t, "built uninitialized", func() { layer.Forward(tensor.Ones(2)) })
-	check(t, nn.Constant(3).Apply(layer.Bias))
+	expect.NoError(t, state.LoadDict(state.Dict{"weight": tensor.Eye(2)}, layer, state.Lenient(new(state.Report))))
+	expect.Refused(t, "built uninitialized", func() { layer.Forward(tensor.Ones(2)) })
+	expect.NoError(t, nn.Constant(3).Apply(layer.Bias))
 	wantClose(t, "output", layer.Forward(tensor.Ones(2)), tensor.Full(4, 2))
 }
 
@@ -115,7 +116,7 @@ func TestUninitializedModelIsFreeToBuildAndToConvert(t *testing.T) {
 	var layer *nn.Linear
 	if bytes := allocated(func() {
 		layer = nn.NewLinear(20000, 20000, nn.Uninitialized())
-		check(t, module.To(layer, tensor.BFloat16))
+		expect.NoError(t, module.To(layer, tensor.BFloat16))
 		layer = module.Clone(layer)
 	}); bytes > 1<<20 {
 		t.Errorf("took %d bytes", bytes)
@@ -123,5 +124,5 @@ func TestUninitializedModelIsFreeToBuildAndToConvert(t *testing.T) {
 	if dtype := layer.Weight.Stored().DType(); dtype != tensor.BFloat16 {
 		t.Errorf("the weight is %v", dtype)
 	}
-	wantRefused(t, "built uninitialized", func() { layer.Bias.Value().Sum() })
+	expect.Refused(t, "built uninitialized", func() { layer.Bias.Value().Sum() })
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	nn "github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/state"
@@ -17,18 +18,18 @@ import (
 func stacked(t *testing.T) *nn.Sequential {
 	conv, linear := nn.NewConv1d(2, 4, 3), nn.NewLinear(4, 3)
 	model := nn.NewSequential(conv, nn.NewFlatten(), linear)
-	check(t, nn.AddLoRA(model, 2, []string{"weight"}, nn.Alpha(6)))
-	check(t, module.Parametrize(model, "0.weight", nn.NewWeightDrop(0.5)))
-	check(t, module.Parametrize(model, "0.weight", nn.NewWeightNorm(conv.Weight)))
-	check(t, module.Parametrize(model, "0.bias", nn.NewSpectralNorm(conv.Bias)))
-	check(t, module.Parametrize(model, "2.weight", nn.NewLoRA(linear.Weight, 1)))
+	expect.NoError(t, nn.AddLoRA(model, 2, []string{"weight"}, nn.Alpha(6)))
+	expect.NoError(t, module.Parametrize(model, "0.weight", nn.NewWeightDrop(0.5)))
+	expect.NoError(t, module.Parametrize(model, "0.weight", nn.NewWeightNorm(conv.Weight)))
+	expect.NoError(t, module.Parametrize(model, "0.bias", nn.NewSpectralNorm(conv.Bias)))
+	expect.NoError(t, module.Parametrize(model, "2.weight", nn.NewLoRA(linear.Weight, 1)))
 	return model
 }
 
 func disturbTrainable(t *testing.T, m module.Module) {
 	for _, p := range module.Parameters(m) {
 		if p.Trainable() {
-			check(t, nn.Uniform(0.2, 1).Apply(p))
+			expect.NoError(t, nn.Uniform(0.2, 1).Apply(p))
 		}
 	}
 }
@@ -47,16 +48,16 @@ func TestParametrizedModelSavesLoadsClonesMovesAndMerges(t *testing.T) {
 
 	loaded := stacked(t)
 	module.Eval(loaded)
-	check(t, state.Save(path, model))
-	check(t, state.Load(path, loaded))
+	expect.NoError(t, state.Save(path, model))
+	expect.NoError(t, state.Load(path, loaded))
 	wantClose(t, "loaded", loaded.Forward(x), want)
 
 	moved := module.Clone(model)
-	check(t, module.To(moved, tensor.Float64))
+	expect.NoError(t, module.To(moved, tensor.Float64))
 	wantClose(t, "cloned and moved", moved.Forward(x.To(tensor.Float64)).To(tensor.Float32), want)
 
 	module.Train(model) // merging must not bake a dropout mask in
-	check(t, module.Merge(model, ""))
+	expect.NoError(t, module.Merge(model, ""))
 	wantClose(t, "merged", model.Forward(x), want)
 	if got := keysOf(t, model); got != "0.weight 0.bias 2.weight 2.bias" {
 		t.Errorf("after merging the keys are %s", got)
@@ -67,25 +68,25 @@ func TestAdaptersSaveAndLoadAlone(t *testing.T) {
 	base, x, path := nn.NewSequential(nn.NewLinear(4, 4), nn.NewLinear(4, 2)), tensor.Randn(3, 4), filepath.Join(t.TempDir(), "a.safetensors")
 	adapted := func(alpha float64, targets ...string) *nn.Sequential {
 		model := module.Clone(base)
-		check(t, nn.AddLoRA(model, 2, targets, nn.Alpha(alpha)))
+		expect.NoError(t, nn.AddLoRA(model, 2, targets, nn.Alpha(alpha)))
 		wantClose(t, "a new LoRA", model.Forward(x), base.Forward(x))
 		return model
 	}
 	tuned, other := adapted(8, "weight"), adapted(1, "weight")
 	disturbTrainable(t, tuned)
 	wantDifferent(t, "tuned and base", tuned.Forward(x), base.Forward(x))
-	check(t, state.Save(path, tuned, nn.OnlyAdapters(tuned)))
+	expect.NoError(t, state.Save(path, tuned, nn.OnlyAdapters(tuned)))
 	if saved, err := state.Read(path); err != nil || len(saved) != 6 || saved["0.weight"] != nil {
 		t.Errorf("saved %v, %v", saved, err)
 	}
-	check(t, state.Load(path, other, nn.OnlyAdapters(other)))
+	expect.NoError(t, state.Load(path, other, nn.OnlyAdapters(other)))
 	wantClose(t, "loaded into a model with another alpha", other.Forward(x), tuned.Forward(x))
 
 	fewer := adapted(8, "0.weight")
 	if err := state.Load(path, fewer, nn.OnlyAdapters(fewer)); err == nil || !strings.Contains(err.Error(), "1.weight.lora_a") {
 		t.Errorf("loading into a model that lacks an adapter: %v", err)
 	}
-	wantRefused(t, "the model has no adapters", func() { nn.OnlyAdapters(base) })
+	expect.Refused(t, "the model has no adapters", func() { nn.OnlyAdapters(base) })
 }
 
 func TestAddLoRAFailsWithoutATrace(t *testing.T) {
@@ -107,9 +108,9 @@ func TestAddLoRAFailsWithoutATrace(t *testing.T) {
 func TestLoRANeverBuildsTheFullUpdateOrItsGradient(t *testing.T) {
 	const width, fullSize = 2200, 2200 * 2200 * 4
 	layer, x := nn.NewLinear(width, width, nn.WeightInit(nn.Constant(1))), tensor.Randn(2, width).RequireGrad()
-	check(t, nn.AddLoRA(layer, 2, []string{"weight"}))
-	check(t, nn.AddLoRA(layer, 3, []string{"weight"}))
-	if bytes := allocated(func() { check(t, grad.Backward(layer.Forward(x).Sum())) }); bytes > fullSize/4 {
+	expect.NoError(t, nn.AddLoRA(layer, 2, []string{"weight"}))
+	expect.NoError(t, nn.AddLoRA(layer, 3, []string{"weight"}))
+	if bytes := allocated(func() { expect.NoError(t, grad.Backward(layer.Forward(x).Sum())) }); bytes > fullSize/4 {
 		t.Errorf("a step took %d bytes; the weight has %d", bytes, fullSize)
 	}
 	for key, p := range module.Parameters(layer) {
@@ -125,16 +126,16 @@ func TestLoRANeverBuildsTheFullUpdateOrItsGradient(t *testing.T) {
 func TestLoRATermHasTheValueAndGradientsOfTheFullUpdate(t *testing.T) {
 	tensor.Seed(1)
 	layer, x := nn.NewLinear(5, 3), tensor.Randn(2, 4, 5)
-	check(t, nn.AddLoRA(layer, 2, []string{"weight"}, nn.Alpha(5)))
+	expect.NoError(t, nn.AddLoRA(layer, 2, []string{"weight"}, nn.Alpha(5)))
 	disturbTrainable(t, layer)
 	lora := layer.Weight.Parametrizations()[0].(*nn.LoRA)
 	full := layer.Weight.Stored().Add(lora.B.Value().MatMul(lora.A.Value()).MulScalar(2.5))
 	wantClose(t, "value", layer.Weight.Value(), full)
 	factors := []*tensor.Tensor{lora.A.Stored(), lora.B.Stored()}
 	got, err := grad.Of([]*tensor.Tensor{layer.Forward(x).Square().Sum()}, factors)
-	check(t, err)
+	expect.NoError(t, err)
 	want, err := grad.Of([]*tensor.Tensor{x.Linear(full, layer.Bias.Value()).Square().Sum()}, factors)
-	check(t, err)
+	expect.NoError(t, err)
 	wantClose(t, "gradient of A", got[0], want[0])
 	wantClose(t, "gradient of B", got[1], want[1])
 }
@@ -144,10 +145,10 @@ func TestWeightNormStartsUnchangedAndSetsTheLengths(t *testing.T) {
 	norm := nn.NewWeightNorm(p, nn.Dim(-2))
 	p.Parametrize(norm)
 	wantClose(t, "at first", p.Value(), p.Stored())
-	check(t, nn.Constant(2).Apply(norm.G))
+	expect.NoError(t, nn.Constant(2).Apply(norm.G))
 	wantClose(t, "squared lengths", p.Value().Square().Sum(0, 2).To(tensor.Float32), tensor.Full(4, 3))
-	check(t, grad.Check(func(in ...*tensor.Tensor) *tensor.Tensor { return norm.Apply(in[0]) }, p.Stored().Detach().Clone().RequireGrad()))
-	wantRefused(t, "has no direction", func() { nn.NewWeightNorm(nn.NewEmbedding(3, 2, nn.PaddingIndex(0)).Weight) })
+	expect.NoError(t, grad.Check(func(in ...*tensor.Tensor) *tensor.Tensor { return norm.Apply(in[0]) }, p.Stored().Detach().Clone().RequireGrad()))
+	expect.Refused(t, "has no direction", func() { nn.NewWeightNorm(nn.NewEmbedding(3, 2, nn.PaddingIndex(0)).Weight) })
 }
 
 func TestWeightNormDoesNotThawAFrozenLayer(t *testing.T) {
@@ -155,7 +156,7 @@ func TestWeightNormDoesNotThawAFrozenLayer(t *testing.T) {
 	if module.Freeze(layer); nn.NewWeightNorm(layer.Weight).G.Trainable() {
 		t.Error("the lengths of a frozen weight train")
 	}
-	if check(t, nn.AddLoRA(layer, 1, []string{"weight"})); !nn.NewWeightNorm(layer.Weight).G.Trainable() {
+	if expect.NoError(t, nn.AddLoRA(layer, 1, []string{"weight"})); !nn.NewWeightNorm(layer.Weight).G.Trainable() {
 		t.Error("the lengths of a weight that a LoRA trains are frozen")
 	}
 }
@@ -163,18 +164,18 @@ func TestWeightNormDoesNotThawAFrozenLayer(t *testing.T) {
 func TestSpectralNormFollowsTheWeightOnlyWhileTraining(t *testing.T) {
 	tensor.Seed(1)
 	layer := nn.NewLinear(3, 2)
-	check(t, layer.Weight.Set(tensor.FromSlice([]float32{4, 0, 0, 0, 2, 0}, 2, 3)))
+	expect.NoError(t, layer.Weight.Set(tensor.FromSlice([]float32{4, 0, 0, 0, 2, 0}, 2, 3)))
 	norm := nn.NewSpectralNorm(layer.Weight)
-	check(t, module.Parametrize(layer, "weight", norm))
+	expect.NoError(t, module.Parametrize(layer, "weight", norm))
 	wantClose(t, "at first", layer.Weight.Value(), layer.Weight.Stored().DivScalar(4))
 
-	check(t, layer.Weight.Set(tensor.FromSlice([]float32{1, 2, 2, 1, 2, 2}, 2, 3)))
+	expect.NoError(t, layer.Weight.Set(tensor.FromSlice([]float32{1, 2, 2, 1, 2, 2}, 2, 3)))
 	module.Eval(layer)
 	before := norm.U.Clone()
 	layer.Weight.Value()
 	wantClose(t, "u in eval mode", norm.U, before)
 	module.Train(layer)
 	// Two passes before one backward, as a GAN's discriminator makes.
-	check(t, grad.Backward(layer.Forward(tensor.Randn(3)).Sub(layer.Forward(tensor.Randn(3))).Sum()))
+	expect.NoError(t, grad.Backward(layer.Forward(tensor.Randn(3)).Sub(layer.Forward(tensor.Randn(3))).Sum()))
 	wantClose(t, "after training passes", layer.Weight.Value(), layer.Weight.Stored().DivScalar(3*math.Sqrt2))
 }

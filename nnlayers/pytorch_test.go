@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	nn "github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/state"
@@ -91,14 +92,14 @@ func TestKeysInitializationAndOutputsAgainstPython(t *testing.T) {
 		"x": tensor.Randn(2, 4, 32).MulScalar(4), "target": tensor.Rand(2, 4, 32), "images": tensor.Randn(2, 8, 6, 5),
 		"classes": tensor.RandInt(4, 2, 32), "padding": tensor.FromSlice([]int{0, 0, 0, 1, 0, 0, 1, 1}, 2, 4).To(tensor.Bool),
 	}, filepath.Join(t.TempDir(), "twins.safetensors")
-	check(t, state.Write(path, in))
+	expect.NoError(t, state.Write(path, in))
 	all, arguments := twins(in), []string{filepath.Join("testdata", "twins.py"), path}
 	initial := make([]state.Dict, len(all))
 	for i, c := range all {
 		arguments = append(arguments, c.build, c.call)
 		var err error
 		initial[i], err = state.Snapshot(c.layer)
-		check(t, err)
+		expect.NoError(t, err)
 	}
 	if output, err := exec.Command(python, arguments...).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -106,12 +107,12 @@ func TestKeysInitializationAndOutputsAgainstPython(t *testing.T) {
 	for i, c := range all {
 		t.Run(c.build, func(t *testing.T) {
 			theirs, err := state.Read(path, state.Subtree(strconv.Itoa(i)))
-			check(t, err)
+			expect.NoError(t, err)
 			for key, ours := range initial[i] {
 				wantSameSpread(t, key, ours, theirs["initial."+key])
 			}
 			if len(initial[i]) > 0 {
-				check(t, state.LoadDict(theirs, c.layer, state.Subtree("state")))
+				expect.NoError(t, state.LoadDict(theirs, c.layer, state.Subtree("state")))
 			}
 			module.Eval(c.layer)
 			got, want := c.run(), theirs["output"]

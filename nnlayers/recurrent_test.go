@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/tensor"
@@ -60,15 +61,15 @@ func TestSequenceInPiecesEqualsOnePass(t *testing.T) {
 
 func TestStateThatWouldBeIgnoredIsRefused(t *testing.T) {
 	x, first := tensor.Ones(2, 1, 3), tensor.Ones(1, 1, 4)
-	wantRefused(t, "give it as C", func() { nnlayers.NewQRNN(3, 4, 1).Forward(x, nnlayers.State{H: first}) })
-	wantRefused(t, "give it as H", func() { nnlayers.NewGRU(3, 4).Forward(x, nnlayers.State{C: first}) })
+	expect.Refused(t, "give it as C", func() { nnlayers.NewQRNN(3, 4, 1).Forward(x, nnlayers.State{H: first}) })
+	expect.Refused(t, "give it as H", func() { nnlayers.NewGRU(3, 4).Forward(x, nnlayers.State{C: first}) })
 }
 
 func TestSequenceWithoutABatchIsObservedAsItIsReturned(t *testing.T) {
 	layer := nnlayers.NewLSTM(3, 4)
 	var y *tensor.Tensor
 	outputs, err := module.Observe(layer, func() { y, _ = layer.Forward(tensor.Ones(2, 3), nnlayers.State{}) }, "")
-	if check(t, err); outputs[""][0] != y {
+	if expect.NoError(t, err); outputs[""][0] != y {
 		t.Errorf("observed %v", outputs)
 	}
 }

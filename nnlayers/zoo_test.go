@@ -3,6 +3,7 @@ package nnlayers_test
 import (
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	nn "github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/bert"
 	"github.com/strut/strut/nnlayers/zoo/gpt2"
@@ -28,6 +29,6 @@ func TestModelsObeyTheStorageOptionsAndRefuseOthers(t *testing.T) {
 		if build(nn.WithFactory(tensor.Factory{Generator: tensor.NewGenerator(1)})); tensor.DefaultGenerator().Uint64() != next {
 			t.Errorf("%s drew from the default generator", name)
 		}
-		wantRefused(t, name+".New: the option WeightInit does not apply", func() { build(nn.WeightInit(nn.Normal(0, 0.01))) })
+		expect.Refused(t, name+".New: the option WeightInit does not apply", func() { build(nn.WeightInit(nn.Normal(0, 0.01))) })
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/state"
 )
 
@@ -147,7 +148,7 @@ func TestBadFiles(t *testing.T) {
 		"npz size may hold": {deflatedZipOf("w.npy", append(lying, noise...), len(lying)+15e7), `"w": truncated`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if n := allocated(func() { fails(t, readBytes(c.data), c.words) }); n > 100e6 {
+			if n := allocated(func() { expect.Error(t, readBytes(c.data), c.words) }); n > 100e6 {
 				t.Errorf("allocated %.0f bytes", n)
 			}
 		})
@@ -174,15 +175,15 @@ func TestBadShards(t *testing.T) {
 		}, "m/index.json")
 		return err
 	}
-	ok(t, open(`"w":"shard"`))
+	expect.NoError(t, open(`"w":"shard"`))
 	for _, name := range []string{"../outside", "x/../../outside", "/outside", `..\\outside`, "C:outside", ""} {
-		fails(t, open(`"w":"`+name+`"`), "leaves the index's folder")
+		expect.Error(t, open(`"w":"`+name+`"`), "leaves the index's folder")
 	}
-	fails(t, open(`"w":"absent"`), `shard "absent"`, "not exist")
-	fails(t, open(`"w":"pointer"`), `shard "pointer"`, "Git LFS")
-	fails(t, open(`"w":"index.json"`), "JSON, not weights")
-	fails(t, open(`"w":"shard","v":"shard"`), `"v" is missing`)
-	fails(t, open(`"v":"shard"`), `holds tensor "w"`)
+	expect.Error(t, open(`"w":"absent"`), `shard "absent"`, "not exist")
+	expect.Error(t, open(`"w":"pointer"`), `shard "pointer"`, "Git LFS")
+	expect.Error(t, open(`"w":"index.json"`), "JSON, not weights")
+	expect.Error(t, open(`"w":"shard","v":"shard"`), `"v" is missing`)
+	expect.Error(t, open(`"v":"shard"`), `holds tensor "w"`)
 }
 
 func TestSelfReferenceAndByteOrder(t *testing.T) {
@@ -229,7 +230,7 @@ func FuzzPickle(f *testing.F) {
 	for _, name := range []string{"zip2.pt", "zip5.pt", "module.pt", "dtypes.pt", "subclass.pt", "unusual.pt"} {
 		z := must(zip.OpenReader("testdata/python/" + name))
 		f.Add(must(io.ReadAll(must(z.File[0].Open()))))
-		ok(f, z.Close())
+		expect.NoError(f, z.Close())
 	}
 	f.Add([]byte("\x80\x02" + pickledVector(1, 2, 2) + "."))
 	f.Fuzz(func(t *testing.T, pickle []byte) {

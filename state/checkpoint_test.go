@@ -9,6 +9,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/grad/optim"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
@@ -76,7 +77,7 @@ func savedRun(t *testing.T) (*run, string) {
 	r.model.Hidden.Weight.SetTrainable(false)
 	r.progress = progress{Step: 1<<60 + 1, Best: 0.1, Words: []string{"<eos>", "é\x00\n"}}
 	r.step()
-	ok(t, r.checkpoint().Save(path))
+	expect.NoError(t, r.checkpoint().Save(path))
 	return r, path
 }
 
@@ -87,9 +88,9 @@ func TestResumedRunHasTheSameBits(t *testing.T) {
 
 	resumed := newRun()
 	resumed.model.Head.Weight.SetTrainable(false)
-	ok(t, grad.Backward(resumed.model.Hidden.Weight.Value().Sum()))
+	expect.NoError(t, grad.Backward(resumed.model.Hidden.Weight.Value().Sum()))
 	resumed.progress.Words = []string{"a", "b", "c"}
-	ok(t, resumed.checkpoint().Restore(path))
+	expect.NoError(t, resumed.checkpoint().Restore(path))
 	resumed.step()
 	equal(t, resumed.everything(), want)
 }
@@ -110,9 +111,9 @@ func TestFailedRestoreChangesNothing(t *testing.T) {
 		r := newRun()
 		c := r.checkpoint()
 		spoil(r, &c)
-		ok(t, grad.Backward(r.model.Hidden.Weight.Value().Sum()))
+		expect.NoError(t, grad.Backward(r.model.Hidden.Weight.Value().Sum()))
 		before := r.everything()
-		fails(t, c.Restore(path), words)
+		expect.Error(t, c.Restore(path), words)
 		equal(t, r.everything(), before)
 	}
 }
@@ -120,28 +121,28 @@ func TestFailedRestoreChangesNothing(t *testing.T) {
 func TestCheckpointGivesItsModelAndValues(t *testing.T) {
 	r, path := savedRun(t)
 	var part struct{ Words []string }
-	ok(t, state.ReadValue(path, "progress", &part))
+	expect.NoError(t, state.ReadValue(path, "progress", &part))
 	equal(t, part.Words, r.progress.Words)
 
 	m, head := newNet(), newLinear(3, 4)
-	ok(t, state.Load(path, m))
+	expect.NoError(t, state.Load(path, m))
 	equal(t, snapshot(m), snapshot(r.model))
-	ok(t, state.Load(path, head, state.Subtree("model.head")))
+	expect.NoError(t, state.Load(path, head, state.Subtree("model.head")))
 	equal(t, snapshot(head), snapshot(r.model.Head))
 
 	weights, m := temp(t, "weights.safetensors"), newNet()
-	ok(t, opened(t, path).SaveAs(weights, state.Subtree("model")))
-	ok(t, state.Load(weights, m))
+	expect.NoError(t, opened(t, path).SaveAs(weights, state.Subtree("model")))
+	expect.NoError(t, state.Load(weights, m))
 	equal(t, snapshot(m), snapshot(r.model))
-	fails(t, r.checkpoint().Restore(weights), "not a training checkpoint")
+	expect.Error(t, r.checkpoint().Restore(weights), "not a training checkpoint")
 }
 
 func TestNewerCheckpointIsRefused(t *testing.T) {
 	r, path := savedRun(t)
 	newer := bytes.Replace(must(os.ReadFile(path)), []byte(`"strut.checkpoint":"2"`), []byte(`"strut.checkpoint":"3"`), 1)
-	ok(t, os.WriteFile(path, newer, 0o666))
+	expect.NoError(t, os.WriteFile(path, newer, 0o666))
 	for _, err := range []error{r.checkpoint().Restore(path), state.Load(path, r.model), state.ReadValue(path, "progress", new(progress))} {
-		fails(t, err, "version 3, newer")
+		expect.Error(t, err, "version 3, newer")
 	}
 }
 
@@ -151,18 +152,18 @@ func TestValuesMustSurviveJSON(t *testing.T) {
 		return state.Checkpoint{Model: r.model, Values: map[string]any{"v": value}}.Save(path)
 	}
 	for _, lossy := range []any{&[]string{"caf\xe9"}, &struct{ hidden int }{1}, map[string]any{"step": 3}} {
-		fails(t, save(lossy), `value "v"`, "would not come back the same")
+		expect.Error(t, save(lossy), `value "v"`, "would not come back the same")
 	}
-	ok(t, newRun().checkpoint().Restore(path))
+	expect.NoError(t, newRun().checkpoint().Restore(path))
 	for _, exact := range []any{new(time.Now()), &[][]byte{[]byte("caf\xe9")}, 3} {
-		ok(t, save(exact))
+		expect.NoError(t, save(exact))
 	}
 }
 
 // The file was written once, by the first release, and is never written again.
 func TestVersion1CheckpointOpensWhole(t *testing.T) {
 	r := newRun()
-	ok(t, r.checkpoint().Restore("testdata/checkpoint-v1.safetensors"))
+	expect.NoError(t, r.checkpoint().Restore("testdata/checkpoint-v1.safetensors"))
 	count := func(from float64, shape ...int) *tensor.Tensor {
 		x := tensor.Zeros(shape...)
 		return tensor.Arange(from, from+float64(x.Numel()), 1).Reshape(shape...)
@@ -185,15 +186,15 @@ func TestOptimizerStateFollowsNamesNotOrder(t *testing.T) {
 	step := func(o *optim.Optimizer, weight, bias *grad.Parameter) {
 		weight.ZeroGrad()
 		bias.ZeroGrad()
-		ok(t, grad.Backward(weight.Value().Exp().Add(bias.Value().Tanh()).Sum()))
-		ok(t, o.Step())
+		expect.NoError(t, grad.Backward(weight.Value().Exp().Add(bias.Value().Tanh()).Sum()))
+		expect.NoError(t, o.Step())
 	}
 	parameter := func() *grad.Parameter { return grad.NewParameter(tensor.Randn(3)) }
 	a, b := &linear{Weight: parameter(), Bias: parameter()}, &swapped{Weight: parameter(), Bias: parameter()}
 	adamA, adamB, path := optim.NewAdam(a, 0.1), optim.NewAdam(b, 0.5), temp(t, "run.safetensors")
 	step(adamA, a.Weight, a.Bias)
-	ok(t, state.Checkpoint{Model: a, Parts: map[string]state.Part{"adam": adamA}}.Save(path))
-	ok(t, state.Checkpoint{Model: b, Parts: map[string]state.Part{"adam": adamB}}.Restore(path))
+	expect.NoError(t, state.Checkpoint{Model: a, Parts: map[string]state.Part{"adam": adamA}}.Save(path))
+	expect.NoError(t, state.Checkpoint{Model: b, Parts: map[string]state.Part{"adam": adamB}}.Restore(path))
 	step(adamA, a.Weight, a.Bias)
 	step(adamB, b.Weight, b.Bias)
 	equal(t, snapshot(b), snapshot(a))

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
 )
@@ -45,13 +46,13 @@ func digestsOf(dict state.Dict) digests {
 // storedDigests describes a file in its own dtypes, by converting it to safetensors and parsing that by hand.
 func storedDigests(t *testing.T, f *state.File) digests {
 	path := temp(t, "flat.safetensors")
-	ok(t, f.SaveAs(path))
+	expect.NoError(t, f.SaveAs(path))
 	data := must(os.ReadFile(path))
 	end := 8 + binary.LittleEndian.Uint64(data)
 	var header map[string]struct {
 		Offsets [2]int `json:"data_offsets"`
 	}
-	ok(t, json.Unmarshal(data[8:end], &header))
+	expect.NoError(t, json.Unmarshal(data[8:end], &header))
 	all := digests{}
 	for _, e := range f.Entries() {
 		at := header[e.Key].Offsets
@@ -61,7 +62,7 @@ func storedDigests(t *testing.T, f *state.File) digests {
 }
 
 func expectedIn(t *testing.T, folder string) (expected map[string]digests) {
-	ok(t, json.Unmarshal(must(os.ReadFile(filepath.Join(folder, "expected.json"))), &expected))
+	expect.NoError(t, json.Unmarshal(must(os.ReadFile(filepath.Join(folder, "expected.json"))), &expected))
 	if len(expected) == 0 {
 		t.Fatal("no files are expected")
 	}
@@ -95,7 +96,7 @@ func python(t *testing.T, args ...string) []byte {
 	command := exec.Command(environment(t, "STRUT_PYTHON"), append([]string{"testdata/peer.py"}, args...)...)
 	command.Stderr = t.Output()
 	out, err := command.Output()
-	ok(t, err)
+	expect.NoError(t, err)
 	return out
 }
 
@@ -108,18 +109,18 @@ func TestReadsWhatPythonWrites(t *testing.T) {
 func TestPythonReadsWhatWeWrite(t *testing.T) {
 	environment(t, "STRUT_PYTHON")
 	folder, want := t.TempDir(), map[string]digests{}
-	expect := func(name string, d digests) string {
+	expectation := func(name string, d digests) string {
 		want[name] = d
 		return filepath.Join(folder, name)
 	}
 	dict := edgeCases()
 	for _, extension := range extensions {
-		ok(t, state.Write(expect("edges"+extension, digestsOf(dict)), dict, state.ShardSize(40)))
+		expect.NoError(t, state.Write(expectation("edges"+extension, digestsOf(dict)), dict, state.ShardSize(40)))
 	}
 	one := state.Dict{"tensor": dict["transposed"]}
-	ok(t, state.Write(expect("one.npy", digestsOf(one)), one))
+	expect.NoError(t, state.Write(expectation("one.npy", digestsOf(one)), one))
 	for _, name := range []string{"dtypes.pt", "dtypes.safetensors", "stored.npz"} {
-		ok(t, opened(t, "testdata/python/"+name).SaveAs(expect(name, expectedIn(t, "testdata/python")[name])))
+		expect.NoError(t, opened(t, "testdata/python/"+name).SaveAs(expectation(name, expectedIn(t, "testdata/python")[name])))
 	}
 
 	m := newTiedNet()
@@ -128,15 +129,15 @@ func TestPythonReadsWhatWeWrite(t *testing.T) {
 	head.TiedTo = "embed.weight"
 	tied["head.weight"] = head
 	delete(once, "head.weight")
-	ok(t, state.Save(expect("tied.pt", tied), m))
-	ok(t, state.Save(expect("tied.safetensors", once), m))
+	expect.NoError(t, state.Save(expectation("tied.pt", tied), m))
+	expect.NoError(t, state.Save(expectation("tied.safetensors", once), m))
 
 	args := []string{"read"}
 	for name := range want {
 		args = append(args, filepath.Join(folder, name))
 	}
 	var got map[string]digests
-	ok(t, json.Unmarshal(python(t, args...), &got))
+	expect.NoError(t, json.Unmarshal(python(t, args...), &got))
 	equal(t, got, want)
 }
 
@@ -160,15 +161,15 @@ func TestEverySourceGivesTheSame(t *testing.T) {
 
 			var zipped bytes.Buffer // A zip's files can only be streamed.
 			z := zip.NewWriter(&zipped)
-			ok(t, z.AddFS(os.DirFS(folder)))
-			ok(t, z.Close())
+			expect.NoError(t, z.AddFS(os.DirFS(folder)))
+			expect.NoError(t, z.Close())
 			for _, fsys := range []fs.FS{os.DirFS(folder), must(zip.NewReader(bytes.NewReader(zipped.Bytes()), int64(zipped.Len())))} {
 				f := must(state.OpenFS(fsys, name))
 				equal(t, must(f.Dict()), dict)
-				ok(t, f.Close())
+				expect.NoError(t, f.Close())
 			}
 			if data := must(os.ReadFile(path)); strings.HasSuffix(name, ".json") {
-				fails(t, readBytes(data), "use Open or OpenFS")
+				expect.Error(t, readBytes(data), "use Open or OpenFS")
 			} else {
 				equal(t, must(must(state.OpenReader(bytes.NewReader(data), int64(len(data)))).Dict()), dict)
 			}
@@ -181,7 +182,7 @@ func TestFormatIsChosenByContent(t *testing.T) {
 		"zip2.pt": "pytorch", "legacy5.pt": "pytorch-legacy", "dtypes.safetensors": "safetensors", "stored.npz": "npz", "version1.npy": "npy",
 	} {
 		path := temp(t, "misnamed.npy")
-		ok(t, os.WriteFile(path, must(os.ReadFile("testdata/python/"+name)), 0o666))
+		expect.NoError(t, os.WriteFile(path, must(os.ReadFile("testdata/python/"+name)), 0o666))
 		equal(t, opened(t, path).Format(), format)
 	}
 }
@@ -195,7 +196,7 @@ func TestUnknownObjectsStayInert(t *testing.T) {
 	equal(t, kinds["trap"], "posix.mkdir")
 	equal(t, kinds["args"], "argparse.Namespace")
 	equal(t, kinds["record"], "__main__.Pair")
-	fails(t, f.Load(&buffers{Tensors: state.Dict{"meta": tensor.Zeros(2, 2)}}), "_rebuild_meta_tensor", "not read")
+	expect.Error(t, f.Load(&buffers{Tensors: state.Dict{"meta": tensor.Zeros(2, 2)}}), "_rebuild_meta_tensor", "not read")
 }
 
 func TestDTypesThatStrutLacks(t *testing.T) {
@@ -209,11 +210,11 @@ func TestDTypesThatStrutLacks(t *testing.T) {
 	}
 	for _, key := range []string{"complex64", "uint64"} {
 		_, err := f.Tensor(key)
-		fails(t, err, "its dtype is "+key, "state.Only")
+		expect.Error(t, err, "its dtype is "+key, "state.Only")
 	}
 	m, int8s := &buffers{Tensors: state.Dict{"int8": tensor.Zeros(2, 3)}}, state.Only(func(key string) bool { return key == "int8" })
-	fails(t, f.Load(m, int8s), "int8 in the file, float32 in the model")
-	ok(t, f.Load(m, int8s, state.ConvertDTypes()))
+	expect.Error(t, f.Load(m, int8s), "int8 in the file, float32 in the model")
+	expect.NoError(t, f.Load(m, int8s, state.ConvertDTypes()))
 	equal(t, m.Tensors["int8"], values)
 }
 
@@ -223,5 +224,5 @@ func TestHuggingFaceFolder(t *testing.T) {
 		equal(t, slices.Sorted(slices.Values(keysOf(opened(t, filepath.Dir(written(t, name, dict)))))), slices.Sorted(maps.Keys(dict)))
 	}
 	_, err := state.Open(t.TempDir())
-	fails(t, err, "directory", "model.safetensors")
+	expect.Error(t, err, "directory", "model.safetensors")
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/state"
 )
 
@@ -20,7 +21,7 @@ func TestJSONErrorsGiveTheLine(t *testing.T) {
 		Sizes []int        `json:"sizes"`
 		Own   selfDecoding `json:"own"`
 	}
-	ok(t, state.DecodeJSON([]byte("\ufeff{\r\n\"width\": 3\r\n}"), &config))
+	expect.NoError(t, state.DecodeJSON([]byte("\ufeff{\r\n\"width\": 3\r\n}"), &config))
 	if config.Width != 3 {
 		t.Errorf("the width is %d", config.Width)
 	}
@@ -34,7 +35,7 @@ func TestJSONErrorsGiveTheLine(t *testing.T) {
 		"{\"sizes\": [\n1,\n2.5\n]}":           "line 3: ",
 		"{\n\"width\": 3,\n\n\"own\": true\n}": "line 4: ",
 	} {
-		fails(t, state.DecodeJSON([]byte(text), &config), line)
+		expect.Error(t, state.DecodeJSON([]byte(text), &config), line)
 	}
 }
 
@@ -50,8 +51,8 @@ func TestShardIndexErrorsGiveTheFileAndLine(t *testing.T) {
 		{"}\n}\n", "", "line 7: "},
 		{"}\n}\n", "}\n}\n}\n", "line 10: "},
 	} {
-		ok(t, os.WriteFile(path, []byte("\ufeff"+strings.Replace(index, c.good, c.bad, 1)), 0o666))
+		expect.NoError(t, os.WriteFile(path, []byte("\ufeff"+strings.Replace(index, c.good, c.bad, 1)), 0o666))
 		_, err := state.Open(path)
-		fails(t, err, filepath.Base(path), c.line)
+		expect.Error(t, err, filepath.Base(path), c.line)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
@@ -51,7 +52,7 @@ func TestOpenReadsNoDataAndLoadOneCopy(t *testing.T) {
 		if f.Entries(); r.bytes.Load() > 16<<10 {
 			t.Errorf("%s: listing read %d bytes", name, r.bytes.Load())
 		}
-		if copies := allocated(func() { ok(t, f.Load(m)) }) / float64(len(data)); copies > 1.05 {
+		if copies := allocated(func() { expect.NoError(t, f.Load(m)) }) / float64(len(data)); copies > 1.05 {
 			t.Errorf("%s: a load allocated %.2f copies", name, copies)
 		}
 	}
@@ -78,7 +79,7 @@ func TestTiesPastTheLimitOnExpansionAreWrittenAsCopies(t *testing.T) {
 		m.Tensors[fmt.Sprint(i)] = shared
 	}
 	path := temp(t, "tied.safetensors")
-	ok(t, state.Save(path, module.Register(m)))
+	expect.NoError(t, state.Save(path, module.Register(m)))
 	equal(t, must(opened(t, path).Tensor("999")), shared)
 }
 
@@ -94,7 +95,7 @@ func (crowdedPart) StateDict() (state.Dict, error) {
 
 func TestCheckpointOfTooManyTensorsIsNotWritten(t *testing.T) {
 	run := state.Checkpoint{Model: newNet(), Parts: map[string]state.Part{"optimizer": crowdedPart{}}}
-	fails(t, run.Save(temp(t, "run.safetensors")), "limit of 131072 tensors")
+	expect.Error(t, run.Save(temp(t, "run.safetensors")), "limit of 131072 tensors")
 }
 
 // It needs 9 GB of disk, and little memory.
@@ -104,10 +105,10 @@ func TestArchivesOver4GiB(t *testing.T) {
 	python(t, "write-large", theirs)
 	f := opened(t, theirs)
 	equal(t, must(f.Tensor("after")), tensor.Arange(0, 3, 1))
-	ok(t, f.SaveAs(ours))
+	expect.NoError(t, f.SaveAs(ours))
 	equal(t, len(must(state.Diff(f, opened(t, ours)))), 0)
 	var ends []int
-	ok(t, json.Unmarshal(python(t, "read-large", ours), &ends))
+	expect.NoError(t, json.Unmarshal(python(t, "read-large", ours), &ends))
 	equal(t, ends, []int{1<<32 + 5, 7, 2})
 }
 
@@ -116,20 +117,20 @@ func TestUninitializedModelTakesTheOnlyCopy(t *testing.T) {
 	blank := func() *grad.Parameter { return grad.NewParameter(tensor.Factory{}.Uninitialized(size)) }
 	m, values := &linear{Weight: blank(), Bias: blank()}, tensor.Randn(size)
 	stored := m.Weight.Stored()
-	fails(t, state.LoadDict(state.Dict{"weight": values}, m), `"bias"`)
-	fails(t, state.Save(temp(t, "blank.pt"), m), `"weight"`, "uninitialized")
+	expect.Error(t, state.LoadDict(state.Dict{"weight": values}, m), `"bias"`)
+	expect.Error(t, state.Save(temp(t, "blank.pt"), m), `"weight"`, "uninitialized")
 
 	f := opened(t, written(t, "tied.pt", state.Dict{"weight": values, "bias": values}))
-	if copies := allocated(func() { ok(t, f.Load(m)) }) / (2 * 4 * size); copies > 1.05 {
+	if copies := allocated(func() { expect.NoError(t, f.Load(m)) }) / (2 * 4 * size); copies > 1.05 {
 		t.Errorf("the load allocated %.2f copies", copies)
 	}
 	m.Bias.Stored().Detach().Zero() // What was tied only in the file is not in the model.
 	equal(t, stored, values)
-	ok(t, grad.Backward(m.Weight.Value().Sum()))
+	expect.NoError(t, grad.Backward(m.Weight.Value().Sum()))
 	equal(t, stored.Grad(), tensor.Ones(size))
 
 	m = &linear{Weight: blank(), Bias: blank()}
-	ok(t, state.LoadDict(state.Dict{"weight": values, "bias": values.To(tensor.Float64)}, m, state.ConvertDTypes()))
+	expect.NoError(t, state.LoadDict(state.Dict{"weight": values, "bias": values.To(tensor.Float64)}, m, state.ConvertDTypes()))
 	m.Weight.Stored().Detach().Zero()
 	equal(t, m.Bias.Stored(), values)
 }

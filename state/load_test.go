@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
@@ -20,7 +21,7 @@ func refused(t *testing.T, m module.Module, load func() error, words ...string) 
 	t.Helper()
 	before := snapshot(m)
 	err := load()
-	fails(t, err, words...)
+	expect.Error(t, err, words...)
 	equal(t, snapshot(m), before)
 	if mismatch, found := errors.AsType[*state.MismatchError](err); found {
 		return *mismatch
@@ -33,9 +34,9 @@ func TestRoundTripKeepsValuesAndIdentity(t *testing.T) {
 		saved, loaded, path := newNet(), newNet(), temp(t, "net"+extension)
 		loaded.Head.Bias.SetTrainable(false)
 		weight, mean := loaded.Hidden.Weight.Stored(), loaded.Norm.RunningMean
-		ok(t, state.Save(path, saved))
+		expect.NoError(t, state.Save(path, saved))
 		equal(t, slices.Sorted(slices.Values(keysOf(opened(t, path)))), slices.Sorted(slices.Values(netKeys)))
-		ok(t, state.Load(path, loaded))
+		expect.NoError(t, state.Load(path, loaded))
 		equal(t, snapshot(loaded), snapshot(saved))
 		if loaded.Hidden.Weight.Stored() != weight || loaded.Norm.RunningMean != mean || !weight.IsLeaf() ||
 			!weight.RequiresGrad() || loaded.Head.Bias.Trainable() {
@@ -47,14 +48,14 @@ func TestRoundTripKeepsValuesAndIdentity(t *testing.T) {
 func TestTiedWeightsStayTied(t *testing.T) {
 	for _, extension := range extensions {
 		saved, loaded, path := newTiedNet(), newTiedNet(), temp(t, "tied"+extension)
-		ok(t, state.Save(path, saved))
-		ok(t, state.Load(path, loaded))
+		expect.NoError(t, state.Save(path, saved))
+		expect.NoError(t, state.Load(path, loaded))
 		equal(t, snapshot(loaded), snapshot(saved))
 		if loaded.Head.Weight != loaded.Embed.Weight {
 			t.Errorf("%s: untied", extension)
 		}
 		untied := &tiedNet{Embed: newLinear(2, 3), Head: newLinear(2, 3)}
-		ok(t, state.Load(path, untied))
+		expect.NoError(t, state.Load(path, untied))
 		equal(t, snapshot(untied), snapshot(saved))
 		if dict := must(state.Read(path)); extension == ".pt" || extension == ".safetensors" {
 			equal(t, dict["embed.weight"] == dict["head.weight"], true)
@@ -67,7 +68,7 @@ func TestAnyTiedKeyLoadsAndAllMustAgree(t *testing.T) {
 	for _, absent := range []string{"embed.weight", "head.weight"} {
 		m, dict := newTiedNet(), snapshot(source)
 		delete(dict, absent)
-		ok(t, state.LoadDict(dict, m))
+		expect.NoError(t, state.LoadDict(dict, m))
 		equal(t, snapshot(m), snapshot(source))
 	}
 	m, dict := newTiedNet(), snapshot(source)
@@ -99,12 +100,12 @@ func TestLateFaultLeavesTheModel(t *testing.T) {
 	path := written(t, "net.pt", dict)
 	data := must(os.ReadFile(path))
 	data[strings.Index(string(data), string(bitsOf(dict["norm.running_mean"])))]++
-	ok(t, os.WriteFile(path, data, 0o666))
+	expect.NoError(t, os.WriteFile(path, data, 0o666))
 	refused(t, m, func() error { return state.Load(path, m) }, "norm.running_mean", "checksum")
 
 	path = written(t, "net.safetensors", dict)
 	f := opened(t, path)
-	ok(t, os.Truncate(path, must(os.Stat(path)).Size()-1))
+	expect.NoError(t, os.Truncate(path, must(os.Stat(path)).Size()-1))
 	refused(t, m, func() error { return f.Load(m) }, "norm.running_mean", "truncated")
 }
 
@@ -113,7 +114,7 @@ func TestPrefixIsPointedAt(t *testing.T) {
 	parallel := snapshot(source, state.AddPrefix("module"))
 	refused(t, m, func() error { return state.LoadDict(parallel, m) }, `state.StripPrefix("module.")`)
 	refused(t, m, func() error { return state.LoadDict(parallel, m, state.Lenient(&state.Report{})) }, `state.StripPrefix("module.")`)
-	ok(t, state.LoadDict(parallel, m, state.StripPrefix("module.")))
+	expect.NoError(t, state.LoadDict(parallel, m, state.StripPrefix("module.")))
 	equal(t, snapshot(m), snapshot(source))
 
 	oneMatch := snapshot(source, state.AddPrefix("module"), state.Rename(strings.NewReplacer("module.head.bias", "head.bias").Replace))
@@ -123,7 +124,7 @@ func TestPrefixIsPointedAt(t *testing.T) {
 	nested["optimizer.step"] = tensor.Ones(1)
 	refused(t, m, func() error { return state.LoadDict(nested, m) }, `state.Subtree("state_dict.module.")`)
 	refused(t, m, func() error { return state.LoadDict(nested, m, state.Subtree("model")) }, `no key is under "model"`, `"state_dict"`)
-	ok(t, state.LoadDict(nested, m, state.Subtree("state_dict"), state.StripPrefix("module")))
+	expect.NoError(t, state.LoadDict(nested, m, state.Subtree("state_dict"), state.StripPrefix("module")))
 	equal(t, m.Head.Bias.Stored(), nested["state_dict.module.head.bias"])
 
 	refused(t, m, func() error { return state.LoadDict(snapshot(source.Head), m) }, "state.AddPrefix(")
@@ -134,7 +135,7 @@ func TestRenaming(t *testing.T) {
 	dict := snapshot(source, state.Rename(strings.NewReplacer("running_mean", "moving_mean").Replace))
 	refused(t, m, func() error { return state.LoadDict(dict, m) }, `"norm.running_mean" may be the file's "norm.moving_mean"`)
 	refused(t, m, func() error { return state.LoadDict(dict, m, state.Rename(func(string) string { return "x" })) }, "both renamed")
-	ok(t, state.LoadDict(dict, m, state.Rename(strings.NewReplacer("moving", "running").Replace)))
+	expect.NoError(t, state.LoadDict(dict, m, state.Rename(strings.NewReplacer("moving", "running").Replace)))
 	equal(t, snapshot(m), snapshot(source))
 }
 
@@ -144,7 +145,7 @@ func TestLenientReports(t *testing.T) {
 	delete(dict, "head.bias")
 	dict["pooler"] = tensor.Ones(9)
 	var report state.Report
-	ok(t, state.LoadDict(dict, m, state.Lenient(&report)))
+	expect.NoError(t, state.LoadDict(dict, m, state.Lenient(&report)))
 	equal(t, report, state.Report{Loaded: netKeys[:5], Missing: []string{"head.bias"}, Unexpected: []string{"pooler"}})
 	equal(t, m.Head.Bias.Stored(), kept)
 	equal(t, m.Head.Weight.Stored(), dict["head.weight"])
@@ -158,7 +159,7 @@ func TestLenientReports(t *testing.T) {
 func TestOldBatchNormLoads(t *testing.T) {
 	m, dict := newNet(), snapshot(newNet())
 	delete(dict, "norm.num_batches_tracked")
-	ok(t, state.LoadDict(dict, m))
+	expect.NoError(t, state.LoadDict(dict, m))
 	equal(t, m.Norm.RunningMean, dict["norm.running_mean"])
 	equal(t, m.Norm.NumBatchesTracked.Item(), 7)
 }
@@ -167,15 +168,15 @@ func TestOnlySavesAndLoadsASubset(t *testing.T) {
 	head := state.Only(func(key string) bool { return strings.HasPrefix(key, "head.") })
 	source, m, path := newNet(), newNet(), temp(t, "head.safetensors")
 	hidden := snapshot(m.Hidden)
-	ok(t, state.Save(path, source, head, state.AddPrefix("base")))
+	expect.NoError(t, state.Save(path, source, head, state.AddPrefix("base")))
 	equal(t, keysOf(opened(t, path)), []string{"base.head.weight", "base.head.bias"})
-	ok(t, state.Load(path, m, head, state.StripPrefix("base")))
+	expect.NoError(t, state.Load(path, m, head, state.StripPrefix("base")))
 	equal(t, snapshot(m.Head), snapshot(source.Head))
 	equal(t, snapshot(m.Hidden), hidden)
 
 	none := state.Only(func(string) bool { return false })
-	fails(t, state.Save(path, m, none), "leave none")
-	fails(t, state.Load(path, m, none), "leave none")
+	expect.Error(t, state.Save(path, m, none), "leave none")
+	expect.Error(t, state.Load(path, m, none), "leave none")
 }
 
 func TestTransformBothWays(t *testing.T) {
@@ -186,9 +187,9 @@ func TestTransformBothWays(t *testing.T) {
 		return x
 	})
 	source, m, path := newNet(), newNet(), temp(t, "conv1d.pt")
-	ok(t, state.Save(path, source, transpose, state.AddPrefix("h")))
+	expect.NoError(t, state.Save(path, source, transpose, state.AddPrefix("h")))
 	equal(t, must(opened(t, path).Tensor("h.head.weight")), source.Head.Weight.Stored().T())
-	ok(t, state.Load(path, m, transpose, state.StripPrefix("h")))
+	expect.NoError(t, state.Load(path, m, transpose, state.StripPrefix("h")))
 	equal(t, snapshot(m), snapshot(source))
 
 	misuse := state.Transform(func(_ string, x *tensor.Tensor) *tensor.Tensor { return x.Reshape(1000) })
@@ -197,8 +198,8 @@ func TestTransformBothWays(t *testing.T) {
 
 func TestConvertDTypes(t *testing.T) {
 	source, m, path := newNet(), newNet(), temp(t, "half.safetensors")
-	ok(t, state.Save(path, source, state.FloatsAs(tensor.BFloat16)))
-	ok(t, state.Load(path, m, state.ConvertDTypes()))
+	expect.NoError(t, state.Save(path, source, state.FloatsAs(tensor.BFloat16)))
+	expect.NoError(t, state.Load(path, m, state.ConvertDTypes()))
 	equal(t, m.Head.Weight.Stored(), source.Head.Weight.Stored().To(tensor.BFloat16).To(tensor.Float32))
 	equal(t, must(opened(t, path).Tensor("norm.num_batches_tracked")), source.Norm.NumBatchesTracked)
 
@@ -213,10 +214,10 @@ func TestConvertDTypes(t *testing.T) {
 		b := &buffers{Tensors: state.Dict{"x": tensor.Factory{DType: c.into}.Zeros(1)}}
 		err := state.LoadDict(state.Dict{"x": tensor.FromSlice([]float64{c.value})}, b, state.ConvertDTypes())
 		if c.fits {
-			ok(t, err)
+			expect.NoError(t, err)
 			equal(t, b.Tensors["x"].Item(), c.value)
 		} else {
-			fails(t, err, `"x"`, "cannot hold")
+			expect.Error(t, err, `"x"`, "cannot hold")
 		}
 	}
 }
@@ -226,7 +227,7 @@ func TestSnapshotIsACopy(t *testing.T) {
 	best := snapshot(m)
 	want := best["head.bias"].Clone()
 	m.Head.Bias.Stored().Detach().Zero()
-	ok(t, state.LoadDict(best, m))
+	expect.NoError(t, state.LoadDict(best, m))
 	best["head.bias"].Zero()
 	equal(t, m.Head.Bias.Stored(), want)
 }
@@ -234,7 +235,7 @@ func TestSnapshotIsACopy(t *testing.T) {
 func TestLoadFromTheModelsOwnTensors(t *testing.T) {
 	a, b := tensor.Ones(2), tensor.Zeros(2)
 	m := &buffers{Tensors: state.Dict{"a": a, "b": b}}
-	ok(t, state.LoadDict(state.Dict{"a": b, "b": a}, m))
+	expect.NoError(t, state.LoadDict(state.Dict{"a": b, "b": a}, m))
 	equal(t, snapshot(m), state.Dict{"a": tensor.Zeros(2), "b": tensor.Ones(2)})
 }
 
@@ -242,7 +243,7 @@ func TestBuffersThatCannotBeWrittenInPlace(t *testing.T) {
 	p := grad.NewParameter(tensor.Ones(2, 2))
 	m := &buffers{Tensors: state.Dict{"expanded": tensor.Zeros(2).Expand(2, 2), "derived": p.Value().MulScalar(2)}}
 	dict := state.Dict{"expanded": tensor.Randn(2, 2), "derived": tensor.Randn(2, 2)}
-	ok(t, state.LoadDict(dict, m))
+	expect.NoError(t, state.LoadDict(dict, m))
 	equal(t, m.Tensors, dict)
 	equal(t, m.Tensors["derived"].RequiresGrad(), false)
 }
@@ -253,7 +254,7 @@ func TestBuffersThatShareMemory(t *testing.T) {
 		return module.Register(&buffers{Tensors: state.Dict{"whole": whole, "row": whole.Select(0, 1)}})
 	}
 	m, dict := build(), snapshot(build())
-	ok(t, state.LoadDict(dict, m))
+	expect.NoError(t, state.LoadDict(dict, m))
 	equal(t, snapshot(m), dict)
 	dict["row"].Zero()
 	refused(t, m, func() error { return state.LoadDict(dict, m) }, `"row" shares memory`)
@@ -262,16 +263,16 @@ func TestBuffersThatShareMemory(t *testing.T) {
 func TestLoadInvalidatesAPendingBackward(t *testing.T) {
 	m := newNet()
 	loss := m.Head.Weight.Value().Mul(m.Head.Weight.Value()).Sum()
-	ok(t, state.LoadDict(snapshot(newNet()), m))
-	fails(t, grad.Backward(loss), "Mul")
+	expect.NoError(t, state.LoadDict(snapshot(newNet()), m))
+	expect.Error(t, grad.Backward(loss), "Mul")
 }
 
 func TestBadArguments(t *testing.T) {
 	path := written(t, "net.pt", snapshot(newNet()))
-	fails(t, state.Load(path, nil), "nil")
-	fails(t, state.Load(path, (*net)(nil)), "nil")
-	fails(t, state.Save(path, &net{}), "hidden")
-	fails(t, state.LoadDict(state.Dict{"x": nil}, newNet()), `"x" is nil`)
+	expect.Error(t, state.Load(path, nil), "nil")
+	expect.Error(t, state.Load(path, (*net)(nil)), "nil")
+	expect.Error(t, state.Save(path, &net{}), "hidden")
+	expect.Error(t, state.LoadDict(state.Dict{"x": nil}, newNet()), `"x" is nil`)
 	if err := state.Load(temp(t, "absent.pt"), newNet()); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("got %v", err)
 	}

@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
@@ -80,25 +80,6 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func fails(t testing.TB, err error, words ...string) {
-	t.Helper()
-	if err == nil {
-		t.Fatalf("no error, want one with %q", words)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			t.Errorf("error lacks %q: %v", word, err)
-		}
-	}
-}
-
 func equal[T any](t testing.TB, got, want T) {
 	t.Helper()
 	byBits := cmp.Transformer("bits", digestOf)
@@ -122,15 +103,15 @@ func temp(t testing.TB, name string) string { return filepath.Join(t.TempDir(), 
 func written(t testing.TB, name string, dict state.Dict) string {
 	t.Helper()
 	path := temp(t, name)
-	ok(t, state.Write(path, dict))
+	expect.NoError(t, state.Write(path, dict))
 	return path
 }
 
 func opened(t testing.TB, path string) *state.File {
 	t.Helper()
 	f, err := state.Open(path)
-	ok(t, err)
-	t.Cleanup(func() { ok(t, f.Close()) })
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, f.Close()) })
 	return f
 }
 

@@ -3,6 +3,7 @@ package state_test
 import (
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
@@ -38,24 +39,24 @@ func TestLoadFillsNilBuffers(t *testing.T) {
 	saved := usedLazy()
 	for _, extension := range extensions {
 		path, fresh := temp(t, "lazy"+extension), newLazy()
-		ok(t, state.Save(path, saved))
-		ok(t, state.Load(path, fresh))
+		expect.NoError(t, state.Save(path, saved))
+		expect.NoError(t, state.Load(path, fresh))
 		equal(t, snapshot(fresh), snapshot(saved))
 	}
 
 	path, fresh := temp(t, "run.safetensors"), newLazy()
-	ok(t, state.Checkpoint{Model: saved}.Save(path))
-	ok(t, state.Checkpoint{Model: fresh}.Restore(path))
+	expect.NoError(t, state.Checkpoint{Model: saved}.Save(path))
+	expect.NoError(t, state.Checkpoint{Model: fresh}.Restore(path))
 	equal(t, snapshot(fresh), snapshot(saved))
 
 	dict, fresh := snapshot(saved), newLazy()
-	ok(t, state.LoadDict(dict, fresh))
+	expect.NoError(t, state.LoadDict(dict, fresh))
 	dict["first.mean"].Zero() // The model has a copy.
 	equal(t, snapshot(fresh), snapshot(saved))
 
 	half := newLazy()
-	ok(t, module.To(half, tensor.Float16))
-	ok(t, state.LoadDict(snapshot(saved), half, state.ConvertDTypes()))
+	expect.NoError(t, module.To(half, tensor.Float16))
+	expect.NoError(t, state.LoadDict(snapshot(saved), half, state.ConvertDTypes()))
 	equal(t, half.First.mean, saved.First.mean.To(tensor.Float16))
 	equal(t, half.First.Counts["seen"], saved.First.Counts["seen"])
 }
@@ -67,7 +68,7 @@ func TestFailedLoadLeavesBuffersNil(t *testing.T) {
 		dict, fresh := snapshot(usedLazy()), newLazy()
 		before := snapshot(fresh)
 		dict[key] = tensor.Zeros(7)
-		fails(t, state.LoadDict(dict, fresh), key, fault)
+		expect.Error(t, state.LoadDict(dict, fresh), key, fault)
 		equal(t, snapshot(fresh), before)
 	}
 }
@@ -84,12 +85,12 @@ func TestNarrowingNeverMakesAnInfinity(t *testing.T) {
 		dict := state.Dict{"a": tensor.Factory{DType: c.from}.Full(c.value, 2)}
 		path := written(t, "wide.safetensors", dict)
 		model := &buffers{Tensors: state.Dict{"a": tensor.Factory{DType: c.to}.Zeros(2)}}
-		fails(t, state.Load(path, model, state.ConvertDTypes()), `"a"`, "cannot hold")
+		expect.Error(t, state.Load(path, model, state.ConvertDTypes()), `"a"`, "cannot hold")
 		equal(t, model.Tensors["a"], tensor.Factory{DType: c.to}.Zeros(2))
 		if c.from.IsFloat() {
 			narrow := temp(t, "narrow.safetensors")
-			fails(t, state.Write(narrow, dict, state.FloatsAs(c.to)), `"a"`, "cannot hold")
-			fails(t, opened(t, path).SaveAs(narrow, state.FloatsAs(c.to)), `"a"`, "cannot hold")
+			expect.Error(t, state.Write(narrow, dict, state.FloatsAs(c.to)), `"a"`, "cannot hold")
+			expect.Error(t, opened(t, path).SaveAs(narrow, state.FloatsAs(c.to)), `"a"`, "cannot hold")
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/state"
 )
 
@@ -17,16 +18,16 @@ func TestOverwritingKeepsPermissions(t *testing.T) {
 		folder := t.TempDir()
 		saveAll := func(shardBytes int64) {
 			for _, extension := range extensions {
-				ok(t, state.Save(filepath.Join(folder, "net"+extension), newNet(), state.ShardSize(shardBytes)))
+				expect.NoError(t, state.Save(filepath.Join(folder, "net"+extension), newNet(), state.ShardSize(shardBytes)))
 			}
-			ok(t, state.WriteFile(filepath.Join(folder, "config.json"), func(io.Writer) error { return nil }))
+			expect.NoError(t, state.WriteFile(filepath.Join(folder, "config.json"), func(io.Writer) error { return nil }))
 		}
 		saveAll(64)
 		for _, name := range namesIn(folder) {
-			ok(t, os.Chmod(filepath.Join(folder, name), mode))
+			expect.NoError(t, os.Chmod(filepath.Join(folder, name), mode))
 		}
 		for _, shardBytes := range []int64{64, 8, 1000} { // The shards' names change each time.
-			ok(t, os.WriteFile(filepath.Join(folder, ".strut-STALE.tmp"), nil, 0o644))
+			expect.NoError(t, os.WriteFile(filepath.Join(folder, ".strut-STALE.tmp"), nil, 0o644))
 			saveAll(shardBytes)
 			for _, name := range namesIn(folder) {
 				if got := must(os.Stat(filepath.Join(folder, name))).Mode(); got != mode {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/grad/optim"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
@@ -48,7 +49,7 @@ func newCourse() *course {
 func (c *course) run(t *testing.T, steps int) *course {
 	t.Helper()
 	for range steps {
-		ok(t, c.step())
+		expect.NoError(t, c.step())
 	}
 	return c
 }
@@ -69,9 +70,9 @@ func (c *course) numbers() map[string]state.Dict {
 func TestEveryVersionResumes(t *testing.T) {
 	for _, path := range []string{"testdata/course-v1.safetensors", "testdata/course-v2.safetensors"} {
 		resumed, want := newCourse(), newCourse().run(t, 6).numbers()
-		ok(t, resumed.Restore(path))
+		expect.NoError(t, resumed.Restore(path))
 		if opened(t, path).Metadata()["strut.checkpoint"] == "1" { // it has one model
-			ok(t, state.LoadDict(snapshot(newCourse().run(t, 3).critic), resumed.critic))
+			expect.NoError(t, state.LoadDict(snapshot(newCourse().run(t, 3).critic), resumed.critic))
 		}
 		got := resumed.run(t, 3).numbers()
 		for name, dict := range want {
@@ -91,10 +92,10 @@ func TestResumedCourseSavesTheSameBytes(t *testing.T) {
 		delete(unbroken.Parts, leftOut)
 		delete(resumed.Parts, leftOut)
 		first, second := temp(t, "first.safetensors"), temp(t, "second.safetensors")
-		ok(t, unbroken.run(t, 3).Save(first))
-		ok(t, resumed.Restore(first))
-		ok(t, unbroken.run(t, 9).Save(first))
-		ok(t, resumed.run(t, 9).Save(second))
+		expect.NoError(t, unbroken.run(t, 3).Save(first))
+		expect.NoError(t, resumed.Restore(first))
+		expect.NoError(t, unbroken.run(t, 9).Save(first))
+		expect.NoError(t, resumed.run(t, 9).Save(second))
 		if !bytes.Equal(must(os.ReadFile(first)), must(os.ReadFile(second))) {
 			t.Errorf("with %q left out, the files differ", leftOut)
 		}
@@ -113,18 +114,18 @@ func TestEveryOptimizedModelIsWhole(t *testing.T) {
 	module.PinEval(other.Norm)
 	module.Freeze(other.Hidden)
 	path := temp(t, "run.safetensors")
-	ok(t, saved.Save(path))
+	expect.NoError(t, saved.Save(path))
 
 	outerAgain, otherAgain, restored := build()
 	module.PinEval(otherAgain)
-	ok(t, restored.Restore(path))
+	expect.NoError(t, restored.Restore(path))
 	equal(t, []state.Dict{snapshot(outerAgain), snapshot(otherAgain)}, []state.Dict{snapshot(outer), snapshot(other)})
 	equal(t, otherAgain.Noise.Uint64(), other.Noise.Uint64())
 	equal(t, otherAgain.Hidden.Weight.Trainable(), false)
 	equal(t, []bool{module.Pinned(otherAgain.Norm), otherAgain.Head.Training()}, []bool{true, true})
 
 	alone := newNet()
-	ok(t, state.Load(path, alone, state.Subtree("trained.other.model")))
+	expect.NoError(t, state.Load(path, alone, state.Subtree("trained.other.model")))
 	equal(t, snapshot(alone), snapshot(other))
 }
 
@@ -132,31 +133,31 @@ func TestDivergedModelIsNotSaved(t *testing.T) {
 	path := temp(t, "run.safetensors")
 	for _, bad := range []float64{math.NaN(), math.Inf(-1)} {
 		c := newCourse()
-		ok(t, c.Save(path))
+		expect.NoError(t, c.Save(path))
 		good := must(os.ReadFile(path))
 		c.critic.Bias.Stored().Detach().Fill(bad)
-		fails(t, c.Save(path), `part "critic"`, `"bias"`, "AllowNonFinite")
+		expect.Error(t, c.Save(path), `part "critic"`, `"bias"`, "AllowNonFinite")
 		equal(t, must(os.ReadFile(path)), good)
 		c.AllowNonFinite = true
-		ok(t, c.Save(path))
+		expect.NoError(t, c.Save(path))
 	}
 	m := newNet()
 	m.Head.Weight.Stored().Detach().Fill(math.MaxFloat32)
 	m.Norm.RunningMean.Fill(math.Inf(1))
-	ok(t, state.Checkpoint{Model: m}.Save(path))
+	expect.NoError(t, state.Checkpoint{Model: m}.Save(path))
 	m.Norm.RunningMean.Fill(math.NaN())
-	fails(t, state.Checkpoint{Model: m}.Save(path), `"norm.running_mean"`)
+	expect.Error(t, state.Checkpoint{Model: m}.Save(path), `"norm.running_mean"`)
 }
 
 func TestDamageAnywhereIsRefusedAndChangesNothing(t *testing.T) {
 	path := temp(t, "run.safetensors")
-	ok(t, newCourse().run(t, 3).Save(path))
+	expect.NoError(t, newCourse().run(t, 3).Save(path))
 	file, c := must(os.ReadFile(path)), newCourse().run(t, 1)
 	before := c.numbers()
 	for i := 0; i < len(file); i += 5 {
 		damaged := bytes.Clone(file)
 		damaged[i] ^= 1
-		ok(t, os.WriteFile(path, damaged, 0o666))
+		expect.NoError(t, os.WriteFile(path, damaged, 0o666))
 		if c.Restore(path) == nil {
 			t.Fatalf("restored with byte %d changed", i)
 		}
@@ -170,12 +171,12 @@ func TestChecksumsCoverLoadsAndSurviveConversion(t *testing.T) {
 	m.Head = m.Embed
 	m.Embed.Bias.Stored().Detach().Fill(1)
 	path, copied := temp(t, "run.safetensors"), temp(t, "copy.safetensors")
-	ok(t, state.Checkpoint{Model: m}.Save(path))
-	ok(t, opened(t, path).SaveAs(copied, state.Metadata(map[string]string{"note": "a copy"})))
-	ok(t, state.Checkpoint{Model: m}.Restore(copied))
+	expect.NoError(t, state.Checkpoint{Model: m}.Save(path))
+	expect.NoError(t, opened(t, path).SaveAs(copied, state.Metadata(map[string]string{"note": "a copy"})))
+	expect.NoError(t, state.Checkpoint{Model: m}.Restore(copied))
 
 	one := []byte{0, 0, 0x80, 0x3f}
-	ok(t, os.WriteFile(path, bytes.Replace(must(os.ReadFile(path)), one, make([]byte, 4), 1), 0o666))
-	fails(t, state.Load(path, m), "bias", "checksum")
-	fails(t, opened(t, path).SaveAs(copied, state.Subtree("model")), "checksum")
+	expect.NoError(t, os.WriteFile(path, bytes.Replace(must(os.ReadFile(path)), one, make([]byte, 4), 1), 0o666))
+	expect.Error(t, state.Load(path, m), "bias", "checksum")
+	expect.Error(t, opened(t, path).SaveAs(copied, state.Subtree("model")), "checksum")
 }

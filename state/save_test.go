@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
 )
@@ -17,7 +18,7 @@ func TestFailedSaveLeavesTheOldFile(t *testing.T) {
 		path := written(t, "net"+extension, old)
 		before := namesIn(filepath.Dir(path))
 		late := state.Dict{"a": tensor.Zeros(4), "z": tensor.Full(1e9, 4)}
-		fails(t, state.Write(path, late, state.FloatsAs(tensor.Float16), state.ShardSize(8)), `"z"`, "cannot hold")
+		expect.Error(t, state.Write(path, late, state.FloatsAs(tensor.Float16), state.ShardSize(8)), `"z"`, "cannot hold")
 		equal(t, must(state.Read(path)), old)
 		equal(t, namesIn(filepath.Dir(path)), before)
 	}
@@ -25,21 +26,21 @@ func TestFailedSaveLeavesTheOldFile(t *testing.T) {
 
 func TestSavesThatCannotWork(t *testing.T) {
 	one := tensor.Ones(1)
-	fails(t, state.Write(temp(t, "net.h5"), nil), `".h5"`, ".safetensors")
-	fails(t, state.Write(temp(t, "absent/net.pt"), nil), "absent")
-	fails(t, state.Write(temp(t, "12:30.safetensors.index.json"), state.Dict{"a": one}), "no colon")
-	fails(t, state.Write(temp(t, "net.npy"), state.Dict{"a": one, "b": one}), "use .npz")
-	fails(t, state.Write(temp(t, "net.npz"), state.Dict{"a": one.To(tensor.BFloat16)}), `"a"`, "NumPy has no bfloat16")
-	fails(t, state.Write(temp(t, "net.pt"), state.Dict{"\xff": one}), "UTF-8")
-	fails(t, state.Write(temp(t, "net.pt"), nil, state.Metadata(map[string]string{"a": "b"})), "only safetensors")
-	fails(t, state.Write(temp(t, "net.safetensors"), state.Dict{"__metadata__": one}), "reserves")
-	fails(t, state.Write(temp(t, "net.safetensors"), nil, state.Metadata(map[string]string{"strut.ties": ""})), "reserved")
+	expect.Error(t, state.Write(temp(t, "net.h5"), nil), `".h5"`, ".safetensors")
+	expect.Error(t, state.Write(temp(t, "absent/net.pt"), nil), "absent")
+	expect.Error(t, state.Write(temp(t, "12:30.safetensors.index.json"), state.Dict{"a": one}), "no colon")
+	expect.Error(t, state.Write(temp(t, "net.npy"), state.Dict{"a": one, "b": one}), "use .npz")
+	expect.Error(t, state.Write(temp(t, "net.npz"), state.Dict{"a": one.To(tensor.BFloat16)}), `"a"`, "NumPy has no bfloat16")
+	expect.Error(t, state.Write(temp(t, "net.pt"), state.Dict{"\xff": one}), "UTF-8")
+	expect.Error(t, state.Write(temp(t, "net.pt"), nil, state.Metadata(map[string]string{"a": "b"})), "only safetensors")
+	expect.Error(t, state.Write(temp(t, "net.safetensors"), state.Dict{"__metadata__": one}), "reserves")
+	expect.Error(t, state.Write(temp(t, "net.safetensors"), nil, state.Metadata(map[string]string{"strut.ties": ""})), "reserved")
 }
 
 func TestMetadataIsKept(t *testing.T) {
 	first, second := temp(t, "a.safetensors"), temp(t, "b.safetensors.index.json")
-	ok(t, state.Save(first, newTiedNet(), state.Metadata(map[string]string{"note": "é\n"})))
-	ok(t, opened(t, first).SaveAs(second))
+	expect.NoError(t, state.Save(first, newTiedNet(), state.Metadata(map[string]string{"note": "é\n"})))
+	expect.NoError(t, opened(t, first).SaveAs(second))
 	equal(t, opened(t, second).Metadata(), map[string]string{"format": "pt", "note": "é\n"})
 }
 
@@ -47,7 +48,7 @@ func TestSavingShardsAgainReplacesThem(t *testing.T) {
 	path := temp(t, "model.safetensors.index.json")
 	for i := range 3 {
 		dict := state.Dict{"a": tensor.Randn(2), "b": tensor.Randn(2), "c": tensor.Randn(9)}
-		ok(t, state.Write(path, dict, state.ShardSize(16)))
+		expect.NoError(t, state.Write(path, dict, state.ShardSize(16)))
 		equal(t, must(state.Read(path)), dict)
 		if names := namesIn(filepath.Dir(path)); i == 0 {
 			equal(t, names, []string{"model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors", filepath.Base(path)})

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
@@ -134,13 +135,13 @@ func TestAttentionWeightsAreThoseInUse(t *testing.T) {
 func TestAttentionRefusals(t *testing.T) {
 	q, k := tensor.Zeros(4, 5, 8), tensor.Zeros(2, 6, 8)
 	with := func(o tensor.AttentionOptions) func() { return func() { q.AttentionWith(q, q, o) } }
-	expectRefusal(t, "set GroupedQueries", func() { q.Attention(k, k) })
-	expectRefusal(t, "do not split into 4 groups", func() { k.AttentionWith(q, q, tensor.AttentionOptions{GroupedQueries: true}) })
-	expectRefusal(t, "needs queries", func() { q.Attention(q.T(), q) })
-	expectRefusal(t, "one floating-point dtype", func() { q.Attention(q, q.To(tensor.Float64)) })
-	expectRefusal(t, "broadcast to [4 5 5]", with(tensor.AttentionOptions{Mask: k}))
-	expectRefusal(t, "bool or floating-point", with(tensor.AttentionOptions{Mask: tensor.RandInt(2, 5, 5)}))
-	expectRefusal(t, "probability 2", with(tensor.AttentionOptions{Dropout: 2}))
+	expect.Refused(t, "set GroupedQueries", func() { q.Attention(k, k) })
+	expect.Refused(t, "do not split into 4 groups", func() { k.AttentionWith(q, q, tensor.AttentionOptions{GroupedQueries: true}) })
+	expect.Refused(t, "needs queries", func() { q.Attention(q.T(), q) })
+	expect.Refused(t, "one floating-point dtype", func() { q.Attention(q, q.To(tensor.Float64)) })
+	expect.Refused(t, "broadcast to [4 5 5]", with(tensor.AttentionOptions{Mask: k}))
+	expect.Refused(t, "bool or floating-point", with(tensor.AttentionOptions{Mask: tensor.RandInt(2, 5, 5)}))
+	expect.Refused(t, "probability 2", with(tensor.AttentionOptions{Dropout: 2}))
 }
 
 func TestCheckpointReplaysFusedOps(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
@@ -30,10 +31,10 @@ func TestComposedValues(t *testing.T) {
 	if row.Repeat(1).Zero(); row.At(0).Item() != 1 {
 		t.Error("Repeat returned a view")
 	}
-	expectRefusal(t, "prediction's shape", func() { tensor.Zeros(3, 1).MSELoss(tensor.Zeros(3)) })
-	expectRefusal(t, "out of range", func() { row.OneHot(3) })
-	expectRefusal(t, "singular", func() { x.Inverse() })
-	expectRefusal(t, "not positive definite", func() { x.Cholesky() })
+	expect.Refused(t, "prediction's shape", func() { tensor.Zeros(3, 1).MSELoss(tensor.Zeros(3)) })
+	expect.Refused(t, "out of range", func() { row.OneHot(3) })
+	expect.Refused(t, "singular", func() { x.Inverse() })
+	expect.Refused(t, "not positive definite", func() { x.Cholesky() })
 }
 
 type opAt struct {

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
@@ -16,21 +17,21 @@ func TestPixelsAreCentredRightly(t *testing.T) {
 	expectClose(t, "reversed", tensor.Scalar(128).Sub(pixels), vectorOf(128, 0, -127))
 	expectClose(t, "compared", pixels.Lt(tensor.Scalar(300)), vectorOf(true, true, true))
 	expectClose(t, "clamped", pixels.ClampMin(300), vectorOf(300, 300, 300))
-	expectRefusal(t, "does not fit in uint8", func() { pixels.SubInPlace(tensor.Scalar(128)) })
-	expectRefusal(t, "does not fit in uint8", func() { pixels.ClampInPlace(300, 400) })
+	expect.Refused(t, "does not fit in uint8", func() { pixels.SubInPlace(tensor.Scalar(128)) })
+	expect.Refused(t, "does not fit in uint8", func() { pixels.ClampInPlace(300, 400) })
 	expectClose(t, "after the refusals", pixels, vectorOf[uint8](0, 128, 255))
 }
 
 func TestIndexArithmeticKeepsItsDType(t *testing.T) {
 	expectClose(t, "int32", vectorOf[int32](1, 2).MulScalar(3).AddScalar(1).Neg(), vectorOf[int32](-4, -7))
 	expectClose(t, "no upper bound", vectorOf(-1, 1<<24+1).Clamp(0, math.MaxInt64), vectorOf(0, 1<<24+1))
-	expectRefusal(t, "pass tensor.Scalar(n)", func() { vectorOf(1).RemainderScalar(1<<61 - 1) })
-	expectRefusal(t, "pass tensor.Scalar(n)", func() { vectorOf(1).AddScalar(1<<53 + 1) })
+	expect.Refused(t, "pass tensor.Scalar(n)", func() { vectorOf(1).RemainderScalar(1<<61 - 1) })
+	expect.Refused(t, "pass tensor.Scalar(n)", func() { vectorOf(1).AddScalar(1<<53 + 1) })
 }
 
 func TestItemRoundsNoInteger(t *testing.T) {
 	for _, n := range []int64{1<<53 + 1, math.MaxInt64} {
-		expectRefusal(t, "use ToSlice[int64]", func() { tensor.Scalar(n).Item() })
+		expect.Refused(t, "use ToSlice[int64]", func() { tensor.Scalar(n).Item() })
 	}
 	if got := tensor.Scalar(int64(1 << 60)).Item(); got != 1<<60 {
 		t.Errorf("2^60 is %v", got)
@@ -41,7 +42,7 @@ func TestOverflowIsFoundInAnyLayout(t *testing.T) {
 	ids := tensor.Factory{DType: tensor.Int32}.Zeros(300, 300)
 	ids.At(299, 1).Fill(math.MaxInt32)
 	for _, x := range []*tensor.Tensor{ids, ids.T(), ids.Select(1, 1), ids.At(299, 1).Expand(3)} {
-		expectRefusal(t, "does not fit in int32", func() { x.AddScalar(1) })
+		expect.Refused(t, "does not fit in int32", func() { x.AddScalar(1) })
 	}
 	expectClose(t, "beside it", ids.Select(1, 0).AddScalar(1).Sum(), tensor.Scalar(300))
 }

@@ -7,10 +7,10 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
@@ -81,20 +81,13 @@ func withDerivatives(t *testing.T, dtype tensor.DType, second bool, op rowwiseOp
 
 func expectNear(t *testing.T, what string, got, want *tensor.Tensor, tolerance float64) {
 	t.Helper()
-	if !slices.Equal(got.Shape(), want.Shape()) {
-		t.Fatalf("%s has shape %v, want %v", what, got.Shape(), want.Shape())
-	}
-	gots, wants, size := tensor.ToSlice[float64](got.To(tensor.Float64)), tensor.ToSlice[float64](want.To(tensor.Float64)), 1.0
-	for _, w := range wants {
+	size := 1.0
+	for _, w := range tensor.ToSlice[float64](want) {
 		if !math.IsInf(w, 0) && !math.IsNaN(w) {
 			size = max(size, math.Abs(w))
 		}
 	}
-	for i, w := range wants {
-		if g := gots[i]; g != w && !(math.Abs(g-w) <= tolerance*size) && !(math.IsNaN(g) && math.IsNaN(w)) {
-			t.Fatalf("%s: element %d of %v is %g, want %g", what, i, got.Shape(), g, w)
-		}
-	}
+	expect.Close(t, what, got, want, expect.Tolerance{Absolute: tolerance * size, EqualNaN: true})
 }
 
 // expectFusedLikeComposed also holds the kernels to the same bits on any number of cores.
@@ -109,14 +102,6 @@ func expectFusedLikeComposed(t *testing.T, what string, op rowwiseOp, inputs ...
 	}
 	for i := range fused {
 		expectNear(t, fmt.Sprint(what, ", result ", i), fused[i], composed[i], 5e-5)
-	}
-}
-
-func expectRefusal(t *testing.T, want string, call func()) {
-	t.Helper()
-	err := tensor.Try(call)
-	if _, typed := errors.AsType[*tensor.Error](err); !typed || !strings.Contains(err.Error(), want) {
-		t.Errorf("got error %v, want one with %q", err, want)
 	}
 }
 
@@ -232,17 +217,17 @@ func TestRowwiseOpsInSixteenBits(t *testing.T) {
 func TestRowwiseRefusals(t *testing.T) {
 	x, classes := tensor.Zeros(2, 3), tensor.FromSlice([]int64{0, 3})
 	for _, logits := range []*tensor.Tensor{x, x.To(tensor.Float64)} {
-		expectRefusal(t, "index 3 is out of range", func() { logits.CrossEntropy(classes) })
-		expectRefusal(t, "index -1 is out of range", func() { logits.CrossEntropy(classes.SubScalar(1)) })
+		expect.Refused(t, "index 3 is out of range", func() { logits.CrossEntropy(classes) })
+		expect.Refused(t, "index -1 is out of range", func() { logits.CrossEntropy(classes.SubScalar(1)) })
 	}
-	expectRefusal(t, "needs shape [2]", func() { x.CrossEntropy(classes.Unsqueeze(1)) })
-	expectRefusal(t, "holds probabilities", func() { x.CrossEntropy(tensor.Zeros(2)) })
-	expectRefusal(t, "must be integers", func() { x.NLLLoss(x) })
-	expectRefusal(t, "no index to ignore", func() { x.CrossEntropyWith(x, tensor.ClassLossOptions{IgnoreIndex: new(0)}) })
-	expectRefusal(t, "weight needs shape [3]", func() { x.CrossEntropyWith(x, tensor.ClassLossOptions{Weight: x}) })
-	expectRefusal(t, "smoothing 2", func() { x.CrossEntropyWith(x, tensor.ClassLossOptions{LabelSmoothing: 2}) })
-	expectRefusal(t, "floating-point", func() { classes.Softmax(0) })
-	expectRefusal(t, "normalized shape [2]", func() { x.LayerNorm([]int{2}, nil, nil, 1e-5) })
-	expectRefusal(t, "input's dtype", func() { x.RMSNorm([]int{3}, x.At(0).To(tensor.Float64), 1e-5) })
-	expectRefusal(t, "3 channels do not split into 2 groups", func() { x.GroupNorm(2, nil, nil, 1e-5) })
+	expect.Refused(t, "needs shape [2]", func() { x.CrossEntropy(classes.Unsqueeze(1)) })
+	expect.Refused(t, "holds probabilities", func() { x.CrossEntropy(tensor.Zeros(2)) })
+	expect.Refused(t, "must be integers", func() { x.NLLLoss(x) })
+	expect.Refused(t, "no index to ignore", func() { x.CrossEntropyWith(x, tensor.ClassLossOptions{IgnoreIndex: new(0)}) })
+	expect.Refused(t, "weight needs shape [3]", func() { x.CrossEntropyWith(x, tensor.ClassLossOptions{Weight: x}) })
+	expect.Refused(t, "smoothing 2", func() { x.CrossEntropyWith(x, tensor.ClassLossOptions{LabelSmoothing: 2}) })
+	expect.Refused(t, "floating-point", func() { classes.Softmax(0) })
+	expect.Refused(t, "normalized shape [2]", func() { x.LayerNorm([]int{2}, nil, nil, 1e-5) })
+	expect.Refused(t, "input's dtype", func() { x.RMSNorm([]int{3}, x.At(0).To(tensor.Float64), 1e-5) })
+	expect.Refused(t, "3 channels do not split into 2 groups", func() { x.GroupNorm(2, nil, nil, 1e-5) })
 }

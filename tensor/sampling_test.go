@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
@@ -90,10 +91,10 @@ func TestDiscreteDistributions(t *testing.T) {
 		t.Error("RandPerm did not shuffle")
 	}
 
-	expectRefusal(t, "3 positive weights", func() { weights.Multinomial(4, nil) })
-	expectRefusal(t, "0 positive weights", func() { weights.ZerosLike().Multinomial(1, nil) })
-	expectRefusal(t, "negative, infinite or NaN", func() { weights.Log().Multinomial(1, nil) })
-	expectRefusal(t, "between 0 and 1", func() { weights.Bernoulli(nil) })
+	expect.Refused(t, "3 positive weights", func() { weights.Multinomial(4, nil) })
+	expect.Refused(t, "0 positive weights", func() { weights.ZerosLike().Multinomial(1, nil) })
+	expect.Refused(t, "negative, infinite or NaN", func() { weights.Log().Multinomial(1, nil) })
+	expect.Refused(t, "between 0 and 1", func() { weights.Bernoulli(nil) })
 }
 
 func TestGenerators(t *testing.T) {

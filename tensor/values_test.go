@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/tensor"
 	"github.com/strut/strut/tensor/tensorcmp"
@@ -74,8 +75,8 @@ func TestSlicesAreCopiedExactly(t *testing.T) {
 	if got := tensor.ToSlice[int](tensor.FromSlice([]float64{-1.9, 2.9, 3, 4}, 2, 2).T()); !slices.Equal(got, []int{-1, 3, 2, 4}) {
 		t.Errorf("a transposed matrix as ints is %v", got)
 	}
-	expectRefusal(t, "3 elements do not make shape [2 2]", func() { tensor.FromSlice([]int{1, 2, 3}, 2, 2) })
-	expectRefusal(t, "exactly one element", func() { tensor.Zeros(2).Item() })
+	expect.Refused(t, "3 elements do not make shape [2 2]", func() { tensor.FromSlice([]int{1, 2, 3}, 2, 2) })
+	expect.Refused(t, "exactly one element", func() { tensor.Zeros(2).Item() })
 }
 
 func TestBytesRoundTrip(t *testing.T) {
@@ -107,15 +108,15 @@ func TestGonumMatrices(t *testing.T) {
 	if x.Zero(); whole.At(1, 0) != 4 {
 		t.Error("the tensor shares the matrix's memory")
 	}
-	expectRefusal(t, "two dimensions", func() { tensor.ToMatrix(tensor.Zeros(3)) })
+	expect.Refused(t, "two dimensions", func() { tensor.ToMatrix(tensor.Zeros(3)) })
 }
 
 func TestConstructors(t *testing.T) {
 	expectClose(t, "Arange", tensor.Arange(1, -1, -0.5), vectorOf[float32](1, 0.5, 0, -0.5))
 	expectClose(t, "Linspace", tensor.Linspace(0, 1, 3), vectorOf[float32](0, 0.5, 1))
 	expectClose(t, "Eye", tensor.Eye(2), vectorOf[float32](1, 0, 0, 1).Reshape(2, 2))
-	expectRefusal(t, "do not lead", func() { tensor.Arange(0, 1, -1) })
-	expectRefusal(t, "does not fit in uint8", func() { tensor.Factory{DType: tensor.Uint8}.Full(256) })
+	expect.Refused(t, "do not lead", func() { tensor.Arange(0, 1, -1) })
+	expect.Refused(t, "does not fit in uint8", func() { tensor.Factory{DType: tensor.Uint8}.Full(256) })
 }
 
 func TestScalarsDoNotWrapOrLosePrecision(t *testing.T) {
@@ -148,9 +149,9 @@ func TestErrorNamesTheOpThatWasCalled(t *testing.T) {
 	if want := "strut: Lerp(float32[4] on cpu, float32[2 3] on cpu): the shapes do not broadcast"; err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}
-	expectRefusal(t, "strut: AvgPool2d(", func() { tensor.Zeros(1, 2, 2).AvgPool2d(nil, tensor.AvgPoolOptions{}) })
-	expectRefusal(t, "strut: Pad(", func() { tensor.Zeros(2).Pad(-3, 0) })
-	expectRefusal(t, "strut: Sum: a tensor is nil", func() { tensor.Zeros(2).RequireGrad().Grad().Sum() })
+	expect.Refused(t, "strut: AvgPool2d(", func() { tensor.Zeros(1, 2, 2).AvgPool2d(nil, tensor.AvgPoolOptions{}) })
+	expect.Refused(t, "strut: Pad(", func() { tensor.Zeros(2).Pad(-3, 0) })
+	expect.Refused(t, "strut: Sum: a tensor is nil", func() { tensor.Zeros(2).RequireGrad().Grad().Sum() })
 	defer func() {
 		if recover() != "other" {
 			t.Error("Try swallowed a foreign panic")

@@ -3,13 +3,12 @@ package optim_test
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/grad/optim"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -32,21 +31,14 @@ func newPair() *pair {
 	})
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func train(t *testing.T, o *optim.Optimizer, steps int, parameters ...*grad.Parameter) {
 	t.Helper()
 	for range steps {
 		o.ZeroGrad()
 		for _, p := range parameters {
-			must(t, grad.Backward(p.Value().Square().Sum()))
+			expect.NoError(t, grad.Backward(p.Value().Square().Sum()))
 		}
-		must(t, o.Step())
+		expect.NoError(t, o.Step())
 	}
 }
 
@@ -54,16 +46,7 @@ func values(p *grad.Parameter) []float64 { return tensor.ToSlice[float64](p.Stor
 
 func wantClose(t *testing.T, got []float64, want ...float64) {
 	t.Helper()
-	if !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) <= 1e-5*max(1, math.Abs(b)) }) {
-		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
-func wantMention(t *testing.T, err error, phrase string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), phrase) {
-		t.Errorf("got %v, want an error with %q", err, phrase)
-	}
+	expect.CloseSlices(t, "values", got, want, expect.Tolerance{Absolute: 1e-5, Relative: 1e-5})
 }
 
 func Example() {
@@ -84,10 +67,10 @@ func TestStepNoticesAChangedModel(t *testing.T) {
 	} {
 		m := newPair()
 		o := optim.NewSGD(m, 0.1)
-		must(t, grad.Backward(m.B.Value().Sum()))
+		expect.NoError(t, grad.Backward(m.B.Value().Sum()))
 		change(m)
 		err := o.Step()
-		if wantMention(t, err, phrase); !errors.Is(err, optim.ErrModelChanged) {
+		if expect.Error(t, err, phrase); !errors.Is(err, optim.ErrModelChanged) {
 			t.Errorf("%v is not ErrModelChanged", err)
 		}
 		wantClose(t, values(m.B), 30, 4)
@@ -107,7 +90,7 @@ func TestMisusedOptionsAreRefused(t *testing.T) {
 		"not negative":                     {optim.WeightDecay(-1)},
 		"must be Momentum":                 {optim.Nesterov()},
 	} {
-		wantMention(t, tensor.Try(func() { optim.NewSGD(tied, 0.1, opts...) }), phrase)
+		expect.Error(t, tensor.Try(func() { optim.NewSGD(tied, 0.1, opts...) }), phrase)
 	}
 }
 
@@ -115,9 +98,9 @@ func TestTiedParameterStepsOnceAndFrozenNotAtAll(t *testing.T) {
 	m := newPair()
 	m.Extra = m.A
 	o := optim.NewSGD(m, 1, optim.WeightDecay(0.5))
-	must(t, grad.Backward(m.A.Value().Sum().Add(m.B.Value().Sum())))
+	expect.NoError(t, grad.Backward(m.A.Value().Sum().Add(m.B.Value().Sum())))
 	m.B.SetTrainable(false)
-	must(t, o.Step())
+	expect.NoError(t, o.Step())
 	wantClose(t, values(m.A), -0.5, -2)
 	wantClose(t, values(m.B), 30, 4)
 }
@@ -127,11 +110,11 @@ func TestStateIsMatchedByName(t *testing.T) {
 	o := optim.NewAdam(m, 0.1)
 	train(t, o, 3, m.A, m.B)
 	dict, err := o.StateDict()
-	must(t, err)
+	expect.NoError(t, err)
 
 	clone := module.Clone(m)
 	other := optim.NewAdam(&swapped{A: clone.A, B: clone.B}, 5)
-	must(t, other.LoadStateDict(dict))
+	expect.NoError(t, other.LoadStateDict(dict))
 	train(t, o, 2, m.A, m.B)
 	train(t, other, 2, clone.A, clone.B)
 	if !slices.Equal(values(m.A), values(clone.A)) || !slices.Equal(values(m.B), values(clone.B)) {
@@ -139,7 +122,7 @@ func TestStateIsMatchedByName(t *testing.T) {
 	}
 
 	sgd := optim.NewSGD(m, 7, optim.Momentum(0.9), optim.Retuned())
-	wantMention(t, sgd.LoadStateDict(dict), `"a.momentum_buffer" is missing`)
+	expect.Error(t, sgd.LoadStateDict(dict), `"a.momentum_buffer" is missing`)
 	wantClose(t, []float64{sgd.Rate()}, 7)
 }
 
@@ -147,7 +130,7 @@ func TestStateFollowsAMove(t *testing.T) {
 	moved, stayed := newPair(), newPair()
 	o, reference := optim.NewAdam(moved, 0.1), optim.NewAdam(stayed, 0.1)
 	train(t, o, 2, moved.A)
-	must(t, module.To(moved, tensor.Float64))
+	expect.NoError(t, module.To(moved, tensor.Float64))
 	train(t, o, 2, moved.A)
 	train(t, reference, 4, stayed.A)
 	wantClose(t, values(moved.A), values(stayed.A)...)
@@ -159,10 +142,10 @@ func TestStateFollowsAMove(t *testing.T) {
 func TestStepBeforeBackwardIsNoticed(t *testing.T) {
 	m := newPair()
 	o := optim.NewSGD(m, 0.1)
-	must(t, grad.Backward(m.A.Value().Sum()))
+	expect.NoError(t, grad.Backward(m.A.Value().Sum()))
 	loss := m.A.Value().Square().Sum()
-	must(t, o.Step())
-	wantMention(t, grad.Backward(loss), "optim.Optimizer.Step at ")
+	expect.NoError(t, o.Step())
+	expect.Error(t, grad.Backward(loss), "optim.Optimizer.Step at ")
 }
 
 func TestASGDAverages(t *testing.T) {
@@ -171,7 +154,7 @@ func TestASGDAverages(t *testing.T) {
 	train(t, o.Optimizer, 4, m.A) // each step halves; as in PyTorch the first is left out
 	mean := (0.25 + 0.125 + 0.0625) / 3
 	wantClose(t, tensor.ToSlice[float64](o.Average(m.A)), mean, -2*mean)
-	must(t, o.WithAverage(func() error {
+	expect.NoError(t, o.WithAverage(func() error {
 		wantClose(t, values(m.A), mean, -2*mean)
 		return nil
 	}))
@@ -181,19 +164,19 @@ func TestASGDAverages(t *testing.T) {
 func TestAccumulatorWeighsUnevenParts(t *testing.T) {
 	m, x := newPair(), tensor.Randn(5, 2)
 	loss := func(x *tensor.Tensor) *tensor.Tensor { return x.Mul(m.A.Value()).Square().Mean() }
-	must(t, grad.Backward(loss(x)))
+	expect.NoError(t, grad.Backward(loss(x)))
 	whole := tensor.ToSlice[float64](m.A.Grad())
 	accumulator := optim.NewAccumulator(m)
 	for _, part := range x.Split(0, 3) {
-		must(t, accumulator.Backward(loss(part), part.Size(0)))
+		expect.NoError(t, accumulator.Backward(loss(part), part.Size(0)))
 	}
-	must(t, accumulator.Finish())
+	expect.NoError(t, accumulator.Finish())
 	wantClose(t, tensor.ToSlice[float64](m.A.Grad()), whole...)
 }
 
 func TestClipping(t *testing.T) {
 	m := newPair()
-	must(t, grad.Backward(m.A.Value().Mul(tensor.FromSlice([]float32{3, -4})).Sum()))
+	expect.NoError(t, grad.Backward(m.A.Value().Mul(tensor.FromSlice([]float32{3, -4})).Sum()))
 	wantClose(t, []float64{optim.ClipGradNorm(m, 1).Item()}, 5)
 	wantClose(t, tensor.ToSlice[float64](m.A.Grad()), 0.6, -0.8)
 	optim.ClipGradValue(m, 0.7)
@@ -203,15 +186,15 @@ func TestClipping(t *testing.T) {
 func TestEMA(t *testing.T) {
 	m := newPair()
 	ema := optim.NewEMA(m, 0.75)
-	must(t, m.A.Set(tensor.FromSlice([]float32{5, 2})))
-	must(t, ema.Update())
+	expect.NoError(t, m.A.Set(tensor.FromSlice([]float32{5, 2})))
+	expect.NoError(t, ema.Update())
 	dict, err := ema.StateDict()
-	must(t, err)
+	expect.NoError(t, err)
 	resumed := optim.NewEMA(m, 0.75)
-	must(t, resumed.LoadStateDict(dict))
+	expect.NoError(t, resumed.LoadStateDict(dict))
 	wantClose(t, values(resumed.Model().A), 2, -1)
 	m.Extra = grad.NewParameter(tensor.Ones(1))
-	wantMention(t, ema.Update(), "have changed")
+	expect.Error(t, ema.Update(), "have changed")
 }
 
 func TestWarmUpThenDecayResumes(t *testing.T) {
@@ -222,7 +205,7 @@ func TestWarmUpThenDecayResumes(t *testing.T) {
 		o := optim.NewSGD(newPair(), 4)
 		s := optim.NewScheduler(o, schedule)
 		if dict != nil {
-			must(t, s.LoadStateDict(dict))
+			expect.NoError(t, s.LoadStateDict(dict))
 		}
 		rates = append(rates, o.Rate())
 		s.Step()
@@ -233,10 +216,10 @@ func TestWarmUpThenDecayResumes(t *testing.T) {
 
 func TestAverageOfA16BitModelMoves(t *testing.T) {
 	model := newPair()
-	must(t, module.To(model, tensor.BFloat16))
+	expect.NoError(t, module.To(model, tensor.BFloat16))
 	ema := optim.NewEMA(model, 0.999)
 	model.A.Stored().Detach().AddScalarInPlace(1)
-	must(t, ema.Update())
+	expect.NoError(t, ema.Update())
 	wantClose(t, values(ema.Model().A), 1.001, -1.999)
 }
 
@@ -245,17 +228,17 @@ func TestWithAverageRestoresAModelThatWasMoved(t *testing.T) {
 	o := optim.NewASGD(model, 0.1, optim.T0(0))
 	train(t, o.Optimizer, 5, model.A)
 	before := values(model.A)
-	must(t, o.WithAverage(func() error { return module.To(model, tensor.Float64) }))
+	expect.NoError(t, o.WithAverage(func() error { return module.To(model, tensor.Float64) }))
 	wantClose(t, values(model.A), before...)
 }
 
 func TestRefusesANilSelectorAndANegativeStep(t *testing.T) {
 	model := newPair()
-	wantMention(t, tensor.Try(func() { optim.NewSGD(model, 1, optim.Group(nil)) }), "no selector")
+	expect.Error(t, tensor.Try(func() { optim.NewSGD(model, 1, optim.Group(nil)) }), "no selector")
 	o := optim.NewAdam(model, 1)
 	train(t, o, 1, model.A)
 	dict, err := o.StateDict()
-	must(t, err)
+	expect.NoError(t, err)
 	dict["a.step"] = tensor.Scalar(-1)
-	wantMention(t, o.LoadStateDict(dict), "no count")
+	expect.Error(t, o.LoadStateDict(dict), "no count")
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad/optim"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
@@ -103,14 +104,14 @@ func TestOptimizerStateCarriesItsSchedulers(t *testing.T) {
 	step := build(unbroken)
 	ratesOver(unbroken, step, 3)
 	dict, err := unbroken.StateDict()
-	must(t, err)
+	expect.NoError(t, err)
 	want := ratesOver(unbroken, step, 8)
 
 	before, after := optim.NewSGD(newPair(), 1), optim.NewSGD(newPair(), 1)
 	step = build(before)
-	must(t, before.LoadStateDict(dict))
+	expect.NoError(t, before.LoadStateDict(dict))
 	wantClose(t, ratesOver(before, step, 8), want...)
-	must(t, after.LoadStateDict(dict))
+	expect.NoError(t, after.LoadStateDict(dict))
 	wantClose(t, ratesOver(after, build(after), 8), want...)
 }
 
@@ -119,7 +120,7 @@ func TestScheduleThatWouldStartAgainIsRefused(t *testing.T) {
 	o := optim.NewSGD(m, 1)
 	ratesOver(o, schedulers(o, optim.ExponentialLR(0.5)), 2)
 	dict, err := o.StateDict()
-	must(t, err)
+	expect.NoError(t, err)
 	version1 := map[string]*tensor.Tensor{"rate": dict["rate"]}
 	for _, saved := range []map[string]*tensor.Tensor{dict, version1} {
 		for _, early := range []bool{true, false} {
@@ -128,15 +129,15 @@ func TestScheduleThatWouldStartAgainIsRefused(t *testing.T) {
 			if early {
 				s = optim.NewScheduler(o, optim.LinearLR(0.1, 1, 5))
 			}
-			if must(t, o.LoadStateDict(saved)); !early {
+			if expect.NoError(t, o.LoadStateDict(saved)); !early {
 				s = optim.NewScheduler(o, optim.LinearLR(0.1, 1, 5))
 			}
 			give(t, m.A, 1, 1)
 			wantRefusal(t, o, "call its Restart")
-			wantMention(t, tensor.Try(s.Step), "call its Restart")
+			expect.Error(t, tensor.Try(s.Step), "call its Restart")
 			s.Restart()
 			wantClose(t, []float64{o.Rate()}, 0.025)
-			must(t, o.Step())
+			expect.NoError(t, o.Step())
 			o.ZeroGrad()
 		}
 	}
@@ -147,8 +148,8 @@ func TestFinishedScheduleIsMadeLonger(t *testing.T) {
 	s := optim.NewScheduler(o, optim.LinearLR(1, 0, 2))
 	ratesOver(o, s.Step, 2)
 	dict, err := s.StateDict()
-	must(t, err)
+	expect.NoError(t, err)
 	s = optim.NewScheduler(o, optim.LinearLR(1, 0, 4))
-	must(t, s.LoadStateDict(dict))
+	expect.NoError(t, s.LoadStateDict(dict))
 	wantClose(t, ratesOver(o, s.Step, 3), 0.5, 0.25, 0)
 }

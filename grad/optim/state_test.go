@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad/optim"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -13,7 +14,7 @@ func TestStateOfOtherOptionsIsRefusedUnlessMeant(t *testing.T) {
 	o := optim.NewAdamW(m, 0.1)
 	train(t, o, 2, m.A, m.B)
 	dict, err := o.StateDict()
-	must(t, err)
+	expect.NoError(t, err)
 	for phrase, opt := range map[string]optim.Option{
 		"Betas(0.9, 0.999), and this AdamW has Betas(0.5, 0.9)": optim.Betas(0.5, 0.9),
 		"AMSGrad(false)":                       optim.AMSGrad(),
@@ -21,29 +22,29 @@ func TestStateOfOtherOptionsIsRefusedUnlessMeant(t *testing.T) {
 		`"a" was saved with Rate(1 times`:      optim.Group(optim.Under("a"), optim.Rate(1)),
 	} {
 		err := optim.NewAdamW(m, 0.1, opt).LoadStateDict(dict)
-		wantMention(t, err, phrase)
-		wantMention(t, err, "optim.Retuned()")
+		expect.Error(t, err, phrase)
+		expect.Error(t, err, "optim.Retuned()")
 		meant := optim.NewAdamW(m, 0.1, opt, optim.Retuned())
-		must(t, meant.LoadStateDict(dict))
+		expect.NoError(t, meant.LoadStateDict(dict))
 		train(t, meant, 1, m.A)
 		wantClose(t, numbersOf(t, meant)["a.step"], 3)
 	}
-	wantMention(t, optim.NewAdam(m, 0.1).LoadStateDict(dict), "saved by AdamW, and this is Adam")
-	must(t, optim.NewAdam(m, 0.1, optim.Retuned()).LoadStateDict(dict))
+	expect.Error(t, optim.NewAdam(m, 0.1).LoadStateDict(dict), "saved by AdamW, and this is Adam")
+	expect.NoError(t, optim.NewAdam(m, 0.1, optim.Retuned()).LoadStateDict(dict))
 }
 
 func TestEMAFollowsBuffers(t *testing.T) {
 	m := newHolder(1)
-	must(t, module.To(m, tensor.BFloat16))
+	expect.NoError(t, module.To(m, tensor.BFloat16))
 	m.Mask = tensor.Ones(1)
 	ema, resumed := optim.NewEMA(m, 0.5), optim.NewEMA(m, 0.5)
 	average := ema.Model()
 	empty, err := ema.StateDict()
-	must(t, err)
+	expect.NoError(t, err)
 
 	m.Mask.Zero()
 	m.Buffer = tensor.Full(3, 2).To(tensor.BFloat16)
-	must(t, ema.Update())
+	expect.NoError(t, ema.Update())
 	m.Buffer.Zero() // The average has a copy.
 	wantClose(t, tensor.ToSlice[float64](average.Mask), 0)
 	wantClose(t, tensor.ToSlice[float64](average.Buffer), 3, 3)
@@ -52,14 +53,14 @@ func TestEMAFollowsBuffers(t *testing.T) {
 	}
 
 	dict, err := ema.StateDict()
-	must(t, err)
-	must(t, resumed.LoadStateDict(dict))
-	wantMention(t, resumed.LoadStateDict(nil), `"w" is missing`)
+	expect.NoError(t, err)
+	expect.NoError(t, resumed.LoadStateDict(dict))
+	expect.Error(t, resumed.LoadStateDict(nil), `"w" is missing`)
 	wantClose(t, tensor.ToSlice[float64](resumed.Model().Buffer), 3, 3)
-	must(t, resumed.LoadStateDict(empty))
+	expect.NoError(t, resumed.LoadStateDict(empty))
 
 	m.Mask, m.Buffer = tensor.Full(7, 3), nil
-	must(t, ema.Update())
+	expect.NoError(t, ema.Update())
 	wantClose(t, tensor.ToSlice[float64](average.Mask), 7, 7, 7)
 	if average.Buffer != nil || resumed.Model().Buffer != nil {
 		t.Error("a buffer that has gone is still in the average")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/grad/optim"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -30,7 +31,7 @@ func newHolder(values ...float32) *holder {
 func give(t *testing.T, p *grad.Parameter, g ...float64) {
 	t.Helper()
 	seed := tensor.FromSlice(g).To(p.Stored().DType())
-	must(t, grad.Backward(p.Value().MulScalar(1), grad.OutputGrads(seed)))
+	expect.NoError(t, grad.Backward(p.Value().MulScalar(1), grad.OutputGrads(seed)))
 }
 
 func gradient(p *grad.Parameter) []float64 { return tensor.ToSlice[float64](p.Grad()) }
@@ -38,7 +39,7 @@ func gradient(p *grad.Parameter) []float64 { return tensor.ToSlice[float64](p.Gr
 func numbersOf(t *testing.T, o *optim.Optimizer) map[string][]float64 {
 	t.Helper()
 	dict, err := o.StateDict()
-	must(t, err)
+	expect.NoError(t, err)
 	numbers := map[string][]float64{}
 	for key, value := range dict {
 		numbers[key] = tensor.ToSlice[float64](value)
@@ -54,7 +55,7 @@ func wantRefusal(t *testing.T, o *optim.Optimizer, phrase string, causes ...erro
 	t.Helper()
 	before := numbersOf(t, o)
 	err := o.Step()
-	wantMention(t, err, phrase)
+	expect.Error(t, err, phrase)
 	for _, cause := range causes {
 		if !errors.Is(err, cause) {
 			t.Errorf("%v is not %v", err, cause)
@@ -83,7 +84,7 @@ func TestGradientThatIsNotFiniteIsRefusedAfterAnyClipping(t *testing.T) {
 		for _, bad := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
 			for _, clip := range clips {
 				m := newPair()
-				must(t, module.To(m, dtype))
+				expect.NoError(t, module.To(m, dtype))
 				o := optim.NewAdam(m, 0.1)
 				train(t, o, 1, m.A, m.B)
 				o.ZeroGrad()
@@ -117,13 +118,13 @@ func TestHugeGradientsClip(t *testing.T) {
 		size  float64
 	}{{tensor.Float32, 1e20}, {tensor.Float32, 8e37}, {tensor.Float64, 1e200}} {
 		m := newHolder(0, 0)
-		must(t, module.To(m, c.dtype))
+		expect.NoError(t, module.To(m, c.dtype))
 		o := optim.NewAdam(m, 1)
 		give(t, m.W, 3*c.size, -4*c.size)
 		wantRefusal(t, o, "clip the gradients")
 		optim.ClipGradNorm(m, 1)
 		wantClose(t, gradient(m.W), 0.6, -0.8)
-		must(t, o.Step())
+		expect.NoError(t, o.Step())
 	}
 }
 
@@ -135,13 +136,13 @@ func TestUsedGradientsMustBeCleared(t *testing.T) {
 		"clipping":         func(m *holder) { m.W.Grad(); optim.ClipGradNorm(m, 0.1); give(t, m.W, 1, 1) },
 		"scaling by hand":  func(m *holder) { give(t, m.W, 1, 1); m.W.Grad().DivScalarInPlace(2) },
 		"zeroing one part": func(m *holder) { give(t, m.W, 1, 1); m.W.Grad().Select(0, 0).Zero() },
-		"a move":           func(m *holder) { must(t, module.To(m, tensor.Float64)); give(t, m.W, 1, 1) },
+		"a move":           func(m *holder) { expect.NoError(t, module.To(m, tensor.Float64)); give(t, m.W, 1, 1) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newHolder(0, 0)
 			o := optim.NewAdam(m, 1)
 			give(t, m.W, 1, 1)
-			must(t, o.Step())
+			expect.NoError(t, o.Step())
 			between(m)
 			wantRefusal(t, o, `"w" was not cleared`)
 		})
@@ -160,7 +161,7 @@ func TestEveryWayToClearCounts(t *testing.T) {
 		"Zero after a leak": func(m *holder) { give(t, m.W, 9); m.W.Grad().Zero(); give(t, m.W, 1) },
 		"an accumulator": func(m *holder) {
 			sum := optim.NewAccumulator(m)
-			must(t, errors.Join(sum.Backward(m.W.Value().Sum(), 3), sum.Finish()))
+			expect.NoError(t, errors.Join(sum.Backward(m.W.Value().Sum(), 3), sum.Finish()))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -168,7 +169,7 @@ func TestEveryWayToClearCounts(t *testing.T) {
 			first, second := optim.NewSGD(m, 1), optim.NewSGD(m, 10)
 			give(t, m.W, 1)
 			for range 3 {
-				must(t, errors.Join(first.Step(), second.Step()))
+				expect.NoError(t, errors.Join(first.Step(), second.Step()))
 				next(m)
 			}
 			wantClose(t, values(m.W), -33)
@@ -181,7 +182,7 @@ func TestLeakFromAnotherLoss(t *testing.T) {
 	optG, optD := optim.NewSGD(g, 0.01), optim.NewSGD(d, 0.01)
 	trainG := func() {
 		optG.ZeroGrad()
-		must(t, errors.Join(grad.Backward(g.W.Value().Mul(d.W.Value()).Sum()), optG.Step()))
+		expect.NoError(t, errors.Join(grad.Backward(g.W.Value().Mul(d.W.Value()).Sum()), optG.Step()))
 	}
 	for range 2 {
 		trainG()
@@ -196,10 +197,10 @@ func TestLeakFromAnotherLoss(t *testing.T) {
 func TestTrunkGathersTheLossesOfItsHeads(t *testing.T) {
 	trunk, heads := newHolder(1), []*holder{newHolder(2), newHolder(3)}
 	for _, head := range heads {
-		must(t, grad.Backward(trunk.W.Value().Mul(head.W.Value()).Sum()))
-		must(t, optim.NewSGD(head, 1).Step())
+		expect.NoError(t, grad.Backward(trunk.W.Value().Mul(head.W.Value()).Sum()))
+		expect.NoError(t, optim.NewSGD(head, 1).Step())
 	}
-	must(t, optim.NewSGD(trunk, 1).Step())
+	expect.NoError(t, optim.NewSGD(trunk, 1).Step())
 	wantClose(t, values(trunk.W), -4)
 }
 
@@ -208,16 +209,16 @@ func TestParameterCutOffFromTheLoss(t *testing.T) {
 	o := optim.NewSGD(m, 1e-3)
 	backward := func() {
 		o.ZeroGrad()
-		must(t, grad.Backward(m.A.Value().Detach().Mul(m.B.Value()).Sum()))
+		expect.NoError(t, grad.Backward(m.A.Value().Detach().Mul(m.B.Value()).Sum()))
 	}
 	for range 100 {
 		backward()
-		must(t, o.Step())
+		expect.NoError(t, o.Step())
 	}
 	backward()
 	wantRefusal(t, o, `"a" was used in the forward passes of 100 steps`)
 	m.A.SetTrainable(false)
-	must(t, o.Step())
+	expect.NoError(t, o.Step())
 }
 
 func TestParameterCutOffAfterItHasTrained(t *testing.T) {
@@ -279,23 +280,23 @@ func TestTensorsThatWouldNeverTrain(t *testing.T) {
 		`"untagged" collects`:       func(m *holder) *tensor.Tensor { m.Untagged = tensor.Ones(1).RequireGrad(); return m.Untagged },
 	} {
 		m := newHolder(1)
-		must(t, grad.Backward(hold(m).Mul(m.W.Value()).Sum()))
+		expect.NoError(t, grad.Backward(hold(m).Mul(m.W.Value()).Sum()))
 		wantRefusal(t, optim.NewSGD(m, 1), phrase)
 	}
 	m := newHolder(1) // it keeps an activation, and its input needs a gradient
 	m.Untagged = tensor.Ones(1).RequireGrad().Mul(m.W.Value())
-	must(t, errors.Join(grad.Backward(m.Untagged.Sum()), optim.NewSGD(m, 1).Step()))
+	expect.NoError(t, errors.Join(grad.Backward(m.Untagged.Sum()), optim.NewSGD(m, 1).Step()))
 }
 
 func TestAccumulationMustBeWhole(t *testing.T) {
 	m := newHolder(1)
 	o, sum := optim.NewSGD(m, 1), optim.NewAccumulator(m)
-	must(t, sum.Backward(m.W.Value().Sum(), 2))
+	expect.NoError(t, sum.Backward(m.W.Value().Sum(), 2))
 	wantRefusal(t, o, "unfinished")
 	o.ZeroGrad()
-	wantMention(t, sum.Backward(m.W.Value().Sum(), 2), "cleared during an accumulation")
+	expect.Error(t, sum.Backward(m.W.Value().Sum(), 2), "cleared during an accumulation")
 
-	must(t, sum.Backward(nil, 0))
+	expect.NoError(t, sum.Backward(nil, 0))
 	if err := sum.Finish(); !errors.Is(err, optim.ErrNoGradient) {
 		t.Errorf("a batch without targets gave %v", err)
 	}
@@ -305,13 +306,13 @@ func TestAccumulationMustBeWhole(t *testing.T) {
 func TestAccumulatorKeepsRangeAndPrecision(t *testing.T) {
 	for _, dtype := range []tensor.DType{tensor.Float32, tensor.Float16, tensor.BFloat16} {
 		m := newHolder(1)
-		must(t, module.To(m, dtype))
+		expect.NoError(t, module.To(m, dtype))
 		sum := optim.NewAccumulator(m)
-		must(t, sum.Backward(m.W.Value().MulScalar(math.NaN()).Sum(), 0))
+		expect.NoError(t, sum.Backward(m.W.Value().MulScalar(math.NaN()).Sum(), 0))
 		for _, count := range slices.Concat([]int{1}, slices.Repeat([]int{1 << 20}, 600)) {
-			must(t, sum.Backward(m.W.Value().MulScalar(1024).Sum(), count))
+			expect.NoError(t, sum.Backward(m.W.Value().MulScalar(1024).Sum(), count))
 		}
-		must(t, sum.Finish())
+		expect.NoError(t, sum.Finish())
 		wantClose(t, gradient(m.W), 1024)
 	}
 }
@@ -330,7 +331,7 @@ func push(t *testing.T, o *optim.Optimizer, p *grad.Parameter, steps int) {
 	for range steps {
 		o.ZeroGrad()
 		give(t, p, 1, -0.5)
-		must(t, o.Step())
+		expect.NoError(t, o.Step())
 	}
 }
 
@@ -338,15 +339,15 @@ func Test16BitStepsAreThoseOfFloat32AndResume(t *testing.T) {
 	for name, build := range algorithms {
 		for _, dtype := range []tensor.DType{tensor.Float16, tensor.BFloat16} {
 			wide, half := newHolder(1, -2), newHolder(1, -2)
-			must(t, module.To(half, dtype))
+			expect.NoError(t, module.To(half, dtype))
 			reference, first := build(wide), build(half)
 			push(t, reference, wide.W, 200)
 			push(t, first, half.W, 77)
 			dict, err := first.StateDict()
-			must(t, err)
+			expect.NoError(t, err)
 			half = module.Clone(half)
 			second := build(half)
-			must(t, second.LoadStateDict(dict))
+			expect.NoError(t, second.LoadStateDict(dict))
 			push(t, second, half.W, 123)
 
 			want := numbersOf(t, reference)
@@ -360,20 +361,20 @@ func Test16BitStepsAreThoseOfFloat32AndResume(t *testing.T) {
 
 func TestMasterFollowsWritesAndMoves(t *testing.T) {
 	m := newHolder(1, 1)
-	must(t, module.To(m, tensor.BFloat16))
+	expect.NoError(t, module.To(m, tensor.BFloat16))
 	o := optim.NewSGD(m, 1.0/1024)
 	for range 256 {
 		push(t, o, m.W, 1)
 		m.W.Stored().Detach().ClampInPlace(-1, 1)
 	}
 	wantClose(t, values(m.W), 0.75, 1)
-	must(t, m.W.Set(tensor.Zeros(2).To(tensor.BFloat16)))
+	expect.NoError(t, m.W.Set(tensor.Zeros(2).To(tensor.BFloat16)))
 	push(t, o, m.W, 2)
 	wantClose(t, values(m.W), -2.0/1024, 1.0/1024)
-	must(t, module.To(m, tensor.Float32))
-	must(t, m.W.Set(tensor.Full(8, 2)))
+	expect.NoError(t, module.To(m, tensor.Float32))
+	expect.NoError(t, m.W.Set(tensor.Full(8, 2)))
 	push(t, o, m.W, 2)
-	must(t, module.To(m, tensor.Float16))
+	expect.NoError(t, module.To(m, tensor.Float16))
 	push(t, o, m.W, 64)
 	wantClose(t, values(m.W), 8-1.0/16, 8+1.0/32)
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/strut/strut/internal/expect"
 )
 
 // A run that moves from the GPU to the CPU and back ends where one on the CPU does.
@@ -30,11 +32,11 @@ func TestCommandTrainsAcrossDevices(t *testing.T) {
 		var summary struct {
 			Perplexity float64 `json:"valid_perplexity"`
 		}
-		succeed(t, json.Unmarshal([]byte(strut(append([]string{"train", "--json"}, args...)...)), &summary))
+		expect.NoError(t, json.Unmarshal([]byte(strut(append([]string{"train", "--json"}, args...)...)), &summary))
 		return summary.Perplexity
 	}
 	data, moved, stayed := filepath.Join(t.TempDir(), "text"), t.TempDir(), t.TempDir()
-	succeed(t, os.WriteFile(data, []byte(strings.Repeat("the cat sat on the mat\n", 400)), 0o644))
+	expect.NoError(t, os.WriteFile(data, []byte(strings.Repeat("the cat sat on the mat\n", 400)), 0o644))
 
 	want := train("--data", data, "--embed=8", "--hidden=8", "--layers=2", "--out", stayed, "--steps=3")
 	train("--data", data, "--embed=8", "--hidden=8", "--layers=2", "--out", moved, "--steps=1", "--device=cuda")

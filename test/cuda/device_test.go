@@ -5,15 +5,14 @@ package cuda_test
 import (
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
@@ -26,36 +25,11 @@ func openGPU(t *testing.T) tensor.Device {
 	return gpu
 }
 
-func succeed(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got %v, want an error with %q", err, part)
-		}
-	}
-}
-
 // wantNear takes tolerance as absolute up to 1, and as relative above.
 func wantNear(t *testing.T, what string, got, want *tensor.Tensor, tolerance float64) {
 	t.Helper()
-	if !slices.Equal(got.Shape(), want.Shape()) {
-		t.Errorf("%s has shape %v, want %v", what, got.Shape(), want.Shape())
-		return
-	}
-	gots := tensor.ToSlice[float64](got)
-	for i, w := range tensor.ToSlice[float64](want) {
-		if g := gots[i]; g != w && !(math.IsNaN(g) && math.IsNaN(w)) && !(math.Abs(g-w)/max(1, math.Abs(w)) <= tolerance) {
-			t.Errorf("%s has %v at %d, want %v", what, g, i, w)
-			return
-		}
-	}
+	expect.Close(t, what, got, want,
+		expect.Tolerance{Absolute: tolerance, Relative: tolerance, EqualNaN: true})
 }
 
 func TestStartsWithoutADevice(t *testing.T) {
@@ -83,13 +57,13 @@ func TestDevicesAreNamedAndCompared(t *testing.T) {
 		t.Errorf("got %v, %v", first, err)
 	}
 	_, err = tensor.OpenDevice("cuda:99")
-	wantError(t, err, "no CUDA device with index 99")
+	expect.Error(t, err, "no CUDA device with index 99")
 }
 
 func TestMixingDevicesNamesTheOpAndBoth(t *testing.T) {
 	x := tensor.Factory{Device: openGPU(t)}.Ones(2, 2)
 	err := tensor.Try(func() { x.MatMul(tensor.Ones(2, 2)) })
-	wantError(t, err, "MatMul", "on cuda:0", "on cpu")
+	expect.Error(t, err, "MatMul", "on cuda:0", "on cpu")
 	if !errors.Is(err, tensor.ErrMixedDevices) {
 		t.Errorf("the cause of %v is not ErrMixedDevices", err)
 	}
@@ -104,10 +78,10 @@ func TestTwoDevices(t *testing.T) {
 	x := tensor.Randn(4, 4)
 	a := x.ToDevice(first).RequireGrad()
 	b := a.Exp().ToDevice(second)
-	wantError(t, tensor.Try(func() { a.Add(b) }), "on cuda:0", "on cuda:1")
-	succeed(t, grad.Backward(b.MatMul(b).Sum()))
+	expect.Error(t, tensor.Try(func() { a.Add(b) }), "on cuda:0", "on cuda:1")
+	expect.NoError(t, grad.Backward(b.MatMul(b).Sum()))
 
-	succeed(t, grad.Backward(x.RequireGrad().Exp().MatMul(x.Exp()).Sum()))
+	expect.NoError(t, grad.Backward(x.RequireGrad().Exp().MatMul(x.Exp()).Sum()))
 	if a.Grad().Device() != first {
 		t.Errorf("the gradient is on %v", a.Grad().Device())
 	}
@@ -120,7 +94,7 @@ func TestBadIndexBecomesAnError(t *testing.T) {
 	lookUp := func(ids ...int64) float64 {
 		return table.Embedding(tensor.FromSlice(ids, len(ids)).ToDevice(gpu)).Sum().Item()
 	}
-	wantError(t, tensor.Try(func() { lookUp(1, 7) }), "index 7 is out of range for a dimension of size 5")
+	expect.Error(t, tensor.Try(func() { lookUp(1, 7) }), "index 7 is out of range for a dimension of size 5")
 	if got := lookUp(1, 4); got != 6 {
 		t.Errorf("afterwards the sum is %v", got)
 	}

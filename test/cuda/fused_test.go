@@ -9,6 +9,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/grad/optim"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/tensor"
@@ -36,7 +37,7 @@ func wantLikeCPU(t *testing.T, what string, fn func(in []*tensor.Tensor) *tensor
 		y := fn(in)
 		weights := tensor.Factory{Generator: tensor.NewGenerator(1), DType: tensor.BFloat16}.Rand(y.Shape()...)
 		grads, err := grad.Of([]*tensor.Tensor{y}, leaves, grad.OutputGrads(weights.ToDevice(device).To(y.DType())))
-		succeed(t, err)
+		expect.NoError(t, err)
 		return append([]*tensor.Tensor{y}, grads...)
 	}
 	want := run(tensor.CPU, tensor.Float64)
@@ -74,8 +75,8 @@ func TestCrossEntropy(t *testing.T) {
 
 	gpu := openGPU(t)
 	logits := tensor.Factory{Device: gpu}.Zeros(2, 40).RequireGrad()
-	succeed(t, grad.Backward(logits.CrossEntropy(tensor.FromSlice([]int64{1, 1 << 33}, 2).ToDevice(gpu))))
-	wantError(t, gpu.Synchronize(), "index 8589934592 is out of range for a dimension of size 40")
+	expect.NoError(t, grad.Backward(logits.CrossEntropy(tensor.FromSlice([]int64{1, 1 << 33}, 2).ToDevice(gpu))))
+	expect.Error(t, gpu.Synchronize(), "index 8589934592 is out of range for a dimension of size 40")
 }
 
 func TestRowNorms(t *testing.T) {
@@ -169,13 +170,13 @@ func TestOptimizerSteps(t *testing.T) {
 		trained := func(device tensor.Device, dtype tensor.DType) *tensor.Tensor {
 			tensor.Seed(7)
 			layer := nnlayers.NewLinear(31, 17)
-			succeed(t, module.ToDevice(layer, device))
-			succeed(t, module.To(layer, dtype))
+			expect.NoError(t, module.ToDevice(layer, device))
+			expect.NoError(t, module.To(layer, dtype))
 			optimizer := optimizerOf(layer)
 			for range 4 {
 				optimizer.ZeroGrad()
-				succeed(t, grad.Backward(layer.Weight.Value().Exp().Sum()))
-				succeed(t, optimizer.Step())
+				expect.NoError(t, grad.Backward(layer.Weight.Value().Exp().Sum()))
+				expect.NoError(t, optimizer.Step())
 			}
 			return layer.Weight.Value()
 		}

@@ -7,14 +7,15 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
 // emptied opens the GPU with an empty cache, and leaves it so.
 func emptied(t *testing.T) tensor.Device {
 	gpu := openGPU(t)
-	succeed(t, gpu.ReleaseCache())
-	t.Cleanup(func() { succeed(t, gpu.ReleaseCache()) })
+	expect.NoError(t, gpu.ReleaseCache())
+	t.Cleanup(func() { expect.NoError(t, gpu.ReleaseCache()) })
 	return gpu
 }
 
@@ -27,7 +28,7 @@ func TestStatisticsFollowTensors(t *testing.T) {
 	if during.InUse != before.InUse+1<<20 || during.PeakInUse < during.InUse || during.Allocations != before.Allocations+1 {
 		t.Errorf("a tensor of 1 MiB took %+v to %+v", before, during)
 	}
-	succeed(t, gpu.ReleaseCache())
+	expect.NoError(t, gpu.ReleaseCache())
 	if after := gpu.MemoryStats(); after.InUse != before.InUse || after.Cached != 0 {
 		t.Errorf("after it: %+v", after)
 	}
@@ -43,7 +44,7 @@ func TestOutOfMemoryIsAnErrorAndTheProcessGoesOn(t *testing.T) {
 	kept := reserve(gpu, capacity/16)
 	for _, bytes := range []int64{capacity - capacity/32, 100 * capacity} {
 		err := tensor.Try(func() { reserve(gpu, bytes) })
-		wantError(t, err, "cuda:0", "asked for", "MiB in use of the device's")
+		expect.Error(t, err, "cuda:0", "asked for", "MiB in use of the device's")
 		if !errors.Is(err, tensor.ErrOutOfMemory) {
 			t.Errorf("the cause of %v is not ErrOutOfMemory", err)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/grad/optim"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/state"
@@ -44,18 +45,18 @@ func (m *tree) loss() *tensor.Tensor {
 func (m *tree) step(t *testing.T, optimizer *optim.Optimizer) {
 	t.Helper()
 	optimizer.ZeroGrad()
-	succeed(t, grad.Backward(m.loss()))
-	succeed(t, optimizer.Step())
+	expect.NoError(t, grad.Backward(m.loss()))
+	expect.NoError(t, optimizer.Step())
 }
 
 func TestTreeArrivesWhole(t *testing.T) {
 	gpu, m := openGPU(t), newTree(1)
 	want := m.loss()
-	succeed(t, grad.Backward(want))
+	expect.NoError(t, grad.Backward(want))
 	wantGrad := m.tied.Grad().Clone()
 
 	for _, device := range []tensor.Device{gpu, tensor.CPU} {
-		succeed(t, module.ToDevice(m, device))
+		expect.NoError(t, module.ToDevice(m, device))
 		deep := m.nested["deep"][0].layer
 		for i, p := range []*grad.Parameter{m.First.Weight, m.First.Bias, deep.Weight, deep.Bias} {
 			if p.Value().Device() != device || p.Grad().Device() != device || !p.Value().IsLeaf() {
@@ -72,23 +73,23 @@ func TestTreeArrivesWhole(t *testing.T) {
 
 func TestTensorLeftBehindIsNamed(t *testing.T) {
 	m := newTree(1)
-	succeed(t, module.ToDevice(m, openGPU(t)))
+	expect.NoError(t, module.ToDevice(m, openGPU(t)))
 	err := module.Explain(m, tensor.Try(func() { m.Shift.Mul(m.stray) }))
-	wantError(t, err, "Mul", "on cuda:0", "on cpu", "stray")
+	expect.Error(t, err, "Mul", "on cuda:0", "on cpu", "stray")
 }
 
 func TestOptimizerStateFollowsAMove(t *testing.T) {
 	gpu, moved, stayed := openGPU(t), newTree(1), newTree(1)
 	movedAdam, stayedAdam := optim.NewAdam(moved, 0.05), optim.NewAdam(stayed, 0.05)
 	for _, device := range []tensor.Device{tensor.CPU, gpu, gpu, tensor.CPU, gpu} {
-		succeed(t, module.ToDevice(moved, device))
+		expect.NoError(t, module.ToDevice(moved, device))
 		moved.step(t, movedAdam)
 		stayed.step(t, stayedAdam)
 	}
 	wantNear(t, "the weight", moved.tied.Value(), stayed.tied.Value(), 1e-5)
 
 	dict, err := movedAdam.StateDict()
-	succeed(t, err)
+	expect.NoError(t, err)
 	moments := 0
 	for key, value := range dict {
 		if strings.Contains(key, "exp_avg") && value.Device() == gpu {
@@ -105,10 +106,10 @@ func TestFilesCrossDevices(t *testing.T) {
 	for _, devices := range [][2]tensor.Device{{gpu, tensor.CPU}, {tensor.CPU, gpu}} {
 		for _, name := range []string{"weights.safetensors", "weights.pt", "weights.npz"} {
 			saved, loaded, path := newTree(1), newTree(2), filepath.Join(t.TempDir(), name)
-			succeed(t, module.ToDevice(saved, devices[0]))
-			succeed(t, module.ToDevice(loaded, devices[1]))
-			succeed(t, state.Save(path, saved))
-			succeed(t, state.Load(path, loaded))
+			expect.NoError(t, module.ToDevice(saved, devices[0]))
+			expect.NoError(t, module.ToDevice(loaded, devices[1]))
+			expect.NoError(t, state.Save(path, saved))
+			expect.NoError(t, state.Load(path, loaded))
 			if device := loaded.loss().Device(); device != devices[1] {
 				t.Errorf("loading %s moved the model to %v", name, device)
 			}
@@ -122,12 +123,12 @@ func TestCheckpointResumesOnAnotherDevice(t *testing.T) {
 	gpu := openGPU(t)
 	for _, devices := range [][2]tensor.Device{{gpu, tensor.CPU}, {tensor.CPU, gpu}} {
 		first, second, path := newTree(1), newTree(2), filepath.Join(t.TempDir(), "run.safetensors")
-		succeed(t, module.ToDevice(first, devices[0]))
-		succeed(t, module.ToDevice(second, devices[1]))
+		expect.NoError(t, module.ToDevice(first, devices[0]))
+		expect.NoError(t, module.ToDevice(second, devices[1]))
 		firstAdam, secondAdam := optim.NewAdam(first, 0.05), optim.NewAdam(second, 0.05)
 		first.step(t, firstAdam)
-		succeed(t, state.Checkpoint{Model: first, Parts: map[string]state.Part{"adam": firstAdam}}.Save(path))
-		succeed(t, state.Checkpoint{Model: second, Parts: map[string]state.Part{"adam": secondAdam}}.Restore(path))
+		expect.NoError(t, state.Checkpoint{Model: first, Parts: map[string]state.Part{"adam": firstAdam}}.Save(path))
+		expect.NoError(t, state.Checkpoint{Model: second, Parts: map[string]state.Part{"adam": secondAdam}}.Restore(path))
 		first.step(t, firstAdam)
 		second.step(t, secondAdam)
 		wantNear(t, "the weight", second.tied.Value(), first.tied.Value(), 1e-5)

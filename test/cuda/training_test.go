@@ -10,6 +10,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/grad/optim"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/awdlstm"
@@ -62,7 +63,7 @@ type run struct {
 func newRun(t *testing.T, newLearner func() learner, device tensor.Device) *run {
 	tensor.Seed(11)
 	r := &run{learner: newLearner(), device: device, batches: tensor.NewGenerator(12)}
-	succeed(t, module.ToDevice(r.model, device))
+	expect.NoError(t, module.ToDevice(r.model, device))
 	return r
 }
 
@@ -75,14 +76,14 @@ func (r *run) step(t *testing.T) (loss *tensor.Tensor) {
 		loss = grad.Keep(r.loss(in[0].Slice(0, 0, -1), in[0].Slice(0, 1, tensor.End)))
 		return grad.Backward(loss)
 	}
-	succeed(t, grad.Scope(func(in ...*tensor.Tensor) error {
+	expect.NoError(t, grad.Scope(func(in ...*tensor.Tensor) error {
 		if r.compute != tensor.Float32 {
 			return grad.Autocast(r.compute, pass, in...)
 		}
 		return pass(in...)
 	}, text))
 	optim.ClipGradNorm(r.model, 0.25)
-	succeed(t, r.optimizer.Step())
+	expect.NoError(t, r.optimizer.Step())
 	return loss.Detach()
 }
 
@@ -131,7 +132,7 @@ func TestMixedPrecision(t *testing.T) {
 // standInCounter returns a counter of test/cudasim/driver.h, and skips the test on a real driver.
 func standInCounter(t *testing.T, name string) func() uint64 {
 	driver, err := purego.Dlopen("libcuda.so.1", purego.RTLD_NOW)
-	succeed(t, err)
+	expect.NoError(t, err)
 	if _, err := purego.Dlsym(driver, name); err != nil {
 		t.Skip("only the stand-in driver counts calls")
 	}
