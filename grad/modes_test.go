@@ -253,3 +253,14 @@ func TestLongSumOfGradientsIn16BitsLosesNoTerm(t *testing.T) {
 		})
 	}
 }
+
+func TestManyPassesAddUpIn16BitsUntilTheGradientIsWritten(t *testing.T) {
+	w := tensor.Factory{DType: tensor.BFloat16}.Ones().RequireGrad()
+	for range 2 {
+		for range 512 {
+			backward(t, w.Clone())
+		}
+		wantValues(t, w.Grad(), 512)
+		w.Grad().Zero()
+	}
+}

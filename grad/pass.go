@@ -185,15 +185,19 @@ func (p *pass) finish(o *core.Output, g *tensor.Tensor) *tensor.Tensor {
 
 // accumulate adds g to the gradient of a leaf.
 func (p *pass) accumulate(n *core.Node, g *tensor.Tensor) {
-	n.Leaf.Add(p.accumulates, func(old *core.Tensor) *core.Tensor {
+	n.Leaf.Add(p.accumulates, func(old, wide *core.Tensor) (_, _ *core.Tensor) {
 		sum := (*tensor.Tensor)(old)
 		switch {
 		case sum == nil:
-			return raw(p.standalone(g, &n.Outputs[0]))
+			return raw(p.standalone(g, &n.Outputs[0])), nil
 		case p.createGraph || sum.RequiresGrad():
-			return raw(allocate(&n.Outputs[0], old.Layout(), nil).CopyFrom(sum.Add(g)))
+			return raw(allocate(&n.Outputs[0], old.Layout(), nil).CopyFrom(sum.Add(g))), nil
+		case !old.DType().IsHalf():
+			return raw(sum.AddInPlace(g)), nil
+		case wide == nil:
+			wide = raw(sum.To(tensor.Float32))
 		}
-		return raw(sum.AddInPlace(g))
+		return raw(sum.CopyFrom((*tensor.Tensor)(wide).AddInPlace(g))), wide
 	})
 	if n.Leaf.Accumulated != nil {
 		n.Leaf.Accumulated()

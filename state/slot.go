@@ -95,6 +95,9 @@ func (w *write) commit() {
 		plain(w.slot.tensor).CopyFrom(w.value.tensor)
 	}
 	raw(w.slot.tensor).SetBaseline(w.loadedBase, w.leftBase)
+	if leaf := raw(w.slot.tensor).Leaf(); leaf != nil {
+		leaf.Loads++
+	}
 }
 
 // overwritten rehearses the writes to slots that share one storage, and returns one that a later one would spoil.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -25,18 +26,23 @@ type partialSum struct {
 	key       string
 	parameter *grad.Parameter
 	wide      *tensor.Tensor
+	pass      *core.Pass // the last to have added to it, as far as the accumulator knows
 }
 
 // NewAccumulator returns an accumulator for the gradients of model.
 func NewAccumulator(model module.Module) *Accumulator { return &Accumulator{model: model} }
 
 // Backward adds the gradient of loss, a mean over count examples or tokens. If count is
-// 0 the loss is ignored, and may be nil. The first call after Finish drops the old gradients.
+// 0 the loss is ignored, and may be nil. The first call after Finish drops the gradients of
+// the batch before. It is an error if that, or the weighing, would spoil those of a plain grad.Backward.
 func (a *Accumulator) Backward(loss *tensor.Tensor, count int) error {
 	if count < 0 {
 		return fmt.Errorf("optim: a loss cannot be the mean of %d terms", count)
 	}
 	if a.count == 0 {
+		if err := a.checkNothingWaits(); err != nil {
+			return err
+		}
 		a.begin()
 	}
 	if err := a.checkKept(); err != nil || count == 0 {
@@ -52,7 +58,30 @@ func (a *Accumulator) Backward(loss *tensor.Tensor, count int) error {
 		return err
 	}
 	a.count += float64(count)
+	for i, s := range a.sums {
+		if pass := leafOf(s.parameter).GradState().Pass; pass != s.pass {
+			a.sums[i].pass, pass.OfAccumulator = pass, true
+		}
+	}
 	return tensor.Try(a.widen)
+}
+
+const plainAdvice = "add that term to each part's loss, or run its Backward after Finish"
+
+// checkNothingWaits refuses to drop gradients that no step has used, unless the program has read some.
+func (a *Accumulator) checkNothingWaits() (err error) {
+	for key, p := range module.Parameters(a.model) {
+		g, ok := gradientOf(p)
+		if !ok || g.Pass == nil || g.Pass.OfAccumulator || g.Pass.Stepped() {
+			continue
+		}
+		if leafOf(p).Seen() {
+			return nil
+		}
+		err = fmt.Errorf("optim: %q holds a gradient from grad.Backward, which the accumulator would drop; "+
+			"%s, or call ZeroGrad first if that is meant", key, plainAdvice)
+	}
+	return err
 }
 
 func (a *Accumulator) begin() {
@@ -60,7 +89,7 @@ func (a *Accumulator) begin() {
 	for key, p := range module.Parameters(a.model) {
 		if p.ZeroGrad(); p.Trainable() {
 			leafOf(p).SetAccumulating(true)
-			a.sums = append(a.sums, partialSum{key: key, parameter: p})
+			a.sums = append(a.sums, partialSum{key: key, parameter: p, pass: leafOf(p).GradState().Pass})
 		}
 	}
 }
@@ -72,15 +101,24 @@ func (a *Accumulator) end() {
 	*a = Accumulator{model: a.model}
 }
 
-// checkKept gives up a batch whose earlier parts are lost.
-func (a *Accumulator) checkKept() error {
+// checkKept gives up a batch whose earlier parts are lost, or mixed with another loss.
+func (a *Accumulator) checkKept() (err error) {
 	for _, s := range a.sums {
-		if s.parameter.Trainable() && !leafOf(s.parameter).GradState().Accumulating {
-			a.end()
-			module.ZeroGrad(a.model)
-			return fmt.Errorf("optim: the gradient of %q was cleared during an accumulation, which needs no "+
+		switch state := leafOf(s.parameter).GradState(); {
+		case !s.parameter.Trainable():
+			continue
+		case !state.Accumulating:
+			err = fmt.Errorf("optim: the gradient of %q was cleared during an accumulation, which needs no "+
 				"ZeroGrad; to give up a batch, make a new Accumulator", s.key)
+		case state.Pass != s.pass:
+			err = fmt.Errorf("optim: another loss reached %q during an accumulation, and would be weighed like a part; "+
+				"%s, or keep it away with grad.OnlyIn", s.key, plainAdvice)
+		default:
+			continue
 		}
+		a.end()
+		module.ZeroGrad(a.model)
+		return err
 	}
 	return nil
 }

@@ -17,9 +17,12 @@ type EMA[M module.Module] struct {
 	source, average M
 	decay           float64
 	widened         bool // the average is in float32, and the source is not
+	// loads counts each parameter's loads from files, until the first update. One more restarts its average.
+	loads map[string]int
 }
 
-// NewEMA starts an average at model's present weights. Each Update keeps the share
+// NewEMA starts an average at model's present weights, or at those that are loaded
+// from a file before the first update. Each Update keeps the share
 // decay of it; 0.999 is usual. The average of a model with 16-bit parameters is in
 // float32, since steps that small would be rounded away.
 func NewEMA[M module.Module](model M, decay float64) *EMA[M] {
@@ -38,7 +41,11 @@ func NewEMA[M module.Module](model M, decay float64) *EMA[M] {
 	}
 	module.Freeze(average)
 	module.Eval(average)
-	return &EMA[M]{source: model, average: average, decay: decay, widened: widened}
+	loads := map[string]int{}
+	for key, p := range module.Parameters(model) {
+		loads[key] = leafOf(p).Loads
+	}
+	return &EMA[M]{source: model, average: average, decay: decay, widened: widened, loads: loads}
 }
 
 // Model returns the averaged model, frozen and in eval mode. Update changes it.
@@ -65,11 +72,16 @@ func (e *EMA[M]) Update() (err error) {
 			return
 		}
 		for i, source := range sources {
+			keep := e.decay
+			if load, first := e.loads[source.Keys[0]]; first && load != leafOf(source.Parameter).Loads {
+				keep = 0
+			}
 			_ = grad.Scope(func(in ...*tensor.Tensor) error { // the function returns no error
-				blend(in[0], in[1].ToDevice(in[0].Device()), e.decay)
+				blend(in[0], in[1].ToDevice(in[0].Device()), keep)
 				return nil
 			}, averages[i].Tensor.Detach(), source.Tensor.Detach())
 		}
+		e.loads = nil
 	})
 	return cmp.Or(thrown, err)
 }
@@ -197,6 +209,8 @@ func (e *EMA[M]) LoadStateDict(dict map[string]*tensor.Tensor) error {
 	}
 	if err = r.finish("average"); err != nil {
 		writes = undo
+	} else {
+		e.loads = nil
 	}
 	for _, write := range writes {
 		write()

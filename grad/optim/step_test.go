@@ -378,3 +378,19 @@ func TestMasterFollowsWritesAndMoves(t *testing.T) {
 	push(t, o, m.W, 64)
 	wantClose(t, values(m.W), 8-1.0/16, 8+1.0/32)
 }
+
+func TestAccumulatorSpoilsNoPlainBackward(t *testing.T) {
+	m := newHolder(1)
+	sum, loss := optim.NewAccumulator(m), func() *tensor.Tensor { return m.W.Value().Sum() }
+	must(t, grad.Backward(loss()))
+	wantMention(t, sum.Backward(loss(), 1), "would drop")
+	m.W.ZeroGrad()
+	must(t, errors.Join(sum.Backward(loss(), 1), grad.Backward(loss())))
+	wantMention(t, sum.Finish(), "would be weighed")
+
+	must(t, errors.Join(sum.Backward(loss(), 1), sum.Finish())) // a batch that is skipped
+	must(t, errors.Join(sum.Backward(loss(), 1), sum.Backward(loss(), 3), sum.Finish(), grad.Backward(loss())))
+	must(t, optim.NewSGD(m, 1).Step())
+	wantClose(t, values(m.W), -1)
+	must(t, sum.Backward(loss(), 1))
+}

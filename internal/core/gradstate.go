@@ -6,6 +6,8 @@ import "sync/atomic"
 type Pass struct {
 	// Only holds the leaves that the pass was limited to, or is nil.
 	Only map[*Leaf]bool
+	// OfAccumulator says that it was a part of an accumulation.
+	OfAccumulator bool
 
 	parameters atomic.Int32
 	inputs     atomic.Bool
@@ -15,6 +17,9 @@ type Pass struct {
 // Parameters counts the parameters to which the pass gave a gradient that a step can
 // use, which leaves out those that still held a used one.
 func (p *Pass) Parameters() int { return int(p.parameters.Load()) }
+
+// Stepped reports whether an optimizer has used some of the pass's gradients.
+func (p *Pass) Stepped() bool { return p.stepped.Load() }
 
 // ReachedInputs reports whether the pass added to a leaf that is no parameter's.
 func (p *Pass) ReachedInputs() bool { return p.inputs.Load() }
@@ -80,6 +85,7 @@ func (l *Leaf) noticeWrites() {
 }
 
 func (l *Leaf) acceptWrites() {
+	l.wide = nil
 	if l.grad != nil {
 		l.state.version, l.state.overwrites = l.grad.storage.Version(), l.grad.storage.overwrites.Load()
 	}
@@ -91,6 +97,13 @@ func (l *Leaf) GradState() GradState {
 	defer l.mu.Unlock()
 	l.noticeWrites()
 	return l.state.GradState
+}
+
+// Seen reports whether a user has asked for the gradient.
+func (l *Leaf) Seen() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.seen
 }
 
 // NoteNorm notes a bound on the gradient's L2 norm, which holds until the next write.

@@ -17,9 +17,13 @@ type Leaf struct {
 	grad  *Tensor
 	seen  bool // by a user, so its memory cannot be reused
 	state gradState
+	// wide is a 16-bit gradient before its rounding, while passes add up and nothing else writes.
+	wide *Tensor
 
 	// OfParameter tells the leaf of a grad.Parameter from that of an input.
 	OfParameter bool
+	// Loads counts the times that the tensor was loaded from a file.
+	Loads int
 
 	// Accumulated, if set, is called each time a backward pass has added to the
 	// gradient. It must not be set while a pass runs.
@@ -62,12 +66,15 @@ func (l *Leaf) NoteRead() {
 // TakeRead reports whether NoteRead was called since the last TakeRead.
 func (l *Leaf) TakeRead() bool { return l.read.Swap(false) }
 
-// Add replaces the gradient, which may be nil, by what sum makes of it and pass's own.
-func (l *Leaf) Add(pass *Pass, sum func(grad *Tensor) *Tensor) {
+// Add replaces the gradient by what sum makes of it and pass's own. Beside the gradient, sum
+// gets and gives the same in float32, if it keeps that. Any of them may be nil.
+func (l *Leaf) Add(pass *Pass, sum func(grad, wide *Tensor) (_, _ *Tensor)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.noticeWrites()
-	l.replace(sum(l.grad))
+	grad, wide := sum(l.grad, l.wide)
+	l.replace(grad)
+	l.wide = wide
 	l.state.add(pass, l.OfParameter)
 }
 

@@ -10,7 +10,7 @@ import (
 
 // ErrReleased is the cause when a tensor is used after its scope ended.
 var ErrReleased = errors.New("the tensor was released when the scope that computed it ended; " +
-	"pass it to grad.Keep inside the scope")
+	"pass it to grad.Keep inside that call of grad.Scope, grad.Infer or grad.Checkpoint")
 
 // Storage is the memory behind a tensor, its views and its detached aliases,
 // and the version counter that they share.

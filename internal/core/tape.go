@@ -9,7 +9,7 @@ import (
 
 // ErrReplayDiffers is the cause when a checkpointed function does not repeat itself.
 var ErrReplayDiffers = errors.New("the checkpointed function gave another result when it ran again: " +
-	"it must not depend on state that has changed, and must draw random numbers from a tensor.Generator")
+	"pass it as inputs the variables that change afterwards, and draw its random numbers from a tensor.Generator")
 
 // A Tape lets a function's saved tensors be dropped and computed again. The first run notes
 // each random draw and leaves a stand-in for each saved tensor. The replay repeats the

@@ -6,8 +6,8 @@ type Encoding uint8
 // The encodings. A block holds neighbours along the last dimension, as in GGUF files.
 const (
 	Dense Encoding = iota // each element by itself, in the tensor's dtype
-	Q8_0                  //nolint:revive // GGUF's name: a float16 scale, then 32 int8
-	Q4_0                  //nolint:revive // GGUF's name: a float16 scale, then 32 times 4 bits
+	Q8_0                  // GGUF's name: a float16 scale, then 32 int8
+	Q4_0                  // GGUF's name: a float16 scale, then 32 times 4 bits
 )
 
 var encodings = [...]struct {
