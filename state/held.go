@@ -18,7 +18,7 @@ type optimizer interface{ Trains() module.Module }
 
 // A heldModel is one of a checkpoint's models, with all that is saved of it.
 type heldModel struct {
-	module.Module
+	model module.Module
 	part  string // the optimizer that brought it in, or empty for Checkpoint.Model
 	slots []*slot
 }
@@ -42,23 +42,23 @@ func (m heldModel) blame(err error) error {
 
 // models returns c.Model, and then the model of each of the named parts that is inside none before it.
 func (c Checkpoint) models(parts []string) ([]heldModel, error) {
-	candidates := []heldModel{{Module: c.Model}}
+	candidates := []heldModel{{model: c.Model}}
 	for _, name := range parts {
 		if o, ok := c.Parts[name].(optimizer); ok {
-			candidates = append(candidates, heldModel{Module: o.Trains(), part: name})
+			candidates = append(candidates, heldModel{model: o.Trains(), part: name})
 		}
 	}
 	var models []heldModel
 	held := map[module.Module]bool{}
 	for _, m := range candidates {
 		var err error
-		if m.slots, err = slotsOf(m.Module); err != nil {
+		if m.slots, err = slotsOf(m.model); err != nil {
 			return nil, m.blame(err)
 		}
-		if held[m.Module] {
+		if held[m.model] {
 			continue
 		}
-		for _, inner := range module.Modules(m.Module) {
+		for _, inner := range module.Modules(m.model) {
 			held[inner] = true
 		}
 		models = append(models, m)
@@ -69,7 +69,7 @@ func (c Checkpoint) models(parts []string) ([]heldModel, error) {
 // save returns the model's tensors and streams, and adds its frozen parameters and pins to metadata.
 func (m heldModel) save(metadata map[string]string) ([]item, error) {
 	items := prefixed(m.key(modelPrefix), itemsOfSlots(m.slots))
-	for key, generator := range module.Streams(m.Module) {
+	for key, generator := range module.Streams(m.model) {
 		it, err := streamItem(m.key(streamPrefix)+key, generator)
 		if err != nil {
 			return nil, err
@@ -82,7 +82,7 @@ func (m heldModel) save(metadata map[string]string) ([]item, error) {
 			frozen = append(frozen, slot.keys...)
 		}
 	}
-	for key, inner := range module.Modules(m.Module) {
+	for key, inner := range module.Modules(m.model) {
 		if module.Pinned(inner) {
 			pinned = append(pinned, key)
 		}
@@ -133,10 +133,10 @@ func (m heldModel) stage(f *File) (s stagedModel, err error) {
 			return s, err
 		}
 	}
-	if s.plan, err = stage(m.Module, f.itemsUnder(m.key(modelPrefix)), nil, &settings{}); err != nil {
+	if s.plan, err = stage(m.model, f.itemsUnder(m.key(modelPrefix)), nil, &settings{}); err != nil {
 		return s, err
 	}
-	streams := maps.Collect(module.Streams(m.Module))
+	streams := maps.Collect(module.Streams(m.model))
 	var saved []string
 	for _, it := range f.itemsUnder(m.key(streamPrefix)) {
 		saved = append(saved, it.key)
@@ -170,16 +170,16 @@ func (s stagedModel) restorePins() {
 	if s.pinned == nil {
 		return
 	}
-	root, _ := s.Module.(interface{ Training() bool })
-	training := module.Pinned(s.Module) || root == nil || root.Training()
-	for key, m := range module.Modules(s.Module) {
+	root, _ := s.model.(interface{ Training() bool })
+	training := module.Pinned(s.model) || root == nil || root.Training()
+	for key, m := range module.Modules(s.model) {
 		if module.Pinned(m) && !s.pinned[key] {
 			if module.Unpin(m); training {
 				module.Train(m)
 			}
 		}
 	}
-	for key, m := range module.Modules(s.Module) {
+	for key, m := range module.Modules(s.model) {
 		if s.pinned[key] && !module.Pinned(m) {
 			module.PinEval(m)
 		}

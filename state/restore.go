@@ -73,7 +73,7 @@ func (c Checkpoint) restore(f *File) (err error) {
 	for _, m := range models {
 		assignments = append(assignments, m.streams...)
 		m.restorePins()
-		module.ZeroGrad(m.Module) // They belong to weights that are gone.
+		module.ZeroGrad(m.model) // They belong to weights that are gone.
 	}
 	for _, assign := range assignments {
 		assign()

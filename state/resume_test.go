@@ -25,7 +25,7 @@ type course struct {
 func newCourse() *course {
 	fixed := func(dtype tensor.DType) *linear {
 		weight, bias := tensor.Arange(1, 3, 1).To(dtype), tensor.Ones(1).To(dtype)
-		return &linear{Weight: grad.NewParameter(weight), Bias: grad.NewParameter(bias)}
+		return module.Register(&linear{Weight: grad.NewParameter(weight), Bias: grad.NewParameter(bias)})
 	}
 	c := &course{student: fixed(tensor.Float32), critic: fixed(tensor.BFloat16)}
 	adam := optim.NewAdamW(c.student, 0.1, optim.Group(optim.Under("bias"), optim.Rate(0.2)))
@@ -104,7 +104,7 @@ func TestResumedCourseSavesTheSameBytes(t *testing.T) {
 
 func TestEveryOptimizedModelIsWhole(t *testing.T) {
 	build := func() (*tiedNet, *net, state.Checkpoint) {
-		outer := &tiedNet{Embed: newLinear(2, 3), Head: newLinear(2, 3)}
+		outer := module.Register(&tiedNet{Embed: newLinear(2, 3), Head: newLinear(2, 3)})
 		other := newNet()
 		return outer, other, state.Checkpoint{Model: outer.Embed, Parts: map[string]state.Part{
 			"outer": optim.NewSGD(outer, 1), "head": optim.NewSGD(outer.Head, 1), "other": optim.NewSGD(other, 1),

@@ -20,7 +20,7 @@ type holder struct {
 	W        *grad.Parameter
 	Buffer   *tensor.Tensor `nn:"buffer,optional"`
 	Mask     *tensor.Tensor `nn:"buffer,transient,optional"`
-	Untagged *tensor.Tensor
+	Untagged *tensor.Tensor //strutvet:ignore Step is to refuse it
 }
 
 func newHolder(values ...float32) *holder {
