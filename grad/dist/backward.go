@@ -44,12 +44,14 @@ func (r *Replica) Accumulate(loss *tensor.Tensor, count int, opts ...grad.Option
 // Backward adds to each parameter the gradient of the mean loss over all ranks' examples,
 // those given to Accumulate included. loss is the mean over this rank's count examples or
 // tokens; if count is 0 it is ignored and may be nil. A parameter that no rank used gets no
-// gradient. Gradients are sent while the pass runs.
+// gradient. Gradients are sent while the pass runs. After it, all ranks have rank 0's buffers,
+// except transient ones.
 //
 // It refuses batches from loaders that are not the ranks' shards of one, unless they have
 // data.PerRank. It is collective. If it fails on one rank it fails on all, and drops the
 // gradients.
 func (r *Replica) Backward(loss *tensor.Tensor, count int, opts ...grad.Option) error {
+	core.NoteTraining() // also with an empty share, so that all ranks count the same epochs
 	err := r.backward(loss, count, opts)
 	for _, m := range r.members {
 		m.leaf().SetAccumulating(false)
@@ -74,7 +76,11 @@ func (r *Replica) backward(loss *tensor.Tensor, count int, opts []grad.Option) e
 	if err := sum.finish(r.differentiate(loss, outsiders, opts, func(*member) { sum.sendReady() })); err != nil {
 		return err
 	}
-	r.steps++
+	if r.steps++; r.world.comm != nil {
+		if err := r.shareBuffers(); err != nil {
+			return err
+		}
+	}
 	return tensor.Try(func() {
 		for _, m := range r.members {
 			if g := m.gradient(); g == nil {
@@ -208,21 +214,21 @@ func (r *Replica) agree(failure error) (total float64, used []*member, err error
 	return total, flaggedByAny(r.members, all), nil
 }
 
-func flagsOf(members []*member, holds func(*member) bool) []byte {
-	flags := make([]byte, len(members))
-	for i, m := range members {
-		if holds(m) {
+func flagsOf[T any](items []T, holds func(T) bool) []byte {
+	flags := make([]byte, len(items))
+	for i, item := range items {
+		if holds(item) {
 			flags[i] = 1
 		}
 	}
 	return flags
 }
 
-func flaggedByAny(members []*member, flagsByRank [][]byte) (flagged []*member) {
-	for i, m := range members {
+func flaggedByAny[T any](items []T, flagsByRank [][]byte) (flagged []T) {
+	for i, item := range items {
 		for _, flags := range flagsByRank {
 			if flags[i] != 0 {
-				flagged = append(flagged, m)
+				flagged = append(flagged, item)
 				break
 			}
 		}

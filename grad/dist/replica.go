@@ -1,7 +1,6 @@
 package dist
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -22,6 +21,7 @@ type Replica struct {
 	steps    int
 	finder   sourceFinder
 	comparer ranks.Comparer
+	equalAt  map[string]edition // each buffer as it was when all ranks last had the same
 
 	batch
 	arrived func(*member) // set while one of the replica's own passes runs
@@ -77,6 +77,7 @@ func (w *World) Replicate(model module.Module) (*Replica, error) {
 		if err := w.copyFirst(entries, model); err != nil {
 			return nil, err
 		}
+		r.noteEqual(savedBuffers(entries))
 	}
 	for _, m := range r.members {
 		m.Parameter.ZeroGrad()
@@ -89,22 +90,7 @@ func (w *World) Replicate(model module.Module) (*Replica, error) {
 // copyFirst goes on after a failure, so that no rank is left waiting.
 func (w *World) copyFirst(entries []module.Entry, model module.Module) (failure error) {
 	for _, e := range entries {
-		t := e.Tensor
-		own := bytes.NewBuffer(make([]byte, 0, t.Numel()*t.DType().Size()))
-		failure = cmp.Or(failure, try(func() error { _, err := t.WriteTo(own); return err }))
-		first := make([]byte, t.Numel()*t.DType().Size())
-		copy(first, own.Bytes())
-		w.comm.Broadcast(first)
-		if failure != nil || bytes.Equal(first, own.Bytes()) { // an equal buffer may be one that cannot be written
-			continue
-		}
-		failure = try(func() error {
-			values, err := tensor.Factory{DType: t.DType(), Device: t.Device()}.Read(bytes.NewReader(first), t.Shape()...)
-			if err == nil {
-				t.Detach().CopyFrom(values)
-			}
-			return err
-		})
+		failure = cmp.Or(failure, w.copyValues([]module.Entry{e}))
 	}
 	streams := w.streamsOf(model)
 	all, err := w.exchange("the end of Replicate", appendPositions(nil, streams...), failure)
