@@ -85,6 +85,7 @@ func Backward(loss *tensor.Tensor, opts ...Option) error {
 	if err != nil {
 		return err
 	}
+	core.NoteTraining()
 	p.accumulates = &core.Pass{Only: p.only}
 	p.plan(func(n *core.Node) bool { return n.Leaf != nil && !n.Leaf.Frozen() && (p.only == nil || p.only[n.Leaf]) })
 	if root := p.tasks[len(p.tasks)-1]; !root.needed {

@@ -19,7 +19,8 @@ type Loader[B any] struct {
 	dataset   Dataset[B]
 	batchSize int
 	options
-	epoch, next int
+	epoch, next int // epoch counts evaluations too, so that each pass has its own order
+	epochs
 	loops
 	gathering sync.Mutex // nested loops each have a prefetcher
 }
@@ -83,13 +84,6 @@ func (l *Loader[B]) Len() int {
 	return examples/l.batchSize + 1
 }
 
-// Epoch returns the number of epochs that are finished. Once a program has asked, no loop
-// runs from one epoch into the next, so that "for l.Epoch() < n" makes exactly n.
-func (l *Loader[B]) Epoch() int {
-	l.countsEpochs = true
-	return l.epoch
-}
-
 // plan returns the batches of an epoch from first up to end. They depend on the arguments
 // alone, so it does not matter how far a prefetcher ran ahead.
 func (l *Loader[B]) plan(seed uint64, epoch, first, end int) iter.Seq2[B, error] {
@@ -118,29 +112,4 @@ func (l *Loader[B]) gather(indices []int, random *tensor.Generator) (B, error) {
 	l.gathering.Lock()
 	defer l.gathering.Unlock()
 	return l.dataset.Batch(indices, random)
-}
-
-// StateDict returns "position": the seed, epoch and next batch, then the batch size
-// and number of examples that they hold for.
-func (l *Loader[B]) StateDict() (map[string]*tensor.Tensor, error) {
-	position := []int64{int64(l.seed), int64(l.epoch), int64(l.next), int64(l.batchSize), int64(l.dataset.Len())}
-	return map[string]*tensor.Tensor{"position": tensor.FromSlice(position)}, nil
-}
-
-// LoadStateDict takes what StateDict returned. It refuses the state of a loader with
-// another batch size or number of examples, and then changes nothing.
-func (l *Loader[B]) LoadStateDict(dict map[string]*tensor.Tensor) error {
-	t := dict["position"]
-	if t == nil || len(dict) != 1 || t.Numel() != 5 {
-		return fmt.Errorf("data: this is not the state of a loader, which is one %q of five numbers", "position")
-	}
-	position := tensor.ToSlice[int64](t)
-	seed, epoch, next, batchSize, examples := position[0], int(position[1]), int(position[2]), int(position[3]), int(position[4])
-	if batchSize != l.batchSize || examples != l.dataset.Len() || next < 0 || next > l.Len() {
-		return fmt.Errorf("data: the state is at batch %d of %d examples in batches of %d, but this loader has %d in batches of %d",
-			next, examples, batchSize, l.dataset.Len(), l.batchSize)
-	}
-	l.seed, l.epoch, l.next = uint64(seed), epoch, next
-	l.first, l.brokenOff = next, nil
-	return nil
 }

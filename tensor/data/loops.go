@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/tensor"
 )
 
@@ -37,7 +38,8 @@ func (l *Loader[B]) Batches() iter.Seq2[B, error] {
 		yield, leave := l.watched(yield)
 		defer leave()
 		at, pulled := rangeStatement()
-		if !pulled { // iter.Pull may never come back to its loop, so no other is inside that one
+		if !pulled { // iter.Pull may never come back to its loop, so nothing is inside that one
+			defer core.WatchTraining(l.noteTraining)()
 			l.inBody = true
 			defer func() { l.inBody = false }()
 		}
@@ -94,8 +96,6 @@ func (l *Loader[B]) advance(end int, yield func(B, error) bool) bool {
 	l.epoch = epoch // a loop between two pulls may have moved it
 	return true
 }
-
-func (l *Loader[B]) endEpoch() { l.epoch, l.next, l.first = l.epoch+1, 0, 0 }
 
 // passAside is a nested loop. Its order and its streams are new each time, and the same
 // after a resume.
