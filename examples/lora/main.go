@@ -106,7 +106,8 @@ func readWindows(
 	if err != nil {
 		return nil, nil, err
 	}
-	ids := tokenizer.Encode(strings.ReplaceAll(strings.TrimPrefix(string(text), "\ufeff"), "\r\n", "\n"))
+	unmarked := strings.TrimPrefix(string(text), "\ufeff")
+	ids := tokenizer.Encode(strings.ReplaceAll(unmarked, "\r\n", "\n"))
 	heldOut := len(ids) / 10
 	if heldOut <= length {
 		return nil, nil, fmt.Errorf("%s has %d tokens, and needs %d", path, len(ids), 10*(length+1))
@@ -125,7 +126,9 @@ func validate(model *gpt2.Model, windows *tensor.Tensor) float64 {
 	module.Eval(model)
 	total := 0.0
 	for _, batch := range windows.Split(0, batchSize) {
-		mean := grad.Infer(func(batch *tensor.Tensor) *tensor.Tensor { return loss(model, batch) }, batch)
+		mean := grad.Infer(func(batch *tensor.Tensor) *tensor.Tensor {
+			return loss(model, batch)
+		}, batch)
 		total += mean.Item() * float64(batch.Size(0))
 	}
 	return total / float64(windows.Size(0))

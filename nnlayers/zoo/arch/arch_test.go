@@ -95,8 +95,10 @@ func TestSettingsAreRefusedWithoutWeights(t *testing.T) {
 		`"vocab_size": "five"`:                       "vocab_size",
 		`"vocab_size": 5`:                            "none of model.safetensors",
 	} {
-		folder := folderWith(t, map[string]string{"config.json": `{"model_type": "bag", ` + setting + "}"})
-		_, err := pretrained.Load[*Bag](t.Context(), folder, pretrained.WithArchitectures(BagArchitecture))
+		config := `{"model_type": "bag", ` + setting + "}"
+		folder := folderWith(t, map[string]string{"config.json": config})
+		own := pretrained.WithArchitectures(BagArchitecture)
+		_, err := pretrained.Load[*Bag](t.Context(), folder, own)
 		refuses(t, err, want)
 	}
 }
@@ -156,7 +158,8 @@ func TestOneHeadServesSeveralArchitectures(t *testing.T) {
 	for _, body := range []backbone{NewBag(BagConfig{Vocab: 9, Width: 4}), encoder} {
 		saved, folder := newScorer(body, 3), t.TempDir()
 		must(t, pretrained.Save(folder, saved, nil, own))
-		if keys := keysIn(t, folder); !slices.Contains(keys, "cls.dense.bias") || slices.Contains(keys, "score.bias") {
+		keys := keysIn(t, folder)
+		if !slices.Contains(keys, "cls.dense.bias") || slices.Contains(keys, "score.bias") {
 			t.Errorf("the main file has %v", keys)
 		}
 		loaded, err := pretrained.Load[module.Module](t.Context(), folder, own)

@@ -98,6 +98,7 @@ func (h HeadOf[B, M]) parts(model M) []Part {
 // outside leaves the parts out of the main weights file.
 func outside(parts []Part) state.Option {
 	return state.Only(func(key string) bool {
-		return !slices.ContainsFunc(parts, func(p Part) bool { return strings.HasPrefix(key, p.Key+".") })
+		holdsKey := func(p Part) bool { return strings.HasPrefix(key, p.Key+".") }
+		return !slices.ContainsFunc(parts, holdsKey)
 	})
 }

@@ -121,7 +121,8 @@ func (m *Model) Forward(tokens *tensor.Tensor, states []nnlayers.State) Result {
 		result.Penalty = dropped.Square().Mean().MulScalar(m.config.ActivationPenalty)
 		if x.Size(0) > 1 {
 			change := x.Slice(0, 1, tensor.End).Sub(x.Slice(0, 0, -1))
-			result.Penalty = result.Penalty.Add(change.Square().Mean().MulScalar(m.config.SlownessPenalty))
+			slowness := change.Square().Mean().MulScalar(m.config.SlownessPenalty)
+			result.Penalty = result.Penalty.Add(slowness)
 		}
 	}
 	return result

@@ -53,8 +53,10 @@ func (l Loop) check(prompt []int64, count int) error {
 	switch s := l.Sampler; {
 	case !(s.Temperature >= 0) || s.TopK < 0:
 		return fmt.Errorf("the temperature %v and top-k %d cannot be negative", s.Temperature, s.TopK)
-	case count < 0 || l.ReadAtOnce < 0:
-		return fmt.Errorf("a number of tokens cannot be negative, and one is %d", min(count, l.ReadAtOnce))
+	case count < 0:
+		return fmt.Errorf("the count %d cannot be negative", count)
+	case l.ReadAtOnce < 0:
+		return fmt.Errorf("ReadAtOnce is %d, and cannot be negative", l.ReadAtOnce)
 	case len(prompt) == 0:
 		return errors.New("the prompt has no tokens")
 	}

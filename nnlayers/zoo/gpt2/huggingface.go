@@ -46,7 +46,8 @@ func transposeProjection(key string, t *tensor.Tensor) *tensor.Tensor {
 
 func refuseAdapter(key string, t *tensor.Tensor) *tensor.Tensor {
 	if strings.Contains(key, ".weight.") || strings.Contains(key, ".bias.") {
-		blocks.Fail("gpt2.ToHuggingFace", "transformers would skip this adapter; call module.Merge first")
+		blocks.Fail("gpt2.ToHuggingFace",
+			"transformers would skip this adapter; call module.Merge first")
 	}
 	return t
 }

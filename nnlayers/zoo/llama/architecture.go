@@ -87,7 +87,8 @@ func describe(m *Model) (arch.Description, error) {
 		d.Settings["rope_scaling"] = c.Rope // transformers before version 5 reads only this
 	}
 	if c.TiedHead {
-		d.Weights = append(d.Weights, state.Only(func(key string) bool { return key != "lm_head.weight" }))
+		isNotHead := func(key string) bool { return key != "lm_head.weight" }
+		d.Weights = []state.SaveOption{state.Only(isNotHead)}
 	}
 	return d, nil
 }
