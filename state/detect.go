@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode"
 
 	"github.com/strut/strut/state/internal/archive"
 	"github.com/strut/strut/state/internal/stored"
@@ -54,9 +55,10 @@ func sourceOf(r io.ReaderAt, size int64) (s source, err error) {
 // other's. But text has no zero bytes, and no other format has four of them and then a brace.
 func (s source) isSafetensors() bool { return len(s.head) > 8 && s.head[4:9] == "\x00\x00\x00\x00{" }
 
-// isDamagedSafetensors accepts either the brace or a likely length alone.
+// isDamagedSafetensors accepts either the brace or a likely length alone, but not text.
 func (s source) isDamagedSafetensors() bool {
-	if len(s.head) <= 8 || s.isLFSPointer() || s.isMarkup() {
+	isBinary := func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsPrint(r) && !unicode.IsSpace(r) }
+	if len(s.head) <= 8 || !strings.ContainsFunc(s.head[:8], isBinary) || s.isMarkup() {
 		return false
 	}
 	return s.head[8] == '{' || s.head[3:8] == "\x00\x00\x00\x00\x00" && s.head[:3] != "\x00\x00\x00"

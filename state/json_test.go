@@ -56,3 +56,9 @@ func TestShardIndexErrorsGiveTheFileAndLine(t *testing.T) {
 		expect.Error(t, err, filepath.Base(path), c.line)
 	}
 }
+
+func TestTextWithABraceIsNotTakenForSafetensors(t *testing.T) {
+	const text = "```json\n{\"weight_map\": {\"a\": \"shard\"}}\n```\n"
+	_, err := state.OpenReader(strings.NewReader(text), int64(len(text)))
+	expect.Error(t, err, "unknown format", "```json")
+}
