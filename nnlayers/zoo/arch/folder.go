@@ -9,6 +9,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/strut/strut/state"
 )
 
 // ConfigFile is the file that names a folder's architecture.
@@ -37,7 +39,7 @@ func Open(read func(file string) ([]byte, error)) (*Folder, error) {
 		Classes      []string `json:"architectures"`
 	}
 	f := &Folder{config: config, read: read}
-	if err := cmp.Or(json.Unmarshal(config, &kind), json.Unmarshal(config, &f.settings)); err != nil {
+	if err := cmp.Or(state.DecodeJSON(config, &kind), state.DecodeJSON(config, &f.settings)); err != nil {
 		return nil, fmt.Errorf("%s: %w", ConfigFile, err)
 	}
 	f.Name, f.classes = cmp.Or(kind.Transformers, kind.Timm), kind.Classes
@@ -67,7 +69,7 @@ func (f *Folder) Decode(config any, supported Supported) error {
 			return err
 		}
 	}
-	if err := json.Unmarshal(f.config, config); err != nil {
+	if err := state.DecodeJSON(f.config, config); err != nil {
 		return fmt.Errorf("%s: %w", ConfigFile, err)
 	}
 	return nil
@@ -98,7 +100,7 @@ func (f *Folder) ReadJSON(file string, into any) (found bool, err error) {
 	} else if err != nil {
 		return false, err
 	}
-	if err := json.Unmarshal(data, into); err != nil {
+	if err := state.DecodeJSON(data, into); err != nil {
 		return true, fmt.Errorf("%s: %w", file, err)
 	}
 	return true, nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/strut/strut/nnlayers/zoo/pretrained/internal/tokenizer"
+	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
 )
 
@@ -65,11 +66,11 @@ func loadTokenizer(ctx context.Context, name string, options []Option) (*Tokeniz
 		case err != nil:
 			return nil, err
 		case file == classFile:
-			err = json.Unmarshal(data, &config)
+			err = state.DecodeJSON(data, &config)
 		case file == tokenizerFile:
 			t.inner, err = tokenizer.Parse(data, config)
 		case file == configFile || file == generationFile:
-			err = json.Unmarshal(data, &t.special)
+			err = state.DecodeJSON(data, &t.special)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)

@@ -52,6 +52,12 @@ func build(folder *arch.Folder, options ...nnlayers.Option) (*Model, error) {
 	}
 	c := timmResNets[folder.Name]
 	arguments := timmArguments{c.Blocks, stageWidths(timmStem), 3}
+	inFile := struct {
+		Arguments *timmArguments `json:"model_args"`
+	}{&arguments}
+	if err := folder.Decode(&inFile, nil); err != nil { // unlike the strict decoder, it knows the line
+		return nil, err
+	}
 	strict := json.NewDecoder(bytes.NewReader(file.Arguments))
 	strict.DisallowUnknownFields()
 	if err := cmp.Or(strict.Decode(&arguments), arch.CheckLayers(arguments.Blocks[:]...)); err != nil {

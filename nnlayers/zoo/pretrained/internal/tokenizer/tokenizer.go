@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/strut/strut/state"
 )
 
 // A Tokenizer is safe for concurrent use.
@@ -69,7 +71,7 @@ type Config struct {
 // Parse reads a tokenizer.json.
 func Parse(data []byte, config Config) (*Tokenizer, error) {
 	var d description
-	if err := json.Unmarshal(data, &d); err != nil {
+	if err := state.DecodeJSON(data, &d); err != nil {
 		return nil, err
 	}
 	switch n := &d.Normalizer; strings.TrimSuffix(config.Class, "Fast") {
@@ -84,7 +86,7 @@ func Parse(data []byte, config Config) (*Tokenizer, error) {
 	if build == nil {
 		return nil, fmt.Errorf("a %q model with a %q decoder is not supported; byte-level BPE and WordPiece are", d.Model.Type, d.Decoder.Type)
 	}
-	ids, tokens, err := d.vocabulary()
+	ids, tokens, err := d.vocabulary(data)
 	if err != nil {
 		return nil, err
 	}
@@ -96,9 +98,13 @@ func Parse(data []byte, config Config) (*Tokenizer, error) {
 }
 
 // vocabulary returns the id of each ordinary token, and every token by id.
-func (d *description) vocabulary() (ids map[string]int64, tokens []string, err error) {
+func (d *description) vocabulary(file []byte) (ids map[string]int64, tokens []string, err error) {
 	if err := json.Unmarshal(d.Model.Vocab, &ids); err != nil {
-		return nil, nil, fmt.Errorf("the vocabulary: %w", err)
+		// Decoding it again within its file finds the line.
+		var whole struct {
+			Model struct{ Vocab map[string]int64 }
+		}
+		return nil, nil, fmt.Errorf("the vocabulary: %w", cmp.Or(state.DecodeJSON(file, &whole), err))
 	}
 	tokens = make([]string, 2*(len(ids)+len(d.AddedTokens))) // ids may have gaps
 	place := func(token string, id int64) {
