@@ -72,7 +72,8 @@ func descend(u update, s prim.SGD) {
 	u.composed(func(value, g *tensor.Tensor, slots []*tensor.Tensor) {
 		g = decayed(g, value, s.WeightDecay)
 		if s.Momentum != 0 {
-			velocity := slots[0].MulScalarInPlace(s.Momentum).AddInPlace(g.MulScalar(1 - s.Dampening))
+			velocity := slots[0].MulScalarInPlace(s.Momentum)
+			velocity.AddInPlace(g.MulScalar(1 - s.Dampening))
 			if s.Nesterov {
 				velocity = g.Add(velocity.MulScalar(s.Momentum))
 			}
