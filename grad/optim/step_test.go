@@ -382,15 +382,15 @@ func TestMasterFollowsWritesAndMoves(t *testing.T) {
 func TestAccumulatorSpoilsNoPlainBackward(t *testing.T) {
 	m := newHolder(1)
 	sum, loss := optim.NewAccumulator(m), func() *tensor.Tensor { return m.W.Value().Sum() }
-	must(t, grad.Backward(loss()))
-	wantMention(t, sum.Backward(loss(), 1), "would drop")
+	expect.NoError(t, grad.Backward(loss()))
+	expect.Error(t, sum.Backward(loss(), 1), "would drop")
 	m.W.ZeroGrad()
-	must(t, errors.Join(sum.Backward(loss(), 1), grad.Backward(loss())))
-	wantMention(t, sum.Finish(), "would be weighed")
+	expect.NoError(t, errors.Join(sum.Backward(loss(), 1), grad.Backward(loss())))
+	expect.Error(t, sum.Finish(), "would be weighed")
 
-	must(t, errors.Join(sum.Backward(loss(), 1), sum.Finish())) // a batch that is skipped
-	must(t, errors.Join(sum.Backward(loss(), 1), sum.Backward(loss(), 3), sum.Finish(), grad.Backward(loss())))
-	must(t, optim.NewSGD(m, 1).Step())
+	expect.NoError(t, errors.Join(sum.Backward(loss(), 1), sum.Finish())) // a batch that is skipped
+	expect.NoError(t, errors.Join(sum.Backward(loss(), 1), sum.Backward(loss(), 3), sum.Finish(), grad.Backward(loss())))
+	expect.NoError(t, optim.NewSGD(m, 1).Step())
 	wantClose(t, values(m.W), -1)
-	must(t, sum.Backward(loss(), 1))
+	expect.NoError(t, sum.Backward(loss(), 1))
 }
