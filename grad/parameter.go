@@ -84,8 +84,9 @@ func (p *Parameter) noteRead(x *tensor.Tensor) {
 	if x != nil {
 		mode = raw(x).Mode()
 	}
-	if stored := p.core(); core.Records(mode, stored) {
-		stored.Leaf().NoteRead()
+	leaf := p.core().Leaf()
+	if leaf.NoteBuffers(mode); core.Records(mode, p.core()) {
+		leaf.NoteRead()
 	}
 }
 

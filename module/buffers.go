@@ -9,10 +9,18 @@ import (
 // locateBuffers tells each new buffer where in the model it stands. Ops then know it for a
 // buffer, and grad.Checkpoint can undo an assignment to its field.
 func locateBuffers(tree *reflectreg.Tree) {
+	var slots []*core.Slot
 	for n := range tree.Distinct(reflectreg.Buffer) {
 		if t := (*core.Tensor)(n.Tensor()); t.Slot() == nil {
 			t.SetSlot(slotAt(tree.Root().Value().(Module), tree.Key(n)))
+			slots = append(slots, t.Slot())
 		}
+	}
+	if slots == nil {
+		return
+	}
+	for n := range tree.Distinct(reflectreg.Parameter) {
+		(*core.Tensor)(n.Parameter().Stored()).Leaf().SetBuffers(&slots)
 	}
 }
 

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"maps"
 	"sync"
 )
 
@@ -17,6 +16,23 @@ func (t *Tensor) Slot() *Slot { return t.storage.slot.Load() }
 // SetSlot notes that slot holds t, so that a checkpoint notices when it is assigned.
 func (t *Tensor) SetSlot(slot *Slot) { t.storage.slot.Store(slot) }
 
+// SetBuffers gives a parameter's leaf the buffers of the module around it, unless it has some.
+func (l *Leaf) SetBuffers(slots *[]*Slot) { l.buffers.CompareAndSwap(nil, slots) }
+
+// NoteBuffers tells a checkpoint under mode of those buffers. By its tensor alone it would miss
+// one that was assigned since the model was last walked, or that is assigned and never read.
+func (l *Leaf) NoteBuffers(mode *Mode) {
+	slots := l.buffers.Load()
+	if slots == nil {
+		return
+	}
+	for _, run := range mode.runs() {
+		for _, slot := range *slots {
+			run.changes.noteSlot(slot)
+		}
+	}
+}
+
 // A journal holds the old values of what one run of a checkpointed function changes outside
 // itself: storage that it writes in place, and buffers that it reads and then assigns.
 type journal struct {
@@ -24,6 +40,7 @@ type journal struct {
 	storages  map[*Storage]oldStorage
 	histories map[*Tensor]*Output
 	slots     map[*Slot]*Tensor
+	unchanged []*Slot // since they were noted, which may have been after an assignment
 }
 
 type oldStorage struct {
@@ -56,11 +73,13 @@ func (j *journal) noteWrite(root *Tensor) {
 	}
 }
 
-// close forgets the buffers that were only read. The new values of the others outlive any scope.
+// close sets aside the buffers that were only read. The new values of the others outlive any scope.
 func (j *journal) close() {
-	maps.DeleteFunc(j.slots, func(slot *Slot, old *Tensor) bool { return slot.Load() == old })
-	for slot := range j.slots {
-		if now := slot.Load(); now != nil {
+	for slot, old := range j.slots {
+		if now := slot.Load(); now == old {
+			delete(j.slots, slot)
+			j.unchanged = append(j.unchanged, slot)
+		} else if now != nil {
 			now.storage.Keep()
 			now.SetSlot(slot)
 		}

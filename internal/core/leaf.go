@@ -12,6 +12,7 @@ type Leaf struct {
 	frozen  atomic.Bool
 	reached atomic.Bool // by a backward pass, ever
 	read    atomic.Bool // by a forward pass that records, since TakeRead
+	buffers atomic.Pointer[[]*Slot]
 
 	mu    sync.Mutex
 	grad  *Tensor

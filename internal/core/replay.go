@@ -24,6 +24,9 @@ func (s *standIn) resolve() (Saved, error) {
 func (t *Tape) replayFrom(start *journal) (same bool) {
 	run := t.newRun(maps.Clone(t.first.draws))
 	run.changes.noteAll(start)
+	for _, slot := range t.first.changes.unchanged {
+		run.changes.noteSlot(slot)
+	}
 	defer func() {
 		run.changes.close()
 		run.changes.rewind()
