@@ -119,7 +119,7 @@ func (t *Tensor) CopyFrom(source *Tensor) *Tensor {
 func (t *Tensor) Fill(value float64) *Tensor {
 	w := t.beginWrite()
 	number := t.DType().scalar(value)
-	t.core().Overwriting()
+	t.core().Filling()
 	t.backend().Fill(t.operand(), number)
 	return w.finishWith("Fill", attributes{numbers("value", value)}, wrt(t, nothing))
 }

@@ -114,10 +114,11 @@ func (o *Optimizer) checkUntagged(gradients []gradient) error {
 	return nil
 }
 
-// checkFresh refuses gradients that hold what an earlier step has used.
+// checkFresh refuses gradients that hold what an earlier step has used. Several optimizers
+// may share one, if no pass has added to it in between.
 func (o *Optimizer) checkFresh(gradients []gradient) error {
 	for _, g := range gradients {
-		if m := o.byPointer[g.parameter]; m.hasUsed && m.usedAt == g.Clearings {
+		if m := o.byPointer[g.parameter]; m.hasUsed && m.usedAt == g.Clearings || g.Stepped && !g.Spent {
 			return fmt.Errorf("optim: the gradient of %q was not cleared since the last Step used it; "+
 				"call ZeroGrad before each step's first Backward", m.key)
 		}

@@ -394,3 +394,28 @@ func TestAccumulatorSpoilsNoPlainBackward(t *testing.T) {
 	wantClose(t, values(m.W), -1)
 	expect.NoError(t, sum.Backward(loss(), 1))
 }
+
+func TestEditingAGradientDoesNotClearIt(t *testing.T) {
+	for _, edit := range []func(g *tensor.Tensor){
+		func(g *tensor.Tensor) { g.ClampInPlace(-9, 9) },
+		func(g *tensor.Tensor) { g.CopyFrom(g.Sub(g.Mean())) },
+	} {
+		m := newHolder(1, 2)
+		o := optim.NewSGD(m, 1)
+		give(t, m.W, 1, 2)
+		edit(m.W.Grad())
+		must(t, o.Step())
+		give(t, m.W, 1, 2)
+		edit(m.W.Grad())
+		wantRefusal(t, o, "not cleared")
+	}
+}
+
+func TestAnotherOptimizerNoticesAUsedGradient(t *testing.T) {
+	m := newHolder(1)
+	give(t, m.W, 1)
+	must(t, optim.NewSGD(m, 1).Step())
+	must(t, optim.NewSGD(m, 1).Step()) // two may share one gradient
+	give(t, m.W, 1)
+	wantRefusal(t, optim.NewSGD(m, 1), "not cleared")
+}

@@ -33,6 +33,8 @@ type GradState struct {
 	Pass *Pass
 	// Stepped says that an optimizer has used the gradient since it was cleared.
 	Stepped bool
+	// Spent says that nothing was added since then.
+	Spent bool
 	// Mixed says that a pass added to the gradient of an earlier one, on which an
 	// optimizer of other parameters had stepped in between.
 	Mixed bool
@@ -46,16 +48,15 @@ type GradState struct {
 type gradState struct {
 	GradState
 	holdsPass bool // Pass added since the last clearing
-	spent     bool // nothing was added since an optimizer used it
 
 	// The gradient's storage had these counts when its writes were last looked at.
-	version    uint64
-	overwrites uint32
+	version uint64
+	fills   uint32
 }
 
 func (s *gradState) clear() {
 	s.GradState = GradState{Clearings: s.Clearings + 1, Pass: s.Pass}
-	s.holdsPass, s.spent = false, false
+	s.holdsPass = false
 }
 
 func (s *gradState) add(pass *Pass, ofParameter bool) {
@@ -66,18 +67,18 @@ func (s *gradState) add(pass *Pass, ofParameter bool) {
 		pass.parameters.Add(1)
 		s.Mixed = s.Mixed || s.holdsPass && s.Pass.stepped.Load()
 	}
-	s.Pass, s.holdsPass, s.spent = pass, true, false
+	s.Pass, s.holdsPass, s.Spent = pass, true, false
 }
 
 // noticeWrites looks for writes to the gradient that the leaf was not told of. A user
-// has cleared it by overwriting it whole, or by any write to one that is spent. Scaling
-// it after a further pass clears nothing.
+// has cleared it by filling it, or by any write to one that is spent. Scaling, clamping
+// or projecting it after a further pass clears nothing.
 func (l *Leaf) noticeWrites() {
 	if l.grad == nil || l.grad.storage.Version() == l.state.version {
 		return
 	}
-	overwritten := l.grad.storage.overwrites.Load() != l.state.overwrites
-	if l.seen && (overwritten || l.state.spent) {
+	filled := l.grad.storage.fills.Load() != l.state.fills
+	if l.seen && (filled || l.state.Spent) {
 		l.state.clear()
 	}
 	l.state.Measured = false
@@ -87,7 +88,7 @@ func (l *Leaf) noticeWrites() {
 func (l *Leaf) acceptWrites() {
 	l.wide = nil
 	if l.grad != nil {
-		l.state.version, l.state.overwrites = l.grad.storage.Version(), l.grad.storage.overwrites.Load()
+		l.state.version, l.state.fills = l.grad.storage.Version(), l.grad.storage.fills.Load()
 	}
 }
 
@@ -119,7 +120,7 @@ func (l *Leaf) NoteNorm(norm float64) {
 func (l *Leaf) NoteStep() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.state.Stepped, l.state.spent = true, true
+	l.state.Stepped, l.state.Spent = true, true
 	if l.state.holdsPass {
 		l.state.Pass.stepped.Store(true)
 	}

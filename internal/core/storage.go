@@ -29,7 +29,7 @@ type Storage struct {
 	owned     atomic.Bool // by a parameter
 	blank     atomic.Bool // has no memory until it is written whole
 
-	overwrites atomic.Uint32 // the writes that set every element anew
+	fills atomic.Uint32 // the writes that set every element to one number
 
 	// Holds counts the pending gradients on this storage. Only the backward
 	// pass whose arena it is in touches it.

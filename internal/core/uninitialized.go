@@ -28,12 +28,15 @@ func (t *Tensor) Uninitialized() bool { return t.storage.blank.Load() }
 // the whole of an uninitialized storage, it gets its memory.
 func (t *Tensor) Overwriting() {
 	s := t.storage
-	if !t.FillsStorage() {
-		return
-	}
-	s.overwrites.Add(1)
-	if s.blank.Load() {
+	if s.blank.Load() && t.FillsStorage() {
 		s.memory.CompareAndSwap(nil, s.backend.Alloc(s.bytes))
 		s.blank.Store(false)
+	}
+}
+
+// Filling is Overwriting with one number, which also counts as clearing a gradient.
+func (t *Tensor) Filling() {
+	if t.Overwriting(); t.FillsStorage() {
+		t.storage.fills.Add(1)
 	}
 }
