@@ -260,7 +260,7 @@ func TestManyPassesAddUpIn16BitsUntilTheGradientIsWritten(t *testing.T) {
 		for range 512 {
 			backward(t, w.Clone())
 		}
-		wantValues(t, w.Grad(), 512)
+		expect.Values(t, w.Grad(), 512)
 		w.Grad().Zero()
 	}
 }

@@ -404,7 +404,7 @@ func TestEditingAGradientDoesNotClearIt(t *testing.T) {
 		o := optim.NewSGD(m, 1)
 		give(t, m.W, 1, 2)
 		edit(m.W.Grad())
-		must(t, o.Step())
+		expect.NoError(t, o.Step())
 		give(t, m.W, 1, 2)
 		edit(m.W.Grad())
 		wantRefusal(t, o, "not cleared")
@@ -414,8 +414,8 @@ func TestEditingAGradientDoesNotClearIt(t *testing.T) {
 func TestAnotherOptimizerNoticesAUsedGradient(t *testing.T) {
 	m := newHolder(1)
 	give(t, m.W, 1)
-	must(t, optim.NewSGD(m, 1).Step())
-	must(t, optim.NewSGD(m, 1).Step()) // two may share one gradient
+	expect.NoError(t, optim.NewSGD(m, 1).Step())
+	expect.NoError(t, optim.NewSGD(m, 1).Step()) // two may share one gradient
 	give(t, m.W, 1)
 	wantRefusal(t, optim.NewSGD(m, 1), "not cleared")
 }
