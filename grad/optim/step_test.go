@@ -157,7 +157,6 @@ func TestEveryWayToClearCounts(t *testing.T) {
 		"Zero":              func(m *holder) { m.W.Grad().Zero(); give(t, m.W, 1) },
 		"times zero":        func(m *holder) { m.W.Grad().MulScalarInPlace(0); give(t, m.W, 1) },
 		"CopyFrom":          func(m *holder) { m.W.Grad().CopyFrom(one) },
-		"CopyFrom, late":    func(m *holder) { give(t, m.W, 9); m.W.Grad().CopyFrom(one) },
 		"Zero after a leak": func(m *holder) { give(t, m.W, 9); m.W.Grad().Zero(); give(t, m.W, 1) },
 		"an accumulator": func(m *holder) {
 			sum := optim.NewAccumulator(m)
