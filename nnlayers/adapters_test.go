@@ -17,7 +17,8 @@ import (
 	"github.com/strut/strut/tensor/tensorcmp"
 )
 
-// A tuning is a model with a body (0), a batch norm (1) and a head (2), on its way to a file of adapters.
+// A tuning is a model with a body (0), a batch norm (1) and a head (2), on its way to a file of
+// adapters.
 type tuning struct {
 	*testing.T
 	model *nn.Sequential
@@ -43,7 +44,8 @@ func (u *tuning) train(parts ...module.Module) {
 		module.Unfreeze(part)
 	}
 	optimizer := optim.NewSGD(u.model, 0.1)
-	expect.NoError(u.T, grad.Backward(u.model.Forward(tensor.Randn(5, 4)).MSELoss(tensor.Randn(5, 2))))
+	expect.NoError(u.T,
+		grad.Backward(u.model.Forward(tensor.Randn(5, 4)).MSELoss(tensor.Randn(5, 2))))
 	expect.NoError(u.T, optimizer.Step())
 	optimizer.ZeroGrad()
 	for _, part := range parts {
@@ -64,8 +66,12 @@ func TestAdaptersKeepWhatElseWasTrained(t *testing.T) {
 	expect.NoError(t, state.Save(basePath, pretrained.model))
 
 	for name, tune := range map[string]func(u *tuning, fresh func() *tuning){
-		"still trainable": func(u *tuning, _ func() *tuning) { u.adapt(); module.Unfreeze(u.head()); u.train() },
-		"frozen again":    func(u *tuning, _ func() *tuning) { u.adapt(); u.train(u.head()) },
+		"still trainable": func(u *tuning, _ func() *tuning) {
+			u.adapt()
+			module.Unfreeze(u.head())
+			u.train()
+		},
+		"frozen again": func(u *tuning, _ func() *tuning) { u.adapt(); u.train(u.head()) },
 		"before the adapters": func(u *tuning, _ func() *tuning) {
 			module.Freeze(u.model.Layers[0])
 			module.Freeze(u.model.Layers[1])
@@ -145,7 +151,8 @@ func TestAdaptersWithNoPlaceAreRefused(t *testing.T) {
 	tuned.train(tuned.head())
 	headless.model.Layers = headless.model.Layers[:2]
 	headless.adapt()
-	err := state.LoadDict(tuned.snapshot(nn.OnlyAdapters(tuned.model)), headless.model, nn.OnlyAdapters(headless.model))
+	err := state.LoadDict(tuned.snapshot(nn.OnlyAdapters(tuned.model)), headless.model,
+		nn.OnlyAdapters(headless.model))
 	if err == nil || !strings.Contains(err.Error(), `"2.weight"`) {
 		t.Errorf("got %v", err)
 	}

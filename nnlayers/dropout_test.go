@@ -13,7 +13,8 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// wantMask checks for zeros and 1/(1-0.25) in the right shares, equal along the shared dimensions only.
+// wantMask checks for zeros and 1/(1-0.25) in the right shares, equal along the shared dimensions
+// only.
 func wantMask(t *testing.T, what string, mask *tensor.Tensor, shared ...int) {
 	t.Helper()
 	dropped := mask.EqScalar(0).To(tensor.Float32)
@@ -51,7 +52,8 @@ func TestDropoutsShareTheirMasksAlongTheRightDimensions(t *testing.T) {
 		}
 	}
 	wantMask(t, "weight drop", nn.NewWeightDrop(0.25).Apply(x))
-	wantMask(t, "variational weight drop", nn.NewVariationalWeightDrop(0.25).Apply(tensor.Ones(200, 3, 2)), 1, 2)
+	wantMask(t, "variational weight drop",
+		nn.NewVariationalWeightDrop(0.25).Apply(tensor.Ones(200, 3, 2)), 1, 2)
 }
 
 func TestEmbeddingDropoutDropsWordsForTheLookupOnly(t *testing.T) {
@@ -79,8 +81,11 @@ func TestDroppedWeightCannotBecomeANewParameter(t *testing.T) {
 	for _, setMode := range []func(module.Module){module.Train, module.Eval} {
 		setMode(layer)
 		setMode(drop)
-		for _, dropped := range []*tensor.Tensor{drop.Forward(layer.Weight.Stored()), layer.Weight.Value()} {
-			if err := tensor.Try(func() { grad.NewParameter(dropped) }); !errors.Is(err, grad.ErrCutsGradient) {
+		for _, dropped := range []*tensor.Tensor{drop.Forward(layer.Weight.Stored()),
+			layer.Weight.Value()} {
+			if err := tensor.Try(func() {
+				grad.NewParameter(dropped)
+			}); !errors.Is(err, grad.ErrCutsGradient) {
 				t.Errorf("training %v: got %v", layer.Training(), err)
 			}
 		}
@@ -113,7 +118,9 @@ func TestClonesDrawMasksOfTheirOwn(t *testing.T) {
 		tensor.Seed(1)
 		return nn.NewDropout(0.5)
 	}
-	mask := func(d *nn.Dropout) string { return fmt.Sprint(tensor.ToSlice[float32](d.Forward(tensor.Ones(64)))) }
+	mask := func(d *nn.Dropout) string {
+		return fmt.Sprint(tensor.ToSlice[float32](d.Forward(tensor.Ones(64))))
+	}
 	original := build()
 	first, second := mask(module.Clone(original)), mask(module.Clone(original))
 	own := mask(original)
@@ -131,12 +138,16 @@ func TestCheckpointRepeatsMasksAndUpdatesBuffersOnce(t *testing.T) {
 		embedding, linear := nn.NewEmbedding(9, 4, nn.EmbeddingDropout(0.3)), nn.NewLinear(4, 4)
 		linear.Weight.Parametrize(nn.NewSpectralNorm(linear.Weight))
 		linear.Weight.Parametrize(nn.NewVariationalWeightDrop(0.3))
-		return nn.NewSequential(embedding, nn.NewLockedDropout(0.3), linear, nn.NewChannelDropout(0.3), nn.NewBatchNorm1d(3),
+		return nn.NewSequential(embedding, nn.NewLockedDropout(0.3), linear,
+			nn.NewChannelDropout(0.3), nn.NewBatchNorm1d(3),
 			nn.NewTransformerEncoderLayer(4, 2, nn.FeedForward(6), nn.WithDropout(0.3)))
 	}
-	plain, checkpointed, ids, weights := build(), build(), tensor.RandInt(9, 5, 3), tensor.Randn(5, 3, 4)
+	plain, checkpointed, ids, weights := build(), build(), tensor.RandInt(9, 5, 3),
+		tensor.Randn(5, 3, 4)
 	expect.NoError(t, grad.Backward(plain.Forward(ids).Mul(weights).Sum()))
-	y := grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor { return checkpointed.Forward(in[0]) }, ids)
+	y := grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor {
+		return checkpointed.Forward(in[0])
+	}, ids)
 	expect.NoError(t, grad.Backward(y.Mul(weights).Sum()))
 
 	want, err := module.Entries(plain)
@@ -145,7 +156,8 @@ func TestCheckpointRepeatsMasksAndUpdatesBuffersOnce(t *testing.T) {
 	expect.NoError(t, err)
 	for i, entry := range got {
 		if wantClose(t, entry.Keys[0], entry.Tensor, want[i].Tensor); entry.Parameter != nil {
-			wantClose(t, "gradient of "+entry.Keys[0], entry.Parameter.Grad(), want[i].Parameter.Grad())
+			wantClose(t, "gradient of "+entry.Keys[0], entry.Parameter.Grad(),
+				want[i].Parameter.Grad())
 		}
 	}
 }

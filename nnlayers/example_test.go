@@ -30,7 +30,8 @@ func ExampleSequential() {
 }
 
 func ExampleKVCache() {
-	model := nnlayers.NewTransformerEncoder(8, 2, 2, nnlayers.BatchFirst(), nnlayers.FeedForward(16))
+	model := nnlayers.NewTransformerEncoder(8, 2, 2, nnlayers.BatchFirst(),
+		nnlayers.FeedForward(16))
 	module.Eval(model)
 	x := tensor.Randn(1, 5, 8)
 

@@ -18,15 +18,18 @@ func TestInitializersHaveTheirDeviationsAndBounds(t *testing.T) {
 		"Uniform":         {nn.Uniform(-3, 3), root3, 3},
 		"Normal":          {nn.Normal(0, 0.5), 0.5, unbounded},
 		"TruncatedNormal": {nn.TruncatedNormal(0, 2, -2, 2), 2 * 0.5396, 2},
-		"KaimingNormal":   {nn.KaimingNormal(nn.ReLUGain, nn.FanOut), math.Sqrt(2 / fanOut), unbounded},
-		"KaimingUniform":  {nn.KaimingUniform(nn.ReLUGain, nn.FanIn), math.Sqrt(2 / fanIn), root3 * math.Sqrt(2/fanIn)},
-		"XavierNormal":    {nn.XavierNormal(2), xavier, unbounded},
-		"XavierUniform":   {nn.XavierUniform(2), xavier, root3 * xavier},
+		"KaimingNormal": {nn.KaimingNormal(nn.ReLUGain, nn.FanOut), math.Sqrt(2 / fanOut),
+			unbounded},
+		"KaimingUniform": {nn.KaimingUniform(nn.ReLUGain, nn.FanIn), math.Sqrt(2 / fanIn),
+			root3 * math.Sqrt(2/fanIn)},
+		"XavierNormal":  {nn.XavierNormal(2), xavier, unbounded},
+		"XavierUniform": {nn.XavierUniform(2), xavier, root3 * xavier},
 	} {
 		values := c.init(tensor.Factory{Generator: tensor.NewGenerator(1)}, 80, 30, 2, 2)
 		std, largest := math.Sqrt(values.Square().Mean().Item()), values.Abs().Amax().Item()
 		if math.Abs(std/c.std-1) > 0.03 || math.Abs(values.Mean().Item()) > 0.05*std || largest > c.bound || c.bound == unbounded && largest < 3*std {
-			t.Errorf("%s: deviation %v, want %v; largest %v, bound %v", name, std, c.std, largest, c.bound)
+			t.Errorf("%s: deviation %v, want %v; largest %v, bound %v", name, std, c.std, largest,
+				c.bound)
 		}
 	}
 }

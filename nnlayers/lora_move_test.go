@@ -11,7 +11,8 @@ import (
 
 func TestMoveTo16BitsLeavesALoRAInFloat32(t *testing.T) {
 	layer := nnlayers.NewLinear(4, 3)
-	if err := errors.Join(nnlayers.AddLoRA(layer, 2, []string{"weight"}), module.To(layer, tensor.BFloat16)); err != nil {
+	if err := errors.Join(nnlayers.AddLoRA(layer, 2, []string{"weight"}),
+		module.To(layer, tensor.BFloat16)); err != nil {
 		t.Fatal(err)
 	}
 	for key, p := range module.Parameters(layer) {

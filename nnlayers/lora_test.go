@@ -25,7 +25,8 @@ type everyAdapted struct {
 func newEveryAdapted(t *testing.T, dtype tensor.DType) *everyAdapted {
 	tensor.Seed(1)
 	m := module.Register(&everyAdapted{
-		Embedding: nn.NewEmbedding(5, 4), Conv: nn.NewConv1d(3, 3, 1), Attention: nn.NewMultiheadAttention(4, 2),
+		Embedding: nn.NewEmbedding(5, 4), Conv: nn.NewConv1d(3, 3, 1),
+		Attention: nn.NewMultiheadAttention(4, 2),
 	})
 	expect.NoError(t, module.To(m, dtype))
 	expect.NoError(t, nn.AddLoRA(m, 3, []string{"weight", "in_proj_weight"}, nn.Alpha(1)))

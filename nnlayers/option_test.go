@@ -17,29 +17,73 @@ import (
 func TestMisuseIsRefusedWithItsCause(t *testing.T) {
 	zero := nn.Constant(0)
 	for message, misuse := range map[string]func(){
-		"NewLinear: the option Stride does not apply; it takes NoBias": func() { nn.NewLinear(2, 2, nn.Stride(2)) },
-		"the option Uninitialized does not apply":                      func() { nn.NewMaxPool2d(2, nn.Uninitialized()) },
-		"the option FinalNorm does not apply":                          func() { nn.NewTransformerEncoderLayer(4, 2, nn.FinalNorm()) },
-		"the option Kernel does not apply":                             func() { nn.NewConv1d(1, 1, 3, nn.Kernel(3, 2)) },
-		"BiasInit does not apply with NoBias":                          func() { nn.NewLinear(2, 2, nn.NoBias(), nn.BiasInit(zero)) },
-		"WeightInit does not apply with NoAffine":                      func() { nn.NewLayerNorm(2, nn.NoAffine(), nn.WeightInit(zero)) },
-		"Padding does not apply with SamePadding":                      func() { nn.NewConv2d(1, 1, 3, nn.SamePadding(), nn.Padding(1)) },
-		"Momentum does not apply with NoRunningStats":                  func() { nn.NewBatchNorm1d(2, nn.Momentum(1), nn.NoRunningStats()) },
-		"SamePadding needs a stride of 1":                              func() { nn.NewConv2d(1, 1, 3, nn.SamePadding(), nn.Stride(2)) },
-		"the zero Option":                                              func() { nn.NewLinear(2, 2, nn.Option{}) },
-		"the sizes [0 2] must be positive":                             func() { nn.NewLinear(0, 2) },
-		"1.5 is not between 0 and 1":                                   func() { nn.NewDropout(1.5) },
-		"the padding index 3 is not among 3 rows":                      func() { nn.NewEmbedding(3, 2, nn.PaddingIndex(3)) },
-		"do not both split into 2 groups":                              func() { nn.NewConv2d(3, 4, 1, nn.Groups(2)) },
-		"one for each of 1 spatial dimensions":                         func() { nn.NewConv1d(1, 1, 3, nn.Stride(1, 2)) },
-		"is not the height of Kernel":                                  func() { nn.NewConv2d(1, 1, 5, nn.Kernel(3, 2)) },
-		"does not split into 3 heads":                                  func() { nn.NewTransformer(8, 3, 1, 1) },
-		"whose rank is one of [4]":                                     func() { nn.NewBatchNorm2d(3).Forward(tensor.Ones(3, 3, 3)) },
-		"BatchNorm(float32[2 4] on cpu): needs an input [batch, 3":     func() { nn.NewBatchNorm1d(3, nn.NoAffine(), nn.NoRunningStats()).Forward(tensor.Ones(2, 4)) },
-		"PReLU(float32[2 1] on cpu): needs an input [batch, 3":         func() { nn.NewPReLU(3).Forward(tensor.Ones(2, 1)) },
-		"the shape [2] has no fan":                                     func() { nn.NewLinear(2, 2, nn.BiasInit(nn.XavierNormal(1))) },
+		"NewLinear: the option Stride does not apply; it takes NoBias": func() {
+			nn.NewLinear(2, 2, nn.Stride(2))
+		},
+		"the option Uninitialized does not apply": func() {
+			nn.NewMaxPool2d(2, nn.Uninitialized())
+		},
+		"the option FinalNorm does not apply": func() {
+			nn.NewTransformerEncoderLayer(4, 2, nn.FinalNorm())
+		},
+		"the option Kernel does not apply": func() {
+			nn.NewConv1d(1, 1, 3, nn.Kernel(3, 2))
+		},
+		"BiasInit does not apply with NoBias": func() {
+			nn.NewLinear(2, 2, nn.NoBias(), nn.BiasInit(zero))
+		},
+		"WeightInit does not apply with NoAffine": func() {
+			nn.NewLayerNorm(2, nn.NoAffine(), nn.WeightInit(zero))
+		},
+		"Padding does not apply with SamePadding": func() {
+			nn.NewConv2d(1, 1, 3, nn.SamePadding(), nn.Padding(1))
+		},
+		"Momentum does not apply with NoRunningStats": func() {
+			nn.NewBatchNorm1d(2, nn.Momentum(1), nn.NoRunningStats())
+		},
+		"SamePadding needs a stride of 1": func() {
+			nn.NewConv2d(1, 1, 3, nn.SamePadding(), nn.Stride(2))
+		},
+		"the zero Option": func() {
+			nn.NewLinear(2, 2, nn.Option{})
+		},
+		"the sizes [0 2] must be positive": func() {
+			nn.NewLinear(0, 2)
+		},
+		"1.5 is not between 0 and 1": func() {
+			nn.NewDropout(1.5)
+		},
+		"the padding index 3 is not among 3 rows": func() {
+			nn.NewEmbedding(3, 2, nn.PaddingIndex(3))
+		},
+		"do not both split into 2 groups": func() {
+			nn.NewConv2d(3, 4, 1, nn.Groups(2))
+		},
+		"one for each of 1 spatial dimensions": func() {
+			nn.NewConv1d(1, 1, 3, nn.Stride(1, 2))
+		},
+		"is not the height of Kernel": func() {
+			nn.NewConv2d(1, 1, 5, nn.Kernel(3, 2))
+		},
+		"does not split into 3 heads": func() {
+			nn.NewTransformer(8, 3, 1, 1)
+		},
+		"whose rank is one of [4]": func() {
+			nn.NewBatchNorm2d(3).Forward(tensor.Ones(3, 3, 3))
+		},
+		"BatchNorm(float32[2 4] on cpu): needs an input [batch, 3": func() {
+			nn.NewBatchNorm1d(3, nn.NoAffine(), nn.NoRunningStats()).Forward(tensor.Ones(2, 4))
+		},
+		"PReLU(float32[2 1] on cpu): needs an input [batch, 3": func() {
+			nn.NewPReLU(3).Forward(tensor.Ones(2, 1))
+		},
+		"the shape [2] has no fan": func() {
+			nn.NewLinear(2, 2, nn.BiasInit(nn.XavierNormal(1)))
+		},
 		"must return float32[3 2]": func() {
-			nn.NewLinear(2, 3, nn.WeightInit(func(f tensor.Factory, _ ...int) *tensor.Tensor { return f.Ones(2, 3) }))
+			nn.NewLinear(2, 3, nn.WeightInit(func(f tensor.Factory, _ ...int) *tensor.Tensor {
+				return f.Ones(2, 3)
+			}))
 		},
 	} {
 		expect.Refused(t, message, misuse)
@@ -54,13 +98,20 @@ type assortment struct {
 func everyKindOfState(storage ...nn.Option) *assortment {
 	with := func(more ...nn.Option) []nn.Option { return append(more, storage...) }
 	return module.Register(&assortment{Layers: []module.Module{
-		nn.NewLinear(4, 4, storage...), nn.NewEmbedding(3, 4, with(nn.PaddingIndex(0), nn.EmbeddingDropout(0.5))...),
-		nn.NewConv1d(2, 2, 3, storage...), nn.NewConv2d(2, 2, 3, storage...), nn.NewConvTranspose2d(2, 2, 3, storage...),
-		nn.NewBatchNorm1d(4, storage...), nn.NewLayerNorm(4, storage...), nn.NewRMSNorm(4, storage...),
-		nn.NewGroupNorm(2, 4, storage...), nn.NewPReLU(1, storage...), nn.NewVariationalWeightDrop(0.5, storage...),
-		nn.NewDropout(0.5, storage...), nn.NewChannelDropout(0.5, storage...), nn.NewLockedDropout(0.5, storage...),
-		nn.NewLSTM(2, 2, with(nn.Layers(2), nn.WithDropout(0.5))...), nn.NewQRNN(2, 2, 1, storage...),
-		nn.NewMultiheadAttention(4, 2, with(nn.KeyValueWidths(3, 5))...), nn.NewTransformer(4, 2, 1, 1, with(nn.FeedForward(4))...),
+		nn.NewLinear(4, 4, storage...),
+		nn.NewEmbedding(3, 4, with(nn.PaddingIndex(0), nn.EmbeddingDropout(0.5))...),
+		nn.NewConv1d(2, 2, 3, storage...), nn.NewConv2d(2, 2, 3, storage...),
+		nn.NewConvTranspose2d(2, 2, 3, storage...),
+		nn.NewBatchNorm1d(4, storage...), nn.NewLayerNorm(4, storage...),
+		nn.NewRMSNorm(4, storage...),
+		nn.NewGroupNorm(2, 4, storage...), nn.NewPReLU(1, storage...),
+		nn.NewVariationalWeightDrop(0.5, storage...),
+		nn.NewDropout(0.5, storage...), nn.NewChannelDropout(0.5, storage...),
+		nn.NewLockedDropout(0.5, storage...),
+		nn.NewLSTM(2, 2, with(nn.Layers(2), nn.WithDropout(0.5))...),
+		nn.NewQRNN(2, 2, 1, storage...),
+		nn.NewMultiheadAttention(4, 2, with(nn.KeyValueWidths(3, 5))...),
+		nn.NewTransformer(4, 2, 1, 1, with(nn.FeedForward(4))...),
 	}})
 }
 
@@ -84,7 +135,8 @@ func TestUninitializedStateIsUnusableUntilLoaded(t *testing.T) {
 	expect.NoError(t, err)
 	for _, entry := range entries {
 		err := tensor.Try(func() { entry.Tensor.Sum() })
-		if !errors.Is(err, tensor.ErrUninitialized) && !strings.HasSuffix(entry.Keys[0], "num_batches_tracked") {
+		if !errors.Is(err, tensor.ErrUninitialized) && !strings.HasSuffix(entry.Keys[0],
+			"num_batches_tracked") {
 			t.Errorf("reading %s: %v", entry.Keys[0], err)
 		}
 	}
@@ -106,7 +158,9 @@ func TestUninitializedStateIsUnusableUntilLoaded(t *testing.T) {
 
 func TestWeightThatALenientLoadMissedCannotTrain(t *testing.T) {
 	layer := nn.NewLinear(2, 2, nn.Uninitialized())
-	expect.NoError(t, state.LoadDict(state.Dict{"weight": tensor.Eye(2)}, layer, state.Lenient(new(state.Report))))
+	expect.NoError(t,
+		state.LoadDict(state.Dict{"weight": tensor.Eye(2)}, layer,
+			state.Lenient(new(state.Report))))
 	expect.Refused(t, "built uninitialized", func() { layer.Forward(tensor.Ones(2)) })
 	expect.NoError(t, nn.Constant(3).Apply(layer.Bias))
 	wantClose(t, "output", layer.Forward(tensor.Ones(2)), tensor.Full(4, 2))

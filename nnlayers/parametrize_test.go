@@ -65,7 +65,8 @@ func TestParametrizedModelSavesLoadsClonesMovesAndMerges(t *testing.T) {
 }
 
 func TestAdaptersSaveAndLoadAlone(t *testing.T) {
-	base, x, path := nn.NewSequential(nn.NewLinear(4, 4), nn.NewLinear(4, 2)), tensor.Randn(3, 4), filepath.Join(t.TempDir(), "a.safetensors")
+	base, x, path := nn.NewSequential(nn.NewLinear(4, 4), nn.NewLinear(4, 2)), tensor.Randn(3, 4),
+		filepath.Join(t.TempDir(), "a.safetensors")
 	adapted := func(alpha float64, targets ...string) *nn.Sequential {
 		model := module.Clone(base)
 		expect.NoError(t, nn.AddLoRA(model, 2, targets, nn.Alpha(alpha)))
@@ -83,7 +84,8 @@ func TestAdaptersSaveAndLoadAlone(t *testing.T) {
 	wantClose(t, "loaded into a model with another alpha", other.Forward(x), tuned.Forward(x))
 
 	fewer := adapted(8, "0.weight")
-	if err := state.Load(path, fewer, nn.OnlyAdapters(fewer)); err == nil || !strings.Contains(err.Error(), "1.weight.lora_a") {
+	if err := state.Load(path, fewer,
+		nn.OnlyAdapters(fewer)); err == nil || !strings.Contains(err.Error(), "1.weight.lora_a") {
 		t.Errorf("loading into a model that lacks an adapter: %v", err)
 	}
 	expect.Refused(t, "the model has no adapters", func() { nn.OnlyAdapters(base) })
@@ -96,21 +98,26 @@ func TestAddLoRAFailsWithoutATrace(t *testing.T) {
 		`cannot add LoRA to "0.bias"`:        {"weight", "bias"},
 		"no target":                          nil,
 	} {
-		if err := nn.AddLoRA(model, 1, targets); err == nil || !strings.Contains(err.Error(), message) {
+		if err := nn.AddLoRA(model, 1, targets); err == nil || !strings.Contains(err.Error(),
+			message) {
 			t.Errorf("got %v, want %q", err, message)
 		}
 	}
-	if keys := keysOf(t, model); keys != "0.weight 0.bias" || !model.Layers[0].(*nn.Linear).Weight.Trainable() {
+	if keys := keysOf(t,
+		model); keys != "0.weight 0.bias" || !model.Layers[0].(*nn.Linear).Weight.Trainable() {
 		t.Errorf("the model has changed: %s", keys)
 	}
 }
 
 func TestLoRANeverBuildsTheFullUpdateOrItsGradient(t *testing.T) {
 	const width, fullSize = 2200, 2200 * 2200 * 4
-	layer, x := nn.NewLinear(width, width, nn.WeightInit(nn.Constant(1))), tensor.Randn(2, width).RequireGrad()
+	layer, x := nn.NewLinear(width, width, nn.WeightInit(nn.Constant(1))),
+		tensor.Randn(2, width).RequireGrad()
 	expect.NoError(t, nn.AddLoRA(layer, 2, []string{"weight"}))
 	expect.NoError(t, nn.AddLoRA(layer, 3, []string{"weight"}))
-	if bytes := allocated(func() { expect.NoError(t, grad.Backward(layer.Forward(x).Sum())) }); bytes > fullSize/4 {
+	if bytes := allocated(func() {
+		expect.NoError(t, grad.Backward(layer.Forward(x).Sum()))
+	}); bytes > fullSize/4 {
 		t.Errorf("a step took %d bytes; the weight has %d", bytes, fullSize)
 	}
 	for key, p := range module.Parameters(layer) {
@@ -134,7 +141,8 @@ func TestLoRATermHasTheValueAndGradientsOfTheFullUpdate(t *testing.T) {
 	factors := []*tensor.Tensor{lora.A.Stored(), lora.B.Stored()}
 	got, err := grad.Of([]*tensor.Tensor{layer.Forward(x).Square().Sum()}, factors)
 	expect.NoError(t, err)
-	want, err := grad.Of([]*tensor.Tensor{x.Linear(full, layer.Bias.Value()).Square().Sum()}, factors)
+	want, err := grad.Of([]*tensor.Tensor{x.Linear(full, layer.Bias.Value()).Square().Sum()},
+		factors)
 	expect.NoError(t, err)
 	wantClose(t, "gradient of A", got[0], want[0])
 	wantClose(t, "gradient of B", got[1], want[1])
@@ -146,9 +154,14 @@ func TestWeightNormStartsUnchangedAndSetsTheLengths(t *testing.T) {
 	p.Parametrize(norm)
 	wantClose(t, "at first", p.Value(), p.Stored())
 	expect.NoError(t, nn.Constant(2).Apply(norm.G))
-	wantClose(t, "squared lengths", p.Value().Square().Sum(0, 2).To(tensor.Float32), tensor.Full(4, 3))
-	expect.NoError(t, grad.Check(func(in ...*tensor.Tensor) *tensor.Tensor { return norm.Apply(in[0]) }, p.Stored().Detach().Clone().RequireGrad()))
-	expect.Refused(t, "has no direction", func() { nn.NewWeightNorm(nn.NewEmbedding(3, 2, nn.PaddingIndex(0)).Weight) })
+	wantClose(t, "squared lengths", p.Value().Square().Sum(0, 2).To(tensor.Float32),
+		tensor.Full(4, 3))
+	expect.NoError(t, grad.Check(func(in ...*tensor.Tensor) *tensor.Tensor {
+		return norm.Apply(in[0])
+	}, p.Stored().Detach().Clone().RequireGrad()))
+	expect.Refused(t, "has no direction", func() {
+		nn.NewWeightNorm(nn.NewEmbedding(3, 2, nn.PaddingIndex(0)).Weight)
+	})
 }
 
 func TestWeightNormDoesNotThawAFrozenLayer(t *testing.T) {
@@ -156,7 +169,8 @@ func TestWeightNormDoesNotThawAFrozenLayer(t *testing.T) {
 	if module.Freeze(layer); nn.NewWeightNorm(layer.Weight).G.Trainable() {
 		t.Error("the lengths of a frozen weight train")
 	}
-	if expect.NoError(t, nn.AddLoRA(layer, 1, []string{"weight"})); !nn.NewWeightNorm(layer.Weight).G.Trainable() {
+	if expect.NoError(t,
+		nn.AddLoRA(layer, 1, []string{"weight"})); !nn.NewWeightNorm(layer.Weight).G.Trainable() {
 		t.Error("the lengths of a weight that a LoRA trains are frozen")
 	}
 }
@@ -176,6 +190,8 @@ func TestSpectralNormFollowsTheWeightOnlyWhileTraining(t *testing.T) {
 	wantClose(t, "u in eval mode", norm.U, before)
 	module.Train(layer)
 	// Two passes before one backward, as a GAN's discriminator makes.
-	expect.NoError(t, grad.Backward(layer.Forward(tensor.Randn(3)).Sub(layer.Forward(tensor.Randn(3))).Sum()))
-	wantClose(t, "after training passes", layer.Weight.Value(), layer.Weight.Stored().DivScalar(3*math.Sqrt2))
+	expect.NoError(t,
+		grad.Backward(layer.Forward(tensor.Randn(3)).Sub(layer.Forward(tensor.Randn(3))).Sum()))
+	wantClose(t, "after training passes", layer.Weight.Value(),
+		layer.Weight.Stored().DivScalar(3*math.Sqrt2))
 }

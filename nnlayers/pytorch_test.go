@@ -29,33 +29,49 @@ func twins(in state.Dict) []twin {
 	var all []twin
 	add := func(input string, layers map[string]nn.Layer) {
 		for build, layer := range layers {
-			all = append(all, twin{build, "m(" + input + ")", layer, func() *tensor.Tensor { return layer.Forward(in[input]) }})
+			all = append(all, twin{build, "m(" + input + ")", layer, func() *tensor.Tensor {
+				return layer.Forward(in[input])
+			}})
 		}
 	}
 	add("x", map[string]nn.Layer{
-		"ReLU6()": nn.NewReLU6(), "LeakyReLU(0.2)": nn.NewLeakyReLU(0.2), "ELU(0.5)": nn.NewELU(0.5), "GELU()": nn.NewGELU(),
-		"GELU('tanh')": nn.NewGELUTanh(), "SiLU()": nn.NewSiLU(), "Sigmoid()": nn.NewSigmoid(), "Softplus()": nn.NewSoftplus(),
-		"Mish()": nn.NewMish(), "GLU(1)": nn.NewGLU(1), "Softmax(1)": nn.NewSoftmax(1), "LogSoftmax(0)": nn.NewLogSoftmax(0),
-		"PReLU(4)": nn.NewPReLU(4), "RMSNorm(32)": nn.NewRMSNorm(32), "LayerNorm(32, bias=False)": nn.NewLayerNorm(32, nn.NoBias()),
-		"Linear(32, 400)": nn.NewLinear(32, 400), "AdaptiveAvgPool1d(5)": nn.NewAdaptiveAvgPool1d(5),
-		"Conv1d(4, 400, 4, padding='same', groups=2)": nn.NewConv1d(4, 400, 4, nn.SamePadding(), nn.Groups(2)),
-		"MaxPool1d(3, 2, 1, 2, ceil_mode=True)":       nn.NewMaxPool1d(3, nn.Stride(2), nn.Padding(1), nn.Dilation(2), nn.CeilMode()),
-		"MaxPool1d(3)":                                nn.NewMaxPool1d(3),
-		"AvgPool1d(3, 2, 1, True, False)":             nn.NewAvgPool1d(3, nn.Stride(2), nn.Padding(1), nn.CeilMode(), nn.ExcludePadding()),
+		"ReLU6()": nn.NewReLU6(), "LeakyReLU(0.2)": nn.NewLeakyReLU(0.2),
+		"ELU(0.5)": nn.NewELU(0.5), "GELU()": nn.NewGELU(),
+		"GELU('tanh')": nn.NewGELUTanh(), "SiLU()": nn.NewSiLU(), "Sigmoid()": nn.NewSigmoid(),
+		"Softplus()": nn.NewSoftplus(),
+		"Mish()":     nn.NewMish(), "GLU(1)": nn.NewGLU(1), "Softmax(1)": nn.NewSoftmax(1),
+		"LogSoftmax(0)": nn.NewLogSoftmax(0),
+		"PReLU(4)":      nn.NewPReLU(4), "RMSNorm(32)": nn.NewRMSNorm(32),
+		"LayerNorm(32, bias=False)": nn.NewLayerNorm(32, nn.NoBias()),
+		"Linear(32, 400)":           nn.NewLinear(32, 400),
+		"AdaptiveAvgPool1d(5)":      nn.NewAdaptiveAvgPool1d(5),
+		"Conv1d(4, 400, 4, padding='same', groups=2)": nn.NewConv1d(4, 400, 4, nn.SamePadding(),
+			nn.Groups(2)),
+		"MaxPool1d(3, 2, 1, 2, ceil_mode=True)": nn.NewMaxPool1d(3, nn.Stride(2),
+			nn.Padding(1), nn.Dilation(2), nn.CeilMode()),
+		"MaxPool1d(3)": nn.NewMaxPool1d(3),
+		"AvgPool1d(3, 2, 1, True, False)": nn.NewAvgPool1d(3, nn.Stride(2),
+			nn.Padding(1), nn.CeilMode(), nn.ExcludePadding()),
 		"TransformerEncoder(TransformerEncoderLayer(32, 2, 16, bias=False, norm_first=True), 2, LayerNorm(32, bias=False))": nn.NewTransformerEncoder(
 			32, 2, 2, nn.FeedForward(16), nn.NoBias(), nn.NormFirst(), nn.FinalNorm()),
 	})
 	add("images", map[string]nn.Layer{
-		"MaxPool2d((3, 2))": nn.NewMaxPool2d(3, nn.Kernel(3, 2)), "AvgPool2d(3, 2, 1)": nn.NewAvgPool2d(3, nn.Stride(2), nn.Padding(1)),
-		"Upsample(scale_factor=2)": nn.NewUpsample(2), "PixelShuffle(2)": nn.NewPixelShuffle(2), "Flatten()": nn.NewFlatten(),
-		"Upsample(None, 3, 'bilinear', True)":     nn.NewUpsample(3, nn.Interpolation(tensor.Bilinear), nn.AlignCorners()),
-		"Conv2d(8, 400, 2)":                       nn.NewConv2d(8, 400, 2),
-		"ConvTranspose2d(8, 400, 2, 2, groups=2)": nn.NewConvTranspose2d(8, 400, 2, nn.Stride(2), nn.Groups(2)),
+		"MaxPool2d((3, 2))":        nn.NewMaxPool2d(3, nn.Kernel(3, 2)),
+		"AvgPool2d(3, 2, 1)":       nn.NewAvgPool2d(3, nn.Stride(2), nn.Padding(1)),
+		"Upsample(scale_factor=2)": nn.NewUpsample(2), "PixelShuffle(2)": nn.NewPixelShuffle(2),
+		"Flatten()": nn.NewFlatten(),
+		"Upsample(None, 3, 'bilinear', True)": nn.NewUpsample(3,
+			nn.Interpolation(tensor.Bilinear), nn.AlignCorners()),
+		"Conv2d(8, 400, 2)": nn.NewConv2d(8, 400, 2),
+		"ConvTranspose2d(8, 400, 2, 2, groups=2)": nn.NewConvTranspose2d(8, 400, 2, nn.Stride(2),
+			nn.Groups(2)),
 	})
 	add("classes", map[string]nn.Layer{"Embedding(40, 30)": nn.NewEmbedding(40, 30)})
 
 	loss := func(build, second string, l *nn.Loss) twin {
-		return twin{build, "m(x, " + second + ")", l, func() *tensor.Tensor { return l.Forward(x, in[second]) }}
+		return twin{build, "m(x, " + second + ")", l, func() *tensor.Tensor {
+			return l.Forward(x, in[second])
+		}}
 	}
 	transformer := nn.NewTransformer(32, 4, 1, 2, nn.BatchFirst(), nn.FeedForward(48))
 	attention := nn.NewMultiheadAttention(32, 2, nn.BatchFirst(), nn.KeyValueWidths(6, 5))
@@ -64,19 +80,27 @@ func twins(in state.Dict) []twin {
 	const crossCall = "m(target, x[..., :6], target[..., :5], padding, average_attn_weights=False)"
 	return append(all,
 		loss("CrossEntropyLoss(torch.ones(4), ignore_index=1, label_smoothing=0.2)", "classes",
-			nn.NewCrossEntropyLoss(nn.LossWeight(tensor.Ones(4)), nn.IgnoreIndex(1), nn.LabelSmoothing(0.2))),
+			nn.NewCrossEntropyLoss(nn.LossWeight(tensor.Ones(4)), nn.IgnoreIndex(1),
+				nn.LabelSmoothing(0.2))),
 		loss("NLLLoss(reduction='none')", "classes", nn.NewNLLLoss(nn.Reduce(tensor.ReduceNone))),
-		loss("BCEWithLogitsLoss(pos_weight=torch.ones(32))", "target", nn.NewBCEWithLogitsLoss(nn.PosWeight(tensor.Ones(32)))),
+		loss("BCEWithLogitsLoss(pos_weight=torch.ones(32))", "target",
+			nn.NewBCEWithLogitsLoss(nn.PosWeight(tensor.Ones(32)))),
 		loss("MSELoss()", "target", nn.NewMSELoss()), loss("L1Loss()", "target", nn.NewL1Loss()),
 		loss("HuberLoss(delta=2)", "target", nn.NewHuberLoss(2)),
-		loss("KLDivLoss(reduction='batchmean')", "target", nn.NewKLDivLoss(nn.Reduce(tensor.ReduceBatchMean))),
-		twin{cross, crossCall + "[0]", attention, func() *tensor.Tensor { return attention.Forward(target, key, value, nn.Attend{KeyPadding: padding}) }},
-		twin{cross, crossCall + "[1]", attention, func() *tensor.Tensor { return attention.Weights(target, key, nn.Attend{KeyPadding: padding}) }},
+		loss("KLDivLoss(reduction='batchmean')", "target",
+			nn.NewKLDivLoss(nn.Reduce(tensor.ReduceBatchMean))),
+		twin{cross, crossCall + "[0]", attention, func() *tensor.Tensor {
+			return attention.Forward(target, key, value, nn.Attend{KeyPadding: padding})
+		}},
+		twin{cross, crossCall + "[1]", attention, func() *tensor.Tensor {
+			return attention.Weights(target, key, nn.Attend{KeyPadding: padding})
+		}},
 		twin{
 			"Transformer(32, 4, 1, 2, 48, batch_first=True)",
 			"m(x, target, tgt_mask=m.generate_square_subsequent_mask(4), src_key_padding_mask=padding, memory_key_padding_mask=padding)",
 			transformer, func() *tensor.Tensor {
-				return transformer.Forward(x, target, nn.Attend{KeyPadding: padding}, nn.Attend{Causal: true})
+				return transformer.Forward(x, target, nn.Attend{KeyPadding: padding},
+					nn.Attend{Causal: true})
 			},
 		},
 	)
@@ -89,8 +113,10 @@ func TestKeysInitializationAndOutputsAgainstPython(t *testing.T) {
 	}
 	tensor.Seed(1)
 	in, path := state.Dict{
-		"x": tensor.Randn(2, 4, 32).MulScalar(4), "target": tensor.Rand(2, 4, 32), "images": tensor.Randn(2, 8, 6, 5),
-		"classes": tensor.RandInt(4, 2, 32), "padding": tensor.FromSlice([]int{0, 0, 0, 1, 0, 0, 1, 1}, 2, 4).To(tensor.Bool),
+		"x": tensor.Randn(2, 4, 32).MulScalar(4), "target": tensor.Rand(2, 4, 32),
+		"images":  tensor.Randn(2, 8, 6, 5),
+		"classes": tensor.RandInt(4, 2, 32),
+		"padding": tensor.FromSlice([]int{0, 0, 0, 1, 0, 0, 1, 1}, 2, 4).To(tensor.Bool),
 	}, filepath.Join(t.TempDir(), "twins.safetensors")
 	expect.NoError(t, state.Write(path, in))
 	all, arguments := twins(in), []string{filepath.Join("testdata", "twins.py"), path}

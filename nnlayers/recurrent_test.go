@@ -25,8 +25,10 @@ func TestPaddedSequencesEqualEachAlone(t *testing.T) {
 		nnlayers.Recurrent
 		ForwardPadded(*tensor.Tensor, []int, nnlayers.State) (*tensor.Tensor, nnlayers.State)
 	}
-	options := []nnlayers.Option{nnlayers.Layers(2), nnlayers.Bidirectional(), nnlayers.BatchFirst()}
-	for _, layer := range []padded{nnlayers.NewLSTM(3, 4, options...), nnlayers.NewGRU(3, 4, options...), nnlayers.NewRNN(3, 4, options...)} {
+	options := []nnlayers.Option{nnlayers.Layers(2), nnlayers.Bidirectional(),
+		nnlayers.BatchFirst()}
+	for _, layer := range []padded{nnlayers.NewLSTM(3, 4, options...),
+		nnlayers.NewGRU(3, 4, options...), nnlayers.NewRNN(3, 4, options...)} {
 		x, lengths := tensor.Randn(3, 5, 3), []int{2, 5, 1}
 		for i, n := range lengths {
 			x.At(i).Slice(0, n, tensor.End).Fill(math.NaN())
@@ -50,7 +52,8 @@ func TestPaddedSequencesEqualEachAlone(t *testing.T) {
 
 func TestSequenceInPiecesEqualsOnePass(t *testing.T) {
 	tensor.Seed(2)
-	for _, layer := range []nnlayers.Recurrent{nnlayers.NewLSTM(3, 4), nnlayers.NewQRNN(3, 4, 1), nnlayers.NewQRNN(3, 4, 2)} {
+	for _, layer := range []nnlayers.Recurrent{nnlayers.NewLSTM(3, 4), nnlayers.NewQRNN(3, 4, 1),
+		nnlayers.NewQRNN(3, 4, 2)} {
 		x := tensor.Randn(6, 2, 3)
 		whole, _ := layer.Forward(x, nnlayers.State{})
 		head, state := layer.Forward(x.Slice(0, 0, 2), nnlayers.State{})
@@ -61,14 +64,20 @@ func TestSequenceInPiecesEqualsOnePass(t *testing.T) {
 
 func TestStateThatWouldBeIgnoredIsRefused(t *testing.T) {
 	x, first := tensor.Ones(2, 1, 3), tensor.Ones(1, 1, 4)
-	expect.Refused(t, "give it as C", func() { nnlayers.NewQRNN(3, 4, 1).Forward(x, nnlayers.State{H: first}) })
-	expect.Refused(t, "give it as H", func() { nnlayers.NewGRU(3, 4).Forward(x, nnlayers.State{C: first}) })
+	expect.Refused(t, "give it as C", func() {
+		nnlayers.NewQRNN(3, 4, 1).Forward(x, nnlayers.State{H: first})
+	})
+	expect.Refused(t, "give it as H", func() {
+		nnlayers.NewGRU(3, 4).Forward(x, nnlayers.State{C: first})
+	})
 }
 
 func TestSequenceWithoutABatchIsObservedAsItIsReturned(t *testing.T) {
 	layer := nnlayers.NewLSTM(3, 4)
 	var y *tensor.Tensor
-	outputs, err := module.Observe(layer, func() { y, _ = layer.Forward(tensor.Ones(2, 3), nnlayers.State{}) }, "")
+	outputs, err := module.Observe(layer, func() {
+		y, _ = layer.Forward(tensor.Ones(2, 3), nnlayers.State{})
+	}, "")
 	if expect.NoError(t, err); outputs[""][0] != y {
 		t.Errorf("observed %v", outputs)
 	}
@@ -76,20 +85,23 @@ func TestSequenceWithoutABatchIsObservedAsItIsReturned(t *testing.T) {
 
 func TestQRNNFollowsItsEquations(t *testing.T) {
 	q := nnlayers.NewQRNN(1, 1, 2, nnlayers.NoBias())
-	if err := q.Linear.Weight.Set(tensor.FromSlice([]float32{1, 2, 0.5, 0, -1, 0}, 3, 2)); err != nil {
+	if err := q.Linear.Weight.Set(tensor.FromSlice([]float32{1, 2, 0.5, 0, -1, 0}, 3,
+		2)); err != nil {
 		t.Fatal(err)
 	}
 	y, _ := q.Forward(tensor.FromSlice([]float32{0.3, -0.4}, 2, 1, 1), nnlayers.State{})
 	sigmoid := func(v float64) float64 { return 1 / (1 + math.Exp(-v)) }
 	first := sigmoid(0.15) * math.Tanh(0.3)
 	second := sigmoid(-0.2)*math.Tanh(-0.4+0.6) + (1-sigmoid(-0.2))*first
-	wantSameSequence(t, "the output", y, tensor.FromSlice([]float64{sigmoid(-0.3) * first, sigmoid(0.4) * second}, 2, 1, 1))
+	wantSameSequence(t, "the output", y,
+		tensor.FromSlice([]float64{sigmoid(-0.3) * first, sigmoid(0.4) * second}, 2, 1, 1))
 }
 
 // float32 runs the fused cell, and float64 the composition.
 func TestFusedLSTMHasTheDerivativesOfItsComposition(t *testing.T) {
 	tensor.Seed(3)
-	inputs := []*tensor.Tensor{tensor.Randn(9, 5, 44), tensor.Randn(5, 11), tensor.Randn(5, 11), tensor.Randn(44, 11).MulScalar(0.2)}
+	inputs := []*tensor.Tensor{tensor.Randn(9, 5, 44), tensor.Randn(5, 11), tensor.Randn(5, 11),
+		tensor.Randn(44, 11).MulScalar(0.2)}
 	derivatives := func(dtype tensor.DType) []*tensor.Tensor {
 		var in []*tensor.Tensor
 		for _, input := range inputs {

@@ -14,21 +14,27 @@ import (
 
 func TestModelsObeyTheStorageOptionsAndRefuseOthers(t *testing.T) {
 	for name, build := range map[string]func(nn.Option){
-		"gpt2": func(o nn.Option) { gpt2.New(gpt2.Config{Vocab: 3, Context: 2, Width: 2, Heads: 1, Layers: 1}, o) },
+		"gpt2": func(o nn.Option) {
+			gpt2.New(gpt2.Config{Vocab: 3, Context: 2, Width: 2, Heads: 1, Layers: 1}, o)
+		},
 		"bert": func(o nn.Option) {
 			bert.New(bert.Config{Vocab: 3, Context: 2, Width: 2, Hidden: 2, Heads: 1, Layers: 1}, o)
 		},
 		"llama": func(o nn.Option) {
-			llama.New(llama.Config{Vocab: 3, Context: 2, Width: 2, Hidden: 2, Heads: 1, Layers: 1}, o)
+			llama.New(llama.Config{Vocab: 3, Context: 2, Width: 2, Hidden: 2, Heads: 1, Layers: 1},
+				o)
 		},
 		"resnet": func(o nn.Option) {
-			resnet.New(resnet.Config{Blocks: [4]int{1, 1, 1, 1}, Channels: 1, Width: 1, Classes: 2}, o)
+			resnet.New(resnet.Config{Blocks: [4]int{1, 1, 1, 1}, Channels: 1, Width: 1, Classes: 2},
+				o)
 		},
 	} {
 		next := tensor.DefaultGenerator().Clone().Uint64()
 		if build(nn.WithFactory(tensor.Factory{Generator: tensor.NewGenerator(1)})); tensor.DefaultGenerator().Uint64() != next {
 			t.Errorf("%s drew from the default generator", name)
 		}
-		expect.Refused(t, name+".New: the option WeightInit does not apply", func() { build(nn.WeightInit(nn.Normal(0, 0.01))) })
+		expect.Refused(t, name+".New: the option WeightInit does not apply", func() {
+			build(nn.WeightInit(nn.Normal(0, 0.01)))
+		})
 	}
 }
