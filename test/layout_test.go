@@ -102,8 +102,9 @@ func TestModelsImportNoDownloadsOrTokenizers(t *testing.T) {
 	notModels := []string{"pretrained", "tasks", "tokenizer"}
 	for folder, dependencies := range zooDependencies(t) {
 		top, _, _ := strings.Cut(folder, "/")
+		isModel := !slices.Contains(notModels, top) && folder != "internal/zootest"
 		for _, heavy := range []string{"net/http", "tokenizer", "progressbar"} {
-			if !slices.Contains(notModels, top) && strings.Contains(dependencies, heavy) {
+			if isModel && strings.Contains(dependencies, heavy) {
 				t.Errorf("%s depends on %s", folder, heavy)
 			}
 		}

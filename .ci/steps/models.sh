@@ -3,7 +3,7 @@
 source .ci/lib.sh
 needs shared/data/shakespeare hub tools
 
-.ci/selected 'Python|HubModels' go test -count=1 ./nnlayers/zoo/pretrained
+.ci/selected 'Python|HubModels' go test -count=1 -p 1 ./nnlayers/zoo/...
 .ci/selected Transformers go test -count=1 ./examples/lora
 go run ./cmd/strut generate --model openai-community/gpt2 --prompt 'One, two, three,' --temperature 0 --tokens 4 |
 	grep -F 'One, two, three, four, five,'
