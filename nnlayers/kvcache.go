@@ -23,7 +23,41 @@ type KVCache struct {
 	memory, selectedMemory *tensor.Tensor
 	batchDim               int // of those two
 
+	expected int   // the length of the longest prompt
+	padding  []int // of each row, or nil if none has any
+
 	layers []*KVCache
+}
+
+// Expect announces prompts of these lengths, one for each row, which will come padded on the left
+// to the longest, at once or in pieces. The zoo's decoders then skip the padding. The layers of this
+// package do not: give them a mask.
+func (c *KVCache) Expect(lengths ...int) {
+	kit.Need(len(lengths) > 0 && slices.Min(lengths) > 0, "KVCache.Expect",
+		"needs a positive length for each row, not %v", lengths)
+	c.expected, c.padding = slices.Max(lengths), nil
+	if slices.Min(lengths) < c.expected {
+		for _, length := range lengths {
+			c.padding = append(c.padding, c.expected-length)
+		}
+	}
+}
+
+// Expected returns the longest length that Expect was given, or 0. A nil cache gives 0.
+func (c *KVCache) Expected() int {
+	if c == nil {
+		return 0
+	}
+	return c.expected
+}
+
+// Padding returns how many positions at the start of each row are padding, or nil if Expect has
+// announced none. A nil cache gives nil.
+func (c *KVCache) Padding() []int {
+	if c == nil {
+		return nil
+	}
+	return slices.Clone(c.padding)
 }
 
 // Layer returns the cache of layer i of a stack. A nil cache gives nil.
@@ -155,6 +189,12 @@ func (c *KVCache) Select(rows *tensor.Tensor) *KVCache {
 	chosen.memoryKeys, chosen.memoryValues = pick(c.memoryKeys), pick(c.memoryValues)
 	if c.memory != nil && c.memory.Rank() == 3 {
 		chosen.selectedMemory = grad.Keep(c.selectedMemory.IndexSelect(c.batchDim, rows))
+	}
+	if c.padding != nil {
+		chosen.padding = nil
+		for _, row := range tensor.ToSlice[int64](rows.To(tensor.Int64)) {
+			chosen.padding = append(chosen.padding, c.padding[row])
+		}
 	}
 	chosen.layers = slices.Clone(c.layers)
 	for i, layer := range chosen.layers {

@@ -55,7 +55,7 @@ func (a Of[M]) plan(folder *Folder, want reflect.Type, options []nnlayers.Option
 	if err != nil {
 		return nil, err
 	}
-	if err := extrasOf(body).read(folder, a.KeptSettings, a.KeptFiles); err != nil {
+	if err := ExtrasOf(body).read(folder, a.KeptSettings, a.KeptFiles); err != nil {
 		return nil, err
 	}
 	p := &Plan{Model: body, body: body, optional: a.Optional}
@@ -98,6 +98,6 @@ func (a Of[M]) describeBody(body M) (Description, error) {
 	if d.Files == nil {
 		d.Files = map[string][]byte{}
 	}
-	d.Weights, d.extras = slices.Clip(d.Weights), *extrasOf(body)
+	d.Weights, d.extras = slices.Clip(d.Weights), *ExtrasOf(body)
 	return d, err
 }

@@ -26,8 +26,8 @@ var alwaysKept = []string{
 
 func (e *Extras) extras() *Extras { return e }
 
-// extrasOf returns the model's Extras, or if it has none an empty one.
-func extrasOf(model module.Module) *Extras {
+// ExtrasOf returns the model's Extras or, if it has none, an empty one.
+func ExtrasOf(model module.Module) *Extras {
 	if holder, ok := model.(interface{ extras() *Extras }); ok {
 		return holder.extras()
 	}

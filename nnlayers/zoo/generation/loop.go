@@ -1,11 +1,8 @@
-// Package generation picks tokens from a model's scores, in one loop for all models.
-//
-// It knows no tokenizer. For text, see pretrained.Generate and lm.Run.Generate.
 package generation
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
 	"iter"
 	"slices"
@@ -13,63 +10,184 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// A Reader takes the next ids [length] of one text, remembers them, and returns the logits [vocab]
-// of the token that follows.
-type Reader func(ids *tensor.Tensor) *tensor.Tensor
-
-// A Loop feeds a model the tokens that it picks.
-type Loop struct {
-	Read    Reader
-	Sampler Sampler
-	// Device is where Read wants its ids.
-	Device tensor.Device
-	// ReadAtOnce, unless 0, is the most tokens of a prompt in one call of Read. It bounds the memory
-	// for activations.
-	ReadAtOnce int
-	// Filter, unless nil, changes the logits before each pick.
-	Filter func(logits *tensor.Tensor) *tensor.Tensor
+// A Reader is a model at work on a batch of texts. It holds their key-value cache and, for an
+// encoder-decoder, the encoder's output. Its methods may panic with a *tensor.Error.
+type Reader interface {
+	// Read takes the next ids [rows, length], and returns the logits [rows, vocab] of the token that
+	// follows each row.
+	Read(ids *tensor.Tensor) *tensor.Tensor
+	// Select keeps the rows that the integer vector names, in that order. They may repeat.
+	Select(rows *tensor.Tensor)
 }
 
-// Tokens yields count tokens that continue prompt. A wrong argument gives an error before any token.
-func (l Loop) Tokens(prompt []int64, count int) iter.Seq2[int64, error] {
-	return func(yield func(int64, error) bool) {
-		if err := l.check(prompt, count); err != nil {
-			yield(0, err)
-			return
+// A Loop feeds a model the tokens that it picks. It serves one call, as its Reader does.
+type Loop struct {
+	Reader   Reader
+	Settings Settings
+	// Device is where the Reader wants its tensors.
+	Device tensor.Device
+	// Context, unless 0, is the length of the longest text that the Reader takes.
+	Context int
+	// ReadAtOnce is the most tokens of a prompt in one call of Read. It bounds the memory for
+	// activations, and the time that cancelling takes. Zero stands for 256.
+	ReadAtOnce int
+}
+
+// A Token is the next one of the text that continues prompt number Row.
+type Token struct {
+	Row int
+	ID  int64
+}
+
+// Collect returns the new tokens of each text. With an error, it returns those that came before.
+func Collect(tokens iter.Seq2[Token, error]) ([][]int64, error) {
+	var texts [][]int64
+	for token, err := range tokens {
+		if err != nil {
+			return texts, err
 		}
-		unread := prompt
-		for range count {
-			var id int64
-			err := tensor.Try(func() { id = l.next(unread) })
-			if !yield(id, err) || err != nil {
+		for len(texts) <= token.Row {
+			texts = append(texts, nil)
+		}
+		texts[token.Row] = append(texts[token.Row], token.ID)
+	}
+	return texts, nil
+}
+
+// Tokens yields the tokens that continue prompts of one length, an end token included. For an
+// encoder-decoder, each prompt is the decoder's start. A beam search yields a text when it has
+// settled on it. A wrong argument gives an error before any token.
+func (l Loop) Tokens(ctx context.Context, prompts [][]int64) iter.Seq2[Token, error] {
+	return l.run(ctx, prompts, func() (*tensor.Tensor, error) {
+		if slices.Min(lengths(prompts)) != slices.Max(lengths(prompts)) {
+			return nil, fmt.Errorf("a Loop needs prompts of one length, not %v; Continue takes any",
+				lengths(prompts))
+		}
+		return l.read(ctx, prompts)
+	})
+}
+
+// run is Tokens, where start reads the prompts.
+func (l Loop) run(
+	ctx context.Context, prompts [][]int64, start func() (*tensor.Tensor, error),
+) iter.Seq2[Token, error] {
+	return func(yield func(Token, error) bool) {
+		texts, err := l.begin(prompts)
+		advance := l.Settings.pickEach
+		if l.Settings.Beams > 1 {
+			advance = newSearch(&l.Settings, len(prompts)).advance
+		}
+		for read := start; err == nil && len(texts) > 0; {
+			var scores [][]float32
+			if scores, err = l.scores(read, len(texts)); err != nil {
+				break
+			}
+			var s step
+			if s, err = advance(texts, scores, yield); s.abandoned {
 				return
 			}
-			unread = []int64{id}
+			texts = s.texts
+			read = func() (*tensor.Tensor, error) { return l.follow(ctx, s, len(scores)) }
+		}
+		if err != nil {
+			yield(Token{}, err)
 		}
 	}
 }
 
-func (l Loop) check(prompt []int64, count int) error {
-	switch s := l.Sampler; {
-	case !(s.Temperature >= 0) || s.TopK < 0:
-		return fmt.Errorf("the temperature %v and top-k %d cannot be negative", s.Temperature, s.TopK)
-	case count < 0:
-		return fmt.Errorf("the count %d cannot be negative", count)
-	case l.ReadAtOnce < 0:
-		return fmt.Errorf("ReadAtOnce is %d, and cannot be negative", l.ReadAtOnce)
-	case len(prompt) == 0:
-		return errors.New("the prompt has no tokens")
-	}
-	return nil
+// A step holds the texts that go on, each a token longer, and the rows that they came from.
+type step struct {
+	texts     []text
+	from      []int64
+	abandoned bool // by the caller
 }
 
-func (l Loop) next(unread []int64) int64 {
-	var logits *tensor.Tensor
-	for piece := range slices.Chunk(unread, cmp.Or(l.ReadAtOnce, len(unread))) {
-		logits = l.Read(tensor.FromSlice(piece).ToDevice(l.Device))
+func (s *step) add(t text, from int) { s.texts, s.from = append(s.texts, t), append(s.from, int64(from)) }
+
+func (l Loop) begin(prompts [][]int64) ([]text, error) {
+	if l.ReadAtOnce < 0 {
+		return nil, fmt.Errorf("ReadAtOnce is %d, and cannot be negative", l.ReadAtOnce)
 	}
-	if l.Filter != nil {
-		logits = l.Filter(logits)
+	var texts []text
+	for row, prompt := range prompts {
+		longest, err := l.Settings.longest(len(prompt), l.Context)
+		if err != nil && len(prompts) > 1 {
+			err = fmt.Errorf("row %d: %w", row, err)
+		}
+		if err != nil {
+			return nil, cmp.Or(l.Settings.check(), err)
+		}
+		texts = append(texts, text{ids: slices.Clone(prompt), row: row, prompt: len(prompt), longest: longest})
 	}
-	return int64(l.Sampler.Pick(logits))
+	return texts, l.Settings.check()
+}
+
+// scores returns the rows of the logits that read gives, and its panic as an error.
+func (l Loop) scores(read func() (*tensor.Tensor, error), rows int) (scores [][]float32, err error) {
+	failure := tensor.Try(func() {
+		var logits *tensor.Tensor
+		switch logits, err = read(); {
+		case err != nil:
+		case logits.Rank() != 2 || logits.Size(0) != rows || logits.Size(1) == 0:
+			err = fmt.Errorf("the model gave logits %v, not [%d, vocab]", logits.Shape(), rows)
+		default:
+			scores = slices.Collect(slices.Chunk(floats(logits), logits.Size(1)))
+		}
+	})
+	return scores, cmp.Or(failure, err)
+}
+
+// read feeds rows of one length, a piece at a time.
+func (l Loop) read(ctx context.Context, rows [][]int64) (logits *tensor.Tensor, err error) {
+	ids := tensor.FromSlice(slices.Concat(rows...), len(rows), len(rows[0])).ToDevice(l.Device)
+	piece := cmp.Or(l.ReadAtOnce, 256)
+	for start := 0; start < ids.Size(1); start += piece {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		logits = l.Reader.Read(ids.Narrow(1, start, min(piece, ids.Size(1)-start)))
+	}
+	return logits, nil
+}
+
+// follow feeds the step's new tokens to a Reader that had so many rows.
+func (l Loop) follow(ctx context.Context, s step, rows int) (*tensor.Tensor, error) {
+	last, moved := make([][]int64, len(s.texts)), len(s.texts) != rows
+	for i, t := range s.texts {
+		last[i], moved = t.ids[len(t.ids)-1:], moved || s.from[i] != int64(i)
+	}
+	if moved {
+		l.Reader.Select(tensor.FromSlice(s.from).ToDevice(l.Device))
+	}
+	return l.read(ctx, last)
+}
+
+// pickEach gives each text the token that the Sampler picks.
+func (s *Settings) pickEach(
+	texts []text, scores [][]float32, yield func(Token, error) bool,
+) (next step, err error) {
+	for i, t := range texts {
+		if err := s.adjust(t, scores[i]); err != nil {
+			return step{}, err
+		}
+		id, err := s.pick(scores[i])
+		if err != nil {
+			return step{}, err
+		}
+		if !yield(Token{t.row, int64(id)}, nil) {
+			return step{abandoned: true}, nil
+		}
+		if t.ids = append(t.ids, int64(id)); !s.ended(t) {
+			next.add(t, i)
+		}
+	}
+	return next, nil
+}
+
+func lengths(rows [][]int64) []int {
+	all := make([]int, len(rows))
+	for i, row := range rows {
+		all[i] = len(row)
+	}
+	return all
 }

@@ -1,33 +1,34 @@
 package generation_test
 
 import (
+	"context"
 	"fmt"
-	"math"
 
 	"github.com/strut/strut/nnlayers/zoo/generation"
 	"github.com/strut/strut/tensor"
 )
 
+// counter predicts the next number, and its second choice is to skip one.
+type counter struct{}
+
+func (counter) Read(ids *tensor.Tensor) *tensor.Tensor {
+	fmt.Println("read", tensor.ToSlice[int64](ids))
+	last := ids.Slice(1, -1, tensor.End).To(tensor.Float32)
+	return tensor.Arange(0, 10, 1).Sub(last.AddScalar(1.25)).Abs().Neg()
+}
+
+func (counter) Select(*tensor.Tensor) {}
+
 func ExampleLoop() {
 	loop := generation.Loop{
-		// This model counts, and its second choice is to skip a number.
-		Read: func(ids *tensor.Tensor) *tensor.Tensor {
-			fmt.Println("read", tensor.ToSlice[int64](ids))
-			return tensor.Arange(0, 10, 1).SubScalar(ids.At(-1).Item() + 1.25).Abs().Neg()
-		},
+		Reader:     counter{},
+		Settings:   generation.Settings{MaxNew: 2, Suppress: []int64{5}},
 		ReadAtOnce: 2,
-		Filter: func(logits *tensor.Tensor) *tensor.Tensor {
-			logits.At(5).Fill(math.Inf(-1))
-			return logits
-		},
 	}
-	for id, err := range loop.Tokens([]int64{1, 2, 3}, 2) {
-		fmt.Println(id, err)
-	}
+	fmt.Println(generation.Collect(loop.Tokens(context.Background(), [][]int64{{1, 2, 3}})))
 	// Output:
 	// read [1 2]
 	// read [3]
-	// 4 <nil>
 	// read [4]
-	// 6 <nil>
+	// [[4 6]] <nil>
 }

@@ -1,8 +1,9 @@
 package lm
 
 import (
+	"cmp"
+	"context"
 	"iter"
-	"math"
 	"slices"
 	"strings"
 
@@ -32,31 +33,40 @@ func (r *Run) generate(
 	if err != nil {
 		return err
 	}
-	read := r.reader()
+	if count == 0 {
+		return nil
+	}
 	loop := generation.Loop{
-		Read:       func(ids *tensor.Tensor) *tensor.Tensor { return grad.Infer(read, ids) },
-		Sampler:    sampler,
+		Reader:     oneText(r.reader()),
+		Settings:   generation.Settings{Sampler: sampler, MaxNew: count},
 		Device:     r.device,
-		ReadAtOnce: r.readAtOnce,
+		ReadAtOnce: cmp.Or(r.readAtOnce, len(ids)),
 	}
 	if banned := slices.Index(r.vocabulary.Tokens, unknown); banned >= 0 {
-		loop.Filter = func(logits *tensor.Tensor) *tensor.Tensor {
-			logits.At(banned).Fill(math.Inf(-1))
-			return logits
-		}
+		loop.Settings.Suppress = []int64{int64(banned)}
 	}
 	piece := prompt
-	for id, err := range loop.Tokens(widened(ids), count) {
+	for token, err := range loop.Tokens(context.Background(), [][]int64{widened(ids)}) {
 		if err != nil {
 			return err
 		}
 		spaced := piece == "" || strings.HasSuffix(piece, "\n") || strings.HasSuffix(piece, " ")
-		if piece = r.vocabulary.spell(int(id), spaced); !yield(piece, nil) {
+		if piece = r.vocabulary.spell(int(token.ID), spaced); !yield(piece, nil) {
 			break
 		}
 	}
 	return nil
 }
+
+// oneText maps the next ids [length] of a single text to logits [vocab].
+type oneText func(ids *tensor.Tensor) *tensor.Tensor
+
+func (read oneText) Read(ids *tensor.Tensor) *tensor.Tensor {
+	return grad.Infer(read, ids.Select(0, 0)).Unsqueeze(0)
+}
+
+// Select has no other row to choose.
+func (oneText) Select(*tensor.Tensor) {}
 
 func widened(ids []int32) []int64 {
 	wide := make([]int64, len(ids))

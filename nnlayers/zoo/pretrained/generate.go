@@ -1,8 +1,7 @@
 package pretrained
 
 import (
-	"errors"
-	"fmt"
+	"context"
 	"iter"
 	"slices"
 	"unicode/utf8"
@@ -69,9 +68,6 @@ func cutUnfinished(text string) (whole, unfinished string) {
 	return text[:end], text[end:]
 }
 
-// promptPiece is how many tokens of a prompt are read at once.
-const promptPiece = 256
-
 // GenerateIDs yields count tokens that continue prompt, each computed from a key-value cache of its
 // own, so several goroutines may share the model. The model must be in eval mode, and its context
 // must hold the prompt and the new tokens; if not, the error comes before any token.
@@ -79,34 +75,11 @@ func GenerateIDs(
 	model LanguageModel, prompt []int64, count int, sampler generation.Sampler,
 ) iter.Seq2[int64, error] {
 	return func(yield func(int64, error) bool) {
-		if err := checkGeneration(model, len(prompt), count); err != nil {
-			yield(0, err)
+		if count == 0 {
 			return
 		}
-		var cache nnlayers.KVCache
-		read := func(ids *tensor.Tensor) *tensor.Tensor {
-			return model.Step(ids.Unsqueeze(0), &cache).Select(0, 0)
-		}
-		loop := generation.Loop{Read: read, Sampler: sampler, ReadAtOnce: promptPiece}
-		for _, p := range module.Parameters(model) {
-			loop.Device = p.Stored().Device()
-			break
-		}
-		loop.Tokens(prompt, count)(yield)
+		settings := generation.Settings{Sampler: sampler, MaxNew: count}
+		tokens := generation.Continue(context.Background(), model, [][]int64{prompt}, settings)
+		tokens(func(token generation.Token, err error) bool { return yield(token.ID, err) })
 	}
-}
-
-func checkGeneration(model LanguageModel, prompt, count int) error {
-	switch room := model.Context() - prompt; {
-	case model.Training():
-		return errors.New("the model is in training mode, in which dropout spoils the text; " +
-			"call module.Eval")
-	case room <= 0:
-		return fmt.Errorf("the prompt has %d tokens, and the model's context holds %d, "+
-			"new ones included; shorten it", prompt, model.Context())
-	case count > room:
-		return fmt.Errorf("the prompt has %d tokens and the model's context holds %d: "+
-			"ask for at most %d new ones, not %d", prompt, model.Context(), room, count)
-	}
-	return nil
 }
