@@ -25,10 +25,8 @@ bench: | $(peer)
 bench-load: | $(peer)
 	STRUT_PYTHON=$(PYTHON) go run ./test/loadbench
 
-.cache/peer/bin/python: .ci/conda.txt
-	rm -rf .cache/peer
-	micromamba create --yes --prefix $(CURDIR)/.cache/peer --channel conda-forge \
-		$$(grep -E '^(python|pytorch-cpu|numpy|safetensors)=' $<)
-	touch $@
+# Newer than CI's PyTorch, which timm holds back.
+.cache/peer/bin/python:
+	micromamba create --yes --prefix $(CURDIR)/.cache/peer --channel conda-forge pytorch-cpu=2.14.1 numpy safetensors
 
 include kernels_cuda/cuda.mk

@@ -186,7 +186,7 @@ func pretrainedMistakes(t *testing.T) []func() error {
 		loading("no/model", "0"),
 		loading("no/model", "1"),
 		func() error {
-			return errors.Join(os.WriteFile(filepath.Join(folder, "config.json"), []byte(`{"model_type": "t5"}`), 0o666), loading(folder, "1")())
+			return errors.Join(os.WriteFile(filepath.Join(folder, "config.json"), []byte(`{"model_type": "unheard_of"}`), 0o666), loading(folder, "1")())
 		},
 		func() (err error) {
 			model := gpt2.New(gpt2.Config{Vocab: 2, Context: 2, Width: 2, Layers: 1, Heads: 1})

@@ -16,7 +16,8 @@ var messageHeading = regexp.MustCompile("(?m)^### `(.*)`$")
 func TestTroubleshootingIsHeadedByRealMessages(t *testing.T) {
 	provoked := slices.Concat(messagesOf(t, modelMistakes()), messagesOf(t, gradientMistakes()),
 		messagesOf(t, shapeMistakes()), messagesOf(t, fileMistakes(t.TempDir())), messagesOf(t, simdMistakes()),
-		messagesOf(t, pretrainedMistakes(t)))
+		messagesOf(t, pretrainedMistakes(t)), messagesOf(t, modeMistakes()), messagesOf(t, numberMistakes()),
+		messagesOf(t, stepMistakes(t.TempDir())))
 	unexplained := slices.Clone(provoked)
 	for section := range strings.SplitSeq(readFile(t, "../docs/troubleshooting.md"), "\n## ") {
 		texts := provoked

@@ -28,7 +28,7 @@ func NewNet() *Net {
 
 func (n *Net) Forward(x *tensor.Tensor) *tensor.Tensor {
 	y := n.Hidden.Forward(x).Mul(n.Gain.Value())
-	n.History = n.History.Roll(-1, 1)           // a buffer is assigned like any field
+	n.History = n.History.Roll(-1, 1)            // a buffer is assigned like any field
 	n.History.Select(1, -1).CopyFrom(y.Detach()) // in place, through a view
 	return y
 }
