@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/tensor"
 )
 
@@ -106,10 +107,10 @@ func Of(outputs, inputs []*tensor.Tensor, opts ...Option) ([]*tensor.Tensor, err
 		switch {
 		case g != nil:
 		case o.allowUnused:
-			grads[i] = (*tensor.Tensor)(raw(inputs[i]).Detached(nil)).ZerosLike()
+			grads[i] = inner.Public(inner.Of(inputs[i]).Detached(nil)).ZerosLike()
 		default:
 			cause := fmt.Errorf("no output depends on input %d; grad.AllowUnused() gives zeros for it", i)
-			return nil, core.NewError("Of", cause, raw(inputs[i]))
+			return nil, core.NewError("Of", cause, inner.Of(inputs[i]))
 		}
 	}
 	return grads, nil
@@ -126,9 +127,9 @@ func gradientsOf(outputs, inputs []*tensor.Tensor, o options) ([]*tensor.Tensor,
 	wanted := map[*core.Node]bool{}
 	for i, input := range inputs {
 		if !input.RequiresGrad() {
-			return nil, core.NewError("Of", fmt.Errorf("input %d needs no gradient; call RequireGrad before using it", i), raw(input))
+			return nil, core.NewError("Of", fmt.Errorf("input %d needs no gradient; call RequireGrad before using it", i), inner.Of(input))
 		}
-		histories[i] = raw(input).History()
+		histories[i] = inner.Of(input).History()
 		p.captured[histories[i]], wanted[histories[i].Node] = nil, true
 	}
 	p.plan(func(n *core.Node) bool { return wanted[n] })
@@ -152,7 +153,7 @@ func checkRoots(outputs, grads []*tensor.Tensor) (*tensor.Tensor, error) {
 		case out == nil:
 			return nil, errors.New("the output is nil")
 		case !out.RequiresGrad():
-			if err := raw(out).Withheld(); err != nil {
+			if err := inner.Of(out).Withheld(); err != nil {
 				return out, err
 			}
 			return out, errors.New("the output needs no gradient: it was detached, computed inside grad.Without or grad.Infer, " +
@@ -172,19 +173,17 @@ func checkRoots(outputs, grads []*tensor.Tensor) (*tensor.Tensor, error) {
 func Hook(t *tensor.Tensor, fn func(g *tensor.Tensor) *tensor.Tensor) (remove func()) {
 	switch {
 	case fn == nil:
-		core.Fail(errors.New("the hook is nil"), raw(t))
+		core.Fail(errors.New("the hook is nil"), inner.Of(t))
 	case !t.RequiresGrad():
-		core.Fail(errors.New("the tensor needs no gradient, so a hook would never run"), raw(t))
+		core.Fail(errors.New("the tensor needs no gradient, so a hook would never run"), inner.Of(t))
 	}
-	return raw(t).History().AddHook(func(g *core.Tensor) *core.Tensor { return raw(fn((*tensor.Tensor)(g))) })
+	return inner.Of(t).History().AddHook(func(g *core.Tensor) *core.Tensor { return inner.Of(fn(inner.Public(g))) })
 }
 
-func raw(t *tensor.Tensor) *core.Tensor { return (*core.Tensor)(t) }
-
-func rawAll(tensors []*tensor.Tensor) []*core.Tensor { return mapped(tensors, raw) }
+func innerAll(tensors []*tensor.Tensor) []*core.Tensor { return mapped(tensors, inner.Of) }
 
 func publicAll(tensors []*core.Tensor) []*tensor.Tensor {
-	return mapped(tensors, func(t *core.Tensor) *tensor.Tensor { return (*tensor.Tensor)(t) })
+	return mapped(tensors, inner.Public)
 }
 
 func mapped[From, To core.Tensor | tensor.Tensor](from []*From, convert func(*From) *To) []*To {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/tensor"
 )
 
@@ -25,7 +26,7 @@ func Checkpoint(fn func(in ...*tensor.Tensor) *tensor.Tensor, inputs ...*tensor.
 	precision, _ := outer.Precision()
 	inferring := outer.Inferring()
 
-	tape, mark := core.NewTape(outer, rawAll(inputs), project, func(mark *core.Mark) *core.Tensor {
+	tape, mark := core.NewTape(outer, innerAll(inputs), project, func(mark *core.Mark) *core.Tensor {
 		defer core.Suspend()()
 		marks := []*core.Mark{mark, core.GradMark(), core.PrecisionMark(precision)}
 		if inferring {
@@ -33,7 +34,7 @@ func Checkpoint(fn func(in ...*tensor.Tensor) *tensor.Tensor, inputs ...*tensor.
 		}
 		mode, leave := core.ModeOf().Enter(marks...)
 		defer leave()
-		return raw(fn(aliasesUnder(mode, inputs)...))
+		return inner.Of(fn(aliasesUnder(mode, inputs)...))
 	})
 
 	var arena core.Arena
@@ -43,7 +44,7 @@ func Checkpoint(fn func(in ...*tensor.Tensor) *tensor.Tensor, inputs ...*tensor.
 	if out == nil {
 		core.Fail(errors.New("the function returned nil"))
 	}
-	if err := tape.EndFirstRun(raw(out)); err != nil {
+	if err := tape.EndFirstRun(inner.Of(out)); err != nil {
 		core.Fail(errors.Unwrap(err))
 	}
 	if !tape.Encloses() { // an inner checkpoint runs again from tensors of this one
@@ -77,8 +78,8 @@ func project(t *core.Tensor) (sums *core.Tensor) {
 			part = part.Mul(weights)
 			rows = append(rows, tensor.Stack(0, part.Sum(), part.Square().Sum()))
 		}
-		sums = raw(Keep(tensor.Stack(0, rows...)))
+		sums = inner.Of(Keep(tensor.Stack(0, rows...)))
 		return nil
-	}, (*tensor.Tensor)(t.Detached(nil)))
+	}, inner.Public(t.Detached(nil)))
 	return sums
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/tensor"
 )
@@ -30,9 +31,9 @@ func (p *pass) rules(n *core.Node, g *tensor.Tensor) {
 		}
 		var saved [core.RuleSaves]*core.Tensor
 		for j, t := range p.unpack(n, i, saved[:0]) {
-			saved[j] = raw(p.forRule((*tensor.Tensor)(t)))
+			saved[j] = inner.Of(p.forRule(inner.Public(t)))
 		}
-		p.results[i] = (*tensor.Tensor)(input.Rule.Gradient(raw(g), saved))
+		p.results[i] = inner.Public(input.Rule.Gradient(inner.Of(g), saved))
 	}
 }
 
@@ -43,7 +44,7 @@ func (p *pass) unpack(n *core.Node, input int, into []*core.Tensor) []*core.Tens
 	}
 	for i, t := range saved {
 		if n.Widened && t != nil && t.DType() == prim.Float16 {
-			saved[i] = raw(p.forRule((*tensor.Tensor)(t)).To(tensor.Float32))
+			saved[i] = inner.Of(p.forRule(inner.Public(t)).To(tensor.Float32))
 		}
 	}
 	return saved
@@ -64,10 +65,10 @@ func (p *pass) joint(n *core.Node, grads []*tensor.Tensor) {
 	case n.Joint.Composition != nil && p.createGraph:
 		results = throughComposition(n.Joint, saved[:len(wanted)], grads, wanted)
 	case n.Joint.Exposed:
-		results = publicAll(n.Joint.Gradients(rawAll(mapped(grads, p.forUser)), rawAll(mapped(saved, p.forUser)), wanted))
+		results = publicAll(n.Joint.Gradients(innerAll(mapped(grads, p.forUser)), innerAll(mapped(saved, p.forUser)), wanted))
 		results = mapped(results, p.forRule)
 	default:
-		results = publicAll(n.Joint.Gradients(rawAll(grads), rawAll(mapped(saved, p.forRule)), wanted))
+		results = publicAll(n.Joint.Gradients(innerAll(grads), innerAll(mapped(saved, p.forRule)), wanted))
 	}
 	for i, g := range results {
 		if wanted[i] {
@@ -83,12 +84,12 @@ func throughComposition(joint *core.Joint, inputs, grads []*tensor.Tensor, wante
 	for i, input := range inputs {
 		if wanted[i] {
 			// An alias of its own keeps apart inputs that are equal or depend on each other.
-			inputs[i] = (*tensor.Tensor)(raw(input).Alias(raw(input).Mode()))
+			inputs[i] = inner.Public(inner.Of(input).Alias(inner.Of(input).Mode()))
 			variables = append(variables, inputs[i])
 		}
 	}
 	var outputs, outputGrads []*tensor.Tensor
-	for i, out := range publicAll(joint.Composition(rawAll(inputs))) {
+	for i, out := range publicAll(joint.Composition(innerAll(inputs))) {
 		if grads[i] != nil && out.RequiresGrad() {
 			outputs, outputGrads = append(outputs, out), append(outputGrads, grads[i])
 		}
@@ -109,7 +110,7 @@ func throughComposition(joint *core.Joint, inputs, grads []*tensor.Tensor, wante
 // dtype and device of o.
 func conform(g *tensor.Tensor, o *core.Output) *tensor.Tensor {
 	g = g.SumTo(o.Layout.Shape...).To(tensor.DType(o.DType))
-	if raw(g).Backend() != o.Backend {
+	if inner.Of(g).Backend() != o.Backend {
 		g = g.ToDevice(allocate(o, prim.RowMajor(0), nil).Device())
 	}
 	return g

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/tensor"
 )
 
@@ -60,7 +61,7 @@ func (f Function) Apply(inputs ...*tensor.Tensor) []*tensor.Tensor {
 	versions := make([]uint64, len(inputs))
 	for i, input := range inputs {
 		if input != nil {
-			c.wanted[i], versions[i] = core.Records(mode, raw(input)), raw(input).Storage().Version()
+			c.wanted[i], versions[i] = core.Records(mode, inner.Of(input)), inner.Of(input).Storage().Version()
 		}
 	}
 	aliases, results := f.runForward(c, mode, inputs)
@@ -69,7 +70,7 @@ func (f Function) Apply(inputs ...*tensor.Tensor) []*tensor.Tensor {
 	for i, result := range results {
 		if slices.Contains(c.changed, result) && !slices.Contains(results[:i], result) {
 			outputs[i] = inputs[slices.Index(aliases, result)]
-			core.BeginWrite(slices.Insert(rawAll(inputs), 0, raw(outputs[i]))...)
+			core.BeginWrite(slices.Insert(innerAll(inputs), 0, inner.Of(outputs[i]))...)
 		} else {
 			outputs[i] = f.newOutput(result, mode, slices.Concat(inputs, outputs[:i]))
 		}
@@ -77,16 +78,16 @@ func (f Function) Apply(inputs ...*tensor.Tensor) []*tensor.Tensor {
 
 	joint := &core.Joint{Gradients: f.gradients(inputs, outputs), Exposed: true}
 	joint.FirstOrderOnly = !c.restoreHistories(slices.Concat(aliases, results), slices.Concat(inputs, outputs))
-	core.FinishJoint(f.name(), nil, mode, rawAll(outputs), rawAll(inputs), rawAll(c.saved), joint)
+	core.FinishJoint(f.name(), nil, mode, innerAll(outputs), innerAll(inputs), innerAll(c.saved), joint)
 	return outputs
 }
 
 func (f Function) runForward(c *Context, mode *core.Mode, inputs []*tensor.Tensor) (aliases, results []*tensor.Tensor) {
-	aliases, leave := enter(inputs, core.FunctionMark(f.name(), mode, rawAll(inputs)))
+	aliases, leave := enter(inputs, core.FunctionMark(f.name(), mode, innerAll(inputs)))
 	defer leave()
 	results = f.Forward(c, slices.Clone(aliases))
 	for _, result := range results {
-		raw(result).View() // returning a captured parameter reads it too
+		inner.Of(result).View() // returning a captured parameter reads it too
 	}
 	return aliases, results
 }
@@ -116,7 +117,7 @@ func (f Function) name() string {
 }
 
 func (f Function) fail(cause error, operands ...*tensor.Tensor) {
-	panic(core.NewError(f.name(), cause, rawAll(operands)...))
+	panic(core.NewError(f.name(), cause, innerAll(operands)...))
 }
 
 // checkChanges holds Forward to what it declared by MarkChanged.
@@ -131,17 +132,17 @@ func (f Function) checkChanges(c *Context, inputs, aliases, results []*tensor.Te
 		case inputs[at].Base() != nil && len(results) > 1:
 			f.fail(fmt.Errorf("input %d is a view and marked as changed, so Forward may return only that", at), t)
 		}
-		raw(t).Storage().Changed()
+		inner.Of(t).Storage().Changed()
 	}
 	for i, input := range inputs {
-		if input != nil && raw(input).Storage().Version() != versions[i] && !sharesStorage(input, c.changed) {
+		if input != nil && inner.Of(input).Storage().Version() != versions[i] && !sharesStorage(input, c.changed) {
 			f.fail(fmt.Errorf("its Forward changed input %d in place without MarkChanged", i), input)
 		}
 	}
 }
 
 func sharesStorage(t *tensor.Tensor, others []*tensor.Tensor) bool {
-	return slices.ContainsFunc(others, func(u *tensor.Tensor) bool { return u != nil && raw(u).Storage() == raw(t).Storage() })
+	return slices.ContainsFunc(others, func(u *tensor.Tensor) bool { return u != nil && inner.Of(u).Storage() == inner.Of(t).Storage() })
 }
 
 // newOutput returns result as a tensor that can take a history. It is a copy if it
@@ -150,8 +151,8 @@ func (f Function) newOutput(result *tensor.Tensor, mode *core.Mode, others []*te
 	if result == nil {
 		f.fail(errors.New("its Forward returned a nil output"))
 	}
-	out := (*tensor.Tensor)(raw(result).Detached(mode))
-	if sharesStorage(out, others) || raw(out).Storage().Owned() {
+	out := inner.Public(inner.Of(result).Detached(mode))
+	if sharesStorage(out, others) || inner.Of(out).Storage().Owned() {
 		return out.Clone()
 	}
 	return out
@@ -167,9 +168,9 @@ func (f Function) gradients(inputs, outputs []*tensor.Tensor) func(grads, saved 
 	}
 	zeros := make([]func(*core.Mode) *core.Tensor, len(outputs))
 	for i, out := range outputs {
-		backend, dtype, layout := raw(out).Backend(), raw(out).DType(), raw(out).Layout().RowMajor()
+		backend, dtype, layout := inner.Of(out).Backend(), inner.Of(out).DType(), inner.Of(out).Layout().RowMajor()
 		zeros[i] = func(mode *core.Mode) *core.Tensor {
-			return raw((*tensor.Tensor)(core.New(backend, dtype, layout, mode)).Zero())
+			return inner.Of(inner.Public(core.New(backend, dtype, layout, mode)).Zero())
 		}
 	}
 	return func(grads, saved []*core.Tensor, wanted []bool) []*core.Tensor {
@@ -188,6 +189,6 @@ func (f Function) gradients(inputs, outputs []*tensor.Tensor) func(grads, saved 
 				f.fail(fmt.Errorf("its Backward returned this gradient for input %d, which has shape %v", i, shapes[i]), g)
 			}
 		}
-		return rawAll(results)
+		return innerAll(results)
 	}
 }

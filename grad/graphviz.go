@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/tensor"
 )
 
@@ -17,7 +18,7 @@ import (
 // nil, label their leaves with their keys.
 func WriteGraph(w io.Writer, output *tensor.Tensor, parameters iter.Seq2[string, *Parameter]) error {
 	if culprit, err := checkRoots([]*tensor.Tensor{output}, []*tensor.Tensor{output}); err != nil {
-		return core.NewError("WriteGraph", err, raw(culprit))
+		return core.NewError("WriteGraph", err, inner.Of(culprit))
 	}
 	keys := map[*core.Leaf]string{}
 	if parameters != nil {
@@ -25,7 +26,7 @@ func WriteGraph(w io.Writer, output *tensor.Tensor, parameters iter.Seq2[string,
 			keys[p.core().Leaf()] = key
 		}
 	}
-	order, position := core.PostOrder(raw(output).History())
+	order, position := core.PostOrder(inner.Of(output).History())
 	text := bytes.NewBufferString("digraph {\n\tnode [shape=box]\n")
 	for i, n := range order {
 		name, style := n.Op, ""

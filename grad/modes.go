@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/tensor"
 )
@@ -19,7 +20,7 @@ func enter(inputs []*tensor.Tensor, marks ...*core.Mark) (aliases []*tensor.Tens
 func modeOf(inputs []*tensor.Tensor) (mode *core.Mode) {
 	for _, input := range inputs {
 		if input != nil {
-			mode = mode.Join(raw(input).Mode())
+			mode = mode.Join(inner.Of(input).Mode())
 		}
 	}
 	return mode
@@ -30,7 +31,7 @@ func aliasesUnder(mode *core.Mode, inputs []*tensor.Tensor) []*tensor.Tensor {
 		if input == nil {
 			return nil
 		}
-		return (*tensor.Tensor)(raw(input).Alias(mode))
+		return inner.Public(inner.Of(input).Alias(mode))
 	})
 }
 
@@ -74,7 +75,7 @@ func Scope(fn func(in ...*tensor.Tensor) error, inputs ...*tensor.Tensor) error 
 // which may be nil.
 func Keep(t *tensor.Tensor) *tensor.Tensor {
 	if t != nil {
-		raw(t).Storage().Keep()
+		inner.Of(t).Storage().Keep()
 	}
 	return t
 }
@@ -96,7 +97,7 @@ func InferAll(forward func(in ...*tensor.Tensor) []*tensor.Tensor, inputs ...*te
 	aliases, leave := enter(inputs, core.NoGradMark(), core.InferenceMark(), core.ScopeMark(&arena))
 	defer leave()
 	return mapped(forward(aliases...), func(result *tensor.Tensor) *tensor.Tensor {
-		if result.RequiresGrad() || raw(result).IsWithheld() {
+		if result.RequiresGrad() || inner.Of(result).IsWithheld() {
 			result = result.Detach()
 		}
 		return Keep(result)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/tensor"
 )
 
@@ -36,26 +37,26 @@ func NewParameter(t *tensor.Tensor) *Parameter {
 	case t == nil:
 		core.Fail(errors.New("the tensor is nil"))
 	case !t.IsLeaf():
-		core.Fail(errHistory, raw(t))
-	case raw(t).Storage().Owned():
-		core.Fail(errOwned, raw(t))
+		core.Fail(errHistory, inner.Of(t))
+	case inner.Of(t).Storage().Owned():
+		core.Fail(errOwned, inner.Of(t))
 	case !t.DType().IsFloat():
-		core.Fail(errors.New("a parameter must be floating-point; keep other state in a buffer"), raw(t))
+		core.Fail(errors.New("a parameter must be floating-point; keep other state in a buffer"), inner.Of(t))
 	}
-	if !raw(t).Uninitialized() {
-		raw(t).Bytes() // refuses a released tensor
+	if !inner.Of(t).Uninitialized() {
+		inner.Of(t).Bytes() // refuses a released tensor
 	}
-	if t.Base() != nil || !raw(t).FillsStorage() {
+	if t.Base() != nil || !inner.Of(t).FillsStorage() {
 		t = t.Detach().Clone()
 	}
-	if !raw(t).Claim() {
-		core.Fail(errOwned, raw(t))
+	if !inner.Of(t).Claim() {
+		core.Fail(errOwned, inner.Of(t))
 	}
-	raw(t.RequireGrad()).Leaf().OfParameter = true
+	inner.Of(t.RequireGrad()).Leaf().OfParameter = true
 	return &Parameter{stored: t}
 }
 
-func (p *Parameter) core() *core.Tensor { return raw(p.Stored()) }
+func (p *Parameter) core() *core.Tensor { return inner.Of(p.Stored()) }
 
 // Stored returns the tensor that Set, optimizers and initializers change. Write to
 // it through Detach.
@@ -82,7 +83,7 @@ func (p *Parameter) Value() *tensor.Tensor {
 func (p *Parameter) noteRead(x *tensor.Tensor) {
 	var mode *core.Mode
 	if x != nil {
-		mode = raw(x).Mode()
+		mode = inner.Of(x).Mode()
 	}
 	leaf := p.core().Leaf()
 	if leaf.NoteBuffers(mode); core.Records(mode, p.core()) {
@@ -138,7 +139,7 @@ func (p *Parameter) Set(t *tensor.Tensor) error {
 	default:
 		return tensor.Try(func() { stored.Detach().CopyFrom(t.Detach()) })
 	}
-	return core.NewError("Parameter.Set", cause, p.core(), raw(t))
+	return core.NewError("Parameter.Set", cause, p.core(), inner.Of(t))
 }
 
 // String describes p without its elements.

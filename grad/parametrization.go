@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/tensor"
 )
 
@@ -54,10 +55,10 @@ func derive(stored *tensor.Tensor, parametrizations []Parametrization) *tensor.T
 	value := stored
 	for _, parametrization := range parametrizations {
 		if value = parametrization.Apply(value); value == nil || !slices.Equal(value.Shape(), stored.Shape()) {
-			core.Fail(fmt.Errorf("%T must return a tensor of the parameter's shape", parametrization), raw(stored), raw(value))
+			core.Fail(fmt.Errorf("%T must return a tensor of the parameter's shape", parametrization), inner.Of(stored), inner.Of(value))
 		}
 	}
-	return (*tensor.Tensor)(raw(value).Alias(raw(value).Mode()).Protect())
+	return inner.Public(inner.Of(value).Alias(inner.Of(value).Mode()).Protect())
 }
 
 // Linear returns x.Linear(p.ValueFor(x), bias), but never builds the update of a

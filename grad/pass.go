@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/tensor"
 )
@@ -52,11 +53,11 @@ func newPass(op string, outputs []*tensor.Tensor, o options) (*pass, error) {
 		o.outputGrads = make([]*tensor.Tensor, len(outputs))
 	}
 	if culprit, err := checkRoots(outputs, o.outputGrads); err != nil {
-		return nil, core.NewError(op, err, raw(culprit))
+		return nil, core.NewError(op, err, inner.Of(culprit))
 	}
 	p := &pass{options: o}
 	for _, out := range outputs {
-		p.roots = append(p.roots, raw(out).History())
+		p.roots = append(p.roots, inner.Of(out).History())
 	}
 	return p, nil
 }
@@ -168,12 +169,12 @@ func (p *pass) step(t *task) {
 func (p *pass) finish(o *core.Output, g *tensor.Tensor) *tensor.Tensor {
 	for _, hook := range o.Hooks() {
 		p.taskOf(o).inBuffer = nil
-		instead := (*tensor.Tensor)((*hook)(raw(p.forUser(g))))
+		instead := inner.Public((*hook)(inner.Of(p.forUser(g))))
 		if instead == nil {
 			continue
 		}
 		if !slices.Equal(instead.Shape(), o.Layout.Shape) {
-			panic(core.NewError("Hook", fmt.Errorf("returned a gradient of another shape for %s", o.Node.Op), raw(g), raw(instead)))
+			panic(core.NewError("Hook", fmt.Errorf("returned a gradient of another shape for %s", o.Node.Op), inner.Of(g), inner.Of(instead)))
 		}
 		g = p.hold(conform(p.forRule(instead), o)) // the old one went to the hook, so it is not held
 	}
@@ -186,18 +187,18 @@ func (p *pass) finish(o *core.Output, g *tensor.Tensor) *tensor.Tensor {
 // accumulate adds g to the gradient of a leaf.
 func (p *pass) accumulate(n *core.Node, g *tensor.Tensor) {
 	n.Leaf.Add(p.accumulates, func(old, wide *core.Tensor) (_, _ *core.Tensor) {
-		sum := (*tensor.Tensor)(old)
+		sum := inner.Public(old)
 		switch {
 		case sum == nil:
-			return raw(p.standalone(g, &n.Outputs[0])), nil
+			return inner.Of(p.standalone(g, &n.Outputs[0])), nil
 		case p.createGraph || sum.RequiresGrad():
-			return raw(allocate(&n.Outputs[0], old.Layout(), nil).CopyFrom(sum.Add(g))), nil
+			return inner.Of(allocate(&n.Outputs[0], old.Layout(), nil).CopyFrom(sum.Add(g))), nil
 		case !old.DType().IsHalf():
-			return raw(sum.AddInPlace(g)), nil
+			return inner.Of(sum.AddInPlace(g)), nil
 		case wide == nil:
-			wide = raw(sum.To(tensor.Float32))
+			wide = inner.Of(sum.To(tensor.Float32))
 		}
-		return raw(sum.CopyFrom((*tensor.Tensor)(wide).AddInPlace(g))), wide
+		return inner.Of(sum.CopyFrom(inner.Public(wide).AddInPlace(g))), wide
 	})
 	if n.Leaf.Accumulated != nil {
 		n.Leaf.Accumulated()
@@ -205,12 +206,12 @@ func (p *pass) accumulate(n *core.Node, g *tensor.Tensor) {
 }
 
 func (p *pass) refuseNaN(n *core.Node, g *tensor.Tensor) {
-	if !p.watchNaN || !core.HasNaN(raw(g)) {
+	if !p.watchNaN || !core.HasNaN(inner.Of(g)) {
 		return
 	}
 	culprit := n.Op
 	if n.Site != nil {
 		culprit = n.Site.String()
 	}
-	panic(core.NewError("backward of "+n.Op, fmt.Errorf("the derivative of %s produced a %w", culprit, ErrNaN), raw(g)))
+	panic(core.NewError("backward of "+n.Op, fmt.Errorf("the derivative of %s produced a %w", culprit, ErrNaN), inner.Of(g)))
 }

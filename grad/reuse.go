@@ -2,6 +2,7 @@ package grad
 
 import (
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/tensor"
 )
@@ -14,11 +15,11 @@ import (
 //
 // The pass counts only for storage that it allocated and that no user's code has seen.
 
-func (p *pass) owns(g *tensor.Tensor) bool { return g != nil && raw(g).Storage().In(&p.arena) }
+func (p *pass) owns(g *tensor.Tensor) bool { return g != nil && inner.Of(g).Storage().In(&p.arena) }
 
 func (p *pass) hold(g *tensor.Tensor) *tensor.Tensor {
 	if p.owns(g) {
-		raw(g).Storage().Holds++
+		inner.Of(g).Storage().Holds++
 	}
 	return g
 }
@@ -27,7 +28,7 @@ func (p *pass) drop(g *tensor.Tensor) {
 	if !p.owns(g) {
 		return
 	}
-	storage := raw(g).Storage()
+	storage := inner.Of(g).Storage()
 	if storage.Holds--; storage.Holds == 0 {
 		storage.Release()
 	}
@@ -35,7 +36,7 @@ func (p *pass) drop(g *tensor.Tensor) {
 
 // mayChange reports whether the held g is the only user of its elements.
 func (p *pass) mayChange(g *tensor.Tensor) bool {
-	return p.owns(g) && raw(g).Storage().Holds == 1 && raw(g).Layout().IsPacked()
+	return p.owns(g) && inner.Of(g).Storage().Holds == 1 && inner.Of(g).Layout().IsPacked()
 }
 
 // converted returns the held g in dtype, held in its place.
@@ -83,7 +84,7 @@ func (p *pass) deliver(o *core.Output, g *tensor.Tensor) {
 
 // addInto is AddInPlace without its checks, for conformed gradients of which the pass may change sum.
 func addInto(sum, g *tensor.Tensor) *tensor.Tensor {
-	raw(sum).Backend().Binary(prim.Add, raw(sum).View(), raw(sum).View(), raw(g).View())
+	inner.Of(sum).Backend().Binary(prim.Add, inner.Of(sum).View(), inner.Of(sum).View(), inner.Of(g).View())
 	return sum
 }
 
@@ -92,7 +93,7 @@ func (p *pass) forRule(t *tensor.Tensor) *tensor.Tensor {
 	if t == nil || p.createGraph {
 		return t
 	}
-	return (*tensor.Tensor)(raw(t).Detached(p.mode))
+	return inner.Public(inner.Of(t).Detached(p.mode))
 }
 
 // forUser returns t as a user's code may read it: what it sees, and computes from
@@ -102,11 +103,11 @@ func (p *pass) forUser(t *tensor.Tensor) *tensor.Tensor {
 	case t == nil:
 		return nil
 	case p.createGraph:
-		return (*tensor.Tensor)(raw(t).Alias(raw(t).Mode()).Protect())
+		return inner.Public(inner.Of(t).Alias(inner.Of(t).Mode()).Protect())
 	case p.owns(t):
-		raw(t).Storage().Keep()
+		inner.Of(t).Storage().Keep()
 	}
-	return (*tensor.Tensor)(raw(t).Detached(p.mode.Unscoped()).Protect())
+	return inner.Public(inner.Of(t).Detached(p.mode.Unscoped()).Protect())
 }
 
 // standalone returns the held g as a gradient of o that outlives the pass and any
@@ -114,14 +115,14 @@ func (p *pass) forUser(t *tensor.Tensor) *tensor.Tensor {
 func (p *pass) standalone(g *tensor.Tensor, o *core.Output) *tensor.Tensor {
 	layout := o.Layout.Packed()
 	neededNoMore := !p.taskOf(o).runs && p.mayChange(g)
-	if neededNoMore && raw(g).Layout().Equal(layout) && raw(g).FillsStorage() {
-		raw(g).Storage().Keep()
-		return (*tensor.Tensor)(raw(g).Detached(nil))
+	if neededNoMore && inner.Of(g).Layout().Equal(layout) && inner.Of(g).FillsStorage() {
+		inner.Of(g).Storage().Keep()
+		return inner.Public(inner.Of(g).Detached(nil))
 	}
 	return allocate(o, layout, nil).CopyFrom(g)
 }
 
 // allocate returns a tensor with the dtype and device of o and undefined contents.
 func allocate(o *core.Output, layout *prim.Layout, mode *core.Mode) *tensor.Tensor {
-	return (*tensor.Tensor)(core.New(o.Backend, o.DType, layout, mode))
+	return inner.Public(core.New(o.Backend, o.DType, layout, mode))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/tensor"
 )
@@ -33,7 +34,7 @@ func (b gradientBuffer) at(l *prim.Layout) *tensor.Tensor {
 
 func (p *pass) zeroBuffer(placement *core.Placement, o *core.Output, dtype prim.DType) gradientBuffer {
 	first, end := extent(placement)
-	elements := (*tensor.Tensor)(core.New(o.Backend, dtype, prim.RowMajor(end-first), p.mode))
+	elements := inner.Public(core.New(o.Backend, dtype, prim.RowMajor(end-first), p.mode))
 	return gradientBuffer{elements.Zero(), first}
 }
 
@@ -47,7 +48,7 @@ func (p *pass) bufferWith(placement *core.Placement, g *tensor.Tensor, o *core.O
 	whole := placement.Whole
 	first, end := extent(placement)
 	unshared := p.mayChange(g) || g == p.taskOf(o).inBuffer
-	liesLikeWhole := end-first == whole.Numel && raw(g).Layout().Equal(whole.At(g.StorageOffset()))
+	liesLikeWhole := end-first == whole.Numel && inner.Of(g).Layout().Equal(whole.At(g.StorageOffset()))
 	if unshared && liesLikeWhole {
 		elements := g
 		if base := g.Base(); base != nil {
@@ -55,7 +56,7 @@ func (p *pass) bufferWith(placement *core.Placement, g *tensor.Tensor, o *core.O
 		}
 		return gradientBuffer{elements, first - g.StorageOffset()}
 	}
-	b := p.zeroBuffer(placement, o, raw(g).DType())
+	b := p.zeroBuffer(placement, o, inner.Of(g).DType())
 	b.at(whole).CopyFrom(g)
 	return b
 }
@@ -103,7 +104,7 @@ func (p *pass) sumAtSharedOffsets(placement *core.Placement, g *tensor.Tensor, o
 // addOverlapping adds g to a target in which elements may share a location, by
 // taking one slice at a time along dimensions until none does.
 func addOverlapping(target, g *tensor.Tensor) {
-	l := raw(target).Layout()
+	l := inner.Of(target).Layout()
 	if !l.MayOverlap() {
 		target.AddInPlace(g)
 		return

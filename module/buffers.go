@@ -2,6 +2,7 @@ package module
 
 import (
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/reflectreg"
 	"github.com/strut/strut/tensor"
 )
@@ -11,7 +12,7 @@ import (
 func locateBuffers(tree *reflectreg.Tree) {
 	var slots []*core.Slot
 	for n := range tree.Distinct(reflectreg.Buffer) {
-		if t := (*core.Tensor)(n.Tensor()); t.Slot() == nil {
+		if t := inner.Of(n.Tensor()); t.Slot() == nil {
 			t.SetSlot(slotAt(tree.Root().Value().(Module), tree.Key(n)))
 			slots = append(slots, t.Slot())
 		}
@@ -20,7 +21,7 @@ func locateBuffers(tree *reflectreg.Tree) {
 		return
 	}
 	for n := range tree.Distinct(reflectreg.Parameter) {
-		(*core.Tensor)(n.Parameter().Stored()).Leaf().SetBuffers(&slots)
+		inner.Of(n.Parameter().Stored()).Leaf().SetBuffers(&slots)
 	}
 }
 
@@ -29,8 +30,8 @@ func slotAt(m Module, path string) *core.Slot {
 	return &core.Slot{
 		Load: func() *core.Tensor {
 			t, _ := Lookup[*tensor.Tensor](m, path)
-			return (*core.Tensor)(t)
+			return inner.Of(t)
 		},
-		Store: func(t *core.Tensor) { _ = Set(m, path, (*tensor.Tensor)(t)) },
+		Store: func(t *core.Tensor) { _ = Set(m, path, inner.Public(t)) },
 	}
 }

@@ -2,7 +2,7 @@ package module
 
 import (
 	"github.com/strut/strut/grad"
-	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/reflectreg"
 	"github.com/strut/strut/tensor"
 )
@@ -20,9 +20,9 @@ func Clone[M Module](m M) M {
 	tree := sound(walker.Survey(m))
 	tensors := newCopier((*tensor.Tensor).Clone)
 	for n := range tree.Distinct(reflectreg.Parameter, reflectreg.Buffer, reflectreg.Untracked) {
-		tensors.Expect((*core.Tensor)(tensorOf(n)))
+		tensors.Expect(inner.Of(tensorOf(n)))
 	}
-	twinOf := func(t *tensor.Tensor) *tensor.Tensor { return (*tensor.Tensor)(tensors.Of((*core.Tensor)(t))) }
+	twinOf := func(t *tensor.Tensor) *tensor.Tensor { return inner.Public(tensors.Of(inner.Of(t))) }
 	leaves := map[any]any{}
 	for n := range tree.Distinct(reflectreg.Parameter) {
 		p := n.Parameter()

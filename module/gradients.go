@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/reflectreg"
 	"github.com/strut/strut/tensor"
 )
@@ -39,14 +40,14 @@ func Unreached(m Module, loss *tensor.Tensor) []string {
 	if loss == nil {
 		core.Fail(errors.New("the loss is nil"))
 	}
-	nodes, _ := core.PostOrder((*core.Tensor)(loss).History())
+	nodes, _ := core.PostOrder(inner.Of(loss).History())
 	reached := map[*core.Leaf]bool{}
 	for _, node := range nodes {
 		reached[node.Leaf] = true
 	}
 	var keys []string
 	for key, p := range Parameters(m) {
-		if p.Trainable() && !reached[(*core.Tensor)(p.Stored()).Leaf()] {
+		if p.Trainable() && !reached[inner.Of(p.Stored()).Leaf()] {
 			keys = append(keys, key)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/reflectreg"
 	"github.com/strut/strut/tensor"
 )
@@ -27,7 +28,7 @@ func (b *Base) Training() bool { return b.getMode() == training && !core.Inferri
 // TrainingFor is Training for a pass over x. It is also false in a worker that a call of
 // grad.Infer has handed x to.
 func (b *Base) TrainingFor(x *tensor.Tensor) bool {
-	return b.getMode() == training && !(*core.Tensor)(x).Mode().Inferring()
+	return b.getMode() == training && !inner.Of(x).Mode().Inferring()
 }
 
 // Train puts m and everything in it in training mode, except what [PinEval]

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/reflectreg"
 	"github.com/strut/strut/tensor"
@@ -58,7 +59,7 @@ func keepsFloat32(tree *reflectreg.Tree, n *reflectreg.Node) bool {
 }
 
 func newCopier(convert func(*tensor.Tensor) *tensor.Tensor) *core.Copier {
-	return core.NewCopier(func(t *core.Tensor) *core.Tensor { return (*core.Tensor)(convert((*tensor.Tensor)(t))) })
+	return core.NewCopier(func(t *core.Tensor) *core.Tensor { return inner.Of(convert(inner.Public(t))) })
 }
 
 func move(m Module, to destination) error {
@@ -73,7 +74,7 @@ func move(m Module, to destination) error {
 		for n := range tree.Distinct(kind) {
 			if to.applies(tensorOf(n)) && (!to.narrows || !keepsFloat32(tree, n)) {
 				moving = append(moving, n)
-				copies.Expect((*core.Tensor)(tensorOf(n)))
+				copies.Expect(inner.Of(tensorOf(n)))
 			}
 		}
 	}
@@ -81,11 +82,11 @@ func move(m Module, to destination) error {
 	gradients := make([]*tensor.Tensor, len(moving))
 	for i, n := range moving {
 		err := tensor.Try(func() {
-			t := (*core.Tensor)(tensorOf(n))
-			values[i] = (*tensor.Tensor)(copies.Of(t))
-			needInRange((*tensor.Tensor)(t.Detached(nil)), values[i], valueOverflows)
+			t := inner.Of(tensorOf(n))
+			values[i] = inner.Public(copies.Of(t))
+			needInRange(inner.Public(t.Detached(nil)), values[i], valueOverflows)
 			if g := t.BorrowGrad(); g != nil {
-				before := (*tensor.Tensor)(g.Detached(nil))
+				before := inner.Public(g.Detached(nil))
 				gradients[i] = to.convert(before)
 				needInRange(before, gradients[i], gradientOverflows)
 			}
@@ -105,10 +106,10 @@ func move(m Module, to destination) error {
 		}
 	}
 	for i, n := range moving {
-		t := (*core.Tensor)(tensorOf(n))
-		t.Replace((*core.Tensor)(values[i]))
+		t := inner.Of(tensorOf(n))
+		t.Replace(inner.Of(values[i]))
 		if gradients[i] != nil {
-			t.SetGrad((*core.Tensor)(gradients[i]))
+			t.SetGrad(inner.Of(gradients[i]))
 		}
 	}
 	return nil
@@ -125,7 +126,7 @@ const (
 func needInRange(before, after *tensor.Tensor, problem string) {
 	from, to := before.DType(), after.DType()
 	keepsRange := to == from || to.Size() > from.Size()
-	hasElements := after.Numel() > 0 && !(*core.Tensor)(before).Uninitialized() && (*core.Tensor)(before).Encoding() == prim.Dense
+	hasElements := after.Numel() > 0 && !inner.Of(before).Uninitialized() && inner.Of(before).Encoding() == prim.Dense
 	if keepsRange || !hasElements {
 		return
 	}

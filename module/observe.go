@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/strut/strut/grad"
-	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/tensor"
 )
 
@@ -92,11 +92,11 @@ type observation struct {
 }
 
 func observe(y *tensor.Tensor) observation {
-	return observation{y, grad.Keep(y.Clone()), (*core.Tensor)(y).Storage().Version()}
+	return observation{y, grad.Keep(y.Clone()), inner.Of(y).Storage().Version()}
 }
 
 func (o observation) value() *tensor.Tensor {
-	if t := (*core.Tensor)(o.output); t.Storage().Version() != o.version || t.Storage().Released() {
+	if t := inner.Of(o.output); t.Storage().Version() != o.version || t.Storage().Released() {
 		return o.copy
 	}
 	return o.output

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -94,7 +95,7 @@ func (c Checkpoint) save(path string) error {
 		}
 		// A part's tensors are its own once restored, so none is tied to the model's or another's.
 		for i := range part {
-			if err := guard(part[i].key, func() error { part[i].tensor = plain(part[i].tensor); return nil }); err != nil {
+			if err := guard(part[i].key, func() error { part[i].tensor = inner.Unmarked(part[i].tensor); return nil }); err != nil {
 				return fmt.Errorf("part %q: %w", name, err)
 			}
 		}

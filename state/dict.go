@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -34,7 +35,7 @@ func snapshot(model module.Module, s *settings) (Dict, error) {
 	return dictOf(items), nil
 }
 
-func clone(t *tensor.Tensor) (*tensor.Tensor, error) { return plain(t).Clone(), nil }
+func clone(t *tensor.Tensor) (*tensor.Tensor, error) { return inner.Unmarked(t).Clone(), nil }
 
 // Read returns all the tensors of a file in any format. It is [Open], then [File.Dict].
 func Read(path string, options ...Option) (Dict, error) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -95,7 +96,7 @@ func (m heldModel) save(metadata map[string]string) ([]item, error) {
 func (m heldModel) checkFinite() error {
 	for _, slot := range m.slots {
 		err := guard(slot.keys[0], func() error {
-			t := plain(slot.tensor)
+			t := inner.Unmarked(slot.tensor)
 			if !t.DType().IsFloat() || math.Abs(t.Sum().Item()) <= math.MaxFloat64 {
 				return nil
 			}
@@ -159,8 +160,8 @@ func (m heldModel) stage(f *File) (s stagedModel, err error) {
 func (s stagedModel) restoreFrozen(undo *[]func() error) {
 	for _, slot := range s.slots {
 		if trainable := !s.frozen[slot.keys[0]]; slot.parameter != nil && slot.parameter.Trainable() != trainable {
-			raw(slot.tensor).SetRequiresGrad(trainable)
-			*undo = append(*undo, func() error { raw(slot.tensor).SetRequiresGrad(!trainable); return nil })
+			inner.Of(slot.tensor).SetRequiresGrad(trainable)
+			*undo = append(*undo, func() error { inner.Of(slot.tensor).SetRequiresGrad(!trainable); return nil })
 		}
 	}
 }

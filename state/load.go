@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state/internal/stored"
 	"github.com/strut/strut/tensor"
@@ -143,7 +144,7 @@ func (p *loadPlan) read() error {
 	}
 	for i := range p.items {
 		if it := &p.items[i]; it.stored != nil {
-			p.spare[raw(it.tensor).Storage()], it.stored = true, nil
+			p.spare[inner.Of(it.tensor).Storage()], it.stored = true, nil
 		}
 	}
 	return nil
@@ -184,18 +185,18 @@ func match(slots []*slot, items []item, s *settings) *loadPlan {
 func (p *loadPlan) settle(slots []*slot) error {
 	inModel := make(map[*core.Storage]bool, len(slots))
 	for _, slot := range slots {
-		inModel[raw(slot.tensor).Storage()] = true
+		inModel[inner.Of(slot.tensor).Storage()] = true
 	}
 	faults := &MismatchError{}
 	bySlot := make(map[*slot]*write, len(p.loaded))
 	for i, slot := range p.targets {
 		it := p.items[i]
-		given := raw(it.tensor).Storage()
+		given := inner.Of(it.tensor).Storage()
 		err := guard(it.key, func() (err error) {
 			if it.tensor, err = convert(it.tensor, slot.tensor.DType()); err != nil {
 				return err
 			}
-			if converted := raw(it.tensor).Storage(); converted != given {
+			if converted := inner.Of(it.tensor).Storage(); converted != given {
 				p.spare[converted] = true
 				defer delete(p.spare, converted)
 			}
@@ -229,12 +230,12 @@ func (p *loadPlan) settle(slots []*slot) error {
 func (p *loadPlan) checkViews(faults *MismatchError) {
 	sharing := make(map[*core.Storage][]*write, len(p.writes))
 	for _, w := range p.writes {
-		if storage := raw(w.slot.tensor).Storage(); !w.replace {
+		if storage := inner.Of(w.slot.tensor).Storage(); !w.replace {
 			sharing[storage] = append(sharing[storage], w)
 		}
 	}
 	for _, w := range p.writes {
-		if writes := sharing[raw(w.slot.tensor).Storage()]; len(writes) > 1 && writes[0] == w {
+		if writes := sharing[inner.Of(w.slot.tensor).Storage()]; len(writes) > 1 && writes[0] == w {
 			if spoiled := overwritten(writes); spoiled != nil {
 				faults.Disagreeing = append(faults.Disagreeing, spoiled.value.key)
 				faults.addf("%q shares memory with another tensor of the model, and they disagree in the file: build the model with a Clone.", spoiled.value.key)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -205,7 +206,7 @@ func (s *settings) transform(items []item) error {
 		for i := range items {
 			it := &items[i]
 			err := guard(it.key, func() error {
-				given := plain(it.tensor)
+				given := inner.Unmarked(it.tensor)
 				switch result := transform(it.key, given); result {
 				case nil:
 					return errors.New("the transform returned nil: leave a key out with state.Only")

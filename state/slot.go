@@ -7,6 +7,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state/internal/stored"
 	"github.com/strut/strut/tensor"
@@ -47,11 +48,6 @@ func itemsOfSlots(slots []*slot) []item {
 	return items
 }
 
-func raw(t *tensor.Tensor) *core.Tensor { return (*core.Tensor)(t) }
-
-// plain returns t without its history and marks, so that no copy of it belongs to a graph or a scope.
-func plain(t *tensor.Tensor) *tensor.Tensor { return (*tensor.Tensor)(raw(t).Detached(nil)) }
-
 // takes reports whether a load may put a tensor of the given dtype into the slot without being told
 // to convert. A float32 adapter takes 16 bits exactly, as a file from a 16-bit model may have them.
 func (s *slot) takes(dtype stored.DType) bool {
@@ -73,14 +69,14 @@ type write struct {
 // spare holds the storages that the load made and no slot has taken yet: an uninitialized model takes them as they
 // are, and so needs no memory beside its own.
 func (w *write) prepare(inModel, spare map[*core.Storage]bool) {
-	value := plain(w.value.tensor)
-	raw(value).View() // refuses a released tensor
-	storage := raw(value).Storage()
-	w.replace = !raw(w.slot.tensor).Writable()
+	value := inner.Unmarked(w.value.tensor)
+	inner.Of(value).View() // refuses a released tensor
+	storage := inner.Of(value).Storage()
+	w.replace = !inner.Of(w.slot.tensor).Writable()
 	switch device := w.slot.tensor.Device(); {
 	case w.replace && value.Device() != device:
 		value = value.ToDevice(device)
-	case w.replace && spare[storage] && value.IsContiguous() && raw(value).FillsStorage():
+	case w.replace && spare[storage] && value.IsContiguous() && inner.Of(value).FillsStorage():
 		delete(spare, storage)
 	case w.replace || inModel[storage]:
 		value = value.Clone()
@@ -90,21 +86,21 @@ func (w *write) prepare(inModel, spare map[*core.Storage]bool) {
 
 func (w *write) commit() {
 	if w.replace {
-		raw(w.slot.tensor).Replace(raw(w.value.tensor))
+		inner.Of(w.slot.tensor).Replace(inner.Of(w.value.tensor))
 	} else {
-		plain(w.slot.tensor).CopyFrom(w.value.tensor)
+		inner.Unmarked(w.slot.tensor).CopyFrom(w.value.tensor)
 	}
-	raw(w.slot.tensor).SetBaseline(w.loadedBase, w.leftBase)
-	if leaf := raw(w.slot.tensor).Leaf(); leaf != nil {
+	inner.Of(w.slot.tensor).SetBaseline(w.loadedBase, w.leftBase)
+	if leaf := inner.Of(w.slot.tensor).Leaf(); leaf != nil {
 		leaf.Loads++
 	}
 }
 
 // overwritten rehearses the writes to slots that share one storage, and returns one that a later one would spoil.
 func overwritten(writes []*write) *write {
-	whole := (*tensor.Tensor)(raw(writes[0].slot.tensor).Whole()).Clone()
+	whole := inner.Public(inner.Of(writes[0].slot.tensor).Whole()).Clone()
 	window := func(w *write) *tensor.Tensor {
-		return (*tensor.Tensor)(raw(whole).NewView(raw(w.slot.tensor).Layout(), nil))
+		return inner.Public(inner.Of(whole).NewView(inner.Of(w.slot.tensor).Layout(), nil))
 	}
 	for _, w := range writes {
 		window(w).CopyFrom(w.value.tensor)
@@ -119,7 +115,7 @@ func overwritten(writes []*write) *write {
 
 // sameBits compares 64-bit hashes under a random seed, which needs no copy of either tensor.
 func sameBits(a, b *tensor.Tensor) bool {
-	if raw(a).Storage() == raw(b).Storage() && raw(a).Layout() == raw(b).Layout() {
+	if inner.Of(a).Storage() == inner.Of(b).Storage() && inner.Of(a).Layout() == inner.Of(b).Layout() {
 		return true
 	}
 	seed := maphash.MakeSeed()
@@ -136,7 +132,7 @@ func sameBits(a, b *tensor.Tensor) bool {
 
 // convert returns t as dtype, unless that would do more than round.
 func convert(t *tensor.Tensor, dtype tensor.DType) (*tensor.Tensor, error) {
-	t = plain(t)
+	t = inner.Unmarked(t)
 	from, converted := t.DType(), t.To(dtype)
 	var spoiled *tensor.Tensor
 	switch {

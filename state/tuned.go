@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
 )
 
@@ -25,10 +26,10 @@ func (s *settings) keepTuned(items []item) ([]item, error) {
 	if err != nil {
 		return nil, err
 	}
-	anyLoaded := slices.ContainsFunc(slots, func(slot *slot) bool { return raw(slot.tensor).HasLoadedBase() })
+	anyLoaded := slices.ContainsFunc(slots, func(slot *slot) bool { return inner.Of(slot.tensor).HasLoadedBase() })
 	inBase := map[string]bool{}
 	for _, slot := range slots {
-		t := raw(slot.tensor)
+		t := inner.Of(slot.tensor)
 		// A model that loads nothing is taken to build the same parameters each time.
 		comesBack := t.HasLoadedBase() || slot.parameter != nil && !anyLoaded
 		trainable := slot.parameter != nil && slot.parameter.Trainable()
@@ -65,7 +66,7 @@ func parentKey(key string) string { return key[:max(0, strings.LastIndex(key, ".
 func (p *loadPlan) settleBaselines() {
 	isBase := !slices.ContainsFunc(p.loaded, func(slot *slot) bool { return slot.adapter })
 	for _, w := range p.writes {
-		t := raw(w.slot.tensor)
+		t := inner.Of(w.slot.tensor)
 		w.loadedBase, w.leftBase = t.HasLoadedBase() || isBase, t.LeftBase()
 		if givesBase := isBase && !t.HasLoadedBase(); !givesBase && !w.leftBase {
 			w.leftBase = w.replace || !sameBits(w.slot.tensor, w.value.tensor)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/tensor"
 )
 
@@ -84,7 +85,7 @@ func (r *Replica) backward(loss *tensor.Tensor, count int, opts []grad.Option) e
 	return tensor.Try(func() {
 		for _, m := range r.members {
 			if g := m.gradient(); g == nil {
-				raw(m.Tensor).SetGrad(raw(m.earlier))
+				inner.Of(m.Tensor).SetGrad(inner.Of(m.earlier))
 			} else if m.earlier != nil {
 				g.AddInPlace(m.earlier)
 			}
@@ -98,7 +99,7 @@ func (r *Replica) prepare(loss *tensor.Tensor, count int) (weighted *tensor.Tens
 	for _, m := range r.members {
 		if m.pending = false; !r.begun {
 			m.earlier = m.gradient()
-			raw(m.Tensor).SetGrad(nil)
+			inner.Of(m.Tensor).SetGrad(nil)
 		} else if m.gradient() != m.left {
 			err = cmp.Or(err, fmt.Errorf("dist: the gradient of %q was dropped between Accumulate and Backward; "+
 				"call ZeroGrad before a batch's first part", m.Keys[0]))
@@ -119,7 +120,7 @@ func (r *Replica) prepare(loss *tensor.Tensor, count int) (weighted *tensor.Tens
 		if !loss.RequiresGrad() {
 			return // grad.Backward says why
 		}
-		nodes, _ := core.PostOrder(raw(loss).History())
+		nodes, _ := core.PostOrder(inner.Of(loss).History())
 		reached := map[*core.Leaf]bool{}
 		for _, n := range nodes {
 			if leaf := n.Leaf; leaf != nil && !leaf.Frozen() {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -18,7 +19,7 @@ type edition struct {
 }
 
 func editionOf(t *tensor.Tensor) edition {
-	return edition{raw(t).Storage(), raw(t).Storage().Version()}
+	return edition{inner.Of(t).Storage(), inner.Of(t).Storage().Version()}
 }
 
 // savedBuffers leaves out the transient ones, which may be a rank's own.

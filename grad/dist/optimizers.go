@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/ranks"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
@@ -32,7 +33,7 @@ func (r *Replica) compareUpdates(updates []ranks.Update) error {
 		description = fmt.Appendf(description, "%q at step %d\n%q under %s\n", key, u.Steps, key, u.Rule)
 		for _, t := range u.State {
 			if r.steps%sampleEvery == 1 {
-				state = append(state, module.Entry{Keys: []string{key}, Tensor: (*tensor.Tensor)(t)})
+				state = append(state, module.Entry{Keys: []string{key}, Tensor: inner.Public(t)})
 			}
 		}
 	}

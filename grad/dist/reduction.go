@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels"
 	"github.com/strut/strut/tensor"
@@ -43,7 +44,7 @@ func (w *World) newReduction(members []*member, weight float64) (*reduction, err
 	}
 	var b *bucket
 	for _, m := range slices.Backward(members) {
-		backend, dtype, numel := raw(m.Tensor).Backend(), tensor.Float32, m.Tensor.Numel()
+		backend, dtype, numel := inner.Of(m.Tensor).Backend(), tensor.Float32, m.Tensor.Numel()
 		if m.Tensor.DType() == tensor.Float64 {
 			dtype = tensor.Float64
 		}
@@ -102,19 +103,19 @@ func (r *reduction) sendReady() {
 			b.pack(r.weight)
 		}
 		if b.group != nil {
-			b.group.StartSum(raw(b.flat).View())
+			b.group.StartSum(inner.Of(b.flat).View())
 		} else {
-			r.world.comm.StartSum(raw(b.flat).View())
+			r.world.comm.StartSum(inner.Of(b.flat).View())
 		}
 	}
 }
 
 func (b *bucket) pack(weight float64) {
-	if g := b.members[0].gradient(); len(b.members) == 1 && g != nil && g.DType() == b.dtype && raw(g).Layout().Contiguous {
+	if g := b.members[0].gradient(); len(b.members) == 1 && g != nil && g.DType() == b.dtype && inner.Of(g).Layout().Contiguous {
 		b.flat = g.MulScalarInPlace(weight)
 		return
 	}
-	b.flat, b.copied = (*tensor.Tensor)(core.New(b.backend, prim.DType(b.dtype), prim.RowMajor(b.numel), nil)), true
+	b.flat, b.copied = inner.Public(core.New(b.backend, prim.DType(b.dtype), prim.RowMajor(b.numel), nil)), true
 	for m, part := range b.parts {
 		if g := m.gradient(); g != nil {
 			part.CopyFrom(g)
@@ -154,7 +155,7 @@ func (r *reduction) finish(failure error) error {
 	return tensor.Try(func() {
 		for _, m := range flaggedByAny(r.members, all) {
 			if g := m.gradient(); g == nil {
-				raw(m.Tensor).SetGrad(core.New(raw(m.Tensor).Backend(), raw(m.Tensor).DType(), raw(m.Tensor).Layout().Packed(), nil))
+				inner.Of(m.Tensor).SetGrad(core.New(inner.Of(m.Tensor).Backend(), inner.Of(m.Tensor).DType(), inner.Of(m.Tensor).Layout().Packed(), nil))
 			} else if r.world.comm == nil && r.weight != 1 {
 				g.MulScalarInPlace(r.weight)
 			}
@@ -180,5 +181,5 @@ func (b *bucket) unpack() {
 			g.CopyFrom(part)
 		}
 	}
-	raw(b.flat).Storage().Release()
+	inner.Of(b.flat).Storage().Release()
 }

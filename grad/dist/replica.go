@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/ranks"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
@@ -38,11 +39,9 @@ type member struct {
 	pending bool
 }
 
-func raw(t *tensor.Tensor) *core.Tensor { return (*core.Tensor)(t) }
+func (m *member) leaf() *core.Leaf { return inner.Of(m.Tensor).Leaf() }
 
-func (m *member) leaf() *core.Leaf { return raw(m.Tensor).Leaf() }
-
-func (m *member) gradient() *tensor.Tensor { return (*tensor.Tensor)(raw(m.Tensor).BorrowGrad()) }
+func (m *member) gradient() *tensor.Tensor { return inner.Public(inner.Of(m.Tensor).BorrowGrad()) }
 
 // Replicate checks that all ranks have the same keys, ties, shapes, dtypes, kinds of device
 // and frozen parameters, and copies rank 0's parameters and buffers to the others. It drops

@@ -5,6 +5,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -167,7 +168,7 @@ func (a *Accumulator) Finish() error {
 		a.scale(a.unit / a.count)
 		for _, s := range a.sums {
 			if stored := s.parameter.Stored(); s.wide != nil && s.parameter.Trainable() {
-				raw(stored).SetGrad(raw(s.wide.To(stored.DType())))
+				inner.Of(stored).SetGrad(inner.Of(s.wide.To(stored.DType())))
 			}
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/reflectreg"
 	"github.com/strut/strut/tensor"
@@ -84,7 +85,7 @@ func (o *Optimizer) followModel() (*reflectreg.Tree, error) {
 func checkBuffers(tree *reflectreg.Tree) error {
 	for n := range tree.Distinct(reflectreg.Buffer) {
 		switch t := n.Tensor(); {
-		case !t.RequiresGrad() && raw(t).Slot() == nil:
+		case !t.RequiresGrad() && inner.Of(t).Slot() == nil:
 			_ = module.Validate(tree.Root().Value().(module.Module)) // tells a newly assigned buffer where it stands
 		case !t.RequiresGrad():
 		case t.IsLeaf():
@@ -106,7 +107,7 @@ func (o *Optimizer) checkUntagged(gradients []gradient) error {
 	}
 	tree := walker.Survey(o.model)
 	for n := range tree.Distinct(reflectreg.Untracked) {
-		if t := raw(n.Tensor()); t.BorrowGrad() != nil && !t.Leaf().OfParameter {
+		if t := inner.Of(n.Tensor()); t.BorrowGrad() != nil && !t.Leaf().OfParameter {
 			return fmt.Errorf("optim: the tensor %q collects a gradient and would never be stepped; make it a "+
 				`*grad.Parameter to train it, Detach it, or tag it nn:"ignore" if that is meant`, tree.Key(n))
 		}

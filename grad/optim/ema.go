@@ -8,6 +8,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -111,10 +112,10 @@ func (e *EMA[M]) copyBuffers(sources, targets, parameters []module.Entry) error 
 		target := left[source.Keys[0]].Tensor
 		delete(left, source.Keys[0])
 		switch {
-		case source.Transient && tensor.Try(func() { raw(source.Tensor).View() }) != nil:
+		case source.Transient && tensor.Try(func() { inner.Of(source.Tensor).View() }) != nil:
 			// It was scratch for one pass, and went with that pass's scope.
 		case target != nil && takesCopy(target, source.Tensor):
-			bare(target).CopyFrom(bare(source.Tensor))
+			inner.Unmarked(target).CopyFrom(inner.Unmarked(source.Tensor))
 		default:
 			source.Tensor = e.placed(source.Tensor, parameters)
 			replacements = append(replacements, source)
@@ -137,14 +138,14 @@ func (e *EMA[M]) copyBuffers(sources, targets, parameters []module.Entry) error 
 
 func takesCopy(target, source *tensor.Tensor) bool {
 	return slices.Equal(target.Shape(), source.Shape()) && tensor.Try(func() {
-		raw(target).View()
-		core.BeginWrite(raw(bare(target)))
+		inner.Of(target).View()
+		core.BeginWrite(inner.Of(inner.Unmarked(target)))
 	}) == nil
 }
 
 // placed returns a copy of buffer that suits the average, which has these parameters.
 func (e *EMA[M]) placed(buffer *tensor.Tensor, parameters []module.Entry) *tensor.Tensor {
-	buffer = bare(buffer).Clone()
+	buffer = inner.Unmarked(buffer).Clone()
 	if e.widened && buffer.DType().IsFloat() {
 		buffer = buffer.To(tensor.Float32)
 	}
@@ -198,7 +199,7 @@ func (e *EMA[M]) LoadStateDict(dict map[string]*tensor.Tensor) error {
 			undo = append(undo, func() { _ = e.assign(entry.Keys, entry.Tensor) })
 		default:
 			value := r.copyOf(key, entry.Tensor.Shape())
-			writes = append(writes, func() { bare(entry.Tensor).CopyFrom(value) })
+			writes = append(writes, func() { inner.Unmarked(entry.Tensor).CopyFrom(value) })
 		}
 	}
 	for _, buffer := range absent {

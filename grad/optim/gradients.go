@@ -6,6 +6,7 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
@@ -20,14 +21,14 @@ type gradient struct {
 	parameter *grad.Parameter
 }
 
-func leafOf(p *grad.Parameter) *core.Leaf { return raw(p.Stored()).Leaf() }
+func leafOf(p *grad.Parameter) *core.Leaf { return inner.Of(p.Stored()).Leaf() }
 
 func gradientOf(p *grad.Parameter) (g gradient, ok bool) {
-	t := (*tensor.Tensor)(raw(p.Stored()).BorrowGrad())
+	t := inner.Public(inner.Of(p.Stored()).BorrowGrad())
 	if t == nil || !p.Trainable() {
 		return gradient{}, false
 	}
-	return gradient{bare(t), leafOf(p).GradState(), p}, true
+	return gradient{inner.Unmarked(t), leafOf(p).GradState(), p}, true
 }
 
 func gradientsOf(model module.Module) (gradients []gradient) {
@@ -73,10 +74,10 @@ func measure(gradients []gradient) (joint float64) {
 
 // sumSquares sets sums[at] to the sum of the squares of g.
 func sumSquares(sums *tensor.Tensor, at int, g *tensor.Tensor) {
-	wide := raw(g.To(sums.DType()))
+	wide := inner.Of(g.To(sums.DType()))
 	// A gradient has no gaps, so it can be read as one run in any order.
 	flat := wide.View().With(prim.RowMajor(g.Numel()).At(wide.Layout().Offset))
-	wide.Backend().Reduce(prim.SumSquares, raw(sums).View().With(prim.RowMajor(1).At(at)), flat)
+	wide.Backend().Reduce(prim.SumSquares, inner.Of(sums).View().With(prim.RowMajor(1).At(at)), flat)
 	if isHalf(g) {
 		wide.Storage().Release()
 	}

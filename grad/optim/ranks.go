@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/ranks"
 )
 
@@ -27,7 +28,7 @@ func (o *Optimizer) agreeWithRanks() error {
 		u := ranks.Update{Leaf: leafOf(m.parameter), Rule: rules[m.settings], Steps: m.steps}
 		for _, slot := range m.slots {
 			if slot != nil {
-				u.State = append(u.State, raw(slot))
+				u.State = append(u.State, inner.Of(slot))
 			}
 		}
 		updates, compare = append(updates, u), cmp.Or(compare, ranks.ComparerOf(u.Leaf))

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/tensor"
 )
 
@@ -115,7 +116,7 @@ func (r *reader) copyOf(key string, shape []int) (copied *tensor.Tensor) {
 	case !slices.Equal(t.Shape(), shape):
 		r.faults = append(r.faults, fmt.Errorf("%q has shape %v, not %v", key, t.Shape(), shape))
 	default:
-		r.faults = append(r.faults, tensor.Try(func() { copied = bare(t).Clone() }))
+		r.faults = append(r.faults, tensor.Try(func() { copied = inner.Unmarked(t).Clone() }))
 	}
 	return copied
 }

@@ -2,6 +2,7 @@ package optim
 
 import (
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/tensor"
 )
@@ -51,7 +52,7 @@ func (o *Optimizer) step() error {
 }
 
 func (o *Optimizer) update(m *member, g *tensor.Tensor) {
-	stored, rate := bare(m.parameter.Stored()), o.rate*m.settings.rateRatio
+	stored, rate := inner.Unmarked(m.parameter.Stored()), o.rate*m.settings.rateRatio
 	if m.steps++; m.steps == 1 {
 		m.lastRate = rate
 	}
@@ -61,7 +62,7 @@ func (o *Optimizer) update(m *member, g *tensor.Tensor) {
 	} else {
 		u.value, u.gradient = m.master, g.To(tensor.Float32)
 		m.settings.rule.update(u)
-		raw(u.gradient).Storage().Release()
+		inner.Of(u.gradient).Storage().Release()
 		m.rounded = editionOf(stored.CopyFrom(m.master))
 	}
 	m.lastRate = rate
@@ -70,7 +71,7 @@ func (o *Optimizer) update(m *member, g *tensor.Tensor) {
 // followParameter gives the state the parameter's present device and layout, and its
 // dtype or, in place of a 16-bit one, float32.
 func (m *member) followParameter(slots int) {
-	value := bare(m.parameter.Stored())
+	value := inner.Unmarked(m.parameter.Stored())
 	if isHalf(value) {
 		m.followValues(value)
 		value = m.master
@@ -112,13 +113,7 @@ type edition struct {
 }
 
 func editionOf(t *tensor.Tensor) edition {
-	return edition{raw(t).Storage(), raw(t).Storage().Version()}
+	return edition{inner.Of(t).Storage(), inner.Of(t).Storage().Version()}
 }
 
 func isHalf(t *tensor.Tensor) bool { return prim.DType(t.DType()).IsHalf() }
-
-func raw(t *tensor.Tensor) *core.Tensor { return (*core.Tensor)(t) }
-
-// bare returns t without history or marks, so that nothing computed from it belongs to
-// a graph or a scope.
-func bare(t *tensor.Tensor) *tensor.Tensor { return (*tensor.Tensor)(raw(t).Detached(nil)) }

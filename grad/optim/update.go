@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/grad"
-	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/tensor"
 )
@@ -19,23 +19,23 @@ type update struct {
 
 // alike reports whether a and b, of one shape, agree in dtype, device and layout.
 func alike(a, b *tensor.Tensor) bool {
-	x, y := (*core.Tensor)(a), (*core.Tensor)(b)
+	x, y := inner.Of(a), inner.Of(b)
 	return x.DType() == y.DType() && x.Backend() == y.Backend() && x.Layout().Equal(y.Layout())
 }
 
 // fused returns the back end's own steps and their operands, if it has them: the
 // value, the gradient, then each slot. It counts the writes that they will make.
 func (u update) fused() (stepper prim.StepKernels, operands [4]prim.View, ok bool) {
-	value := (*core.Tensor)(u.value)
+	value := inner.Of(u.value)
 	stepper, ok = value.Backend().(prim.StepKernels)
 	if !ok || !value.Backend().Fuses(value.DType()) || !alike(u.value, u.gradient) {
 		return nil, operands, false
 	}
 	flat := prim.RowMajor(u.value.Numel()).At(u.value.StorageOffset())
 	for i, t := range slices.Concat([]*tensor.Tensor{u.value, u.gradient}, u.slots) {
-		operands[i] = (*core.Tensor)(t).View().With(flat)
+		operands[i] = inner.Of(t).View().With(flat)
 		if t != u.gradient {
-			(*core.Tensor)(t).Storage().Changed()
+			inner.Of(t).Storage().Changed()
 		}
 	}
 	return stepper, operands, true
