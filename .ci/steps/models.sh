@@ -7,4 +7,5 @@ needs shared/data/shakespeare hub tools
 .ci/selected Transformers go test -count=1 ./examples/lora
 go run ./cmd/strut generate --model openai-community/gpt2 --prompt 'One, two, three,' --temperature 0 --tokens 4 |
 	grep -F 'One, two, three, four, five,'
-fuzz ./nnlayers/zoo/pretrained/internal/tokenizer
+.ci/selected 'FamiliesAgainstTransformers|HubTokenizers' go test -count=1 ./nnlayers/zoo/tokenizer
+fuzz ./nnlayers/zoo/tokenizer

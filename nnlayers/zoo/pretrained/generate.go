@@ -4,12 +4,11 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/generation"
-	"github.com/strut/strut/nnlayers/zoo/pretrained/internal/tokenizer"
+	"github.com/strut/strut/nnlayers/zoo/tokenizer"
 	"github.com/strut/strut/tensor"
 )
 
@@ -38,7 +37,7 @@ func Generate(
 		if len(ids) == 0 && t.special.Start != nil {
 			ids = []int64{*t.special.Start}
 		}
-		var pending string // a token may end inside a character
+		stream := t.NewStream(tokenizer.StreamOptions{After: ids})
 		for id, err := range GenerateIDs(model, ids, count, sampler) {
 			if err != nil {
 				yield("", err)
@@ -47,25 +46,14 @@ func Generate(
 			if slices.Contains(t.special.Ends, id) {
 				break
 			}
-			var whole string
-			whole, pending = cutUnfinished(pending + t.inner.Decode([]int64{id}))
-			if whole != "" && !yield(tokenizer.Valid(whole), nil) {
+			if piece := stream.Next(id); piece != "" && !yield(piece, nil) {
 				return
 			}
 		}
-		if pending != "" {
-			yield(string(utf8.RuneError), nil)
+		if rest := stream.Flush(); rest != "" {
+			yield(rest, nil)
 		}
 	}
-}
-
-func cutUnfinished(text string) (whole, unfinished string) {
-	end := 0
-	for utf8.FullRuneInString(text[end:]) {
-		_, size := utf8.DecodeRuneInString(text[end:])
-		end += size
-	}
-	return text[:end], text[end:]
 }
 
 // GenerateIDs yields count tokens that continue prompt, each computed from a key-value cache of its

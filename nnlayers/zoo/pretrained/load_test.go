@@ -80,13 +80,8 @@ func TestUnsupportedConfigurations(t *testing.T) {
 
 func TestUnsupportedTokenizers(t *testing.T) {
 	for _, c := range [][3]string{
-		{"gpt2", `{"decoder": {"type": "Metaspace"}}`, `"Metaspace" decoder is not supported`},
-		{"gpt2", `{"normalizer": {"type": "NFKC"}}`, `"NFKC" is not supported`},
-		{"gpt2", `{"pre_tokenizer": {"type": "Whitespace"}}`, `"Whitespace"`},
-		{"gpt2", `{"post_processor": {"type": "RobertaProcessing"}}`, `"RobertaProcessing" is not supported`},
-		{"gpt2", `{"added_tokens": [{"id": 2000000000, "content": "x"}]}`, "far outside"},
-		{"bert", `{"added_tokens": [{"id": 4, "content": "[MASK]", "lstrip": true}]}`, "lstrip"},
-		{"bert", `{"normalizer": null}`, "only with BertNormalizer"},
+		{"gpt2", `{"post_processor": {"type": "Other"}}`, `"Other" is not supported`},
+		{"gpt2", `{"model": {"vocab": {"x": 2000000000}}}`, "far outside"},
 	} {
 		_, err := pretrained.LoadTokenizer(t.Context(), edited(t, c[0], "tokenizer.json", c[1]))
 		checkError(t, err, c[2])

@@ -21,7 +21,11 @@ func Save(folder string, model module.Module, tokenizer *Tokenizer, options ...O
 			"pad_token_id": tokenizer.special.Pad,
 		}
 	}
-	if err := newSettings(options).architectures.Save(folder, model, ids, files); err != nil {
+	err := newSettings(options).architectures.Save(folder, model, ids, files)
+	if err == nil && tokenizer != nil {
+		err = tokenizer.removeOthersFiles(folder)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot save to %q: %w", folder, err)
 	}
 	return nil

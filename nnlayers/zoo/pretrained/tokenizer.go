@@ -3,18 +3,25 @@ package pretrained
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
 
-	"github.com/strut/strut/nnlayers/zoo/pretrained/internal/tokenizer"
+	"github.com/strut/strut/nnlayers/zoo/tokenizer"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
 )
 
-// A Tokenizer turns text into a model's ids and back. It is safe for concurrent use.
+// A Tokenizer is a [tokenizer.Tokenizer] that keeps its files for [Save], and the ids with which
+// its model starts and ends a text. It is safe for concurrent use.
 type Tokenizer struct {
-	inner   *tokenizer.Tokenizer
+	*tokenizer.Tokenizer
 	special specialIDs
-	files   map[string][]byte // for Save
+	files   map[string][]byte
+	absent  []string // files that were looked for
 }
 
 type specialIDs struct {
@@ -41,7 +48,7 @@ func (l idList) MarshalJSON() ([]byte, error) {
 	return json.Marshal([]int64(l))
 }
 
-// LoadTokenizer returns the tokenizer in the tokenizer.json of the model that [Load] finds under name.
+// LoadTokenizer returns the tokenizer of the model that [Load] finds under name.
 func LoadTokenizer(ctx context.Context, name string, options ...Option) (*Tokenizer, error) {
 	t, err := loadTokenizer(ctx, name, options)
 	if err != nil {
@@ -55,71 +62,86 @@ func loadTokenizer(ctx context.Context, name string, options []Option) (*Tokeniz
 	if err != nil {
 		return nil, err
 	}
-	const tokenizerFile, classFile, generationFile = "tokenizer.json", "tokenizer_config.json", "generation_config.json"
-	var config tokenizer.Config
-	t := &Tokenizer{files: map[string][]byte{}}
-	for _, file := range []string{classFile, tokenizerFile, configFile, generationFile, "special_tokens_map.json", "chat_template.jinja"} {
-		data, err := s.read(ctx, file)
-		switch {
-		case isAbsent(err) && file != tokenizerFile:
-			continue
-		case err != nil:
-			return nil, err
-		case file == classFile:
-			err = state.DecodeJSON(data, &config)
-		case file == tokenizerFile:
-			t.inner, err = tokenizer.Parse(data, config)
-		case file == configFile || file == generationFile:
+	folder := s.files(ctx)
+	t, err := readTokenizer(folder)
+	return t, folder.explain(err)
+}
+
+func readTokenizer(source fs.FS) (t *Tokenizer, err error) {
+	folder := &keepingFS{FS: source, kept: map[string][]byte{}}
+	t = &Tokenizer{files: folder.kept}
+	if t.Tokenizer, err = tokenizer.Load(folder); err != nil {
+		return nil, err
+	}
+	t.absent = slices.DeleteFunc(slices.Clone(folder.absent), func(name string) bool { return name == "config.json" })
+	for _, file := range []string{"config.json", "generation_config.json"} {
+		data, err := folder.ReadFile(file)
+		if err == nil {
 			err = state.DecodeJSON(data, &t.special)
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
-		t.files[file] = data
 	}
 	return t, nil
 }
 
-// Encode returns the ids of text, with the special tokens that the model expects around it, such
-// as BERT's [CLS] and [SEP]. A special token that is spelt out in the text gets its own id.
-// Bytes that are not UTF-8 count as U+FFFD.
-func (t *Tokenizer) Encode(text string) []int64 {
-	ids, _ := t.inner.Single.Apply(t.encode(text), nil)
-	return ids
+// keepingFS keeps each file that is read whole, and the names of those that could not be.
+type keepingFS struct {
+	fs.FS
+	kept   map[string][]byte
+	absent []string
+}
+
+func (k *keepingFS) ReadFile(name string) ([]byte, error) {
+	data, err := fs.ReadFile(k.FS, name)
+	if err == nil {
+		k.kept[name] = data
+	} else {
+		k.absent = append(k.absent, name)
+	}
+	return data, err
+}
+
+// removeOthersFiles deletes what an earlier tokenizer left in folder, since it would override t's files.
+func (t *Tokenizer) removeOthersFiles(folder string) error {
+	stale, err := fs.Glob(os.DirFS(folder), "additional_chat_templates/*.jinja")
+	if err != nil {
+		return err
+	}
+	for _, name := range append(stale, t.absent...) {
+		if _, ours := t.files[name]; !ours {
+			if err := os.Remove(filepath.Join(folder, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // EncodePair is Encode for two texts, such as a question and a passage. It also returns the type of each token.
 func (t *Tokenizer) EncodePair(first, second string) (ids, types []int64) {
-	return t.inner.Pair.Apply(t.encode(first), t.encode(second))
+	e, _ := t.Tokenize(tokenizer.Pair(first, second), tokenizer.Options{}) // only a limit can fail
+	return e.IDs, e.TypeIDs
 }
 
 // EncodeBatch returns ids [texts, length] on the CPU, padded on the right, and a mask that is
-// false at the padding. A text of more than limit tokens loses its end and keeps its special tokens.
+// false at the padding. A text of more than limit tokens keeps its special tokens and loses its
+// end, or its start if the tokenizer's truncation_side is left.
 // It panics with a *tensor.Error if the limit leaves room for no text.
 func (t *Tokenizer) EncodeBatch(texts []string, limit int) (ids, mask *tensor.Tensor) {
-	room := limit - len(t.Encode(""))
-	if room < 1 {
-		panic(&tensor.Error{Op: "Tokenizer.EncodeBatch", Err: fmt.Errorf("a limit of %d tokens leaves no room for text", limit)})
+	if limit <= len(t.Encode("")) {
+		err := fmt.Errorf("a limit of %d tokens leaves no room for text", limit)
+		panic(&tensor.Error{Op: "Tokenizer.EncodeBatch", Err: err})
 	}
-	rows, length := make([][]int64, len(texts)), 0
+	encodings := make([]tokenizer.Encoding, len(texts))
 	for i, text := range texts {
-		row := t.encode(text)
-		rows[i], _ = t.inner.Single.Apply(row[:min(len(row), room)], nil)
-		length = max(length, len(rows[i]))
+		encodings[i], _ = t.Tokenize(tokenizer.Text(text), tokenizer.Options{Limit: limit}) // there is room
 	}
-	padded, isText := make([]int64, len(rows)*length), make([]bool, len(rows)*length)
-	for i := range padded {
-		if row := rows[i/length]; i%length < len(row) {
-			padded[i], isText[i] = row[i%length], true
-		} else if t.special.Pad != nil {
-			padded[i] = *t.special.Pad
-		}
+	padding := tokenizer.Padding{Side: tokenizer.Right}
+	if _, stated := t.Special(tokenizer.PAD); !stated {
+		padding.ID = t.special.Pad
 	}
-	return tensor.FromSlice(padded, len(rows), length), tensor.FromSlice(isText, len(rows), length)
+	batch := t.Pad(encodings, padding)
+	return batch.IDs, batch.Mask
 }
-
-// Decode returns the text of ids, special tokens included. It skips an id that has no token, and
-// gives U+FFFD for the bytes of an incomplete character.
-func (t *Tokenizer) Decode(ids []int64) string { return tokenizer.Valid(t.inner.Decode(ids)) }
-
-func (t *Tokenizer) encode(text string) []int64 { return t.inner.Encode(tokenizer.Valid(text)) }

@@ -22,14 +22,15 @@ type addedToken struct {
 	matched string // the content as it is looked for, and decoded
 }
 
-func (a *addedToken) UnmarshalJSON(data []byte) error {
+// parseToken reads a token with its flags, or only its content.
+func parseToken(data json.RawMessage) (token addedToken, err error) {
 	if data[0] == '"' {
-		*a = bareToken("")
-		return json.Unmarshal(data, &a.Content)
+		token = bareToken("")
+		err = json.Unmarshal(data, &token.Content)
+	} else {
+		err = json.Unmarshal(data, &token)
 	}
-	type fields addedToken
-	*a = addedToken{}
-	return json.Unmarshal(data, (*fields)(a))
+	return token, err
 }
 
 func bareToken(content string) addedToken {

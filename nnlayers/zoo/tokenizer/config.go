@@ -3,6 +3,7 @@ package tokenizer
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -47,21 +48,22 @@ type config struct {
 type chatTemplates map[string]string
 
 func (c *chatTemplates) UnmarshalJSON(data []byte) error {
+	var only *string
+	var list []struct{ Name, Template string }
 	*c = chatTemplates{}
-	if data[0] == '{' {
-		return json.Unmarshal(data, (*map[string]string)(c))
+	switch {
+	case json.Unmarshal(data, &only) == nil:
+		if only != nil {
+			(*c)["default"] = *only
+		}
+	case json.Unmarshal(data, &list) == nil:
+		for _, item := range list {
+			(*c)[item.Name] = item.Template
+		}
+	case json.Unmarshal(data, (*map[string]string)(c)) != nil:
+		return errors.New("chat_template is neither a template nor a list of named ones")
 	}
-	list := []struct{ Name, Template string }{{Name: "default"}}
-	var err error
-	if data[0] == '"' {
-		err = json.Unmarshal(data, &list[0].Template)
-	} else {
-		err = json.Unmarshal(data, &list)
-	}
-	for _, item := range list {
-		(*c)[item.Name] = item.Template
-	}
-	return err
+	return nil
 }
 
 func readConfig(folder fs.FS) (*config, error) {
@@ -89,25 +91,45 @@ func (c *config) readSpecialTokens(keys map[string]json.RawMessage) error {
 		var err error
 		switch value := keys[key]; {
 		case key == "additional_special_tokens" || key == "extra_special_tokens":
-			if value[0] == '{' {
-				var named map[Role]addedToken
-				err = json.Unmarshal(value, &named)
-				for _, role := range slices.Sorted(maps.Keys(named)) {
-					c.setRole(role, named[role])
-				}
-			} else {
-				err = json.Unmarshal(value, &c.extra)
-			}
+			err = c.readExtraTokens(value)
 		case strings.HasSuffix(key, "_token") && strings.ContainsRune(`"{n`, rune(value[0])):
-			var token addedToken
-			err = json.Unmarshal(value, &token)
-			c.setRole(Role(key), token)
+			err = c.readRole(Role(key), value)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", key, err)
 		}
 	}
 	return nil
+}
+
+// readExtraTokens reads a list of tokens, or an object that gives each a role.
+func (c *config) readExtraTokens(data json.RawMessage) error {
+	var named map[Role]json.RawMessage
+	var list []json.RawMessage
+	if json.Unmarshal(data, &named) != nil {
+		if err := json.Unmarshal(data, &list); err != nil {
+			return err
+		}
+		c.extra = make([]addedToken, len(list))
+	}
+	for _, role := range slices.Sorted(maps.Keys(named)) {
+		if err := c.readRole(role, named[role]); err != nil {
+			return err
+		}
+	}
+	for i, item := range list {
+		var err error
+		if c.extra[i], err = parseToken(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *config) readRole(role Role, data json.RawMessage) error {
+	token, err := parseToken(data)
+	c.setRole(role, token)
+	return err
 }
 
 func (c *config) setRole(role Role, token addedToken) {

@@ -69,12 +69,16 @@ func (s *Stream) all(ids []int64) string {
 
 func (s *Stream) push(id int64) {
 	t := s.tokenizer
-	if added := t.added.withID(id); added != nil {
-		if skipped := s.skipSpecial && added.Special || t.whisper && isTimestamp(added.Content); !skipped {
-			s.steps[0].push(added.matched)
+	switch added := t.added.withID(id); {
+	case added == nil:
+		if token, ok := t.vocab.token(id); ok {
+			s.steps[0].push(token)
 		}
-	} else if token, ok := t.vocab.token(id); ok {
-		s.steps[0].push(token)
+	case s.skipSpecial && added.Special:
+	case t.whisper && isTimestamp(added.Content):
+		s.steps[0].flush() // it is left out, but no character goes on across it
+	default:
+		s.steps[0].push(added.matched)
 	}
 }
 

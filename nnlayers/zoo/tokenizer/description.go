@@ -105,7 +105,10 @@ func valueOr[T any](setting *T, fallback T) T {
 type tokenAndID struct{ id int32 }
 
 func (t *tokenAndID) UnmarshalJSON(data []byte) error {
-	return json.Unmarshal(data, &[]any{new(string), &t.id})
+	if json.Unmarshal(data, &[]any{new(string), &t.id}) != nil {
+		return fmt.Errorf("the post-processor has %s in place of a token and its id", data)
+	}
+	return nil
 }
 
 type textPattern struct{ String, Regex string }

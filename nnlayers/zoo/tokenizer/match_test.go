@@ -159,13 +159,17 @@ func (c recordedCase) encode(t *testing.T, tok *tokenizer.Tokenizer) []window {
 	return windows
 }
 
-// compare checks the cases that record.py prints for a tokenizer.
-func compare(t *testing.T, arguments ...string) {
-	python := os.Getenv("STRUT_PYTHON")
-	if python == "" {
+func python(t *testing.T) string {
+	path := os.Getenv("STRUT_PYTHON")
+	if path == "" {
 		t.Skip("set STRUT_PYTHON to a Python with transformers")
 	}
-	command := exec.CommandContext(t.Context(), python, append([]string{"testdata/record.py"}, arguments...)...)
+	return path
+}
+
+// compare checks the cases that record.py prints for a tokenizer.
+func compare(t *testing.T, kind, name, count string) {
+	command := exec.CommandContext(t.Context(), python(t), "testdata/record.py", kind, name, count)
 	command.Stderr = os.Stderr
 	lines := json.NewDecoder(must(command.StdoutPipe()))
 	must(0, command.Start())
@@ -181,6 +185,7 @@ func compare(t *testing.T, arguments ...string) {
 }
 
 func TestFamiliesAgainstTransformers(t *testing.T) {
+	python(t)
 	for name, f := range families() {
 		t.Run(name, func(t *testing.T) {
 			folder := t.TempDir()
@@ -196,17 +201,18 @@ func TestHubTokenizers(t *testing.T) {
 	}
 	for _, name := range []string{
 		"sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/all-mpnet-base-v2",
-		"sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "dslim/bert-base-NER",
-		"FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base", "answerdotai/ModernBERT-base",
+		"dslim/bert-base-NER", "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base",
 		"openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct", "google-t5/t5-small",
 		"openai/whisper-tiny",
 	} {
-		t.Run(name+"/texts", func(t *testing.T) { compare(t, "texts", name, "2000") })
-		t.Run(name+"/chars", func(t *testing.T) {
-			if os.Getenv("STRUT_HUB") != "chars" {
-				t.Skip("set STRUT_HUB=chars to try every code point")
-			}
-			compare(t, "chars", name, "16")
-		})
+		t.Run(name, func(t *testing.T) { compare(t, "texts", name, "2000") })
 	}
+}
+
+func TestEveryCodePoint(t *testing.T) {
+	name := os.Getenv("STRUT_TOKENIZER")
+	if name == "" {
+		t.Skip("set STRUT_TOKENIZER to a folder or a name on the hub")
+	}
+	compare(t, "chars", name, "16")
 }
