@@ -57,6 +57,23 @@ func (m Maker) LayerNorm(width int, eps float64) *nnlayers.LayerNorm {
 	return nnlayers.NewLayerNorm(width, m.With(nnlayers.Eps(eps))...)
 }
 
+// Norm returns a layer norm with or without a bias.
+func (m Maker) Norm(width int, eps float64, biased bool) *nnlayers.LayerNorm {
+	if biased {
+		return m.LayerNorm(width, eps)
+	}
+	return nnlayers.NewLayerNorm(width, m.With(nnlayers.Eps(eps), nnlayers.NoBias())...)
+}
+
+// PaddedEmbedding returns a table whose row of padding, unless that is nil, starts as zeros and gets
+// no gradient from lookups.
+func (m Maker) PaddedEmbedding(rows, width int, padding *int) *nnlayers.Embedding {
+	if padding == nil {
+		return m.Embedding(rows, width)
+	}
+	return nnlayers.NewEmbedding(rows, width, m.With(m.normal(), nnlayers.PaddingIndex(*padding))...)
+}
+
 // RMSNorm returns an RMS norm over the last dimension.
 func (m Maker) RMSNorm(width int, eps float64) *nnlayers.RMSNorm {
 	return nnlayers.NewRMSNorm(width, m.With(nnlayers.Eps(eps))...)
