@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 )
 
 // An Example is a text, or two, with its class.
@@ -116,7 +117,7 @@ var (
 
 // labelName gives one spelling to the ways in which programs save the same label.
 func labelName(cell string) string {
-	name := norm.NFC.String(strings.Join(strings.Fields(trim(cell)), " "))
+	name := strings.Join(strings.Fields(norm.NFC.String(width.Fold.String(trim(cell)))), " ")
 	if match := wholeNumber.FindStringSubmatch(name); match != nil {
 		return match[1]
 	}
@@ -135,7 +136,7 @@ func (t *Table) labels(column int) ([]string, error) {
 			return nil, t.errorAt(row.Line, "the label %q marks a missing value; "+
 				"fill it in, or rename the class", names[i])
 		}
-		key := strings.ToLower(names[i])
+		key := strings.TrimSuffix(strings.ToLower(names[i]), ".")
 		if number, err := strconv.Atoi(key); err == nil {
 			key = strconv.Itoa(number)
 		}
@@ -146,7 +147,32 @@ func (t *Table) labels(column int) ([]string, error) {
 				"or rename one if they are two classes", names[i], names[first], t.Rows[first].Line)
 		}
 	}
-	return names, nil
+	return names, t.checkNumbers(names, firstRow)
+}
+
+var notNumbers = strings.Fields("n/a na nan null none inf -inf infinity - ?")
+
+// checkNumbers refuses what would pass for one more class among numbered ones: a placeholder,
+// or the sum in a last row of totals. firstRow has the first row of each label, in lower case.
+func (t *Table) checkNumbers(labels []string, firstRow map[string]int) error {
+	var others []string
+	for key := range firstRow {
+		if _, err := strconv.Atoi(key); err != nil {
+			others = append(others, key)
+		}
+	}
+	if len(others) == 1 && len(firstRow) > 2 && slices.Contains(notNumbers, others[0]) {
+		at := firstRow[others[0]]
+		return t.errorAt(t.Rows[at].Line, "the label is %q where the others are numbers; "+
+			"fill it in, or rename the class", labels[at])
+	}
+	last := len(labels) - 1
+	isTotal := func(cell string) bool { return plainName(cell) == "total" }
+	newNumber := len(others) == 0 && firstRow[labels[last]] == last
+	if newNumber && slices.ContainsFunc(t.Rows[last].Cells, isTotal) {
+		return t.errorAt(t.Rows[last].Line, "the row looks like a total, not an example; delete it")
+	}
+	return nil
 }
 
 // sortClasses puts 2 before 10 if all the names are numbers.

@@ -116,7 +116,10 @@ func (t *Table) decode(content []byte) (string, error) {
 	text = strings.TrimSuffix(text, "\x1a") // DOS's end of file
 	number := 0
 	for line := range strings.Lines(text) {
-		if number++; !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+		if number++; strings.Contains(line, "\x00") {
+			return "", t.errorAt(number, "the text has a NUL byte; remove it, or save the file as UTF-8")
+		}
+		if !utf8.ValidString(line) {
 			return "", t.errorAt(number, `the text is not UTF-8; save the file as UTF-8 ("CSV UTF-8")`)
 		}
 	}
