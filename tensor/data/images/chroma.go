@@ -1,6 +1,11 @@
 package images
 
-import "image"
+import (
+	"image"
+	"image/color"
+
+	"github.com/strut/strut/tensor/data/images/internal/jpeg"
+)
 
 // A plane is one component of an image. Each sample covers scaleX by scaleY pixels.
 //
@@ -11,6 +16,11 @@ type plane struct {
 	samples        []uint8
 	stride         int
 	scaleX, scaleY int
+}
+
+func newPlane(of Size, samples []uint8, stride, scaleX, scaleY int) *plane {
+	size := Size{(of.Height + scaleY - 1) / scaleY, (of.Width + scaleX - 1) / scaleX}
+	return &plane{size, samples, stride, scaleX, scaleY}
 }
 
 func (p *plane) row(y int) []uint8 {
@@ -42,8 +52,6 @@ func (p *plane) blendRow(out []uint8, y int, roundEven, roundOdd int32) {
 		left, own = own, right
 	}
 }
-
-func (p *plane) webpRow(out []uint8, y int) { p.blendRow(out, y, 8, 8) }
 
 func (p *plane) jpegRow(out []uint8, y int) {
 	switch wide := p.Width > 2; {
@@ -87,26 +95,54 @@ func webpColors(out, luma, cb, cr []uint8) {
 	}
 }
 
-var chromaScales = map[image.YCbCrSubsampleRatio]image.Point{
-	image.YCbCrSubsampleRatio444: {1, 1}, image.YCbCrSubsampleRatio440: {1, 2},
-	image.YCbCrSubsampleRatio422: {2, 1}, image.YCbCrSubsampleRatio420: {2, 2},
-	image.YCbCrSubsampleRatio411: {4, 1}, image.YCbCrSubsampleRatio410: {4, 2},
-}
-
-func fromPlanes(
-	m *image.YCbCr, upsample func(*plane, []uint8, int), colors func(out, luma, cb, cr []uint8),
-) *Image {
-	out, scale := newImage(Size{m.Rect.Dy(), m.Rect.Dx()}), chromaScales[m.SubsampleRatio]
-	size := Size{ceilDiv(out.Height, scale.Y), ceilDiv(out.Width, scale.X)}
-	blue := &plane{size, m.Cb, m.CStride, scale.X, scale.Y}
-	red := &plane{size, m.Cr, m.CStride, scale.X, scale.Y}
-	cb, cr := make([]uint8, out.Width), make([]uint8, out.Width)
-	for y := range out.Height {
-		upsample(blue, cb, y)
-		upsample(red, cr, y)
-		colors(out.row(y), m.Y[y*m.YStride:][:out.Width], cb, cr)
+func fromJPEG(m *jpeg.Image) *Image {
+	out := newImage(Size{m.Height, m.Width})
+	planes, rows := make([]*plane, len(m.Planes)), make([][]uint8, len(m.Planes))
+	for i, p := range m.Planes {
+		planes[i] = newPlane(out.Size, p.Samples, p.Stride, p.ScaleX, p.ScaleY)
+		rows[i] = make([]uint8, m.Width)
+	}
+	for y := range m.Height {
+		for i, p := range planes {
+			p.jpegRow(rows[i], y)
+		}
+		target := out.row(y)
+		if m.YCbCr {
+			jpegColors(target, rows[0], rows[1], rows[2])
+		} else {
+			for c := range 3 {
+				for x, v := range rows[c%len(rows)] { // grey has one row for all three
+					target[3*x+c] = v
+				}
+			}
+		}
+		if len(rows) == 4 {
+			addBlack(target, rows[3], m.YCbCr)
+		}
 	}
 	return out
 }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
+// addBlack turns a row of cyan, magenta and yellow into RGB. Adobe stores all four inks
+// inverted, and inverts the three colours once more if it stores them as YCbCr.
+func addBlack(row, black []uint8, ycbcr bool) {
+	for x, k := range black {
+		p := (*[3]uint8)(row[3*x:])
+		if !ycbcr {
+			*p = [3]uint8{^p[0], ^p[1], ^p[2]}
+		}
+		*p = fromInks(color.CMYK{C: p[0], M: p[1], Y: p[2], K: ^k})
+	}
+}
+
+func fromLossyWebP(m *image.YCbCr) *Image {
+	out := newImage(Size{m.Rect.Dy(), m.Rect.Dx()})
+	blue, red := newPlane(out.Size, m.Cb, m.CStride, 2, 2), newPlane(out.Size, m.Cr, m.CStride, 2, 2)
+	cb, cr := make([]uint8, out.Width), make([]uint8, out.Width)
+	for y := range out.Height {
+		blue.blendRow(cb, y, 8, 8)
+		red.blendRow(cr, y, 8, 8)
+		webpColors(out.row(y), m.Y[y*m.YStride:][:out.Width], cb, cr)
+	}
+	return out
+}

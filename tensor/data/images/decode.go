@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"image/jpeg"
 	"image/png"
 	"io"
 	"io/fs"
@@ -14,6 +13,8 @@ import (
 	"regexp"
 
 	"golang.org/x/image/webp"
+
+	"github.com/strut/strut/tensor/data/images/internal/jpeg"
 )
 
 // MaxFileBytes is the largest file that is read.
@@ -23,16 +24,23 @@ var errLargeFile = fmt.Errorf("the file is past the limit of %d MiB", MaxFileByt
 
 type format struct {
 	name     string
-	config   func(io.Reader) (image.Config, error)
+	size     func([]byte) (width, height int, err error)
 	decode   func([]byte) (*Image, error)
 	metadata func([]byte) metadata
 }
 
 var (
-	jpegFormat = &format{"JPEG", jpeg.DecodeConfig, decodeJPEG, jpegMetadata}
-	pngFormat  = &format{"PNG", png.DecodeConfig, decodePNG, pngMetadata}
-	webpFormat = &format{"WebP", webp.DecodeConfig, decodeWebP, webpMetadata}
+	jpegFormat = &format{"JPEG", jpeg.Size, decodeJPEG, jpegMetadata}
+	pngFormat  = &format{"PNG", sizeFrom(png.DecodeConfig), decodePNG, pngMetadata}
+	webpFormat = &format{"WebP", sizeFrom(webp.DecodeConfig), decodeWebP, webpMetadata}
 )
+
+func sizeFrom(decodeConfig func(io.Reader) (image.Config, error)) func([]byte) (int, int, error) {
+	return func(file []byte) (int, int, error) {
+		config, err := decodeConfig(bytes.NewReader(file))
+		return config.Width, config.Height, err
+	}
+}
 
 // Open reads a JPEG, PNG or WebP file, whatever its extension, as [Decode] does.
 func Open(path string) (*Image, error) {
@@ -83,11 +91,11 @@ func Decode(r io.Reader) (*Image, error) {
 	if len(file) > MaxFileBytes {
 		return nil, errLargeFile
 	}
-	config, err := f.config(bytes.NewReader(file))
+	width, height, err := f.size(file)
 	if err != nil {
 		return nil, f.unreadable(err)
 	}
-	if err := (Size{config.Height, config.Width}).check(); err != nil {
+	if err := (Size{height, width}).check(); err != nil {
 		return nil, err
 	}
 	m, err := f.decode(file)
@@ -145,18 +153,18 @@ func formatOf(start []byte) (*format, error) {
 }
 
 func decodeJPEG(file []byte) (*Image, error) {
-	m, err := jpeg.Decode(bytes.NewReader(file))
+	m, err := jpeg.Decode(file)
 	if err != nil {
 		return nil, err
 	}
-	if planes, ok := m.(*image.YCbCr); ok {
-		return fromPlanes(planes, (*plane).jpegRow, jpegColors), nil
-	}
-	return FromImage(m), nil
+	return fromJPEG(m), nil
 }
 
 func decodePNG(file []byte) (*Image, error) {
 	m, err := png.Decode(bytes.NewReader(file))
+	if err != nil && !bytes.Contains(file, []byte("IEND")) {
+		return nil, io.ErrUnexpectedEOF
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -172,7 +180,7 @@ func decodeWebP(file []byte) (*Image, error) {
 		m = &withAlpha.YCbCr
 	}
 	if planes, ok := m.(*image.YCbCr); ok {
-		return fromPlanes(planes, (*plane).webpRow, webpColors), nil
+		return fromLossyWebP(planes), nil
 	}
 	return FromImage(m), nil
 }

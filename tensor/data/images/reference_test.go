@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"path"
 	"strings"
 	"testing"
 
@@ -42,12 +41,8 @@ func TestDecodeGivesPillowsPixels(t *testing.T) {
 			t.Error(err)
 			continue
 		}
-		allowed := 0
-		if path.Ext(entry.Name()) == ".jpg" {
-			allowed = 3 // Go's inverse DCT is within 1 of libjpeg's, in luma and in chroma
-		}
 		want := must(OpenFS(reference, "decoded/"+entry.Name()+".png"))
-		if d := largestDifference(got, want); d > allowed {
+		if d := largestDifference(got, want); d != 0 {
 			t.Errorf("%s differs by %d", entry.Name(), d)
 		}
 	}
@@ -101,7 +96,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
 		if format, err := formatOf(file); err == nil {
-			if c, _ := format.config(bytes.NewReader(file)); c.Width*c.Height > 1<<16 {
+			if width, height, _ := format.size(file); width*height > 1<<16 {
 				return // allowed, but slow
 			}
 		}

@@ -33,6 +33,7 @@ func (t *Table) readDelimited(text, extension string) error {
 		return err
 	}
 	s.delimiter, t.headerLine = l.delimiter, l.header.Line
+	t.short = map[int]bool{}
 	for s.rest != "" {
 		row, err := s.next()
 		if err != nil {
@@ -52,6 +53,9 @@ func (t *Table) readDelimited(text, extension string) error {
 				"put a cell that contains %q in quotes", len(row.Cells), l.header.Line, width, l.delimiter)
 		default:
 			t.Rows = append(t.Rows, row)
+			if len(row.Cells) < width {
+				t.short[row.Line] = true
+			}
 			if err := t.checkSize(row.Line, len(t.Rows), width); err != nil {
 				return err
 			}

@@ -33,7 +33,7 @@ func (t *Table) Labelled(c Columns) (*Labelled, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := t.checkHeader(label); err != nil {
+	if err := t.checkHeader(label); err != nil && c.Label == "" {
 		return nil, err
 	}
 	l := &Labelled{Columns: Columns{Text: t.Columns[text], Label: t.Columns[label]}}
@@ -46,6 +46,9 @@ func (t *Table) Labelled(c Columns) (*Labelled, error) {
 	}
 	labels, err := t.labels(label)
 	if err != nil {
+		return nil, err
+	}
+	if err := t.checkShortRows(labels); err != nil {
 		return nil, err
 	}
 	index := map[string]int{}
@@ -79,7 +82,25 @@ func (t *Table) checkHeader(label int) error {
 	rareLabel := t.distinct(label) == len(t.Rows) && slices.ContainsFunc(t.Columns, isSentence)
 	if !numbered && !knownName && (rareLabel || slices.ContainsFunc(t.Rows, isLabel)) {
 		return t.errorAt(t.headerLine, "this row looks like an example with the label %q, not a "+
-			"header; add a first line that names the columns, such as text and label", name)
+			"header; add a first line that names the columns, or name the label's column", name)
+	}
+	return nil
+}
+
+// checkShortRows allows a row to leave out its last cells. If its label is one that no full
+// row has, the missing cell is more likely an earlier one, and the others have moved along.
+func (t *Table) checkShortRows(labels []string) error {
+	inFullRow := map[string]bool{}
+	for i, row := range t.Rows {
+		if !t.short[row.Line] {
+			inFullRow[labels[i]] = true
+		}
+	}
+	for i, row := range t.Rows {
+		if len(inFullRow) > 0 && !inFullRow[labels[i]] {
+			return t.errorAt(row.Line, "the row has fewer cells than the header, and no full row "+
+				"has its label %q; add the missing cells", labels[i])
+		}
 	}
 	return nil
 }

@@ -36,8 +36,9 @@ type Table struct {
 	Rows    []Row
 	Notes   []string // which lines are not rows, such as a title; show them to the user
 
-	headerLine int         // 0 in JSON Lines
-	nested     map[int]int // for a column with JSON lists or objects, the first such line
+	headerLine int          // 0 in JSON Lines
+	short      map[int]bool // the lines of rows with fewer cells than the header
+	nested     map[int]int  // for a column with JSON lists or objects, the first such line
 }
 
 // A Row has a cell for each column. A JSON value other than a string is kept as its JSON

@@ -36,11 +36,12 @@ var readable = []struct{ name, content, want string }{
 	{"semicolons.csv", "text;label\na, b;1,0\né;0,0\n", plain},
 	{"sep.csv", "sep=:\ntext:label\na, b:1\né:0\n", plain},
 	{"title.csv", "Export,May\n,\n Text , LABEL\n\"a, b\", 1.0 \n\né,0\n,\n", plain},
-	{"margins.csv", ",Title,,\n,Words,Kind,\n,\"a, b\",1,\n,é,0,\n", ""},
+	{"margins.csv", ",Title,,\n,Text,Kind,\n,\"a, b\",1,\n,é,0,\n", plain},
 	{"index.csv", ",label,text,\n0,1,\"a, b\",\n1,0,é,\n", plain},
 	{"joined.csv", "text,label\n\"a, b\",1\n\ufefftext,label\né,0\n", plain},
 	{"quotes.csv", "text,label\n\"a\n\"\"b\"\"\",x\n5\" disk,y\n", "a\n\"b\"=x 5\" disk=y"},
 	{"unquoted.tsv", "text\tlabel\n\"a\" b\tx\n\"c\ty\n", `"a" b=x "c=y`},
+	{"short.csv", "text,label,note\na,x,n\nb,x\n", "a=x b=x"},
 	{"pair.csv", "premise,hypothesis,label\na,b,TRUE\nc,d,true\n", "a+b=true c+d=true"},
 	{"content.csv", "n;Satz;Art\n1;a b;x\n2;c d;y\n3;e f;x\n4;g h;y\n", "a b=x c d=y e f=x g h=y"},
 	{"rows.jsonl", `{"text":"a, b","label":1.0}` + "\n\n" + `{"label":"0","text":"é","n":[]}`, plain},
@@ -49,13 +50,9 @@ var readable = []struct{ name, content, want string }{
 
 func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
 	for _, c := range readable {
-		var columns Columns
-		if c.want == "" {
-			columns.Label, c.want = "kind", plain
-		}
 		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(c.content)
 		for _, content := range []string{c.content, wide} {
-			if got, err := examples(c.name, content, columns); got != c.want || err != nil {
+			if got, err := examples(c.name, content, Columns{}); got != c.want || err != nil {
 				t.Errorf("%s: got %q, %v; want %q", c.name, got, err, c.want)
 			}
 		}
@@ -78,6 +75,7 @@ func TestNamesWhatIsWrong(t *testing.T) {
 		header + "a,x\nb,#N/A\n":             "f:3: the label \"#N/A\" marks a missing",
 		header + "a,0\nb,n/a\nc,1\n":         "f:3: the label is \"n/a\"",
 		header + "a,1\nb,1\nTotal,2\n":       "f:4: the row looks like a total",
+		"text,label,day\na,x,1\nx,2\n":       "f:3: the row has fewer cells",
 		"text,text,label\na,b,c\n":           `two columns are named "text"`,
 		"a b,x\nc d,y\ne f,x\ng,y\ni j,y\n":  "f:1: this row looks like an example",
 		"a,b;c\nd,e;f\n":                     "separated by ',' or by ';'",

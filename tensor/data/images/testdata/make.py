@@ -14,22 +14,22 @@ archive = zipfile.ZipFile(Path(__file__).with_name("reference.zip"), "w", zipfil
 random = np.random.default_rng(0)
 
 
-def noise(width, height):
+def noise(width: int, height: int) -> Image.Image:
     return Image.fromarray(random.integers(0, 256, (height, width, 4), dtype=np.uint8))
 
 
-def put(name, content):
+def put(name: str, content: bytes | str) -> None:
     archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 
 
-def save(name, image, **options):
+def save(name: str, image: Image.Image, **options: object) -> io.BytesIO:
     file = io.BytesIO()
     image.save(file, Image.registered_extensions()[Path(name).suffix], **options)
     put(name, file.getvalue())
     return file
 
 
-def decoded(name, image, **options):
+def decoded(name: str, image: Image.Image, **options: object) -> None:
     upright = ImageOps.exif_transpose(Image.open(save("decode/" + name, image, **options)))
     save(f"decoded/{name}.png", Image.fromarray(np.array(upright.convert("RGB"))))
 
