@@ -31,7 +31,9 @@ func (p *pass) rules(n *core.Node, g *tensor.Tensor) {
 		}
 		var saved [core.RuleSaves]*core.Tensor
 		for j, t := range p.unpack(n, i, saved[:0]) {
-			saved[j] = inner.Of(p.forRule(inner.Public(t)))
+			if saved[j] = t; !p.createGraph {
+				saved[j] = t.DetachInto(&p.savedRoom[j], p.mode)
+			}
 		}
 		p.results[i] = inner.Public(input.Rule.Gradient(inner.Of(g), saved))
 	}
@@ -109,6 +111,9 @@ func throughComposition(joint *core.Joint, inputs, grads []*tensor.Tensor, wante
 // conform undoes broadcasting, type promotion and moves: it gives g the shape,
 // dtype and device of o.
 func conform(g *tensor.Tensor, o *core.Output) *tensor.Tensor {
+	if t := inner.Of(g); t.Layout() == o.Layout && t.DType() == o.DType && t.Backend() == o.Backend {
+		return g
+	}
 	g = g.SumTo(o.Layout.Shape...).To(tensor.DType(o.DType))
 	if inner.Of(g).Backend() != o.Backend {
 		g = g.ToDevice(allocate(o, prim.RowMajor(0), nil).Device())

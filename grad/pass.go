@@ -32,6 +32,8 @@ type pass struct {
 	arena core.Arena
 
 	results []*tensor.Tensor // of the running node, one per input
+	// savedRoom serves each rule in turn for what forRule would allocate. No gradient is a view of a saved tensor.
+	savedRoom [core.RuleSaves]core.Tensor
 }
 
 // A task is a node, and the gradients of its outputs as far as they have arrived.
@@ -133,7 +135,10 @@ func (p *pass) step(t *task) {
 			t.grads[i], arrived = p.finish(o, p.converted(g, tensor.DType(o.DType))), true
 		}
 	}
-	p.results = append(p.results[:0], make([]*tensor.Tensor, len(n.Inputs))...)
+	p.results = p.results[:0]
+	for range n.Inputs {
+		p.results = append(p.results, nil)
+	}
 	switch {
 	case !arrived:
 	case n.Leaf != nil && p.accumulates != nil:
@@ -145,7 +150,9 @@ func (p *pass) step(t *task) {
 	// Hold the results before letting go of the gradients, which may be the same.
 	for i, g := range p.results {
 		if g != nil {
-			p.refuseNaN(n, g)
+			if p.watchNaN {
+				refuseNaN(n, g)
+			}
 			p.results[i] = p.hold(conform(g, n.Inputs[i].From))
 		}
 	}
@@ -205,8 +212,8 @@ func (p *pass) accumulate(n *core.Node, g *tensor.Tensor) {
 	}
 }
 
-func (p *pass) refuseNaN(n *core.Node, g *tensor.Tensor) {
-	if !p.watchNaN || !core.HasNaN(inner.Of(g)) {
+func refuseNaN(n *core.Node, g *tensor.Tensor) {
+	if !core.HasNaN(inner.Of(g)) {
 		return
 	}
 	culprit := n.Op

@@ -13,7 +13,7 @@ type baseline struct {
 
 // LeftBase reports whether t has been trained, or written since it was loaded or frozen.
 func (t *Tensor) LeftBase() bool {
-	if b := t.storage.baseline.Load(); b != nil {
+	if b := t.storage.noted().baseline.Load(); b != nil {
 		return b.left || b.version != t.storage.Version()
 	}
 	// A buffer moves without a gradient.
@@ -22,19 +22,19 @@ func (t *Tensor) LeftBase() bool {
 
 // HasLoadedBase reports whether t's base values came from a file.
 func (t *Tensor) HasLoadedBase() bool {
-	b := t.storage.baseline.Load()
+	b := t.storage.noted().baseline.Load()
 	return b != nil && b.loaded
 }
 
 // SetBaseline sets what [Tensor.HasLoadedBase] reports, and what [Tensor.LeftBase] does until the
 // next write.
 func (t *Tensor) SetBaseline(loaded, left bool) {
-	t.storage.baseline.Store(&baseline{version: t.storage.Version(), loaded: loaded, left: left})
+	t.storage.note().baseline.Store(&baseline{version: t.storage.Version(), loaded: loaded, left: left})
 }
 
 // CopyBaseline passes the baseline of original on to t, a new copy of it.
 func (t *Tensor) CopyBaseline(original *Tensor) {
-	if left := original.LeftBase(); left || original.storage.baseline.Load() != nil {
+	if left := original.LeftBase(); left || original.storage.noted().baseline.Load() != nil {
 		t.SetBaseline(original.HasLoadedBase(), left)
 	}
 }

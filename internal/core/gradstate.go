@@ -77,7 +77,7 @@ func (l *Leaf) noticeWrites() {
 	if l.grad == nil || l.grad.storage.Version() == l.state.version {
 		return
 	}
-	filled := l.grad.storage.fills.Load() != l.state.fills
+	filled := l.grad.storage.noted().fills.Load() != l.state.fills
 	if l.seen && (filled || l.state.Spent) {
 		l.state.clear()
 	}
@@ -88,7 +88,7 @@ func (l *Leaf) noticeWrites() {
 func (l *Leaf) acceptWrites() {
 	l.wide = nil
 	if l.grad != nil {
-		l.state.version, l.state.fills = l.grad.storage.Version(), l.grad.storage.fills.Load()
+		l.state.version, l.state.fills = l.grad.storage.Version(), l.grad.storage.noted().fills.Load()
 	}
 }
 

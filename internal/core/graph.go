@@ -23,7 +23,7 @@ type Node struct {
 	Site *Site
 
 	// fault, if set, is why a backward pass through the node would be wrong.
-	fault *error
+	fault error
 	// Widened says that the derivative reads float16 tensors in float32; see [Node.widen].
 	Widened bool
 

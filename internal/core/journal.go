@@ -11,10 +11,10 @@ type Slot struct {
 }
 
 // Slot returns the place of the buffer that was last seen on t's storage, or nil.
-func (t *Tensor) Slot() *Slot { return t.storage.slot.Load() }
+func (t *Tensor) Slot() *Slot { return t.storage.noted().slot.Load() }
 
 // SetSlot notes that slot holds t, so that a checkpoint notices when it is assigned.
-func (t *Tensor) SetSlot(slot *Slot) { t.storage.slot.Store(slot) }
+func (t *Tensor) SetSlot(slot *Slot) { t.storage.note().slot.Store(slot) }
 
 // SetBuffers gives a parameter's leaf the buffers of the module around it, unless it has some.
 func (l *Leaf) SetBuffers(slots *[]*Slot) { l.buffers.CompareAndSwap(nil, slots) }

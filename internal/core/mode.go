@@ -73,10 +73,15 @@ func (m *Mode) carried(kind markKind) *Mark {
 	return mark
 }
 
+// isPlain reports, quickly, that no mark can be in force. It is false for some modes without one.
+func (m *Mode) isPlain() bool { return m == nil && goroutineMode.Unused() }
+
 // inForce returns the mark of a kind that an op obeys, on tensors with mode m in the calling goroutine.
 func (m *Mode) inForce(kind markKind) *Mark {
-	if own := goroutineMode.Get(); own != nil && own.marks[kind] != nil {
-		return own.marks[kind]
+	if !goroutineMode.Unused() {
+		if own := goroutineMode.Get(); own != nil && own.marks[kind] != nil {
+			return own.marks[kind]
+		}
 	}
 	return m.carried(kind)
 }

@@ -73,8 +73,11 @@ func finish(op string, attributes []Attribute, out *Tensor, mode *Mode, partials
 
 // complete applies mode to a node that has its inputs and saved tensors.
 func (n *Node) complete(mode *Mode, inputs operands) {
-	if err := inputs.withheld.fault(); err != nil {
-		n.fault = new(err)
+	if inputs.withheld != nil {
+		n.fault = inputs.withheld.fault()
+	}
+	if mode.isPlain() {
+		return
 	}
 	if dtype, _ := mode.Precision(); dtype == prim.Float16 {
 		n.widen()

@@ -32,7 +32,7 @@ func save(t *Tensor) Saved {
 	return Saved{tensor: t, storage: t.storage, version: t.storage.Version()}
 }
 
-func (s Saved) check(op string) error {
+func (s *Saved) check(op string) error {
 	var cause error
 	switch {
 	case s.standIn != nil:
@@ -45,7 +45,7 @@ func (s Saved) check(op string) error {
 		cause = fmt.Errorf("%w: it was saved by %s and then moved to another dtype or device", ErrChanged, op)
 	case s.storage.Version() != s.version:
 		cause = fmt.Errorf("%w: it was saved by %s and changed by %v; change a Clone instead, or change it after Backward",
-			ErrChanged, op, s.storage.lastWrite.Load())
+			ErrChanged, op, s.storage.noted().lastWrite.Load())
 	default:
 		return nil
 	}
@@ -68,14 +68,15 @@ func (n *Node) Check(wanted func(Input) bool) error {
 		return NewError("backward of "+n.Op, ErrGraphReleased)
 	}
 	if n.fault != nil {
-		return NewError("backward of "+n.Op, *n.fault)
+		return NewError("backward of "+n.Op, n.fault)
 	}
 	for i, input := range n.Inputs {
-		if len(n.savedFor(i)) == 0 || !wanted(input) {
+		saves := n.savedFor(i)
+		if len(saves) == 0 || !wanted(input) {
 			continue
 		}
-		for _, saved := range n.savedFor(i) {
-			if err := saved.check(n.Op); err != nil {
+		for j := range saves {
+			if err := saves[j].check(n.Op); err != nil {
 				return err
 			}
 		}
@@ -89,6 +90,9 @@ func (n *Node) Check(wanted func(Input) bool) error {
 // Unpack appends to into the tensors that the derivative for one input reads,
 // computing them again if a checkpoint dropped them.
 func (n *Node) Unpack(into []*Tensor, input int) ([]*Tensor, error) {
+	if in := &n.Inputs[input]; n.Joint == nil && in.first == in.end {
+		return into, nil
+	}
 	var room [RuleSaves]Saved
 	n.mu.Lock()
 	if n.released {

@@ -15,31 +15,54 @@ var ErrReleased = errors.New("the tensor was released when the scope that comput
 // Storage is the memory behind a tensor, its views and its detached aliases,
 // and the version counter that they share.
 type Storage struct {
-	backend   kernels.Backend
-	memory    atomic.Pointer[prim.Memory] // nil once released
-	arena     atomic.Pointer[Arena]       // who will release it, if anyone
-	slot      atomic.Pointer[Slot]        // of the buffer that was last seen here
-	lastWrite atomic.Pointer[Site]
-	baseline  atomic.Pointer[baseline]
-	version   atomic.Uint64
-	bytes     int
-	madeIn    uint64 // the serial of the checkpoint's mark that it was made under, or 0
-	encoding  prim.Encoding
-	saved     atomic.Bool // for a backward pass, since the last write
-	owned     atomic.Bool // by a parameter
-	blank     atomic.Bool // has no memory until it is written whole
-
-	fills atomic.Uint32 // the writes that set every element to one number
+	backend  kernels.Backend
+	memory   atomic.Pointer[prim.Memory] // nil once released
+	arena    atomic.Pointer[Arena]       // who will release it, if anyone
+	notes    atomic.Pointer[storageNotes]
+	version  atomic.Uint64
+	bytes    int
+	encoding prim.Encoding
+	saved    atomic.Bool // for a backward pass, since the last write
+	owned    atomic.Bool // by a parameter
+	blank    atomic.Bool // has no memory until it is written whole
 
 	// Holds counts the pending gradients on this storage. Only the backward
 	// pass whose arena it is in touches it.
 	Holds int32
 }
 
+// storageNotes is what few storages need. It stands apart because small ops spend most of
+// their time in the allocator.
+type storageNotes struct {
+	slot      atomic.Pointer[Slot] // of the buffer that was last seen here
+	lastWrite atomic.Pointer[Site]
+	baseline  atomic.Pointer[baseline]
+	madeIn    uint64        // the serial of the checkpoint's mark that it was made under, or 0
+	fills     atomic.Uint32 // the writes that set every element to one number
+}
+
+var noNotes storageNotes
+
+// noted returns the notes to read.
+func (s *Storage) noted() *storageNotes {
+	if notes := s.notes.Load(); notes != nil {
+		return notes
+	}
+	return &noNotes
+}
+
+// note returns the notes to write.
+func (s *Storage) note() *storageNotes {
+	if s.notes.Load() == nil {
+		s.notes.CompareAndSwap(nil, new(storageNotes))
+	}
+	return s.notes.Load()
+}
+
 // allocate gives s its memory, for an op under mode.
 func (s *Storage) allocate(mode *Mode) {
 	if tape := mode.inForce(tapeMark); tape != nil {
-		s.madeIn = tape.serial
+		s.note().madeIn = tape.serial
 	}
 	s.memory.Store(s.newMemory(mode))
 	if scope := mode.carried(scopeMark); scope != nil {
@@ -71,7 +94,7 @@ func (s *Storage) Owned() bool { return s.owned.Load() }
 func (s *Storage) Changed() {
 	if s.saved.Load() {
 		s.saved.Store(false)
-		s.lastWrite.Store(here())
+		s.note().lastWrite.Store(here())
 	}
 	s.version.Add(1)
 }

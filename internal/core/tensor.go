@@ -115,11 +115,24 @@ func (t *Tensor) View() prim.View {
 	if t == nil {
 		return prim.View{}
 	}
-	memory, root := t.needMemory(), t.root()
+	s := t.storage
+	memory := s.memory.Load()
+	// Most tensors need none of the checks, which would cost a small op a twentieth of its time.
+	ordinary := memory != nil && t.base == nil && s.encoding == prim.Dense && s.notes.Load() == nil
+	mayBeCaptured := t.history.Load() != nil && !t.mode.isPlain()
+	if !ordinary || mayBeCaptured {
+		t.checkRead()
+	}
+	return prim.View{Layout: t.layout, Memory: memory, DType: t.dtype}
+}
+
+// checkRead refuses to read t, or tells a checkpoint that it is read.
+func (t *Tensor) checkRead() {
+	t.needMemory()
 	if t.Encoding() != prim.Dense {
 		Fail(fmt.Errorf("%w, as %v", ErrEncoded, t.Encoding()), t)
 	}
-	if root.history.Load() != nil {
+	if t.root().history.Load() != nil {
 		if mark := t.mode.noGradMark(); mark != nil && mark.function != nil {
 			mark.function.refuseCaptured(t)
 		}
@@ -129,12 +142,10 @@ func (t *Tensor) View() prim.View {
 			run.changes.noteSlot(slot)
 		}
 	}
-	return prim.View{Layout: t.layout, Memory: memory, DType: t.dtype}
 }
 
-func (t *Tensor) needMemory() *prim.Memory {
-	memory := t.storage.memory.Load()
-	switch {
+func (t *Tensor) needMemory() {
+	switch memory := t.storage.memory.Load(); {
 	case memory == nil && t.Uninitialized():
 		Fail(ErrUninitialized, t)
 	case memory == nil:
@@ -142,7 +153,6 @@ func (t *Tensor) needMemory() *prim.Memory {
 	case t.root().storage != t.storage:
 		Fail(errors.New("this is a view of a tensor that has since moved to another dtype or device; take the view again"), t)
 	}
-	return memory
 }
 
 // NewView returns a view of t's storage, with marks mode. It follows the history
@@ -172,6 +182,12 @@ func (t *Tensor) Detached(mode *Mode) *Tensor {
 		t.View()
 	}
 	return &Tensor{layout: t.layout, storage: t.storage, mode: mode, dtype: t.dtype, readOnly: t.readOnly}
+}
+
+// DetachInto is Detached without an allocation. Nothing may still use room, or a view of it.
+func (t *Tensor) DetachInto(room *Tensor, mode *Mode) *Tensor {
+	room.layout, room.storage, room.mode, room.dtype = t.layout, t.storage, mode, t.dtype
+	return room
 }
 
 // Protect makes t, which nobody else holds yet, and its aliases refuse writes.

@@ -37,6 +37,6 @@ func (t *Tensor) Overwriting() {
 // Filling is Overwriting with one number, which also counts as clearing a gradient.
 func (t *Tensor) Filling() {
 	if t.Overwriting(); t.FillsStorage() {
-		t.storage.fills.Add(1)
+		t.storage.note().fills.Add(1)
 	}
 }

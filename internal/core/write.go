@@ -26,7 +26,7 @@ func BeginWrite(operands ...*Tensor) Write {
 		Fail(fmt.Errorf("%w %s", ErrInPlace, why), operands...)
 	}
 	for mark, run := range w.Mode.runs() {
-		if t.storage.madeIn < mark.serial {
+		if t.storage.noted().madeIn < mark.serial {
 			run.changes.noteWrite(t.root())
 		}
 	}

@@ -25,9 +25,12 @@ func (l *Local[T]) bucket(key Key) *atomic.Pointer[[]entry[T]] {
 	return &l.buckets[uint64(key)*golden>>(64-bucketBits)]
 }
 
+// Unused reports whether no goroutine has a value.
+func (l *Local[T]) Unused() bool { return l.count.Load() == 0 }
+
 // Get returns the value of the calling goroutine.
 func (l *Local[T]) Get() *T {
-	if l.count.Load() == 0 {
+	if l.Unused() {
 		return nil
 	}
 	return l.find(CurrentKey())
