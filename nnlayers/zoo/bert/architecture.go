@@ -9,6 +9,7 @@ import (
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/arch"
 	"github.com/strut/strut/nnlayers/zoo/heads"
+	"github.com/strut/strut/nnlayers/zoo/sentence"
 	"github.com/strut/strut/state"
 )
 
@@ -19,7 +20,7 @@ var Architecture = arch.Of[*Model]{
 	Optional:     []string{"pooler"},
 	Fit:          fit,
 	Describe:     describe,
-	Heads:        heads.All,
+	Heads:        append([]arch.Head{sentence.Head}, heads.All...),
 	KeptSettings: []string{"sinusoidal_pos_embds"},
 }
 

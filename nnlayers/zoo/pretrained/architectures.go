@@ -5,6 +5,7 @@ import (
 	"github.com/strut/strut/nnlayers/zoo/bert"
 	"github.com/strut/strut/nnlayers/zoo/gpt2"
 	"github.com/strut/strut/nnlayers/zoo/llama"
+	"github.com/strut/strut/nnlayers/zoo/modernbert"
 	"github.com/strut/strut/nnlayers/zoo/resnet"
 )
 
@@ -13,5 +14,6 @@ var architectures = arch.List{
 	bert.Architecture,
 	gpt2.Architecture,
 	llama.Architecture,
+	modernbert.Architecture,
 	resnet.Architecture,
 }
