@@ -115,7 +115,6 @@ func TestBadFiles(t *testing.T) {
 		"ranges overlap":    {safetensorsOf("{"+entryOf("a", "2", 0, 8)+","+entryOf("b", "2", 4, 12)+"}", 12), `"a" and "b" overlap`},
 		"gap":               {safetensorsOf("{"+entryOf("a", "1", 4, 8)+"}", 8), "belong to no tensor"},
 		"key twice":         {safetensorsOf("{"+entryOf("a", "1", 0, 4)+","+entryOf("a", "1", 4, 8)+"}", 8), "duplicate key"},
-		"unknown dtype":     {safetensorsOf(`{"w":{"dtype":"F3","shape":[],"data_offsets":[0,0]}}`, 0), `unknown dtype "F3"`},
 		"metadata too long": {safetensorsOf(`{"__metadata__":{"a":"`+strings.Repeat("b", 9<<20)+`"}}`, 0), "over the limit"},
 		"metadata not text": {safetensorsOf(`{"__metadata__":{"a":1}}`, 0), "metadata"},
 
@@ -182,8 +181,6 @@ func TestBadShards(t *testing.T) {
 	expect.Error(t, open(`"w":"absent"`), `shard "absent"`, "not exist")
 	expect.Error(t, open(`"w":"pointer"`), `shard "pointer"`, "Git LFS")
 	expect.Error(t, open(`"w":"index.json"`), "JSON, not weights")
-	expect.Error(t, open(`"w":"shard","v":"shard"`), `"v" is missing`)
-	expect.Error(t, open(`"v":"shard"`), `holds tensor "w"`)
 }
 
 func TestSelfReferenceAndByteOrder(t *testing.T) {

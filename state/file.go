@@ -72,6 +72,17 @@ func (f *File) Entries() []Entry {
 	return entries
 }
 
+// Renamed maps each key, as a load with these options would rename it, to the key in the file.
+// It reads no tensor, and leaves out none for the sake of [Only].
+func (f *File) Renamed(options ...LoadOption) (map[string]string, error) {
+	items, err := settingsOf(options).rename(f.items())
+	inFile := make(map[string]string, len(items))
+	for _, it := range items {
+		inFile[it.key] = it.stored.Key
+	}
+	return inFile, wrap("read", f.name, err)
+}
+
 // Inert lists what stands beside the tensors and is not read, other than numbers and strings.
 func (f *File) Inert() []Inert {
 	inert := make([]Inert, len(f.contents.Inert))

@@ -73,28 +73,50 @@ func (index Index) Shards() []string {
 	return slices.Compact(slices.Sorted(maps.Values(index)))
 }
 
-// Join opens each shard and gathers their tensors, which must be just those that the index names.
-func (index Index) Join(open func(shard string) (*stored.Contents, error)) (*stored.Contents, error) {
+// Join opens each shard and gathers their tensors, also those that the index omits or misplaces.
+// Of two copies, the one that the index names counts. A key that no shard holds is inert.
+func (index Index) Join(
+	open func(shard string) (*stored.Contents, error),
+) (*stored.Contents, error) {
 	all := &stored.Contents{Metadata: map[string]string{}}
 	absent := maps.Clone(index)
+	copies := map[string]int{}
+	var unlisted []*stored.Tensor
 	for _, shard := range index.Shards() {
 		contents, err := open(shard)
 		if err != nil {
 			return nil, fmt.Errorf("shard %q: %w", shard, err)
 		}
 		for _, t := range contents.Tensors {
-			if index[t.Key] != shard {
-				return nil, fmt.Errorf("shard %q holds tensor %q, which the index does not put there", shard, t.Key)
+			if index[t.Key] == shard {
+				all.Tensors = append(all.Tensors, t)
+				delete(absent, t.Key)
+			} else {
+				unlisted = append(unlisted, t)
+				copies[t.Key]++
 			}
-			delete(absent, t.Key)
 		}
-		all.Tensors = append(all.Tensors, contents.Tensors...)
+		if len(all.Tensors)+len(unlisted) > maxIndexKeys {
+			return nil, errIndexKeys
+		}
 		all.Inert = append(all.Inert, contents.Inert...)
 		maps.Copy(all.Metadata, contents.Metadata)
 	}
-	if len(absent) > 0 {
-		key := slices.Min(slices.Collect(maps.Keys(absent)))
-		return nil, fmt.Errorf("tensor %q is missing from shard %q, where the index puts it", key, index[key])
+	for _, t := range unlisted {
+		if foundInPlace := index[t.Key] != "" && absent[t.Key] == ""; foundInPlace {
+			continue
+		}
+		if copies[t.Key] > 1 {
+			return nil, fmt.Errorf("several shards hold tensor %q, and the index names none of them", t.Key)
+		}
+		all.Tensors = append(all.Tensors, t)
+		delete(absent, t.Key)
+	}
+	for _, inert := range all.Inert {
+		delete(absent, inert.Key)
+	}
+	for _, key := range slices.Sorted(maps.Keys(absent)) {
+		all.Inert = append(all.Inert, stored.Inert{Key: key, Kind: "index entry that no shard holds"})
 	}
 	return all, nil
 }

@@ -83,6 +83,14 @@ func Read(r io.ReaderAt, size int64) (*stored.Contents, error) {
 	if err := checkTiling(contents.Tensors, size-start); err != nil {
 		return nil, err
 	}
+	contents.Tensors = slices.DeleteFunc(contents.Tensors, func(t *stored.Tensor) bool {
+		unknown := t.DType.Size() == 0
+		if unknown {
+			kind := "tensor of unknown dtype " + string(t.DType)
+			contents.Inert = append(contents.Inert, stored.Inert{Key: t.Key, Kind: kind})
+		}
+		return unknown
+	})
 	return contents, restoreTies(contents)
 }
 
@@ -91,10 +99,10 @@ func (e entry) tensor(data *io.SectionReader) (*stored.Tensor, error) {
 		return nil, errors.New("corrupt header entry: it needs a dtype, a shape and two data_offsets")
 	}
 	dtype, known := dtypes[e.DType]
-	if !known {
-		return nil, fmt.Errorf("unknown dtype %q", e.DType)
+	size, err := stored.SizeOf(cmp.Or(dtype, stored.Uint8), e.Shape)
+	if !known { // it is not read, but has its place among the others
+		dtype, size = stored.DType(fmt.Sprintf("%q", e.DType)), e.Offsets[1]-e.Offsets[0]
 	}
-	size, err := stored.SizeOf(dtype, e.Shape)
 	switch begin, end := e.Offsets[0], e.Offsets[1]; {
 	case err != nil:
 		return nil, err
