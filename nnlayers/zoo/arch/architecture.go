@@ -12,6 +12,7 @@ import (
 // An Architecture is an [Of], whatever its model's type.
 type Architecture interface {
 	names() []string
+	hasHead(want reflect.Type) bool
 	plan(folder *Folder, want reflect.Type, options []nnlayers.Option) (*Plan, error)
 	describe(model module.Module) (d Description, owned bool, err error)
 }
@@ -43,12 +44,20 @@ type Of[M module.Module] struct {
 	// and that has the type being loaded is built.
 	Heads []Head
 
+	// HeadInit draws the matrices of a new head. The default is a normal distribution with the
+	// initializer_range of config.json.
+	HeadInit nnlayers.Initializer
+
 	// KeptSettings and KeptFiles name settings of config.json and files of the folder that a save
 	// writes again as they were. M must embed [Extras] to hold them.
 	KeptSettings, KeptFiles []string
 }
 
 func (a Of[M]) names() []string { return a.Names }
+
+func (a Of[M]) hasHead(want reflect.Type) bool {
+	return slices.ContainsFunc(a.Heads, func(h Head) bool { return h.is(want) })
+}
 
 func (a Of[M]) plan(folder *Folder, want reflect.Type, options []nnlayers.Option) (*Plan, error) {
 	body, err := a.Build(folder, options...)
@@ -58,14 +67,28 @@ func (a Of[M]) plan(folder *Folder, want reflect.Type, options []nnlayers.Option
 	if err := ExtrasOf(body).read(folder, a.KeptSettings, a.KeptFiles); err != nil {
 		return nil, err
 	}
-	p := &Plan{Model: body, body: body, optional: a.Optional}
+	p := &Plan{Model: body, body: body, optional: a.Optional, headInit: a.HeadInit}
 	addFit(p, a.Fit, body)
-	for _, head := range a.Heads {
-		if added, err := head.add(p, folder, want, options); added || err != nil {
-			return p, err
+	head, err := a.chooseHead(folder, want)
+	if head == nil || err != nil {
+		return p, err
+	}
+	return p, head.add(p, folder, options)
+}
+
+// chooseHead returns the first head of the wanted type that the folder asks for. If there is none,
+// a new head is the first of that type.
+func (a Of[M]) chooseHead(folder *Folder, want reflect.Type) (Head, error) {
+	heads := slices.DeleteFunc(slices.Clone(a.Heads), func(h Head) bool { return !h.is(want) })
+	for _, head := range heads {
+		if chosen, err := head.chosen(folder); chosen || err != nil {
+			return head, err
 		}
 	}
-	return p, nil
+	if folder.newHead && len(heads) > 0 {
+		return heads[0], nil
+	}
+	return nil, nil
 }
 
 func (a Of[M]) describe(model module.Module) (Description, bool, error) {

@@ -25,6 +25,10 @@ type Folder struct {
 	config   []byte
 	settings map[string]json.RawMessage
 	read     func(file string) ([]byte, error)
+
+	newHead bool
+	labels  []string        // of the new head
+	unread  map[string]bool // overriding settings that neither config.json nor a Decode knows
 }
 
 // Open reads config.json. For a file that the folder lacks, read's error is [fs.ErrNotExist].
@@ -33,6 +37,10 @@ func Open(read func(file string) ([]byte, error)) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseFolder(config, read)
+}
+
+func parseFolder(config []byte, read func(file string) ([]byte, error)) (*Folder, error) {
 	var kind struct {
 		Transformers string   `json:"model_type"`
 		Timm         string   `json:"architecture"`
@@ -72,6 +80,7 @@ func (f *Folder) Decode(config any, supported Supported) error {
 	if err := state.DecodeJSON(f.config, config); err != nil {
 		return fmt.Errorf("%s: %w", ConfigFile, err)
 	}
+	f.markRead(config, supported)
 	return nil
 }
 

@@ -13,7 +13,9 @@ import (
 
 // A Head is a [HeadOf], whatever its types.
 type Head interface {
-	add(p *Plan, folder *Folder, want reflect.Type, options []nnlayers.Option) (bool, error)
+	is(want reflect.Type) bool
+	chosen(folder *Folder) (bool, error)
+	add(p *Plan, folder *Folder, options []nnlayers.Option) error
 	bodyOf(model module.Module) module.Module
 	amend(model module.Module, d *Description) error
 }
@@ -53,27 +55,23 @@ func ForClass(suffix string) func(*Folder) (bool, error) {
 	return func(f *Folder) (bool, error) { return f.HasClass(suffix), nil }
 }
 
-func (h HeadOf[B, M]) add(
-	p *Plan, folder *Folder, want reflect.Type, options []nnlayers.Option,
-) (bool, error) {
-	if !reflect.TypeFor[M]().AssignableTo(want) {
-		return false, nil
-	}
-	if chosen, err := h.Chosen(folder); !chosen || err != nil {
-		return false, err
-	}
+func (h HeadOf[B, M]) is(want reflect.Type) bool { return reflect.TypeFor[M]().AssignableTo(want) }
+
+func (h HeadOf[B, M]) chosen(folder *Folder) (bool, error) { return h.Chosen(folder) }
+
+func (h HeadOf[B, M]) add(p *Plan, folder *Folder, options []nnlayers.Option) error {
 	body, ok := p.body.(B)
 	if !ok {
-		return false, fmt.Errorf("the head %v needs a %v, and a %T is none",
+		return fmt.Errorf("the head %v needs a %v, and a %T is none",
 			reflect.TypeFor[M](), reflect.TypeFor[B](), p.body)
 	}
 	model, err := h.Build(body, folder, options...)
 	if err != nil {
-		return false, err
+		return err
 	}
 	p.Model, p.parts = model, h.parts(model)
 	addFit(p, h.Fit, model)
-	return true, nil
+	return nil
 }
 
 func (h HeadOf[B, M]) bodyOf(model module.Module) module.Module {
@@ -97,8 +95,9 @@ func (h HeadOf[B, M]) parts(model M) []Part {
 
 // outside leaves the parts out of the main weights file.
 func outside(parts []Part) state.Option {
-	return state.Only(func(key string) bool {
-		holdsKey := func(p Part) bool { return strings.HasPrefix(key, p.Key+".") }
-		return !slices.ContainsFunc(parts, holdsKey)
-	})
+	return state.Only(func(key string) bool { return !inParts(key, parts) })
+}
+
+func inParts(key string, parts []Part) bool {
+	return slices.ContainsFunc(parts, func(p Part) bool { return strings.HasPrefix(key, p.Key+".") })
 }

@@ -26,11 +26,28 @@ type Plan struct {
 	optional []string
 	parts    []Part
 	fits     []func(*state.File) ([]state.LoadOption, error) // the head's first
+
+	headInit nnlayers.Initializer
+	newHead  *newHead // nil unless one is asked for
 }
 
 // Build returns the folder's model, which can be assigned to want, on factory's device and in its
 // dtype. It reads no weights.
 func (l List) Build(folder *Folder, want reflect.Type, factory tensor.Factory) (*Plan, error) {
+	p, err := l.build(folder, want, factory)
+	if err != nil {
+		return nil, err
+	}
+	if err := folder.checkOverrides(ExtrasOf(p.body)); err != nil {
+		return nil, err
+	}
+	if folder.newHead {
+		p.newHead, err = l.planNewHead(p, folder, factory)
+	}
+	return p, err
+}
+
+func (l List) build(folder *Folder, want reflect.Type, factory tensor.Factory) (*Plan, error) {
 	a, err := l.named(folder.Name)
 	if err != nil {
 		return nil, err
@@ -42,7 +59,11 @@ func (l List) Build(folder *Folder, want reflect.Type, factory tensor.Factory) (
 		return nil, err
 	}
 	if !reflect.TypeOf(p.Model).AssignableTo(want) {
-		return nil, fmt.Errorf("it is a %T, not a %v", p.Model, want)
+		advice := ""
+		if a.hasHead(want) {
+			advice = "; to put that head on it for training, pass pretrained.NewHead"
+		}
+		return nil, fmt.Errorf("it is a %T, not a %v%s", p.Model, want, advice)
 	}
 	return p, nil
 }
@@ -78,8 +99,13 @@ func (p *Plan) Load(files fs.FS) error {
 	for _, entry := range weights.Entries() {
 		keys = append(keys, entry.Key)
 	}
-	if err := p.dropAbsent(keys); err != nil {
-		return err
+	for _, inert := range weights.Inert() {
+		keys = append(keys, inert.Key)
+	}
+	if p.newHead == nil { // a new head draws the optional children instead
+		if err := p.dropAbsent(keys); err != nil {
+			return err
+		}
 	}
 	options := []state.LoadOption{state.ConvertDTypes(), outside(p.parts)}
 	for _, fit := range p.fits {
@@ -89,12 +115,39 @@ func (p *Plan) Load(files fs.FS) error {
 		}
 		options = append(options, more...)
 	}
-	if err := weights.Load(p.Model, options...); err != nil {
+	if err := p.loadMain(weights, options); err != nil {
 		return err
 	}
 	return forParts(p.Model, p.parts, func(child module.Module, folder string) error {
 		return state.LoadFS(files, folder, child, state.ConvertDTypes())
 	})
+}
+
+func (p *Plan) loadMain(weights *state.File, options []state.LoadOption) error {
+	entries, err := module.Entries(p.Model)
+	if err != nil {
+		return err
+	}
+	renamed, err := weights.Renamed(options...)
+	if err != nil {
+		return err
+	}
+	options = append(options, state.Rename(tolerantRename(entries, renamed)))
+	inFile, err := weights.Renamed(options...)
+	if err != nil {
+		return err
+	}
+	if err := untieDiffering(p.Model, entries, weights, inFile); err != nil {
+		return err
+	}
+	if p.newHead != nil {
+		drawn, err := p.newHead.draw(entries, inFile, p.parts)
+		if err != nil {
+			return err
+		}
+		options = append(options, state.Only(func(key string) bool { return !drawn[key] }))
+	}
+	return weights.Load(p.Model, options...)
 }
 
 // dropAbsent removes each optional child that none of the keys names.

@@ -3,6 +3,7 @@ package arch
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -38,7 +39,8 @@ type Description struct {
 const weightsFile = "model.safetensors"
 
 // Save writes model to folder, along with a tokenizer's settings and files, which may be nil. It
-// writes nothing unless the folder would load as a model of the same type and shapes.
+// writes nothing unless the folder would load as a model of the same type and shapes. A file
+// whose content is nil is removed, unless the model has one of that name.
 func (l List) Save(
 	folder string, model module.Module, settings Settings, files map[string][]byte,
 ) error {
@@ -55,7 +57,11 @@ func (l List) Save(
 	}
 	all := map[string][]byte{}
 	for _, more := range []map[string][]byte{d.extras.KeptFiles, files, d.Files} {
-		maps.Copy(all, more)
+		for name, content := range more {
+			if content != nil || all[name] == nil {
+				all[name] = content
+			}
+		}
 	}
 	all[ConfigFile], err = merged(d.extras.KeptSettings, settings, d.Config, d.Settings)
 	if err != nil {
@@ -102,7 +108,7 @@ func merged(objects ...any) ([]byte, error) {
 }
 
 // checkDescribes fails unless each parameter of model has its place in what the files build, and no
-// place stays empty.
+// place stays empty. To files it adds, as nil, those that a load looks for and must not find.
 func (l List) checkDescribes(files map[string][]byte, model module.Module) error {
 	for name := range files {
 		if !filepath.IsLocal(name) {
@@ -110,9 +116,13 @@ func (l List) checkDescribes(files map[string][]byte, model module.Module) error
 		}
 	}
 	folder, err := Open(func(file string) ([]byte, error) {
-		if data, ok := files[file]; ok {
+		if data := files[file]; data != nil {
 			return data, nil
 		}
+		if !filepath.IsLocal(file) {
+			return nil, fmt.Errorf("the file name %q leaves the model's folder", file)
+		}
+		files[file] = nil // one that an earlier model left would be read as this one's
 		return nil, fs.ErrNotExist
 	})
 	if err != nil {
@@ -162,6 +172,12 @@ func (d Description) write(folder string, model module.Module, files map[string]
 	}
 	for name, content := range files {
 		path := filepath.Join(folder, name)
+		if content == nil {
+			if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+			continue
+		}
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
 		}

@@ -14,8 +14,8 @@ import (
 // whichever the files describe.
 //
 // The model is in eval mode, and float32 whatever the files hold. Every weight comes from the
-// files: none is drawn at random. What config.json asks for and the model cannot do is an error,
-// before any weights are downloaded.
+// files, and none is drawn at random without [NewHead]. What config.json asks for and the model
+// cannot do is an error, before any weights are downloaded.
 func Load[M module.Module](ctx context.Context, name string, options ...Option) (M, error) {
 	model, err := load(ctx, name, reflect.TypeFor[M](), options)
 	if err != nil {
@@ -36,6 +36,14 @@ func load(
 	}
 	folder, err := arch.Open(func(file string) ([]byte, error) { return s.read(ctx, file) })
 	if err != nil {
+		return nil, err
+	}
+	if s.newHead {
+		if folder, err = folder.WithNewHead(s.labels); err != nil {
+			return nil, err
+		}
+	}
+	if folder, err = folder.WithSettings(s.overrides); err != nil {
 		return nil, err
 	}
 	plan, err := s.architectures.Build(folder, want, s.factory)

@@ -2,6 +2,7 @@ package pretrained
 
 import (
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/strut/strut/nnlayers/zoo/arch"
@@ -16,10 +17,15 @@ type settings struct {
 	progress      io.Writer
 	factory       tensor.Factory
 	architectures arch.List
+	overrides     arch.Settings
+	newHead       bool
+	labels        []string
 }
 
 func newSettings(options []Option) settings {
-	s := settings{revision: "main", progress: io.Discard, architectures: architectures}
+	s := settings{
+		revision: "main", progress: io.Discard, architectures: architectures, overrides: arch.Settings{},
+	}
 	for _, option := range options {
 		option(&s)
 	}
@@ -35,6 +41,21 @@ func Progress(w io.Writer) Option { return func(s *settings) { s.progress = w } 
 
 // WithFactory builds a model in f's dtype and on its device, instead of in float32 on the CPU.
 func WithFactory(f tensor.Factory) Option { return func(s *settings) { s.factory = f } }
+
+// NewHead gives the model a head to train, of the type that is loaded, with these labels. It stands
+// on a plain checkpoint or replaces the checkpoint's own. A head for answers takes no labels.
+//
+// The layer that scores the labels is always drawn afresh. So are the head's other layers and the
+// pooler, if the file lacks them. Every other weight must be in the file.
+func NewHead(labels ...string) Option {
+	return func(s *settings) { s.newHead, s.labels = true, slices.Clone(labels) }
+}
+
+// Override replaces settings of config.json, such as "hidden_dropout_prob", before the model is
+// built. A name that neither the file nor the architecture knows is an error.
+func Override(config arch.Settings) Option {
+	return func(s *settings) { maps.Copy(s.overrides, config) }
+}
 
 // WithArchitectures adds your own architectures, which come before the zoo's of the same name.
 func WithArchitectures(own ...arch.Architecture) Option {
