@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -80,7 +81,7 @@ func readPlainFiles(folder fs.FS, d *description, c *config) (*vocabulary, error
 			c.Class = "BertTokenizer"
 		}
 		var b vocabularyBuilder
-		for line := range strings.Lines(string(lines)) {
+		for line := range eachLine(lines) {
 			b.add(strings.TrimRightFunc(line, unicode.IsSpace), int32(len(b.entries)))
 		}
 		return b.build()
@@ -95,11 +96,14 @@ func readPlainFiles(folder fs.FS, d *description, c *config) (*vocabulary, error
 	if !hasVocab || lines == nil {
 		return nil, fmt.Errorf("there is no tokenizer.json, vocab.txt, or vocab.json with merges.txt: %w", fs.ErrNotExist)
 	}
+	if len(lines) == 0 {
+		return nil, errors.New("merges.txt is empty")
+	}
 	if c.Class == asWritten {
 		c.Class = "GPT2Tokenizer"
 	}
 	var merges []string
-	for line := range strings.Lines(string(lines)) {
+	for line := range eachLine(lines) {
 		if line = strings.Trim(line, " \t\r\n"); line != "" && !strings.HasPrefix(line, "#version") {
 			merges = append(merges, line)
 		}
@@ -109,6 +113,14 @@ func readPlainFiles(folder fs.FS, d *description, c *config) (*vocabulary, error
 	}
 	vocab, _, err := readVocabulary(d.Model.Vocab)
 	return vocab, err
+}
+
+// eachLine also takes a file whose lines all end in a bare carriage return.
+func eachLine(data []byte) iter.Seq[string] {
+	if !bytes.ContainsRune(data, '\n') {
+		return strings.Lines(strings.ReplaceAll(string(data), "\r", "\n"))
+	}
+	return strings.Lines(string(data))
 }
 
 func assemble(d *description, c *config, class class, vocab *vocabulary, scores []string) (*Tokenizer, error) {

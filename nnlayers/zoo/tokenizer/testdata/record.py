@@ -185,9 +185,7 @@ def families() -> dict[str, Json]:
     llama3 = train(
         models.BPE(ignore_merges=True),
         alphabet,
-        pre_tokenizer=pre.Sequence(
-            [pre.Split(Regex(LLAMA3), "isolated"), pre.ByteLevel(False, use_regex=False)]
-        ),
+        pre_tokenizer=pre.Sequence([pre.Split(Regex(LLAMA3), "isolated"), pre.ByteLevel(False, use_regex=False)]),
         post_processor=processors.Sequence([processors.ByteLevel(trim_offsets=False), start]),
         decoder=decoders.ByteLevel(),
     )
@@ -239,6 +237,9 @@ def families() -> dict[str, Json]:
     )
     whisper = ["<|startoftranscript|>", "<|de|>", "<|translate|>", "<|notimestamps|>", "<|0.00|>"]
     whisper[1:1] = ["<|en|>", "<|zh|>"]
+    whisper.append("<|startofprev|>")
+    t5 = json.loads(json.dumps(unigram))
+    t5["model"]["vocab"][2:4] = unigram["model"]["vocab"][3:1:-1]  # T5's <unk> has the id 2
     merges = "".join(f"{a} {b}\n" for a, b in gpt2["model"]["merges"])
     plain = {"vocab.json": gpt2["model"]["vocab"], "merges.txt": "#version: 0.2\n" + merges}
     listed = {str(t["id"]): {k: t[k] for k in t if k != "id"} for t in gpt2["added_tokens"][::2]}
@@ -276,7 +277,7 @@ def families() -> dict[str, Json]:
         "phi3": folder(llama2, "phi3", "Llama"),
         "mistral": folder(llama2 | {"normalizer": None, "pre_tokenizer": first}, "mistral", "Llama"),
         "gemma3": folder(llama2, "gemma3_text", extra_special_tokens={"boi_token": "<image>"}),
-        "t5": folder(unigram, "t5", extra_ids=3, clean_up_tokenization_spaces=True),
+        "t5": folder(t5, "t5", extra_ids=3, clean_up_tokenization_spaces=True),
         "xlm-roberta": folder(unigram, "xlm-roberta"),
         "unigram-bytes": folder(with_bytes(json.loads(json.dumps(unigram)))),
         "bpe-affixes": folder(affixed),
