@@ -7,6 +7,7 @@ require github.com/alecthomas/kong v1.17.0
 require github.com/natefinch/atomic v1.0.1
 
 require (
+	github.com/cenkalti/backoff/v5 v5.0.3
 	github.com/dustin/go-humanize v1.0.0
 	github.com/ebitengine/purego v0.11.3
 	github.com/gofrs/flock v0.13.2

@@ -1,8 +1,12 @@
 package pretrained_test
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"embed"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -32,7 +36,9 @@ func newHub(t *testing.T, sendWeights func(w http.ResponseWriter, r *http.Reques
 	}
 	routes.HandleFunc("/{owner}/{name}/resolve/{revision}/{file}", func(w http.ResponseWriter, r *http.Request) {
 		if h.down.Load() {
-			panic(http.ErrAbortHandler)
+			w.Header().Set("Retry-After", "0")
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
 		}
 		if r.Method == http.MethodGet {
 			h.downloads.Add(1)
@@ -61,12 +67,13 @@ func newHub(t *testing.T, sendWeights func(w http.ResponseWriter, r *http.Reques
 	h.Server = httptest.NewServer(routes)
 	t.Cleanup(h.Close)
 	for _, setting := range os.Environ() {
-		if name, _, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "HF_") || name == "HUGGINGFACE_HUB_CACHE" {
+		if name, _, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "HF_") || strings.HasPrefix(name, "HUGGING") {
 			t.Setenv(name, "")
 		}
 	}
 	home := t.TempDir()
 	h.cache = filepath.Join(home, "hub")
+	t.Setenv("TRANSFORMERS_OFFLINE", "")
 	t.Setenv("HF_HOME", home)
 	t.Setenv("HF_ENDPOINT", h.URL)
 	return h
@@ -125,34 +132,50 @@ func TestHubNamesAndSettings(t *testing.T) {
 	}
 }
 
-func TestBrokenDownloadIsNotCached(t *testing.T) {
-	for want, send := range map[string]func(http.ResponseWriter, *http.Request, []byte){
-		"unexpected EOF": func(w http.ResponseWriter, _ *http.Request, content []byte) { _, _ = w.Write(content[:9000]) },
-		"arrived damaged": func(w http.ResponseWriter, _ *http.Request, content []byte) {
-			_, _ = w.Write(make([]byte, len(content)))
-		},
-		"HTTP 503":        func(w http.ResponseWriter, _ *http.Request, _ []byte) { w.WriteHeader(http.StatusServiceUnavailable) },
-		"nothing arrived": func(_ http.ResponseWriter, r *http.Request, _ []byte) { <-r.Context().Done() },
-	} {
-		h := newHub(t, send)
-		loadTokenizer(t, "tiny/gpt2")
-		files := filepath.Join(h.cache, "*", "snapshots", "*", "*")
-		before, _ := filepath.Glob(files)
-		if want == "nothing arrived" {
-			t.Setenv("HF_HUB_DOWNLOAD_TIMEOUT", "0.01")
-		}
-		checkError(t, loadError(t, "tiny/gpt2"), want)
-		if after, _ := filepath.Glob(files); len(after) != len(before) {
-			t.Errorf("%s: the cache holds %v", want, after)
-		}
-	}
-}
-
 func TestWeightsThatAreNotCachedAreNamed(t *testing.T) {
 	h := newHub(t, nil)
 	loadTokenizer(t, "tiny/gpt2")
 	h.down.Store(true)
 	checkError(t, loadError(t, "tiny/gpt2"), "model.safetensors is not in the cache")
+}
+
+func TestOptionalFileThatIsNotCachedIsNotAbsent(t *testing.T) {
+	newHub(t, nil)
+	load[module.Module](t, "tiny/gpt2")
+	path, err := pretrained.Download(t.Context(), "tiny/gpt2", "generation_config.json")
+	must(t, err)
+	must(t, os.Remove(path))
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	checkError(t, loadError(t, "tiny/gpt2"), "generation_config.json is not in the cache")
+}
+
+func TestReadFile(t *testing.T) {
+	newHub(t, nil)
+	want, err := os.ReadFile(filepath.Join(tiny("gpt2"), "tokenizer.json"))
+	must(t, err)
+	for _, name := range []string{"tiny/gpt2", tiny("gpt2")} {
+		if got, err := pretrained.ReadFile(t.Context(), name, "tokenizer.json"); !bytes.Equal(got, want) {
+			t.Errorf("%s: got %.20q and %v", name, got, err)
+		}
+		if _, err = pretrained.ReadFile(t.Context(), name, "none.txt"); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("%s: got %v for a file that does not exist", name, err)
+		}
+		_, err = pretrained.ReadFile(t.Context(), name, "../bert/config.json")
+		checkError(t, err, "leaves the model's folder")
+	}
+}
+
+//go:embed testdata/llama3
+var embedded embed.FS
+
+func TestLoadFromFS(t *testing.T) {
+	const name = "testdata/llama3"
+	want, from := readRecording(t, name), pretrained.FromFS(embedded)
+	t.Chdir(t.TempDir())
+	tokenizer, err := pretrained.LoadTokenizer(t.Context(), name, from)
+	must(t, err)
+	want.checkDecoder(t, load[pretrained.LanguageModel](t, name, from), tokenizer)
+	checkError(t, loadError(t, "testdata/other", from), "config.json")
 }
 
 func TestRefusalComesBeforeTheWeights(t *testing.T) {

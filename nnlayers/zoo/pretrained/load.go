@@ -1,8 +1,10 @@
 package pretrained
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io/fs"
 	"reflect"
 
 	"github.com/strut/strut/module"
@@ -17,7 +19,9 @@ import (
 // files, and none is drawn at random without [NewHead]. What config.json asks for and the model
 // cannot do is an error, before any weights are downloaded.
 func Load[M module.Module](ctx context.Context, name string, options ...Option) (M, error) {
-	model, err := load(ctx, name, reflect.TypeFor[M](), options)
+	s := newSettings(options)
+	load := func(files fs.FS) (module.Module, error) { return s.load(files, reflect.TypeFor[M]()) }
+	model, err := withFolder(ctx, name, s, []string{arch.ConfigFile}, load)
 	if err != nil {
 		var none M
 		return none, fmt.Errorf("cannot load %q: %w", name, err)
@@ -25,16 +29,11 @@ func Load[M module.Module](ctx context.Context, name string, options ...Option) 
 	return model.(M), nil
 }
 
-const configFile = arch.ConfigFile
-
-func load(
-	ctx context.Context, name string, want reflect.Type, options []Option,
-) (module.Module, error) {
-	s, err := open(ctx, name, options)
-	if err != nil {
-		return nil, err
-	}
-	folder, err := arch.Open(func(file string) ([]byte, error) { return s.read(ctx, file) })
+func (s settings) load(files fs.FS, want reflect.Type) (module.Module, error) {
+	folder, err := arch.Open(func(file string) ([]byte, error) {
+		data, err := fs.ReadFile(files, file)
+		return bytes.TrimPrefix(data, []byte("\ufeff")), err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +49,7 @@ func load(
 	if err != nil {
 		return nil, err
 	}
-	weights := s.files(ctx)
+	weights := &cachedWeights{FS: files}
 	if err := plan.Load(weights); err != nil {
 		return nil, weights.explain(err)
 	}

@@ -2,6 +2,7 @@ package pretrained
 
 import (
 	"io"
+	"io/fs"
 	"maps"
 	"slices"
 
@@ -13,6 +14,7 @@ import (
 type Option func(*settings)
 
 type settings struct {
+	files         fs.FS
 	revision      string
 	progress      io.Writer
 	factory       tensor.Factory
@@ -34,6 +36,10 @@ func newSettings(options []Option) settings {
 
 // Revision chooses a branch, a tag or a commit on the hub, instead of "main". A folder has none.
 func Revision(revision string) Option { return func(s *settings) { s.revision = revision } }
+
+// FromFS looks for the model in files, such as an embed.FS, and nowhere else. The name is then a
+// folder in files, or "." for its root.
+func FromFS(files fs.FS) Option { return func(s *settings) { s.files = files } }
 
 // Progress shows each download on w, which should be a terminal, in one line that is rewritten.
 // Without it nothing is shown.

@@ -1,82 +1,104 @@
 package pretrained
 
 import (
-	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"path"
 
+	"github.com/strut/strut/nnlayers/zoo/arch"
 	"github.com/strut/strut/nnlayers/zoo/pretrained/internal/hub"
 )
 
-// source is the files of one model.
-type source struct {
-	settings
-	*hub.Repository
+// ReadFile returns one file, such as "onnx/model.onnx", of the model that [Load] finds under name.
+// If there is no such file, the error is [fs.ErrNotExist].
+func ReadFile(ctx context.Context, name, file string, options ...Option) ([]byte, error) {
+	read := func(folder fs.FS) ([]byte, error) { return fs.ReadFile(folder, file) }
+	data, err := withFolder(ctx, name, newSettings(options), []string{file, arch.ConfigFile}, read)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s of %q: %w", file, name, err)
+	}
+	return data, nil
 }
 
-func open(ctx context.Context, name string, options []Option) (s source, err error) {
-	s.settings = newSettings(options)
-	s.Repository, err = hub.Open(ctx, name, s.revision, s.progress)
-	return s, err
+// Download is [ReadFile] for a large file: it returns the path on the disk. The cache is shared, so
+// do not change the file.
+func Download(ctx context.Context, name, file string, options ...Option) (string, error) {
+	find := func(folder fs.FS) (string, error) {
+		if path, onDisk := folder.(diskFolder); onDisk {
+			return path(file)
+		}
+		return "", errors.New("with FromFS it has no path; use ReadFile")
+	}
+	path, err := withFolder(ctx, name, newSettings(options), []string{file, arch.ConfigFile}, find)
+	if err != nil {
+		return "", fmt.Errorf("cannot download %s of %q: %w", file, name, err)
+	}
+	return path, nil
 }
 
-// read returns a text file without its byte-order mark.
-func (s source) read(ctx context.Context, file string) ([]byte, error) {
-	data, err := fs.ReadFile(s.files(ctx), file)
-	return bytes.TrimPrefix(data, []byte("\ufeff")), err
+// withFolder returns what load makes of a model's files, among which one of likely is expected.
+func withFolder[T any](
+	ctx context.Context, name string, s settings, likely []string, load func(fs.FS) (T, error),
+) (loaded T, err error) {
+	if s.files != nil {
+		folder, err := fs.Sub(s.files, path.Clean(name))
+		if err != nil {
+			return loaded, err
+		}
+		return load(folder)
+	}
+	model := hub.Model{Name: name, Revision: s.revision, Likely: likely, Progress: s.progress}
+	err = model.Use(ctx, func(r *hub.Repository) (err error) {
+		loaded, err = load(diskFolder(func(file string) (string, error) { return r.Path(ctx, file) }))
+		return err
+	})
+	return loaded, err
 }
 
-func (s source) files(ctx context.Context) *files {
-	return &files{path: func(file string) (string, error) { return s.Path(ctx, file) }}
-}
+// A diskFolder gives the path of each file, which it may have to download first.
+type diskFolder func(file string) (string, error)
 
-// files is a file system that downloads each file when it is first asked for. Without the hub, a
-// file that is not in the cache counts as absent.
-type files struct {
-	path      func(file string) (string, error)
-	notCached error // about the first such file
-}
-
-func (f *files) Open(name string) (fs.File, error) {
-	path, err := f.find(name)
+func (d diskFolder) Open(name string) (fs.File, error) {
+	path, err := d(name)
 	if err != nil {
 		return nil, err
 	}
 	return os.Open(path)
 }
 
-func (f *files) Stat(name string) (fs.FileInfo, error) {
-	path, err := f.find(name)
+func (d diskFolder) Stat(name string) (fs.FileInfo, error) {
+	path, err := d(name)
 	if err != nil {
 		return nil, err
 	}
 	return os.Stat(path)
 }
 
-func (f *files) find(name string) (string, error) {
-	path, err := f.path(name)
-	if !errors.Is(err, hub.ErrNotCached) {
-		return path, err
-	}
-	if f.notCached == nil {
-		f.notCached = err
-	}
-	return "", absentError{err}
+// cachedWeights passes over the formats that are not in the cache when the hub is away, since any
+// format of the weights will do.
+type cachedWeights struct {
+	fs.FS
+	notCached error // about the first that was passed over
 }
 
-// explain says why a file seemed absent, if that was for want of the hub and err does not say so.
-func (f *files) explain(err error) error {
-	if f.notCached != nil && isAbsent(err) && !errors.Is(err, hub.ErrNotCached) {
-		return f.notCached
+func (c *cachedWeights) Stat(name string) (fs.FileInfo, error) {
+	info, err := fs.Stat(c.FS, name)
+	if !errors.Is(err, hub.ErrNotCached) {
+		return info, err
+	}
+	if c.notCached == nil {
+		c.notCached = err
+	}
+	return nil, fmt.Errorf("%w: %w", fs.ErrNotExist, err)
+}
+
+// explain says why no weights were found, if that was for want of the hub and err does not say so.
+func (c *cachedWeights) explain(err error) error {
+	if c.notCached != nil && errors.Is(err, fs.ErrNotExist) && !errors.Is(err, hub.ErrNotCached) {
+		return c.notCached
 	}
 	return err
 }
-
-// absentError is fs.ErrNotExist, with the words of another error.
-type absentError struct{ error }
-
-func (e absentError) Unwrap() []error { return []error{e.error, fs.ErrNotExist} }
-
-func isAbsent(err error) bool { return errors.Is(err, fs.ErrNotExist) }

@@ -50,21 +50,12 @@ func (l idList) MarshalJSON() ([]byte, error) {
 
 // LoadTokenizer returns the tokenizer of the model that [Load] finds under name.
 func LoadTokenizer(ctx context.Context, name string, options ...Option) (*Tokenizer, error) {
-	t, err := loadTokenizer(ctx, name, options)
+	likely := []string{"config.json", "tokenizer_config.json", "tokenizer.json"}
+	t, err := withFolder(ctx, name, newSettings(options), likely, readTokenizer)
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the tokenizer of %q: %w", name, err)
 	}
 	return t, nil
-}
-
-func loadTokenizer(ctx context.Context, name string, options []Option) (*Tokenizer, error) {
-	s, err := open(ctx, name, options)
-	if err != nil {
-		return nil, err
-	}
-	folder := s.files(ctx)
-	t, err := readTokenizer(folder)
-	return t, folder.explain(err)
 }
 
 func readTokenizer(source fs.FS) (t *Tokenizer, err error) {

@@ -1,120 +1,169 @@
 package hub
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"net/http"
-	"net/url"
+	"os"
+	"path"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
 
-type statusError int
+var (
+	errWrongContent = errors.New("it arrived damaged")
 
-func (s statusError) Error() string {
-	return fmt.Sprintf("HTTP %d %s", int(s), http.StatusText(int(s)))
-}
+	sha256Hash = regexp.MustCompile(`^[0-9a-f]{64}$`) // the ETag of a large file
+	webPage    = regexp.MustCompile(`(?i)^\s*<(!doctype html|html)`)
+)
 
-// refuses reports whether the model is unknown or private, which the hub does not tell apart.
-func (s statusError) refuses() bool {
-	return s == http.StatusUnauthorized || s == http.StatusForbidden || s == http.StatusNotFound
-}
-
-func (r *Repository) request(ctx context.Context, method, revision, file string) (*http.Response, error) {
-	address := r.endpoint + "/" + r.name + "/resolve/" + url.PathEscape(revision) + "/" + (&url.URL{Path: file}).EscapedPath()
-	request, err := http.NewRequestWithContext(ctx, method, address, nil)
-	if err != nil {
-		return nil, err
-	}
-	if r.token != "" {
-		request.Header.Set("Authorization", "Bearer "+r.token) // net/http drops it on a redirect to another domain
-	}
-	response, err := http.DefaultClient.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, failure.Err // The address may be a long signed one.
-	} else if err != nil {
-		return nil, err
-	}
-	if response.StatusCode != http.StatusOK {
-		response.Body.Close()
-		return nil, statusError(response.StatusCode)
-	}
-	return response, nil
-}
-
-// header looks through redirects too: the hub describes a large file and then points to another server.
-func header(response *http.Response, name string) string {
-	for ; response != nil; response = response.Request.Response {
-		if value := response.Header.Get(name); value != "" {
-			return strings.Trim(value, `"`)
-		}
-	}
-	return ""
-}
-
-func (r *Repository) askForCommit(ctx context.Context, revision string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, r.checkTimeout)
-	defer cancel()
-	response, err := r.request(ctx, http.MethodHead, revision, "config.json")
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	commit := header(response, "X-Repo-Commit")
-	if !commitHash.MatchString(commit) {
-		return "", errors.New("the answer names no commit, so it may come from a proxy or a login page")
-	}
-	return commit, nil
-}
-
-func (r *Repository) download(ctx context.Context, file, path string) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	stall := time.AfterFunc(r.stallTimeout, func() {
-		cancel(fmt.Errorf("nothing arrived for %v, the limit that HF_HUB_DOWNLOAD_TIMEOUT sets", r.stallTimeout))
-	})
-	defer stall.Stop()
-	response, err := r.request(ctx, http.MethodGet, r.commit, file)
+// download completes the file partial. It keeps what has arrived for a later run, unless that is
+// wrong.
+func (c client) download(ctx context.Context, file string, meta metadata, partial string) error {
+	out, err := os.OpenFile(partial, os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return err
 	}
+	d := &transfer{client: c, file: file, meta: meta, out: out}
+	d.line = progressLine{w: c.progress, file: file, total: meta.size}
+	defer d.line.clear()
+	if d.line.done, err = out.Seek(0, io.SeekEnd); err == nil {
+		err = d.complete(ctx)
+	}
+	if errors.Is(err, errWrongContent) && d.resumed { // the earlier part may be at fault
+		if err = d.restart(); err == nil {
+			err = d.complete(ctx)
+		}
+	}
+	err = cmp.Or(err, out.Sync(), out.Close())
+	if errors.Is(err, errWrongContent) || err != nil && d.line.done == 0 {
+		return errors.Join(err, os.Remove(partial))
+	}
+	return err
+}
+
+// A transfer is one download. Its line counts the bytes in out.
+type transfer struct {
+	client
+	file    string
+	meta    metadata
+	out     *os.File
+	line    progressLine
+	resumed bool
+}
+
+func (d *transfer) complete(ctx context.Context) error {
+	furthest := d.line.done
+	err := retry(ctx, func() (progressed bool, err error) {
+		d.resumed = d.resumed || d.line.done > 0
+		if d.meta.size < 0 || d.line.done < d.meta.size {
+			err = d.receive(ctx)
+		}
+		progressed, furthest = d.line.done > furthest, max(furthest, d.line.done)
+		return progressed, err
+	})
+	if err != nil {
+		return err
+	}
+	return d.verify()
+}
+
+func (d *transfer) restart() error {
+	d.line.done = 0
+	_, err := d.out.Seek(0, io.SeekStart)
+	return cmp.Or(err, d.out.Truncate(0))
+}
+
+// receive asks for the rest of the file, once.
+func (d *transfer) receive(ctx context.Context) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stall := time.AfterFunc(d.stallTimeout, func() {
+		cancel(fmt.Errorf("nothing arrived for %v, the limit that HF_HUB_DOWNLOAD_TIMEOUT sets",
+			d.stallTimeout))
+	})
+	defer stall.Stop()
+	response, err := d.request(ctx, http.MethodGet, d.meta.commit, d.file, d.line.done)
+	if s, ok := errors.AsType[*statusError](err); ok &&
+		s.status == http.StatusRequestedRangeNotSatisfiable {
+		return fmt.Errorf("%w: %w", errWrongContent, err)
+	} else if err != nil {
+		return err
+	}
 	defer response.Body.Close()
-	line := &progressLine{w: r.progress, file: file, total: response.ContentLength}
-	defer line.clear()
-	body := &checkedReader{from: response.Body, sum: sha256.New(), want: header(response, "X-Linked-Etag"), arrived: func(n int) {
-		stall.Reset(r.stallTimeout)
-		line.add(n)
-	}}
-	if err := Write(path, body); err != nil {
-		return cmp.Or(context.Cause(ctx), body.failure, err)
+	body, err := d.accept(response)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(writerFunc(func(p []byte) (int, error) {
+		n, err := d.out.Write(p)
+		stall.Reset(d.stallTimeout)
+		d.line.add(n)
+		return n, err
+	}), body)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	if d.line.done < d.meta.size && response.ContentLength < 0 {
+		return io.ErrUnexpectedEOF
 	}
 	return nil
 }
 
-// checkedReader fails at the end unless the content has the SHA-256 that the hub gives for large files.
-type checkedReader struct {
-	from    io.Reader
-	sum     hash.Hash
-	want    string
-	arrived func(bytes int)
-	failure error
+// accept returns the response's bytes, and makes out ready for them.
+func (d *transfer) accept(response *http.Response) (io.Reader, error) {
+	body := bufio.NewReader(response.Body)
+	switch response.StatusCode {
+	case http.StatusPartialContent:
+		part := response.Header.Get("Content-Range")
+		if !strings.HasPrefix(part, fmt.Sprintf("bytes %d-", d.line.done)) {
+			return nil, fmt.Errorf("%w: the server sent the wrong part, %q", errWrongContent, part)
+		}
+	case http.StatusOK:
+		start, _ := body.Peek(32) // a short file gives less, and an error comes again
+		isPage := webPage.Match(start) ||
+			strings.HasPrefix(response.Header.Get("Content-Type"), "text/html")
+		if isPage && !slices.Contains([]string{".html", ".htm", ".md"}, path.Ext(d.file)) {
+			return nil, fmt.Errorf("%w: it is a web page, perhaps a proxy's", errWrongContent)
+		}
+		if err := d.restart(); err != nil {
+			return nil, err
+		}
+	default:
+		return nil, newStatusError(response)
+	}
+	if d.meta.size < 0 {
+		return body, nil
+	}
+	return io.LimitReader(body, d.meta.size-d.line.done+1), nil // one more shows an excess
 }
 
-func (c *checkedReader) Read(p []byte) (int, error) {
-	n, err := c.from.Read(p)
-	c.sum.Write(p[:n])
-	c.arrived(n)
-	if errors.Is(err, io.EOF) && len(c.want) == 2*sha256.Size && hex.EncodeToString(c.sum.Sum(nil)) != c.want {
-		err = errors.New("it arrived damaged: its SHA-256 is not the one that the hub gives")
+func (d *transfer) verify() error {
+	if d.meta.size >= 0 && d.line.done != d.meta.size {
+		return fmt.Errorf("%w: it does not have the %d bytes that the hub gives",
+			errWrongContent, d.meta.size)
 	}
-	if !errors.Is(err, io.EOF) {
-		c.failure = err
+	if !sha256Hash.MatchString(d.meta.etag) {
+		return nil
 	}
-	return n, err
+	sum := sha256.New()
+	if _, err := io.Copy(sum, io.NewSectionReader(d.out, 0, d.line.done)); err != nil {
+		return err
+	}
+	if hex.EncodeToString(sum.Sum(nil)) != d.meta.etag {
+		return fmt.Errorf("%w: its SHA-256 is not the one that the hub gives", errWrongContent)
+	}
+	return nil
 }
+
+type writerFunc func(p []byte) (int, error)
+
+func (w writerFunc) Write(p []byte) (int, error) { return w(p) }

@@ -1,4 +1,5 @@
-// Package hub finds a model's files in a folder or on the Hugging Face Hub, through the cache that Python uses.
+// Package hub finds a model's files in a folder or on the Hugging Face Hub, through the cache that
+// Python's huggingface_hub uses.
 package hub
 
 import (
@@ -7,13 +8,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
-
-	"github.com/strut/strut/state"
 )
 
 var (
@@ -21,116 +19,224 @@ var (
 	commitHash = regexp.MustCompile(`^[0-9a-f]{40}$`)
 )
 
-// A Repository is a folder, or one commit of a model on the hub.
-type Repository struct {
-	settings
-	folder       string // where its files are, or will be
-	name, commit string // empty for a local folder
-	progress     io.Writer
-	unreachable  error // why only the cache can be used
+// ErrNotCached means that only the hub could tell whether the model has a file.
+var ErrNotCached = errors.New("is not in the cache")
+
+// A Model says where to look.
+type Model struct {
+	// Name is a folder if there is one, and otherwise a name on the hub.
+	Name, Revision string
+	// Likely are files that the model may have. The first that it has tells the revision's commit.
+	Likely   []string
+	Progress io.Writer
 }
 
-// Open takes name as a folder if there is one, and otherwise finds the commit that revision stands for: by asking the
-// hub or, if that cannot be reached, from the cache.
-func Open(ctx context.Context, name, revision string, progress io.Writer) (*Repository, error) {
-	switch info, err := os.Stat(name); {
+// A Repository is a folder, or one commit of a model on the hub. It is for one goroutine.
+type Repository struct {
+	folder string // set only for a local folder
+
+	client
+	cache  cache
+	commit string
+	// unconfirmed says that the commit is from the cache, since the hub did not name it.
+	unconfirmed bool
+	unreachable error // why the hub is not asked any more
+	described   map[string]metadata
+}
+
+// Use calls load with the model's files. The cache moves on to a new commit only if load succeeds.
+// Without the hub, load is called with earlier commits for as long as it lacks a file.
+func (m Model) Use(ctx context.Context, load func(*Repository) error) error {
+	r, err := m.open()
+	if err != nil {
+		return err
+	}
+	if r.folder != "" || r.commit != "" {
+		return load(r)
+	}
+	known := r.cache.commits(m.Revision)
+	if err := r.resolve(ctx, m, known); err != nil {
+		return err
+	}
+	err = load(r)
+	if !r.unconfirmed {
+		if err == nil || len(known) == 0 {
+			r.cache.setCommit(m.Revision, r.commit)
+		}
+		return err
+	}
+	for _, r.commit = range known[1:] {
+		if errors.Is(err, ErrNotCached) && load(r) == nil {
+			return nil
+		}
+	}
+	return err
+}
+
+func (m Model) open() (*Repository, error) {
+	switch info, err := os.Stat(m.Name); {
 	case err == nil && info.IsDir():
-		return &Repository{folder: name}, nil
+		return &Repository{folder: m.Name}, nil
 	case err == nil:
 		return nil, errors.New("it is a file; name the folder that holds config.json")
-	case !modelName.MatchString(name):
-		return nil, fmt.Errorf("it is not a Hugging Face name such as openai-community/gpt2, nor a folder: %w", err)
-	case !fs.ValidPath(revision) || !filepath.IsLocal(revision):
-		return nil, fmt.Errorf("%q is not a branch, a tag or a commit", revision)
+	case !modelName.MatchString(m.Name):
+		return nil, fmt.Errorf(
+			"it is not a Hugging Face name such as openai-community/gpt2, nor a folder: %w", err)
+	case !isInside(m.Revision):
+		return nil, fmt.Errorf("%q is not a branch, a tag or a commit", m.Revision)
+	}
+	for _, file := range m.Likely {
+		if err := checkName(file); err != nil {
+			return nil, err
+		}
 	}
 	s, err := readSettings()
 	if err != nil {
 		return nil, err
 	}
-	r := &Repository{settings: s, name: name, progress: progress}
+	r := &Repository{
+		client:    client{settings: s, name: m.Name, progress: m.Progress},
+		cache:     cache{s.cacheFolder, "models--" + strings.ReplaceAll(m.Name, "/", "--")},
+		described: map[string]metadata{},
+	}
 	if s.quiet {
 		r.progress = io.Discard
 	}
-	if s.offline {
-		r.unreachable = errors.New("HF_HUB_OFFLINE is set")
+	if s.offline != "" {
+		r.unreachable = fmt.Errorf("%s is set", s.offline)
 	}
-	if r.commit, err = r.resolve(ctx, revision); err != nil {
-		return nil, err
+	if commitHash.MatchString(m.Revision) {
+		r.commit = m.Revision
 	}
-	r.folder = r.cached("snapshots", r.commit)
 	return r, nil
 }
 
-func (r *Repository) cached(steps ...string) string {
-	return filepath.Join(r.cache, "models--"+strings.ReplaceAll(r.name, "/", "--"), filepath.Join(steps...))
+func isInside(name string) bool { return fs.ValidPath(name) && filepath.IsLocal(name) }
+
+func checkName(file string) error {
+	if !isInside(file) {
+		return fmt.Errorf("the file name %q leaves the model's folder", file)
+	}
+	return nil
 }
 
-func (r *Repository) resolve(ctx context.Context, revision string) (string, error) {
-	if commitHash.MatchString(revision) {
-		return revision, nil
-	}
-	ref := r.cached("refs", revision)
-	known, _ := os.ReadFile(ref) // absent before the first download
-	if r.unreachable == nil {
-		commit, err := r.askForCommit(ctx, revision)
-		switch {
-		case ctx.Err() != nil:
-			return "", ctx.Err()
-		case err == nil && commit == string(known):
-			return commit, nil
-		case err == nil:
-			return commit, Write(ref, strings.NewReader(commit))
+// resolve finds the revision's commit: from the hub or else, if there are any, from known.
+func (r *Repository) resolve(ctx context.Context, m Model, known []string) error {
+	err := r.unreachable
+	if err == nil {
+		if r.commit, err = r.askForCommit(ctx, m, len(known) > 0); err == nil {
+			return nil
 		}
-		if status, ok := errors.AsType[statusError](err); ok && status.refuses() && known == nil {
-			return "", fmt.Errorf("there is no such folder, and %s has no such model at revision %q (%w); "+
-				"check the name, and set HF_TOKEN for a private or gated model", r.endpoint, revision, err)
-		}
-		r.unreachable = fmt.Errorf("%s cannot be reached: %w", r.endpoint, err)
 	}
-	if !commitHash.Match(known) {
-		return "", fmt.Errorf("it is neither a folder nor in the cache %s, and %w", r.cache, r.unreachable)
+	refusal, refused := errors.AsType[*statusError](err)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case len(known) > 0 && (!refused || refusal.code != revisionNotFound):
+		r.commit, r.unconfirmed = known[0], true
+		return nil
+	case refused && !refusal.transient():
+		return r.explain(refusal, m.Revision)
+	case r.unreachable == nil:
+		err = fmt.Errorf("%s cannot be reached: %w", r.endpoint, err)
 	}
-	return string(known), nil
+	return fmt.Errorf("it is neither a folder nor in the cache %s, and %w", r.cacheFolder, err)
 }
 
-// Path returns where a file is on the disk, and downloads it if need be. The error is [fs.ErrNotExist] only if the
-// model is known to have no such file.
+// askForCommit does not retry if the cache can answer instead.
+func (r *Repository) askForCommit(ctx context.Context, m Model, cached bool) (string, error) {
+	ask := r.describePatiently
+	if cached {
+		ask = r.describe
+	}
+	var failure error
+	for _, file := range m.Likely {
+		meta, err := ask(ctx, m.Revision, file)
+		if err == nil {
+			r.described[file] = meta
+			return meta.commit, nil
+		}
+		refusal, refused := errors.AsType[*statusError](err)
+		if refused && refusal.provesAbsent() {
+			return refusal.commit, nil
+		}
+		if failure = err; !refused || !refusal.suggestsAbsent() {
+			break
+		}
+	}
+	return "", failure
+}
+
+// Path returns where a file is on the disk, and downloads it if need be. The error is
+// [fs.ErrNotExist] only if the folder or the hub has said that there is no such file.
 func (r *Repository) Path(ctx context.Context, file string) (string, error) {
-	if !filepath.IsLocal(file) {
-		return "", fmt.Errorf("the file name %q leaves the model's folder", file)
+	if err := checkName(file); err != nil {
+		return "", err
 	}
-	path := filepath.Join(r.folder, file)
-	if _, err := os.Stat(path); err == nil || r.name == "" {
+	if r.folder != "" {
+		path := filepath.Join(r.folder, file)
+		_, err := os.Stat(path)
 		return path, err
 	}
-	absent, marker := fmt.Errorf("%s: %w", file, fs.ErrNotExist), r.cached(".no_exist", r.commit, file)
-	if _, err := os.Stat(marker); err == nil {
-		return "", absent
+	path := r.cache.path(snapshots, r.commit, file)
+	if exists(path) {
+		return path, nil
 	}
-	if r.unreachable != nil {
-		return "", fmt.Errorf("%s %w, and %w", file, ErrNotCached, r.unreachable)
-	}
-	err := r.download(ctx, file, path)
-	if errors.Is(err, statusError(http.StatusNotFound)) {
-		_ = Write(marker, strings.NewReader("")) // without it the hub is only asked again
-		return "", absent
-	}
+	meta, err := r.find(ctx, file)
 	if err != nil {
+		return "", err
+	}
+	fetch := func(partial string) error { return r.download(ctx, file, meta, partial) }
+	if err := r.cache.add(ctx, meta.etag, path, r.noSymlinks, fetch); err != nil {
 		return "", fmt.Errorf("downloading %s: %w", file, err)
 	}
 	return path, nil
 }
 
-// ErrNotCached means that only the hub could tell whether the model has a file.
-var ErrNotCached = errors.New("is not in the cache")
-
-// Write replaces a file in one step, and makes its folder if need be.
-func Write(path string, content io.Reader) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
+// find describes a file that is not in the snapshot.
+func (r *Repository) find(ctx context.Context, file string) (metadata, error) {
+	if meta, ok := r.described[file]; ok {
+		return meta, nil
 	}
-	return state.WriteFile(path, func(w io.Writer) error {
-		_, err := io.Copy(w, content)
-		return err
-	})
+	absent := fmt.Errorf("%s: %w", file, fs.ErrNotExist)
+	listed, hasListing := r.cache.listed(r.commit, file)
+	seemedAbsent := exists(r.cache.path(notFound, r.commit, file))
+	switch {
+	case exists(r.cache.path(noExist, r.commit, file)), hasListing && !listed:
+		return metadata{}, absent
+	case seemedAbsent && !listed && (r.unconfirmed || r.unreachable != nil):
+		return metadata{}, absent
+	case r.unreachable != nil:
+		return metadata{}, r.notCached(file)
+	}
+	meta, err := r.describePatiently(ctx, r.commit, file)
+	refusal, refused := errors.AsType[*statusError](err)
+	if refused && refusal.suggestsAbsent() && !refusal.provesAbsent() && !seemedAbsent {
+		meta, err = r.describePatiently(ctx, r.commit, file) // it may be a proxy's slip
+		refusal, refused = errors.AsType[*statusError](err)
+	}
+	switch {
+	case err == nil:
+		_ = os.Remove(r.cache.path(notFound, r.commit, file)) // seldom there
+		return meta, nil
+	case ctx.Err() != nil:
+		return meta, ctx.Err()
+	case refused && refusal.provesAbsent():
+		r.cache.note("", noExist, r.commit, file)
+		return meta, absent
+	case refused && refusal.suggestsAbsent() && listed:
+		return meta, fmt.Errorf("%s is one of the model's files, but the answer is %w", file, refusal)
+	case refused && refusal.suggestsAbsent():
+		r.cache.note("", notFound, r.commit, file)
+		return meta, absent
+	case refused && !refusal.transient():
+		return meta, fmt.Errorf("%s: %w", file, r.explain(refusal, r.commit))
+	}
+	r.unreachable = fmt.Errorf("%s cannot be reached: %w", r.endpoint, err)
+	return meta, r.notCached(file)
+}
+
+func (r *Repository) notCached(file string) error {
+	return fmt.Errorf("%s %w, and %w; load the model once online, or name the folder %s "+
+		"to use only what it holds", file, ErrNotCached, r.unreachable, r.cache.path(snapshots, r.commit))
 }
