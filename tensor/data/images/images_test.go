@@ -43,10 +43,11 @@ func TestDecodeNamesTheCause(t *testing.T) {
 }
 
 func TestSixteenBitsKeepTheHighByte(t *testing.T) {
-	grey, clear := image.NewGray16(image.Rect(2, 2, 3, 3)), image.NewNRGBA64(image.Rect(0, 0, 1, 1))
+	grey := image.NewGray16(image.Rect(2, 2, 3, 3))
+	transparent := image.NewNRGBA64(image.Rect(0, 0, 1, 1))
 	grey.SetGray16(2, 2, color.Gray16{0x80ff})
-	clear.SetNRGBA64(0, 0, color.NRGBA64{0x80ff, 0x8000, 0x8001, 0})
-	for _, m := range []image.Image{grey, clear} {
+	transparent.SetNRGBA64(0, 0, color.NRGBA64{0x80ff, 0x8000, 0x8001, 0})
+	for _, m := range []image.Image{grey, transparent} {
 		if got := FromImage(m).Pix; !bytes.Equal(got, []byte{128, 128, 128}) {
 			t.Errorf("%T gives %v", m, got)
 		}

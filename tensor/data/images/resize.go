@@ -149,34 +149,45 @@ func (r resampler) resize(m *Image, to Size, keep image.Rectangle) *Image {
 // horizontal resamples the rows from top up to bottom.
 func (k kernel) horizontal(m *Image, top, bottom int) *Image {
 	out := newImage(Size{bottom - top, len(k.taps)})
-	// Red and green share one multiplication, in the two halves of an int64.
-	redGreen, blue := make([]int64, m.Width), make([]int32, m.Width)
-	half := int32(1) << (k.shift - 1)
-	for y := range out.Height {
-		source, target := m.row(top+y), out.row(y)
-		for x := range redGreen {
-			p := (*[3]uint8)(source[3*x:])
-			redGreen[x], blue[x] = int64(p[0])|int64(p[1])<<32, int32(p[2])
+	// Two rows share each multiplication, in the two halves of an int64.
+	pairs := make([][3]int64, m.Width)
+	for y := 0; y < out.Height; y += 2 {
+		next := min(y+1, out.Height-1)
+		upper, lower := m.row(top+y), m.row(top+next)
+		for x := range pairs {
+			a, b, p := (*[3]uint8)(upper[3*x:]), (*[3]uint8)(lower[3*x:]), &pairs[x]
+			p[0] = int64(a[0]) | int64(b[0])<<32
+			p[1] = int64(a[1]) | int64(b[1])<<32
+			p[2] = int64(a[2]) | int64(b[2])<<32
 		}
 		for x, t := range k.taps {
-			rg, b := dot(t.weights, redGreen[t.first:], blue[t.first:])
-			r := int32(rg)
-			g := int32((rg - int64(r)) >> 32)
-			p := (*[3]uint8)(target[3*x:])
-			p[0], p[1] = clampByte((r+half)>>k.shift), clampByte((g+half)>>k.shift)
-			p[2] = clampByte((b + half) >> k.shift)
+			r, g, b := dot(t.weights, pairs[t.first:])
+			above, below := out.pixel(x, y), out.pixel(x, next)
+			above[0], below[0] = k.unpack(r)
+			above[1], below[1] = k.unpack(g)
+			above[2], below[2] = k.unpack(b)
 		}
 	}
 	return out
 }
 
-func dot(weights []int32, redGreen []int64, blue []int32) (rg int64, b int32) {
-	redGreen, blue = redGreen[:len(weights)], blue[:len(weights)]
-	for i, w := range weights {
-		rg += int64(w) * redGreen[i]
-		b += w * blue[i]
+// dot stays apart from its caller so that the sums are kept in registers.
+//
+//go:noinline
+func dot(weights []int32, pixels [][3]int64) (r, g, b int64) {
+	pixels = pixels[:len(weights)]
+	for i, weight := range weights {
+		w, p := int64(weight), &pixels[i]
+		r, g, b = r+w*p[0], g+w*p[1], b+w*p[2]
 	}
-	return rg, b
+	return r, g, b
+}
+
+// unpack rounds the two sums in an int64. A negative low sum has borrowed from the high one.
+func (k kernel) unpack(sums int64) (low, high uint8) {
+	half, lowSum := int32(1)<<(k.shift-1), int32(sums)
+	highSum := int32((sums - int64(lowSum)) >> 32)
+	return clampByte((lowSum + half) >> k.shift), clampByte((highSum + half) >> k.shift)
 }
 
 // vertical resamples the columns of m, whose first row is row top of the input.

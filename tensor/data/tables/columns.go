@@ -132,9 +132,13 @@ func (t *Table) locate(c Columns) (text, pair, label int, err error) {
 			return 0, 0, 0, err
 		}
 	}
-	onlyOther := func(int) bool { return len(t.Columns) == 2 }
+	twoColumns := len(t.Columns) == 2
+	onlyOther := func(column int) bool { // unless it is a column of numbers, such as ids
+		hasLetter := func(r Row) bool { return strings.ContainsFunc(r.Cells[column], unicode.IsLetter) }
+		return twoColumns && slices.ContainsFunc(t.Rows, hasLetter)
+	}
 	besideText := func(column int) bool {
-		return onlyOther(column) && (text >= 0 || t.called(textNames...)(1-column))
+		return twoColumns && (text >= 0 || t.called(textNames...)(1-column))
 	}
 	label, err = t.find("label", c.Label, []int{text, pair},
 		t.called(labelNames...), t.called(otherLabelNames...), besideText, t.repeats)

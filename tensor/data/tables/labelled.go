@@ -132,7 +132,7 @@ func (t *Table) require(columns ...int) error {
 
 var (
 	// A column of integers often comes back as 1.0 or 1,00. But 1,000 may be a thousand.
-	wholeNumber  = regexp.MustCompile(`^\+?(-?\d+)(?:\.0+|,00?)?$`)
+	wholeNumber  = regexp.MustCompile(`^\+?(-?\d+)(?:\.0+(?:[eE]\+?0+)?|,00?)?$`)
 	missingValue = regexp.MustCompile(`^(NaN|NULL|<NA>|\\N|#N/A|#NAME\?|#[A-Z/0]+!)$`)
 )
 

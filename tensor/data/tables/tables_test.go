@@ -76,6 +76,7 @@ func TestNamesWhatIsWrong(t *testing.T) {
 		header + "a,0\nb,n/a\nc,1\n":         "f:3: the label is \"n/a\"",
 		header + "a,1\nb,1\nTotal,2\n":       "f:4: the row looks like a total",
 		"text,label,day\na,x,1\nx,2\n":       "f:3: the row has fewer cells",
+		"id,label\n1,x\n2,y\n":               "which column has the text",
 		"text,text,label\na,b,c\n":           `two columns are named "text"`,
 		"a b,x\nc d,y\ne f,x\ng,y\ni j,y\n":  "f:1: this row looks like an example",
 		"a,b;c\nd,e;f\n":                     "separated by ',' or by ';'",
@@ -117,7 +118,11 @@ func TestDocuments(t *testing.T) {
 	rows := `{"messages":` + turn + "}\n" + `{"prompt":"a","completion":" b"}` + "\n" + `{"text":"c"}`
 	hi := Message{"user", "hi"}
 	for content, want := range map[string][]Document{
-		rows: {{Line: 1, Messages: []Message{hi}}, {Line: 2, Prompt: "a", Completion: " b"}, {Line: 3, Text: "c"}},
+		rows: {
+			{Line: 1, Messages: []Message{hi}},
+			{Line: 2, Prompt: "a", Completion: " b"},
+			{Line: 3, Text: "c"},
+		},
 		`{"prompt":` + turn + `,"completion":` + turn + "}": {{Line: 1, Messages: []Message{hi, hi}}},
 		"text\n\"a, b\"\nc\n":                               {{Line: 2, Text: "a, b"}, {Line: 3, Text: "c"}},
 		`{"messages":[{"role":"bot","content":"hi"}]}`:      nil,
