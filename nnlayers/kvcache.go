@@ -72,6 +72,7 @@ func (c *KVCache) Layer(i int) *KVCache {
 	for len(c.layers) <= i {
 		c.layers = append(c.layers, new(KVCache))
 	}
+	c.layers[i].expected, c.layers[i].padding = c.expected, c.padding
 	return c.layers[i]
 }
 

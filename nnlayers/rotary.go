@@ -1,6 +1,7 @@
 package nnlayers
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/strut/strut/module"
@@ -15,6 +16,8 @@ type RotaryEmbedding struct {
 	// Frequencies holds each pair's angle per position. Scale them before use to stretch the
 	// context. They are no buffer, since converting a model to 16 bits must not round them.
 	Frequencies []float64
+	// Gain multiplies the turned features, as some ways to stretch the context need. Zero stands for 1.
+	Gain        float64
 	interleaved bool
 }
 
@@ -44,37 +47,47 @@ func (r *RotaryEmbedding) Forward(x *tensor.Tensor, start int) *tensor.Tensor {
 
 // A Rotation holds the angles of a run of positions. A model makes one per pass for all its layers.
 type Rotation struct {
-	cos, sin    *tensor.Tensor // [positions, width]; the sine has the sign that its partner needs
+	cos, sin    *tensor.Tensor // [..., positions, width]; the sine has the sign that its partner needs
 	interleaved bool
 }
 
 // At returns the rotation of count positions from start, in f's dtype and on its device.
 func (r *RotaryEmbedding) At(f tensor.Factory, start, count int) Rotation {
+	return r.AtEach(f, []int{start}, count)
+}
+
+// AtEach is At with a start for each row of a batch [rows, heads, positions, features], or one for all.
+func (r *RotaryEmbedding) AtEach(f tensor.Factory, starts []int, count int) Rotation {
 	if count < 0 {
 		kit.Fail("RotaryEmbedding.At", nil, "the count %d is negative", count)
 	}
-	pairs := len(r.Frequencies)
-	cos, sin := make([]float64, count*2*pairs), make([]float64, count*2*pairs)
+	pairs, gain := len(r.Frequencies), cmp.Or(r.Gain, 1)
+	shape, positions := []int{len(starts), 1, count, 2 * pairs}, len(starts)*count
+	if len(starts) == 1 {
+		shape = shape[2:]
+	}
+	cos, sin := make([]float64, positions*2*pairs), make([]float64, positions*2*pairs)
 	step, partner := 1, pairs
 	if r.interleaved {
 		step, partner = 2, 1
 	}
-	for position := range count {
+	for position := range positions {
 		for pair, frequency := range r.Frequencies {
-			s, c := math.Sincos(float64(start+position) * frequency)
+			s, c := math.Sincos(float64(starts[position/count]+position%count) * frequency)
+			s, c = gain*s, gain*c
 			i := position*2*pairs + pair*step
 			cos[i], cos[i+partner], sin[i], sin[i+partner] = c, c, -s, s
 		}
 	}
 	table := func(values []float64) *tensor.Tensor {
-		return tensor.FromSlice(values, count, 2*pairs).To(f.DType).ToDevice(f.Device)
+		return tensor.FromSlice(values, shape...).To(f.DType).ToDevice(f.Device)
 	}
 	return Rotation{table(cos), table(sin), r.interleaved}
 }
 
 // Apply turns x [..., positions, features]. Features past the embedding's width stay as they are.
 func (r Rotation) Apply(x *tensor.Tensor) *tensor.Tensor {
-	positions, width := r.cos.Size(0), r.cos.Size(1)
+	positions, width := r.cos.Size(-2), r.cos.Size(-1)
 	switch {
 	case x.Rank() < 2 || x.Size(-2) != positions || x.Size(-1) < width || !x.DType().IsFloat():
 		kit.Fail("Rotation.Apply", x, "needs floats [..., %d, features] with at least %d features",

@@ -5,40 +5,49 @@ import (
 
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/arch"
+	"github.com/strut/strut/nnlayers/zoo/generation"
 	"github.com/strut/strut/state"
 )
 
 // Architecture loads and saves the folders of transformers' GPT2LMHeadModel.
 var Architecture = arch.Of[*Model]{
-	Names:     []string{"gpt2"},
-	Build:     build,
-	Fit:       func(*Model, *state.File) ([]state.LoadOption, error) { return FromHuggingFace(), nil },
-	Describe:  describe,
-	KeptFiles: []string{"generation_config.json"},
+	Names:        []string{"gpt2"},
+	Build:        build,
+	Fit:          func(*Model, *state.File) ([]state.LoadOption, error) { return FromHuggingFace(), nil },
+	Describe:     describe,
+	KeptSettings: generation.ConfigKeys(),
+	KeptFiles:    []string{generation.ConfigFile},
 }
 
 var supported = arch.Supported{
-	"activation_function":             {`"gelu_new"`, `"gelu_pytorch_tanh"`},
-	"tie_word_embeddings":             {"true"},
-	"scale_attn_weights":              {"true"},
-	"scale_attn_by_inverse_layer_idx": {"false"},
-	"add_cross_attention":             {"false"},
-	"is_causal":                       {"true"},
+	"add_cross_attention": {"false"},
+	"is_causal":           {"true"},
 }
 
 func build(folder *arch.Folder, options ...nnlayers.Option) (*Model, error) {
 	c := struct {
 		Config
-		OverridingHeads int `json:"num_attention_heads"`
-	}{Config: Small()}
+		Tied   bool `json:"tie_word_embeddings"`
+		Scaled bool `json:"scale_attn_weights"`
+		// The names that other models use win over GPT-2's own.
+		OtherHeads   int `json:"num_attention_heads"`
+		OtherLayers  int `json:"num_hidden_layers"`
+		OtherWidth   int `json:"hidden_size"`
+		OtherContext int `json:"max_position_embeddings"`
+	}{Config: Small(), Tied: true, Scaled: true}
 	c.Dropout, c.EmbeddingDropout, c.AttentionDropout = 0.1, new(0.1), new(0.1)
 	if err := folder.Decode(&c, supported); err != nil {
 		return nil, err
 	}
+	c.Heads, c.Layers = cmp.Or(c.OtherHeads, c.Heads), cmp.Or(c.OtherLayers, c.Layers)
+	c.Width, c.Context = cmp.Or(c.OtherWidth, c.Width), cmp.Or(c.OtherContext, c.Context)
 	if err := arch.CheckLayers(c.Layers); err != nil {
 		return nil, err
 	}
-	c.Heads = cmp.Or(c.OverridingHeads, c.Heads)
+	c.UntiedHead, c.Unscaled = !c.Tied, !c.Scaled
+	if c.Activation == "gelu_new" {
+		c.Activation = ""
+	}
 	// Where the rates agree, Dropout alone serves for all.
 	if valueOr(c.EmbeddingDropout, c.Dropout) == c.Dropout {
 		c.EmbeddingDropout = nil
@@ -51,10 +60,16 @@ func build(folder *arch.Folder, options ...nnlayers.Option) (*Model, error) {
 
 func describe(m *Model) (arch.Description, error) {
 	c := m.Config
-	return arch.Description{Config: c, Weights: ToHuggingFace(), Settings: arch.Settings{
-		"model_type":    "gpt2",
-		"architectures": []string{"GPT2LMHeadModel"},
-		"embd_pdrop":    valueOr(c.EmbeddingDropout, c.Dropout),
-		"attn_pdrop":    valueOr(c.AttentionDropout, c.Dropout),
+	tied, weights := m.LMHead.Weight == m.Tokens.Weight, ToHuggingFace()
+	if !tied {
+		weights = []state.SaveOption{state.Transform(transposeProjection), state.Rename(prefixBody)}
+	}
+	return arch.Description{Config: c, Weights: weights, Settings: arch.Settings{
+		"tie_word_embeddings": tied,
+		"scale_attn_weights":  !c.Unscaled,
+		"model_type":          "gpt2",
+		"architectures":       []string{"GPT2LMHeadModel"},
+		"embd_pdrop":          valueOr(c.EmbeddingDropout, c.Dropout),
+		"attn_pdrop":          valueOr(c.AttentionDropout, c.Dropout),
 	}}, nil
 }

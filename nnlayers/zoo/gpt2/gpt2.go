@@ -8,6 +8,7 @@ import (
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/arch"
+	"github.com/strut/strut/nnlayers/zoo/generation"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
 )
@@ -28,6 +29,14 @@ type Config struct {
 	Dropout          float64  `json:"resid_pdrop"`
 	EmbeddingDropout *float64 `json:"embd_pdrop,omitempty"`
 	AttentionDropout *float64 `json:"attn_pdrop,omitempty"`
+	// Activation is that of the MLPs, by its name in transformers. "" stands for "gelu_new".
+	Activation string `json:"activation_function,omitempty"`
+	// Unscaled leaves out the 1/√width of the attention scores, and ScaleByLayer divides them by the
+	// layer's number, counted from 1.
+	Unscaled     bool `json:"-"`
+	ScaleByLayer bool `json:"scale_attn_by_inverse_layer_idx"`
+	// UntiedHead gives the head weights of its own.
+	UntiedHead bool `json:"-"`
 }
 
 // Small returns the sizes of the smallest published model, with 124 million parameters and no dropout.
@@ -63,14 +72,16 @@ type Attention struct {
 	Drop          *nnlayers.Dropout
 	weightDropout *float64 // of the attention weights; nil stands for Drop.P
 	headWidth     int
+	scale         float64
 	stream        *tensor.Generator
 }
 
-// MLP widens each position, applies GELU and narrows it again.
+// MLP widens each position, applies the activation and narrows it again.
 type MLP struct {
 	module.Base
 	CFc, CProj *nnlayers.Linear
 	Drop       *nnlayers.Dropout
+	activate   func(*tensor.Tensor) *tensor.Tensor
 }
 
 // New returns a model with GPT-2's initialization. It takes the storage options of nnlayers, such
@@ -88,13 +99,16 @@ func New(c Config, options ...nnlayers.Option) *Model {
 		Norm:      c.norm(maker),
 	}
 	m.LMHead = &nnlayers.Linear{Weight: m.Tokens.Weight}
-	for range c.Layers {
-		m.Blocks = append(m.Blocks, newBlock(c, maker))
+	if c.UntiedHead {
+		m.LMHead = maker.Projection(c.Width, c.Vocab, false)
+	}
+	for layer := range c.Layers {
+		m.Blocks = append(m.Blocks, newBlock(c, maker, layer))
 	}
 	return module.Register(m)
 }
 
-func newBlock(c Config, maker blocks.Maker) *Block {
+func newBlock(c Config, maker blocks.Maker, layer int) *Block {
 	branchEnd := maker
 	branchEnd.Std /= math.Sqrt(2 * float64(c.Layers)) // keeps the sum of all branches level
 	hidden := cmp.Or(c.Hidden, 4*c.Width)
@@ -106,15 +120,29 @@ func newBlock(c Config, maker blocks.Maker) *Block {
 			Drop:          maker.Dropout(c.Dropout),
 			weightDropout: c.AttentionDropout,
 			headWidth:     c.Width / c.Heads,
+			scale:         c.scale(layer),
 			stream:        maker.Stream(),
 		},
 		Norm2: c.norm(maker),
 		MLP: &MLP{
-			CFc:   maker.Linear(c.Width, hidden),
-			CProj: branchEnd.Linear(hidden, c.Width),
-			Drop:  maker.Dropout(c.Dropout),
+			CFc:      maker.Linear(c.Width, hidden),
+			CProj:    branchEnd.Linear(hidden, c.Width),
+			Drop:     maker.Dropout(c.Dropout),
+			activate: blocks.Activation("gpt2.New", cmp.Or(c.Activation, "gelu_new")).Forward,
 		},
 	})
+}
+
+// scale returns what a layer's attention scores are multiplied by.
+func (c Config) scale(layer int) float64 {
+	scale := 1.0
+	if !c.Unscaled {
+		scale /= math.Sqrt(float64(c.Width / c.Heads))
+	}
+	if c.ScaleByLayer {
+		scale /= float64(layer + 1)
+	}
+	return scale
 }
 
 func (c Config) norm(maker blocks.Maker) *nnlayers.LayerNorm {
@@ -125,8 +153,19 @@ func (c Config) norm(maker blocks.Maker) *nnlayers.LayerNorm {
 func (m *Model) Context() int { return m.Config.Context }
 
 // Forward maps ids [batch, length] to the logits of each next token, [batch, length, vocab].
-func (m *Model) Forward(ids *tensor.Tensor) *tensor.Tensor {
-	return m.predict(m.states(ids, nil))
+// Padding may only follow a row's tokens; for any other, see ForwardPadded.
+func (m *Model) Forward(ids *tensor.Tensor) *tensor.Tensor { return m.predict(m.states(ids, nil)) }
+
+// ForwardPadded is Forward for rows that have padding anywhere, at which mask [batch, length] is
+// false. The logits there mean nothing.
+func (m *Model) ForwardPadded(ids, mask *tensor.Tensor) *tensor.Tensor {
+	return m.predict(m.paddedStates(ids, mask))
+}
+
+// ForwardAt is ForwardPadded for the positions at which chosen [batch, length] is true. It returns
+// [count, vocab], row after row, and spends nothing on other logits. The mask may be nil.
+func (m *Model) ForwardAt(ids, mask, chosen *tensor.Tensor) *tensor.Tensor {
+	return m.predict(blocks.Chosen("gpt2.Model", m.paddedStates(ids, mask), ids, chosen))
 }
 
 // Step feeds ids [batch, length] after those that cache has seen, and returns the logits of the
@@ -137,11 +176,24 @@ func (m *Model) Step(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor
 	}, ids)
 }
 
+// CacheUse tells package generation how it may batch calls of Step.
+func (m *Model) CacheUse() generation.CacheUse { return generation.CacheUse{Padding: true} }
+
+func (m *Model) paddedStates(ids, mask *tensor.Tensor) *tensor.Tensor {
+	return blocks.PaddedStates("gpt2.Model", ids, mask, func(ids *tensor.Tensor) *tensor.Tensor {
+		return m.states(ids, nil)
+	})
+}
+
 func (m *Model) states(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor {
 	blocks.CheckIDs("gpt2.Model", ids, cache, m.Config.Context)
 	f := ids.Factory()
 	f.DType = tensor.Int64
 	positions := f.Arange(float64(cache.Len()), float64(cache.Len()+ids.Size(1)), 1)
+	if padding := cache.Padding(); padding != nil {
+		skipped := tensor.FromSlice(padding, len(padding), 1).ToDevice(f.Device)
+		positions = positions.Sub(skipped).ClampMin(0)
+	}
 	x := m.Drop.Forward(m.Tokens.Forward(ids).Add(m.Positions.Forward(positions)))
 	for i, block := range m.Blocks {
 		x = block.Forward(x, cache.Layer(i))
@@ -162,7 +214,7 @@ func (b *Block) Forward(x *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tenso
 // Forward keeps the shape of x [batch, length, width]. The cache may be nil.
 func (a *Attention) Forward(x *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor {
 	attention := blocks.Attention{HeadWidth: a.headWidth, Cache: cache}
-	attention.Causal = tensor.CausalBottomRight
+	attention.Causal, attention.Scale = tensor.CausalBottomRight, a.scale
 	if a.TrainingFor(x) {
 		attention.Dropout, attention.Stream = valueOr(a.weightDropout, a.Drop.P), a.stream
 	}
@@ -173,7 +225,7 @@ func (a *Attention) Forward(x *tensor.Tensor, cache *nnlayers.KVCache) *tensor.T
 
 // Forward keeps the shape of x [..., width].
 func (m *MLP) Forward(x *tensor.Tensor) *tensor.Tensor {
-	return m.Observed(m.Drop.Forward(m.CProj.Forward(m.CFc.Forward(x).GELUTanh())))
+	return m.Observed(m.Drop.Forward(m.CProj.Forward(m.activate(m.CFc.Forward(x)))))
 }
 
 func valueOr(own *float64, otherwise float64) float64 {

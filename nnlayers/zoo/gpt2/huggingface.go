@@ -52,6 +52,13 @@ func refuseAdapter(key string, t *tensor.Tensor) *tensor.Tensor {
 	return t
 }
 
+func prefixBody(key string) string {
+	if key == headKey {
+		return key
+	}
+	return "transformer." + key
+}
+
 func dropHead(key string) string {
 	if key == headKey {
 		return ""

@@ -1,90 +1,75 @@
 package llama
 
 import (
-	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/arch"
+	"github.com/strut/strut/nnlayers/zoo/generation"
 	"github.com/strut/strut/state"
 )
 
-// Architecture loads and saves the folders of transformers' LlamaForCausalLM.
+// Architecture loads and saves the folders of transformers' LlamaForCausalLM and its relatives.
 var Architecture = arch.Of[*Model]{
-	Names:     []string{"llama"},
-	Build:     build,
-	Fit:       fit,
-	Describe:  describe,
-	KeptFiles: []string{"generation_config.json"},
+	Names:        slices.AppendSeq(slices.Collect(maps.Keys(families)), maps.Keys(otherNames)),
+	Build:        build,
+	Fit:          fit,
+	Describe:     describe,
+	KeptSettings: generation.ConfigKeys(),
+	KeptFiles:    []string{generation.ConfigFile},
 }
 
-var supported = arch.Supported{
-	"hidden_act":            {`"silu"`, `"swish"`},
-	"attention_dropout":     {"0"},
-	"partial_rotary_factor": {"1"},
-	"rope_interleaved":      {"false"},
-	"is_causal":             {"true"},
-}
+// multimodal is the model_type of a Gemma that also sees images. Only its text model is loaded.
+const multimodal = "gemma3"
 
-// configFile is config.json, in which the rotary embedding has had several spellings.
-type configFile struct {
-	Config
-	Parameters ropeEntry `json:"rope_parameters"`
-	// Before version 5, transformers wrote these.
-	Base    float64   `json:"rope_theta"`
-	Scaling ropeEntry `json:"rope_scaling"`
-}
-
-type ropeEntry struct {
-	Rope
-	Type string // the older name of rope_type
-}
-
-func (c configFile) rope() Rope {
-	given := c.Parameters
-	if c.Scaling != (ropeEntry{}) {
-		given = c.Scaling
-	}
-	given.Base, given.Scaling = cmp.Or(given.Base, c.Base), cmp.Or(given.Scaling, given.Type)
-	return given.Rope
-}
+var otherNames = map[string]string{multimodal: "gemma3_text", "ministral": "mistral"}
 
 func build(folder *arch.Folder, options ...nnlayers.Option) (*Model, error) {
-	c := configFile{
-		Config: Config{Vocab: 32000, Context: 2048, Width: 4096, Hidden: 11008, Layers: 32, Heads: 32},
-	}
-	if err := folder.Decode(&c, supported); err != nil {
+	c, err := readConfig(folder)
+	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(arch.CheckLayers(c.Layers), arch.CheckHeadWidth(c.headWidth())); err != nil {
-		return nil, err
-	}
-	c.Rope = c.rope()
-	return New(c.Config, options...), nil
+	return New(c, options...), nil
 }
 
 func fit(*Model, *state.File) ([]state.LoadOption, error) {
-	isWeight := func(key string) bool { return !strings.HasSuffix(key, ".rotary_emb.inv_freq") }
-	return []state.LoadOption{state.Only(isWeight)}, nil
+	return []state.LoadOption{state.Rename(ownKey)}, nil
+}
+
+// ownKey returns the model's key for one in a file, or "" if the model has no use for it.
+func ownKey(key string) string {
+	inner := strings.TrimPrefix(strings.Replace(key, "language_model.", "", 1), "model.")
+	switch first, _, _ := strings.Cut(inner, "."); {
+	case first == "vision_tower" || first == "multi_modal_projector":
+		return ""
+	case strings.HasSuffix(key, ".rotary_emb.inv_freq"):
+		return ""
+	case first == "embed_tokens" || first == "layers" || first == "norm":
+		return "model." + inner
+	case first == "lm_head":
+		return inner
+	}
+	return key
 }
 
 func describe(m *Model) (arch.Description, error) {
-	c := m.Config
-	if !slices.Equal(m.Decoder.Rotary.Frequencies, c.Rope.embedding(c.headWidth()).Frequencies) {
+	describes := func(r Rope, have *nnlayers.RotaryEmbedding) bool {
+		want := r.embedding(m.Config, 0)
+		return have == nil || slices.Equal(have.Frequencies, want.Frequencies) && have.Gain == want.Gain
+	}
+	if !describes(m.Config.Rope, m.Decoder.Rotary) ||
+		!describes(m.Config.SlidingRope, m.Decoder.SlidingRotary) {
 		return arch.Description{}, errors.New("config.json cannot describe this model's rotary " +
 			"frequencies; build it with a Config.Rope that gives them")
 	}
-	c.Rope.Base, c.Rope.Scaling = cmp.Or(c.Rope.Base, defaultBase), cmp.Or(c.Rope.Scaling, "default")
+	c, settings := m.Config.written()
 	c.TiedHead = m.LMHead.Weight == m.Decoder.Tokens.Weight
-	d := arch.Description{Config: c, Settings: arch.Settings{
-		"model_type":    "llama",
-		"architectures": []string{"LlamaForCausalLM"},
-		"rope_theta":    c.Rope.Base,
-	}}
-	if c.Rope.Scaling != "default" {
-		d.Settings["rope_scaling"] = c.Rope // transformers before version 5 reads only this
+	d := arch.Description{Config: c, Settings: settings}
+	if c.Family == "mistral" && c.LayerTypes != nil { // transformers' Mistral has one kind of layer
+		settings["model_type"], settings["architectures"] = "ministral", []string{"MinistralForCausalLM"}
 	}
 	if c.TiedHead {
 		isNotHead := func(key string) bool { return key != "lm_head.weight" }

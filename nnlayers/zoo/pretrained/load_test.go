@@ -47,13 +47,13 @@ func edited(t *testing.T, name, file, changes string) (folder string) {
 
 func TestUnsupportedConfigurations(t *testing.T) {
 	for _, c := range [][3]string{
-		{"llama", `{"rope_scaling": {"type": "yarn", "factor": 4}}`, `rope scaling "yarn" is not supported`},
-		{"llama", `{"rope_parameters": {"rope_type": "dynamic"}}`, `rope scaling "dynamic" is not supported`},
+		{"llama", `{"rope_scaling": {"type": "spiral", "factor": 4}}`, `rope scaling "spiral" is not supported`},
+		{"llama", `{"rope_parameters": {"rope_type": "dynamic"}}`, "lacks some of its factors"},
 		{"llama", `{"rope_parameters": {"rope_type": "llama3", "factor": 8}}`, "lacks some of its factors"},
-		{"llama", `{"rope_parameters": {"type": "yarn", "factor": 4}}`, `rope scaling "yarn" is not supported`},
+		{"llama", `{"rope_parameters": {"type": "spiral", "factor": 4}}`, `rope scaling "spiral" is not supported`},
 		{"llama", `{"is_causal": false}`, "is_causal is false"},
 		{"gpt2", `{"is_causal": false}`, "is_causal is false"},
-		{"llama", `{"hidden_act": "gelu"}`, `hidden_act is "gelu", and only "silu" is supported`},
+		{"llama", `{"hidden_act": "xielu"}`, `"xielu" is not supported`},
 		{"llama", `{"quantization_config": {"bits": 4}}`, "quantization_config is not supported"},
 		{"llama", `{"num_key_value_heads": 3}`, "heads that the key-value heads divide"},
 		{"llama", `{"num_attention_heads": 0}`, "positive sizes"},
@@ -64,7 +64,7 @@ func TestUnsupportedConfigurations(t *testing.T) {
 		{"gpt2", `{"n_layer": 1}`, "h.1."},
 		{"gpt2", `{"vocab_size": 1000000000}`, "wte.weight"},
 		{"gpt2", `{"n_embd": "wide"}`, "n_embd"},
-		{"gpt2", `{"scale_attn_by_inverse_layer_idx": true}`, "scale_attn_by_inverse_layer_idx is true"},
+		{"gpt2", `{"add_cross_attention": true}`, "add_cross_attention is true"},
 		{"bert", `{"position_embedding_type": "relative_key"}`, "position_embedding_type"},
 		{"bert", `{"is_decoder": true}`, "is_decoder"},
 		{"resnet18", `{"architecture": "resnet18d"}`, `"resnet18d" is not supported`},
