@@ -136,7 +136,8 @@ func (r *decoderReader) reusable(prompts [][]int64) *batch {
 	}
 	b, prompt := r.batches[0], prompts[0]
 	held := b.ids[0]
-	unsteady := r.use.SteadyLength > 0 && max(len(held), len(prompt)) > r.use.SteadyLength
+	unsteady := r.use.SteadyLength > 0 &&
+		max(len(held), b.cache.Expected(), len(prompt)) > r.use.SteadyLength
 	stillLong := r.use.Reread && min(len(held), len(prompt)) > r.use.SteadyLength
 	if b.cache.Len() != len(held) || unsteady && !stillLong {
 		return nil

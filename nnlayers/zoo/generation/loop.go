@@ -102,7 +102,9 @@ type step struct {
 	abandoned bool // by the caller
 }
 
-func (s *step) add(t text, from int) { s.texts, s.from = append(s.texts, t), append(s.from, int64(from)) }
+func (s *step) add(t text, from int) {
+	s.texts, s.from = append(s.texts, t), append(s.from, int64(from))
+}
 
 func (l Loop) begin(prompts [][]int64) ([]text, error) {
 	if l.ReadAtOnce < 0 {

@@ -8,10 +8,11 @@ import (
 	"strings"
 )
 
-// A Speller turns one text's tokens into whole characters as they come.
+// A Speller turns one text's tokens into whole characters as they come. A *tokenizer.Stream
+// is one.
 type Speller interface {
-	// Add returns the text that id completes, which may be none.
-	Add(id int64) string
+	// Next returns the text that id completes, which may be none.
+	Next(id int64) string
 	// Flush returns what is left at the end.
 	Flush() string
 }
@@ -76,7 +77,7 @@ func (s *stream) add(id int64) string {
 	if slices.Contains(s.settings.Ends, id) {
 		return s.flush()
 	}
-	return s.release(s.speller.Add(id))
+	return s.release(s.speller.Next(id))
 }
 
 func (s *stream) flush() string {

@@ -37,12 +37,12 @@ type Decoder struct {
 func New(c Config, options ...nnlayers.Option) *Model {
 	maker := blocks.NewMaker("llama.New", options)
 	c.check()
-	tokens := maker.With(nnlayers.WeightInit(nnlayers.Normal(0, maker.Std)))
-	if c.Pad != nil && -c.Vocab <= *c.Pad && *c.Pad < c.Vocab {
-		tokens = append(tokens, nnlayers.PaddingIndex(*c.Pad))
+	pad := c.Pad
+	if pad != nil && (*pad < -c.Vocab || *pad >= c.Vocab) {
+		pad = nil // a token that the tokenizer has and the model lacks
 	}
 	d := &Decoder{
-		Tokens: nnlayers.NewEmbedding(c.Vocab, c.Width, tokens...),
+		Tokens: maker.PaddedEmbedding(c.Vocab, c.Width, pad),
 		Rotary: c.Rope.embedding(c, 0),
 		Norm:   newNorm(c, maker, c.Width),
 		config: c,

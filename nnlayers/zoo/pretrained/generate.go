@@ -1,9 +1,9 @@
 package pretrained
 
 import (
+	"cmp"
 	"context"
 	"iter"
-	"slices"
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
@@ -26,6 +26,35 @@ type LanguageModel interface {
 	Context() int
 }
 
+// A TrainableLanguageModel also takes padded batches. *gpt2.Model and *llama.Model are two.
+type TrainableLanguageModel interface {
+	LanguageModel
+	// ForwardPadded is Forward for rows that have padding anywhere, at which mask is false.
+	ForwardPadded(ids, mask *tensor.Tensor) *tensor.Tensor
+	// ForwardAt returns only the logits [count, vocab] of the positions at which chosen is true.
+	// The mask may be nil.
+	ForwardAt(ids, mask, chosen *tensor.Tensor) *tensor.Tensor
+}
+
+// Complete yields the text that continues each prompt, in whole characters, as the model writes it.
+// It leaves out end tokens and stop strings. An empty prompt starts a new text. Otherwise it is
+// [generation.Continue].
+func Complete(
+	ctx context.Context, model LanguageModel, t *Tokenizer, prompts []string, s generation.Settings,
+) iter.Seq2[generation.Piece, error] {
+	ids := make([][]int64, len(prompts))
+	for row, prompt := range prompts {
+		ids[row] = t.Encode(prompt)
+		if start := cmp.Or(s.Start, t.special.Start); len(ids[row]) == 0 && start != nil {
+			ids[row] = []int64{*start}
+		}
+	}
+	speller := func(row int) generation.Speller { return t.NewStream(tokenizer.StreamOptions{After: ids[row]}) }
+	return generation.Text(s, speller, func(s generation.Settings) iter.Seq2[generation.Token, error] {
+		return generation.Continue(ctx, model, ids, s)
+	})
+}
+
 // Generate yields the text that continues prompt, in whole characters, as the model writes it.
 // It stops after count tokens or at the model's end-of-text token, which it leaves out. An empty
 // prompt starts a new text. Otherwise it is [GenerateIDs].
@@ -33,26 +62,12 @@ func Generate(
 	model LanguageModel, t *Tokenizer, prompt string, count int, sampler generation.Sampler,
 ) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		ids := t.Encode(prompt)
-		if len(ids) == 0 && t.special.Start != nil {
-			ids = []int64{*t.special.Start}
+		if count == 0 {
+			return
 		}
-		stream := t.NewStream(tokenizer.StreamOptions{After: ids})
-		for id, err := range GenerateIDs(model, ids, count, sampler) {
-			if err != nil {
-				yield("", err)
-				return
-			}
-			if slices.Contains(t.special.Ends, id) {
-				break
-			}
-			if piece := stream.Next(id); piece != "" && !yield(piece, nil) {
-				return
-			}
-		}
-		if rest := stream.Flush(); rest != "" {
-			yield(rest, nil)
-		}
+		settings := generation.Settings{Sampler: sampler, MaxNew: count, Ends: t.special.Ends}
+		pieces := Complete(context.Background(), model, t, []string{prompt}, settings)
+		pieces(func(piece generation.Piece, err error) bool { return yield(piece.Text, err) })
 	}
 }
 

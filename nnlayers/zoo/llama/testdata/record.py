@@ -1,13 +1,10 @@
 """Records tiny decoders of each family. zootest.py says how to run it."""
 
-import json
-from pathlib import Path
 from typing import Any
 
-import torch
+import decoders
 import transformers
-import zootest
-from zootest import Model, Tensors
+from zootest import Model
 
 
 def tiny(family: str, **settings: Any) -> Model:
@@ -47,20 +44,5 @@ TINY = {
     ),
 }
 
-
-def inputs(model: Model) -> Tensors:
-    ids = torch.randint(4, 40, (2, 12))
-    ids[0, 5] = 3  # the padding token, as text
-    mask = torch.ones_like(ids)
-    mask[1, :3] = 0
-    return {"ids": ids, "mask": mask}
-
-
-def run(model: Model, given: Tensors) -> Tensors:
-    ids, mask = given["ids"], given["mask"]
-    outputs = zootest.decoder_outputs(model, ids, mask)
-    return outputs
-
-
 if __name__ == "__main__":
-    zootest.main(TINY, inputs, run)
+    decoders.main(TINY)
