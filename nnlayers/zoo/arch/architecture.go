@@ -77,7 +77,7 @@ func (a Of[M]) plan(folder *Folder, want reflect.Type, options []nnlayers.Option
 }
 
 // chooseHead returns the first head of the wanted type that the folder asks for. If there is none,
-// a new head is the first of that type.
+// and the body will not do, a new head is the first of that type.
 func (a Of[M]) chooseHead(folder *Folder, want reflect.Type) (Head, error) {
 	heads := slices.DeleteFunc(slices.Clone(a.Heads), func(h Head) bool { return !h.is(want) })
 	for _, head := range heads {
@@ -85,7 +85,7 @@ func (a Of[M]) chooseHead(folder *Folder, want reflect.Type) (Head, error) {
 			return head, err
 		}
 	}
-	if folder.newHead && len(heads) > 0 {
+	if folder.newHead && len(heads) > 0 && !reflect.TypeFor[M]().AssignableTo(want) {
 		return heads[0], nil
 	}
 	return nil, nil

@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/arch"
+	"github.com/strut/strut/nnlayers/zoo/bert"
+	"github.com/strut/strut/nnlayers/zoo/heads"
 	"github.com/strut/strut/nnlayers/zoo/llama"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
 	"github.com/strut/strut/state"
@@ -164,6 +167,21 @@ func TestNewHead(t *testing.T) {
 		if !second.Dense.Weight.Stored().Equal(first.Dense.Weight.Stored()) {
 			t.Errorf("%v: the head's inner layer was not kept", labels)
 		}
+	}
+}
+
+func TestNewHeadDrawsAnAbsentPooler(t *testing.T) {
+	body := bert.New(bert.Config{Vocab: 9, Context: 8, Width: 4, Hidden: 4, Layers: 1, Heads: 2})
+	body.Pooler = nil
+	folder := rewritten(t, body, func(state.Dict) {})
+	model, err := pretrained.Load[heads.Classifier](t.Context(), folder, pretrained.NewHead("a", "b"))
+	must(t, err)
+	_ = model.Forward(tensor.FromSlice([]int64{1, 2}, 1, 2), nil, nil)
+	must(t, pretrained.Save(folder, model, nil))
+	model, err = pretrained.Load[heads.Classifier](t.Context(), folder)
+	must(t, err)
+	if got := model.Classes().Labels; !slices.Equal(got, []string{"a", "b"}) {
+		t.Errorf("the labels are %q", got)
 	}
 }
 

@@ -47,7 +47,8 @@ func parseFolder(config []byte, read func(file string) ([]byte, error)) (*Folder
 		Classes      []string `json:"architectures"`
 	}
 	f := &Folder{config: config, read: read}
-	if err := cmp.Or(state.DecodeJSON(config, &kind), state.DecodeJSON(config, &f.settings)); err != nil {
+	err := cmp.Or(state.DecodeJSON(config, &kind), state.DecodeJSON(config, &f.settings))
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", ConfigFile, err)
 	}
 	f.Name, f.classes = cmp.Or(kind.Transformers, kind.Timm), kind.Classes

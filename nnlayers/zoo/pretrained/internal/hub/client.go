@@ -102,7 +102,8 @@ func (c client) describe(ctx context.Context, revision, file string) (metadata, 
 	}
 	defer response.Body.Close()
 	etag := cmp.Or(header(response, "X-Linked-Etag"), header(response, "Etag"))
-	meta := metadata{header(response, commitHeader), strings.Trim(strings.TrimPrefix(etag, "W/"), `"`), -1}
+	etag = strings.Trim(strings.TrimPrefix(etag, "W/"), `"`)
+	meta := metadata{commit: header(response, commitHeader), etag: etag, size: -1}
 	if !commitHash.MatchString(meta.commit) || !plainETag.MatchString(meta.etag) {
 		return metadata{}, errNotTheHub
 	}

@@ -189,6 +189,14 @@ func TestOffline(t *testing.T) {
 	}
 }
 
+func TestSnapshotOfPlainFiles(t *testing.T) {
+	m := newMock(t)
+	m.cache.note(m.commit, refs, "main")
+	m.cache.note("{}", snapshots, m.commit, config)
+	m.expect("{}", config)
+	m.expectRequests("HEAD config.json")
+}
+
 func TestStray404(t *testing.T) {
 	m := newMock(t)
 	m.fail(on("HEAD "+weights, 1, status(http.StatusNotFound)))
