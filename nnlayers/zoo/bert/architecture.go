@@ -15,13 +15,15 @@ import (
 
 // Architecture loads and saves the folders of transformers' BertModel and its relatives.
 var Architecture = arch.Of[*Model]{
-	Names:        []string{"bert", "distilbert", "roberta", "xlm-roberta", "mpnet"},
-	Build:        build,
-	Optional:     []string{"pooler"},
-	Fit:          fit,
-	Describe:     describe,
-	Heads:        append([]arch.Head{sentence.Head}, heads.All...),
-	KeptSettings: []string{"sinusoidal_pos_embds"},
+	Names:    []string{"bert", "distilbert", "roberta", "xlm-roberta", "mpnet"},
+	Build:    build,
+	Optional: []string{"pooler"},
+	Fit:      fit,
+	Describe: describe,
+	Heads:    append([]arch.Head{sentence.Head}, heads.All...),
+	KeptSettings: []string{
+		"sinusoidal_pos_embds", "sbert_ce_default_activation_function", "sentence_transformers",
+	},
 }
 
 // A member is how transformers spells a family.
@@ -128,6 +130,7 @@ func describe(m *Model) (arch.Description, error) {
 		if c.eps() != defaultEps {
 			return d, errors.New("DistilBERT's config.json cannot hold an Eps; use state.Save")
 		}
+		c.ClassifierDropout = new(c.classifierDropout())
 		d.Config = distilConfig(c)
 	}
 	return d, nil

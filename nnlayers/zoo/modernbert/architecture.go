@@ -44,21 +44,29 @@ func build(folder *arch.Folder, options ...nnlayers.Option) (*Model, error) {
 	return New(c, options...), nil
 }
 
-type ropes struct {
-	Global *Rope `json:"full_attention"`
-	Local  *Rope `json:"sliding_attention"`
+// byType holds something for each type of layer.
+type byType[T any] struct {
+	Global T `json:"full_attention"`
+	Local  T `json:"sliding_attention"`
 }
 
 // readRopes lays rope_parameters, and then rope_scaling, over the bases in the older spelling.
 func readRopes(folder *arch.Folder, c *Config) error {
-	parameters := struct {
-		Ropes ropes `json:"rope_parameters"`
-	}{ropes{&c.GlobalRope, &c.LocalRope}}
+	type spelt struct {
+		*Rope
+		Type string `json:"type"` // the older name of rope_type
+	}
+	var parameters struct {
+		Ropes byType[spelt] `json:"rope_parameters"`
+	}
+	ropes := &parameters.Ropes
+	ropes.Global.Rope, ropes.Local.Rope = &c.GlobalRope, &c.LocalRope
 	err := folder.Decode(&parameters, nil)
-	for _, rope := range []*Rope{&c.GlobalRope, &c.LocalRope} {
+	for _, given := range []spelt{ropes.Global, ropes.Local} {
+		given.Scaling = cmp.Or(given.Scaling, given.Type)
 		scaling := struct {
 			Rope *Rope `json:"rope_scaling"`
-		}{rope}
+		}{given.Rope}
 		err = cmp.Or(err, folder.Decode(&scaling, nil))
 	}
 	return err
@@ -73,12 +81,13 @@ func fit(*Model, *state.File) ([]state.LoadOption, error) {
 }
 
 func describe(m *Model) (arch.Description, error) {
-	complete := func(r Rope, base float64) *Rope {
+	complete := func(r Rope, base float64) Rope {
 		r.Base, r.Scaling = cmp.Or(r.Base, base), cmp.Or(r.Scaling, "default")
-		return &r
+		return r
 	}
-	both := ropes{complete(m.Config.GlobalRope, globalBase), complete(m.Config.LocalRope, localBase)}
-	return arch.Description{Config: m.Config, Settings: arch.Settings{
+	c := m.Config
+	both := byType[Rope]{complete(c.GlobalRope, globalBase), complete(c.LocalRope, localBase)}
+	return arch.Description{Config: c, Settings: arch.Settings{
 		"model_type": "modernbert", "architectures": []string{"ModernBertModel"}, "rope_parameters": both,
 		"global_rope_theta": both.Global.Base, "local_rope_theta": both.Local.Base, // for transformers 4
 	}}, nil
