@@ -92,24 +92,12 @@ func decodeDistil(folder *arch.Folder, c *Config) error {
 	return cmp.Or(folder.Decode((*distilConfig)(c), supported), folder.Decode(&aliases, nil))
 }
 
-// notOfBody begins the keys of heads, and of tensors that hold no weights.
-var notOfBody = []string{
-	"cls.", "lm_head.", "vocab_", "pre_classifier.", "classifier.", "qa_outputs.",
-	"embeddings.position_ids", "embeddings.token_type_ids",
-}
-
 func fit(m *Model, _ *state.File) ([]state.LoadOption, error) {
 	family := members[m.Config.Family]
 	backwards := slices.Clone(family.spellings)
 	slices.Reverse(backwards)
-	olderNames := strings.NewReplacer(".gamma", ".weight", ".beta", ".bias")
-	isWeight := func(key string) bool {
-		begins := func(prefix string) bool { return strings.HasPrefix(key, prefix) }
-		return !slices.ContainsFunc(notOfBody, begins) && (m.Pooler != nil || !begins("pooler."))
-	}
 	return []state.LoadOption{
-		state.StripPrefix(family.prefix), state.Rename(olderNames.Replace),
-		state.Rename(strings.NewReplacer(backwards...).Replace), state.Only(isWeight),
+		state.StripPrefix(family.prefix), state.Rename(strings.NewReplacer(backwards...).Replace),
 	}, nil
 }
 

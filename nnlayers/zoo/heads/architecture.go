@@ -141,6 +141,7 @@ func describe(body Body, task Task, d *arch.Description) {
 	l := body.Layout(task)
 	keys := l.keys()
 	d.Settings["architectures"] = []string{l.Family + string(task)}
+	d.Files["modules.json"] = nil // an earlier embedding model's would hide the head
 	d.Weights = append(d.Weights, state.Rename(func(key string) string {
 		if inFile, ok := keys[key]; ok {
 			return inFile

@@ -2,7 +2,6 @@ package modernbert
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/arch"
@@ -73,11 +72,7 @@ func readRopes(folder *arch.Folder, c *Config) error {
 }
 
 func fit(*Model, *state.File) ([]state.LoadOption, error) {
-	isWeight := func(key string) bool {
-		first, _, _ := strings.Cut(key, ".")
-		return first != "head" && first != "decoder" && first != "classifier"
-	}
-	return []state.LoadOption{state.StripPrefix("model"), state.Only(isWeight)}, nil
+	return []state.LoadOption{state.StripPrefix("model")}, nil
 }
 
 func describe(m *Model) (arch.Description, error) {
