@@ -64,7 +64,9 @@ func readTokenizer(source fs.FS) (t *Tokenizer, err error) {
 	if t.Tokenizer, err = tokenizer.Load(folder); err != nil {
 		return nil, err
 	}
-	t.absent = slices.DeleteFunc(slices.Clone(folder.absent), func(name string) bool { return name == "config.json" })
+	t.absent = slices.DeleteFunc(slices.Clone(folder.absent), func(name string) bool {
+		return name == "config.json" // the model writes its own
+	})
 	for _, file := range []string{"config.json", "generation_config.json"} {
 		data, err := folder.ReadFile(file)
 		if err == nil {

@@ -96,7 +96,9 @@ func (a *addedTokens) index(normalize normalizer) {
 }
 
 // split hands each token of wanted in p to found, and the text between them to between.
-func (a *addedTokens) split(wanted *trie, p piece, untrusted spanSet, found func(piece, int32), between func(piece)) {
+func (a *addedTokens) split(
+	wanted *trie, p piece, untrusted spanSet, found func(piece, int32), between func(piece),
+) {
 	text, done := p.text, 0
 	for at := 0; at < len(text) && wanted.edges != nil; {
 		if !wanted.starts[text[at]] {

@@ -62,7 +62,8 @@ func (m *bpe) readMerges(list string) error {
 		for i, token := range [...]string{left, right, left + right[min(len(m.prefix), len(right)):]} {
 			var ok bool
 			if ids[i], ok = m.vocab.id(token); !ok {
-				return fmt.Errorf("merge %d joins %q and %q, but the vocabulary lacks %q", rank+1, left, right, token)
+				return fmt.Errorf("merge %d joins %q and %q, but the vocabulary lacks %q",
+					rank+1, left, right, token)
 			}
 		}
 		m.merges[[2]int32{ids[0], ids[1]}] = merge{rank, ids[2]}

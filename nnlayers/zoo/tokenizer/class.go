@@ -12,9 +12,10 @@ type class struct {
 	roles    map[Role]string // the defaults
 	padLeft  bool
 	describe func(d *description, c *config)
-	// frame, if there is one, replaces the post-processor.
-	frame func(t *Tokenizer, c *config) (framing, error)
+	frame    framer // if there is one, it replaces the post-processor
 }
+
+type framer func(t *Tokenizer, c *config) (framing, error)
 
 // asWritten is the class that follows tokenizer.json.
 const asWritten = "TokenizersBackend"
@@ -27,17 +28,38 @@ var classes = map[string]class{
 		roles:    map[Role]string{UNK: "[UNK]", SEP: "[SEP]", PAD: "[PAD]", CLS: "[CLS]", MASK: "[MASK]"},
 		describe: describeBert, frame: frameBetween(CLS, SEP, bertFraming),
 	},
-	"MPNetTokenizer":      {roles: robertaRoles("[UNK]"), describe: describeMPNet, frame: frameMPNet},
-	"RobertaTokenizer":    {roles: robertaRoles("<unk>"), describe: describeGPT2, frame: frameRoberta},
-	"XLMRobertaTokenizer": {roles: robertaRoles("<unk>"), describe: describeXLMR, frame: frameBetween(BOS, EOS, robertaFraming)},
-	"GPT2Tokenizer":       {roles: map[Role]string{UNK: endOfText, BOS: endOfText, EOS: endOfText}, describe: describeGPT2},
-	"Qwen2Tokenizer":      {roles: map[Role]string{UNK: endOfText, PAD: endOfText, EOS: endOfText}, describe: describeQwen2},
-	"LlamaTokenizer":      {roles: map[Role]string{UNK: "<unk>", BOS: "<s>", EOS: "</s>"}, padLeft: true, describe: describeLlama},
+	"MPNetTokenizer": {
+		roles:    robertaRoles("[UNK]"),
+		describe: describeMPNet, frame: frameMPNet,
+	},
+	"RobertaTokenizer": {
+		roles:    robertaRoles("<unk>"),
+		describe: describeGPT2, frame: frameRoberta,
+	},
+	"XLMRobertaTokenizer": {
+		roles:    robertaRoles("<unk>"),
+		describe: describeXLMR, frame: frameBetween(BOS, EOS, robertaFraming),
+	},
+	"GPT2Tokenizer": {
+		roles:    map[Role]string{UNK: endOfText, BOS: endOfText, EOS: endOfText},
+		describe: describeGPT2,
+	},
+	"Qwen2Tokenizer": {
+		roles:    map[Role]string{UNK: endOfText, PAD: endOfText, EOS: endOfText},
+		describe: describeQwen2,
+	},
+	"LlamaTokenizer": {
+		roles:   map[Role]string{UNK: "<unk>", BOS: "<s>", EOS: "</s>"},
+		padLeft: true, describe: describeLlama,
+	},
 	"GemmaTokenizer": {
 		roles:   map[Role]string{UNK: "<unk>", BOS: "<bos>", EOS: "<eos>", PAD: "<pad>", MASK: "<mask>"},
 		padLeft: true, describe: describeGemma,
 	},
-	"T5Tokenizer": {roles: map[Role]string{UNK: "<unk>", EOS: "</s>", PAD: "<pad>"}, describe: describeT5, frame: frameT5},
+	"T5Tokenizer": {
+		roles:    map[Role]string{UNK: "<unk>", EOS: "</s>", PAD: "<pad>"},
+		describe: describeT5, frame: frameT5,
+	},
 	"WhisperTokenizer": {
 		roles:    map[Role]string{UNK: endOfText, BOS: endOfText, EOS: endOfText},
 		describe: describeGPT2, frame: frameWhisper,
@@ -70,12 +92,16 @@ func chooseClass(stated, modelType string) string {
 }
 
 func robertaRoles(unknown string) map[Role]string {
-	return map[Role]string{BOS: "<s>", CLS: "<s>", EOS: "</s>", SEP: "</s>", UNK: unknown, PAD: "<pad>", MASK: "<mask>"}
+	return map[Role]string{
+		BOS: "<s>", CLS: "<s>", EOS: "</s>", SEP: "</s>", UNK: unknown, PAD: "<pad>", MASK: "<mask>",
+	}
 }
 
 func describeBert(d *description, c *config) {
 	d.Model = modelDescription{Type: "WordPiece", Unknown: new(c.roles[UNK].Content)}
-	d.Normalizer = &stage{Type: "BertNormalizer", Chinese: c.Chinese, StripAccents: c.StripAccents, Lowercase: c.Lowercase}
+	d.Normalizer = &stage{
+		Type: "BertNormalizer", Chinese: c.Chinese, StripAccents: c.StripAccents, Lowercase: c.Lowercase,
+	}
 	d.PreTokenizer = &stage{Type: "BertPreTokenizer"}
 	d.Decoder = &stage{Type: "WordPiece", Prefix: "##"}
 }
@@ -117,7 +143,9 @@ func describeSentencePieceBPE(d *description) {
 
 func describeLlama(d *description, c *config) {
 	describeSentencePieceBPE(d)
-	d.PreTokenizer = &stage{Type: "Metaspace", Replacement: spaceMark, PrefixSpace: c.PrefixSpace, Split: new(false)}
+	d.PreTokenizer = &stage{
+		Type: "Metaspace", Replacement: spaceMark, PrefixSpace: c.PrefixSpace, Split: new(false),
+	}
 	if !c.Legacy {
 		d.PreTokenizer.Scheme = "first"
 	}
@@ -165,7 +193,7 @@ func (t *Tokenizer) needed(role Role) (int32, error) {
 	return int32(id), nil
 }
 
-func frameBetween(start, end Role, templates func(start, end int32) (single, pair []slot)) func(*Tokenizer, *config) (framing, error) {
+func frameBetween(start, end Role, templates func(start, end int32) (single, pair []slot)) framer {
 	return func(t *Tokenizer, _ *config) (f framing, err error) {
 		first, noFirst := t.needed(start)
 		last, noLast := t.needed(end)

@@ -64,7 +64,9 @@ func (s stage) decoder() (decoder, error) {
 		}), nil
 	case "Replace":
 		find, err := s.Pattern.compile()
-		return eachToken(func(token string, _ bool) string { return newPiece(token).replace(find, s.Content).text }), err
+		return eachToken(func(token string, _ bool) string {
+			return newPiece(token).replace(find, s.Content).text
+		}), err
 	}
 	return nil, unsupported("decoder", s.Type)
 }
@@ -137,7 +139,8 @@ func replacing(old, replacement string) decoder {
 		var held string
 		push := func(part string) {
 			text := held + part
-			for before, after, found := strings.Cut(text, old); found; before, after, found = strings.Cut(text, old) {
+			for strings.Contains(text, old) {
+				before, after, _ := strings.Cut(text, old)
 				emit(before + replacement)
 				text = after
 			}

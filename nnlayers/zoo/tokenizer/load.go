@@ -94,7 +94,8 @@ func readPlainFiles(folder fs.FS, d *description, c *config) (*vocabulary, error
 		return nil, err
 	}
 	if !hasVocab || lines == nil {
-		return nil, fmt.Errorf("there is no tokenizer.json, vocab.txt, or vocab.json with merges.txt: %w", fs.ErrNotExist)
+		return nil, fmt.Errorf("there is no tokenizer.json, vocab.txt, or vocab.json with merges.txt: %w",
+			fs.ErrNotExist)
 	}
 	if len(lines) == 0 {
 		return nil, errors.New("merges.txt is empty")

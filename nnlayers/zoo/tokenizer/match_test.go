@@ -96,7 +96,8 @@ func (c recordedCase) check(t *testing.T, tok *tokenizer.Tokenizer) {
 		return slices.Equal(a.IDs, b.IDs) && slices.Equal(a.Types, b.Types) &&
 			slices.Equal(a.Offsets, b.Offsets) && slices.Equal(a.Words, b.Words)
 	}) {
-		t.Fatalf("%+.200q, limit %d (-want +got):\n%s", c.Texts, c.Limit, cmp.Diff(c.Windows, got, cmpopts.EquateEmpty()))
+		t.Fatalf("%+.200q, limit %d (-want +got):\n%s", c.Texts, c.Limit,
+			cmp.Diff(c.Windows, got, cmpopts.EquateEmpty()))
 	}
 	if c.Decoded == nil {
 		return
@@ -152,7 +153,8 @@ func (c recordedCase) encode(t *testing.T, tok *tokenizer.Tokenizer) []window {
 		w := window{IDs: e.IDs, Types: e.TypeIDs, Words: e.Words}
 		for i, span := range e.Offsets {
 			text := c.Texts[max(e.Sequences[i], 0)]
-			w.Offsets = append(w.Offsets, [2]int{utf8.RuneCountInString(text[:span.Start]), utf8.RuneCountInString(text[:span.End])})
+			start, end := utf8.RuneCountInString(text[:span.Start]), utf8.RuneCountInString(text[:span.End])
+			w.Offsets = append(w.Offsets, [2]int{start, end})
 		}
 		windows = append(windows, w)
 	}

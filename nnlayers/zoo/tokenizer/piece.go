@@ -15,7 +15,8 @@ type spanSet []Span
 
 func newSpanSet(spans []Span) spanSet {
 	var set spanSet
-	for _, s := range slices.SortedFunc(slices.Values(spans), func(a, b Span) int { return a.Start - b.Start }) {
+	byStart := func(a, b Span) int { return a.Start - b.Start }
+	for _, s := range slices.SortedFunc(slices.Values(spans), byStart) {
 		if last := len(set) - 1; last >= 0 && s.Start <= set[last].End {
 			set[last].End = max(set[last].End, s.End)
 		} else if s.Start < s.End {

@@ -49,7 +49,8 @@ func (s stage) preTokenizer() (preTokenizer, error) {
 	case "BertPreTokenizer":
 		return chain(atSpaces, splitter{find: findChars(chars.Named("punctuation").Has)}.bind), nil
 	case "Whitespace":
-		return chain(atSpaces, splitter{find: findChars(chars.Named("word").Has), behavior: contiguous}.bind), nil
+		words := splitter{find: findChars(chars.Named("word").Has), behavior: contiguous}
+		return chain(atSpaces, words.bind), nil
 	case "Punctuation":
 		return s.splitAt(findChars(chars.Named("punctuation").Has))
 	case "Digits":

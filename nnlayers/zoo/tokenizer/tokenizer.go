@@ -140,8 +140,9 @@ func (t *Tokenizer) spellOutSpecial(tokens []token, word piece, untrusted spanSe
 			continue
 		}
 		for i, r := range added.Content {
+			span := Span{tok.Start + i, tok.Start + i + utf8.RuneLen(r)}
 			for _, part := range t.appendWord(nil, string(r)) {
-				safe = append(safe, token{id: part.id, Span: Span{tok.Start + i, tok.Start + i + utf8.RuneLen(r)}})
+				safe = append(safe, token{id: part.id, Span: span})
 			}
 		}
 	}

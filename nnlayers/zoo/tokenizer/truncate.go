@@ -59,7 +59,8 @@ func (o Options) fit(first, second, specials int) (keep [2]int, err error) {
 	case o.Truncation == Refuse:
 		return keep, fmt.Errorf("%w: it has %d tokens, and the limit is %d", ErrTooLong, total, o.Limit)
 	}
-	return keep, fmt.Errorf("%w: the text that may not be cut fills the limit of %d tokens alone", ErrTooLong, o.Limit)
+	return keep, fmt.Errorf("%w: the text that may not be cut fills the limit of %d tokens alone",
+		ErrTooLong, o.Limit)
 }
 
 // Windows is [Tokenizer.Tokenize] that loses nothing: the text that is cut goes on in further
@@ -81,8 +82,8 @@ func (t *Tokenizer) Windows(in Input, o Options) ([]Encoding, error) {
 	case cut[1-long] > 0:
 		return nil, fmt.Errorf("%w: both texts would be cut; choose OnlyFirst or OnlySecond", ErrTooLong)
 	case o.Stride < 0 || o.Stride >= p.keep[long]:
-		return nil, fmt.Errorf("the stride is %d, but a window has room for %d tokens of the text; the stride must be less, and not negative",
-			o.Stride, p.keep[long])
+		return nil, fmt.Errorf("the stride is %d; it must be from 0 to %d, less than a window's text",
+			o.Stride, p.keep[long]-1)
 	}
 	for skip[long] < cut[long] {
 		skip[long] += p.keep[long] - o.Stride

@@ -40,7 +40,8 @@ func (b *vocabularyBuilder) build() (*vocabulary, error) {
 		return nil, errors.New("the vocabulary is empty")
 	}
 	const widestGap = 1 << 20
-	v := &vocabulary{text: b.text.String(), entries: b.entries, slots: make([]int32, 2<<bits.Len(uint(len(b.entries))))}
+	v := &vocabulary{text: b.text.String(), entries: b.entries}
+	v.slots = make([]int32, 2<<bits.Len(uint(len(b.entries)))) // at most half full
 	size := 0
 	for i, e := range v.entries {
 		token := v.text[e.start:e.end]
@@ -129,7 +130,8 @@ func readVocabulary(data json.RawMessage) (v *vocabulary, scores []string, err e
 			id, err = strconv.ParseInt(number, 10, 32)
 		}
 		if kind != stringValue || numberKind != otherValue || err != nil {
-			return nil, nil, fmt.Errorf("the vocabulary has %q and %q in place of a token and its number", token, number)
+			return nil, nil, fmt.Errorf("the vocabulary has %q and %q in place of a token and its number",
+				token, number)
 		}
 		b.add(token, int32(id))
 	}

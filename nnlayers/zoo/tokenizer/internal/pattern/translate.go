@@ -28,7 +28,8 @@ func translate(source string) (string, error) {
 		switch {
 		case rest[0] == '\\' && len(rest) > 1:
 			read, written = escape(rest, inClass)
-		case inClass && (rest[0] == '[' || strings.HasPrefix(rest, "&&")), !inClass && strings.HasPrefix(rest, "{,"):
+		case inClass && (rest[0] == '[' || strings.HasPrefix(rest, "&&")),
+			!inClass && strings.HasPrefix(rest, "{,"):
 			written = ""
 		case rest[0] == '[' || rest[0] == ']':
 			inClass = rest[0] == '['
@@ -65,7 +66,8 @@ func escape(rest string, inClass bool) (read, written string) {
 		}
 		read, table = rest[:len(name)+3], name[1:]
 	default:
-		if strings.ContainsRune("rntfvAz", letter) || strings.HasPrefix(rest, `\x{`) || !unicode.IsLetter(letter) && !unicode.IsDigit(letter) {
+		isSign := !unicode.IsLetter(letter) && !unicode.IsDigit(letter)
+		if isSign || strings.ContainsRune("rntfvAz", letter) || strings.HasPrefix(rest, `\x{`) {
 			return read, read
 		}
 	}
