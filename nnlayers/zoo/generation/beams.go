@@ -83,7 +83,8 @@ func (s *search) candidates(beam int, t text, scores []float32) (all []candidate
 	}
 	for _, id := range largest(ranks, s.width()) {
 		if scores[id] != banned {
-			all = append(all, candidate{beam, id, t.score + float64(scores[id]), t.score + float64(ranks[id])})
+			score, rank := t.score+float64(scores[id]), t.score+float64(ranks[id])
+			all = append(all, candidate{beam, id, score, rank})
 		}
 	}
 	return all
@@ -100,13 +101,15 @@ func (s *search) extend(texts []text, candidates []candidate) (open step) {
 			open.add(t, c.beam)
 		case place < s.Beams:
 			t.score = s.penalized(t.score, len(t.written()))
-			s.finished[t.row] = append(s.finished[t.row], t)
-			slices.SortStableFunc(s.finished[t.row], func(a, b text) int { return cmp.Compare(b.score, a.score) })
-			s.finished[t.row] = s.finished[t.row][:min(len(s.finished[t.row]), s.Beams)]
+			finished := append(s.finished[t.row], t)
+			slices.SortStableFunc(finished, bestFirst)
+			s.finished[t.row] = finished[:min(len(finished), s.Beams)]
 		}
 	}
 	return open.best(s.Beams)
 }
+
+func bestFirst(a, b text) int { return cmp.Compare(b.score, a.score) }
 
 // best returns the count texts with the highest scores, best first.
 func (s step) best(count int) (kept step) {
@@ -114,7 +117,7 @@ func (s step) best(count int) (kept step) {
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(s.texts[b].score, s.texts[a].score) })
+	slices.SortStableFunc(order, func(a, b int) int { return bestFirst(s.texts[a], s.texts[b]) })
 	for _, i := range order[:min(count, len(order))] {
 		kept.add(s.texts[i], int(s.from[i]))
 	}

@@ -63,7 +63,7 @@ func (l Loop) Tokens(ctx context.Context, prompts [][]int64) iter.Seq2[Token, er
 			return nil, fmt.Errorf("a Loop needs prompts of one length, not %v; Continue takes any",
 				lengths(prompts))
 		}
-		return l.read(ctx, prompts)
+		return l.feed(ctx, prompts, l.Reader.Read)
 	})
 }
 
@@ -79,7 +79,7 @@ func (l Loop) run(
 		}
 		for read := start; err == nil && len(texts) > 0; {
 			var scores [][]float32
-			if scores, err = l.scores(read, len(texts)); err != nil {
+			if scores, err = logitRows(read, len(texts)); err != nil {
 				break
 			}
 			var s step
@@ -119,13 +119,14 @@ func (l Loop) begin(prompts [][]int64) ([]text, error) {
 		if err != nil {
 			return nil, cmp.Or(l.Settings.check(), err)
 		}
-		texts = append(texts, text{ids: slices.Clone(prompt), row: row, prompt: len(prompt), longest: longest})
+		ids := slices.Clone(prompt)
+		texts = append(texts, text{ids: ids, row: row, prompt: len(ids), longest: longest})
 	}
 	return texts, l.Settings.check()
 }
 
-// scores returns the rows of the logits that read gives, and its panic as an error.
-func (l Loop) scores(read func() (*tensor.Tensor, error), rows int) (scores [][]float32, err error) {
+// logitRows returns the rows of the logits that read gives, and its panic as an error.
+func logitRows(read func() (*tensor.Tensor, error), rows int) (scores [][]float32, err error) {
 	failure := tensor.Try(func() {
 		var logits *tensor.Tensor
 		switch logits, err = read(); {
@@ -139,15 +140,17 @@ func (l Loop) scores(read func() (*tensor.Tensor, error), rows int) (scores [][]
 	return scores, cmp.Or(failure, err)
 }
 
-// read feeds rows of one length, a piece at a time.
-func (l Loop) read(ctx context.Context, rows [][]int64) (logits *tensor.Tensor, err error) {
+// feed gives read rows of one length, a piece at a time, and returns its last result.
+func (l Loop) feed(
+	ctx context.Context, rows [][]int64, read func(ids *tensor.Tensor) *tensor.Tensor,
+) (logits *tensor.Tensor, err error) {
 	ids := tensor.FromSlice(slices.Concat(rows...), len(rows), len(rows[0])).ToDevice(l.Device)
 	piece := cmp.Or(l.ReadAtOnce, 256)
 	for start := 0; start < ids.Size(1); start += piece {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		logits = l.Reader.Read(ids.Narrow(1, start, min(piece, ids.Size(1)-start)))
+		logits = read(ids.Narrow(1, start, min(piece, ids.Size(1)-start)))
 	}
 	return logits, nil
 }
@@ -161,7 +164,7 @@ func (l Loop) follow(ctx context.Context, s step, rows int) (*tensor.Tensor, err
 	if moved {
 		l.Reader.Select(tensor.FromSlice(s.from).ToDevice(l.Device))
 	}
-	return l.read(ctx, last)
+	return l.feed(ctx, last, l.Reader.Read)
 }
 
 // pickEach gives each text the token that the Sampler picks.

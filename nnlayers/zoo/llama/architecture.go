@@ -35,24 +35,10 @@ func build(folder *arch.Folder, options ...nnlayers.Option) (*Model, error) {
 	return New(c, options...), nil
 }
 
+// fit takes the text model out of a multimodal one, whose keys have had two spellings.
 func fit(*Model, *state.File) ([]state.LoadOption, error) {
+	ownKey := func(key string) string { return strings.Replace(key, "language_model.", "", 1) }
 	return []state.LoadOption{state.Rename(ownKey)}, nil
-}
-
-// ownKey returns the model's key for one in a file, or "" if the model has no use for it.
-func ownKey(key string) string {
-	inner := strings.TrimPrefix(strings.Replace(key, "language_model.", "", 1), "model.")
-	switch first, _, _ := strings.Cut(inner, "."); {
-	case first == "vision_tower" || first == "multi_modal_projector":
-		return ""
-	case strings.HasSuffix(key, ".rotary_emb.inv_freq"):
-		return ""
-	case first == "embed_tokens" || first == "layers" || first == "norm":
-		return "model." + inner
-	case first == "lm_head":
-		return inner
-	}
-	return key
 }
 
 func describe(m *Model) (arch.Description, error) {

@@ -127,7 +127,9 @@ func (b *Block) dropped(x *tensor.Tensor) *tensor.Tensor {
 func (a *Attention) Forward(
 	x *tensor.Tensor, rotation nnlayers.Rotation, cache *nnlayers.KVCache,
 ) *tensor.Tensor {
-	attention := blocks.Attention{HeadWidth: a.headWidth, Rotation: &rotation, Cache: cache, Window: a.window}
+	attention := blocks.Attention{
+		HeadWidth: a.headWidth, Rotation: &rotation, Cache: cache, Window: a.window,
+	}
 	attention.Causal, attention.GroupedQueries, attention.Scale = tensor.CausalBottomRight, true, a.scale
 	if a.TrainingFor(x) {
 		attention.Dropout, attention.Stream = a.dropout, a.stream

@@ -166,7 +166,8 @@ func (c Config) check() {
 		fail("the family %q has no %s", cmp.Or(c.Family, "llama"), foreign)
 	case smallest <= 0 || c.Heads%c.kvHeads() != 0 || c.Window < 0 || c.ScoreWidth < 0:
 		fail("needs positive sizes and heads that the key-value heads divide, not %+v", c)
-	case c.LayerTypes != nil && len(c.LayerTypes) != c.Layers || slices.ContainsFunc(c.LayerTypes, isUnknown):
+	case c.LayerTypes != nil && len(c.LayerTypes) != c.Layers,
+		slices.ContainsFunc(c.LayerTypes, isUnknown):
 		fail("layer_types needs %q or %q for each of %d layers, not %.200s",
 			sliding, full, c.Layers, strings.Join(c.LayerTypes, ", "))
 	case c.Window == 0 && slices.Contains(c.LayerTypes, sliding):

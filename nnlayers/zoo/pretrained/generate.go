@@ -49,7 +49,9 @@ func Complete(
 			ids[row] = []int64{*start}
 		}
 	}
-	speller := func(row int) generation.Speller { return t.NewStream(tokenizer.StreamOptions{After: ids[row]}) }
+	speller := func(row int) generation.Speller {
+		return t.NewStream(tokenizer.StreamOptions{After: ids[row]})
+	}
 	return generation.Text(s, speller, func(s generation.Settings) iter.Seq2[generation.Token, error] {
 		return generation.Continue(ctx, model, ids, s)
 	})

@@ -27,7 +27,9 @@ func (a Attention) causal(q, k, v *tensor.Tensor) *tensor.Tensor {
 		count := min(queriesAtOnce, queries-start)
 		position := keys - queries + start // of the first query
 		oldest := max(position-window+1, 0)
-		seen := func(t *tensor.Tensor, dim int) *tensor.Tensor { return t.Slice(dim, oldest, position+count) }
+		seen := func(t *tensor.Tensor, dim int) *tensor.Tensor {
+			return t.Slice(dim, oldest, position+count)
+		}
 		o := a.AttentionOptions
 		if count > 1 {
 			f := tensor.Factory{DType: tensor.Bool, Device: q.Device()}
@@ -85,8 +87,8 @@ func PaddedStates(
 	for i := range to {
 		to[i] += int64(i / length * longest)
 	}
-	packed := ids.Gather(1, tensor.FromSlice(from, rows, length).Narrow(1, 0, longest).ToDevice(ids.Device()))
-	x := states(packed).Flatten(0, 1)
+	index := tensor.FromSlice(from, rows, length).Narrow(1, 0, longest).ToDevice(ids.Device())
+	x := states(ids.Gather(1, index)).Flatten(0, 1)
 	return x.IndexSelect(0, tensor.FromSlice(to).ToDevice(x.Device())).Unflatten(0, rows, length)
 }
 
