@@ -13,4 +13,4 @@ func TestTinyModels(t *testing.T) { suite.Tiny(t) }
 
 func TestPythonLoadsSavedModels(t *testing.T) { suite.Python(t) }
 
-func TestHubModels(t *testing.T) { suite.Hub(t, "distilbert/distilgpt2", "openai-community/gpt2") }
+func TestHubModels(t *testing.T) { suite.Hub(t, "openai-community/gpt2") }

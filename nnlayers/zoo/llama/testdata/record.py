@@ -23,12 +23,20 @@ def longrope(pairs: int, **settings: Any) -> dict[str, Any]:
 
 YARN = {"factor": 4.0, "original_max_position_embeddings": 16}
 TINY = {
-    "dynamic": lambda: tiny("llama", max_position_embeddings=8, rope_parameters=rope("dynamic", factor=4.0), hidden_act="gelu", mlp_bias=True),
-    "longrope": lambda: tiny("llama", rope_parameters=longrope(4, factor=8.0, original_max_position_embeddings=8), tie_word_embeddings=True),
+    "dynamic": lambda: tiny(
+        "llama", max_position_embeddings=8, rope_parameters=rope("dynamic", factor=4.0), hidden_act="gelu", mlp_bias=True
+    ),
+    "longrope": lambda: tiny(
+        "llama", rope_parameters=longrope(4, factor=8.0, original_max_position_embeddings=8), tie_word_embeddings=True
+    ),
     "mistral": lambda: tiny("mistral", sliding_window=4, head_dim=6, attention_dropout=0.1),
+    "ministral": lambda: tiny("ministral", sliding_window=4, head_dim=8, layer_types=["full_attention", "sliding_attention"]),
     "qwen2": lambda: tiny("qwen2", use_sliding_window=True, sliding_window=3, max_window_layers=1, rope_parameters=rope("yarn", **YARN)),
     "qwen3": lambda: tiny(
-        "qwen3", head_dim=12, attention_bias=True, rope_parameters=rope("yarn", **YARN, truncate=False, beta_fast=2.0, mscale=2.0, mscale_all_dim=0.5)
+        "qwen3",
+        head_dim=12,
+        attention_bias=True,
+        rope_parameters=rope("yarn", **YARN, truncate=False, beta_fast=2.0, mscale=2.0, mscale_all_dim=0.5),
     ),
     "gemma3": lambda: tiny(
         "gemma3_text",
@@ -40,7 +48,11 @@ TINY = {
         rope_parameters={"full_attention": rope("linear", factor=2.0), "sliding_attention": rope("default", rope_theta=20.0)},
     ),
     "phi3": lambda: tiny(
-        "phi3", sliding_window=9, resid_pdrop=0.1, original_max_position_embeddings=8, rope_parameters=longrope(3, partial_rotary_factor=0.75)
+        "phi3",
+        sliding_window=9,
+        resid_pdrop=0.1,
+        original_max_position_embeddings=8,
+        rope_parameters=longrope(3, partial_rotary_factor=0.75),
     ),
 }
 
