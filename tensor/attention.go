@@ -49,8 +49,10 @@ func (t *Tensor) AttentionWith(key, value *Tensor, o AttentionOptions) *Tensor {
 	lower(&t, &key, &value)
 	a := planAttention(t, key, value, o)
 	q, k, v, mask := t.wide(), key.wide(), value.wide(), additiveLike(o.Mask, t)
-	empty, learnsMask := min(q.Numel(), k.Numel(), v.Numel()) == 0, mask != nil && mask.RequiresGrad() && records(q, k, v, mask)
-	if kernel, ok := fused[prim.AttentionKernels](q); ok && heads(k) == heads(v) && !empty && !learnsMask {
+	empty := min(q.Numel(), k.Numel(), v.Numel()) == 0
+	learnsMask := mask != nil && mask.RequiresGrad() && records(q, k, v, mask)
+	kernel, ok := fused[prim.AttentionKernels](q)
+	if ok && heads(k) == heads(v) && !empty && !learnsMask {
 		return a.fused(kernel, q, k, v, mask).To(t.DType())
 	}
 	return a.composed(q, k, v, mask).To(t.DType())

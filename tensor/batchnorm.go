@@ -36,16 +36,17 @@ func (t *Tensor) BatchNorm(weight, bias *Tensor, options BatchNormOptions) *Tens
 	var y *Tensor
 	if kernel, ok := fused[prim.BatchNormKernels](x); ok && x.Numel() > 0 {
 		if o.Training {
-			mean, variance = result(x.DType(), prim.RowMajor(x.Size(1)), x), result(x.DType(), prim.RowMajor(x.Size(1)), x)
+			mean = result(x.DType(), prim.RowMajor(x.Size(1)), x)
+			variance = result(x.DType(), prim.RowMajor(x.Size(1)), x)
 			kernel.ChannelMoments(mean.operand(), variance.operand(), x.operand())
 			meet(x).Observe("ChannelMoments", nil, unwrap([]*Tensor{x}), unwrap([]*Tensor{mean, variance}))
 		}
-		y = fusedBatchNorm(kernel, []*Tensor{x, weight, bias, mean, variance}, o)
+		y = fusedBatchNorm(kernel, normOperands{x, weight, bias, mean, variance}, o)
 	} else {
 		if o.Training {
 			mean, variance = x.channelMoments()
 		}
-		y = composedBatchNorm([]*Tensor{x, weight, bias, mean, variance}, o.Eps)
+		y = composedBatchNorm(normOperands{x, weight, bias, mean, variance}, o.Eps)
 	}
 
 	if o.Training && o.RunningMean != nil && x.Numel() > 0 && !y.core().Mode().Replaying() {
@@ -74,7 +75,8 @@ func (t *Tensor) checkBatchNorm(weight, bias *Tensor, o BatchNormOptions) BatchN
 	case !(0 <= o.Momentum && o.Momentum <= 1 && o.Eps >= 0):
 		t.failf("needs a momentum from 0 to 1 and an eps from 0; got %v and %v", o.Momentum, o.Eps)
 	case o.Training && t.Size(0)*product(t.shape()[2:]) == 1:
-		t.failf("training needs more than one value per channel; use a larger batch, drop the last short one, or switch to eval mode")
+		t.failf("training needs more than one value per channel; " +
+			"use a larger batch, drop the last short one, or switch to eval mode")
 	}
 	o.Momentum, o.Eps = cmp.Or(o.Momentum, 0.1), cmp.Or(o.Eps, 1e-5)
 	return o
@@ -99,44 +101,63 @@ func (t *Tensor) alongChannelsOf(x *Tensor) *Tensor {
 	return t.View(append([]int{t.Numel()}, slices.Repeat([]int{1}, x.Rank()-2)...)...)
 }
 
-// composedBatchNorm and fusedBatchNorm take x, weight, bias, mean and variance.
-func composedBatchNorm(in []*Tensor, eps float64) *Tensor {
-	x, weight, bias, mean, variance := in[0], in[1], in[2], in[3], in[4]
-	scale := variance.AddScalar(eps).Rsqrt()
-	if weight != nil {
-		scale = scale.Mul(weight)
+// normOperands are the inputs of a batch norm. The weight and the bias may be nil.
+type normOperands struct{ x, weight, bias, mean, variance *Tensor }
+
+// list and normOperandsOf convert to and from the order in which a fusion saves them.
+func (n normOperands) list() []*Tensor {
+	return []*Tensor{n.x, n.weight, n.bias, n.mean, n.variance}
+}
+
+func normOperandsOf(list []*Tensor) normOperands {
+	return normOperands{x: list[0], weight: list[1], bias: list[2], mean: list[3], variance: list[4]}
+}
+
+func composedBatchNorm(n normOperands, eps float64) *Tensor {
+	scale := n.variance.AddScalar(eps).Rsqrt()
+	if n.weight != nil {
+		scale = scale.Mul(n.weight)
 	}
-	y := x.Sub(mean.alongChannelsOf(x)).Mul(scale.alongChannelsOf(x))
-	if bias != nil {
-		y = y.Add(bias.alongChannelsOf(x))
+	y := n.x.Sub(n.mean.alongChannelsOf(n.x)).Mul(scale.alongChannelsOf(n.x))
+	if n.bias != nil {
+		y = y.Add(n.bias.alongChannelsOf(n.x))
 	}
 	return y
 }
 
-func fusedBatchNorm(kernel prim.BatchNormKernels, in []*Tensor, o BatchNormOptions) *Tensor {
+func fusedBatchNorm(kernel prim.BatchNormKernels, n normOperands, o BatchNormOptions) *Tensor {
 	training, eps := o.Training, o.Eps
-	norm := func(in []*Tensor) prim.BatchNorm {
-		return prim.BatchNorm{Weight: in[1].operand(), Bias: in[2].operand(), Mean: in[3].operand(), Variance: in[4].operand(), Eps: eps, FromBatch: training}
+	describe := func(n normOperands) prim.BatchNorm {
+		return prim.BatchNorm{
+			Weight: n.weight.operand(), Bias: n.bias.operand(),
+			Mean: n.mean.operand(), Variance: n.variance.operand(),
+			Eps: eps, FromBatch: training,
+		}
 	}
-	y := result(in[0].DType(), in[0].layout().Packed(), in...)
-	kernel.BatchNorm(y.operand(), in[0].operand(), norm(in))
+	inputs := n.list()
+	y := result(n.x.DType(), n.x.layout().Packed(), inputs...)
+	kernel.BatchNorm(y.operand(), n.x.operand(), describe(n))
 	fusion{
-		inputs: in,
-		gradients: func(grads, in []*Tensor, wanted []bool) []*Tensor {
-			out := make([]*Tensor, len(in))
-			for i := range 3 {
+		inputs: inputs,
+		gradients: func(grads, s []*Tensor, wanted []bool) []*Tensor {
+			n, g := normOperandsOf(s), grads[0]
+			out := make([]*Tensor, len(s))
+			for i, input := range []*Tensor{n.x, n.weight, n.bias} {
 				if wanted[i] {
-					out[i] = result(in[i].DType(), in[i].layout().Packed(), grads[0])
+					out[i] = result(input.DType(), input.layout().Packed(), g)
 				}
 			}
-			kernel.BatchNormGrad(out[0].operand(), out[1].operand(), out[2].operand(), grads[0].operand(), in[0].operand(), norm(in))
+			d := normOperandsOf(out)
+			kernel.BatchNormGrad(d.x.operand(), d.weight.operand(), d.bias.operand(),
+				g.operand(), n.x.operand(), describe(n))
 			return out
 		},
-		composition: func(in []*Tensor) []*Tensor {
-			if in = slices.Clone(in); training {
-				in[3], in[4] = in[0].channelMoments()
+		composition: func(inputs []*Tensor) []*Tensor {
+			n := normOperandsOf(inputs)
+			if training {
+				n.mean, n.variance = n.x.channelMoments()
 			}
-			return []*Tensor{composedBatchNorm(in, eps)}
+			return []*Tensor{composedBatchNorm(n, eps)}
 		},
 	}.finish("BatchNorm", attributes{numbers("eps", eps), flag("training", training)}, y)
 	return y

@@ -153,8 +153,9 @@ func fusedCrossEntropy(kernel prim.CrossEntropyKernels, logits, classes *Tensor,
 		inputs:  []*Tensor{logits, classes},
 		scratch: []*Tensor{stats},
 		gradients: func(grads, s []*Tensor, _ []bool) []*Tensor {
-			dLogits := result(s[0].DType(), s[0].layout().RowMajor(), grads[0])
-			kernel.CrossEntropyGrad(describe(s[0], s[1], s[2]), dLogits.operand(), grads[0].contiguousOperand())
+			logits, classes, stats := s[0], s[1], s[2]
+			dLogits := result(logits.DType(), logits.layout().RowMajor(), grads[0])
+			kernel.CrossEntropyGrad(describe(logits, classes, stats), dLogits.operand(), grads[0].contiguousOperand())
 			return []*Tensor{dLogits, nil}
 		},
 		composition: func(inputs []*Tensor) []*Tensor {

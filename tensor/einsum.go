@@ -85,7 +85,8 @@ func parseEinsum(equation string, operands []*Tensor) (terms []term, output []ru
 	}
 	labelsOf := func(subscript string, unnamed int) []rune {
 		before, after, ellipsis := strings.Cut(subscript, "...")
-		if strings.ContainsFunc(before+after, func(r rune) bool { return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') }) {
+		notLetter := func(r rune) bool { return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') }
+		if strings.ContainsFunc(before+after, notLetter) {
 			failf(operands, `%q may hold only letters and one "..." for each tensor`, equation)
 		}
 		labels := []rune(before)

@@ -88,8 +88,10 @@ func (n rowNorm) apply(x, weight, bias *Tensor) *Tensor {
 					d[i] = result(s[i].DType(), s[i].layout().RowMajor(), grads[0])
 				}
 			}
-			kernel.NormGrad(n.describe(s[0], s[1], nil, s[3]),
-				d[0].operand(), d[1].operand(), d[2].operand(), grads[0].contiguousOperand())
+			x, weight, stats := s[0], s[1], s[3]
+			dx, dWeight, dBias := d[0], d[1], d[2]
+			kernel.NormGrad(n.describe(x, weight, nil, stats),
+				dx.operand(), dWeight.operand(), dBias.operand(), grads[0].contiguousOperand())
 			return d
 		},
 		composition: func(inputs []*Tensor) []*Tensor { return []*Tensor{n.composed(inputs[0], inputs[1], inputs[2])} },

@@ -35,8 +35,9 @@ func lstmByOps(inputs []*Tensor) []*Tensor {
 	var hs, cs []*Tensor
 	for _, input := range inputs[0].Unbind(0) {
 		gates := input.Add(h.linear(weight, nil)).Chunk(1, 4)
-		c = gates[1].Sigmoid().Mul(c).Add(gates[0].Sigmoid().Mul(gates[2].Tanh()))
-		h = gates[3].Sigmoid().Mul(c.Tanh())
+		in, forget, cell, out := gates[0], gates[1], gates[2], gates[3]
+		c = forget.Sigmoid().Mul(c).Add(in.Sigmoid().Mul(cell.Tanh()))
+		h = out.Sigmoid().Mul(c.Tanh())
 		hs, cs = append(hs, h), append(cs, c)
 	}
 	return []*Tensor{Stack(0, hs...), Stack(0, cs...)}
@@ -69,6 +70,7 @@ func lstmByCells(inputs []*Tensor) []*Tensor {
 
 func lstmGradients(kernel prim.LSTMKernels, grads, s []*Tensor, wanted []bool) []*Tensor {
 	h, c, weight, hs, cs, gates := s[1], s[2], s[3], s[4], s[5], s[6]
+	wantsH, wantsWeight := wanted[1], wanted[3]
 	for i, g := range grads {
 		if g != nil {
 			grads[i] = g.Contiguous()
@@ -87,12 +89,12 @@ func lstmGradients(kernel prim.LSTMKernels, grads, s []*Tensor, wanted []bool) [
 			FromH: grads[0].timeStep(step), FromC: grads[1].timeStep(step),
 			H: dh.operand(), C: dc.operand(), Gates: dGates.timeStep(step),
 		})
-		if step > 0 || wanted[1] {
+		if step > 0 || wantsH {
 			multiply(dh.operand(), dGates.timeStep(step))
 		}
 	}
 	var dWeight *Tensor
-	if wanted[3] {
+	if wantsWeight {
 		dWeight = outerProducts(dGates, saved{Cat(0, h.Unsqueeze(0), hs.Narrow(0, 0, steps-1))})
 	}
 	return []*Tensor{dGates, dh, dc, dWeight}

@@ -51,7 +51,9 @@ func (t *Tensor) PadWith(mode PadMode, widths ...int) *Tensor {
 			t, m.before = t.cropped(m), max(m.before, 0)
 		}
 		size, widest := t.Size(m.axis), max(m.before, m.after)
-		if size == 0 || mode == PadReflect && widest >= size || mode == PadCircular && widest > size {
+		reflectsTooFar := mode == PadReflect && widest >= size
+		wrapsTwice := mode == PadCircular && widest > size
+		if size == 0 || reflectsTooFar || wrapsTwice {
 			t.failf("dimension %d is too short to fill a margin of %d", m.axis, widest)
 		}
 		last := float64(size - 1)

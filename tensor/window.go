@@ -85,9 +85,14 @@ func (t *Tensor) paddedFor(w prim.Window, positions []int, value float64) *Tenso
 // taps returns the view [batch, channels, positions..., w.Size...] of images that have room for them.
 func (t *Tensor) taps(w prim.Window, positions []int) *Tensor {
 	s := t.layout().Strides
+	image, channel, row, column := s[0], s[1], s[2], s[3]
 	return t.AsStrided(
 		[]int{t.Size(0), t.Size(1), positions[0], positions[1], w.Size[0], w.Size[1]},
-		[]int{s[0], s[1], s[2] * w.Stride[0], s[3] * w.Stride[1], s[2] * w.Dilation[0], s[3] * w.Dilation[1]}, 0)
+		[]int{
+			image, channel,
+			row * w.Stride[0], column * w.Stride[1],
+			row * w.Dilation[0], column * w.Dilation[1],
+		}, 0)
 }
 
 // windowAttributes describes w, and one more setting of the op that slides it.

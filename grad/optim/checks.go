@@ -119,7 +119,10 @@ func (o *Optimizer) checkUntagged(gradients []gradient) error {
 // may share one, if no pass has added to it in between.
 func (o *Optimizer) checkFresh(gradients []gradient) error {
 	for _, g := range gradients {
-		if m := o.byPointer[g.parameter]; m.hasUsed && m.usedAt == g.Clearings || g.Stepped && !g.Spent {
+		m := o.byPointer[g.parameter]
+		usedHere := m.hasUsed && m.usedAt == g.Clearings
+		addedToUsed := g.Stepped && !g.Spent
+		if usedHere || addedToUsed {
 			return fmt.Errorf("optim: the gradient of %q was not cleared since the last Step used it; "+
 				"call ZeroGrad before each step's first Backward", m.key)
 		}

@@ -33,7 +33,9 @@ func (w *withholding) fault() error {
 	}
 	current, owner := goroutine.CurrentID(), goroutine.ID(w.mark.ownerID.Load())
 	byWorker := w.parent == owner && w.goroutine != current
-	if byWorker || w.mark.owner == goroutine.CurrentKey() && (owner == 0 || owner == current) {
+	// A later goroutine can get the key of one that has ended, so compare IDs where there is one.
+	byOwner := w.mark.owner == goroutine.CurrentKey() && (owner == 0 || owner == current)
+	if byWorker || byOwner {
 		return nil
 	}
 	return fmt.Errorf("%w: %v had an operand from there; run it in grad.With, or Detach its result if that is meant",
@@ -82,7 +84,8 @@ func (o *operands) decide(mode *Mode, outputs ...*Tensor) (records bool) {
 		mark.function.refuseCaptured(o.tracked)
 	case mark.owner == goroutine.CurrentKey():
 		return false
-	case mark.owner != 0 && (w == nil || w.mark != mark) && o.tracked != nil:
+	case w != nil && w.mark == mark: // an earlier op has already noted this mark
+	case mark.owner != 0 && o.tracked != nil:
 		mark.withheld.Store(true)
 		w = &withholding{mark: mark, site: here(), goroutine: goroutine.CurrentID(), parent: goroutine.ParentID()}
 	}

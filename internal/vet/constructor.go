@@ -39,7 +39,7 @@ func (c *checker) checkConstructor(file *ast.File, signature *ast.FuncType, body
 // isPlaceholder reports whether result is the kind of value that goes with an error: T{},
 // &T{} beside an error that is not nil, or a variable that body declares and then only returns.
 func (c *checker) isPlaceholder(result ast.Expr, results []ast.Expr, body *ast.BlockStmt) bool {
-	if literal, ok := bare(result).(*ast.CompositeLit); ok {
+	if literal, ok := withoutPointers(result).(*ast.CompositeLit); ok {
 		fails := types.Identical(c.TypesInfo.TypeOf(results[len(results)-1]), errorType)
 		return len(literal.Elts) == 0 && (fails || ast.Unparen(result) == literal)
 	}

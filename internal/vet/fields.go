@@ -72,7 +72,8 @@ type claim struct{ key, field string }
 func keysOf(f walkedField, open map[types.Type]bool) (claims []claim) {
 	target := pointee(f.Type())
 	_, isStruct := target.Underlying().(*types.Struct)
-	inline := f.tag.Name == "" && (f.tag.Inline || f.Embedded() && isStruct && !isLeaf(target))
+	embedsStruct := f.Embedded() && isStruct && !isLeaf(target)
+	inline := f.tag.Name == "" && (f.tag.Inline || embedsStruct)
 	if !inline && holds(f, isState) {
 		return []claim{{cmp.Or(f.tag.Name, nntag.Key(f.Name())), f.Name()}}
 	}

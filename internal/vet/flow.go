@@ -34,9 +34,9 @@ func (c *checker) among(sources []ast.Expr, e ast.Expr) bool {
 	return slices.ContainsFunc(sources, func(source ast.Expr) bool { return source == e || v != nil && c.variable(source) == v })
 }
 
-// unconverted is bare that also strips conversions, type assertions, and new around a value.
+// unconverted is withoutPointers that also strips conversions, type assertions, and new around a value.
 func (c *checker) unconverted(e ast.Expr) ast.Expr {
-	switch e := bare(e).(type) {
+	switch e := withoutPointers(e).(type) {
 	case *ast.TypeAssertExpr:
 		return c.unconverted(e.X)
 	case *ast.CallExpr:
@@ -44,7 +44,7 @@ func (c *checker) unconverted(e ast.Expr) ast.Expr {
 			return c.unconverted(e.Args[0])
 		}
 	}
-	return bare(e)
+	return withoutPointers(e)
 }
 
 // registers reports whether body hands source, before the deadline, to module.Register or

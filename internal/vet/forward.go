@@ -69,7 +69,7 @@ func (c *checker) checkAssignment(assignment *ast.AssignStmt, body *ast.BlockStm
 
 func (c *checker) checkSetByPath(call *ast.CallExpr, body *ast.BlockStmt) {
 	if is(c.callee(call), modulePath, "Set") && len(call.Args) == 3 &&
-		!c.isFresh(c.variable(bare(call.Args[0])), body) && c.makesParameter(call.Args[2], body) {
+		!c.isFresh(c.variable(withoutPointers(call.Args[0])), body) && c.makesParameter(call.Args[2], body) {
 		c.report(call, nil, newParameterInForward, types.ExprString(call.Args[1]))
 	}
 }
@@ -79,7 +79,7 @@ func (c *checker) checkSetByPath(call *ast.CallExpr, body *ast.BlockStmt) {
 func (c *checker) isField(target ast.Expr, body *ast.BlockStmt) bool {
 	inField, indirect := false, false
 	for {
-		switch e := bare(target).(type) {
+		switch e := withoutPointers(target).(type) {
 		case *ast.SelectorExpr:
 			if field := c.TypesInfo.Selections[e]; field != nil {
 				inField, indirect = true, indirect || field.Indirect()
@@ -97,7 +97,7 @@ func (c *checker) isField(target ast.Expr, body *ast.BlockStmt) bool {
 			}
 			// The variable may be another name for a field: p := &m.W, or list := m.List.
 			return slices.ContainsFunc(c.assignedTo(v, body), func(value ast.Expr) bool {
-				field, ok := bare(value).(*ast.SelectorExpr)
+				field, ok := withoutPointers(value).(*ast.SelectorExpr)
 				return ok && c.TypesInfo.Selections[field] != nil && c.isField(field, body)
 			})
 		}
@@ -112,11 +112,11 @@ func (c *checker) isFresh(v types.Object, body *ast.BlockStmt) bool {
 	}
 	values := c.assignedTo(v, body)
 	return len(values) == 0 && declares(body, v) || slices.ContainsFunc(values, func(value ast.Expr) bool {
-		if call, ok := bare(value).(*ast.CallExpr); ok {
+		if call, ok := withoutPointers(value).(*ast.CallExpr); ok {
 			fn := c.callee(call)
 			return c.isBuiltin(call, "new") || c.isBuiltin(call, "make") || fn != nil && saysNew(fn)
 		}
-		_, literal := bare(value).(*ast.CompositeLit)
+		_, literal := withoutPointers(value).(*ast.CompositeLit)
 		return literal
 	})
 }

@@ -55,14 +55,14 @@ func (c *checker) fieldsKeeping(built ast.Expr, body *ast.BlockStmt) (places []a
 // isWalked reports whether a walk of the model reaches place: it is in no ignored field and under
 // no global variable.
 func (c *checker) isWalked(place ast.Expr) bool {
-	switch e := bare(place).(type) {
+	switch e := withoutPointers(place).(type) {
 	case *ast.IndexExpr:
 		return c.isWalked(e.X)
 	case *ast.SelectorExpr:
 		selection := c.TypesInfo.Selections[e]
 		return selection != nil && !passesIgnored(selection) && c.isWalked(e.X)
 	}
-	v := c.variable(bare(place))
+	v := c.variable(withoutPointers(place))
 	return v == nil || v.Parent() != v.Pkg().Scope()
 }
 

@@ -126,7 +126,7 @@ func declared(object types.Object) types.Object {
 
 // named returns what e is the name of, or an element of: x for x, a.x, *x and x[i].
 func (c *checker) named(e ast.Expr) types.Object {
-	switch e := bare(e).(type) {
+	switch e := withoutPointers(e).(type) {
 	case *ast.Ident:
 		return declared(c.TypesInfo.ObjectOf(e))
 	case *ast.SelectorExpr:
@@ -160,8 +160,12 @@ func (c *checker) trailOf(call *ast.CallExpr, result int) (t trail) {
 		}
 		seen[e] = true
 		t.uses = append(t.uses, e)
+		wanted := 0 // only the call itself can have several results
+		if e == call {
+			wanted = result
+		}
 		for _, s := range c.stores[e] {
-			if e == call && s.result == result || e != call && s.result == 0 {
+			if s.result == wanted {
 				t.stores = append(t.stores, s)
 				queue = append(queue, c.mentions[s.holder]...)
 			}

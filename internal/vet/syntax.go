@@ -18,14 +18,14 @@ func (c *checker) inTest(pos token.Pos) bool {
 	return strings.HasSuffix(c.Fset.File(pos).Name(), "_test.go")
 }
 
-// bare strips parentheses, & and *.
-func bare(e ast.Expr) ast.Expr {
+// withoutPointers strips parentheses, & and *.
+func withoutPointers(e ast.Expr) ast.Expr {
 	switch e := ast.Unparen(e).(type) {
 	case *ast.StarExpr:
-		return bare(e.X)
+		return withoutPointers(e.X)
 	case *ast.UnaryExpr:
 		if e.Op == token.AND {
-			return bare(e.X)
+			return withoutPointers(e.X)
 		}
 	}
 	return ast.Unparen(e)

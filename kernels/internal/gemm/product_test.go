@@ -168,7 +168,11 @@ func TestInfinityStaysInItsRowAndColumn(t *testing.T) {
 			p.Run()
 			for i := range m {
 				for j := range 21 {
-					if got := *p.C.at(i, j); got != map[bool]float32{true: inf, false: 19}[i == m-1 || j == 20] {
+					want := float32(19)
+					if i == m-1 || j == 20 {
+						want = inf
+					}
+					if got := *p.C.at(i, j); got != want {
 						t.Fatalf("element (%d, %d) is %g for %s", i, j, got, describe(p))
 					}
 				}

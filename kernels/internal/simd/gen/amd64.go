@@ -86,7 +86,11 @@ func (m *avx) compile(r routine) (*ir.Function, error) {
 }
 
 func (m *avx) function(r routine) {
-	m.Function(r.variant(map[bool]string{false: "AVX2", true: "AVX512"}[m.wide]))
+	path := "AVX2"
+	if m.wide {
+		path = "AVX512"
+	}
+	m.Function(r.variant(path))
 	m.Attributes(attr.NOSPLIT)
 	m.SignatureExpr("func" + namedPointer.ReplaceAllString(r.funcType(), "*byte"))
 	if r.flush {
