@@ -84,12 +84,14 @@ func angleRule(g *Tensor, s saved) *Tensor {
 
 // Maximum returns the larger of t and u. Ties share the gradient.
 func (t *Tensor) Maximum(u *Tensor) *Tensor {
-	return binary(prim.Maximum, t, u).finish("Maximum", wrt(t, unlessLess, t, u), wrt(u, unlessLess, u, t))
+	return binary(prim.Maximum, t, u).finish("Maximum",
+		wrt(t, unlessLess, t, u), wrt(u, unlessLess, u, t))
 }
 
 // Minimum returns the smaller of t and u. Ties share the gradient.
 func (t *Tensor) Minimum(u *Tensor) *Tensor {
-	return binary(prim.Minimum, t, u).finish("Minimum", wrt(t, unlessLess, u, t), wrt(u, unlessLess, t, u))
+	return binary(prim.Minimum, t, u).finish("Minimum",
+		wrt(t, unlessLess, u, t), wrt(u, unlessLess, t, u))
 }
 
 func unlessLess(g *Tensor, s saved) *Tensor {
@@ -100,22 +102,26 @@ func unlessLess(g *Tensor, s saved) *Tensor {
 // AddScalar returns t + v. Like every op with a Go number it never wraps around: a whole v turns
 // Uint8 into Int64, and a result that does not fit in Int32 or Int64 is refused.
 func (t *Tensor) AddScalar(v float64) *Tensor {
-	return binaryScalar(prim.Add, t, v).finishWith("AddScalar", attributes{numbers("value", v)}, wrt(t, passOn))
+	return binaryScalar(prim.Add, t, v).finishWith("AddScalar",
+		attributes{numbers("value", v)}, wrt(t, passOn))
 }
 
 // SubScalar returns t - v.
 func (t *Tensor) SubScalar(v float64) *Tensor {
-	return binaryScalar(prim.Sub, t, v).finishWith("SubScalar", attributes{numbers("value", v)}, wrt(t, passOn))
+	return binaryScalar(prim.Sub, t, v).finishWith("SubScalar",
+		attributes{numbers("value", v)}, wrt(t, passOn))
 }
 
 // MulScalar returns t · v.
 func (t *Tensor) MulScalar(v float64) *Tensor {
-	return binaryScalar(prim.Mul, t, v).finishWith("MulScalar", attributes{numbers("value", v)}, wrt(t, times(v)))
+	return binaryScalar(prim.Mul, t, v).finishWith("MulScalar",
+		attributes{numbers("value", v)}, wrt(t, times(v)))
 }
 
 // DivScalar returns t / v, in floating point even for integers.
 func (t *Tensor) DivScalar(v float64) *Tensor {
-	return binaryScalar(prim.Div, t, v).finishWith("DivScalar", attributes{numbers("value", v)}, wrt(t, over(v)))
+	return binaryScalar(prim.Div, t, v).finishWith("DivScalar",
+		attributes{numbers("value", v)}, wrt(t, over(v)))
 }
 
 func times(v float64) rule { return func(g *Tensor, _ saved) *Tensor { return g.MulScalar(v) } }
@@ -127,7 +133,8 @@ func (t *Tensor) PowScalar(v float64) *Tensor {
 	case v < 0 && !scalarType(t.DType(), v).IsFloat():
 		t.failf("an integer has no negative power; convert it with To")
 	case v == 0:
-		return binaryScalar(prim.Pow, t, v).finishWith("PowScalar", attributes{numbers("value", v)}, wrt(t, nothing))
+		return binaryScalar(prim.Pow, t, v).finishWith("PowScalar",
+			attributes{numbers("value", v)}, wrt(t, nothing))
 	case v == 2:
 		return t.Square()
 	}
@@ -142,7 +149,8 @@ func (t *Tensor) RemainderScalar(v float64) *Tensor {
 	if v == 0 && !t.DType().IsFloat() {
 		t.failf("integer division by zero")
 	}
-	return binaryScalar(prim.Remainder, t, v).finishWith("RemainderScalar", attributes{numbers("value", v)}, wrt(t, passOn))
+	return binaryScalar(prim.Remainder, t, v).finishWith("RemainderScalar",
+		attributes{numbers("value", v)}, wrt(t, passOn))
 }
 
 // Clamp limits each element to [low, high]; either may be infinite. An element at a

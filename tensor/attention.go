@@ -16,30 +16,32 @@ const (
 	NotCausal Causality = iota
 	// CausalTopLeft lets query i see keys 0 to i, as PyTorch's is_causal does.
 	CausalTopLeft
-	// CausalBottomRight lets the last query see every key. It is the one for a key-value cache: a prompt fed in
-	// pieces then equals one full pass.
+	// CausalBottomRight lets the last query see every key. It is the one for a key-value cache: a
+	// prompt fed in pieces then equals one full pass.
 	CausalBottomRight
 )
 
 // AttentionOptions adjust Attention. The zero value gives PyTorch's defaults.
 type AttentionOptions struct {
-	// Mask broadcasts to [..., queries, keys]. A Bool one is true where a query may look; a floating-point one is
-	// added to the scores. It applies on top of Causal.
+	// Mask broadcasts to [..., queries, keys]. A Bool one is true where a query may look; a
+	// floating-point one is added to the scores. It applies on top of Causal.
 	Mask   *Tensor
 	Causal Causality
 	// Scale multiplies the scores. Zero stands for 1/√width.
 	Scale float64
-	// GroupedQueries lets keys and values have fewer heads, each of which serves a run of query heads.
+	// GroupedQueries lets keys and values have fewer heads, each of which serves a
+	// run of query heads.
 	GroupedQueries bool
-	// Dropout is the probability of dropping each attention weight, drawn from Stream or, if that is nil, from the
-	// default generator. It has no eval mode: leave it zero there.
+	// Dropout is the probability of dropping each attention weight, drawn from Stream or, if that
+	// is nil, from the default generator. It has no eval mode: leave it zero there.
 	Dropout float64
 	Stream  *Generator
 }
 
-// Attention is PyTorch's scaled_dot_product_attention: softmax(t·keyᵀ/√width)·value for the queries t
-// [..., heads, queries, width], key [..., heads, keys, width] and value [..., heads, keys, valueWidth]. The leading
-// dimensions broadcast, and the result [..., heads, queries, valueWidth] need not be contiguous.
+// Attention is PyTorch's scaled_dot_product_attention: softmax(t·keyᵀ/√width)·value for the queries
+// t [..., heads, queries, width], key [..., heads, keys, width] and value
+// [..., heads, keys, valueWidth]. The leading dimensions broadcast, and the result
+// [..., heads, queries, valueWidth] need not be contiguous.
 func (t *Tensor) Attention(key, value *Tensor) *Tensor {
 	return t.AttentionWith(key, value, AttentionOptions{})
 }
@@ -58,14 +60,15 @@ func (t *Tensor) AttentionWith(key, value *Tensor, o AttentionOptions) *Tensor {
 	return a.composed(q, k, v, mask).To(t.DType())
 }
 
-// AttentionWeights returns the weights [..., heads, queries, keys], after dropout, that AttentionWith would multiply
-// the values by. Unlike that, it needs memory for all of them.
+// AttentionWeights returns the weights [..., heads, queries, keys], after dropout, that
+// AttentionWith would multiply the values by. Unlike that, it needs memory for all of them.
 func (t *Tensor) AttentionWeights(key *Tensor, o AttentionOptions) *Tensor {
 	lower(&t, &key)
 	return planAttention(t, key, key, o).weights(t.wide(), key.wide(), additiveLike(o.Mask, t)).narrowedLike(t)
 }
 
-// additiveLike returns a floating-point mask in the dtype of the scores of q, and any other as it is.
+// additiveLike returns a floating-point mask in the dtype of the scores of q, and
+// any other as it is.
 func additiveLike(mask, q *Tensor) *Tensor {
 	if mask == nil || mask.DType() == Bool {
 		return mask
@@ -104,12 +107,14 @@ func planAttention(q, k, v *Tensor, o AttentionOptions) attention {
 		}
 		var ok bool
 		if batch, ok = broadcastShapes(batch, leading); !ok {
-			refuse("the leading dimensions do not broadcast; set GroupedQueries if keys and values have fewer heads")
+			refuse("the leading dimensions do not broadcast; " +
+				"set GroupedQueries if keys and values have fewer heads")
 		}
 	}
 	queries, keys := q.Size(-2), k.Size(-2)
 	a := attention{scores: append(batch, queries, keys), scale: o.Scale}
-	if o.Mask != nil && (o.Mask.DType().category() == Int64.category() || !broadcastsTo(o.Mask.shape(), a.scores)) {
+	if o.Mask != nil &&
+		(o.Mask.DType().category() == Int64.category() || !broadcastsTo(o.Mask.shape(), a.scores)) {
 		refuse("the mask must be bool or floating-point, and broadcast to %v", a.scores)
 	}
 	if o.Scale == 0 {
@@ -218,15 +223,20 @@ func (a attention) fused(kernel prim.AttentionKernels, q, k, v, mask *Tensor) *T
 		gradients: func(grads, s []*Tensor, _ []bool) []*Tensor {
 			q, k, v, mask, out, stats := s[0], s[1], s[2], s[3], s[4], s[5]
 			g := grads[0].withDenseRows()
-			gradientFor := func(input *Tensor) *Tensor { return result(g.DType(), headsInside(input.shape()), g) }
+			gradientFor := func(input *Tensor) *Tensor {
+				return result(g.DType(), headsInside(input.shape()), g)
+			}
 			dq, dk, dv := gradientFor(q), gradientFor(k), gradientFor(v)
-			kernel.AttentionGrad(a.describe(q, k, v, mask, out, stats), dq.operand(), dk.operand(), dv.operand(), g.operand())
+			kernel.AttentionGrad(a.describe(q, k, v, mask, out, stats),
+				dq.operand(), dk.operand(), dv.operand(), g.operand())
 			return []*Tensor{dq, dk, dv, nil}
 		},
 		composition: func(inputs []*Tensor) []*Tensor {
 			return []*Tensor{a.composed(inputs[0], inputs[1], inputs[2], inputs[3])}
 		},
-	}.finish("Attention", attributes{numbers("scale", a.scale), ints("diagonal", a.diagonal), numbers("keep", a.keeps())}, out)
+	}.finish("Attention", attributes{
+		numbers("scale", a.scale), ints("diagonal", a.diagonal), numbers("keep", a.keeps()),
+	}, out)
 	if rank == 4 {
 		return out
 	}
@@ -235,7 +245,8 @@ func (a attention) fused(kernel prim.AttentionKernels, q, k, v, mask *Tensor) *T
 
 func (a attention) describe(q, k, v, mask, out, stats *Tensor) prim.Attention {
 	return prim.Attention{
-		Query: q.operand(), Key: k.operand(), Value: v.operand(), Mask: mask.operand(), Out: out.operand(),
+		Query: q.operand(), Key: k.operand(), Value: v.operand(),
+		Mask: mask.operand(), Out: out.operand(),
 		Stats: stats.operand(), Scale: a.scale, Diagonal: a.diagonal, Dropout: a.dropout,
 	}
 }
@@ -248,7 +259,8 @@ func (t *Tensor) withDenseRows() *Tensor {
 	return t.Clone()
 }
 
-// headsInside lays [batch, heads, positions, width] out as a projection does, so that joining the heads is a view.
+// headsInside lays [batch, heads, positions, width] out as a projection does, so that joining
+// the heads is a view.
 func headsInside(shape []int) *prim.Layout {
 	heads, positions, width := shape[1], shape[2], shape[3]
 	return prim.LayoutOf(shape, []int{positions * heads * width, width, heads * width, 1}, 0)

@@ -20,7 +20,8 @@ func ExampleTensor_AttentionWith() {
 
 func ExampleTensor_CrossEntropyWith() {
 	logits, target := tensor.Zeros(3, 4), tensor.FromSlice([]int64{2, 0, 3})
-	losses := logits.CrossEntropyWith(target, tensor.ClassLossOptions{IgnoreIndex: new(0), Reduction: tensor.ReduceNone})
+	losses := logits.CrossEntropyWith(target,
+		tensor.ClassLossOptions{IgnoreIndex: new(0), Reduction: tensor.ReduceNone})
 	fmt.Printf("%.3f\n", tensor.ToSlice[float32](losses))
 	// Output: [1.386 0.000 1.386]
 }

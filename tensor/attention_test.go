@@ -24,12 +24,15 @@ func TestAttentionFusedLikeComposed(t *testing.T) {
 			Causal: oneOf(s, tensor.NotCausal, tensor.CausalTopLeft, tensor.CausalBottomRight),
 			Scale:  oneOf(s, 0, 0.3), GroupedQueries: true, Dropout: oneOf(s, 0, 0, 0.25),
 		}
-		mask := oneOf(s, s.scattered(queries, keys), s.scattered(batch, 1, 1, keys), s.scattered(heads, queries, 1))
-		o.Mask = oneOf(s, nil, nil, mask.GtScalar(-0.5), mask, mask.MaskedFill(mask.LtScalar(0), math.Inf(-1)))
+		mask := oneOf(s, s.scattered(queries, keys),
+			s.scattered(batch, 1, 1, keys), s.scattered(heads, queries, 1))
+		o.Mask = oneOf(s, nil, nil, mask.GtScalar(-0.5), mask,
+			mask.MaskedFill(mask.LtScalar(0), math.Inf(-1)))
 		expectFusedLikeComposed(t, fmt.Sprint("seed ", seed), func(in ...*tensor.Tensor) *tensor.Tensor {
 			o.Stream = tensor.NewGenerator(seed)
 			return in[0].AttentionWith(in[1], in[2], o)
-		}, s.scattered(batch, heads, queries, width), s.scattered(batch, keyHeads, keys, width), s.scattered(batch, keyHeads, keys, valueWidth))
+		}, s.scattered(batch, heads, queries, width), s.scattered(batch, keyHeads, keys, width),
+			s.scattered(batch, keyHeads, keys, valueWidth))
 	}
 }
 
@@ -47,8 +50,11 @@ func TestAttentionAtAnyRank(t *testing.T) {
 		{{2, 5, 4}, {2, 0, 4}, {2, 0, 3}},
 	} {
 		q, k, v := s.Randn(shapes[0]...), s.Randn(shapes[1]...), s.Randn(shapes[2]...)
-		expectNear(t, fmt.Sprint(shapes), q.Attention(k, v), q.MatMul(k.T()).MulScalar(0.5).Softmax(-1).MatMul(v), 1e-6)
-		expectFusedLikeComposed(t, fmt.Sprint(shapes), func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].Attention(in[1], in[2]) }, q, k, v)
+		expectNear(t, fmt.Sprint(shapes), q.Attention(k, v),
+			q.MatMul(k.T()).MulScalar(0.5).Softmax(-1).MatMul(v), 1e-6)
+		expectFusedLikeComposed(t, fmt.Sprint(shapes), func(in ...*tensor.Tensor) *tensor.Tensor {
+			return in[0].Attention(in[1], in[2])
+		}, q, k, v)
 	}
 }
 
@@ -76,11 +82,13 @@ func TestQueryThatSeesNoKeyGivesZeros(t *testing.T) {
 	}
 }
 
-// Padding is often masked with a large finite number, which must not swallow the logarithm of the row's sum.
+// Padding is often masked with a large finite number, which must not swallow the
+// logarithm of the row's sum.
 func TestAttentionUnderAHugeFiniteMask(t *testing.T) {
 	s := newSampler(5)
 	v := s.Randn(6, 4).RequireGrad()
-	out := s.Randn(6, 4).AttentionWith(s.Randn(6, 4), v, tensor.AttentionOptions{Mask: tensor.Full(-math.MaxFloat32)})
+	out := s.Randn(6, 4).AttentionWith(s.Randn(6, 4), v,
+		tensor.AttentionOptions{Mask: tensor.Full(-math.MaxFloat32)})
 	if err := grad.Backward(out.Sum()); err != nil {
 		t.Fatal(err)
 	}
@@ -92,7 +100,8 @@ func TestPromptInPiecesEqualsOnePass(t *testing.T) {
 	q, k, v := s.Randn(1, 2, 20, 8), s.Randn(1, 2, 20, 8), s.Randn(1, 2, 20, 8)
 	whole, start := q.AttentionWith(k, v, tensor.AttentionOptions{Causal: tensor.CausalTopLeft}), 0
 	for _, end := range []int{7, 8, 11, 20} {
-		piece := q.Slice(2, start, end).AttentionWith(k.Slice(2, 0, end), v.Slice(2, 0, end), tensor.AttentionOptions{Causal: tensor.CausalBottomRight})
+		piece := q.Slice(2, start, end).AttentionWith(k.Slice(2, 0, end),
+			v.Slice(2, 0, end), tensor.AttentionOptions{Causal: tensor.CausalBottomRight})
 		expectNear(t, fmt.Sprint("up to ", end), piece, whole.Slice(2, start, end), 1e-6)
 		start = end
 	}
@@ -126,9 +135,12 @@ func TestAttentionWeightsAreThoseInUse(t *testing.T) {
 	q, k, v := s.Randn(2, 7, 4), s.Randn(2, 9, 4), s.Randn(2, 9, 3)
 	for _, p := range []float64{0.5, 1} {
 		options := func() tensor.AttentionOptions {
-			return tensor.AttentionOptions{Causal: tensor.CausalBottomRight, Dropout: p, Stream: tensor.NewGenerator(1)}
+			return tensor.AttentionOptions{
+				Causal: tensor.CausalBottomRight, Dropout: p, Stream: tensor.NewGenerator(1),
+			}
 		}
-		expectNear(t, "the output", q.AttentionWith(k, v, options()), q.AttentionWeights(k, options()).MatMul(v), 1e-6)
+		expectNear(t, "the output",
+			q.AttentionWith(k, v, options()), q.AttentionWeights(k, options()).MatMul(v), 1e-6)
 	}
 }
 
@@ -136,11 +148,14 @@ func TestAttentionRefusals(t *testing.T) {
 	q, k := tensor.Zeros(4, 5, 8), tensor.Zeros(2, 6, 8)
 	with := func(o tensor.AttentionOptions) func() { return func() { q.AttentionWith(q, q, o) } }
 	expect.Refused(t, "set GroupedQueries", func() { q.Attention(k, k) })
-	expect.Refused(t, "do not split into 4 groups", func() { k.AttentionWith(q, q, tensor.AttentionOptions{GroupedQueries: true}) })
+	expect.Refused(t, "do not split into 4 groups", func() {
+		k.AttentionWith(q, q, tensor.AttentionOptions{GroupedQueries: true})
+	})
 	expect.Refused(t, "needs queries", func() { q.Attention(q.T(), q) })
 	expect.Refused(t, "one floating-point dtype", func() { q.Attention(q, q.To(tensor.Float64)) })
 	expect.Refused(t, "broadcast to [4 5 5]", with(tensor.AttentionOptions{Mask: k}))
-	expect.Refused(t, "bool or floating-point", with(tensor.AttentionOptions{Mask: tensor.RandInt(2, 5, 5)}))
+	expect.Refused(t, "bool or floating-point",
+		with(tensor.AttentionOptions{Mask: tensor.RandInt(2, 5, 5)}))
 	expect.Refused(t, "probability 2", with(tensor.AttentionOptions{Dropout: 2}))
 }
 
@@ -157,7 +172,9 @@ func TestCheckpointReplaysFusedOps(t *testing.T) {
 			if !checkpointed {
 				return grad.Backward(loss(in[0]))
 			}
-			return grad.Backward(grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor { return loss(in[0]) }, in[0]))
+			return grad.Backward(grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor {
+				return loss(in[0])
+			}, in[0]))
 		}, x)
 		if err != nil {
 			t.Fatal(err)

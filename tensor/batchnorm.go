@@ -7,18 +7,20 @@ import (
 	"github.com/strut/strut/internal/prim"
 )
 
-// BatchNormOptions are the settings of BatchNorm. The running statistics are [channels], or both nil.
+// BatchNormOptions are the settings of BatchNorm. The running statistics are
+// [channels], or both nil.
 type BatchNormOptions struct {
-	// Training normalizes by the batch's own statistics, and moves the running ones toward them in place.
-	// Otherwise the running ones are used, and needed.
+	// Training normalizes by the batch's own statistics, and moves the running ones toward them in
+	// place. Otherwise the running ones are used, and needed.
 	Training                bool
 	RunningMean, RunningVar *Tensor
 	Momentum                float64 // the batch's share in the running statistics; 0 means 0.1
 	Eps                     float64 // is added to the variance; 0 means 1e-5
 }
 
-// BatchNorm brings each channel of t [batch, channels, ...] to mean 0 and variance 1, and then scales it by weight
-// and shifts it by bias. Both are [channels] or nil. Training needs more than one value per channel.
+// BatchNorm brings each channel of t [batch, channels, ...] to mean 0 and variance 1, and then
+// scales it by weight and shifts it by bias. Both are [channels] or nil. Training needs more than
+// one value per channel.
 func (t *Tensor) BatchNorm(weight, bias *Tensor, options BatchNormOptions) *Tensor {
 	o := t.checkBatchNorm(weight, bias, options)
 	if o.RunningMean != nil && meet(t).Inferring() { // test data never moves the statistics
@@ -39,7 +41,8 @@ func (t *Tensor) BatchNorm(weight, bias *Tensor, options BatchNormOptions) *Tens
 			mean = result(x.DType(), prim.RowMajor(x.Size(1)), x)
 			variance = result(x.DType(), prim.RowMajor(x.Size(1)), x)
 			kernel.ChannelMoments(mean.operand(), variance.operand(), x.operand())
-			meet(x).Observe("ChannelMoments", nil, unwrap([]*Tensor{x}), unwrap([]*Tensor{mean, variance}))
+			meet(x).Observe("ChannelMoments",
+				nil, unwrap([]*Tensor{x}), unwrap([]*Tensor{mean, variance}))
 		}
 		y = fusedBatchNorm(kernel, normOperands{x, weight, bias, mean, variance}, o)
 	} else {
@@ -96,7 +99,8 @@ func (t *Tensor) channelMoments() (mean, variance *Tensor) {
 	return mean.Squeeze(others...), t.Sub(mean).Square().Mean(others...)
 }
 
-// alongChannelsOf returns a view of the vector t that broadcasts along the channels of x [batch, channels, ...].
+// alongChannelsOf returns a view of the vector t that broadcasts along the channels of x
+// [batch, channels, ...].
 func (t *Tensor) alongChannelsOf(x *Tensor) *Tensor {
 	return t.View(append([]int{t.Numel()}, slices.Repeat([]int{1}, x.Rank()-2)...)...)
 }

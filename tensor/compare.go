@@ -87,7 +87,9 @@ func (t *Tensor) LogicalOr(u *Tensor) *Tensor {
 func (t *Tensor) IsNaN() *Tensor { return t.Ne(t) }
 
 // IsInf returns a Bool tensor of where t is infinite.
-func (t *Tensor) IsInf() *Tensor { return t.EqScalar(math.Inf(1)).LogicalOr(t.EqScalar(math.Inf(-1))) }
+func (t *Tensor) IsInf() *Tensor {
+	return t.EqScalar(math.Inf(1)).LogicalOr(t.EqScalar(math.Inf(-1)))
+}
 
 // IsFinite returns a Bool tensor of where t is neither NaN nor infinite.
 func (t *Tensor) IsFinite() *Tensor {
@@ -121,12 +123,14 @@ func (t *Tensor) AllClose(u *Tensor, rtol, atol float64) bool {
 // Where returns a where the Bool condition holds and b elsewhere. All three broadcast.
 func Where(condition, a, b *Tensor) *Tensor {
 	if condition.DType() != Bool {
-		failf([]*Tensor{condition, a, b}, "the condition must be bool; make one with a comparison such as NeScalar(0)")
+		failf([]*Tensor{condition, a, b},
+			"the condition must be bool; make one with a comparison such as NeScalar(0)")
 	}
 	dtype := resultType(a, b)
 	out := result(dtype, resultLayout(a, b, condition), condition, a, b)
 	shape := out.shape()
-	out.backend().Where(out.operand(), condition.operandAs(Bool, shape), a.operandAs(dtype, shape), b.operandAs(dtype, shape))
+	out.backend().Where(out.operand(), condition.operandAs(Bool, shape),
+		a.operandAs(dtype, shape), b.operandAs(dtype, shape))
 	return out.finish("Where", from(condition),
 		wrt(a, out.summing(a, insideMask), condition), wrt(b, out.summing(b, outsideMask), condition))
 }

@@ -25,7 +25,8 @@ func TestComposedValues(t *testing.T) {
 	expectClose(t, "a norm that counts", x.VectorNorm(0), tensor.Scalar(2.0))
 	expectClose(t, "a trace", tensor.Einsum("ii", x), tensor.Scalar(3.0))
 	expectClose(t, "an implicit output", tensor.Einsum("jk,ij", x, x.T()), x.T().MatMul(x))
-	expectClose(t, "three operands", tensor.Einsum("ij,jk,kl->li", x, x.T(), x), x.MatMul(x.T()).MatMul(x).T())
+	expectClose(t, "three operands",
+		tensor.Einsum("ij,jk,kl->li", x, x.T(), x), x.MatMul(x.T()).MatMul(x).T())
 	expectClose(t, "a broadcast sum", tensor.Einsum("ij,j->i", x, vectorOf(2.0)), vectorOf(14.0, 0))
 
 	if row.Repeat(1).Zero(); row.At(0).Item() != 1 {

@@ -2,18 +2,20 @@ package tensor
 
 import "github.com/strut/strut/internal/prim"
 
-// ConvOptions are the settings of Conv1d and Conv2d. Each slice holds one value for all spatial dimensions or one for
-// each; left out, it has PyTorch's default.
+// ConvOptions are the settings of Conv1d and Conv2d. Each slice holds one value for all spatial
+// dimensions or one for each; left out, it has PyTorch's default.
 type ConvOptions struct {
 	Stride   []int // 1 by default
 	Padding  []int // zeros on each side, none by default
 	Dilation []int // the distance between taps, 1 by default
 	Groups   int   // that the channels are split into; 0 means 1
-	// SamePadding pads so that the output is as large as the input, with the odd zero at the end. It needs a stride of 1.
+	// SamePadding pads so that the output is as large as the input, with the odd zero at the end.
+	// It needs a stride of 1.
 	SamePadding bool
 }
 
-// ConvTransposeOptions are the settings of ConvTranspose2d: those of the convolution that it is the transpose of.
+// ConvTransposeOptions are the settings of ConvTranspose2d: those of the convolution that it
+// is the transpose of.
 type ConvTransposeOptions struct {
 	Stride, Padding, Dilation []int
 	Groups                    int
@@ -29,11 +31,12 @@ func (t *Tensor) Conv1d(weight, bias *Tensor, options ConvOptions) *Tensor {
 	return t.Unsqueeze(-2).conv(1, weight.Unsqueeze(2), bias, options).Squeeze(-2)
 }
 
-// Conv2d slides weight [out, in/groups, rows, columns] over t [batch, in, height, width] or [in, height, width], and
-// adds bias [out], which may be nil. As in PyTorch, the weight is not flipped.
+// Conv2d slides weight [out, in/groups, rows, columns] over t [batch, in, height, width]
+// or [in, height, width], and adds bias [out], which may be nil. As in PyTorch, the
+// weight is not flipped.
 //
-// The result is stored channels-last, which is what the next convolution is fastest on. To flatten it use Flatten or
-// Reshape, not View.
+// The result is stored channels-last, which is what the next convolution is fastest on. To flatten
+// it use Flatten or Reshape, not View.
 func (t *Tensor) Conv2d(weight, bias *Tensor, options ConvOptions) *Tensor {
 	return t.conv(2, weight, bias, options)
 }
@@ -44,9 +47,11 @@ func (t *Tensor) conv(axes int, weight, bias *Tensor, o ConvOptions) *Tensor {
 		groups := convGroups(o.Groups, t, weight)
 		if in := weight.Size(1) * groups; x.Size(1) != in {
 			failf([]*Tensor{t, weight}, "the input has %d channels, but the weight takes %d in %d group(s); "+
-				"channels come right after the batch, so Permute an input that has them last", x.Size(1), in, groups)
+				"channels come right after the batch, so Permute an input that has them last",
+				x.Size(1), in, groups)
 		}
-		w := t.slidingWindow(axes, [2]int(weight.shape()[2:]), [2]int{1, 1}, o.Stride, o.Padding, o.Dilation)
+		w := t.slidingWindow(axes, [2]int(weight.shape()[2:]),
+			[2]int{1, 1}, o.Stride, o.Padding, o.Dilation)
 		shape := x.shapeWith(1, weight.Size(0))
 		if o.SamePadding && (w.Stride != [2]int{1, 1} || w.Padding != [2]int{}) {
 			t.failf("SamePadding needs a stride of 1 and no Padding")
@@ -63,21 +68,25 @@ func (t *Tensor) conv(axes int, weight, bias *Tensor, o ConvOptions) *Tensor {
 	})
 }
 
-// ConvTranspose2d is the gradient of Conv2d with respect to its input, as an op: it spreads each pixel of
-// t [batch, in, height, width] or [in, height, width] by weight [in, out/groups, rows, columns], and adds bias [out],
-// which may be nil. The result is stored channels-last.
+// ConvTranspose2d is the gradient of Conv2d with respect to its input, as an op: it spreads
+// each pixel of t [batch, in, height, width] or [in, height, width] by weight
+// [in, out/groups, rows, columns], and adds bias [out], which may be nil. The result is
+// stored channels-last.
 func (t *Tensor) ConvTranspose2d(weight, bias *Tensor, options ConvTransposeOptions) *Tensor {
 	lower(&t, &weight, &bias)
 	return t.onImages(func(y *Tensor) *Tensor {
 		groups := convGroups(options.Groups, t, weight)
 		if y.Size(1) != weight.Size(0) {
-			failf([]*Tensor{t, weight}, "the input has %d channels, but the weight takes %d", y.Size(1), weight.Size(0))
+			failf([]*Tensor{t, weight}, "the input has %d channels, but the weight takes %d",
+				y.Size(1), weight.Size(0))
 		}
-		w := t.slidingWindow(2, [2]int(weight.shape()[2:]), [2]int{1, 1}, options.Stride, options.Padding, options.Dilation)
+		w := t.slidingWindow(2, [2]int(weight.shape()[2:]), [2]int{1, 1},
+			options.Stride, options.Padding, options.Dilation)
 		shape := y.shapeWith(1, weight.Size(1)*groups)
 		for axis, extra := range t.perAxis("output padding", options.OutputPadding, 2, 0, [2]int{}) {
 			if extra >= max(w.Stride[axis], w.Dilation[axis]) {
-				t.failf("the output padding %v must be less than the stride or the dilation", options.OutputPadding)
+				t.failf("the output padding %v must be less than the stride or the dilation",
+					options.OutputPadding)
 			}
 			shape[2+axis] = (shape[2+axis]-1)*w.Stride[axis] + w.Reach(axis) + extra - 2*w.Padding[axis]
 			if shape[2+axis] <= 0 {
@@ -95,15 +104,18 @@ func convGroups(groups int, t, weight *Tensor) int {
 	}
 	switch {
 	case weight.Rank() != 4 || weight.Numel() == 0:
-		failf([]*Tensor{t, weight}, "needs a weight of two channel dimensions and then the window's, none empty")
+		failf([]*Tensor{t, weight},
+			"needs a weight of two channel dimensions and then the window's, none empty")
 	case groups < 0 || weight.Size(0)%groups != 0:
-		failf([]*Tensor{t, weight}, "the weight's %d filters do not split into %d groups", weight.Size(0), groups)
+		failf([]*Tensor{t, weight}, "the weight's %d filters do not split into %d groups",
+			weight.Size(0), groups)
 	}
 	return groups
 }
 
-// A convolution relates an input x, a weight and an output y. Each of its three ops computes one of these from the
-// other two, and has the other two ops as its derivatives, so all orders run on the same kernels.
+// A convolution relates an input x, a weight and an output y. Each of its three ops computes one
+// of these from the other two, and has the other two ops as its derivatives, so all orders run
+// on the same kernels.
 type convolution struct {
 	window       prim.Window
 	groups       int
@@ -112,8 +124,8 @@ type convolution struct {
 	yShape       []int
 }
 
-// isMostlyPadding picks out sizes for which a kernel's padded copy of x might not fit in memory. The composition's
-// copy is a tensor, which then fails with an Error.
+// isMostlyPadding picks out sizes for which a kernel's padded copy of x might not fit in memory.
+// The composition's copy is a tensor, which then fails with an Error.
 func (c convolution) isMostlyPadding() bool {
 	height, width := float64(c.xShape[2]), float64(c.xShape[3])
 	return (height+2*float64(c.window.Padding[0]))*(width+2*float64(c.window.Padding[1])) > 16*height*width+1<<16
@@ -164,6 +176,7 @@ func (c convolution) weight(x, y *Tensor) *Tensor {
 // addChannelBias adds bias, which may be nil, to the new images t, and records nothing.
 func (t *Tensor) addChannelBias(bias *Tensor) {
 	if bias != nil {
-		t.backend().Binary(prim.Add, t.operand(), t.operand(), bias.unmarked().alongChannelsOf(t).operandAs(t.DType(), t.shape()))
+		t.backend().Binary(prim.Add, t.operand(), t.operand(),
+			bias.unmarked().alongChannelsOf(t).operandAs(t.DType(), t.shape()))
 	}
 }

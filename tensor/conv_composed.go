@@ -1,9 +1,11 @@
 package tensor
 
-// This file is the three ops of a convolution as matrix products, for back ends and dtypes without a fused kernel.
-// They work on unmarked tensors, so that the large matrix of patches is never saved, and free it at once.
+// This file is the three ops of a convolution as matrix products, for back ends and dtypes without
+// a fused kernel. They work on unmarked tensors, so that the large matrix of patches is never
+// saved, and free it at once.
 
-// byGroup returns the view [groups, batch, height, width, ..., channels/groups] of t [batch, channels, height, width, ...].
+// byGroup returns the view [groups, batch, height, width, ..., channels/groups] of t
+// [batch, channels, height, width, ...].
 func (c convolution) byGroup(t *Tensor) *Tensor {
 	return t.Unflatten(1, c.groups, t.Size(1)/c.groups).MoveDim(2, -1).Transpose(0, 1)
 }

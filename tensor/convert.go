@@ -101,7 +101,8 @@ func lower(operands ...**Tensor) {
 			*t = (*Tensor)((*t).core().Alias(mode)).To(DType(dtype))
 		}
 		if d := (*t).DType(); !d.IsFloat() || d != (*operands[0]).DType() {
-			failf(given, "the operands need one floating-point dtype; convert with To, or a model with module.To")
+			failf(given, "the operands need one floating-point dtype; "+
+				"convert with To, or a model with module.To")
 		}
 	}
 }

@@ -8,9 +8,11 @@ import (
 
 // ClassLossOptions adjust CrossEntropy and NLLLoss. The zero value gives PyTorch's defaults.
 type ClassLossOptions struct {
-	// Weight [classes] scales each class's loss. ReduceMean then divides by the sum of the targets' weights.
+	// Weight [classes] scales each class's loss. ReduceMean then divides by the sum of
+	// the targets' weights.
 	Weight *Tensor
-	// IgnoreIndex is a target that counts for nothing, as in IgnoreIndex: new(0). Nil stands for -100.
+	// IgnoreIndex is a target that counts for nothing, as in IgnoreIndex: new(0).
+	// Nil stands for -100.
 	IgnoreIndex *int
 	Reduction   Reduction
 	// LabelSmoothing is the share of each target that is spread evenly over all classes.
@@ -24,8 +26,9 @@ func (o ClassLossOptions) ignored() int {
 	return *o.IgnoreIndex
 }
 
-// CrossEntropy returns the mean loss of the logits t, which are [classes] or [batch, classes, ...]. The target holds
-// either integer classes, in t's shape without that dimension, or probabilities in t's shape.
+// CrossEntropy returns the mean loss of the logits t, which are [classes] or
+// [batch, classes, ...]. The target holds either integer classes, in t's shape without that
+// dimension, or probabilities in t's shape.
 func (t *Tensor) CrossEntropy(target *Tensor) *Tensor {
 	return t.CrossEntropyWith(target, ClassLossOptions{})
 }
@@ -48,7 +51,8 @@ func (t *Tensor) CrossEntropyWith(target *Tensor, o ClassLossOptions) *Tensor {
 	return o.reduce(o.losses(logits.LogSoftmax(1), classes), classes, target).narrowedLike(t)
 }
 
-// NLLLoss is CrossEntropy for a t that holds log-probabilities, as from LogSoftmax, and integer classes.
+// NLLLoss is CrossEntropy for a t that holds log-probabilities, as from LogSoftmax,
+// and integer classes.
 func (t *Tensor) NLLLoss(target *Tensor) *Tensor { return t.NLLLossWith(target, ClassLossOptions{}) }
 
 // NLLLossWith is NLLLoss with options.
@@ -138,7 +142,9 @@ func (t *Tensor) softCrossEntropy(axis int, target *Tensor, o ClassLossOptions) 
 }
 
 // fusedCrossEntropy returns the loss of each row, without the weights.
-func fusedCrossEntropy(kernel prim.CrossEntropyKernels, logits, classes *Tensor, o ClassLossOptions) *Tensor {
+func fusedCrossEntropy(
+	kernel prim.CrossEntropyKernels, logits, classes *Tensor, o ClassLossOptions,
+) *Tensor {
 	ignored, smoothing := o.ignored(), o.LabelSmoothing
 	describe := func(logits, classes, stats *Tensor) prim.CrossEntropy {
 		return prim.CrossEntropy{
@@ -155,13 +161,15 @@ func fusedCrossEntropy(kernel prim.CrossEntropyKernels, logits, classes *Tensor,
 		gradients: func(grads, s []*Tensor, _ []bool) []*Tensor {
 			logits, classes, stats := s[0], s[1], s[2]
 			dLogits := result(logits.DType(), logits.layout().RowMajor(), grads[0])
-			kernel.CrossEntropyGrad(describe(logits, classes, stats), dLogits.operand(), grads[0].contiguousOperand())
+			kernel.CrossEntropyGrad(describe(logits, classes, stats),
+				dLogits.operand(), grads[0].contiguousOperand())
 			return []*Tensor{dLogits, nil}
 		},
 		composition: func(inputs []*Tensor) []*Tensor {
 			unweighted := ClassLossOptions{IgnoreIndex: new(ignored), LabelSmoothing: smoothing}
 			return []*Tensor{unweighted.losses(inputs[0].LogSoftmax(1), inputs[1])}
 		},
-	}.finish("CrossEntropy", attributes{ints("ignore_index", ignored), numbers("label_smoothing", smoothing)}, losses)
+	}.finish("CrossEntropy",
+		attributes{ints("ignore_index", ignored), numbers("label_smoothing", smoothing)}, losses)
 	return losses
 }

@@ -9,7 +9,9 @@ import (
 )
 
 // gradientAt returns the gradient of the sum of op at a copy of x.
-func gradientAt(t *testing.T, x *tensor.Tensor, op func(x *tensor.Tensor) *tensor.Tensor) *tensor.Tensor {
+func gradientAt(
+	t *testing.T, x *tensor.Tensor, op func(x *tensor.Tensor) *tensor.Tensor,
+) *tensor.Tensor {
 	t.Helper()
 	x = x.Clone().RequireGrad()
 	if err := grad.Backward(op(x).Sum()); err != nil {

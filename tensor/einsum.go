@@ -29,7 +29,8 @@ func Einsum(equation string, operands ...*Tensor) *Tensor {
 			case !seen || known == 1:
 				sizes[label] = x.Size(d)
 			case x.Size(d) != 1 && x.Size(d) != known:
-				failf(operands, "%q gives one subscript the sizes %d and %d", equation, known, x.Size(d))
+				failf(operands, "%q gives one subscript the sizes %d and %d",
+					equation, known, x.Size(d))
 			}
 		}
 	}
@@ -65,7 +66,8 @@ func contractAll(terms []term, output []rune, matMul func(a, b *Tensor) *Tensor)
 		for _, z := range terms[i+2:] {
 			later = append(later, z.labels...)
 		}
-		x = contract(x.summedTo(slices.Concat(later, y.labels)), y.summedTo(slices.Concat(later, x.labels)), later, matMul)
+		x = contract(x.summedTo(slices.Concat(later, y.labels)),
+			y.summedTo(slices.Concat(later, x.labels)), later, matMul)
 	}
 	return x.summedTo(output).arranged(output)
 }
@@ -101,7 +103,8 @@ func parseEinsum(equation string, operands []*Tensor) (terms []term, output []ru
 		unnamed := t.Rank() - len(labelsOf(subscripts[i], 0))
 		x := term{t, labelsOf(subscripts[i], unnamed)}
 		if len(x.labels) != t.Rank() {
-			failf(operands, "the subscripts %q do not fit the %d dimensions of operand %d", subscripts[i], t.Rank(), i)
+			failf(operands, "the subscripts %q do not fit the %d dimensions of operand %d",
+				subscripts[i], t.Rank(), i)
 		}
 		for _, label := range x.labels {
 			uses[label]++

@@ -25,7 +25,9 @@ func unary(op prim.UnaryOp, t *Tensor) *Tensor {
 
 // binaryKernel returns the op to run on operands promoted to dtype, the dtype to
 // run it in and the dtype of the result.
-func binaryKernel(op prim.BinaryOp, dtype DType, operands ...*Tensor) (_ prim.BinaryOp, in, out DType) {
+func binaryKernel(
+	op prim.BinaryOp, dtype DType, operands ...*Tensor,
+) (_ prim.BinaryOp, in, out DType) {
 	switch {
 	case op.Takes(prim.DType(dtype)):
 	case !op.Takes(prim.Int64) && op.Takes(prim.DType(dtype.orFloat())):

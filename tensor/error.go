@@ -29,9 +29,11 @@ var (
 	ErrInPlace = core.ErrInPlace
 	// ErrReleased says that a tensor was used after its grad.Scope ended.
 	ErrReleased = core.ErrReleased
-	// ErrUninitialized says that a tensor from Factory.Uninitialized was used before it was given values.
+	// ErrUninitialized says that a tensor from Factory.Uninitialized was used before
+	// it was given values.
 	ErrUninitialized = core.ErrUninitialized
-	// ErrOutOfMemory says that a device has no room for a tensor, even after a collection. The program can go on.
+	// ErrOutOfMemory says that a device has no room for a tensor, even after a collection.
+	// The program can go on.
 	ErrOutOfMemory = prim.ErrOutOfMemory
 )
 
@@ -77,14 +79,16 @@ func (t *Tensor) needRankAtLeast(rank int) {
 	}
 }
 
-// needCoefficients checks an optional operand of the floating-point t. Float32 and the 16-bit types may mix.
+// needCoefficients checks an optional operand of the floating-point t. Float32 and the
+// 16-bit types may mix.
 func (t *Tensor) needCoefficients(name string, c *Tensor, shape []int) {
 	switch {
 	case c == nil:
 	case !slices.Equal(c.shape(), shape):
 		failf([]*Tensor{t, c}, "the %s needs shape %v", name, slices.Clone(shape))
 	case !c.DType().IsFloat() || (c.DType() == Float64) != (t.DType() == Float64):
-		failf([]*Tensor{t, c}, "the %s needs the input's dtype; convert with To, or a model with module.To", name)
+		failf([]*Tensor{t, c},
+			"the %s needs the input's dtype; convert with To, or a model with module.To", name)
 	}
 }
 

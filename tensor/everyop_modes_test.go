@@ -46,7 +46,8 @@ func TestEveryOpObeysTheMarksOfEachOperand(t *testing.T) {
 						accepted++
 					}
 					if slices.ContainsFunc(outputs, func(out *tensor.Tensor) bool { return out != receiver && out.RequiresGrad() }) {
-						t.Errorf("%s records although argument %d is inside grad.Without (seed %d)", name, position, seed)
+						t.Errorf("%s records although argument %d is inside grad.Without (seed %d)",
+							name, position, seed)
 					}
 				})
 			}, x)
@@ -57,7 +58,8 @@ func TestEveryOpObeysTheMarksOfEachOperand(t *testing.T) {
 	}
 }
 
-// A gradient that is scaled by a power of two gives the same digits, unless a step rounds it to float16.
+// A gradient that is scaled by a power of two gives the same digits, unless a step
+// rounds it to float16.
 func TestEveryOpKeepsSmallGradientsUnderFloat16Autocast(t *testing.T) {
 	const small = 0x1p-40
 	compared := 0
@@ -91,7 +93,8 @@ func TestEveryOpKeepsSmallGradientsUnderFloat16Autocast(t *testing.T) {
 				return grads
 			}
 			compared++
-			expectLikeFloat64(t, "the small gradient of "+name, tensor.Float32, gradients(small), gradients(1))
+			expectLikeFloat64(t, "the small gradient of "+name,
+				tensor.Float32, gradients(small), gradients(1))
 		}
 	}
 	if compared < 1000 {

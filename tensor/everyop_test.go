@@ -140,11 +140,16 @@ func (v *inventor) value(of reflect.Type, first bool) reflect.Value {
 	case *tensor.Generator:
 		return reflect.ValueOf(tensor.NewGenerator(v.Uint64()))
 	case tensor.Factory:
-		return reflect.ValueOf(tensor.Factory{DType: v.dtype, Generator: tensor.NewGenerator(v.Uint64())})
+		return reflect.ValueOf(tensor.Factory{
+			DType: v.dtype, Generator: tensor.NewGenerator(v.Uint64()),
+		})
 	case tensor.Device:
 		return reflect.ValueOf(tensor.CPU)
 	case string:
-		equations := []string{"ij,jk", "ii", "...i,...i->...", "i,j->ji", "ij->", "bij,bj->ib", "i,i,i", "i->ii", "i..j", "->", ""}
+		equations := []string{
+			"ij,jk", "ii", "...i,...i->...", "i,j->ji", "ij->",
+			"bij,bj->ib", "i,i,i", "i->ii", "i..j", "->", "",
+		}
 		return reflect.ValueOf(equations[v.IntN(len(equations))])
 	case int:
 		if v.wild {
@@ -202,7 +207,9 @@ func invoke(op reflect.Value, args []reflect.Value) (outputs []*tensor.Tensor, r
 
 // call runs op on made-up arguments, then backward. It returns Strut's refusal, and
 // fails the test on any other panic.
-func (v *inventor) call(t *testing.T, name string, op reflect.Value) (outputs, grads []*tensor.Tensor, what string, refusal error) {
+func (v *inventor) call(
+	t *testing.T, name string, op reflect.Value,
+) (outputs, grads []*tensor.Tensor, what string, refusal error) {
 	tensor.Seed(v.Uint64())
 	var args []reflect.Value
 	for of := range op.Type().Ins() {
@@ -225,7 +232,8 @@ func (v *inventor) call(t *testing.T, name string, op reflect.Value) (outputs, g
 		return outputs, nil, what, refusal
 	}
 	seed := outputs[0].Factory().Linspace(1, float64(outputs[0].Numel()), outputs[0].Numel()).RemainderScalar(3).AddScalar(1)
-	grads, err := grad.Of(outputs[:1], v.leaves, grad.OutputGrads(seed.Reshape(outputs[0].Shape()...)), grad.AllowUnused())
+	grads, err := grad.Of(outputs[:1], v.leaves,
+		grad.OutputGrads(seed.Reshape(outputs[0].Shape()...)), grad.AllowUnused())
 	if err != nil && !errors.Is(err, grad.ErrChanged) {
 		t.Errorf("%s was accepted, but its backward pass fails: %v", what, err)
 	}
@@ -238,7 +246,10 @@ func TestEveryOpInEveryDType(t *testing.T) {
 			accepted := 0
 			for seed := uint64(0); seed < 600 && accepted < 4; seed++ {
 				invent := func(values, dtype tensor.DType) *inventor {
-					return &inventor{Rand: rand.New(rand.NewPCG(seed, 1)), values: values, dtype: dtype, hints: hints[name]}
+					return &inventor{
+						Rand:   rand.New(rand.NewPCG(seed, 1)),
+						values: values, dtype: dtype, hints: hints[name],
+					}
 				}
 				if _, _, _, refusal := invent(tensor.Float64, tensor.Float64).call(t, name, op); refusal != nil {
 					continue
@@ -274,7 +285,8 @@ func expectLikeFloat64(t *testing.T, what string, dtype tensor.DType, got, want 
 	case "Factory.Rand", "Factory.Randn", "Factory.Uniform", "Factory.Normal":
 		return // float64 uses more bits of the stream; see TestDistributions
 	}
-	storesScalar := strings.Contains(name, "Fill") || strings.Contains(name, "Full") || name == "PadValue" ||
+	storesScalar := strings.Contains(name, "Fill") ||
+		strings.Contains(name, "Full") || name == "PadValue" ||
 		name == "Factory.Arange" || name == "Factory.Linspace"
 	takesTensors := strings.Count(what, "[") > 1
 	tolerance := map[tensor.DType]float64{tensor.Float16: 4e-3, tensor.BFloat16: 3e-2}[dtype] + 1e-5

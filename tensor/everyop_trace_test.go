@@ -58,8 +58,11 @@ func contents(tensors []*tensor.Tensor) (text string) {
 	return text
 }
 
-// traced makes the tensors and generators for op from one seed, and the other arguments from another.
-func traced(name string, op reflect.Value, tensorSeed, otherSeed uint64) (tr *trace, outputs []*tensor.Tensor) {
+// traced makes the tensors and generators for op from one seed, and the other
+// arguments from another.
+func traced(
+	name string, op reflect.Value, tensorSeed, otherSeed uint64,
+) (tr *trace, outputs []*tensor.Tensor) {
 	tr = &trace{numbers: map[*core.Tensor]int{}}
 	tensor.Seed(tensorSeed)
 	_, leave := core.ModeOf().Enter(core.ObserverMark(tr.observe))
@@ -103,7 +106,8 @@ func TestEveryOpEndsInACallThatDescribesIt(t *testing.T) {
 						t.Fatalf("%s got a tensor that no call gave:\n%s", tr.gaps[0], program)
 					}
 					if earlier, seen := results[program]; seen && earlier != result {
-						t.Fatalf("an attribute is missing, since both %s and %s come from\n%s", earlier, result, program)
+						t.Fatalf("an attribute is missing, since both %s and %s come from\n%s",
+							earlier, result, program)
 					}
 					results[program] = result
 				}

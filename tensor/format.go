@@ -63,7 +63,8 @@ func (t *Tensor) writeElements(text *strings.Builder) {
 		}
 		separator := ", "
 		if d < t.Rank()-1 {
-			separator = "," + strings.Repeat("\n", t.Rank()-1-d) + strings.Repeat(" ", len("tensor([")+d)
+			separator = "," + strings.Repeat("\n", t.Rank()-1-d) + strings.Repeat(" ",
+				len("tensor([")+d)
 		}
 		text.WriteString("[")
 		for i := range shown.shape()[d] {

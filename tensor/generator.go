@@ -106,7 +106,9 @@ func (f Factory) draw(distribution prim.Distribution, a, b float64, shape []int)
 // drawn fills the new tensor t.
 func (t *Tensor) drawn(draw prim.Draw) *Tensor {
 	t.backend().Random(t.operand(), draw)
-	return t.finishWith("Random", attributes{ints("distribution", int(draw.Distribution)), numbers("parameters", draw.A, draw.B)})
+	return t.finishWith("Random", attributes{
+		ints("distribution", int(draw.Distribution)), numbers("parameters", draw.A, draw.B),
+	})
 }
 
 // reserve takes count values from f's generator, for a kernel to compute.

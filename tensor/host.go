@@ -44,7 +44,8 @@ func dtypeOf[T Element]() DType {
 }
 
 func bytesOf[T Element](data []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(data))), len(data)*dtypeOf[T]().Size())
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(data))),
+		len(data)*dtypeOf[T]().Size())
 }
 
 // FromSlice copies row-major data into a CPU tensor of the matching dtype. With

@@ -19,23 +19,30 @@ type imageOp struct {
 
 var imageOps = []imageOp{
 	{"Conv1d", [][]int{{4, 7}, {2, 2, 2}, {2}}, func(in ...*tensor.Tensor) *tensor.Tensor {
-		return in[0].Conv1d(in[1], in[2], tensor.ConvOptions{Groups: 2, Dilation: []int{3}, SamePadding: true})
+		return in[0].Conv1d(in[1], in[2],
+			tensor.ConvOptions{Groups: 2, Dilation: []int{3}, SamePadding: true})
 	}},
 	{"Conv2d", [][]int{{2, 2, 4, 3}, {3, 2, 3, 2}, {3}}, func(in ...*tensor.Tensor) *tensor.Tensor {
-		return in[0].Conv2d(in[1], in[2], tensor.ConvOptions{Stride: []int{2, 1}, Padding: []int{1, 0}})
+		return in[0].Conv2d(in[1], in[2],
+			tensor.ConvOptions{Stride: []int{2, 1}, Padding: []int{1, 0}})
 	}},
 	{"ConvTranspose2d", [][]int{{1, 2, 2, 3}, {2, 2, 2, 2}, {4}}, func(in ...*tensor.Tensor) *tensor.Tensor {
 		return in[0].ConvTranspose2d(in[1], in[2], tensor.ConvTransposeOptions{
-			Stride: []int{2, 1}, Padding: []int{1}, Dilation: []int{1, 2}, OutputPadding: []int{1}, Groups: 2,
+			Stride: []int{2, 1}, Padding: []int{1},
+			Dilation: []int{1, 2}, OutputPadding: []int{1}, Groups: 2,
 		})
 	}},
 	{"MaxPool2d", [][]int{{2, 4, 5}}, func(in ...*tensor.Tensor) *tensor.Tensor {
-		return in[0].MaxPool2d([]int{3, 2}, tensor.MaxPoolOptions{Stride: []int{2}, Padding: []int{1}, CeilMode: true})
+		return in[0].MaxPool2d([]int{3, 2},
+			tensor.MaxPoolOptions{Stride: []int{2}, Padding: []int{1}, CeilMode: true})
 	}},
 	{"AvgPool2d", [][]int{{1, 2, 4, 5}}, func(in ...*tensor.Tensor) *tensor.Tensor {
-		return in[0].AvgPool2d([]int{3}, tensor.AvgPoolOptions{Stride: []int{2}, Padding: []int{1}, CeilMode: true})
+		return in[0].AvgPool2d([]int{3},
+			tensor.AvgPoolOptions{Stride: []int{2}, Padding: []int{1}, CeilMode: true})
 	}},
-	{"AdaptiveAvgPool2d", [][]int{{1, 2, 5, 3}}, func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].AdaptiveAvgPool2d(3, 2) }},
+	{"AdaptiveAvgPool2d", [][]int{{1, 2, 5, 3}}, func(in ...*tensor.Tensor) *tensor.Tensor {
+		return in[0].AdaptiveAvgPool2d(3, 2)
+	}},
 	{"Interpolate", [][]int{{1, 2, 3, 4}}, func(in ...*tensor.Tensor) *tensor.Tensor {
 		return in[0].Interpolate([]int{5, 3}, tensor.InterpolateOptions{Mode: tensor.Bicubic})
 	}},
@@ -43,7 +50,9 @@ var imageOps = []imageOp{
 		return in[0].BatchNorm(in[1], in[2], tensor.BatchNormOptions{Training: true})
 	}},
 	{"BatchNorm in eval mode", [][]int{{3, 2}, {2}, {2}}, func(in ...*tensor.Tensor) *tensor.Tensor {
-		return in[0].BatchNorm(in[1], in[2], tensor.BatchNormOptions{RunningMean: in[1].FullLike(0.5), RunningVar: in[1].FullLike(3)})
+		return in[0].BatchNorm(in[1], in[2], tensor.BatchNormOptions{
+			RunningMean: in[1].FullLike(0.5), RunningVar: in[1].FullLike(3),
+		})
 	}},
 }
 
@@ -71,7 +80,8 @@ func (op imageOp) derivatives(t *testing.T, dtype tensor.DType) []*tensor.Tensor
 		return grads
 	}
 	loss := y.Sin().Sum()
-	return slices.Concat([]*tensor.Tensor{y}, of(loss, grad.Retain()), of(of(loss, grad.CreateGraph())[0].Sin().Sum(), grad.Retain()))
+	return slices.Concat([]*tensor.Tensor{y}, of(loss, grad.Retain()),
+		of(of(loss, grad.CreateGraph())[0].Sin().Sum(), grad.Retain()))
 }
 
 func needNear(t *testing.T, got *tensor.Tensor, want []float64, tolerance float64) {
@@ -105,7 +115,9 @@ func TestImageOpsAgreeWithFloat64AndFiniteDifferences(t *testing.T) {
 }
 
 func TestBatchNormOfManyPixels(t *testing.T) {
-	op := imageOps[slices.IndexFunc(imageOps, func(op imageOp) bool { return op.name == "BatchNorm" })]
+	op := imageOps[slices.IndexFunc(imageOps, func(op imageOp) bool {
+		return op.name == "BatchNorm"
+	})]
 	op.shapes = [][]int{{3, 37, 19, 17}, {37}, {37}}
 	want := op.derivatives(t, tensor.Float64)
 	for i, got := range op.derivatives(t, tensor.Float32)[:4] {
@@ -139,7 +151,9 @@ func TestInterpolateKeepsChannelsLast(t *testing.T) {
 }
 
 func TestBatchNormMovesStatisticsOnce(t *testing.T) {
-	o := tensor.BatchNormOptions{Training: true, RunningMean: tensor.Zeros(1), RunningVar: tensor.Ones(1)}
+	o := tensor.BatchNormOptions{
+		Training: true, RunningMean: tensor.Zeros(1), RunningVar: tensor.Ones(1),
+	}
 	norm := func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].BatchNorm(nil, nil, o) }
 	if err := tensor.Try(func() { norm(tensor.Ones(1, 1, 1, 1)) }); err == nil || !strings.Contains(err.Error(), "more than one value") {
 		t.Errorf("one value per channel gave %v", err)
@@ -178,21 +192,38 @@ func TestImageOpsRefuseBadArguments(t *testing.T) {
 		"spans 7 does not fit":       conv(tensor.ConvOptions{Dilation: []int{3}}),
 		"SamePadding needs":          conv(tensor.ConvOptions{Stride: []int{2}, SamePadding: true}),
 		"too many elements":          conv(tensor.ConvOptions{Padding: []int{math.MaxInt32}}),
-		"out of memory":              conv(tensor.ConvOptions{Padding: []int{1 << 23}, Stride: []int{1 << 23}}),
-		"the bias needs shape [6]":   func() { x.Conv2d(weight, tensor.Ones(4), tensor.ConvOptions{}) },
-		"one floating-point dtype":   func() { x.To(tensor.Float64).Conv2d(weight, nil, tensor.ConvOptions{}) },
-		"needs images":               func() { tensor.Ones(5, 5).Conv2d(weight, nil, tensor.ConvOptions{}) },
-		"needs an input [batch":      func() { x.Conv1d(weight, nil, tensor.ConvOptions{}) },
-		"use Reshape":                func() { x.Conv2d(weight, nil, tensor.ConvOptions{}).View(1, -1) },
-		"less than the stride": func() {
-			x.ConvTranspose2d(weight.Transpose(0, 1), nil, tensor.ConvTransposeOptions{OutputPadding: []int{1}})
+		"out of memory": conv(tensor.ConvOptions{
+			Padding: []int{1 << 23}, Stride: []int{1 << 23},
+		}),
+		"the bias needs shape [6]": func() {
+			x.Conv2d(weight, tensor.Ones(4), tensor.ConvOptions{})
 		},
-		"more than half":             func() { x.MaxPool2d([]int{2}, tensor.MaxPoolOptions{Padding: []int{2}}) },
-		"the size of the window":     func() { x.AvgPool2d(nil, tensor.AvgPoolOptions{}) },
-		"0×1 must be positive":       func() { x.AdaptiveAvgPool2d(0, 1) },
-		"AlignCorners needs":         func() { x.Interpolate([]int{2}, tensor.InterpolateOptions{AlignCorners: true}) },
+		"one floating-point dtype": func() {
+			x.To(tensor.Float64).Conv2d(weight, nil, tensor.ConvOptions{})
+		},
+		"needs images": func() {
+			tensor.Ones(5, 5).Conv2d(weight, nil, tensor.ConvOptions{})
+		},
+		"needs an input [batch": func() { x.Conv1d(weight, nil, tensor.ConvOptions{}) },
+		"use Reshape": func() {
+			x.Conv2d(weight, nil, tensor.ConvOptions{}).View(1, -1)
+		},
+		"less than the stride": func() {
+			x.ConvTranspose2d(weight.Transpose(0, 1), nil,
+				tensor.ConvTransposeOptions{OutputPadding: []int{1}})
+		},
+		"more than half": func() {
+			x.MaxPool2d([]int{2}, tensor.MaxPoolOptions{Padding: []int{2}})
+		},
+		"the size of the window": func() { x.AvgPool2d(nil, tensor.AvgPoolOptions{}) },
+		"0×1 must be positive":   func() { x.AdaptiveAvgPool2d(0, 1) },
+		"AlignCorners needs": func() {
+			x.Interpolate([]int{2}, tensor.InterpolateOptions{AlignCorners: true})
+		},
 		"RunningMean and RunningVar": func() { x.BatchNorm(nil, nil, tensor.BatchNormOptions{}) },
-		"the weight needs shape [4]": func() { x.BatchNorm(tensor.Ones(5), nil, tensor.BatchNormOptions{Training: true}) },
+		"the weight needs shape [4]": func() {
+			x.BatchNorm(tensor.Ones(5), nil, tensor.BatchNormOptions{Training: true})
+		},
 	} {
 		if err := tensor.Try(call); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want an error with %q", err, cause)

@@ -46,7 +46,8 @@ func (t *Tensor) Gather(dim int, index *Tensor) *Tensor {
 	out, shape := result(t.DType(), index.layout().RowMajor(), t, index), t.shape()
 	check(t.backend().Gather(out.operand(), t.operand(), index.operand(), axis), t, index)
 	return out.finishWith("Gather", attributes{ints("dim", axis)}, wrt(t, func(g *Tensor, s saved) *Tensor {
-		return g.Factory().Zeros(shape...).scatterInPlace("ScatterAdd", axis, s[0], g, prim.Accumulate)
+		return g.Factory().Zeros(shape...).scatterInPlace("ScatterAdd",
+			axis, s[0], g, prim.Accumulate)
 	}, index), from(index))
 }
 
@@ -58,7 +59,8 @@ func (t *Tensor) Scatter(dim int, index, source *Tensor) *Tensor {
 
 // ScatterAdd is Scatter that adds.
 func (t *Tensor) ScatterAdd(dim int, index, source *Tensor) *Tensor {
-	return t.clonedFor(index, source).scatterInPlace("ScatterAdd", dim, index, source, prim.Accumulate)
+	return t.clonedFor(index, source).scatterInPlace("ScatterAdd",
+		dim, index, source, prim.Accumulate)
 }
 
 // clonedFor returns a copy of t to scatter into. It takes the marks of the other
@@ -67,13 +69,17 @@ func (t *Tensor) clonedFor(index, source *Tensor) *Tensor {
 	return t.MarkedLike(index).MarkedLike(source).Clone()
 }
 
-func (t *Tensor) scatterInPlace(op string, dim int, index, source *Tensor, mode prim.WriteMode) *Tensor {
+func (t *Tensor) scatterInPlace(
+	op string, dim int, index, source *Tensor, mode prim.WriteMode,
+) *Tensor {
 	axis := t.axis(dim)
 	if source.DType() != t.DType() || mode == prim.Accumulate && t.DType() == Bool {
-		failf([]*Tensor{t, source}, "the source needs the tensor's dtype, and a numeric one to be added")
+		failf([]*Tensor{t, source},
+			"the source needs the tensor's dtype, and a numeric one to be added")
 	}
 	if index.Numel() == 0 {
-		return t.beginWrite(&index, &source).finishWith(op, attributes{ints("dim", axis)}, wrt(t, passOn), from(index), unread(source))
+		return t.beginWrite(&index, &source).finishWith(op,
+			attributes{ints("dim", axis)}, wrt(t, passOn), from(index), unread(source))
 	}
 	index = index.asIndex().atLeastVector()
 	target, source := t.atLeastVector().croppedTo(index, axis), source.atLeastVector().croppedTo(index, -1)
@@ -176,7 +182,8 @@ func (t *Tensor) MaskedSelect(mask *Tensor) *Tensor {
 		failf([]*Tensor{t, mask}, "the mask must be bool")
 	}
 	shape := resultLayout(t, mask).Shape
-	return t.Expand(shape...).Flatten(0, -1).Gather(0, mask.Expand(shape...).Flatten(0, -1).Nonzero().Squeeze(1))
+	return t.Expand(shape...).Flatten(0, -1).Gather(0,
+		mask.Expand(shape...).Flatten(0, -1).Nonzero().Squeeze(1))
 }
 
 // OneHot returns the Int64 tensor [t..., classes] that is 1 at each index in t

@@ -54,7 +54,8 @@ func (w write) finishWith(op string, a attributes, inputs ...core.Partial) *Tens
 // needFits refuses a source that does not broadcast to t.
 func (t *Tensor) needFits(source *Tensor) {
 	if !broadcastsTo(source.shape(), t.shape()) {
-		failf([]*Tensor{t, source}, "the second shape does not broadcast to the first, which is changed in place")
+		failf([]*Tensor{t, source},
+			"the second shape does not broadcast to the first, which is changed in place")
 	}
 }
 

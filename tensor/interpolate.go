@@ -18,12 +18,13 @@ const (
 // InterpolateOptions are the settings of Interpolate.
 type InterpolateOptions struct {
 	Mode InterpolateMode
-	// AlignCorners lines up the centres of the outermost pixels instead of their edges. It is not for Nearest.
+	// AlignCorners lines up the centres of the outermost pixels instead of their edges. It
+	// is not for Nearest.
 	AlignCorners bool
 }
 
-// Interpolate resizes the spatial dimensions of t [batch, channels, ...] to size, which has a value for each of them
-// or one for all. It does not smooth before it shrinks. Nearest takes any dtype.
+// Interpolate resizes the spatial dimensions of t [batch, channels, ...] to size, which has a value
+// for each of them or one for all. It does not smooth before it shrinks. Nearest takes any dtype.
 func (t *Tensor) Interpolate(size []int, options InterpolateOptions) *Tensor {
 	t.needRankAtLeast(3)
 	if len(size) == 1 {
@@ -31,7 +32,8 @@ func (t *Tensor) Interpolate(size []int, options InterpolateOptions) *Tensor {
 	}
 	switch {
 	case len(size) != t.Rank()-2 || slices.Min(size) <= 0:
-		t.failf("the size %v needs a positive value for each of %d spatial dimensions", size, t.Rank()-2)
+		t.failf("the size %v needs a positive value for each of %d spatial dimensions",
+			size, t.Rank()-2)
 	case product(t.shape()[2:]) == 0:
 		t.failf("needs at least one pixel")
 	case options.Mode > Bicubic:

@@ -28,7 +28,8 @@ func Cat(dim int, tensors ...*Tensor) *Tensor {
 		if joinsAnything(t) {
 			continue
 		}
-		if t.Rank() != first.Rank() || !slices.Equal(t.shape(), first.shapeWith(axis, t.shape()[axis])) {
+		if t.Rank() != first.Rank() ||
+			!slices.Equal(t.shape(), first.shapeWith(axis, t.shape()[axis])) {
 			failf([]*Tensor{first, t}, "the shapes differ outside dimension %d", dim)
 		}
 		total += t.shape()[axis]

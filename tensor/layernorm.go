@@ -6,20 +6,21 @@ import (
 	"github.com/strut/strut/internal/prim"
 )
 
-// LayerNorm gives t's last dimensions, which have the given shape, a mean of zero and a variance of one, then
-// multiplies by weight and adds bias. Those have that shape too, or are nil. PyTorch's default eps is 1e-5.
+// LayerNorm gives t's last dimensions, which have the given shape, a mean of zero and a variance of
+// one, then multiplies by weight and adds bias. Those have that shape too, or are nil. PyTorch's
+// default eps is 1e-5.
 func (t *Tensor) LayerNorm(shape []int, weight, bias *Tensor, eps float64) *Tensor {
 	return rowNorm{op: "LayerNorm", centered: true, eps: eps}.over(shape, t, weight, bias)
 }
 
-// RMSNorm divides t by √(mean(t²) + eps) over its last dimensions, which have the given shape, then multiplies by
-// weight, which has that shape too or is nil.
+// RMSNorm divides t by √(mean(t²) + eps) over its last dimensions, which have the given shape, then
+// multiplies by weight, which has that shape too or is nil.
 func (t *Tensor) RMSNorm(shape []int, weight *Tensor, eps float64) *Tensor {
 	return rowNorm{op: "RMSNorm", eps: eps}.over(shape, t, weight, nil)
 }
 
-// GroupNorm splits the channels of t [batch, channels, ...] into groups and normalizes each group of each sample as
-// LayerNorm does. The weight and bias are [channels] or nil.
+// GroupNorm splits the channels of t [batch, channels, ...] into groups and normalizes each group
+// of each sample as LayerNorm does. The weight and bias are [channels] or nil.
 func (t *Tensor) GroupNorm(groups int, weight, bias *Tensor, eps float64) *Tensor {
 	t.needFloat()
 	t.needRankAtLeast(2)
@@ -53,7 +54,8 @@ func (n rowNorm) over(shape []int, t, weight, bias *Tensor) *Tensor {
 	t.needFloat()
 	first := t.Rank() - len(shape)
 	if len(shape) == 0 || first < 0 || !slices.Equal(t.shape()[first:], shape) {
-		t.failf("the input does not end in the normalized shape %v, or that is empty", slices.Clone(shape))
+		t.failf("the input does not end in the normalized shape %v, or that is empty",
+			slices.Clone(shape))
 	}
 	t.needCoefficients("weight", weight, shape)
 	t.needCoefficients("bias", bias, shape)
@@ -94,14 +96,17 @@ func (n rowNorm) apply(x, weight, bias *Tensor) *Tensor {
 				dx.operand(), dWeight.operand(), dBias.operand(), grads[0].contiguousOperand())
 			return d
 		},
-		composition: func(inputs []*Tensor) []*Tensor { return []*Tensor{n.composed(inputs[0], inputs[1], inputs[2])} },
+		composition: func(inputs []*Tensor) []*Tensor {
+			return []*Tensor{n.composed(inputs[0], inputs[1], inputs[2])}
+		},
 	}.finish(n.op, attributes{numbers("eps", n.eps)}, y)
 	return y
 }
 
 func (n rowNorm) describe(x, weight, bias, stats *Tensor) prim.Norm {
 	return prim.Norm{
-		X: x.operand(), Weight: weight.contiguousOperand(), Bias: bias.contiguousOperand(), Stats: stats.operand(),
+		X: x.operand(), Weight: weight.contiguousOperand(),
+		Bias: bias.contiguousOperand(), Stats: stats.operand(),
 		Eps: n.eps, Centered: n.centered,
 	}
 }

@@ -44,7 +44,9 @@ func (t *Tensor) hostMatrices() (data []float64, matrices []blas64.General) {
 	data, rows, columns := ToSlice[float64](t), t.Size(-2), t.Size(-1)
 	for i := range product(t.batchShape()) {
 		size := rows * columns
-		matrices = append(matrices, blas64.General{Rows: rows, Cols: columns, Stride: max(columns, 1), Data: data[i*size:][:size]})
+		matrices = append(matrices, blas64.General{
+			Rows: rows, Cols: columns, Stride: max(columns, 1), Data: data[i*size:][:size],
+		})
 	}
 	return data, matrices
 }
@@ -86,7 +88,9 @@ func (t *Tensor) solve(b *Tensor) *Tensor {
 	}
 	out := uploaded(data, shape, t, b).To(t.DType())
 	return out.finish("Solve",
-		wrt(t, func(g *Tensor, s saved) *Tensor { return s[0].T().solve(g).MatMul(s[1].T()).Neg() }, t, out),
+		wrt(t, func(g *Tensor, s saved) *Tensor {
+			return s[0].T().solve(g).MatMul(s[1].T()).Neg()
+		}, t, out),
 		wrt(b, func(g *Tensor, s saved) *Tensor { return s[0].T().solve(g) }, t))
 }
 
@@ -98,7 +102,9 @@ func (t *Tensor) Inverse() *Tensor {
 	}
 	out := t.Detach().solve(t.Factory().Eye(t.Size(-1)))
 	return out.finish("Inverse",
-		wrt(t, func(g *Tensor, s saved) *Tensor { return s[0].T().MatMul(g).MatMul(s[0].T()).Neg() }, out))
+		wrt(t, func(g *Tensor, s saved) *Tensor {
+			return s[0].T().MatMul(g).MatMul(s[0].T()).Neg()
+		}, out))
 }
 
 // Det returns the determinants [...] of the matrices t [..., n, n]. It is

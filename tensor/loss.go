@@ -38,7 +38,8 @@ func (t *Tensor) reduced(r Reduction) *Tensor {
 func (t *Tensor) lossOperands(target *Tensor) (x, y *Tensor) {
 	t.needFloat()
 	if !slices.Equal(t.shape(), target.shape()) {
-		failf([]*Tensor{t, target}, "the target needs the prediction's shape; Reshape it, or Expand it if it is to be repeated")
+		failf([]*Tensor{t, target}, "the target needs the prediction's shape; "+
+			"Reshape it, or Expand it if it is to be repeated")
 	}
 	dtype := promote(t.DType(), target.DType())
 	return t.To(dtype).wide(), target.To(dtype).wide()

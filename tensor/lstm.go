@@ -15,7 +15,8 @@ import (
 func (t *Tensor) LSTM(h, c, weight *Tensor) (hs, cs *Tensor) {
 	inputs := []*Tensor{t, h, c, weight}
 	if t.Rank() != 3 || t.Size(0) == 0 || t.Size(2)%4 != 0 ||
-		!slices.Equal(h.shape(), []int{t.Size(1), t.Size(2) / 4}) || !slices.Equal(c.shape(), h.shape()) ||
+		!slices.Equal(h.shape(), []int{t.Size(1), t.Size(2) / 4}) ||
+		!slices.Equal(c.shape(), h.shape()) ||
 		!slices.Equal(weight.shape(), []int{t.Size(2), t.Size(2) / 4}) {
 		failf(inputs, "needs gates [steps > 0, batch, 4·hidden], h and c [batch, hidden] and a weight [4·hidden, hidden]")
 	}
@@ -23,7 +24,8 @@ func (t *Tensor) LSTM(h, c, weight *Tensor) (hs, cs *Tensor) {
 	for i, input := range inputs {
 		input.needFloat()
 		if wide[i] = input.wide().Contiguous(); wide[i].DType() != wide[0].DType() {
-			failf(inputs, "the operands need one floating-point dtype; convert with To, or a model with module.To")
+			failf(inputs, "the operands need one floating-point dtype; "+
+				"convert with To, or a model with module.To")
 		}
 	}
 	outputs := lstmByCells(wide)
@@ -63,7 +65,9 @@ func lstmByCells(inputs []*Tensor) []*Tensor {
 	}
 	fusion{
 		inputs: inputs, saves: []*Tensor{hs, cs}, scratch: []*Tensor{gates}, composition: lstmByOps,
-		gradients: func(grads, s []*Tensor, wanted []bool) []*Tensor { return lstmGradients(kernel, grads, s, wanted) },
+		gradients: func(grads, s []*Tensor, wanted []bool) []*Tensor {
+			return lstmGradients(kernel, grads, s, wanted)
+		},
 	}.finish("LSTM", nil, hs, cs)
 	return []*Tensor{hs, cs}
 }
@@ -111,7 +115,9 @@ func (t *Tensor) timeStep(step int) prim.View {
 
 // repeatedProduct returns a function that sets the matrix dst to a·t, for use once in
 // each step of sequences [steps, batch, ...], and the call that ends its use.
-func (t *Tensor) repeatedProduct(sequences *Tensor) (multiply func(dst, a prim.View), release func()) {
+func (t *Tensor) repeatedProduct(
+	sequences *Tensor,
+) (multiply func(dst, a prim.View), release func()) {
 	batchOfOne := func(v prim.View) prim.View {
 		return v.With(prim.NewLayout([]int{1, v.Shape[0], v.Shape[1]}, []int{0, v.Strides[0], v.Strides[1]}, v.Offset))
 	}

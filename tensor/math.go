@@ -30,7 +30,9 @@ func (t *Tensor) Abs() *Tensor {
 	if d := t.DType(); d.prim().Is(prim.Signed) {
 		t.needNoOverflow(prim.Mul, -1, d)
 	}
-	return t.mapFromInput("Abs", prim.Abs, func(g *Tensor, s saved) *Tensor { return g.Mul(s[0].Sign()) })
+	return t.mapFromInput("Abs", prim.Abs, func(g *Tensor, s saved) *Tensor {
+		return g.Mul(s[0].Sign())
+	})
 }
 
 // Sign returns -1, 0 or 1.
@@ -68,7 +70,9 @@ func (t *Tensor) Square() *Tensor {
 
 // Sqrt returns √t. Like every function below, it gives float32 for integers.
 func (t *Tensor) Sqrt() *Tensor {
-	return t.mapFromOutput("Sqrt", prim.Sqrt, func(g *Tensor, s saved) *Tensor { return g.Div(s[0].MulScalar(2)) })
+	return t.mapFromOutput("Sqrt", prim.Sqrt, func(g *Tensor, s saved) *Tensor {
+		return g.Div(s[0].MulScalar(2))
+	})
 }
 
 // Rsqrt returns 1/√t.
@@ -90,7 +94,9 @@ func (t *Tensor) Exp() *Tensor { return t.mapFromOutput("Exp", prim.Exp, timesSa
 
 // Expm1 returns eᵗ - 1, precisely near zero.
 func (t *Tensor) Expm1() *Tensor {
-	return t.mapFromOutput("Expm1", prim.Expm1, func(g *Tensor, s saved) *Tensor { return g.Mul(s[0].AddScalar(1)) })
+	return t.mapFromOutput("Expm1", prim.Expm1, func(g *Tensor, s saved) *Tensor {
+		return g.Mul(s[0].AddScalar(1))
+	})
 }
 
 // Log returns the natural logarithm.
@@ -98,7 +104,9 @@ func (t *Tensor) Log() *Tensor { return t.mapFromInput("Log", prim.Log, overSave
 
 // Log1p returns log(1 + t), precisely near zero.
 func (t *Tensor) Log1p() *Tensor {
-	return t.mapFromInput("Log1p", prim.Log1p, func(g *Tensor, s saved) *Tensor { return g.Div(s[0].AddScalar(1)) })
+	return t.mapFromInput("Log1p", prim.Log1p, func(g *Tensor, s saved) *Tensor {
+		return g.Div(s[0].AddScalar(1))
+	})
 }
 
 // Log2 returns the binary logarithm.
@@ -109,12 +117,16 @@ func (t *Tensor) Log2() *Tensor {
 
 // Sin returns the sine of t radians.
 func (t *Tensor) Sin() *Tensor {
-	return t.mapFromInput("Sin", prim.Sin, func(g *Tensor, s saved) *Tensor { return g.Mul(s[0].Cos()) })
+	return t.mapFromInput("Sin", prim.Sin, func(g *Tensor, s saved) *Tensor {
+		return g.Mul(s[0].Cos())
+	})
 }
 
 // Cos returns the cosine of t radians.
 func (t *Tensor) Cos() *Tensor {
-	return t.mapFromInput("Cos", prim.Cos, func(g *Tensor, s saved) *Tensor { return g.Mul(s[0].Sin().Neg()) })
+	return t.mapFromInput("Cos", prim.Cos, func(g *Tensor, s saved) *Tensor {
+		return g.Mul(s[0].Sin().Neg())
+	})
 }
 
 // Erf returns the error function.

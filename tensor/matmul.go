@@ -35,7 +35,8 @@ func (t *Tensor) matMul(u *Tensor) *Tensor {
 		failf([]*Tensor{t, u}, "the leading dimensions do not broadcast")
 	}
 	out := result(t.DType(), rowMajor(append(slices.Clone(batch), t.Size(-2), u.Size(-1))), t, u)
-	t.backend().MatMul(out.stacked(batch), t.stacked(batch), u.stacked(batch), prim.View{}, prim.Overwrite)
+	t.backend().MatMul(out.stacked(batch), t.stacked(batch),
+		u.stacked(batch), prim.View{}, prim.Overwrite)
 	// The gradient of a matrix that the batch shares is a sum, whose terms may vanish in float16.
 	summing := func(operand *Tensor, r rule) rule {
 		if out.DType() == Float16 && product(operand.batchShape()) != product(batch) {

@@ -57,7 +57,9 @@ func from(input *Tensor) core.Partial { return core.Partial{Input: input.core()}
 // attributes are the arguments of an op that are no tensors.
 type attributes []core.Attribute
 
-func ints(name string, values ...int) core.Attribute { return core.Attribute{Name: name, Ints: values} }
+func ints(name string, values ...int) core.Attribute {
+	return core.Attribute{Name: name, Ints: values}
+}
 
 func numbers(name string, values ...float64) core.Attribute {
 	return core.Attribute{Name: name, Floats: values}
@@ -124,7 +126,9 @@ func (f fusion) finish(op string, a attributes, outputs ...*Tensor) {
 		Gradients: func(grads, saved []*core.Tensor, wanted []bool) []*core.Tensor {
 			return unwrap(gradients(wrap(grads), wrap(saved), wanted))
 		},
-		Composition: func(inputs []*core.Tensor) []*core.Tensor { return unwrap(composition(wrap(inputs))) },
+		Composition: func(inputs []*core.Tensor) []*core.Tensor {
+			return unwrap(composition(wrap(inputs)))
+		},
 	}
 	if !mode.Taped() {
 		joint.Scratch = unwrap(f.scratch)

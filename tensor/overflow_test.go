@@ -23,8 +23,10 @@ func TestPixelsAreCentredRightly(t *testing.T) {
 }
 
 func TestIndexArithmeticKeepsItsDType(t *testing.T) {
-	expectClose(t, "int32", vectorOf[int32](1, 2).MulScalar(3).AddScalar(1).Neg(), vectorOf[int32](-4, -7))
-	expectClose(t, "no upper bound", vectorOf(-1, 1<<24+1).Clamp(0, math.MaxInt64), vectorOf(0, 1<<24+1))
+	expectClose(t, "int32",
+		vectorOf[int32](1, 2).MulScalar(3).AddScalar(1).Neg(), vectorOf[int32](-4, -7))
+	expectClose(t, "no upper bound",
+		vectorOf(-1, 1<<24+1).Clamp(0, math.MaxInt64), vectorOf(0, 1<<24+1))
 	expect.Refused(t, "pass tensor.Scalar(n)", func() { vectorOf(1).RemainderScalar(1<<61 - 1) })
 	expect.Refused(t, "pass tensor.Scalar(n)", func() { vectorOf(1).AddScalar(1<<53 + 1) })
 }
@@ -57,7 +59,9 @@ func TestScalarOpsNeverWrap(t *testing.T) {
 		return z
 	}
 	numbers := []int64{1, -1, 2, -3, 128, -128, 300, 1 << 31, -1 << 31, 1<<53 - 1}
-	ignoring := func(op func(T) T) func(T, float64) T { return func(x T, _ float64) T { return op(x) } }
+	ignoring := func(op func(T) T) func(T, float64) T {
+		return func(x T, _ float64) T { return op(x) }
+	}
 	ops := []struct {
 		name    string
 		op      func(T, float64) T
@@ -90,10 +94,13 @@ func TestScalarOpsNeverWrap(t *testing.T) {
 						continue
 					}
 					var got int64
-					err := tensor.Try(func() { got = tensor.ToSlice[int64](c.op(vectorOf(v).To(dtype), float64(n)))[0] })
+					err := tensor.Try(func() {
+						got = tensor.ToSlice[int64](c.op(vectorOf(v).To(dtype), float64(n)))[0]
+					})
 					want := c.exact(new(big.Int), big.NewInt(v), big.NewInt(n))
 					if fits := holds(resultType, want); fits != (err == nil) || fits && got != want.Int64() {
-						t.Errorf("%s of the %v %d and %d is %d (%v), want %v", c.name, dtype, v, n, got, err, want)
+						t.Errorf("%s of the %v %d and %d is %d (%v), want %v",
+							c.name, dtype, v, n, got, err, want)
 					}
 				}
 			}

@@ -31,7 +31,8 @@ func (t *Tensor) PadValue(value float64, widths ...int) *Tensor {
 		inner = stepped(inner, m.axis, max(m.before, 0), t.Size(m.axis), 1)
 	}
 	t.backend().Copy(out.operand().With(inner), t.operand())
-	return out.finishWith("Pad", attributes{ints("widths", kept...), numbers("value", value)}, wrt(t, func(g *Tensor, _ saved) *Tensor {
+	a := attributes{ints("widths", kept...), numbers("value", value)}
+	return out.finishWith("Pad", a, wrt(t, func(g *Tensor, _ saved) *Tensor {
 		for _, m := range margins {
 			g = g.Narrow(m.axis, max(m.before, 0), inner.Shape[m.axis])
 		}
@@ -79,13 +80,15 @@ type margin struct{ axis, before, after int }
 // margins checks widths and returns them by dimension, with the padded shape.
 func (t *Tensor) margins(widths []int) (margins []margin, shape []int) {
 	if len(widths)%2 != 0 || len(widths) > 2*t.Rank() {
-		t.failf("the widths %v are not pairs for at most %d dimensions", slices.Clone(widths), t.Rank())
+		t.failf("the widths %v are not pairs for at most %d dimensions",
+			slices.Clone(widths), t.Rank())
 	}
 	shape = t.Shape()
 	for pair := range slices.Chunk(widths, 2) {
 		m := margin{t.Rank() - 1 - len(margins), pair[0], pair[1]}
 		size := shape[m.axis]
-		if min(m.before, m.after) < -size || max(m.before, m.after) > math.MaxInt/4 || size+m.before+m.after < 0 {
+		if min(m.before, m.after) < -size ||
+			max(m.before, m.after) > math.MaxInt/4 || size+m.before+m.after < 0 {
 			t.failf("dimension %d cannot be padded by %d and %d", m.axis, m.before, m.after)
 		}
 		shape[m.axis] += m.before + m.after

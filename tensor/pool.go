@@ -6,8 +6,8 @@ import (
 	"github.com/strut/strut/internal/prim"
 )
 
-// MaxPoolOptions are the settings of MaxPool2d. Each slice holds one value for both spatial dimensions or one for each;
-// left out, it has PyTorch's default.
+// MaxPoolOptions are the settings of MaxPool2d. Each slice holds one value for both spatial
+// dimensions or one for each; left out, it has PyTorch's default.
 type MaxPoolOptions struct {
 	Stride   []int // the window's size by default
 	Padding  []int // on each side, at most half the window; it never wins
@@ -19,11 +19,13 @@ type MaxPoolOptions struct {
 type AvgPoolOptions struct {
 	Stride, Padding []int
 	CeilMode        bool
-	// ExcludePadding leaves the padding's zeros out of the count: PyTorch's count_include_pad=False.
+	// ExcludePadding leaves the padding's zeros out of the count: PyTorch's
+	// count_include_pad=False.
 	ExcludePadding bool
 }
 
-// poolWindow checks a pool's settings and returns its window and the height and width of its output.
+// poolWindow checks a pool's settings and returns its window and the height and
+// width of its output.
 func (t *Tensor) poolWindow(size []int, o MaxPoolOptions) (prim.Window, []int) {
 	t.needFloat()
 	if len(size) == 0 {
@@ -47,8 +49,9 @@ func (t *Tensor) poolWindow(size []int, o MaxPoolOptions) (prim.Window, []int) {
 	return w, positions
 }
 
-// MaxPool2d returns the largest value in each window of t [batch, channels, height, width] or [channels, height, width].
-// The size has one value or two. NaN wins, and of equal values the first gets the gradient.
+// MaxPool2d returns the largest value in each window of t [batch, channels, height, width] or
+// [channels, height, width]. The size has one value or two. NaN wins, and of equal values the
+// first gets the gradient.
 func (t *Tensor) MaxPool2d(size []int, options MaxPoolOptions) *Tensor {
 	return t.onImages(func(x *Tensor) *Tensor {
 		w, positions := t.poolWindow(size, options)
@@ -75,12 +78,15 @@ func (t *Tensor) MaxPool2d(size []int, options MaxPoolOptions) *Tensor {
 	})
 }
 
-// AvgPool2d returns the mean of each window of t [batch, channels, height, width] or [channels, height, width].
-// The size has one value or two.
+// AvgPool2d returns the mean of each window of t [batch, channels, height, width] or
+// [channels, height, width]. The size has one value or two.
 func (t *Tensor) AvgPool2d(size []int, options AvgPoolOptions) *Tensor {
 	return t.onImages(func(x *Tensor) *Tensor {
-		w, positions := t.poolWindow(size, MaxPoolOptions{Stride: options.Stride, Padding: options.Padding, CeilMode: options.CeilMode})
-		// A depthwise convolution with ones, whose derivative is far faster than that of a view of overlapping windows.
+		w, positions := t.poolWindow(size, MaxPoolOptions{
+			Stride: options.Stride, Padding: options.Padding, CeilMode: options.CeilMode,
+		})
+		// A depthwise convolution with ones, whose derivative is far faster than that of a view of
+		// overlapping windows.
 		x = x.wide()
 		ones := x.Factory().Ones().Expand(x.Size(1), 1, w.Size[0], w.Size[1])
 		shape := []int{x.Size(0), x.Size(1), positions[0], positions[1]}
@@ -106,7 +112,8 @@ func (t *Tensor) AvgPool2d(size []int, options AvgPoolOptions) *Tensor {
 	})
 }
 
-// constantAlong returns values in t's dtype and on its device, shaped to broadcast along an axis of t.
+// constantAlong returns values in t's dtype and on its device, shaped to broadcast
+// along an axis of t.
 func (t *Tensor) constantAlong(axis int, values []float64) *Tensor {
 	line := FromSlice(values).To(t.DType()).ToDevice(t.Device())
 	for range t.Rank() - 1 - axis {
@@ -115,8 +122,8 @@ func (t *Tensor) constantAlong(axis int, values []float64) *Tensor {
 	return line
 }
 
-// AdaptiveAvgPool2d shrinks t [batch, channels, rows, columns] or [channels, rows, columns] to height × width, each
-// pixel the mean of those that it covers, wholly or in part.
+// AdaptiveAvgPool2d shrinks t [batch, channels, rows, columns] or [channels, rows, columns] to
+// height × width, each pixel the mean of those that it covers, wholly or in part.
 func (t *Tensor) AdaptiveAvgPool2d(height, width int) *Tensor {
 	t.needFloat()
 	if height <= 0 || width <= 0 {

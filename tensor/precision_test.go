@@ -97,7 +97,9 @@ func stressedLayers() []stressedOp {
 	classes := tensor.Factory{DType: tensor.Int64}.Zeros(many)
 	image, spread := full(1, 1, 1, 270, 270), tensor.Linspace(-300, 400, many).Reshape(-1, 1)
 	resized := func(mode tensor.InterpolateMode) func(x, _ T) T {
-		return ofOne(func(x T) T { return x.Interpolate([]int{5000}, tensor.InterpolateOptions{Mode: mode}) })
+		return ofOne(func(x T) T {
+			return x.Interpolate([]int{5000}, tensor.InterpolateOptions{Mode: mode})
+		})
 	}
 	return []stressedOp{
 		{"CrossEntropy", ofOne(func(x T) T { return x.CrossEntropy(classes) }), full(1, many, 2), nil, 512},
@@ -126,9 +128,14 @@ func stressedLayers() []stressedOp {
 	}
 }
 
-// run returns the result and the gradients, from operands that are rounded to stored and handed over as dtype.
-func (s stressedOp) run(t *testing.T, stored, dtype tensor.DType, options ...grad.Option) []*tensor.Tensor {
-	leaf := func(v *tensor.Tensor) *tensor.Tensor { return v.To(stored).To(dtype).Clone().RequireGrad() }
+// run returns the result and the gradients, from operands that are rounded to stored and
+// handed over as dtype.
+func (s stressedOp) run(
+	t *testing.T, stored, dtype tensor.DType, options ...grad.Option,
+) []*tensor.Tensor {
+	leaf := func(v *tensor.Tensor) *tensor.Tensor {
+		return v.To(stored).To(dtype).Clone().RequireGrad()
+	}
 	x, y := leaf(s.x), leaf(cmp.Or(s.y, tensor.Zeros()))
 	out := s.op(x, y)
 	seed := out.Detach().FullLike(s.gradient).To(stored).To(dtype)
@@ -153,7 +160,8 @@ func (s stressedOp) check(t *testing.T, dtype tensor.DType) {
 	})
 }
 
-// expectRounded allows each element the error of four roundings, and one step among the subnormal numbers.
+// expectRounded allows each element the error of four roundings, and one step among
+// the subnormal numbers.
 func expectRounded(t *testing.T, what string, got, want *tensor.Tensor) {
 	t.Helper()
 	relative, absolute := 0x1p-9, 0x1p-24
@@ -206,7 +214,8 @@ func TestFloat32ScalarBeside16BitsGetsTheWholeSum(t *testing.T) {
 func TestAttentionScoresStayFloat32UnderAutocast(t *testing.T) {
 	q := full(300, 2, 4)
 	err := grad.Autocast(tensor.Float16, func(in ...*tensor.Tensor) error {
-		expectClose(t, "weights", in[0].AttentionWeights(q, tensor.AttentionOptions{}), full(0.5, 2, 2))
+		expectClose(t, "weights",
+			in[0].AttentionWeights(q, tensor.AttentionOptions{}), full(0.5, 2, 2))
 		return nil
 	}, q)
 	if err != nil {
@@ -216,7 +225,9 @@ func TestAttentionScoresStayFloat32UnderAutocast(t *testing.T) {
 
 func TestMeanOverNoTargetsMovesNothing(t *testing.T) {
 	for _, o := range []tensor.ClassLossOptions{{}, {Weight: full(2, 3)}, {Weight: full(2, 3), LabelSmoothing: 0.1}} {
-		got := gradientAt(t, full(1, 2, 3), func(x T) T { return x.CrossEntropyWith(vectorOf(-100, -100), o) })
+		got := gradientAt(t, full(1, 2, 3), func(x T) T {
+			return x.CrossEntropyWith(vectorOf(-100, -100), o)
+		})
 		expectClose(t, "gradient", got, tensor.Zeros(2, 3))
 	}
 }

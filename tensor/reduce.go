@@ -39,7 +39,8 @@ func (t *Tensor) reduce(op prim.ReduceOp, f folding, shape []int) *Tensor {
 		dtype = Int64
 	}
 	out := result(dtype, prim.RowMajor(shape...), t)
-	t.backend().Reduce(op, out.operand().With(prim.RowMajor(f.kept...)), t.operandAs(dtype, t.shape()))
+	t.backend().Reduce(op, out.operand().With(prim.RowMajor(f.kept...)),
+		t.operandAs(dtype, t.shape()))
 	return out
 }
 
@@ -210,5 +211,6 @@ func (t *Tensor) CumSum(dim int) *Tensor {
 	}
 	out := result(dtype, t.layout().RowMajor(), t)
 	t.backend().CumSum(out.operand(), t.operandAs(dtype, t.shape()), axis)
-	return out.finishWith("CumSum", attributes{ints("dim", axis)}, wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Flip(axis).CumSum(axis).Flip(axis) }))
+	return out.finishWith("CumSum", attributes{ints("dim", axis)},
+		wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Flip(axis).CumSum(axis).Flip(axis) }))
 }

@@ -69,7 +69,8 @@ func (t *Tensor) reshaped(op string, a core.Attribute, l *prim.Layout) *Tensor {
 func (t *Tensor) View(shape ...int) *Tensor {
 	l := restride(t.layout(), resolveShape(shape, t.Numel(), t))
 	if l == nil {
-		t.failf("strides %v allow no view of shape %v; use Reshape, which copies", t.Strides(), slices.Clone(shape))
+		t.failf("strides %v allow no view of shape %v; use Reshape, which copies",
+			t.Strides(), slices.Clone(shape))
 	}
 	return t.reshaped("View", ints("shape", shape...), l)
 }
@@ -192,5 +193,6 @@ func (t *Tensor) Expand(shape ...int) *Tensor {
 	if !broadcastsTo(t.shape(), target) {
 		t.failf("cannot be repeated to shape %v", target)
 	}
-	return t.newView(t.layout().Broadcast(target)).finishWith("Expand", attributes{ints("shape", shape...)}, wrt(t, passOn))
+	return t.newView(t.layout().Broadcast(target)).finishWith("Expand",
+		attributes{ints("shape", shape...)}, wrt(t, passOn))
 }

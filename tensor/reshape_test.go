@@ -44,12 +44,14 @@ func TestViewExistsExactlyWhenStridesAllow(t *testing.T) {
 		}
 
 		locations, reshaped := tensor.ToSlice[int](x), x.Reshape(target...)
-		if !slices.Equal(reshaped.Shape(), target) || !slices.Equal(tensor.ToSlice[int](reshaped), locations) {
+		if !slices.Equal(reshaped.Shape(), target) ||
+			!slices.Equal(tensor.ToSlice[int](reshaped), locations) {
 			t.Fatalf("%v with strides %v as %v is %v", shape, strides, target, reshaped)
 		}
 		possible, err := evenlySpaced(locations, target), tensor.Try(func() { x.View(target...) })
 		if possible != (reshaped.Base() == storage) || possible != (err == nil) {
-			t.Fatalf("%v with strides %v as %v: a view is possible: %v, but View gives %v", shape, strides, target, possible, err)
+			t.Fatalf("%v with strides %v as %v: a view is possible: %v, but View gives %v",
+				shape, strides, target, possible, err)
 		}
 		if possible {
 			views++

@@ -14,7 +14,8 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// The CPU fuses only float32, so the same call in float64 is the composition that a kernel stands for.
+// The CPU fuses only float32, so the same call in float64 is the composition that
+// a kernel stands for.
 
 type rowwiseOp = func(in ...*tensor.Tensor) *tensor.Tensor
 
@@ -25,7 +26,9 @@ type sampler struct {
 }
 
 func newSampler(seed uint64) sampler {
-	return sampler{rand.New(rand.NewPCG(seed, 0)), tensor.Factory{Generator: tensor.NewGenerator(seed)}}
+	return sampler{
+		rand.New(rand.NewPCG(seed, 0)), tensor.Factory{Generator: tensor.NewGenerator(seed)},
+	}
 }
 
 func oneOf[T any](s sampler, choices ...T) T { return choices[s.IntN(len(choices))] }
@@ -48,8 +51,11 @@ func (s sampler) scattered(shape ...int) *tensor.Tensor {
 	return s.Randn(shape...)
 }
 
-// withDerivatives returns op's result, its gradients, and if second is set those of the gradients' squares.
-func withDerivatives(t *testing.T, dtype tensor.DType, second bool, op rowwiseOp, inputs []*tensor.Tensor) []*tensor.Tensor {
+// withDerivatives returns op's result, its gradients, and if second is set those of the
+// gradients' squares.
+func withDerivatives(
+	t *testing.T, dtype tensor.DType, second bool, op rowwiseOp, inputs []*tensor.Tensor,
+) []*tensor.Tensor {
 	t.Helper()
 	var variables []*tensor.Tensor
 	inputs = slices.Clone(inputs)
@@ -114,8 +120,12 @@ func TestSoftmaxFusedLikeComposed(t *testing.T) {
 		s := newSampler(seed)
 		rows, width := s.rowShape()
 		x, dim := s.scattered(rows, width), oneOf(s, -1, -1, 0)
-		expectFusedLikeComposed(t, "Softmax", func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].Softmax(dim) }, x)
-		expectFusedLikeComposed(t, "LogSoftmax", func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].LogSoftmax(dim) }, x)
+		expectFusedLikeComposed(t, "Softmax", func(in ...*tensor.Tensor) *tensor.Tensor {
+			return in[0].Softmax(dim)
+		}, x)
+		expectFusedLikeComposed(t, "LogSoftmax", func(in ...*tensor.Tensor) *tensor.Tensor {
+			return in[0].LogSoftmax(dim)
+		}, x)
 	}
 }
 
@@ -143,8 +153,9 @@ func TestCrossEntropyFusedLikeComposed(t *testing.T) {
 		}
 		weight := oneOf(s, s.Uniform(0.5, 2, classes), nil)
 		o := tensor.ClassLossOptions{
-			IgnoreIndex: oneOf(s, new(int(target.Flatten(0, -1).At(0).Item())), nil), LabelSmoothing: oneOf(s, 0, 0.2),
-			Reduction: oneOf(s, tensor.ReduceMean, tensor.ReduceSum, tensor.ReduceNone),
+			IgnoreIndex:    oneOf(s, new(int(target.Flatten(0, -1).At(0).Item())), nil),
+			LabelSmoothing: oneOf(s, 0, 0.2),
+			Reduction:      oneOf(s, tensor.ReduceMean, tensor.ReduceSum, tensor.ReduceNone),
 		}
 		expectFusedLikeComposed(t, fmt.Sprintf("CrossEntropy %+v", o), func(in ...*tensor.Tensor) *tensor.Tensor {
 			o.Weight = in[1]
@@ -158,9 +169,11 @@ func TestCrossEntropyWithEveryOption(t *testing.T) {
 	logits := tensor.FromSlice([]float32{1, 2, 3, 0.5, -1, 0, 2, 2, -2}, 3, 3)
 	o := tensor.ClassLossOptions{Weight: tensor.FromSlice([]float32{1, 2, 0.5}), LabelSmoothing: 0.2}
 	probabilities := tensor.FromSlice([]float32{0.2, 0.3, 0.5, 1, 0, 0, 0, 0.5, 0.5}, 3, 3)
-	expectNear(t, "probabilities", logits.CrossEntropyWith(probabilities, o), tensor.Full(1.3815189), 1e-6)
+	expectNear(t, "probabilities",
+		logits.CrossEntropyWith(probabilities, o), tensor.Full(1.3815189), 1e-6)
 	o.IgnoreIndex = new(0)
-	expectNear(t, "classes", logits.CrossEntropyWith(tensor.FromSlice([]int64{2, 0, 1}), o), tensor.Full(0.7782533), 1e-6)
+	expectNear(t, "classes", logits.CrossEntropyWith(tensor.FromSlice([]int64{2, 0, 1}), o),
+		tensor.Full(0.7782533), 1e-6)
 }
 
 func TestCrossEntropyKeepsPrecisionAtLargeLogits(t *testing.T) {
@@ -175,12 +188,17 @@ func TestRowwiseCompositionsAgreeWithFiniteDifferences(t *testing.T) {
 	target := s.RandInt(4, 2, 3)
 	smooth := tensor.ClassLossOptions{LabelSmoothing: 0.1, IgnoreIndex: new(1)}
 	for name, op := range map[string]rowwiseOp{
-		"Softmax":      func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].Softmax(1) },
-		"LogSoftmax":   func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].LogSoftmax(-1) },
-		"CrossEntropy": func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].CrossEntropyWith(target, smooth) },
-		"GroupNorm":    func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].GroupNorm(2, in[1], in[1], 1e-5) },
+		"Softmax":    func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].Softmax(1) },
+		"LogSoftmax": func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].LogSoftmax(-1) },
+		"CrossEntropy": func(in ...*tensor.Tensor) *tensor.Tensor {
+			return in[0].CrossEntropyWith(target, smooth)
+		},
+		"GroupNorm": func(in ...*tensor.Tensor) *tensor.Tensor {
+			return in[0].GroupNorm(2, in[1], in[1], 1e-5)
+		},
 		"Attention": func(in ...*tensor.Tensor) *tensor.Tensor {
-			return in[0].AttentionWith(in[0], in[0], tensor.AttentionOptions{Mask: in[1], Causal: tensor.CausalTopLeft})
+			return in[0].AttentionWith(in[0], in[0],
+				tensor.AttentionOptions{Mask: in[1], Causal: tensor.CausalTopLeft})
 		},
 	} {
 		x, vector := s.Randn(2, 4, 3), s.Randn(4)
@@ -194,9 +212,13 @@ func TestRowwiseOpsInSixteenBits(t *testing.T) {
 	s := newSampler(2)
 	x, weight, target := s.Randn(3, 8).To(tensor.BFloat16), s.Randn(8), s.RandInt(8, 3)
 	for name, op := range map[string]func(*tensor.Tensor) *tensor.Tensor{
-		"Softmax":      func(x *tensor.Tensor) *tensor.Tensor { return x.Softmax(-1) },
-		"LayerNorm":    func(x *tensor.Tensor) *tensor.Tensor { return x.LayerNorm([]int{8}, weight, nil, 1e-5) },
-		"GroupNorm":    func(x *tensor.Tensor) *tensor.Tensor { return x.GroupNorm(2, weight, weight, 1e-5) },
+		"Softmax": func(x *tensor.Tensor) *tensor.Tensor { return x.Softmax(-1) },
+		"LayerNorm": func(x *tensor.Tensor) *tensor.Tensor {
+			return x.LayerNorm([]int{8}, weight, nil, 1e-5)
+		},
+		"GroupNorm": func(x *tensor.Tensor) *tensor.Tensor {
+			return x.GroupNorm(2, weight, weight, 1e-5)
+		},
 		"CrossEntropy": func(x *tensor.Tensor) *tensor.Tensor { return x.CrossEntropy(target) },
 		"Attention":    func(x *tensor.Tensor) *tensor.Tensor { return x.Attention(x, x) },
 	} {
@@ -218,16 +240,28 @@ func TestRowwiseRefusals(t *testing.T) {
 	x, classes := tensor.Zeros(2, 3), tensor.FromSlice([]int64{0, 3})
 	for _, logits := range []*tensor.Tensor{x, x.To(tensor.Float64)} {
 		expect.Refused(t, "index 3 is out of range", func() { logits.CrossEntropy(classes) })
-		expect.Refused(t, "index -1 is out of range", func() { logits.CrossEntropy(classes.SubScalar(1)) })
+		expect.Refused(t, "index -1 is out of range", func() {
+			logits.CrossEntropy(classes.SubScalar(1))
+		})
 	}
 	expect.Refused(t, "needs shape [2]", func() { x.CrossEntropy(classes.Unsqueeze(1)) })
 	expect.Refused(t, "holds probabilities", func() { x.CrossEntropy(tensor.Zeros(2)) })
 	expect.Refused(t, "must be integers", func() { x.NLLLoss(x) })
-	expect.Refused(t, "no index to ignore", func() { x.CrossEntropyWith(x, tensor.ClassLossOptions{IgnoreIndex: new(0)}) })
-	expect.Refused(t, "weight needs shape [3]", func() { x.CrossEntropyWith(x, tensor.ClassLossOptions{Weight: x}) })
-	expect.Refused(t, "smoothing 2", func() { x.CrossEntropyWith(x, tensor.ClassLossOptions{LabelSmoothing: 2}) })
+	expect.Refused(t, "no index to ignore", func() {
+		x.CrossEntropyWith(x, tensor.ClassLossOptions{IgnoreIndex: new(0)})
+	})
+	expect.Refused(t, "weight needs shape [3]", func() {
+		x.CrossEntropyWith(x, tensor.ClassLossOptions{Weight: x})
+	})
+	expect.Refused(t, "smoothing 2", func() {
+		x.CrossEntropyWith(x, tensor.ClassLossOptions{LabelSmoothing: 2})
+	})
 	expect.Refused(t, "floating-point", func() { classes.Softmax(0) })
 	expect.Refused(t, "normalized shape [2]", func() { x.LayerNorm([]int{2}, nil, nil, 1e-5) })
-	expect.Refused(t, "input's dtype", func() { x.RMSNorm([]int{3}, x.At(0).To(tensor.Float64), 1e-5) })
-	expect.Refused(t, "3 channels do not split into 2 groups", func() { x.GroupNorm(2, nil, nil, 1e-5) })
+	expect.Refused(t, "input's dtype", func() {
+		x.RMSNorm([]int{3}, x.At(0).To(tensor.Float64), 1e-5)
+	})
+	expect.Refused(t, "3 channels do not split into 2 groups", func() {
+		x.GroupNorm(2, nil, nil, 1e-5)
+	})
 }

@@ -106,7 +106,8 @@ func (t *Tensor) MultinomialWithReplacement(count int, stream *Generator) *Tenso
 	for r, row := range rows {
 		total := floats.CumSum(row, row)[len(row)-1]
 		for _, u := range uniform[r*count:][:count] {
-			drawn = append(drawn, int64(sort.Search(len(row)-1, func(i int) bool { return row[i]/total > u })))
+			drawn = append(drawn,
+				int64(sort.Search(len(row)-1, func(i int) bool { return row[i]/total > u })))
 		}
 	}
 	return uploaded(drawn, shape, t)
@@ -122,10 +123,12 @@ func (t *Tensor) weightRows(count, needed int) (rows [][]float64) {
 	for weights := ToSlice[float64](t); len(weights) > 0; weights = weights[n:] {
 		row := weights[:n]
 		if sum := floats.Sum(row); math.IsNaN(sum-sum) || floats.Min(row) < 0 {
-			t.failf("row %d has a negative, infinite or NaN weight; pass probabilities, such as a Softmax", len(rows))
+			t.failf("row %d has a negative, infinite or NaN weight; "+
+				"pass probabilities, such as a Softmax", len(rows))
 		}
 		if positive := floats.Count(func(w float64) bool { return w > 0 }, row); positive < needed {
-			t.failf("row %d has %d positive weights, and the draw needs %d", len(rows), positive, needed)
+			t.failf("row %d has %d positive weights, and the draw needs %d",
+				len(rows), positive, needed)
 		}
 		rows = append(rows, row)
 	}

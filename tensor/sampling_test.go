@@ -77,7 +77,8 @@ func TestDiscreteDistributions(t *testing.T) {
 	expectShares(t, "Dropout", tensor.Ones(n).Dropout(0.75, stream), 0.75, 0, 0, 0, 0.25)
 
 	weights := vectorOf[float32](0, 2, 0, 6, 2, 0)
-	expectShares(t, "with replacement", weights.MultinomialWithReplacement(n, stream), 0, 0.2, 0, 0.6, 0.2, 0)
+	expectShares(t, "with replacement",
+		weights.MultinomialWithReplacement(n, stream), 0, 0.2, 0, 0.6, 0.2, 0)
 	expectShares(t, "one draw", weights.Expand(n, -1).Multinomial(1, stream), 0, 0.2, 0, 0.6, 0.2, 0)
 	draws := weights.Expand(n, -1).Multinomial(3, stream)
 	expectShares(t, "the first draw", draws.Select(1, 0), 0, 0.2, 0, 0.6, 0.2, 0)
@@ -103,7 +104,8 @@ func TestGenerators(t *testing.T) {
 	first := next(g)
 	position, err := g.MarshalBinary()
 	var restored tensor.Generator
-	if err != nil || restored.UnmarshalBinary(position) != nil || restored.UnmarshalBinary(position[1:]) == nil {
+	if err != nil || restored.UnmarshalBinary(position) != nil ||
+		restored.UnmarshalBinary(position[1:]) == nil {
 		t.Fatal("a position does not load, or a short one does:", err)
 	}
 	clone, second := g.Clone(), next(g)

@@ -33,7 +33,9 @@ func (t *Tensor) Max(dim int) (values, indices *Tensor) {
 }
 
 // MaxKeep is Max that leaves dim at size one.
-func (t *Tensor) MaxKeep(dim int) (values, indices *Tensor) { return t.picked(dim, t.ArgMaxKeep(dim)) }
+func (t *Tensor) MaxKeep(dim int) (values, indices *Tensor) {
+	return t.picked(dim, t.ArgMaxKeep(dim))
+}
 
 // Min is Max for the smallest values.
 func (t *Tensor) Min(dim int) (values, indices *Tensor) {
@@ -42,7 +44,9 @@ func (t *Tensor) Min(dim int) (values, indices *Tensor) {
 }
 
 // MinKeep is Min that leaves dim at size one.
-func (t *Tensor) MinKeep(dim int) (values, indices *Tensor) { return t.picked(dim, t.ArgMinKeep(dim)) }
+func (t *Tensor) MinKeep(dim int) (values, indices *Tensor) {
+	return t.picked(dim, t.ArgMinKeep(dim))
+}
 
 func (t *Tensor) picked(dim int, indices *Tensor) (_, _ *Tensor) {
 	return t.Gather(dim, indices), indices
@@ -61,7 +65,8 @@ func (t *Tensor) argSort(dim int, order prim.Order) *Tensor {
 		return out.filled(0)
 	}
 	t.backend().ArgSort(out.operand(), t.operand(), axis, order)
-	return out.finishWith("ArgSort", attributes{ints("dim", axis), flag("descending", order == prim.Descending)}, from(t))
+	return out.finishWith("ArgSort",
+		attributes{ints("dim", axis), flag("descending", order == prim.Descending)}, from(t))
 }
 
 // Sort returns the values along dim in the order of ArgSort, and that order.
@@ -73,7 +78,9 @@ func (t *Tensor) SortDescending(dim int) (values, indices *Tensor) {
 }
 
 // TopK returns the k largest values along dim, largest first, and their Int64 positions.
-func (t *Tensor) TopK(dim, k int) (values, indices *Tensor) { return t.firstK(dim, k, prim.Descending) }
+func (t *Tensor) TopK(dim, k int) (values, indices *Tensor) {
+	return t.firstK(dim, k, prim.Descending)
+}
 
 // BottomK is TopK for the smallest values, smallest first.
 func (t *Tensor) BottomK(dim, k int) (values, indices *Tensor) {

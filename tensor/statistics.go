@@ -51,7 +51,9 @@ func (t *Tensor) variance(correction float64, f folding, shape []int) *Tensor {
 	deviations := func(x *Tensor) *Tensor { return x.Sub(x.mean(f, f.kept)) }
 	x, freedom := t.widenedFor(2), float64(f.count)-correction
 	variance := deviations(x.Detach()).sumOfSquares(f, shape).DivScalar(max(freedom, 0))
-	return variance.finishWith("Var", attributes{ints("dims", f.axes...), numbers("correction", correction)},
+	return variance.finishWith("Var", attributes{
+		ints("dims", f.axes...), numbers("correction", correction),
+	},
 		wrt(x, func(g *Tensor, s saved) *Tensor {
 			return g.Reshape(f.kept...).MulScalar(2 / freedom).Mul(deviations(s[0]))
 		}, x))
@@ -59,7 +61,9 @@ func (t *Tensor) variance(correction float64, f folding, shape []int) *Tensor {
 
 func (t *Tensor) sumOfSquares(f folding, shape []int) *Tensor {
 	return t.reduce(prim.SumSquares, f, shape).finishWith("SumOfSquares", attributes{ints("dims", f.axes...)},
-		wrt(t, func(g *Tensor, s saved) *Tensor { return g.Reshape(f.kept...).MulScalar(2).Mul(s[0]) }, t))
+		wrt(t, func(g *Tensor, s saved) *Tensor {
+			return g.Reshape(f.kept...).MulScalar(2).Mul(s[0])
+		}, t))
 }
 
 // flatAtZero returns fn(t), except that where t is zero it has the given value and

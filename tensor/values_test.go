@@ -75,7 +75,9 @@ func TestSlicesAreCopiedExactly(t *testing.T) {
 	if got := tensor.ToSlice[int](tensor.FromSlice([]float64{-1.9, 2.9, 3, 4}, 2, 2).T()); !slices.Equal(got, []int{-1, 3, 2, 4}) {
 		t.Errorf("a transposed matrix as ints is %v", got)
 	}
-	expect.Refused(t, "3 elements do not make shape [2 2]", func() { tensor.FromSlice([]int{1, 2, 3}, 2, 2) })
+	expect.Refused(t, "3 elements do not make shape [2 2]", func() {
+		tensor.FromSlice([]int{1, 2, 3}, 2, 2)
+	})
 	expect.Refused(t, "exactly one element", func() { tensor.Zeros(2).Item() })
 }
 
@@ -116,7 +118,9 @@ func TestConstructors(t *testing.T) {
 	expectClose(t, "Linspace", tensor.Linspace(0, 1, 3), vectorOf[float32](0, 0.5, 1))
 	expectClose(t, "Eye", tensor.Eye(2), vectorOf[float32](1, 0, 0, 1).Reshape(2, 2))
 	expect.Refused(t, "do not lead", func() { tensor.Arange(0, 1, -1) })
-	expect.Refused(t, "does not fit in uint8", func() { tensor.Factory{DType: tensor.Uint8}.Full(256) })
+	expect.Refused(t, "does not fit in uint8", func() {
+		tensor.Factory{DType: tensor.Uint8}.Full(256)
+	})
 }
 
 func TestScalarsDoNotWrapOrLosePrecision(t *testing.T) {
@@ -126,7 +130,8 @@ func TestScalarsDoNotWrapOrLosePrecision(t *testing.T) {
 	for _, dtype := range []tensor.DType{tensor.Float32, tensor.Float16, tensor.BFloat16} {
 		x := tensor.Factory{DType: dtype}.Full(0.1, 1)
 		expectClose(t, "0.1 in "+dtype.String(),
-			tensor.Cat(0, x.EqScalar(0.1), x.LeScalar(0.1), x.GeScalar(0.1), x.LtScalar(0.1), x.GtScalar(0.1)),
+			tensor.Cat(0, x.EqScalar(0.1), x.LeScalar(0.1),
+				x.GeScalar(0.1), x.LtScalar(0.1), x.GtScalar(0.1)),
 			vectorOf(true, true, true, false, false))
 	}
 }
@@ -149,9 +154,13 @@ func TestErrorNamesTheOpThatWasCalled(t *testing.T) {
 	if want := "strut: Lerp(float32[4] on cpu, float32[2 3] on cpu): the shapes do not broadcast"; err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}
-	expect.Refused(t, "strut: AvgPool2d(", func() { tensor.Zeros(1, 2, 2).AvgPool2d(nil, tensor.AvgPoolOptions{}) })
+	expect.Refused(t, "strut: AvgPool2d(", func() {
+		tensor.Zeros(1, 2, 2).AvgPool2d(nil, tensor.AvgPoolOptions{})
+	})
 	expect.Refused(t, "strut: Pad(", func() { tensor.Zeros(2).Pad(-3, 0) })
-	expect.Refused(t, "strut: Sum: a tensor is nil", func() { tensor.Zeros(2).RequireGrad().Grad().Sum() })
+	expect.Refused(t, "strut: Sum: a tensor is nil", func() {
+		tensor.Zeros(2).RequireGrad().Grad().Sum()
+	})
 	defer func() {
 		if recover() != "other" {
 			t.Error("Try swallowed a foreign panic")

@@ -53,7 +53,9 @@ func (t *Tensor) Narrow(dim, start, length int) *Tensor {
 		t.failf("%d elements from %d do not fit in dimension %d", length, start, dim)
 	}
 	a := attributes{ints("dim", axis), ints("start", start), ints("length", length)}
-	return t.part("Narrow", a, func(l *prim.Layout) *prim.Layout { return stepped(l, axis, start, length, 1) })
+	return t.part("Narrow", a, func(l *prim.Layout) *prim.Layout {
+		return stepped(l, axis, start, length, 1)
+	})
 }
 
 // End is the end of any dimension, for Slice.
@@ -81,7 +83,9 @@ func (t *Tensor) SliceStep(dim, start, end, step int) *Tensor {
 	if end > start {
 		count = (end-start-1)/step + 1
 	}
-	return t.part("Slice", a, func(l *prim.Layout) *prim.Layout { return stepped(l, axis, start, count, step) })
+	return t.part("Slice", a, func(l *prim.Layout) *prim.Layout {
+		return stepped(l, axis, start, count, step)
+	})
 }
 
 // Select returns a view of one index along dim, without that dimension. The
@@ -96,7 +100,8 @@ func (t *Tensor) Select(dim, index int) *Tensor {
 	return t.part("Select", a, func(l *prim.Layout) *prim.Layout {
 		var room [2][prim.MaxRank]int
 		shape, strides := append(room[0][:0], l.Shape...), append(room[1][:0], l.Strides...)
-		return prim.LayoutOf(slices.Delete(shape, axis, axis+1), slices.Delete(strides, axis, axis+1), l.Offset+index*l.Strides[axis])
+		return prim.LayoutOf(slices.Delete(shape, axis, axis+1),
+			slices.Delete(strides, axis, axis+1), l.Offset+index*l.Strides[axis])
 	})
 }
 
@@ -118,8 +123,11 @@ func (t *Tensor) Diagonal(offset, dim1, dim2 int) *Tensor {
 		row, column, offset = column, row, -max(offset, -End)
 	}
 	count := max(min(t.shape()[row], t.shape()[column]-offset), 0)
-	rest := func(values []int) []int { return without(without(values, max(row, column)), min(row, column)) }
-	return t.part("Diagonal", attributes{ints("offset", offset), ints("dims", row, column)}, func(l *prim.Layout) *prim.Layout {
+	rest := func(values []int) []int {
+		return without(without(values, max(row, column)), min(row, column))
+	}
+	a := attributes{ints("offset", offset), ints("dims", row, column)}
+	return t.part("Diagonal", a, func(l *prim.Layout) *prim.Layout {
 		return prim.NewLayout(append(rest(l.Shape), count), append(rest(l.Strides), l.Strides[row]+l.Strides[column]),
 			l.Offset+min(count, 1)*offset*l.Strides[column])
 	})
@@ -139,7 +147,8 @@ func (t *Tensor) Unfold(dim, size, step int) *Tensor {
 	a := attributes{ints("dim", axis), ints("size", size), ints("step", step)}
 	return t.part("Unfold", a, func(l *prim.Layout) *prim.Layout {
 		starts := stepped(l, axis, 0, (l.Shape[axis]-size)/step+1, step)
-		return prim.NewLayout(append(starts.Shape, size), append(starts.Strides, l.Strides[axis]), l.Offset)
+		return prim.NewLayout(append(starts.Shape, size),
+			append(starts.Strides, l.Strides[axis]), l.Offset)
 	})
 }
 
@@ -147,8 +156,10 @@ func (t *Tensor) Unfold(dim, size, step int) *Tensor {
 // the storage; see StorageOffset. Gradients reach only the elements of t.
 func (t *Tensor) AsStrided(shape, strides []int, offset int) *Tensor {
 	checkShape(shape)
-	if len(strides) != len(shape) || offset < 0 || slices.ContainsFunc(strides, func(s int) bool { return s < 0 }) {
-		t.failf("shape %v needs as many strides, none negative, and an offset from 0; got %v and %d", shape, strides, offset)
+	if len(strides) != len(shape) || offset < 0 ||
+		slices.ContainsFunc(strides, func(s int) bool { return s < 0 }) {
+		t.failf("shape %v needs as many strides, none negative, and an offset from 0; "+
+			"got %v and %d", shape, strides, offset)
 	}
 	l := prim.LayoutOf(shape, strides, offset)
 	last := float64(offset) // cannot overflow
@@ -156,14 +167,17 @@ func (t *Tensor) AsStrided(shape, strides []int, offset int) *Tensor {
 		last += float64(size-1) * float64(strides[d])
 	}
 	if elements := t.present().Storage().Bytes() / t.DType().Size(); l.Numel > 0 && last >= float64(elements) {
-		t.failf("shape %v with strides %v from %d reaches past the storage of %d elements", shape, strides, offset, elements)
+		t.failf("shape %v with strides %v from %d reaches past the storage of %d elements",
+			shape, strides, offset, elements)
 	}
 	if l.Numel == 0 {
 		l = prim.RowMajor(shape...) // strides and an offset that nothing has checked
 	}
-	out := t.newView(l).finishWith("AsStrided", attributes{ints("strides", strides...), ints("offset", offset)}, from(t))
+	out := t.newView(l).finishWith("AsStrided",
+		attributes{ints("strides", strides...), ints("offset", offset)}, from(t))
 	if records(t) {
-		core.RecordPart("AsStrided", out.core(), t.core(), &core.Placement{Whole: t.layout(), Part: l})
+		core.RecordPart("AsStrided",
+			out.core(), t.core(), &core.Placement{Whole: t.layout(), Part: l})
 	}
 	return out
 }

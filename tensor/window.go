@@ -9,8 +9,8 @@ import (
 
 // This file is what convolutions and pools share: a window that slides over images.
 
-// perAxis returns an option's value for the height and the width. One value serves both, and none means fallback.
-// With one axis the height is that of a single row.
+// perAxis returns an option's value for the height and the width. One value serves both, and none
+// means fallback. With one axis the height is that of a single row.
 func (t *Tensor) perAxis(name string, values []int, axes, least int, fallback [2]int) [2]int {
 	for _, v := range values {
 		if v < least || v > math.MaxInt32 {
@@ -21,7 +21,8 @@ func (t *Tensor) perAxis(name string, values []int, axes, least int, fallback [2
 	case len(values) == 0:
 		return fallback
 	case len(values) != 1 && len(values) != axes:
-		t.failf("the %s %v needs one value, or one for each of %d spatial dimensions", name, values, axes)
+		t.failf("the %s %v needs one value, or one for each of %d spatial dimensions",
+			name, values, axes)
 	case axes == 1:
 		return [2]int{fallback[0], values[0]}
 	}
@@ -29,7 +30,9 @@ func (t *Tensor) perAxis(name string, values []int, axes, least int, fallback [2
 }
 
 // slidingWindow checks the options of a window, whose stride is by default step.
-func (t *Tensor) slidingWindow(axes int, size, step [2]int, stride, padding, dilation []int) prim.Window {
+func (t *Tensor) slidingWindow(
+	axes int, size, step [2]int, stride, padding, dilation []int,
+) prim.Window {
 	return prim.Window{
 		Size:     size,
 		Stride:   t.perAxis("stride", stride, axes, 1, step),
@@ -38,7 +41,8 @@ func (t *Tensor) slidingWindow(axes int, size, step [2]int, stride, padding, dil
 	}
 }
 
-// windowCount returns how often w fits along an axis of the padded images t, which slack may lengthen.
+// windowCount returns how often w fits along an axis of the padded images t, which
+// slack may lengthen.
 func (t *Tensor) windowCount(w prim.Window, axis, slack int) int {
 	padded := t.Size(axis-2) + 2*w.Padding[axis]
 	if padded+slack < w.Reach(axis) {
@@ -47,7 +51,8 @@ func (t *Tensor) windowCount(w prim.Window, axis, slack int) int {
 	return (padded+slack-w.Reach(axis))/w.Stride[axis] + 1
 }
 
-// onImages applies op, which takes a batch, to t [batch, channels, height, width] or [channels, height, width].
+// onImages applies op, which takes a batch, to t [batch, channels, height, width] or
+// [channels, height, width].
 func (t *Tensor) onImages(op func(images *Tensor) *Tensor) *Tensor {
 	if t.Rank() != 3 && t.Rank() != 4 || t.Size(-1) == 0 || t.Size(-2) == 0 {
 		t.failf("needs images [batch, channels, height, width] or [channels, height, width], with at least one pixel")
@@ -64,8 +69,8 @@ func imageResult(shape []int, inputs ...*Tensor) *Tensor {
 	return result(inputs[0].DType(), prim.ChannelsLast(shape...), inputs...)
 }
 
-// roomForTaps returns images full of value with room for t's and for all taps of w at the output positions, and the view
-// of them where t's lie.
+// roomForTaps returns images full of value with room for t's and for all taps of w at the output
+// positions, and the view of them where t's lie.
 func (t *Tensor) roomForTaps(w prim.Window, positions []int, value float64) (whole, inside *Tensor) {
 	shape := t.Shape()
 	for axis, count := range positions {
@@ -82,7 +87,8 @@ func (t *Tensor) paddedFor(w prim.Window, positions []int, value float64) *Tenso
 	return whole
 }
 
-// taps returns the view [batch, channels, positions..., w.Size...] of images that have room for them.
+// taps returns the view [batch, channels, positions..., w.Size...] of images that
+// have room for them.
 func (t *Tensor) taps(w prim.Window, positions []int) *Tensor {
 	s := t.layout().Strides
 	image, channel, row, column := s[0], s[1], s[2], s[3]

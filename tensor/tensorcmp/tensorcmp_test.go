@@ -52,7 +52,8 @@ func TestDiffInsideOtherValues(t *testing.T) {
 		Name   string
 		Losses []*tensor.Tensor
 	}
-	diff := tensorcmp.Diff(run{"a\n", []*tensor.Tensor{vector(1)}}, run{"b", []*tensor.Tensor{vector(2)}})
+	diff := tensorcmp.Diff(run{"a\n", []*tensor.Tensor{vector(1)}},
+		run{"b", []*tensor.Tensor{vector(2)}})
 	const want = `.Name: want "a\n", got "b"` + "\n.Losses[0]: 1 of 1 elements differ, first at [0]: want 1, got 2"
 	if diff != want {
 		t.Errorf("got\n%s\nwant\n%s", diff, want)
@@ -60,8 +61,12 @@ func TestDiffInsideOtherValues(t *testing.T) {
 }
 
 func ExampleDiff() {
-	want := map[string]*tensor.Tensor{"bias": tensor.Zeros(2), "gain": tensor.Ones(2), "weight": tensor.Eye(2)}
-	got := map[string]*tensor.Tensor{"bias": tensor.Full(1e-6, 2), "scale": tensor.Ones(2), "weight": tensor.Ones(2, 2)}
+	want := map[string]*tensor.Tensor{
+		"bias": tensor.Zeros(2), "gain": tensor.Ones(2), "weight": tensor.Eye(2),
+	}
+	got := map[string]*tensor.Tensor{
+		"bias": tensor.Full(1e-6, 2), "scale": tensor.Ones(2), "weight": tensor.Ones(2, 2),
+	}
 	fmt.Println(tensorcmp.Diff(want, got, tensorcmp.Close()))
 	// Output:
 	// ["gain"]: missing float32 [2]
@@ -71,6 +76,7 @@ func ExampleDiff() {
 
 func ExampleWithin() {
 	a, b := tensor.Full(100, 3), tensor.Full(100.5, 3)
-	fmt.Println(cmp.Equal(a, b, tensorcmp.Within(0.01, 0)), cmp.Equal(a, b, tensorcmp.Within(0, 0.01)))
+	fmt.Println(cmp.Equal(a, b, tensorcmp.Within(0.01, 0)),
+		cmp.Equal(a, b, tensorcmp.Within(0, 0.01)))
 	// Output: true false
 }
