@@ -88,9 +88,12 @@ func Backward(loss *tensor.Tensor, opts ...Option) error {
 	}
 	core.NoteTraining()
 	p.accumulates = &core.Pass{Only: p.only}
-	p.plan(func(n *core.Node) bool { return n.Leaf != nil && !n.Leaf.Frozen() && (p.only == nil || p.only[n.Leaf]) })
+	p.plan(func(n *core.Node) bool {
+		return n.Leaf != nil && !n.Leaf.Frozen() && (p.only == nil || p.only[n.Leaf])
+	})
 	if root := p.tasks[len(p.tasks)-1]; !root.needed {
-		return core.NewError("Backward", errors.New("the loss depends on none of the parameters that are to get a gradient"))
+		return core.NewError("Backward",
+			errors.New("the loss depends on none of the parameters that are to get a gradient"))
 	}
 	return p.run()
 }
@@ -127,7 +130,8 @@ func gradientsOf(outputs, inputs []*tensor.Tensor, o options) ([]*tensor.Tensor,
 	wanted := map[*core.Node]bool{}
 	for i, input := range inputs {
 		if !input.RequiresGrad() {
-			return nil, core.NewError("Of", fmt.Errorf("input %d needs no gradient; call RequireGrad before using it", i), inner.Of(input))
+			return nil, core.NewError("Of", fmt.Errorf("input %d needs no gradient; "+
+				"call RequireGrad before using it", i), inner.Of(input))
 		}
 		histories[i] = inner.Of(input).History()
 		p.captured[histories[i]], wanted[histories[i].Node] = nil, true
@@ -159,7 +163,8 @@ func checkRoots(outputs, grads []*tensor.Tensor) (*tensor.Tensor, error) {
 			return out, errors.New("the output needs no gradient: it was detached, computed inside grad.Without or grad.Infer, " +
 				"or made from a gradient taken without grad.CreateGraph(), or every parameter is frozen")
 		case g == nil && out.Numel() != 1:
-			return out, errors.New("the output is no scalar; reduce it with Sum or Mean, or pass grad.OutputGrads")
+			return out, errors.New("the output is no scalar; " +
+				"reduce it with Sum or Mean, or pass grad.OutputGrads")
 		case g != nil && !slices.Equal(g.Shape(), out.Shape()):
 			return out, fmt.Errorf("the output's gradient has shape %v", g.Shape())
 		}
@@ -177,7 +182,9 @@ func Hook(t *tensor.Tensor, fn func(g *tensor.Tensor) *tensor.Tensor) (remove fu
 	case !t.RequiresGrad():
 		core.Fail(errors.New("the tensor needs no gradient, so a hook would never run"), inner.Of(t))
 	}
-	return inner.Of(t).History().AddHook(func(g *core.Tensor) *core.Tensor { return inner.Of(fn(inner.Public(g))) })
+	return inner.Of(t).History().AddHook(func(g *core.Tensor) *core.Tensor {
+		return inner.Of(fn(inner.Public(g)))
+	})
 }
 
 func innerAll(tensors []*tensor.Tensor) []*core.Tensor { return mapped(tensors, inner.Of) }

@@ -47,7 +47,9 @@ func CheckSecondOrder(fn func(in ...*tensor.Tensor) *tensor.Tensor, inputs ...*t
 		if err != nil {
 			panic(err)
 		}
-		return tensor.Cat(0, mapped(grads, func(g *tensor.Tensor) *tensor.Tensor { return g.Reshape(g.Numel()) })...)
+		return tensor.Cat(0, mapped(grads, func(g *tensor.Tensor) *tensor.Tensor {
+			return g.Reshape(g.Numel())
+		})...)
 	}, append(slices.Clone(inputs), vector)...)
 }
 
@@ -59,8 +61,12 @@ func variable(t *tensor.Tensor) *tensor.Tensor {
 }
 
 // gradientsFor returns the gradients of the floating-point inputs, zeros included.
-func gradientsFor(out, outGrad *tensor.Tensor, inputs []*tensor.Tensor, opt Option) ([]*tensor.Tensor, error) {
-	inputs = slices.DeleteFunc(slices.Clone(inputs), func(t *tensor.Tensor) bool { return !t.DType().IsFloat() })
+func gradientsFor(
+	out, outGrad *tensor.Tensor, inputs []*tensor.Tensor, opt Option,
+) ([]*tensor.Tensor, error) {
+	inputs = slices.DeleteFunc(slices.Clone(inputs), func(t *tensor.Tensor) bool {
+		return !t.DType().IsFloat()
+	})
 	if !out.RequiresGrad() {
 		return mapped(inputs, (*tensor.Tensor).ZerosLike), nil
 	}
@@ -73,7 +79,8 @@ func check(fn func(...*tensor.Tensor) *tensor.Tensor, inputs []*tensor.Tensor) e
 		if input.DType() == tensor.Float64 {
 			floats = append(floats, i)
 		} else if input.DType().IsFloat() {
-			return fmt.Errorf("gradient check: input %d is %v, but finite differences need float64", i, input.DType())
+			return fmt.Errorf("gradient check: input %d is %v, but finite differences need float64",
+				i, input.DType())
 		}
 	}
 	if len(floats) == 0 {
@@ -97,7 +104,8 @@ func check(fn func(...*tensor.Tensor) *tensor.Tensor, inputs []*tensor.Tensor) e
 		}
 		for n, g := range grads {
 			for column, got := range tensor.ToSlice[float64](g) {
-				if want := jacobians[n].At(row, column); !(math.Abs(got-want) <= checkAbsolute+checkRelative*math.Abs(want)) {
+				want := jacobians[n].At(row, column)
+				if !(math.Abs(got-want) <= checkAbsolute+checkRelative*math.Abs(want)) {
 					return fmt.Errorf("gradient check: the derivative of output element %d by element %d of input %d is %g, "+
 						"but finite differences give %g", row, column, floats[n], got, want)
 				}
@@ -108,7 +116,9 @@ func check(fn func(...*tensor.Tensor) *tensor.Tensor, inputs []*tensor.Tensor) e
 }
 
 // differences estimates the Jacobian of fn by one input, or nil if that is empty.
-func differences(fn func(...*tensor.Tensor) *tensor.Tensor, inputs []*tensor.Tensor, which, rows int) *mat.Dense {
+func differences(
+	fn func(...*tensor.Tensor) *tensor.Tensor, inputs []*tensor.Tensor, which, rows int,
+) *mat.Dense {
 	input := inputs[which]
 	if input.Numel() == 0 {
 		return nil

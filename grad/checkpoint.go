@@ -17,7 +17,9 @@ import (
 // first run did, and its updates to them are undone. If its result differs all the same,
 // the pass fails. The inputs must not be changed in place, by fn or before the pass. As in
 // a [Scope], what is computed from them is released, except the result.
-func Checkpoint(fn func(in ...*tensor.Tensor) *tensor.Tensor, inputs ...*tensor.Tensor) *tensor.Tensor {
+func Checkpoint(
+	fn func(in ...*tensor.Tensor) *tensor.Tensor, inputs ...*tensor.Tensor,
+) *tensor.Tensor {
 	outer := modeOf(inputs)
 	if outer.NoGrad() {
 		return fn(inputs...)

@@ -44,10 +44,12 @@ func TestCheckpointReplaysEveryDraw(t *testing.T) {
 		y := wrap(func(...*tensor.Tensor) *tensor.Tensor {
 			shuffled := w.Dropout(0.2, stream).IndexSelect(0, tensor.RandPerm(8))
 			noise := tensor.Randn(8).Add(tensor.Factory{Generator: stream.Split()}.Rand(8))
-			return shuffled.Mul(noise).MulScalar(rand.New(stream).Float64()).Dropout(0.2, stream.Fork())
+			return shuffled.Mul(noise).MulScalar(rand.New(stream).Float64()).Dropout(0.2,
+				stream.Fork())
 		})
 		backward(t, y.Square().Sum())
-		return tensor.Cat(0, w.Grad(), tensor.Randn(1), tensor.Factory{Generator: stream.Fork()}.Rand(1))
+		return tensor.Cat(0, w.Grad(), tensor.Randn(1),
+			tensor.Factory{Generator: stream.Fork()}.Rand(1))
 	}
 	want := gradient(func(fn func(...*tensor.Tensor) *tensor.Tensor, _ ...*tensor.Tensor) *tensor.Tensor { return fn() })
 	if got := gradient(grad.Checkpoint); !got.Equal(want) {
@@ -124,7 +126,9 @@ func TestCheckpointMatchesBranchesThatDifferOnlyInAConstant(t *testing.T) {
 func TestCheckpointNoticesChangesThatLeaveTheResultAlike(t *testing.T) {
 	x, w := tensor.Full(2).RequireGrad(), grad.NewParameter(tensor.Full(3))
 	for _, changed := range list(x, w.Stored()) {
-		y := grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].Mul(w.Value()) }, x)
+		y := grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor {
+			return in[0].Mul(w.Value())
+		}, x)
 		changed.Detach().MulScalarInPlace(-1)
 		expect.ErrorIs(t, grad.Backward(y), grad.ErrChanged, "MulScalarInPlace", "checkpoint_test.go")
 	}
@@ -136,7 +140,9 @@ func TestCheckpointNoticesChangesThatLeaveTheResultAlike(t *testing.T) {
 func TestCheckpointRefusesAFunctionThatChangesItsInput(t *testing.T) {
 	x := tensor.Ones(2).RequireGrad().Clone()
 	expect.ErrorIs(t, tensor.Try(func() {
-		grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].MulScalarInPlace(-1).Square() }, x)
+		grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor {
+			return in[0].MulScalarInPlace(-1).Square()
+		}, x)
 	}), grad.ErrChanged, "Checkpoint", "MulScalarInPlace")
 }
 

@@ -63,11 +63,13 @@ func (p *pass) joint(n *core.Node, grads []*tensor.Tensor) {
 	switch {
 	case n.Joint.FirstOrderOnly && p.createGraph:
 		panic(core.NewError("backward of "+n.Op, errors.New("it cannot be differentiated twice, since it saved a tensor "+
-			"that is neither an input nor an output; compute that in Backward, or save it with SaveConstant")))
+			"that is neither an input nor an output; "+
+			"compute that in Backward, or save it with SaveConstant")))
 	case n.Joint.Composition != nil && p.createGraph:
 		results = throughComposition(n.Joint, saved[:len(wanted)], grads, wanted)
 	case n.Joint.Exposed:
-		results = publicAll(n.Joint.Gradients(innerAll(mapped(grads, p.forUser)), innerAll(mapped(saved, p.forUser)), wanted))
+		userGrads, userSaved := mapped(grads, p.forUser), mapped(saved, p.forUser)
+		results = publicAll(n.Joint.Gradients(innerAll(userGrads), innerAll(userSaved), wanted))
 		results = mapped(results, p.forRule)
 	default:
 		results = publicAll(n.Joint.Gradients(innerAll(grads), innerAll(mapped(saved, p.forRule)), wanted))
@@ -81,7 +83,9 @@ func (p *pass) joint(n *core.Node, grads []*tensor.Tensor) {
 
 // throughComposition differentiates a fused op by running it again as the ops
 // that it stands for, so that the result can be differentiated in turn.
-func throughComposition(joint *core.Joint, inputs, grads []*tensor.Tensor, wanted []bool) []*tensor.Tensor {
+func throughComposition(
+	joint *core.Joint, inputs, grads []*tensor.Tensor, wanted []bool,
+) []*tensor.Tensor {
 	var variables []*tensor.Tensor
 	for i, input := range inputs {
 		if wanted[i] {
@@ -96,7 +100,8 @@ func throughComposition(joint *core.Joint, inputs, grads []*tensor.Tensor, wante
 			outputs, outputGrads = append(outputs, out), append(outputGrads, grads[i])
 		}
 	}
-	results, err := gradientsOf(outputs, variables, options{createGraph: true, retain: true, outputGrads: outputGrads})
+	results, err := gradientsOf(outputs, variables,
+		options{createGraph: true, retain: true, outputGrads: outputGrads})
 	if err != nil {
 		panic(err)
 	}

@@ -132,7 +132,9 @@ func TestCheckFindsAWrongDerivative(t *testing.T) {
 func TestDetectNaNNamesTheOpAndLine(t *testing.T) {
 	x := tensor.FromSlice([]float64{0, 1}).RequireGrad()
 	detect := func(fn func(x *tensor.Tensor) *tensor.Tensor) error {
-		return grad.DetectNaN(func(in ...*tensor.Tensor) error { return grad.Backward(fn(in[0]).Sum()) }, x)
+		return grad.DetectNaN(func(in ...*tensor.Tensor) error {
+			return grad.Backward(fn(in[0]).Sum())
+		}, x)
 	}
 	expect.ErrorIs(t, detect(func(x *tensor.Tensor) *tensor.Tensor { return x.Neg().Log().Exp() }),
 		grad.ErrNaN, "Log at ", "engine_test.go:", "produced")

@@ -38,7 +38,8 @@ func (c *Context) Save(tensors ...*tensor.Tensor) {
 
 // SaveConstant is Save for tensors whose own derivative is zero, such as a mask.
 func (c *Context) SaveConstant(tensors ...*tensor.Tensor) {
-	c.saved, c.constants = append(c.saved, tensors...), append(c.constants, slices.Repeat([]bool{true}, len(tensors))...)
+	c.saved = append(c.saved, tensors...)
+	c.constants = append(c.constants, slices.Repeat([]bool{true}, len(tensors))...)
 }
 
 // Saved returns, in Backward, what Forward saved, in order and read-only.
@@ -77,12 +78,16 @@ func (f Function) Apply(inputs ...*tensor.Tensor) []*tensor.Tensor {
 	}
 
 	joint := &core.Joint{Gradients: f.gradients(inputs, outputs), Exposed: true}
-	joint.FirstOrderOnly = !c.restoreHistories(slices.Concat(aliases, results), slices.Concat(inputs, outputs))
-	core.FinishJoint(f.name(), nil, mode, innerAll(outputs), innerAll(inputs), innerAll(c.saved), joint)
+	joint.FirstOrderOnly = !c.restoreHistories(slices.Concat(aliases, results),
+		slices.Concat(inputs, outputs))
+	core.FinishJoint(f.name(), nil, mode, innerAll(outputs),
+		innerAll(inputs), innerAll(c.saved), joint)
 	return outputs
 }
 
-func (f Function) runForward(c *Context, mode *core.Mode, inputs []*tensor.Tensor) (aliases, results []*tensor.Tensor) {
+func (f Function) runForward(
+	c *Context, mode *core.Mode, inputs []*tensor.Tensor,
+) (aliases, results []*tensor.Tensor) {
 	aliases, leave := enter(inputs, core.FunctionMark(f.name(), mode, innerAll(inputs)))
 	defer leave()
 	results = f.Forward(c, slices.Clone(aliases))
@@ -121,7 +126,9 @@ func (f Function) fail(cause error, operands ...*tensor.Tensor) {
 }
 
 // checkChanges holds Forward to what it declared by MarkChanged.
-func (f Function) checkChanges(c *Context, inputs, aliases, results []*tensor.Tensor, versions []uint64) {
+func (f Function) checkChanges(
+	c *Context, inputs, aliases, results []*tensor.Tensor, versions []uint64,
+) {
 	for _, t := range c.changed {
 		at := slices.Index(aliases, t)
 		switch {
@@ -135,19 +142,24 @@ func (f Function) checkChanges(c *Context, inputs, aliases, results []*tensor.Te
 		inner.Of(t).Storage().Changed()
 	}
 	for i, input := range inputs {
-		if input != nil && inner.Of(input).Storage().Version() != versions[i] && !sharesStorage(input, c.changed) {
+		if input != nil && inner.Of(input).Storage().Version() != versions[i] &&
+			!sharesStorage(input, c.changed) {
 			f.fail(fmt.Errorf("its Forward changed input %d in place without MarkChanged", i), input)
 		}
 	}
 }
 
 func sharesStorage(t *tensor.Tensor, others []*tensor.Tensor) bool {
-	return slices.ContainsFunc(others, func(u *tensor.Tensor) bool { return u != nil && inner.Of(u).Storage() == inner.Of(t).Storage() })
+	return slices.ContainsFunc(others, func(u *tensor.Tensor) bool {
+		return u != nil && inner.Of(u).Storage() == inner.Of(t).Storage()
+	})
 }
 
 // newOutput returns result as a tensor that can take a history. It is a copy if it
 // shares storage with another, whose history would miss a later write to it.
-func (f Function) newOutput(result *tensor.Tensor, mode *core.Mode, others []*tensor.Tensor) *tensor.Tensor {
+func (f Function) newOutput(
+	result *tensor.Tensor, mode *core.Mode, others []*tensor.Tensor,
+) *tensor.Tensor {
 	if result == nil {
 		f.fail(errors.New("its Forward returned a nil output"))
 	}
@@ -159,7 +171,9 @@ func (f Function) newOutput(result *tensor.Tensor, mode *core.Mode, others []*te
 }
 
 // gradients adapts Backward to the engine.
-func (f Function) gradients(inputs, outputs []*tensor.Tensor) func(grads, saved []*core.Tensor, wanted []bool) []*core.Tensor {
+func (f Function) gradients(
+	inputs, outputs []*tensor.Tensor,
+) func(grads, saved []*core.Tensor, wanted []bool) []*core.Tensor {
 	shapes := make([][]int, len(inputs))
 	for i, input := range inputs {
 		if input != nil {

@@ -39,7 +39,9 @@ func TestFunctionThatChangesAViewRewritesItsBase(t *testing.T) {
 
 func TestFunctionRules(t *testing.T) {
 	for phrase, forward := range map[string]body{
-		"without MarkChanged": func(_ *grad.Context, in []*tensor.Tensor) []*tensor.Tensor { return list(in[0].Zero()) },
+		"without MarkChanged": func(_ *grad.Context, in []*tensor.Tensor) []*tensor.Tensor {
+			return list(in[0].Zero())
+		},
 		"may return only that": func(c *grad.Context, in []*tensor.Tensor) []*tensor.Tensor {
 			c.MarkChanged(in[0])
 			return list(in[0], in[0].Neg())
@@ -52,13 +54,18 @@ func TestFunctionRules(t *testing.T) {
 		view := tensor.Ones(2, 2).RequireGrad().Clone().At(0)
 		expect.ErrorIs(t, tensor.Try(func() { grad.Function{Forward: forward, Backward: timesSaved}.Apply(view) }), nil, phrase)
 	}
-	expect.ErrorIs(t, tensor.Try(func() { expInPlace.Apply(tensor.Ones(2).RequireGrad()) }), tensor.ErrInPlace, "leaf")
+	expect.ErrorIs(t, tensor.Try(func() { expInPlace.Apply(tensor.Ones(2).RequireGrad()) }),
+		tensor.ErrInPlace, "leaf")
 }
 
 func TestFunctionWithTwoOutputsGetsZerosForAnUnusedOne(t *testing.T) {
 	reverseAndCopy := grad.Function{
-		Forward:  func(_ *grad.Context, in []*tensor.Tensor) []*tensor.Tensor { return list(in[0], in[0]) },
-		Backward: func(_ *grad.Context, g []*tensor.Tensor) []*tensor.Tensor { return list(g[1].Sub(g[0])) },
+		Forward: func(_ *grad.Context, in []*tensor.Tensor) []*tensor.Tensor {
+			return list(in[0], in[0])
+		},
+		Backward: func(_ *grad.Context, g []*tensor.Tensor) []*tensor.Tensor {
+			return list(g[1].Sub(g[0]))
+		},
 	}
 	x := tensor.Ones(2).RequireGrad()
 	backward(t, reverseAndCopy.Apply(x)[0].MulScalarInPlace(3).Sum())
@@ -74,10 +81,14 @@ func TestFunctionThatSavesAnIntermediateHasNoSecondOrder(t *testing.T) {
 	if err := grad.Check(fn, doubles(1).Randn(2)); err != nil {
 		t.Error(err)
 	}
-	expect.ErrorIs(t, grad.CheckSecondOrder(fn, doubles(1).Randn(2)), nil, "MySquare", "cannot be differentiated twice")
+	expect.ErrorIs(t, grad.CheckSecondOrder(fn, doubles(1).Randn(2)), nil, "MySquare",
+		"cannot be differentiated twice")
 
-	square.Backward = func(_ *grad.Context, g []*tensor.Tensor) []*tensor.Tensor { return list(g[0].Sum()) }
-	expect.ErrorIs(t, grad.Backward(fn(tensor.Ones(2).RequireGrad()).Sum()), nil, "which has shape [2]")
+	square.Backward = func(_ *grad.Context, g []*tensor.Tensor) []*tensor.Tensor {
+		return list(g[0].Sum())
+	}
+	expect.ErrorIs(t, grad.Backward(fn(tensor.Ones(2).RequireGrad()).Sum()),
+		nil, "which has shape [2]")
 }
 
 func TestFunctionThatSavesAConstantHasASecondOrder(t *testing.T) {
@@ -95,7 +106,9 @@ func TestFunctionThatSavesAConstantHasASecondOrder(t *testing.T) {
 func TestFunctionIsToldWhichGradientsAreWanted(t *testing.T) {
 	var wanted [3]bool
 	sum := grad.Function{
-		Forward: func(_ *grad.Context, in []*tensor.Tensor) []*tensor.Tensor { return list(in[0].Add(in[1]).Add(in[2])) },
+		Forward: func(_ *grad.Context, in []*tensor.Tensor) []*tensor.Tensor {
+			return list(in[0].Add(in[1]).Add(in[2]))
+		},
 		Backward: func(c *grad.Context, g []*tensor.Tensor) []*tensor.Tensor {
 			wanted = [3]bool{c.NeedsGrad(0), c.NeedsGrad(1), c.NeedsGrad(2)}
 			return list(g[0], g[0], g[0])
@@ -115,7 +128,9 @@ func TestFunctionRefusesAParameterThatWouldGetNoGradient(t *testing.T) {
 	apply := func(forward func(x *tensor.Tensor) *tensor.Tensor, inputs ...*tensor.Tensor) error {
 		return tensor.Try(func() {
 			grad.Function{
-				Forward:  func(_ *grad.Context, in []*tensor.Tensor) []*tensor.Tensor { return list(forward(in[0])) },
+				Forward: func(_ *grad.Context, in []*tensor.Tensor) []*tensor.Tensor {
+					return list(forward(in[0]))
+				},
 				Backward: func(*grad.Context, []*tensor.Tensor) []*tensor.Tensor { return nil },
 			}.Apply(inputs...)
 		})

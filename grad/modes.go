@@ -87,11 +87,15 @@ func Keep(t *tensor.Tensor) *tensor.Tensor {
 // As in a [Scope], what is computed from x is released at the end, except the result and
 // what is passed to [Keep].
 func Infer(forward func(x *tensor.Tensor) *tensor.Tensor, x *tensor.Tensor) *tensor.Tensor {
-	return InferAll(func(in ...*tensor.Tensor) []*tensor.Tensor { return []*tensor.Tensor{forward(in[0])} }, x)[0]
+	return InferAll(func(in ...*tensor.Tensor) []*tensor.Tensor {
+		return []*tensor.Tensor{forward(in[0])}
+	}, x)[0]
 }
 
 // InferAll is [Infer] for any number of inputs and results. Either may be nil.
-func InferAll(forward func(in ...*tensor.Tensor) []*tensor.Tensor, inputs ...*tensor.Tensor) []*tensor.Tensor {
+func InferAll(
+	forward func(in ...*tensor.Tensor) []*tensor.Tensor, inputs ...*tensor.Tensor,
+) []*tensor.Tensor {
 	arena := core.Arena{Weak: true}
 	defer arena.Sweep()
 	aliases, leave := enter(inputs, core.NoGradMark(), core.InferenceMark(), core.ScopeMark(&arena))
@@ -108,9 +112,12 @@ func InferAll(forward func(in ...*tensor.Tensor) []*tensor.Tensor, inputs ...*te
 // a 16-bit type, while parameters and their gradients stay float32. Norms, softmax and losses
 // give float32. Under Float16 the backward pass computes in float32, so no loss needs scaling.
 // Float32 turns mixed precision off again. The inputs serve as in [Without].
-func Autocast(dtype tensor.DType, fn func(in ...*tensor.Tensor) error, inputs ...*tensor.Tensor) error {
+func Autocast(
+	dtype tensor.DType, fn func(in ...*tensor.Tensor) error, inputs ...*tensor.Tensor,
+) error {
 	if !prim.DType(dtype).IsHalf() && dtype != tensor.Float32 {
-		return core.NewError("Autocast", fmt.Errorf("computes in bfloat16, float16 or float32, not %v", dtype))
+		return core.NewError("Autocast",
+			fmt.Errorf("computes in bfloat16, float16 or float32, not %v", dtype))
 	}
 	aliases, leave := enter(inputs, core.PrecisionMark(prim.DType(dtype)))
 	defer leave()

@@ -26,7 +26,10 @@ func TestModesCoverWhatTheirFunctionComputesAndNoOtherGoroutine(t *testing.T) {
 		applies func(x *tensor.Tensor) bool
 	}{
 		"Without": {
-			func(fn body) (err error) { grad.Without(func(...*tensor.Tensor) { err = fn() }); return err },
+			func(fn body) (err error) {
+				grad.Without(func(...*tensor.Tensor) { err = fn() })
+				return err
+			},
 			func(x *tensor.Tensor) bool { return !records(x) },
 		},
 		"Infer": {
@@ -42,7 +45,9 @@ func TestModesCoverWhatTheirFunctionComputesAndNoOtherGoroutine(t *testing.T) {
 		},
 		"DetectNaN": {
 			func(fn body) error { return grad.DetectNaN(fn) },
-			func(x *tensor.Tensor) bool { return errors.Is(tensor.Try(func() { _ = x.Neg().Sqrt() }), grad.ErrNaN) },
+			func(x *tensor.Tensor) bool {
+				return errors.Is(tensor.Try(func() { _ = x.Neg().Sqrt() }), grad.ErrNaN)
+			},
 		},
 	} {
 		if err := mode.enter(func(...*tensor.Tensor) error {
@@ -110,7 +115,8 @@ func produced(use func(features *tensor.Tensor)) {
 	features, resume := make(chan *tensor.Tensor), make(chan struct{})
 	var producer sync.WaitGroup
 	producer.Go(func() {
-		grad.Without(func(in ...*tensor.Tensor) { features <- in[0].MulScalar(3); <-resume }, tensor.Ones())
+		grad.Without(func(in ...*tensor.Tensor) { features <- in[0].MulScalar(3); <-resume },
+			tensor.Ones())
 	})
 	use(<-features)
 	close(resume)
@@ -126,7 +132,8 @@ func TestLearnerThatLosesAGradientToAProducerIsTold(t *testing.T) {
 		grad.With(func(...*tensor.Tensor) { stated = features.Mul(a.Value()) })
 	})
 	for _, term := range list(lost, lost.View(1).Sum(), tensor.Zeros().AddInPlace(lost)) {
-		expect.ErrorIs(t, grad.Backward(term.Add(b.Value())), grad.ErrWithheld, "Mul at", "modes_test.go", "grad.With")
+		expect.ErrorIs(t, grad.Backward(term.Add(b.Value())), grad.ErrWithheld, "Mul at",
+			"modes_test.go", "grad.With")
 		elsewhere(func() { expect.ErrorIs(t, grad.Backward(term.Add(b.Value())), grad.ErrWithheld) })
 	}
 	backward(t, lost.Detach().Add(stated).Add(b.Value()))

@@ -15,9 +15,11 @@ import (
 var ErrCutsGradient = errors.New("this would cut the gradient")
 
 var (
-	errHistory = fmt.Errorf("%w to the tensors that the value was computed from; pass its Detach() if that is meant, "+
+	errHistory = fmt.Errorf("%w to the tensors that the value was computed from; "+
+		"pass its Detach() if that is meant, "+
 		"or attach a parametrization to derive a weight on each pass", ErrCutsGradient)
-	errOwned = fmt.Errorf("%w to the parameter that owns this storage; share the *grad.Parameter to tie them, "+
+	errOwned = fmt.Errorf("%w to the parameter that owns this storage; "+
+		"share the *grad.Parameter to tie them, "+
 		"attach a parametrization to derive a weight on each pass, or pass Detach().Clone() for a copy", ErrCutsGradient)
 )
 
@@ -41,7 +43,8 @@ func NewParameter(t *tensor.Tensor) *Parameter {
 	case inner.Of(t).Storage().Owned():
 		core.Fail(errOwned, inner.Of(t))
 	case !t.DType().IsFloat():
-		core.Fail(errors.New("a parameter must be floating-point; keep other state in a buffer"), inner.Of(t))
+		core.Fail(errors.New("a parameter must be floating-point; keep other state in a buffer"),
+			inner.Of(t))
 	}
 	if !inner.Of(t).Uninitialized() {
 		inner.Of(t).Bytes() // refuses a released tensor
@@ -135,7 +138,8 @@ func (p *Parameter) Set(t *tensor.Tensor) error {
 	case t.DType() != stored.DType():
 		cause = errors.New("the dtypes differ; convert the tensor with To, or the model with module.To")
 	case t.Device() != stored.Device():
-		cause = fmt.Errorf("%w; move the tensor with ToDevice, or the model with module.ToDevice", tensor.ErrMixedDevices)
+		cause = fmt.Errorf("%w; move the tensor with ToDevice, or the model with module.ToDevice",
+			tensor.ErrMixedDevices)
 	default:
 		return tensor.Try(func() { stored.Detach().CopyFrom(t.Detach()) })
 	}
@@ -151,5 +155,6 @@ func (p *Parameter) String() string {
 	if !p.Trainable() {
 		state = ", frozen"
 	}
-	return fmt.Sprintf("parameter(%v%v on %v%s)", p.stored.DType(), p.stored.Shape(), p.stored.Device(), state)
+	return fmt.Sprintf("parameter(%v%v on %v%s)",
+		p.stored.DType(), p.stored.Shape(), p.stored.Device(), state)
 }

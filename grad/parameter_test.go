@@ -13,7 +13,8 @@ func TestNewParameterRefusesWhatWouldCutAGradient(t *testing.T) {
 	frozen := grad.NewParameter(tensor.Ones(2, 2))
 	frozen.SetTrainable(false)
 	for _, value := range list(p.Value().MulScalar(2), p.Value().T(), p.Value(), p.Value().Detach(), frozen.Value().T()) {
-		expect.ErrorIs(t, tensor.Try(func() { grad.NewParameter(value) }), grad.ErrCutsGradient, "Detach", "parametrization")
+		expect.ErrorIs(t, tensor.Try(func() { grad.NewParameter(value) }),
+			grad.ErrCutsGradient, "Detach", "parametrization")
 	}
 	halves := tensor.Arange(0, 4, 1).Chunk(0, 2)
 	expect.Values(t, grad.NewParameter(halves[0]).Value().Add(grad.NewParameter(halves[1]).Value()), 2, 4)
@@ -35,14 +36,17 @@ func TestSetCopiesOrRefuses(t *testing.T) {
 
 func TestInPlaceOpsOnParameters(t *testing.T) {
 	p, tracked := grad.NewParameter(tensor.Ones(2)), tensor.Ones(2).RequireGrad()
-	expect.ErrorIs(t, tensor.Try(func() { p.Value().At(0).Zero() }), tensor.ErrInPlace, "trainable parameter")
+	expect.ErrorIs(t, tensor.Try(func() { p.Value().At(0).Zero() }),
+		tensor.ErrInPlace, "trainable parameter")
 	grad.Without(func(in ...*tensor.Tensor) {
-		expect.ErrorIs(t, tensor.Try(func() { in[0].Zero() }), tensor.ErrInPlace, "trainable parameter")
+		expect.ErrorIs(t, tensor.Try(func() { in[0].Zero() }),
+			tensor.ErrInPlace, "trainable parameter")
 	}, p.Value())
 	p.Value().Detach().AddScalarInPlace(1)
 
 	p.SetTrainable(false)
-	expect.ErrorIs(t, tensor.Try(func() { p.Value().At(0).CopyFrom(tracked.At(1)) }), tensor.ErrInPlace, "frozen parameter")
+	expect.ErrorIs(t, tensor.Try(func() { p.Value().At(0).CopyFrom(tracked.At(1)) }),
+		tensor.ErrInPlace, "frozen parameter")
 	expect.Values(t, p.Value().MulScalarInPlace(2), 4, 4)
 }
 

@@ -32,7 +32,8 @@ type pass struct {
 	arena core.Arena
 
 	results []*tensor.Tensor // of the running node, one per input
-	// savedRoom serves each rule in turn for what forRule would allocate. No gradient is a view of a saved tensor.
+	// savedRoom serves each rule in turn for what forRule would allocate. No gradient is a
+	// view of a saved tensor.
 	savedRoom [core.RuleSaves]core.Tensor
 }
 
@@ -90,7 +91,9 @@ func (p *pass) taskOf(o *core.Output) *task {
 	return &p.tasks[p.position[o.Node]]
 }
 
-func (p *pass) wants(input core.Input) bool { return input.From != nil && p.taskOf(input.From).needed }
+func (p *pass) wants(input core.Input) bool {
+	return input.From != nil && p.taskOf(input.From).needed
+}
 
 func (p *pass) run() error {
 	for _, t := range p.tasks {
@@ -181,7 +184,8 @@ func (p *pass) finish(o *core.Output, g *tensor.Tensor) *tensor.Tensor {
 			continue
 		}
 		if !slices.Equal(instead.Shape(), o.Layout.Shape) {
-			panic(core.NewError("Hook", fmt.Errorf("returned a gradient of another shape for %s", o.Node.Op), inner.Of(g), inner.Of(instead)))
+			cause := fmt.Errorf("returned a gradient of another shape for %s", o.Node.Op)
+			panic(core.NewError("Hook", cause, inner.Of(g), inner.Of(instead)))
 		}
 		g = p.hold(conform(p.forRule(instead), o)) // the old one went to the hook, so it is not held
 	}
@@ -220,5 +224,6 @@ func refuseNaN(n *core.Node, g *tensor.Tensor) {
 	if n.Site != nil {
 		culprit = n.Site.String()
 	}
-	panic(core.NewError("backward of "+n.Op, fmt.Errorf("the derivative of %s produced a %w", culprit, ErrNaN), inner.Of(g)))
+	cause := fmt.Errorf("the derivative of %s produced a %w", culprit, ErrNaN)
+	panic(core.NewError("backward of "+n.Op, cause, inner.Of(g)))
 }

@@ -82,9 +82,11 @@ func (p *pass) deliver(o *core.Output, g *tensor.Tensor) {
 	}
 }
 
-// addInto is AddInPlace without its checks, for conformed gradients of which the pass may change sum.
+// addInto is AddInPlace without its checks, for conformed gradients of which the
+// pass may change sum.
 func addInto(sum, g *tensor.Tensor) *tensor.Tensor {
-	inner.Of(sum).Backend().Binary(prim.Add, inner.Of(sum).View(), inner.Of(sum).View(), inner.Of(g).View())
+	inner.Of(sum).Backend().Binary(prim.Add, inner.Of(sum).View(),
+		inner.Of(sum).View(), inner.Of(g).View())
 	return sum
 }
 

@@ -32,7 +32,9 @@ func (b gradientBuffer) at(l *prim.Layout) *tensor.Tensor {
 	return b.elements.AsStrided(l.Shape, l.Strides, l.Offset-b.origin)
 }
 
-func (p *pass) zeroBuffer(placement *core.Placement, o *core.Output, dtype prim.DType) gradientBuffer {
+func (p *pass) zeroBuffer(
+	placement *core.Placement, o *core.Output, dtype prim.DType,
+) gradientBuffer {
 	first, end := extent(placement)
 	elements := inner.Public(core.New(o.Backend, dtype, prim.RowMajor(end-first), p.mode))
 	return gradientBuffer{elements.Zero(), first}
@@ -41,14 +43,17 @@ func (p *pass) zeroBuffer(placement *core.Placement, o *core.Output, dtype prim.
 // bufferWith returns a buffer in which the whole has the gradient g, or zeros if g is nil.
 // Where it can it takes g's own memory, so that a loop over the rows of a tensor costs each
 // row once and not the whole tensor.
-func (p *pass) bufferWith(placement *core.Placement, g *tensor.Tensor, o *core.Output) gradientBuffer {
+func (p *pass) bufferWith(
+	placement *core.Placement, g *tensor.Tensor, o *core.Output,
+) gradientBuffer {
 	if g == nil {
 		return p.zeroBuffer(placement, o, o.DType)
 	}
 	whole := placement.Whole
 	first, end := extent(placement)
 	unshared := p.mayChange(g) || g == p.taskOf(o).inBuffer
-	liesLikeWhole := end-first == whole.Numel && inner.Of(g).Layout().Equal(whole.At(g.StorageOffset()))
+	liesLikeWhole := end-first == whole.Numel &&
+		inner.Of(g).Layout().Equal(whole.At(g.StorageOffset()))
 	if unshared && liesLikeWhole {
 		elements := g
 		if base := g.Base(); base != nil {
@@ -85,7 +90,9 @@ func (p *pass) differentiateView(n *core.Node, g *tensor.Tensor) {
 
 // sumAtSharedOffsets returns the gradient of the whole where many elements lie at one offset.
 // It adds 16-bit terms in float32, since bfloat16 stops counting at 256.
-func (p *pass) sumAtSharedOffsets(placement *core.Placement, g *tensor.Tensor, o *core.Output) *tensor.Tensor {
+func (p *pass) sumAtSharedOffsets(
+	placement *core.Placement, g *tensor.Tensor, o *core.Output,
+) *tensor.Tensor {
 	dtype := o.DType
 	if dtype.IsHalf() {
 		dtype = prim.Float32
@@ -135,7 +142,9 @@ func shortestColliding(l *prim.Layout) int {
 	}
 	slices.SortStableFunc(long, func(d, e int) int { return l.Shape[d] - l.Shape[e] })
 	return long[max(0, slices.IndexFunc(long, func(d int) bool {
-		return slices.ContainsFunc(long, func(e int) bool { return stepsInto(d, e) || stepsInto(e, d) })
+		return slices.ContainsFunc(long, func(e int) bool {
+			return stepsInto(d, e) || stepsInto(e, d)
+		})
 	}))]
 }
 

@@ -124,7 +124,8 @@ func TestOverlappingSourceIsReadFirst(t *testing.T) {
 
 func TestWriteToExpandedTensorIsRefused(t *testing.T) {
 	x := tensor.Zeros(1, 2)
-	expect.ErrorIs(t, tensor.Try(func() { x.Expand(3, 2).AddScalarInPlace(1) }), tensor.ErrInPlace, "share one location")
+	expect.ErrorIs(t, tensor.Try(func() { x.Expand(3, 2).AddScalarInPlace(1) }),
+		tensor.ErrInPlace, "share one location")
 	expect.Values(t, x, 0, 0)
 }
 
@@ -156,7 +157,8 @@ func TestChangedSavedTensorNamesBothOps(t *testing.T) {
 	y := x.Clone()
 	loss := y.Sin().Sum().Add(x.Sum())
 	y.Detach().At(1).MulScalarInPlace(2)
-	expect.ErrorIs(t, grad.Backward(loss), grad.ErrChanged, "saved by Sin", "changed by MulScalarInPlace at ", "views_test.go:")
+	expect.ErrorIs(t, grad.Backward(loss), grad.ErrChanged, "saved by Sin",
+		"changed by MulScalarInPlace at ", "views_test.go:")
 	if x.Grad() != nil {
 		t.Error("a failed pass left a partial gradient")
 	}
@@ -180,8 +182,12 @@ func TestGoroutinesShareViewsAndFillOneBase(t *testing.T) {
 
 func TestAsStridedGradient(t *testing.T) {
 	for i, view := range []func(x *tensor.Tensor) *tensor.Tensor{
-		func(x *tensor.Tensor) *tensor.Tensor { return x.AsStrided([]int{3, 2, 2}, []int{1, 2, 3}, 1) },
-		func(x *tensor.Tensor) *tensor.Tensor { return x.Expand(2, 9).AsStrided([]int{4}, []int{2}, 0) },
+		func(x *tensor.Tensor) *tensor.Tensor {
+			return x.AsStrided([]int{3, 2, 2}, []int{1, 2, 3}, 1)
+		},
+		func(x *tensor.Tensor) *tensor.Tensor {
+			return x.Expand(2, 9).AsStrided([]int{4}, []int{2}, 0)
+		},
 		func(x *tensor.Tensor) *tensor.Tensor { return x.Unfold(0, 4, 2).Unfold(1, 2, 1) },
 	} {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {

@@ -95,7 +95,9 @@ func (r *Replica) backward(loss *tensor.Tensor, count int, opts []grad.Option) e
 
 // prepare counts a part into the batch and marks the members that it reaches. It returns the
 // weighted loss, nil for an empty part, and the other parameters that no replica looks after.
-func (r *Replica) prepare(loss *tensor.Tensor, count int) (weighted *tensor.Tensor, outsiders []*core.Leaf, err error) {
+func (r *Replica) prepare(
+	loss *tensor.Tensor, count int,
+) (weighted *tensor.Tensor, outsiders []*core.Leaf, err error) {
 	for _, m := range r.members {
 		if m.pending = false; !r.begun {
 			m.earlier = m.gradient()
@@ -139,7 +141,9 @@ func (r *Replica) prepare(loss *tensor.Tensor, count int) (weighted *tensor.Tens
 var errOutsider = errors.New("the loss trains a parameter outside the replicated model, in which the ranks would drift apart; " +
 	"make it part of the model, freeze it, or leave it out with grad.OnlyIn")
 
-func (r *Replica) differentiate(loss *tensor.Tensor, outsiders []*core.Leaf, opts []grad.Option, arrived func(*member)) error {
+func (r *Replica) differentiate(
+	loss *tensor.Tensor, outsiders []*core.Leaf, opts []grad.Option, arrived func(*member),
+) error {
 	if loss == nil {
 		return nil
 	}
@@ -177,7 +181,9 @@ func (r *Replica) agree(failure error) (total float64, used []*member, err error
 	digest := sha256.Sum256(description)
 	body = appendFloats(appendFloats(append(body, digest[:]...), float64(r.count)), samples...)
 	body = appendSources(body, r.sources)
-	body = append(body, flagsOf(r.members, func(m *member) bool { return m.pending || m.gradient() != nil })...)
+	body = append(body, flagsOf(r.members, func(m *member) bool {
+		return m.pending || m.gradient() != nil
+	})...)
 	if w.Rank() == 0 {
 		body = appendPositions(body, streams...)
 	}

@@ -24,7 +24,9 @@ func editionOf(t *tensor.Tensor) edition {
 
 // savedBuffers leaves out the transient ones, which may be a rank's own.
 func savedBuffers(entries []module.Entry) []module.Entry {
-	return slices.DeleteFunc(entries, func(e module.Entry) bool { return e.Parameter != nil || e.Transient })
+	return slices.DeleteFunc(entries, func(e module.Entry) bool {
+		return e.Parameter != nil || e.Transient
+	})
 }
 
 func (r *Replica) noteEqual(buffers []module.Entry) {
@@ -44,7 +46,9 @@ func (r *Replica) shareBuffers() error {
 	for _, e := range buffers {
 		layout = fmt.Appendf(layout, "%q (%v%v)\n", e.Keys[0], e.Tensor.DType(), e.Tensor.Shape())
 	}
-	changed := flagsOf(buffers, func(e module.Entry) bool { return r.equalAt[e.Keys[0]] != editionOf(e.Tensor) })
+	changed := flagsOf(buffers, func(e module.Entry) bool {
+		return r.equalAt[e.Keys[0]] != editionOf(e.Tensor)
+	})
 	all, err := w.exchange("the end of Backward", slices.Concat(layout, changed), err)
 	if err != nil {
 		return err

@@ -48,7 +48,9 @@ func (w *World) compareLines(call string, description []byte, failure error, for
 	if err != nil {
 		return err
 	}
-	linesOf := func(rank int) []string { return strings.Split(string(all[rank])+"nothing more", "\n") }
+	linesOf := func(rank int) []string {
+		return strings.Split(string(all[rank])+"nothing more", "\n")
+	}
 	first := linesOf(0)
 	for rank := range all {
 		for i, line := range linesOf(rank) {
@@ -76,7 +78,8 @@ func samplesOf(entries []module.Entry) (samples []float64) {
 	for _, e := range entries {
 		if count := sampleCount(e.Tensor); count > 0 {
 			flat := e.Tensor.Detach().Reshape(-1)
-			spaced := flat.AsStrided([]int{count}, []int{flat.Strides()[0] * (flat.Numel() / count)}, flat.StorageOffset())
+			spaced := flat.AsStrided([]int{count},
+				[]int{flat.Strides()[0] * (flat.Numel() / count)}, flat.StorageOffset())
 			samples = append(samples, tensor.ToSlice[float64](spaced.To(tensor.Float64))...)
 		}
 	}
@@ -87,7 +90,8 @@ func samplesOf(entries []module.Entry) (samples []float64) {
 func compareSamples(entries []module.Entry, first, theirs []float64, rank int) error {
 	if key, gap := firstDrift(entries, first, theirs); key != "" {
 		return fmt.Errorf("dist: the replicas have drifted apart: %q differs by %.3g between ranks 0 and %d; "+
-			"all ranks must load, set and step the model alike, with the same optimizer and rate", key, gap, rank)
+			"all ranks must load, set and step the model alike, with the same optimizer and rate",
+			key, gap, rank)
 	}
 	return nil
 }

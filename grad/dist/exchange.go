@@ -33,7 +33,8 @@ func (w *World) exchange(call string, body []byte, failure error) ([][]byte, err
 		return [][]byte{body}, failure
 	}
 	if len(body) > maxBodyBytes {
-		failure = fmt.Errorf("dist: %s takes at most 1 GiB from a rank, not %d bytes", call, len(body))
+		failure = fmt.Errorf("dist: %s takes at most 1 GiB from a rank, not %d bytes",
+			call, len(body))
 	}
 	header := make([]byte, headerBytes)
 	if copy(header[:failedAt], call); failure != nil {
@@ -51,7 +52,8 @@ func (w *World) exchange(call string, body []byte, failure error) ([][]byte, err
 		}
 		if theirCall := strings.TrimRight(string(theirs[:failedAt]), "\x00"); theirCall != call && outOfStep == nil {
 			outOfStep = fmt.Errorf("dist: the ranks are out of step: rank %d is at %s and rank %d at %s; "+
-				"all must make the same calls, also with an empty batch", w.Rank(), call, rank, theirCall)
+				"all must make the same calls, also with an empty batch",
+				w.Rank(), call, rank, theirCall)
 		}
 	}
 	if failure = cmp.Or(failure, outOfStep); outOfStep != nil {

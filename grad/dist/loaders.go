@@ -94,7 +94,8 @@ func compareSources(byRank [][]source) error {
 			}
 			for i := range own {
 				if fault := misfit(theirs[i], own[i]); fault != "" {
-					return fmt.Errorf("dist: the loaders of ranks %d and %d %s, %s", other, rank, fault, perRankAdvice)
+					return fmt.Errorf("dist: the loaders of ranks %d and %d %s, %s",
+						other, rank, fault, perRankAdvice)
 				}
 			}
 		}
@@ -110,7 +111,8 @@ func misfit(a, b source) string {
 	case a.Plan.Shuffle && b.Plan.Shuffle && a.Plan.Seed != b.Plan.Seed:
 		return "shuffle with different seeds, so their shards would overlap; give all the same data.Seed"
 	case a.Plan != b.Plan:
-		return fmt.Sprintf("differ, %+v against %+v; give all the same data and options", a.Plan, b.Plan)
+		return fmt.Sprintf("differ, %+v against %+v; give all the same data and options",
+			a.Plan, b.Plan)
 	case a.Exact && b.Exact && (a.Epoch != b.Epoch || a.Number != b.Number):
 		return fmt.Sprintf("are at batch %d of epoch %d and at batch %d of epoch %d; "+
 			"restore and loop over them alike on all ranks", a.Number, a.Epoch, b.Number, b.Epoch)

@@ -44,8 +44,10 @@ func TestLoadersMustBeShardsOfOne(t *testing.T) {
 		"is not sharded":    func(*World) loader { return loaderOf(13, data.Shuffle()) },
 		"has 7 shards for":  func(w *World) loader { return loaderOf(13, data.Shard(w.Rank(), 7)) },
 		"both take shard 0": func(w *World) loader { return loaderOf(13, data.Shard(0, w.Size())) },
-		"different seeds":   func(w *World) loader { return sharded(w, 13, data.Shuffle(), data.Seed(uint64(w.Rank()))) },
-		"Examples:14":       func(w *World) loader { return sharded(w, 13+w.Rank()) },
+		"different seeds": func(w *World) loader {
+			return sharded(w, 13, data.Shuffle(), data.Seed(uint64(w.Rank())))
+		},
+		"Examples:14": func(w *World) loader { return sharded(w, 13+w.Rank()) },
 		"batch 1 of epoch 1": func(w *World) loader {
 			l := sharded(w, 13)
 			if w.Rank() == 0 {
@@ -135,9 +137,13 @@ func TestLoadersAreFoundOutsideTheirLoops(t *testing.T) {
 			continue // ranks that are goroutines would find each other's loaders
 		}
 		for phrase, build := range inOrder(map[string]func(*World) loader{
-			"is not sharded":  func(*World) loader { return loaderOf(30) },
-			"different seeds": func(w *World) loader { return sharded(w, 30, data.Shuffle(), data.Seed(uint64(w.Rank()))) },
-			"":                func(w *World) loader { return sharded(w, 30, data.Shuffle(), data.Seed(1)) },
+			"is not sharded": func(*World) loader { return loaderOf(30) },
+			"different seeds": func(w *World) loader {
+				return sharded(w, 30, data.Shuffle(), data.Seed(uint64(w.Rank())))
+			},
+			"": func(w *World) loader {
+				return sharded(w, 30, data.Shuffle(), data.Seed(1))
+			},
 		}) {
 			onRanks(t, phrase, func(w *World) error { return trainOn(w, detour(build(w))) })
 		}

@@ -28,10 +28,19 @@ func inOrder[V any](cases map[string]V) iter.Seq2[string, V] {
 
 func TestModelsThatDifferAreNamedByKey(t *testing.T) {
 	for phrase, change := range inOrder(map[string]func(*net){
-		`rank 1 has parameter "unused" (float32[3] on cpu)`: func(n *net) { n.Unused = grad.NewParameter(tensor.Ones(3)) },
-		`rank 1 has buffer "seen" (float64[3] on cpu)`:      func(n *net) { n.Seen = n.Seen.To(tensor.Float64) },
-		`rank 1 has frozen parameter "rare"`:                func(n *net) { n.Rare.SetTrainable(false); n.Unused.SetTrainable(false) },
-		`rank 0 has parameter "in" tied to ["tied"]`:        func(n *net) { n.Tied = grad.NewParameter(tensor.Ones(4, 4)) },
+		`rank 1 has parameter "unused" (float32[3] on cpu)`: func(n *net) {
+			n.Unused = grad.NewParameter(tensor.Ones(3))
+		},
+		`rank 1 has buffer "seen" (float64[3] on cpu)`: func(n *net) {
+			n.Seen = n.Seen.To(tensor.Float64)
+		},
+		`rank 1 has frozen parameter "rare"`: func(n *net) {
+			n.Rare.SetTrainable(false)
+			n.Unused.SetTrainable(false)
+		},
+		`rank 0 has parameter "in" tied to ["tied"]`: func(n *net) {
+			n.Tied = grad.NewParameter(tensor.Ones(4, 4))
+		},
 	}) {
 		onRanks(t, phrase, func(w *World) error {
 			model := newNet(0, tensor.Factory{})
@@ -56,15 +65,25 @@ func TestOneRanksMistakeFailsAll(t *testing.T) {
 	x := tensor.Ones(1, 4)
 	step := func(n *net, r *Replica) error { return r.Backward(n.loss(x, 0, 1), 1) }
 	for phrase, mistake := range inOrder(map[string]func(*net, *Replica) error{
-		"out of step":       func(*net, *Replica) error { return nil },
-		"at Any":            func(_ *net, r *Replica) error { _, err := r.world.Any(true); return err },
-		"the disk is full":  func(*net, *Replica) error { return errors.New("the disk is full") },
-		"no mean of -1":     func(n *net, r *Replica) error { return r.Backward(n.loss(x, 0, 1), -1) },
+		"out of step": func(*net, *Replica) error { return nil },
+		"at Any": func(_ *net, r *Replica) error {
+			_, err := r.world.Any(true)
+			return err
+		},
+		"the disk is full": func(*net, *Replica) error { return errors.New("the disk is full") },
+		"no mean of -1": func(n *net, r *Replica) error {
+			return r.Backward(n.loss(x, 0, 1), -1)
+		},
 		"the loss is nil":   func(_ *net, r *Replica) error { return r.Backward(nil, 1) },
 		"needs no gradient": func(_ *net, r *Replica) error { return r.Backward(tensor.Ones(), 1) },
 		"is replicated":     func(n *net, _ *Replica) error { return grad.Backward(n.loss(x, 0, 1)) },
-		"with a history":    func(n *net, r *Replica) error { return r.Backward(n.loss(x, 0, 1), 1, grad.CreateGraph()) },
-		"already belongs":   func(n *net, _ *Replica) error { _, err := new(World).Replicate(n); return err },
+		"with a history": func(n *net, r *Replica) error {
+			return r.Backward(n.loss(x, 0, 1), 1, grad.CreateGraph())
+		},
+		"already belongs": func(n *net, _ *Replica) error {
+			_, err := new(World).Replicate(n)
+			return err
+		},
 		"replica is closed": func(n *net, r *Replica) error { r.Close(); return step(n, r) },
 		"outside the replicated model": func(n *net, r *Replica) error {
 			return r.Backward(n.loss(x, 0, 1).Mul(grad.NewParameter(tensor.Ones()).Value()), 1)
@@ -136,12 +155,15 @@ func TestSmallCollectives(t *testing.T) {
 		some, err2 := w.Any(w.Rank() == 1)
 		none, err3 := w.Any(false)
 		all, err4 := w.Gather(tensor.Ones(w.Rank(), 50))
-		err5 := expect(w.OnFirst(func() error { ran = true; return errors.New("no room") }), "no room")
+		err5 := expect(w.OnFirst(func() error { ran = true; return errors.New("no room") }),
+			"no room")
 		if err := cmp.Or(err1, err2, err3, err4, err5); err != nil {
 			return err
 		}
-		if math.Abs(mean-float64(2*w.Size()-1)/3) > 1e-12 || !some || none || ran != (w.Rank() == 0) || w.LocalRank() != w.Rank() ||
-			all[0].Numel() != 0 || !slices.Equal(all[1].Shape(), []int{1, 50}) || all[1].Sum().Item() != 50 {
+		if math.Abs(mean-float64(2*w.Size()-1)/3) > 1e-12 || !some ||
+			none || ran != (w.Rank() == 0) || w.LocalRank() != w.Rank() ||
+			all[0].Numel() != 0 || !slices.Equal(all[1].Shape(), []int{1, 50}) ||
+			all[1].Sum().Item() != 50 {
 			return fmt.Errorf("got %v %v %v %v %v %v", mean, some, none, ran, w.LocalRank(), all)
 		}
 		return nil

@@ -30,7 +30,8 @@ func (r *Replica) compareUpdates(updates []ranks.Update) error {
 		if !replicated {
 			continue
 		}
-		description = fmt.Appendf(description, "%q at step %d\n%q under %s\n", key, u.Steps, key, u.Rule)
+		description = fmt.Appendf(description, "%q at step %d\n%q under %s\n",
+			key, u.Steps, key, u.Rule)
 		for _, t := range u.State {
 			if r.steps%sampleEvery == 1 {
 				state = append(state, module.Entry{Keys: []string{key}, Tensor: inner.Public(t)})

@@ -48,7 +48,8 @@ func (w *World) newReduction(members []*member, weight float64) (*reduction, err
 		if m.Tensor.DType() == tensor.Float64 {
 			dtype = tensor.Float64
 		}
-		if b == nil || b.backend != backend || b.dtype != dtype || (b.numel+numel)*dtype.Size() > bucketBytes {
+		if b == nil || b.backend != backend || b.dtype != dtype ||
+			(b.numel+numel)*dtype.Size() > bucketBytes {
 			group, err := w.groupOn(backend)
 			if err != nil {
 				return nil, err
@@ -111,7 +112,8 @@ func (r *reduction) sendReady() {
 }
 
 func (b *bucket) pack(weight float64) {
-	if g := b.members[0].gradient(); len(b.members) == 1 && g != nil && g.DType() == b.dtype && inner.Of(g).Layout().Contiguous {
+	g := b.members[0].gradient()
+	if len(b.members) == 1 && g != nil && g.DType() == b.dtype && inner.Of(g).Layout().Contiguous {
 		b.flat = g.MulScalarInPlace(weight)
 		return
 	}
@@ -147,15 +149,18 @@ func (r *reduction) finish(failure error) error {
 	if err := tensor.Try(func() { r.sendReady(); r.awaitAccelerators() }); err != nil {
 		r.world.lose(cmp.Or(failure, err))
 	}
-	// A pass may reach a parameter and still give it no gradient. The exchange also waits for the sums.
-	all, err := r.world.exchange("the end of Backward", flagsOf(r.members, func(m *member) bool { return m.gradient() != nil }), failure)
+	// A pass may reach a parameter and still give it no gradient. The exchange also
+	// waits for the sums.
+	all, err := r.world.exchange("the end of Backward",
+		flagsOf(r.members, func(m *member) bool { return m.gradient() != nil }), failure)
 	if err != nil {
 		return err
 	}
 	return tensor.Try(func() {
 		for _, m := range flaggedByAny(r.members, all) {
 			if g := m.gradient(); g == nil {
-				inner.Of(m.Tensor).SetGrad(core.New(inner.Of(m.Tensor).Backend(), inner.Of(m.Tensor).DType(), inner.Of(m.Tensor).Layout().Packed(), nil))
+				leaf := inner.Of(m.Tensor)
+				leaf.SetGrad(core.New(leaf.Backend(), leaf.DType(), leaf.Layout().Packed(), nil))
 			} else if r.world.comm == nil && r.weight != 1 {
 				g.MulScalarInPlace(r.weight)
 			}

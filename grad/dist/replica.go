@@ -66,7 +66,8 @@ func (w *World) Replicate(model module.Module) (*Replica, error) {
 		}
 		m := &member{Entry: e}
 		if r.members = append(r.members, m); m.leaf().Accumulated != nil {
-			err = cmp.Or(err, fmt.Errorf("dist: %q already belongs to a replica; close that first", e.Keys[0]))
+			err = cmp.Or(err, fmt.Errorf("dist: %q already belongs to a replica; "+
+				"close that first", e.Keys[0]))
 		}
 	}
 	if err := w.compareModels("Replicate", description, err); err != nil {
@@ -109,7 +110,8 @@ func (r *Replica) take(m *member) {
 	case !m.pending:
 		cause = errors.New("got a gradient from a second pass during its replica's own")
 	case m.gradient().RequiresGrad():
-		cause = errors.New("got a gradient with a history, which cannot be averaged; use grad.CreateGraph with grad.Of")
+		cause = errors.New("got a gradient with a history, which cannot be averaged; " +
+			"use grad.CreateGraph with grad.Of")
 	default:
 		m.pending = false
 		r.arrived(m)
@@ -141,7 +143,8 @@ func (r *Replica) parameters() ([]module.Entry, error) {
 		default:
 			continue
 		}
-		return nil, fmt.Errorf("dist: the model's parameters have changed at %q since Replicate; close the replica and replicate again", key)
+		return nil, fmt.Errorf("dist: the model's parameters have changed at %q since Replicate; "+
+			"close the replica and replicate again", key)
 	}
 	return entries, nil
 }

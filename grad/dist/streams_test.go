@@ -16,7 +16,8 @@ func TestDefaultGeneratorsDifferAndResumeFromTheFirst(t *testing.T) {
 		}
 		var draws []int64
 		draw := func() { draws = append(draws, int64(w.generator.Uint64())) }
-		// train starts all ranks from one position, and returns what rank 0 saved after its last step.
+		// train starts all ranks from one position, and returns what rank 0 saved
+		// after its last step.
 		train := func(position []byte, steps int) (saved []byte, err error) {
 			model := newNet(0, tensor.Factory{})
 			if err := w.generator.UnmarshalBinary(position); err != nil {
@@ -30,7 +31,10 @@ func TestDefaultGeneratorsDifferAndResumeFromTheFirst(t *testing.T) {
 				draw()
 				err = cmp.Or(err, replica.Backward(model.loss(tensor.Ones(1, 4), 0, 1), 1))
 				draw()
-				err = cmp.Or(err, w.OnFirst(func() error { saved = appendPositions(nil, w.generator); return nil }))
+				err = cmp.Or(err, w.OnFirst(func() error {
+					saved = appendPositions(nil, w.generator)
+					return nil
+				}))
 			}
 			all, failed := w.Gather(tensor.FromSlice(saved))
 			if err = cmp.Or(err, failed); err != nil {
@@ -49,7 +53,8 @@ func TestDefaultGeneratorsDifferAndResumeFromTheFirst(t *testing.T) {
 		}
 		distinct := slices.Compact(slices.Sorted(slices.Values(tensor.ToSlice[int64](tensor.Cat(0, all...)))))
 		if !slices.Equal(whole, resumed) || len(distinct) != 8*w.Size() {
-			return fmt.Errorf("drew %v unbroken, %v resumed, and %v on all ranks", whole, resumed, all)
+			return fmt.Errorf("drew %v unbroken, %v resumed, and %v on all ranks",
+				whole, resumed, all)
 		}
 		return nil
 	})

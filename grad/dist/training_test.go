@@ -23,7 +23,8 @@ func newNet(seed int, f tensor.Factory) *net {
 	f.Generator = tensor.NewGenerator(uint64(seed))
 	random := func(shape ...int) *grad.Parameter { return grad.NewParameter(f.Randn(shape...)) }
 	n := &net{
-		In: random(4, 4), Turned: grad.NewParameter(f.Randn(4, 4).T().Detach()), Rare: random(), Unused: random(2), Frozen: random(4),
+		In: random(4, 4), Turned: grad.NewParameter(f.Randn(4, 4).T().Detach()),
+		Rare: random(), Unused: random(2), Frozen: random(4),
 		Seen: f.Randn(3), Stream: f.Generator.Split(),
 	}
 	n.Tied = n.In
@@ -61,7 +62,8 @@ func near(key string, got, want *tensor.Tensor, tolerance float64) error {
 func sameGradients(got, want *net, tolerance float64) (err error) {
 	for key, p := range module.Parameters(want) {
 		q, _ := module.Lookup[*grad.Parameter](got, key)
-		err = cmp.Or(err, near(key, q.Stored(), p.Stored(), tolerance), near("the gradient of "+key, q.Grad(), p.Grad(), tolerance))
+		err = cmp.Or(err, near(key, q.Stored(), p.Stored(), tolerance),
+			near("the gradient of "+key, q.Grad(), p.Grad(), tolerance))
 	}
 	return err
 }
@@ -81,7 +83,10 @@ func trainBoth(w *World, dtype tensor.DType, tolerance float64, batches ...int) 
 	if err := near("the buffer", shared.Seen, alone.Seen, 0); err != nil {
 		return err
 	}
-	optimizers := []*optim.Optimizer{optim.NewSGD(shared, 0.01, optim.WeightDecay(0.1)), optim.NewSGD(alone, 0.01, optim.WeightDecay(0.1))}
+	optimizers := []*optim.Optimizer{
+		optim.NewSGD(shared, 0.01, optim.WeightDecay(0.1)),
+		optim.NewSGD(alone, 0.01, optim.WeightDecay(0.1)),
+	}
 	for step, rows := range batches {
 		x := f.Randn(rows, 4)
 		first, count, parts := rows*w.Rank()/w.Size(), rows*(w.Rank()+1)/w.Size()-rows*w.Rank()/w.Size(), w.Rank()+1+step%2
@@ -119,7 +124,9 @@ func TestRanksGiveTheResultOfTheJoinedBatch(t *testing.T) {
 	onRanks(t, "", func(w *World) error { return trainBoth(w, tensor.Float32, 1e-4, batches...) })
 	onRanks(t, "", func(w *World) error { return trainBoth(w, tensor.Float64, 1e-12, batches...) })
 	onRanks(t, "", func(w *World) error { return trainBoth(w, tensor.Float16, 1e-2, 7) })
-	onRanks(t, "", func(*World) error { return trainBoth(&World{}, tensor.Float64, 1e-12, batches...) })
+	onRanks(t, "", func(*World) error {
+		return trainBoth(&World{}, tensor.Float64, 1e-12, batches...)
+	})
 	onRanks(t, "", func(*World) error { return trainBoth(&World{}, tensor.Float32, 0, 7) })
 }
 
@@ -195,7 +202,8 @@ func TestStreamsDifferAndFollowFromTheFirst(t *testing.T) {
 		}
 		draws := tensor.ToSlice[int64](tensor.Cat(0, all...))
 		if slices.Sort(draws); !slices.Equal(whole, append(before, after...)) || len(slices.Compact(draws)) != 4*w.Size() {
-			return fmt.Errorf("drew %v unbroken, %v and %v resumed, and %v on all ranks", whole, before, after, all)
+			return fmt.Errorf("drew %v unbroken, %v and %v resumed, and %v on all ranks",
+				whole, before, after, all)
 		}
 		return nil
 	})

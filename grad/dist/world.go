@@ -52,7 +52,9 @@ func Run(fn func(*World) error) error {
 
 // run does not close the world after a panic, so that the launcher ends the job.
 func run(comm mpi.Comm, fn func(*World) error) error {
-	w := &World{comm: comm, groups: map[kernels.Backend]prim.Group{}, generator: tensor.DefaultGenerator()}
+	w := &World{
+		comm: comm, groups: map[kernels.Backend]prim.Group{}, generator: tensor.DefaultGenerator(),
+	}
 	err := w.meetNeighbours()
 	if err == nil {
 		err = fn(w)

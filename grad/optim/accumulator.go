@@ -35,7 +35,8 @@ func NewAccumulator(model module.Module) *Accumulator { return &Accumulator{mode
 
 // Backward adds the gradient of loss, a mean over count examples or tokens. If count is
 // 0 the loss is ignored, and may be nil. The first call after Finish drops the gradients of
-// the batch before. It is an error if that, or the weighing, would spoil those of a plain grad.Backward.
+// the batch before. It is an error if that, or the weighing, would spoil those of a
+// plain grad.Backward.
 func (a *Accumulator) Backward(loss *tensor.Tensor, count int) error {
 	if count < 0 {
 		return fmt.Errorf("optim: a loss cannot be the mean of %d terms", count)
@@ -69,7 +70,8 @@ func (a *Accumulator) Backward(loss *tensor.Tensor, count int) error {
 
 const plainAdvice = "add that term to each part's loss, or run its Backward after Finish"
 
-// checkNothingWaits refuses to drop gradients that no step has used, unless the program has read some.
+// checkNothingWaits refuses to drop gradients that no step has used, unless the
+// program has read some.
 func (a *Accumulator) checkNothingWaits() (err error) {
 	for key, p := range module.Parameters(a.model) {
 		g, ok := gradientOf(p)
@@ -90,7 +92,8 @@ func (a *Accumulator) begin() {
 	for key, p := range module.Parameters(a.model) {
 		if p.ZeroGrad(); p.Trainable() {
 			leafOf(p).SetAccumulating(true)
-			a.sums = append(a.sums, partialSum{key: key, parameter: p, pass: leafOf(p).GradState().Pass})
+			a.sums = append(a.sums,
+				partialSum{key: key, parameter: p, pass: leafOf(p).GradState().Pass})
 		}
 	}
 }

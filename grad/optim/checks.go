@@ -34,7 +34,8 @@ func (o *Optimizer) checkedGradients() ([]gradient, error) {
 	gradients := make([]gradient, 0, len(o.members))
 	for _, m := range o.members {
 		if leafOf(m.parameter).GradState().Accumulating {
-			return nil, errors.New("optim: an accumulation is unfinished; before Step, call the Accumulator's " +
+			return nil, errors.New("optim: an accumulation is unfinished; " +
+				"before Step, call the Accumulator's " +
 				"Finish or the Replica's Backward")
 		}
 		if g, ok := gradientOf(m.parameter); ok {
@@ -42,7 +43,8 @@ func (o *Optimizer) checkedGradients() ([]gradient, error) {
 		}
 	}
 	if len(gradients) == 0 {
-		return nil, fmt.Errorf("optim: %w; call ZeroGrad, then Backward on a loss that depends on this model, "+
+		return nil, fmt.Errorf("optim: %w; "+
+			"call ZeroGrad, then Backward on a loss that depends on this model, "+
 			"then Step", ErrNoGradient)
 	}
 	err = cmp.Or(checkBuffers(tree), o.checkUntagged(gradients), o.checkFresh(gradients), o.checkReached(),
@@ -108,8 +110,10 @@ func (o *Optimizer) checkUntagged(gradients []gradient) error {
 	tree := walker.Survey(o.model)
 	for n := range tree.Distinct(reflectreg.Untracked) {
 		if t := inner.Of(n.Tensor()); t.BorrowGrad() != nil && !t.Leaf().OfParameter {
-			return fmt.Errorf("optim: the tensor %q collects a gradient and would never be stepped; make it a "+
-				`*grad.Parameter to train it, Detach it, or tag it nn:"ignore" if that is meant`, tree.Key(n))
+			return fmt.Errorf("optim: the tensor %q collects a gradient and would never be stepped; "+
+				"make it a "+
+				`*grad.Parameter to train it, Detach it, or tag it nn:"ignore" if that is meant`,
+				tree.Key(n))
 		}
 	}
 	return nil
@@ -171,7 +175,8 @@ func (o *Optimizer) checkReached() error {
 		}
 		if _, reached := gradientOf(m.parameter); !reached {
 			return fmt.Errorf("optim: %q was used in the forward passes of %d steps and never got a gradient: its "+
-				"result is detached, copied through Go or left out of the loss; if that is meant, freeze it with "+
+				"result is detached, copied through Go or left out of the loss; "+
+				"if that is meant, freeze it with "+
 				"module.Freeze or SetTrainable(false), or run it in grad.Without", m.key, m.missed)
 		}
 	}
@@ -188,7 +193,8 @@ func (o *Optimizer) checkFinite(gradients []gradient) error {
 		}
 		// An infinite square would stay in the state, and stop the weight for good.
 		if limit := largestSquarable(g.Tensor); o.algorithm.squares && norm > limit && g.Abs().Amax().Item() > limit {
-			return fmt.Errorf("optim: the square of the gradient of %q %w, and %s needs it; clip the gradients",
+			return fmt.Errorf("optim: the square of the gradient of %q %w, and %s needs it; "+
+				"clip the gradients",
 				key, ErrNotFinite, o.algorithm.name)
 		}
 	}

@@ -46,7 +46,8 @@ func (s *settings) describe() map[string]string {
 func (d *description) compare(saved *description) error {
 	const advice = "if the change is meant, make the optimizer with the option optim.Retuned()"
 	if d.Kind != saved.Kind {
-		return fmt.Errorf("optim: the state was saved by %s, and this is %s; %s", saved.Kind, d.Kind, advice)
+		return fmt.Errorf("optim: the state was saved by %s, and this is %s; %s",
+			saved.Kind, d.Kind, advice)
 	}
 	savedOptions := map[string]map[string]string{}
 	for _, group := range saved.Groups {

@@ -18,7 +18,8 @@ type EMA[M module.Module] struct {
 	source, average M
 	decay           float64
 	widened         bool // the average is in float32, and the source is not
-	// loads counts each parameter's loads from files, until the first update. One more restarts its average.
+	// loads counts each parameter's loads from files, until the first update. One more
+	// restarts its average.
 	loads map[string]int
 }
 
@@ -87,7 +88,8 @@ func (e *EMA[M]) Update() (err error) {
 	return cmp.Or(thrown, err)
 }
 
-var errAverageOutdated = fmt.Errorf("optim: %w since the average was made; make a new one", ErrModelChanged)
+var errAverageOutdated = fmt.Errorf("optim: %w since the average was made; make a new one",
+	ErrModelChanged)
 
 func parametersAndBuffers(model module.Module) (parameters, buffers []module.Entry, err error) {
 	entries, err := module.Entries(model)

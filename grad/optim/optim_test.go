@@ -118,7 +118,8 @@ func TestStateIsMatchedByName(t *testing.T) {
 	train(t, o, 2, m.A, m.B)
 	train(t, other, 2, clone.A, clone.B)
 	if !slices.Equal(values(m.A), values(clone.A)) || !slices.Equal(values(m.B), values(clone.B)) {
-		t.Errorf("resumed to %v %v, not %v %v", values(clone.A), values(clone.B), values(m.A), values(m.B))
+		t.Errorf("resumed to %v %v, not %v %v",
+			values(clone.A), values(clone.B), values(m.A), values(m.B))
 	}
 
 	sgd := optim.NewSGD(m, 7, optim.Momentum(0.9), optim.Retuned())

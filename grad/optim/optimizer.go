@@ -112,7 +112,8 @@ func (o *Optimizer) enrol(opts []Option) error {
 		return errors.New("the model has no parameters")
 	}
 	if idle := slices.IndexFunc(groups, func(g group) bool { return !g.used }); idle >= 0 {
-		return fmt.Errorf("group %d selects no parameter; keys are in snake_case, and module.Summary lists them", idle)
+		return fmt.Errorf("group %d selects no parameter; "+
+			"keys are in snake_case, and module.Summary lists them", idle)
 	}
 	return nil
 }

@@ -55,7 +55,9 @@ func (p *ReduceLROnPlateau) Step(metric float64) {
 
 // StateDict returns "best" and "stalled". The rate is the optimizer's state.
 func (p *ReduceLROnPlateau) StateDict() (map[string]*tensor.Tensor, error) {
-	return map[string]*tensor.Tensor{"best": tensor.Scalar(p.best), "stalled": tensor.Scalar(p.stalled)}, nil
+	return map[string]*tensor.Tensor{
+		"best": tensor.Scalar(p.best), "stalled": tensor.Scalar(p.stalled),
+	}, nil
 }
 
 // LoadStateDict takes what StateDict returned.

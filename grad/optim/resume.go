@@ -13,7 +13,8 @@ import (
 // out of a checkpoint, or built after the checkpoint is restored, does not start again.
 
 var errScheduleLost = errors.New("the optimizer was restored from a state that does not say where this " +
-	"scheduler stood; restore the scheduler too, in Checkpoint.Parts, or call its Restart to begin a new schedule")
+	"scheduler stood; " +
+	"restore the scheduler too, in Checkpoint.Parts, or call its Restart to begin a new schedule")
 
 // schedules are the schedulers that were made for an optimizer, oldest first.
 type schedules struct {
@@ -97,7 +98,9 @@ func (o *Optimizer) checkSchedulers() error {
 // saveSchedules adds the tables "schedulers" and "plateaus", if they have rows.
 func (o *Optimizer) saveSchedules(dict map[string]*tensor.Tensor) {
 	var positions, plateaus []float64
-	addPosition := func(at position) { positions = append(positions, at.base, float64(at.step), at.scheduled) }
+	addPosition := func(at position) {
+		positions = append(positions, at.base, float64(at.step), at.scheduled)
+	}
 	addPlateau := func(at plateau) { plateaus = append(plateaus, at.best, float64(at.stalled)) }
 	if o.resumed != nil {
 		for _, at := range o.resumed.positions {
@@ -126,7 +129,8 @@ func (o *Optimizer) saveSchedules(dict map[string]*tensor.Tensor) {
 func (r *reader) resumption() *resumption {
 	resumed := &resumption{rate: r.number("rate")}
 	for row := range slices.Chunk(r.table("schedulers", 3), 3) {
-		resumed.positions = append(resumed.positions, position{row[0], r.asCount("schedulers", row[1]), row[2]})
+		resumed.positions = append(resumed.positions,
+			position{row[0], r.asCount("schedulers", row[1]), row[2]})
 	}
 	for row := range slices.Chunk(r.table("plateaus", 2), 2) {
 		resumed.plateaus = append(resumed.plateaus, plateau{row[0], r.asCount("plateaus", row[1])})

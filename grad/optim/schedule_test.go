@@ -16,15 +16,25 @@ func TestSchedulersCompose(t *testing.T) {
 		plateau, byHand bool
 		want            []float64
 	}{
-		"linear, step": {schedules: []optim.Schedule{warm, halve}, want: []float64{0.1, 0.325, 0.55, 0.3875, 0.5, 0.5, 0.25, 0.25}},
-		"step, linear": {schedules: []optim.Schedule{halve, warm}, want: []float64{0.1, 0.325, 0.55, 0.3875, 0.5, 0.5, 0.25, 0.25}},
+		"linear, step": {schedules: []optim.Schedule{warm, halve}, want: []float64{
+			0.1, 0.325, 0.55, 0.3875, 0.5, 0.5, 0.25, 0.25,
+		}},
+		"step, linear": {schedules: []optim.Schedule{halve, warm}, want: []float64{
+			0.1, 0.325, 0.55, 0.3875, 0.5, 0.5, 0.25, 0.25,
+		}},
 		"linear, cosine past its end": {
 			schedules: []optim.Schedule{optim.LinearLR(0.1, 1, 3), optim.CosineAnnealingLR(5, 0.02)},
-			want:      []float64{0.1, 0.3637132289, 0.4661022526, 0.3609264626, 0.1142297567, 0.02, 0.1135816728, 0.3585816728},
+			want: []float64{
+				0.1, 0.3637132289, 0.4661022526, 0.3609264626,
+				0.1142297567, 0.02, 0.1135816728, 0.3585816728,
+			},
 		},
 		"cosine, exponential": {
 			schedules: []optim.Schedule{optim.CosineAnnealingLR(9, 0.05), optim.ExponentialLR(0.8)},
-			want:      []float64{1, 0.7770831959, 0.5695936991, 0.3930559162, 0.2547343738, 0.1553208439, 0.09098111535, 0.05534041546},
+			want: []float64{
+				1, 0.7770831959, 0.5695936991, 0.3930559162, 0.2547343738,
+				0.1553208439, 0.09098111535, 0.05534041546,
+			},
 		},
 		"exponential, plateau": {
 			schedules: []optim.Schedule{optim.ExponentialLR(0.9)}, plateau: true,
@@ -32,11 +42,15 @@ func TestSchedulersCompose(t *testing.T) {
 		},
 		"cosine, by hand": {
 			schedules: []optim.Schedule{optim.CosineAnnealingLR(5, 0.1)}, byHand: true,
-			want: []float64{1, 0.9140576475, 0.3, 0.205572809, 0.1291796068, 0.1, 0.1859423525, 0.4109423525},
+			want: []float64{
+				1, 0.9140576475, 0.3, 0.205572809, 0.1291796068, 0.1, 0.1859423525, 0.4109423525,
+			},
 		},
 		"one cycle, by hand": {
 			schedules: []optim.Schedule{optim.OneCycleLR(2, 10)}, byHand: true,
-			want: []float64{0.08, 1.04, 0.3, 1.900969264, 1.623491308, 1.222524044, 0.7774839561, 0.3765166921},
+			want: []float64{
+				0.08, 1.04, 0.3, 1.900969264, 1.623491308, 1.222524044, 0.7774839561, 0.3765166921,
+			},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

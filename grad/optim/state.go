@@ -23,7 +23,9 @@ func (o *Optimizer) StateDict() (map[string]*tensor.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	dict := map[string]*tensor.Tensor{"rate": tensor.Scalar(o.rate), "options": tensor.FromSlice(options)}
+	dict := map[string]*tensor.Tensor{
+		"rate": tensor.Scalar(o.rate), "options": tensor.FromSlice(options),
+	}
 	o.saveSchedules(dict)
 	for _, m := range o.members {
 		if m.steps == 0 {
@@ -66,7 +68,8 @@ func (o *Optimizer) LoadStateDict(dict map[string]*tensor.Tensor) error {
 	for i, m := range o.members {
 		m.state, m.missed = states[i], 0
 	}
-	hasRun := resumed.rate != o.rate || slices.ContainsFunc(states, func(s state) bool { return s.steps > 0 })
+	hasRun := resumed.rate != o.rate ||
+		slices.ContainsFunc(states, func(s state) bool { return s.steps > 0 })
 	resumed.unknown = saved == nil && hasRun // as in a version 1 checkpoint
 	o.rate = resumed.rate
 	o.resume(resumed, hasRun)

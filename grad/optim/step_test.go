@@ -130,13 +130,20 @@ func TestHugeGradientsClip(t *testing.T) {
 
 func TestUsedGradientsMustBeCleared(t *testing.T) {
 	for name, between := range map[string]func(*holder){
-		"nothing":          func(*holder) {},
-		"a pass":           func(m *holder) { give(t, m.W, 1, 1) },
-		"a look":           func(m *holder) { m.W.Grad(); give(t, m.W, 1, 1) },
-		"clipping":         func(m *holder) { m.W.Grad(); optim.ClipGradNorm(m, 0.1); give(t, m.W, 1, 1) },
+		"nothing": func(*holder) {},
+		"a pass":  func(m *holder) { give(t, m.W, 1, 1) },
+		"a look":  func(m *holder) { m.W.Grad(); give(t, m.W, 1, 1) },
+		"clipping": func(m *holder) {
+			m.W.Grad()
+			optim.ClipGradNorm(m, 0.1)
+			give(t, m.W, 1, 1)
+		},
 		"scaling by hand":  func(m *holder) { give(t, m.W, 1, 1); m.W.Grad().DivScalarInPlace(2) },
 		"zeroing one part": func(m *holder) { give(t, m.W, 1, 1); m.W.Grad().Select(0, 0).Zero() },
-		"a move":           func(m *holder) { expect.NoError(t, module.To(m, tensor.Float64)); give(t, m.W, 1, 1) },
+		"a move": func(m *holder) {
+			expect.NoError(t, module.To(m, tensor.Float64))
+			give(t, m.W, 1, 1)
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newHolder(0, 0)
@@ -247,7 +254,8 @@ func TestParametersThatRightlyGetNoGradient(t *testing.T) {
 		"unused": func(m *pair, _ int) error { return grad.Backward(m.B.Value().Sum()) },
 		"without gradients": func(m *pair, _ int) error {
 			var target *tensor.Tensor
-			grad.Without(func(in ...*tensor.Tensor) { target = in[0].Mul(m.A.ValueFor(in[0])) }, tensor.Ones(2))
+			grad.Without(func(in ...*tensor.Tensor) { target = in[0].Mul(m.A.ValueFor(in[0])) },
+				tensor.Ones(2))
 			return grad.Backward(m.B.Value().Mul(target).Sum())
 		},
 		"left out by Only": func(m *pair, _ int) error {
@@ -274,9 +282,18 @@ func TestParametersThatRightlyGetNoGradient(t *testing.T) {
 
 func TestTensorsThatWouldNeverTrain(t *testing.T) {
 	for phrase, hold := range map[string]func(m *holder) *tensor.Tensor{
-		`"buffer" needs a gradient`: func(m *holder) *tensor.Tensor { m.Buffer = tensor.Ones(1).RequireGrad(); return m.Buffer },
-		`"mask" has a history`:      func(m *holder) *tensor.Tensor { m.Mask = tensor.Ones(1).AddInPlace(m.W.Value()); return m.Mask },
-		`"untagged" collects`:       func(m *holder) *tensor.Tensor { m.Untagged = tensor.Ones(1).RequireGrad(); return m.Untagged },
+		`"buffer" needs a gradient`: func(m *holder) *tensor.Tensor {
+			m.Buffer = tensor.Ones(1).RequireGrad()
+			return m.Buffer
+		},
+		`"mask" has a history`: func(m *holder) *tensor.Tensor {
+			m.Mask = tensor.Ones(1).AddInPlace(m.W.Value())
+			return m.Mask
+		},
+		`"untagged" collects`: func(m *holder) *tensor.Tensor {
+			m.Untagged = tensor.Ones(1).RequireGrad()
+			return m.Untagged
+		},
 	} {
 		m := newHolder(1)
 		expect.NoError(t, grad.Backward(hold(m).Mul(m.W.Value()).Sum()))
@@ -317,12 +334,18 @@ func TestAccumulatorKeepsRangeAndPrecision(t *testing.T) {
 }
 
 var algorithms = map[string]func(module.Module) *optim.Optimizer{
-	"SGD":     func(m module.Module) *optim.Optimizer { return optim.NewSGD(m, 1e-4, optim.Momentum(0.9)) },
-	"AdamW":   func(m module.Module) *optim.Optimizer { return optim.NewAdamW(m, 1e-3) },
-	"AMSGrad": func(m module.Module) *optim.Optimizer { return optim.NewAdam(m, 1e-3, optim.AMSGrad()) },
+	"SGD": func(m module.Module) *optim.Optimizer {
+		return optim.NewSGD(m, 1e-4, optim.Momentum(0.9))
+	},
+	"AdamW": func(m module.Module) *optim.Optimizer { return optim.NewAdamW(m, 1e-3) },
+	"AMSGrad": func(m module.Module) *optim.Optimizer {
+		return optim.NewAdam(m, 1e-3, optim.AMSGrad())
+	},
 	"RMSprop": func(m module.Module) *optim.Optimizer { return optim.NewRMSprop(m, 1e-3) },
 	"Adagrad": func(m module.Module) *optim.Optimizer { return optim.NewAdagrad(m, 1e-3) },
-	"ASGD":    func(m module.Module) *optim.Optimizer { return optim.NewASGD(m, 1e-4, optim.T0(0)).Optimizer },
+	"ASGD": func(m module.Module) *optim.Optimizer {
+		return optim.NewASGD(m, 1e-4, optim.T0(0)).Optimizer
+	},
 }
 
 func push(t *testing.T, o *optim.Optimizer, p *grad.Parameter, steps int) {

@@ -94,7 +94,8 @@ func (c *comm) Processors() (machine, set string) {
 func (c *comm) AllGather(part []byte) []byte {
 	all, count := make([]byte, len(part)*c.Size()), uintptr(len(part))
 	c.do(func() {
-		purego.SyscallN(c.allGather, uintptr(unsafe.Pointer(&part[0])), count, c.bytes, uintptr(unsafe.Pointer(&all[0])), count, c.bytes, c.world)
+		purego.SyscallN(c.allGather, uintptr(unsafe.Pointer(&part[0])), count,
+			c.bytes, uintptr(unsafe.Pointer(&all[0])), count, c.bytes, c.world)
 	})
 	return all
 }
@@ -102,7 +103,8 @@ func (c *comm) AllGather(part []byte) []byte {
 func (c *comm) Broadcast(data []byte) {
 	c.do(func() {
 		for chunk := range slices.Chunk(data, chunkBytes) {
-			purego.SyscallN(c.broadcast, uintptr(unsafe.Pointer(&chunk[0])), uintptr(len(chunk)), c.bytes, 0, c.world)
+			purego.SyscallN(c.broadcast, uintptr(unsafe.Pointer(&chunk[0])),
+				uintptr(len(chunk)), c.bytes, 0, c.world)
 		}
 	})
 }
@@ -117,7 +119,8 @@ func (c *comm) StartSum(v prim.View) {
 	data := unsafe.Slice((*byte)(v.Memory.Host), v.Memory.Bytes)[v.Offset*size:][:v.Numel*size]
 	c.calls <- func() {
 		for chunk := range slices.Chunk(data, chunkBytes) {
-			purego.SyscallN(c.allReduce, c.inPlace, uintptr(unsafe.Pointer(&chunk[0])), uintptr(len(chunk)/size), dataType, c.sum, c.world)
+			purego.SyscallN(c.allReduce, c.inPlace, uintptr(unsafe.Pointer(&chunk[0])),
+				uintptr(len(chunk)/size), dataType, c.sum, c.world)
 		}
 	}
 	runtime.Gosched() // or the sum would wait for an idle processor

@@ -36,7 +36,8 @@ func Launched() (Launch, error) {
 		}
 		size, err := strconv.Atoi(text)
 		if err != nil || size < 1 {
-			return Launch{}, fmt.Errorf("the launcher's %s is %q, which is no number of ranks", sign.variable, text)
+			return Launch{}, fmt.Errorf("the launcher's %s is %q, which is no number of ranks",
+				sign.variable, text)
 		}
 		return Launch{size, sign.family}, nil
 	}

@@ -101,9 +101,11 @@ func bind(handle uintptr, path string, launcher family) (*library, error) {
 		return address
 	}
 	l := &library{
-		path: path, handle: handle, initThread: symbol("MPI_Init_thread"), finalize: symbol("MPI_Finalize"),
+		path: path, handle: handle, initThread: symbol("MPI_Init_thread"),
+		finalize: symbol("MPI_Finalize"),
 		commRank: symbol("MPI_Comm_rank"), commSize: symbol("MPI_Comm_size"),
-		allGather: symbol("MPI_Allgather"), broadcast: symbol("MPI_Bcast"), allReduce: symbol("MPI_Allreduce"),
+		allGather: symbol("MPI_Allgather"), broadcast: symbol("MPI_Bcast"),
+		allReduce: symbol("MPI_Allreduce"),
 	}
 	if world, err := purego.Dlsym(handle, "ompi_mpi_comm_world"); err == nil {
 		l.family, l.world, l.inPlace, l.sum = openMPI, world, 1, symbol("ompi_mpi_op_sum")
@@ -116,9 +118,11 @@ func bind(handle uintptr, path string, launcher family) (*library, error) {
 	case missing != nil:
 		return nil, fmt.Errorf("%s is not an MPI library: %w", path, missing)
 	case hasStandardABI(handle):
-		return nil, fmt.Errorf("%s has MPI 5's standard interface, which is not supported; set %s to the libmpi.so beside it", path, libraryVariable)
+		return nil, fmt.Errorf("%s has MPI 5's standard interface, which is not supported; "+
+			"set %s to the libmpi.so beside it", path, libraryVariable)
 	case launcher != anyFamily && launcher != l.family:
-		return nil, fmt.Errorf("the launcher is %s's, but the library %s is %s's; use the mpirun that came with it, or change %s",
+		return nil, fmt.Errorf("the launcher is %s's, but the library %s is %s's; "+
+			"use the mpirun that came with it, or change %s",
 			launcher, path, l.family, libraryVariable)
 	}
 	return l, nil
