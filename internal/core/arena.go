@@ -35,7 +35,9 @@ func (a *Arena) adopt(s *Storage) {
 	case !a.Weak:
 	case s.bytes >= largeBytes:
 		if len(a.large) == cap(a.large) { // growing by half at least keeps this rare
-			a.large = slices.DeleteFunc(a.large, func(w weak.Pointer[Storage]) bool { return w.Value() == nil })
+			a.large = slices.DeleteFunc(a.large, func(w weak.Pointer[Storage]) bool {
+				return w.Value() == nil
+			})
 			a.large = slices.Grow(a.large, len(a.large)/2+16)
 		}
 		a.large = append(a.large, weak.Make(s))

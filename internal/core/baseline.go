@@ -29,7 +29,9 @@ func (t *Tensor) HasLoadedBase() bool {
 // SetBaseline sets what [Tensor.HasLoadedBase] reports, and what [Tensor.LeftBase] does until the
 // next write.
 func (t *Tensor) SetBaseline(loaded, left bool) {
-	t.storage.note().baseline.Store(&baseline{version: t.storage.Version(), loaded: loaded, left: left})
+	t.storage.note().baseline.Store(&baseline{
+		version: t.storage.Version(), loaded: loaded, left: left,
+	})
 }
 
 // CopyBaseline passes the baseline of original on to t, a new copy of it.

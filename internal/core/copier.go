@@ -14,7 +14,10 @@ type Copier struct {
 // NewCopier returns a copier for convert, which gives a new tensor of the same shape in any
 // dtype and on any device. It never sees one that is uninitialized or encoded.
 func NewCopier(convert func(*Tensor) *Tensor) *Copier {
-	return &Copier{convert: convert, copies: map[*Tensor]*Tensor{}, users: map[*Storage]int{}, wholes: map[*Storage]*Tensor{}}
+	return &Copier{
+		convert: convert, copies: map[*Tensor]*Tensor{},
+		users: map[*Storage]int{}, wholes: map[*Storage]*Tensor{},
+	}
 }
 
 // Expect must be called for every tensor before the first is copied.
@@ -56,7 +59,8 @@ func (c *Copier) copy(t *Tensor) *Tensor {
 	if err := t.Backend().Download(blocks, t.Bytes()); err != nil {
 		Fail(err, t)
 	}
-	twin := NewOn(goal.Backend(), goal.Backend().Alloc(len(blocks)), t.Encoding(), goal.dtype, t.layout.Shape...)
+	twin := NewOn(goal.Backend(), goal.Backend().Alloc(len(blocks)),
+		t.Encoding(), goal.dtype, t.layout.Shape...)
 	twin.Backend().Upload(twin.Bytes(), blocks)
 	return twin
 }
@@ -72,13 +76,15 @@ func (t *Tensor) Whole() *Tensor {
 
 // FillsStorage reports whether t shows each element of its storage once.
 func (t *Tensor) FillsStorage() bool {
-	return t.Encoding() != prim.Dense || t.layout.IsPacked() && t.layout.Numel*t.dtype.Size() == t.storage.bytes
+	return t.Encoding() != prim.Dense ||
+		t.layout.IsPacked() && t.layout.Numel*t.dtype.Size() == t.storage.bytes
 }
 
 // Writable reports whether new values can be copied into t. They cannot if it is uninitialized,
 // encoded, expanded, read-only or released, nor if its history would then pass gradients to
 // what it no longer comes from.
 func (t *Tensor) Writable() bool {
-	hasElements := t.storage.memory.Load() != nil && t.Encoding() == prim.Dense && t.root().storage == t.storage
+	hasElements := t.storage.memory.Load() != nil &&
+		t.Encoding() == prim.Dense && t.root().storage == t.storage
 	return hasElements && t.IsLeaf() && !t.readOnly && !t.layout.Overlaps()
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/strut/strut/kernels"
 )
 
-// ErrEncoded is the cause when an op that needs single elements gets a tensor that is stored in blocks.
+// ErrEncoded is the cause when an op that needs single elements gets a tensor that
+// is stored in blocks.
 var ErrEncoded = errors.New("the tensor is stored in blocks")
 
 // NewOn returns a row-major tensor on memory that holds it in an encoding. Whatever that is,

@@ -26,7 +26,8 @@ type Projection func(*Tensor) *Tensor
 func (project Projection) fingerprint(t *Tensor) *fingerprint {
 	sums := project(t)
 	return &fingerprint{shape: t.layout.Shape, sums: sync.OnceValue(func() (host [2]weightedSum) {
-		if err := sums.Backend().Download(unsafe.Slice((*byte)(unsafe.Pointer(&host)), unsafe.Sizeof(host)), sums.View()); err != nil {
+		hostBytes := unsafe.Slice((*byte)(unsafe.Pointer(&host)), unsafe.Sizeof(host))
+		if err := sums.Backend().Download(hostBytes, sums.View()); err != nil {
 			Fail(err)
 		}
 		return host

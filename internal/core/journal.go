@@ -49,7 +49,10 @@ type oldStorage struct {
 }
 
 func newJournal() *journal {
-	return &journal{storages: map[*Storage]oldStorage{}, histories: map[*Tensor]*Output{}, slots: map[*Slot]*Tensor{}}
+	return &journal{
+		storages:  map[*Storage]oldStorage{},
+		histories: map[*Tensor]*Output{}, slots: map[*Slot]*Tensor{},
+	}
 }
 
 func (j *journal) noteSlot(slot *Slot) {
@@ -119,7 +122,9 @@ func (j *journal) outliving(saved Saved) Saved {
 	if _, noted := j.storages[saved.storage]; !noted || saved.check("") != nil {
 		return saved
 	}
-	t := &Tensor{layout: saved.tensor.layout, storage: saved.storage.clone(), dtype: saved.tensor.dtype}
+	t := &Tensor{
+		layout: saved.tensor.layout, storage: saved.storage.clone(), dtype: saved.tensor.dtype,
+	}
 	t.history.Store(saved.tensor.History())
 	return save(t)
 }

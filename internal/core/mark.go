@@ -28,7 +28,8 @@ type Mark struct {
 
 	// owner is the goroutine that made the call, or 0 if only tensors carry the mark.
 	owner goroutine.Key
-	// ownerID is slow to find, so it is set as the mark expires, and only if a gradient was withheld.
+	// ownerID is slow to find, so it is set as the mark expires, and only if a
+	// gradient was withheld.
 	ownerID  atomic.Uint64
 	withheld atomic.Bool
 

@@ -76,7 +76,8 @@ func (m *Mode) carried(kind markKind) *Mark {
 // isPlain reports, quickly, that no mark can be in force. It is false for some modes without one.
 func (m *Mode) isPlain() bool { return m == nil && goroutineMode.Unused() }
 
-// inForce returns the mark of a kind that an op obeys, on tensors with mode m in the calling goroutine.
+// inForce returns the mark of a kind that an op obeys, on tensors with mode m in
+// the calling goroutine.
 func (m *Mode) inForce(kind markKind) *Mark {
 	if !goroutineMode.Unused() {
 		if own := goroutineMode.Get(); own != nil && own.marks[kind] != nil {

@@ -46,10 +46,16 @@ func (m *Mark) show(op string, attributes []Attribute, inputs, outputs []*Tensor
 	if m == nil {
 		return nil
 	}
-	call := Call{Op: op, Inputs: append([]*Tensor(nil), inputs...), Outputs: append([]*Tensor(nil), outputs...)}
+	call := Call{
+		Op: op, Inputs: append([]*Tensor(nil), inputs...),
+		Outputs: append([]*Tensor(nil), outputs...),
+	}
 	for _, a := range attributes {
 		call.Attributes = append(call.Attributes,
-			Attribute{strings.Clone(a.Name), append([]int(nil), a.Ints...), append([]float64(nil), a.Floats...)})
+			Attribute{
+				strings.Clone(a.Name), append([]int(nil), a.Ints...),
+				append([]float64(nil), a.Floats...),
+			})
 	}
 	for ; m != nil; m = m.outer {
 		if m.expired.Load() {
@@ -65,6 +71,8 @@ func (m *Mark) show(op string, attributes []Attribute, inputs, outputs []*Tensor
 // computes reports whether the call gave out values from those of tensors: it is neither a
 // view, which may well show memory that is still to be filled, nor made from nothing.
 func (c Call) computes(out *Tensor) bool {
-	isView := slices.ContainsFunc(c.Inputs, func(in *Tensor) bool { return in != nil && in.storage == out.storage })
+	isView := slices.ContainsFunc(c.Inputs, func(in *Tensor) bool {
+		return in != nil && in.storage == out.storage
+	})
 	return len(c.Inputs) > 0 && (!isView || c.Inputs[0] == out)
 }

@@ -19,7 +19,8 @@ func Records(mode *Mode, inputs ...*Tensor) bool {
 	return slices.ContainsFunc(inputs, (*Tensor).RequiresGrad) && !mode.NoGrad()
 }
 
-// Finish ends an op with the new result out: it shows the op to observers, and gives out its history.
+// Finish ends an op with the new result out: it shows the op to observers, and
+// gives out its history.
 func Finish(op string, attributes []Attribute, out *Tensor, partials ...Partial) {
 	if n := finish(op, attributes, out, out.mode, partials); n != nil {
 		out.setHistory(&n.Outputs[0])
@@ -65,7 +66,9 @@ func finish(op string, attributes []Attribute, out *Tensor, mode *Mode, partials
 				n.saved = append(n.saved, save(t))
 			}
 		}
-		n.consume(Input{From: p.Input.History(), Rule: p.Rule, first: int32(first), end: int32(len(n.saved))})
+		n.consume(Input{
+			From: p.Input.History(), Rule: p.Rule, first: int32(first), end: int32(len(n.saved)),
+		})
 	}
 	n.complete(mode, inputs)
 	return n
@@ -95,7 +98,9 @@ func RecordPart(op string, out, input *Tensor, placement *Placement) {
 
 // FinishJoint is Finish for an op with one derivative for all its inputs. An input or a saved
 // tensor may be nil. An output that is also an input was changed in place.
-func FinishJoint(op string, attributes []Attribute, mode *Mode, outputs, inputs, saved []*Tensor, joint *Joint) {
+func FinishJoint(
+	op string, attributes []Attribute, mode *Mode, outputs, inputs, saved []*Tensor, joint *Joint,
+) {
 	site := mode.inForce(observerMark).show(op, attributes, inputs, outputs)
 	var all operands
 	for _, input := range inputs {

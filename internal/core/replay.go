@@ -32,7 +32,8 @@ func (t *Tape) replayFrom(start *journal) (same bool) {
 		run.changes.rewind()
 	}()
 	start.rewind()
-	if !t.result.matches(t.project.fingerprint(t.replay(run.mark()))) || len(run.saved) != len(t.standIns) {
+	if !t.result.matches(t.project.fingerprint(t.replay(run.mark()))) ||
+		len(run.saved) != len(t.standIns) {
 		return false
 	}
 	for key, standIns := range t.standIns {
@@ -53,7 +54,9 @@ func (r *tapeRun) fill(standIns []*standIn, saved []Saved) (ok bool) {
 		candidates[i] = standIn{saved: saved[i], fingerprint: r.tape.fingerprintIfNeeded(saved, i)}
 	}
 	for _, s := range standIns {
-		at := slices.IndexFunc(candidates, func(c standIn) bool { return s.fingerprint.matches(c.fingerprint) })
+		at := slices.IndexFunc(candidates, func(c standIn) bool {
+			return s.fingerprint.matches(c.fingerprint)
+		})
 		if at < 0 {
 			return false
 		}

@@ -8,7 +8,8 @@ import (
 // Causes for which a node can no longer give its gradients.
 var (
 	ErrChanged       = errors.New("a tensor saved for backward was changed in place")
-	ErrGraphReleased = errors.New("an earlier backward pass released this graph; give that pass grad.Retain(), " +
+	ErrGraphReleased = errors.New("an earlier backward pass released this graph; " +
+		"give that pass grad.Retain(), " +
 		"or Detach state that is carried over from an earlier step")
 )
 
@@ -42,9 +43,11 @@ func (s *Saved) check(op string) error {
 	case s.storage.memory.Load() == nil:
 		cause = ErrReleased
 	case s.tensor.root().storage != s.storage:
-		cause = fmt.Errorf("%w: it was saved by %s and then moved to another dtype or device", ErrChanged, op)
+		cause = fmt.Errorf("%w: it was saved by %s and then moved to another dtype or device",
+			ErrChanged, op)
 	case s.storage.Version() != s.version:
-		cause = fmt.Errorf("%w: it was saved by %s and changed by %v; change a Clone instead, or change it after Backward",
+		cause = fmt.Errorf("%w: it was saved by %s and changed by %v; "+
+			"change a Clone instead, or change it after Backward",
 			ErrChanged, op, s.storage.noted().lastWrite.Load())
 	default:
 		return nil

@@ -44,10 +44,13 @@ func (s *Site) frames() iter.Seq[runtime.Frame] {
 func within(frame runtime.Frame, prefixes ...string) bool {
 	name, ours := strings.CutPrefix(path.Dir(frame.File)+".", sourceRoot)
 	return ours && !strings.HasSuffix(frame.File, "_test.go") &&
-		slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+		slices.ContainsFunc(prefixes, func(prefix string) bool {
+			return strings.HasPrefix(name, prefix)
+		})
 }
 
-// inLibrary reports whether frame is in any of Strut's packages but those that use it as a user would.
+// inLibrary reports whether frame is in any of Strut's packages but those that use
+// it as a user would.
 func inLibrary(frame runtime.Frame) bool {
 	return within(frame, "") && !within(frame, "cmd/", "examples/", "test/", "test.")
 }
@@ -106,7 +109,8 @@ func NewError(op string, cause error, operands ...*Tensor) *prim.Error {
 	for _, t := range operands {
 		if t != nil {
 			err.Operands = append(err.Operands, prim.Operand{
-				Shape: slices.Clone(t.layout.Shape), DType: t.dtype.String(), Device: t.Backend().String(),
+				Shape: slices.Clone(t.layout.Shape),
+				DType: t.dtype.String(), Device: t.Backend().String(),
 			})
 		}
 	}

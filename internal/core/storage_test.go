@@ -16,7 +16,9 @@ import (
 )
 
 func on(data []byte, encoding prim.Encoding, shape ...int) *tensor.Tensor {
-	memory := &prim.Memory{Host: unsafe.Pointer(&data[0]), Bytes: len(data), Owner: &prim.Owner{Name: "a file"}}
+	memory := &prim.Memory{
+		Host: unsafe.Pointer(&data[0]), Bytes: len(data), Owner: &prim.Owner{Name: "a file"},
+	}
 	return (*tensor.Tensor)(core.NewOn(kernels.CPU, memory, encoding, prim.Float32, shape...))
 }
 

@@ -59,7 +59,9 @@ type standIn struct {
 // NewTape returns a tape for a call under mode, and the mark for the first run. It calls replay,
 // to run the function under another mark, when a saved tensor is first needed. The inputs of
 // the function, which may be nil, must not change until then.
-func NewTape(mode *Mode, inputs []*Tensor, project Projection, replay func(*Mark) *Tensor) (*Tape, *Mark) {
+func NewTape(
+	mode *Mode, inputs []*Tensor, project Projection, replay func(*Mark) *Tensor,
+) (*Tape, *Mark) {
 	for _, run := range mode.runs() {
 		run.encloses.Store(true)
 	}
@@ -72,7 +74,10 @@ func NewTape(mode *Mode, inputs []*Tensor, project Projection, replay func(*Mark
 }
 
 func (t *Tape) newRun(draws map[*Stream][]Position) *tapeRun {
-	return &tapeRun{tape: t, replaying: t.first != nil, changes: newJournal(), draws: draws, saved: map[saver][]Saved{}}
+	return &tapeRun{
+		tape: t, replaying: t.first != nil, changes: newJournal(),
+		draws: draws, saved: map[saver][]Saved{},
+	}
 }
 
 func (r *tapeRun) mark() *Mark {
@@ -95,7 +100,8 @@ func (t *Tape) EndFirstRun(result *Tensor) error {
 }
 
 // fingerprintIfNeeded is for one of the tensors that share a saver. One that is alone needs
-// none, unless it is an index or a mask, which may steer gradients and leave no trace in the result.
+// none, unless it is an index or a mask, which may steer gradients and leave no
+// trace in the result.
 func (t *Tape) fingerprintIfNeeded(group []Saved, i int) *fingerprint {
 	if saved := group[i]; (len(group) > 1 || !saved.tensor.dtype.IsFloat()) && saved.check("") == nil {
 		return t.project.fingerprint(saved.tensor)
@@ -123,7 +129,8 @@ func (m *Mark) running() *tapeRun {
 	return m.run.Load()
 }
 
-// runs yields the runs of checkpointed functions that an op is in, from the innermost, with their marks.
+// runs yields the runs of checkpointed functions that an op is in, from the
+// innermost, with their marks.
 func (m *Mode) runs() iter.Seq2[*Mark, *tapeRun] {
 	return func(yield func(*Mark, *tapeRun) bool) {
 		for mark := m.inForce(tapeMark); mark != nil; mark = mark.outer {

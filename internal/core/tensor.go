@@ -181,7 +181,9 @@ func (t *Tensor) Detached(mode *Mode) *Tensor {
 	if t.root().storage != t.storage {
 		t.View()
 	}
-	return &Tensor{layout: t.layout, storage: t.storage, mode: mode, dtype: t.dtype, readOnly: t.readOnly}
+	return &Tensor{
+		layout: t.layout, storage: t.storage, mode: mode, dtype: t.dtype, readOnly: t.readOnly,
+	}
 }
 
 // DetachInto is Detached without an allocation. Nothing may still use room, or a view of it.

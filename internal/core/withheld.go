@@ -38,11 +38,13 @@ func (w *withholding) fault() error {
 	if byWorker || byOwner {
 		return nil
 	}
-	return fmt.Errorf("%w: %v had an operand from there; run it in grad.With, or Detach its result if that is meant",
+	return fmt.Errorf("%w: %v had an operand from there; "+
+		"run it in grad.With, or Detach its result if that is meant",
 		ErrWithheld, w.site)
 }
 
-// IsWithheld reports whether t, which may be nil, lacks a history because of another goroutine's mark.
+// IsWithheld reports whether t, which may be nil, lacks a history because of
+// another goroutine's mark.
 func (t *Tensor) IsWithheld() bool { return t != nil && t.root().withheld.Load() != nil }
 
 // Withheld returns an error if the calling goroutine should have had that history.
@@ -87,7 +89,9 @@ func (o *operands) decide(mode *Mode, outputs ...*Tensor) (records bool) {
 	case w != nil && w.mark == mark: // an earlier op has already noted this mark
 	case mark.owner != 0 && o.tracked != nil:
 		mark.withheld.Store(true)
-		w = &withholding{mark: mark, site: here(), goroutine: goroutine.CurrentID(), parent: goroutine.ParentID()}
+		w = &withholding{
+			mark: mark, site: here(), goroutine: goroutine.CurrentID(), parent: goroutine.ParentID(),
+		}
 	}
 	for _, out := range outputs {
 		if w != nil && out.dtype.IsFloat() {

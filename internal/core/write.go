@@ -45,12 +45,14 @@ func (t *Tensor) refusal(records bool) string {
 	case tracked:
 		return "a leaf that needs a gradient or a view of one; change a Clone, or write through Detach"
 	case records && root.parameter:
-		return "a frozen parameter from a tensor with a history; Detach the source, or make the field a buffer"
+		return "a frozen parameter from a tensor with a history; " +
+			"Detach the source, or make the field a buffer"
 	case records && t.Slot() != nil && t.Slot().Load() == root:
 		return "a buffer from a tensor with a history, which would pile up with each step; " +
 			`Detach the source, or tag the field nn:"ignore" if gradients are to flow through it`
 	case records && t.untracked:
-		return "a view that was taken inside grad.Without, since its base would miss the change; take the view again"
+		return "a view that was taken inside grad.Without, since its base would miss the change; " +
+			"take the view again"
 	case t.layout.Overlaps() || records && root.layout.Overlaps():
 		return "a tensor in which several elements share one location; Clone it first"
 	}

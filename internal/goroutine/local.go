@@ -63,7 +63,9 @@ func (l *Local[T]) Swap(value *T) (previous *T) {
 		old := bucket.Load()
 		var entries []entry[T]
 		if old != nil {
-			entries = slices.DeleteFunc(slices.Clone(*old), func(e entry[T]) bool { return e.key == key })
+			entries = slices.DeleteFunc(slices.Clone(*old), func(e entry[T]) bool {
+				return e.key == key
+			})
 		}
 		if value != nil {
 			entries = append(entries, entry[T]{key, value})

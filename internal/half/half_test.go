@@ -10,7 +10,8 @@ func checkFormat[H interface {
 	~uint16
 	Float32() float32
 }](t *testing.T, round func(float32) H, one, inf H) {
-	if one.Float32() != 1 || !math.IsInf(float64(inf.Float32()), 1) || round(float32(math.Inf(-1))) != inf|0x8000 {
+	if one.Float32() != 1 || !math.IsInf(float64(inf.Float32()), 1) ||
+		round(float32(math.Inf(-1))) != inf|0x8000 {
 		t.Fatal("one or infinity is wrong")
 	}
 	if nan := round(math.Float32frombits(0x7f800001)).Float32(); !math.IsNaN(float64(nan)) {

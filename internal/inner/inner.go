@@ -12,5 +12,6 @@ func Of(t *tensor.Tensor) *core.Tensor { return (*core.Tensor)(t) }
 // Public is the reverse of [Of].
 func Public(t *core.Tensor) *tensor.Tensor { return (*tensor.Tensor)(t) }
 
-// Unmarked returns t without its history and marks, so that no copy of it belongs to a graph or a scope.
+// Unmarked returns t without its history and marks, so that no copy of it belongs to
+// a graph or a scope.
 func Unmarked(t *tensor.Tensor) *tensor.Tensor { return Public(Of(t).Detached(nil)) }

@@ -98,7 +98,8 @@ func distance(a, b string) int {
 // Printable returns a key as it may be shown in a terminal: quoted if it has
 // control characters, as one taken from a map can.
 func Printable(key string) string {
-	if !utf8.ValidString(key) || strings.ContainsFunc(key, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	if !utf8.ValidString(key) ||
+		strings.ContainsFunc(key, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return strconv.Quote(key)
 	}
 	return key

@@ -81,7 +81,8 @@ func Parse(structTag string) (Tag, *Mistake) {
 		return tag, suggest(message, tag)
 	}
 	if nnKeys(structTag) > 1 {
-		return Tag{}, &Mistake{Message: fmt.Sprintf("tag %#q has nn twice; join the values with a comma", structTag)}
+		return Tag{}, &Mistake{Message: fmt.Sprintf("tag %#q has nn twice; "+
+			"join the values with a comma", structTag)}
 	}
 	return parseValue(value)
 }

@@ -77,7 +77,8 @@ func TestMistakes(t *testing.T) {
 			fix = mistake.Fix.String()
 		}
 		if !strings.Contains(mistake.Message, c.message) || fix != c.fix {
-			t.Errorf("%#q: got %q with fix %q, want %q with %q", c.text, mistake.Message, fix, c.message, c.fix)
+			t.Errorf("%#q: got %q with fix %q, want %q with %q",
+				c.text, mistake.Message, fix, c.message, c.fix)
 		}
 	}
 }

@@ -1,7 +1,8 @@
 package prim
 
-// A Window slides over the last two dimensions of images [batch, channels, height, width]. Along each, tap k of output
-// position i lies at i·Stride + k·Dilation - Padding. Taps outside the image, on either side, are padding.
+// A Window slides over the last two dimensions of images [batch, channels, height, width]. Along
+// each, tap k of output position i lies at i·Stride + k·Dilation - Padding. Taps outside the image,
+// on either side, are padding.
 type Window struct {
 	Size, Stride, Padding, Dilation [2]int
 }
@@ -9,7 +10,8 @@ type Window struct {
 // Reach returns how many elements a window spans along an axis.
 func (w Window) Reach(axis int) int { return (w.Size[axis]-1)*w.Dilation[axis] + 1 }
 
-// Taps returns the first tap of output position i, and one past the last, that lie inside an axis of the given size.
+// Taps returns the first tap of output position i, and one past the last, that lie inside an
+// axis of the given size.
 func (w Window) Taps(axis, i, size int) (first, end int) {
 	origin, step := i*w.Stride[axis]-w.Padding[axis], w.Dilation[axis]
 	if step == 1 {
@@ -26,7 +28,8 @@ func (w Window) At(axis, i, tap int) int {
 	return i*w.Stride[axis] + tap*w.Dilation[axis] - w.Padding[axis]
 }
 
-// ChannelsLast returns the layout of shape [batch, channels, ...] in which a pixel's channels are neighbours.
+// ChannelsLast returns the layout of shape [batch, channels, ...] in which a pixel's
+// channels are neighbours.
 func ChannelsLast(shape ...int) *Layout {
 	l := RowMajor(shape...)
 	stride := max(shape[1], 1)
@@ -39,20 +42,23 @@ func ChannelsLast(shape ...int) *Layout {
 	return NewLayout(l.Shape, l.Strides, 0)
 }
 
-// BatchNorm holds the vectors, one value to a channel, of (x - Mean) / √(Variance + Eps) · Weight + Bias.
+// BatchNorm holds the vectors, one value to a channel, of (x - Mean) / √(Variance +
+// Eps) · Weight + Bias.
 type BatchNorm struct {
 	Mean, Variance View
 	Weight, Bias   View // optional
 	Eps            float64
-	// FromBatch says that Mean and Variance are those of x, so that x's gradient also flows through them.
+	// FromBatch says that Mean and Variance are those of x, so that x's gradient also
+	// flows through them.
 	FromBatch bool
 }
 
-// The operands of these fused kernels may have any strides, and are never empty. Channels-last is fastest.
+// The operands of these fused kernels may have any strides, and are never empty.
+// Channels-last is fastest.
 
-// ConvKernels are a convolution and its two gradients, each of which has the other two as its own gradients.
-// The input x is [batch, in, height, width], the output y [batch, out, rows, columns], and the weight
-// [out, in/groups, window.Size...].
+// ConvKernels are a convolution and its two gradients, each of which has the other two as its own
+// gradients. The input x is [batch, in, height, width], the output y [batch, out, rows, columns],
+// and the weight [out, in/groups, window.Size...].
 type ConvKernels interface {
 	// Conv computes y. The bias [out] is optional.
 	Conv(y, x, weight, bias View, window Window)
@@ -62,7 +68,8 @@ type ConvKernels interface {
 	ConvWeightGrad(weight, x, y View, window Window)
 }
 
-// MaxPoolKernels take the largest value in each window of x [batch, channels, height, width]. NaN wins.
+// MaxPoolKernels take the largest value in each window of x
+// [batch, channels, height, width]. NaN wins.
 type MaxPoolKernels interface {
 	MaxPool(y, x View, window Window)
 	// MaxPoolGrad sends each element of dy to the first largest tap of its window.

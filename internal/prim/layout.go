@@ -24,7 +24,8 @@ func NewLayout(shape, strides []int, offset int) *Layout {
 	return (&Layout{Shape: shape, Strides: strides, Offset: offset}).measure()
 }
 
-// LayoutOf returns a layout with copies of the given slices, which can thus stay on the caller's stack.
+// LayoutOf returns a layout with copies of the given slices, which can thus stay on
+// the caller's stack.
 func LayoutOf(shape, strides []int, offset int) *Layout {
 	l := blankLayout(len(shape))
 	copy(l.Shape, shape)
@@ -171,7 +172,9 @@ func Coalesce(layouts ...*Layout) (shape []int, strides [][]int) {
 			order = append(order, d)
 		}
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(first.Strides[b], first.Strides[a]) })
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Compare(first.Strides[b], first.Strides[a])
+	})
 
 	room := max(len(order), 1)
 	dims := make([]int, room*(len(layouts)+1))

@@ -28,6 +28,7 @@ type Inference struct{ Ended atomic.Bool }
 // A Recycler is a back end that needs to be told which blocks to watch, in order to
 // reuse them soon after they become unreachable.
 type Recycler interface {
-	// AllocFor is Alloc for a result of an inference. When memory is short it may wait for others to end.
+	// AllocFor is Alloc for a result of an inference. When memory is short it may
+	// wait for others to end.
 	AllocFor(inference *Inference, bytes int) *Memory
 }

@@ -59,7 +59,9 @@ func EnterBody(loader uint64, batch Batch) {
 	serial++
 	loops[loader] = Loop{batch, loader, serial, goroutine.CurrentKey()}
 	if len(loops) > maxLoops {
-		maps.DeleteFunc(loops, func(_ uint64, l Loop) bool { return l.Body == 0 && l.Serial+maxLoops < serial })
+		maps.DeleteFunc(loops, func(_ uint64, l Loop) bool {
+			return l.Body == 0 && l.Serial+maxLoops < serial
+		})
 	}
 }
 
@@ -79,5 +81,7 @@ func LeaveLoop(loader uint64, broke bool) {
 func Loops() []Loop {
 	mu.Lock()
 	defer mu.Unlock()
-	return slices.SortedFunc(maps.Values(loops), func(a, b Loop) int { return cmp.Compare(a.Loader, b.Loader) })
+	return slices.SortedFunc(maps.Values(loops), func(a, b Loop) int {
+		return cmp.Compare(a.Loader, b.Loader)
+	})
 }

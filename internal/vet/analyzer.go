@@ -135,7 +135,10 @@ func (c *checker) lineOf(pos token.Pos) line {
 
 func (c *checker) report(at ast.Node, fixes []analysis.SuggestedFix, format string, args ...any) {
 	if l := c.lineOf(at.Pos()); !c.ignored[l] && !c.ignored[line{file: l.file}] {
-		c.Report(analysis.Diagnostic{Pos: at.Pos(), End: at.End(), Message: fmt.Sprintf(format, args...), SuggestedFixes: fixes})
+		c.Report(analysis.Diagnostic{
+			Pos: at.Pos(), End: at.End(),
+			Message: fmt.Sprintf(format, args...), SuggestedFixes: fixes,
+		})
 	}
 }
 

@@ -148,7 +148,8 @@ func (s *passSearch) judge(built, name ast.Expr, v visit) {
 // buildsOwnState picks the literal of a module with a buffer or a stream, which no call makes new.
 func (c *checker) buildsOwnState(node ast.Node) bool {
 	literal, ok := node.(*ast.CompositeLit)
-	return ok && literal.Type != nil && isModule(c.TypesInfo.TypeOf(literal)) && ownsState(c.TypesInfo.TypeOf(literal))
+	return ok && literal.Type != nil && isModule(c.TypesInfo.TypeOf(literal)) &&
+		ownsState(c.TypesInfo.TypeOf(literal))
 }
 
 // buildsLayer reports whether call returns a new layer or parameter. It reads the functions of this
@@ -206,7 +207,8 @@ func (c *checker) looksLikeBuilder(fn *types.Func, call *ast.CallExpr) bool {
 	case signature.Recv() != nil:
 		return saysBuild(fn.Name())
 	case fn.Pkg().Path() == layersPath: // NewSequential only holds what it is given
-		return typeHolds(signature.Results().At(0).Type(), ownsState) && !c.isNormWithoutWeights(fn, call)
+		return typeHolds(signature.Results().At(0).Type(), ownsState) &&
+			!c.isNormWithoutWeights(fn, call)
 	case slices.ContainsFunc(call.Args, c.valueLearns): // it may only wrap or pick
 		return false
 	}

@@ -30,7 +30,9 @@ func (c *checker) checkStoredClosures() []*ast.BlockStmt {
 			if !ok {
 				continue
 			}
-			inField := slices.ContainsFunc(c.stores[e], func(to store) bool { return fields[to.holder] })
+			inField := slices.ContainsFunc(c.stores[e], func(to store) bool {
+				return fields[to.holder]
+			})
 			if call := c.passedTo(e); inField || call != nil && c.storesArguments(c.callee(call)) {
 				s.trace(e, nil)
 			}
@@ -191,7 +193,8 @@ func (c *checker) isModelState(e ast.Expr) bool {
 	t, values := c.TypesInfo.TypeOf(e), c.given[c.holder(e)]
 	if isTensor(t) {
 		field, ok := e.(*ast.SelectorExpr)
-		inModule := ok && c.TypesInfo.Selections[field] != nil && isModule(pointee(c.TypesInfo.TypeOf(field.X)))
+		inModule := ok && c.TypesInfo.Selections[field] != nil &&
+			isModule(pointee(c.TypesInfo.TypeOf(field.X)))
 		return inModule || slices.ContainsFunc(values, c.readsParameter)
 	}
 	if types.IsInterface(t) && len(values) > 0 { // var act Layer = NewReLU() learns nothing

@@ -114,7 +114,9 @@ func (c *checker) callersRegister(decl *ast.FuncDecl) bool {
 	return uses > 0 && registered == uses
 }
 
-func (c *checker) wrapInRegister(file *ast.File, ret *ast.ReturnStmt, result ast.Expr) []analysis.SuggestedFix {
+func (c *checker) wrapInRegister(
+	file *ast.File, ret *ast.ReturnStmt, result ast.Expr,
+) []analysis.SuggestedFix {
 	t := c.TypesInfo.TypeOf(result)
 	qualifier, edits := c.importModule(file, ret.Pos())
 	opening := qualifier + "Register("
@@ -125,7 +127,8 @@ func (c *checker) wrapInRegister(file *ast.File, ret *ast.ReturnStmt, result ast
 	case qualifier == "" || !isModule(t) && !hasMethod(t, marksModule):
 		return nil
 	case len(ret.Results) == 0:
-		edits = append(edits, insert(ret.Pos(), strings.TrimPrefix(opening, "*")+types.ExprString(result)+")\n"))
+		edits = append(edits,
+			insert(ret.Pos(), strings.TrimPrefix(opening, "*")+types.ExprString(result)+")\n"))
 	default:
 		edits = append(edits, insert(result.Pos(), opening), insert(result.End(), ")"))
 	}
@@ -134,7 +137,9 @@ func (c *checker) wrapInRegister(file *ast.File, ret *ast.ReturnStmt, result ast
 
 // importModule returns how to name package module at pos, with the edit that
 // imports it if one is needed, or "" if a variable hides the name.
-func (c *checker) importModule(file *ast.File, pos token.Pos) (qualifier string, edits []analysis.TextEdit) {
+func (c *checker) importModule(
+	file *ast.File, pos token.Pos,
+) (qualifier string, edits []analysis.TextEdit) {
 	name := "module"
 	edits = []analysis.TextEdit{insert(file.Name.End(), "\n\nimport "+strconv.Quote(modulePath))}
 	var imported types.Object

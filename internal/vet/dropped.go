@@ -28,7 +28,8 @@ func (c *checker) checkPostponed(call *ast.CallExpr, keyword string) {
 	case changesReceiver(op):
 		c.checkChangedCopy(call, call)
 	default:
-		c.report(call, nil, "the result of %s is dropped by %s, and %[1]s changes nothing in place", op.Name(), keyword)
+		c.report(call, nil, "the result of %s is dropped by %s, and %[1]s changes nothing in place",
+			op.Name(), keyword)
 	}
 }
 
@@ -42,7 +43,8 @@ func (c *checker) opCall(e ast.Expr) (*ast.CallExpr, *types.Func) {
 	if op == nil || op.Pkg() == nil || !op.Exported() || op.Signature().Results().Len() == 0 {
 		return nil, nil
 	}
-	if op.Pkg().Path() == tensorPath && isTensor(op.Signature().Results().At(0).Type()) || slices.Contains(otherOps, op.FullName()) {
+	if op.Pkg().Path() == tensorPath && isTensor(op.Signature().Results().At(0).Type()) ||
+		slices.Contains(otherOps, op.FullName()) {
 		return call, op
 	}
 	return nil, nil
@@ -51,7 +53,8 @@ func (c *checker) opCall(e ast.Expr) (*ast.CallExpr, *types.Func) {
 // otherOps are those outside package tensor.
 var otherOps = []string{
 	"(*" + gradPath + ".Parameter).Linear",
-	"(" + layersPath + ".State).Detach", "(" + layersPath + ".Rotation).Apply", "(*" + layersPath + ".KVCache).Select",
+	"(" + layersPath + ".State).Detach", "(" + layersPath + ".Rotation).Apply",
+	"(*" + layersPath + ".KVCache).Select",
 }
 
 // checkChangedCopy reports x.Add(y).ReLUInPlace(), which changes a tensor that nothing holds.
@@ -72,17 +75,23 @@ func (c *checker) checkChangedCopy(statement ast.Node, call *ast.CallExpr) {
 
 func hasInPlaceTwin(op *types.Func) bool {
 	receiver := op.Signature().Recv()
-	return receiver != nil && hasMethod(receiver.Type(), func(m types.Object) bool { return m.Name() == op.Name()+"InPlace" })
+	return receiver != nil && hasMethod(receiver.Type(), func(m types.Object) bool {
+		return m.Name() == op.Name()+"InPlace"
+	})
 }
 
-func (c *checker) reportDropped(statement *ast.ExprStmt, call *ast.CallExpr, op *types.Func, stack []ast.Node) {
+func (c *checker) reportDropped(
+	statement *ast.ExprStmt, call *ast.CallExpr, op *types.Func, stack []ast.Node,
+) {
 	advice := "use the result"
 	var fixes []analysis.SuggestedFix
 	if method, ok := call.Fun.(*ast.SelectorExpr); ok && c.TypesInfo.Selections[method] != nil {
 		receiver := c.TypesInfo.Types[method.X]
-		if receiver.Assignable() && types.Identical(receiver.Type, c.TypesInfo.TypeOf(call)) && c.isReadAfter(method.X, statement, stack) {
+		if receiver.Assignable() && types.Identical(receiver.Type, c.TypesInfo.TypeOf(call)) &&
+			c.isReadAfter(method.X, statement, stack) {
 			advice = "assign the result"
-			fixes = append(fixes, fix("Assign the result", insert(statement.Pos(), types.ExprString(method.X)+" = ")))
+			fixes = append(fixes,
+				fix("Assign the result", insert(statement.Pos(), types.ExprString(method.X)+" = ")))
 		}
 		inPlace := op.Name() + "InPlace"
 		// What a call returns may be a parameter's value or a copy, where in place is no cure.
@@ -91,7 +100,8 @@ func (c *checker) reportDropped(statement *ast.ExprStmt, call *ast.CallExpr, op 
 			fixes = append(fixes, fix("Change the tensor in place", replace(method.Sel.Pos(), method.Sel.End(), inPlace)))
 		}
 	}
-	c.report(statement, fixes, "the result of %s is dropped, and %[1]s changes nothing in place; %s", op.Name(), advice)
+	c.report(statement, fixes,
+		"the result of %s is dropped, and %[1]s changes nothing in place; %s", op.Name(), advice)
 }
 
 // isReadAfter reports whether a value that statement assigned to e could be seen. If not, as with
@@ -119,7 +129,8 @@ func (c *checker) isReadAfter(e ast.Expr, statement ast.Stmt, stack []ast.Node) 
 }
 
 func changesReceiver(op *types.Func) bool {
-	return strings.HasSuffix(op.Name(), "InPlace") || slices.Contains([]string{"CopyFrom", "Fill", "Zero", "RequireGrad"}, op.Name())
+	return strings.HasSuffix(op.Name(), "InPlace") ||
+		slices.Contains([]string{"CopyFrom", "Fill", "Zero", "RequireGrad"}, op.Name())
 }
 
 // isExercise recognises the two reasons to call an op for nothing: to time it, and to see
@@ -155,5 +166,8 @@ func (c *checker) isBenchmark(signature *ast.FuncType) bool {
 
 // defers reports whether body defers a call, which may be there to recover.
 func defers(body *ast.BlockStmt) bool {
-	return slices.ContainsFunc(body.List, func(s ast.Stmt) bool { _, deferred := s.(*ast.DeferStmt); return deferred })
+	return slices.ContainsFunc(body.List, func(s ast.Stmt) bool {
+		_, deferred := s.(*ast.DeferStmt)
+		return deferred
+	})
 }

@@ -57,7 +57,8 @@ func (c *checker) claimKeys(declaration *ast.Field, f walkedField, owners map[st
 	claims := keysOf(f, map[types.Type]bool{})
 	for _, claim := range claims {
 		if owner, taken := owners[claim.key]; taken {
-			c.report(declaration, nil, "%s has the same key %q as %s; give one of them another with name= in its tag",
+			c.report(declaration, nil, "%s has the same key %q as %s; "+
+				"give one of them another with name= in its tag",
 				claim.field, claim.key, owner)
 		}
 	}

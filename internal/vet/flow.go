@@ -31,16 +31,20 @@ func (c *checker) sources(e ast.Expr, body *ast.BlockStmt) (sources []ast.Expr) 
 
 func (c *checker) among(sources []ast.Expr, e ast.Expr) bool {
 	v := c.variable(e)
-	return slices.ContainsFunc(sources, func(source ast.Expr) bool { return source == e || v != nil && c.variable(source) == v })
+	return slices.ContainsFunc(sources, func(source ast.Expr) bool {
+		return source == e || v != nil && c.variable(source) == v
+	})
 }
 
-// unconverted is withoutPointers that also strips conversions, type assertions, and new around a value.
+// unconverted is withoutPointers that also strips conversions, type assertions, and
+// new around a value.
 func (c *checker) unconverted(e ast.Expr) ast.Expr {
 	switch e := withoutPointers(e).(type) {
 	case *ast.TypeAssertExpr:
 		return c.unconverted(e.X)
 	case *ast.CallExpr:
-		if c.TypesInfo.Types[e.Fun].IsType() || c.isBuiltin(e, "new") && !c.TypesInfo.Types[e.Args[0]].IsType() {
+		if c.TypesInfo.Types[e.Fun].IsType() ||
+			c.isBuiltin(e, "new") && !c.TypesInfo.Types[e.Args[0]].IsType() {
 			return c.unconverted(e.Args[0])
 		}
 	}
@@ -88,7 +92,8 @@ func (c *checker) effectsOfFunc(fn *types.Func) (found effects) {
 	case fn == nil || fn.Pkg() == nil || isLibrary(fn.Pkg()):
 		return effects{}
 	}
-	// The body of another package's function is out of sight, so one that takes any module is trusted.
+	// The body of another package's function is out of sight, so one that takes
+	// any module is trusted.
 	first := 0
 	if fn.Signature().Recv() != nil {
 		first = 1
@@ -108,7 +113,9 @@ func isLibrary(pkg *types.Package) bool {
 	})
 }
 
-func (c *checker) effectsIn(receiver *ast.FieldList, signature *ast.FuncType, body *ast.BlockStmt) effects {
+func (c *checker) effectsIn(
+	receiver *ast.FieldList, signature *ast.FuncType, body *ast.BlockStmt,
+) effects {
 	found, known := c.effects[body]
 	if known {
 		return found

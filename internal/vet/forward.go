@@ -24,7 +24,8 @@ func (c *checker) checkForwards() {
 	}
 	// What a constructor sets, itself or through others, is its own new module.
 	reached := c.reachable(forwards, func(fn *types.Func) bool { return !isConstructor(fn) })
-	for _, fn := range slices.SortedFunc(maps.Keys(reached), func(a, b *types.Func) int { return int(a.Pos() - b.Pos()) }) {
+	byPosition := func(a, b *types.Func) int { return int(a.Pos() - b.Pos()) }
+	for _, fn := range slices.SortedFunc(maps.Keys(reached), byPosition) {
 		decl := c.functions[fn]
 		if decl == nil || isConstructor(fn) {
 			continue
@@ -42,17 +43,20 @@ func (c *checker) checkForwards() {
 }
 
 func isForward(fn *types.Func) bool {
-	return fn.Signature().Recv() != nil && (strings.HasPrefix(fn.Name(), "Forward") || fn.Name() == "forward")
+	return fn.Signature().Recv() != nil &&
+		(strings.HasPrefix(fn.Name(), "Forward") || fn.Name() == "forward")
 }
 
 func isConstructor(fn *types.Func) bool {
 	results := fn.Signature().Results()
-	return saysNew(fn) && fn.Signature().Recv() == nil && results.Len() > 0 && mayBeModule(results.At(0).Type())
+	return saysNew(fn) && fn.Signature().Recv() == nil &&
+		results.Len() > 0 && mayBeModule(results.At(0).Type())
 }
 
 // saysNew reports whether fn's name tells that its result is new.
 func saysNew(fn *types.Func) bool {
-	return strings.HasPrefix(strings.ToLower(fn.Name()), "new") || is(fn, modulePath, "Clone") || is(fn, modulePath, "Register")
+	return strings.HasPrefix(strings.ToLower(fn.Name()), "new") ||
+		is(fn, modulePath, "Clone") || is(fn, modulePath, "Register")
 }
 
 func (c *checker) checkAssignment(assignment *ast.AssignStmt, body *ast.BlockStmt, stack []ast.Node) {
@@ -62,14 +66,16 @@ func (c *checker) checkAssignment(assignment *ast.AssignStmt, body *ast.BlockStm
 			continue
 		}
 		if isParameter(t) && c.isField(target, body) && c.makesParameter(value, body) {
-			c.report(assignment, c.setInstead(assignment, stack), newParameterInForward, types.ExprString(target))
+			c.report(assignment, c.setInstead(assignment, stack),
+				newParameterInForward, types.ExprString(target))
 		}
 	}
 }
 
 func (c *checker) checkSetByPath(call *ast.CallExpr, body *ast.BlockStmt) {
 	if is(c.callee(call), modulePath, "Set") && len(call.Args) == 3 &&
-		!c.isFresh(c.variable(withoutPointers(call.Args[0])), body) && c.makesParameter(call.Args[2], body) {
+		!c.isFresh(c.variable(withoutPointers(call.Args[0])), body) &&
+		c.makesParameter(call.Args[2], body) {
 		c.report(call, nil, newParameterInForward, types.ExprString(call.Args[1]))
 	}
 }
@@ -111,14 +117,16 @@ func (c *checker) isFresh(v types.Object, body *ast.BlockStmt) bool {
 		return false
 	}
 	values := c.assignedTo(v, body)
-	return len(values) == 0 && declares(body, v) || slices.ContainsFunc(values, func(value ast.Expr) bool {
-		if call, ok := withoutPointers(value).(*ast.CallExpr); ok {
-			fn := c.callee(call)
-			return c.isBuiltin(call, "new") || c.isBuiltin(call, "make") || fn != nil && saysNew(fn)
-		}
-		_, literal := withoutPointers(value).(*ast.CompositeLit)
-		return literal
-	})
+	return len(values) == 0 && declares(body, v) ||
+		slices.ContainsFunc(values, func(value ast.Expr) bool {
+			if call, ok := withoutPointers(value).(*ast.CallExpr); ok {
+				fn := c.callee(call)
+				return c.isBuiltin(call, "new") ||
+					c.isBuiltin(call, "make") || fn != nil && saysNew(fn)
+			}
+			_, literal := withoutPointers(value).(*ast.CompositeLit)
+			return literal
+		})
 }
 
 func isNewParameter(fn *types.Func) bool {
@@ -167,7 +175,8 @@ func carriesParameter(t types.Type) bool {
 func (c *checker) setInstead(assignment *ast.AssignStmt, stack []ast.Node) []analysis.SuggestedFix {
 	call, isCall := assignment.Rhs[0].(*ast.CallExpr)
 	_, inBlock := stack[len(stack)-1].(*ast.BlockStmt)
-	if !isCall || !inBlock || len(assignment.Lhs) != 1 || !is(c.callee(call), gradPath, "NewParameter") {
+	if !isCall || !inBlock || len(assignment.Lhs) != 1 ||
+		!is(c.callee(call), gradPath, "NewParameter") {
 		return nil
 	}
 	for _, outer := range stack {

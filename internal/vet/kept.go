@@ -102,7 +102,8 @@ func (c *checker) isNeverRun(built ast.Expr, body *ast.BlockStmt) bool {
 		case *ast.ExprStmt:
 			idle = true
 		case *ast.AssignStmt:
-			idle = slices.Contains(outer.Lhs, c.withFields(use)) || slices.ContainsFunc(c.stores[use], isLocal)
+			idle = slices.Contains(outer.Lhs, c.withFields(use)) ||
+				slices.ContainsFunc(c.stores[use], isLocal)
 		case *ast.CallExpr:
 			idle = is(c.callee(outer), modulePath, "Set")
 		}

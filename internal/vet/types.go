@@ -129,9 +129,12 @@ func holds(f walkedField, wanted func(core types.Type, tag nntag.Tag) bool) bool
 // isState picks what is sure to take a key.
 func isState(t types.Type, tag nntag.Tag) bool {
 	if types.IsInterface(t) {
-		return hasMethod(t, func(m types.Object) bool { return m.Name() == "Forward" || marksModule(m) })
+		return hasMethod(t, func(m types.Object) bool {
+			return m.Name() == "Forward" || marksModule(m)
+		})
 	}
-	return tag.Role == nntag.Buffer || isModule(t) || isNamed(t, gradPath, "Parameter") || isNamed(t, tensorPath, "Generator")
+	return tag.Role == nntag.Buffer || isModule(t) ||
+		isNamed(t, gradPath, "Parameter") || isNamed(t, tensorPath, "Generator")
 }
 
 // isLayerInterface picks an interface that is there to hold layers.
@@ -146,7 +149,9 @@ func typeHolds(t types.Type, wanted func(core types.Type) bool) bool {
 // learns reports whether a value of type t may hold something that a model must keep track of.
 // A Linear and a Dropout do. A ReLU and a loss do not.
 func learns(t types.Type) bool {
-	return typeHolds(t, func(core types.Type) bool { return isLayerInterface(core) || ownsState(core) })
+	return typeHolds(t, func(core types.Type) bool {
+		return isLayerInterface(core) || ownsState(core)
+	})
 }
 
 // ownsState picks a parameter, and a module with a random stream or a saved buffer.
