@@ -15,7 +15,9 @@ func BenchmarkParameters(b *testing.B) {
 	}
 	var blocks []*block
 	for range 75 {
-		blocks = append(blocks, &block{Attention: newScale(), Norm: newScale(), Layers: []layer{newScale(), newScale()}})
+		blocks = append(blocks, &block{
+			Attention: newScale(), Norm: newScale(), Layers: []layer{newScale(), newScale()},
+		})
 	}
 	m := hold(blocks)
 	b.ReportAllocs()

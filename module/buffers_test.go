@@ -17,7 +17,9 @@ type assigner struct {
 
 func TestCheckpointAssignsBuffersOnce(t *testing.T) {
 	for _, assignsFirst := range []bool{false, true} {
-		m := module.Register(&assigner{Scale: grad.NewParameter(tensor.Full(2)), Calls: tensor.Zeros(), Last: tensor.Zeros()})
+		m := module.Register(&assigner{
+			Scale: grad.NewParameter(tensor.Full(2)), Calls: tensor.Zeros(), Last: tensor.Zeros(),
+		})
 		forward := func(in ...*tensor.Tensor) *tensor.Tensor {
 			assign := func() { m.Calls, m.Last = m.Calls.AddScalar(1), tensor.Full(in[0].Item()) }
 			if assignsFirst {
@@ -33,7 +35,8 @@ func TestCheckpointAssignsBuffersOnce(t *testing.T) {
 				t.Fatal(err)
 			}
 			if calls, last := m.Calls.Item(), m.Last.Item(); calls != 2 || last != 2 {
-				t.Errorf("assigning first %t: got %v calls and the last input %v, want 2 and 2", assignsFirst, calls, last)
+				t.Errorf("assigning first %t: got %v calls and the last input %v, want 2 and 2",
+					assignsFirst, calls, last)
 			}
 		}
 	}

@@ -31,7 +31,8 @@ type family struct {
 
 func newFamily() *family {
 	m := &family{
-		Values: []scale{*newScale(), *newScale()}, Mean: vector(1, 2), Count: tensor.FromSlice([]int64{7}, 1),
+		Values: []scale{*newScale(), *newScale()},
+		Mean:   vector(1, 2), Count: tensor.FromSlice([]int64{7}, 1),
 		Loose: vector(4, 4), scratch: vector(5), noise: tensor.NewGenerator(1), sizes: []int{1},
 	}
 	m.Alias, m.Tail, m.Tied = &m.Values[1], m.Values[1:], m.Values[0].W
@@ -102,7 +103,9 @@ func TestCloneRedirectsAnIgnoredListOfLayers(t *testing.T) {
 		byName map[string]*scale `nn:"ignore"`
 	}
 	inner, outside := newScale(), newScale()
-	twin := module.Clone(module.Register(&net{Inner: inner, order: []*scale{inner, outside}, byName: map[string]*scale{"a": inner}}))
+	twin := module.Clone(module.Register(&net{
+		Inner: inner, order: []*scale{inner, outside}, byName: map[string]*scale{"a": inner},
+	}))
 	if twin.order[0] != twin.Inner || twin.byName["a"] != twin.Inner || twin.order[1] != outside {
 		t.Error("the clone would run the original's layer, or a copy of one outside it")
 	}

@@ -129,7 +129,8 @@ func TestRegisterPanicsWithAllFaults(t *testing.T) {
 		Queue  chan *grad.Parameter
 	}{Blocks: []*scale{{}}}
 	err := panicOf(func() { module.Register(m) })
-	expect.Error(t, err, "4 faults", "norm (", "blocks (", "blocks.0.w (", "queue (", module.Validate(m).Error())
+	expect.Error(t, err, "4 faults", "norm (", "blocks (",
+		"blocks.0.w (", "queue (", module.Validate(m).Error())
 }
 
 type link struct{ To []any }
@@ -137,7 +138,8 @@ type link struct{ To []any }
 func TestCyclesOfModules(t *testing.T) {
 	direct := hold[any](nil)
 	direct.V = hold(direct)
-	expect.Error(t, module.Validate(direct), "a fault", "v.v (", "leads back to the model", "cycle", `nn:"ignore"`)
+	expect.Error(t, module.Validate(direct), "a fault", "v.v (",
+		"leads back to the model", "cycle", `nn:"ignore"`)
 
 	throughPointers := hold(&link{})
 	throughPointers.V.To = []any{&link{To: []any{throughPointers}}}

@@ -25,10 +25,14 @@ func Buffers(m Module) iter.Seq2[string, *tensor.Tensor] {
 // Streams yields every random stream of m once: each [*tensor.Generator] that
 // it holds. A training checkpoint saves them, and a state dict does not.
 func Streams(m Module) iter.Seq2[string, *tensor.Generator] {
-	return list(m, reflectreg.Stream, func(n *reflectreg.Node) *tensor.Generator { return n.Value().(*tensor.Generator) })
+	return list(m, reflectreg.Stream, func(n *reflectreg.Node) *tensor.Generator {
+		return n.Value().(*tensor.Generator)
+	})
 }
 
-func list[T any](m Module, kind reflectreg.Kind, value func(*reflectreg.Node) T) iter.Seq2[string, T] {
+func list[T any](
+	m Module, kind reflectreg.Kind, value func(*reflectreg.Node) T,
+) iter.Seq2[string, T] {
 	return func(yield func(string, T) bool) {
 		for key, n := range sound(walker.Walk(m)).Keyed(kind) {
 			if !yield(key, value(n)) {
@@ -113,7 +117,8 @@ func Entries(m Module) ([]Entry, error) {
 		first := tree.First(n)
 		if owner, taken := owners[key]; taken { // only through a tied struct that is embedded or inline
 			if owner != first {
-				clash = fmt.Errorf("module: %q and %q both have the key %q", tree.Key(owner), tree.Key(first), key)
+				clash = fmt.Errorf("module: %q and %q both have the key %q",
+					tree.Key(owner), tree.Key(first), key)
 			}
 			return
 		}

@@ -103,12 +103,16 @@ func TestKeysFollowNamesAndTags(t *testing.T) {
 		Cache   *tensor.Tensor
 		noise   *tensor.Generator
 	}{
-		common: common{parameter(1)}, scale: newScale(), QProj: newScale(), ln1: newScale(), Renamed: parameter(1),
-		Dotted: newScale(), Layers: []layer{newScale()}, Gates: map[string]*grad.Parameter{"bias_l1": parameter(1)},
+		common: common{parameter(1)}, scale: newScale(),
+		QProj: newScale(), ln1: newScale(), Renamed: parameter(1),
+		Dotted: newScale(), Layers: []layer{newScale()},
+		Gates: map[string]*grad.Parameter{"bias_l1": parameter(1)},
 		Holes: []*scale{nil, newScale()}, Skipped: newScale(),
-		Mean: vector(1), masks: []*tensor.Tensor{vector(1)}, Cache: vector(1), noise: tensor.NewStream(),
+		Mean: vector(1), masks: []*tensor.Tensor{vector(1)},
+		Cache: vector(1), noise: tensor.NewStream(),
 	})
-	wantKeys(t, module.Parameters(m), "shared w q_proj.w ln1.w weight_hh_l0 attention.self.w 0.w bias_l1 holes.1.w")
+	wantKeys(t, module.Parameters(m),
+		"shared w q_proj.w ln1.w weight_hh_l0 attention.self.w 0.w bias_l1 holes.1.w")
 	wantKeys(t, module.Buffers(m), "mean masks.0")
 	wantKeys(t, module.Streams(m), "noise")
 	wantKeys(t, module.Children(m), "q_proj ln1 attention.self 0 holes.1")
@@ -218,7 +222,10 @@ func TestEntriesOfBuffers(t *testing.T) {
 		List     []*tensor.Tensor `nn:"buffer,transient"`
 	}{Untagged: list, Brief: both, Saved: both, List: list})
 	expect.NoError(t, err)
-	want := []module.Entry{{Keys: []string{"saved"}, Tensor: both}, {Keys: []string{"list.0"}, Tensor: list[0], Transient: true}}
+	want := []module.Entry{
+		{Keys: []string{"saved"}, Tensor: both},
+		{Keys: []string{"list.0"}, Tensor: list[0], Transient: true},
+	}
 	if !reflect.DeepEqual(entries, want) {
 		t.Errorf("got %v, want %v", entries, want)
 	}

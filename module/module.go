@@ -64,7 +64,9 @@ func sound(tree *reflectreg.Tree) *reflectreg.Tree {
 }
 
 // found passes on what the walker found at a path, unless it met a fault on the way.
-func found(tree *reflectreg.Tree, n *reflectreg.Node, err error) (*reflectreg.Tree, *reflectreg.Node, error) {
+func found(
+	tree *reflectreg.Tree, n *reflectreg.Node, err error,
+) (*reflectreg.Tree, *reflectreg.Node, error) {
 	if err := cmp.Or(tree.Err(), err); err != nil {
 		return nil, nil, fmt.Errorf("module: %w", err)
 	}

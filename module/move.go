@@ -59,7 +59,9 @@ func keepsFloat32(tree *reflectreg.Tree, n *reflectreg.Node) bool {
 }
 
 func newCopier(convert func(*tensor.Tensor) *tensor.Tensor) *core.Copier {
-	return core.NewCopier(func(t *core.Tensor) *core.Tensor { return inner.Of(convert(inner.Public(t))) })
+	return core.NewCopier(func(t *core.Tensor) *core.Tensor {
+		return inner.Of(convert(inner.Public(t)))
+	})
 }
 
 func move(m Module, to destination) error {
@@ -92,7 +94,8 @@ func move(m Module, to destination) error {
 			}
 		})
 		if err != nil {
-			return fmt.Errorf("module: cannot move %q to %s, so nothing was moved: %w", tree.Key(n), to.name, err)
+			return fmt.Errorf("module: cannot move %q to %s, so nothing was moved: %w",
+				tree.Key(n), to.name, err)
 		}
 	}
 	// A device may report a failed copy only when it is waited for.
@@ -126,7 +129,8 @@ const (
 func needInRange(before, after *tensor.Tensor, problem string) {
 	from, to := before.DType(), after.DType()
 	keepsRange := to == from || to.Size() > from.Size()
-	hasElements := after.Numel() > 0 && !inner.Of(before).Uninitialized() && inner.Of(before).Encoding() == prim.Dense
+	hasElements := after.Numel() > 0 && !inner.Of(before).Uninitialized() &&
+		inner.Of(before).Encoding() == prim.Dense
 	if keepsRange || !hasElements {
 		return
 	}

@@ -60,13 +60,15 @@ func TestMoveKeepsIdentityTiesLeavesAndGradients(t *testing.T) {
 					t.Errorf("got %s on %s, leaf %v", moved.DType(), moved.Device(), moved.IsLeaf())
 				}
 			}
-			if m.Tied != p || m.Values[0].W != p || p.Stored() != stored || m.Mean != mean || m.Same != mean {
+			if m.Tied != p || m.Values[0].W != p ||
+				p.Stored() != stored || m.Mean != mean || m.Same != mean {
 				t.Error("identity or a tie was lost")
 			}
 			if m.Count.DType() != tensor.Int64 || m.Count.Device() != c.device {
 				t.Error("an integer buffer must move and keep its dtype")
 			}
-			if m.Loose.DType() != tensor.Float32 || m.Loose.Device() != tensor.CPU || m.Alias.W.Trainable() {
+			if m.Loose.DType() != tensor.Float32 ||
+				m.Loose.Device() != tensor.CPU || m.Alias.W.Trainable() {
 				t.Error("an untagged tensor moved, or a frozen parameter thawed")
 			}
 			m.First.Fill(9)
@@ -83,7 +85,8 @@ func TestMoveKeepsIdentityTiesLeavesAndGradients(t *testing.T) {
 func TestFailedMoveChangesNothing(t *testing.T) {
 	m := newFamily()
 	before := module.Summary(m)
-	expect.Error(t, module.ToDevice(m, newDevice(4, nil)), `"by_name.b.w"`, "other:0", "out of memory")
+	expect.Error(t, module.ToDevice(m, newDevice(4, nil)), `"by_name.b.w"`,
+		"other:0", "out of memory")
 	expect.Error(t, module.ToDevice(m, newDevice(100, errors.New("late failure"))), "late failure")
 	expect.Error(t, module.To(m, tensor.Int64), "floating-point")
 	expect.Error(t, module.To(hold([]module.Module{m, nil}), tensor.Float64), "is nil")
@@ -128,7 +131,9 @@ func TestMoveKeepsWhatFitsAndWhatWasInfinite(t *testing.T) {
 
 func TestExplainNamesWhatWasLeftBehind(t *testing.T) {
 	m := newFamily()
-	explain := func(fn func() *tensor.Tensor) error { return module.Explain(m, tensor.Try(func() { _ = fn() })) }
+	explain := func(fn func() *tensor.Tensor) error {
+		return module.Explain(m, tensor.Try(func() { _ = fn() }))
+	}
 	expect.NoError(t, module.To(m, tensor.Float64))
 	expect.Error(t, explain(func() *tensor.Tensor { return m.Mean.MatMul(m.Loose) }),
 		`left behind: "loose" is float32[2] on cpu`, "the rest of the model is float64")
@@ -141,10 +146,12 @@ func TestExplainNamesWhatWasLeftBehind(t *testing.T) {
 	}
 
 	m.Loose = nil
-	expect.Error(t, explain(func() *tensor.Tensor { return m.Alias.Forward(vector(1, 1)) }), "is an input")
+	expect.Error(t, explain(func() *tensor.Tensor { return m.Alias.Forward(vector(1, 1)) }),
+		"is an input")
 	late := newScale()
 	m.ByName["late"] = late
-	expect.Error(t, explain(func() *tensor.Tensor { return late.Forward(m.Mean) }), `"by_name.late.w"`, "move the model again")
+	expect.Error(t, explain(func() *tensor.Tensor { return late.Forward(m.Mean) }),
+		`"by_name.late.w"`, "move the model again")
 
 	unrelated := tensor.Try(func() { _ = vector(1, 2).Add(vector(1, 2, 3)) })
 	if module.Explain(m, unrelated).Error() != unrelated.Error() || module.Explain(m, nil) != nil {

@@ -23,7 +23,8 @@ func Parametrize(m Module, path string, x grad.Parametrization) error {
 		return err
 	}
 	if n.Kind() != reflectreg.Parameter {
-		return fmt.Errorf("module: cannot parametrize %q: it is %s, not a parameter", path, describe(n))
+		return fmt.Errorf("module: cannot parametrize %q: it is %s, not a parameter",
+			path, describe(n))
 	}
 	if x == nil {
 		return fmt.Errorf("module: cannot parametrize %q with nil", path)
@@ -173,6 +174,8 @@ func (r removal) mergedValue() (value *tensor.Tensor, err error) {
 	r.parameter.SetParametrizations(r.removed)
 	defer r.parameter.SetParametrizations(all)
 	stored := r.parameter.Stored()
-	err = tensor.Try(func() { value = r.parameter.Value().Detach().To(stored.DType()).ToDevice(stored.Device()) })
+	err = tensor.Try(func() {
+		value = r.parameter.Value().Detach().To(stored.DType()).ToDevice(stored.Device())
+	})
 	return value, err
 }

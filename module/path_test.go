@@ -64,7 +64,8 @@ func TestCallsByPathDoNotReadTheWholeModel(t *testing.T) {
 		compare := func(title string, call func(m module.Module)) {
 			few := testing.AllocsPerRun(5, func() { call(small) })
 			if many := testing.AllocsPerRun(5, func() { call(large) }); many > 2*few {
-				t.Errorf("%s at %q: %v allocations in a large model, %v in a small one", title, prefix, many, few)
+				t.Errorf("%s at %q: %v allocations in a large model, %v in a small one",
+					title, prefix, many, few)
 			}
 		}
 		for title, call := range callsByPath {
@@ -78,7 +79,9 @@ func TestCallsByPathDoNotReadTheWholeModel(t *testing.T) {
 }
 
 func TestLookupTakesOnlyTheUsualSpellingOfANumber(t *testing.T) {
-	models := []module.Module{hold([]*scale{newScale(), newScale()}), hold(map[int8]*scale{0: newScale(), 1: newScale()})}
+	models := []module.Module{
+		hold([]*scale{newScale(), newScale()}), hold(map[int8]*scale{0: newScale(), 1: newScale()}),
+	}
 	for _, m := range models {
 		for _, path := range []string{"v.01", "v.+1", "v.-1", "v.2", "v.257", "v.x", "v.", "v..1", "v.1.", ".v"} {
 			_, err := module.Lookup[module.Module](m, path)

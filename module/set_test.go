@@ -33,7 +33,8 @@ type slots struct {
 
 func newSlots() *slots {
 	return module.Register(&slots{
-		weight: parameter(1), Mean: vector(0), Head: newScale(), Loose: parameter(1), Value: *newScale(),
+		weight: parameter(1), Mean: vector(0), Head: newScale(),
+		Loose: parameter(1), Value: *newScale(),
 		ByName: map[string][1]any{"x": {pair{parameter(1), parameter(2)}}},
 	})
 }

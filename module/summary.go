@@ -77,7 +77,8 @@ func (s *summary) count(n *reflectreg.Node) (c count) {
 }
 
 func hasTensor(n *reflectreg.Node) bool {
-	return n.Kind() == reflectreg.Parameter || n.Kind() == reflectreg.Buffer || n.Kind() == reflectreg.Untracked
+	return n.Kind() == reflectreg.Parameter ||
+		n.Kind() == reflectreg.Buffer || n.Kind() == reflectreg.Untracked
 }
 
 // rows returns the nodes to draw under n, looking through inline ones.
