@@ -46,7 +46,8 @@ type reference struct {
 func (t *Tree) Copy(leaves map[any]any) (copyOf func(original any) any) {
 	c := &copier{
 		Walker: t.walker, blocks: t.blocks(),
-		leaves: make(map[unsafe.Pointer]unsafe.Pointer, len(leaves)), copies: map[reference]reflect.Value{},
+		leaves: make(map[unsafe.Pointer]unsafe.Pointer, len(leaves)),
+		copies: map[reference]reflect.Value{},
 	}
 	for from, to := range leaves {
 		c.leaves[reflect.ValueOf(from).UnsafePointer()] = reflect.ValueOf(to).UnsafePointer()
@@ -56,7 +57,8 @@ func (t *Tree) Copy(leaves map[any]any) (copyOf func(original any) any) {
 		b.to = reflect.MakeSlice(reflect.SliceOf(b.elem), b.count, b.count).UnsafePointer()
 	}
 	for _, b := range c.blocks {
-		c.copyElements(reflect.SliceAt(b.elem, b.to, b.count), reflect.SliceAt(b.elem, b.from, b.count))
+		c.copyElements(reflect.SliceAt(b.elem, b.to, b.count),
+			reflect.SliceAt(b.elem, b.from, b.count))
 	}
 	return func(original any) (copied any) {
 		c.copy(reflect.ValueOf(&copied).Elem(), reflect.ValueOf(&original).Elem())
@@ -65,7 +67,9 @@ func (t *Tree) Copy(leaves map[any]any) (copyOf func(original any) any) {
 }
 
 func (t *Tree) blocks() []block {
-	holdsAny := t.Holding(func(n *Node) bool { return claimsKey(n) || n.kind == Untracked || n.Attached() })
+	holdsAny := t.Holding(func(n *Node) bool {
+		return claimsKey(n) || n.kind == Untracked || n.Attached()
+	})
 	var blocks []block
 	for n := range t.Distinct(Container, Module) {
 		var b block
@@ -74,7 +78,10 @@ func (t *Tree) blocks() []block {
 		case n.byPointer:
 			b = block{from: n.at, elem: n.plan.typ, count: 1}
 		case n.plan.walkAs == reflect.Slice:
-			b = block{from: n.reflected().UnsafePointer(), elem: n.plan.typ.Elem(), count: n.reflected().Len()}
+			b = block{
+				from: n.reflected().UnsafePointer(),
+				elem: n.plan.typ.Elem(), count: n.reflected().Len(),
+			}
 		}
 		if b.count > 0 && b.elem.Size() > 0 {
 			blocks = append(blocks, b)
@@ -168,7 +175,8 @@ func (c *copier) copyStruct(to, from reflect.Value) {
 }
 
 // copyIgnored shares an ignored field, except for its pointers into the model. A list of layers
-// is copied, so that it lists the copy's. Other containers are not read, since they may be changing.
+// is copied, so that it lists the copy's. Other containers are not read, since
+// they may be changing.
 func (c *copier) copyIgnored(to, from reflect.Value) {
 	kind := from.Kind()
 	isList := kind == reflect.Slice || kind == reflect.Array || kind == reflect.Map

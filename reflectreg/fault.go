@@ -35,13 +35,16 @@ func (t *Tree) Err() error {
 	case len(faults) == 1:
 		return fmt.Errorf("%s has a fault: %s", t.Root().plan.typ, faults[0])
 	}
-	return fmt.Errorf("%s has %d faults:\n\t%s", t.Root().plan.typ, len(faults), strings.Join(faults, "\n\t"))
+	return fmt.Errorf("%s has %d faults:\n\t%s",
+		t.Root().plan.typ, len(faults), strings.Join(faults, "\n\t"))
 }
 
 // Faults returns one line for each fault, in the tree's order.
 func (t *Tree) Faults() []string {
 	var lines []string
-	inOrder := slices.SortedStableFunc(slices.Values(t.faults), func(a, b fault) int { return int(a.node - b.node) })
+	inOrder := slices.SortedStableFunc(slices.Values(t.faults), func(a, b fault) int {
+		return int(a.node - b.node)
+	})
 	for _, f := range inOrder {
 		if f.other >= 0 {
 			f.problem = fmt.Sprintf(f.problem, t.place(&t.nodes[f.other]))

@@ -70,7 +70,8 @@ func TestWalkAgainstReachability(t *testing.T) {
 				t.Fatalf("round %d: the key %q does not lead to its parameter: %v", round, key, err)
 			}
 			if _, found, err := walker.Find(values[0], key); err != nil || found.Parameter() != n.Parameter() {
-				t.Fatalf("round %d: a walk along %q does not end at its parameter: %v", round, key, err)
+				t.Fatalf("round %d: a walk along %q does not end at its parameter: %v",
+					round, key, err)
 			}
 		})
 		if err != nil {

@@ -74,7 +74,8 @@ func (t *Tree) reportClashes(claims func(*Node) bool) {
 				t.report(n, "a map that holds state cannot have an empty key")
 			} else if owners[at] != 0 {
 				t.faults = append(t.faults, fault{n.index,
-					`has the same key as %s; give one of them another with name= in its tag`, owners[at]})
+					`has the same key as %s; give one of them another with name= in its tag`,
+					owners[at]})
 				at = newPosition() // or everything under it would be reported too
 			}
 			owners[at] = n.index
@@ -147,7 +148,8 @@ func (t *Tree) notFound(path string, deepest *Node, rest string) error {
 	}
 	if nearest, ok := nntag.Nearest(steps[0], names); ok {
 		steps[0] = nearest
-		return fmt.Errorf("nothing at the path %q; did you mean %q?", path, prefix+strings.Join(steps, "."))
+		return fmt.Errorf("nothing at the path %q; did you mean %q?",
+			path, prefix+strings.Join(steps, "."))
 	}
 	holder := "the model"
 	if prefix != "" {
@@ -189,7 +191,8 @@ func (t *Tree) EveryKeyOf(wanted func(*Node) bool, visit func(key string, n *Nod
 		return true
 	}, func(n *Node) { open[n.index] = false })
 	if budget < 0 {
-		return fmt.Errorf("the ties in %s give it more than %d further keys", t.Root().plan.typ, maxRevisits)
+		return fmt.Errorf("the ties in %s give it more than %d further keys",
+			t.Root().plan.typ, maxRevisits)
 	}
 	return nil
 }

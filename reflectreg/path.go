@@ -79,7 +79,8 @@ func (w *Walker) SoundAt(model any, path string) bool {
 		return true
 	}
 	// With dots in names, a key in the value can be that of something off the path: the value at
-	// "a" may have a "w" while a map beside it has the entry "a.w". The way to such a key shows both.
+	// "a" may have a "w" while a map beside it has the entry "a.w". The way to
+	// such a key shows both.
 	for i := range tree.nodes {
 		key := tree.Key(&tree.nodes[i])
 		inValue := len(key) > len(path)

@@ -121,7 +121,8 @@ func (b *planner) draftFields(p *plan) {
 	for declared := range p.typ.Fields() {
 		tag, mistake := nntag.Parse(string(declared.Tag))
 		isIgnored := mistake == nil && tag.Role == nntag.Ignore
-		isUntaggedBase := declared.Anonymous && declared.Type == b.base && mistake == nil && tag == nntag.Tag{}
+		isUntaggedBase := declared.Anonymous && declared.Type == b.base &&
+			mistake == nil && tag == nntag.Tag{}
 		if declared.Name == "_" || isIgnored || isUntaggedBase {
 			continue
 		}

@@ -103,8 +103,9 @@ func (k *walk) scheduleParametrizations(n *Node) {
 	}
 	for i := len(stack) - 1; i >= 0; i-- {
 		k.steps = append(k.steps, step{slot{
-			plan: k.walker.planFor(reflect.TypeFor[grad.Parametrization]()), address: unsafe.Pointer(&stack[i]),
-			field: n.slot.field, parent: n.index, inline: true, attached: true, copied: true,
+			plan:    k.walker.planFor(reflect.TypeFor[grad.Parametrization]()),
+			address: unsafe.Pointer(&stack[i]),
+			field:   n.slot.field, parent: n.index, inline: true, attached: true, copied: true,
 		}, everything})
 	}
 }
