@@ -23,7 +23,8 @@ const (
 	keySide         // keys and values
 )
 
-// Backward overwrites the gradients of queries, keys and values from that of Out. It recomputes the weights from Stats.
+// Backward overwrites the gradients of queries, keys and values from that of Out. It recomputes the
+// weights from Stats.
 func (p *Problem) Backward(d Gradients) {
 	heads, queries, keys := p.Key.Shape[0]*p.Key.Shape[1], p.queries(), p.keys()
 	run := func(splits int, task func(shared head, split int)) {
@@ -34,11 +35,13 @@ func (p *Problem) Backward(d Gradients) {
 		})
 	}
 	if 2*heads > runtime.GOMAXPROCS(0) || keys.end <= keyBlock {
-		run(1, func(shared head, _ int) { p.differentiate(&d, querySide|keySide, shared, queries, keys) })
+		run(1, func(shared head, _ int) {
+			p.differentiate(&d, querySide|keySide, shared, queries, keys)
+		})
 		return
 	}
-	// With few heads, each side is split along its own rows. That computes the weights twice, but adds the same terms
-	// in the same order.
+	// With few heads, each side is split along its own rows. That computes the weights twice, but
+	// adds the same terms in the same order.
 	const each = 2 * queryBlock
 	run(parallel.Chunks(queries.end, each), func(shared head, split int) {
 		p.differentiate(&d, querySide, shared, queries.piece(split*each, each), keys)
@@ -63,16 +66,19 @@ type backwardTask struct {
 	weights, dScores, transposed       []float32 // a block of queries by the keys
 }
 
-// differentiate computes the gradients of some queries, of some keys, or of both, for all heads that share a key head.
+// differentiate computes the gradients of some queries, of some keys, or of both, for all heads
+// that share a key head.
 func (p *Problem) differentiate(d *Gradients, sides sides, shared head, queries, keys span) {
 	width, valueWidth, most := p.Key.Shape[3], p.Value.Shape[3], min(keyBlock, keys.count())
 	const block = queryBlock * scoreStride
 	scratch := parallel.Borrow(3 * block)
 	t := backwardTask{
 		Problem: p, d: d, sides: sides,
-		keysAcross: newFactor(width, most), valuesAcross: newFactor(valueWidth, most), keysDown: newFactor(most, width),
+		keysAcross: newFactor(width, most), valuesAcross: newFactor(valueWidth, most),
+		keysDown:  newFactor(most, width),
 		queryRows: newFactor(queryBlock, max(width, valueWidth)),
-		weights:   scratch.Data[:block], dScores: scratch.Data[block : 2*block], transposed: scratch.Data[2*block:],
+		weights:   scratch.Data[:block], dScores: scratch.Data[block : 2*block],
+		transposed: scratch.Data[2*block:],
 	}
 	for first := keys.first; first < keys.end; first += keyBlock {
 		t.addKeys(shared, queries, keys.piece(first, keyBlock))
@@ -85,7 +91,8 @@ func (p *Problem) differentiate(d *Gradients, sides sides, shared head, queries,
 
 // addKeys adds the terms of a block of keys.
 func (t *backwardTask) addKeys(shared head, queries, keys span) {
-	t.keys, t.dKeys, t.dValues, t.keyMode = keys, rows(&t.d.Key, shared, keys), rows(&t.d.Value, shared, keys), prim.Overwrite
+	t.keys, t.keyMode = keys, prim.Overwrite
+	t.dKeys, t.dValues = rows(&t.d.Key, shared, keys), rows(&t.d.Value, shared, keys)
 	seen := t.seen(queries.end-1, keys)
 	for i := seen; i < keys.count() && t.sides&keySide != 0; i++ {
 		clear(row(t.dKeys, i))
@@ -98,8 +105,10 @@ func (t *backwardTask) addKeys(shared head, queries, keys span) {
 	}
 	for member := range t.group() {
 		h := head{shared.batch, shared.index*t.group() + member}
-		// The last queries come first: they see the most keys, and so overwrite all the gradients that others add to.
-		for first := queries.first + (queries.count()-1)/queryBlock*queryBlock; first >= queries.first; first -= queryBlock {
+		// The last queries come first: they see the most keys, and so overwrite all the gradients
+		// that others add to.
+		lastBlock := queries.first + (queries.count()-1)/queryBlock*queryBlock
+		for first := lastBlock; first >= queries.first; first -= queryBlock {
 			next := span{max(first-queryBlock, queries.first), first}
 			t.keysAcross.prefetch(&t.Query, h, next)
 			t.valuesAcross.prefetch(&t.d.Out, h, next)
@@ -112,7 +121,10 @@ func (t *backwardTask) addKeys(shared head, queries, keys span) {
 
 // addBlock adds the terms of a block of queries and the task's keys.
 func (t *backwardTask) addBlock(h head, queries span) {
-	weights := gemm.Matrix{Data: t.weights, Rows: queries.count(), Cols: t.seen(queries.end-1, t.keys), RowStride: scoreStride, ColStride: 1}
+	weights := gemm.Matrix{
+		Data: t.weights, Rows: queries.count(),
+		Cols: t.seen(queries.end-1, t.keys), RowStride: scoreStride, ColStride: 1,
+	}
 	dScores := weights
 	dScores.Data = t.dScores
 	for i := 0; i < queries.count(); i += gemm.TileRows {
@@ -141,7 +153,8 @@ func (t *backwardTask) addBlock(h head, queries span) {
 	}
 }
 
-// differentiateRow turns one query's scores into its weights, and their gradient into that of the unscaled scores.
+// differentiateRow turns one query's scores into its weights, and their gradient into that of
+// the unscaled scores.
 func (t *backwardTask) differentiateRow(weights, g []float32, h head, query int) {
 	stat, seen := t.Stats.from(h, query, 0), t.seen(query, t.keys)
 	if stat[1] == 0 {
@@ -174,8 +187,9 @@ func (t *backwardTask) atHand(weights []float32, query int) bool {
 	return len(weights) == t.seen(query, t.Problem.keys())
 }
 
-// meanGradient returns the weighted mean of the gradient of all of a query's weights. If they are all at hand it uses
-// them, so that it cancels exactly where one weight is 1. Otherwise it is the output times its gradient.
+// meanGradient returns the weighted mean of the gradient of all of a query's weights. If they are
+// all at hand it uses them, so that it cancels exactly where one weight is 1. Otherwise it is the
+// output times its gradient.
 func (t *backwardTask) meanGradient(weights, g []float32, h head, query int) float32 {
 	if t.atHand(weights, query) {
 		return simd.Dot(weights, g)

@@ -7,7 +7,8 @@ import (
 	"github.com/strut/strut/kernels/internal/simd"
 )
 
-// A factor is a packed right-hand side, of which each product may use just the first rows and columns.
+// A factor is a packed right-hand side, of which each product may use just the
+// first rows and columns.
 type factor struct {
 	scratch    *parallel.Scratch
 	rows, cols int
@@ -54,7 +55,8 @@ func (f *factor) multiply(c, a gemm.Matrix, mode prim.WriteMode) {
 	}
 }
 
-// prefetch has the next products fetch some rows of a head. Those lie too far apart for the processor to foresee.
+// prefetch has the next products fetch some rows of a head. Those lie too far apart for the
+// processor to foresee.
 func (f *factor) prefetch(a *Heads[float32], h head, s span) {
 	if s.count() > 0 {
 		f.tile.Prefetch(rows(a, h, s))

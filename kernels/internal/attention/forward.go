@@ -12,7 +12,8 @@ import (
 const (
 	// Up to fewQueries, as in decoding, keys and values are read where they lie instead of packed.
 	fewQueries = 4
-	// scoreStride is an odd number of cache lines, which spreads rows of scores over the cache's sets.
+	// scoreStride is an odd number of cache lines, which spreads rows of scores
+	// over the cache's sets.
 	scoreStride = keyBlock + 16
 )
 
@@ -28,12 +29,14 @@ func (p *Problem) Forward() {
 	parallel.For(heads*splits, p.grain(min(each, queries.end), p.keys().end), func(lo, hi int) {
 		for task := lo; task < hi; task++ {
 			index := task / splits
-			p.attend(head{index / p.Query.Shape[1], index % p.Query.Shape[1]}, queries.piece(task%splits*each, each))
+			p.attend(head{index / p.Query.Shape[1], index % p.Query.Shape[1]},
+				queries.piece(task%splits*each, each))
 		}
 	})
 }
 
-// attend computes some queries of one head. Until it ends, Stats holds the largest score and the sum of weights so far.
+// attend computes some queries of one head. Until it ends, Stats holds the largest score and the
+// sum of weights so far.
 func (p *Problem) attend(h head, queries span) {
 	out, stats := rows(&p.Out, h, queries), rows(&p.Stats, h, queries)
 	for i := range stats.Rows {
@@ -68,7 +71,10 @@ func (p *Problem) attendInPlace(h head, queries, keys span, room []float32) {
 	gemm.Product{C: scores, A: rows(&p.Query, h, queries), B: rows(&p.Key, shared, keys).T()}.RunSerial()
 	simd.MulScalar(scores.Data, scores.Data, p.Scale)
 	p.weigh(scores, h, queries, keys)
-	gemm.Product{C: rows(&p.Out, h, queries), A: scores, B: rows(&p.Value, shared, keys), Accumulate: keys.first > 0}.RunSerial()
+	gemm.Product{
+		C: rows(&p.Out, h, queries), A: scores, B: rows(&p.Value, shared, keys),
+		Accumulate: keys.first > 0,
+	}.RunSerial()
 }
 
 func (p *Problem) attendPacked(h head, queries, keys span, room []float32) {
@@ -81,7 +87,10 @@ func (p *Problem) attendPacked(h head, queries, keys span, room []float32) {
 
 	for first := queries.first; first < queries.end; first += gemm.TileRows {
 		tile := queries.piece(first, gemm.TileRows)
-		scores := gemm.Matrix{Data: room, Rows: tile.count(), Cols: p.seen(tile.end-1, keys), RowStride: scoreStride, ColStride: 1}
+		scores := gemm.Matrix{
+			Data: room, Rows: tile.count(), Cols: p.seen(tile.end-1, keys),
+			RowStride: scoreStride, ColStride: 1,
+		}
 		if scores.Cols > 0 {
 			k.prefetch(&p.Query, h, queries.piece(tile.end, gemm.TileRows))
 			k.firstColumns(scores, rows(&p.Query, h, tile))
@@ -92,8 +101,8 @@ func (p *Problem) attendPacked(h head, queries, keys span, room []float32) {
 	}
 }
 
-// weigh turns scores into weights relative to each query's largest score so far. Where that grows, it scales down what
-// earlier keys have contributed.
+// weigh turns scores into weights relative to each query's largest score so far. Where that grows,
+// it scales down what earlier keys have contributed.
 func (p *Problem) weigh(scores gemm.Matrix, h head, queries, keys span) {
 	out, stats := rows(&p.Out, h, queries), rows(&p.Stats, h, queries)
 	for i := range scores.Rows {

@@ -1,7 +1,9 @@
-// Package attention computes float32 scaled dot-product attention and its gradients a block of scores at a time, so
-// that memory is linear in the length of the sequences, and skips the blocks that a causal mask hides.
+// Package attention computes float32 scaled dot-product attention and its gradients a block of
+// scores at a time, so that memory is linear in the length of the sequences, and skips the blocks
+// that a causal mask hides.
 //
-// The blocks depend only on the shapes, so results have the same bits however the work is shared among cores.
+// The blocks depend only on the shapes, so results have the same bits however the work is
+// shared among cores.
 package attention
 
 import (
@@ -45,7 +47,10 @@ func (s span) piece(first, count int) span { return span{first, min(first+count,
 
 // rows returns some dense rows of one head.
 func rows(a *Heads[float32], h head, s span) gemm.Matrix {
-	return gemm.Matrix{Data: a.from(h, s.first, 0), Rows: s.count(), Cols: a.Shape[3], RowStride: a.Strides[2], ColStride: 1}
+	return gemm.Matrix{
+		Data: a.from(h, s.first, 0), Rows: s.count(),
+		Cols: a.Shape[3], RowStride: a.Strides[2], ColStride: 1,
+	}
 }
 
 func row(m gemm.Matrix, i int) []float32 { return m.Data[i*m.RowStride:][:m.Cols] }
@@ -103,7 +108,8 @@ func (p *Problem) mask(scores []float32, h head, query, firstKey int) {
 	}
 }
 
-// A dropoutRow has room for a block of keys that starts anywhere among the four words of a random block.
+// A dropoutRow has room for a block of keys that starts anywhere among the four
+// words of a random block.
 type dropoutRow [keyBlock + 3]float32
 
 // draw returns what dropout multiplies one query's weights for count keys by.

@@ -11,14 +11,16 @@ func (backend) Attention(op prim.Attention) { attentionProblem(op).Forward() }
 
 func (backend) AttentionGrad(op prim.Attention, dQuery, dKey, dValue, dOut prim.View) {
 	attentionProblem(op).Backward(attention.Gradients{
-		Query: headsOf[float32](dQuery), Key: headsOf[float32](dKey), Value: headsOf[float32](dValue), Out: headsOf[float32](dOut),
+		Query: headsOf[float32](dQuery), Key: headsOf[float32](dKey),
+		Value: headsOf[float32](dValue), Out: headsOf[float32](dOut),
 	})
 }
 
 func attentionProblem(op prim.Attention) *attention.Problem {
 	p := &attention.Problem{
-		Query: headsOf[float32](op.Query), Key: headsOf[float32](op.Key), Value: headsOf[float32](op.Value),
-		Out: headsOf[float32](op.Out), Stats: headsOf[float32](op.Stats),
+		Query: headsOf[float32](op.Query), Key: headsOf[float32](op.Key),
+		Value: headsOf[float32](op.Value),
+		Out:   headsOf[float32](op.Out), Stats: headsOf[float32](op.Stats),
 		Scale: float32(op.Scale), Diagonal: op.Diagonal, Dropout: op.Dropout,
 	}
 	switch {
@@ -32,5 +34,7 @@ func attentionProblem(op prim.Attention) *attention.Problem {
 }
 
 func headsOf[T any](v prim.View) attention.Heads[T] {
-	return attention.Heads[T]{Data: elements[T](v), Shape: [4]int(v.Shape), Strides: [4]int(v.Strides)}
+	return attention.Heads[T]{
+		Data: elements[T](v), Shape: [4]int(v.Shape), Strides: [4]int(v.Strides),
+	}
 }

@@ -8,23 +8,29 @@ import (
 	"github.com/strut/strut/internal/prim"
 )
 
-// heads has dense rows with gaps between them, and either the heads or the positions on the outside.
+// heads has dense rows with gaps between them, and either the heads or the
+// positions on the outside.
 func (r trial) heads(shape ...int) prim.View {
 	heads, positions, pitch := shape[1], shape[2], shape[3]+r.IntN(3)
 	image := heads * positions * pitch
-	strides := pick(r, []int{image, positions * pitch, pitch, 1}, []int{image, pitch, heads * pitch, 1})
+	strides := pick(r, []int{image, positions * pitch, pitch, 1},
+		[]int{image, pitch, heads * pitch, 1})
 	return r.filled(prim.NewLayout(shape, strides, r.IntN(3)), prim.Float32)
 }
 
-func (r trial) attention(batch, keyHeads, group, queries, keys, width, valueWidth int) prim.Attention {
+func (r trial) attention(
+	batch, keyHeads, group, queries, keys, width, valueWidth int,
+) prim.Attention {
 	heads := keyHeads * group
 	scores := []int{batch, heads, queries, keys}
 	op := prim.Attention{
 		Query: r.heads(batch, heads, queries, width), Key: r.heads(batch, keyHeads, keys, width),
-		Value: r.heads(batch, keyHeads, keys, valueWidth), Out: r.heads(batch, heads, queries, valueWidth),
+		Value: r.heads(batch, keyHeads, keys, valueWidth),
+		Out:   r.heads(batch, heads, queries, valueWidth),
 		Stats: r.contiguous([]int{batch, heads, queries, 2}, prim.Float32),
 		Scale: 0.25 / math.Sqrt(float64(width)), Diagonal: pick(r, keys, 0, keys-queries),
-		Dropout: pick(r, nil, nil, &prim.Draw{Distribution: prim.Bernoulli, Key: r.Uint64(), Block: 7, A: 0.8, B: 1.25}),
+		Dropout: pick(r, nil, nil,
+			&prim.Draw{Distribution: prim.Bernoulli, Key: r.Uint64(), Block: 7, A: 0.8, B: 1.25}),
 	}
 	switch r.IntN(4) {
 	case 0:
@@ -57,11 +63,13 @@ func naiveWeights(op prim.Attention, batch, head, query int) []float64 {
 	return weights
 }
 
-// checkAttention compares both kernels with float64 sums. The gradients are split in another way on many cores.
+// checkAttention compares both kernels with float64 sums. The gradients are split in
+// another way on many cores.
 func checkAttention(r trial, op prim.Attention) {
 	r.Helper()
 	q, k, v, dOut := op.Query, op.Key, op.Value, r.heads(op.Out.Shape...)
-	kept := Backend.temporary(prim.RowMajor(q.Shape[0], q.Shape[1], q.Shape[2], k.Shape[2]), prim.Float32)
+	kept := Backend.temporary(prim.RowMajor(q.Shape[0], q.Shape[1], q.Shape[2], k.Shape[2]),
+		prim.Float32)
 	if Backend.Fill(kept, prim.Number(1)); op.Dropout != nil {
 		Backend.Random(kept, *op.Dropout)
 	}
@@ -97,12 +105,16 @@ func checkAttention(r trial, op prim.Attention) {
 	})
 
 	const slack = 10
-	from := func(want prim.View) func([]int) float64 { return func(i []int) float64 { return get(want, i...) } }
+	from := func(want prim.View) func([]int) float64 {
+		return func(i []int) float64 { return get(want, i...) }
+	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(pick(r, 1, 16)))
 	r.expect(op.Out, slack, from(wantOut), func() { Backend.Attention(op) })
 	d := [3]prim.View{r.heads(q.Shape...), r.heads(k.Shape...), r.heads(v.Shape...)}
 	for i, want := range []prim.View{wantQ, wantK, wantV} {
-		r.expect(d[i], slack, from(want), func() { Backend.AttentionGrad(op, d[0], d[1], d[2], dOut) })
+		r.expect(d[i], slack, from(want), func() {
+			Backend.AttentionGrad(op, d[0], d[1], d[2], dOut)
+		})
 	}
 }
 

@@ -16,9 +16,13 @@ var heap struct {
 }
 
 func measureHeap() {
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}, {Name: "/gc/gomemlimit:bytes"}}
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}, {Name: "/gc/gomemlimit:bytes"},
+	}
 	metrics.Read(samples)
-	live, scanned, limit := int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64()), int64(samples[2].Value.Uint64())
+	live := int64(samples[0].Value.Uint64())
+	scanned := int64(samples[1].Value.Uint64())
+	limit := int64(samples[2].Value.Uint64())
 	other := max(0, live-watched.bytes.Load()-idleBytes.Load())
 	room := max(1, limit-other)
 	heap.room.Store(room)
@@ -46,15 +50,16 @@ var leader struct {
 	lastSeen  time.Time
 }
 
-// waitForRoom lets inferences take turns while together they hold over a third of the room. A leader
-// that stops allocating loses its turn, since it may be waiting for one of the others.
+// waitForRoom lets inferences take turns while together they hold over a third of the room. A
+// leader that stops allocating loses its turn, since it may be waiting for one of the others.
 func waitForRoom(inference *prim.Inference, bytes int) {
 	const stalled = time.Second
 	leads := func() bool {
 		leader.Lock()
 		defer leader.Unlock()
 		current := leader.inference
-		if current != nil && current != inference && !current.Ended.Load() && time.Since(leader.lastSeen) < stalled {
+		if current != nil && current != inference &&
+			!current.Ended.Load() && time.Since(leader.lastSeen) < stalled {
 			return false
 		}
 		leader.inference, leader.lastSeen = inference, time.Now()

@@ -15,7 +15,8 @@ func (backend) Copy(dst, src prim.View) {
 	switch {
 	case dst.Numel == 0:
 	case to == from && dst.Contiguous && src.Contiguous:
-		copyBytes(slice[byte](start(dst), dst.Numel*to.Size()), slice[byte](start(src), dst.Numel*to.Size()))
+		copyBytes(slice[byte](start(dst), dst.Numel*to.Size()),
+			slice[byte](start(src), dst.Numel*to.Size()))
 	case to == from:
 		copyStrided(dst, src)
 	case dst.Numel <= costlyGrain && dst.Contiguous && src.Contiguous:
@@ -39,8 +40,8 @@ func copyStrided(dst, src prim.View) {
 	})
 }
 
-// copyTransposed copies by tiles when dst is contiguous in g's last dimension and src in dimension across, so that
-// both use the whole of each cache line that they touch.
+// copyTransposed copies by tiles when dst is contiguous in g's last dimension and src in dimension
+// across, so that both use the whole of each cache line that they touch.
 func copyTransposed(dst, src prim.View, g grid, across int) {
 	const side = 64
 	last := len(g.shape) - 1
@@ -50,7 +51,9 @@ func copyTransposed(dst, src prim.View, g grid, across int) {
 	tileColumns := min(columns, side*side/min(rows, side))
 
 	// Two more operands count the row and the column at which a tile starts.
-	tiles := grid{shape: g.shape, strides: append(g.strides, make([]int, last+1), make([]int, last+1))}
+	tiles := grid{
+		shape: g.shape, strides: append(g.strides, make([]int, last+1), make([]int, last+1)),
+	}
 	tiles.strides[2][across], tiles.strides[3][last] = 1, 1
 	for _, strides := range tiles.strides {
 		strides[across] *= tileRows
@@ -133,7 +136,8 @@ func convertToFloat[D constraints.Float, S number](dst []D, src []S) {
 	}
 }
 
-// convertToInteger goes through int64, so that a float outside a narrow type wraps alike on every processor.
+// convertToInteger goes through int64, so that a float outside a narrow type wraps alike
+// on every processor.
 func convertToInteger[D constraints.Integer, S number](dst []D, src []S) {
 	for i, v := range src {
 		dst[i] = D(int64(v))

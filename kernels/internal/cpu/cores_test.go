@@ -12,20 +12,24 @@ import (
 // noise returns values that use all their bits, so that any change in the order of a sum shows.
 func (r trial) noise(l *prim.Layout) prim.View {
 	v := Backend.temporary(l, prim.Float32)
-	Backend.Random(v.With(prim.RowMajor(l.Numel)), prim.Draw{Distribution: prim.Normal, Key: r.Uint64(), B: 1})
+	Backend.Random(v.With(prim.RowMajor(l.Numel)),
+		prim.Draw{Distribution: prim.Normal, Key: r.Uint64(), B: 1})
 	return v
 }
 
 func (r trial) rowNoise(shape ...int) prim.View { return r.noise(prim.RowMajor(shape...)) }
 
-// sharedWork runs the kernels that add things up, on enough work for several cores, and returns their results.
+// sharedWork runs the kernels that add things up, on enough work for several cores, and
+// returns their results.
 var sharedWork = map[string]func(r trial) []prim.View{
 	"attention": func(r trial) (results []prim.View) {
 		for _, size := range [][2]int{{130, 300}, {3, 520}} {
 			q, kv := []int{1, 2, size[0], 9}, []int{1, 1, size[1], 9}
 			op := prim.Attention{
-				Query: r.rowNoise(q...), Key: r.rowNoise(kv...), Value: r.rowNoise(kv...), Out: r.rowNoise(q...), Stats: r.rowNoise(1, 2, size[0], 2),
-				Scale: 0.3, Diagonal: size[1] - size[0], Dropout: &prim.Draw{Distribution: prim.Bernoulli, A: 0.8, B: 1.25},
+				Query: r.rowNoise(q...), Key: r.rowNoise(kv...), Value: r.rowNoise(kv...),
+				Out: r.rowNoise(q...), Stats: r.rowNoise(1, 2, size[0], 2),
+				Scale: 0.3, Diagonal: size[1] - size[0],
+				Dropout: &prim.Draw{Distribution: prim.Bernoulli, A: 0.8, B: 1.25},
 			}
 			dQuery, dKey, dValue := r.rowNoise(q...), r.rowNoise(kv...), r.rowNoise(kv...)
 			Backend.Attention(op)
@@ -55,7 +59,9 @@ var sharedWork = map[string]func(r trial) []prim.View{
 		return []prim.View{norm.Mean, norm.Variance, dx, dWeight, dBias}
 	},
 	"layer norm": func(r trial) []prim.View {
-		op := prim.Norm{X: r.rowNoise(500, 70), Weight: r.rowNoise(70), Stats: r.rowNoise(500, 2), Centered: true}
+		op := prim.Norm{
+			X: r.rowNoise(500, 70), Weight: r.rowNoise(70), Stats: r.rowNoise(500, 2), Centered: true,
+		}
 		y, dx, dWeight, dBias := r.rowNoise(500, 70), r.rowNoise(500, 70), r.rowNoise(70), r.rowNoise(70)
 		Backend.Norm(op, y)
 		Backend.NormGrad(op, dx, dWeight, dBias, y)
@@ -70,7 +76,8 @@ var sharedWork = map[string]func(r trial) []prim.View{
 	},
 	"batched product": func(r trial) []prim.View { // one core takes whole products, and more share each
 		a, b, c := r.rowNoise(1, 250, 256), r.rowNoise(1, 256, 256), r.rowNoise(8, 250, 256)
-		Backend.MatMul(c, a.With(a.Broadcast([]int{8, 250, 256})), b.With(b.Broadcast([]int{8, 256, 256})), prim.View{}, prim.Accumulate)
+		Backend.MatMul(c, a.With(a.Broadcast([]int{8, 250, 256})),
+			b.With(b.Broadcast([]int{8, 256, 256})), prim.View{}, prim.Accumulate)
 		return []prim.View{c}
 	},
 }

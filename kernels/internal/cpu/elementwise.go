@@ -58,11 +58,13 @@ func (backend) BinaryScalar(op prim.BinaryOp, dst, a prim.View, b prim.Scalar) {
 
 func (backend) Where(dst, condition, a, b prim.View) {
 	words := wordsOf(dst.DType.Size())
-	if dst.Numel <= costlyGrain && dst.Contiguous && condition.Contiguous && a.Contiguous && b.Contiguous {
+	if dst.Numel <= costlyGrain && dst.Contiguous &&
+		condition.Contiguous && a.Contiguous && b.Contiguous {
 		words.where(dst.Numel, start(dst), start(condition), start(a), start(b))
 		return
 	}
-	sweep(2*costlyGrain, func(n int, p runs) { words.where(n, p[0], p[1], p[2], p[3]) }, dst, condition, a, b)
+	sweep(2*costlyGrain, func(n int, p runs) { words.where(n, p[0], p[1], p[2], p[3]) },
+		dst, condition, a, b)
 }
 
 func (backend) Fill(dst prim.View, value prim.Scalar) {

@@ -15,11 +15,13 @@ var naiveUnary = [prim.UnaryOpCount]func(float64) float64{
 	prim.Neg: func(x float64) float64 { return -x }, prim.Abs: math.Abs,
 	prim.Sign:  func(x float64) float64 { return truth(x > 0) - truth(x < 0) },
 	prim.ReLU:  func(x float64) float64 { return math.Max(x, 0) },
-	prim.Floor: math.Floor, prim.Ceil: math.Ceil, prim.Round: math.RoundToEven, prim.Exp: math.Exp, prim.Expm1: math.Expm1,
+	prim.Floor: math.Floor, prim.Ceil: math.Ceil,
+	prim.Round: math.RoundToEven, prim.Exp: math.Exp, prim.Expm1: math.Expm1,
 	prim.Log: math.Log, prim.Log1p: math.Log1p, prim.Log2: math.Log2, prim.Sqrt: math.Sqrt,
 	prim.Rsqrt:      func(x float64) float64 { return math.Pow(x, -0.5) },
 	prim.Reciprocal: func(x float64) float64 { return 1 / x },
-	prim.Sin:        math.Sin, prim.Cos: math.Cos, prim.Tanh: math.Tanh, prim.Sigmoid: naiveSigmoid, prim.Erf: math.Erf,
+	prim.Sin:        math.Sin, prim.Cos: math.Cos, prim.Tanh: math.Tanh,
+	prim.Sigmoid: naiveSigmoid, prim.Erf: math.Erf,
 	prim.GELU: func(x float64) float64 { return x * (1 + math.Erf(x/math.Sqrt2)) / 2 },
 	prim.GELUTanh: func(x float64) float64 {
 		return x * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x))) / 2
@@ -96,7 +98,9 @@ func TestUnary(t *testing.T) {
 		shape := r.shape(0)
 		dst := r.strided(shape, dtype)
 		x := r.spoil(pick(r, dst, r.source(shape, dtype)), math.NaN())
-		r.expect(dst, 1, func(i []int) float64 { return naiveUnary[op](get(x, i...)) }, func() { Backend.Unary(op, dst, x) })
+		r.expect(dst, 1, func(i []int) float64 { return naiveUnary[op](get(x, i...)) }, func() {
+			Backend.Unary(op, dst, x)
+		})
 	})
 }
 
@@ -114,11 +118,14 @@ func TestBinary(t *testing.T) {
 			a, b = pick(r, a, a, dst), pick(r, b, b, dst)
 		}
 		slack := 2.0
-		if (op == prim.GELUGrad || op == prim.GELUTanhGrad || op == prim.SiLUGrad) && dtype == prim.Float64 {
+		if (op == prim.GELUGrad || op == prim.GELUTanhGrad || op == prim.SiLUGrad) &&
+			dtype == prim.Float64 {
 			slack = 1e3 // the error of slope
 		}
 		if r.IntN(2) == 0 {
-			r.expect(dst, slack, func(i []int) float64 { return naiveBinary(op, dtype, get(a, i...), get(b, i...)) },
+			r.expect(dst, slack, func(i []int) float64 {
+				return naiveBinary(op, dtype, get(a, i...), get(b, i...))
+			},
 				func() { Backend.Binary(op, dst, a, b) })
 			return
 		}
@@ -126,7 +133,9 @@ func TestBinary(t *testing.T) {
 		if dtype.IsFloat() {
 			scalar = pick(r, scalar, 2, 3, 0.5, -0.5, -1, 1.25)
 		}
-		r.expect(dst, slack, func(i []int) float64 { return naiveBinary(op, dtype, get(a, i...), scalar) },
+		r.expect(dst, slack, func(i []int) float64 {
+			return naiveBinary(op, dtype, get(a, i...), scalar)
+		},
 			func() { Backend.BinaryScalar(op, dst, a, prim.Number(scalar)) })
 	})
 }
@@ -136,7 +145,9 @@ func TestCopy(t *testing.T) {
 		shape := r.shape(0)
 		src := r.source(shape, pick(r, allTypes...))
 		dst := r.strided(shape, pick(r, src.DType, pick(r, allTypes...)))
-		r.expect(dst, 0, func(i []int) float64 { return get(src, i...) }, func() { Backend.Copy(dst, src) })
+		r.expect(dst, 0, func(i []int) float64 { return get(src, i...) }, func() {
+			Backend.Copy(dst, src)
+		})
 	})
 }
 
@@ -144,7 +155,9 @@ func TestFillAndWhere(t *testing.T) {
 	forTrials(t, 200, func(r trial) {
 		shape, dtype, value := r.shape(0), pick(r, allTypes...), pick(r, 0, 0.5, -3)
 		dst, condition, a, b := r.strided(shape, dtype), r.source(shape, prim.Bool), r.source(shape, dtype), r.source(shape, dtype)
-		r.expect(dst, 0, func([]int) float64 { return value }, func() { Backend.Fill(dst, prim.Number(value)) })
+		r.expect(dst, 0, func([]int) float64 { return value }, func() {
+			Backend.Fill(dst, prim.Number(value))
+		})
 		r.expect(dst, 0, func(i []int) float64 {
 			if get(condition, i...) != 0 {
 				return get(a, i...)

@@ -18,14 +18,18 @@ var (
 			simd.Sqrt(dst, x)
 			simd.ScalarDiv(dst, dst, 1)
 		},
-		prim.ReLU: simd.Relu, prim.Exp: simd.Exp, prim.Log: simd.Log, prim.Sqrt: simd.Sqrt, prim.Tanh: simd.Tanh,
-		prim.Sigmoid: simd.Sigmoid, prim.Erf: simd.Erf, prim.GELU: simd.Gelu, prim.GELUTanh: simd.GeluTanh, prim.SiLU: simd.Silu,
+		prim.ReLU: simd.Relu, prim.Exp: simd.Exp, prim.Log: simd.Log,
+		prim.Sqrt: simd.Sqrt, prim.Tanh: simd.Tanh,
+		prim.Sigmoid: simd.Sigmoid, prim.Erf: simd.Erf, prim.GELU: simd.Gelu,
+		prim.GELUTanh: simd.GeluTanh, prim.SiLU: simd.Silu,
 	}
 	binarySIMD = [prim.BinaryOpCount]func(dst, a, b []float32){
 		prim.Add: simd.Add, prim.Sub: simd.Sub, prim.Mul: simd.Mul, prim.Div: simd.Div,
 		prim.Maximum: simd.Maximum, prim.Minimum: simd.Minimum,
-		prim.TanhGrad: simd.TanhBackward, prim.SigmoidGrad: simd.SigmoidBackward, prim.ReLUGrad: simd.ReluBackward,
-		prim.GELUGrad: simd.GeluBackward, prim.GELUTanhGrad: simd.GeluTanhBackward, prim.SiLUGrad: simd.SiluBackward,
+		prim.TanhGrad: simd.TanhBackward, prim.SigmoidGrad: simd.SigmoidBackward,
+		prim.ReLUGrad: simd.ReluBackward,
+		prim.GELUGrad: simd.GeluBackward, prim.GELUTanhGrad: simd.GeluTanhBackward,
+		prim.SiLUGrad: simd.SiluBackward,
 	}
 	scalarSIMD = [prim.BinaryOpCount]func(dst, a []float32, b float32){
 		prim.Add: simd.AddScalar, prim.Mul: simd.MulScalar, prim.Div: simd.DivScalar,

@@ -12,7 +12,8 @@ const maxOperands = 4
 // offsets holds a distance in elements for each operand.
 type offsets [maxOperands]int
 
-// A grid is the positions of operands of one shape, numbered in the first operand's order in memory.
+// A grid is the positions of operands of one shape, numbered in the first
+// operand's order in memory.
 type grid struct {
 	shape   []int
 	strides [][]int // by operand
@@ -88,7 +89,8 @@ func (g grid) each(cost int, visit func(at offsets)) {
 	})
 }
 
-// isDense reports whether an operand's elements lie one after another in the order of the positions.
+// isDense reports whether an operand's elements lie one after another in the
+// order of the positions.
 func (g grid) isDense(operand int) bool {
 	stride := 1
 	for d, size := range slices.Backward(g.shape) {
@@ -104,7 +106,8 @@ func (g grid) repeatsRow(operand int) bool {
 	return slices.Max(g.strides[operand][:len(g.shape)-1]) == 0
 }
 
-// transposedAcross returns the dimension in which an operand is contiguous if only the first one is so in rows, or -1.
+// transposedAcross returns the dimension in which an operand is contiguous if only the first one
+// is so in rows, or -1.
 func (g grid) transposedAcross(operand int) int {
 	if g.step(0) != 1 || g.step(operand) <= 1 {
 		return -1

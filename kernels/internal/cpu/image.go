@@ -11,7 +11,8 @@ var (
 	_ prim.BatchNormKernels = Backend
 )
 
-// A relayout gives a float32 kernel its operands in the layouts that it needs, through copies where they have others.
+// A relayout gives a float32 kernel its operands in the layouts that it needs, through copies
+// where they have others.
 type relayout struct {
 	backend
 	copies []relaid
@@ -57,11 +58,15 @@ func (r *relayout) floats(v prim.View, as role, layout func(shape ...int) *prim.
 }
 
 func (r *relayout) vector(v prim.View, as role) []float32 { return r.floats(v, as, prim.RowMajor) }
-func (r *relayout) pixels(v prim.View, as role) []float32 { return r.floats(v, as, prim.ChannelsLast) }
+func (r *relayout) pixels(v prim.View, as role) []float32 {
+	return r.floats(v, as, prim.ChannelsLast)
+}
 
 func (r *relayout) images(v prim.View, as role) vision.Images {
 	s := v.Shape
-	return vision.Images{Data: r.pixels(v, as), Count: s[0], Channels: s[1], Height: s[2], Width: s[3], Pitch: s[1]}
+	return vision.Images{
+		Data: r.pixels(v, as), Count: s[0], Channels: s[1], Height: s[2], Width: s[3], Pitch: s[1],
+	}
 }
 
 func (r *relayout) filters(v prim.View, as role) vision.Filters {
@@ -77,25 +82,29 @@ func (r *relayout) filters(v prim.View, as role) vision.Filters {
 func (r *relayout) norm(n prim.BatchNorm) vision.Norm {
 	return vision.Norm{
 		Mean: r.vector(n.Mean, source), Variance: r.vector(n.Variance, source),
-		Weight: r.vector(n.Weight, source), Bias: r.vector(n.Bias, source), Eps: n.Eps, FromBatch: n.FromBatch,
+		Weight: r.vector(n.Weight, source), Bias: r.vector(n.Bias, source),
+		Eps: n.Eps, FromBatch: n.FromBatch,
 	}
 }
 
 func (backend) Conv(y, x, weight, bias prim.View, window prim.Window) {
 	var r relayout
-	vision.Conv(r.images(y, destination), r.images(x, source), r.filters(weight, source), r.vector(bias, source), window)
+	vision.Conv(r.images(y, destination), r.images(x, source),
+		r.filters(weight, source), r.vector(bias, source), window)
 	r.finish()
 }
 
 func (backend) ConvInputGrad(x, y, weight prim.View, window prim.Window) {
 	var r relayout
-	vision.ConvInputGrad(r.images(x, destination), r.images(y, source), r.filters(weight, source), window)
+	vision.ConvInputGrad(r.images(x, destination),
+		r.images(y, source), r.filters(weight, source), window)
 	r.finish()
 }
 
 func (backend) ConvWeightGrad(weight, x, y prim.View, window prim.Window) {
 	var r relayout
-	vision.ConvWeightGrad(r.filters(weight, destination), r.images(x, source), r.images(y, source), window)
+	vision.ConvWeightGrad(r.filters(weight, destination),
+		r.images(x, source), r.images(y, source), window)
 	r.finish()
 }
 

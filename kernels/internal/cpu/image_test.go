@@ -33,13 +33,17 @@ func (r trial) window() (w prim.Window, in, out [2]int) {
 
 func (r trial) convCase(batch, groups, in, out int, w prim.Window, inSize, outSize [2]int) convCase {
 	return convCase{
-		r.images(batch, groups*in, inSize[0], inSize[1]), r.images(groups*out, in, w.Size[0], w.Size[1]),
+		r.images(batch, groups*in, inSize[0], inSize[1]),
+		r.images(groups*out, in, w.Size[0], w.Size[1]),
 		r.images(batch, groups*out, outSize[0], outSize[1]), w,
 	}
 }
 
 func window3x3(padding int) prim.Window {
-	return prim.Window{Size: [2]int{3, 3}, Stride: [2]int{1, 1}, Padding: [2]int{padding, padding}, Dilation: [2]int{1, 1}}
+	return prim.Window{
+		Size: [2]int{3, 3}, Stride: [2]int{1, 1},
+		Padding: [2]int{padding, padding}, Dilation: [2]int{1, 1},
+	}
 }
 
 // check compares the three kernels with sums over every product of the convolution.
@@ -73,7 +77,9 @@ func (c convCase) check(r trial, slack float64) {
 		}
 		return wantY[place(y, i)]
 	}, func() { Backend.Conv(out, x, weight, bias, c.window) })
-	r.expect(dx, scaled(wantX), func(i []int) float64 { return wantX[place(x, i)] }, func() { Backend.ConvInputGrad(dx, y, weight, c.window) })
+	r.expect(dx, scaled(wantX), func(i []int) float64 { return wantX[place(x, i)] }, func() {
+		Backend.ConvInputGrad(dx, y, weight, c.window)
+	})
 	r.expect(dweight, scaled(wantWeight), func(i []int) float64 { return wantWeight[place(weight, i)] }, func() { Backend.ConvWeightGrad(dweight, x, y, c.window) })
 }
 
@@ -81,7 +87,8 @@ func (c convCase) check(r trial, slack float64) {
 func TestConv(t *testing.T) {
 	forTrials(t, 300, func(r trial) {
 		w, in, out := r.window()
-		channels := pick(r, [2]int{1, 1}, [2]int{1 + r.IntN(3), 1 + r.IntN(3)}, [2]int{1 + r.IntN(12), 1 + r.IntN(40)})
+		channels := pick(r, [2]int{1, 1}, [2]int{1 + r.IntN(3), 1 + r.IntN(3)},
+			[2]int{1 + r.IntN(12), 1 + r.IntN(40)})
 		groups := pick(r, 1, 1, 2, 1+20/(channels[0]*channels[1]))
 		r.convCase(1+r.IntN(2), groups, channels[0], channels[1], w, in, out).check(r, 0)
 	})
@@ -130,7 +137,9 @@ func TestMaxPool(t *testing.T) {
 			want[winner] += get(dy, i...)
 			return largest
 		}, func() { Backend.MaxPool(y, x, w) })
-		r.expect(dx, 0, func(i []int) float64 { return want[place(dx, i)] }, func() { Backend.MaxPoolGrad(dx, dy, x, w) })
+		r.expect(dx, 0, func(i []int) float64 { return want[place(dx, i)] }, func() {
+			Backend.MaxPoolGrad(dx, dy, x, w)
+		})
 	})
 }
 
@@ -142,7 +151,9 @@ func TestChannelMomentsFarFromZero(t *testing.T) {
 			eachIndex(with(x.Shape, 1, 1), func(i []int) { sum += f(get(x, i[0], channel, i[2])) })
 			return sum / float64(3*x.Shape[2])
 		}
-		wantMean := func(i []int) float64 { return average(i[0], func(v float64) float64 { return v }) }
+		wantMean := func(i []int) float64 {
+			return average(i[0], func(v float64) float64 { return v })
+		}
 		mean, variance := r.contiguous(x.Shape[1:2], prim.Float32), r.contiguous(x.Shape[1:2], prim.Float32)
 		kernel := func() { Backend.ChannelMoments(mean, variance, x) }
 		r.expect(mean, 0.1, wantMean, kernel)
@@ -158,9 +169,14 @@ func TestBatchNorm(t *testing.T) {
 		channels, length := pick(r, 1, 3, 16, 37), pick(r, 1, 5, 140)
 		vector := func() prim.View { return r.contiguous([]int{channels}, prim.Float32) }
 		x, y, dy, dx := r.images(2, channels, length), r.images(2, channels, length), r.images(2, channels, length), r.images(2, channels, length)
-		norm := prim.BatchNorm{Mean: vector(), Variance: vector(), Weight: vector(), Bias: vector(), Eps: 5, FromBatch: r.IntN(2) == 0}
+		norm := prim.BatchNorm{
+			Mean: vector(), Variance: vector(), Weight: vector(),
+			Bias: vector(), Eps: 5, FromBatch: r.IntN(2) == 0,
+		}
 		inverse := func(c int) float64 { return 1 / math.Sqrt(get(norm.Variance, c)+norm.Eps) }
-		standard := func(i []int) float64 { return (get(x, i...) - get(norm.Mean, i[1])) * inverse(i[1]) }
+		standard := func(i []int) float64 {
+			return (get(x, i...) - get(norm.Mean, i[1])) * inverse(i[1])
+		}
 		r.expect(y, 1, func(i []int) float64 { return standard(i)*get(norm.Weight, i[1]) + get(norm.Bias, i[1]) }, func() { Backend.BatchNorm(y, x, norm) })
 
 		sums, products := make([]float64, channels), make([]float64, channels)
@@ -177,6 +193,8 @@ func TestBatchNorm(t *testing.T) {
 			c := i[1]
 			throughMoments := truth(norm.FromBatch) * (sums[c] + standard(i)*products[c]) / float64(2*length)
 			return (get(dy, i...) - throughMoments) * inverse(c) * get(norm.Weight, c)
-		}, pick(r, kernel, func() { Backend.BatchNormGrad(dx, prim.View{}, prim.View{}, dy, x, norm) }))
+		}, pick(r, kernel, func() {
+			Backend.BatchNormGrad(dx, prim.View{}, prim.View{}, dy, x, norm)
+		}))
 	})
 }

@@ -28,7 +28,8 @@ func checkIndex(index prim.View, size int) (err error) {
 	return err
 }
 
-// pinned returns the layout that follows table in every dimension of shape but dim, where it stays at zero.
+// pinned returns the layout that follows table in every dimension of shape but dim,
+// where it stays at zero.
 func pinned(table prim.View, shape []int, dim int) *prim.Layout {
 	strides := slices.Clone(table.Strides)
 	strides[dim] = 0
@@ -50,7 +51,8 @@ func (backend) Gather(dst, src, index prim.View, dim int) error {
 	parallel.For(g.size, cheapGrain/2, func(lo, hi int) {
 		g.rows(lo, hi, func(at offsets, n int) {
 			if indexStep == 0 {
-				move(size, n, address(dst, at[0]), dstStep, address(src, at[1]+int(positions[at[2]])*stride), srcStep)
+				move(size, n, address(dst, at[0]), dstStep,
+					address(src, at[1]+int(positions[at[2]])*stride), srcStep)
 				return
 			}
 			row := indexedRow{positions[at[2]:], n, dstStep, srcStep, indexStep, stride}
@@ -60,7 +62,8 @@ func (backend) Gather(dst, src, index prim.View, dim int) error {
 	return nil
 }
 
-// An indexedRow pairs element i·step of one operand with element i·tableStep + positions[i·indexStep]·stride of a table.
+// An indexedRow pairs element i·step of one operand with element i·tableStep +
+// positions[i·indexStep]·stride of a table.
 type indexedRow struct {
 	positions                             []int64
 	n, step, tableStep, indexStep, stride int
@@ -79,14 +82,17 @@ func (c backend) Scatter(dst, src, index prim.View, dim int, mode prim.WriteMode
 		return err
 	}
 	if mode == prim.Accumulate && dst.DType.IsHalf() {
-		c.inFloat32(dst, src, mode, func(dst, src prim.View) { scatterInParts(dst, src, index, dim, mode) })
+		c.inFloat32(dst, src, mode, func(dst, src prim.View) {
+			scatterInParts(dst, src, index, dim, mode)
+		})
 	} else {
 		scatterInParts(dst, src, index, dim, mode)
 	}
 	return nil
 }
 
-// scatterInParts splits a dimension other than dim among the cores, so that no two write the same element.
+// scatterInParts splits a dimension other than dim among the cores, so that no two
+// write the same element.
 func scatterInParts(dst, src, index prim.View, dim int, mode prim.WriteMode) {
 	split := -1
 	for d, size := range src.Shape {

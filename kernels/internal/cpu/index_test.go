@@ -14,7 +14,9 @@ func TestGatherAndScatter(t *testing.T) {
 		eachIndex(shape, func(i []int) { store(index, place(index, i), float64(r.IntN(size))) })
 		target := func(i []int) int { return place(table, with(i, dim, int(get(index, i...)))) }
 		var err error
-		r.expect(rows, 0, func(i []int) float64 { return load(table, target(i)) }, func() { err = Backend.Gather(rows, table, index, dim) })
+		r.expect(rows, 0, func(i []int) float64 { return load(table, target(i)) }, func() {
+			err = Backend.Gather(rows, table, index, dim)
+		})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -25,8 +27,12 @@ func TestGatherAndScatter(t *testing.T) {
 		}
 		want := map[int]float64{}
 		eachIndex(table.Shape, func(i []int) { want[place(table, i)] = get(table, i...) })
-		eachIndex(shape, func(i []int) { want[target(i)] = want[target(i)]*truth(mode == prim.Accumulate) + get(src, i...) })
-		r.expect(table, 0, func(i []int) float64 { return want[place(table, i)] }, func() { err = Backend.Scatter(table, src, index, dim, mode) })
+		eachIndex(shape, func(i []int) {
+			want[target(i)] = want[target(i)]*truth(mode == prim.Accumulate) + get(src, i...)
+		})
+		r.expect(table, 0, func(i []int) float64 { return want[place(table, i)] }, func() {
+			err = Backend.Scatter(table, src, index, dim, mode)
+		})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -34,8 +40,12 @@ func TestGatherAndScatter(t *testing.T) {
 		if index.Numel > 0 {
 			store(index, index.Offset+index.Span()-1, float64(pick(r, -1, size)))
 			var scatterErr error
-			r.expect(rows, 0, func(i []int) float64 { return get(rows, i...) }, func() { err = Backend.Gather(rows, table, index, dim) })
-			r.expect(table, 0, func(i []int) float64 { return get(table, i...) }, func() { scatterErr = Backend.Scatter(table, src, index, dim, mode) })
+			r.expect(rows, 0, func(i []int) float64 { return get(rows, i...) }, func() {
+				err = Backend.Gather(rows, table, index, dim)
+			})
+			r.expect(table, 0, func(i []int) float64 { return get(table, i...) }, func() {
+				scatterErr = Backend.Scatter(table, src, index, dim, mode)
+			})
 			if err == nil || scatterErr == nil {
 				t.Fatalf("seed %d: an index out of range gave %v and %v", r.seed, err, scatterErr)
 			}

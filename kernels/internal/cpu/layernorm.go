@@ -41,7 +41,8 @@ func (c backend) NormGrad(op prim.Norm, dInput, dWeight, dBias, dOutput prim.Vie
 	xs, stats, dys, dxs := floatRowsOf(op.X), floatRowsOf(op.Stats), floatRowsOf(dOutput), floatRowsOf(dInput)
 	weight, n, grain := floatRowsOf(op.Weight).data, xs.width, xs.grain()
 
-	// Each chunk of rows has sums of its own for the weight and the bias, which are added up in order afterwards.
+	// Each chunk of rows has sums of its own for the weight and the bias, which are added up
+	// in order afterwards.
 	const mostChunks, leastRows = 128, 8
 	var sums floatRows
 	if dWeight.Present() || dBias.Present() {
@@ -81,7 +82,8 @@ func (c backend) NormGrad(op prim.Norm, dInput, dWeight, dBias, dOutput prim.Vie
 	}
 }
 
-// normInputGrad takes from a row's gradient the parts that a shift or a stretch of the row would explain.
+// normInputGrad takes from a row's gradient the parts that a shift or a stretch of
+// the row would explain.
 func normInputGrad(centered bool, dx, g, standard, weight []float32, scale float32) {
 	n := len(dx)
 	if weight != nil {
@@ -93,5 +95,7 @@ func normInputGrad(centered bool, dx, g, standard, weight []float32, scale float
 		mean = float32(sumPieces(n, func(lo, hi int) float32 { return simd.Sum(g[lo:hi]) }) / float64(n))
 	}
 	slope := float32(sumPieces(n, func(lo, hi int) float32 { return simd.Dot(g[lo:hi], standard[lo:]) }) / float64(n))
-	eachPiece(n, func(lo, hi int) { simd.StandardizeBackward(dx[lo:hi], g[lo:], standard[lo:], mean, slope, scale) })
+	eachPiece(n, func(lo, hi int) {
+		simd.StandardizeBackward(dx[lo:hi], g[lo:], standard[lo:], mean, slope, scale)
+	})
 }

@@ -142,7 +142,8 @@ func binaryRepeated[T number](l loops, op prim.BinaryOp, n int, dst, a unsafe.Po
 		dstSize = 1
 	}
 	for done := 0; done < n; done += stageLength {
-		l.binary(op, min(stageLength, n-done), unsafe.Add(dst, done*dstSize), unsafe.Add(a, done*size), pointer(repeated))
+		l.binary(op, min(stageLength, n-done), unsafe.Add(dst, done*dstSize),
+			unsafe.Add(a, done*size), pointer(repeated))
 	}
 	scratch.Return()
 }
@@ -228,10 +229,14 @@ func (h halfLoops) binary(op prim.BinaryOp, n int, dst, a, b unsafe.Pointer) {
 }
 
 func (h halfLoops) binaryScalar(op prim.BinaryOp, n int, dst, a unsafe.Pointer, b prim.Scalar) {
-	h.withWide(op, n, dst, a, func(dst, a unsafe.Pointer) { float32Loops{}.binaryScalar(op, n, dst, a, b) })
+	h.withWide(op, n, dst, a, func(dst, a unsafe.Pointer) {
+		float32Loops{}.binaryScalar(op, n, dst, a, b)
+	})
 }
 
-func (h halfLoops) withWide(op prim.BinaryOp, n int, dst, a unsafe.Pointer, loop func(dst, a unsafe.Pointer)) {
+func (h halfLoops) withWide(
+	op prim.BinaryOp, n int, dst, a unsafe.Pointer, loop func(dst, a unsafe.Pointer),
+) {
 	wide := h.widened(n, a)
 	defer wide.Return()
 	if op.Compares() {

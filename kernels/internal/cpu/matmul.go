@@ -42,7 +42,10 @@ func (c backend) startFromBias(dst, bias prim.View, mode prim.WriteMode) {
 }
 
 func matrix(v prim.View, i int) gemm.Matrix {
-	return gemm.Matrix{Data: elements[float32](v)[i*v.Strides[0]:], Rows: v.Shape[1], Cols: v.Shape[2], RowStride: v.Strides[1], ColStride: v.Strides[2]}
+	return gemm.Matrix{
+		Data: elements[float32](v)[i*v.Strides[0]:], Rows: v.Shape[1],
+		Cols: v.Shape[2], RowStride: v.Strides[1], ColStride: v.Strides[2],
+	}
 }
 
 func (c backend) matMulFloat32(dst, a, b, bias prim.View, mode prim.WriteMode) {
@@ -56,7 +59,10 @@ func (c backend) matMulFloat32(dst, a, b, bias prim.View, mode prim.WriteMode) {
 	}
 	batch := dst.Shape[0]
 	if batch == 1 {
-		gemm.Product{C: matrix(dst, 0), A: matrix(a, 0), B: matrix(b, 0), Bias: biases, Accumulate: mode == prim.Accumulate}.Run()
+		gemm.Product{
+			C: matrix(dst, 0), A: matrix(a, 0), B: matrix(b, 0),
+			Bias: biases, Accumulate: mode == prim.Accumulate,
+		}.Run()
 		return
 	}
 	matMulBatch(dst, a, b, biases, mode)
@@ -72,7 +78,10 @@ func matMulBatch(dst, a, b prim.View, bias []float32, mode prim.WriteMode) {
 	}
 	parallel.For(batch, grain, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
-			run(gemm.Product{C: matrix(dst, i), A: matrix(a, i), B: matrix(b, i), Bias: bias, Accumulate: mode == prim.Accumulate})
+			run(gemm.Product{
+				C: matrix(dst, i), A: matrix(a, i), B: matrix(b, i),
+				Bias: bias, Accumulate: mode == prim.Accumulate,
+			})
 		}
 	})
 }
@@ -88,7 +97,8 @@ func (c backend) matMulWidened(dst, a, b, bias prim.View, mode prim.WriteMode) {
 	c.roundOnce(dst, mode, func(dst prim.View) { c.matMulFloat32(dst, a, b, bias, mode) })
 }
 
-// float32Matrices is rowMajor, except that column-major matrices, such as a weight, stay so: that copy is faster.
+// float32Matrices is rowMajor, except that column-major matrices, such as a weight, stay so:
+// that copy is faster.
 func (c backend) float32Matrices(v prim.View) prim.View {
 	if v.Strides[1] == 1 {
 		return prim.Transposed(c.rowMajor(prim.Transposed(v), prim.Float32))
@@ -96,7 +106,8 @@ func (c backend) float32Matrices(v prim.View) prim.View {
 	return c.rowMajor(v, prim.Float32)
 }
 
-// rowMajor returns a temporary copy of a batch of matrices. One that the whole batch shares is copied once.
+// rowMajor returns a temporary copy of a batch of matrices. One that the whole batch
+// shares is copied once.
 func (c backend) rowMajor(v prim.View, dtype prim.DType) prim.View {
 	distinct := v
 	if v.Strides[0] == 0 {
@@ -121,7 +132,8 @@ func (c backend) matMulFloat64(dst, a, b, bias prim.View, mode prim.WriteMode) {
 	parallel.For(dst.Shape[0], cheapGrain/(m*k*n), func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			gonum.Implementation{}.Dgemm(blas.NoTrans, blas.Trans, m, n, k,
-				1, x[i*a.Strides[0]:], k, y[i*b.Strides[0]:], k, 1, out[i*dst.Strides[0]:], max(dst.Strides[1], n))
+				1, x[i*a.Strides[0]:], k, y[i*b.Strides[0]:], k, 1,
+				out[i*dst.Strides[0]:], max(dst.Strides[1], n))
 		}
 	})
 }
@@ -130,6 +142,8 @@ func (c backend) Pack(b prim.View) (multiply func(dst, a prim.View), release fun
 	// A block of the pool lies in huge pages, which matters to a matrix that each step reads whole.
 	room := c.temporary(prim.RowMajor(gemm.PackedSize(b.Shape[1], b.Shape[2])), prim.Float32)
 	packed := gemm.Pack(elements[float32](room), matrix(b, 0))
-	multiply = func(dst, a prim.View) { gemm.Product{C: matrix(dst, 0), A: matrix(a, 0), Packed: packed}.Run() }
+	multiply = func(dst, a prim.View) {
+		gemm.Product{C: matrix(dst, 0), A: matrix(a, 0), Packed: packed}.Run()
+	}
 	return multiply, func() { c.Free(room.Memory) }
 }

@@ -45,10 +45,12 @@ func TestSharedMatrixIsCopiedOnce(t *testing.T) {
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
 			Backend.MatMul(dst, shared, columns, prim.View{}, prim.Overwrite)
-			Backend.MatMul(prim.Transposed(dst), prim.Transposed(columns), shared, prim.View{}, prim.Overwrite)
+			Backend.MatMul(prim.Transposed(dst), prim.Transposed(columns),
+				shared, prim.View{}, prim.Overwrite)
 			runtime.ReadMemStats(&after)
 			if bytes := after.TotalAlloc - before.TotalAlloc; bytes > 2*batch*side*side {
-				t.Errorf("%v: allocated %d bytes, over half of a float32 copy for each product", dtype, bytes)
+				t.Errorf("%v: allocated %d bytes, over half of a float32 copy for each product",
+					dtype, bytes)
 			}
 		}
 	})

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	// Up to tinyBytes the Go allocator is faster than a pool. Above, its blocks start on cache lines.
+	// Up to tinyBytes the Go allocator is faster than a pool. Above, its blocks
+	// start on cache lines.
 	tinyBytes = 512
 	// classReach is how many larger classes may serve a request: half as much again, at most.
 	classReach = 4
@@ -34,7 +35,10 @@ func (backend) Alloc(bytes int) *prim.Memory {
 		return allocTiny[[tinyBytes / 8]uint64]()
 	case uint64(bytes) > machineBytes():
 		// The runtime would end the process instead.
-		panic(&prim.Error{Op: "Alloc", Err: fmt.Errorf("%w on cpu: %d bytes is more than this machine can hold", prim.ErrOutOfMemory, bytes)})
+		panic(&prim.Error{
+			Op: "Alloc", Err: fmt.Errorf("%w on cpu: %d bytes is more than this machine can hold",
+				prim.ErrOutOfMemory, bytes),
+		})
 	}
 	if block := takeIdle(bytes); block != nil {
 		return block

@@ -15,7 +15,8 @@ import (
 func TestAllocFitsAndAligns(t *testing.T) {
 	for size := 0; size < 1<<22; size += size/7 + 1 {
 		block := Backend.Alloc(size)
-		if block.Bytes < size || size > tinyBytes && (block.Bytes > size*7/4 || uintptr(block.Host)%64 != 0) {
+		if block.Bytes < size ||
+			size > tinyBytes && (block.Bytes > size*7/4 || uintptr(block.Host)%64 != 0) {
 			t.Fatalf("asked for %d bytes, got %d at %p", size, block.Bytes, block.Host)
 		}
 	}

@@ -26,13 +26,17 @@ func forTrials(t *testing.T, count int, body func(r trial)) {
 func pick[T any](r trial, choices ...T) T { return choices[r.IntN(len(choices))] }
 
 var (
-	floatTypes = []prim.DType{prim.Float32, prim.Float32, prim.Float32, prim.Float64, prim.Float16, prim.BFloat16}
-	allTypes   = append(prim.DTypes(), prim.Float32, prim.Float32) // more often, since it has more paths
+	floatTypes = []prim.DType{
+		prim.Float32, prim.Float32, prim.Float32, prim.Float64, prim.Float16, prim.BFloat16,
+	}
+	allTypes = append(prim.DTypes(), prim.Float32, prim.Float32) // more often, since it has more paths
 )
 
 // dtypeFor picks a dtype that an op takes.
 func (r trial) dtypeFor(takes func(prim.DType) bool) prim.DType {
-	return pick(r, slices.DeleteFunc(slices.Clone(allTypes), func(d prim.DType) bool { return !takes(d) })...)
+	return pick(r, slices.DeleteFunc(slices.Clone(allTypes), func(d prim.DType) bool {
+		return !takes(d)
+	})...)
 }
 
 // shape is mostly small, and now and then large enough for several cores and blocks.
@@ -50,7 +54,8 @@ func (r trial) shape(minRank int) []int {
 	return shape
 }
 
-// filled backs a layout with random values, gaps and margins included. Floats are exact in every dtype.
+// filled backs a layout with random values, gaps and margins included. Floats are
+// exact in every dtype.
 func (r trial) filled(l *prim.Layout, dtype prim.DType) prim.View {
 	all := prim.RowMajor(l.Offset + l.Span() + 3)
 	v := prim.View{Layout: all, Memory: Backend.Alloc(all.Numel * dtype.Size()), DType: dtype}
@@ -188,22 +193,29 @@ func eachIndex(shape []int, visit func(index []int)) {
 	}
 }
 
-var tolerances = [prim.DTypeCount]float64{prim.Float32: 2e-6, prim.Float64: 1e-13, prim.Float16: 1e-3, prim.BFloat16: 8e-3}
+var tolerances = [prim.DTypeCount]float64{
+	prim.Float32: 2e-6, prim.Float64: 1e-13, prim.Float16: 1e-3, prim.BFloat16: 8e-3,
+}
 
-// expect works out dst by want, then runs the kernel and compares, and checks that nothing around dst changed.
-// slack scales the tolerance.
+// expect works out dst by want, then runs the kernel and compares, and checks that nothing around
+// dst changed. slack scales the tolerance.
 func (r trial) expect(dst prim.View, slack float64, want func(index []int) float64, kernel func()) {
 	r.Helper()
 	size := dst.Offset + dst.Span() + 3
-	wanted := prim.View{Layout: dst.Layout, Memory: Backend.Alloc(size * dst.DType.Size()), DType: dst.DType}
-	copy(slice[byte](wanted.Memory.Host, size*dst.DType.Size()), slice[byte](dst.Memory.Host, size*dst.DType.Size()))
+	wanted := prim.View{
+		Layout: dst.Layout, Memory: Backend.Alloc(size * dst.DType.Size()), DType: dst.DType,
+	}
+	copy(slice[byte](wanted.Memory.Host, size*dst.DType.Size()),
+		slice[byte](dst.Memory.Host, size*dst.DType.Size()))
 	eachIndex(dst.Shape, func(index []int) { store(wanted, place(dst, index), want(index)) })
 	kernel()
 	for at := range size {
 		got, want := load(dst, at), load(wanted, at)
-		near := !math.IsInf(want, 0) && math.Abs(got-want) <= slack*tolerances[dst.DType]*(1+math.Abs(want))
+		near := !math.IsInf(want, 0) &&
+			math.Abs(got-want) <= slack*tolerances[dst.DType]*(1+math.Abs(want))
 		if got != want && !near && (!math.IsNaN(got) || !math.IsNaN(want)) {
-			r.Fatalf("seed %d: %v %+v holds %v at %d, want %v", r.seed, dst.DType, *dst.Layout, got, at, want)
+			r.Fatalf("seed %d: %v %+v holds %v at %d, want %v",
+				r.seed, dst.DType, *dst.Layout, got, at, want)
 		}
 	}
 }

@@ -13,7 +13,8 @@ import (
 func (c backend) Random(dst prim.View, draw prim.Draw) {
 	dtype := dst.DType
 	wordsEach := 1
-	if draw.Distribution == prim.Bits || dtype == prim.Float64 && draw.Distribution != prim.Bernoulli {
+	if draw.Distribution == prim.Bits ||
+		dtype == prim.Float64 && draw.Distribution != prim.Bernoulli {
 		wordsEach = 2
 	}
 	parallel.For(dst.Numel, costlyGrain, func(lo, hi int) {

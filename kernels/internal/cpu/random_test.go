@@ -10,7 +10,9 @@ import (
 
 func TestRandomFollowsDraw(t *testing.T) {
 	forTrials(t, 100, func(r trial) {
-		draw := prim.Draw{Distribution: prim.Distribution(r.IntN(int(prim.DistributionCount))), A: 0.3, B: 2}
+		draw := prim.Draw{
+			Distribution: prim.Distribution(r.IntN(int(prim.DistributionCount))), A: 0.3, B: 2,
+		}
 		draw.Key, draw.Block = r.Uint64(), pick(r, r.Uint64(), 1<<32-9)
 		dtype := r.dtypeFor(draw.Distribution.Fills)
 		word := func(j int) uint64 {

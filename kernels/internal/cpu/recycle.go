@@ -82,7 +82,9 @@ func takeAfterCollection(bytes int) *prim.Memory {
 
 // awaitFinalizers gives up after a while, since the program's own finalizers may block.
 func awaitFinalizers() {
-	samples := []metrics.Sample{{Name: "/gc/finalizers/queued:finalizers"}, {Name: "/gc/finalizers/executed:finalizers"}}
+	samples := []metrics.Sample{
+		{Name: "/gc/finalizers/queued:finalizers"}, {Name: "/gc/finalizers/executed:finalizers"},
+	}
 	for began := time.Now(); time.Since(began) < 20*time.Millisecond; runtime.Gosched() {
 		if metrics.Read(samples); samples[1].Value.Uint64() >= samples[0].Value.Uint64() {
 			return

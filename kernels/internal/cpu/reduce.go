@@ -8,8 +8,9 @@ import (
 	"github.com/strut/strut/kernels/internal/parallel"
 )
 
-// A sum adds no more than this many terms in a row before it starts a new partial sum. The partial sums are then
-// summed in the same way, which keeps rounding error small and gives every core its own blocks.
+// A sum adds no more than this many terms in a row before it starts a new partial sum. The
+// partial sums are then summed in the same way, which keeps rounding error small and gives every
+// core its own blocks.
 const (
 	runBlock    = 2048 // of neighbours in memory, which are spread over several accumulators
 	columnBlock = 64   // of whole rows
@@ -52,7 +53,8 @@ func foldsTrailing(dst, src []int) bool {
 	return slices.Equal(dst[:d], src[:d])
 }
 
-// reduceInPasses folds blocks of the longest dimension that is left to fold, and then reduces those partial results.
+// reduceInPasses folds blocks of the longest dimension that is left to fold, and then reduces
+// those partial results.
 func (c backend) reduceInPasses(op prim.ReduceOp, dst, src prim.View) {
 	shape, strides := prim.Coalesce(src.Layout, dst.Broadcast(src.Shape))
 	dim, inner := -1, len(shape)-1
@@ -163,8 +165,8 @@ func (f folds[T, Wide]) foldRuns(op prim.ReduceOp, dst, src prim.View) {
 	}
 }
 
-// blocks is a pass of a reduction. Its grid has a position for each block, and three operands: dst, where the block
-// starts in src, and how far along the folded dimension that is.
+// blocks is a pass of a reduction. Its grid has a position for each block, and three operands: dst,
+// where the block starts in src, and how far along the folded dimension that is.
 type blocks[T number] struct {
 	grid
 	op             prim.ReduceOp
@@ -175,7 +177,10 @@ type blocks[T number] struct {
 
 // foldBlocks folds each block of src along dim into an element of the contiguous dst.
 func (f folds[T, Wide]) foldBlocks(op prim.ReduceOp, dst, src prim.View, dim, block int) {
-	g := grid{dst.Shape, [][]int{dst.Strides, slices.Clone(src.Strides), make([]int, len(dst.Shape))}, dst.Numel}
+	g := grid{
+		dst.Shape, [][]int{dst.Strides, slices.Clone(src.Strides), make([]int, len(dst.Shape))},
+		dst.Numel,
+	}
 	g.strides[1][dim], g.strides[2][dim] = block*src.Strides[dim], block
 	for len(g.shape) > 1 && g.width() == 1 {
 		g.shape = g.shape[:len(g.shape)-1]
@@ -212,7 +217,9 @@ func (b *blocks[T]) foldColumns(lo, hi int) {
 	scratch, stage := borrow[T](columnBlock * shortRow)
 	defer scratch.Return()
 	loops, combiner, squares := loopsOf(b.src.DType), b.op.Combiner(), foldsSquares(b.op)
-	combine := func(dst, x, y []T) { loops.binary(combiner, len(dst), pointer(dst), pointer(x), pointer(y)) }
+	combine := func(dst, x, y []T) {
+		loops.binary(combiner, len(dst), pointer(dst), pointer(x), pointer(y))
+	}
 	terms := func(at, n int) []T {
 		run := b.run(stage, at, n, b.step(1))
 		if !squares {

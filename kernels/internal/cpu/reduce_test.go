@@ -20,7 +20,9 @@ func TestReduce(t *testing.T) {
 		}
 		src, dst := r.spoil(r.source(shape, dtype), math.NaN()), r.contiguous(r.collapse(shape), dtype)
 		if op == prim.Prod {
-			eachIndex(shape, func(i []int) { store(src, place(src, i), pick(r, 1, -1, 1+truth(src.Numel < 12))) })
+			eachIndex(shape, func(i []int) {
+				store(src, place(src, i), pick(r, 1, -1, 1+truth(src.Numel < 12)))
+			})
 		}
 		totals, spread := map[int]float64{}, dst.With(dst.Broadcast(shape))
 		eachIndex(shape, func(i []int) {
@@ -49,7 +51,8 @@ func TestLongSumsStayAccurate(t *testing.T) {
 		Backend.Fill(src, prim.Number(0.1))
 		for _, width := range []int{1, 8} {
 			dst := r.contiguous([]int{1, width}, prim.Float32)
-			r.expect(dst, 1, func([]int) float64 { return 0.1 * rows * 8 / float64(width) }, func() { Backend.Reduce(prim.Sum, dst, src) })
+			r.expect(dst, 1, func([]int) float64 { return 0.1 * rows * 8 / float64(width) },
+				func() { Backend.Reduce(prim.Sum, dst, src) })
 		}
 	})
 }
@@ -86,14 +89,19 @@ func TestAlongDimension(t *testing.T) {
 		})
 
 		positions := r.contiguous(shape, prim.Int64)
-		r.expect(positions, 0, func(i []int) float64 { return float64(sorted[lane(i)][i[dim]]) }, func() { Backend.ArgSort(positions, src, dim, order) })
+		r.expect(positions, 0, func(i []int) float64 { return float64(sorted[lane(i)][i[dim]]) },
+			func() { Backend.ArgSort(positions, src, dim, order) })
 		if shape[dim] > 0 {
 			first := r.contiguous(with(shape, dim, 1), prim.Int64)
-			r.expect(first, 0, func(i []int) float64 { return float64(best[lane(i)]) }, func() { Backend.ArgReduce(op, first, src, dim) })
+			r.expect(first, 0, func(i []int) float64 { return float64(best[lane(i)]) }, func() {
+				Backend.ArgReduce(op, first, src, dim)
+			})
 		}
 		if dtype.IsFloat() || dtype == prim.Int64 {
 			running := r.contiguous(shape, dtype)
-			r.expect(running, 0, func(i []int) float64 { return sums[lane(i)][i[dim]] }, func() { Backend.CumSum(running, src, dim) })
+			r.expect(running, 0, func(i []int) float64 { return sums[lane(i)][i[dim]] }, func() {
+				Backend.CumSum(running, src, dim)
+			})
 		}
 	})
 }

@@ -5,11 +5,12 @@ import (
 	"github.com/strut/strut/kernels/internal/parallel"
 )
 
-// rowPiece is how much of a long row is worked on at once: it stays in the first-level cache between passes, its sum
-// is precise in float32, and the assembly returns soon.
+// rowPiece is how much of a long row is worked on at once: it stays in the first-level cache
+// between passes, its sum is precise in float32, and the assembly returns soon.
 const rowPiece = 2048
 
-// floatRows is a contiguous float32 operand seen along its last dimension. An absent one has no data.
+// floatRows is a contiguous float32 operand seen along its last dimension. An
+// absent one has no data.
 type floatRows struct {
 	data  []float32
 	width int

@@ -7,7 +7,8 @@ import (
 	"github.com/strut/strut/internal/prim"
 )
 
-// alongDim readies the operands of a kernel that runs along a dimension: it gives scalars one, and widens 16 bits.
+// alongDim readies the operands of a kernel that runs along a dimension: it gives scalars one,
+// and widens 16 bits.
 func (c backend) alongDim(dst, src prim.View, kernel func(f folder, dst, src prim.View)) {
 	if dst.Numel == 0 {
 		return
@@ -71,7 +72,8 @@ func (f folds[T, Wide]) argReduce(op prim.ReduceOp, dst, src prim.View, dim int)
 	})
 }
 
-// findExtreme folds blocks, which is SIMD, and searches only the first block that holds the extreme.
+// findExtreme folds blocks, which is SIMD, and searches only the first block
+// that holds the extreme.
 func (f folds[T, Wide]) findExtreme(op prim.ReduceOp, run []T) int {
 	const block = 256
 	best, extreme := 0, run[0]

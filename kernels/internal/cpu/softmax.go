@@ -24,7 +24,9 @@ func (backend) Softmax(form prim.SoftmaxForm, output, input prim.View) {
 	xs.each(func(i int) {
 		y, x := ys.row(i), xs.row(i)
 		largest := largestOf(x)
-		sum := sumPieces(len(x), func(lo, hi int) float32 { return simd.ExpSum(y[lo:hi], x[lo:], largest) })
+		sum := sumPieces(len(x), func(lo, hi int) float32 {
+			return simd.ExpSum(y[lo:hi], x[lo:], largest)
+		})
 		if form == prim.Probabilities {
 			eachPiece(len(x), func(lo, hi int) { simd.MulScalar(y[lo:hi], y[lo:], float32(1/sum)) })
 			return
@@ -42,8 +44,12 @@ func (backend) SoftmaxGrad(form prim.SoftmaxForm, dInput, dOutput, output prim.V
 	ys.each(func(i int) {
 		dx, dy, y := dxs.row(i), dys.row(i), ys.row(i)
 		if form == prim.Probabilities {
-			mean := float32(sumPieces(len(y), func(lo, hi int) float32 { return simd.Dot(dy[lo:hi], y[lo:]) }))
-			eachPiece(len(y), func(lo, hi int) { simd.SoftmaxBackward(dx[lo:hi], dy[lo:], y[lo:], mean, 1) })
+			mean := float32(sumPieces(len(y), func(lo, hi int) float32 {
+				return simd.Dot(dy[lo:hi], y[lo:])
+			}))
+			eachPiece(len(y), func(lo, hi int) {
+				simd.SoftmaxBackward(dx[lo:hi], dy[lo:], y[lo:], mean, 1)
+			})
 			return
 		}
 		sum := float32(sumPieces(len(y), func(lo, hi int) float32 { return simd.Sum(dy[lo:hi]) }))
@@ -73,7 +79,9 @@ func (backend) CrossEntropy(op prim.CrossEntropy, output prim.View) error {
 			}
 			x := logits.row(i)
 			largest := largestOf(x)
-			logSum := math.Log(sumPieces(len(x), func(lo, hi int) float32 { return simd.ExpSum(scratch.Data[:hi-lo], x[lo:], largest) }))
+			logSum := math.Log(sumPieces(len(x), func(lo, hi int) float32 {
+				return simd.ExpSum(scratch.Data[:hi-lo], x[lo:], largest)
+			}))
 			loss := logSum - (1-op.Smoothing)*float64(x[targets[i]]-largest)
 			if op.Smoothing > 0 {
 				loss -= op.Smoothing / float64(len(x)) * sumPieces(len(x), func(lo, hi int) float32 {
@@ -98,7 +106,9 @@ func (backend) CrossEntropyGrad(op prim.CrossEntropy, dLogits, dLosses prim.View
 		}
 		largest, scale := stats.row(i)[0], float32(gain*math.Exp(-float64(stats.row(i)[1])))
 		shift := float32(-gain * op.Smoothing / float64(len(x)))
-		eachPiece(len(x), func(lo, hi int) { simd.ScaledExp(dx[lo:hi], x[lo:], largest, scale, shift) })
+		eachPiece(len(x), func(lo, hi int) {
+			simd.ScaledExp(dx[lo:hi], x[lo:], largest, scale, shift)
+		})
 		dx[targets[i]] -= float32(gain * (1 - op.Smoothing))
 	})
 }

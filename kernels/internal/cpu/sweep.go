@@ -17,8 +17,9 @@ const (
 	shortRow = 128
 )
 
-// sweep runs an elementwise loop over any layouts, on all cores. The first view is the destination. The loop sees
-// only contiguous runs: elements that do not lie so pass through a buffer, which keeps every loop simple and SIMD.
+// sweep runs an elementwise loop over any layouts, on all cores. The first view is the destination.
+// The loop sees only contiguous runs: elements that do not lie so pass through a buffer, which
+// keeps every loop simple and SIMD.
 func sweep(grain int, loop func(n int, p runs), views ...prim.View) {
 	if views[0].Numel == 0 {
 		return

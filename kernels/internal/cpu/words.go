@@ -9,7 +9,8 @@ import (
 	"github.com/strut/strut/kernels/internal/simd"
 )
 
-// words are the loops that move elements without reading them as numbers, so only their size matters.
+// words are the loops that move elements without reading them as numbers, so only
+// their size matters.
 type words interface {
 	where(n int, dst, condition, a, b unsafe.Pointer)
 	gather(dst, table unsafe.Pointer, row indexedRow)
@@ -56,7 +57,9 @@ func (integerWords[T]) where(n int, dst, condition, a, b unsafe.Pointer) {
 	}
 }
 
-func (wordLoops[T]) transpose(rows, columns int, dst unsafe.Pointer, dstStride int, src unsafe.Pointer, srcStride int) {
+func (wordLoops[T]) transpose(
+	rows, columns int, dst unsafe.Pointer, dstStride int, src unsafe.Pointer, srcStride int,
+) {
 	size := int(unsafe.Sizeof(*new(T)))
 	if size == 4 {
 		simd.Transpose(slice[float32](dst, (rows-1)*dstStride+columns), dstStride,
@@ -64,7 +67,8 @@ func (wordLoops[T]) transpose(rows, columns int, dst unsafe.Pointer, dstStride i
 		return
 	}
 	for i := range rows {
-		moveWords[T](columns, unsafe.Add(dst, i*dstStride*size), 1, unsafe.Add(src, i*size), srcStride)
+		moveWords[T](columns, unsafe.Add(dst, i*dstStride*size),
+			1, unsafe.Add(src, i*size), srcStride)
 	}
 }
 

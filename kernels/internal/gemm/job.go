@@ -6,7 +6,8 @@ import (
 	"github.com/strut/strut/kernels/internal/parallel"
 )
 
-// A job is the state that the tasks of one product share. Jobs are pooled so that a product allocates nothing.
+// A job is the state that the tasks of one product share. Jobs are pooled so that a
+// product allocates nothing.
 type job struct {
 	a, b   Matrix
 	packed *Packed // b, if it is packed already
@@ -54,7 +55,8 @@ func (j *job) forEach(tasks int, task func(j *job, index int)) {
 	parallel.For(tasks, 1, j.runTasks)
 }
 
-// tasksFor is how many tasks to cut work into, given the least that is worth one. Several per core even out their pace.
+// tasksFor is how many tasks to cut work into, given the least that is worth one. Several per core
+// even out their pace.
 func (j *job) tasksFor(work, least, perCore int) int {
 	if j.procs == 1 {
 		return 1

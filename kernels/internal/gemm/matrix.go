@@ -2,7 +2,8 @@ package gemm
 
 import "fmt"
 
-// Matrix is a view whose element (i, j) is Data[i·RowStride + j·ColStride]. Strides are not negative.
+// Matrix is a view whose element (i, j) is Data[i·RowStride + j·ColStride].
+// Strides are not negative.
 type Matrix struct {
 	Data                 []float32
 	Rows, Cols           int
@@ -40,5 +41,6 @@ func (m Matrix) check(name string) {
 func ceilDiv(n, d int) int { return (n + d - 1) / d }
 func roundUp(n, d int) int { return ceilDiv(n, d) * d }
 
-// evenly is the size, a multiple of unit, of the fewest equal pieces of n that are about limit at most.
+// evenly is the size, a multiple of unit, of the fewest equal pieces of n that are
+// about limit at most.
 func evenly(n, limit, unit int) int { return roundUp(ceilDiv(n, ceilDiv(n, limit)), unit) }

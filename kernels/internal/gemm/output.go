@@ -20,7 +20,8 @@ func (o output) block(i, j, rows, cols int) output {
 	return o
 }
 
-// start gives what the kernel adds to its sums when it writes straight to c, and reports whether it can.
+// start gives what the kernel adds to its sums when it writes straight to c, and
+// reports whether it can.
 func (o output) start() (addend Matrix, direct bool) {
 	if o.accumulate {
 		return o.c, o.c.denseRows() && o.bias.Data == nil

@@ -10,9 +10,10 @@ import (
 // PackedSize is the number of elements that a rows×cols matrix takes when packed.
 func PackedSize(rows, cols int) int { return rows * roundUp(cols, simd.Lanes()) }
 
-// PackPanels lays b out in dst for Tile: one row-major panel of PanelCols() columns after another, so that the panel
-// of column j starts at dst[j·b.Rows]. The last may be narrower, and is padded with zeros to a multiple of
-// simd.Lanes() columns. dst holds PackedSize elements, and is best aligned to a cache line.
+// PackPanels lays b out in dst for Tile: one row-major panel of PanelCols() columns after another,
+// so that the panel of column j starts at dst[j·b.Rows]. The last may be narrower, and is padded
+// with zeros to a multiple of simd.Lanes() columns. dst holds PackedSize elements, and is best
+// aligned to a cache line.
 func PackPanels(dst []float32, b Matrix) {
 	b.check("B")
 	if b.Rows > 0 {
@@ -25,7 +26,8 @@ func packRows(dst []float32, b Matrix, first, count, panelCols int) {
 	_ = dst[:PackedSize(b.Rows, b.Cols):len(dst)]
 	j := 0
 	if panels := b.Cols / panelCols; panels > 0 && b.ColStride == 1 && panelCols == PanelCols() {
-		copyPanels(&dst[first*panelCols], b.Rows*panelCols, &b.Data[first*b.RowStride], b.RowStride, count, panels)
+		copyPanels(&dst[first*panelCols], b.Rows*panelCols,
+			&b.Data[first*b.RowStride], b.RowStride, count, panels)
 		j = panels * panelCols
 	}
 	for ; j < b.Cols; j += panelCols {
@@ -41,7 +43,8 @@ func packRows(dst []float32, b Matrix, first, count, panelCols int) {
 
 func copyPanelsGo(dst *float32, panelStride int, src *float32, srcStride, depth, panels int) {
 	width := PanelCols()
-	to, from := unsafe.Slice(dst, (panels-1)*panelStride+depth*width), unsafe.Slice(src, (depth-1)*srcStride+panels*width)
+	to := unsafe.Slice(dst, (panels-1)*panelStride+depth*width)
+	from := unsafe.Slice(src, (depth-1)*srcStride+panels*width)
 	for k := range depth {
 		for p := range panels {
 			copy(to[p*panelStride+k*width:][:width], from[k*srcStride+p*width:])
@@ -49,7 +52,8 @@ func copyPanelsGo(dst *float32, panelStride int, src *float32, srcStride, depth,
 	}
 }
 
-// Packed is a copy of a matrix B, ready for many products. Any number of goroutines may multiply by it at once.
+// Packed is a copy of a matrix B, ready for many products. Any number of goroutines may
+// multiply by it at once.
 type Packed struct {
 	data       []float32 // layers of depth rows, each laid out as by PackPanels
 	rows, cols int
@@ -87,7 +91,8 @@ func (j *job) packSlab() {
 		j.taskCols = evenly(j.b.Cols, 1024, j.slab.panelCols)
 		j.taskRows = evenly(depth, pieceSize/j.taskCols, 1)
 	}
-	j.forEach(ceilDiv(j.b.Rows, depth)*ceilDiv(depth, j.taskRows)*ceilDiv(j.b.Cols, j.taskCols), (*job).packPiece)
+	j.forEach(ceilDiv(j.b.Rows, depth)*ceilDiv(depth, j.taskRows)*ceilDiv(j.b.Cols, j.taskCols),
+		(*job).packPiece)
 }
 
 func (j *job) packPiece(index int) {
@@ -95,6 +100,7 @@ func (j *job) packPiece(index int) {
 	layers, down := ceilDiv(p.rows, p.depth), ceilDiv(p.depth, j.taskRows)
 	first, k, col := index%down*j.taskRows, index/down%layers*p.depth, index/down/layers*j.taskCols
 	if src := j.b.Block(k, col, p.depth, j.taskCols); first < src.Rows {
-		packRows(p.block(k, col, j.taskCols), src, first, min(j.taskRows, src.Rows-first), p.panelCols)
+		packRows(p.block(k, col, j.taskCols), src, first,
+			min(j.taskRows, src.Rows-first), p.panelCols)
 	}
 }

@@ -10,11 +10,13 @@ const (
 	layerDepth = 512      // terms summed in registers
 	blockSize  = 48 << 10 // of B, kept in the second-level cache
 
-	// One block spans a narrow B, and is deeper, so that the rows of a weight standing as A are mostly read whole.
+	// One block spans a narrow B, and is deeper, so that the rows of a weight standing as A
+	// are mostly read whole.
 	narrowCols  = 128
 	narrowDepth = 1200
 
-	// With few rows in A, one task takes them all, and packs each block of B while it fetches the next.
+	// With few rows in A, one task takes them all, and packs each block of B while
+	// it fetches the next.
 	fewRows     = 160
 	streamSize  = 32 << 10
 	briefRows   = 24  // so few that fetching sets the pace,
@@ -29,7 +31,8 @@ const (
 	tasksPerCore = 8
 )
 
-// blocking is how a product is cut up for the registers and caches. It depends on nothing but the operands' layout.
+// blocking is how a product is cut up for the registers and caches. It depends on nothing but
+// the operands' layout.
 type blocking struct {
 	tileRows, panelCols int
 	depth, cols         int // of a block of B
@@ -68,7 +71,8 @@ func (j *job) multiplyBlocks() {
 		j.shareOut()
 		return
 	}
-	// Many tasks will read each block of B, so it is packed for all of them first, a slab at a time.
+	// Many tasks will read each block of B, so it is packed for all of them
+	// first, a slab at a time.
 	a, b, out := j.a, j.b, j.out
 	depth := evenly(k, slabDepth, j.blocking.depth)
 	cols := evenly(n, max(slabSize/depth, j.blocking.cols), j.blocking.cols)
@@ -81,7 +85,10 @@ func (j *job) multiplyBlocks() {
 		j.out = out.block(0, col, m, cols)
 		for first := 0; first < k; first += depth {
 			j.a, j.b = a.Block(0, first, m, depth), b.Block(first, col, depth, cols)
-			j.slab = Packed{data: scratch.Data, rows: j.b.Rows, cols: j.b.Cols, depth: j.blocking.depth, panelCols: j.blocking.panelCols}
+			j.slab = Packed{
+				data: scratch.Data, rows: j.b.Rows, cols: j.b.Cols,
+				depth: j.blocking.depth, panelCols: j.blocking.panelCols,
+			}
 			j.packSlab()
 			j.packed = &j.slab
 			j.shareOut()
@@ -91,13 +98,15 @@ func (j *job) multiplyBlocks() {
 	scratch.Return()
 }
 
-// shareOut cuts C into tasks and runs them. The cuts may follow the number of cores, since no sum crosses one.
+// shareOut cuts C into tasks and runs them. The cuts may follow the number of cores, since
+// no sum crosses one.
 func (j *job) shareOut() {
 	b, m, n := j.blocking, j.out.c.Rows, j.out.c.Cols
 	wanted := j.tasksFor(m*n*j.a.Cols, leastWork, tasksPerCore)
 	cores := min(wanted, j.procs)
 	if b.streaming {
-		// Nothing fetches a task's first block ahead, so tasks are narrower than a block only to reach every core.
+		// Nothing fetches a task's first block ahead, so tasks are narrower than a block only
+		// to reach every core.
 		across := max(min(wanted, n/b.cols), min(wanted, 2*cores), ceilDiv(n, widestTask))
 		j.taskCols = roundUp(ceilDiv(n, roundUp(across, cores)), b.panelCols)
 		if j.packed != nil && b.cols < j.taskCols && j.taskCols < n {

@@ -1,10 +1,11 @@
 // Package gemm multiplies float32 matrices of any strides.
 //
-// The kernel broadcasts elements of A, read where they lie, against vectors of B, copied into panels. A product may be
-// computed as its transpose, Cᵀ = Bᵀ·Aᵀ, whichever copies less: so a few rows times a large weight never copy the weight.
+// The kernel broadcasts elements of A, read where they lie, against vectors of B, copied into
+// panels. A product may be computed as its transpose, Cᵀ = Bᵀ·Aᵀ, whichever copies less: so a few
+// rows times a large weight never copy the weight.
 //
-// The order of additions depends only on shapes, strides and the SIMD path, never on how the work is shared out. On x86,
-// denormals count as zero.
+// The order of additions depends only on shapes, strides and the SIMD path, never on how the work
+// is shared out. On x86, denormals count as zero.
 package gemm
 
 import (
@@ -15,7 +16,8 @@ import (
 	"github.com/strut/strut/kernels/internal/simd"
 )
 
-// Product describes C = A·B + Bias, for A of m×k, B of k×n and C of m×n. C must not overlap itself or the others.
+// Product describes C = A·B + Bias, for A of m×k, B of k×n and C of m×n. C must not overlap
+// itself or the others.
 type Product struct {
 	C, A, B Matrix
 	// Packed, if not nil, stands in for B.
@@ -29,7 +31,8 @@ type Product struct {
 // Run computes the product on all cores.
 func (p Product) Run() { p.run(runtime.GOMAXPROCS(0)) }
 
-// RunSerial gives the same bits as Run, on the calling goroutine. It is for use inside a parallel loop.
+// RunSerial gives the same bits as Run, on the calling goroutine. It is for use
+// inside a parallel loop.
 func (p Product) RunSerial() { p.run(1) }
 
 func (p *Product) run(procs int) {

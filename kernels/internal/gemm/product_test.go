@@ -50,8 +50,13 @@ func sameBits(a, b float32) bool { return math.Float32bits(a) == math.Float32bit
 // randomProduct has operands in any layout, and any of the options.
 func randomProduct(random *rand.Rand, m, k, n int, value func() float32) Product {
 	pick := func(layouts ...layout) layout { return layouts[random.IntN(len(layouts))] }
-	input := []layout{rowMajor, rowMajor, rowMajor, columnMajor, columnMajor, columnMajor, scattered, repeatedRow}
-	p := Product{A: newMatrix(m, k, pick(input...), value), B: newMatrix(k, n, pick(input...), value), Accumulate: random.IntN(2) == 0}
+	input := []layout{
+		rowMajor, rowMajor, rowMajor, columnMajor, columnMajor, columnMajor, scattered, repeatedRow,
+	}
+	p := Product{
+		A: newMatrix(m, k, pick(input...), value),
+		B: newMatrix(k, n, pick(input...), value), Accumulate: random.IntN(2) == 0,
+	}
 	old := value
 	if !p.Accumulate {
 		old = func() float32 { return nan }
@@ -83,8 +88,9 @@ func (m Matrix) times(x []float64) []float64 {
 	return y
 }
 
-// checkExact uses small whole numbers, whose sums are the same in any order. Multiplying both sides by a random vector
-// without zeros shows any wrong element, for far less than the cost of a second product.
+// checkExact uses small whole numbers, whose sums are the same in any order. Multiplying both
+// sides by a random vector without zeros shows any wrong element, for far less than the cost
+// of a second product.
 func checkExact(t *testing.T, random *rand.Rand, m, k, n int) {
 	t.Helper()
 	p := randomProduct(random, m, k, n, func() float32 { return float32(random.IntN(15) - 7) })
@@ -125,7 +131,8 @@ func TestSmallShapes(t *testing.T) {
 
 // largeShapes reach every way of blocking: vectors, streaming, narrow, and slabs across and down.
 var largeShapes = [][3]int{
-	{1, 700, 530}, {2, 67, 4500}, {3, 2100, 150}, {4, 130, 1100}, {900, 90, 1}, {20, 410, 330}, {330, 1300, 20},
+	{1, 700, 530}, {2, 67, 4500}, {3, 2100, 150}, {4, 130, 1100},
+	{900, 90, 1}, {20, 410, 330}, {330, 1300, 20},
 	{7, 30, 4300}, {130, 70, 260}, {170, 400, 140}, {165, 2200, 9}, {33, 2500, 30}, {200, 3, 2300},
 }
 
@@ -162,7 +169,10 @@ func TestInfinityStaysInItsRowAndColumn(t *testing.T) {
 	for _, m := range []int{3, 7, 25} {
 		for _, l := range []layout{rowMajor, columnMajor} {
 			one := func() float32 { return 1 }
-			p := Product{C: newMatrix(m, 21, rowMajor, one), A: newMatrix(m, 19, rowMajor, one), B: newMatrix(19, 21, l, one)}
+			p := Product{
+				C: newMatrix(m, 21, rowMajor, one),
+				A: newMatrix(m, 19, rowMajor, one), B: newMatrix(19, 21, l, one),
+			}
 			inf := float32(math.Inf(1))
 			*p.A.at(m-1, 18), *p.B.at(18, 20) = inf, inf
 			p.Run()
@@ -186,7 +196,8 @@ func TestNoSteadyAllocation(t *testing.T) {
 	random := rand.New(rand.NewPCG(4, 4))
 	for _, s := range [][3]int{{1, 700, 530}, {20, 100, 330}, {170, 50, 140}} {
 		p := randomProduct(random, s[0], s[1], s[2], random.Float32)
-		// The race detector makes pools drop some of what they are given, so look for one clean run.
+		// The race detector makes pools drop some of what they are given, so
+		// look for one clean run.
 		fewest := math.Inf(1)
 		for try := 0; try < 500 && fewest > 0; try++ {
 			fewest = min(fewest, testing.AllocsPerRun(1, p.Run))
@@ -227,7 +238,8 @@ func TestTileGathersSegments(t *testing.T) {
 			tile := Tile{
 				Rows: rows, Cols: cols, A: image, RowStart: [TileRows]int{50, 3, 3, 77, 0, 100},
 				Depth: depth, Segments: segments, SegmentStride: segmentStride, SpareRows: spare,
-				B: make([]float32, PackedSize(b.Rows, cols)), C: c.Data, CStride: c.RowStride, Start: bias,
+				B: make([]float32, PackedSize(b.Rows, cols)),
+				C: c.Data, CStride: c.RowStride, Start: bias,
 			}
 			PackPanels(tile.B, b)
 			tile.Prefetch(b)
@@ -239,7 +251,8 @@ func TestTileGathersSegments(t *testing.T) {
 						want += image[tile.RowStart[i]+k/depth*segmentStride+k%depth] * *b.at(k, j)
 					}
 					if got := *c.at(i, j); got != want {
-						t.Fatalf("element (%d, %d) of %d×%d = %g, want %g", i, j, rows, cols, got, want)
+						t.Fatalf("element (%d, %d) of %d×%d = %g, want %g",
+							i, j, rows, cols, got, want)
 					}
 				}
 			}

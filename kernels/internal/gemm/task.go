@@ -69,7 +69,8 @@ func (t *task) multiply(c, start Matrix) {
 	}
 }
 
-// blockOfB is where the block at row k and the task's column j lies in memory, or empty past the end.
+// blockOfB is where the block at row k and the task's column j lies in memory, or
+// empty past the end.
 func (t *task) blockOfB(k, j int) Matrix {
 	if j >= t.cols {
 		k, j = k+t.blocking.depth, 0
@@ -102,14 +103,17 @@ func (t *task) multiplyBlock(c, start, a Matrix, k, j int) {
 	} else {
 		tile.Prefetch(t.blockOfB(k, j+t.blocking.cols))
 		if t.packed != nil && t.blocking.streaming {
-			// Spread the fetch over all the tiles that read this block: a burst would saturate memory and stall the sums.
+			// Spread the fetch over all the tiles that read this block: a burst would saturate
+			// memory and stall the sums.
 			const steps, elementBytes = 4, 4
-			tile.args.fetchPace = min(tile.args.fetchPace, ceilDiv(steps*elementBytes*t.blocking.panelCols, ceilDiv(a.Rows, most)))
+			tile.args.fetchPace = min(tile.args.fetchPace,
+				ceilDiv(steps*elementBytes*t.blocking.panelCols, ceilDiv(a.Rows, most)))
 		}
 	}
 
 	for i := 0; i < a.Rows; i += tile.Rows {
-		// The last few tiles share the rows evenly, as a very short tile cannot keep the multipliers busy.
+		// The last few tiles share the rows evenly, as a very short tile cannot keep
+		// the multipliers busy.
 		left := a.Rows - i
 		if tile.Rows = most; left < 4*most {
 			tile.Rows = ceilDiv(left, ceilDiv(left, most))

@@ -20,21 +20,24 @@ func PanelCols() int {
 	return 16
 }
 
-// Tile is the kernel, for callers that gather the rows of A themselves, such as a convolution over a padded NHWC
-// image. Run computes C = Start + A·B for up to TileRows rows and any number of columns.
+// Tile is the kernel, for callers that gather the rows of A themselves, such as a
+// convolution over a padded NHWC image. Run computes C = Start + A·B for up to TileRows rows
+// and any number of columns.
 //
-// Keep one Tile for a whole loop, and change its fields between calls. The kernel is at its best when B fits in half of
-// the second-level cache and meets many rows in turn. Go cannot preempt a call.
+// Keep one Tile for a whole loop, and change its fields between calls. The kernel is at
+// its best when B fits in half of the second-level cache and meets many rows in turn. Go
+// cannot preempt a call.
 type Tile struct {
 	Rows, Cols int
 
-	// Row i of A is Segments runs of Depth elements; run s starts at A[RowStart[i] + s·SegmentStride].
-	// Zero Segments count as one.
+	// Row i of A is Segments runs of Depth elements; run s starts at
+	// A[RowStart[i] + s·SegmentStride]. Zero Segments count as one.
 	A                              []float32
 	RowStart                       [TileRows]int
 	Depth, Segments, SegmentStride int
 
-	// B is Segments·Depth rows by Cols, laid out by PackPanels. It may have SpareRows more, which are not read.
+	// B is Segments·Depth rows by Cols, laid out by PackPanels. It may have SpareRows more,
+	// which are not read.
 	B         []float32
 	SpareRows int
 
@@ -65,7 +68,8 @@ type tileArgs struct {
 	fetchPace                          int // bytes for every four steps of depth
 }
 
-// Prefetch has the following calls of Run bring m into the cache as they compute, in place of any earlier request.
+// Prefetch has the following calls of Run bring m into the cache as they compute, in place of
+// any earlier request.
 func (t *Tile) Prefetch(m Matrix) {
 	if m.ColStride != 1 {
 		m = m.T()

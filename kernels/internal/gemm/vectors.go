@@ -34,11 +34,13 @@ func (j *job) multiplyVectors() {
 		copyMatrix(dense, j.a)
 		j.a = dense
 	}
-	j.taskCols = evenly(n, min(ceilDiv(n, j.tasksFor(k*n, leastRead, 4)), ceilDiv(16*leastRead, k), 4096), dotRows)
+	j.taskCols = evenly(n,
+		min(ceilDiv(n, j.tasksFor(k*n, leastRead, 4)), ceilDiv(16*leastRead, k), 4096), dotRows)
 	j.forEach(ceilDiv(n, j.taskCols), (*job).dotsTask)
 }
 
-// dotArgs is read by the assembly. For g < groups, y[v][r][g] is the dot product of x[v] and rows[r] + g·stride.
+// dotArgs is read by the assembly. For g < groups, y[v][r][g] is the dot product of x[v] and
+// rows[r] + g·stride.
 type dotArgs struct {
 	rows                           [dotRows]*float32
 	x                              [2]*float32
@@ -46,7 +48,8 @@ type dotArgs struct {
 	vectors, groups, depth, stride int
 }
 
-// dotsTask gives each of the kernel's rows a quarter of the columns, so that each reads one long run of memory.
+// dotsTask gives each of the kernel's rows a quarter of the columns, so that each reads one
+// long run of memory.
 func (j *job) dotsTask(index int) {
 	b := j.b.Block(0, index*j.taskCols, j.b.Rows, j.taskCols)
 	scratch := parallel.Borrow(j.a.Rows * b.Cols)

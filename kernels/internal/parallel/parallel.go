@@ -7,12 +7,13 @@ import (
 	"sync/atomic"
 )
 
-// For calls body(lo, hi) once for each chunk [0, grain), [grain, 2·grain), … of [0, n), and returns when all are done.
-// The chunks never depend on GOMAXPROCS, so partial results stored at index lo/grain and combined in order have the
-// same bits on any number of cores. A chunk should be worth at least a few microseconds; a grain below 1 counts as 1.
+// For calls body(lo, hi) once for each chunk [0, grain), [grain, 2·grain), … of [0, n), and returns
+// when all are done. The chunks never depend on GOMAXPROCS, so partial results stored at index
+// lo/grain and combined in order have the same bits on any number of cores. A chunk should be worth
+// at least a few microseconds; a grain below 1 counts as 1.
 //
-// For may be nested and called from many goroutines. If body panics, For panics with the same value in the caller's
-// goroutine, after every running chunk has ended.
+// For may be nested and called from many goroutines. If body panics, For panics with the same value
+// in the caller's goroutine, after every running chunk has ended.
 func For(n, grain int, body func(lo, hi int)) {
 	grain = max(grain, 1)
 	chunks := Chunks(n, grain)
@@ -37,7 +38,8 @@ func Chunks(n, grain int) int {
 	return (n-1)/max(grain, 1) + 1
 }
 
-// A job is one running call of For. Jobs are reused, so a worker may read the plain fields only while it holds a chunk.
+// A job is one running call of For. Jobs are reused, so a worker may read the plain fields only
+// while it holds a chunk.
 type job struct {
 	reserved  atomic.Bool
 	unstarted atomic.Uint64 // the chunks [low half, high half)
@@ -69,7 +71,8 @@ func reserveJob(procs int) *job {
 	return nil
 }
 
-// share offers the chunks to the workers, runs those that nobody has started, and waits for the rest.
+// share offers the chunks to the workers, runs those that nobody has started, and
+// waits for the rest.
 func (j *job) share(chunks, procs int) {
 	j.pending.Store(int64(chunks))
 	j.unstarted.Store(uint64(chunks)<<32 | 1) // The caller keeps the first, or quick workers could leave it idle.
@@ -92,8 +95,8 @@ func (j *job) share(chunks, procs int) {
 	}
 }
 
-// The caller takes chunks from the front and workers from the back, so that successive loops over the same data tend
-// to find it in the same core's cache.
+// The caller takes chunks from the front and workers from the back, so that successive loops over
+// the same data tend to find it in the same core's cache.
 func (j *job) takeFirst() (chunk int, ok bool) {
 	for {
 		span := j.unstarted.Load()

@@ -29,7 +29,8 @@ func TestChunksDependOnlyOnSizeAndGrain(t *testing.T) {
 				})
 				for chunk, count := range calls {
 					if count != 1 {
-						t.Fatalf("For(%d, %d) on %d cores ran chunk %d %d times", n, grain, procs, chunk, count)
+						t.Fatalf("For(%d, %d) on %d cores ran chunk %d %d times",
+							n, grain, procs, chunk, count)
 					}
 				}
 			}
@@ -56,7 +57,8 @@ func TestNestedFromManyGoroutines(t *testing.T) {
 	}
 }
 
-// meet runs n chunks that each wait for all the others to start, so it returns only if n goroutines take part.
+// meet runs n chunks that each wait for all the others to start, so it returns only if n
+// goroutines take part.
 func meet(t *testing.T, n int, then func(chunk int)) {
 	if runtime.GOARCH == "wasm" {
 		t.Skip("wasm has one thread")

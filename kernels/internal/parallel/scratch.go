@@ -11,7 +11,8 @@ type Scratch struct {
 	Data []float32
 }
 
-// scratchPools[i] holds buffers of 2^i elements. Go aligns a block whose size is a power of two to that size, up to a page.
+// scratchPools[i] holds buffers of 2^i elements. Go aligns a block whose size is a power of two to
+// that size, up to a page.
 var scratchPools [bits.UintSize]sync.Pool
 
 // Borrow returns n elements of scratch memory. It is safe from any goroutine.
@@ -25,7 +26,8 @@ func Borrow(n int) *Scratch {
 	return s
 }
 
-// Return gives the memory back; s must not be used again. Memory that is never returned is collected as usual.
+// Return gives the memory back; s must not be used again. Memory that is never returned is
+// collected as usual.
 func (s *Scratch) Return() {
 	scratchPools[bits.Len(uint(cap(s.Data)-1))].Put(s)
 }

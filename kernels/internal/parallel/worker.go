@@ -7,9 +7,11 @@ import (
 )
 
 const (
-	// Waking a parked goroutine takes tens of microseconds, as long as many loops last, so a thread spins first.
+	// Waking a parked goroutine takes tens of microseconds, as long as many loops last, so a
+	// thread spins first.
 	spinTime = 300 * time.Microsecond
-	// After this long a spinning thread offers its core to others, in case the one it waits for shares that core.
+	// After this long a spinning thread offers its core to others, in case the one it waits
+	// for shares that core.
 	yieldAfter = 15 * time.Microsecond
 )
 
@@ -25,7 +27,8 @@ var pool struct {
 	procs   atomic.Int64 // GOMAXPROCS as of the latest loop
 }
 
-// wakeWorkers finds helpers for j. A worker that is awake counts as one, unless another job may be keeping it busy.
+// wakeWorkers finds helpers for j. A worker that is awake counts as one, unless another job may
+// be keeping it busy.
 func (j *job) wakeWorkers(wanted, procs int) {
 	if pool.procs.Load() != int64(procs) {
 		pool.procs.Store(int64(procs))

@@ -16,7 +16,9 @@ func reluBackwardGo(dst, g, y []float32) {
 
 func sigmoidGo(dst, x []float32) { apply(dst, x, sigmoid) }
 func siluGo(dst, x []float32)    { apply(dst, x, func(x float64) float64 { return x * sigmoid(x) }) }
-func geluGo(dst, x []float32)    { apply(dst, x, func(x float64) float64 { return x * normalCDF(x) }) }
+func geluGo(dst, x []float32) {
+	apply(dst, x, func(x float64) float64 { return x * normalCDF(x) })
+}
 
 func geluTanhGo(dst, x []float32) {
 	apply(dst, x, func(x float64) float64 { return x * sigmoid(x*(geluLinear+geluCubic*x*x)) })
@@ -39,7 +41,9 @@ func siluBackwardGo(dst, g, x []float32) {
 }
 
 func geluBackwardGo(dst, g, x []float32) {
-	chain(dst, g, x, func(x float64) float64 { return normalCDF(x) + x*math.Exp(-x*x/2)/(math.Sqrt2*math.SqrtPi) })
+	chain(dst, g, x, func(x float64) float64 {
+		return normalCDF(x) + x*math.Exp(-x*x/2)/(math.Sqrt2*math.SqrtPi)
+	})
 }
 
 func geluTanhBackwardGo(dst, g, x []float32) {

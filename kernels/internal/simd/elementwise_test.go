@@ -16,7 +16,8 @@ func onEachPath(t *testing.T, test func(t *testing.T)) {
 	}
 }
 
-// fenced copies values between two runs of sentinels, and fails the test at its end if one has changed.
+// fenced copies values between two runs of sentinels, and fails the test at its end
+// if one has changed.
 func fenced(t *testing.T, values []float32) []float32 {
 	const sentinel = -12345.678
 	fence := slices.Repeat([]float32{sentinel}, 19)
@@ -40,13 +41,15 @@ func normals(seed uint64, n int, scale float64) []float32 {
 var (
 	inf, nan      = float32(math.Inf(1)), float32(math.NaN())
 	specialValues = []float32{
-		0, float32(math.Copysign(0, -1)), 1, -1, inf, -inf, nan, math.MaxFloat32, -math.MaxFloat32, 0x1p-126, 1e-40, -1e-40,
+		0, float32(math.Copysign(0, -1)), 1, -1, inf, -inf, nan,
+		math.MaxFloat32, -math.MaxFloat32, 0x1p-126, 1e-40, -1e-40,
 		0x1p-149, 1e-20, 1e20, -1e20, 88.7, 88.8, -87.4, -100, -103.9, -104.1,
 	}
 )
 
 func sameBits(a, b float32) bool {
-	return math.Float32bits(a) == math.Float32bits(b) || math.IsNaN(float64(a)) && math.IsNaN(float64(b))
+	return math.Float32bits(a) == math.Float32bits(b) ||
+		math.IsNaN(float64(a)) && math.IsNaN(float64(b))
 }
 
 // A tolerance of zero asks for the same bits.
@@ -89,13 +92,14 @@ var (
 		"AddScalar": {withScalar(AddScalar), exact}, "MulScalar": {withScalar(MulScalar), exact},
 		"DivScalar": {withScalar(DivScalar), exact},
 		"ScalarDiv": {withScalar(ScalarDiv), exact}, "Sqrt": {unary(Sqrt), exact},
-		"MaximumScalar": {withScalar(MaximumScalar), eitherZero}, "MinimumScalar": {withScalar(MinimumScalar), eitherZero},
-		"Fill":       {func(dst, _, b []float32) { Fill(dst, b[0]) }, exact},
-		"Below":      {func(dst, a, b []float32) { Below(dst, a, b[0], 3) }, exact},
-		"ScaleShift": {func(dst, a, b []float32) { ScaleShift(dst, a, b[0], 0.3) }, tolerance{ulps: 1}},
-		"MulAdd":     {func(dst, a, b []float32) { MulAdd(dst, a, b, a) }, tolerance{ulps: 1}},
-		"Axpy":       {func(dst, a, b []float32) { copy(dst, a); Axpy(dst, b, 0.3) }, tolerance{ulps: 1}},
-		"Relu":       {unary(Relu), eitherZero}, "ReluBackward": {ReluBackward, exact},
+		"MaximumScalar": {withScalar(MaximumScalar), eitherZero},
+		"MinimumScalar": {withScalar(MinimumScalar), eitherZero},
+		"Fill":          {func(dst, _, b []float32) { Fill(dst, b[0]) }, exact},
+		"Below":         {func(dst, a, b []float32) { Below(dst, a, b[0], 3) }, exact},
+		"ScaleShift":    {func(dst, a, b []float32) { ScaleShift(dst, a, b[0], 0.3) }, tolerance{ulps: 1}},
+		"MulAdd":        {func(dst, a, b []float32) { MulAdd(dst, a, b, a) }, tolerance{ulps: 1}},
+		"Axpy":          {func(dst, a, b []float32) { copy(dst, a); Axpy(dst, b, 0.3) }, tolerance{ulps: 1}},
+		"Relu":          {unary(Relu), eitherZero}, "ReluBackward": {ReluBackward, exact},
 
 		"Standardize":         {func(dst, a, b []float32) { Standardize(dst, a, 0.3, b[0]) }, exact},
 		"StandardizeBackward": {func(dst, a, b []float32) { StandardizeBackward(dst, a, b, 0.3, 0.5, 0.7) }, tolerance{1, flushed}},
@@ -125,10 +129,12 @@ func TestElementwiseMatchesTwin(t *testing.T) {
 	for i := range anyBits {
 		anyBits[i] = math.Float32frombits(uint32(i) * 0x9e3779b9)
 	}
-	inputs := slices.Concat(specialValues, anyBits, normals(1, 4000, 1), normals(2, 4000, 5), normals(3, 1000, 50))
+	inputs := slices.Concat(specialValues, anyBits,
+		normals(1, 4000, 1), normals(2, 4000, 5), normals(3, 1000, 50))
 	pairs := [][2][]float32{{inputs, normals(4, len(inputs), 3)}}
 	for _, s := range specialValues {
-		pairs = append(pairs, [2][]float32{specialValues, slices.Repeat([]float32{s}, len(specialValues))})
+		pairs = append(pairs,
+			[2][]float32{specialValues, slices.Repeat([]float32{s}, len(specialValues))})
 	}
 	onEachPath(t, func(t *testing.T) {
 		for name, f := range elementwises {
@@ -164,7 +170,8 @@ func TestElementwiseIgnoresPositionAndStaysInBounds(t *testing.T) {
 				apart, inPlace := fenced(t, make([]float32, len(a)-start)), fenced(t, a[start:])
 				f.run(apart, a[start:], b)
 				f.run(inPlace, inPlace, b)
-				if !slices.EqualFunc(apart, whole[start:], sameBits) || !slices.EqualFunc(inPlace, apart, sameBits) {
+				if !slices.EqualFunc(apart, whole[start:], sameBits) ||
+					!slices.EqualFunc(inPlace, apart, sameBits) {
 					t.Fatalf("%s changes when it starts at element %d", name, start)
 				}
 			}
@@ -172,14 +179,16 @@ func TestElementwiseIgnoresPositionAndStaysInBounds(t *testing.T) {
 	})
 }
 
-// The twins are the reference above, so those with a formula of their own are held to PyTorch's float64 results.
+// The twins are the reference above, so those with a formula of their own are held to
+// PyTorch's float64 results.
 func TestKnownValues(t *testing.T) {
 	known := map[string][2]float32{
 		"Sigmoid": {0.182425524, 0.622459331}, "Silu": {-0.273638286, 0.311229666},
 		"Gelu": {-0.100210802, 0.345731231}, "GeluTanh": {-0.100428423, 0.345714010},
 		"TanhBackward": {0.625, -0.375}, "SigmoidBackward": {1.875, -0.125},
-		"SiluBackward": {0.020647077, -0.369980594}, "GeluBackward": {0.063734596, -0.433747562}, "GeluTanhBackward": {0.063855397, -0.433684952},
-		"Relu": {0, 0.5}, "ReluBackward": {0, 0.5}, "Axpy": {-1.8, 1.1}, "Below": {3, 0},
+		"SiluBackward": {0.020647077, -0.369980594}, "GeluBackward": {0.063734596, -0.433747562},
+		"GeluTanhBackward": {0.063855397, -0.433684952},
+		"Relu":             {0, 0.5}, "ReluBackward": {0, 0.5}, "Axpy": {-1.8, 1.1}, "Below": {3, 0},
 	}
 	onEachPath(t, func(t *testing.T) {
 		for name, want := range known {

@@ -2,14 +2,15 @@ package simd
 
 import "math"
 
-// SGD holds the settings of torch.optim.SGD. On the first step, zero the velocity and leave Dampening out.
+// SGD holds the settings of torch.optim.SGD. On the first step, zero the velocity and
+// leave Dampening out.
 type SGD struct {
 	Rate, Momentum, Dampening, WeightDecay float64
 	Nesterov                               bool
 }
 
-// Step updates the parameter p from its gradient g. velocity is updated too, or unused without momentum.
-// It may flush denormals.
+// Step updates the parameter p from its gradient g. velocity is updated too, or unused without
+// momentum. It may flush denormals.
 func (o SGD) Step(p, g, velocity []float32) {
 	descent, decay, keep := float32(-o.Rate), float32(o.WeightDecay), float32(o.Momentum)
 	switch {
@@ -28,8 +29,8 @@ type Adam struct {
 	Decoupled                                bool
 }
 
-// Step updates the parameter p, and the running mean and mean square of its gradient g. Steps count from 1.
-// It may flush denormals.
+// Step updates the parameter p, and the running mean and mean square of its gradient g. Steps count
+// from 1. It may flush denormals.
 func (o Adam) Step(p, g, mean, square []float32, step int) {
 	decay, shrink := o.WeightDecay, 1.0
 	if o.Decoupled {
@@ -41,7 +42,8 @@ func (o Adam) Step(p, g, mean, square []float32, step int) {
 		float32(1-o.Beta1), float32(o.Beta2), float32(1-o.Beta2), float32(unbias), float32(o.Epsilon))
 }
 
-// decayed is the gradient with weight decay. Without decay it is not touched, since p may be infinite, as in a mask.
+// decayed is the gradient with weight decay. Without decay it is not touched, since p may be
+// infinite, as in a mask.
 func decayed(g, p, decay float32) float32 {
 	if decay == 0 {
 		return g
@@ -55,7 +57,9 @@ func sgdGo(p, g []float32, descent, decay float32) {
 	}
 }
 
-func momentumGo(p, g, velocity []float32, descent, decay, keep, gain, ofVelocity, ofGradient float32) {
+func momentumGo(
+	p, g, velocity []float32, descent, decay, keep, gain, ofVelocity, ofGradient float32,
+) {
 	for i := range p {
 		gradient := decayed(g[i], p[i], decay)
 		velocity[i] = mulAdd(gradient, gain, velocity[i]*keep)

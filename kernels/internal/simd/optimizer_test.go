@@ -5,7 +5,8 @@ import (
 	"testing"
 )
 
-// checkSteps compares three steps of an optimizer, at many lengths, with a float64 rule for one element.
+// checkSteps compares three steps of an optimizer, at many lengths, with a float64
+// rule for one element.
 func checkSteps(t *testing.T, run func(p, g, first, second []float32, step int), rule func(state *[3]float64, g float64, step int)) {
 	t.Helper()
 	for _, n := range []int{0, 1, 7, 8, 31, 53} {
@@ -21,7 +22,8 @@ func checkSteps(t *testing.T, run func(p, g, first, second []float32, step int),
 				rule(&want[i], float64(g[i]), step)
 				for j, got := range []float32{p[i], first[i], second[i]} {
 					if !(tolerance{absolute: 1e-6}).allows(got, float32(want[i][j])) {
-						t.Fatalf("step %d, element %d of %d: operand %d = %g, want %g", step, i, n, j, got, want[i][j])
+						t.Fatalf("step %d, element %d of %d: operand %d = %g, want %g",
+							step, i, n, j, got, want[i][j])
 					}
 				}
 			}
@@ -55,7 +57,10 @@ func TestSGD(t *testing.T) {
 func TestAdam(t *testing.T) {
 	onEachPath(t, func(t *testing.T) {
 		for _, decoupled := range []bool{false, true} {
-			o := Adam{Rate: 0.1, Beta1: 0.9, Beta2: 0.99, Epsilon: 1e-2, WeightDecay: 0.2, Decoupled: decoupled}
+			o := Adam{
+				Rate: 0.1, Beta1: 0.9, Beta2: 0.99, Epsilon: 1e-2,
+				WeightDecay: 0.2, Decoupled: decoupled,
+			}
 			checkSteps(t, o.Step, func(s *[3]float64, g float64, step int) {
 				if decoupled {
 					s[0] -= o.Rate * o.WeightDecay * s[0]

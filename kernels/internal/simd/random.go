@@ -5,12 +5,15 @@ import (
 	"unsafe"
 )
 
-// RandomWords sets dst[i] to word i%4 of block number block+i/4 of Philox4x32-10. The key is the two halves of key, low
-// word first; the counter is the two halves of the block number, then two zeros.
+// RandomWords sets dst[i] to word i%4 of block number block+i/4 of Philox4x32-10. The key
+// is the two halves of key, low word first; the counter is the two halves of the block
+// number, then two zeros.
 func RandomWords(dst []uint32, key, block uint64) {
 	var s philoxState
 	for round := range s.keys {
-		s.keys[round] = [2]uint32{uint32(key) + uint32(round)*0x9e3779b9, uint32(key>>32) + uint32(round)*0xbb67ae85}
+		s.keys[round] = [2]uint32{
+			uint32(key) + uint32(round)*0x9e3779b9, uint32(key>>32) + uint32(round)*0xbb67ae85,
+		}
 	}
 	batch := 8 * Lanes()
 	for len(dst) > 0 {
@@ -42,7 +45,8 @@ type philoxState struct {
 	keys [10][2]uint32
 }
 
-// seek deals blocks to lanes so that transposing each group of four lanes puts their words in order.
+// seek deals blocks to lanes so that transposing each group of four lanes puts
+// their words in order.
 func (s *philoxState) seek(block uint64) {
 	s.high = uint32(block >> 32)
 	for lane := range Lanes() {

@@ -35,7 +35,8 @@ func TestRandomUniformFollowsBlocks(t *testing.T) {
 				RandomUniform(got, key, block)
 				for i := range got {
 					if want := float32(philoxBlock(key, block+uint64(i/4))[i%4]>>8) / (1 << 24); got[i] != want {
-						t.Fatalf("element %d of %d from block %d = %g, want %g", i, n, block, got[i], want)
+						t.Fatalf("element %d of %d from block %d = %g, want %g",
+							i, n, block, got[i], want)
 					}
 				}
 			}

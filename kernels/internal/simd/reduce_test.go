@@ -8,7 +8,8 @@ import (
 func TestReductionsAtEveryLength(t *testing.T) {
 	onEachPath(t, func(t *testing.T) {
 		for n := range 150 {
-			// Small whole numbers add up exactly in any order. All are negative, so a padding zero would be the largest.
+			// Small whole numbers add up exactly in any order. All are negative, so a padding zero
+			// would be the largest.
 			a, b := fenced(t, make([]float32, n)), fenced(t, make([]float32, n))
 			sum, dot, squares, largest := float32(0), float32(0), float32(0), -inf
 			for i := range a {
@@ -39,12 +40,14 @@ func TestMaxFindsNaNAnywhere(t *testing.T) {
 }
 
 func TestExpSum(t *testing.T) {
-	inputs := slices.Concat(normals(1, 40, 3), []float32{-inf, -1e30, -200}, normals(2, 100, 10), []float32{inf, 200, nan})
+	inputs := slices.Concat(normals(1, 40, 3), []float32{-inf, -1e30, -200},
+		normals(2, 100, 10), []float32{inf, 200, nan})
 	onEachPath(t, func(t *testing.T) {
 		for n := range len(inputs) + 1 {
 			got, want := fenced(t, make([]float32, n)), make([]float32, n)
 			gotSum, wantSum := ExpSum(got, inputs, 2.5), expSumGo(want, inputs, 2.5)
-			if !slices.EqualFunc(got, want, tolerance{ulps: 1}.allows) || !(tolerance{ulps: 4}).allows(gotSum, wantSum) {
+			if !slices.EqualFunc(got, want, tolerance{ulps: 1}.allows) ||
+				!(tolerance{ulps: 4}).allows(gotSum, wantSum) {
 				t.Fatalf("ExpSum of %d = %v, %g; want %v, %g", n, got, gotSum, want, wantSum)
 			}
 		}

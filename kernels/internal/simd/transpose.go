@@ -5,8 +5,8 @@ import (
 	"unsafe"
 )
 
-// Transpose sets dst[j·dstStride + i] = src[i·srcStride + j] for i < rows and j < cols. Strides count elements and
-// are not negative. The two must not overlap.
+// Transpose sets dst[j·dstStride + i] = src[i·srcStride + j] for i < rows and j < cols. Strides
+// count elements and are not negative. The two must not overlap.
 func Transpose(dst []float32, dstStride int, src []float32, srcStride, rows, cols int) {
 	if rows == 0 || cols == 0 {
 		return
@@ -17,8 +17,8 @@ func Transpose(dst []float32, dstStride int, src []float32, srcStride, rows, col
 		transposeElements(dst, dstStride, src, srcStride, rows, cols)
 		return
 	}
-	// Each strip writes part of a cache line in every row of dst, so a block has only as many rows as stay in the cache.
-	// It holds eight lines that are a multiple of 4 KiB apart.
+	// Each strip writes part of a cache line in every row of dst, so a block has only as many rows
+	// as stay in the cache. It holds eight lines that are a multiple of 4 KiB apart.
 	block := min(8<<10>>bits.TrailingZeros(uint(dstStride|1<<10)), 128)
 	// A ragged edge is done by a last strip that overlaps the one before.
 	for j := 0; j < cols; {

@@ -6,8 +6,8 @@ import (
 	"github.com/strut/strut/kernels/internal/parallel"
 )
 
-// Norm holds the vectors, one value to a channel, of (x - Mean) / √(Variance + Eps) · Weight + Bias, where x has
-// a row of channels for each pixel. Weight and Bias may be nil.
+// Norm holds the vectors, one value to a channel, of (x - Mean) / √(Variance + Eps) · Weight +
+// Bias, where x has a row of channels for each pixel. Weight and Bias may be nil.
 type Norm struct {
 	Mean, Variance, Weight, Bias []float32
 	Eps                          float64
@@ -18,9 +18,11 @@ type Norm struct {
 // momentRows is how many pixels are added up in float32. Their totals are then added in float64.
 const momentRows = 256
 
-// blockMoments has sum fill two zeroed vectors for each block of pixels, on all cores, and then calls merge in order.
-// Both get the block's place in x.
-func blockMoments(x []float32, channels int, sum, merge func(sums, products []float32, at, rows int)) {
+// blockMoments has sum fill two zeroed vectors for each block of pixels, on all cores, and then
+// calls merge in order. Both get the block's place in x.
+func blockMoments(
+	x []float32, channels int, sum, merge func(sums, products []float32, at, rows int),
+) {
 	pixels := len(x) / channels
 	blocks := parallel.Chunks(pixels, momentRows)
 	partial := parallel.Borrow(2 * blocks * channels)
@@ -29,15 +31,16 @@ func blockMoments(x []float32, channels int, sum, merge func(sums, products []fl
 	visit := func(lo, hi int, f func(sums, products []float32, at, rows int)) {
 		for block := lo; block < hi; block++ {
 			both, first := partial.Data[2*block*channels:], block*momentRows
-			f(both[:channels], both[channels:2*channels], first*channels, min(momentRows, pixels-first))
+			f(both[:channels], both[channels:2*channels],
+				first*channels, min(momentRows, pixels-first))
 		}
 	}
 	parallel.For(blocks, grain/(momentRows*channels), func(lo, hi int) { visit(lo, hi, sum) })
 	visit(0, blocks, merge)
 }
 
-// Moments computes each channel's mean and biased variance in one pass. A block measures from its own first pixel,
-// so a mean that is far from zero costs no precision.
+// Moments computes each channel's mean and biased variance in one pass. A block measures from its
+// own first pixel, so a mean that is far from zero costs no precision.
 func Moments(mean, variance, x []float32) {
 	channels := len(mean)
 	totals := make([]struct{ sum, squares float64 }, channels) // measured from the first pixel of all
@@ -114,12 +117,15 @@ func (n Norm) Gradients(dx, dweight, dbias, dy, x []float32) {
 			dbias[c] = float32(total.sum)
 		}
 		share := -gain / float64(pixels)
-		scale[c], shift[c], gains[c] = float32(share*total.product*inverse*inverse), float32(share*total.sum), float32(gain)
+		scale[c] = float32(share * total.product * inverse * inverse)
+		shift[c] = float32(share * total.sum)
+		gains[c] = float32(gain)
 	}
 	if dx != nil {
 		parallel.For(pixels, grain/channels, func(lo, hi int) {
 			at := lo * channels
-			rescalePlus(&dx[at], &x[at], &n.Mean[0], &scale[0], &shift[0], &dy[at], &gains[0], hi-lo, channels)
+			rescalePlus(&dx[at], &x[at], &n.Mean[0], &scale[0],
+				&shift[0], &dy[at], &gains[0], hi-lo, channels)
 		})
 	}
 }

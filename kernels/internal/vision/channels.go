@@ -10,7 +10,9 @@ func cell(base *float32, offset int) *float32 {
 	return (*float32)(unsafe.Add(unsafe.Pointer(base), 4*offset))
 }
 
-func addProductsGo(dst *float32, dstStride int, a *float32, aStride int, b *float32, bStride, rows, n int) {
+func addProductsGo(
+	dst *float32, dstStride int, a *float32, aStride int, b *float32, bStride, rows, n int,
+) {
 	for r := range rows {
 		for c := range n {
 			*cell(dst, r*dstStride+c) += *cell(a, r*aStride+c) * *cell(b, r*bStride+c)

@@ -2,7 +2,8 @@ package vision
 
 import "github.com/strut/strut/internal/prim"
 
-// Conv sets y to the convolution of x with f, plus bias if that is not nil. x has f.In channels for each group.
+// Conv sets y to the convolution of x with f, plus bias if that is not nil. x has f.In
+// channels for each group.
 func Conv(y, x Images, f Filters, bias []float32, w prim.Window) {
 	if isDepthwise(x, f) {
 		depthwiseOutput(y, x, f, bias, w)

@@ -8,7 +8,8 @@ import (
 
 // A depthwise convolution has one filter for each channel, so it is elementwise along the channels.
 
-// A tapRun is what one tap of the window joins in one row of the output: n pixels of y and of x, from these offsets.
+// A tapRun is what one tap of the window joins in one row of the output: n pixels of y and of x,
+// from these offsets.
 type tapRun struct{ tap, y, x, n int }
 
 // eachTapRun visits the runs of the rows [lo, hi) of y, counted through all images.
@@ -18,10 +19,14 @@ func eachTapRun(y, x Images, w prim.Window, lo, hi int, visit func(tapRun)) {
 		top, bottom := w.Taps(0, row, x.Height)
 		for column := range w.Size[1] {
 			origin := w.At(1, 0, column)
-			first, end := parallel.Chunks(-origin, w.Stride[1]), min(parallel.Chunks(x.Width-origin, w.Stride[1]), y.Width)
+			first := parallel.Chunks(-origin, w.Stride[1])
+			end := min(parallel.Chunks(x.Width-origin, w.Stride[1]), y.Width)
 			for i := top; i < bottom && first < end; i++ {
 				from := (image*x.Height+w.At(0, row, i))*x.Width + w.At(1, first, column)
-				visit(tapRun{i*w.Size[1] + column, (line*y.Width + first) * y.Pitch, from * x.Pitch, end - first})
+				visit(tapRun{
+					i*w.Size[1] + column, (line*y.Width + first) * y.Pitch,
+					from * x.Pitch, end - first,
+				})
 			}
 		}
 	}

@@ -7,8 +7,9 @@ import (
 	"github.com/strut/strut/kernels/internal/simd"
 )
 
-// A convolution is the product of the filters and a matrix of patches, with a row of taps for each output pixel.
-// The forward pass reads the patches where they lie in the input. The gradients hold a block of them at a time.
+// A convolution is the product of the filters and a matrix of patches, with a row of taps for each
+// output pixel. The forward pass reads the patches where they lie in the input. The gradients hold
+// a block of them at a time.
 const (
 	taskProducts = 1 << 21 // multiplications in a task of the forward pass
 	slabFloats   = 1 << 16 // of the filters that stay in the cache while pixels go by
@@ -32,7 +33,8 @@ func padded(y, x Images, w prim.Window) (_ Images, scratch *parallel.Scratch) {
 			to := p.Data[line*p.Width*p.Pitch:][:p.Width*p.Pitch]
 			clear(to)
 			if row := line%p.Height - w.Padding[0]; row >= 0 && row < x.Height {
-				copyPixels(to[w.Padding[1]*p.Pitch:], x.pixel(line/p.Height, row, 0), x.Width, x.Channels, x.Pitch)
+				copyPixels(to[w.Padding[1]*p.Pitch:],
+					x.pixel(line/p.Height, row, 0), x.Width, x.Channels, x.Pitch)
 			}
 		}
 	})
@@ -66,7 +68,9 @@ func (c *cursor) next(m *Images) {
 }
 
 func (m Images) matrix() gemm.Matrix {
-	return gemm.Matrix{Data: m.Data, Rows: m.pixels(), Cols: m.Channels, RowStride: m.Pitch, ColStride: 1}
+	return gemm.Matrix{
+		Data: m.Data, Rows: m.pixels(), Cols: m.Channels, RowStride: m.Pitch, ColStride: 1,
+	}
 }
 
 // matrix returns a row for each filter, of its taps and then channels. It may lie in scratch.
@@ -85,9 +89,12 @@ func directOutput(y, x Images, f Filters, bias []float32, w prim.Window) {
 	filters, reordered := f.matrix()
 	defer reordered.Return()
 
-	// The kernel takes a patch as evenly spaced runs. With gaps between columns, each row of the window is a pass.
+	// The kernel takes a patch as evenly spaced runs. With gaps between columns, each row of
+	// the window is a pass.
 	rowStride, passes := w.Dilation[0]*x.Width*x.Pitch, 1
-	shape := gemm.Tile{Depth: w.Size[1] * f.In, Segments: w.Size[0], SegmentStride: rowStride, CStride: y.Pitch}
+	shape := gemm.Tile{
+		Depth: w.Size[1] * f.In, Segments: w.Size[0], SegmentStride: rowStride, CStride: y.Pitch,
+	}
 	if w.Dilation[1] > 1 {
 		shape.Depth, shape.Segments, shape.SegmentStride, passes = f.In, w.Size[1], w.Dilation[1]*x.Pitch, w.Size[0]
 	}
@@ -100,7 +107,8 @@ func directOutput(y, x Images, f Filters, bias []float32, w prim.Window) {
 		out, packed := spanAt(slab, slabCols, f.Out), parallel.Borrow(passes*slabSize)
 		defer packed.Return()
 		for pass := range passes {
-			gemm.PackPanels(packed.Data[pass*slabSize:], filters.Block(out.first, pass*depth, out.n, depth).T())
+			gemm.PackPanels(packed.Data[pass*slabSize:],
+				filters.Block(out.first, pass*depth, out.n, depth).T())
 		}
 		parallel.For(y.pixels(), perTask, func(lo, hi int) {
 			tile, at := shape, y.cursorAt(lo)
@@ -123,7 +131,8 @@ func directOutput(y, x Images, f Filters, bias []float32, w prim.Window) {
 	})
 }
 
-// eachPatchRun pairs the patches of some pixels of y, run by run, with the parts of x that they stand for.
+// eachPatchRun pairs the patches of some pixels of y, run by run, with the parts of x
+// that they stand for.
 func eachPatchRun(patches gemm.Matrix, firstPixel int, y, x Images, w prim.Window, visit func(patch, image []float32)) {
 	at, n, step := y.cursorAt(firstPixel), x.Channels, w.Dilation[1]*x.Pitch
 	for i := range patches.Rows {
@@ -181,8 +190,12 @@ func directInputGrad(x, y Images, f Filters, w prim.Window) {
 			}
 		}
 		eachPatchBlock(lo*outputs, hi*outputs, f.size(), func(patches gemm.Matrix, first int) {
-			gemm.Product{C: patches, A: y.matrix().Block(first, 0, patches.Rows, f.Out), B: filters}.Run()
-			eachPatchRun(patches, first, y, x, w, func(patch, image []float32) { simd.Add(image, image, patch) })
+			gemm.Product{
+				C: patches, A: y.matrix().Block(first, 0, patches.Rows, f.Out), B: filters,
+			}.Run()
+			eachPatchRun(patches, first, y, x, w, func(patch, image []float32) {
+				simd.Add(image, image, patch)
+			})
 		})
 	})
 }
@@ -196,13 +209,19 @@ func directWeightGrad(f Filters, x, y Images, w prim.Window) {
 	parallel.For(y.pixels(), perPart, func(lo, hi int) {
 		sum := gemm.RowMajor(parts.Data[lo/perPart*size:], f.Out, f.size())
 		if isPointwise(w) && x.pixels() == y.pixels() {
-			gemm.Product{C: sum, A: y.matrix().Block(lo, 0, hi-lo, f.Out).T(), B: x.matrix().Block(lo, 0, hi-lo, f.In)}.Run()
+			gemm.Product{
+				C: sum, A: y.matrix().Block(lo, 0, hi-lo, f.Out).T(),
+				B: x.matrix().Block(lo, 0, hi-lo, f.In),
+			}.Run()
 			return
 		}
 		eachPatchBlock(lo, hi, f.size(), func(patches gemm.Matrix, first int) {
 			clear(patches.Data)
 			eachPatchRun(patches, first, y, x, w, func(patch, image []float32) { copy(patch, image) })
-			gemm.Product{C: sum, A: y.matrix().Block(first, 0, patches.Rows, f.Out).T(), B: patches, Accumulate: first > lo}.Run()
+			gemm.Product{
+				C: sum, A: y.matrix().Block(first, 0, patches.Rows, f.Out).T(),
+				B: patches, Accumulate: first > lo,
+			}.Run()
 		})
 	})
 	addParts(parts.Data[:size], parts.Data[size:])

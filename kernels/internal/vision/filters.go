@@ -5,7 +5,8 @@ import (
 	"github.com/strut/strut/kernels/internal/simd"
 )
 
-// Filters are the weights of a convolution, without gaps: [Out, In, Taps], or channels-last [Out, Taps, In].
+// Filters are the weights of a convolution, without gaps: [Out, In, Taps], or
+// channels-last [Out, Taps, In].
 type Filters struct {
 	Data                []float32
 	Out, In, Taps       int
@@ -23,7 +24,8 @@ func (f Filters) group(index, groups int) Filters {
 // A span is n channels from first on.
 type span struct{ first, n int }
 
-// spanAt returns the channels of one of the parts, of a given size, that total channels are cut into.
+// spanAt returns the channels of one of the parts, of a given size, that total
+// channels are cut into.
 func spanAt(index, size, total int) span { return span{index * size, min(size, total-index*size)} }
 
 func (f Filters) from(out, in int) []float32 { return f.Data[out*f.size()+in*f.InStride:] }
@@ -36,7 +38,8 @@ func (f Filters) read(stage []float32, width int, out, in span) {
 		return
 	}
 	for tap := range f.Taps {
-		simd.Transpose(stage[tap*width:], f.Taps*width, block[tap*f.TapStride:], f.size(), out.n, in.n)
+		simd.Transpose(stage[tap*width:], f.Taps*width,
+			block[tap*f.TapStride:], f.size(), out.n, in.n)
 	}
 }
 
@@ -48,7 +51,8 @@ func (f Filters) write(stage []float32, width int, out, in span) {
 		return
 	}
 	for tap := range f.Taps {
-		simd.Transpose(block[tap*f.TapStride:], f.size(), stage[tap*width:], f.Taps*width, in.n, out.n)
+		simd.Transpose(block[tap*f.TapStride:], f.size(),
+			stage[tap*width:], f.Taps*width, in.n, out.n)
 	}
 }
 

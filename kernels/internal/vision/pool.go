@@ -5,7 +5,8 @@ import (
 	"github.com/strut/strut/kernels/internal/parallel"
 )
 
-// inside returns where in x the first tap of an output pixel lies that is no padding, and how many such taps there are.
+// inside returns where in x the first tap of an output pixel lies that is no padding, and how many
+// such taps there are.
 func inside(x Images, w prim.Window, image, row, column int) (offset, rows, columns int) {
 	top, bottom := w.Taps(0, row, x.Height)
 	left, right := w.Taps(1, column, x.Width)
@@ -23,7 +24,8 @@ func MaxPool(y, x Images, w prim.Window) {
 			image, row := line/y.Height, line%y.Height
 			for column := range y.Width {
 				at, rows, columns := inside(x, w, image, row, column)
-				windowMax(&y.pixel(image, row, column)[0], &x.Data[at], rows, rowStride, columns, columnStride, x.Channels)
+				windowMax(&y.pixel(image, row, column)[0], &x.Data[at],
+					rows, rowStride, columns, columnStride, x.Channels)
 			}
 		}
 	})
@@ -39,7 +41,8 @@ func MaxPoolGrad(dx, dy, x Images, w prim.Window) {
 			for row := range dy.Height {
 				for column := range dy.Width {
 					at, rows, columns := inside(x, w, image, row, column)
-					windowMaxGrad(&dx.Data[at], &dy.pixel(image, row, column)[0], &x.Data[at], rows, rowStride, columns, columnStride, x.Channels)
+					windowMaxGrad(&dx.Data[at], &dy.pixel(image, row, column)[0],
+						&x.Data[at], rows, rowStride, columns, columnStride, x.Channels)
 				}
 			}
 		}

@@ -2,8 +2,9 @@ package vision
 
 import "github.com/strut/strut/kernels/internal/simd"
 
-// Winograd's F(4×4, 3×3) evaluates polynomials at 0, ±near, ±far and ∞. These points give several times less rounding
-// error than the textbook's ±1 and ±2. The generator of the assembly has the same ones.
+// Winograd's F(4×4, 3×3) evaluates polynomials at 0, ±near, ±far and ∞. These points give
+// several times less rounding error than the textbook's ±1 and ±2. The generator of the
+// assembly has the same ones.
 const near, far = 0.625, 1.5
 
 const (
@@ -15,7 +16,8 @@ const (
 // spareTile holds a half-transformed tile of the widest vectors.
 type spareTile [points * 16]float32
 
-// A transform maps a square of pixels, whose rows and columns are strides apart, to another, for n channels.
+// A transform maps a square of pixels, whose rows and columns are strides apart, to
+// another, for n channels.
 type transform func(dst *float32, dstRow, dstColumn int, src *float32, srcRow, srcColumn, n int, spare *spareTile)
 
 const squares, sumOfSquares = near * near * far * far, near*near + far*far
@@ -30,7 +32,8 @@ var (
 		{0, squares, 0, -sumOfSquares, 0, 1},
 	}
 	matrixA = powers(tileOut, 1, 1, 1)
-	matrixG = powers(3, 1/squares, 1/(2*near*near*(near*near-far*far)), 1/(2*far*far*(far*far-near*near)))
+	matrixG = powers(3, 1/squares, 1/(2*near*near*(near*near-far*far)),
+		1/(2*far*far*(far*far-near*near)))
 
 	transformInputGo      = sandwich(matrixBT)
 	transformWeightGo     = sandwich(matrixG)

@@ -1,12 +1,14 @@
-// Package vision has the float32 kernels for channels-last images: convolution, max pooling and batch norm.
-// They use all cores, and split their work by shapes alone, so results do not depend on GOMAXPROCS.
+// Package vision has the float32 kernels for channels-last images: convolution, max pooling and
+// batch norm. They use all cores, and split their work by shapes alone, so results do not
+// depend on GOMAXPROCS.
 package vision
 
 // Images are pixels in row-major order, each a run of channels. None of the sizes is zero.
 type Images struct {
 	Data                           []float32
 	Count, Height, Width, Channels int
-	// Pitch is the distance between pixels. It exceeds Channels for one group of a convolution's channels.
+	// Pitch is the distance between pixels. It exceeds Channels for one group of a
+	// convolution's channels.
 	Pitch int
 }
 

@@ -9,24 +9,28 @@ import (
 	"github.com/strut/strut/kernels/internal/simd"
 )
 
-// Winograd's method computes a 4×4 tile of a 3×3 convolution with 36 products per pair of channels instead of 144.
-// Tiles and filters are transformed to 36 values each; for each of those, one matrix product sums over the channels.
+// Winograd's method computes a 4×4 tile of a 3×3 convolution with 36 products per pair of channels
+// instead of 144. Tiles and filters are transformed to 36 values each; for each of those, one
+// matrix product sums over the channels.
 //
-// Transformed filters are four times the size of the weight, so they are never stored: each task transforms the few that
-// it needs into its cache, which a block of tiles repays many times over.
+// Transformed filters are four times the size of the weight, so they are never stored: each task
+// transforms the few that it needs into its cache, which a block of tiles repays many times over.
 const (
 	blockTiles  = 132     // the most tiles that a task multiplies
 	depthBlock  = 64      // channels of the filters that are transformed at a time
 	roundFloats = 3 << 19 // bounds the transformed input that exists at a time
-	// skew keeps rows from lying a multiple of 4 KiB apart, where they would share a set of the cache.
+	// skew keeps rows from lying a multiple of 4 KiB apart, where they would share
+	// a set of the cache.
 	skew = 16
 )
 
-// suitsWinograd reports whether the saved products outweigh the transforms and the overhang of the last tiles.
+// suitsWinograd reports whether the saved products outweigh the transforms and the
+// overhang of the last tiles.
 func suitsWinograd(y Images, f Filters, w prim.Window) bool {
 	one := [2]int{1, 1}
 	tiles := parallel.Chunks(y.Height, tileOut) * parallel.Chunks(y.Width, tileOut)
-	return w.Size == [2]int{3, 3} && w.Stride == one && w.Dilation == one && min(f.In, f.Out) >= 16 && 7*tiles <= y.Height*y.Width
+	return w.Size == [2]int{3, 3} && w.Stride == one && w.Dilation == one &&
+		min(f.In, f.Out) >= 16 && 7*tiles <= y.Height*y.Width
 }
 
 // A tiling covers an output with tiles, and cuts those into blocks.
@@ -42,12 +46,16 @@ type tiling struct {
 
 func newTiling(in, out Images, padding [2]int) tiling {
 	t := tiling{in: in, out: out, padding: padding, tileStride: in.Channels + skew}
-	t.grid = Images{Count: out.Count, Height: parallel.Chunks(out.Height, tileOut), Width: parallel.Chunks(out.Width, tileOut)}
+	t.grid = Images{
+		Count: out.Count, Height: parallel.Chunks(out.Height, tileOut),
+		Width: parallel.Chunks(out.Width, tileOut),
+	}
 	tiles := t.grid.pixels()
 	blocks := parallel.Chunks(tiles, blockTiles)
 	t.perBlock = min(tiles, parallel.Chunks(tiles, 6*blocks)*6)
 	t.pointStride = t.perBlock*t.tileStride + skew
-	t.blocksPerRound = min(max(roundFloats/(points*t.pointStride), 1), parallel.Chunks(tiles, t.perBlock))
+	t.blocksPerRound = min(max(roundFloats/(points*t.pointStride), 1),
+		parallel.Chunks(tiles, t.perBlock))
 	return t
 }
 
@@ -58,7 +66,8 @@ type tileTask struct {
 	input        []float32
 }
 
-// run transforms the input, a round of blocks at a time, and calls task for each block and panel on all cores.
+// run transforms the input, a round of blocks at a time, and calls task for each block and
+// panel on all cores.
 func (t tiling) run(task func(tileTask)) {
 	blockSize, perRound := points*t.pointStride, t.blocksPerRound*t.perBlock
 	transformed := parallel.Borrow(t.blocksPerRound * blockSize)
@@ -73,14 +82,18 @@ func (t tiling) run(task func(tileTask)) {
 				image, row, column := t.corner(tiles.first + i)
 				src, srcRow, srcColumn := r.read(tileIn, image, row-t.padding[0], column-t.padding[1])
 				dst := &transformed.Data[i/t.perBlock*blockSize+i%t.perBlock*t.tileStride]
-				transformInput(dst, tileIn*t.pointStride, t.pointStride, src, srcRow, srcColumn, t.in.Channels, r.spare)
+				transformInput(dst, tileIn*t.pointStride, t.pointStride,
+					src, srcRow, srcColumn, t.in.Channels, r.spare)
 			}
 		})
 		parallel.For(parallel.Chunks(tiles.n, t.perBlock)*panels, 1, func(i, _ int) {
 			block := i / panels
 			own := spanAt(block, t.perBlock, tiles.n)
 			own.first += tiles.first
-			task(tileTask{round, block, own, spanAt(i%panels, panelWidth(), t.out.Channels), transformed.Data[block*blockSize:]})
+			task(tileTask{
+				round, block, own, spanAt(i%panels, panelWidth(), t.out.Channels),
+				transformed.Data[block*blockSize:],
+			})
 		})
 	}
 }
@@ -91,7 +104,8 @@ func (t *tiling) corner(tile int) (image, row, column int) {
 	return image, row * tileOut, column * tileOut
 }
 
-// A tileStage gives access to some channels of squares of pixels. Those that reach over an edge go through its buffer.
+// A tileStage gives access to some channels of squares of pixels. Those that reach over an edge go
+// through its buffer.
 type tileStage struct {
 	*parallel.Scratch
 	images Images
@@ -107,7 +121,9 @@ func newTileStage(m Images, channels span) tileStage {
 }
 
 // place returns where a square lies: in the images if it is inside them, and else in the buffer.
-func (s *tileStage) place(side, image, top, left int) (first *float32, rowStride, columnStride int, inside bool) {
+func (s *tileStage) place(
+	side, image, top, left int,
+) (first *float32, rowStride, columnStride int, inside bool) {
 	m := &s.images
 	if top >= 0 && left >= 0 && top+side <= m.Height && left+side <= m.Width {
 		return &m.pixel(image, top, left)[0], m.Width * m.Pitch, m.Pitch, true
@@ -120,7 +136,8 @@ func (s *tileStage) overlap(side, image, top, left int, visit func(buffered, pix
 	m := &s.images
 	for row := max(top, 0); row < min(top+side, m.Height); row++ {
 		for column := max(left, 0); column < min(left+side, m.Width); column++ {
-			visit(s.buffer[((row-top)*side+column-left)*m.Channels:][:m.Channels], m.pixel(image, row, column)[:m.Channels])
+			visit(s.buffer[((row-top)*side+column-left)*m.Channels:][:m.Channels],
+				m.pixel(image, row, column)[:m.Channels])
 		}
 	}
 }
@@ -135,7 +152,8 @@ func (s *tileStage) read(side, image, top, left int) (first *float32, rowStride,
 	return first, rowStride, columnStride
 }
 
-// A panelSpace is the working memory of a task. Each part has a panel of channels in its last dimension.
+// A panelSpace is the working memory of a task. Each part has a panel of channels in
+// its last dimension.
 type panelSpace struct {
 	*parallel.Scratch
 	tiles, filters           []float32 // [points, tiles] and [points, depthBlock]
@@ -157,8 +175,9 @@ func newPanelSpace(tiles int) panelSpace {
 	return s
 }
 
-// winograd convolves in to out. readTaps fills taps [depth, 9, panel], and flip says to turn them by half a circle.
-// It reports whether out is usable: a NaN or infinity in the input spoils whole tiles, not just its own windows.
+// winograd convolves in to out. readTaps fills taps [depth, 9, panel], and flip says to turn them
+// by half a circle. It reports whether out is usable: a NaN or infinity in the input spoils whole
+// tiles, not just its own windows.
 func winograd(out, in Images, padding [2]int, flip bool, bias []float32, readTaps func(taps []float32, panel, depth span)) bool {
 	var spoiled atomic.Bool
 	t, width := newTiling(in, out, padding), panelWidth()
@@ -185,15 +204,20 @@ func winograd(out, in Images, padding [2]int, flip bool, bias []float32, readTap
 		for i := range task.tiles.n {
 			image, top, left := t.corner(task.tiles.first + i)
 			dst, dstRow, dstColumn, inside := stage.place(tileOut, image, top, left)
-			transformOutput(dst, dstRow, dstColumn, &s.tiles[i*width], tileIn*s.tileStride, s.tileStride, task.panel.n, stage.spare)
+			transformOutput(dst, dstRow, dstColumn, &s.tiles[i*width],
+				tileIn*s.tileStride, s.tileStride, task.panel.n, stage.spare)
 			if task.panel.first == 0 && !isFinite(dst, dstRow, dstColumn) { // all channels are spoiled alike
 				spoiled.Store(true)
 			}
 			if !inside {
-				stage.overlap(tileOut, image, top, left, func(buffered, pixel []float32) { copy(pixel, buffered) })
+				stage.overlap(tileOut, image, top, left, func(buffered, pixel []float32) {
+					copy(pixel, buffered)
+				})
 			}
 			if bias != nil {
-				stage.overlap(tileOut, image, top, left, func(_, pixel []float32) { simd.Add(pixel, pixel, bias[task.panel.first:]) })
+				stage.overlap(tileOut, image, top, left, func(_, pixel []float32) {
+					simd.Add(pixel, pixel, bias[task.panel.first:])
+				})
 			}
 		}
 	})
@@ -209,15 +233,20 @@ func isFinite(first *float32, rowStride, columnStride int) bool {
 }
 
 func winogradOutput(y, x Images, f Filters, bias []float32, w prim.Window) bool {
-	return winograd(y, x, w.Padding, false, bias, func(taps []float32, panel, depth span) { f.read(taps, panelWidth(), panel, depth) })
+	return winograd(y, x, w.Padding, false, bias, func(taps []float32, panel, depth span) {
+		f.read(taps, panelWidth(), panel, depth)
+	})
 }
 
 func winogradInputGrad(x, y Images, f Filters, w prim.Window) bool {
 	padding := [2]int{2 - w.Padding[0], 2 - w.Padding[1]}
-	return winograd(x, y, padding, true, nil, func(taps []float32, panel, depth span) { f.readAcross(taps, panelWidth(), depth, panel) })
+	return winograd(x, y, padding, true, nil, func(taps []float32, panel, depth span) {
+		f.readAcross(taps, panelWidth(), depth, panel)
+	})
 }
 
-// winogradWeightGrad runs the method backward from y to the filters. Each block of a round has its own partial sum.
+// winogradWeightGrad runs the method backward from y to the filters. Each block of a round has
+// its own partial sum.
 func winogradWeightGrad(f Filters, x, y Images, w prim.Window) {
 	t, width := newTiling(x, y, w.Padding), panelWidth()
 	parts := parallel.Borrow((t.blocksPerRound - 1) * len(f.Data))
@@ -229,7 +258,8 @@ func winogradWeightGrad(f Filters, x, y Images, w prim.Window) {
 		for i := range task.tiles.n {
 			image, top, left := t.corner(task.tiles.first + i)
 			src, srcRow, srcColumn := stage.read(tileOut, image, top, left)
-			transformOutputGrad(&s.tiles[i*width], tileIn*s.tileStride, s.tileStride, src, srcRow, srcColumn, task.panel.n, stage.spare)
+			transformOutputGrad(&s.tiles[i*width], tileIn*s.tileStride,
+				s.tileStride, src, srcRow, srcColumn, task.panel.n, stage.spare)
 		}
 		part := f
 		if task.block > 0 {
@@ -243,7 +273,8 @@ func winogradWeightGrad(f Filters, x, y Images, w prim.Window) {
 			}
 			for c := range in.n {
 				transformWeightGrad(&s.taps[c*9*width], 3*width, width,
-					&s.filters[c*width], tileIn*s.filterStride, s.filterStride, task.panel.n, stage.spare)
+					&s.filters[c*width], tileIn*s.filterStride,
+					s.filterStride, task.panel.n, stage.spare)
 			}
 			if task.round > 0 {
 				part.read(s.oldTaps, width, task.panel, in)

@@ -4,14 +4,20 @@ import "math"
 
 func init() {
 	flushing := func(signature, doc string, body func()) routine {
-		return routine{signature: signature, doc: doc + " It may flush denormals.", flush: true, body: body}
+		return routine{
+			signature: signature, doc: doc + " It may flush denormals.", flush: true, body: body,
+		}
 	}
 	generate("simd/activation",
-		routine{signature: "Relu(dst, x []float32)", doc: "sets dst = max(x, 0), keeping NaN.", body: map1(relu)},
+		routine{
+			signature: "Relu(dst, x []float32)",
+			doc:       "sets dst = max(x, 0), keeping NaN.", body: map1(relu),
+		},
 		routine{signature: "ReluBackward(dst, g, y []float32)", doc: "sets dst to 0 where y ≤ 0, and to g elsewhere.",
 			body: map2(func(g, y Vec) Vec { return choose(is(y, le, num(0)), num(0), g) })},
 		flushing("Sigmoid(dst, x []float32)", "sets dst = 1 / (1 + e⁻ˣ).", map1(sigmoid)),
-		flushing("Silu(dst, x []float32)", "sets dst = x·sigmoid(x).", map1(func(x Vec) Vec { return mul(x, sigmoid(x)) })),
+		flushing("Silu(dst, x []float32)", "sets dst = x·sigmoid(x).",
+			map1(func(x Vec) Vec { return mul(x, sigmoid(x)) })),
 		flushing("Gelu(dst, x []float32)", "sets dst = x·Φ(x).", map1(gelu)),
 		flushing("GeluTanh(dst, x []float32)", "is the tanh approximation of Gelu.", map1(geluTanh)),
 		flushing("TanhBackward(dst, g, y []float32)", "sets dst = g·(1 - y²), for y = tanh x.",
@@ -20,8 +26,10 @@ func init() {
 			map2(func(g, y Vec) Vec { return mul(mul(g, sub(num(1), y)), y) })),
 		flushing("SiluBackward(dst, g, x []float32)", "sets dst to g times Silu's derivative at x.",
 			map2(func(g, x Vec) Vec { return mul(g, gatedSlope(x, x)) })),
-		flushing("GeluBackward(dst, g, x []float32)", "sets dst to g times Gelu's derivative at x.", map2(geluBackward)),
-		flushing("GeluTanhBackward(dst, g, x []float32)", "sets dst to g times GeluTanh's derivative at x.", map2(geluTanhBackward)),
+		flushing("GeluBackward(dst, g, x []float32)",
+			"sets dst to g times Gelu's derivative at x.", map2(geluBackward)),
+		flushing("GeluTanhBackward(dst, g, x []float32)",
+			"sets dst to g times GeluTanh's derivative at x.", map2(geluTanhBackward)),
 	)
 }
 

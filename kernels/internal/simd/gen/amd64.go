@@ -144,7 +144,9 @@ func (m *avx) mem(a Addr) operand.Mem {
 	if a.base.id == 0 {
 		return operand.NewParamAddr(a.symbol, a.offset)
 	}
-	mem := operand.Mem{Symbol: operand.Symbol{Name: a.symbol}, Base: m.virtual[a.base.id], Disp: a.offset}
+	mem := operand.Mem{
+		Symbol: operand.Symbol{Name: a.symbol}, Base: m.virtual[a.base.id], Disp: a.offset,
+	}
 	if a.index.id != 0 {
 		return mem.Idx(m.virtual[a.index.id], 1)
 	}
@@ -176,7 +178,9 @@ func (m *avx) label(name string)         { m.Label(name) }
 
 func (m *avx) jumpIf(a Int, r relation, b Int, label string) {
 	m.CMPQ(m.int(a), m.int(b))
-	jumps := [...]func(operand.Op) (*ir.Instruction, error){lt: x86.JLT, le: x86.JLE, eq: x86.JEQ, gt: x86.JGT, ge: x86.JGE}
+	jumps := [...]func(operand.Op) (*ir.Instruction, error){
+		lt: x86.JLT, le: x86.JLE, eq: x86.JEQ, gt: x86.JGT, ge: x86.JGE,
+	}
 	m.emit(jumps[r](operand.LabelRef(label)))
 }
 

@@ -7,15 +7,18 @@ import (
 	"github.com/mmcloughlin/avo/x86"
 )
 
-// Go's assembler lists operands in the reverse of Intel's order: OP b, a, dst computes dst = a OP b.
+// Go's assembler lists operands in the reverse of Intel's order: OP b, a, dst
+// computes dst = a OP b.
 
 var avxInstructions = map[vecOp]func(...operand.Op) (*ir.Instruction, error){
 	opAdd: x86.VADDPS, opSub: x86.VSUBPS, opMul: x86.VMULPS, opDiv: x86.VDIVPS,
 	opAtLeast: x86.VMAXPS, opAtMost: x86.VMINPS,
 	opAnd: x86.VANDPS, opOr: x86.VORPS, opXor: x86.VXORPS,
 	opAddWords: x86.VPADDD, opSubWords: x86.VPSUBD, opMulWordsLow: x86.VPMULLD,
-	opZipLow: x86.VUNPCKLPS, opZipHigh: x86.VUNPCKHPS, opZipPairsLow: x86.VUNPCKLPD, opZipPairsHigh: x86.VUNPCKHPD,
-	opSqrt: x86.VSQRTPS, opWordsToFloats: x86.VCVTDQ2PS, opShiftLeft: x86.VPSLLD, opShiftRight: x86.VPSRLD,
+	opZipLow: x86.VUNPCKLPS, opZipHigh: x86.VUNPCKHPS,
+	opZipPairsLow: x86.VUNPCKLPD, opZipPairsHigh: x86.VUNPCKHPD,
+	opSqrt: x86.VSQRTPS, opWordsToFloats: x86.VCVTDQ2PS,
+	opShiftLeft: x86.VPSLLD, opShiftRight: x86.VPSRLD,
 }
 
 func (m *avx) newVec() Vec {
@@ -183,7 +186,8 @@ func (m *avx) firstLanes(count Int) Mask {
 		m.VMOVD(low, narrow)
 		m.VPBROADCASTD(narrow, counts)
 	}
-	m.VPCMPGTD(m.constant(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15), counts, m.virtual[dst.id])
+	m.VPCMPGTD(m.constant(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15),
+		counts, m.virtual[dst.id])
 	return dst
 }
 

@@ -5,7 +5,8 @@ import (
 	"fmt"
 )
 
-// neon is the machine for arm64. avo knows only x86, so it keeps its own list of lines and allocates their registers.
+// neon is the machine for arm64. avo knows only x86, so it keeps its own list of lines and
+// allocates their registers.
 type neon struct {
 	lines     []line
 	isVec     []bool // by id, from 1
@@ -30,7 +31,8 @@ func arm64Source(g group) ([]byte, error) {
 			return nil, err
 		}
 		name := r.variant("NEON")
-		fmt.Fprintf(out, "\n// func %s%s\nTEXT ·%[1]s(SB), NOSPLIT, $0-%[3]d\n", name, r.funcType(), r.frame().size)
+		fmt.Fprintf(out, "\n// func %s%s\nTEXT ·%[1]s(SB), NOSPLIT, $0-%[3]d\n",
+			name, r.funcType(), r.frame().size)
 		for _, l := range lines {
 			if l.label != "" {
 				fmt.Fprintf(out, "\n%s:\n", l.label)
@@ -61,8 +63,8 @@ func fitNEON(r routine) (lines []line, physical []int, err error) {
 	return nil, nil, fmt.Errorf("%s needs more registers than NEON has", r.name())
 }
 
-// allocate gives each virtual register a physical one from its first mention to its last, or to the end of any loop
-// that it is alive at the top of.
+// allocate gives each virtual register a physical one from its first mention to its last, or to the
+// end of any loop that it is alive at the top of.
 func allocate(lines []line, isVec []bool) (physical []int, ok bool) {
 	first, last, labelAt := map[int]int{}, map[int]int{}, map[string]int{}
 	for i, l := range lines {
@@ -110,7 +112,9 @@ func allocate(lines []line, isVec []bool) (physical []int, ok bool) {
 
 // emit adds an instruction whose format has a %d for each register.
 func (m *neon) emit(format string, ids ...int) {
-	m.lines = append(m.lines, line{ids: ids, text: func(reg []int) string { return sprint(format, reg) }})
+	m.lines = append(m.lines, line{ids: ids, text: func(reg []int) string {
+		return sprint(format, reg)
+	}})
 }
 
 func sprint(format string, numbers []int) string {

@@ -2,8 +2,9 @@ package main
 
 import "fmt"
 
-// An encoding is an instruction that Go's assembler may lack: its bits with the registers zero, and its text in Arm's
-// syntax. The registers d, n and m, in the text's order, start at bits 0, 5 and 16.
+// An encoding is an instruction that Go's assembler may lack: its bits with the registers
+// zero, and its text in Arm's syntax. The registers d, n and m, in the text's order, start
+// at bits 0, 5 and 16.
 type encoding struct {
 	bits uint32
 	text string

@@ -11,7 +11,9 @@ func init() {
 			body: func() {
 				dst, a, b := pointer("dst"), pointer("a"), pointer("b")
 				strides := []Int{strideArg("dstStride"), strideArg("aStride"), strideArg("bStride")}
-				eachRow([]Int{dst, a, b}, strides, func(s Step) { s.store(dst, fma(s.load(a), s.load(b), s.load(dst))) })
+				eachRow([]Int{dst, a, b}, strides, func(s Step) {
+					s.store(dst, fma(s.load(a), s.load(b), s.load(dst)))
+				})
 			},
 		},
 		routine{
@@ -64,7 +66,8 @@ func init() {
 	)
 }
 
-// eachRow sweeps the parameter n for each of the parameter rows, moving the pointers on by their strides.
+// eachRow sweeps the parameter n for each of the parameter rows, moving the pointers
+// on by their strides.
 func eachRow(pointers, strides []Int, body func(s Step)) {
 	countDown(intArg("rows"), 1, func() {
 		sweep(intArg("n"), 2, body)

@@ -4,11 +4,19 @@ import "fmt"
 
 func init() {
 	generate("gemm/kernels",
-		routine{signature: "tiles(t *tileArgs)", doc: "computes a row of tiles.", flush: true, body: tiles},
+		routine{
+			signature: "tiles(t *tileArgs)",
+			doc:       "computes a row of tiles.", flush: true, body: tiles,
+		},
 		routine{signature: "copyPanels(dst *float32, panelStride int, src *float32, srcStride, depth, panels int)",
 			doc: "packs depth rows of whole panels.", body: copyPanels},
-		routine{signature: "dots(d *dotArgs)", doc: "multiplies one or two vectors by groups of four rows.", flush: true, body: dots},
-		routine{signature: "addRows(y []float32, r *rowArgs)", doc: "adds a weighted sum of rows to y.", flush: true, body: addRows},
+		routine{
+			signature: "dots(d *dotArgs)", doc: "multiplies one or two vectors by groups of four rows.", flush: true, body: dots,
+		},
+		routine{
+			signature: "addRows(y []float32, r *rowArgs)",
+			doc:       "adds a weighted sum of rows to y.", flush: true, body: addRows,
+		},
 	)
 }
 
@@ -25,7 +33,8 @@ func panelVectors() int { return target.registers() / 8 }
 // fits reports whether a tile's sums, a row of B and an element of A have a register each.
 func fits(rows, vectors int) bool { return rows*vectors+vectors+1 <= target.registers() }
 
-// tiles branches to the code for one shape of tile. Three vectors serve a B of just that width on any machine.
+// tiles branches to the code for one shape of tile. Three vectors serve a B of just that
+// width on any machine.
 func tiles() {
 	args, done := pointer("t"), newLabel("done")
 	rows, vectors := loadInt(field(args, "tileArgs_rows")), loadInt(field(args, "tileArgs_vectors"))
@@ -126,11 +135,14 @@ func tileSums(args, b Int, ahead cursor, rows, vectors int) [][]Vec {
 	return sums
 }
 
-// A cursor walks through the rows of a block that is needed next, prefetching at a pace that memory can keep.
+// A cursor walks through the rows of a block that is needed next, prefetching at a pace
+// that memory can keep.
 type cursor struct{ args, next, end Int }
 
 func loadCursor(args Int) cursor {
-	return cursor{args, loadInt(field(args, "tileArgs_fetchNext")), loadInt(field(args, "tileArgs_fetchEnd"))}
+	return cursor{
+		args, loadInt(field(args, "tileArgs_fetchNext")), loadInt(field(args, "tileArgs_fetchEnd")),
+	}
 }
 
 func (c cursor) save() {

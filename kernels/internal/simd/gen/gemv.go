@@ -1,6 +1,7 @@
 package main
 
-// Both kernels here wait on memory, which delivers most when several long runs are read side by side.
+// Both kernels here wait on memory, which delivers most when several long runs
+// are read side by side.
 
 func dots() {
 	args := pointer("d")
@@ -34,7 +35,8 @@ func dotGroups(args Int, vectors int) {
 			}
 		})
 		for i, sum := range sums {
-			storeFirst(at(loadInt(field(args, "dotArgs_y").plus(8*i)), 0).indexed(written), acrossLanes(sum, add))
+			storeFirst(at(loadInt(field(args, "dotArgs_y").plus(8*i)), 0).indexed(written),
+				acrossLanes(sum, add))
 		}
 		written.add(imm(4))
 		stride := inBytes(get("stride"))

@@ -1,9 +1,10 @@
 package main
 
-// interleaved is a machine that repeats each vector instruction for several neighbouring vectors. A long chain of
-// dependent instructions fills the processor's queues before it reaches the next vector; several chains side by side
-// keep it busy. It suits straight code on consecutive elements. A variable from outside is shared by all the ways, so
-// it may be accumulated into but not assigned.
+// interleaved is a machine that repeats each vector instruction for several neighbouring
+// vectors. A long chain of dependent instructions fills the processor's queues before it reaches
+// the next vector; several chains side by side keep it busy. It suits straight code on
+// consecutive elements. A variable from outside is shared by all the ways, so it may be
+// accumulated into but not assigned.
 type interleaved struct {
 	machine
 	ways   int
@@ -71,7 +72,9 @@ func (m interleaved) compare(a Vec, r relation, b Vec) Mask {
 }
 
 func (m interleaved) choose(mask Mask, yes, no Vec) Vec {
-	return m.eachVec(func(w int) Vec { return m.machine.choose(Mask{m.id(w, mask.id)}, m.in(w, yes), m.in(w, no)) })
+	return m.eachVec(func(w int) Vec {
+		return m.machine.choose(Mask{m.id(w, mask.id)}, m.in(w, yes), m.in(w, no))
+	})
 }
 
 func (m interleaved) load(from Addr) Vec {

@@ -31,7 +31,9 @@ func length(name string) Int {
 	return loadInt(Addr{symbol: name + "_len", offset: current.param(name).offset + 8})
 }
 
-func intArg(name string) Int { return loadInt(Addr{symbol: name, offset: current.param(name).offset}) }
+func intArg(name string) Int {
+	return loadInt(Addr{symbol: name, offset: current.param(name).offset})
+}
 
 // strideArg is an int parameter that counts elements, in bytes.
 func strideArg(name string) Int { return inBytes(intArg(name)) }
@@ -151,7 +153,8 @@ func mul(a, b Vec) Vec { return target.binary(opMul, a, b) }
 func div(a, b Vec) Vec { return target.binary(opDiv, a, b) }
 func sqrt(a Vec) Vec   { return target.unary(opSqrt, a) }
 
-// atLeast and atMost keep a NaN in x. With a NaN bound the result depends on the machine; see maximum.
+// atLeast and atMost keep a NaN in x. With a NaN bound the result depends on the
+// machine; see maximum.
 func atLeast(x, bound Vec) Vec { return target.binary(opAtLeast, x, bound) }
 func atMost(x, bound Vec) Vec  { return target.binary(opAtMost, x, bound) }
 
@@ -201,7 +204,8 @@ func acrossLanes(v Vec, combine func(a, b Vec) Vec) Vec {
 	return v
 }
 
-// transposeQuads transposes the 4×4 block that each group of four lanes forms across the four vectors.
+// transposeQuads transposes the 4×4 block that each group of four lanes forms
+// across the four vectors.
 func transposeQuads(v [4]Vec) [4]Vec {
 	zip := target.binary
 	low01, high01 := zip(opZipLow, v[0], v[1]), zip(opZipHigh, v[0], v[1])

@@ -21,8 +21,8 @@ type Tail struct {
 	mask  Mask
 }
 
-// Addr is base + index + offset in bytes. Without a base it is the parameter called symbol; with one, symbol is empty
-// or names a struct field's offset in go_asm.h.
+// Addr is base + index + offset in bytes. Without a base it is the parameter called symbol; with
+// one, symbol is empty or names a struct field's offset in go_asm.h.
 type Addr struct {
 	base, index Int
 	symbol      string
@@ -75,8 +75,9 @@ const (
 	ge
 )
 
-// A machine translates the primitives of the vector language for one instruction set. Registers are virtual, and are
-// never spilled: a routine that keeps more than registers() vectors alive fails to generate.
+// A machine translates the primitives of the vector language for one instruction set.
+// Registers are virtual, and are never spilled: a routine that keeps more than registers()
+// vectors alive fails to generate.
 type machine interface {
 	lanes() int
 	registers() int

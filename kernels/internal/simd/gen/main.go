@@ -1,5 +1,6 @@
-// Command gen writes the assembly under kernels/internal. Each routine is described once, in the vector language of
-// language.go, and translated for AVX2, AVX-512 and NEON. It is a module of its own so that users do not depend on avo.
+// Command gen writes the assembly under kernels/internal. Each routine is described once, in the
+// vector language of language.go, and translated for AVX2, AVX-512 and NEON. It is a module of its
+// own so that users do not depend on avo.
 //
 // Run it with go generate in package simd. docs/internals/kernels.md shows how to add a routine.
 package main
@@ -21,7 +22,8 @@ type group struct {
 
 var groups []group
 
-// generate asks for stem_gen.go, stem_amd64.s and stem_arm64.s, where stem is a path below kernels/internal.
+// generate asks for stem_gen.go, stem_amd64.s and stem_arm64.s, where stem is a path
+// below kernels/internal.
 func generate(stem string, routines ...routine) {
 	groups = append(groups, group{stem, routines})
 }

@@ -10,13 +10,19 @@ func init() {
 		routine{signature: "Standardize(dst, x []float32, mean, scale float32)", doc: "sets dst = (x - mean)·scale.",
 			body: map3(func(x, mean, scale Vec) Vec { return mul(sub(x, mean), scale) })},
 		routine{signature: "StandardizeBackward(dst, g, y []float32, mean, slope, scale float32)", flush: true,
-			doc:  "sets dst = (g - mean - y·slope)·scale. It may flush denormals.",
-			body: elementwise(func(in ...Vec) Vec { return mul(sub(in[0], fma(in[1], in[3], in[2])), in[4]) })},
+			doc: "sets dst = (g - mean - y·slope)·scale. It may flush denormals.",
+			body: elementwise(func(in ...Vec) Vec {
+				return mul(sub(in[0], fma(in[1], in[3], in[2])), in[4])
+			})},
 		routine{signature: "ScaledExp(dst, x []float32, largest, scale, shift float32)", flush: true,
-			doc:  "sets dst = exp(min(x - largest, 0))·scale + shift. It may flush denormals.",
-			body: elementwise(func(in ...Vec) Vec { return fma(expNormal(atMost(sub(in[0], in[1]), num(0))), in[2], in[3]) })},
+			doc: "sets dst = exp(min(x - largest, 0))·scale + shift. It may flush denormals.",
+			body: elementwise(func(in ...Vec) Vec {
+				return fma(expNormal(atMost(sub(in[0], in[1]), num(0))), in[2], in[3])
+			})},
 		routine{signature: "SoftmaxBackward(dst, g, y []float32, mean, scale float32)", flush: true,
-			doc:  "sets dst = (g - mean)·y·scale. It may flush denormals.",
-			body: elementwise(func(in ...Vec) Vec { return mul(mul(sub(in[0], in[2]), in[1]), in[3]) })},
+			doc: "sets dst = (g - mean)·y·scale. It may flush denormals.",
+			body: elementwise(func(in ...Vec) Vec {
+				return mul(mul(sub(in[0], in[2]), in[1]), in[3])
+			})},
 	)
 }

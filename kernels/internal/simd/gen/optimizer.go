@@ -9,13 +9,16 @@ func init() {
 			})
 		}},
 		routine{signature: "momentum(p, g, velocity []float32, descent, decay, keep, gain, ofVelocity, ofGradient float32)",
-			doc: "is SGD.Step with momentum.", flush: true, body: func() { sweepOperands(2, momentumStep) }},
+			doc: "is SGD.Step with momentum.", flush: true, body: func() {
+				sweepOperands(2, momentumStep)
+			}},
 		routine{signature: "adam(p, g, mean, square []float32, descent, decay, shrink, gain1, beta2, gain2, unbias, epsilon float32)",
 			doc: "is Adam.Step.", flush: true, body: func() { sweepOperands(1, adamStep) }},
 	)
 }
 
-// decayed is the gradient with weight decay. Without decay it is not touched, since p may be infinite, as in a mask.
+// decayed is the gradient with weight decay. Without decay it is not touched, since p may be
+// infinite, as in a mask.
 func decayed(o operands, p Vec) Vec {
 	g, decay := o.get("g"), o.get("decay")
 	return choose(is(decay, eq, num(0)), g, fma(p, decay, g))

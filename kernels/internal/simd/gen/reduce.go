@@ -6,13 +6,17 @@ func init() {
 	lowest := num(float32(math.Inf(-1)))
 	generate("simd/reduce",
 		routine{signature: "Sum(x []float32) float32", doc: "adds up x.",
-			body: reduction(num(0), add, func(o operands, total Vec) { assign(total, add(total, o.get("x"))) })},
+			body: reduction(num(0), add, func(o operands, total Vec) {
+				assign(total, add(total, o.get("x")))
+			})},
 		routine{signature: "Max(x []float32) float32", doc: "is the largest element: NaN if any is, and -Inf if there are none.",
 			body: reduction(lowest, maximum, func(o operands, total Vec) {
 				assign(total, maximum(total, o.padded(o.get("x"), lowest)))
 			})},
 		routine{signature: "Dot(a, b []float32) float32", doc: "adds up a·b. It may flush denormals.", flush: true,
-			body: reduction(num(0), add, func(o operands, total Vec) { accumulate(total, o.get("a"), o.get("b")) })},
+			body: reduction(num(0), add, func(o operands, total Vec) {
+				accumulate(total, o.get("a"), o.get("b"))
+			})},
 		routine{signature: "SumSquares(x []float32) float32", doc: "adds up x². It may flush denormals.", flush: true,
 			body: reduction(num(0), add, func(o operands, total Vec) {
 				x := o.get("x")

@@ -11,15 +11,16 @@ import (
 	"strings"
 )
 
-// A routine becomes one assembly function per path, and a Go function that calls the one in use. For "Exp" these are
-// expAVX2, expAVX512 and expNEON; its twin expGo is written by hand.
+// A routine becomes one assembly function per path, and a Go function that calls the one in use.
+// For "Exp" these are expAVX2, expAVX512 and expNEON; its twin expGo is written by hand.
 type routine struct {
-	// signature is the Go declaration without "func". Parameters are slices, pointers, int or float32; the only result
-	// allowed is a float32.
+	// signature is the Go declaration without "func". Parameters are slices, pointers, int or
+	// float32; the only result allowed is a float32.
 	signature string
 	// doc continues a sentence that starts with the routine's name.
 	doc string
-	// flush treats denormal inputs and results as zero on x86, where they can be a hundred times slower.
+	// flush treats denormal inputs and results as zero on x86, where they can be a
+	// hundred times slower.
 	flush bool
 	body  func()
 }
@@ -114,7 +115,8 @@ func goSource(g group) ([]byte, error) {
 
 func (r routine) writeDispatcher(out *bytes.Buffer, simd string) {
 	f := r.frame()
-	fmt.Fprintf(out, "\n// %s %s\nfunc %s {\n", r.name(), strings.ReplaceAll(r.doc, "\n", "\n// "), r.signature)
+	fmt.Fprintf(out, "\n// %s %s\nfunc %s {\n",
+		r.name(), strings.ReplaceAll(r.doc, "\n", "\n// "), r.signature)
 	var names, slices, short []string
 	for _, p := range f.params {
 		names = append(names, p.name)
@@ -137,7 +139,8 @@ func (r routine) writeDispatcher(out *bytes.Buffer, simd string) {
 	}
 	paths := []struct{ arch, name string }{{"amd64", "AVX2"}, {"amd64", "AVX512"}, {"arm64", "NEON"}}
 	for _, p := range paths {
-		fmt.Fprintf(out, "if runtime.GOARCH == %q && %sPath() == %s%s {\n%s\n} else ", p.arch, simd, simd, p.name, call(p.name))
+		fmt.Fprintf(out, "if runtime.GOARCH == %q && %sPath() == %s%s {\n%s\n} else ",
+			p.arch, simd, simd, p.name, call(p.name))
 	}
 	fmt.Fprintf(out, "{\n%s\n}\n}\n", call("Go"))
 	for _, p := range paths {

@@ -8,7 +8,8 @@ type Step struct {
 	tail  *Tail
 }
 
-// sweep runs body over n elements, unroll vectors per turn, and the last few under a mask. It leaves n as it was.
+// sweep runs body over n elements, unroll vectors per turn, and the last few under a mask. It
+// leaves n as it was.
 func sweep(n Int, unroll int, body func(s Step)) {
 	sweepTurns(n, unroll, body, func(index Int) {
 		for slot := range unroll {
@@ -17,7 +18,8 @@ func sweep(n Int, unroll int, body func(s Step)) {
 	})
 }
 
-// sweepInterleaved is sweep with the instructions of the unrolled steps taking turns; see interleaved.
+// sweepInterleaved is sweep with the instructions of the unrolled steps taking
+// turns; see interleaved.
 func sweepInterleaved(n Int, body func(s Step)) {
 	sweepTurns(n, ways, body, func(index Int) {
 		single := target
@@ -71,7 +73,8 @@ func (s Step) padded(v, filler Vec) Vec {
 	return v
 }
 
-// operands gives the routine's parameters at a step, by name: a slice's elements, or a float32 in every lane.
+// operands gives the routine's parameters at a step, by name: a slice's elements, or a
+// float32 in every lane.
 type operands struct {
 	Step
 	slices  map[string]Int
@@ -87,7 +90,8 @@ func (o operands) get(name string) Vec {
 
 func (o operands) set(name string, v Vec) { o.store(o.slices[current.param(name).name], v) }
 
-// sweepOperands sweeps the length of the first parameter, in a routine that takes only slices and float32s.
+// sweepOperands sweeps the length of the first parameter, in a routine that takes only
+// slices and float32s.
 func sweepOperands(unroll int, body func(o operands)) {
 	n, step := overOperands(body)
 	sweep(n, unroll, step)
@@ -136,8 +140,8 @@ func map3(f func(a, b, c Vec) Vec) func() {
 	return elementwise(func(in ...Vec) Vec { return f(in[0], in[1], in[2]) })
 }
 
-// reduction is the body of a routine that returns a float32. step updates one of several accumulators, which start as
-// initial and are merged by combine.
+// reduction is the body of a routine that returns a float32. step updates one of several
+// accumulators, which start as initial and are merged by combine.
 func reduction(initial Vec, combine func(a, b Vec) Vec, step func(o operands, total Vec)) func() {
 	return func() {
 		totals := variables(4, initial)

@@ -2,14 +2,24 @@ package main
 
 import "math"
 
-// The polynomials here are minimax fits of relative error, with coefficients rounded to float32 one at a time.
+// The polynomials here are minimax fits of relative error, with coefficients rounded to
+// float32 one at a time.
 
 func init() {
 	generate("simd/transcendental",
 		routine{signature: "Exp(dst, x []float32)", doc: "sets dst = eˣ.", body: map1(exp)},
-		routine{signature: "Log(dst, x []float32)", doc: "sets dst to the natural logarithm of x.", body: map1(log)},
-		routine{signature: "Tanh(dst, x []float32)", doc: "sets dst = tanh x. It may flush denormals.", flush: true, body: map1(tanh)},
-		routine{signature: "Erf(dst, x []float32)", doc: "sets dst = erf x. It may flush denormals.", flush: true, body: map1(erf)},
+		routine{
+			signature: "Log(dst, x []float32)",
+			doc:       "sets dst to the natural logarithm of x.", body: map1(log),
+		},
+		routine{
+			signature: "Tanh(dst, x []float32)",
+			doc:       "sets dst = tanh x. It may flush denormals.", flush: true, body: map1(tanh),
+		},
+		routine{
+			signature: "Erf(dst, x []float32)",
+			doc:       "sets dst = erf x. It may flush denormals.", flush: true, body: map1(erf),
+		},
 	)
 }
 
@@ -19,7 +29,8 @@ const (
 	ln2Low  = math.Ln2 - ln2High
 )
 
-// splitExp finds n and r with x = n·ln 2 + r, and gives eʳ - 1. The low bits of the word biased hold n + bias.
+// splitExp finds n and r with x = n·ln 2 + r, and gives eʳ - 1. The low bits of the word
+// biased hold n + bias.
 func splitExp(x Vec, bias float32) (expm1, biased Vec) {
 	rounder := 1.5*(1<<23) + bias // floats this large have no fraction
 	biased = fma(x, num(math.Log2E), num(rounder))
@@ -52,7 +63,8 @@ func log(x Vec) Vec {
 	shifted := addWords(normal, word(one-sqrtHalf))
 	n := sub(wordsToFloats(shiftRight(shifted, 23)), choose(denormal, num(127+149), num(127)))
 	f := sub(addWords(and(shifted, word(1<<23-1)), word(sqrtHalf)), num(1))
-	series := polynomial(f, -0.5, 0.3333333, -0.2500082, 0.20001243, -0.1662341, 0.1420154, -0.1315955, 0.12762485, -0.076369405)
+	series := polynomial(f, -0.5, 0.3333333, -0.2500082, 0.20001243,
+		-0.1662341, 0.1420154, -0.1315955, 0.12762485, -0.076369405)
 	y := fma(n, num(ln2High), add(f, fma(series, mul(f, f), mul(n, num(ln2Low)))))
 
 	inf := float32(math.Inf(1))
@@ -86,6 +98,7 @@ func normalTail(a Vec) (tail, bell Vec) {
 	bell = expNormal(exponent)
 	bell = fma(bell, roundedOff, bell)
 	t := div(num(4), add(a, num(4)))
-	ratio := polynomial(t, 0.0997479, 0.09949256, 0.09551569, 0.07199965, 0.086656, 0.012713864, 0.02843307, 0.051654596, -0.06279316, 0.016579837)
+	ratio := polynomial(t, 0.0997479, 0.09949256, 0.09551569, 0.07199965,
+		0.086656, 0.012713864, 0.02843307, 0.051654596, -0.06279316, 0.016579837)
 	return mul(mul(ratio, t), bell), bell
 }

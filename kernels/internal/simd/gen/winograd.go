@@ -1,24 +1,32 @@
 package main
 
-// Winograd's F(4×4, 3×3) evaluates polynomials at 0, ±near, ±far and ∞. Package vision has the same points, and the
-// matrices that these routines apply.
+// Winograd's F(4×4, 3×3) evaluates polynomials at 0, ±near, ±far and ∞. Package vision has the same
+// points, and the matrices that these routines apply.
 const near, far = 0.625, 1.5
 
 func init() {
 	unscaled := [3]float32{1, 1, 1}
-	lagrange := [3]float32{1 / (near * near * far * far), 1 / (2 * near * near * (near*near - far*far)), 1 / (2 * far * far * (far*far - near*near))}
+	lagrange := [3]float32{
+		1 / (near * near * far * far), 1 / (2 * near * near * (near*near - far*far)),
+		1 / (2 * far * far * (far*far - near*near)),
+	}
 	tile := func(name, doc string, from, to int, line func(in []Vec, out func(i int, v Vec))) routine {
 		return routine{
 			signature: name + "(dst *float32, dstRow, dstColumn int, src *float32, srcRow, srcColumn, n int, spare *spareTile)",
-			doc:       doc, flush: from != 3 && to != 3, body: func() { transformTile(from, to, line) },
+			doc:       doc, flush: from != 3 && to != 3, body: func() {
+				transformTile(from, to, line)
+			},
 		}
 	}
 	generate("vision/transform",
 		tile("transformInput", "computes BᵀdB for 6×6 pixels d of n channels.", 6, 6, winogradInput),
 		tile("transformWeight", "computes GgGᵀ for n filters g.", 3, 6, evaluateAtPoints(lagrange)),
-		tile("transformOutput", "computes the 4×4 pixels AᵀmA of n channels.", 6, 4, gatherPowers(4, unscaled)),
-		tile("transformOutputGrad", "is the transpose of transformOutput.", 4, 6, evaluateAtPoints(unscaled)),
-		tile("transformWeightGrad", "is the transpose of transformWeight.", 6, 3, gatherPowers(3, lagrange)),
+		tile("transformOutput", "computes the 4×4 pixels AᵀmA of n channels.",
+			6, 4, gatherPowers(4, unscaled)),
+		tile("transformOutputGrad", "is the transpose of transformOutput.",
+			4, 6, evaluateAtPoints(unscaled)),
+		tile("transformWeightGrad", "is the transpose of transformWeight.",
+			6, 3, gatherPowers(3, lagrange)),
 		routine{
 			signature: "multiplyPanel(dst, a *float32, aRow, aStep int, b *float32, rows, depth, keep int)",
 			doc: "sets dst [rows, panel] to a [rows, depth] times b [depth, panel], plus dst itself if keep is 1.\n" +
@@ -79,7 +87,8 @@ func scaled(v Vec, factor float32) Vec {
 	return mul(v, num(factor))
 }
 
-// evaluateAtPoints evaluates a polynomial of three or four terms, times a scale for 0, for ±near and for ±far.
+// evaluateAtPoints evaluates a polynomial of three or four terms, times a scale for 0, for
+// ±near and for ±far.
 func evaluateAtPoints(scale [3]float32) func([]Vec, func(int, Vec)) {
 	return func(c []Vec, out func(int, Vec)) {
 		out(0, scaled(c[0], scale[0]))
@@ -140,7 +149,8 @@ func multiplyPanel() {
 							line[i] = load(at(b, (step*vectors+i)*vectorBytes()))
 						}
 						for row := range height {
-							target.accumulateScaled(sums[row*vectors:][:vectors], line, at(thirds[row/3], 0).indexed(rowOffsets[row%3]))
+							target.accumulateScaled(sums[row*vectors:][:vectors],
+								line, at(thirds[row/3], 0).indexed(rowOffsets[row%3]))
 						}
 						for _, p := range thirds {
 							p.add(aStep)
