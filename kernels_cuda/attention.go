@@ -50,7 +50,8 @@ func (d *device) bindAttention(op prim.Attention) *attention {
 		maskIsBool: flag(op.Mask.DType == prim.Bool), diagonal: op.Diagonal, scale: op.Scale,
 	}
 	if draw := op.Dropout; draw != nil {
-		args.drops, args.dropoutKey, args.dropoutBlock, args.keepChance, args.keepGain = 1, draw.Key, draw.Block, draw.A, draw.B
+		args.drops, args.dropoutKey, args.dropoutBlock = 1, draw.Key, draw.Block
+		args.keepChance, args.keepGain = draw.A, draw.B
 	}
 	return args
 }
@@ -71,7 +72,8 @@ func (d *device) AttentionGrad(op prim.Attention, dQuery, dKey, dValue, dOut pri
 	defer d.enter("AttentionGrad").leave()
 	means := d.temporary(dOut.DType, dOut.Shape[0], dOut.Shape[1], dOut.Shape[2], 2)
 	args := d.bindAttention(op)
-	args.dQuery, args.dKey, args.dValue, args.dOut, args.means = d.heads(dQuery), d.heads(dKey), d.heads(dValue), d.heads(dOut), d.heads(means)
+	args.dQuery, args.dKey, args.dValue = d.heads(dQuery), d.heads(dKey), d.heads(dValue)
+	args.dOut, args.means = d.heads(dOut), d.heads(means)
 	d.launchTiles("query_grad", args, dQuery, dQuery.Shape[3])
 	d.launchTiles("key_value_grad", args, dKey, max(dKey.Shape[3], dValue.Shape[3]))
 }

@@ -97,6 +97,7 @@ func (d *device) BatchNormGrad(dx, dWeight, dBias, dy, x prim.View, norm prim.Ba
 	args.eps, args.count = norm.Eps, float64(x.Numel/x.Shape[1])
 	args.space = d.elementwise(binding{&args.out, dx}, binding{&args.x, x}, binding{&args.dy, dy},
 		binding{&args.mean, spread(norm.Mean, x)}, binding{&args.variance, spread(norm.Variance, x)},
-		binding{&args.weight, spread(norm.Weight, x)}, binding{&args.dWeight, spread(dWeight, x)}, binding{&args.dBias, spread(dBias, x)})
+		binding{&args.weight, spread(norm.Weight, x)},
+		binding{&args.dWeight, spread(dWeight, x)}, binding{&args.dBias, spread(dBias, x)})
 	launch(d, typed("norm", "batch_norm_grad", x.DType), args.shares(), &args)
 }

@@ -80,7 +80,8 @@ func (d *device) copy(dst, src prim.View) {
 		dst, src operand
 	}
 	args.space = d.elementwise(binding{&args.dst, dst}, binding{&args.src, src})
-	if dst.DType == src.DType && args.src.step > 1 && args.src.strides[0] == 1 && min(args.length, args.shape[0]) >= tile/2 {
+	if dst.DType == src.DType && args.src.step > 1 &&
+		args.src.strides[0] == 1 && min(args.length, args.shape[0]) >= tile/2 {
 		tiles := ceilDiv(args.lines, tile) * ceilDiv(args.length, tile)
 		launch(d, typed("elementwise", "transpose", src.DType), grid{tiles, blockSize}, &args)
 		return
@@ -101,7 +102,8 @@ func (d *device) Where(dst, condition, a, b prim.View) {
 		space
 		dst, condition, a, b operand
 	}
-	args.space = d.elementwise(binding{&args.dst, dst}, binding{&args.condition, condition}, binding{&args.a, a}, binding{&args.b, b})
+	args.space = d.elementwise(binding{&args.dst, dst},
+		binding{&args.condition, condition}, binding{&args.a, a}, binding{&args.b, b})
 	launch(d, typed("elementwise", "where", dst.DType), args.shares(), &args)
 }
 

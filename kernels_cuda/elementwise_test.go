@@ -18,12 +18,16 @@ func TestFillIotaAndWhere(t *testing.T) {
 			shape, value := r.shape(0), prim.Number(r.small(dtype))
 			dst := r.filled(r.strided(shape...), dtype)
 			r.compare("Fill", func(b kernels.Backend, v []prim.View) { b.Fill(v[0], value) }, dst)
-			r.compare("Where", func(b kernels.Backend, v []prim.View) { b.Where(v[0], v[1], v[2], v[3]) },
-				dst, r.filled(r.source(shape...), prim.Bool), r.wild(r.source(shape...), dtype), r.wild(r.source(shape...), dtype))
+			r.compare("Where", func(b kernels.Backend, v []prim.View) {
+				b.Where(v[0], v[1], v[2], v[3])
+			},
+				dst, r.filled(r.source(shape...), prim.Bool),
+				r.wild(r.source(shape...), dtype), r.wild(r.source(shape...), dtype))
 		}
 	}
 	for range 20 {
-		r.compare("Iota", func(b kernels.Backend, v []prim.View) { b.Iota(v[0]) }, r.filled(r.dense(r.shape(0)...), prim.Int64))
+		r.compare("Iota", func(b kernels.Backend, v []prim.View) { b.Iota(v[0]) },
+			r.filled(r.dense(r.shape(0)...), prim.Int64))
 	}
 }
 
@@ -37,13 +41,16 @@ func TestCopy(t *testing.T) {
 				shape := r.shape(0)
 				src := r.filled(r.source(shape...), from)
 				if from.IsFloat() && (to.IsFloat() || to == prim.Bool) {
-					src = r.filledBy(src.Layout, from, func() float64 { return math.Ldexp(float64(r.IntN(8192)-4096), r.IntN(50)-35) })
+					src = r.filledBy(src.Layout, from, func() float64 {
+						return math.Ldexp(float64(r.IntN(8192)-4096), r.IntN(50)-35)
+					})
 				}
 				r.compare("Copy", copyKernel, r.filled(r.strided(shape...), to), src)
 			}
 		}
 		transposed := prim.NewLayout([]int{3, 37, 70}, []int{37 * 70, 1, 37}, 1)
-		r.compare("transposing Copy", copyKernel, r.filled(r.dense(3, 37, 70), from), r.wild(transposed, from))
+		r.compare("transposing Copy",
+			copyKernel, r.filled(r.dense(3, 37, 70), from), r.wild(transposed, from))
 	}
 }
 
@@ -54,7 +61,8 @@ func TestHighestRank(t *testing.T) {
 		shape[d], strides[d] = 2, 1<<d
 	}
 	r.compare("Copy", func(b kernels.Backend, v []prim.View) { b.Copy(v[0], v[1]) },
-		r.filled(r.dense(shape...), prim.Float32), r.filled(prim.NewLayout(shape, strides, 0), prim.Float32))
+		r.filled(r.dense(shape...), prim.Float32),
+		r.filled(prim.NewLayout(shape, strides, 0), prim.Float32))
 }
 
 func TestUnary(t *testing.T) {
@@ -65,7 +73,8 @@ func TestUnary(t *testing.T) {
 				shape := r.shape(0)
 				dst := r.wild(r.strided(shape...), dtype)
 				r.compare(op, func(b kernels.Backend, v []prim.View) { b.Unary(op, v[0], v[0]) }, dst)
-				r.compare(op, func(b kernels.Backend, v []prim.View) { b.Unary(op, v[0], v[1]) }, dst, r.wild(r.source(shape...), dtype))
+				r.compare(op, func(b kernels.Backend, v []prim.View) { b.Unary(op, v[0], v[1]) },
+					dst, r.wild(r.source(shape...), dtype))
 			}
 		}
 	}
@@ -85,7 +94,9 @@ func TestBinary(t *testing.T) {
 					second = r.filled
 				}
 				r.compare(op, func(b kernels.Backend, v []prim.View) { b.Binary(op, v[0], v[1], v[2]) }, dst, a, second(r.source(shape...), dtype))
-				r.compare([]any{op, number}, func(b kernels.Backend, v []prim.View) { b.BinaryScalar(op, v[0], v[1], number) }, dst, a)
+				r.compare([]any{op, number}, func(b kernels.Backend, v []prim.View) {
+					b.BinaryScalar(op, v[0], v[1], number)
+				}, dst, a)
 			}
 		}
 	}
@@ -97,8 +108,12 @@ func TestRandom(t *testing.T) {
 		r.slack = float64(flag(distribution == prim.Normal))
 		for _, dtype := range takenBy(distribution.Fills) {
 			for _, n := range []int{0, 1, 2, 7, 1030} {
-				draw := prim.Draw{Distribution: distribution, Key: r.Uint64(), Block: math.MaxUint32 - 3, A: 0.3, B: 1.7}
-				r.compare(draw, func(b kernels.Backend, v []prim.View) { b.Random(v[0], draw) }, r.filled(r.dense(n), dtype))
+				draw := prim.Draw{
+					Distribution: distribution, Key: r.Uint64(),
+					Block: math.MaxUint32 - 3, A: 0.3, B: 1.7,
+				}
+				r.compare(draw, func(b kernels.Backend, v []prim.View) { b.Random(v[0], draw) },
+					r.filled(r.dense(n), dtype))
 			}
 		}
 	}

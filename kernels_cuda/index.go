@@ -13,7 +13,8 @@ const searchedLength = 32
 
 func (d *device) Gather(dst, src, index prim.View, dim int) error {
 	defer d.enter("Gather").leave()
-	d.indexed("gather", indexedViews{dst: dst, src: src, index: index}, dim, src.Shape[dim], prim.Overwrite)
+	d.indexed("gather",
+		indexedViews{dst: dst, src: src, index: index}, dim, src.Shape[dim], prim.Overwrite)
 	return nil
 }
 
@@ -36,7 +37,8 @@ func (d *device) sortedPositions(index prim.View, dim int) prim.View {
 		}
 	}
 	order := d.temporary(prim.Int64, distinct...)
-	d.argSort(order, index.With(prim.NewLayout(distinct, index.Strides, index.Offset)), dim, prim.Ascending)
+	d.argSort(order, index.With(prim.NewLayout(distinct, index.Strides, index.Offset)),
+		dim, prim.Ascending)
 	return order.With(order.Broadcast(index.Shape))
 }
 
@@ -52,6 +54,7 @@ func (d *device) indexed(name string, v indexedViews, dim, size int, mode prim.W
 	for _, later := range v.index.Shape[dim+1:] {
 		args.inner *= later
 	}
-	args.space = d.along(dim, binding{&args.index, v.index}, binding{&args.dst, v.dst}, binding{&args.src, v.src}, binding{&args.order, v.order})
+	args.space = d.along(dim, binding{&args.index, v.index}, binding{&args.dst, v.dst},
+		binding{&args.src, v.src}, binding{&args.order, v.order})
 	launch(d, typed("index", name, v.dst.DType), threadEach(v.index.Numel), &args)
 }

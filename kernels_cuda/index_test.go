@@ -29,11 +29,15 @@ func TestGatherAndScatter(t *testing.T) {
 				index = r.indices(prim.RowMajor(1500, 1).Broadcast(shape), size)
 			}
 			table := resized(shape, dim, size)
-			r.compare("Gather", func(b kernels.Backend, v []prim.View) { r.succeed(b.Gather(v[0], v[1], v[2], dim)) },
+			r.compare("Gather", func(b kernels.Backend, v []prim.View) {
+				r.succeed(b.Gather(v[0], v[1], v[2], dim))
+			},
 				r.filled(r.strided(shape...), dtype), r.wild(r.source(table...), dtype), index)
 
 			mode := prim.WriteMode(r.IntN(2) * flag(dtype != prim.Bool))
-			r.compare([]any{"Scatter", mode}, func(b kernels.Backend, v []prim.View) { r.succeed(b.Scatter(v[0], v[1], v[2], dim, mode)) },
+			r.compare([]any{"Scatter", mode}, func(b kernels.Backend, v []prim.View) {
+				r.succeed(b.Scatter(v[0], v[1], v[2], dim, mode))
+			},
 				r.filled(r.strided(table...), dtype), r.filled(r.source(shape...), dtype), index)
 		}
 	}
@@ -65,12 +69,15 @@ func TestOverflowIsReportedAtTheNextWait(t *testing.T) {
 	r := newTrial(t)
 	for _, dtype := range []prim.DType{prim.Int64, prim.Int32, prim.Uint8} {
 		for range 40 {
-			x := r.filledBy(r.source(r.shape(0)...), dtype, func() float64 { return float64(3 + r.IntN(9)) })
+			x := r.filledBy(r.source(r.shape(0)...), dtype, func() float64 {
+				return float64(3 + r.IntN(9))
+			})
 			low, high := int64(2+r.IntN(3)), int64(10+r.IntN(3))
 			r.gpu.Within(r.moved(x, kernels.CPU, r.gpu), low, high)
 			err := r.gpu.Synchronize()
 			if within := kernels.CPU.Within(x, low, high); within != (err == nil) {
-				t.Errorf("%v%v within %d to %d is %v, but the device gave %v", dtype, x.Shape, low, high, within, err)
+				t.Errorf("%v%v within %d to %d is %v, but the device gave %v",
+					dtype, x.Shape, low, high, within, err)
 			} else if !within && !strings.Contains(err.Error(), "did not fit") {
 				t.Errorf("got %v", err)
 			}

@@ -14,7 +14,8 @@ func (d *device) Norm(op prim.Norm, y prim.View) {
 		eps                       float64
 		centered, together        int
 	}
-	args.space = d.rows(rowCount(op.X), binding{&args.x, op.X}, binding{&args.y, y}, binding{&args.stats, op.Stats})
+	args.space = d.rows(rowCount(op.X), binding{&args.x, op.X},
+		binding{&args.y, y}, binding{&args.stats, op.Stats})
 	args.weight, args.bias = d.everyRow(op.Weight), d.everyRow(op.Bias)
 	g, together := args.teams(&args.x)
 	args.eps, args.centered, args.together = op.Eps, flag(op.Centered), together

@@ -50,14 +50,17 @@ func (s *space) teams(src *operand) (g grid, together int) {
 func (d *device) elementwise(bindings ...binding) space {
 	bindings = slices.DeleteFunc(bindings, func(b binding) bool { return !b.view.Present() })
 	s := space{lines: 1, length: bindings[0].view.Numel}
-	if slices.ContainsFunc(bindings, func(b binding) bool { return !b.view.Contiguous }) && s.length > 0 {
+	if slices.ContainsFunc(bindings, func(b binding) bool { return !b.view.Contiguous }) &&
+		s.length > 0 {
 		layouts := make([]*prim.Layout, len(bindings))
 		for n, b := range bindings {
 			layouts[n] = b.view.Layout
 		}
 		shape, strides := prim.Coalesce(layouts...)
 		for n, b := range bindings {
-			bindings[n].view.Layout = &prim.Layout{Shape: shape, Strides: strides[n], Offset: b.view.Offset}
+			bindings[n].view.Layout = &prim.Layout{
+				Shape: shape, Strides: strides[n], Offset: b.view.Offset,
+			}
 		}
 		return d.along(len(shape)-1, bindings...)
 	}

@@ -15,7 +15,9 @@ type lstmCell struct {
 }
 
 func (d *device) bindCell(cell prim.LSTMCell) lstmCell {
-	return lstmCell{d.address(cell.Gates), d.address(cell.OldC), d.address(cell.C), cell.C.Numel, cell.C.Shape[1]}
+	return lstmCell{
+		d.address(cell.Gates), d.address(cell.OldC), d.address(cell.C), cell.C.Numel, cell.C.Shape[1],
+	}
 }
 
 func (d *device) LSTMCell(cell prim.LSTMCell, input, h prim.View) {
@@ -31,5 +33,8 @@ func (d *device) LSTMCellBackward(cell prim.LSTMCell, grads prim.LSTMCellGrads) 
 	launch(d, typed("lstm", "lstm_cell_grad", cell.C.DType), threadEach(cell.C.Numel), &struct {
 		lstmCell
 		fromH, fromC, dh, dc, dGates uint64
-	}{d.bindCell(cell), d.address(grads.FromH), d.address(grads.FromC), d.address(grads.H), d.address(grads.C), d.address(grads.Gates)})
+	}{
+		d.bindCell(cell), d.address(grads.FromH), d.address(grads.FromC),
+		d.address(grads.H), d.address(grads.C), d.address(grads.Gates),
+	})
 }

@@ -51,7 +51,9 @@ func (d *device) matrices(v prim.View) cublas.Matrices {
 			return d.matrices(d.copied(v, v.DType))
 		}
 	}
-	return cublas.Matrices{Address: d.address(v), Leading: leading, Stride: v.Strides[0], Transposed: !byColumns}
+	return cublas.Matrices{
+		Address: d.address(v), Leading: leading, Stride: v.Strides[0], Transposed: !byColumns,
+	}
 }
 
 // leadingStride returns the distance between the columns of v [batch, rows, columns],

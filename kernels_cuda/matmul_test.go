@@ -27,7 +27,9 @@ func TestMatMul(t *testing.T) {
 			if r.IntN(2) == 0 {
 				mode, fill = prim.Accumulate, r.filled
 			}
-			r.compare(mode, func(b kernels.Backend, v []prim.View) { b.MatMul(v[0], v[1], v[2], v[3], mode) },
+			r.compare(mode, func(b kernels.Backend, v []prim.View) {
+				b.MatMul(v[0], v[1], v[2], v[3], mode)
+			},
 				fill(prim.NewLayout([]int{batch, m, n}, strides, r.IntN(3)), dtype),
 				r.filled(r.source(batch, m, k), dtype), r.filled(r.source(batch, k, n), dtype), bias)
 		}
@@ -37,6 +39,9 @@ func TestMatMul(t *testing.T) {
 func TestMatMulOfMoreMatricesThanCuBLASTakesAtOnce(t *testing.T) {
 	r := newTrial(t)
 	const batch = 1<<16 + 1
-	r.compare(prim.Accumulate, func(b kernels.Backend, v []prim.View) { b.MatMul(v[0], v[1], v[2], prim.View{}, prim.Accumulate) },
-		r.filled(r.dense(batch, 2, 1), prim.Float32), r.filled(r.dense(batch, 2, 3), prim.Float32), r.filled(r.dense(batch, 3, 1), prim.Float32))
+	r.compare(prim.Accumulate, func(b kernels.Backend, v []prim.View) {
+		b.MatMul(v[0], v[1], v[2], prim.View{}, prim.Accumulate)
+	},
+		r.filled(r.dense(batch, 2, 1), prim.Float32), r.filled(r.dense(batch, 2, 3), prim.Float32),
+		r.filled(r.dense(batch, 3, 1), prim.Float32))
 }

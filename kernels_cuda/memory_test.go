@@ -18,7 +18,8 @@ func TestCacheGivesWayBeforeTheDeviceIsFull(t *testing.T) {
 		d.Free(d.Alloc(1 << 20))
 		block := d.Alloc(4 << 20)
 		if cached := d.MemoryStats().Cached; cached != wantCached {
-			t.Errorf("with a headroom of %d, %d bytes are cached, want %d", headroom, cached, wantCached)
+			t.Errorf("with a headroom of %d, %d bytes are cached, want %d",
+				headroom, cached, wantCached)
 		}
 		d.Free(block)
 		if err := d.ReleaseCache(); err != nil {

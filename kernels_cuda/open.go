@@ -38,7 +38,10 @@ func Open(index int) (kernels.Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &device{name: fmt.Sprintf("cuda:%d", index), modules: map[string]cu.Module{}, functions: map[kernel]cu.Function{}}
+	d := &device{
+		name: fmt.Sprintf("cuda:%d", index), modules: map[string]cu.Module{},
+		functions: map[kernel]cu.Function{},
+	}
 	if d.context, err = gpu.RetainPrimaryCtx(); err != nil {
 		return nil, fmt.Errorf("the CUDA driver gave no context: %w", err)
 	}
@@ -61,7 +64,8 @@ func find(index int) (cu.Device, error) {
 	case index < 0 || index >= count:
 		return 0, fmt.Errorf("no CUDA device with index %d: this machine has %d", index, count)
 	case driverMajor() < oldestDriver:
-		return 0, fmt.Errorf("the NVIDIA driver is for CUDA %d, and Strut needs %d or later", driverMajor(), oldestDriver)
+		return 0, fmt.Errorf("the NVIDIA driver is for CUDA %d, and Strut needs %d or later",
+			driverMajor(), oldestDriver)
 	}
 	gpu, err := cu.GetDevice(index)
 	if err != nil {
@@ -69,7 +73,8 @@ func find(index int) (cu.Device, error) {
 	}
 	capability, err := gpu.Attribute(cu.ComputeCapabilityMajor)
 	if err == nil && capability < oldestCapability {
-		err = fmt.Errorf("the GPU has compute capability %d, and Strut needs %d or later", capability, oldestCapability)
+		err = fmt.Errorf("the GPU has compute capability %d, and Strut needs %d or later",
+			capability, oldestCapability)
 	}
 	return gpu, err
 }

@@ -33,13 +33,17 @@ func (d *device) reduce(op prim.ReduceOp, dst, src prim.View) {
 	}{op: int(op)}
 
 	// The outputs are lines of one element, along an added dimension.
-	starts := &prim.Layout{Shape: append(slices.Clone(dst.Shape), 1), Strides: append(slices.Clone(src.Strides), 0)}
+	starts := &prim.Layout{
+		Shape: append(slices.Clone(dst.Shape), 1), Strides: append(slices.Clone(src.Strides), 0),
+	}
 	args.outputs = d.along(len(dst.Shape), binding{&args.starts, src.With(starts)})
 	folded := slices.Clone(src.Shape)
 	for dim := range folded {
 		folded[dim] /= dst.Shape[dim]
 	}
-	args.folded = d.elementwise(binding{&args.src, src.With(prim.NewLayout(folded, src.Strides, src.Offset))})
+	args.folded = d.elementwise(binding{
+		&args.src, src.With(prim.NewLayout(folded, src.Strides, src.Offset)),
+	})
 	args.src.packed &= flag(startsPacks(args.starts.strides[:]))
 	args.packs = args.folded.lines * args.folded.packs()
 

@@ -33,13 +33,16 @@ func TestReduce(t *testing.T) {
 				var src prim.View
 				switch layout := r.source(shape...); {
 				case op == prim.Prod:
-					src = r.filledBy(layout, dtype, func() float64 { return float64(2*r.IntN(2) - 1) })
+					src = r.filledBy(layout, dtype, func() float64 {
+						return float64(2*r.IntN(2) - 1)
+					})
 				case layout.Numel < 500:
 					src = r.wild(layout, dtype)
 				default:
 					src = r.filled(layout, dtype)
 				}
-				r.compare(op, func(b kernels.Backend, v []prim.View) { b.Reduce(op, v[0], v[1]) }, r.filled(r.dense(kept...), dtype), src)
+				r.compare(op, func(b kernels.Backend, v []prim.View) { b.Reduce(op, v[0], v[1]) },
+					r.filled(r.dense(kept...), dtype), src)
 			}
 		}
 	}
@@ -47,7 +50,8 @@ func TestReduce(t *testing.T) {
 
 func TestLongSumsStayAccurate(t *testing.T) {
 	r := newTrial(t)
-	tenth := r.moved(r.filledBy(prim.RowMajor(1), prim.Float32, func() float64 { return 0.1 }), kernels.CPU, r.gpu)
+	tenth := r.moved(r.filledBy(prim.RowMajor(1), prim.Float32, func() float64 { return 0.1 }),
+		kernels.CPU, r.gpu)
 	const n = 1 << 22
 	sum := r.moved(r.filled(prim.RowMajor(1), prim.Float32), kernels.CPU, r.gpu)
 	r.gpu.Reduce(prim.Sum, sum, tenth.With(tenth.Broadcast([]int{n})))
@@ -85,7 +89,9 @@ func TestArgSort(t *testing.T) {
 	for _, dtype := range allDTypes {
 		for _, shape := range append(r.lineShapes()[4:], []int{2, 4500}) {
 			dim, order := r.IntN(len(shape)), prim.Order(r.IntN(2))
-			r.compare([]any{dim, order}, func(b kernels.Backend, v []prim.View) { b.ArgSort(v[0], v[1], dim, order) },
+			r.compare([]any{dim, order}, func(b kernels.Backend, v []prim.View) {
+				b.ArgSort(v[0], v[1], dim, order)
+			},
 				r.filled(r.dense(shape...), prim.Int64), r.wild(r.source(shape...), dtype))
 		}
 	}

@@ -44,7 +44,8 @@ type crossEntropy struct {
 func (d *device) bindCrossEntropy(op prim.CrossEntropy, losses, dLogits prim.View) *crossEntropy {
 	args := &crossEntropy{ignore: op.Ignore, smoothing: op.Smoothing}
 	args.space = d.rows(op.Targets.Numel, binding{&args.logits, op.Logits}, binding{&args.targets, op.Targets},
-		binding{&args.stats, op.Stats}, binding{&args.losses, losses}, binding{&args.dLogits, dLogits})
+		binding{&args.stats, op.Stats}, binding{&args.losses, losses},
+		binding{&args.dLogits, dLogits})
 	return args
 }
 

@@ -17,8 +17,12 @@ func (d *device) StepSGD(s prim.SGD, p, g, velocity prim.View) {
 		p, g, velocity              operand
 		rate, decay, momentum, gain float64
 		nesterov                    int
-	}{rate: s.Rate, decay: s.WeightDecay, momentum: s.Momentum, gain: 1 - s.Dampening, nesterov: flag(s.Nesterov)}
-	args.space = d.elementwise(binding{&args.p, p}, binding{&args.g, g}, binding{&args.velocity, velocity})
+	}{
+		rate: s.Rate, decay: s.WeightDecay, momentum: s.Momentum,
+		gain: 1 - s.Dampening, nesterov: flag(s.Nesterov),
+	}
+	args.space = d.elementwise(binding{&args.p, p},
+		binding{&args.g, g}, binding{&args.velocity, velocity})
 	launch(d, typed("step", "sgd", p.DType), args.shares(), &args)
 }
 
@@ -38,6 +42,7 @@ func (d *device) StepAdam(s prim.Adam, step int, p, g, mean, square prim.View) {
 	if s.Decoupled {
 		args.decay, args.shrink = 0, 1-s.Rate*s.WeightDecay
 	}
-	args.space = d.elementwise(binding{&args.p, p}, binding{&args.g, g}, binding{&args.mean, mean}, binding{&args.square, square})
+	args.space = d.elementwise(binding{&args.p, p}, binding{&args.g, g},
+		binding{&args.mean, mean}, binding{&args.square, square})
 	launch(d, typed("step", "adam", p.DType), args.shares(), &args)
 }

@@ -43,7 +43,8 @@ type fault struct{ raised, index, size int64 }
 
 func (f *fault) cause() error {
 	if f.size < 0 {
-		return errors.New("an integer result did not fit in its dtype; convert to a wider one with To first")
+		return errors.New("an integer result did not fit in its dtype; " +
+			"convert to a wider one with To first")
 	}
 	return prim.IndexError(f.index, int(f.size))
 }

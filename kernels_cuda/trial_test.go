@@ -19,7 +19,9 @@ var (
 	allDTypes = prim.DTypes()
 	summable  = append(slices.Clone(floats), prim.Int64)
 
-	tolerances = [prim.DTypeCount]float64{prim.Float32: 4e-6, prim.Float64: 1e-13, prim.Float16: 1e-3, prim.BFloat16: 8e-3}
+	tolerances = [prim.DTypeCount]float64{
+		prim.Float32: 4e-6, prim.Float64: 1e-13, prim.Float16: 1e-3, prim.BFloat16: 8e-3,
+	}
 )
 
 // takenBy returns the dtypes that an op takes.
@@ -152,7 +154,10 @@ func (r *trial) moved(v prim.View, from, to kernels.Backend) prim.View {
 }
 
 func (r *trial) values(v prim.View) []float64 {
-	wide := prim.View{Layout: prim.RowMajor(v.Shape...), Memory: kernels.CPU.Alloc(8 * v.Numel), DType: prim.Float64}
+	wide := prim.View{
+		Layout: prim.RowMajor(v.Shape...),
+		Memory: kernels.CPU.Alloc(8 * v.Numel), DType: prim.Float64,
+	}
 	kernels.CPU.Copy(wide, v)
 	values := make([]float64, v.Numel)
 	if _, err := binary.Decode(r.bytes(kernels.CPU, wide), binary.LittleEndian, values); err != nil {
@@ -185,7 +190,8 @@ func (r *trial) compare(what any, kernel func(b kernels.Backend, v []prim.View),
 				r.Fatalf("%v: operand %d has %v at %d, and the CPU %v", what, n, got[i], i, want[i])
 			}
 		}
-		if !v.DType.IsFloat() && !slices.Equal(r.bytes(kernels.CPU, back), r.bytes(kernels.CPU, whole(v))) {
+		if !v.DType.IsFloat() &&
+			!slices.Equal(r.bytes(kernels.CPU, back), r.bytes(kernels.CPU, whole(v))) {
 			r.Fatalf("%v: the bits of operand %d differ from the CPU's", what, n)
 		}
 	}

@@ -24,7 +24,9 @@ const (
 	defaultAlgorithm       = math.MaxUint32 // CUBLAS_GEMM_DEFAULT, an int of -1
 )
 
-var dataTypes = map[prim.DType]uintptr{prim.Float32: 0, prim.Float64: 1, prim.Float16: 2, prim.BFloat16: 14}
+var dataTypes = map[prim.DType]uintptr{
+	prim.Float32: 0, prim.Float64: 1, prim.Float16: 2, prim.BFloat16: 14,
+}
 
 // A Handle queues products on one stream.
 type Handle struct {
@@ -61,7 +63,8 @@ func Open(driverMajor int, stream unsafe.Pointer) (*Handle, error) {
 	if err := h.check(create(&h.handle)); err != nil {
 		return nil, err
 	}
-	return &h, errors.Join(h.check(setStream(h.handle, stream)), h.check(setMathMode(h.handle, noReducedPrecisionSums)))
+	return &h, errors.Join(h.check(setStream(h.handle, stream)),
+		h.check(setMathMode(h.handle, noReducedPrecisionSums)))
 }
 
 func load(driverMajor int) (uintptr, error) {

@@ -117,7 +117,9 @@ func (p *Pool) find(size int) (*prim.Memory, error) {
 // Free caches a block that Alloc returned.
 func (p *Pool) Free(block *prim.Memory) {
 	if _, lent := p.lent[block.Address]; !lent {
-		panic(&prim.Error{Op: "Free", Err: errors.New("the block is already free, or belongs to another device")})
+		panic(&prim.Error{
+			Op: "Free", Err: errors.New("the block is already free, or belongs to another device"),
+		})
 	}
 	delete(p.lent, block.Address)
 	p.cached[block.Bytes] = append(p.cached[block.Bytes], block)
@@ -199,7 +201,8 @@ func (p *Pool) setLimits() {
 func (p *Pool) exhausted(bytes int) error {
 	const mib = 1 << 20
 	return fmt.Errorf("%w: asked for %.1f MiB, with %.1f MiB in use of the device's %.1f MiB",
-		prim.ErrOutOfMemory, float64(bytes)/mib, float64(p.stats.InUse)/mib, float64(p.stats.Capacity)/mib)
+		prim.ErrOutOfMemory, float64(bytes)/mib,
+		float64(p.stats.InUse)/mib, float64(p.stats.Capacity)/mib)
 }
 
 func roundUp(bytes int) int {

@@ -53,7 +53,9 @@ func TestFreedBlocksAreReused(t *testing.T) {
 	p, _ := newPool(64 * mib)
 	p.Free(alloc(t, p, 4096))
 	block := alloc(t, p, 3800)
-	want := prim.MemoryStats{InUse: 4096, PeakInUse: 4096, Capacity: 64 * mib, Allocations: 2, DriverAllocations: 1}
+	want := prim.MemoryStats{
+		InUse: 4096, PeakInUse: 4096, Capacity: 64 * mib, Allocations: 2, DriverAllocations: 1,
+	}
 	if got := p.Stats(); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
@@ -87,7 +89,8 @@ func TestOutOfMemoryCollectsReleasesAndGoesOn(t *testing.T) {
 	p.Free(alloc(t, p, 30*mib)) // fits only once both of those have gone back
 
 	_, err := p.Alloc(40 * mib)
-	if !errors.Is(err, prim.ErrOutOfMemory) || !strings.Contains(err.Error(), "40.0 MiB, with 32.0 MiB in use of the device's 64.0 MiB") {
+	if !errors.Is(err, prim.ErrOutOfMemory) ||
+		!strings.Contains(err.Error(), "40.0 MiB, with 32.0 MiB in use of the device's 64.0 MiB") {
 		t.Errorf("got %v", err)
 	}
 	p.Free(kept)

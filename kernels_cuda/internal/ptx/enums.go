@@ -47,7 +47,9 @@ func writeEnum[C code](text *strings.Builder, name string, count C) {
 }
 
 // writeFact writes a column of a table as a function.
-func writeFact[C code, Fact any](text *strings.Builder, signature string, count C, fact func(C) Fact) {
+func writeFact[C code, Fact any](
+	text *strings.Builder, signature string, count C, fact func(C) Fact,
+) {
 	fmt.Fprintf(text, "\nDEVICE %s {\n  switch (code) {\n", signature)
 	for c := C(0); c < count; c++ {
 		fmt.Fprintf(text, "    case %s: return %s;\n", inCUDA(c), inCUDA(fact(c)))

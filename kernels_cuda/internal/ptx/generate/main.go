@@ -44,7 +44,8 @@ func generate(library, arch, out string, sources []string) error {
 		}
 	}
 	for _, source := range sources {
-		text, err := compiler.compile(source, "-arch="+arch, "-std=c++17", "-default-device", "-I"+filepath.Dir(source))
+		text, err := compiler.compile(source, "-arch="+arch, "-std=c++17",
+			"-default-device", "-I"+filepath.Dir(source))
 		if err == nil && out != "" {
 			err = write(out, source, text)
 		}
