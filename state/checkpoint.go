@@ -14,7 +14,8 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// The layout of a training checkpoint, which docs/checkpoints.md describes. Files of every version must keep opening.
+// The layout of a training checkpoint, which docs/internals/files.md describes.
+// Files of every version must keep opening.
 const (
 	checkpointVersion = 2
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/grad/optim"
-	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/tensor"
 	"github.com/strut/strut/tensor/data"
@@ -55,7 +54,6 @@ func run() (accuracy float64, err error) {
 		return 0, err
 	}
 
-	module.Eval(model)
 	points, labels = spiral(300)
 	return grad.Infer(model.Forward, points).ArgMax(1).Eq(labels).To(tensor.Float32).Mean().Item(), nil
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/grad/optim"
-	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/tensor"
 	"github.com/strut/strut/tensor/data"
@@ -70,7 +69,6 @@ func run(folder string, progress io.Writer) (accuracy float64, err error) {
 		return 0, err
 	}
 
-	module.Eval(net)
 	guesses := grad.Infer(net.Forward, images.Slice(0, trainingDigits, tensor.End)).ArgMax(1)
 	right := guesses.Eq(labels.Slice(0, trainingDigits, tensor.End)).Sum().Item()
 	fmt.Fprintf(progress, "%.0f of %d held-out digits are right\n", right, guesses.Numel())

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/strut/strut/grad"
-	"github.com/strut/strut/module"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
 )
@@ -32,7 +31,6 @@ func newHandler(weights fs.FS) (http.Handler, error) {
 	if err := state.LoadFS(weights, "circle.safetensors", model); err != nil {
 		return nil, err
 	}
-	module.Eval(model)
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /inside", func(w http.ResponseWriter, r *http.Request) {

@@ -1,5 +1,6 @@
 // Command distbench measures what data-parallel training adds to a step of the AWD-LSTM,
-// and from that estimates larger jobs. Start it with mpirun; docs/distributed.md has the method.
+// and from that estimates larger jobs. Start it with mpirun;
+// docs/internals/distributed.md has the method.
 package main
 
 import (
