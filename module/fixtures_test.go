@@ -3,7 +3,6 @@ package module_test
 import (
 	"fmt"
 	"iter"
-	"slices"
 	"strings"
 	"testing"
 
@@ -38,16 +37,6 @@ func vector(values ...float32) *tensor.Tensor { return tensor.FromSlice(values, 
 
 func parameter(values ...float32) *grad.Parameter { return grad.NewParameter(vector(values...)) }
 
-func wantValues(t *testing.T, got *tensor.Tensor, want ...float32) {
-	t.Helper()
-	if got == nil {
-		t.Fatalf("got no tensor, want %v", want)
-	}
-	if values := tensor.ToSlice[float32](got.Detach().To(tensor.Float32)); !slices.Equal(values, want) {
-		t.Errorf("got %v, want %v", values, want)
-	}
-}
-
 // wantKeys takes the keys as one string with spaces between them.
 func wantKeys[T any](t *testing.T, listing iter.Seq2[string, T], want string) {
 	t.Helper()
@@ -57,25 +46,6 @@ func wantKeys[T any](t *testing.T, listing iter.Seq2[string, T], want string) {
 	}
 	if got := strings.Join(keys, " "); got != want {
 		t.Errorf("got keys %q, want %q", got, want)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	if err == nil {
-		t.Fatalf("got no error, want one with %q", parts)
-	}
-	for _, part := range parts {
-		if !strings.Contains(err.Error(), part) {
-			t.Errorf("error lacks %q:\n%v", part, err)
-		}
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
