@@ -92,7 +92,9 @@ func TestEachHeadStartsFreshOnEachFamily(t *testing.T) {
 	checkFresh(t, func(m *heads.TokenClassifier) *tensor.Tensor {
 		return m.Loss(ids, nil, nil, row(0, 1, heads.Ignored))
 	}, "a", "b")
-	checkFresh(t, func(m *heads.QuestionAnswerer) *tensor.Tensor { return m.Loss(ids, nil, nil, one, one) })
+	checkFresh(t, func(m *heads.QuestionAnswerer) *tensor.Tensor {
+		return m.Loss(ids, nil, nil, one, one)
+	})
 	checkFresh(t, func(m *heads.MaskedLM) *tensor.Tensor { return m.Loss(ids, nil, nil, ids) })
 }
 

@@ -40,5 +40,6 @@ func TestTinyModelsMatch(t *testing.T)        { suite.Tiny(t) }
 func TestPythonLoadsSavedModels(t *testing.T) { suite.Python(t) }
 
 func TestHubModelsMatch(t *testing.T) {
-	suite.Hub(t, "cross-encoder/ms-marco-MiniLM-L6-v2", "distilbert/distilbert-base-cased-distilled-squad")
+	suite.Hub(t, "cross-encoder/ms-marco-MiniLM-L6-v2",
+		"distilbert/distilbert-base-cased-distilled-squad")
 }

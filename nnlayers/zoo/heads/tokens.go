@@ -34,7 +34,8 @@ func (m *TokenClassifier) Forward(ids, mask, types *tensor.Tensor) *tensor.Tenso
 // Loss returns the mean cross entropy with targets [batch, length], over the tokens that are
 // neither padding nor [Ignored].
 func (m *TokenClassifier) Loss(ids, mask, types, targets *tensor.Tensor) *tensor.Tensor {
-	return tokenLoss("heads.TokenClassifier.Loss", m.Head, m.Body.Forward(ids, mask, types), mask, targets)
+	states := m.Body.Forward(ids, mask, types)
+	return tokenLoss("heads.TokenClassifier.Loss", m.Head, states, mask, targets)
 }
 
 // MaskedLM guesses the words that a mask token hides.
@@ -68,7 +69,8 @@ func (m *MaskedLM) Forward(ids, mask, types *tensor.Tensor) *tensor.Tensor {
 // Loss returns the mean cross entropy with targets [batch, length], which are the hidden ids and
 // [Ignored] elsewhere. It computes logits only for the hidden ones.
 func (m *MaskedLM) Loss(ids, mask, types, targets *tensor.Tensor) *tensor.Tensor {
-	return tokenLoss("heads.MaskedLM.Loss", m.Head, m.Body.Forward(ids, mask, types), mask, targets)
+	states := m.Body.Forward(ids, mask, types)
+	return tokenLoss("heads.MaskedLM.Loss", m.Head, states, mask, targets)
 }
 
 func tokenLoss(op string, head *Head, states, mask, targets *tensor.Tensor) *tensor.Tensor {

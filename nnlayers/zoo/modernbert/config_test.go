@@ -17,7 +17,9 @@ func built(t *testing.T, settings string) (modernbert.Config, error) {
 	dir := t.TempDir()
 	config := `{"model_type": "modernbert", "num_hidden_layers": 2, ` + settings + `}`
 	expect.NoError(t, os.WriteFile(filepath.Join(dir, arch.ConfigFile), []byte(config), 0o600))
-	folder, err := arch.Open(func(file string) ([]byte, error) { return os.ReadFile(filepath.Join(dir, file)) })
+	folder, err := arch.Open(func(file string) ([]byte, error) {
+		return os.ReadFile(filepath.Join(dir, file))
+	})
 	expect.NoError(t, err)
 	want := reflect.TypeFor[*modernbert.Model]()
 	plan, err := arch.List{modernbert.Architecture}.Build(folder, want, tensor.Factory{})

@@ -41,7 +41,8 @@ func NewDense(c DenseConfig, options ...nnlayers.Option) *Dense {
 	const op = "sentence.NewDense"
 	activation, ok := activations[c.Activation[strings.LastIndex(c.Activation, ".")+1:]]
 	if !ok || c.Activation != "" && !strings.HasPrefix(c.Activation, "torch.nn.") {
-		blocks.Fail(op, `the activation %q is not supported; "torch.nn.Tanh" and the like are`, c.Activation)
+		blocks.Fail(op, `the activation %q is not supported; "torch.nn.Tanh" and the like are`,
+			c.Activation)
 	}
 	maker := blocks.NewMaker(op, options)
 	d := &Dense{

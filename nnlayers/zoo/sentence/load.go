@@ -96,7 +96,8 @@ func (m *Model) readModules(folder *arch.Folder, entries []entry, options []nnla
 			Output string `json:"module_output_name"`
 		}{DenseConfig: DenseConfig{Bias: true}}
 		if !e.is("Dense") && !e.is("Normalize") {
-			return fmt.Errorf("%s: the module %s is not supported; Dense and Normalize are", modulesFile, e.Type)
+			return fmt.Errorf("%s: the module %s is not supported; Dense and Normalize are",
+				modulesFile, e.Type)
 		}
 		const pooled = "sentence_embedding"
 		switch err := e.read(folder, &c); {

@@ -13,26 +13,25 @@ import (
 func describe(m *Model, d *arch.Description) error {
 	pooling := poolingConfig{Width: m.Body.Width(), IncludePrompt: !m.Text.SkipPrompt}
 	pooling.setModes(m.Pooling)
-	files := map[string]any{
-		"1_Pooling/config.json": pooling,
-		textFile:                textConfig{m.MaxLength(), m.Text.LowerCase},
-		modelFile:               modelConfig{m.Text.Prompts, m.Text.DefaultPrompt, m.Similarity, m.Features},
-	}
+	files := map[string]any{"1_Pooling/config.json": pooling}
+	files[textFile] = textConfig{m.MaxLength(), m.Text.LowerCase}
+	files[modelFile] = modelConfig{m.Text.Prompts, m.Text.DefaultPrompt, m.Similarity, m.Features}
 	var entries []entry
 	add := func(class, folder string) {
-		i := len(entries)
-		entries = append(entries, entry{i, strconv.Itoa(i), folder, "sentence_transformers.models." + class})
+		i, class := len(entries), "sentence_transformers.models."+class
+		entries = append(entries, entry{i, strconv.Itoa(i), folder, class})
 	}
 	add("Transformer", "")
 	add("Pooling", "1_Pooling")
 	for i, layer := range m.Layers {
 		switch layer := layer.(type) {
 		case *Dense:
-			if files[path.Join(layer.folderAt(i), arch.ConfigFile)] != nil {
-				return fmt.Errorf("two layers would share the folder %s; use state.Save", layer.folderAt(i))
+			folder := layer.folderAt(i)
+			if files[path.Join(folder, arch.ConfigFile)] != nil {
+				return fmt.Errorf("two layers would share the folder %s; use state.Save", folder)
 			}
-			add("Dense", layer.folderAt(i))
-			files[path.Join(layer.folderAt(i), arch.ConfigFile)] = layer.Config
+			add("Dense", folder)
+			files[path.Join(folder, arch.ConfigFile)] = layer.Config
 		case *Normalize:
 			add("Normalize", fmt.Sprintf("%d_Normalize", len(entries)))
 		default:
@@ -52,7 +51,8 @@ func describe(m *Model, d *arch.Description) error {
 func parts(m *Model) (parts []arch.Part) {
 	for i, layer := range m.Layers {
 		if dense, ok := layer.(*Dense); ok {
-			parts = append(parts, arch.Part{Key: fmt.Sprint("after_pooling.", i), Folder: dense.folderAt(i)})
+			key := fmt.Sprint("after_pooling.", i)
+			parts = append(parts, arch.Part{Key: key, Folder: dense.folderAt(i)})
 		}
 	}
 	return parts

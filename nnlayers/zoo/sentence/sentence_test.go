@@ -34,7 +34,8 @@ func TestSettingsAreSaved(t *testing.T) {
 }
 
 func TestPlainEncoderPoolsByMean(t *testing.T) {
-	model, err := pretrained.Load[*sentence.Model](t.Context(), "../bert/testdata/bert", pretrained.NewHead())
+	const plain = "../bert/testdata/bert"
+	model, err := pretrained.Load[*sentence.Model](t.Context(), plain, pretrained.NewHead())
 	expect.NoError(t, err)
 	ids := tensor.FromSlice([]int64{5, 6, 7}, 1, 3)
 	if !model.Forward(ids, nil, nil).AllClose(model.Body.Forward(ids, nil, nil).Mean(1), 1e-5, 1e-5) {
@@ -47,8 +48,8 @@ func TestRefusalsComeBeforeTheWeights(t *testing.T) {
 		{"type": "sentence_transformers.models.Pooling", "path": "1_Pooling"},`
 	for _, c := range []struct{ file, content, phrase string }{
 		{"modules.json", start + `{"type": "sentence_transformers.models.LSTM"}]`, "LSTM"},
-		{"modules.json", start + `{"type": "sentence_transformers.Dense", "path": "../x"}]`, "not a folder inside"},
-		{"modules.json", start + `{"type": "sentence_transformers.Dense", "path": "x"}]`, "no x/config.json"},
+		{"modules.json", start + `{"type": "sentence_transformers.Dense", "path": "../x"}]`, "inside"},
+		{"modules.json", start + `{"type": "sentence_transformers.Dense", "path": "x"}]`, "no x/config"},
 		{"1_Pooling/config.json", `{"pooling_mode": "median"}`, "median"},
 		{"2_Dense/config.json", `{"in_features": 3, "out_features": 6}`, "in_features is 3"},
 		{"2_Dense/config.json", `{"in_features": 8, "activation_function": "my.Tanh"}`, "my.Tanh"},

@@ -14,7 +14,8 @@ func CheckTexts(op string, ids, mask, types *tensor.Tensor, maxLength int) {
 	}
 	for _, t := range []*tensor.Tensor{mask, types} {
 		if t != nil && !slices.Equal(t.Shape(), ids.Shape()) {
-			Fail(op, "the mask and the types need the shape of the ids, %v, not %v", ids.Shape(), t.Shape())
+			Fail(op, "the mask and the types need the shape of the ids, %v, not %v",
+				ids.Shape(), t.Shape())
 		}
 	}
 }
