@@ -3,7 +3,6 @@ package modernbert
 import (
 	"cmp"
 
-	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 )
 
@@ -53,8 +52,6 @@ const (
 	Local  = "sliding_attention"
 )
 
-const globalBase, localBase = 160000, 10000
-
 func (c Config) eps() float64 { return cmp.Or(c.Eps, 1e-5) }
 
 func (c Config) isLocal(layer int) bool {
@@ -80,26 +77,4 @@ func (c Config) check() {
 	if p := c.ClassifierPooling; p != "" && p != "cls" && p != "mean" {
 		blocks.Fail(constructor, `classifier_pooling is %q, not "cls" or "mean"`, p)
 	}
-}
-
-// Rope describes the rotary position embedding of one type of layer.
-type Rope struct {
-	// Base is that of the frequencies. Zero stands for 160000 in global layers, and 10000 in local.
-	Base float64 `json:"rope_theta,omitempty"`
-	// Scaling is "default", or "linear" to slow every frequency by Factor. Empty is "default".
-	Scaling string  `json:"rope_type,omitempty"`
-	Factor  float64 `json:"factor,omitempty"`
-}
-
-func (r Rope) embedding(width int, base float64) *nnlayers.RotaryEmbedding {
-	rotary := nnlayers.NewRotaryEmbedding(width, cmp.Or(r.Base, base))
-	switch {
-	case r.Scaling == "linear" && r.Factor > 0:
-		for i := range rotary.Frequencies {
-			rotary.Frequencies[i] /= r.Factor
-		}
-	case r.Scaling != "" && r.Scaling != "default":
-		blocks.Fail(constructor, `the rope scaling %+v is not supported; "default" and "linear" are`, r)
-	}
-	return rotary
 }

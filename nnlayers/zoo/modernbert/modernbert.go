@@ -23,7 +23,7 @@ type Model struct {
 	}
 	Blocks                    []*Block `nn:",name=layers"`
 	FinalNorm                 *nnlayers.LayerNorm
-	globalRotary, localRotary *nnlayers.RotaryEmbedding
+	globalRotary, localRotary []float32 // the frequencies
 }
 
 // Block is attention and then an MLP, each after a norm and each added to its input.
@@ -54,8 +54,8 @@ func New(c Config, options ...nnlayers.Option) *Model {
 	m := &Model{
 		Config:       c,
 		FinalNorm:    maker.Norm(c.Width, c.eps(), c.NormBias),
-		globalRotary: c.GlobalRope.embedding(c.Width/c.Heads, globalBase),
-		localRotary:  c.LocalRope.embedding(c.Width/c.Heads, localBase),
+		globalRotary: c.GlobalRope.frequencies(c.Width/c.Heads, globalBase),
+		localRotary:  c.LocalRope.frequencies(c.Width/c.Heads, localBase),
 	}
 	m.Embeddings.Words = maker.PaddedEmbedding(c.Vocab, c.Width, c.Padding)
 	m.Embeddings.Norm = maker.Norm(c.Width, c.eps(), c.NormBias)
@@ -99,8 +99,8 @@ func (m *Model) Forward(ids, mask, types *tensor.Tensor) *tensor.Tensor {
 	blocks.CheckTexts("modernbert.Model", ids, mask, types, m.Config.Context)
 	x := m.Embeddings.Drop.Forward(m.Embeddings.Norm.Forward(m.Embeddings.Words.Forward(ids)))
 	length, keys := ids.Size(1), blocks.KeyMask(mask)
-	global := reach{m.globalRotary.At(x.Factory(), 0, length), []span{{0, length, 0, length, keys}}}
-	local := reach{m.localRotary.At(x.Factory(), 0, length), nearby(ids, keys, m.Config.Window/2)}
+	global := reach{newRotation(m.globalRotary, x), []span{{0, length, 0, length, keys}}}
+	local := reach{newRotation(m.localRotary, x), nearby(ids, keys, m.Config.Window/2)}
 	for _, block := range m.Blocks {
 		if block.Attn.local {
 			x = block.forward(x, local)
