@@ -9,3 +9,4 @@ go run ./cmd/strut generate --model openai-community/gpt2 --prompt 'One, two, th
 	grep -F 'One, two, three, four, five,'
 .ci/selected 'FamiliesAgainstTransformers|HubTokenizers' go test -count=1 ./nnlayers/zoo/tokenizer
 fuzz ./nnlayers/zoo/tokenizer
+fuzz ./tensor/data/audio

@@ -65,7 +65,23 @@ func TestPythonLoadsSavedModels(t *testing.T) {
 	classifiers.Python(t)
 }
 
-func TestHubModels(t *testing.T) { writers.Hub(t, "google/flan-t5-small") }
+func TestHubModels(t *testing.T) {
+	const name = "google-t5/t5-small"
+	writers.Hub(t, name)
+	tokenizer, err := pretrained.LoadTokenizer(t.Context(), name)
+	expect.NoError(t, err)
+	model, text := writers.Load(t, name), ""
+	settings, err := generation.SettingsOf(model)
+	expect.NoError(t, err)
+	sources := []string{"translate English to German: The house is wonderful."}
+	for piece, err := range pretrained.Respond(t.Context(), model, tokenizer, sources, settings) {
+		expect.NoError(t, err)
+		text += piece.Text
+	}
+	if text != "Das Haus ist wunderbar." {
+		t.Errorf("got %q", text)
+	}
+}
 
 func TestRowsThatEndEarlyLeaveTheOthersAsTheyAreAlone(t *testing.T) {
 	sources := [][]int64{{5, 6, 7, 2}, {9, 2}, {11, 30, 12, 13, 14, 2}, {8, 8, 2}}

@@ -70,15 +70,14 @@ func (j *job) split(ids []int64, first int) (segments []Segment, next int) {
 		}
 	}
 	rest, end := ids[from:], windowEnd
-	isClosed := len(rest) > 1 && j.isTimestamp(rest[len(rest)-1])
 	if len(segments) > 0 {
-		if !isClosed {
+		if isClosed := len(rest) > 1 && j.isTimestamp(rest[len(rest)-1]); !isClosed {
 			return segments, next
 		}
 		start = frameOf(rest[0])
 	}
-	if isClosed {
-		end = frameOf(rest[len(rest)-1])
+	if n := len(rest); n > 0 && j.isTimestamp(rest[n-1]) && frameOf(rest[n-1]) > first {
+		end = frameOf(rest[n-1])
 	}
 	last := j.segment(start, end, rest)
 	last.Unfinished = !ended

@@ -62,6 +62,9 @@ def run(model: Model, given: Tensors) -> Tensors:
         text = [i for s in segments for i in s["tokens"].tolist() if i <= config.no_timestamps_token_id]
         outputs[name] = torch.tensor(text, dtype=torch.long)
         if name != "short":
+            for s in segments:  # transformers ends an open segment at its own first timestamp, and Strut with its window
+                if s["tokens"][-1] <= config.no_timestamps_token_id:
+                    s["end"] = min(s["start"] + 1, features.shape[-1] / 100)
             outputs[name + " times"] = torch.tensor([[float(s["start"]), float(s["end"])] for s in segments])
     return outputs
 
