@@ -29,14 +29,18 @@ var errNoChoice = errors.New("the settings and the filter ban every token")
 
 // Pick returns a token for the vector logits. It panics with a *tensor.Error if there is none.
 func (s Sampler) Pick(logits *tensor.Tensor) int {
+	must := func(err error) {
+		if err != nil {
+			panic(&tensor.Error{Op: "Sampler.Pick", Err: err})
+		}
+	}
+	if logits.Rank() != 1 || logits.Size(0) == 0 {
+		must(fmt.Errorf("needs logits [vocab], not %v", logits.Shape()))
+	}
 	scores := floats(logits)
-	if err := cmp.Or(s.check(), checkScores(scores)); err != nil {
-		panic(&tensor.Error{Op: "Sampler.Pick", Err: err})
-	}
+	must(cmp.Or(s.check(), checkScores(scores)))
 	id, err := s.pick(scores)
-	if err != nil {
-		panic(&tensor.Error{Op: "Sampler.Pick", Err: err})
-	}
+	must(err)
 	return id
 }
 

@@ -75,8 +75,8 @@ func (s *Settings) check() error {
 		return fmt.Errorf("a count of tokens cannot be negative: MaxNew is %d, MinNew %d, "+
 			"MaxLength %d and MinLength %d", s.MaxNew, s.MinNew, s.MaxLength, s.MinLength)
 	case s.Beams < 0 || s.NoRepeat < 0 || !(s.RepetitionPenalty >= 0):
-		return fmt.Errorf("Beams (%d), NoRepeat (%d) and RepetitionPenalty (%v) cannot be negative",
-			s.Beams, s.NoRepeat, s.RepetitionPenalty)
+		return fmt.Errorf("the settings Beams (%d), NoRepeat (%d) and RepetitionPenalty (%v) "+
+			"cannot be negative", s.Beams, s.NoRepeat, s.RepetitionPenalty)
 	case math.IsNaN(s.lengthPenalty()):
 		return errors.New("the length penalty is NaN")
 	case len(s.Stop) > 0:

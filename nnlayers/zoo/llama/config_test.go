@@ -144,3 +144,15 @@ func TestWindowHidesOlderTokensInALongText(t *testing.T) {
 		}
 	}
 }
+
+func TestSixteenBitsStayClose(t *testing.T) {
+	ids, half := tensor.FromSlice([]int64{4, 5, 6, 7, 8, 9}, 1, 6), tensor.Factory{DType: tensor.Float16}
+	for _, folder := range []string{"testdata/gemma3", "testdata/phi3"} {
+		model, err := pretrained.Load[*llama.Model](t.Context(), folder, pretrained.WithFactory(half))
+		must(t, err)
+		got, want := model.Forward(ids), suite.Load(t, folder).Forward(ids)
+		if got.DType() != tensor.Float16 || !got.To(tensor.Float32).AllClose(want, 0, 0.05) {
+			t.Errorf("%s: got %v, want %v", folder, got, want)
+		}
+	}
+}

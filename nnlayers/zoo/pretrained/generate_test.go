@@ -6,6 +6,7 @@ import (
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/zoo/generation"
 	"github.com/strut/strut/nnlayers/zoo/lm"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
 	"github.com/strut/strut/tensor"
@@ -35,6 +36,24 @@ func TestGenerateYieldsWholeCharacters(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Errorf("%d tokens: got %q, want %q", count, got, want)
 		}
+	}
+}
+
+func TestCompleteStopsEachRowAtItsStopString(t *testing.T) {
+	model, tokenizer := load[pretrained.LanguageModel](t, tiny("gpt2")), loadTokenizer(t, tiny("gpt2"))
+	// The rows take turns until the first has stopped.
+	var script []int64
+	for _, letter := range "axbyczwcv" {
+		script = append(script, tokenizer.Encode(string(letter))...)
+	}
+	prompts, settings := []string{"", "A longer one"}, generation.Settings{MaxNew: 6, Stop: []string{"bc"}}
+	got := make([]string, 2)
+	for piece, err := range pretrained.Complete(t.Context(), &scripted{model, script}, tokenizer, prompts, settings) {
+		must(t, err)
+		got[piece.Row] += piece.Text
+	}
+	if want := []string{"a", "xyzwcv"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
