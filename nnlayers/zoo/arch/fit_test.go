@@ -209,8 +209,11 @@ func TestOverride(t *testing.T) {
 	if model.Context() != 99 {
 		t.Errorf("the context is %d", model.Context())
 	}
-	_, err = load("rope_scaling", arch.Settings{"type": "linear", "factor": 2})
+	model, err = load("rope_scaling", arch.Settings{"type": "linear", "factor": 2})
 	must(t, err)
+	if model.Context() != 16 {
+		t.Errorf("the stretched context is %d", model.Context())
+	}
 	_, err = load("max_positions", 99)
 	expect.Error(t, err, `"max_positions" cannot be overridden`)
 }

@@ -148,11 +148,11 @@ func (r Rope) steadyLength(context int) int {
 	return 0
 }
 
-// reach returns the longest sequence. Two scalings leave the context at what it was before them.
+// reach returns the longest sequence. These scalings stretch the context that config.json gives.
 func (r Rope) reach(context int) int {
 	stretched := 0.0
 	switch r.Scaling {
-	case "dynamic":
+	case "linear", "dynamic":
 		stretched = r.Factor * float64(context)
 	case "yarn":
 		stretched = r.Factor * float64(cmp.Or(r.OriginalContext, context))
