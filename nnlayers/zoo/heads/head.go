@@ -25,13 +25,7 @@ func newHead(op string, body Body, task Task, outputs int, options []nnlayers.Op
 	if outputs < 1 {
 		blocks.Fail(op, "needs at least one label")
 	}
-	if len(options) == 0 {
-		for _, p := range module.Parameters(body) {
-			f := tensor.Factory{DType: p.Stored().DType(), Device: p.Stored().Device()}
-			options = []nnlayers.Option{nnlayers.WithFactory(f)}
-			break
-		}
-	}
+	options = blocks.OptionsOrLike(options, body)
 	maker := blocks.NewMaker(op, options)
 	if adapter, ok := body.(Adapter); ok {
 		adapter.AdaptTo(task, options...)

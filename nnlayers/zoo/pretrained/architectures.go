@@ -9,6 +9,7 @@ import (
 	"github.com/strut/strut/nnlayers/zoo/modernbert"
 	"github.com/strut/strut/nnlayers/zoo/resnet"
 	"github.com/strut/strut/nnlayers/zoo/t5"
+	"github.com/strut/strut/nnlayers/zoo/vit"
 	"github.com/strut/strut/nnlayers/zoo/whisper"
 )
 
@@ -22,4 +23,6 @@ var architectures = arch.List{
 	resnet.Architecture,
 	t5.Architecture,
 	whisper.Architecture,
+	resnet.BodyArchitecture,
+	vit.Architecture,
 }

@@ -45,7 +45,8 @@ func build(folder *arch.Folder, options ...nnlayers.Option) (*Model, error) {
 	file := struct {
 		Classes       int             `json:"num_classes"`
 		Arguments     json.RawMessage `json:"model_args"`
-		Preprocessing Preprocessing   `json:"pretrained_cfg"`
+		Preprocessing *Preprocessing  `json:"pretrained_cfg"`
+		Labels        labelNames      `json:"label_names"`
 	}{Classes: 1000, Arguments: json.RawMessage("{}")}
 	if err := folder.Decode(&file, arch.Supported{"global_pool": {`"avg"`}}); err != nil {
 		return nil, err
@@ -70,7 +71,11 @@ func build(folder *arch.Folder, options ...nnlayers.Option) (*Model, error) {
 	c.Blocks, c.Channels, c.Width = arguments.Blocks, arguments.Channels, arguments.Widths[0]
 	c.Stem, c.Classes = timmStem, file.Classes
 	m := New(c, options...)
-	m.Preprocessing = file.Preprocessing
+	m.Labels = file.Labels
+	if file.Preprocessing == nil { // older files have its keys at the top
+		return m, folder.Decode(&m.Preprocessing, nil)
+	}
+	m.Preprocessing = *file.Preprocessing
 	return m, nil
 }
 
@@ -97,10 +102,14 @@ func describe(m *Model) (arch.Description, error) {
 	if weights.Size == nil {
 		weights.Size = []int{arguments.Channels, 224, 224}
 	}
-	return arch.Description{Settings: arch.Settings{
+	settings := arch.Settings{
 		"architecture":   architecture,
 		"num_classes":    classes,
 		"model_args":     arguments,
 		"pretrained_cfg": weights,
-	}}, nil
+	}
+	if m.hasLabels() {
+		settings["label_names"] = m.Labels
+	}
+	return arch.Description{Settings: settings}, nil
 }

@@ -37,7 +37,7 @@ func Depth50(classes int) Config {
 	}
 }
 
-// Model is a ResNet. In eval mode any number of goroutines may run it at once.
+// Model is timm's ResNet. In eval mode any number of goroutines may run it at once.
 type Model struct {
 	module.Base
 	Conv1                          *nnlayers.Conv2d
@@ -48,6 +48,8 @@ type Model struct {
 	// Preprocessing is set by pretrained.Load and written by pretrained.Save.
 	// Forward does not apply it.
 	Preprocessing Preprocessing
+	// Labels name the logits, if the model came with names.
+	Labels []string
 }
 
 // Preprocessing says how images were prepared for a model's weights. Its JSON names are timm's.
@@ -75,6 +77,7 @@ type Block struct {
 	Conv3      *nnlayers.Conv2d     `nn:",optional"` // in a bottleneck
 	BN3        *nnlayers.BatchNorm  `nn:",optional"`
 	Downsample *nnlayers.Sequential `nn:",optional"` // where the block changes the input's shape
+	Activation nnlayers.Layer       `nn:",optional"` // at the end; nil stands for ReLU
 }
 
 // New returns a network with torchvision's initialization. It takes the storage options of
@@ -85,19 +88,23 @@ func New(c Config, options ...nnlayers.Option) *Model {
 		blocks.Fail("resnet.New", "needs positive sizes, not %+v", c)
 	}
 	b := builder{Maker: maker, bottleneck: c.Bottleneck, channels: cmp.Or(c.Stem, c.Width)}
-	m := &Model{MaxPool: nnlayers.NewMaxPool2d(3, nnlayers.Stride(2), nnlayers.Padding(1))}
+	m := &Model{MaxPool: newMaxPool()}
 	m.Conv1, m.BN1 = b.convNorm(c.Channels, b.channels, 7, 2)
-	m.Layer1 = b.stage(c.Blocks[0], c.Width, 1)
-	m.Layer2 = b.stage(c.Blocks[1], 2*c.Width, 2)
-	m.Layer3 = b.stage(c.Blocks[2], 4*c.Width, 2)
-	m.Layer4 = b.stage(c.Blocks[3], 8*c.Width, 2)
+	width := c.Width
+	if c.Bottleneck {
+		width *= 4
+	}
+	m.Layer1 = b.stage(c.Blocks[0], width, 1)
+	m.Layer2 = b.stage(c.Blocks[1], 2*width, 2)
+	m.Layer3 = b.stage(c.Blocks[2], 4*width, 2)
+	m.Layer4 = b.stage(c.Blocks[3], 8*width, 2)
 	m.FC = nnlayers.NewLinear(b.channels, c.Classes, options...)
 	return module.Register(m)
 }
 
 // Forward maps images [batch, channels, height, width] to logits [batch, classes].
 func (m *Model) Forward(images *tensor.Tensor) *tensor.Tensor {
-	return m.Observed(m.FC.Forward(m.Features(images).Mean(2, 3)))
+	return m.Observed(m.FC.Forward(m.Embed(images)))
 }
 
 // Features returns the output of the last stage, whose height and width are 1/32 of the images'.
@@ -115,15 +122,25 @@ func (b *Block) Forward(x *tensor.Tensor) *tensor.Tensor {
 	if b.Downsample != nil {
 		x = b.Downsample.Forward(x)
 	}
+	if b.Activation != nil {
+		return b.Observed(b.Activation.Forward(y.AddInPlace(x)))
+	}
 	return b.Observed(y.AddInPlace(x).ReLUInPlace())
+}
+
+func newMaxPool() nnlayers.Layer {
+	return nnlayers.NewMaxPool2d(3, nnlayers.Stride(2), nnlayers.Padding(1))
 }
 
 type builder struct {
 	blocks.Maker
-	bottleneck bool
-	channels   int // of the last block so far
+	bottleneck  bool
+	strideFirst bool // in a bottleneck
+	activation  nnlayers.Layer
+	channels    int // of the last block so far
 }
 
+// stage returns blocks whose output has that width.
 func (b *builder) stage(count, width, stride int) *nnlayers.Sequential {
 	layers := []nnlayers.Layer{b.block(width, stride)}
 	for range count - 1 {
@@ -132,16 +149,19 @@ func (b *builder) stage(count, width, stride int) *nnlayers.Sequential {
 	return nnlayers.NewSequential(layers...)
 }
 
-func (b *builder) block(width, stride int) *Block {
-	block, in, out := &Block{}, b.channels, width
+func (b *builder) block(out, stride int) *Block {
+	block, in := &Block{Activation: b.activation}, b.channels
 	if b.bottleneck {
-		out = 4 * width
-		block.Conv1, block.BN1 = b.convNorm(in, width, 1, 1)
-		block.Conv2, block.BN2 = b.convNorm(width, width, 3, stride)
+		width, first, second := out/4, 1, stride
+		if b.strideFirst {
+			first, second = stride, 1
+		}
+		block.Conv1, block.BN1 = b.convNorm(in, width, 1, first)
+		block.Conv2, block.BN2 = b.convNorm(width, width, 3, second)
 		block.Conv3, block.BN3 = b.convNorm(width, out, 1, 1)
 	} else {
-		block.Conv1, block.BN1 = b.convNorm(in, width, 3, stride)
-		block.Conv2, block.BN2 = b.convNorm(width, out, 3, 1)
+		block.Conv1, block.BN1 = b.convNorm(in, out, 3, stride)
+		block.Conv2, block.BN2 = b.convNorm(out, out, 3, 1)
 	}
 	if stride > 1 || in != out {
 		block.Downsample = nnlayers.NewSequential(b.convNorm(in, out, 1, stride))

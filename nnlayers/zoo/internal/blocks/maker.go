@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/tensor"
 )
@@ -26,6 +27,18 @@ type Maker struct {
 func NewMaker(constructor string, options []nnlayers.Option) Maker {
 	nnlayers.StorageOnly(constructor, options...)
 	return Maker{Std: 0.02, storage: options}
+}
+
+// OptionsOrLike returns the options or, if there are none, the one for the model's dtype and device.
+func OptionsOrLike(options []nnlayers.Option, model module.Module) []nnlayers.Option {
+	if len(options) > 0 {
+		return options
+	}
+	for _, p := range module.Parameters(model) {
+		f := tensor.Factory{DType: p.Stored().DType(), Device: p.Stored().Device()}
+		return []nnlayers.Option{nnlayers.WithFactory(f)}
+	}
+	return nil
 }
 
 // With returns a layer's own options and the storage options.
