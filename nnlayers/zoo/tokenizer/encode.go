@@ -72,6 +72,14 @@ func (t *Tokenizer) EncodeChat(text string, untrusted []Span) []int64 {
 	return appendIDs(make([]int64, 0, len(tokens)), tokens)
 }
 
+// TokenizeChat is [Tokenizer.EncodeChat] in full detail.
+func (t *Tokenizer) TokenizeChat(text string, untrusted []Span) Encoding {
+	p := prepared{Tokenizer: t, in: Text(text), slots: []slot{{text: 0}}}
+	p.texts[0] = t.tokens(text, newSpanSet(untrusted))
+	p.keep[0] = len(p.texts[0])
+	return p.window([2]int{})
+}
+
 func appendIDs(ids []int64, tokens []token) []int64 {
 	for _, tok := range tokens {
 		ids = append(ids, int64(tok.id))

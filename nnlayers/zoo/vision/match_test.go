@@ -1,8 +1,6 @@
 package vision_test
 
 import (
-	"os"
-	"strings"
 	"testing"
 
 	"github.com/strut/strut/nnlayers"
@@ -31,6 +29,7 @@ var suite = zootest.Suite[nnlayers.Layer]{
 
 func TestTinyModelsMatch(t *testing.T)        { suite.Tiny(t) }
 func TestPythonLoadsSavedModels(t *testing.T) { suite.Python(t) }
+
 func TestHubModels(t *testing.T) {
-	suite.Hub(t, strings.Fields(os.Getenv("M"))...)
+	suite.Hub(t, "microsoft/resnet-50", "facebook/dinov2-small")
 }
