@@ -16,7 +16,7 @@ import (
 // AddLoRA readies m for fine-tuning. It attaches a new [LoRA] to each parameter that has a key
 // ending in one of targets, such as "q_proj.weight", and freezes every other parameter but those
 // of earlier LoRAs. A target that matches nothing is an error, and then m is as it was.
-// Option: [Alpha].
+// Options: [Alpha], [LoRADropout].
 func AddLoRA(m module.Module, rank int, targets []string, options ...Option) error {
 	chosen, err := matching(m, targets)
 	if err != nil {

@@ -59,13 +59,23 @@ func (l List) build(folder *Folder, want reflect.Type, factory tensor.Factory) (
 		return nil, err
 	}
 	if !reflect.TypeOf(p.Model).AssignableTo(want) {
-		advice := ""
-		if a.hasHead(want) {
-			advice = "; to put that head on it for training, pass pretrained.NewHead"
-		}
-		return nil, fmt.Errorf("it is a %T, not a %v%s", p.Model, want, advice)
+		return nil, &TypeError{Is: reflect.TypeOf(p.Model), Wanted: want, isHead: a.hasHead(want)}
 	}
 	return p, nil
+}
+
+// A TypeError says that a folder holds another type of model than the one asked for.
+type TypeError struct {
+	Is, Wanted reflect.Type
+	isHead     bool // Wanted could stand on the folder's model
+}
+
+func (e *TypeError) Error() string {
+	advice := ""
+	if e.isHead {
+		advice = "; to put that head on it for training, pass pretrained.NewHead"
+	}
+	return fmt.Sprintf("it is a %v, not a %v%s", e.Is, e.Wanted, advice)
 }
 
 func (l List) named(name string) (Architecture, error) {

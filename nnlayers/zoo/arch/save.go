@@ -51,7 +51,7 @@ func (l List) Save(
 	for key, p := range module.Parameters(model) {
 		if len(p.Parametrizations()) > 0 {
 			return fmt.Errorf("%q has an adapter, which other programs would skip; "+
-				"call module.Merge first", key)
+				"call module.Merge first, or pretrained.SaveAdapter", key)
 		}
 		d.Settings["torch_dtype"] = p.Stored().DType().String()
 	}
@@ -71,6 +71,12 @@ func (l List) Save(
 		return err
 	}
 	return d.write(folder, model, all)
+}
+
+// Weights returns the options that map the model's keys and layouts to those of its file.
+func (l List) Weights(model module.Module) ([]state.SaveOption, error) {
+	d, err := l.describe(model)
+	return d.Weights, err
 }
 
 func (l List) describe(model module.Module) (Description, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers/zoo/arch"
+	"github.com/strut/strut/nnlayers/zoo/peft"
 )
 
 // Load returns the model in the folder name or, if there is none, the one with that Hugging Face
@@ -18,10 +19,14 @@ import (
 // The model is in eval mode, and float32 whatever the files hold. Every weight comes from the
 // files, and none is drawn at random without [NewHead]. What config.json asks for and the model
 // cannot do is an error, before any weights are downloaded.
+//
+// If name holds a LoRA adapter in PEFT's format, Load returns its base, frozen, with the adapter.
 func Load[M module.Module](ctx context.Context, name string, options ...Option) (M, error) {
 	s := newSettings(options)
-	load := func(files fs.FS) (module.Module, error) { return s.load(files, reflect.TypeFor[M]()) }
-	model, err := withFolder(ctx, name, s, []string{arch.ConfigFile}, load)
+	load := func(files fs.FS) (module.Module, error) {
+		return s.loadWithAdapter(ctx, files, reflect.TypeFor[M]())
+	}
+	model, err := withFolder(ctx, name, s, []string{arch.ConfigFile, peft.ConfigFile}, load)
 	if err != nil {
 		var none M
 		return none, fmt.Errorf("cannot load %q: %w", name, err)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers/zoo/arch"
+	"github.com/strut/strut/nnlayers/zoo/peft"
 )
 
 // Save writes a model that [Load] knows, and its tokenizer unless that is nil, to a folder that
@@ -21,7 +22,10 @@ func Save(folder string, model module.Module, tokenizer *Tokenizer, options ...O
 			"pad_token_id": tokenizer.special.Pad,
 		}
 	}
-	err := newSettings(options).architectures.Save(folder, model, ids, files)
+	err := refuseFile(folder, peft.ConfigFile, "whose adapter a load would apply to this model")
+	if err == nil {
+		err = newSettings(options).architectures.Save(folder, model, ids, files)
+	}
 	if err == nil && tokenizer != nil {
 		err = tokenizer.removeOthersFiles(folder)
 	}

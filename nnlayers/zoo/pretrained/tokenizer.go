@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/strut/strut/nnlayers/zoo/peft"
 	"github.com/strut/strut/nnlayers/zoo/tokenizer"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
@@ -50,8 +51,10 @@ func (l idList) MarshalJSON() ([]byte, error) {
 
 // LoadTokenizer returns the tokenizer of the model that [Load] finds under name.
 func LoadTokenizer(ctx context.Context, name string, options ...Option) (*Tokenizer, error) {
-	likely := []string{"config.json", "tokenizer_config.json", "tokenizer.json"}
-	t, err := withFolder(ctx, name, newSettings(options), likely, readTokenizer)
+	likely := []string{"config.json", "tokenizer_config.json", "tokenizer.json", peft.ConfigFile}
+	s := newSettings(options)
+	read := func(files fs.FS) (*Tokenizer, error) { return s.readTokenizerOrBases(ctx, files) }
+	t, err := withFolder(ctx, name, s, likely, read)
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the tokenizer of %q: %w", name, err)
 	}
