@@ -99,7 +99,7 @@ func TestTheZooBuildsToStaticBinaries(t *testing.T) {
 }
 
 func TestModelsImportNoDownloadsOrTokenizers(t *testing.T) {
-	notModels := []string{"chat", "pretrained", "tasks", "tokenizer"}
+	notModels := []string{"finetune", "chat", "pretrained", "tasks", "tokenizer"}
 	for folder, dependencies := range zooDependencies(t) {
 		top, _, _ := strings.Cut(folder, "/")
 		isModel := !slices.Contains(notModels, top) && folder != "internal/zootest"

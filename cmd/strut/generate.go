@@ -53,7 +53,8 @@ func (cmd *generateCommand) Run(c console) error {
 func isRun(name string) bool {
 	_, nameErr := os.Stat(name)
 	_, configErr := os.Stat(filepath.Join(name, "config.json"))
-	return nameErr == nil && configErr != nil
+	_, adapterErr := os.Stat(filepath.Join(name, "adapter_config.json"))
+	return nameErr == nil && configErr != nil && adapterErr != nil
 }
 
 func (cmd *generateCommand) runPretrained(

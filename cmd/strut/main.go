@@ -22,6 +22,7 @@ type commands struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
 	Train    trainCommand    `cmd:"" help:"Train a language model on text."`
+	Finetune finetuneCommand `cmd:"" help:"Fine-tune a pretrained model: a classifier of texts or images, or a decoder with LoRA."`
 	Generate generateCommand `cmd:"" help:"Sample text from a language model."`
 	Inspect  inspectCommand  `cmd:"" help:"List the keys, dtypes and shapes in a weights file, without reading its data."`
 	Convert  convertCommand  `cmd:"" help:"Write all the tensors of a file in another format, under flat keys."`

@@ -3,19 +3,16 @@ package lm
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 
-	"github.com/gofrs/flock"
+	"github.com/strut/strut/nnlayers/zoo/internal/runlock"
 )
 
-const (
-	checkpointFile = "checkpoint.safetensors"
-	// lockFile stays for good: if it were removed, two processes could each lock their own.
-	lockFile = ".lock"
-)
+const checkpointFile = "checkpoint.safetensors"
 
 // Numbered makes [Start] put the run in a new folder inside the one that it is given: the
 // first of 1, 2, 3 and so on that is free. Runs that start together get different ones.
@@ -30,18 +27,13 @@ func (r *Run) SaveIn(folder string) error {
 // holding makes folder the run's, and calls fn while no other run can write to it. Rank 0
 // chooses the folder and has the lock, which the system drops if the process dies.
 func (r *Run) holding(folder string, fn func() error) error {
-	var lock *flock.Flock
+	var lock io.Closer
 	err := r.world.OnFirst(func() (err error) {
 		if folder, err = r.makeFolder(folder); err != nil {
 			return err
 		}
-		lock = flock.New(filepath.Join(folder, lockFile), flock.SetPermissions(0o666))
-		switch locked, err := lock.TryLock(); {
-		case errors.Is(err, errors.ErrUnsupported): // as on some cluster file systems
-		case err != nil:
-			return fmt.Errorf("cannot lock %s: %w", folder, err)
-		case !locked:
-			return fmt.Errorf("%s is in use by another run; stop that, or choose another folder", folder)
+		if lock, err = runlock.Take(folder); err != nil {
+			return err
 		}
 		return r.mayOverwrite(filepath.Join(folder, checkpointFile))
 	})
