@@ -65,7 +65,7 @@ const firstPosition = 2
 // Uninitialized, and panics with a *tensor.Error if the sizes make no sense.
 func New(c Config, options ...nnlayers.Option) *Model {
 	maker := blocks.NewMaker("bart.New", options)
-	maker.Std = cmp.Or(c.Std, maker.Std)
+	maker.Std = cmp.Or(float64(c.Std), maker.Std)
 	encoder, decoder := seq2seq.NewStacks(c.Config, seq2seq.Style{KeyBias: true}, options...)
 	m := &Model{Config: c, Shared: maker.PaddedEmbedding(c.Vocab, c.Width, &c.Padding)}
 	tokens := func() *nnlayers.Embedding {
@@ -122,7 +122,9 @@ func (m *Model) Encode(source, mask *tensor.Tensor) *seq2seq.Memory {
 }
 
 // Decode is that of [seq2seq.Model].
-func (m *Model) Decode(ids *tensor.Tensor, memory *seq2seq.Memory, cache *nnlayers.KVCache) *tensor.Tensor {
+func (m *Model) Decode(
+	ids *tensor.Tensor, memory *seq2seq.Memory, cache *nnlayers.KVCache,
+) *tensor.Tensor {
 	if m.LMHead == nil {
 		blocks.Fail("bart.Model", "this is the body of a classifier, and has no head for tokens")
 	}
@@ -133,7 +135,9 @@ func (m *Model) Decode(ids *tensor.Tensor, memory *seq2seq.Memory, cache *nnlaye
 	return m.Observed(logits)
 }
 
-func (m *Model) states(ids *tensor.Tensor, memory *seq2seq.Memory, cache *nnlayers.KVCache) *tensor.Tensor {
+func (m *Model) states(
+	ids *tensor.Tensor, memory *seq2seq.Memory, cache *nnlayers.KVCache,
+) *tensor.Tensor {
 	blocks.CheckIDs("bart.Model", ids, cache, m.Config.Context)
 	return m.Decoder.Observed(m.Decoder.Stack.Decode(m.Decoder.embed(ids, cache.Len()), memory, cache))
 }

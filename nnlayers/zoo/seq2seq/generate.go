@@ -103,7 +103,8 @@ func Continue(
 		for row := range prompts {
 			r.sourceOf = append(r.sourceOf, int64(row))
 		}
-		loop := generation.Loop{Reader: r, Settings: s, Device: generation.DeviceOf(m), Context: m.Context()}
+		device := generation.DeviceOf(m)
+		loop := generation.Loop{Reader: r, Settings: s, Device: device, Context: m.Context()}
 		loop.Tokens(ctx, prompts)(yield)
 	}
 }

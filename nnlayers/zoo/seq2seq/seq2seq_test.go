@@ -2,6 +2,7 @@ package seq2seq_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"testing"
@@ -113,7 +114,8 @@ func TestRowsThatEndEarlyLeaveTheOthersAsTheyAreAlone(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	m := writers.Load(t, "testdata/text-bart")
 	generate := func(ctx context.Context, source ...int64) error {
-		_, err := generation.Collect(seq2seq.Generate(ctx, m, [][]int64{{4}, source}, generation.Settings{}))
+		sources := [][]int64{{4}, source}
+		_, err := generation.Collect(seq2seq.Generate(ctx, m, sources, generation.Settings{}))
 		return err
 	}
 	expect.Error(t, generate(t.Context()), "source 1 has no tokens")
@@ -126,7 +128,8 @@ func TestMistakesAreNamed(t *testing.T) {
 	expect.Error(t, generate(t.Context(), 4), "module.Eval")
 
 	ids := tensor.FromSlice([]int64{4, 5, 6, 7}, 2, 2)
-	expect.Refused(t, "2 texts, and there are 1", func() { seq2seq.Loss(m, ids.Narrow(0, 0, 1), nil, ids) })
+	oneRow := ids.Narrow(0, 0, 1)
+	expect.Refused(t, "2 texts, and there are 1", func() { seq2seq.Loss(m, oneRow, nil, ids) })
 	classifier := classifiers.Load(t, "testdata/classifier-bart")
 	expect.Refused(t, "needs the end token", func() { classifier.Forward(ids, nil, nil) })
 }
@@ -137,10 +140,10 @@ func TestEachDropoutActsInTrainingAlone(t *testing.T) {
 	models := []seq2seq.Model{t5.New(small)}
 	for i := range 5 {
 		c := writers.Load(t, "testdata/text-bart").(*bart.Model).Config
-		c.Dropout, c.Std = 0, 0.5
-		*[]*float64{
-			&c.Dropout, &c.AttentionDropout, &c.ActivationDropout, &c.EncoderLayerDrop, &c.DecoderLayerDrop,
-		}[i] = 0.5
+		var rates [5]float64
+		rates[i] = 0.5
+		c.Dropout, c.AttentionDropout, c.ActivationDropout, c.Std = rates[0], rates[1], rates[2], 0.5
+		c.EncoderLayerDrop, c.DecoderLayerDrop = seq2seq.Float(rates[3]), seq2seq.Float(rates[4])
 		models = append(models, bart.New(c))
 	}
 	ids := tensor.FromSlice([]int64{4, 5, 6, 7}, 1, 4)
@@ -167,5 +170,12 @@ func TestBARTTakesANewHead(t *testing.T) {
 	expect.NoError(t, pretrained.Save(folder, m, nil))
 	if got := classifiers.Load(t, folder).Forward(ids, nil, nil); !got.Equal(m.Forward(ids, nil, nil)) {
 		t.Errorf("the saved classifier gives %v", got)
+	}
+}
+
+func TestWholeFloatsAreSavedWithAPoint(t *testing.T) {
+	text, err := json.Marshal([]seq2seq.Float{0, 1, 0.02})
+	if expect.NoError(t, err); string(text) != "[0.0,1.0,0.02]" {
+		t.Errorf("got %s", text)
 	}
 }

@@ -140,7 +140,9 @@ func (m *Model) Encode(source, mask *tensor.Tensor) *seq2seq.Memory {
 }
 
 // Decode is that of [seq2seq.Model].
-func (m *Model) Decode(ids *tensor.Tensor, memory *seq2seq.Memory, cache *nnlayers.KVCache) *tensor.Tensor {
+func (m *Model) Decode(
+	ids *tensor.Tensor, memory *seq2seq.Memory, cache *nnlayers.KVCache,
+) *tensor.Tensor {
 	blocks.CheckIDs("t5.Model", ids, cache, math.MaxInt)
 	bias := m.Decoder.bias(ids, cache.Len(), m.Config.backwardBucket)
 	self := tensor.AttentionOptions{Mask: bias, Causal: tensor.CausalBottomRight}

@@ -78,7 +78,7 @@ type Decoder struct {
 // as Uninitialized, and panics with a *tensor.Error if the sizes make no sense.
 func New(c Config, options ...nnlayers.Option) *Model {
 	maker := blocks.NewMaker("whisper.New", options)
-	maker.Std = cmp.Or(c.Std, maker.Std)
+	maker.Std = cmp.Or(float64(c.Std), maker.Std)
 	encoder, decoder := seq2seq.NewStacks(c.Config, seq2seq.Style{NormFirst: true}, options...)
 	conv := func(in, stride int) *nnlayers.Conv1d {
 		return nnlayers.NewConv1d(in, c.Width, 3, maker.With(nnlayers.Stride(stride), nnlayers.Padding(1),
@@ -86,10 +86,11 @@ func New(c Config, options ...nnlayers.Option) *Model {
 	}
 	m := &Model{Config: c, Mel: mel.Whisper(), stream: maker.Stream()}
 	m.Mel.Bands = c.Bands
+	waves := maker.With(nnlayers.WeightInit(sinusoids))
 	m.Encoder = &Encoder{
 		Conv1:     conv(c.Bands, 1),
 		Conv2:     conv(c.Width, framesPerState),
-		Positions: nnlayers.NewEmbedding(c.SourceLength, c.Width, maker.With(nnlayers.WeightInit(sinusoids))...),
+		Positions: nnlayers.NewEmbedding(c.SourceLength, c.Width, waves...),
 		Drop:      maker.Dropout(c.Dropout),
 		Stack:     encoder,
 		LayerNorm: maker.LayerNorm(c.Width, 1e-5),
@@ -152,7 +153,9 @@ func (m *Model) Encode(features, _ *tensor.Tensor) *seq2seq.Memory {
 }
 
 // Decode is that of [seq2seq.Model].
-func (m *Model) Decode(ids *tensor.Tensor, memory *seq2seq.Memory, cache *nnlayers.KVCache) *tensor.Tensor {
+func (m *Model) Decode(
+	ids *tensor.Tensor, memory *seq2seq.Memory, cache *nnlayers.KVCache,
+) *tensor.Tensor {
 	blocks.CheckIDs("whisper.Model", ids, cache, m.Config.Context)
 	d := m.Decoder
 	x := d.Tokens.Forward(ids).Add(d.Positions.Forward(blocks.CountFrom(cache.Len(), ids)))

@@ -14,9 +14,7 @@ LANGUAGES = {"lang_to_id": {"<|en|>": 22, "<|de|>": 23, "<|fr|>": 24}, "task_to_
 def whisper(controls: dict[str, Any], **settings: Any) -> Model:
     """Makes a model with windows of one second, 20 tokens of text and 51 timestamps."""
     stacks = {
-        f"{half}_{key}": size
-        for half in ("encoder", "decoder")
-        for key, size in [("layers", 1), ("attention_heads", 2), ("ffn_dim", 12)]
+        f"{half}_{key}": size for half in ("encoder", "decoder") for key, size in [("layers", 1), ("attention_heads", 2), ("ffn_dim", 12)]
     }
     tokens = {"pad_token_id": 20, "bos_token_id": 20, "eos_token_id": 20, "decoder_start_token_id": 21}
     sizes = {"vocab_size": 79, "d_model": 8, "num_mel_bins": 6, "max_source_positions": 50, "max_target_positions": 24}

@@ -27,7 +27,7 @@ var groupSizes = [7][3][4]int{
 	{{8, 8, 5}, {15, 12, 9}, {6, 18, 9}},
 }
 
-// bandEdges are by sampling rate.
+// bandEdges are by sampling rate. At 24 kHz one edge is 332, as LAME encodes it; FFmpeg reads 330.
 var bandEdges = map[int]edges{
 	44100: {
 		[]int{
