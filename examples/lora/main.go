@@ -1,5 +1,6 @@
-// Command lora fine-tunes GPT-2 on a text with LoRA, merges the adapters into the weights, and
-// saves a folder that transformers and strut generate load.
+// Command lora fine-tunes GPT-2 on a text with LoRA in a loop of its own, where strut finetune has a
+// fixed one. It saves the model with the adapters merged in and, in the subfolder adapter, those
+// alone in PEFT's format. transformers and strut generate load either.
 //
 //	go run ./examples/lora -out runs/shakespeare input.txt
 //
@@ -12,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/term"
@@ -89,6 +91,10 @@ func (j job) run(ctx context.Context, progress io.Writer) (l losses, err error) 
 		return l, err
 	}
 	l.after = validate(model, validation)
+	adapter := filepath.Join(j.out, "adapter")
+	if err := pretrained.SaveAdapter(adapter, model, j.model, tokenizer); err != nil {
+		return l, err
+	}
 	if err := module.Merge(model, ""); err != nil {
 		return l, err
 	}

@@ -34,10 +34,12 @@ func TestTinyModelLearns(t *testing.T) {
 	j := job{model: "../../nnlayers/zoo/pretrained/testdata/gpt2", text: filepath.Join(t.TempDir(), "input.txt"), out: t.TempDir(), steps: 20}
 	expect.NoError(t, os.WriteFile(j.text, []byte(strings.Repeat("To be, or not to be.\n", 100)), 0o666))
 	validation, want := fineTune(t, j)
-	saved, err := pretrained.Load[*gpt2.Model](t.Context(), j.out)
-	expect.NoError(t, err)
-	if got := validate(saved, validation); !(math.Abs(got-want) < 1e-3) {
-		t.Errorf("the saved model's loss is %v, want %v", got, want)
+	for _, folder := range []string{j.out, filepath.Join(j.out, "adapter")} {
+		saved, err := pretrained.Load[*gpt2.Model](t.Context(), folder)
+		expect.NoError(t, err)
+		if got := validate(saved, validation); !(math.Abs(got-want) < 1e-3) {
+			t.Errorf("the loss of %s is %v, want %v", folder, got, want)
+		}
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 type digest = [sha256.Size]byte
@@ -20,7 +22,8 @@ func digestOf(format string, args ...any) digest {
 func textDigest(texts ...string) digest {
 	var plain []string
 	for _, text := range texts {
-		plain = append(plain, strings.Join(strings.Fields(strings.ToLower(text)), " "))
+		words := strings.Fields(strings.ToLower(norm.NFC.String(text)))
+		plain = append(plain, strings.Join(words, " "))
 	}
 	return digestOf("%q", slices.Sorted(slices.Values(plain)))
 }

@@ -51,7 +51,7 @@ func matches(model module.Module, probe state.Dict) bool {
 
 func saved(t *testing.T, name string, model module.Module, base string, probe state.Dict) string {
 	folder := filepath.Join(t.TempDir(), name)
-	expect.NoError(t, pretrained.SaveAdapter(folder, model, bases+base, nil))
+	expect.NoError(t, pretrained.SaveAdapter(folder, model, base, nil))
 	expect.NoError(t, state.Write(filepath.Join(folder, probeFile), probe))
 	if !matches(load(t, folder), probe) {
 		t.Errorf("%s gives other logits after a save", name)
@@ -59,22 +59,39 @@ func saved(t *testing.T, name string, model module.Module, base string, probe st
 	return folder
 }
 
-// savedFolders saves each recorded adapter again, and one that Strut made on a tied weight.
+// savedFolders saves each recorded adapter again, and some that Strut made.
 func savedFolders(t *testing.T) (folders []string) {
 	for name, base := range recorded {
 		model := load(t, filepath.Join("testdata", name))
-		folders = append(folders, saved(t, name, model, base, probeOf(t, name)))
+		folders = append(folders, saved(t, name, model, bases+base, probeOf(t, name)))
 	}
-	model, probe := load(t, bases+"gpt2"), probeOf(t, "head")
+	model := load(t, bases+"gpt2")
 	expect.NoError(t, nnlayers.AddLoRA(model, 2, []string{"wte.weight"}))
 	expect.NoError(t, nnlayers.AddLoRA(model, 3, []string{"c_proj.weight"}, nnlayers.Alpha(1)))
+	folders = append(folders, saved(t, "tied", model, bases+"gpt2", trained(t, model)))
+
+	for _, family := range []string{"roberta", "distilbert"} {
+		base := t.TempDir() // a whole classifier, whose head stays frozen
+		model, err := pretrained.Load[heads.Classifier](t.Context(), "../bert/testdata/"+family,
+			pretrained.NewHead("a", "b", "c"))
+		expect.NoError(t, err)
+		expect.NoError(t, pretrained.Save(base, model, nil))
+		adapted := load(t, base)
+		expect.NoError(t, nnlayers.AddLoRA(adapted, 2, []string{"query.weight"}))
+		folders = append(folders, saved(t, family, adapted, base, trained(t, adapted)))
+	}
+	return folders
+}
+
+// trained changes all that can train, and returns a probe of the result.
+func trained(t *testing.T, model module.Module) state.Dict {
 	for _, p := range module.Parameters(model) {
 		if p.Trainable() {
 			expect.NoError(t, p.Set(tensor.Randn(p.Stored().Shape()...).MulScalar(0.1)))
 		}
 	}
-	probe["logits"] = logits(model, probe["input_ids"])
-	return append(folders, saved(t, "tied", model, "gpt2", probe))
+	ids := tensor.FromSlice([]int64{5, 9, 7}, 1, 3)
+	return state.Dict{"input_ids": ids, "logits": logits(model, ids)}
 }
 
 func TestAdaptersOfPEFT(t *testing.T) {

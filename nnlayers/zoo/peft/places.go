@@ -30,6 +30,8 @@ type place struct {
 
 func (p place) layer() string { return parent(p.name) }
 
+func (p place) isIn(layer string) bool { return strings.HasPrefix(p.name, layer+".") }
+
 func parent(key string) string { return key[:max(strings.LastIndex(key, "."), 0)] }
 
 // placesOf lists those of the model, without what its adapters hold.

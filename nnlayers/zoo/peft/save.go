@@ -74,13 +74,26 @@ func (w *written) add(model module.Module, layout []state.SaveOption) error {
 	if len(w.Targets) == 0 {
 		return errors.New("the model has no adapter; add one with nnlayers.AddLoRA")
 	}
+	return w.addWholeLayers(model, places)
+}
+
+// headName matches the head that PEFT expects whole for a task that has one, trained or not.
+var headName = regexp.MustCompile(`^(\w*classifier|score|qa_outputs)\b`)
+
+func (w *written) addWholeLayers(model module.Module, places []place) error {
+	hasHead := slices.Contains([]string{"SEQ_CLS", "TOKEN_CLS", "QUESTION_ANS"}, w.Task)
+	for _, p := range places {
+		if head := headName.FindString(p.name); hasHead && head != "" && !slices.Contains(w.Whole, head) {
+			w.Whole = append(w.Whole, head)
+		}
+	}
 	tuned, err := state.Snapshot(model, state.OnlyTuned(model))
 	if err != nil {
 		return err
 	}
 	for _, p := range places {
 		switch layer := p.layer(); {
-		case tuned[p.key] == nil || slices.Contains(w.Whole, layer):
+		case tuned[p.key] == nil || slices.ContainsFunc(w.Whole, p.isIn):
 		case slices.Contains(w.Targets, layer):
 			w.tensors[layer+".base_layer"+strings.TrimPrefix(p.name, layer)] = p.turned(tuned[p.key])
 		case layer == "":
@@ -91,7 +104,7 @@ func (w *written) add(model module.Module, layout []state.SaveOption) error {
 	}
 	for _, layer := range w.Whole {
 		for _, p := range places {
-			if !strings.HasPrefix(p.name, layer+".") {
+			if !p.isIn(layer) {
 				continue
 			}
 			if slices.Contains(w.Targets, p.layer()) {

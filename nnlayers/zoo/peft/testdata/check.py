@@ -28,8 +28,11 @@ for folder in map(Path, sys.argv[1:]):
         transformers.AutoTokenizer.from_pretrained(folder)
 
     models = {"transformers": auto.from_pretrained(folder, **settings)}
-    if (config := folder / "adapter_config.json").exists():
-        base = auto.from_pretrained(json.loads(config.read_text())["base_model_name_or_path"], **settings)
+    if (path := folder / "adapter_config.json").exists():
+        config = json.loads(path.read_text())
+        if config["modules_to_save"]:  # transformers draws those afresh, in PEFT's own files too
+            del models["transformers"]
+        base = auto.from_pretrained(config["base_model_name_or_path"], **settings)
         models["PEFT"] = PeftModel.from_pretrained(base, folder)
     for library, model in models.items():
         with torch.no_grad():
