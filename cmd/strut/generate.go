@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -12,41 +13,39 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/zoo/arch"
+	"github.com/strut/strut/nnlayers/zoo/chat"
 	"github.com/strut/strut/nnlayers/zoo/generation"
 	"github.com/strut/strut/nnlayers/zoo/lm"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
+	"github.com/strut/strut/nnlayers/zoo/seq2seq"
 	"github.com/strut/strut/tensor"
 )
 
 type generateCommand struct {
-	Model       string   `required:"" placeholder:"NAME" help:"The folder of a training run or a pretrained model, or a Hugging Face name such as openai-community/gpt2."`
-	Prompt      string   `help:"The text to continue."`
-	Tokens      positive `default:"100" help:"How many tokens to add, unless the model ends the text sooner."`
-	Temperature float64  `default:"0.8" help:"Lower is more predictable; 0 always takes the likeliest token."`
-	TopK        positive `placeholder:"N" help:"Choose among only this many of the likeliest tokens."`
-	Seed        *uint64  `placeholder:"N" help:"Repeat a sample (default: another each time)."`
-	Device      string   `default:"cpu" help:"cpu, cuda or cuda:N."`
+	Model  string `required:"" placeholder:"NAME" help:"The folder of a training run or a pretrained model, or a Hugging Face name such as openai-community/gpt2."`
+	Prompt string `help:"The text to continue, an encoder-decoder's input, or with --chat your message."`
+	Chat   bool   `help:"Apply the model's chat template. With no --prompt, answer each line of standard input."`
+	System string `placeholder:"TEXT" help:"The system message of a chat."`
+	generationFlags
+	Device string `default:"cpu" help:"cpu, cuda or cuda:N."`
 }
 
+var errInterrupted = errors.New("interrupted")
+
 func (cmd *generateCommand) Run(c console) error {
+	if cmd.System != "" && !cmd.Chat {
+		return errors.New("--system needs --chat")
+	}
 	device, err := tensor.OpenDevice(cmd.Device)
 	if err != nil {
 		return err
 	}
-	sampler := generation.Sampler{
-		Temperature: cmd.Temperature, TopK: int(cmd.TopK), Stream: tensor.NewStream(),
+	if isRun(cmd.Model) {
+		return cmd.runTrained(c, device)
 	}
-	if cmd.Seed != nil {
-		sampler.Stream = tensor.NewGenerator(*cmd.Seed)
-	}
-	if !isRun(cmd.Model) {
-		return cmd.runPretrained(c, device, sampler)
-	}
-	run, err := lm.Open(cmd.Model, device)
-	if err != nil {
-		return err
-	}
-	return stream(c.out, cmd.Prompt, run.Generate(cmd.Prompt, int(cmd.Tokens), sampler))
+	return cmd.runPretrained(c, device)
 }
 
 // isRun reports whether name is on the disk and is not a Hugging Face folder.
@@ -57,39 +56,117 @@ func isRun(name string) bool {
 	return nameErr == nil && configErr != nil && adapterErr != nil
 }
 
-func (cmd *generateCommand) runPretrained(
-	c console, device tensor.Device, sampler generation.Sampler,
-) error {
-	// Catching the interrupt lets half a download be removed.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	options := []pretrained.Option{
-		pretrained.Progress(c.bars()), pretrained.WithFactory(tensor.Factory{Device: device}),
+func (cmd *generateCommand) runTrained(c console, device tensor.Device) error {
+	if cmd.Chat || cmd.needsPretrained() {
+		return errors.New("a training run takes none of --chat, --min-tokens, --repetition-penalty, " +
+			"--no-repeat, --stop, --beams and --length-penalty")
 	}
-	model, err := pretrained.Load[pretrained.LanguageModel](ctx, cmd.Model, options...)
+	run, err := lm.Open(cmd.Model, device)
 	if err != nil {
 		return err
 	}
-	tokenizer, err := pretrained.LoadTokenizer(ctx, cmd.Model, options...)
-	if err := cmp.Or(err, ctx.Err()); err != nil {
+	s := cmd.forDecoder(generation.Settings{}, textTokens)
+	pieces := run.Generate(cmd.Prompt, s.MaxNew, s.Sampler)
+	return interruptible(func(ctx context.Context) error {
+		return stream(c.out, cmd.Prompt, func(yield func(string, error) bool) {
+			pieces(func(piece string, err error) bool { return yield(piece, cmp.Or(err, ctx.Err())) })
+		})
+	})
+}
+
+func (cmd *generateCommand) runPretrained(c console, device tensor.Device) error {
+	var model module.Module
+	var tokenizer *pretrained.Tokenizer
+	var template *chat.Template
+	// Catching the interrupt lets a download end in good order.
+	err := interruptible(func(ctx context.Context) (err error) {
+		options := []pretrained.Option{
+			pretrained.Progress(c.bars()), pretrained.WithFactory(tensor.Factory{Device: device}),
+		}
+		if model, err = loadWriter(ctx, cmd.Model, options); err != nil {
+			return err
+		}
+		if tokenizer, err = pretrained.LoadTokenizer(ctx, cmd.Model, options...); err == nil && cmd.Chat {
+			template, err = chat.Load(tokenizer)
+		}
+		return cmp.Or(err, ctx.Err())
+	})
+	if err != nil {
 		return err
 	}
-	stop()
-	pieces := pretrained.Generate(model, tokenizer, cmd.Prompt, int(cmd.Tokens), sampler)
-	return stream(c.out, cmd.Prompt, pieces)
+	own, err := generation.SettingsOf(model)
+	if err != nil {
+		fmt.Fprintln(c.err, "strut: going on without a setting:", printable(err.Error()))
+	}
+	decoder, isDecoder := model.(pretrained.LanguageModel)
+	if cmd.Chat && !isDecoder {
+		return errors.New("--chat needs a decoder, and this is an encoder-decoder")
+	} else if cmd.Chat {
+		return cmd.converse(c, template.Conversation(decoder, cmd.forDecoder(own, replyTokens)))
+	}
+	return interruptible(func(ctx context.Context) error {
+		prompts := []string{cmd.Prompt}
+		if isDecoder {
+			pieces := pretrained.Complete(ctx, decoder, tokenizer, prompts, cmd.forDecoder(own, textTokens))
+			return stream(c.out, cmd.Prompt, texts(pieces))
+		}
+		if cmd.Prompt == "" {
+			return errors.New("an encoder-decoder needs its input in --prompt")
+		}
+		settings := cmd.forEncoderDecoder(own)
+		pieces := pretrained.Respond(ctx, model.(seq2seq.TextModel), tokenizer, prompts, settings)
+		return stream(c.out, "", texts(pieces))
+	})
+}
+
+// loadWriter returns an encoder-decoder for texts, or else a decoder. A model of another type is
+// refused before its weights are read.
+func loadWriter(ctx context.Context, name string, options []pretrained.Option) (module.Module, error) {
+	model, err := pretrained.Load[pretrained.LanguageModel](ctx, name, options...)
+	if isWrongType(err) {
+		other, err := pretrained.Load[seq2seq.TextModel](ctx, name, options...)
+		if !isWrongType(err) {
+			return other, err
+		}
+	}
+	return model, err
+}
+
+func isWrongType(err error) bool { return errors.As(err, new(*arch.TypeError)) }
+
+// interruptible calls work with a context that Ctrl-C cancels. A second Ctrl-C ends the process.
+func interruptible(work func(ctx context.Context) error) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	err := work(ctx)
+	if err != nil && ctx.Err() != nil {
+		return errInterrupted
+	}
+	return err
+}
+
+func texts(pieces iter.Seq2[generation.Piece, error]) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		pieces(func(piece generation.Piece, err error) bool { return yield(piece.Text, err) })
+	}
 }
 
 // stream writes the prompt and each piece as it comes, with nothing but newlines and tabs
-// left to steer the terminal.
+// left to steer the terminal. It ends the line, unless an error comes before any text.
 func stream(w io.Writer, prompt string, pieces iter.Seq2[string, error]) error {
+	begun := false
 	for piece, err := range pieces {
 		if err != nil {
+			if begun {
+				fmt.Fprintln(w)
+			}
 			return err
 		}
 		if _, err := io.WriteString(w, printableLines(prompt+piece)); err != nil {
 			return err
 		}
-		prompt = ""
+		prompt, begun = "", true
 	}
 	_, err := fmt.Fprintln(w, printableLines(prompt))
 	return err

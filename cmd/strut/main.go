@@ -23,20 +23,25 @@ type commands struct {
 
 	Train    trainCommand    `cmd:"" help:"Train a language model on text."`
 	Finetune finetuneCommand `cmd:"" help:"Fine-tune a pretrained model: a classifier of texts or images, or a decoder with LoRA."`
-	Generate generateCommand `cmd:"" help:"Sample text from a language model."`
+	Generate generateCommand `cmd:"" help:"Sample text from a language model, or chat with it."`
 	Inspect  inspectCommand  `cmd:"" help:"List the keys, dtypes and shapes in a weights file, without reading its data."`
 	Convert  convertCommand  `cmd:"" help:"Write all the tensors of a file in another format, under flat keys."`
 	Diff     diffCommand     `cmd:"" help:"Show which tensors differ between two files and by how much. Exits with 1 if any do, and with 2 after an error."`
 }
 
-// console is where a subcommand writes: results to out, progress and notes to err.
+// console is where a subcommand reads and writes: results go to out, progress and notes to err.
 type console struct {
 	out, err      io.Writer
 	errIsTerminal bool
+	in            io.Reader
+	inIsTerminal  bool
 }
 
 func main() {
-	os.Exit(run(os.Args[1:], console{out: os.Stdout, err: os.Stderr, errIsTerminal: isTerminal(os.Stderr)}))
+	os.Exit(run(os.Args[1:], console{
+		out: os.Stdout, err: os.Stderr, errIsTerminal: isTerminal(os.Stderr),
+		in: os.Stdin, inIsTerminal: isTerminal(os.Stdin),
+	}))
 }
 
 // run carries out one command line and returns the exit status.

@@ -2,7 +2,9 @@ package vit
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/strut/strut/nnlayers"
@@ -73,9 +75,13 @@ func fit(m *Model, _ *state.File) ([]state.LoadOption, error) {
 
 func describe(m *Model) (arch.Description, error) {
 	l := m.Layout()
+	settings := arch.Settings{"model_type": l.Prefix, "architectures": []string{l.Family + "Model"}}
+	if m.Config.DINOv2 { // transformers refuses a number without a point or an exponent here
+		settings["layerscale_value"] = json.Number(strconv.FormatFloat(m.Config.LayerScale, 'e', -1, 64))
+	}
 	return arch.Description{
 		Config:   m.Config,
-		Settings: arch.Settings{"model_type": l.Prefix, "architectures": []string{l.Family + "Model"}},
+		Settings: settings,
 		Weights:  []state.SaveOption{state.Rename(strings.NewReplacer(m.Config.keys()...).Replace)},
 	}, nil
 }
