@@ -10,3 +10,4 @@ go run ./cmd/strut generate --model openai-community/gpt2 --prompt 'One, two, th
 .ci/selected 'FamiliesAgainstTransformers|HubTokenizers' go test -count=1 ./nnlayers/zoo/tokenizer
 fuzz ./nnlayers/zoo/tokenizer
 fuzz ./tensor/data/audio
+fuzz ./nnlayers/zoo/chat
