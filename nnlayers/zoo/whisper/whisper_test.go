@@ -89,7 +89,7 @@ func TestHubModels(t *testing.T) {
 	transcript, err := m.Transcribe(t.Context(), samples, whisper.Options{})
 	expect.NoError(t, err)
 	text := tokenizer.Decode(transcript.IDs())
-	if transcript.Language != "en" || !strings.Contains(text, "The weather is very nice today") {
+	if transcript.Language != "en" || !strings.Contains(text, "cold day in early spring") {
 		t.Errorf("heard %q in %q", text, transcript.Language)
 	}
 }
