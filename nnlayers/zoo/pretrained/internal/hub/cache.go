@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -16,7 +16,7 @@ import (
 	"github.com/strut/strut/state"
 )
 
-// The folders of a model in the cache. Python knows all but the last two.
+// The folders of a model in the cache. Python knows all but the last.
 const (
 	blobs     = "blobs"     // contents, by their ETag
 	snapshots = "snapshots" // for each commit, links to its blobs
@@ -24,8 +24,7 @@ const (
 	trees     = "trees"     // lists of a commit's files, which only Python writes
 	noExist   = ".no_exist" // files that the hub says a commit lacks
 
-	notFound    = ".strut/not_found" // files that got a bare 404, as mirrors give; asked for again
-	earlierRefs = ".strut/refs"      // the commits that each ref had before, the newest first
+	notFound = ".strut/not_found" // files that got a bare 404, as mirrors give; asked for again
 )
 
 // A cache is one model's part of the cache.
@@ -50,27 +49,24 @@ func (c cache) note(text string, steps ...string) {
 	})
 }
 
-// commits returns what revision has stood for, the newest first.
-func (c cache) commits(revision string) (commits []string) {
-	for _, folder := range []string{refs, earlierRefs} {
-		text, _ := os.ReadFile(c.path(folder, revision)) // absent before the first download
-		for commit := range strings.FieldsSeq(string(text)) {
-			if commitHash.MatchString(commit) && !slices.Contains(commits, commit) {
-				commits = append(commits, commit)
-			}
-		}
-	}
-	return commits
+// commit returns what revision stands for, or "" before the first download.
+func (c cache) commit(revision string) string {
+	text, _ := os.ReadFile(c.path(refs, revision))
+	return commitHash.FindString(strings.TrimSpace(string(text)))
 }
 
-func (c cache) setCommit(revision, commit string) {
-	if current, _ := os.ReadFile(c.path(refs, revision)); string(current) == commit {
-		return
+// knownFiles returns the files of a commit that are cached, or recorded as absent.
+func (c cache) knownFiles(commit string) (files []string) {
+	for _, folder := range []string{snapshots, noExist, notFound} {
+		collect := func(file string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() {
+				files = append(files, file)
+			}
+			return nil // the folder may not exist
+		}
+		_ = fs.WalkDir(os.DirFS(c.path(folder, commit)), ".", collect)
 	}
-	if earlier := c.commits(revision); len(earlier) > 0 {
-		c.note(strings.Join(earlier, "\n"), earlierRefs, revision)
-	}
-	c.note(commit, refs, revision)
+	return files
 }
 
 // listed reports whether file is in the list of the commit's files, if Python has left one.

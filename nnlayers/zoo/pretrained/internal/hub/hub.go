@@ -44,8 +44,8 @@ type Repository struct {
 	described   map[string]metadata
 }
 
-// Use calls load with the model's files. The cache moves on to a new commit only if load succeeds.
-// Without the hub, load is called with earlier commits for as long as it lacks a file.
+// Use calls load with the model's files. The cache moves on to a new commit only if load succeeds
+// and every file that it had is up to date, so a model and its tokenizer move together.
 func (m Model) Use(ctx context.Context, load func(*Repository) error) error {
 	r, err := m.open()
 	if err != nil {
@@ -54,23 +54,24 @@ func (m Model) Use(ctx context.Context, load func(*Repository) error) error {
 	if r.folder != "" || r.commit != "" {
 		return load(r)
 	}
-	known := r.cache.commits(m.Revision)
-	if err := r.resolve(ctx, m, known); err != nil {
+	cached := r.cache.commit(m.Revision)
+	if err := r.resolve(ctx, m, cached); err != nil {
 		return err
 	}
-	err = load(r)
-	if !r.unconfirmed {
-		if err == nil || len(known) == 0 {
-			r.cache.setCommit(m.Revision, r.commit)
-		}
+	if cached == "" {
+		r.cache.note(r.commit, refs, m.Revision)
+	}
+	if err := load(r); err != nil || cached == "" || cached == r.commit {
 		return err
 	}
-	for _, r.commit = range known[1:] {
-		if errors.Is(err, ErrNotCached) && load(r) == nil {
-			return nil
+	for _, file := range r.cache.knownFiles(cached) {
+		if _, err := r.Path(ctx, file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("the model has changed on the hub, and the update failed; "+
+				"set HF_HUB_OFFLINE=1 to use the cached one: %w", err)
 		}
 	}
-	return err
+	r.cache.note(r.commit, refs, m.Revision)
+	return nil
 }
 
 func (m Model) open() (*Repository, error) {
@@ -120,11 +121,11 @@ func checkName(file string) error {
 	return nil
 }
 
-// resolve finds the revision's commit: from the hub or else, if there are any, from known.
-func (r *Repository) resolve(ctx context.Context, m Model, known []string) error {
+// resolve finds the revision's commit: from the hub, or else the cached one if there is one.
+func (r *Repository) resolve(ctx context.Context, m Model, cached string) error {
 	err := r.unreachable
 	if err == nil {
-		if r.commit, err = r.askForCommit(ctx, m, len(known) > 0); err == nil {
+		if r.commit, err = r.askForCommit(ctx, m, cached != ""); err == nil {
 			return nil
 		}
 	}
@@ -132,8 +133,8 @@ func (r *Repository) resolve(ctx context.Context, m Model, known []string) error
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case len(known) > 0 && (!refused || refusal.code != revisionNotFound):
-		r.commit, r.unconfirmed = known[0], true
+	case cached != "" && (!refused || refusal.code != revisionNotFound):
+		r.commit, r.unconfirmed = cached, true
 		return nil
 	case refused && !refusal.transient():
 		return r.explain(refusal, m.Revision)

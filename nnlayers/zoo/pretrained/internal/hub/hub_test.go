@@ -264,12 +264,25 @@ func TestUpdates(t *testing.T) {
 	m.change(func() { m.commit, m.files[weights] = strings.Repeat("c", 40), "new" })
 	m.fail(on("GET "+weights, always, status(http.StatusInternalServerError)))
 	m.expectError(weights, "500")
-	if got := m.cache.commits("main")[0]; got[0] != 'b' {
-		t.Errorf("a failed update moved the branch to %s", got)
-	}
-	m.expect("{ }", config) // as loading the tokenizer alone would, this does move it
+	m.expectError(config, "update failed", "500") // as the tokenizer, which must not get ahead
 	t.Setenv("HF_HUB_OFFLINE", "1")
 	m.expect("{ }"+old, config, weights)
+}
+
+func TestFilesMoveToANewCommitTogether(t *testing.T) {
+	const tokenizer = "tokenizer.json"
+	for _, first := range []string{tokenizer, weights} {
+		m := newMock(t)
+		m.change(func() { m.files[tokenizer], m.files[weights] = "old", "old" })
+		m.expect("oldold-", tokenizer, weights, optional)
+		m.change(func() {
+			m.commit, m.files[tokenizer], m.files[weights] = strings.Repeat("b", 40), "new", "new"
+		})
+		m.expect("new", first)
+		t.Setenv("HF_HUB_OFFLINE", "1")
+		m.expect("new-", tokenizer, optional)
+		m.expect("new", weights)
+	}
 }
 
 func TestRetries(t *testing.T) {
