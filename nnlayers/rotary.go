@@ -17,7 +17,10 @@ type RotaryEmbedding struct {
 	// context. They are no buffer, since converting a model to 16 bits must not round them.
 	Frequencies []float64
 	// Gain multiplies the turned features, as some ways to stretch the context need. Zero stands for 1.
-	Gain        float64
+	Gain float64
+	// RoundAngles computes each angle in float32, as transformers does. That is less exact, but over
+	// a long text it is what a pretrained model's outputs depend on.
+	RoundAngles bool
 	interleaved bool
 }
 
@@ -73,7 +76,7 @@ func (r *RotaryEmbedding) AtEach(f tensor.Factory, starts []int, count int) Rota
 	}
 	for position := range positions {
 		for pair, frequency := range r.Frequencies {
-			s, c := math.Sincos(float64(starts[position/count]+position%count) * frequency)
+			s, c := math.Sincos(r.angle(starts[position/count]+position%count, frequency))
 			s, c = gain*s, gain*c
 			i := position*2*pairs + pair*step
 			cos[i], cos[i+partner], sin[i], sin[i+partner] = c, c, -s, s
@@ -83,6 +86,13 @@ func (r *RotaryEmbedding) AtEach(f tensor.Factory, starts []int, count int) Rota
 		return tensor.FromSlice(values, shape...).To(f.DType).ToDevice(f.Device)
 	}
 	return Rotation{table(cos), table(sin), r.interleaved}
+}
+
+func (r *RotaryEmbedding) angle(position int, frequency float64) float64 {
+	if r.RoundAngles {
+		return float64(float32(float32(position) * float32(frequency)))
+	}
+	return float64(position) * frequency
 }
 
 // Apply turns x [..., positions, features]. Features past the embedding's width stay as they are.

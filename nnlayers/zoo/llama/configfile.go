@@ -43,7 +43,7 @@ type configFile struct {
 
 type ropeEntry struct {
 	Rope
-	Type string // the older name of rope_type
+	Type string `json:"type,omitempty"` // the older name of rope_type
 }
 
 // readConfig returns what transformers would make of the folder's config.json.
@@ -123,8 +123,11 @@ func (c configFile) ropes(f family) (main, forSliding Rope) {
 	if f.gemma {
 		given, c.Base = c.Parameters.Full, cmp.Or(c.Parameters.Full.Base, c.Base, 1e6)
 		forSliding = c.completed(c.Parameters.Sliding, cmp.Or(c.SlidingBase, defaultBase))
-	}
-	if !reflect.ValueOf(c.Scaling).IsZero() {
+		// Gemma's rope_scaling amends the entry, where that of the others replaces it.
+		given.Scaling = cmp.Or(given.Scaling, given.Type, "default")
+		amendments, _ := json.Marshal(c.Scaling) // both were decoded from JSON
+		_ = json.Unmarshal(amendments, &given)
+	} else if !reflect.ValueOf(c.Scaling).IsZero() {
 		given = c.Scaling
 	}
 	main = c.completed(given, c.Base)

@@ -57,7 +57,7 @@ func (r Rope) embedding(c Config, length int) *nnlayers.RotaryEmbedding {
 		stretch := r.Factor*float64(length)/float64(c.Context) - (r.Factor - 1)
 		r.Base *= math.Pow(stretch, float64(width)/float64(width-2))
 	}
-	rotary := nnlayers.NewRotaryEmbedding(width, r.Base)
+	rotary := blocks.Rotary(width, r.Base)
 	rotary.Gain = r.gain()
 	for i, frequency := range rotary.Frequencies {
 		rotary.Frequencies[i] *= r.scale(i, frequency, width, length)

@@ -20,7 +20,7 @@ type Attention struct {
 
 // A reach is what the layers of one type share in a pass.
 type reach struct {
-	rotation rotation
+	rotation nnlayers.Rotation
 	spans    []span
 }
 
@@ -56,7 +56,7 @@ func nearby(ids, mask *tensor.Tensor, distance int) (spans []span) {
 func (a *Attention) forward(x *tensor.Tensor, r reach) *tensor.Tensor {
 	// Each is [batch, heads, length, headWidth].
 	qkv := a.QKV.Forward(x).Unflatten(-1, 3, -1, a.headWidth).Transpose(1, 3).Unbind(2)
-	q, k, v := r.rotation.apply(qkv[0]), r.rotation.apply(qkv[1]), qkv[2]
+	q, k, v := r.rotation.Apply(qkv[0]), r.rotation.Apply(qkv[1]), qkv[2]
 	var options tensor.AttentionOptions
 	if a.TrainingFor(x) {
 		options.Dropout, options.Stream = a.dropout, a.stream

@@ -66,6 +66,8 @@ func (c Config) check() {
 	if sizes <= 0 || c.Width%c.Heads != 0 {
 		blocks.Fail(constructor, "needs positive sizes and a width that the heads divide, not %+v", c)
 	}
+	c.GlobalRope.check(c.Width / c.Heads)
+	c.LocalRope.check(c.Width / c.Heads)
 	if c.LayerTypes != nil && len(c.LayerTypes) != c.Layers {
 		blocks.Fail(constructor, "layer_types has %d entries for %d layers", len(c.LayerTypes), c.Layers)
 	}

@@ -21,9 +21,8 @@ type Model struct {
 		Norm  *nnlayers.LayerNorm
 		Drop  *nnlayers.Dropout
 	}
-	Blocks                    []*Block `nn:",name=layers"`
-	FinalNorm                 *nnlayers.LayerNorm
-	globalRotary, localRotary []float32 // the frequencies
+	Blocks    []*Block `nn:",name=layers"`
+	FinalNorm *nnlayers.LayerNorm
 }
 
 // Block is attention and then an MLP, each after a norm and each added to its input.
@@ -51,12 +50,7 @@ const constructor = "modernbert.New"
 func New(c Config, options ...nnlayers.Option) *Model {
 	maker := blocks.NewMaker(constructor, options)
 	c.check()
-	m := &Model{
-		Config:       c,
-		FinalNorm:    maker.Norm(c.Width, c.eps(), c.NormBias),
-		globalRotary: c.GlobalRope.frequencies(c.Width/c.Heads, globalBase),
-		localRotary:  c.LocalRope.frequencies(c.Width/c.Heads, localBase),
-	}
+	m := &Model{Config: c, FinalNorm: maker.Norm(c.Width, c.eps(), c.NormBias)}
 	m.Embeddings.Words = maker.PaddedEmbedding(c.Vocab, c.Width, c.Padding)
 	m.Embeddings.Norm = maker.Norm(c.Width, c.eps(), c.NormBias)
 	m.Embeddings.Drop = maker.Dropout(c.EmbeddingDropout)
@@ -98,9 +92,10 @@ func newBlock(c Config, maker blocks.Maker, layer int) *Block {
 func (m *Model) Forward(ids, mask, types *tensor.Tensor) *tensor.Tensor {
 	blocks.CheckTexts("modernbert.Model", ids, mask, types, m.Config.Context)
 	x := m.Embeddings.Drop.Forward(m.Embeddings.Norm.Forward(m.Embeddings.Words.Forward(ids)))
-	length, keys := ids.Size(1), blocks.KeyMask(mask)
-	global := reach{newRotation(m.globalRotary, x), []span{{0, length, 0, length, keys}}}
-	local := reach{newRotation(m.localRotary, x), nearby(ids, keys, m.Config.Window/2)}
+	c, length, keys := m.Config, ids.Size(1), blocks.KeyMask(mask)
+	width := c.Width / c.Heads
+	global := reach{c.GlobalRope.rotation(width, globalBase, x), []span{{0, length, 0, length, keys}}}
+	local := reach{c.LocalRope.rotation(width, localBase, x), nearby(ids, keys, c.Window/2)}
 	for _, block := range m.Blocks {
 		if block.Attn.local {
 			x = block.forward(x, local)

@@ -2,8 +2,8 @@ package modernbert
 
 import (
 	"cmp"
-	"math"
 
+	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
 )
@@ -19,50 +19,24 @@ type Rope struct {
 	Factor  float64 `json:"factor,omitempty"`
 }
 
-// frequencies returns the angle per position of each pair of a head's features.
-func (r Rope) frequencies(width int, defaultBase float64) []float32 {
-	factor := 1.0
+func (r Rope) check(width int) {
+	linear := r.Scaling == "linear" && r.Factor > 0
 	switch {
 	case width%2 != 0 || r.Base < 0:
 		blocks.Fail(constructor, "needs heads of even width and a positive rope base, not %d and %v",
 			width, r.Base)
-	case r.Scaling == "linear" && r.Factor > 0:
-		factor = r.Factor
-	case r.Scaling != "" && r.Scaling != "default":
+	case !linear && r.Scaling != "" && r.Scaling != "default":
 		blocks.Fail(constructor, `the rope scaling %+v is not supported; "default" and "linear" are`, r)
 	}
-	frequencies := make([]float32, width/2)
-	for pair := range frequencies {
-		exponent := float32(2*pair) / float32(width)
-		period := float32(math.Pow(cmp.Or(r.Base, defaultBase), float64(exponent)))
-		frequencies[pair] = 1 / period / float32(factor)
-	}
-	return frequencies
 }
 
-// A rotation is like that of nnlayers, but rounds its angles to float32 as transformers does.
-// ModernBERT-base is sensitive to that: exact angles move its states by 2e-3 within 400 tokens.
-type rotation struct {
-	cos, sin *tensor.Tensor // [length, width]; the sine has the sign that its partner needs
-}
-
-// newRotation returns the rotation for states like x [batch, length, features].
-func newRotation(frequencies []float32, x *tensor.Tensor) rotation {
-	length, pairs := x.Size(1), len(frequencies)
-	values := make([]float64, 0, length*pairs)
-	for position := range length {
-		for _, frequency := range frequencies {
-			values = append(values, float64(float32(position)*frequency))
+// rotation returns that of heads of this width, for states like x [batch, length, features].
+func (r Rope) rotation(width int, defaultBase float64, x *tensor.Tensor) nnlayers.Rotation {
+	rotary := blocks.Rotary(width, cmp.Or(r.Base, defaultBase))
+	if r.Scaling == "linear" {
+		for pair := range rotary.Frequencies {
+			rotary.Frequencies[pair] /= r.Factor
 		}
 	}
-	angles := tensor.FromSlice(values, length, pairs)
-	like := func(t *tensor.Tensor) *tensor.Tensor { return t.To(x.DType()).ToDevice(x.Device()) }
-	cos, sin := like(angles.Cos()), like(angles.Sin())
-	return rotation{tensor.Cat(1, cos, cos), tensor.Cat(1, sin.Neg(), sin)}
-}
-
-// apply turns x [..., length, width], where feature i pairs with i + width/2.
-func (r rotation) apply(x *tensor.Tensor) *tensor.Tensor {
-	partners := x.Roll(x.Size(-1)/2, -1)
-	return x.Mul(r.cos.To(x.DType())).AddInPlace(partners.Mul(r.sin.To(x.DType())))
+	return rotary.At(x.Factory(), 0, x.Size(1))
 }
