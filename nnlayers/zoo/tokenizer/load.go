@@ -133,6 +133,9 @@ func assemble(d *description, c *config, class class, vocab *vocabulary, scores 
 		class.describe(d, c)
 		d.AddedTokens = nil
 	}
+	if err := d.checkGrowth(); err != nil {
+		return nil, err
+	}
 	t := &Tokenizer{
 		vocab: vocab, cache: new(wordCache), padType: d.Padding.Type, specialAsText: c.SpecialAsText,
 		whisper: c.Class == "WhisperTokenizer", chatTemplates: c.ChatTemplate,

@@ -1,9 +1,12 @@
 package tokenizer_test
 
 import (
+	"fmt"
 	"maps"
 	"strings"
 	"testing"
+
+	"github.com/strut/strut/internal/expect"
 )
 
 func TestRefusalsNameTheCause(t *testing.T) {
@@ -59,4 +62,26 @@ func TestChatTemplates(t *testing.T) {
 	checkEqual(t, must(loadFiles(files)).ChatTemplates(), map[string]string{"rag": "y"})
 	files["chat_template.jinja"], files["additional_chat_templates/tool_use.jinja"] = "z", "t"
 	checkEqual(t, must(loadFiles(files)).ChatTemplates(), map[string]string{"default": "z", "tool_use": "t"})
+}
+
+func TestReplacementsCannotMultiplyATextWithoutLimit(t *testing.T) {
+	load := func(part string, rule func(i int) string) error {
+		var rules []string
+		for i := range 40 {
+			rules = append(rules, `{"type": "Replace", "pattern": `+rule(i)+`}`)
+		}
+		_, err := loadFiles(map[string]string{"tokenizer.json": fmt.Sprintf(
+			`{"%s": {"type": "Sequence", "%[1]ss": [%s]}, "model": {"type": "BPE", "vocab": {"a": 0}}}`,
+			part, strings.Join(rules, ","))})
+		return err
+	}
+	for _, part := range []string{"normalizer", "decoder"} {
+		for _, kind := range []string{"String", "Regex"} {
+			doubling := func(int) string { return `{"` + kind + `": "a"}, "content": "aa"` }
+			expect.Error(t, load(part, doubling), "times as long")
+		}
+		expect.NoError(t, load(part, func(i int) string {
+			return fmt.Sprintf(`{"String": "%c"}, "content": " %[1]c "`, 'α'+i)
+		}))
+	}
 }

@@ -58,7 +58,8 @@ func (s stage) normalizer() (normalizer, error) {
 		find, err := s.Pattern.compile()
 		return func(p piece) piece { return p.replace(find, s.Content) }, err
 	case "Precompiled":
-		return newPrecompiled(s.Charsmap)
+		m, err := readCharsmap(s.Charsmap)
+		return m.normalize, err
 	}
 	return nil, unsupported("normalizer", s.Type)
 }

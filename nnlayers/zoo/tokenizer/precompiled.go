@@ -16,18 +16,18 @@ type charsmap struct {
 	replacements string
 }
 
-func newPrecompiled(data []byte) (normalizer, error) {
+func readCharsmap(data []byte) (charsmap, error) {
 	damaged := errors.New("the precompiled_charsmap is damaged")
 	if len(data) < 8 {
-		return nil, damaged
+		return charsmap{}, damaged
 	}
 	size, data := uint64(binary.LittleEndian.Uint32(data)), data[4:]
 	if size < 4 || size > uint64(len(data)) || !utf8.Valid(data[size:]) {
-		return nil, damaged
+		return charsmap{}, damaged
 	}
 	m := charsmap{make([]uint32, size/4), string(data[size:])}
 	_, err := binary.Decode(data, binary.LittleEndian, m.units)
-	return m.normalize, err
+	return m, err
 }
 
 // lookup returns the replacement for the shortest prefix of text that has one.
