@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/strut/strut/module"
@@ -18,7 +19,11 @@ var Architecture = arch.Of[*Model]{
 	Names:    slices.Sorted(maps.Keys(timmResNets)),
 	Build:    build,
 	Describe: describe,
+	HeadInit: headInit,
 }
+
+// headInit is that of PyTorch's Linear: uniform within ±1/√inputs.
+var headInit = nnlayers.KaimingUniform(math.Sqrt(1.0/3), nnlayers.FanIn)
 
 // timmStem is the width of the first convolution in each of timmResNets.
 const timmStem = 64

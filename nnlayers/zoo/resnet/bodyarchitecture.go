@@ -28,6 +28,7 @@ var BodyArchitecture = arch.Of[*Body]{
 		}, nil
 	},
 	Heads:        []arch.Head{vision.Head},
+	HeadInit:     headInit,
 	KeptSettings: []string{"out_features", "out_indices"},
 	KeptFiles:    []string{vision.PreprocessorFile},
 }

@@ -1,6 +1,8 @@
 package vision_test
 
 import (
+	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +14,7 @@ import (
 	"github.com/strut/strut/grad/optim"
 	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
 	"github.com/strut/strut/nnlayers/zoo/resnet"
 	"github.com/strut/strut/nnlayers/zoo/vision"
@@ -103,4 +106,23 @@ func TestDropPathSkipsABranchForAWholeImage(t *testing.T) {
 	if skipped < 20 || skipped > 120 { // both branches are skipped for one image in four
 		t.Errorf("%d of 256 images skipped the block", skipped)
 	}
+}
+
+func TestNewResNetHeadsAreDrawnAsInPyTorch(t *testing.T) {
+	var labels []string
+	for i := range 200 {
+		labels = append(labels, fmt.Sprint(i))
+	}
+	check := func(out *nnlayers.Linear) {
+		t.Helper()
+		weight := out.Weight.Stored().Detach()
+		largest := slices.Max(tensor.ToSlice[float32](weight.Abs()))
+		if share := float64(largest) * math.Sqrt(float64(weight.Size(1))); share < 0.95 || share > 1.001 {
+			t.Errorf("the largest weight is %v of 1/√inputs", share)
+		}
+	}
+	tensor.Seed(1)
+	head := pretrained.NewHead(labels...)
+	check(load[*vision.ImageClassifier](t, "testdata/resnet", head).Out)
+	check(load[*resnet.Model](t, "../pretrained/testdata/resnet18", head).FC)
 }
