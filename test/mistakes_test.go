@@ -16,8 +16,6 @@ import (
 	"github.com/strut/strut/grad/optim"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
-	"github.com/strut/strut/nnlayers/zoo/gpt2"
-	"github.com/strut/strut/nnlayers/zoo/lm"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
@@ -187,13 +185,6 @@ func pretrainedMistakes(t *testing.T) []func() error {
 		loading("no/model", "1"),
 		func() error {
 			return errors.Join(os.WriteFile(filepath.Join(folder, "config.json"), []byte(`{"model_type": "unheard_of"}`), 0o666), loading(folder, "1")())
-		},
-		func() (err error) {
-			model := gpt2.New(gpt2.Config{Vocab: 2, Context: 2, Width: 2, Layers: 1, Heads: 1})
-			for _, err = range pretrained.GenerateIDs(model, []int64{0}, 1, lm.Sampler{}) {
-				break
-			}
-			return err
 		},
 	}
 }

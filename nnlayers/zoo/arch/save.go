@@ -63,6 +63,11 @@ func (l List) Save(
 			}
 		}
 	}
+	settings = maps.Clone(settings)
+	maps.DeleteFunc(settings, func(key string, value any) bool { // null must not erase the model's own
+		text, _ := json.Marshal(value) // merged reports a failure
+		return string(text) == "null" && d.extras.KeptSettings[key] != nil
+	})
 	all[ConfigFile], err = merged(d.extras.KeptSettings, settings, d.Config, d.Settings)
 	if err != nil {
 		return err
@@ -176,6 +181,11 @@ func (d Description) write(folder string, model module.Module, files map[string]
 	if err := forParts(model, d.parts, savePart); err != nil {
 		return err
 	}
+	return WriteFiles(folder, files)
+}
+
+// WriteFiles replaces each of a folder's small files in one step, and removes those that are nil.
+func WriteFiles(folder string, files map[string][]byte) error {
 	for name, content := range files {
 		path := filepath.Join(folder, name)
 		if content == nil {

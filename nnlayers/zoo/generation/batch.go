@@ -2,9 +2,9 @@ package generation
 
 import (
 	"context"
-	"errors"
 	"slices"
 
+	"github.com/strut/strut/grad"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/tensor"
 )
@@ -25,8 +25,13 @@ func (b *batch) followedBy(ids *tensor.Tensor) [][]int64 {
 	return rows
 }
 
-func (b *batch) step(model Decoder, ids *tensor.Tensor) *tensor.Tensor {
-	logits := model.Step(ids, b.cache)
+func (b *batch) step(model Decoder, ids *tensor.Tensor) (logits *tensor.Tensor) {
+	step := func(ids *tensor.Tensor) *tensor.Tensor { return model.Step(ids, b.cache) }
+	if model.Training() { // a user's own Step may not turn dropout off
+		logits = grad.Infer(step, ids)
+	} else {
+		logits = step(ids)
+	}
 	b.ids = b.followedBy(ids)
 	return logits
 }
@@ -39,10 +44,6 @@ type decoderReader struct {
 }
 
 func (r *decoderReader) start(prompts [][]int64) (*tensor.Tensor, error) {
-	if r.model.Training() {
-		return nil, errors.New("the model is in training mode, in which dropout spoils the text; " +
-			"call module.Eval")
-	}
 	together := 1
 	equal := slices.Min(lengths(prompts)) == slices.Max(lengths(prompts))
 	if r.use.Padding && (equal || r.use.SteadyLength == 0) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers/zoo/arch"
+	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/state"
 )
 
@@ -59,16 +60,16 @@ func SettingsOf(model module.Module) (Settings, error) {
 func parse(data []byte) (Settings, error) {
 	c := struct {
 		Settings
-		Sample       bool              `json:"do_sample"`
-		Temperature  float64           `json:"temperature"`
-		TopK         int               `json:"top_k"`
-		TopP         *float64          `json:"top_p"`
-		MinP         float64           `json:"min_p"`
-		TextStart    *int64            `json:"bos_token_id"`
-		DecoderStart *int64            `json:"decoder_start_token_id"`
-		Ends         oneOrMore[int64]  `json:"eos_token_id"`
-		ForceLast    oneOrMore[int64]  `json:"forced_eos_token_id"`
-		Stop         oneOrMore[string] `json:"stop_strings"`
+		Sample       bool                     `json:"do_sample"`
+		Temperature  float64                  `json:"temperature"`
+		TopK         int                      `json:"top_k"`
+		TopP         *float64                 `json:"top_p"`
+		MinP         float64                  `json:"min_p"`
+		TextStart    *int64                   `json:"bos_token_id"`
+		DecoderStart *int64                   `json:"decoder_start_token_id"`
+		Ends         blocks.OneOrMore[int64]  `json:"eos_token_id"`
+		ForceLast    blocks.OneOrMore[int64]  `json:"forced_eos_token_id"`
+		Stop         blocks.OneOrMore[string] `json:"stop_strings"`
 	}{Temperature: 1, TopK: 50}
 	var all map[string]any
 	if err := cmp.Or(state.DecodeJSON(data, &c), state.DecodeJSON(data, &all)); err != nil {
@@ -89,17 +90,6 @@ func parse(data []byte) (Settings, error) {
 		}
 	}
 	return s, nil
-}
-
-// oneOrMore is a list that JSON may give as its only element.
-type oneOrMore[T any] []T
-
-func (l *oneOrMore[T]) UnmarshalJSON(data []byte) error {
-	if data[0] == '[' || data[0] == 'n' {
-		return json.Unmarshal(data, (*[]T)(l))
-	}
-	*l = make([]T, 1)
-	return json.Unmarshal(data, &(*l)[0])
 }
 
 // UnmarshalJSON reads early_stopping.

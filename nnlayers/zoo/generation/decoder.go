@@ -34,7 +34,7 @@ type CacheUse struct {
 
 // Continue yields the tokens that continue the prompts, an end token included. The prompts may
 // differ in length, and each gets the scores that it gets alone. Goroutines may share the model,
-// which must be in eval mode. A wrong argument gives an error before any token.
+// which runs as in eval mode. A wrong argument gives an error before any token.
 func Continue(
 	ctx context.Context, model Decoder, prompts [][]int64, s Settings,
 ) iter.Seq2[Token, error] {

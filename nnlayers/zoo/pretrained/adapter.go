@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -18,7 +17,6 @@ import (
 	"github.com/strut/strut/nnlayers/zoo/heads"
 	"github.com/strut/strut/nnlayers/zoo/peft"
 	"github.com/strut/strut/nnlayers/zoo/pretrained/internal/hub"
-	"github.com/strut/strut/state"
 )
 
 // SaveAdapter writes the LoRAs of a model that [Load] knows, and any layers that trained with them,
@@ -52,20 +50,11 @@ func (s settings) saveAdapter(folder string, model module.Module, base string, t
 	if err := peft.Save(folder, model, origin, layout...); err != nil || t == nil {
 		return err
 	}
-	for name, content := range t.files {
-		if slices.Contains(baseFiles, name) {
-			continue
-		}
-		path := filepath.Join(folder, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			return err
-		}
-		write := func(w io.Writer) error { _, err := w.Write(content); return err }
-		if err := state.WriteFile(path, write); err != nil {
-			return err
-		}
+	files := t.filesFor(folder)
+	for _, name := range baseFiles {
+		delete(files, name)
 	}
-	return t.removeOthersFiles(folder)
+	return arch.WriteFiles(folder, files)
 }
 
 func refuseFile(folder, file, harm string) error {

@@ -74,7 +74,7 @@ func Generate(
 }
 
 // GenerateIDs yields count tokens that continue prompt, each computed from a key-value cache of its
-// own, so several goroutines may share the model. The model must be in eval mode, and its context
+// own, so several goroutines may share the model. The model runs as in eval mode, and its context
 // must hold the prompt and the new tokens; if not, the error comes before any token.
 func GenerateIDs(
 	model LanguageModel, prompt []int64, count int, sampler generation.Sampler,

@@ -7,6 +7,7 @@ import (
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/generation"
+	"github.com/strut/strut/nnlayers/zoo/gpt2"
 	"github.com/strut/strut/nnlayers/zoo/lm"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
 	"github.com/strut/strut/tensor"
@@ -80,6 +81,30 @@ func TestGenerateRefusesBeforeAnyToken(t *testing.T) {
 	checkError(t, first(nil, 1, lm.Sampler{}), "no tokens")
 	checkError(t, first([]int64{1}, 1, lm.Sampler{Temperature: -1}), "cannot be negative")
 	checkError(t, first([]int64{999}, 1, lm.Sampler{}), "999")
+}
+
+// bareStep has a Step that leaves dropout on, as a user's own may.
+type bareStep struct{ *gpt2.Model }
+
+func (m bareStep) Step(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor {
+	return m.Model.Step(ids, cache).Add(nnlayers.NewDropout(0.5).Forward(ids.OnesLike().
+		To(tensor.Float32).Narrow(1, 0, 1).Expand(-1, m.Config.Vocab).MulScalar(100)))
+}
+
+func TestTrainingModeChangesNoText(t *testing.T) {
+	model := load[*gpt2.Model](t, tiny("gpt2"))
+	greedy := func(model pretrained.LanguageModel) (ids []int64) {
+		for id, err := range pretrained.GenerateIDs(model, []int64{1, 2}, 12, lm.Sampler{}) {
+			must(t, err)
+			ids = append(ids, id)
+		}
+		return ids
+	}
+	want := greedy(model)
 	module.Train(model)
-	checkError(t, first([]int64{1}, 1, lm.Sampler{}), "module.Eval")
+	for _, m := range []pretrained.LanguageModel{model, bareStep{model}} {
+		if got := greedy(m); !slices.Equal(got, want) || !model.Training() {
+			t.Errorf("%T: got %v, want %v and training mode left on", m, got, want)
+		}
+	}
 }

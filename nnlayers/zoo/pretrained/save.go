@@ -2,6 +2,9 @@ package pretrained
 
 import (
 	"fmt"
+	"io/fs"
+	"maps"
+	"os"
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers/zoo/arch"
@@ -16,7 +19,7 @@ func Save(folder string, model module.Module, tokenizer *Tokenizer, options ...O
 	var ids arch.Settings
 	var files map[string][]byte
 	if tokenizer != nil {
-		files, ids = tokenizer.files, arch.Settings{
+		files, ids = tokenizer.filesFor(folder), arch.Settings{
 			"bos_token_id": tokenizer.special.Start,
 			"eos_token_id": tokenizer.special.Ends,
 			"pad_token_id": tokenizer.special.Pad,
@@ -26,11 +29,19 @@ func Save(folder string, model module.Module, tokenizer *Tokenizer, options ...O
 	if err == nil {
 		err = newSettings(options).architectures.Save(folder, model, ids, files)
 	}
-	if err == nil && tokenizer != nil {
-		err = tokenizer.removeOthersFiles(folder)
-	}
 	if err != nil {
 		return fmt.Errorf("cannot save to %q: %w", folder, err)
 	}
 	return nil
+}
+
+// filesFor returns t's files, and nil for those that an earlier tokenizer may have left in folder.
+func (t *Tokenizer) filesFor(folder string) map[string][]byte {
+	files := map[string][]byte{}
+	templates, _ := fs.Glob(os.DirFS(folder), "additional_chat_templates/*.jinja") // a valid pattern
+	for _, name := range templates {
+		files[name] = nil
+	}
+	maps.Copy(files, t.files)
+	return files
 }

@@ -2,14 +2,11 @@ package pretrained
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 
+	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/nnlayers/zoo/peft"
 	"github.com/strut/strut/nnlayers/zoo/tokenizer"
 	"github.com/strut/strut/state"
@@ -21,32 +18,13 @@ import (
 type Tokenizer struct {
 	*tokenizer.Tokenizer
 	special specialIDs
-	files   map[string][]byte
-	absent  []string // files that were looked for
+	files   map[string][]byte // nil for one that was looked for and is absent
 }
 
 type specialIDs struct {
-	Start *int64 `json:"bos_token_id"`
-	Ends  idList `json:"eos_token_id"`
-	Pad   *int64 `json:"pad_token_id"`
-}
-
-// An idList of one is a bare number in JSON.
-type idList []int64
-
-func (l *idList) UnmarshalJSON(data []byte) error {
-	if data[0] == '[' || data[0] == 'n' {
-		return json.Unmarshal(data, (*[]int64)(l))
-	}
-	*l = idList{0}
-	return json.Unmarshal(data, &(*l)[0])
-}
-
-func (l idList) MarshalJSON() ([]byte, error) {
-	if len(l) == 1 {
-		return json.Marshal(l[0])
-	}
-	return json.Marshal([]int64(l))
+	Start *int64                  `json:"bos_token_id"`
+	Ends  blocks.OneOrMore[int64] `json:"eos_token_id"`
+	Pad   *int64                  `json:"pad_token_id"`
 }
 
 // LoadTokenizer returns the tokenizer of the model that [Load] finds under name.
@@ -67,9 +45,6 @@ func readTokenizer(source fs.FS) (t *Tokenizer, err error) {
 	if t.Tokenizer, err = tokenizer.Load(folder); err != nil {
 		return nil, err
 	}
-	t.absent = slices.DeleteFunc(slices.Clone(folder.absent), func(name string) bool {
-		return name == "config.json" // the model writes its own
-	})
 	for _, file := range []string{"config.json", "generation_config.json"} {
 		data, err := folder.ReadFile(file)
 		if err == nil {
@@ -82,37 +57,16 @@ func readTokenizer(source fs.FS) (t *Tokenizer, err error) {
 	return t, nil
 }
 
-// keepingFS keeps each file that is read whole, and the names of those that could not be.
+// keepingFS keeps each file that is read whole, and nil for one that could not be.
 type keepingFS struct {
 	fs.FS
-	kept   map[string][]byte
-	absent []string
+	kept map[string][]byte
 }
 
 func (k *keepingFS) ReadFile(name string) ([]byte, error) {
 	data, err := fs.ReadFile(k.FS, name)
-	if err == nil {
-		k.kept[name] = data
-	} else {
-		k.absent = append(k.absent, name)
-	}
+	k.kept[name] = data
 	return data, err
-}
-
-// removeOthersFiles deletes what an earlier tokenizer left in folder, since it would override t's files.
-func (t *Tokenizer) removeOthersFiles(folder string) error {
-	stale, err := fs.Glob(os.DirFS(folder), "additional_chat_templates/*.jinja")
-	if err != nil {
-		return err
-	}
-	for _, name := range append(stale, t.absent...) {
-		if _, ours := t.files[name]; !ours {
-			if err := os.Remove(filepath.Join(folder, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // EncodePair is Encode for two texts, such as a question and a passage. It also returns the type of each token.

@@ -7,6 +7,7 @@ import (
 	"testing/fstest"
 
 	"github.com/strut/strut/nnlayers/zoo/bert"
+	"github.com/strut/strut/nnlayers/zoo/llama"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
 	"github.com/strut/strut/tensor"
 )
@@ -23,5 +24,17 @@ func TestPlainVocabularyIsSavedOverAnotherTokenizer(t *testing.T) {
 	ids, _ := loadTokenizer(t, out).EncodeBatch([]string{"a a b", "A"}, 4)
 	if got, want := tensor.ToSlice[int64](ids), []int64{1, 4, 5, 2, 1, 4, 2, 3}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestTokenizerWithoutIDsLeavesTheModelsOwn(t *testing.T) {
+	source, out := t.TempDir(), t.TempDir()
+	must(t, os.CopyFS(source, fstest.MapFS{"vocab.txt": {Data: []byte("[UNK]\n[CLS]\n[SEP]\n")}}))
+	model := load[*llama.Model](t, tiny("llama"))
+	must(t, pretrained.Save(out, model, loadTokenizer(t, source)))
+	const end = "eos_token_id"
+	got, want := load[*llama.Model](t, out).KeptSettings[end], model.KeptSettings[end]
+	if string(got) != string(want) || want == nil {
+		t.Errorf("%s is %s, want %s", end, got, want)
 	}
 }

@@ -3,7 +3,6 @@ package seq2seq
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -18,7 +17,7 @@ import (
 const defaultMaxNew = 512
 
 // Generate yields the tokens that the model writes for each source, an end token included. The
-// sources may differ in length. The model must be in eval mode. A wrong argument gives an error
+// sources may differ in length. The model runs as in eval mode. A wrong argument gives an error
 // before any token.
 func Generate(
 	ctx context.Context, m TextModel, sources [][]int64, s generation.Settings,
@@ -70,9 +69,6 @@ func pad(sources [][]int64, padding int64, limit int) (ids, mask *tensor.Tensor,
 // Read is Encode for generation: it moves its arguments to the model's device, records no gradient,
 // and returns errors.
 func Read(ctx context.Context, m Model, source, mask *tensor.Tensor) (memory *Memory, err error) {
-	if m.Training() {
-		return nil, errors.New("the model is in training mode; call module.Eval first")
-	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

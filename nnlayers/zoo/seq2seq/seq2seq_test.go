@@ -125,7 +125,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	cancel()
 	expect.ErrorIs(t, generate(cancelled, 4), context.Canceled)
 	module.Train(m)
-	expect.Error(t, generate(t.Context(), 4), "module.Eval")
+	expect.NoError(t, generate(t.Context(), 4))
 
 	ids := tensor.FromSlice([]int64{4, 5, 6, 7}, 2, 2)
 	oneRow := ids.Narrow(0, 0, 1)

@@ -53,7 +53,7 @@ func (t Transcript) IDs() (ids []int64) {
 
 // Transcribe writes down one channel of samples at m.Mel.Rate, of any length. It hears 30 s at a
 // time, and starts each window where the last whole segment ended, so no word is cut. The language
-// is detected from the first window. The model must be in eval mode, and goroutines may share it.
+// is detected from the first window. The model runs as in eval mode, and goroutines may share it.
 // With an error come the segments before it.
 func (m *Model) Transcribe(ctx context.Context, samples []float32, o Options) (Transcript, error) {
 	job, err := m.begin(samples, o)
