@@ -161,7 +161,7 @@ func TestGemmasRopeScalingAmendsItsParameters(t *testing.T) {
 	model := suite.Load(t, edited(t, "gemma3", `{"rope_scaling": {"factor": 2}, "rope_parameters":
 		{"full_attention": {"rope_type": "linear", "factor": 8, "rope_theta": 500}}}`))
 	want := llama.Rope{Base: 500, Scaling: "linear", Factor: 2}
-	if got := model.Config.Rope; !reflect.DeepEqual(got, want) {
+	if got := model.(*llama.Model).Config.Rope; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
