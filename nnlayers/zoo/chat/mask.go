@@ -57,7 +57,7 @@ func (t *Template) EncodeForTraining(
 //
 // Most templates only ever append, so the turn lies between the prompt for it and the end of the
 // chat so far. Some lay out the last turn in a way of its own. For those the turn is the message's
-// own text, and runs on through the next special token.
+// own text, and runs on through a special token, if one comes before the next message.
 func (t *Template) findTurn(
 	messages []Message, i int, o Options, tokens tokenizer.Encoding,
 ) (tokenizer.Span, error) {
@@ -88,7 +88,15 @@ func (t *Template) findTurn(
 		return turn, nil
 	}
 	turn.End = max(turn.End, turn.Start)
+	later, err := t.render(messages, o, i+1)
+	if err != nil {
+		return turn, err
+	}
+	next := spans(later, jinja.Generated)
 	for at, token := range tokens.Offsets {
+		if len(next) > 0 && token.End > next[0].Start {
+			break
+		}
 		if token.Start >= turn.End && t.tokenizer.IsSpecial(tokens.IDs[at]) {
 			turn.End = token.End
 			break

@@ -104,6 +104,27 @@ func TestErrorsGiveTheLine(t *testing.T) {
 	expect.Error(t, err, "line 2: Roles must alternate")
 }
 
+// Bytewise fuzzing seldom brings odd operands together, so this tries them all.
+func TestNoOperandsPanic(t *testing.T) {
+	tokenizer := loadTokenizer(t, "testdata")
+	values := strings.Fields(`nope none true 0 (-1) 1.5 1e999 '' 'é%{' [] [1] (1,) {} {'a':1} range namespace()`)
+	forms := strings.Fields(`A+B A*B==A A//B A**B A%B A<B A[B] A[B:B:B] {A:B}|tojson A|tojson(B,B,B,B) A|join(B)
+		A|sort(B,B,B) A|map(B)|list A|selectattr(B,B)|list A|indent(B) A|round(B) A|sum(B,A) A|dictsort(B,B)
+		A.rsplit(B) A.replace(B,B,B) A.format(B) A.get(B) A.startswith(B) range(A,B) dict(A,B) A(B) A|int(B)`)
+	for _, form := range forms {
+		for _, a := range values {
+			for _, b := range values {
+				source := "{{ " + strings.NewReplacer("A", "("+a+")", "B", b).Replace(form) + " }}"
+				template, err := chat.Parse(source, tokenizer)
+				expect.NoError(t, err)
+				if _, err := template.Render(say("hi"), chat.Options{}); err != nil {
+					expect.Error(t, err, "line 1")
+				}
+			}
+		}
+	}
+}
+
 func FuzzTemplate(f *testing.F) {
 	tokenizer, c := loadTokenizer(f, "testdata"), readCases(f, "testdata/cases.json")
 	for _, template := range c.Templates {
@@ -126,4 +147,15 @@ func FuzzTemplate(f *testing.F) {
 			t.Errorf("%d ids have a mask of %d", len(ids), len(mask))
 		}
 	})
+}
+
+func TestMaskStopsBeforeTheNextMessage(t *testing.T) {
+	source := "{% for m in messages %}{{ m.content }};{% endfor %}{{ eos_token if not add_generation_prompt }}"
+	template, err := chat.Parse(source, loadTokenizer(t, "testdata"))
+	expect.NoError(t, err)
+	_, mask, err := template.EncodeForTraining(say("q", "a", "q"), chat.Options{})
+	expect.NoError(t, err)
+	if want := []bool{false, false, true, false, false, false, false}; !slices.Equal(mask, want) {
+		t.Errorf("got %v, want %v", mask, want)
+	}
 }

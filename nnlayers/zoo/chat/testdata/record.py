@@ -28,8 +28,18 @@ PROPERTIES = {
 PARAMETERS = {"type": "object", "properties": PROPERTIES, "required": ["where"]}
 TOOLS = [{"type": "function", "function": {"name": "weather", "description": "Rain & sun", "parameters": PARAMETERS}}]
 CALL = {"type": "function", "function": {"name": "weather", "arguments": {"where": "Zürich", "days": [0.5, 1e-7], "all": True, "x": None}}}
-TURNS = [say("user", " Hi 𝄞\n"), say("assistant", "<think>\nHm.\n</think>\n\nHello. "), say("user", 'Say "<|end|>"'), say("assistant", "No")]
-CALLING = [TURNS[0], say("assistant", "", tool_calls=[CALL]), say("tool", "12°", name="weather"), say("assistant", "Cold", reasoning_content="So")]
+TURNS = [
+    say("user", " Hi 𝄞\n"),
+    say("assistant", "<think>\nHm.\n</think>\n\nHello. "),
+    say("user", 'Say "<|end|>"'),
+    say("assistant", "No"),
+]
+CALLING = [
+    TURNS[0],
+    say("assistant", "", tool_calls=[CALL]),
+    say("tool", "12°", name="weather"),
+    say("assistant", "Cold", reasoning_content="So"),
+]
 CHATS: list[dict[str, Any]] = [
     {"conversation": TURNS[:3], "add_generation_prompt": True},
     {"conversation": [say("system", "Be brief."), *TURNS]},

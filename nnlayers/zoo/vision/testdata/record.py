@@ -25,10 +25,21 @@ TINY = {
     "dinov2": tiny("Dinov2Model", **TRANSFORMER, mlp_ratio=2, drop_path_rate=0.5),
     "dinov2-swiglu": tiny("Dinov2ForImageClassification", **TRANSFORMER, **LABELS, use_swiglu_ffn=True, use_mask_token=False),
     "resnet": tiny(
-        "ResNetModel", embedding_size=4, hidden_sizes=[4, 6], depths=[2, 1], layer_type="basic", hidden_act="gelu", downsample_in_first_stage=True
+        "ResNetModel",
+        embedding_size=4,
+        hidden_sizes=[4, 6],
+        depths=[2, 1],
+        layer_type="basic",
+        hidden_act="gelu",
+        downsample_in_first_stage=True,
     ),
     "resnet-classifier": tiny(
-        "ResNetForImageClassification", **LABELS, embedding_size=4, hidden_sizes=[8, 18, 16], depths=[1, 2, 1], downsample_in_bottleneck=True
+        "ResNetForImageClassification",
+        **LABELS,
+        embedding_size=4,
+        hidden_sizes=[8, 18, 16],
+        depths=[1, 2, 1],
+        downsample_in_bottleneck=True,
     ),
 }
 

@@ -107,9 +107,12 @@ func (r *run) repeat(v Value, count int) Value {
 		}
 		return b.text()
 	}
+	if !isIndexed(v) {
+		fail("cannot repeat a %s", v.typeName())
+	}
 	var items []Value
 	for range count {
-		items = append(items, r.items(as[list](v))...)
+		items = append(items, r.items(v)...)
 	}
 	return list{items, v.typeName()}
 }

@@ -143,14 +143,14 @@ func (p printer) dict(d *dict, level int) {
 	})
 }
 
-func (p printer) enclose(opening, closing string, items []Value, level int, print func(Value)) {
+func (p printer) enclose(opening, closing string, items []Value, level int, each func(Value)) {
 	p.writeString(opening)
 	for i, item := range items {
 		if i > 0 {
 			p.write(p.comma)
 		}
 		p.newLine(level + 1)
-		print(item)
+		each(item)
 	}
 	if len(items) > 0 {
 		p.newLine(level)

@@ -131,9 +131,11 @@ func (r *run) split(method string, t Text, separator Value, most int) (parts []V
 // nextGap finds the first or last separator in s. Its start is negative if there is none.
 func nextGap(s string, separator Value, fromEnd bool) (start, end int) {
 	if !isGiven(separator) {
-		if start = strings.IndexFunc(s, isSpace); fromEnd {
-			start = strings.LastIndexFunc(s, isSpace)
+		find := strings.IndexFunc
+		if fromEnd {
+			find = strings.LastIndexFunc
 		}
+		start = find(s, isSpace)
 		_, size := utf8.DecodeRuneInString(s[max(start, 0):])
 		return start, start + size
 	}
