@@ -44,22 +44,22 @@ func zipOf(members ...string) []byte {
 	var b bytes.Buffer
 	z := zip.NewWriter(&b)
 	for m := range slices.Chunk(members, 2) {
-		must(io.WriteString(must(z.CreateHeader(&zip.FileHeader{Name: m[0]})), m[1]))
+		expect.Must(io.WriteString(expect.Must(z.CreateHeader(&zip.FileHeader{Name: m[0]})), m[1]))
 	}
-	must(0, z.Close())
+	expect.Must(0, z.Close())
 	return b.Bytes()
 }
 
 // deflatedZipOf has one member, which claims to unpack to size bytes.
 func deflatedZipOf(name string, content []byte, size int) []byte {
 	var packed, b bytes.Buffer
-	deflater := must(flate.NewWriter(&packed, flate.BestSpeed))
-	must(deflater.Write(content))
-	must(0, deflater.Close())
+	deflater := expect.Must(flate.NewWriter(&packed, flate.BestSpeed))
+	expect.Must(deflater.Write(content))
+	expect.Must(0, deflater.Close())
 	z := zip.NewWriter(&b)
 	header := &zip.FileHeader{Name: name, Method: zip.Deflate, CompressedSize64: uint64(packed.Len()), UncompressedSize64: uint64(size)}
-	must(must(z.CreateRaw(header)).Write(packed.Bytes()))
-	must(0, z.Close())
+	expect.Must(expect.Must(z.CreateRaw(header)).Write(packed.Bytes()))
+	expect.Must(0, z.Close())
 	return b.Bytes()
 }
 
@@ -76,7 +76,7 @@ func torchOf(value string, records ...string) []byte {
 
 func TestBadFiles(t *testing.T) {
 	storage := []string{"a/data/0", strings.Repeat("\x00", 16)}
-	legacy := must(os.ReadFile("testdata/python/legacy2.pt"))
+	legacy := expect.Must(os.ReadFile("testdata/python/legacy2.pt"))
 	overlapping := zipOf("a.npy", string(npyOf("<f4", "1,", 4)), "b.npy", string(npyOf("<f4", "1,", 4)))
 	copy(overlapping[bytes.LastIndex(overlapping, []byte("PK\x01\x02"))+42:], "\x00\x00\x00\x00")
 	var noise []byte
@@ -156,7 +156,7 @@ func TestBadFiles(t *testing.T) {
 
 func TestEveryTruncationFails(t *testing.T) {
 	for _, name := range []string{"bare.pt", "legacy4.pt", "dtypes.safetensors", "version1.npy"} {
-		data := must(os.ReadFile("testdata/python/" + name))
+		data := expect.Must(os.ReadFile("testdata/python/" + name))
 		for n := len(data) - 1; n >= 0; n -= 1 + len(data)/500 {
 			if _, err := state.OpenReader(bytes.NewReader(data[:n]), int64(n)); err == nil {
 				t.Fatalf("%s opens with %d of %d bytes", name, n, len(data))
@@ -185,7 +185,7 @@ func TestBadShards(t *testing.T) {
 
 func TestSelfReferenceAndByteOrder(t *testing.T) {
 	data := torchOf("]q\x00(h\x00"+pickledVector(1, 2, 2)+"e", "a/byteorder", "big", "a/data/0", "0123456789abcdef")
-	dict := must(must(state.OpenReader(bytes.NewReader(data), int64(len(data)))).Dict())
+	dict := expect.Must(expect.Must(state.OpenReader(bytes.NewReader(data), int64(len(data)))).Dict())
 	equal(t, len(dict), 1)
 	equal(t, string(bitsOf(dict["w.1"])), "7654fedc")
 }
@@ -208,8 +208,8 @@ func fuzzOpen(t *testing.T, data []byte) {
 
 func fuzzFiles(f *testing.F, patterns ...string) {
 	for _, pattern := range patterns {
-		for _, path := range must(filepath.Glob("testdata/" + pattern)) {
-			f.Add(must(os.ReadFile(path)))
+		for _, path := range expect.Must(filepath.Glob("testdata/" + pattern)) {
+			f.Add(expect.Must(os.ReadFile(path)))
 		}
 	}
 	f.Fuzz(fuzzOpen)
@@ -225,8 +225,8 @@ func FuzzNPY(f *testing.F)           { fuzzFiles(f, "python/*.npy") }
 // FuzzPickle makes the archive itself, since checksums would stop nearly every change to a whole one.
 func FuzzPickle(f *testing.F) {
 	for _, name := range []string{"zip2.pt", "zip5.pt", "module.pt", "dtypes.pt", "subclass.pt", "unusual.pt"} {
-		z := must(zip.OpenReader("testdata/python/" + name))
-		f.Add(must(io.ReadAll(must(z.File[0].Open()))))
+		z := expect.Must(zip.OpenReader("testdata/python/" + name))
+		f.Add(expect.Must(io.ReadAll(expect.Must(z.File[0].Open()))))
 		expect.NoError(f, z.Close())
 	}
 	f.Add([]byte("\x80\x02" + pickledVector(1, 2, 2) + "."))

@@ -68,7 +68,7 @@ func (r *run) everything() []any {
 	return []any{
 		snapshot(r.model), r.optimizer.velocity.Clone(), r.schedule.velocity.Clone(), r.progress,
 		r.model.Hidden.Weight.Trainable(), r.model.Head.Weight.Trainable(), r.model.Hidden.Weight.Grad() != nil,
-		must(r.model.Noise.MarshalBinary()), must(tensor.DefaultGenerator().MarshalBinary()),
+		expect.Must(r.model.Noise.MarshalBinary()), expect.Must(tensor.DefaultGenerator().MarshalBinary()),
 	}
 }
 
@@ -139,7 +139,7 @@ func TestCheckpointGivesItsModelAndValues(t *testing.T) {
 
 func TestNewerCheckpointIsRefused(t *testing.T) {
 	r, path := savedRun(t)
-	newer := bytes.Replace(must(os.ReadFile(path)), []byte(`"strut.checkpoint":"2"`), []byte(`"strut.checkpoint":"3"`), 1)
+	newer := bytes.Replace(expect.Must(os.ReadFile(path)), []byte(`"strut.checkpoint":"2"`), []byte(`"strut.checkpoint":"3"`), 1)
 	expect.NoError(t, os.WriteFile(path, newer, 0o666))
 	for _, err := range []error{r.checkpoint().Restore(path), state.Load(path, r.model), state.ReadValue(path, "progress", new(progress))} {
 		expect.Error(t, err, "version 3, newer")
@@ -174,7 +174,7 @@ func TestVersion1CheckpointOpensWhole(t *testing.T) {
 			"norm.num_batches_tracked": tensor.Scalar(int64(30)), "head.weight": count(40, 4, 3), "head.bias": count(60, 4),
 		},
 		count(70, 4), count(80, 1), progress{Step: 90, Best: 0.1, Words: []string{"<eos>", "é"}}, false, true, false,
-		must(tensor.NewGenerator(1).MarshalBinary()), must(tensor.NewGenerator(2).MarshalBinary()),
+		expect.Must(tensor.NewGenerator(1).MarshalBinary()), expect.Must(tensor.NewGenerator(2).MarshalBinary()),
 	})
 }
 

@@ -47,7 +47,7 @@ func digestsOf(dict state.Dict) digests {
 func storedDigests(t *testing.T, f *state.File) digests {
 	path := temp(t, "flat.safetensors")
 	expect.NoError(t, f.SaveAs(path))
-	data := must(os.ReadFile(path))
+	data := expect.Must(os.ReadFile(path))
 	end := 8 + binary.LittleEndian.Uint64(data)
 	var header map[string]struct {
 		Offsets [2]int `json:"data_offsets"`
@@ -62,7 +62,7 @@ func storedDigests(t *testing.T, f *state.File) digests {
 }
 
 func expectedIn(t *testing.T, folder string) (expected map[string]digests) {
-	expect.NoError(t, json.Unmarshal(must(os.ReadFile(filepath.Join(folder, "expected.json"))), &expected))
+	expect.NoError(t, json.Unmarshal(expect.Must(os.ReadFile(filepath.Join(folder, "expected.json"))), &expected))
 	if len(expected) == 0 {
 		t.Fatal("no files are expected")
 	}
@@ -76,7 +76,7 @@ func checkFolder(t *testing.T, folder string) {
 			equal(t, storedDigests(t, f), want)
 			for key, d := range want {
 				if _, err := tensor.ParseDType(d.DType); err == nil {
-					equal(t, digestOf(must(f.Tensor(key))), d)
+					equal(t, digestOf(expect.Must(f.Tensor(key))), d)
 				}
 			}
 		})
@@ -157,21 +157,21 @@ func TestEverySourceGivesTheSame(t *testing.T) {
 		for _, extension := range extensions {
 			path := written(t, "edges"+extension, dict)
 			folder, name := filepath.Split(path)
-			equal(t, must(state.Read(path)), dict)
+			equal(t, expect.Must(state.Read(path)), dict)
 
 			var zipped bytes.Buffer // A zip's files can only be streamed.
 			z := zip.NewWriter(&zipped)
 			expect.NoError(t, z.AddFS(os.DirFS(folder)))
 			expect.NoError(t, z.Close())
-			for _, fsys := range []fs.FS{os.DirFS(folder), must(zip.NewReader(bytes.NewReader(zipped.Bytes()), int64(zipped.Len())))} {
-				f := must(state.OpenFS(fsys, name))
-				equal(t, must(f.Dict()), dict)
+			for _, fsys := range []fs.FS{os.DirFS(folder), expect.Must(zip.NewReader(bytes.NewReader(zipped.Bytes()), int64(zipped.Len())))} {
+				f := expect.Must(state.OpenFS(fsys, name))
+				equal(t, expect.Must(f.Dict()), dict)
 				expect.NoError(t, f.Close())
 			}
-			if data := must(os.ReadFile(path)); strings.HasSuffix(name, ".json") {
+			if data := expect.Must(os.ReadFile(path)); strings.HasSuffix(name, ".json") {
 				expect.Error(t, readBytes(data), "use Open or OpenFS")
 			} else {
-				equal(t, must(must(state.OpenReader(bytes.NewReader(data), int64(len(data)))).Dict()), dict)
+				equal(t, expect.Must(expect.Must(state.OpenReader(bytes.NewReader(data), int64(len(data)))).Dict()), dict)
 			}
 		}
 	}
@@ -182,7 +182,7 @@ func TestFormatIsChosenByContent(t *testing.T) {
 		"zip2.pt": "pytorch", "legacy5.pt": "pytorch-legacy", "dtypes.safetensors": "safetensors", "stored.npz": "npz", "version1.npy": "npy",
 	} {
 		path := temp(t, "misnamed.npy")
-		expect.NoError(t, os.WriteFile(path, must(os.ReadFile("testdata/python/"+name)), 0o666))
+		expect.NoError(t, os.WriteFile(path, expect.Must(os.ReadFile("testdata/python/"+name)), 0o666))
 		equal(t, opened(t, path).Format(), format)
 	}
 }
@@ -206,7 +206,7 @@ func TestDTypesThatStrutLacks(t *testing.T) {
 		"int8": tensor.Int32, "int16": tensor.Int32, "uint16": tensor.Int32, "uint32": tensor.Int64,
 		"float8_e4m3fn": tensor.Float32, "float8_e5m2": tensor.Float32, "float8_e4m3fnuz": tensor.Float32, "float8_e5m2fnuz": tensor.Float32,
 	} {
-		equal(t, must(f.Tensor(key)), values.To(dtype))
+		equal(t, expect.Must(f.Tensor(key)), values.To(dtype))
 	}
 	for _, key := range []string{"complex64", "uint64"} {
 		_, err := f.Tensor(key)

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/state"
 )
 
@@ -70,7 +71,7 @@ func TestTensorsOutsideAModulesStateAreListed(t *testing.T) {
 	vector := pickledVector(0, 4, 1)
 	attributes := "U\x0b_parameters}U\x04bias" + vector + "sU\x08_modules}U\x04size]U\x06packed" + vector + "\x85"
 	data := torchOf("cnet\nNet\n)\x81}("+attributes+"ub", "a/data/0", "0123456789abcdef", "a/constants/0", "")
-	f := must(state.OpenReader(bytes.NewReader(data), int64(len(data))))
+	f := expect.Must(state.OpenReader(bytes.NewReader(data), int64(len(data))))
 	equal(t, keysOf(f), []string{"w.bias"})
 	equal(t, f.Inert(), []state.Inert{
 		{Key: "w.packed", Kind: "attribute that is no parameter or buffer"}, {Key: "constants", Kind: "table of TorchScript constants"},
@@ -112,5 +113,5 @@ func TestIndexAfterManyBlankLines(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer f.Close()
-	must(f.Tensor("é"))
+	expect.Must(f.Tensor("é"))
 }

@@ -46,9 +46,9 @@ func allocated(fn func()) float64 {
 func TestOpenReadsNoDataAndLoadOneCopy(t *testing.T) {
 	m := vectors(4, 1<<18)
 	for _, name := range []string{"a.safetensors", "a.pt", "a.npz"} {
-		data := must(os.ReadFile(written(t, name, m.Tensors)))
+		data := expect.Must(os.ReadFile(written(t, name, m.Tensors)))
 		r := &countingReader{ReaderAt: bytes.NewReader(data)}
-		f := must(state.OpenReader(r, int64(len(data))))
+		f := expect.Must(state.OpenReader(r, int64(len(data))))
 		if f.Entries(); r.bytes.Load() > 16<<10 {
 			t.Errorf("%s: listing read %d bytes", name, r.bytes.Load())
 		}
@@ -67,7 +67,7 @@ func TestManyViewsReadTheirStorageOnce(t *testing.T) {
 	pickle = string(bytes.ReplaceAll([]byte(pickle), []byte("K\x04t"), []byte("M\x00\x40t")))
 	data := torchOf(pickle+"e", "a/data/0", string(make([]byte, 4*0x4000)))
 	r := &countingReader{ReaderAt: bytes.NewReader(data)}
-	equal(t, len(must(must(state.OpenReader(r, int64(len(data)))).Dict())), columns)
+	equal(t, len(expect.Must(expect.Must(state.OpenReader(r, int64(len(data)))).Dict())), columns)
 	if r.bytes.Load() > 2*int64(len(data)) {
 		t.Errorf("read %d bytes of a file of %d", r.bytes.Load(), len(data))
 	}
@@ -80,7 +80,7 @@ func TestTiesPastTheLimitOnExpansionAreWrittenAsCopies(t *testing.T) {
 	}
 	path := temp(t, "tied.safetensors")
 	expect.NoError(t, state.Save(path, module.Register(m)))
-	equal(t, must(opened(t, path).Tensor("999")), shared)
+	equal(t, expect.Must(opened(t, path).Tensor("999")), shared)
 }
 
 type crowdedPart struct{ state.Part }
@@ -104,9 +104,9 @@ func TestArchivesOver4GiB(t *testing.T) {
 	theirs, ours := temp(t, "theirs.pt"), temp(t, "ours.pt")
 	python(t, "write-large", theirs)
 	f := opened(t, theirs)
-	equal(t, must(f.Tensor("after")), tensor.Arange(0, 3, 1))
+	equal(t, expect.Must(f.Tensor("after")), tensor.Arange(0, 3, 1))
 	expect.NoError(t, f.SaveAs(ours))
-	equal(t, len(must(state.Diff(f, opened(t, ours)))), 0)
+	equal(t, len(expect.Must(state.Diff(f, opened(t, ours)))), 0)
 	var ends []int
 	expect.NoError(t, json.Unmarshal(python(t, "read-large", ours), &ends))
 	equal(t, ends, []int{1<<32 + 5, 7, 2})

@@ -57,7 +57,7 @@ func TestTiedWeightsStayTied(t *testing.T) {
 		untied := &tiedNet{Embed: newLinear(2, 3), Head: newLinear(2, 3)}
 		expect.NoError(t, state.Load(path, untied))
 		equal(t, snapshot(untied), snapshot(saved))
-		if dict := must(state.Read(path)); extension == ".pt" || extension == ".safetensors" {
+		if dict := expect.Must(state.Read(path)); extension == ".pt" || extension == ".safetensors" {
 			equal(t, dict["embed.weight"] == dict["head.weight"], true)
 		}
 	}
@@ -98,14 +98,14 @@ func TestLateFaultLeavesTheModel(t *testing.T) {
 	refused(t, m, func() error { return state.LoadDict(late, m) }, "head.bias")
 
 	path := written(t, "net.pt", dict)
-	data := must(os.ReadFile(path))
+	data := expect.Must(os.ReadFile(path))
 	data[strings.Index(string(data), string(bitsOf(dict["norm.running_mean"])))]++
 	expect.NoError(t, os.WriteFile(path, data, 0o666))
 	refused(t, m, func() error { return state.Load(path, m) }, "norm.running_mean", "checksum")
 
 	path = written(t, "net.safetensors", dict)
 	f := opened(t, path)
-	expect.NoError(t, os.Truncate(path, must(os.Stat(path)).Size()-1))
+	expect.NoError(t, os.Truncate(path, expect.Must(os.Stat(path)).Size()-1))
 	refused(t, m, func() error { return f.Load(m) }, "norm.running_mean", "truncated")
 }
 
@@ -188,7 +188,7 @@ func TestTransformBothWays(t *testing.T) {
 	})
 	source, m, path := newNet(), newNet(), temp(t, "conv1d.pt")
 	expect.NoError(t, state.Save(path, source, transpose, state.AddPrefix("h")))
-	equal(t, must(opened(t, path).Tensor("h.head.weight")), source.Head.Weight.Stored().T())
+	equal(t, expect.Must(opened(t, path).Tensor("h.head.weight")), source.Head.Weight.Stored().T())
 	expect.NoError(t, state.Load(path, m, transpose, state.StripPrefix("h")))
 	equal(t, snapshot(m), snapshot(source))
 
@@ -201,7 +201,7 @@ func TestConvertDTypes(t *testing.T) {
 	expect.NoError(t, state.Save(path, source, state.FloatsAs(tensor.BFloat16)))
 	expect.NoError(t, state.Load(path, m, state.ConvertDTypes()))
 	equal(t, m.Head.Weight.Stored(), source.Head.Weight.Stored().To(tensor.BFloat16).To(tensor.Float32))
-	equal(t, must(opened(t, path).Tensor("norm.num_batches_tracked")), source.Norm.NumBatchesTracked)
+	equal(t, expect.Must(opened(t, path).Tensor("norm.num_batches_tracked")), source.Norm.NumBatchesTracked)
 
 	for _, c := range []struct {
 		value float64

@@ -73,13 +73,6 @@ type buffers struct {
 
 var extensions = []string{".safetensors", ".safetensors.index.json", ".pt", ".npz"}
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func equal[T any](t testing.TB, got, want T) {
 	t.Helper()
 	byBits := cmp.Transformer("bits", digestOf)
@@ -90,12 +83,12 @@ func equal[T any](t testing.TB, got, want T) {
 
 func bitsOf(x *tensor.Tensor) []byte {
 	var b bytes.Buffer
-	must(x.WriteTo(&b))
+	expect.Must(x.WriteTo(&b))
 	return b.Bytes()
 }
 
 func snapshot(m module.Module, options ...state.Option) state.Dict {
-	return must(state.Snapshot(m, options...))
+	return expect.Must(state.Snapshot(m, options...))
 }
 
 func temp(t testing.TB, name string) string { return filepath.Join(t.TempDir(), name) }
@@ -123,7 +116,7 @@ func keysOf(f *state.File) (keys []string) {
 }
 
 func namesIn(folder string) (names []string) {
-	for _, e := range must(os.ReadDir(folder)) {
+	for _, e := range expect.Must(os.ReadDir(folder)) {
 		names = append(names, e.Name())
 	}
 	return names

@@ -30,7 +30,7 @@ func TestOverwritingKeepsPermissions(t *testing.T) {
 			expect.NoError(t, os.WriteFile(filepath.Join(folder, ".strut-STALE.tmp"), nil, 0o644))
 			saveAll(shardBytes)
 			for _, name := range namesIn(folder) {
-				if got := must(os.Stat(filepath.Join(folder, name))).Mode(); got != mode {
+				if got := expect.Must(os.Stat(filepath.Join(folder, name))).Mode(); got != mode {
 					t.Errorf("%s has the mode %v, want %v", name, got, mode)
 				}
 			}

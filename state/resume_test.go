@@ -59,7 +59,7 @@ func (c *course) numbers() map[string]state.Dict {
 	all := map[string]state.Dict{"student's weights": snapshot(c.student), "critic's weights": snapshot(c.critic)}
 	for name, part := range c.Parts {
 		all[name] = state.Dict{}
-		for key, value := range must(part.StateDict()) {
+		for key, value := range expect.Must(part.StateDict()) {
 			all[name][key] = value.Clone()
 		}
 	}
@@ -96,7 +96,7 @@ func TestResumedCourseSavesTheSameBytes(t *testing.T) {
 		expect.NoError(t, resumed.Restore(first))
 		expect.NoError(t, unbroken.run(t, 9).Save(first))
 		expect.NoError(t, resumed.run(t, 9).Save(second))
-		if !bytes.Equal(must(os.ReadFile(first)), must(os.ReadFile(second))) {
+		if !bytes.Equal(expect.Must(os.ReadFile(first)), expect.Must(os.ReadFile(second))) {
 			t.Errorf("with %q left out, the files differ", leftOut)
 		}
 	}
@@ -134,10 +134,10 @@ func TestDivergedModelIsNotSaved(t *testing.T) {
 	for _, bad := range []float64{math.NaN(), math.Inf(-1)} {
 		c := newCourse()
 		expect.NoError(t, c.Save(path))
-		good := must(os.ReadFile(path))
+		good := expect.Must(os.ReadFile(path))
 		c.critic.Bias.Stored().Detach().Fill(bad)
 		expect.Error(t, c.Save(path), `part "critic"`, `"bias"`, "AllowNonFinite")
-		equal(t, must(os.ReadFile(path)), good)
+		equal(t, expect.Must(os.ReadFile(path)), good)
 		c.AllowNonFinite = true
 		expect.NoError(t, c.Save(path))
 	}
@@ -152,7 +152,7 @@ func TestDivergedModelIsNotSaved(t *testing.T) {
 func TestDamageAnywhereIsRefusedAndChangesNothing(t *testing.T) {
 	path := temp(t, "run.safetensors")
 	expect.NoError(t, newCourse().run(t, 3).Save(path))
-	file, c := must(os.ReadFile(path)), newCourse().run(t, 1)
+	file, c := expect.Must(os.ReadFile(path)), newCourse().run(t, 1)
 	before := c.numbers()
 	for i := 0; i < len(file); i += 5 {
 		damaged := bytes.Clone(file)
@@ -176,7 +176,7 @@ func TestChecksumsCoverLoadsAndSurviveConversion(t *testing.T) {
 	expect.NoError(t, state.Checkpoint{Model: m}.Restore(copied))
 
 	one := []byte{0, 0, 0x80, 0x3f}
-	expect.NoError(t, os.WriteFile(path, bytes.Replace(must(os.ReadFile(path)), one, make([]byte, 4), 1), 0o666))
+	expect.NoError(t, os.WriteFile(path, bytes.Replace(expect.Must(os.ReadFile(path)), one, make([]byte, 4), 1), 0o666))
 	expect.Error(t, state.Load(path, m), "bias", "checksum")
 	expect.Error(t, opened(t, path).SaveAs(copied, state.Subtree("model")), "checksum")
 }

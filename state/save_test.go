@@ -19,7 +19,7 @@ func TestFailedSaveLeavesTheOldFile(t *testing.T) {
 		before := namesIn(filepath.Dir(path))
 		late := state.Dict{"a": tensor.Zeros(4), "z": tensor.Full(1e9, 4)}
 		expect.Error(t, state.Write(path, late, state.FloatsAs(tensor.Float16), state.ShardSize(8)), `"z"`, "cannot hold")
-		equal(t, must(state.Read(path)), old)
+		equal(t, expect.Must(state.Read(path)), old)
 		equal(t, namesIn(filepath.Dir(path)), before)
 	}
 }
@@ -49,7 +49,7 @@ func TestSavingShardsAgainReplacesThem(t *testing.T) {
 	for i := range 3 {
 		dict := state.Dict{"a": tensor.Randn(2), "b": tensor.Randn(2), "c": tensor.Randn(9)}
 		expect.NoError(t, state.Write(path, dict, state.ShardSize(16)))
-		equal(t, must(state.Read(path)), dict)
+		equal(t, expect.Must(state.Read(path)), dict)
 		if names := namesIn(filepath.Dir(path)); i == 0 {
 			equal(t, names, []string{"model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors", filepath.Base(path)})
 		} else {
@@ -61,13 +61,13 @@ func TestSavingShardsAgainReplacesThem(t *testing.T) {
 func TestSavesAreReproducibleAndAligned(t *testing.T) {
 	dict := edgeCases()
 	for _, extension := range extensions {
-		content := func() string { return string(must(os.ReadFile(written(t, "a"+extension, dict)))) }
+		content := func() string { return string(expect.Must(os.ReadFile(written(t, "a"+extension, dict)))) }
 		equal(t, content(), content())
 	}
-	z := must(zip.OpenReader(written(t, "a.pt", dict)))
+	z := expect.Must(zip.OpenReader(written(t, "a.pt", dict)))
 	defer z.Close()
 	for _, member := range z.File {
-		equal(t, must(member.DataOffset())%64, 0)
+		equal(t, expect.Must(member.DataOffset())%64, 0)
 	}
 }
 
@@ -86,7 +86,7 @@ func TestDiff(t *testing.T) {
 		"nan": tensor.FromSlice([]float32{nan, 5}), "big": tensor.Scalar(int64(1<<60 + 1)),
 	}))
 	got := map[string][3]float64{}
-	for _, d := range must(state.Diff(a, b)) {
+	for _, d := range expect.Must(state.Diff(a, b)) {
 		equal(t, [2]bool{d.A == nil, d.B == nil}, [2]bool{d.Key == "new", d.Key == "gone"})
 		if d.Key == "nan" {
 			equal(t, math.IsNaN(d.MaxAbs), true)

@@ -19,6 +19,14 @@ func NoError(t testing.TB, err error) {
 	}
 }
 
+// Must returns value, and panics if err is not nil. It is for setting a test up.
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
 // Error ends the test if err is nil, and fails it for each phrase that the message lacks.
 func Error(t testing.TB, err error, phrases ...string) {
 	t.Helper()

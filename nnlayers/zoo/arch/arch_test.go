@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/arch"
@@ -17,13 +18,6 @@ import (
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func refuses(t *testing.T, err error, text string) {
 	t.Helper()
@@ -35,14 +29,14 @@ func refuses(t *testing.T, err error, text string) {
 func folderWith(t *testing.T, files map[string]string) string {
 	folder := t.TempDir()
 	for name, content := range files {
-		must(t, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o666))
+		expect.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o666))
 	}
 	return folder
 }
 
 func keysIn(t *testing.T, folder string) []string {
 	weights, err := state.Read(folder)
-	must(t, err)
+	expect.NoError(t, err)
 	return slices.Sorted(maps.Keys(weights))
 }
 
@@ -53,25 +47,25 @@ func TestOwnArchitectureLoadsAndSaves(t *testing.T) {
 			"stale": 1}`,
 		"preprocessor_config.json": `{"lower": true}`,
 	})
-	must(t, state.Write(filepath.Join(theirs, "model.safetensors"), state.Dict{"table.weight": table}))
+	expect.NoError(t, state.Write(filepath.Join(theirs, "model.safetensors"), state.Dict{"table.weight": table}))
 	_, err := pretrained.Load[*Bag](t.Context(), theirs)
 	refuses(t, err, `"bag" is not supported`)
 	bag, err := pretrained.Load[*Bag](t.Context(), theirs, own)
-	must(t, err)
+	expect.NoError(t, err)
 	if !bag.Words.Weight.Stored().Equal(table) {
 		t.Error("the weights differ")
 	}
 
 	ours := t.TempDir()
 	refuses(t, pretrained.Save(ours, bag, nil), "WithArchitectures")
-	must(t, pretrained.Save(ours, bag, nil, own))
+	expect.NoError(t, pretrained.Save(ours, bag, nil, own))
 	if keys := keysIn(t, ours); !slices.Equal(keys, []string{"table.weight"}) {
 		t.Errorf("the keys are %v", keys)
 	}
 	data, err := os.ReadFile(filepath.Join(ours, "config.json"))
-	must(t, err)
+	expect.NoError(t, err)
 	var got arch.Settings
-	must(t, json.Unmarshal(data, &got))
+	expect.NoError(t, json.Unmarshal(data, &got))
 	want := arch.Settings{
 		"model_type": "bag", "vocab_size": 5.0, "hidden_size": 64.0, "torch_dtype": "float32",
 		"language": "cy", "pad_token_id": 3.0,
@@ -157,26 +151,26 @@ func TestOneHeadServesSeveralArchitectures(t *testing.T) {
 	encoder.Pooler = nil
 	for _, body := range []backbone{NewBag(BagConfig{Vocab: 9, Width: 4}), encoder} {
 		saved, folder := newScorer(body, 3), t.TempDir()
-		must(t, pretrained.Save(folder, saved, nil, own))
+		expect.NoError(t, pretrained.Save(folder, saved, nil, own))
 		keys := keysIn(t, folder)
 		if !slices.Contains(keys, "cls.dense.bias") || slices.Contains(keys, "score.bias") {
 			t.Errorf("the main file has %v", keys)
 		}
 		loaded, err := pretrained.Load[module.Module](t.Context(), folder, own)
-		must(t, err)
+		expect.NoError(t, err)
 		got, err := state.Snapshot(loaded)
-		must(t, err)
+		expect.NoError(t, err)
 		want, err := state.Snapshot(saved)
-		must(t, err)
+		expect.NoError(t, err)
 		if !maps.EqualFunc(got, want, (*tensor.Tensor).Equal) || loaded.(*scorer).Body.Training() {
 			t.Errorf("the head on a %T came back changed, or in training mode", body)
 		}
 		if body == backbone(encoder) { // asking for the body's type leaves the head out
 			_, err = pretrained.Load[*bert.Model](t.Context(), folder, own)
-			must(t, err)
+			expect.NoError(t, err)
 		}
 
-		must(t, pretrained.Save(folder, body, nil, own))
+		expect.NoError(t, pretrained.Save(folder, body, nil, own))
 		_, err = pretrained.Load[*scorer](t.Context(), folder, own)
 		refuses(t, err, "not a *arch_test.scorer")
 	}
@@ -190,7 +184,7 @@ func TestArchitecturesShareAType(t *testing.T) {
 	}
 	for width, want := range map[int]string{4: "table.weight", 16: "words.weight"} {
 		folder, own := t.TempDir(), pretrained.WithArchitectures(wide, BagArchitecture)
-		must(t, pretrained.Save(folder, NewBag(BagConfig{Vocab: 2, Width: width}), nil, own))
+		expect.NoError(t, pretrained.Save(folder, NewBag(BagConfig{Vocab: 2, Width: width}), nil, own))
 		if got := keysIn(t, folder)[0]; got != want {
 			t.Errorf("width %d: got %s, want %s", width, got, want)
 		}

@@ -26,11 +26,11 @@ func rewritten(
 	t *testing.T, model module.Module, edit func(state.Dict), options ...pretrained.Option,
 ) (folder string) {
 	folder = t.TempDir()
-	must(t, pretrained.Save(folder, model, nil, options...))
+	expect.NoError(t, pretrained.Save(folder, model, nil, options...))
 	weights, err := state.Read(folder)
-	must(t, err)
+	expect.NoError(t, err)
 	edit(weights)
-	must(t, state.Write(filepath.Join(folder, "model.safetensors"), weights))
+	expect.NoError(t, state.Write(filepath.Join(folder, "model.safetensors"), weights))
 	return folder
 }
 
@@ -69,7 +69,7 @@ func TestOtherKeysLoadAsInTransformers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			loaded, err := pretrained.Load[*llama.Model](t.Context(), rewritten(t, model, edit))
-			must(t, err)
+			expect.NoError(t, err)
 			if !loaded.Forward(ids).Equal(model.Forward(ids)) {
 				t.Error("the outputs differ")
 			}
@@ -98,24 +98,24 @@ func TestTiedCopiesThatDifferAreBothKept(t *testing.T) {
 	folder := rewritten(t, model, func(w state.Dict) { w["lm_head.weight"] = head })
 	for range 2 { // the second time, from what Save wrote
 		loaded, err := pretrained.Load[*llama.Model](t.Context(), folder)
-		must(t, err)
+		expect.NoError(t, err)
 		words := loaded.Decoder.Tokens.Weight.Stored()
 		if !loaded.LMHead.Weight.Stored().Equal(head) ||
 			!words.Equal(model.Decoder.Tokens.Weight.Stored()) {
 			t.Error("one of the matrices was lost")
 		}
-		must(t, pretrained.Save(folder, loaded, nil))
+		expect.NoError(t, pretrained.Save(folder, loaded, nil))
 	}
 }
 
 func TestSaveRemovesAnEarlierModelsSettings(t *testing.T) {
 	folder := folderWith(t, map[string]string{"generation_config.json": "{}", "notes.txt": "mine"})
-	must(t, pretrained.Save(folder, tiedLlama(), nil))
+	expect.NoError(t, pretrained.Save(folder, tiedLlama(), nil))
 	if old, _ := os.ReadFile(filepath.Join(folder, "generation_config.json")); string(old) == "{}" {
 		t.Error("the earlier generation_config.json is still there")
 	}
 	_, err := os.Stat(filepath.Join(folder, "notes.txt"))
-	must(t, err)
+	expect.NoError(t, err)
 }
 
 // labelling is the bag with a head that has 100 scores for each label, enough to measure them.
@@ -147,7 +147,7 @@ func TestNewHead(t *testing.T) {
 
 	wide := pretrained.Override(arch.Settings{"initializer_range": 0.5})
 	first, err := pretrained.Load[*scorer](t.Context(), plain, own, wide, pretrained.NewHead("a", "b"))
-	must(t, err)
+	expect.NoError(t, err)
 	if !first.Body.(*Bag).Words.Weight.Stored().Equal(bag.Words.Weight.Stored()) {
 		t.Error("the body changed")
 	}
@@ -159,7 +159,7 @@ func TestNewHead(t *testing.T) {
 	tuned := rewritten(t, first, func(state.Dict) {}, own)
 	for _, labels := range [][]string{{"c", "d"}, {"c", "d", "e"}} {
 		second, err := pretrained.Load[*scorer](t.Context(), tuned, own, pretrained.NewHead(labels...))
-		must(t, err)
+		expect.NoError(t, err)
 		scores := second.Score.Weight.Stored()
 		if scores.Size(0) != 100*len(labels) || scores.Equal(first.Score.Weight.Stored()) {
 			t.Errorf("%v: the scoring layer is not new", labels)
@@ -175,11 +175,11 @@ func TestNewHeadDrawsAnAbsentPooler(t *testing.T) {
 	body.Pooler = nil
 	folder := rewritten(t, body, func(state.Dict) {})
 	model, err := pretrained.Load[heads.Classifier](t.Context(), folder, pretrained.NewHead("a", "b"))
-	must(t, err)
+	expect.NoError(t, err)
 	_ = model.Forward(tensor.FromSlice([]int64{1, 2}, 1, 2), nil, nil)
-	must(t, pretrained.Save(folder, model, nil))
+	expect.NoError(t, pretrained.Save(folder, model, nil))
 	model, err = pretrained.Load[heads.Classifier](t.Context(), folder)
-	must(t, err)
+	expect.NoError(t, err)
 	if got := model.Classes().Labels; !slices.Equal(got, []string{"a", "b"}) {
 		t.Errorf("the labels are %q", got)
 	}
@@ -205,12 +205,12 @@ func TestOverride(t *testing.T) {
 		return pretrained.Load[*llama.Model](t.Context(), folder, override)
 	}
 	model, err := load("max_position_embeddings", 99)
-	must(t, err)
+	expect.NoError(t, err)
 	if model.Context() != 99 {
 		t.Errorf("the context is %d", model.Context())
 	}
 	model, err = load("rope_scaling", arch.Settings{"type": "linear", "factor": 2})
-	must(t, err)
+	expect.NoError(t, err)
 	if model.Context() != 16 {
 		t.Errorf("the stretched context is %d", model.Context())
 	}

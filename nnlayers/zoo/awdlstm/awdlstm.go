@@ -3,7 +3,7 @@ package awdlstm
 import (
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
-	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -52,7 +52,7 @@ type Model struct {
 // New returns a model with random weights.
 func New(c Config) *Model {
 	if c.Layers < 1 {
-		blocks.Fail("awdlstm.New", "needs at least one layer, not %d", c.Layers)
+		kit.Fail("awdlstm.New", nil, "needs at least one layer, not %d", c.Layers)
 	}
 	m := &Model{
 		Encoder: nnlayers.NewEmbedding(c.Vocab, c.Embed,
@@ -103,7 +103,7 @@ type Result struct {
 // Forward reads tokens [length, batch]. Nil states start new sequences.
 func (m *Model) Forward(tokens *tensor.Tensor, states []nnlayers.State) Result {
 	if len(states) != 0 && len(states) != len(m.RNNs) {
-		blocks.Fail("awdlstm.Model.Forward", "got %d states for %d layers", len(states), len(m.RNNs))
+		kit.Fail("awdlstm.Model.Forward", nil, "got %d states for %d layers", len(states), len(m.RNNs))
 	}
 	next := make([]nnlayers.State, len(m.RNNs))
 	copy(next, states)

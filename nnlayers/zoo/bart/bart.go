@@ -9,6 +9,7 @@ import (
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/arch"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/nnlayers/zoo/seq2seq"
@@ -126,7 +127,7 @@ func (m *Model) Decode(
 	ids *tensor.Tensor, memory *seq2seq.Memory, cache *nnlayers.KVCache,
 ) *tensor.Tensor {
 	if m.LMHead == nil {
-		blocks.Fail("bart.Model", "this is the body of a classifier, and has no head for tokens")
+		kit.Fail("bart.Model", nil, "this is the body of a classifier, and has no head for tokens")
 	}
 	logits := m.LMHead.Forward(m.states(ids, memory, cache))
 	if m.FinalLogitsBias != nil {

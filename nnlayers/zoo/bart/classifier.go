@@ -2,6 +2,7 @@ package bart
 
 import (
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/heads"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/nnlayers/zoo/seq2seq"
@@ -32,7 +33,8 @@ func (m *Model) Summarize(ids, mask, _ *tensor.Tensor) *tensor.Tensor {
 		isEnd = isEnd.LogicalAnd(mask.To(tensor.Bool))
 	}
 	if isEnd.Any(1).All().Item() == 0 {
-		blocks.Fail("bart.Model", "each text needs the end token, %d; encode it with its special tokens",
+		kit.Fail("bart.Model", nil,
+			"each text needs the end token, %d; encode it with its special tokens",
 			m.Config.End)
 	}
 	last := isEnd.To(tensor.Int64).Mul(blocks.CountFrom(0, ids)).Amax(1)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/arch"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
@@ -65,10 +66,10 @@ type Residual struct {
 func New(c Config, options ...nnlayers.Option) *Model {
 	maker := blocks.NewMaker("bert.New", options)
 	if min(c.Vocab, c.Context, c.Width, c.Hidden, c.Layers, c.Heads) <= 0 || c.Width%c.Heads != 0 {
-		blocks.Fail("bert.New", "needs positive sizes and a width that the heads divide, not %+v", c)
+		kit.Fail("bert.New", nil, "needs positive sizes and a width that the heads divide, not %+v", c)
 	}
 	if _, ok := members[c.Family]; !ok {
-		blocks.Fail("bert.New", "there is no family %q", c.Family)
+		kit.Fail("bert.New", nil, "there is no family %q", c.Family)
 	}
 	m := &Model{Config: c, Embeddings: newEmbeddings(c, maker)}
 	if c.Family != DistilBERT {
@@ -142,7 +143,7 @@ func (m *Model) embed(ids, mask, types *tensor.Tensor) (x, keys *tensor.Tensor) 
 // Pool maps states to BERT's pooled output [batch, width], which a classifier starts from.
 func (m *Model) Pool(states *tensor.Tensor) *tensor.Tensor {
 	if m.Pooler == nil {
-		blocks.Fail("bert.Model.Pool",
+		kit.Fail("bert.Model.Pool", nil,
 			"this model has no pooler; use MeanPool, or the state of the first token")
 	}
 	return m.Pooler.Forward(states.Select(1, 0))
@@ -153,7 +154,8 @@ func (m *Model) Pool(states *tensor.Tensor) *tensor.Tensor {
 // embeddings of sentence-transformers, whose products are cosines.
 func MeanPool(states, mask *tensor.Tensor) *tensor.Tensor {
 	if mask != nil && (states.Rank() != 3 || !slices.Equal(mask.Shape(), states.Shape()[:2])) {
-		blocks.Fail("bert.MeanPool", "needs states [batch, length, width] and a mask [batch, length], "+
+		kit.Fail("bert.MeanPool", nil,
+			"needs states [batch, length, width] and a mask [batch, length], "+
 			"not %v and %v", states.Shape(), mask.Shape())
 	}
 	return blocks.MeanOfTokens(states, mask)

@@ -7,6 +7,7 @@ import (
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/arch"
 	"github.com/strut/strut/nnlayers/zoo/generation"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
@@ -89,7 +90,7 @@ type MLP struct {
 func New(c Config, options ...nnlayers.Option) *Model {
 	maker := blocks.NewMaker("gpt2.New", options)
 	if min(c.Vocab, c.Context, c.Width, c.Heads, c.Layers) <= 0 || c.Width%c.Heads != 0 {
-		blocks.Fail("gpt2.New", "needs positive sizes and a width that the heads divide, not %+v", c)
+		kit.Fail("gpt2.New", nil, "needs positive sizes and a width that the heads divide, not %+v", c)
 	}
 	m := &Model{
 		Config:    c,

@@ -3,7 +3,7 @@ package gpt2
 import (
 	"strings"
 
-	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
 )
@@ -46,7 +46,7 @@ func transposeProjection(key string, t *tensor.Tensor) *tensor.Tensor {
 
 func refuseAdapter(key string, t *tensor.Tensor) *tensor.Tensor {
 	if strings.Contains(key, ".weight.") || strings.Contains(key, ".bias.") {
-		blocks.Fail("gpt2.ToHuggingFace",
+		kit.Fail("gpt2.ToHuggingFace", nil,
 			"transformers would skip this adapter; call module.Merge first")
 	}
 	return t
@@ -76,7 +76,7 @@ func refuseUntiedHead() func(string, *tensor.Tensor) *tensor.Tensor {
 		if len(pair) == 2 {
 			defer clear(pair)
 			if !pair[headKey].Equal(pair[embeddingKey]) {
-				blocks.Fail("gpt2.ToHuggingFace",
+				kit.Fail("gpt2.ToHuggingFace", nil,
 					"the head differs from the embedding and would be lost; save without these options")
 			}
 		}

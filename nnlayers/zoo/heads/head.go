@@ -4,6 +4,7 @@ import (
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
 )
@@ -23,7 +24,7 @@ type Head struct {
 
 func newHead(op string, body Body, task Task, outputs int, options []nnlayers.Option) *Head {
 	if outputs < 1 {
-		blocks.Fail(op, "needs at least one label")
+		kit.Fail(op, nil, "needs at least one label")
 	}
 	options = blocks.OptionsOrLike(options, body)
 	maker := blocks.NewMaker(op, options)

@@ -3,7 +3,7 @@ package heads
 import (
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
-	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -54,9 +54,10 @@ func (c Classes) Loss(logits, targets *tensor.Tensor) *tensor.Tensor {
 	single := len(c.Labels) == 1
 	switch {
 	case single && c.Problem == SingleLabel:
-		blocks.Fail(op, "a choice among one label has no loss; set Problem to MultiLabel or Regression")
+		kit.Fail(op, nil,
+			"a choice among one label has no loss; set Problem to MultiLabel or Regression")
 	case !single && c.Problem == "" && targets.DType().IsFloat():
-		blocks.Fail(op, "float targets need a Problem: set MultiLabel, Regression, "+
+		kit.Fail(op, nil, "float targets need a Problem: set MultiLabel, Regression, "+
 			"or SingleLabel for probabilities")
 	case !single && (c.Problem == "" || c.Problem == SingleLabel):
 		return logits.CrossEntropy(targets)
@@ -72,7 +73,7 @@ func (c Classes) Loss(logits, targets *tensor.Tensor) *tensor.Tensor {
 	case Regression, "":
 		return logits.MSELoss(targets)
 	}
-	blocks.Fail(op, "there is no problem %q", c.Problem)
+	kit.Fail(op, nil, "there is no problem %q", c.Problem)
 	return nil
 }
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
-	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -75,7 +75,7 @@ func (m *MaskedLM) Loss(ids, mask, types, targets *tensor.Tensor) *tensor.Tensor
 
 func tokenLoss(op string, head *Head, states, mask, targets *tensor.Tensor) *tensor.Tensor {
 	if want := states.Shape()[:2]; !slices.Equal(targets.Shape(), want) || targets.DType().IsFloat() {
-		blocks.Fail(op, "needs integer targets in the shape of the ids, %v, not %v %v",
+		kit.Fail(op, nil, "needs integer targets in the shape of the ids, %v, not %v %v",
 			want, targets.DType(), targets.Shape())
 	}
 	counts := targets.NeScalar(Ignored)

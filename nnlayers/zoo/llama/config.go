@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
+	"github.com/strut/strut/nnlayers/kit"
 )
 
 // Config gives a model's sizes. Its JSON names are those of Hugging Face's config.json.
@@ -155,7 +155,7 @@ func dropUnless[T comparable](known bool, setting *T, name string) string {
 }
 
 func (c Config) check() {
-	fail := func(format string, args ...any) { blocks.Fail("llama.New", format, args...) }
+	fail := func(format string, args ...any) { kit.Fail("llama.New", nil, format, args...) }
 	smallest := min(c.Vocab, c.Context, c.Width, c.Hidden, c.Layers, c.Heads, c.kvHeads())
 	isUnknown := func(kind string) bool { return kind != sliding && kind != full }
 	switch foreign := c.dropForeign(); {

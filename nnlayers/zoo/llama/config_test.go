@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/nnlayers/zoo/generation"
 	"github.com/strut/strut/nnlayers/zoo/llama"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
@@ -15,26 +16,19 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // edited returns a copy of a tiny model, with changes to config.json and no generation_config.json.
 func edited(t *testing.T, name, changes string) (folder string) {
 	folder = t.TempDir()
-	must(t, os.CopyFS(folder, os.DirFS(filepath.Join("testdata", name))))
-	must(t, os.Remove(filepath.Join(folder, generation.ConfigFile)))
+	expect.NoError(t, os.CopyFS(folder, os.DirFS(filepath.Join("testdata", name))))
+	expect.NoError(t, os.Remove(filepath.Join(folder, generation.ConfigFile)))
 	data, err := os.ReadFile(filepath.Join(folder, "config.json"))
-	must(t, err)
+	expect.NoError(t, err)
 	var settings map[string]json.RawMessage
-	must(t, json.Unmarshal(data, &settings))
-	must(t, json.Unmarshal([]byte(changes), &settings))
+	expect.NoError(t, json.Unmarshal(data, &settings))
+	expect.NoError(t, json.Unmarshal([]byte(changes), &settings))
 	data, err = json.Marshal(settings)
-	must(t, err)
-	must(t, os.WriteFile(filepath.Join(folder, "config.json"), data, 0o666))
+	expect.NoError(t, err)
+	expect.NoError(t, os.WriteFile(filepath.Join(folder, "config.json"), data, 0o666))
 	return folder
 }
 
@@ -83,16 +77,16 @@ func TestTextModelOfAMultimodalGemma(t *testing.T) {
 	const uncapped = `{"final_logit_softcapping": null}`
 	plain := edited(t, "gemma3", uncapped)
 	text, err := os.ReadFile(filepath.Join(plain, "config.json"))
-	must(t, err)
+	expect.NoError(t, err)
 	for _, prefix := range []string{"language_model.model.", "model.language_model."} {
 		weights, err := state.Read(plain, state.Rename(func(key string) string {
 			return prefix + strings.TrimPrefix(key, "model.")
 		}))
-		must(t, err)
+		expect.NoError(t, err)
 		weights["vision_tower.head.weight"] = tensor.Ones(2)
 		folder, config := t.TempDir(), `{"model_type": "gemma3", "text_config": `+string(text)+"}"
-		must(t, state.Write(filepath.Join(folder, "model.safetensors"), weights))
-		must(t, os.WriteFile(filepath.Join(folder, "config.json"), []byte(config), 0o666))
+		expect.NoError(t, state.Write(filepath.Join(folder, "model.safetensors"), weights))
+		expect.NoError(t, os.WriteFile(filepath.Join(folder, "config.json"), []byte(config), 0o666))
 		ids := tensor.FromSlice([]int64{1, 2, 3, 4, 5, 6}, 1, 6)
 		if !suite.Load(t, folder).Forward(ids).Equal(suite.Load(t, plain).Forward(ids)) {
 			t.Errorf("with keys under %s, the logits differ", prefix)
@@ -104,7 +98,7 @@ func TestOlderGenerationSettingsSurviveASave(t *testing.T) {
 	model := suite.Load(t, edited(t, "mistral", `{"num_beams": 4, "early_stopping": "never", "top_k": null,
 		"do_sample": true, "top_p": 0.9, "stop_strings": "x", "eos_token_id": [2, 5], "typical_p": 0.5}`))
 	folder := t.TempDir()
-	must(t, pretrained.Save(folder, model, nil))
+	expect.NoError(t, pretrained.Save(folder, model, nil))
 	got, err := generation.SettingsOf(suite.Load(t, folder))
 	if err == nil || !strings.Contains(err.Error(), "config.json: typical_p is 0.5") {
 		t.Errorf("got %v, want typical_p refused", err)
@@ -149,7 +143,7 @@ func TestSixteenBitsStayClose(t *testing.T) {
 	ids, half := tensor.FromSlice([]int64{4, 5, 6, 7, 8, 9}, 1, 6), tensor.Factory{DType: tensor.Float16}
 	for _, folder := range []string{"testdata/gemma3", "testdata/phi3"} {
 		model, err := pretrained.Load[*llama.Model](t.Context(), folder, pretrained.WithFactory(half))
-		must(t, err)
+		expect.NoError(t, err)
 		got, want := model.Forward(ids), suite.Load(t, folder).Forward(ids)
 		if got.DType() != tensor.Float16 || !got.To(tensor.Float32).AllClose(want, 0, 0.05) {
 			t.Errorf("%s: got %v, want %v", folder, got, want)

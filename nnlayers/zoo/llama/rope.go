@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 )
 
@@ -77,14 +78,14 @@ func (r Rope) check(c Config, width int) {
 		whole = whole && width > 1 && len(r.Short) == width/2 && len(r.Long) == width/2 &&
 			min(slices.Min(r.Short), slices.Min(r.Long)) > 0
 	default:
-		blocks.Fail("llama.New", "the rope scaling %q is not supported; "+
+		kit.Fail("llama.New", nil, "the rope scaling %q is not supported; "+
 			"default, linear, dynamic, yarn, llama3 and longrope are", r.Scaling)
 	}
 	if !whole {
-		blocks.Fail("llama.New", "the rope scaling lacks some of its factors: %+v", r)
+		kit.Fail("llama.New", nil, "the rope scaling lacks some of its factors: %+v", r)
 	}
 	if width > c.headWidth() || r.Share < 0 {
-		blocks.Fail("llama.New", "partial_rotary_factor is %v, not between 0 and 1", r.Share)
+		kit.Fail("llama.New", nil, "partial_rotary_factor is %v, not between 0 and 1", r.Share)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
@@ -46,8 +47,8 @@ func TestRunsThatStartTogetherShareNoFolder(t *testing.T) {
 func TestSecondResumeDoesNotUndoTheFirst(t *testing.T) {
 	first := start(t, Config{Data: textFile(t, verses(400)), Steps: 1})
 	second, err := Resume(first.Folder(), Config{}, tensor.CPU)
-	must(t, err)
-	must(t, first.Train(t.Context(), func(Report) {
+	expect.NoError(t, err)
+	expect.NoError(t, first.Train(t.Context(), func(Report) {
 		wantRefusal(t, second.Train(t.Context(), func(Report) {}), "is in use")
 		wantRefusal(t, second.SaveIn(first.Folder()), "is in use")
 	}))
@@ -56,6 +57,6 @@ func TestSecondResumeDoesNotUndoTheFirst(t *testing.T) {
 	if !bytes.Equal(saved, checkpointOf(t, first)) {
 		t.Error("the checkpoint changed")
 	}
-	must(t, second.SaveIn(t.TempDir()))
-	must(t, second.Train(t.Context(), func(Report) {}))
+	expect.NoError(t, second.SaveIn(t.TempDir()))
+	expect.NoError(t, second.Train(t.Context(), func(Report) {}))
 }

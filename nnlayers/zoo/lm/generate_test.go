@@ -4,13 +4,14 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
 func TestLongPromptIsReadInPartsToTheSameText(t *testing.T) {
 	for _, model := range []string{"lstm", "qrnn"} {
 		run, longest := start(t, Config{Data: textFile(t, verses(400)), Model: model, Steps: 5}), 0
-		must(t, run.Train(t.Context(), func(Report) {}))
+		expect.NoError(t, run.Train(t.Context(), func(Report) {}))
 		reader := run.reader
 		var scores []*tensor.Tensor
 		run.reader = func() func(*tensor.Tensor) *tensor.Tensor {
@@ -26,7 +27,7 @@ func TestLongPromptIsReadInPartsToTheSameText(t *testing.T) {
 		generate := func() (pieces []string, afterPrompt *tensor.Tensor) {
 			const count = 20
 			for piece, err := range run.Generate(verses(40), count, Sampler{Temperature: 1, Stream: tensor.NewGenerator(1)}) {
-				must(t, err)
+				expect.NoError(t, err)
 				pieces = append(pieces, piece)
 			}
 			return pieces, scores[len(scores)-count]

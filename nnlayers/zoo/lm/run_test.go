@@ -14,22 +14,16 @@ import (
 	"testing"
 	"unicode/utf16"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/awdlstm"
 	"github.com/strut/strut/tensor"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func textFile(t *testing.T, text string) string {
 	path := filepath.Join(t.TempDir(), "text.txt")
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	expect.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -45,13 +39,13 @@ func start(t *testing.T, c Config) *Run {
 	t.Helper()
 	c.Embed, c.Hidden, c.Layers = cmp.Or(c.Embed, 8), cmp.Or(c.Hidden, 12), cmp.Or(c.Layers, 2)
 	run, err := Start(t.TempDir(), c, tensor.CPU)
-	must(t, err)
+	expect.NoError(t, err)
 	return run
 }
 
 func checkpointOf(t *testing.T, run *Run) []byte {
 	data, err := os.ReadFile(filepath.Join(run.Folder(), checkpointFile))
-	must(t, err)
+	expect.NoError(t, err)
 	return data
 }
 
@@ -64,14 +58,14 @@ func TestResumedRunEndsWithTheSameBits(t *testing.T) {
 			past := []float64{0, 9, 9, 9, 9, 9}
 			whole, broken := start(t, config), start(t, config)
 			whole.progress.ValidLosses, broken.progress.ValidLosses = past, past
-			must(t, whole.Train(t.Context(), func(Report) {}))
+			expect.NoError(t, whole.Train(t.Context(), func(Report) {}))
 			if (whole.averaged != nil) != (model != "gpt") {
 				t.Error("averaging does not follow the recipe")
 			}
 			for err := ErrInterrupted; err != nil; {
 				ctx, interrupt := context.WithCancel(t.Context())
 				if err = broken.Train(ctx, func(Report) { interrupt() }); !errors.Is(err, ErrInterrupted) {
-					must(t, err)
+					expect.NoError(t, err)
 				}
 				interrupt()
 				if broken.Steps() == config.Steps && broken.progress.Position == whole.progress.Position {
@@ -79,7 +73,7 @@ func TestResumedRunEndsWithTheSameBits(t *testing.T) {
 				}
 				tensor.Seed(99)
 				resumed, failed := Resume(broken.Folder(), Config{}, tensor.CPU)
-				must(t, failed)
+				expect.NoError(t, failed)
 				broken = resumed
 			}
 			if !bytes.Equal(checkpointOf(t, whole), checkpointOf(t, broken)) {
@@ -93,16 +87,16 @@ func TestEachModelLearnsAndGenerates(t *testing.T) {
 	data := textFile(t, verses(400))
 	for _, model := range []string{"lstm", "qrnn", "gpt"} {
 		run := start(t, Config{Data: data, Model: model, Embed: 32, Hidden: 32, Layers: 1, Epochs: 20})
-		must(t, run.Train(t.Context(), func(Report) {}))
+		expect.NoError(t, run.Train(t.Context(), func(Report) {}))
 		// Without context no model gets below 2.3, the entropy of the words; that of the characters is higher.
 		if losses := run.progress.ValidLosses; len(losses) != 20 || slices.Min(losses) > 2 {
 			t.Errorf("%s: validation losses %v", model, losses)
 		}
 		opened, err := Open(run.Folder(), tensor.CPU)
-		must(t, err)
+		expect.NoError(t, err)
 		pieces := 0
 		for _, err := range opened.Generate("the cat", 2*gptContext, Sampler{Temperature: 1, TopK: 3}) {
-			must(t, err)
+			expect.NoError(t, err)
 			pieces++
 		}
 		if pieces != 2*gptContext {
@@ -140,22 +134,22 @@ func TestResumedCopyDoesNotOverwriteTheRunBesideIt(t *testing.T) {
 	data := textFile(t, verses(400))
 	copied, other := start(t, Config{Data: data, Steps: 1}), start(t, Config{Data: data, Seed: 1})
 	path, before := filepath.Join(other.Folder(), "best.safetensors"), checkpointOf(t, other)
-	must(t, os.WriteFile(path, checkpointOf(t, copied), 0o600))
+	expect.NoError(t, os.WriteFile(path, checkpointOf(t, copied), 0o600))
 	run, err := Resume(path, Config{}, tensor.CPU)
-	must(t, err)
+	expect.NoError(t, err)
 	err = run.Train(t.Context(), func(Report) {})
 	if err == nil || !strings.Contains(err.Error(), "already holds a run") || !bytes.Equal(checkpointOf(t, other), before) {
 		t.Errorf("got %v, or the other run's checkpoint changed", err)
 	}
-	must(t, run.SaveIn(t.TempDir()))
-	must(t, run.Train(t.Context(), func(Report) {}))
+	expect.NoError(t, run.SaveIn(t.TempDir()))
+	expect.NoError(t, run.Train(t.Context(), func(Report) {}))
 }
 
 func TestModelLeftInEvalModeTrainsAllTheSame(t *testing.T) {
 	config := Config{Data: textFile(t, verses(400)), Steps: 1}
 	plain, looked := start(t, config), start(t, config)
 	module.Eval(looked.Model())
-	must(t, errors.Join(plain.Train(t.Context(), func(Report) {}), looked.Train(t.Context(), func(Report) {})))
+	expect.NoError(t, errors.Join(plain.Train(t.Context(), func(Report) {}), looked.Train(t.Context(), func(Report) {})))
 	if !bytes.Equal(checkpointOf(t, plain), checkpointOf(t, looked)) {
 		t.Error("the checkpoints differ")
 	}
@@ -173,10 +167,10 @@ func TestTextAsPeopleSaveItReadsTheSame(t *testing.T) {
 			variants = append(variants, strings.ReplaceAll(clean, "\n", " \n \t\n"))
 		}
 		want, err := readCorpus(textFile(t, clean), &vocabulary{Characters: characters})
-		must(t, err)
+		expect.NoError(t, err)
 		for i, variant := range variants {
 			got, err := readCorpus(textFile(t, variant), &vocabulary{Characters: characters})
-			if must(t, err); got.fingerprint() != want.fingerprint() {
+			if expect.NoError(t, err); got.fingerprint() != want.fingerprint() {
 				t.Errorf("variant %d reads differently, with characters %v", i, characters)
 			}
 		}
@@ -196,7 +190,7 @@ func TestFullRecipeHasThePapersSize(t *testing.T) {
 // The fixture was saved by the first version of the format, and must open for good.
 func TestFirstFormatStillOpens(t *testing.T) {
 	run, err := Open("testdata/version1", tensor.CPU)
-	must(t, err)
+	expect.NoError(t, err)
 	if run.Steps() != 3 || run.states[1] == (nnlayers.State{}) || run.vocabulary.Tokens[1] != "cat" {
 		t.Errorf("got %+v", run.progress)
 	}

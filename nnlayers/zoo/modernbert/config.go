@@ -3,7 +3,7 @@ package modernbert
 import (
 	"cmp"
 
-	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
+	"github.com/strut/strut/nnlayers/kit"
 )
 
 // Config gives a model's sizes. Its JSON names are those of Hugging Face's config.json.
@@ -64,19 +64,20 @@ func (c Config) isLocal(layer int) bool {
 func (c Config) check() {
 	sizes := min(c.Vocab, c.Context, c.Width, c.Hidden, c.Layers, c.Heads, c.Window)
 	if sizes <= 0 || c.Width%c.Heads != 0 {
-		blocks.Fail(constructor, "needs positive sizes and a width that the heads divide, not %+v", c)
+		kit.Fail(constructor, nil, "needs positive sizes and a width that the heads divide, not %+v", c)
 	}
 	c.GlobalRope.check(c.Width / c.Heads)
 	c.LocalRope.check(c.Width / c.Heads)
 	if c.LayerTypes != nil && len(c.LayerTypes) != c.Layers {
-		blocks.Fail(constructor, "layer_types has %d entries for %d layers", len(c.LayerTypes), c.Layers)
+		kit.Fail(constructor, nil,
+			"layer_types has %d entries for %d layers", len(c.LayerTypes), c.Layers)
 	}
 	for _, kind := range c.LayerTypes {
 		if kind != Global && kind != Local {
-			blocks.Fail(constructor, "layer_types has %q, not %q or %q", kind, Global, Local)
+			kit.Fail(constructor, nil, "layer_types has %q, not %q or %q", kind, Global, Local)
 		}
 	}
 	if p := c.ClassifierPooling; p != "" && p != "cls" && p != "mean" {
-		blocks.Fail(constructor, `classifier_pooling is %q, not "cls" or "mean"`, p)
+		kit.Fail(constructor, nil, `classifier_pooling is %q, not "cls" or "mean"`, p)
 	}
 }

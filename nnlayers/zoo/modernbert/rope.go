@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
 )
@@ -23,10 +24,11 @@ func (r Rope) check(width int) {
 	linear := r.Scaling == "linear" && r.Factor > 0
 	switch {
 	case width%2 != 0 || r.Base < 0:
-		blocks.Fail(constructor, "needs heads of even width and a positive rope base, not %d and %v",
+		kit.Fail(constructor, nil, "needs heads of even width and a positive rope base, not %d and %v",
 			width, r.Base)
 	case !linear && r.Scaling != "" && r.Scaling != "default":
-		blocks.Fail(constructor, `the rope scaling %+v is not supported; "default" and "linear" are`, r)
+		kit.Fail(constructor, nil,
+			`the rope scaling %+v is not supported; "default" and "linear" are`, r)
 	}
 }
 

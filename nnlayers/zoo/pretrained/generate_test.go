@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/generation"
@@ -31,7 +32,7 @@ func TestGenerateYieldsWholeCharacters(t *testing.T) {
 	for count, want := range map[int][]string{0: nil, 4: {"𝄞"}, 6: {"𝄞", "\ufffd"}, 20: {"𝄞", "€"}} {
 		var got []string
 		for piece, err := range pretrained.Generate(&scripted{model, script}, tokenizer, "", count, lm.Sampler{}) {
-			must(t, err)
+			expect.NoError(t, err)
 			got = append(got, piece)
 		}
 		if !slices.Equal(got, want) {
@@ -50,7 +51,7 @@ func TestCompleteStopsEachRowAtItsStopString(t *testing.T) {
 	prompts, settings := []string{"", "A longer one"}, generation.Settings{MaxNew: 6, Stop: []string{"bc"}}
 	got := make([]string, 2)
 	for piece, err := range pretrained.Complete(t.Context(), &scripted{model, script}, tokenizer, prompts, settings) {
-		must(t, err)
+		expect.NoError(t, err)
 		got[piece.Row] += piece.Text
 	}
 	if want := []string{"a", "xyzwcv"}; !slices.Equal(got, want) {
@@ -95,7 +96,7 @@ func TestTrainingModeChangesNoText(t *testing.T) {
 	model := load[*gpt2.Model](t, tiny("gpt2"))
 	greedy := func(model pretrained.LanguageModel) (ids []int64) {
 		for id, err := range pretrained.GenerateIDs(model, []int64{1, 2}, 12, lm.Sampler{}) {
-			must(t, err)
+			expect.NoError(t, err)
 			ids = append(ids, id)
 		}
 		return ids

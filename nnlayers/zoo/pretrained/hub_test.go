@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
 )
@@ -93,7 +94,7 @@ func TestHubDownloadsOnceAndWorksOffline(t *testing.T) {
 	}
 	checkMatches(t, "tiny/llama3", tiny("llama3"))
 	ref, err := os.ReadFile(filepath.Join(h.cache, "models--tiny--llama3", "refs", "main"))
-	must(t, err)
+	expect.NoError(t, err)
 	checkMatches(t, filepath.Join(h.cache, "models--tiny--llama3", "snapshots", string(ref)), tiny("llama3"))
 
 	h.downloads.Store(0)
@@ -143,8 +144,8 @@ func TestOptionalFileThatIsNotCachedIsNotAbsent(t *testing.T) {
 	newHub(t, nil)
 	load[module.Module](t, "tiny/gpt2")
 	path, err := pretrained.Download(t.Context(), "tiny/gpt2", "generation_config.json")
-	must(t, err)
-	must(t, os.Remove(path))
+	expect.NoError(t, err)
+	expect.NoError(t, os.Remove(path))
 	t.Setenv("HF_HUB_OFFLINE", "1")
 	checkError(t, loadError(t, "tiny/gpt2"), "generation_config.json is not in the cache")
 }
@@ -152,7 +153,7 @@ func TestOptionalFileThatIsNotCachedIsNotAbsent(t *testing.T) {
 func TestReadFile(t *testing.T) {
 	newHub(t, nil)
 	want, err := os.ReadFile(filepath.Join(tiny("gpt2"), "tokenizer.json"))
-	must(t, err)
+	expect.NoError(t, err)
 	for _, name := range []string{"tiny/gpt2", tiny("gpt2")} {
 		if got, err := pretrained.ReadFile(t.Context(), name, "tokenizer.json"); !bytes.Equal(got, want) {
 			t.Errorf("%s: got %.20q and %v", name, got, err)
@@ -173,7 +174,7 @@ func TestLoadFromFS(t *testing.T) {
 	want, from := readRecording(t, name), pretrained.FromFS(embedded)
 	t.Chdir(t.TempDir())
 	tokenizer, err := pretrained.LoadTokenizer(t.Context(), name, from)
-	must(t, err)
+	expect.NoError(t, err)
 	want.checkDecoder(t, load[pretrained.LanguageModel](t, name, from), tokenizer)
 	checkError(t, loadError(t, "testdata/other", from), "config.json")
 }
@@ -187,11 +188,11 @@ func TestRefusalComesBeforeTheWeights(t *testing.T) {
 func TestDownloadsDrawNothingUnlessAsked(t *testing.T) {
 	newHub(t, nil)
 	log, err := os.Create(filepath.Join(t.TempDir(), "stderr"))
-	must(t, err)
+	expect.NoError(t, err)
 	defer log.Close()
 	defer func(usual *os.File) { os.Stderr = usual }(os.Stderr)
 	os.Stderr = log
-	must(t, loadError(t, "tiny/gpt2"))
+	expect.NoError(t, loadError(t, "tiny/gpt2"))
 	if drawn, err := os.ReadFile(log.Name()); err != nil || len(drawn) > 0 {
 		t.Errorf("standard error has %q: %v", drawn, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
 )
 
@@ -26,9 +27,9 @@ func TestJSONErrorsGiveTheFileAndLine(t *testing.T) {
 			folder := edited(t, c.model, c.file, c.changes)
 			path := filepath.Join(folder, c.file)
 			text, err := os.ReadFile(path)
-			must(t, err)
+			expect.NoError(t, err)
 			before, after, _ := bytes.Cut(text, []byte(wrongType))
-			must(t, os.WriteFile(path, fmt.Appendf(nil, "%s%s%s", before, mistake, after), 0o666))
+			expect.NoError(t, os.WriteFile(path, fmt.Appendf(nil, "%s%s%s", before, mistake, after), 0o666))
 
 			_, err = pretrained.LoadTokenizer(t.Context(), folder)
 			err = cmp.Or(loadError(t, folder), err)

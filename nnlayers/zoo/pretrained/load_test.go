@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/bert"
@@ -33,15 +34,15 @@ func checkError(t *testing.T, err error, text string) {
 // edited copies a tiny model and overwrites settings in one of its JSON files, which also gets a byte-order mark and CRLF.
 func edited(t *testing.T, name, file, changes string) (folder string) {
 	folder = t.TempDir()
-	must(t, os.CopyFS(folder, os.DirFS(tiny(name))))
+	expect.NoError(t, os.CopyFS(folder, os.DirFS(tiny(name))))
 	data, err := os.ReadFile(filepath.Join(folder, file))
-	must(t, err)
+	expect.NoError(t, err)
 	var settings map[string]json.RawMessage
-	must(t, json.Unmarshal(data, &settings))
-	must(t, json.Unmarshal([]byte(changes), &settings))
+	expect.NoError(t, json.Unmarshal(data, &settings))
+	expect.NoError(t, json.Unmarshal([]byte(changes), &settings))
 	data, err = json.MarshalIndent(settings, "", " ")
-	must(t, err)
-	must(t, os.WriteFile(filepath.Join(folder, file), append([]byte("\ufeff"), bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))...), 0o666))
+	expect.NoError(t, err)
+	expect.NoError(t, os.WriteFile(filepath.Join(folder, file), append([]byte("\ufeff"), bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))...), 0o666))
 	return folder
 }
 
@@ -94,14 +95,14 @@ func TestUnsupportedTokenizers(t *testing.T) {
 func TestGPT2ClassOverridesTheSplitting(t *testing.T) {
 	folder := edited(t, "gpt2", "tokenizer.json", `{"pre_tokenizer": {"type": "Sequence",
 		"pretokenizers": [{"type": "Split", "pattern": {"Regex": "."}}, {"type": "ByteLevel"}]}}`)
-	must(t, os.WriteFile(filepath.Join(folder, "tokenizer_config.json"), []byte(`{"tokenizer_class": "GPT2Tokenizer"}`), 0o666))
+	expect.NoError(t, os.WriteFile(filepath.Join(folder, "tokenizer_config.json"), []byte(`{"tokenizer_class": "GPT2Tokenizer"}`), 0o666))
 	readRecording(t, tiny("gpt2")).checkTexts(t, loadTokenizer(t, folder))
 }
 
 func TestBERTClassOverridesTheCase(t *testing.T) {
 	folder := edited(t, "bert", "tokenizer.json", `{"normalizer": {"type": "BertNormalizer", "clean_text": true, "strip_accents": false}}`)
 	const config = `{"tokenizer_class": "BertTokenizer", "do_lower_case": true, "strip_accents": true, "tokenize_chinese_chars": true}`
-	must(t, os.WriteFile(filepath.Join(folder, "tokenizer_config.json"), []byte(config), 0o666))
+	expect.NoError(t, os.WriteFile(filepath.Join(folder, "tokenizer_config.json"), []byte(config), 0o666))
 	readRecording(t, tiny("bert")).checkTexts(t, loadTokenizer(t, folder))
 }
 
@@ -129,17 +130,17 @@ func TestBERTFromPretraining(t *testing.T) {
 	folder := edited(t, "bert", "config.json", "{}")
 	weights, err := state.Read(folder, state.AddPrefix("bert"),
 		state.Rename(strings.NewReplacer("LayerNorm.weight", "LayerNorm.gamma", "LayerNorm.bias", "LayerNorm.beta").Replace))
-	must(t, err)
+	expect.NoError(t, err)
 	maps.DeleteFunc(weights, func(key string, _ *tensor.Tensor) bool { return strings.Contains(key, "pooler") })
 	weights["cls.predictions.bias"], weights["bert.embeddings.position_ids"] = tensor.Zeros(250), tensor.Zeros(1, 64)
-	must(t, os.Remove(filepath.Join(folder, "model.safetensors")))
-	must(t, state.Write(filepath.Join(folder, "pytorch_model.bin"), weights))
+	expect.NoError(t, os.Remove(filepath.Join(folder, "model.safetensors")))
+	expect.NoError(t, state.Write(filepath.Join(folder, "pytorch_model.bin"), weights))
 
 	model, want := load[*bert.Model](t, folder), readRecording(t, tiny("bert"))
 	states := model.Forward(want.tensors["ids"], want.tensors["ids"].NeScalar(0).To(tensor.Int64), nil)
 	want.checkTensor(t, "states", states)
 	checkError(t, tensor.Try(func() { model.Pool(states) }), "no pooler")
-	must(t, pretrained.Save(t.TempDir(), model, nil))
+	expect.NoError(t, pretrained.Save(t.TempDir(), model, nil))
 }
 
 func TestLoadDrawsNoWeights(t *testing.T) {
@@ -171,7 +172,7 @@ func TestEveryLoadedWeightLearns(t *testing.T) {
 	for model, output := range map[module.Module]*tensor.Tensor{
 		decoder: decoder.Forward(ids), encoder: encoder.Pool(encoder.Forward(ids, ids.OnesLike(), nil)),
 	} {
-		must(t, grad.Backward(output.Square().Sum()))
+		expect.NoError(t, grad.Backward(output.Square().Sum()))
 		for key, p := range module.Parameters(model) {
 			if p.Grad() == nil {
 				t.Errorf("%T: %s has no gradient", model, key)
@@ -183,7 +184,7 @@ func TestEveryLoadedWeightLearns(t *testing.T) {
 func TestSaveFollowsANewClassifier(t *testing.T) {
 	model, folder := load[*resnet.Model](t, tiny("resnet50")), t.TempDir()
 	model.FC = nnlayers.NewLinear(64, 3)
-	must(t, pretrained.Save(folder, model, nil))
+	expect.NoError(t, pretrained.Save(folder, model, nil))
 	if images := tensor.Randn(1, 3, 32, 32); !load[*resnet.Model](t, folder).Forward(images).Equal(model.Forward(images)) {
 		t.Error("the saved model differs")
 	}
@@ -192,7 +193,7 @@ func TestSaveFollowsANewClassifier(t *testing.T) {
 func TestSaveKeepsThePreprocessing(t *testing.T) {
 	changes := `{"pretrained_cfg": {"mean": [0.5, 0.4, 0.3], "std": [1, 2, 3], "input_size": [3, 160, 160], "crop_pct": 0.9}}`
 	folder := t.TempDir()
-	must(t, pretrained.Save(folder, load[*resnet.Model](t, edited(t, "resnet18", "config.json", changes)), nil))
+	expect.NoError(t, pretrained.Save(folder, load[*resnet.Model](t, edited(t, "resnet18", "config.json", changes)), nil))
 	want := resnet.Preprocessing{Mean: []float64{0.5, 0.4, 0.3}, Std: []float64{1, 2, 3}, Size: []int{3, 160, 160}, Crop: 0.9}
 	if got := load[*resnet.Model](t, folder).Preprocessing; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
@@ -208,7 +209,7 @@ func TestGPT2FollowsEachDropout(t *testing.T) {
 	} {
 		tensor.Seed(1)
 		folder := t.TempDir()
-		must(t, pretrained.Save(folder, load[*gpt2.Model](t, edited(t, "gpt2", "config.json", changes)), nil))
+		expect.NoError(t, pretrained.Save(folder, load[*gpt2.Model](t, edited(t, "gpt2", "config.json", changes)), nil))
 		model := load[*gpt2.Model](t, folder)
 		inEval := model.Forward(ids)
 		module.Train(model)
@@ -221,22 +222,22 @@ func TestGPT2FollowsEachDropout(t *testing.T) {
 func TestUntiedHeadIsNotDropped(t *testing.T) {
 	model, path := load[*gpt2.Model](t, tiny("gpt2")), filepath.Join(t.TempDir(), "model.safetensors")
 	options := gpt2.ToHuggingFace()
-	must(t, state.Save(path, model, options...))
+	expect.NoError(t, state.Save(path, model, options...))
 	model.LMHead = nnlayers.NewLinear(model.Config.Width, model.Config.Vocab, nnlayers.NoBias())
 	checkError(t, state.Save(path, model, options...), "the head differs from the embedding")
 }
 
 func TestSaveKeepsPermissions(t *testing.T) {
 	model, tokenizer, folder := load[*gpt2.Model](t, tiny("gpt2")), loadTokenizer(t, tiny("gpt2")), t.TempDir()
-	must(t, pretrained.Save(folder, model, tokenizer))
+	expect.NoError(t, pretrained.Save(folder, model, tokenizer))
 	paths, err := filepath.Glob(filepath.Join(folder, "*"))
-	must(t, err)
+	expect.NoError(t, err)
 	for _, path := range paths {
-		must(t, os.Chmod(path, 0o600))
+		expect.NoError(t, os.Chmod(path, 0o600))
 	}
 	private, err := os.Stat(paths[0])
-	must(t, err)
-	must(t, pretrained.Save(folder, model, tokenizer))
+	expect.NoError(t, err)
+	expect.NoError(t, pretrained.Save(folder, model, tokenizer))
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil || info.Mode() != private.Mode() {
 			t.Errorf("%s lost the mode %v: %v", path, private.Mode(), err)
@@ -246,7 +247,7 @@ func TestSaveKeepsPermissions(t *testing.T) {
 
 func TestSaveRefusesWhatWouldNotLoad(t *testing.T) {
 	adapted, pruned := load[*llama.Model](t, tiny("llama")), load[*gpt2.Model](t, tiny("gpt2"))
-	must(t, nnlayers.AddLoRA(adapted, 2, []string{"q_proj.weight"}))
+	expect.NoError(t, nnlayers.AddLoRA(adapted, 2, []string{"q_proj.weight"}))
 	pruned.Blocks = pruned.Blocks[:1]
 	folder := filepath.Join(t.TempDir(), "new")
 	checkError(t, pretrained.Save(folder, adapted, nil), "call module.Merge first")

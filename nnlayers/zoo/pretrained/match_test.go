@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers/zoo/bert"
 	"github.com/strut/strut/nnlayers/zoo/lm"
@@ -76,24 +77,17 @@ func record(t *testing.T, names ...string) (recordings []string) {
 	return recordings
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func load[M module.Module](t *testing.T, name string, options ...pretrained.Option) M {
 	t.Helper()
 	model, err := pretrained.Load[M](t.Context(), name, append([]pretrained.Option{pretrained.Progress(io.Discard)}, options...)...)
-	must(t, err)
+	expect.NoError(t, err)
 	return model
 }
 
 func loadTokenizer(t *testing.T, name string) *pretrained.Tokenizer {
 	t.Helper()
 	tokenizer, err := pretrained.LoadTokenizer(t.Context(), name, pretrained.Progress(io.Discard))
-	must(t, err)
+	expect.NoError(t, err)
 	return tokenizer
 }
 
@@ -103,7 +97,7 @@ func resaved(t *testing.T, name string) (folder string) {
 	if _, isImages := model.(*resnet.Model); !isImages {
 		tokenizer = loadTokenizer(t, tiny(name))
 	}
-	must(t, pretrained.Save(folder, model, tokenizer))
+	expect.NoError(t, pretrained.Save(folder, model, tokenizer))
 	return folder
 }
 
@@ -122,10 +116,10 @@ type recording struct {
 
 func readRecording(t *testing.T, folder string) (r recording) {
 	data, err := os.ReadFile(filepath.Join(folder, "expected.json"))
-	must(t, err)
-	must(t, json.Unmarshal(data, &r))
+	expect.NoError(t, err)
+	expect.NoError(t, json.Unmarshal(data, &r))
 	r.tensors, err = state.Read(filepath.Join(folder, "expected.safetensors"))
-	must(t, err)
+	expect.NoError(t, err)
 	return r
 }
 
@@ -180,7 +174,7 @@ func (r recording) checkDecoder(t *testing.T, model pretrained.LanguageModel, to
 
 func greedy(t *testing.T, model pretrained.LanguageModel, prompt []int64, count int) (ids []int64) {
 	for id, err := range pretrained.GenerateIDs(model, prompt, count, lm.Sampler{}) {
-		must(t, err)
+		expect.NoError(t, err)
 		ids = append(ids, id)
 	}
 	return ids

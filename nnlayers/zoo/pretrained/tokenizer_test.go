@@ -6,6 +6,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/nnlayers/zoo/bert"
 	"github.com/strut/strut/nnlayers/zoo/llama"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
@@ -14,12 +15,12 @@ import (
 
 func TestPlainVocabularyIsSavedOverAnotherTokenizer(t *testing.T) {
 	source, out := t.TempDir(), t.TempDir()
-	must(t, os.CopyFS(source, fstest.MapFS{
+	expect.NoError(t, os.CopyFS(source, fstest.MapFS{
 		"vocab.txt":             {Data: []byte("[UNK]\n[CLS]\n[SEP]\n[PAD]\na\nb\n")},
 		"tokenizer_config.json": {Data: []byte(`{"truncation_side": "left"}`)},
 	}))
-	must(t, os.CopyFS(out, os.DirFS(tiny("bert"))))
-	must(t, pretrained.Save(out, load[*bert.Model](t, tiny("bert")), loadTokenizer(t, source)))
+	expect.NoError(t, os.CopyFS(out, os.DirFS(tiny("bert"))))
+	expect.NoError(t, pretrained.Save(out, load[*bert.Model](t, tiny("bert")), loadTokenizer(t, source)))
 
 	ids, _ := loadTokenizer(t, out).EncodeBatch([]string{"a a b", "A"}, 4)
 	if got, want := tensor.ToSlice[int64](ids), []int64{1, 4, 5, 2, 1, 4, 2, 3}; !slices.Equal(got, want) {
@@ -29,9 +30,9 @@ func TestPlainVocabularyIsSavedOverAnotherTokenizer(t *testing.T) {
 
 func TestTokenizerWithoutIDsLeavesTheModelsOwn(t *testing.T) {
 	source, out := t.TempDir(), t.TempDir()
-	must(t, os.CopyFS(source, fstest.MapFS{"vocab.txt": {Data: []byte("[UNK]\n[CLS]\n[SEP]\n")}}))
+	expect.NoError(t, os.CopyFS(source, fstest.MapFS{"vocab.txt": {Data: []byte("[UNK]\n[CLS]\n[SEP]\n")}}))
 	model := load[*llama.Model](t, tiny("llama"))
-	must(t, pretrained.Save(out, model, loadTokenizer(t, source)))
+	expect.NoError(t, pretrained.Save(out, model, loadTokenizer(t, source)))
 	const end = "eos_token_id"
 	got, want := load[*llama.Model](t, out).KeptSettings[end], model.KeptSettings[end]
 	if string(got) != string(want) || want == nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/arch"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/nnlayers/zoo/vision"
@@ -46,7 +47,7 @@ func NewBody(c BodyConfig, options ...nnlayers.Option) *Body {
 	sizes := slices.Concat(c.Widths, c.Blocks, []int{c.Channels, c.Stem, len(c.Widths)})
 	knownKind := c.Kind == "basic" || c.Kind == "bottleneck"
 	if slices.Min(sizes) <= 0 || len(c.Widths) != len(c.Blocks) || !knownKind {
-		blocks.Fail(op, `needs positive sizes, a width and a depth for each stage, `+
+		kit.Fail(op, nil, `needs positive sizes, a width and a depth for each stage, `+
 			`and the kind "basic" or "bottleneck", not %+v`, c)
 	}
 	b := builder{

@@ -6,6 +6,7 @@ import (
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
 )
@@ -85,7 +86,7 @@ type Block struct {
 func New(c Config, options ...nnlayers.Option) *Model {
 	maker := blocks.NewMaker("resnet.New", options)
 	if min(slices.Min(c.Blocks[:]), c.Channels, c.Width, c.Classes) <= 0 {
-		blocks.Fail("resnet.New", "needs positive sizes, not %+v", c)
+		kit.Fail("resnet.New", nil, "needs positive sizes, not %+v", c)
 	}
 	b := builder{Maker: maker, bottleneck: c.Bottleneck, channels: cmp.Or(c.Stem, c.Width)}
 	m := &Model{MaxPool: newMaxPool()}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
 )
@@ -41,7 +42,7 @@ func NewDense(c DenseConfig, options ...nnlayers.Option) *Dense {
 	const op = "sentence.NewDense"
 	activation, ok := activations[c.Activation[strings.LastIndex(c.Activation, ".")+1:]]
 	if !ok || c.Activation != "" && !strings.HasPrefix(c.Activation, "torch.nn.") {
-		blocks.Fail(op, `the activation %q is not supported; "torch.nn.Tanh" and the like are`,
+		kit.Fail(op, nil, `the activation %q is not supported; "torch.nn.Tanh" and the like are`,
 			c.Activation)
 	}
 	maker := blocks.NewMaker(op, options)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
 )
@@ -42,7 +43,7 @@ func (p Pooling) apply(states, mask, ranks *tensor.Tensor) *tensor.Tensor {
 	case Last:
 		return blocks.TokenAt(states, ranks.MaskedFill(mask.LogicalNot(), 0).ArgMax(1))
 	}
-	blocks.Fail("sentence.Model", "there is no pooling %q", p)
+	kit.Fail("sentence.Model", nil, "there is no pooling %q", p)
 	return nil
 }
 

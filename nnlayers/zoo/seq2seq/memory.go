@@ -1,6 +1,7 @@
 package seq2seq
 
 import (
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
 )
@@ -27,7 +28,7 @@ func (m *Memory) Add(keys, values *tensor.Tensor, headWidth int) {
 func (m *Memory) Attend(layer int, queries *tensor.Tensor, o tensor.AttentionOptions) *tensor.Tensor {
 	keys := m.keys[layer]
 	if !m.shared && queries.Size(0) != keys.Size(0) {
-		blocks.Fail("seq2seq.Memory", "the decoder has %d texts, and there are %d sources",
+		kit.Fail("seq2seq.Memory", nil, "the decoder has %d texts, and there are %d sources",
 			queries.Size(0), keys.Size(0))
 	}
 	o.Mask = m.mask

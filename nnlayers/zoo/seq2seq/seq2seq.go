@@ -8,7 +8,7 @@ package seq2seq
 import (
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
-	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -18,8 +18,6 @@ const Ignored = -100
 // A Model reads a source and writes tokens. Any number of goroutines may run it at once.
 type Model interface {
 	module.Module
-	// Training comes with module.Base.
-	Training() bool
 	// Encode reads a batch of sources.
 	Encode(source, mask *tensor.Tensor) *Memory
 	// Decode feeds ids [batch, length] after those that cache, which may be nil, has seen. It
@@ -42,7 +40,7 @@ type TextModel interface {
 // and then all labels but the last, with padding in place of [Ignored].
 func ShiftRight(m Model, labels *tensor.Tensor) *tensor.Tensor {
 	if labels.Rank() != 2 || labels.Size(1) == 0 {
-		blocks.Fail("seq2seq.ShiftRight", "needs labels [batch, length], not %v", labels.Shape())
+		kit.Fail("seq2seq.ShiftRight", nil, "needs labels [batch, length], not %v", labels.Shape())
 	}
 	start, padding := m.Special()
 	first := labels.Narrow(1, 0, 1).FullLike(float64(start))

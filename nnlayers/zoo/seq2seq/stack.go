@@ -7,6 +7,7 @@ import (
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/arch"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
@@ -96,10 +97,10 @@ func NewStacks(c Config, style Style, options ...nnlayers.Option) (encoder, deco
 	const op = "seq2seq.NewStacks"
 	if min(c.Vocab, c.Width, c.EncoderLayers, c.DecoderLayers, c.EncoderHeads, c.DecoderHeads) <= 0 ||
 		c.Width%c.EncoderHeads != 0 || c.Width%c.DecoderHeads != 0 {
-		blocks.Fail(op, "needs positive sizes and a width that the heads divide, not %+v", c)
+		kit.Fail(op, nil, "needs positive sizes and a width that the heads divide, not %+v", c)
 	}
 	if err := arch.CheckLayers(c.EncoderLayers, c.DecoderLayers); err != nil {
-		blocks.Fail(op, "%w", err)
+		kit.Fail(op, nil, "%w", err)
 	}
 	maker := blocks.NewMaker(op, options)
 	maker.Std = cmp.Or(float64(c.Std), maker.Std)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 )
 
@@ -16,7 +17,7 @@ func New(c Config, options ...nnlayers.Option) *Model {
 	c.DecoderLayers = cmp.Or(c.DecoderLayers, c.Layers)
 	if min(c.Vocab, c.Width, c.Hidden, c.Heads, c.HeadWidth, c.Layers, c.DecoderLayers) <= 0 ||
 		c.Buckets < 4 || c.MaxDistance <= c.Buckets/2 {
-		blocks.Fail("t5.New", "needs positive sizes, 4 or more buckets, and a MaxDistance above "+
+		kit.Fail("t5.New", nil, "needs positive sizes, 4 or more buckets, and a MaxDistance above "+
 			"half their number, not %+v", c)
 	}
 	m := &Model{Config: c, Shared: b.scaledFor(1).Embedding(c.Vocab, c.Width)}

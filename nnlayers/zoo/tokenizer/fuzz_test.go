@@ -4,13 +4,14 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/nnlayers/zoo/tokenizer"
 )
 
 // checkSound fails unless the offsets lie in the text and the decoded text is UTF-8.
 func checkSound(t *testing.T, tok *tokenizer.Tokenizer, text string) {
 	for _, untrusted := range []bool{false, true} {
-		e := must(tok.Tokenize(tokenizer.Text(text), tokenizer.Options{Untrusted: untrusted}))
+		e := expect.Must(tok.Tokenize(tokenizer.Text(text), tokenizer.Options{Untrusted: untrusted}))
 		for _, s := range e.Offsets {
 			if s.Start < 0 || s.Start > s.End || s.End > len(text) {
 				t.Fatalf("%+q has the offsets %v", text, s)

@@ -41,7 +41,7 @@ func TestOtherLineEndsAndByteOrderMarks(t *testing.T) {
 		for file, text := range files {
 			files[file] = "\uFEFF" + strings.ReplaceAll(text, "\n", c[1])
 		}
-		tok := must(loadFiles(files))
+		tok := expect.Must(loadFiles(files))
 		for _, c := range f.Cases {
 			c.check(t, tok)
 		}
@@ -57,11 +57,11 @@ func TestEmptyMergesAreRefused(t *testing.T) {
 
 func TestChatTemplates(t *testing.T) {
 	files := map[string]string{"vocab.txt": letters, "tokenizer_config.json": `{"chat_template": "x"}`}
-	checkEqual(t, must(loadFiles(files)).ChatTemplates(), map[string]string{"default": "x"})
+	checkEqual(t, expect.Must(loadFiles(files)).ChatTemplates(), map[string]string{"default": "x"})
 	files["tokenizer_config.json"] = `{"chat_template": [{"name": "rag", "template": "y"}]}`
-	checkEqual(t, must(loadFiles(files)).ChatTemplates(), map[string]string{"rag": "y"})
+	checkEqual(t, expect.Must(loadFiles(files)).ChatTemplates(), map[string]string{"rag": "y"})
 	files["chat_template.jinja"], files["additional_chat_templates/tool_use.jinja"] = "z", "t"
-	checkEqual(t, must(loadFiles(files)).ChatTemplates(), map[string]string{"default": "z", "tool_use": "t"})
+	checkEqual(t, expect.Must(loadFiles(files)).ChatTemplates(), map[string]string{"default": "z", "tool_use": "t"})
 }
 
 func TestReplacementsCannotMultiplyATextWithoutLimit(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/nnlayers/zoo/tokenizer"
 	"github.com/strut/strut/tensor"
 )
@@ -46,18 +47,11 @@ type window struct {
 }
 
 var families = sync.OnceValue(func() (all map[string]family) {
-	file := must(os.Open("testdata/recorded.json.gz"))
+	file := expect.Must(os.Open("testdata/recorded.json.gz"))
 	defer file.Close()
-	must(0, json.NewDecoder(must(gzip.NewReader(file))).Decode(&all))
+	expect.Must(0, json.NewDecoder(expect.Must(gzip.NewReader(file))).Decode(&all))
 	return all
 })
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func (f family) folder() fstest.MapFS {
 	folder := fstest.MapFS{}
@@ -67,7 +61,9 @@ func (f family) folder() fstest.MapFS {
 	return folder
 }
 
-func load(name string) *tokenizer.Tokenizer { return must(tokenizer.Load(families()[name].folder())) }
+func load(name string) *tokenizer.Tokenizer {
+	return expect.Must(tokenizer.Load(families()[name].folder()))
+}
 
 func TestRecordedFamilies(t *testing.T) {
 	for name, f := range families() {
@@ -173,17 +169,17 @@ func python(t *testing.T) string {
 func compare(t *testing.T, kind, name, count string) {
 	command := exec.CommandContext(t.Context(), python(t), "testdata/record.py", kind, name, count)
 	command.Stderr = os.Stderr
-	lines := json.NewDecoder(must(command.StdoutPipe()))
-	must(0, command.Start())
+	lines := json.NewDecoder(expect.Must(command.StdoutPipe()))
+	expect.Must(0, command.Start())
 	var folder string
-	must(0, lines.Decode(&folder))
-	tok := must(tokenizer.Load(os.DirFS(folder)))
+	expect.Must(0, lines.Decode(&folder))
+	tok := expect.Must(tokenizer.Load(os.DirFS(folder)))
 	for lines.More() {
 		var c recordedCase
-		must(0, lines.Decode(&c))
+		expect.Must(0, lines.Decode(&c))
 		c.check(t, tok)
 	}
-	must(0, command.Wait())
+	expect.Must(0, command.Wait())
 }
 
 func TestFamiliesAgainstTransformers(t *testing.T) {
@@ -191,7 +187,7 @@ func TestFamiliesAgainstTransformers(t *testing.T) {
 	for name, f := range families() {
 		t.Run(name, func(t *testing.T) {
 			folder := t.TempDir()
-			must(0, os.CopyFS(folder, f.folder()))
+			expect.Must(0, os.CopyFS(folder, f.folder()))
 			compare(t, "texts", folder, "2000")
 		})
 	}

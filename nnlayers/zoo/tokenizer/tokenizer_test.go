@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/nnlayers/zoo/tokenizer"
 	"github.com/strut/strut/tensor"
 )
@@ -41,9 +42,9 @@ func Example() {
 }
 
 func TestPairReportsWhatWasCut(t *testing.T) {
-	tok := must(loadFiles(map[string]string{"vocab.txt": letters}))
+	tok := expect.Must(loadFiles(map[string]string{"vocab.txt": letters}))
 	in := tokenizer.Pair("É", "b \xff c d")
-	checkEqual(t, must(tok.Tokenize(in, tokenizer.Options{Limit: 6})), tokenizer.Encoding{
+	checkEqual(t, expect.Must(tok.Tokenize(in, tokenizer.Options{Limit: 6})), tokenizer.Encoding{
 		IDs:       []int64{2, 8, 3, 5, 6, 3},
 		TypeIDs:   []int64{0, 0, 0, 1, 1, 1},
 		Offsets:   []tokenizer.Span{{}, {0, 2}, {}, {0, 1}, {4, 5}, {}},
@@ -67,10 +68,10 @@ func TestPairReportsWhatWasCut(t *testing.T) {
 }
 
 func TestPadding(t *testing.T) {
-	tok := must(loadFiles(map[string]string{"vocab.txt": letters}))
+	tok := expect.Must(loadFiles(map[string]string{"vocab.txt": letters}))
 	rows := []tokenizer.Encoding{
-		must(tok.Tokenize(tokenizer.Text("a"), tokenizer.Options{Bare: true})),
-		must(tok.Tokenize(tokenizer.Pair("b c", "d"), tokenizer.Options{Bare: true})),
+		expect.Must(tok.Tokenize(tokenizer.Text("a"), tokenizer.Options{Bare: true})),
+		expect.Must(tok.Tokenize(tokenizer.Pair("b c", "d"), tokenizer.Options{Bare: true})),
 	}
 	batch := tok.Pad(rows, tokenizer.Padding{Side: tokenizer.Left, Multiple: 2})
 	checkEqual(t, tensor.ToSlice[int64](batch.IDs), []int64{0, 0, 0, 4, 0, 5, 6, 7})
@@ -103,7 +104,7 @@ func TestChatWordsCrossTheSpans(t *testing.T) {
 	for name := range families() {
 		const chat = "<s>the cats</s>"
 		tok := load(name)
-		want := must(tok.Tokenize(tokenizer.Text(chat), tokenizer.Options{Bare: true})).IDs
+		want := expect.Must(tok.Tokenize(tokenizer.Text(chat), tokenizer.Options{Bare: true})).IDs
 		checkEqual(t, tok.EncodeChat(chat, []tokenizer.Span{{4, 9}}), want)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/arch"
 	"github.com/strut/strut/nnlayers/zoo/heads"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
@@ -46,7 +47,7 @@ type ImageClassifier struct {
 func NewImageClassifier(body Body, labels []string, options ...nnlayers.Option) *ImageClassifier {
 	const op = "vision.NewImageClassifier"
 	if len(labels) == 0 {
-		blocks.Fail(op, "needs at least one label")
+		kit.Fail(op, nil, "needs at least one label")
 	}
 	options = blocks.OptionsOrLike(options, body)
 	if adapter, ok := body.(heads.Adapter); ok {

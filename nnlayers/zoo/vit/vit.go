@@ -9,6 +9,7 @@ import (
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/arch"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
@@ -55,7 +56,7 @@ func New(c Config, options ...nnlayers.Option) *Model {
 	maker := blocks.NewMaker(constructor, options)
 	smallest := min(c.Patch[0], c.Patch[1], c.Channels, c.Width, c.Layers, c.Heads, c.hidden())
 	if smallest <= 0 || min(c.grid()[0], c.grid()[1], c.headWidth()) <= 0 {
-		blocks.Fail(constructor, "needs positive sizes and an image that holds a patch, not %+v", c)
+		kit.Fail(constructor, nil, "needs positive sizes and an image that holds a patch, not %+v", c)
 	}
 	m := &Model{Config: c, Embeddings: newEmbeddings(c, maker), Norm: maker.LayerNorm(c.Width, c.Eps)}
 	for range c.Layers {
@@ -93,7 +94,8 @@ func newEmbeddings(c Config, maker blocks.Maker) *Embeddings {
 // the class token's, then the patches' row by row. An image may have any size that holds a patch.
 func (m *Model) Forward(pixels *tensor.Tensor) *tensor.Tensor {
 	if pixels.Rank() != 4 {
-		blocks.Fail("vit.Model", "needs pixels [batch, channels, height, width], not %v", pixels.Shape())
+		kit.Fail("vit.Model", nil,
+			"needs pixels [batch, channels, height, width], not %v", pixels.Shape())
 	}
 	x := m.Embeddings.Forward(pixels)
 	for _, block := range m.Blocks {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/arch"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/nnlayers/zoo/seq2seq"
@@ -140,7 +141,8 @@ func (m *Model) windowFrames() int { return framesPerState * m.Config.SourceLeng
 func (m *Model) Encode(features, _ *tensor.Tensor) *seq2seq.Memory {
 	c, e := m.Config, m.Encoder
 	if features.Rank() != 3 || features.Size(1) != c.Bands || features.Size(2) != m.windowFrames() {
-		blocks.Fail("whisper.Model", "needs features [batch, %d, %d], not %v; Transcribe takes any length",
+		kit.Fail("whisper.Model", nil,
+			"needs features [batch, %d, %d], not %v; Transcribe takes any length",
 			c.Bands, m.windowFrames(), features.Shape())
 	}
 	x := features.To(e.Conv1.Weight.Stored().DType())

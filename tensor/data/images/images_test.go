@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
@@ -25,7 +26,7 @@ func wantError(t *testing.T, err error, want string) {
 }
 
 func TestDecodeNamesTheCause(t *testing.T) {
-	huge := must(fs.ReadFile(reference, "wide.png"))
+	huge := expect.Must(fs.ReadFile(reference, "wide.png"))
 	copy(huge[16:], "\x00\x00\xff\xff\x00\x00\xff\xff")
 	binary.BigEndian.PutUint32(huge[29:], crc32.ChecksumIEEE(huge[12:29]))
 	cases := map[string]string{
@@ -33,7 +34,7 @@ func TestDecodeNamesTheCause(t *testing.T) {
 		string(huge): "65535 x 65535 is past the limit",
 	}
 	for _, name := range []string{"420.jpg", "420-progressive.jpg", "RGB.png", "lossy.webp"} {
-		file := must(fs.ReadFile(reference, "decode/"+name))
+		file := expect.Must(fs.ReadFile(reference, "decode/"+name))
 		cases[string(file[:len(file)-40])] = "cut short"
 	}
 	for file, want := range cases {
@@ -74,8 +75,8 @@ func writeFolder(t *testing.T, names ...string) string {
 	dir := t.TempDir()
 	for _, name := range names {
 		path := filepath.Join(dir, name)
-		must(0, os.MkdirAll(filepath.Dir(path), 0o755))
-		must(0, os.WriteFile(path, must(fs.ReadFile(reference, "wide.png")), 0o644))
+		expect.Must(0, os.MkdirAll(filepath.Dir(path), 0o755))
+		expect.Must(0, os.WriteFile(path, expect.Must(fs.ReadFile(reference, "wide.png")), 0o644))
 	}
 	return dir
 }
@@ -83,17 +84,17 @@ func writeFolder(t *testing.T, names ...string) string {
 func TestFolder(t *testing.T) {
 	dir := writeFolder(t, "dog/1.PNG", "dog/._1.png", "dog/notes.txt", "cat/old/2.jpg",
 		".git/3.png", "__MACOSX/4.png", "cover.png")
-	f := must(OpenFolder(dir))
+	f := expect.Must(OpenFolder(dir))
 	want := []File{{filepath.Join(dir, "cat/old/2.jpg"), 0}, {filepath.Join(dir, "dog/1.PNG"), 1}}
 	if !slices.Equal(f.Files, want) || fmt.Sprint(f.Classes) != "[cat dog]" || len(f.Skipped) != 2 {
 		t.Fatalf("got %+v", f)
 	}
 	set := Dataset(f.Files, Preprocessing{}, Augmentation{})
-	batch := must(set.Batch([]int{1, 0}, nil))
+	batch := expect.Must(set.Batch([]int{1, 0}, nil))
 	if got := fmt.Sprint(tensor.ToSlice[int64](batch.Labels)); got != "[1 0]" {
 		t.Errorf("the labels are %s", got)
 	}
-	must(0, os.WriteFile(want[1].Path, nil, 0o644))
+	expect.Must(0, os.WriteFile(want[1].Path, nil, 0o644))
 	wantError(t, f.Check(), "1.PNG: the file is empty")
 	_, err := set.Batch([]int{0, 1}, nil)
 	wantError(t, err, "1.PNG: the file is empty")
@@ -102,10 +103,10 @@ func TestFolder(t *testing.T) {
 }
 
 func TestAugmentationsFollowTheBatchStream(t *testing.T) {
-	files := must(OpenFolder(writeFolder(t, "a/1.png"))).Files
+	files := expect.Must(OpenFolder(writeFolder(t, "a/1.png"))).Files
 	p := Preprocessing{ShortestEdge: 12, Crop: Size{10, 10}, Filter: Bilinear}
 	values := func(a Augmentation, seed uint64) []float32 {
-		batch := must(Dataset(files, p, a).Batch(make([]int, 16), tensor.NewGenerator(seed)))
+		batch := expect.Must(Dataset(files, p, a).Batch(make([]int, 16), tensor.NewGenerator(seed)))
 		return tensor.ToSlice[float32](batch.Images)
 	}
 	for _, a := range []Augmentation{
@@ -124,7 +125,7 @@ func TestHueAndRotation(t *testing.T) {
 	if m.turnHue(1.0 / 3); !bytes.Equal(m.Pix, []uint8{10, 200, 50, 50, 10, 200, 200, 50, 10}) {
 		t.Errorf("a third of the circle gives %v", m.Pix)
 	}
-	square := must(OpenFS(reference, "wide.png")).crop(image.Rect(0, 0, 6, 6))
+	square := expect.Must(OpenFS(reference, "wide.png")).crop(image.Rect(0, 0, 6, 6))
 	if largestDifference(square.rotated(90), square.oriented(exifOrientations[8])) != 0 {
 		t.Error("90 degrees is not a quarter turn anticlockwise")
 	}

@@ -10,18 +10,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // reference is written by testdata/make.py.
-var reference = must(zip.OpenReader("testdata/reference.zip"))
+var reference = expect.Must(zip.OpenReader("testdata/reference.zip"))
 
 func largestDifference(got, want *Image) int {
 	if got.Size != want.Size {
@@ -35,13 +29,13 @@ func largestDifference(got, want *Image) int {
 }
 
 func TestDecodeGivesPillowsPixels(t *testing.T) {
-	for _, entry := range must(fs.ReadDir(reference, "decode")) {
+	for _, entry := range expect.Must(fs.ReadDir(reference, "decode")) {
 		got, err := OpenFS(reference, "decode/"+entry.Name())
 		if err != nil {
 			t.Error(err)
 			continue
 		}
-		want := must(OpenFS(reference, "decoded/"+entry.Name()+".png"))
+		want := expect.Must(OpenFS(reference, "decoded/"+entry.Name()+".png"))
 		if d := largestDifference(got, want); d != 0 {
 			t.Errorf("%s differs by %d", entry.Name(), d)
 		}
@@ -49,9 +43,9 @@ func TestDecodeGivesPillowsPixels(t *testing.T) {
 }
 
 func TestResizeGivesPillowsPixels(t *testing.T) {
-	for _, entry := range must(fs.ReadDir(reference, "resized")) {
-		parts, want := strings.Split(entry.Name(), "-"), must(OpenFS(reference, "resized/"+entry.Name()))
-		got := must(must(OpenFS(reference, parts[0]+".png")).Resize(want.Size, Filter(parts[1])))
+	for _, entry := range expect.Must(fs.ReadDir(reference, "resized")) {
+		parts, want := strings.Split(entry.Name(), "-"), expect.Must(OpenFS(reference, "resized/"+entry.Name()))
+		got := expect.Must(expect.Must(OpenFS(reference, parts[0]+".png")).Resize(want.Size, Filter(parts[1])))
 		if d := largestDifference(got, want); d != 0 {
 			t.Errorf("%s differs by %d", entry.Name(), d)
 		}
@@ -59,25 +53,25 @@ func TestResizeGivesPillowsPixels(t *testing.T) {
 }
 
 func TestPreprocessingMatchesItsLibraryAndIsWrittenBack(t *testing.T) {
-	for _, entry := range must(fs.ReadDir(reference, "configs")) {
+	for _, entry := range expect.Must(fs.ReadDir(reference, "configs")) {
 		name := entry.Name()
-		file := must(fs.ReadFile(reference, "configs/"+name))
+		file := expect.Must(fs.ReadFile(reference, "configs/"+name))
 		var p, again Preprocessing
 		if strings.HasPrefix(name, "timm") {
-			p = must(ParseTimm(file))
-			again = must(ParseTimm(fmt.Appendf(nil, `{"pretrained_cfg": %s}`, must(p.TimmConfig()))))
+			p = expect.Must(ParseTimm(file))
+			again = expect.Must(ParseTimm(fmt.Appendf(nil, `{"pretrained_cfg": %s}`, expect.Must(p.TimmConfig()))))
 		} else {
-			p = must(ParsePreprocessor(file, ""))
-			again = must(ParsePreprocessor(must(p.PreprocessorConfig()), ""))
+			p = expect.Must(ParsePreprocessor(file, ""))
+			again = expect.Must(ParsePreprocessor(expect.Must(p.PreprocessorConfig()), ""))
 		}
 		if again != p.withDefaults() {
 			t.Errorf("%s: wrote %+v and read %+v", name, p, again)
 		}
 		for _, source := range []string{"wide", "small"} {
-			got := tensor.ToSlice[float32](must(p.Tensor(must(OpenFS(reference, source+".png")))))
-			stored := must(fs.ReadFile(reference, "tensors/"+name+"-"+source))
+			got := tensor.ToSlice[float32](expect.Must(p.Tensor(expect.Must(OpenFS(reference, source+".png")))))
+			stored := expect.Must(fs.ReadFile(reference, "tensors/"+name+"-"+source))
 			want := make([]float32, len(got))
-			if must(binary.Decode(stored, binary.LittleEndian, want)) != len(stored) {
+			if expect.Must(binary.Decode(stored, binary.LittleEndian, want)) != len(stored) {
 				t.Fatalf("%s of %s has too few values", name, source)
 			}
 			for i := range want {
@@ -91,8 +85,8 @@ func TestPreprocessingMatchesItsLibraryAndIsWrittenBack(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	for _, name := range must(fs.Glob(reference, "decode/*")) {
-		f.Add(must(fs.ReadFile(reference, name)))
+	for _, name := range expect.Must(fs.Glob(reference, "decode/*")) {
+		f.Add(expect.Must(fs.ReadFile(reference, name)))
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
 		if format, err := formatOf(file); err == nil {
@@ -107,8 +101,8 @@ func FuzzDecode(f *testing.F) {
 }
 
 func FuzzOrientation(f *testing.F) {
-	for _, name := range must(fs.Glob(reference, "decode/turned[67]*")) {
-		f.Add(must(fs.ReadFile(reference, name)))
+	for _, name := range expect.Must(fs.Glob(reference, "decode/turned[67]*")) {
+		f.Add(expect.Must(fs.ReadFile(reference, name)))
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
 		blocks := []metadata{jpegMetadata(file), pngMetadata(file), webpMetadata(file), {exif: file}}
@@ -124,6 +118,6 @@ func FuzzOrientation(f *testing.F) {
 func BenchmarkResize(b *testing.B) {
 	m := newImage(Size{1080, 1920})
 	for b.Loop() {
-		must(m.Resize(Size{224, 224}, Bicubic))
+		expect.Must(m.Resize(Size{224, 224}, Bicubic))
 	}
 }

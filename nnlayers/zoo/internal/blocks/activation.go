@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -37,7 +38,7 @@ var activations = map[string]func(x *tensor.Tensor) *tensor.Tensor{
 func Activation(op, name string) *nnlayers.Func {
 	fn, ok := activations[name]
 	if !ok {
-		Fail(op, "the activation %q is not supported; these are: %s",
+		kit.Fail(op, nil, "the activation %q is not supported; these are: %s",
 			name, strings.Join(slices.Sorted(maps.Keys(activations)), ", "))
 	}
 	return nnlayers.NewFunc(name, fn)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/nnlayers"
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -58,16 +59,16 @@ func Starts(cache *nnlayers.KVCache) []int {
 // cache, which may be nil, has seen.
 func CheckIDs(op string, ids *tensor.Tensor, cache *nnlayers.KVCache, context int) {
 	if ids.Rank() != 2 || ids.Size(1) == 0 {
-		Fail(op, "needs ids [batch, length] with at least one token, not %v", ids.Shape())
+		kit.Fail(op, nil, "needs ids [batch, length] with at least one token, not %v", ids.Shape())
 	}
 	end := cache.Len() + ids.Size(1)
 	if padding := cache.Padding(); padding != nil {
 		if len(padding) != ids.Size(0) {
-			Fail(op, "the cache expects %d rows, not %d", len(padding), ids.Size(0))
+			kit.Fail(op, nil, "the cache expects %d rows, not %d", len(padding), ids.Size(0))
 		}
 		end -= slices.Min(padding)
 	}
 	if end > context {
-		Fail(op, "%d tokens do not fit in a context of %d", end, context)
+		kit.Fail(op, nil, "%d tokens do not fit in a context of %d", end, context)
 	}
 }

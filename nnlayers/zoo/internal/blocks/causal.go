@@ -3,6 +3,7 @@ package blocks
 import (
 	"slices"
 
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -105,11 +106,12 @@ func Chosen(op string, states, ids, chosen *tensor.Tensor) *tensor.Tensor {
 
 func positionsOf(op, name string, ids, flags *tensor.Tensor) []bool {
 	if flags == nil {
-		Fail(op, "the %s is nil", name)
+		kit.Fail(op, nil, "the %s is nil", name)
 	}
 	if ids.Rank() != 2 || ids.Size(1) == 0 || flags.DType().IsFloat() ||
 		!slices.Equal(flags.Shape(), ids.Shape()) {
-		Fail(op, "needs ids [batch, length] and a %s of bools or integers with that shape, not %v and %v%v",
+		kit.Fail(op, nil,
+			"needs ids [batch, length] and a %s of bools or integers with that shape, not %v and %v%v",
 			name, ids.Shape(), flags.DType(), flags.Shape())
 	}
 	return tensor.ToSlice[bool](flags.To(tensor.Bool))

@@ -1,19 +1,13 @@
-// Package blocks holds what the zoo's models share: making layers, attention, and failing.
+// Package blocks holds what the zoo's models share: making layers, attention and padding.
 package blocks
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/tensor"
 )
-
-// Fail panics with a *tensor.Error.
-func Fail(op, format string, args ...any) {
-	panic(&tensor.Error{Op: op, Err: fmt.Errorf(format, args...)})
-}
 
 // A Maker makes layers with a model's storage options, initialized as in transformers: weights
 // from a normal distribution, and biases at zero.

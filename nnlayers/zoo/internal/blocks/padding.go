@@ -3,6 +3,7 @@ package blocks
 import (
 	"slices"
 
+	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
 
@@ -10,11 +11,12 @@ import (
 // the types are nil or have that shape.
 func CheckTexts(op string, ids, mask, types *tensor.Tensor, maxLength int) {
 	if ids.Rank() != 2 || ids.Size(1) == 0 || ids.Size(1) > maxLength {
-		Fail(op, "needs ids [batch, length] with 1 to %d tokens, not %v", maxLength, ids.Shape())
+		kit.Fail(op, nil,
+			"needs ids [batch, length] with 1 to %d tokens, not %v", maxLength, ids.Shape())
 	}
 	for _, t := range []*tensor.Tensor{mask, types} {
 		if t != nil && !slices.Equal(t.Shape(), ids.Shape()) {
-			Fail(op, "the mask and the types need the shape of the ids, %v, not %v",
+			kit.Fail(op, nil, "the mask and the types need the shape of the ids, %v, not %v",
 				ids.Shape(), t.Shape())
 		}
 	}
