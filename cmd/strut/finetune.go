@@ -24,7 +24,7 @@ type finetuneCommand struct {
 	Pair  string `placeholder:"COLUMN" help:"The column with a second text."`
 	Label string `placeholder:"COLUMN" help:"The column with the label."`
 
-	Epochs    positive `placeholder:"N" help:"Passes over the data (default: 3, or 1 for a decoder; more on little data)."`
+	Epochs    positive `placeholder:"N" help:"Passes over the data (default: 2 or 3, or 1 for a decoder; more on little data)."`
 	Steps     positive `placeholder:"N" help:"Steps to train for, in place of --epochs."`
 	Batch     positive `placeholder:"N" help:"Examples in a step (default: 32 texts, 16 images, or 8 for a decoder)."`
 	Rate      *float64 `placeholder:"X" help:"The highest learning rate (default: by the model's size)."`

@@ -12,9 +12,6 @@ import (
 	"github.com/strut/strut/tensor/data/tables"
 )
 
-// augmentation is mild, since a flip or another colour can change an image's class.
-var augmentation = images.Augmentation{Shift: 8}
-
 // planImages plans a classifier of the images in a folder.
 func (j Job) planImages(ctx context.Context) (*plan, error) {
 	if j.Columns != (tables.Columns{}) || j.MaxLength != 0 || j.Truncate {
@@ -46,7 +43,9 @@ func (j Job) planImages(ctx context.Context) (*plan, error) {
 		return nil, fmt.Errorf("%s: %w", j.Model, err)
 	}
 	plain := images.Dataset(data.Files, preprocessing, images.Augmentation{})
-	varied := images.Dataset(data.Files, preprocessing, augmentation)
+	// Only a small shift, since a flip or another colour can change an image's class.
+	shift := images.Augmentation{Shift: preprocessing.OutputSize().Height / 32}
+	varied := images.Dataset(data.Files, preprocessing, shift)
 	p.load = func(indices []int, random *tensor.Generator) (batch, error) {
 		source := varied
 		if random == nil {

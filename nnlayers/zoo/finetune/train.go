@@ -62,8 +62,11 @@ func newTrainer(j Job, p *plan, out *folder) *trainer {
 
 // defaultEpochs gives little data more epochs, since a model needs some steps to change at all.
 func (t *trainer) defaultEpochs() int {
-	if t.task == Adapter {
+	switch {
+	case t.task == Adapter:
 		return min(ceilDiv(100, t.perEpoch), 5)
+	case t.perEpoch >= 250:
+		return 2
 	}
 	return min(max(3, ceilDiv(150, t.perEpoch)), 30)
 }
