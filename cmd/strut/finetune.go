@@ -48,13 +48,13 @@ func (cmd *finetuneCommand) Run(c console) error {
 	job.Downloads, job.Progress, job.Note = c.bars(), progress.step, progress.note
 
 	result, err := finetune.Run(ctx, job)
-	answers := bufio.NewReader(os.Stdin)
+	answers, canAsk := bufio.NewReader(os.Stdin), c.errIsTerminal && isTerminal(os.Stdin)
 	for {
 		unknown, ok := errors.AsType[*tables.ColumnError](err)
 		if !ok {
 			break
 		}
-		if !c.errIsTerminal || !isTerminal(os.Stdin) || !askColumn(ctx, answers, c.err, unknown, &job.Columns) {
+		if !canAsk || !askColumn(ctx, answers, c.err, unknown, &job.Columns) {
 			return fmt.Errorf("%w (--%s)", err, unknown.Role)
 		}
 		result, err = finetune.Run(ctx, job)
@@ -62,7 +62,7 @@ func (cmd *finetuneCommand) Run(c console) error {
 	progress.bar.pause()
 	switch {
 	case errors.Is(err, finetune.ErrInterrupted):
-		return fmt.Errorf("interrupted at step %d; the same command goes on from there", result.Steps)
+		return errors.New("interrupted; the same command goes on from where it stopped")
 	case err != nil:
 		return err
 	case cmd.JSON:
@@ -104,13 +104,21 @@ func askColumn(
 	case <-ctx.Done():
 		return false
 	case name := <-answer:
-		*map[string]*string{"text": &columns.Text, "pair": &columns.Pair, "label": &columns.Label}[e.Role] = name
+		switch e.Role {
+		case "text":
+			columns.Text = name
+		case "pair":
+			columns.Pair = name
+		default:
+			columns.Label = name
+		}
 		return name != ""
 	}
 }
 
 func report(r finetune.Result, folder string) string {
-	text := fmt.Sprintf("Trained on %d examples for %d steps in %.0f s.\n", r.Examples, r.Steps, r.Seconds)
+	text := fmt.Sprintf("Trained on %d examples for %d steps in %.0f s.\n",
+		r.Examples, r.Steps, r.Seconds)
 	switch {
 	case r.Accuracy != nil:
 		text += fmt.Sprintf("On %d held-out examples: accuracy %.1f%%, macro F1 %.3f.\n",

@@ -113,7 +113,8 @@ func TestOnlyAnswersCount(t *testing.T) {
 	j := chatJob(t)
 	words, err := pretrained.LoadTokenizer(t.Context(), j.Model)
 	expect.NoError(t, err)
-	for _, content := range []string{chats(1), `{"prompt": "Is it ready?", "completion": " Aye, captain."}`} {
+	const completion = `{"prompt": "Is it ready?", "completion": " Aye, captain."}`
+	for _, content := range []string{chats(1), completion} {
 		write(t, j.Data, content)
 		sequences, err := j.readSequences(words, 400)
 		expect.NoError(t, err)
@@ -172,8 +173,8 @@ func TestAnotherJobIsRefused(t *testing.T) {
 
 func TestTheFolderIsGuarded(t *testing.T) {
 	j := textJob(t)
-	notes, config := write(t, filepath.Join(j.Out, "notes.txt"), "mine"), filepath.Join(j.Out, "config.json")
-	write(t, config, "mine")
+	notes := write(t, filepath.Join(j.Out, "notes.txt"), "mine")
+	config := write(t, filepath.Join(j.Out, "config.json"), "mine")
 	refuse(t, j, "already holds config.json")
 	expect.NoError(t, os.Remove(config))
 

@@ -120,7 +120,9 @@ func byName(s Settings) map[string]string {
 	_ = json.Unmarshal(text, &raw)
 	values := map[string]string{}
 	for name, value := range raw {
-		if values[name] = string(value); values[name] == "null" || name != "hold-out" && values[name] == "0" {
+		values[name] = string(value)
+		zeroIsDefault := name != "hold-out" && name != "seed"
+		if values[name] == "null" || values[name] == "0" && zeroIsDefault {
 			values[name] = "at its default"
 		}
 	}

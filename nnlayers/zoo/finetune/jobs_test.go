@@ -83,7 +83,8 @@ const chatTemplate = `{% for m in messages %}{{ m.role }}: {{ m.content }}{{ eos
 	`{% if add_generation_prompt %}assistant:{% endif %}`
 
 func chatJob(t *testing.T) Job {
-	j := newJob(t, copyWith(t, tinyModels+"llama", "chat_template.jinja", chatTemplate), "data.jsonl", chats(20))
+	model := copyWith(t, tinyModels+"llama", "chat_template.jinja", chatTemplate)
+	j := newJob(t, model, "data.jsonl", chats(20))
 	j.Steps, j.Batch = 10, 4
 	return j
 }
@@ -110,8 +111,9 @@ func imageFolder(t *testing.T, perClass, size int) string {
 }
 
 func imageJob(t *testing.T) Job {
-	const preprocessor = `{"image_processor_type": "ViTImageProcessor", "size": {"height": 16, "width": 16}}`
-	j := newJob(t, copyWith(t, "../vision/testdata/resnet", "preprocessor_config.json", preprocessor), "unused", "")
+	const preprocessor = `{"image_processor_type": "ViTImageProcessor", "size": 32}`
+	model := copyWith(t, "../vision/testdata/resnet", "preprocessor_config.json", preprocessor)
+	j := newJob(t, model, "unused", "")
 	j.Data = imageFolder(t, 15, 20)
 	return j
 }

@@ -146,7 +146,8 @@ func windows(ids []int64, length int) []sequence {
 	var all []sequence
 	for start := 0; start < len(ids)-1; start += length - 1 {
 		window := ids[start:min(start+length, len(ids))]
-		all = append(all, sequence{window, slices.Repeat([]bool{true}, len(window)), digestOf("%v", window)})
+		counted := slices.Repeat([]bool{true}, len(window))
+		all = append(all, sequence{window, counted, digestOf("%v", window)})
 	}
 	return all
 }

@@ -92,7 +92,7 @@ func (t *trainer) run(ctx context.Context) (Result, error) {
 		err = t.out.finish(t.result, t.save)
 	}
 	if err != nil { // the training is kept for another try
-		err = errors.Join(err, t.saveCheckpoint())
+		err = cmp.Or(t.saveCheckpoint(), err)
 	}
 	return t.result, err
 }

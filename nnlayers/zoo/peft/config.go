@@ -6,6 +6,7 @@ package peft
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -86,7 +87,7 @@ var (
 
 func checkSettings(settings map[string]json.RawMessage) error {
 	if kind := string(settings["peft_type"]); kind != `"LORA"` {
-		return fmt.Errorf(`peft_type is %s, and only "LORA" is supported`, orMissing(kind))
+		return fmt.Errorf(`peft_type is %s, and only "LORA" is supported`, cmp.Or(kind, "missing"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		value := strings.Join(strings.Fields(string(settings[name])), "")
@@ -98,13 +99,6 @@ func checkSettings(settings map[string]json.RawMessage) error {
 		}
 	}
 	return nil
-}
-
-func orMissing(value string) string {
-	if value == "" {
-		return "missing"
-	}
-	return value
 }
 
 // rankAndScale returns those of the layer with that name in transformers.

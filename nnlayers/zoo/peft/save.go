@@ -142,6 +142,7 @@ func (w *written) addLoRA(p place) error {
 	// A convolution's first factor has its kernel, and the second a kernel of ones.
 	downShape, upShape := p.Tensor.Shape(), slices.Repeat([]int{1}, p.Tensor.Rank())
 	downShape[0], upShape[0], upShape[1] = rank, up.Size(0), rank
-	w.tensors[layer+linearA], w.tensors[layer+linearB] = down.Reshape(downShape...), up.Reshape(upShape...)
+	w.tensors[layer+linearA] = down.Reshape(downShape...)
+	w.tensors[layer+linearB] = up.Reshape(upShape...)
 	return nil
 }
