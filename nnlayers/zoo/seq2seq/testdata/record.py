@@ -9,7 +9,15 @@ from zootest import Model, Tensors
 
 
 def t5(**settings: Any) -> Model:
-    sizes = {"vocab_size": 40, "d_model": 8, "d_ff": 12, "d_kv": 3, "num_heads": 2, "num_layers": 2, "decoder_start_token_id": 0}
+    sizes: dict[str, Any] = {
+        "vocab_size": 40,
+        "d_model": 8,
+        "d_ff": 12,
+        "d_kv": 3,
+        "num_heads": 2,
+        "num_layers": 2,
+        "decoder_start_token_id": 0,
+    }
     model = transformers.T5ForConditionalGeneration(transformers.T5Config(**sizes | settings))
     if "tie_word_embeddings" in settings:
         model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.clone())

@@ -13,14 +13,14 @@ LANGUAGES = {"lang_to_id": {"<|en|>": 22, "<|de|>": 23, "<|fr|>": 24}, "task_to_
 
 def whisper(controls: dict[str, Any], **settings: Any) -> Model:
     """Makes a model with windows of one second, 20 tokens of text and 51 timestamps."""
-    stacks = {
+    stacks: dict[str, Any] = {
         f"{half}_{key}": size for half in ("encoder", "decoder") for key, size in [("layers", 1), ("attention_heads", 2), ("ffn_dim", 12)]
     }
-    tokens = {"pad_token_id": 20, "bos_token_id": 20, "eos_token_id": 20, "decoder_start_token_id": 21}
-    sizes = {"vocab_size": 79, "d_model": 8, "num_mel_bins": 6, "max_source_positions": 50, "max_target_positions": 24}
+    tokens: dict[str, Any] = {"pad_token_id": 20, "bos_token_id": 20, "eos_token_id": 20, "decoder_start_token_id": 21}
+    sizes: dict[str, Any] = {"vocab_size": 79, "d_model": 8, "num_mel_bins": 6, "max_source_positions": 50, "max_target_positions": 24}
     model = transformers.WhisperForConditionalGeneration(transformers.WhisperConfig(**stacks, **tokens, **sizes, **settings))
-    suppressed = {"suppress_tokens": [1, 2, 21, 22, 23, 24, 25, 26], "begin_suppress_tokens": [3, 20]}
-    timestamps = {"no_timestamps_token_id": 27, "max_initial_timestamp_index": 5}
+    suppressed: dict[str, Any] = {"suppress_tokens": [1, 2, 21, 22, 23, 24, 25, 26], "begin_suppress_tokens": [3, 20]}
+    timestamps: dict[str, Any] = {"no_timestamps_token_id": 27, "max_initial_timestamp_index": 5}
     model.generation_config = transformers.GenerationConfig(max_length=24, **tokens, **suppressed, **timestamps, **controls)
     return model
 
