@@ -26,8 +26,8 @@ def t5(**settings: Any) -> Model:
 
 
 def bart(kind: Any = transformers.BartForConditionalGeneration, **settings: Any) -> Model:
-    encoder = {"encoder_layers": 1, "encoder_attention_heads": 2, "encoder_ffn_dim": 12}
-    decoder = {"decoder_layers": 2, "decoder_attention_heads": 4, "decoder_ffn_dim": 6}
+    encoder: dict[str, Any] = {"encoder_layers": 1, "encoder_attention_heads": 2, "encoder_ffn_dim": 12}
+    decoder: dict[str, Any] = {"decoder_layers": 2, "decoder_attention_heads": 4, "decoder_ffn_dim": 6}
     model = kind(transformers.BartConfig(vocab_size=40, d_model=8, max_position_embeddings=72, **encoder, **decoder, **settings))
     if model.can_generate():
         search = {"num_beams": 4, "length_penalty": 2.0, "early_stopping": True}
