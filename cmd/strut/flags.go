@@ -35,3 +35,13 @@ func (r *resume) Decode(ctx *kong.DecodeContext) error {
 	}
 	return nil
 }
+
+// verbatim is a text with its own bytes. In a string, kong replaces those that are not UTF-8.
+type verbatim string
+
+// Decode takes the next argument.
+func (v *verbatim) Decode(ctx *kong.DecodeContext) error {
+	token, err := ctx.Scan.PopValue("text")
+	*v = verbatim(token.String())
+	return err
+}

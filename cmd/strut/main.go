@@ -24,6 +24,7 @@ type commands struct {
 	Train    trainCommand    `cmd:"" help:"Train a language model on text."`
 	Finetune finetuneCommand `cmd:"" help:"Fine-tune a pretrained model: a classifier of texts or images, or a decoder with LoRA."`
 	Generate generateCommand `cmd:"" help:"Sample text from a language model, or chat with it."`
+	Predict  predictCommand  `cmd:"" help:"Classify, embed, answer or transcribe with a pretrained model, whichever it is made for."`
 	Inspect  inspectCommand  `cmd:"" help:"List the keys, dtypes and shapes in a weights file, without reading its data."`
 	Convert  convertCommand  `cmd:"" help:"Write all the tensors of a file in another format, under flat keys."`
 	Diff     diffCommand     `cmd:"" help:"Show which tensors differ between two files and by how much. Exits with 1 if any do, and with 2 after an error."`
@@ -94,12 +95,14 @@ func version() string {
 // refuseEmpty finds a flag with an empty value. That is what a shell makes of an unset
 // variable, and it must not pass for the default.
 func refuseEmpty(args []string) error {
+	mayPrecedeEmpty := []string{"--prompt", "--json", "--truncate", "--"}
 	for i, arg := range args {
 		if i+1 < len(args) && args[i+1] == "" {
 			arg += "="
 		}
 		flag, value, hasValue := strings.Cut(arg, "=")
-		if strings.HasPrefix(flag, "--") && hasValue && value == "" && flag != "--prompt" {
+		isEmpty := strings.HasPrefix(flag, "--") && hasValue && value == ""
+		if isEmpty && !slices.Contains(mayPrecedeEmpty, flag) {
 			return fmt.Errorf("%s is empty: give it a value, or leave the flag out", flag)
 		}
 	}

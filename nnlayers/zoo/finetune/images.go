@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 
+	"github.com/strut/strut/nnlayers/zoo/internal/pixels"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
 	"github.com/strut/strut/nnlayers/zoo/vision"
 	"github.com/strut/strut/tensor"
@@ -38,7 +39,7 @@ func (j Job) planImages(ctx context.Context) (*plan, error) {
 	if err != nil {
 		return nil, fmt.Errorf("a folder of images needs a vision model: %w", err)
 	}
-	preprocessing, err := preprocessingOf(model.Preprocessor())
+	preprocessing, err := pixels.Preprocessing(model.Preprocessor())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", j.Model, err)
 	}
@@ -77,14 +78,4 @@ func imageExamples(ctx context.Context, files []images.File) ([]example, error) 
 		examples[i] = example{content: sha256.Sum256(image.Pix), class: file.Label, targets: 1}
 	}
 	return examples, nil
-}
-
-func preprocessingOf(p vision.Preprocessor) (images.Preprocessing, error) {
-	switch {
-	case p.JSON == nil:
-		return images.Preprocessing{}, fmt.Errorf("the model has no %s", vision.PreprocessorFile)
-	case p.ModelType == vision.Timm:
-		return images.ParseTimm(p.JSON)
-	}
-	return images.ParsePreprocessor(p.JSON, p.ModelType)
 }
