@@ -156,7 +156,7 @@ func MeanPool(states, mask *tensor.Tensor) *tensor.Tensor {
 	if mask != nil && (states.Rank() != 3 || !slices.Equal(mask.Shape(), states.Shape()[:2])) {
 		kit.Fail("bert.MeanPool", nil,
 			"needs states [batch, length, width] and a mask [batch, length], "+
-			"not %v and %v", states.Shape(), mask.Shape())
+				"not %v and %v", states.Shape(), mask.Shape())
 	}
 	return blocks.MeanOfTokens(states, mask)
 }
