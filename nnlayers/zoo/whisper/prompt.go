@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/strut/strut/nnlayers/zoo/generation"
+	"github.com/strut/strut/nnlayers/zoo/internal/languages"
 	"github.com/strut/strut/state"
 )
 
@@ -122,5 +123,5 @@ func (c controls) languageIn(prompt []int64) string {
 // languageCode turns "German", "de" and "<|de|>" into "de".
 func languageCode(language string) string {
 	language = strings.Trim(strings.ToLower(language), "<|>")
-	return cmp.Or(languageCodes[language], language)
+	return cmp.Or(languages.Codes[language], language)
 }

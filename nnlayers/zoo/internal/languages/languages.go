@@ -1,7 +1,8 @@
-package whisper
+// Package languages names Whisper's languages, for the model and for its tokenizer.
+package languages
 
-// languageCodes are by the English names, which fine-tuned models often have in their settings.
-var languageCodes = map[string]string{
+// Codes are by the English names, which fine-tuned models often have in their settings.
+var Codes = map[string]string{
 	"afrikaans": "af", "albanian": "sq", "amharic": "am", "arabic": "ar", "armenian": "hy",
 	"assamese": "as", "azerbaijani": "az", "bashkir": "ba", "basque": "eu", "belarusian": "be",
 	"bengali": "bn", "bosnian": "bs", "breton": "br", "bulgarian": "bg", "burmese": "my",
