@@ -32,7 +32,12 @@ func readLines(r io.Reader, use func(lines []string) error) error {
 	scanner.Split(wholeLines)
 	count := 0
 	for scanner.Scan() {
-		lines := strings.Split(strings.TrimSuffix(scanner.Text(), "\n"), "\n")
+		text := scanner.Text()
+		// A stray CR ends no line, or the results would not match the lines that other tools count.
+		if count == 0 && !strings.Contains(text, "\n") && strings.Contains(strings.TrimSpace(text), "\r") {
+			return errors.New("the lines end with CR alone; save them with LF or CRLF")
+		}
+		lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 		for i, line := range lines {
 			lines[i] = strings.TrimSuffix(line, "\r")
 		}

@@ -65,6 +65,8 @@ func TestPredictNamesWhatIsWrong(t *testing.T) {
 		{"masked", "a", []string{"--pair", "b"}, 0, "takes no --pair"},
 		{"classifier", "a\n\n" + long, nil, 2, "line 3: it has 62 tokens, and the limit is 48; split it, or pass --truncate"},
 		{"classifier", long, []string{"--truncate"}, 1, ""},
+		{"classifier", "a\rb\r", nil, 0, "end with CR alone"},
+		{"classifier", "a\rb\nc\rd", nil, 2, ""},
 		{"classifier", "a\ncaf\xe9\n", nil, 1, "line 2: the text is not UTF-8"},
 		{"classifier", "", []string{"a", "caf\xe9"}, 1, "input 2: the text is not UTF-8"},
 		{"classifier", "", []string{"--pair", "caf\xe9", "a"}, 0, "not UTF-8"},

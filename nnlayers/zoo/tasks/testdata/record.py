@@ -19,7 +19,7 @@ import transformers as hf
 from PIL import Image
 from transformers.pipelines.document_question_answering import select_starts_ends
 
-type Json = dict[str, Any]
+Json = dict[str, Any]
 
 pipeline: Any = hf.pipeline
 
