@@ -23,7 +23,8 @@ type Settings = map[string]any
 
 // A Description is how a model is saved.
 type Description struct {
-	// Config is a struct whose JSON names are those of config.json, or nil.
+	// Config is a struct whose JSON names are those of config.json, or nil. A float is written
+	// with a point, as transformers demands, unless its field has the tag arch:"int".
 	Config any
 	// Settings are added to Config's, and replace them. They include the architecture's name.
 	Settings Settings
@@ -110,7 +111,7 @@ func merged(objects ...any) ([]byte, error) {
 			return nil, err
 		}
 		var entries map[string]json.RawMessage
-		if err := json.Unmarshal(data, &entries); err != nil {
+		if err := json.Unmarshal(withPoints(data, reflect.ValueOf(object)), &entries); err != nil {
 			return nil, err
 		}
 		maps.Copy(all, entries)

@@ -66,7 +66,7 @@ const firstPosition = 2
 // Uninitialized, and panics with a *tensor.Error if the sizes make no sense.
 func New(c Config, options ...nnlayers.Option) *Model {
 	maker := blocks.NewMaker("bart.New", options)
-	maker.Std = cmp.Or(float64(c.Std), maker.Std)
+	maker.Std = cmp.Or(c.Std, maker.Std)
 	encoder, decoder := seq2seq.NewStacks(c.Config, seq2seq.Style{KeyBias: true}, options...)
 	m := &Model{Config: c, Shared: maker.PaddedEmbedding(c.Vocab, c.Width, &c.Padding)}
 	tokens := func() *nnlayers.Embedding {

@@ -48,7 +48,7 @@ type Config struct {
 	// SlidingRope replaces Rope in Gemma's sliding layers.
 	SlidingRope Rope `json:"-"`
 	// ScoreWidth replaces HeadWidth in Gemma's 1/√width. Zero stands for HeadWidth.
-	ScoreWidth float64 `json:"query_pre_attn_scalar,omitempty"`
+	ScoreWidth float64 `json:"query_pre_attn_scalar,omitempty" arch:"int"`
 	// LogitCap, unless 0, bounds Gemma's logits with a tanh.
 	LogitCap float64 `json:"final_logit_softcapping,omitempty"`
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"strconv"
 
 	"github.com/strut/strut/nnlayers/zoo/arch"
 )
@@ -172,9 +171,6 @@ func (c Config) written() (Config, arch.Settings) {
 		forSliding := c.SlidingRope.written(c.Context)
 		s["rope_parameters"] = map[string]Rope{full: c.Rope, sliding: forSliding}
 		s["rope_local_base_freq"], s["hidden_activation"] = forSliding.Base, c.Activation
-		if c.LogitCap != 0 { // transformers refuses a number that looks like an integer
-			s["final_logit_softcapping"] = json.Number(strconv.FormatFloat(c.LogitCap, 'e', -1, 64))
-		}
 		c.Activation, c.ScoreWidth = "", cmp.Or(c.ScoreWidth, float64(c.HeadWidth))
 	case f.phi:
 		s["partial_rotary_factor"] = cmp.Or(c.Rope.Share, 1)

@@ -2,7 +2,6 @@ package seq2seq_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"testing"
@@ -143,7 +142,7 @@ func TestEachDropoutActsInTrainingAlone(t *testing.T) {
 		var rates [5]float64
 		rates[i] = 0.5
 		c.Dropout, c.AttentionDropout, c.ActivationDropout, c.Std = rates[0], rates[1], rates[2], 0.5
-		c.EncoderLayerDrop, c.DecoderLayerDrop = seq2seq.Float(rates[3]), seq2seq.Float(rates[4])
+		c.EncoderLayerDrop, c.DecoderLayerDrop = rates[3], rates[4]
 		models = append(models, bart.New(c))
 	}
 	ids := tensor.FromSlice([]int64{4, 5, 6, 7}, 1, 4)
@@ -170,12 +169,5 @@ func TestBARTTakesANewHead(t *testing.T) {
 	expect.NoError(t, pretrained.Save(folder, m, nil))
 	if got := classifiers.Load(t, folder).Forward(ids, nil, nil); !got.Equal(m.Forward(ids, nil, nil)) {
 		t.Errorf("the saved classifier gives %v", got)
-	}
-}
-
-func TestWholeFloatsAreSavedWithAPoint(t *testing.T) {
-	text, err := json.Marshal([]seq2seq.Float{0, 1, 0.02})
-	if expect.NoError(t, err); string(text) != "[0.0,1.0,0.02]" {
-		t.Errorf("got %s", text)
 	}
 }

@@ -2,8 +2,6 @@ package seq2seq
 
 import (
 	"cmp"
-	"strconv"
-	"strings"
 
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
@@ -35,22 +33,10 @@ type Config struct {
 	AttentionDropout  float64 `json:"attention_dropout"`
 	ActivationDropout float64 `json:"activation_dropout"`
 	// These are the chances that a training pass skips a layer.
-	EncoderLayerDrop Float `json:"encoder_layerdrop"`
-	DecoderLayerDrop Float `json:"decoder_layerdrop"`
+	EncoderLayerDrop float64 `json:"encoder_layerdrop"`
+	DecoderLayerDrop float64 `json:"decoder_layerdrop"`
 	// Std is that of new weights. Zero stands for 0.02.
-	Std Float `json:"init_std,omitempty"`
-}
-
-// A Float is never written to JSON as a whole number, which transformers refuses in some settings.
-type Float float64
-
-// MarshalJSON writes 1 as 1.0.
-func (f Float) MarshalJSON() ([]byte, error) {
-	text := strconv.FormatFloat(float64(f), 'f', -1, 64)
-	if !strings.Contains(text, ".") {
-		text += ".0"
-	}
-	return []byte(text), nil
+	Std float64 `json:"init_std,omitempty"`
 }
 
 // A Style is how the layers of two families differ.
@@ -103,7 +89,7 @@ func NewStacks(c Config, style Style, options ...nnlayers.Option) (encoder, deco
 		kit.Fail(op, nil, "%w", err)
 	}
 	maker := blocks.NewMaker(op, options)
-	maker.Std = cmp.Or(float64(c.Std), maker.Std)
+	maker.Std = cmp.Or(c.Std, maker.Std)
 	attention := func(heads int) *Attention {
 		return &Attention{
 			QProj:     maker.Linear(c.Width, c.Width),
@@ -113,8 +99,8 @@ func NewStacks(c Config, style Style, options ...nnlayers.Option) (encoder, deco
 			headWidth: c.Width / heads, dropout: c.AttentionDropout, stream: maker.Stream(),
 		}
 	}
-	stack := func(layers, heads, hidden int, layerDrop Float) *Stack {
-		s := &Stack{layerDrop: float64(layerDrop), stream: maker.Stream()}
+	stack := func(layers, heads, hidden int, layerDrop float64) *Stack {
+		s := &Stack{layerDrop: layerDrop, stream: maker.Stream()}
 		for range layers {
 			s.Layers = append(s.Layers, &Layer{
 				SelfAttn:          attention(heads),

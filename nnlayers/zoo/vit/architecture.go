@@ -2,9 +2,7 @@ package vit
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/strut/strut/nnlayers"
@@ -76,8 +74,8 @@ func fit(m *Model, _ *state.File) ([]state.LoadOption, error) {
 func describe(m *Model) (arch.Description, error) {
 	l := m.Layout()
 	settings := arch.Settings{"model_type": l.Prefix, "architectures": []string{l.Family + "Model"}}
-	if m.Config.DINOv2 { // transformers refuses a number without a point or an exponent here
-		settings["layerscale_value"] = json.Number(strconv.FormatFloat(m.Config.LayerScale, 'e', -1, 64))
+	if m.Config.DINOv2 { // Config leaves out a zero, which is not the default
+		settings["layerscale_value"] = m.Config.LayerScale
 	}
 	return arch.Description{
 		Config:   m.Config,

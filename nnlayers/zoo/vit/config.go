@@ -31,7 +31,7 @@ type Config struct {
 
 	// These are DINOv2's alone. HiddenRatio gives the MLP's width as a multiple of Width, and DropPath
 	// is the chance that a branch is skipped for an image.
-	HiddenRatio float64 `json:"mlp_ratio,omitempty"`
+	HiddenRatio float64 `json:"mlp_ratio,omitempty" arch:"int"`
 	SwiGLU      bool    `json:"use_swiglu_ffn,omitempty"`
 	LayerScale  float64 `json:"layerscale_value,omitempty"`
 	DropPath    float64 `json:"drop_path_rate,omitempty"`

@@ -79,7 +79,7 @@ type Decoder struct {
 // as Uninitialized, and panics with a *tensor.Error if the sizes make no sense.
 func New(c Config, options ...nnlayers.Option) *Model {
 	maker := blocks.NewMaker("whisper.New", options)
-	maker.Std = cmp.Or(float64(c.Std), maker.Std)
+	maker.Std = cmp.Or(c.Std, maker.Std)
 	encoder, decoder := seq2seq.NewStacks(c.Config, seq2seq.Style{NormFirst: true}, options...)
 	conv := func(in, stride int) *nnlayers.Conv1d {
 		return nnlayers.NewConv1d(in, c.Width, 3, maker.With(nnlayers.Stride(stride), nnlayers.Padding(1),
