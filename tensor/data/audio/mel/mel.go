@@ -36,6 +36,9 @@ func (c Config) Check() error {
 		c.Window < 2 || max(c.Window, c.Hop) > c.Seconds*c.Rate {
 		return fmt.Errorf("mel: no spectrogram has the sizes %+v", c)
 	}
+	if frames := c.Seconds * c.Rate / c.Hop; frames > 1<<26/c.Bands {
+		return fmt.Errorf("mel: the sizes %+v give even the shortest sound over 2²⁶ values", c)
+	}
 	return nil
 }
 

@@ -36,3 +36,9 @@ func TestImpossibleSizesAreRefused(t *testing.T) {
 	_, err := mel.Config{Bands: 80}.Features(nil)
 	expect.Error(t, err, "sizes")
 }
+
+func TestHugeSpectrogramsAreRefused(t *testing.T) {
+	c := mel.Whisper()
+	c.Hop, c.Seconds = 1, 4000 // 20 GB
+	expect.Error(t, c.Check(), "even the shortest sound")
+}
