@@ -16,6 +16,7 @@ const forcedKey = "forced_decoder_ids"
 
 // controls are the tokens that tell Whisper what to do, as generation_config.json lists them.
 type controls struct {
+	Start        int64            `json:"decoder_start_token_id"`
 	Languages    map[string]int64 `json:"lang_to_id"` // by names such as <|en|>
 	Tasks        map[string]int64 `json:"task_to_id"`
 	Multilingual bool             `json:"is_multilingual"`
@@ -29,11 +30,15 @@ type controls struct {
 	Task       string      `json:"task"`
 	Timestamps bool        `json:"return_timestamps"`
 	Forced     [][2]*int64 `json:"forced_decoder_ids"`
+
+	// These are not followed, and so are refused.
+	SkipSilence *float64 `json:"no_speech_threshold"`
+	Condition   bool     `json:"condition_on_prev_tokens"`
 }
 
 // controlsFor returns the model's controls, with the caller's wishes in place of its own.
 func (m *Model) controlsFor(o Options) (controls, error) {
-	c := controls{Multilingual: true}
+	c := controls{Start: m.Config.Start, Multilingual: true}
 	if data := m.KeptFiles[generation.ConfigFile]; data != nil {
 		if err := state.DecodeJSON(data, &c); err != nil {
 			return c, fmt.Errorf("%s: %w", generation.ConfigFile, err)
@@ -58,7 +63,7 @@ func (m *Model) controlsFor(o Options) (controls, error) {
 }
 
 // prompt returns the tokens that the decoder begins each window with. detect picks a language.
-func (c controls) prompt(start int64, detect func() (int64, error)) ([]int64, error) {
+func (c controls) prompt(detect func() (int64, error)) ([]int64, error) {
 	var language *int64
 	var rest []int64
 	for i, pair := range c.Forced {
@@ -80,7 +85,7 @@ func (c controls) prompt(start int64, detect func() (int64, error)) ([]int64, er
 		}
 		rest = append(rest, task)
 	}
-	prompt := []int64{start}
+	prompt := []int64{c.Start}
 	switch {
 	case c.Language != "":
 		id, ok := c.Languages["<|"+languageCode(c.Language)+"|>"]

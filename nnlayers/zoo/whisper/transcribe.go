@@ -64,7 +64,7 @@ func (m *Model) Transcribe(ctx context.Context, samples []float32, o Options) (T
 	if err != nil {
 		return Transcript{}, err
 	}
-	prompt, err := job.prompt(job.start, func() (int64, error) { return job.detect(ctx, memory) })
+	prompt, err := job.prompt(func() (int64, error) { return job.detect(ctx, memory) })
 	if err != nil {
 		return Transcript{}, err
 	}
@@ -90,7 +90,6 @@ type job struct {
 	controls
 	model    *Model
 	settings generation.Settings
-	start    int64
 	features *tensor.Tensor // [bands, frames], with the padding of a short sound
 	frames   int            // without it
 }
@@ -99,13 +98,8 @@ func (m *Model) begin(samples []float32, o Options) (j *job, err error) {
 	if len(samples) == 0 {
 		return nil, errors.New("there are no samples")
 	}
-	j = &job{model: m, start: m.Config.Start}
+	j = &job{model: m}
 	if j.controls, err = m.controlsFor(o); err != nil {
-		return nil, err
-	}
-	if o.Settings != nil {
-		j.settings = *o.Settings
-	} else if j.settings, err = generation.SettingsOf(m); err != nil {
 		return nil, err
 	}
 	if j.features, err = m.Mel.Features(samples); err != nil {
@@ -113,11 +107,34 @@ func (m *Model) begin(samples []float32, o Options) (j *job, err error) {
 	}
 	j.frames = min(len(samples)/m.Mel.Hop, j.features.Size(1))
 	j.Timestamps = j.Timestamps || j.frames > m.windowFrames()
+	if o.Settings != nil {
+		j.settings = *o.Settings
+	} else if j.settings, err = j.ownSettings(); err != nil {
+		return nil, err
+	}
 	if j.Timestamps && (j.NoTimestamps == nil || len(j.settings.Ends) == 0) {
 		return nil, fmt.Errorf("timestamps, and so long sound, need no_timestamps_token_id and "+
 			"eos_token_id in %s; copy that file from the original model", generation.ConfigFile)
 	}
 	return j, nil
+}
+
+// ownSettings returns those of the model's folder. As in transformers, a folder cannot turn on
+// sampling, so its thresholds for trying again at a higher temperature have no effect either.
+func (j *job) ownSettings() (generation.Settings, error) {
+	s, err := generation.SettingsOf(j.model)
+	s.Sampler = generation.Sampler{}
+	const unsupported = "%s: %s is %v, which is not supported"
+	switch {
+	case j.SkipSilence != nil:
+		err = fmt.Errorf(unsupported, generation.ConfigFile, "no_speech_threshold", *j.SkipSilence)
+	case j.Condition && j.Timestamps: // else there is one window, with no text before it
+		err = fmt.Errorf(unsupported, generation.ConfigFile, "condition_on_prev_tokens", true)
+	}
+	if err != nil {
+		return s, fmt.Errorf("%w; remove it, or choose the settings with Options.Settings", err)
+	}
+	return s, nil
 }
 
 // hear encodes the window that begins at a frame.
@@ -138,7 +155,7 @@ func (j *job) detect(ctx context.Context, memory *seq2seq.Memory) (int64, error)
 		}
 	}
 	s := generation.Settings{MaxNew: 1, Filter: onlyLanguages}
-	ids, err := generation.Collect(seq2seq.Continue(ctx, j.model, memory, [][]int64{{j.start}}, s))
+	ids, err := generation.Collect(seq2seq.Continue(ctx, j.model, memory, [][]int64{{j.Start}}, s))
 	if err != nil {
 		return 0, err
 	}

@@ -131,6 +131,43 @@ func TestMistakesAreNamed(t *testing.T) {
 	expect.Error(t, transcribe("french", []float32{float32(math.NaN())}, whisper.Options{}), "NaN")
 }
 
+func TestSettingsOfTheFolder(t *testing.T) {
+	transcribe := func(settings string, samples int, o whisper.Options) ([]int64, error) {
+		m := suite.Load(t, "testdata/english")
+		own := bytes.TrimRight(m.KeptFiles[generation.ConfigFile], "} \n")
+		m.KeptFiles[generation.ConfigFile] = slices.Concat(own, []byte(", "+settings+"}"))
+		transcript, err := m.Transcribe(t.Context(), sound(samples), o)
+		return transcript.IDs(), err
+	}
+	const short, long = 9000, 40000
+	plain, err := transcribe(`"no_speech_threshold": null`, short, whisper.Options{})
+	expect.NoError(t, err)
+	for _, idle := range []string{
+		`"do_sample": true, "temperature": 50.0`, `"condition_on_prev_tokens": true`,
+		`"compression_ratio_threshold": 1.35`,
+	} {
+		got, err := transcribe(idle, short, whisper.Options{})
+		if expect.NoError(t, err); !slices.Equal(got, plain) {
+			t.Errorf("%s gives %v, want %v", idle, got, plain)
+		}
+	}
+	chosen := whisper.Options{Settings: &generation.Settings{MaxNew: 3, Ends: []int64{20}}}
+	for key, value := range map[string]string{
+		"no_speech_threshold": "0.6", "condition_on_prev_tokens": "true", "temperature": "[0.0, 0.2]",
+		"decoder_start_token_id": "99999",
+	} {
+		setting := `"` + key + `": ` + value
+		_, err := transcribe(setting, long, whisper.Options{})
+		if key == "decoder_start_token_id" { // the error shows that it is used
+			expect.Error(t, err, value)
+			continue
+		}
+		expect.Error(t, err, key)
+		_, err = transcribe(setting, long, chosen)
+		expect.NoError(t, err)
+	}
+}
+
 func TestAugmentationActsInTrainingAlone(t *testing.T) {
 	m := suite.Load(t, "testdata/english")
 	features, ids := tensor.Ones(2, 6, 100), tensor.FromSlice([]int64{21, 21}, 2, 1)
