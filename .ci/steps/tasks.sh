@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Takes small published models from text, image or speech to an answer, as transformers does.
 source .ci/lib.sh
-needs hub tools espeak-ng
+needs hub tools
 
 .ci/selected SmallPublishedModels go test -count=1 ./nnlayers/zoo/tasks
 

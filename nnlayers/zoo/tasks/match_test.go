@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/strut/strut/internal/expect"
@@ -124,7 +125,7 @@ func TestLargePublishedModels(t *testing.T) { checkPublished(t, true) }
 func checkPublished(t *testing.T, large bool) {
 	python, testdata := os.Getenv("STRUT_PYTHON"), must(filepath.Abs("testdata"))
 	if python == "" || os.Getenv("STRUT_HUB") != "1" {
-		t.Skip("needs STRUT_PYTHON, STRUT_HUB=1 and espeak-ng")
+		t.Skip("needs STRUT_PYTHON and STRUT_HUB=1")
 	}
 	cases := decode[[]recording](must(os.ReadFile("testdata/published.json")))
 	cases = slices.DeleteFunc(cases, func(r recording) bool { return r.Large != large })
@@ -138,6 +139,6 @@ func checkPublished(t *testing.T, large bool) {
 		}
 		return out
 	}
-	output(exec.Command("bash", filepath.Join(testdata, "inputs.sh")))
+	output(exec.Command("bash", filepath.Join(testdata, "inputs.sh"), strconv.FormatBool(large)))
 	checkAll(t, output(exec.Command(python, filepath.Join(testdata, "record.py"), "--stdin")))
 }
