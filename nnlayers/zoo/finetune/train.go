@@ -44,7 +44,7 @@ func newTrainer(j Job, p *plan, out *folder) *trainer {
 	}
 	t.training, t.heldOut = split(p.examples, share, j.Seed)
 	t.perEpoch = ceilDiv(len(t.training), t.batchSize)
-	t.steps = cmp.Or(j.Steps, cmp.Or(j.Epochs, t.defaultEpochs())*t.perEpoch)
+	t.steps = cmp.Or(j.Steps, j.Epochs*t.perEpoch, t.defaultSteps())
 	t.result = Result{Task: p.task, Examples: len(t.training), HeldOut: len(t.heldOut)}
 
 	var groups []optim.Option
@@ -60,15 +60,14 @@ func newTrainer(j Job, p *plan, out *folder) *trainer {
 	return t
 }
 
-// defaultEpochs gives little data more epochs, since a model needs some steps to change at all.
-func (t *trainer) defaultEpochs() int {
-	switch {
-	case t.task == Adapter:
-		return min(ceilDiv(100, t.perEpoch), 5)
-	case t.perEpoch >= 250:
-		return 2
+// defaultSteps gives little data more epochs, since a model needs some steps to change at all.
+// On much data a third epoch adds little, so it is cut short.
+func (t *trainer) defaultSteps() int {
+	if t.task == Adapter {
+		return t.perEpoch * min(ceilDiv(100, t.perEpoch), 5)
 	}
-	return min(max(3, ceilDiv(150, t.perEpoch)), 30)
+	epochs := min(max(3, ceilDiv(150, t.perEpoch)), 30)
+	return max(2*t.perEpoch, min(epochs*t.perEpoch, 750))
 }
 
 func (t *trainer) run(ctx context.Context) (Result, error) {
