@@ -7,7 +7,9 @@
 package attention
 
 import (
+	"bytes"
 	"math"
+	"unsafe"
 
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/gemm"
@@ -92,7 +94,11 @@ func (p *Problem) mask(scores []float32, h head, query, firstKey int) {
 	switch {
 	case p.Visible.Data != nil:
 		visible, step := p.Visible.from(h, query, firstKey), p.Visible.Strides[3]
-		for j := range scores {
+		first := 0
+		if step == 1 {
+			first = leadingTrue(visible[:len(scores)]) // in a padded batch, most of the row
+		}
+		for j := first; j < len(scores); j++ {
 			if !visible[j*step] {
 				scores[j] = hidden
 			}
@@ -106,6 +112,14 @@ func (p *Problem) mask(scores []float32, h head, query, firstKey int) {
 			scores[j] += bias[j*step]
 		}
 	}
+}
+
+func leadingTrue(flags []bool) int {
+	asBytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(flags))), len(flags))
+	if count := bytes.IndexByte(asBytes, 0); count >= 0 {
+		return count
+	}
+	return len(flags)
 }
 
 // A dropoutRow has room for a block of keys that starts anywhere among the four
