@@ -107,6 +107,28 @@ func TestSpecialTokensInATextAreText(t *testing.T) {
 	}
 }
 
+func TestTypesReachTheModelOnlyIfTheTokenizerListsThem(t *testing.T) {
+	ctx, passages := t.Context(), []string{"c d e"}
+	c := must(LoadClassifier(ctx, "reranker", tiny))
+	ids, _ := c.tokenizer.EncodePair("a b", passages[0])
+	untyped := c.model.Forward(tensor.FromSlice(ids, 1, -1), nil, nil).Sigmoid().Item()
+	for config, listed := range map[string]bool{
+		`{}`:                                   true,
+		`{"model_input_names": ["input_ids"]}`: false,
+		`{"tokenizer_class": "DistilBertTokenizerFast"}`:                                    false,
+		`{"tokenizer_class": "PreTrainedTokenizerFast"}`:                                    false,
+		`{"tokenizer_class": "TokenizersBackend", "model_input_names": ["token_type_ids"]}`: true,
+	} {
+		folder := t.TempDir()
+		expect.NoError(t, os.CopyFS(folder, os.DirFS("testdata/reranker")))
+		expect.NoError(t, os.WriteFile(folder+"/tokenizer_config.json", []byte(config), 0o666))
+		got := must(must(LoadClassifier(ctx, folder)).Rerank(ctx, "a b", passages))[0]
+		if same := math.Abs(got-untyped) < 1e-6; same == listed {
+			t.Errorf("with %s the score is %v, and without types %v", config, got, untyped)
+		}
+	}
+}
+
 func TestPromptsFollowTheUse(t *testing.T) {
 	ctx, texts := t.Context(), []string{"a b"}
 	e := must(LoadEmbedder(ctx, "../sentence/testdata/poolings"))

@@ -20,7 +20,8 @@ type Batch struct {
 	Mask         *tensor.Tensor // bool, false at the padding
 }
 
-// Pad makes a batch of encodings.
+// Pad makes a batch of encodings for a model. Its types are all 0 where transformers gives the
+// model none: if model_input_names, or else the tokenizer's class, leaves out token_type_ids.
 func (t *Tokenizer) Pad(encodings []Encoding, p Padding) Batch {
 	length := max(p.Length, 0)
 	for _, e := range encodings {
@@ -48,6 +49,9 @@ func (t *Tokenizer) Pad(encodings []Encoding, p Padding) Batch {
 		for i := range e.IDs {
 			mask[start+i] = true
 		}
+	}
+	if !t.givesTypes {
+		clear(types)
 	}
 	return Batch{
 		IDs:     tensor.FromSlice(ids, rows, length),

@@ -24,6 +24,7 @@ type config struct {
 	CleanUp        bool                 `json:"clean_up_tokenization_spaces"`
 	CleanUpBPE     bool                 `json:"clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"`
 	ChatTemplate   chatTemplates        `json:"chat_template"`
+	Inputs         []string             `json:"model_input_names"`
 	AddBOS         bool                 `json:"add_bos_token"`
 	AddEOS         bool                 `json:"add_eos_token"`
 
@@ -42,6 +43,11 @@ type config struct {
 	roles     map[Role]addedToken // one without content switches the role off
 	roleOrder []Role
 	extra     []addedToken // special tokens without a role
+}
+
+// givesTypes reports whether transformers passes the tokens' types to the model.
+func (c *config) givesTypes() bool {
+	return slices.Contains(c.Inputs, "token_type_ids") || c.Inputs == nil && c.Class == "BertTokenizer"
 }
 
 // chatTemplates is one template in JSON, or a list of them with names.
@@ -82,7 +88,11 @@ func readConfig(folder fs.FS) (*config, error) {
 	if _, err := readJSON(folder, "config.json", &model); err != nil {
 		return nil, err
 	}
-	c.Class = chooseClass(cmp.Or(c.Class, model.Class), model.Type)
+	stated := cmp.Or(c.Class, model.Class)
+	c.Class = chooseClass(stated, model.Type)
+	if c.Inputs == nil && strings.HasPrefix(stated, "DistilBert") { // its one difference from BERT's
+		c.Inputs = []string{"input_ids", "attention_mask"}
+	}
 	return c, c.readChatTemplates(folder)
 }
 

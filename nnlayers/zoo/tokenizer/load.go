@@ -139,6 +139,7 @@ func assemble(d *description, c *config, class class, vocab *vocabulary, scores 
 	t := &Tokenizer{
 		vocab: vocab, cache: new(wordCache), padType: d.Padding.Type, specialAsText: c.SpecialAsText,
 		whisper: c.Class == "WhisperTokenizer", chatTemplates: c.ChatTemplate,
+		givesTypes: c.givesTypes(),
 	}
 	t.addTokens(d.AddedTokens, c)
 	if length := valueOr(c.MaxLength, c.OldMaxLength); length > 0 && length <= math.MaxInt32 {

@@ -21,6 +21,7 @@ type Tokenizer struct {
 	maxLength        int
 	padSide, cutSide Side
 	padType          int64
+	givesTypes       bool // to the model, in a Batch
 	specialAsText    bool
 	whisper          bool
 	chatTemplates    map[string]string
