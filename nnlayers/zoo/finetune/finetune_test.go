@@ -97,6 +97,24 @@ func TestSavedClassifierNamesItsLabels(t *testing.T) {
 	}
 }
 
+func TestSpecialTokensInALabelledTextAreTextAsInPrediction(t *testing.T) {
+	j := newJob(t, tinyModels+"bert", "a.csv", "text,label\na [SEP] e,x\na [ sep ] e,y\n")
+	j.Columns.Text, j.Columns.Label = "text", "label"
+	p, err := j.plan(t.Context())
+	expect.NoError(t, err)
+	if p.examples[0].exact != p.examples[1].exact {
+		t.Error("training reads [SEP] as a token, which tasks.Classifier does not")
+	}
+}
+
+func TestAFinishedRunWithoutItsWeightsIsNoSuccess(t *testing.T) {
+	j := textJob(t)
+	j.Steps = 1
+	finish(t, j)
+	expect.NoError(t, os.Remove(filepath.Join(j.Out, "model.safetensors")))
+	refuse(t, j, "weights are gone")
+}
+
 func TestAnAdapterGoesOnTraining(t *testing.T) {
 	j := chatJob(t)
 	first := finish(t, j)

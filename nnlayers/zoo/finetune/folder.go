@@ -103,6 +103,11 @@ func (f *folder) read(j Job) error {
 			return f.otherRun(fmt.Sprintf("%s %s, not %s", name, was[name], now[name]))
 		}
 	}
+	weights, _ := fs.Glob(os.DirFS(f.path), "*.safetensors") // only a bad pattern fails
+	if f.Stage == finished && len(weights) == 0 {
+		return fmt.Errorf("the run in %s has finished, but its weights are gone; choose another folder",
+			f.path)
+	}
 	return f.checkFree()
 }
 

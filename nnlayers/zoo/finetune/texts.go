@@ -103,7 +103,8 @@ func (j Job) encodeLabelled(
 		if data.Columns.Pair != "" {
 			input = tokenizer.Pair(e.Text, e.Pair)
 		}
-		encoding, err := words.Tokenize(input, tokenizer.Options{Limit: limit})
+		// Untrusted, as package tasks will read the texts.
+		encoding, err := words.Tokenize(input, tokenizer.Options{Limit: limit, Untrusted: true})
 		if err != nil {
 			return nil, fmt.Errorf("%s: line %d: %w", j.Data, e.Line, err)
 		}
