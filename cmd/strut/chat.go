@@ -1,16 +1,14 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/strut/strut/nnlayers/zoo/chat"
 )
-
-const longestMessage = 16 << 20
 
 // converse answers the prompt, or else each line of the input. At a terminal, Ctrl-C during a reply
 // drops that turn, and between replies it ends the process.
@@ -21,30 +19,35 @@ func (cmd *generateCommand) converse(c console, conversation *chat.Conversation)
 	if cmd.Prompt != "" {
 		return answer(c, conversation, cmd.Prompt)
 	}
-	lines := bufio.NewScanner(c.in)
-	lines.Buffer(nil, longestMessage)
-	for {
+	ask := func() {
 		if c.inIsTerminal {
 			fmt.Fprint(c.err, "> ")
 		}
-		if !lines.Scan() {
-			break
-		}
-		if strings.TrimSpace(lines.Text()) == "" {
-			continue
-		}
-		err := answer(c, conversation, lines.Text())
-		if err != nil && (!c.inIsTerminal || !errors.Is(err, errInterrupted)) {
-			return err
-		}
 	}
+	ask()
+	err := readLines(c.in, func(lines []string) error {
+		for _, line := range lines {
+			if strings.TrimSpace(line) == "" {
+				continue
+			}
+			err := answer(c, conversation, line)
+			if err != nil && (!c.inIsTerminal || !errors.Is(err, errInterrupted)) {
+				return err
+			}
+		}
+		ask()
+		return nil
+	})
 	if c.inIsTerminal {
 		fmt.Fprintln(c.err)
 	}
-	return lines.Err()
+	return err
 }
 
 func answer(c console, conversation *chat.Conversation, message string) error {
+	if !utf8.ValidString(message) {
+		return errors.New("the message is not UTF-8")
+	}
 	return interruptible(func(ctx context.Context) error {
 		err := stream(c.out, "", conversation.Say(ctx, message))
 		if err == nil && conversation.Cut() {

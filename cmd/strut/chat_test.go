@@ -48,6 +48,13 @@ func TestChatAppliesTheTemplate(t *testing.T) {
 		t.Errorf("three turns gave %q", &out)
 	}
 	checkCommand(t, []string{"generate", "--model", tinyModels + "gpt2", "--chat"}, 1, "no chat template")
+	if utf16 := generate(t, "\xff\xfeh\x00i\x00\n\x00", model, flags...); utf16 != first {
+		t.Errorf("in UTF-16 the first turn gave %q, not %q", utf16, first)
+	}
+	c.in = strings.NewReader("caf\xe9\n")
+	if run([]string{"generate", "--model", model, "--chat"}, c) != 1 || !strings.Contains(out.String(), "not UTF-8") {
+		t.Errorf("Latin-1 gave %q", &out)
+	}
 	checkCommand(t, []string{"generate", "--model", model, "--system", "x"}, 1, "needs --chat")
 }
 

@@ -27,8 +27,8 @@ func (cmd *convertCommand) Run(c console) error {
 	}
 	if cmd.DType != "" {
 		dtype, err := tensor.ParseDType(cmd.DType)
-		if err != nil {
-			return fmt.Errorf("--dtype: %w", err)
+		if err != nil || !dtype.IsFloat() {
+			return fmt.Errorf("--dtype is float16, bfloat16, float32 or float64, not %q", cmd.DType)
 		}
 		options = append(options, state.FloatsAs(dtype))
 	}

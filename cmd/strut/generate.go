@@ -86,6 +86,9 @@ func (cmd *generateCommand) runPretrained(c console, device tensor.Device) error
 		if model, err = loadWriter(ctx, cmd.Model, options); err != nil {
 			return err
 		}
+		if _, isDecoder := model.(pretrained.LanguageModel); cmd.Chat && !isDecoder {
+			return errors.New("--chat needs a decoder, and this is an encoder-decoder; leave the flag out")
+		}
 		if tokenizer, err = pretrained.LoadTokenizer(ctx, cmd.Model, options...); err == nil && cmd.Chat {
 			template, err = chat.Load(tokenizer)
 		}
@@ -99,9 +102,7 @@ func (cmd *generateCommand) runPretrained(c console, device tensor.Device) error
 		fmt.Fprintln(c.err, "strut: going on without a setting:", printable(err.Error()))
 	}
 	decoder, isDecoder := model.(pretrained.LanguageModel)
-	if cmd.Chat && !isDecoder {
-		return errors.New("--chat needs a decoder, and this is an encoder-decoder")
-	} else if cmd.Chat {
+	if cmd.Chat {
 		return cmd.converse(c, template.Conversation(decoder, cmd.forDecoder(own, replyTokens)))
 	}
 	return interruptible(func(ctx context.Context) error {
@@ -123,11 +124,12 @@ func (cmd *generateCommand) runPretrained(c console, device tensor.Device) error
 // refused before its weights are read.
 func loadWriter(ctx context.Context, name string, options []pretrained.Option) (module.Module, error) {
 	model, err := pretrained.Load[pretrained.LanguageModel](ctx, name, options...)
-	if isWrongType(err) {
+	if cause := err; isWrongType(cause) {
 		other, err := pretrained.Load[seq2seq.TextModel](ctx, name, options...)
-		if !isWrongType(err) {
-			return other, err
+		if isWrongType(err) {
+			return nil, fmt.Errorf("%w; for a model that continues no text, use strut predict", cause)
 		}
+		return other, err
 	}
 	return model, err
 }

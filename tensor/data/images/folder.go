@@ -60,7 +60,19 @@ func OpenFolder(dir string) (*Folder, error) {
 	if len(f.Classes) == 0 {
 		return nil, fmt.Errorf("%s has no subfolders; put each class's images in one", dir)
 	}
+	if f.holdsSplits() {
+		return nil, fmt.Errorf("the subfolders %q of %s are splits, not classes; name the one to train on", f.Classes, dir)
+	}
 	return f, nil
+}
+
+var splitNames = strings.Fields("train training test testing val valid validation dev eval")
+
+// holdsSplits reports whether every class is named like a part of a data set. A class of trains
+// beside other vehicles is no such part.
+func (f *Folder) holdsSplits() bool {
+	isClass := func(name string) bool { return !slices.Contains(splitNames, strings.ToLower(name)) }
+	return !slices.ContainsFunc(f.Classes, isClass)
 }
 
 // add puts the images at or below path in the last class.

@@ -72,7 +72,7 @@ func (t *Table) plainDocuments(name string) ([]Document, error) {
 	}
 	if name == "" && t.headerLine != 0 && strings.Count(t.Columns[column], " ") >= 3 {
 		return nil, t.errorAt(t.headerLine, "this row looks like an example, not a header; "+
-			"add a first line that calls the column text, or name the column to use")
+			"add a first line that calls the column text or, if this is a header, name the column to use")
 	}
 	if err := t.require(column); err != nil {
 		return nil, err

@@ -82,7 +82,7 @@ func (t *Table) checkHeader(label int) error {
 	rareLabel := t.distinct(label) == len(t.Rows) && slices.ContainsFunc(t.Columns, isSentence)
 	if !numbered && !knownName && (rareLabel || slices.ContainsFunc(t.Rows, isLabel)) {
 		return t.errorAt(t.headerLine, "this row looks like an example with the label %q, not a "+
-			"header; add a first line that names the columns, or name the label's column", name)
+			"header; add a first line that names the columns or, if this is one, name the label's column", name)
 	}
 	return nil
 }
