@@ -129,9 +129,8 @@ func report(r finetune.Result, folder string) string {
 	default:
 		text += "No example was held out, so the model was not measured.\n"
 	}
-	use := "predict"
 	if r.Task == finetune.Adapter {
-		use = "generate"
+		return text + fmt.Sprintf("To use it: strut generate --model %s, with --chat if it learnt chats\n", folder)
 	}
-	return text + fmt.Sprintf("To use it: strut %s --model %s\n", use, folder)
+	return text + fmt.Sprintf("To use it: strut predict --model %s\n", folder)
 }

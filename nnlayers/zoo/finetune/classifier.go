@@ -27,6 +27,10 @@ func (j Job) checkClasses(examples []example, classes []string) error {
 			lone = append(lone, classes[class])
 		}
 	}
+	if len(lone) > max(10, len(examples)/2) {
+		return fmt.Errorf("%s: %d of the %d examples have a label of their own, such as %q; "+
+			"a classifier needs classes, and scores or free text are none", j.Data, len(lone), len(examples), lone[0])
+	}
 	if len(lone) > 0 {
 		j.notef("Classes with a single example, which cannot be measured: %d of %d, such as %q.",
 			len(lone), len(classes), lone[0])

@@ -3,6 +3,7 @@ package finetune
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -227,7 +228,12 @@ func TestLongInputsAreCutOnlyOnRequest(t *testing.T) {
 
 func TestBadInput(t *testing.T) {
 	bert, gpt2, chatModel := tinyModels+"bert", tinyModels+"gpt2", chatJob(t).Model
+	scores := "text,label\n"
+	for i := range 12 {
+		scores += fmt.Sprintf("text number %d,0.%d5\n", i, i)
+	}
 	for _, c := range []struct{ model, file, content, cause string }{
+		{bert, "a.csv", scores, "a label of their own"},
 		{bert, "a.csv", "text,label\nhello there,x\nbye now,x\n", "class"},
 		{bert, "a.csv", "text,label\nhello there,x\nbye now,\n", "a.csv:3"},
 		{gpt2, "a.csv", "text,label\nhello there,x\nbye now,y\n", "would ignore the labels"},

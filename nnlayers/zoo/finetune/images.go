@@ -22,7 +22,8 @@ func (j Job) planImages(ctx context.Context) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.notef("Found %d images in %d classes.", len(data.Files), len(data.Classes))
+	j.notef("Found %d images in %d classes, from %q to %q.",
+		len(data.Files), len(data.Classes), data.Classes[0], data.Classes[len(data.Classes)-1])
 	if len(data.Skipped) > 0 {
 		j.notef("Files left out, as not images or in no class: %d, such as %s.",
 			len(data.Skipped), data.Skipped[0])
