@@ -13,7 +13,7 @@ def peak_mb() -> int:
 
 def main() -> None:
     config = BertConfig.from_dict({"hidden_size": 384, "intermediate_size": 1536, "num_hidden_layers": 6})
-    model = BertModel(config).eval()  # type: ignore[no-untyped-call]
+    model = BertModel(config).eval()
     Path("/proc/self/clear_refs").write_text("5")
     before = peak_mb()
     for number in range(1, 6):

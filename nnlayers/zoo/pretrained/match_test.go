@@ -17,6 +17,7 @@ import (
 	"github.com/strut/strut/nnlayers/zoo/lm"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
 	"github.com/strut/strut/nnlayers/zoo/resnet"
+	"github.com/strut/strut/nnlayers/zoo/sentence"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
 )
@@ -130,6 +131,8 @@ func checkMatches(t *testing.T, name, folder string) {
 		want.checkTensor(t, "logits", grad.Infer(model.Forward, want.tensors["images"]))
 	case *bert.Model:
 		want.checkEncoder(t, model, loadTokenizer(t, name))
+	case *sentence.Model:
+		want.checkEncoder(t, load[*bert.Model](t, name), loadTokenizer(t, name))
 	default:
 		want.checkDecoder(t, model.(pretrained.LanguageModel), loadTokenizer(t, name))
 	}

@@ -8,7 +8,7 @@ from zootest import Model
 
 
 def tiny(**settings: Any) -> Model:
-    sizes = {
+    sizes: dict[str, Any] = {
         "vocab_size": 40,
         "n_embd": 8,
         "n_inner": 12,

@@ -52,7 +52,7 @@ def save_model(model: Model, folder: Path) -> None:
 
 def timm_model(name: str, num_classes: int, **arguments: Any) -> Model:
     """Makes a timm model that is saved with its arguments."""
-    model = timm.create_model(name, num_classes=num_classes, **arguments)
+    model: Any = timm.create_model(name, num_classes=num_classes, **arguments)
     model.model_args = arguments
     return model
 

@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import timm.data
@@ -73,7 +74,7 @@ for name, image in sources.items():
             resized = image.resize(size, Image.Resampling[method.upper()])
             save(f"resized/{name}-{method}-{size[0]}.png", resized)
 
-configs = {
+configs: dict[str, dict[str, Any]] = {
     "vit": {"image_processor_type": "ViTImageProcessor", "size": 12},
     "vit-nearest": {"image_processor_type": "ViTImageProcessor", "size": [9, 14], "resample": 0},
     "bit": {"image_processor_type": "BitImageProcessor", "size": 15, "crop_size": 12},
