@@ -15,7 +15,6 @@ import (
 
 var (
 	floats    = prim.DTypes(prim.Floats)
-	numbers   = prim.DTypes(prim.Reals)
 	allDTypes = prim.DTypes()
 	summable  = append(slices.Clone(floats), prim.Int64)
 

@@ -13,7 +13,8 @@ run=(finetune --model nnlayers/zoo/pretrained/testdata/gpt2 --data "$work/text.t
 "$strut" "${run[@]}" --out "$work/whole" >/dev/null 2>&1
 for signal in INT TERM HUP KILL; do
 	: >"$work/log"
-	"$strut" "${run[@]}" --out "$work/$signal" >/dev/null 2>"$work/log" &
+	# Under nohup the command would inherit an ignored SIGHUP, and rightly go on.
+	env --default-signal=HUP "$strut" "${run[@]}" --out "$work/$signal" >/dev/null 2>"$work/log" &
 	until grep -q '^step' "$work/log"; do kill -0 $! && sleep 0.02; done
 	kill -"$signal" $!
 	if wait $!; then

@@ -28,7 +28,8 @@ run=(train --data "$work/text.txt" --embed 32 --hidden 64 --layers 2 --epochs 12
 "$strut" "${run[@]}" --out "$work/whole" >/dev/null 2>&1
 for signal in KILL INT TERM HUP; do
 	folder=$work/$signal
-	"$strut" "${run[@]}" --out "$folder" >"$work/out" 2>/dev/null &
+	# Under nohup the command would inherit an ignored SIGHUP, and rightly go on.
+	env --default-signal=HUP "$strut" "${run[@]}" --out "$folder" >"$work/out" 2>/dev/null &
 	until grep -q '^epoch 2' "$work/out"; do kill -0 $! && sleep 0.02; done
 	kill -"$signal" $!
 	if wait $! || grep -q '^epoch 12' "$work/out"; then

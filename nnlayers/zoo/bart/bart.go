@@ -88,7 +88,7 @@ func New(c Config, options ...nnlayers.Option) *Model {
 		if c.ScaledEmbedding {
 			h.scale = math.Sqrt(float64(c.Width))
 		}
-		return h
+		return module.Register(h)
 	}
 	m.Encoder, m.Decoder = half(encoder), half(decoder)
 	m.LMHead = &nnlayers.Linear{Weight: tokens().Weight}

@@ -35,7 +35,7 @@ func converse(t *testing.T, script string) (*chat.Conversation, *scripted) {
 	model := &scripted{Model: inner, script: tokenizer.Encode(script)}
 	conversation, err := chat.NewConversation(model, tokenizer)
 	expect.NoError(t, err)
-	return conversation, model
+	return conversation, module.Register(model)
 }
 
 func whole(pieces iter.Seq2[string, error]) (text string, err error) {

@@ -85,10 +85,13 @@ func TestGenerateRefusesBeforeAnyToken(t *testing.T) {
 }
 
 // bareStep has a Step that leaves dropout on, as a user's own may.
-type bareStep struct{ *gpt2.Model }
+type bareStep struct {
+	*gpt2.Model
+	Noise *nnlayers.Dropout
+}
 
 func (m bareStep) Step(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor {
-	return m.Model.Step(ids, cache).Add(nnlayers.NewDropout(0.5).Forward(ids.OnesLike().
+	return m.Model.Step(ids, cache).Add(m.Noise.Forward(ids.OnesLike().
 		To(tensor.Float32).Narrow(1, 0, 1).Expand(-1, m.Config.Vocab).MulScalar(100)))
 }
 
@@ -103,7 +106,7 @@ func TestTrainingModeChangesNoText(t *testing.T) {
 	}
 	want := greedy(model)
 	module.Train(model)
-	for _, m := range []pretrained.LanguageModel{model, bareStep{model}} {
+	for _, m := range []pretrained.LanguageModel{model, bareStep{model, nnlayers.NewDropout(0.5)}} {
 		if got := greedy(m); !slices.Equal(got, want) || !model.Training() {
 			t.Errorf("%T: got %v, want %v and training mode left on", m, got, want)
 		}

@@ -91,13 +91,13 @@ func NewStacks(c Config, style Style, options ...nnlayers.Option) (encoder, deco
 	maker := blocks.NewMaker(op, options)
 	maker.Std = cmp.Or(c.Std, maker.Std)
 	attention := func(heads int) *Attention {
-		return &Attention{
+		return module.Register(&Attention{
 			QProj:     maker.Linear(c.Width, c.Width),
 			KProj:     maker.Projection(c.Width, c.Width, style.KeyBias),
 			VProj:     maker.Linear(c.Width, c.Width),
 			OutProj:   maker.Linear(c.Width, c.Width),
 			headWidth: c.Width / heads, dropout: c.AttentionDropout, stream: maker.Stream(),
-		}
+		})
 	}
 	stack := func(layers, heads, hidden int, layerDrop float64) *Stack {
 		s := &Stack{layerDrop: layerDrop, stream: maker.Stream()}
@@ -114,7 +114,7 @@ func NewStacks(c Config, style Style, options ...nnlayers.Option) (encoder, deco
 				normFirst:         style.NormFirst,
 			})
 		}
-		return s
+		return module.Register(s)
 	}
 	encoder = stack(c.EncoderLayers, c.EncoderHeads, c.EncoderHidden, c.EncoderLayerDrop)
 	decoder = stack(c.DecoderLayers, c.DecoderHeads, c.DecoderHidden, c.DecoderLayerDrop)

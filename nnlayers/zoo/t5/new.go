@@ -57,11 +57,11 @@ func (b builder) linear(in, out int) *nnlayers.Linear {
 }
 
 func (b builder) stack(shared *nnlayers.Embedding) *Stack {
-	return &Stack{
+	return module.Register(&Stack{
 		Tokens: &nnlayers.Embedding{Weight: shared.Weight},
 		Norm:   b.maker.RMSNorm(b.Width, b.Eps),
 		Drop:   b.maker.Dropout(b.Dropout),
-	}
+	})
 }
 
 func (b builder) branch(part *Branch) *Branch {
@@ -71,13 +71,13 @@ func (b builder) branch(part *Branch) *Branch {
 
 func (b builder) attention() *Attention {
 	inner := b.Heads * b.HeadWidth
-	return &Attention{
+	return module.Register(&Attention{
 		Q:      b.scaledFor(b.Width*b.HeadWidth).Projection(b.Width, inner, false),
 		K:      b.linear(b.Width, inner),
 		V:      b.linear(b.Width, inner),
 		O:      b.linear(inner, b.Width),
 		stream: b.maker.Stream(),
-	}
+	})
 }
 
 func (b builder) mlp() *MLP {
@@ -91,5 +91,5 @@ func (b builder) mlp() *MLP {
 	} else {
 		m.In = b.linear(b.Width, b.Hidden)
 	}
-	return m
+	return module.Register(m)
 }

@@ -73,9 +73,9 @@ func newMLP(c Config, maker blocks.Maker) *MLP {
 	} else {
 		activation = blocks.Activation(constructor, c.Activation)
 	}
-	return &MLP{
+	return module.Register(&MLP{
 		FC1: maker.Linear(c.Width, first), Activation: activation, FC2: maker.Linear(c.hidden(), c.Width),
-	}
+	})
 }
 
 // swiGLU gates the second half of the features with the first.
