@@ -2,7 +2,9 @@
 
 import argparse
 import random
+import sys
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.testing._internal.common_methods_invocations import op_db
 
-from ops import OPS
+from ops import ALSO_IN, OPS, dtype_of
 from recorder import Case, replay, write
 
 RENAMED = {"scaled_dot_product_attention": "attention", "split_with_sizes": "split"}
@@ -44,34 +46,56 @@ def record(name: str, op: str, sample: Any, order: int) -> Case:
     return case
 
 
-def cases(rng: random.Random, dtypes: list[torch.dtype], most: int) -> Iterator[Case]:
+def cases(options: argparse.Namespace, tried: Counter[str], kept: Counter[str]) -> Iterator[Case]:
+    """Yields the samples that the vocabulary can say, and counts them under PyTorch's name for the op."""
+    rng = random.Random(options.seed)
     for info in op_db:
         op = info.name.rsplit(".", 1)[-1]
         op = RENAMED.get(op, op)
         if op not in OPS or info.variant_test_name == "binary" or info.name.startswith(("masked.", "sparse.", "special.")):
             continue
-        for dtype in dtypes:
+        if options.ops and op not in options.ops:
+            continue
+        for dtype in options.dtypes or (torch.float32, torch.float64, *ALSO_IN[op]):
             if dtype not in info.supported_dtypes("cpu") or (op in RANDOM_TIES and not dtype.is_floating_point):
                 continue
-            samples = list(info.sample_inputs("cpu", dtype, requires_grad=dtype.is_floating_point and info.supports_autograd))
-            for n in sorted(rng.sample(range(len(samples)), min(most, len(samples)))):
-                name = f"{op}/{info.variant_test_name or 'plain'}/{str(dtype).removeprefix('torch.')}/{n}"
+            differentiable = (dtype.is_floating_point or dtype.is_complex) and info.supports_autograd
+            order = 2 if dtype in (torch.float64, torch.complex128) and info.supports_gradgrad else 1
+            samples = list(info.sample_inputs("cpu", dtype, requires_grad=differentiable, set_seed=False))
+            for n in sorted(rng.sample(range(len(samples)), min(options.most, len(samples)))):
+                name = f"{info.name}/{info.variant_test_name or 'plain'}/{str(dtype).removeprefix('torch.')}/{n}"
+                tried[info.name] += 1
                 try:
-                    yield record(name, op, samples[n], 2 if dtype == torch.float64 and info.supports_gradgrad else 1)
-                except (TypeError, ValueError, IndexError, RuntimeError, AssertionError):
-                    continue  # the sample is outside the vocabulary of ops.py
+                    case = record(name, op, samples[n], order)
+                except (TypeError, ValueError, IndexError, RuntimeError, AssertionError) as reason:
+                    if options.explain:
+                        print(f"left out {name}: {reason!r:.200}")
+                    continue
+                kept[info.name] += 1
+                yield case
+
+
+def names_in(path: str) -> list[str]:
+    return [name for line in Path(path).read_text().splitlines() for name in line.partition("#")[0].split()]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--most", type=int, default=60, help="how many samples of each op and dtype")
-    parser.add_argument("--dtypes", nargs="+", default=["float32", "float64"])
+    parser.add_argument("--dtypes", nargs="+", type=dtype_of, help="in place of each op's own")
+    parser.add_argument("--ops", nargs="+", choices=OPS, metavar="OP", help="in place of all")
+    parser.add_argument("--require", type=names_in, default=[], help="a file of op_db's names; half the samples of each must be kept")
+    parser.add_argument("--explain", action="store_true", help="say why each sample is left out")
     parser.add_argument("--out", type=Path, required=True)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     torch.manual_seed(options.seed)
-    chosen = [getattr(torch, name) for name in options.dtypes]
+    tried: Counter[str] = Counter()
+    kept: Counter[str] = Counter()
     with sdpa_kernel(SDPBackend.MATH):
-        write(options.out / "suite.jsonl.gz", cases(random.Random(options.seed), chosen, options.most))
+        write(options.out / "suite.jsonl.gz", cases(options, tried, kept))
+    print("samples kept:", ", ".join(f"{name} {kept[name]}/{count}" for name, count in tried.items()))
+    if short := [name for name in options.require if 2 * kept[name] < max(tried[name], 1)]:
+        sys.exit(f"under half of the samples are in the vocabulary for: {' '.join(short)}")

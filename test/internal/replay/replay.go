@@ -1,6 +1,6 @@
 // Package replay runs reference cases: small programs with the results that
 // PyTorch gave. It uses only Strut's public API. test/reference/README.md has the
-// format, and ops.py beside it defines each op that is bound here.
+// format, and ops/ beside it defines each op that is bound here.
 package replay
 
 import (

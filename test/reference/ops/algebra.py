@@ -1,0 +1,12 @@
+"""Linear algebra."""
+
+import torch
+
+from .table import binary, op, unary
+
+op("matmul", binary(torch.matmul))
+op("einsum", lambda tensors, equation: torch.einsum(equation, *tensors))
+op("inv", unary(torch.linalg.inv))
+op("det", unary(torch.linalg.det))
+op("cholesky", unary(torch.linalg.cholesky))
+op("solve", binary(torch.linalg.solve))
