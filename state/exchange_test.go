@@ -203,7 +203,7 @@ func TestDTypesThatStrutLacks(t *testing.T) {
 	f := opened(t, "testdata/python/dtypes.pt")
 	values := tensor.FromSlice([]float32{0, 1, 2, 3, 40, 96}, 2, 3)
 	for key, dtype := range map[string]tensor.DType{
-		"int8": tensor.Int32, "int16": tensor.Int32, "uint16": tensor.Int32, "uint32": tensor.Int64,
+		"int8": tensor.Int8, "int16": tensor.Int16, "uint16": tensor.Int32, "uint32": tensor.Int64,
 		"float8_e4m3fn": tensor.Float32, "float8_e5m2": tensor.Float32, "float8_e4m3fnuz": tensor.Float32, "float8_e5m2fnuz": tensor.Float32,
 	} {
 		equal(t, expect.Must(f.Tensor(key)), values.To(dtype))

@@ -26,7 +26,7 @@ type File struct {
 type Entry struct {
 	// Key joins nested keys and list positions with dots. A bare tensor is called "tensor".
 	Key string
-	// DType is PyTorch's name for the stored type, which may be one that Strut lacks, such as "int8".
+	// DType is PyTorch's name for the stored type, which may be one that Strut lacks, such as "uint16".
 	DType string
 	Shape []int
 	// Bytes is the size of the elements.
@@ -92,8 +92,8 @@ func (f *File) Inert() []Inert {
 	return inert
 }
 
-// Tensor reads one tensor into new, contiguous CPU memory. A dtype that Strut lacks is widened without loss: int8,
-// int16 and uint16 to int32, uint32 to int64, 8-bit floats to float32. Complex and uint64 tensors are errors.
+// Tensor reads one tensor into new, contiguous CPU memory. A dtype that Strut lacks is widened without loss:
+// uint16 to int32, uint32 to int64, 8-bit floats to float32. Complex and uint64 tensors are errors.
 func (f *File) Tensor(key string) (*tensor.Tensor, error) {
 	found := f.byKey[key]
 	if found == nil {

@@ -100,7 +100,7 @@ func unlessLess(g *Tensor, s saved) *Tensor {
 }
 
 // AddScalar returns t + v. Like every op with a Go number it never wraps around: a whole v turns
-// Uint8 into Int64, and a result that does not fit in Int32 or Int64 is refused.
+// Uint8, Int8 and Int16 into Int64, and a result that does not fit in Int32 or Int64 is refused.
 func (t *Tensor) AddScalar(v float64) *Tensor {
 	return binaryScalar(prim.Add, t, v).finishWith("AddScalar",
 		attributes{numbers("value", v)}, wrt(t, passOn))

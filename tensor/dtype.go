@@ -19,6 +19,8 @@ const (
 	BFloat16 = DType(prim.BFloat16)
 	Int64    = DType(prim.Int64)
 	Int32    = DType(prim.Int32)
+	Int16    = DType(prim.Int16)
+	Int8     = DType(prim.Int8)
 	Uint8    = DType(prim.Uint8)
 	Bool     = DType(prim.Bool)
 )

@@ -16,7 +16,7 @@ import (
 // Element is a Go type that tensors convert from and to: a float, a bool, or an integer that has
 // a dtype. An int becomes Int64.
 type Element interface {
-	constraints.Float | int64 | int32 | int | uint8 | bool
+	constraints.Float | int64 | int32 | int16 | int8 | int | uint8 | bool
 }
 
 // dtypeOf returns the dtype that has T's bits.
@@ -30,6 +30,10 @@ func dtypeOf[T Element]() DType {
 		return Int64
 	case reflect.Int32:
 		return Int32
+	case reflect.Int16:
+		return Int16
+	case reflect.Int8:
+		return Int8
 	case reflect.Uint8:
 		return Uint8
 	case reflect.Bool:

@@ -17,7 +17,7 @@ func (t *Tensor) mapFromOutput(name string, op prim.UnaryOp, r rule) *Tensor {
 	return out.finish(name, wrt(t, r, out))
 }
 
-// Neg returns -t. Uint8 gives Int64.
+// Neg returns -t. Integers of 8 or 16 bits give Int64.
 func (t *Tensor) Neg() *Tensor {
 	if t.DType().isInteger() {
 		return t.MulScalar(-1)
@@ -59,7 +59,7 @@ func (t *Tensor) rounded(name string, op prim.UnaryOp) *Tensor {
 	return unary(op, t).finish(name, wrt(t, nothing))
 }
 
-// Square returns t². Uint8 and Bool give Int64.
+// Square returns t². Bool and integers of 8 or 16 bits give Int64.
 func (t *Tensor) Square() *Tensor {
 	if !t.DType().IsFloat() {
 		return binaryScalar(prim.Pow, t, 2).finish("Square", from(t))

@@ -21,6 +21,8 @@ const (
 	Int32
 	Uint8
 	Bool
+	Int16
+	Int8
 	DTypeCount
 )
 
@@ -55,6 +57,8 @@ var dtypes = [DTypeCount]dtypeFacts{
 	BFloat16: {"bfloat16", 2, Floats, Float32},
 	Int64:    {"int64", 8, Signed, Int64},
 	Int32:    {"int32", 4, Signed, Int64},
+	Int16:    {"int16", 2, Signed, Int64},
+	Int8:     {"int8", 1, Signed, Int64},
 	Uint8:    {"uint8", 1, Unsigned, Int64},
 	Bool:     {"bool", 1, Booleans, Int64},
 }

@@ -10,6 +10,8 @@ enum DType : i64 {
   Int32,
   Uint8,
   Bool,
+  Int16,
+  Int8,
 };
 
 enum UnaryOp : i64 {
@@ -85,6 +87,8 @@ DEVICE DType compute_type(DType code) {
     case Int32: return Int64;
     case Uint8: return Int64;
     case Bool: return Int64;
+    case Int16: return Int64;
+    case Int8: return Int64;
     default: no_kernel();
   }
 }

@@ -83,6 +83,8 @@ template <class C, class F> DEVICE void with_stored(DType dtype, char *address, 
     switch (dtype) {
       case Int64: return f((i64 *)address);
       case Int32: return f((int *)address);
+      case Int16: return f((short *)address);
+      case Int8: return f((signed char *)address);
       case Uint8:
       case Bool: return f((unsigned char *)address);
       default: no_kernel();

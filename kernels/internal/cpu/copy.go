@@ -84,6 +84,10 @@ func convert(n int, to prim.DType, dst unsafe.Pointer, from prim.DType, src unsa
 		convertFrom(to, dst, slice[int64](src, n))
 	case prim.Int32:
 		convertFrom(to, dst, slice[int32](src, n))
+	case prim.Int16:
+		convertFrom(to, dst, slice[int16](src, n))
+	case prim.Int8:
+		convertFrom(to, dst, slice[int8](src, n))
 	case prim.Uint8, prim.Bool:
 		convertFrom(to, dst, slice[uint8](src, n))
 	case prim.Float16, prim.BFloat16:
@@ -111,7 +115,9 @@ func convertFrom[S number](to prim.DType, dst unsafe.Pointer, src []S) {
 		convertToInteger(slice[int64](dst, n), src)
 	case prim.Int32:
 		convertToInteger(slice[int32](dst, n), src)
-	case prim.Uint8:
+	case prim.Int16:
+		convertToInteger(slice[int16](dst, n), src)
+	case prim.Int8, prim.Uint8: // the same bits
 		convertToInteger(slice[uint8](dst, n), src)
 	case prim.Bool:
 		for i, out := 0, slice[bool](dst, n); i < n; i++ {

@@ -34,6 +34,8 @@ var dtypeLoops = [prim.DTypeCount]loops{
 	prim.BFloat16: halfLoops{prim.BFloat16},
 	prim.Int64:    integerLoops[int64]{},
 	prim.Int32:    integerLoops[int32]{},
+	prim.Int16:    integerLoops[int16]{},
+	prim.Int8:     integerLoops[int8]{},
 	prim.Uint8:    integerLoops[uint8]{},
 	prim.Bool:     integerLoops[uint8]{},
 }

@@ -135,6 +135,10 @@ func load(v prim.View, at int) float64 {
 		return float64(*element[int64](p, at))
 	case prim.Int32:
 		return float64(*element[int32](p, at))
+	case prim.Int16:
+		return float64(*element[int16](p, at))
+	case prim.Int8:
+		return float64(*element[int8](p, at))
 	case prim.Uint8, prim.Bool:
 		return float64(*element[uint8](p, at))
 	}
@@ -155,7 +159,9 @@ func store(v prim.View, at int, value float64) {
 		*element[int64](p, at) = int64(value)
 	case prim.Int32:
 		*element[int32](p, at) = int32(int64(value))
-	case prim.Uint8:
+	case prim.Int16:
+		*element[int16](p, at) = int16(int64(value))
+	case prim.Int8, prim.Uint8:
 		*element[uint8](p, at) = uint8(int64(value))
 	case prim.Bool:
 		*element[bool](p, at) = value != 0

@@ -115,6 +115,8 @@ var folders = [prim.DTypeCount]folder{
 	prim.Float64: folds[float64, float64]{fold[float64, float64]},
 	prim.Int64:   folds[int64, int64]{fold[int64, int64]},
 	prim.Int32:   folds[int32, int64]{fold[int32, int64]},
+	prim.Int16:   folds[int16, int64]{fold[int16, int64]},
+	prim.Int8:    folds[int8, int64]{fold[int8, int64]},
 	prim.Uint8:   folds[uint8, int64]{fold[uint8, int64]},
 	prim.Bool:    folds[uint8, int64]{fold[uint8, int64]},
 }

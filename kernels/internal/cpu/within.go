@@ -31,7 +31,8 @@ func (backend) Within(x prim.View, low, high int64) bool {
 }
 
 var withinOf = [prim.DTypeCount]func(first unsafe.Pointer, n, step int, low, high int64) bool{
-	prim.Int64: allWithin[int64], prim.Int32: allWithin[int32], prim.Uint8: allWithin[uint8],
+	prim.Int64: allWithin[int64], prim.Int32: allWithin[int32], prim.Int16: allWithin[int16],
+	prim.Int8: allWithin[int8], prim.Uint8: allWithin[uint8],
 }
 
 func allWithin[T constraints.Integer](first unsafe.Pointer, n, step int, low, high int64) bool {

@@ -11,7 +11,7 @@ import (
 // Widened returns d, or for a type that Strut lacks one that it has and that holds every value of d, if there is one.
 func (d DType) Widened() DType {
 	switch d {
-	case Int8, Int16, Uint16:
+	case Uint16:
 		return Int32
 	case Uint32:
 		return Int64
