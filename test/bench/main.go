@@ -1,4 +1,4 @@
-// Command bench times the workloads of test/peers/bench.py in Strut.
+// Command bench times the workloads of test/peers in Strut.
 //
 //	bench [--device cuda] NAME            one workload, as a line of JSON
 //	bench --against PYTHON [NAME...]      a table of both, run in turns
@@ -13,6 +13,7 @@ import (
 	"runtime/pprof"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -21,10 +22,12 @@ import (
 )
 
 type command struct {
-	Names   []string `arg:"" optional:"" help:"The workloads; by default all."`
+	Names   []string `arg:"" optional:"" help:"Workloads, or the suites float32 and serving; by default all."`
 	Device  string   `default:"cpu" help:"cpu, cuda or cuda:N."`
-	Against string   `placeholder:"PYTHON" help:"Compare with PyTorch in this interpreter."`
-	Peer    string   `default:"test/peers/bench.py" help:"The script with PyTorch's workloads."`
+	Against string   `placeholder:"PYTHON" help:"Compare with the peers in this interpreter."`
+	Peers   string   `default:"test/peers" help:"The folder of the peers' scripts."`
+	Peak    string   `placeholder:"PROGRAM" help:"peak.c, compiled, for each workload's share of the peak."`
+	Seconds float64  `default:"3" help:"How long to repeat a step."`
 	Rounds  int      `default:"3" help:"How many turns each side gets in a comparison."`
 	Profile string   `placeholder:"FILE" help:"Write a CPU profile of the timed steps."`
 }
@@ -67,14 +70,23 @@ func (c *command) Run() error {
 
 func choose(names []string) (chosen []workload, err error) {
 	if len(names) == 0 {
-		return workloads, nil
+		names = []string{"float32", "serving"}
 	}
 	for _, name := range names {
-		at := slices.IndexFunc(workloads, func(w workload) bool { return w.name == name })
-		if at < 0 {
-			return nil, fmt.Errorf("there is no workload %q; the names are those in bench.py", name)
+		var known []string
+		before := len(chosen)
+		for _, s := range suites {
+			known = append(known, s.name)
+			for _, w := range s.workloads {
+				if known = append(known, w.name); name == w.name || name == s.name {
+					chosen = append(chosen, w)
+				}
+			}
 		}
-		chosen = append(chosen, workloads[at])
+		if len(chosen) == before {
+			return nil, fmt.Errorf("there is no workload or suite %q; there are %s",
+				name, strings.Join(known, ", "))
+		}
 	}
 	return chosen, nil
 }
@@ -82,7 +94,10 @@ func choose(names []string) (chosen []workload, err error) {
 // measure follows the peer: two steps to warm up, then at least five and three seconds.
 func (c *command) measure(w workload, device tensor.Device) (measurement, error) {
 	tensor.Seed(0)
-	step := w.prepare(tensor.Factory{Device: device})
+	step, err := w.prepare(tensor.Factory{Device: device})
+	if err != nil {
+		return measurement{}, err
+	}
 	timed := func() (float64, error) {
 		began := time.Now()
 		err := errors.Join(step(), device.Synchronize())
@@ -103,7 +118,7 @@ func (c *command) measure(w workload, device tensor.Device) (measurement, error)
 		defer pprof.StopCPUProfile()
 	}
 	var times []float64
-	for total := 0.0; len(times) < 5 || total < 3; {
+	for total := 0.0; len(times) < 5 || total < c.Seconds; {
 		seconds, err := timed()
 		if err != nil {
 			return measurement{}, err

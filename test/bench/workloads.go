@@ -13,16 +13,44 @@ import (
 
 type step = func() error
 
-// A workload builds its model and inputs on f's device, and returns what is timed.
 type workload struct {
-	name    string
-	prepare func(f tensor.Factory) step
+	name string
+	peer peer
+	// prepare builds the model and inputs on f's device, and returns what is timed.
+	prepare func(f tensor.Factory) (step, error)
+	work    work
 }
 
-var workloads = []workload{
-	{"awd-lstm-train", awdLSTMTrain}, {"gpt-train", gptTrain}, {"resnet18-train", resnet18Train}, {"mlp-train", mlpTrain},
-	{"resnet18-infer", resnet18Infer}, {"gpt2-decode", gpt2Decode}, {"encoder-infer", encoderInfer},
-	{"tiny-ops", tinyOps}, {"matmul", matmul},
+// A suite is some workloads that have a geometric mean.
+type suite struct {
+	name      string
+	workloads []workload
+}
+
+var suites = []suite{
+	{"float32", []workload{
+		besidePyTorch("awd-lstm-train", awdLSTMTrain, work{operations: 203e9}),
+		besidePyTorch("gpt-train", gptTrain(tensor.Float32), work{operations: 138e9}),
+		besidePyTorch("resnet18-train", resnet18Train, work{operations: 85e9}),
+		besidePyTorch("mlp-train", mlpTrain, work{operations: 0.41e9}),
+		besidePyTorch("resnet18-infer", resnet18Infer, work{operations: 3.6e9}),
+		besidePyTorch("gpt2-decode", gpt2Decode, work{bytes: 16.3e9}),
+		besidePyTorch("encoder-infer", encoderInfer, work{operations: 22.3e9}),
+		besidePyTorch("tiny-ops", tinyOps, work{operations: 3 * 900 * 16}),
+		besidePyTorch("matmul", matmul, work{operations: 2.15e9}),
+	}},
+	{"serving", append(servingWorkloads,
+		besidePyTorch("gpt-train-bf16", gptTrain(tensor.BFloat16),
+			work{operations: 138e9, arithmetic: bfloat16s}),
+	)},
+}
+
+// besidePyTorch returns a workload of bench.py.
+func besidePyTorch(name string, prepare func(tensor.Factory) step, w work) workload {
+	return workload{name, pyTorch, func(f tensor.Factory) (s step, err error) {
+		err = tensor.Try(func() { s = prepare(f) })
+		return s, err
+	}, w}
 }
 
 func moved[M module.Module](model M, f tensor.Factory) M {
@@ -49,11 +77,17 @@ func awdLSTMTrain(f tensor.Factory) step {
 	}
 }
 
-func classifierStep(model nnlayers.Layer, optimizer *optim.Optimizer, x, y *tensor.Tensor) step {
+func trainingStep(
+	optimizer *optim.Optimizer, x *tensor.Tensor, lossOf func(x *tensor.Tensor) (*tensor.Tensor, error),
+) step {
 	return func() error {
 		optimizer.ZeroGrad()
 		return grad.Scope(func(in ...*tensor.Tensor) error {
-			if err := grad.Backward(model.Forward(in[0]).Flatten(0, -2).CrossEntropy(y)); err != nil {
+			loss, err := lossOf(in[0])
+			if err != nil {
+				return err
+			}
+			if err := grad.Backward(loss); err != nil {
 				return err
 			}
 			return optimizer.Step()
@@ -61,9 +95,28 @@ func classifierStep(model nnlayers.Layer, optimizer *optim.Optimizer, x, y *tens
 	}
 }
 
-func gptTrain(f tensor.Factory) step {
-	model := moved(gpt2.New(gpt2.Config{Vocab: 65, Context: 256, Width: 384, Heads: 6, Layers: 6}), f)
-	return classifierStep(model, optim.NewAdamW(model, 1e-3), f.RandInt(65, 8, 256), f.RandInt(65, 8*256))
+func classifierStep(model nnlayers.Layer, optimizer *optim.Optimizer, x, y *tensor.Tensor) step {
+	return trainingStep(optimizer, x, func(x *tensor.Tensor) (*tensor.Tensor, error) {
+		return model.Forward(x).Flatten(0, -2).CrossEntropy(y), nil
+	})
+}
+
+// gptTrain computes the loss in a precision, and keeps the weights in float32.
+func gptTrain(precision tensor.DType) func(tensor.Factory) step {
+	return func(f tensor.Factory) step {
+		model := moved(gpt2.New(gpt2.Config{Vocab: 65, Context: 256, Width: 384, Heads: 6, Layers: 6}), f)
+		optimizer, x, y := optim.NewAdamW(model, 1e-3), f.RandInt(65, 8, 256), f.RandInt(65, 8*256)
+		if precision == tensor.Float32 {
+			return classifierStep(model, optimizer, x, y)
+		}
+		return trainingStep(optimizer, x, func(x *tensor.Tensor) (loss *tensor.Tensor, err error) {
+			err = grad.Autocast(precision, func(in ...*tensor.Tensor) error {
+				loss = model.Forward(in[0]).Flatten(0, -2).CrossEntropy(y)
+				return nil
+			}, x)
+			return loss, err
+		})
+	}
 }
 
 // images are channels-last, as the peer's are.
