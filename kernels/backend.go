@@ -25,9 +25,9 @@ type Backend interface {
 	String() string
 	// Synchronize waits for all work and reports, once, a failure in it.
 	Synchronize() error
-	// Fuses reports whether the fused kernels that this back end implements, as
-	// optional interfaces, take dtype. Otherwise ops compose primitives.
-	Fuses(dtype prim.DType) bool
+	// Fuses reports whether a family of fused kernels, if this back end implements
+	// it, takes dtype. Otherwise ops widen 16-bit operands, or compose primitives.
+	Fuses(family prim.Family, dtype prim.DType) bool
 
 	// MatMul computes a·b + bias for a [batch, m, k] and b [batch, k, n] into
 	// dst [batch, m, n], whose matrices are row-major or column-major with any

@@ -140,7 +140,7 @@ func (f fusion) finish(op string, a attributes, outputs ...*Tensor) {
 // fused returns t's back end if it has the optional kernels K for t's dtype.
 func fused[K any](t *Tensor) (kernel K, ok bool) {
 	kernel, ok = t.backend().(K)
-	return kernel, ok && t.backend().Fuses(t.core().DType())
+	return kernel, ok && t.backend().Fuses(prim.FamilyOf[K]{}, t.core().DType())
 }
 
 // release hands back the memory of temporaries that nothing has saved or seen.

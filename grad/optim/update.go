@@ -28,7 +28,8 @@ func alike(a, b *tensor.Tensor) bool {
 func (u update) fused() (stepper prim.StepKernels, operands [4]prim.View, ok bool) {
 	value := inner.Of(u.value)
 	stepper, ok = value.Backend().(prim.StepKernels)
-	if !ok || !value.Backend().Fuses(value.DType()) || !alike(u.value, u.gradient) {
+	steps := prim.FamilyOf[prim.StepKernels]{}
+	if !ok || !value.Backend().Fuses(steps, value.DType()) || !alike(u.value, u.gradient) {
 		return nil, operands, false
 	}
 	flat := prim.RowMajor(u.value.Numel()).At(u.value.StorageOffset())

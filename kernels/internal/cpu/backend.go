@@ -17,9 +17,8 @@ var Backend backend
 
 type backend struct{ prim.Seal }
 
-func (backend) String() string              { return "cpu" }
-func (backend) Synchronize() error          { return nil }
-func (backend) Fuses(dtype prim.DType) bool { return dtype == prim.Float32 }
+func (backend) String() string     { return "cpu" }
+func (backend) Synchronize() error { return nil }
 
 func noKernel(what any) *prim.Error { return prim.NoKernel("cpu", what) }
 
