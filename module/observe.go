@@ -5,57 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/tensor"
 )
-
-type watcher struct {
-	see    func(*tensor.Tensor)
-	called atomic.Bool
-}
-
-// watchers lives outside the modules, so that a copy of one has none. A list
-// in it is replaced, never changed.
-var watchers = struct {
-	sync.RWMutex
-	of map[*Base][]*watcher
-}{of: map[*Base][]*watcher{}}
-
-// Observed returns y, after showing it to whoever watches the module. A module
-// lets its output be observed by ending its Forward in
-//
-//	return l.Observed(y)
-//
-// With nobody watching, that costs one atomic load. Any goroutine may call it.
-func (b *Base) Observed(y *tensor.Tensor) *tensor.Tensor {
-	if atomic.LoadUint32(&b.watched) != 0 {
-		b.show(y)
-	}
-	return y
-}
-
-func (b *Base) show(y *tensor.Tensor) {
-	watchers.RLock()
-	list := watchers.of[b]
-	watchers.RUnlock()
-	for _, w := range list {
-		w.called.Store(true)
-		w.see(y)
-	}
-}
-
-func (b *Base) changeWatchers(change func([]*watcher) []*watcher) {
-	watchers.Lock()
-	defer watchers.Unlock()
-	list := change(slices.Clone(watchers.of[b]))
-	if watchers.of[b] = list; len(list) == 0 {
-		delete(watchers.of, b)
-	}
-	atomic.StoreUint32(&b.watched, uint32(len(list)))
-}
 
 // Watch calls see with each output of the module at path until stop is called.
 // It runs in the goroutine of the forward pass and gets the output itself, with
@@ -64,25 +18,13 @@ func (b *Base) changeWatchers(change func([]*watcher) []*watcher) {
 // If there was no output, stop returns an error: the module did not run, or it
 // has not joined in with [Base.Observed].
 func Watch(m Module, path string, see func(output *tensor.Tensor)) (stop func() error, err error) {
-	target, err := Lookup[Module](m, path)
-	if err != nil {
-		return nil, err
-	}
 	if see == nil {
 		return nil, fmt.Errorf("module: cannot watch %q with a nil function", path)
 	}
-	b, w := target.base(), &watcher{see: see}
-	b.changeWatchers(func(list []*watcher) []*watcher { return append(list, w) })
-	return func() error {
-		b.changeWatchers(func(list []*watcher) []*watcher {
-			return slices.DeleteFunc(list, func(other *watcher) bool { return other == w })
-		})
-		if !w.called.Load() {
-			return fmt.Errorf("module: no output was observed at %q: either the %T did not run, "+
-				"or its Forward does not end in `return m.Observed(y)`", path, target)
-		}
-		return nil
-	}, nil
+	return ChangeOutput(m, path, func(y *tensor.Tensor) *tensor.Tensor {
+		see(y)
+		return y
+	})
 }
 
 // An observation is an output, and a copy for the case that it is overwritten or released.
