@@ -22,6 +22,9 @@ func (t *Tensor) operandAs(dtype DType, shape []int) prim.View {
 
 // Clone returns a contiguous copy, through which gradients flow.
 func (t *Tensor) Clone() *Tensor {
+	if t.isEncoded() {
+		return t.copiedBlocks("Clone", t.Device(), t.DType())
+	}
 	return t.copied(t.DType(), t.layout().RowMajor()).finish("Clone", wrt(t, passOn))
 }
 
@@ -39,6 +42,9 @@ func (t *Tensor) To(dtype DType) *Tensor {
 	if t.DType() == dtype {
 		return t
 	}
+	if t.isEncoded() && dtype.IsFloat() {
+		return t.copiedBlocks("To", t.Device(), dtype)
+	}
 	return t.copied(dtype, t.layout().Packed()).finish("To", wrt(t, passOn))
 }
 
@@ -47,6 +53,9 @@ func (t *Tensor) To(dtype DType) *Tensor {
 func (t *Tensor) ToDevice(device Device) *Tensor {
 	if t.Device() == device {
 		return t
+	}
+	if t.isEncoded() {
+		return t.copiedBlocks("ToDevice", device, t.DType())
 	}
 	f := t.Factory()
 	f.Device = device

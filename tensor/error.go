@@ -32,6 +32,8 @@ var (
 	// ErrUninitialized says that a tensor from Factory.Uninitialized was used before
 	// it was given values.
 	ErrUninitialized = core.ErrUninitialized
+	// ErrEncoded says that a quantized tensor was given to an op that cannot read it.
+	ErrEncoded = core.ErrEncoded
 	// ErrOutOfMemory says that a device has no room for a tensor, even after a collection.
 	// The program can go on.
 	ErrOutOfMemory = prim.ErrOutOfMemory

@@ -18,6 +18,10 @@ func (t *Tensor) String() string {
 	if t == nil {
 		return "<nil>"
 	}
+	if t.core().Layout() != nil && t.isEncoded() {
+		return fmt.Sprintf("tensor(<%v>, shape=%v, dtype=%v, device=%v)",
+			t.Encoding(), t.shape(), t.DType(), t.Device())
+	}
 	var text strings.Builder
 	text.WriteString("tensor(")
 	if err := Try(func() { t.writeElements(&text) }); err != nil {

@@ -146,6 +146,9 @@ func (t *Tensor) Embedding(ids *Tensor) *Tensor {
 	if t.Rank() != 2 {
 		failf([]*Tensor{t, ids}, "the table must be a matrix")
 	}
+	if t.isEncoded() {
+		return t.embeddingEncoded(ids)
+	}
 	return t.IndexSelect(0, ids.Reshape(ids.Numel())).Reshape(append(ids.Shape(), t.Size(1))...)
 }
 

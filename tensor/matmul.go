@@ -67,22 +67,16 @@ func (t *Tensor) operandShaped(l *prim.Layout, shape ...int) prim.View {
 // Linear returns t·weightᵀ + bias for t [..., in], weight [out, in] and bias
 // [out] or nil.
 func (t *Tensor) Linear(weight, bias *Tensor) *Tensor {
+	if weight.isEncoded() {
+		return t.linearEncoded(weight, bias)
+	}
 	lower(&t, &weight, &bias)
 	return t.linear(weight, bias)
 }
 
 // linear is Linear in the operands' own dtype, whatever mixed precision asks for.
 func (t *Tensor) linear(weight, bias *Tensor) *Tensor {
-	if t.Rank() == 0 || weight.Rank() != 2 {
-		failf([]*Tensor{t, weight, bias}, "needs an input [..., in] and a weight [out, in]")
-	}
-	if t.Size(-1) != weight.Size(1) {
-		failf([]*Tensor{t, weight, bias}, "the input has %d features, but the weight [out, in] takes %d", t.Size(-1), weight.Size(1))
-	}
-	rows, in, features := product(t.shape()[:t.Rank()-1]), weight.Size(1), weight.Size(0)
-	if bias != nil && (bias.Rank() != 1 || bias.Numel() != features) {
-		failf([]*Tensor{t, weight, bias}, "needs a bias of shape [%d]", features)
-	}
+	rows, in, features := t.linearSizes(weight, bias)
 	out := result(t.DType(), rowMajor(t.shapeWith(t.Rank()-1, features)), t, weight, bias)
 	w := weight.layout()
 	t.backend().MatMul(
@@ -98,6 +92,21 @@ func (t *Tensor) linear(weight, bias *Tensor) *Tensor {
 	return out.finish("Linear",
 		wrt(t, func(g *Tensor, s saved) *Tensor { return g.Linear(s[0].T(), nil) }, weight),
 		wrt(weight, weightRule, t), wrt(bias, passOn))
+}
+
+// linearSizes checks the shapes of Linear's operands.
+func (t *Tensor) linearSizes(weight, bias *Tensor) (rows, in, features int) {
+	if t.Rank() == 0 || weight.Rank() != 2 {
+		failf([]*Tensor{t, weight, bias}, "needs an input [..., in] and a weight [out, in]")
+	}
+	if t.Size(-1) != weight.Size(1) {
+		failf([]*Tensor{t, weight, bias}, "the input has %d features, but the weight [out, in] takes %d", t.Size(-1), weight.Size(1))
+	}
+	rows, in, features = product(t.shape()[:t.Rank()-1]), weight.Size(1), weight.Size(0)
+	if bias != nil && (bias.Rank() != 1 || bias.Numel() != features) {
+		failf([]*Tensor{t, weight, bias}, "needs a bias of shape [%d]", features)
+	}
+	return rows, in, features
 }
 
 // outerProducts adds up the outer products of the rows of g and those of s[0].

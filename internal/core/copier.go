@@ -55,14 +55,7 @@ func (c *Copier) copy(t *Tensor) *Tensor {
 	if t.Uninitialized() {
 		return NewUninitialized(goal.Backend(), goal.dtype, t.layout.RowMajor())
 	}
-	blocks := make([]byte, t.storage.bytes)
-	if err := t.Backend().Download(blocks, t.Bytes()); err != nil {
-		Fail(err, t)
-	}
-	twin := NewOn(goal.Backend(), goal.Backend().Alloc(len(blocks)),
-		t.Encoding(), goal.dtype, t.layout.Shape...)
-	twin.Backend().Upload(twin.Bytes(), blocks)
-	return twin
+	return t.CopyBlocks(goal.Backend(), goal.dtype)
 }
 
 // Whole returns a tensor without a history on all of t's storage.

@@ -130,7 +130,8 @@ func (t *Tensor) View() prim.View {
 func (t *Tensor) checkRead() {
 	t.needMemory()
 	if t.Encoding() != prim.Dense {
-		Fail(fmt.Errorf("%w, as %v", ErrEncoded, t.Encoding()), t)
+		Fail(fmt.Errorf("%w as %v, so it can only be the weight of Linear or Embedding; "+
+			"Dequantize gives its values", ErrEncoded, t.Encoding()), t)
 	}
 	if t.root().history.Load() != nil {
 		if mark := t.mode.noGradMark(); mark != nil && mark.function != nil {
