@@ -83,9 +83,9 @@ func fillScalar(dtype prim.DType, n int, dst unsafe.Pointer, value prim.Scalar) 
 	case dtype == prim.Bool:
 		*(*bool)(dst) = value.Float != 0 || value.Int != 0
 	case dtype.IsFloat():
-		convertFrom(dtype, dst, []float64{value.Float})
+		convert(1, dtype, dst, prim.Float64, unsafe.Pointer(&value.Float))
 	case dtype.Is(prim.Integers):
-		convertFrom(dtype, dst, []int64{value.Int})
+		convert(1, dtype, dst, prim.Int64, unsafe.Pointer(&value.Int))
 	default:
 		panic(noKernel(dtype))
 	}

@@ -19,21 +19,21 @@ var (
 			simd.ScalarDiv(dst, dst, 1)
 		},
 		prim.ReLU: simd.Relu, prim.Exp: simd.Exp, prim.Log: simd.Log,
-		prim.Sqrt: simd.Sqrt, prim.Tanh: simd.Tanh,
+		prim.Sqrt: simd.Sqrt[float32], prim.Tanh: simd.Tanh,
 		prim.Sigmoid: simd.Sigmoid, prim.Erf: simd.Erf, prim.GELU: simd.Gelu,
 		prim.GELUTanh: simd.GeluTanh, prim.SiLU: simd.Silu,
 	}
 	binarySIMD = [prim.BinaryOpCount]func(dst, a, b []float32){
-		prim.Add: simd.Add, prim.Sub: simd.Sub, prim.Mul: simd.Mul, prim.Div: simd.Div,
-		prim.Maximum: simd.Maximum, prim.Minimum: simd.Minimum,
+		prim.Add: simd.Add[float32], prim.Sub: simd.Sub[float32], prim.Mul: simd.Mul[float32], prim.Div: simd.Div[float32],
+		prim.Maximum: simd.Maximum[float32], prim.Minimum: simd.Minimum[float32],
 		prim.TanhGrad: simd.TanhBackward, prim.SigmoidGrad: simd.SigmoidBackward,
 		prim.ReLUGrad: simd.ReluBackward,
 		prim.GELUGrad: simd.GeluBackward, prim.GELUTanhGrad: simd.GeluTanhBackward,
 		prim.SiLUGrad: simd.SiluBackward,
 	}
 	scalarSIMD = [prim.BinaryOpCount]func(dst, a []float32, b float32){
-		prim.Add: simd.AddScalar, prim.Mul: simd.MulScalar, prim.Div: simd.DivScalar,
-		prim.Maximum: simd.MaximumScalar, prim.Minimum: simd.MinimumScalar,
+		prim.Add: simd.AddScalar[float32], prim.Mul: simd.MulScalar[float32], prim.Div: simd.DivScalar[float32],
+		prim.Maximum: simd.MaximumScalar[float32], prim.Minimum: simd.MinimumScalar[float32],
 		prim.Sub: func(dst, a []float32, b float32) { simd.AddScalar(dst, a, -b) },
 	}
 )

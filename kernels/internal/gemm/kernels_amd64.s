@@ -9271,7 +9271,7 @@ loop7:
 skip6:
 	CMPQ         R10, $+0
 	JLE          skip8
-	VMOVD        R10, X4
+	VMOVQ        R10, X4
 	VPBROADCASTD X4, Y4
 	VPCMPGTD     constants<>+0(SB), Y4, Y4
 	VMASKMOVPS   (DI)(R11*1), Y4, Y5
@@ -9427,7 +9427,7 @@ loop15:
 skip14:
 	CMPQ         R11, $+0
 	JLE          skip16
-	VMOVD        R11, X8
+	VMOVQ        R11, X8
 	VPBROADCASTD X8, Y8
 	VPCMPGTD     constants<>+0(SB), Y8, Y8
 	VMASKMOVPS   (DI)(R12*1), Y8, Y9
@@ -9581,7 +9581,8 @@ loop5:
 skip4:
 	CMPQ         R10, $+0
 	JLE          skip6
-	VPBROADCASTD R10, Z4
+	VMOVQ        R10, X4
+	VPBROADCASTD X4, Z4
 	VPCMPGTD     constants<>+0(SB), Z4, K1
 	VMOVUPS.Z    (DI)(R11*1), K1, Z4
 	VMOVUPS.Z    (CX)(R11*1), K1, Z5
@@ -9702,7 +9703,8 @@ loop11:
 skip10:
 	CMPQ         R11, $+0
 	JLE          skip12
-	VPBROADCASTD R11, Z8
+	VMOVQ        R11, X8
+	VPBROADCASTD X8, Z8
 	VPCMPGTD     constants<>+0(SB), Z8, K1
 	VMOVUPS.Z    (DI)(R12*1), K1, Z8
 	VMOVUPS.Z    (R8)(R12*1), K1, Z9
@@ -9943,7 +9945,7 @@ loop4:
 skip3:
 	CMPQ         CX, $+0
 	JLE          skip5
-	VMOVD        CX, X8
+	VMOVQ        CX, X8
 	VPBROADCASTD X8, Y8
 	VPCMPGTD     constants<>+0(SB), Y8, Y8
 	VXORPS       Y9, Y9, Y9
@@ -10040,7 +10042,8 @@ loop2:
 skip1:
 	CMPQ         CX, $+0
 	JLE          skip3
-	VPBROADCASTD CX, Z8
+	VMOVQ        CX, X8
+	VPBROADCASTD X8, Z8
 	VPCMPGTD     constants<>+0(SB), Z8, K1
 	VXORPS       Z8, Z8, Z8
 	VMOVUPS.Z    (DX)(R12*1), K1, Z9

@@ -48,7 +48,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X0
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(BX*1), Y0, Y1
@@ -105,7 +105,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z0
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z0
 	VXORPS       Z1, Z1, Z1
@@ -174,7 +175,7 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VMOVD        BX, X0
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
@@ -251,7 +252,8 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VPBROADCASTD BX, Z0
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1
@@ -452,7 +454,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X0
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(BX*1), Y0, Y1
@@ -685,7 +687,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z0
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -921,7 +924,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X0
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(BX*1), Y0, Y1
@@ -1159,7 +1162,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z0
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z0
 	VBROADCASTSS constants<>+64(SB), Z1
@@ -1459,7 +1463,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X0
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(BX*1), Y0, Y1
@@ -1871,7 +1875,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z0
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z0
 	VBROADCASTSS constants<>+112(SB), Z1
@@ -2119,7 +2124,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X0
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(BX*1), Y0, Y1
@@ -2382,7 +2387,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z0
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z0
 	VMULPS       Z0, Z0, Z1
@@ -2501,7 +2507,7 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VMOVD        BX, X0
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
@@ -2585,7 +2591,8 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VPBROADCASTD BX, Z0
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1
@@ -2664,7 +2671,7 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VMOVD        BX, X0
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
@@ -2743,7 +2750,8 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VPBROADCASTD BX, Z0
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1
@@ -2925,7 +2933,7 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VMOVD        BX, X0
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
@@ -3193,7 +3201,8 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VPBROADCASTD BX, Z0
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1
@@ -3515,7 +3524,7 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VMOVD        BX, X0
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
@@ -3953,7 +3962,8 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VPBROADCASTD BX, Z0
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1
@@ -4252,7 +4262,7 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VMOVD        BX, X0
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
@@ -4595,7 +4605,8 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VPBROADCASTD BX, Z0
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1

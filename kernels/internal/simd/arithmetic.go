@@ -2,107 +2,112 @@ package simd
 
 import "math"
 
-func addGo(dst, a, b []float32) {
+func addGo[T Float](dst, a, b []T) {
 	for i := range dst {
 		dst[i] = a[i] + b[i]
 	}
 }
 
-func subGo(dst, a, b []float32) {
+func subGo[T Float](dst, a, b []T) {
 	for i := range dst {
 		dst[i] = a[i] - b[i]
 	}
 }
 
-func mulGo(dst, a, b []float32) {
+func mulGo[T Float](dst, a, b []T) {
 	for i := range dst {
 		dst[i] = a[i] * b[i]
 	}
 }
 
-func divGo(dst, a, b []float32) {
+func divGo[T Float](dst, a, b []T) {
 	for i := range dst {
 		dst[i] = a[i] / b[i]
 	}
 }
 
-func maximumGo(dst, a, b []float32) {
+func maximumGo[T Float](dst, a, b []T) {
 	for i := range dst {
 		dst[i] = max(a[i], b[i])
 	}
 }
 
-func minimumGo(dst, a, b []float32) {
+func minimumGo[T Float](dst, a, b []T) {
 	for i := range dst {
 		dst[i] = min(a[i], b[i])
 	}
 }
 
-func addScalarGo(dst, x []float32, s float32) {
+func addScalarGo[T Float](dst, x []T, s T) {
 	for i := range dst {
 		dst[i] = x[i] + s
 	}
 }
 
-func mulScalarGo(dst, x []float32, s float32) {
+func mulScalarGo[T Float](dst, x []T, s T) {
 	for i := range dst {
 		dst[i] = x[i] * s
 	}
 }
 
-func divScalarGo(dst, x []float32, s float32) {
+func divScalarGo[T Float](dst, x []T, s T) {
 	for i := range dst {
 		dst[i] = x[i] / s
 	}
 }
 
-func scalarDivGo(dst, x []float32, s float32) {
+func scalarDivGo[T Float](dst, x []T, s T) {
 	for i := range dst {
 		dst[i] = s / x[i]
 	}
 }
 
-func maximumScalarGo(dst, x []float32, s float32) {
+func maximumScalarGo[T Float](dst, x []T, s T) {
 	for i := range dst {
 		dst[i] = max(x[i], s)
 	}
 }
 
-func minimumScalarGo(dst, x []float32, s float32) {
+func minimumScalarGo[T Float](dst, x []T, s T) {
 	for i := range dst {
 		dst[i] = min(x[i], s)
 	}
 }
 
-func scaleShiftGo(dst, x []float32, scale, shift float32) {
+func scaleShiftGo[T Float](dst, x []T, scale, shift T) {
 	for i := range dst {
 		dst[i] = mulAdd(x[i], scale, shift)
 	}
 }
 
-func mulAddGo(dst, a, b, c []float32) {
+func mulAddGo[T Float](dst, a, b, c []T) {
 	for i := range dst {
 		dst[i] = mulAdd(a[i], b[i], c[i])
 	}
 }
 
-func sqrtGo(dst, x []float32) {
+func sqrtGo[T Float](dst, x []T) {
 	for i := range dst {
-		dst[i] = float32(math.Sqrt(float64(x[i])))
+		dst[i] = T(math.Sqrt(float64(x[i])))
 	}
 }
 
-func fillGo(dst []float32, value float32) {
+func fillGo[T Float](dst []T, value T) {
 	for i := range dst {
 		dst[i] = value
 	}
 }
 
-func axpyGo(y, x []float32, alpha float32) {
+func axpyGo[T Float](y, x []T, alpha T) {
 	for i := range y {
 		y[i] = mulAdd(x[i], alpha, y[i])
 	}
 }
 
 // mulAdd does not round the product, like the fused instruction of the other paths.
-func mulAdd(a, b, c float32) float32 { return float32(float64(a)*float64(b) + float64(c)) }
+func mulAdd[T Float](a, b, c T) T {
+	if Is32[T]() {
+		return T(float64(a)*float64(b) + float64(c))
+	}
+	return T(math.FMA(float64(a), float64(b), float64(c)))
+}

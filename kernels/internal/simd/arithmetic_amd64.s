@@ -49,7 +49,7 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VMOVD        BX, X0
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
@@ -107,12 +107,129 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VPBROADCASTD BX, Z0
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func add64AVX2(dst []float64, a []float64, b []float64)
+// Requires: AVX, AVX2
+TEXT ·add64AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS 32(CX)(SI*1), Y1
+	VMOVUPS 64(CX)(SI*1), Y2
+	VMOVUPS (DX)(SI*1), Y3
+	VMOVUPS 32(DX)(SI*1), Y4
+	VMOVUPS 64(DX)(SI*1), Y5
+	VADDPD  Y3, Y0, Y0
+	VADDPD  Y4, Y1, Y1
+	VADDPD  Y5, Y2, Y2
+	VMOVUPS Y0, (AX)(SI*1)
+	VMOVUPS Y1, 32(AX)(SI*1)
+	VMOVUPS Y2, 64(AX)(SI*1)
+	ADDQ    $+96, SI
+	SUBQ    $+12, BX
+	CMPQ    BX, $+12
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    $+32, SI
+	SUBQ    $+4, BX
+	CMPQ    BX, $+4
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VADDPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func add64AVX512(dst []float64, a []float64, b []float64)
+// Requires: AVX, AVX512F
+TEXT ·add64AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS 64(CX)(SI*1), Z1
+	VMOVUPS 128(CX)(SI*1), Z2
+	VMOVUPS (DX)(SI*1), Z3
+	VMOVUPS 64(DX)(SI*1), Z4
+	VMOVUPS 128(DX)(SI*1), Z5
+	VADDPD  Z3, Z0, Z0
+	VADDPD  Z4, Z1, Z1
+	VADDPD  Z5, Z2, Z2
+	VMOVUPS Z0, (AX)(SI*1)
+	VMOVUPS Z1, 64(AX)(SI*1)
+	VMOVUPS Z2, 128(AX)(SI*1)
+	ADDQ    $+192, SI
+	SUBQ    $+24, BX
+	CMPQ    BX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*1)
+	ADDQ    $+64, SI
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z0
+	VMOVUPD.Z    (DX)(SI*1), K1, Z1
+	VADDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*1)
 
 skip5:
 	VZEROUPPER
@@ -164,7 +281,7 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VMOVD        BX, X0
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
@@ -222,12 +339,129 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VPBROADCASTD BX, Z0
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1
 	VSUBPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func sub64AVX2(dst []float64, a []float64, b []float64)
+// Requires: AVX, AVX2
+TEXT ·sub64AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS 32(CX)(SI*1), Y1
+	VMOVUPS 64(CX)(SI*1), Y2
+	VMOVUPS (DX)(SI*1), Y3
+	VMOVUPS 32(DX)(SI*1), Y4
+	VMOVUPS 64(DX)(SI*1), Y5
+	VSUBPD  Y3, Y0, Y0
+	VSUBPD  Y4, Y1, Y1
+	VSUBPD  Y5, Y2, Y2
+	VMOVUPS Y0, (AX)(SI*1)
+	VMOVUPS Y1, 32(AX)(SI*1)
+	VMOVUPS Y2, 64(AX)(SI*1)
+	ADDQ    $+96, SI
+	SUBQ    $+12, BX
+	CMPQ    BX, $+12
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    $+32, SI
+	SUBQ    $+4, BX
+	CMPQ    BX, $+4
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VSUBPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func sub64AVX512(dst []float64, a []float64, b []float64)
+// Requires: AVX, AVX512F
+TEXT ·sub64AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS 64(CX)(SI*1), Z1
+	VMOVUPS 128(CX)(SI*1), Z2
+	VMOVUPS (DX)(SI*1), Z3
+	VMOVUPS 64(DX)(SI*1), Z4
+	VMOVUPS 128(DX)(SI*1), Z5
+	VSUBPD  Z3, Z0, Z0
+	VSUBPD  Z4, Z1, Z1
+	VSUBPD  Z5, Z2, Z2
+	VMOVUPS Z0, (AX)(SI*1)
+	VMOVUPS Z1, 64(AX)(SI*1)
+	VMOVUPS Z2, 128(AX)(SI*1)
+	ADDQ    $+192, SI
+	SUBQ    $+24, BX
+	CMPQ    BX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*1)
+	ADDQ    $+64, SI
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z0
+	VMOVUPD.Z    (DX)(SI*1), K1, Z1
+	VSUBPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*1)
 
 skip5:
 	VZEROUPPER
@@ -279,7 +513,7 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VMOVD        BX, X0
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
@@ -337,12 +571,129 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VPBROADCASTD BX, Z0
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func mul64AVX2(dst []float64, a []float64, b []float64)
+// Requires: AVX, AVX2
+TEXT ·mul64AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS 32(CX)(SI*1), Y1
+	VMOVUPS 64(CX)(SI*1), Y2
+	VMOVUPS (DX)(SI*1), Y3
+	VMOVUPS 32(DX)(SI*1), Y4
+	VMOVUPS 64(DX)(SI*1), Y5
+	VMULPD  Y3, Y0, Y0
+	VMULPD  Y4, Y1, Y1
+	VMULPD  Y5, Y2, Y2
+	VMOVUPS Y0, (AX)(SI*1)
+	VMOVUPS Y1, 32(AX)(SI*1)
+	VMOVUPS Y2, 64(AX)(SI*1)
+	ADDQ    $+96, SI
+	SUBQ    $+12, BX
+	CMPQ    BX, $+12
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    $+32, SI
+	SUBQ    $+4, BX
+	CMPQ    BX, $+4
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VMULPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func mul64AVX512(dst []float64, a []float64, b []float64)
+// Requires: AVX, AVX512F
+TEXT ·mul64AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS 64(CX)(SI*1), Z1
+	VMOVUPS 128(CX)(SI*1), Z2
+	VMOVUPS (DX)(SI*1), Z3
+	VMOVUPS 64(DX)(SI*1), Z4
+	VMOVUPS 128(DX)(SI*1), Z5
+	VMULPD  Z3, Z0, Z0
+	VMULPD  Z4, Z1, Z1
+	VMULPD  Z5, Z2, Z2
+	VMOVUPS Z0, (AX)(SI*1)
+	VMOVUPS Z1, 64(AX)(SI*1)
+	VMOVUPS Z2, 128(AX)(SI*1)
+	ADDQ    $+192, SI
+	SUBQ    $+24, BX
+	CMPQ    BX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*1)
+	ADDQ    $+64, SI
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z0
+	VMOVUPD.Z    (DX)(SI*1), K1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*1)
 
 skip5:
 	VZEROUPPER
@@ -394,7 +745,7 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VMOVD        BX, X0
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
@@ -452,12 +803,129 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VPBROADCASTD BX, Z0
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1
 	VDIVPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func div64AVX2(dst []float64, a []float64, b []float64)
+// Requires: AVX, AVX2
+TEXT ·div64AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS 32(CX)(SI*1), Y1
+	VMOVUPS 64(CX)(SI*1), Y2
+	VMOVUPS (DX)(SI*1), Y3
+	VMOVUPS 32(DX)(SI*1), Y4
+	VMOVUPS 64(DX)(SI*1), Y5
+	VDIVPD  Y3, Y0, Y0
+	VDIVPD  Y4, Y1, Y1
+	VDIVPD  Y5, Y2, Y2
+	VMOVUPS Y0, (AX)(SI*1)
+	VMOVUPS Y1, 32(AX)(SI*1)
+	VMOVUPS Y2, 64(AX)(SI*1)
+	ADDQ    $+96, SI
+	SUBQ    $+12, BX
+	CMPQ    BX, $+12
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    $+32, SI
+	SUBQ    $+4, BX
+	CMPQ    BX, $+4
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VDIVPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func div64AVX512(dst []float64, a []float64, b []float64)
+// Requires: AVX, AVX512F
+TEXT ·div64AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS 64(CX)(SI*1), Z1
+	VMOVUPS 128(CX)(SI*1), Z2
+	VMOVUPS (DX)(SI*1), Z3
+	VMOVUPS 64(DX)(SI*1), Z4
+	VMOVUPS 128(DX)(SI*1), Z5
+	VDIVPD  Z3, Z0, Z0
+	VDIVPD  Z4, Z1, Z1
+	VDIVPD  Z5, Z2, Z2
+	VMOVUPS Z0, (AX)(SI*1)
+	VMOVUPS Z1, 64(AX)(SI*1)
+	VMOVUPS Z2, 128(AX)(SI*1)
+	ADDQ    $+192, SI
+	SUBQ    $+24, BX
+	CMPQ    BX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*1)
+	ADDQ    $+64, SI
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z0
+	VMOVUPD.Z    (DX)(SI*1), K1, Z1
+	VDIVPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*1)
 
 skip5:
 	VZEROUPPER
@@ -517,7 +985,7 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VMOVD        BX, X0
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
@@ -589,7 +1057,8 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VPBROADCASTD BX, Z0
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1
@@ -598,6 +1067,147 @@ skip3:
 	VMOVAPS      Z1, Z1
 	VMOVAPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func maximum64AVX2(dst []float64, a []float64, b []float64)
+// Requires: AVX, AVX2
+TEXT ·maximum64AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (CX)(SI*1), Y0
+	VMOVUPS   32(CX)(SI*1), Y1
+	VMOVUPS   64(CX)(SI*1), Y2
+	VMOVUPS   (DX)(SI*1), Y3
+	VMOVUPS   32(DX)(SI*1), Y4
+	VMOVUPS   64(DX)(SI*1), Y5
+	VCMPPD    $0x00, Y3, Y3, Y6
+	VCMPPD    $0x00, Y4, Y4, Y7
+	VCMPPD    $0x00, Y5, Y5, Y8
+	VMAXPD    Y0, Y3, Y0
+	VMAXPD    Y1, Y4, Y1
+	VMAXPD    Y2, Y5, Y2
+	VBLENDVPD Y6, Y0, Y3, Y0
+	VBLENDVPD Y7, Y1, Y4, Y1
+	VBLENDVPD Y8, Y2, Y5, Y2
+	VMOVUPS   Y0, (AX)(SI*1)
+	VMOVUPS   Y1, 32(AX)(SI*1)
+	VMOVUPS   Y2, 64(AX)(SI*1)
+	ADDQ      $+96, SI
+	SUBQ      $+12, BX
+	CMPQ      BX, $+12
+	JGE       loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (CX)(SI*1), Y0
+	VMOVUPS   (DX)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VMAXPD    Y0, Y1, Y0
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(SI*1)
+	ADDQ      $+32, SI
+	SUBQ      $+4, BX
+	CMPQ      BX, $+4
+	JGE       loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VCMPPD       $0x00, Y2, Y2, Y3
+	VMAXPD       Y1, Y2, Y1
+	VBLENDVPD    Y3, Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func maximum64AVX512(dst []float64, a []float64, b []float64)
+// Requires: AVX, AVX512F
+TEXT ·maximum64AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS 64(CX)(SI*1), Z1
+	VMOVUPS 128(CX)(SI*1), Z2
+	VMOVUPS (DX)(SI*1), Z3
+	VMOVUPS 64(DX)(SI*1), Z4
+	VMOVUPS 128(DX)(SI*1), Z5
+	VCMPPD  $0x00, Z3, Z3, K1
+	VCMPPD  $0x00, Z4, Z4, K2
+	VCMPPD  $0x00, Z5, Z5, K3
+	VMAXPD  Z0, Z3, Z0
+	VMAXPD  Z1, Z4, Z1
+	VMAXPD  Z2, Z5, Z2
+	VMOVAPS Z3, Z3
+	VMOVAPD Z0, K1, Z3
+	VMOVAPS Z4, Z0
+	VMOVAPD Z1, K2, Z0
+	VMOVAPS Z5, Z1
+	VMOVAPD Z2, K3, Z1
+	VMOVUPS Z3, (AX)(SI*1)
+	VMOVUPS Z0, 64(AX)(SI*1)
+	VMOVUPS Z1, 128(AX)(SI*1)
+	ADDQ    $+192, SI
+	SUBQ    $+24, BX
+	CMPQ    BX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VMAXPD  Z0, Z1, Z0
+	VMOVAPS Z1, Z1
+	VMOVAPD Z0, K1, Z1
+	VMOVUPS Z1, (AX)(SI*1)
+	ADDQ    $+64, SI
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z0
+	VMOVUPD.Z    (DX)(SI*1), K1, Z1
+	VCMPPD       $0x00, Z1, Z1, K2
+	VMAXPD       Z0, Z1, Z0
+	VMOVAPS      Z1, Z1
+	VMOVAPD      Z0, K2, Z1
+	VMOVUPD      Z1, K1, (AX)(SI*1)
 
 skip5:
 	VZEROUPPER
@@ -657,7 +1267,7 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VMOVD        BX, X0
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
@@ -729,7 +1339,8 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VPBROADCASTD BX, Z0
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1
@@ -738,6 +1349,147 @@ skip3:
 	VMOVAPS      Z1, Z1
 	VMOVAPS      Z0, K2, Z1
 	VMOVUPS      Z1, K1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func minimum64AVX2(dst []float64, a []float64, b []float64)
+// Requires: AVX, AVX2
+TEXT ·minimum64AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (CX)(SI*1), Y0
+	VMOVUPS   32(CX)(SI*1), Y1
+	VMOVUPS   64(CX)(SI*1), Y2
+	VMOVUPS   (DX)(SI*1), Y3
+	VMOVUPS   32(DX)(SI*1), Y4
+	VMOVUPS   64(DX)(SI*1), Y5
+	VCMPPD    $0x00, Y3, Y3, Y6
+	VCMPPD    $0x00, Y4, Y4, Y7
+	VCMPPD    $0x00, Y5, Y5, Y8
+	VMINPD    Y0, Y3, Y0
+	VMINPD    Y1, Y4, Y1
+	VMINPD    Y2, Y5, Y2
+	VBLENDVPD Y6, Y0, Y3, Y0
+	VBLENDVPD Y7, Y1, Y4, Y1
+	VBLENDVPD Y8, Y2, Y5, Y2
+	VMOVUPS   Y0, (AX)(SI*1)
+	VMOVUPS   Y1, 32(AX)(SI*1)
+	VMOVUPS   Y2, 64(AX)(SI*1)
+	ADDQ      $+96, SI
+	SUBQ      $+12, BX
+	CMPQ      BX, $+12
+	JGE       loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (CX)(SI*1), Y0
+	VMOVUPS   (DX)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VMINPD    Y0, Y1, Y0
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(SI*1)
+	ADDQ      $+32, SI
+	SUBQ      $+4, BX
+	CMPQ      BX, $+4
+	JGE       loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VCMPPD       $0x00, Y2, Y2, Y3
+	VMINPD       Y1, Y2, Y1
+	VBLENDVPD    Y3, Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func minimum64AVX512(dst []float64, a []float64, b []float64)
+// Requires: AVX, AVX512F
+TEXT ·minimum64AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS 64(CX)(SI*1), Z1
+	VMOVUPS 128(CX)(SI*1), Z2
+	VMOVUPS (DX)(SI*1), Z3
+	VMOVUPS 64(DX)(SI*1), Z4
+	VMOVUPS 128(DX)(SI*1), Z5
+	VCMPPD  $0x00, Z3, Z3, K1
+	VCMPPD  $0x00, Z4, Z4, K2
+	VCMPPD  $0x00, Z5, Z5, K3
+	VMINPD  Z0, Z3, Z0
+	VMINPD  Z1, Z4, Z1
+	VMINPD  Z2, Z5, Z2
+	VMOVAPS Z3, Z3
+	VMOVAPD Z0, K1, Z3
+	VMOVAPS Z4, Z0
+	VMOVAPD Z1, K2, Z0
+	VMOVAPS Z5, Z1
+	VMOVAPD Z2, K3, Z1
+	VMOVUPS Z3, (AX)(SI*1)
+	VMOVUPS Z0, 64(AX)(SI*1)
+	VMOVUPS Z1, 128(AX)(SI*1)
+	ADDQ    $+192, SI
+	SUBQ    $+24, BX
+	CMPQ    BX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VMINPD  Z0, Z1, Z0
+	VMOVAPS Z1, Z1
+	VMOVAPD Z0, K1, Z1
+	VMOVUPS Z1, (AX)(SI*1)
+	ADDQ    $+64, SI
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z0
+	VMOVUPD.Z    (DX)(SI*1), K1, Z1
+	VCMPPD       $0x00, Z1, Z1, K2
+	VMINPD       Z0, Z1, Z0
+	VMOVAPS      Z1, Z1
+	VMOVAPD      Z0, K2, Z1
+	VMOVUPD      Z1, K1, (AX)(SI*1)
 
 skip5:
 	VZEROUPPER
@@ -785,7 +1537,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X1
+	VMOVQ        DX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     constants<>+0(SB), Y1, Y1
 	VMASKMOVPS   (CX)(BX*1), Y1, Y2
@@ -838,11 +1590,118 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z1
+	VMOVQ        DX, X1
+	VPBROADCASTD X1, Z1
 	VPCMPGTD     constants<>+0(SB), Z1, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z1
 	VADDPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func addScalar64AVX2(dst []float64, x []float64, s float64)
+// Requires: AVX, AVX2
+TEXT ·addScalar64AVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD s+48(FP), Y0
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+12
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Y1
+	VMOVUPS 32(CX)(BX*1), Y2
+	VMOVUPS 64(CX)(BX*1), Y3
+	VADDPD  Y0, Y1, Y1
+	VADDPD  Y0, Y2, Y2
+	VADDPD  Y0, Y3, Y3
+	VMOVUPS Y1, (AX)(BX*1)
+	VMOVUPS Y2, 32(AX)(BX*1)
+	VMOVUPS Y3, 64(AX)(BX*1)
+	ADDQ    $+96, BX
+	SUBQ    $+12, DX
+	CMPQ    DX, $+12
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $+32, BX
+	SUBQ    $+4, DX
+	CMPQ    DX, $+4
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     constants<>+64(SB), Y1, Y1
+	VMASKMOVPS   (CX)(BX*1), Y1, Y2
+	VADDPD       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func addScalar64AVX512(dst []float64, x []float64, s float64)
+// Requires: AVX, AVX512F
+TEXT ·addScalar64AVX512(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD s+48(FP), Z0
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+24
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Z1
+	VMOVUPS 64(CX)(BX*1), Z2
+	VMOVUPS 128(CX)(BX*1), Z3
+	VADDPD  Z0, Z1, Z1
+	VADDPD  Z0, Z2, Z2
+	VADDPD  Z0, Z3, Z3
+	VMOVUPS Z1, (AX)(BX*1)
+	VMOVUPS Z2, 64(AX)(BX*1)
+	VMOVUPS Z3, 128(AX)(BX*1)
+	ADDQ    $+192, BX
+	SUBQ    $+24, DX
+	CMPQ    DX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Z1
+	VADDPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $+64, BX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     constants<>+64(SB), Z1, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z1
+	VADDPD       Z0, Z1, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*1)
 
 skip5:
 	VZEROUPPER
@@ -890,7 +1749,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X1
+	VMOVQ        DX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     constants<>+0(SB), Y1, Y1
 	VMASKMOVPS   (CX)(BX*1), Y1, Y2
@@ -943,11 +1802,118 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z1
+	VMOVQ        DX, X1
+	VPBROADCASTD X1, Z1
 	VPCMPGTD     constants<>+0(SB), Z1, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z1
 	VMULPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func mulScalar64AVX2(dst []float64, x []float64, s float64)
+// Requires: AVX, AVX2
+TEXT ·mulScalar64AVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD s+48(FP), Y0
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+12
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Y1
+	VMOVUPS 32(CX)(BX*1), Y2
+	VMOVUPS 64(CX)(BX*1), Y3
+	VMULPD  Y0, Y1, Y1
+	VMULPD  Y0, Y2, Y2
+	VMULPD  Y0, Y3, Y3
+	VMOVUPS Y1, (AX)(BX*1)
+	VMOVUPS Y2, 32(AX)(BX*1)
+	VMOVUPS Y3, 64(AX)(BX*1)
+	ADDQ    $+96, BX
+	SUBQ    $+12, DX
+	CMPQ    DX, $+12
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $+32, BX
+	SUBQ    $+4, DX
+	CMPQ    DX, $+4
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     constants<>+64(SB), Y1, Y1
+	VMASKMOVPS   (CX)(BX*1), Y1, Y2
+	VMULPD       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func mulScalar64AVX512(dst []float64, x []float64, s float64)
+// Requires: AVX, AVX512F
+TEXT ·mulScalar64AVX512(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD s+48(FP), Z0
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+24
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Z1
+	VMOVUPS 64(CX)(BX*1), Z2
+	VMOVUPS 128(CX)(BX*1), Z3
+	VMULPD  Z0, Z1, Z1
+	VMULPD  Z0, Z2, Z2
+	VMULPD  Z0, Z3, Z3
+	VMOVUPS Z1, (AX)(BX*1)
+	VMOVUPS Z2, 64(AX)(BX*1)
+	VMOVUPS Z3, 128(AX)(BX*1)
+	ADDQ    $+192, BX
+	SUBQ    $+24, DX
+	CMPQ    DX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $+64, BX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     constants<>+64(SB), Z1, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z1
+	VMULPD       Z0, Z1, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*1)
 
 skip5:
 	VZEROUPPER
@@ -995,7 +1961,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X1
+	VMOVQ        DX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     constants<>+0(SB), Y1, Y1
 	VMASKMOVPS   (CX)(BX*1), Y1, Y2
@@ -1048,11 +2014,118 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z1
+	VMOVQ        DX, X1
+	VPBROADCASTD X1, Z1
 	VPCMPGTD     constants<>+0(SB), Z1, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z1
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func divScalar64AVX2(dst []float64, x []float64, s float64)
+// Requires: AVX, AVX2
+TEXT ·divScalar64AVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD s+48(FP), Y0
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+12
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Y1
+	VMOVUPS 32(CX)(BX*1), Y2
+	VMOVUPS 64(CX)(BX*1), Y3
+	VDIVPD  Y0, Y1, Y1
+	VDIVPD  Y0, Y2, Y2
+	VDIVPD  Y0, Y3, Y3
+	VMOVUPS Y1, (AX)(BX*1)
+	VMOVUPS Y2, 32(AX)(BX*1)
+	VMOVUPS Y3, 64(AX)(BX*1)
+	ADDQ    $+96, BX
+	SUBQ    $+12, DX
+	CMPQ    DX, $+12
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Y1
+	VDIVPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $+32, BX
+	SUBQ    $+4, DX
+	CMPQ    DX, $+4
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     constants<>+64(SB), Y1, Y1
+	VMASKMOVPS   (CX)(BX*1), Y1, Y2
+	VDIVPD       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func divScalar64AVX512(dst []float64, x []float64, s float64)
+// Requires: AVX, AVX512F
+TEXT ·divScalar64AVX512(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD s+48(FP), Z0
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+24
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Z1
+	VMOVUPS 64(CX)(BX*1), Z2
+	VMOVUPS 128(CX)(BX*1), Z3
+	VDIVPD  Z0, Z1, Z1
+	VDIVPD  Z0, Z2, Z2
+	VDIVPD  Z0, Z3, Z3
+	VMOVUPS Z1, (AX)(BX*1)
+	VMOVUPS Z2, 64(AX)(BX*1)
+	VMOVUPS Z3, 128(AX)(BX*1)
+	ADDQ    $+192, BX
+	SUBQ    $+24, DX
+	CMPQ    DX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Z1
+	VDIVPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $+64, BX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     constants<>+64(SB), Z1, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z1
+	VDIVPD       Z0, Z1, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*1)
 
 skip5:
 	VZEROUPPER
@@ -1100,7 +2173,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X1
+	VMOVQ        DX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     constants<>+0(SB), Y1, Y1
 	VMASKMOVPS   (CX)(BX*1), Y1, Y2
@@ -1153,11 +2226,118 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z1
+	VMOVQ        DX, X1
+	VPBROADCASTD X1, Z1
 	VPCMPGTD     constants<>+0(SB), Z1, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z1
 	VDIVPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func scalarDiv64AVX2(dst []float64, x []float64, s float64)
+// Requires: AVX, AVX2
+TEXT ·scalarDiv64AVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD s+48(FP), Y0
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+12
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Y1
+	VMOVUPS 32(CX)(BX*1), Y2
+	VMOVUPS 64(CX)(BX*1), Y3
+	VDIVPD  Y1, Y0, Y1
+	VDIVPD  Y2, Y0, Y2
+	VDIVPD  Y3, Y0, Y3
+	VMOVUPS Y1, (AX)(BX*1)
+	VMOVUPS Y2, 32(AX)(BX*1)
+	VMOVUPS Y3, 64(AX)(BX*1)
+	ADDQ    $+96, BX
+	SUBQ    $+12, DX
+	CMPQ    DX, $+12
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Y1
+	VDIVPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $+32, BX
+	SUBQ    $+4, DX
+	CMPQ    DX, $+4
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     constants<>+64(SB), Y1, Y1
+	VMASKMOVPS   (CX)(BX*1), Y1, Y2
+	VDIVPD       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func scalarDiv64AVX512(dst []float64, x []float64, s float64)
+// Requires: AVX, AVX512F
+TEXT ·scalarDiv64AVX512(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD s+48(FP), Z0
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+24
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Z1
+	VMOVUPS 64(CX)(BX*1), Z2
+	VMOVUPS 128(CX)(BX*1), Z3
+	VDIVPD  Z1, Z0, Z1
+	VDIVPD  Z2, Z0, Z2
+	VDIVPD  Z3, Z0, Z3
+	VMOVUPS Z1, (AX)(BX*1)
+	VMOVUPS Z2, 64(AX)(BX*1)
+	VMOVUPS Z3, 128(AX)(BX*1)
+	ADDQ    $+192, BX
+	SUBQ    $+24, DX
+	CMPQ    DX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Z1
+	VDIVPD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $+64, BX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     constants<>+64(SB), Z1, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z1
+	VDIVPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*1)
 
 skip5:
 	VZEROUPPER
@@ -1213,7 +2393,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X1
+	VMOVQ        DX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     constants<>+0(SB), Y1, Y1
 	VMASKMOVPS   (CX)(BX*1), Y1, Y2
@@ -1280,7 +2460,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z1
+	VMOVQ        DX, X1
+	VPBROADCASTD X1, Z1
 	VPCMPGTD     constants<>+0(SB), Z1, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z1
 	VCMPPS       $0x00, Z0, Z0, K2
@@ -1288,6 +2469,137 @@ skip3:
 	VMOVAPS      Z0, Z0
 	VMOVAPS      Z1, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func maximumScalar64AVX2(dst []float64, x []float64, s float64)
+// Requires: AVX, AVX2
+TEXT ·maximumScalar64AVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD s+48(FP), Y0
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+12
+	JLT          skip1
+
+loop2:
+	VMOVUPS   (CX)(BX*1), Y1
+	VMOVUPS   32(CX)(BX*1), Y2
+	VMOVUPS   64(CX)(BX*1), Y3
+	VCMPPD    $0x00, Y0, Y0, Y4
+	VCMPPD    $0x00, Y0, Y0, Y5
+	VCMPPD    $0x00, Y0, Y0, Y6
+	VMAXPD    Y1, Y0, Y1
+	VMAXPD    Y2, Y0, Y2
+	VMAXPD    Y3, Y0, Y3
+	VBLENDVPD Y4, Y1, Y0, Y1
+	VBLENDVPD Y5, Y2, Y0, Y2
+	VBLENDVPD Y6, Y3, Y0, Y3
+	VMOVUPS   Y1, (AX)(BX*1)
+	VMOVUPS   Y2, 32(AX)(BX*1)
+	VMOVUPS   Y3, 64(AX)(BX*1)
+	ADDQ      $+96, BX
+	SUBQ      $+12, DX
+	CMPQ      DX, $+12
+	JGE       loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (CX)(BX*1), Y1
+	VCMPPD    $0x00, Y0, Y0, Y2
+	VMAXPD    Y1, Y0, Y1
+	VBLENDVPD Y2, Y1, Y0, Y1
+	VMOVUPS   Y1, (AX)(BX*1)
+	ADDQ      $+32, BX
+	SUBQ      $+4, DX
+	CMPQ      DX, $+4
+	JGE       loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     constants<>+64(SB), Y1, Y1
+	VMASKMOVPS   (CX)(BX*1), Y1, Y2
+	VCMPPD       $0x00, Y0, Y0, Y3
+	VMAXPD       Y2, Y0, Y2
+	VBLENDVPD    Y3, Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func maximumScalar64AVX512(dst []float64, x []float64, s float64)
+// Requires: AVX, AVX512F
+TEXT ·maximumScalar64AVX512(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD s+48(FP), Z0
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+24
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Z1
+	VMOVUPS 64(CX)(BX*1), Z2
+	VMOVUPS 128(CX)(BX*1), Z3
+	VCMPPD  $0x00, Z0, Z0, K1
+	VCMPPD  $0x00, Z0, Z0, K2
+	VCMPPD  $0x00, Z0, Z0, K3
+	VMAXPD  Z1, Z0, Z1
+	VMAXPD  Z2, Z0, Z2
+	VMAXPD  Z3, Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPD Z1, K1, Z4
+	VMOVAPS Z0, Z1
+	VMOVAPD Z2, K2, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPD Z3, K3, Z2
+	VMOVUPS Z4, (AX)(BX*1)
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS Z2, 128(AX)(BX*1)
+	ADDQ    $+192, BX
+	SUBQ    $+24, DX
+	CMPQ    DX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Z1
+	VCMPPD  $0x00, Z0, Z0, K1
+	VMAXPD  Z1, Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPD Z1, K1, Z2
+	VMOVUPS Z2, (AX)(BX*1)
+	ADDQ    $+64, BX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     constants<>+64(SB), Z1, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z1
+	VCMPPD       $0x00, Z0, Z0, K2
+	VMAXPD       Z1, Z0, Z1
+	VMOVAPS      Z0, Z0
+	VMOVAPD      Z1, K2, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*1)
 
 skip5:
 	VZEROUPPER
@@ -1343,7 +2655,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X1
+	VMOVQ        DX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     constants<>+0(SB), Y1, Y1
 	VMASKMOVPS   (CX)(BX*1), Y1, Y2
@@ -1410,7 +2722,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z1
+	VMOVQ        DX, X1
+	VPBROADCASTD X1, Z1
 	VPCMPGTD     constants<>+0(SB), Z1, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z1
 	VCMPPS       $0x00, Z0, Z0, K2
@@ -1418,6 +2731,137 @@ skip3:
 	VMOVAPS      Z0, Z0
 	VMOVAPS      Z1, K2, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func minimumScalar64AVX2(dst []float64, x []float64, s float64)
+// Requires: AVX, AVX2
+TEXT ·minimumScalar64AVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD s+48(FP), Y0
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+12
+	JLT          skip1
+
+loop2:
+	VMOVUPS   (CX)(BX*1), Y1
+	VMOVUPS   32(CX)(BX*1), Y2
+	VMOVUPS   64(CX)(BX*1), Y3
+	VCMPPD    $0x00, Y0, Y0, Y4
+	VCMPPD    $0x00, Y0, Y0, Y5
+	VCMPPD    $0x00, Y0, Y0, Y6
+	VMINPD    Y1, Y0, Y1
+	VMINPD    Y2, Y0, Y2
+	VMINPD    Y3, Y0, Y3
+	VBLENDVPD Y4, Y1, Y0, Y1
+	VBLENDVPD Y5, Y2, Y0, Y2
+	VBLENDVPD Y6, Y3, Y0, Y3
+	VMOVUPS   Y1, (AX)(BX*1)
+	VMOVUPS   Y2, 32(AX)(BX*1)
+	VMOVUPS   Y3, 64(AX)(BX*1)
+	ADDQ      $+96, BX
+	SUBQ      $+12, DX
+	CMPQ      DX, $+12
+	JGE       loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (CX)(BX*1), Y1
+	VCMPPD    $0x00, Y0, Y0, Y2
+	VMINPD    Y1, Y0, Y1
+	VBLENDVPD Y2, Y1, Y0, Y1
+	VMOVUPS   Y1, (AX)(BX*1)
+	ADDQ      $+32, BX
+	SUBQ      $+4, DX
+	CMPQ      DX, $+4
+	JGE       loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     constants<>+64(SB), Y1, Y1
+	VMASKMOVPS   (CX)(BX*1), Y1, Y2
+	VCMPPD       $0x00, Y0, Y0, Y3
+	VMINPD       Y2, Y0, Y2
+	VBLENDVPD    Y3, Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func minimumScalar64AVX512(dst []float64, x []float64, s float64)
+// Requires: AVX, AVX512F
+TEXT ·minimumScalar64AVX512(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD s+48(FP), Z0
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+24
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Z1
+	VMOVUPS 64(CX)(BX*1), Z2
+	VMOVUPS 128(CX)(BX*1), Z3
+	VCMPPD  $0x00, Z0, Z0, K1
+	VCMPPD  $0x00, Z0, Z0, K2
+	VCMPPD  $0x00, Z0, Z0, K3
+	VMINPD  Z1, Z0, Z1
+	VMINPD  Z2, Z0, Z2
+	VMINPD  Z3, Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPD Z1, K1, Z4
+	VMOVAPS Z0, Z1
+	VMOVAPD Z2, K2, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPD Z3, K3, Z2
+	VMOVUPS Z4, (AX)(BX*1)
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS Z2, 128(AX)(BX*1)
+	ADDQ    $+192, BX
+	SUBQ    $+24, DX
+	CMPQ    DX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Z1
+	VCMPPD  $0x00, Z0, Z0, K1
+	VMINPD  Z1, Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPD Z1, K1, Z2
+	VMOVUPS Z2, (AX)(BX*1)
+	ADDQ    $+64, BX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     constants<>+64(SB), Z1, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z1
+	VCMPPD       $0x00, Z0, Z0, K2
+	VMINPD       Z1, Z0, Z1
+	VMOVAPS      Z0, Z0
+	VMOVAPD      Z1, K2, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*1)
 
 skip5:
 	VZEROUPPER
@@ -1470,7 +2914,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X2
+	VMOVQ        DX, X2
 	VPBROADCASTD X2, Y2
 	VPCMPGTD     constants<>+0(SB), Y2, Y2
 	VMASKMOVPS   (CX)(BX*1), Y2, Y3
@@ -1529,12 +2973,131 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z2
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Z2
 	VPCMPGTD     constants<>+0(SB), Z2, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z2
 	VMOVAPS      Z1, Z1
 	VFMADD231PS  Z0, Z2, Z1
 	VMOVUPS      Z1, K1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func scaleShift64AVX2(dst []float64, x []float64, scale float64, shift float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·scaleShift64AVX2(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD scale+48(FP), Y0
+	VBROADCASTSD shift+56(FP), Y1
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+12
+	JLT          skip1
+
+loop2:
+	VMOVUPS     (CX)(BX*1), Y2
+	VMOVUPS     32(CX)(BX*1), Y3
+	VMOVUPS     64(CX)(BX*1), Y4
+	VMOVAPS     Y1, Y5
+	VFMADD231PD Y0, Y2, Y5
+	VMOVAPS     Y1, Y2
+	VFMADD231PD Y0, Y3, Y2
+	VMOVAPS     Y1, Y3
+	VFMADD231PD Y0, Y4, Y3
+	VMOVUPS     Y5, (AX)(BX*1)
+	VMOVUPS     Y2, 32(AX)(BX*1)
+	VMOVUPS     Y3, 64(AX)(BX*1)
+	ADDQ        $+96, BX
+	SUBQ        $+12, DX
+	CMPQ        DX, $+12
+	JGE         loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (CX)(BX*1), Y2
+	VMOVAPS     Y1, Y3
+	VFMADD231PD Y0, Y2, Y3
+	VMOVUPS     Y3, (AX)(BX*1)
+	ADDQ        $+32, BX
+	SUBQ        $+4, DX
+	CMPQ        DX, $+4
+	JGE         loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	VPCMPGTQ     constants<>+64(SB), Y2, Y2
+	VMASKMOVPS   (CX)(BX*1), Y2, Y3
+	VMOVAPS      Y1, Y1
+	VFMADD231PD  Y0, Y3, Y1
+	VMASKMOVPS   Y1, Y2, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func scaleShift64AVX512(dst []float64, x []float64, scale float64, shift float64)
+// Requires: AVX, AVX512F
+TEXT ·scaleShift64AVX512(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD scale+48(FP), Z0
+	VBROADCASTSD shift+56(FP), Z1
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+24
+	JLT          skip1
+
+loop2:
+	VMOVUPS     (CX)(BX*1), Z2
+	VMOVUPS     64(CX)(BX*1), Z3
+	VMOVUPS     128(CX)(BX*1), Z4
+	VMOVAPS     Z1, Z5
+	VFMADD231PD Z0, Z2, Z5
+	VMOVAPS     Z1, Z2
+	VFMADD231PD Z0, Z3, Z2
+	VMOVAPS     Z1, Z3
+	VFMADD231PD Z0, Z4, Z3
+	VMOVUPS     Z5, (AX)(BX*1)
+	VMOVUPS     Z2, 64(AX)(BX*1)
+	VMOVUPS     Z3, 128(AX)(BX*1)
+	ADDQ        $+192, BX
+	SUBQ        $+24, DX
+	CMPQ        DX, $+24
+	JGE         loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (CX)(BX*1), Z2
+	VMOVAPS     Z1, Z3
+	VFMADD231PD Z0, Z2, Z3
+	VMOVUPS     Z3, (AX)(BX*1)
+	ADDQ        $+64, BX
+	SUBQ        $+8, DX
+	CMPQ        DX, $+8
+	JGE         loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Z2
+	VPCMPGTQ     constants<>+64(SB), Z2, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PD  Z0, Z2, Z1
+	VMOVUPD      Z1, K1, (AX)(BX*1)
 
 skip5:
 	VZEROUPPER
@@ -1595,7 +3158,7 @@ loop4:
 skip3:
 	CMPQ         SI, $+0
 	JLE          skip5
-	VMOVD        SI, X0
+	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(DI*1), Y0, Y1
@@ -1664,7 +3227,8 @@ loop4:
 skip3:
 	CMPQ         SI, $+0
 	JLE          skip5
-	VPBROADCASTD SI, Z0
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(DI*1), K1, Z0
 	VMOVUPS.Z    (DX)(DI*1), K1, Z1
@@ -1672,6 +3236,144 @@ skip3:
 	VMOVAPS      Z2, Z2
 	VFMADD231PS  Z1, Z0, Z2
 	VMOVUPS      Z2, K1, (AX)(DI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func mulAdd64AVX2(dst []float64, a []float64, b []float64, c []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mulAdd64AVX2(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ dst_len+8(FP), SI
+	MOVQ $+0, DI
+	CMPQ SI, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     32(CX)(DI*1), Y1
+	VMOVUPS     64(CX)(DI*1), Y2
+	VMOVUPS     (DX)(DI*1), Y3
+	VMOVUPS     32(DX)(DI*1), Y4
+	VMOVUPS     64(DX)(DI*1), Y5
+	VMOVUPS     (BX)(DI*1), Y6
+	VMOVUPS     32(BX)(DI*1), Y7
+	VMOVUPS     64(BX)(DI*1), Y8
+	VMOVAPS     Y6, Y6
+	VFMADD231PD Y3, Y0, Y6
+	VMOVAPS     Y7, Y0
+	VFMADD231PD Y4, Y1, Y0
+	VMOVAPS     Y8, Y1
+	VFMADD231PD Y5, Y2, Y1
+	VMOVUPS     Y6, (AX)(DI*1)
+	VMOVUPS     Y0, 32(AX)(DI*1)
+	VMOVUPS     Y1, 64(AX)(DI*1)
+	ADDQ        $+96, DI
+	SUBQ        $+12, SI
+	CMPQ        SI, $+12
+	JGE         loop2
+
+skip1:
+	CMPQ SI, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (CX)(DI*1), Y0
+	VMOVUPS     (DX)(DI*1), Y1
+	VMOVUPS     (BX)(DI*1), Y2
+	VMOVAPS     Y2, Y2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVUPS     Y2, (AX)(DI*1)
+	ADDQ        $+32, DI
+	SUBQ        $+4, SI
+	CMPQ        SI, $+4
+	JGE         loop4
+
+skip3:
+	CMPQ         SI, $+0
+	JLE          skip5
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(DI*1), Y0, Y1
+	VMASKMOVPS   (DX)(DI*1), Y0, Y2
+	VMASKMOVPS   (BX)(DI*1), Y0, Y3
+	VMOVAPS      Y3, Y3
+	VFMADD231PD  Y2, Y1, Y3
+	VMASKMOVPS   Y3, Y0, (AX)(DI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func mulAdd64AVX512(dst []float64, a []float64, b []float64, c []float64)
+// Requires: AVX, AVX512F
+TEXT ·mulAdd64AVX512(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ dst_len+8(FP), SI
+	MOVQ $+0, DI
+	CMPQ SI, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS     (CX)(DI*1), Z0
+	VMOVUPS     64(CX)(DI*1), Z1
+	VMOVUPS     128(CX)(DI*1), Z2
+	VMOVUPS     (DX)(DI*1), Z3
+	VMOVUPS     64(DX)(DI*1), Z4
+	VMOVUPS     128(DX)(DI*1), Z5
+	VMOVUPS     (BX)(DI*1), Z6
+	VMOVUPS     64(BX)(DI*1), Z7
+	VMOVUPS     128(BX)(DI*1), Z8
+	VMOVAPS     Z6, Z6
+	VFMADD231PD Z3, Z0, Z6
+	VMOVAPS     Z7, Z0
+	VFMADD231PD Z4, Z1, Z0
+	VMOVAPS     Z8, Z1
+	VFMADD231PD Z5, Z2, Z1
+	VMOVUPS     Z6, (AX)(DI*1)
+	VMOVUPS     Z0, 64(AX)(DI*1)
+	VMOVUPS     Z1, 128(AX)(DI*1)
+	ADDQ        $+192, DI
+	SUBQ        $+24, SI
+	CMPQ        SI, $+24
+	JGE         loop2
+
+skip1:
+	CMPQ SI, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (CX)(DI*1), Z0
+	VMOVUPS     (DX)(DI*1), Z1
+	VMOVUPS     (BX)(DI*1), Z2
+	VMOVAPS     Z2, Z2
+	VFMADD231PD Z1, Z0, Z2
+	VMOVUPS     Z2, (AX)(DI*1)
+	ADDQ        $+64, DI
+	SUBQ        $+8, SI
+	CMPQ        SI, $+8
+	JGE         loop4
+
+skip3:
+	CMPQ         SI, $+0
+	JLE          skip5
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(DI*1), K1, Z0
+	VMOVUPD.Z    (DX)(DI*1), K1, Z1
+	VMOVUPD.Z    (BX)(DI*1), K1, Z2
+	VMOVAPS      Z2, Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVUPD      Z2, K1, (AX)(DI*1)
 
 skip5:
 	VZEROUPPER
@@ -1718,7 +3420,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X0
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(BX*1), Y0, Y1
@@ -1770,11 +3472,116 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z0
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z0
 	VSQRTPS      Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func sqrt64AVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2
+TEXT ·sqrt64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $+0, BX
+	CMPQ DX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Y0
+	VMOVUPS 32(CX)(BX*1), Y1
+	VMOVUPS 64(CX)(BX*1), Y2
+	VSQRTPD Y0, Y0
+	VSQRTPD Y1, Y1
+	VSQRTPD Y2, Y2
+	VMOVUPS Y0, (AX)(BX*1)
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS Y2, 64(AX)(BX*1)
+	ADDQ    $+96, BX
+	SUBQ    $+12, DX
+	CMPQ    DX, $+12
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, (AX)(BX*1)
+	ADDQ    $+32, BX
+	SUBQ    $+4, DX
+	CMPQ    DX, $+4
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VSQRTPD      Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func sqrt64AVX512(dst []float64, x []float64)
+// Requires: AVX, AVX512F
+TEXT ·sqrt64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $+0, BX
+	CMPQ DX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Z0
+	VMOVUPS 64(CX)(BX*1), Z1
+	VMOVUPS 128(CX)(BX*1), Z2
+	VSQRTPD Z0, Z0
+	VSQRTPD Z1, Z1
+	VSQRTPD Z2, Z2
+	VMOVUPS Z0, (AX)(BX*1)
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS Z2, 128(AX)(BX*1)
+	ADDQ    $+192, BX
+	SUBQ    $+24, DX
+	CMPQ    DX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Z0
+	VSQRTPD Z0, Z0
+	VMOVUPS Z0, (AX)(BX*1)
+	ADDQ    $+64, BX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z0
+	VSQRTPD      Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*1)
 
 skip5:
 	VZEROUPPER
@@ -1813,7 +3620,7 @@ loop4:
 skip3:
 	CMPQ         CX, $+0
 	JLE          skip5
-	VMOVD        CX, X1
+	VMOVQ        CX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     constants<>+0(SB), Y1, Y1
 	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
@@ -1855,9 +3662,94 @@ loop4:
 skip3:
 	CMPQ         CX, $+0
 	JLE          skip5
-	VPBROADCASTD CX, Z1
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Z1
 	VPCMPGTD     constants<>+0(SB), Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func fill64AVX2(dst []float64, value float64)
+// Requires: AVX, AVX2
+TEXT ·fill64AVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst_base+0(FP), AX
+	VBROADCASTSD value+24(FP), Y0
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         $+0, DX
+	CMPQ         CX, $+12
+	JLT          skip1
+
+loop2:
+	VMOVUPS Y0, (AX)(DX*1)
+	VMOVUPS Y0, 32(AX)(DX*1)
+	VMOVUPS Y0, 64(AX)(DX*1)
+	ADDQ    $+96, DX
+	SUBQ    $+12, CX
+	CMPQ    CX, $+12
+	JGE     loop2
+
+skip1:
+	CMPQ CX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS Y0, (AX)(DX*1)
+	ADDQ    $+32, DX
+	SUBQ    $+4, CX
+	CMPQ    CX, $+4
+	JGE     loop4
+
+skip3:
+	CMPQ         CX, $+0
+	JLE          skip5
+	VMOVQ        CX, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     constants<>+64(SB), Y1, Y1
+	VMASKMOVPS   Y0, Y1, (AX)(DX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func fill64AVX512(dst []float64, value float64)
+// Requires: AVX, AVX512F
+TEXT ·fill64AVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst_base+0(FP), AX
+	VBROADCASTSD value+24(FP), Z0
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         $+0, DX
+	CMPQ         CX, $+24
+	JLT          skip1
+
+loop2:
+	VMOVUPS Z0, (AX)(DX*1)
+	VMOVUPS Z0, 64(AX)(DX*1)
+	VMOVUPS Z0, 128(AX)(DX*1)
+	ADDQ    $+192, DX
+	SUBQ    $+24, CX
+	CMPQ    CX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ CX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS Z0, (AX)(DX*1)
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         CX, $+0
+	JLE          skip5
+	VMOVQ        CX, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     constants<>+64(SB), Z1, K1
+	VMOVUPD      Z0, K1, (AX)(DX*1)
 
 skip5:
 	VZEROUPPER
@@ -1908,7 +3800,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X1
+	VMOVQ        DX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     constants<>+0(SB), Y1, Y1
 	VMASKMOVPS   (CX)(BX*1), Y1, Y2
@@ -1966,13 +3858,130 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z1
+	VMOVQ        DX, X1
+	VPBROADCASTD X1, Z1
 	VPCMPGTD     constants<>+0(SB), Z1, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z1
 	VMOVUPS.Z    (AX)(BX*1), K1, Z2
 	VMOVAPS      Z2, Z2
 	VFMADD231PS  Z0, Z1, Z2
 	VMOVUPS      Z2, K1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func axpy64AVX2(y []float64, x []float64, alpha float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·axpy64AVX2(SB), NOSPLIT, $0-56
+	MOVQ         y_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD alpha+48(FP), Y0
+	MOVQ         y_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+8
+	JLT          skip1
+
+loop2:
+	VMOVUPS     (CX)(BX*1), Y1
+	VMOVUPS     (AX)(BX*1), Y2
+	VMOVAPS     Y2, Y2
+	VFMADD231PD Y0, Y1, Y2
+	VMOVUPS     Y2, (AX)(BX*1)
+	VMOVUPS     32(CX)(BX*1), Y1
+	VMOVUPS     32(AX)(BX*1), Y2
+	VMOVAPS     Y2, Y2
+	VFMADD231PD Y0, Y1, Y2
+	VMOVUPS     Y2, 32(AX)(BX*1)
+	ADDQ        $+64, BX
+	SUBQ        $+8, DX
+	CMPQ        DX, $+8
+	JGE         loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (CX)(BX*1), Y1
+	VMOVUPS     (AX)(BX*1), Y2
+	VMOVAPS     Y2, Y2
+	VFMADD231PD Y0, Y1, Y2
+	VMOVUPS     Y2, (AX)(BX*1)
+	ADDQ        $+32, BX
+	SUBQ        $+4, DX
+	CMPQ        DX, $+4
+	JGE         loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	VPCMPGTQ     constants<>+64(SB), Y1, Y1
+	VMASKMOVPS   (CX)(BX*1), Y1, Y2
+	VMASKMOVPS   (AX)(BX*1), Y1, Y3
+	VMOVAPS      Y3, Y3
+	VFMADD231PD  Y0, Y2, Y3
+	VMASKMOVPS   Y3, Y1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func axpy64AVX512(y []float64, x []float64, alpha float64)
+// Requires: AVX, AVX512F
+TEXT ·axpy64AVX512(SB), NOSPLIT, $0-56
+	MOVQ         y_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD alpha+48(FP), Z0
+	MOVQ         y_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+16
+	JLT          skip1
+
+loop2:
+	VMOVUPS     (CX)(BX*1), Z1
+	VMOVUPS     (AX)(BX*1), Z2
+	VMOVAPS     Z2, Z2
+	VFMADD231PD Z0, Z1, Z2
+	VMOVUPS     Z2, (AX)(BX*1)
+	VMOVUPS     64(CX)(BX*1), Z1
+	VMOVUPS     64(AX)(BX*1), Z2
+	VMOVAPS     Z2, Z2
+	VFMADD231PD Z0, Z1, Z2
+	VMOVUPS     Z2, 64(AX)(BX*1)
+	ADDQ        $+128, BX
+	SUBQ        $+16, DX
+	CMPQ        DX, $+16
+	JGE         loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (CX)(BX*1), Z1
+	VMOVUPS     (AX)(BX*1), Z2
+	VMOVAPS     Z2, Z2
+	VFMADD231PD Z0, Z1, Z2
+	VMOVUPS     Z2, (AX)(BX*1)
+	ADDQ        $+64, BX
+	SUBQ        $+8, DX
+	CMPQ        DX, $+8
+	JGE         loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     constants<>+64(SB), Z1, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z1
+	VMOVUPD.Z    (AX)(BX*1), K1, Z2
+	VMOVAPS      Z2, Z2
+	VFMADD231PD  Z0, Z1, Z2
+	VMOVUPD      Z2, K1, (AX)(BX*1)
 
 skip5:
 	VZEROUPPER
@@ -1994,4 +4003,36 @@ DATA constants<>+48(SB)/4, $0x0000000c
 DATA constants<>+52(SB)/4, $0x0000000d
 DATA constants<>+56(SB)/4, $0x0000000e
 DATA constants<>+60(SB)/4, $0x0000000f
-GLOBL constants<>(SB), RODATA|NOPTR, $64
+DATA constants<>+64(SB)/4, $0x00000000
+DATA constants<>+68(SB)/4, $0x00000000
+DATA constants<>+72(SB)/4, $0x00000001
+DATA constants<>+76(SB)/4, $0x00000000
+DATA constants<>+80(SB)/4, $0x00000002
+DATA constants<>+84(SB)/4, $0x00000000
+DATA constants<>+88(SB)/4, $0x00000003
+DATA constants<>+92(SB)/4, $0x00000000
+DATA constants<>+96(SB)/4, $0x00000004
+DATA constants<>+100(SB)/4, $0x00000000
+DATA constants<>+104(SB)/4, $0x00000005
+DATA constants<>+108(SB)/4, $0x00000000
+DATA constants<>+112(SB)/4, $0x00000006
+DATA constants<>+116(SB)/4, $0x00000000
+DATA constants<>+120(SB)/4, $0x00000007
+DATA constants<>+124(SB)/4, $0x00000000
+DATA constants<>+128(SB)/4, $0x00000008
+DATA constants<>+132(SB)/4, $0x00000000
+DATA constants<>+136(SB)/4, $0x00000009
+DATA constants<>+140(SB)/4, $0x00000000
+DATA constants<>+144(SB)/4, $0x0000000a
+DATA constants<>+148(SB)/4, $0x00000000
+DATA constants<>+152(SB)/4, $0x0000000b
+DATA constants<>+156(SB)/4, $0x00000000
+DATA constants<>+160(SB)/4, $0x0000000c
+DATA constants<>+164(SB)/4, $0x00000000
+DATA constants<>+168(SB)/4, $0x0000000d
+DATA constants<>+172(SB)/4, $0x00000000
+DATA constants<>+176(SB)/4, $0x0000000e
+DATA constants<>+180(SB)/4, $0x00000000
+DATA constants<>+184(SB)/4, $0x0000000f
+DATA constants<>+188(SB)/4, $0x00000000
+GLOBL constants<>(SB), RODATA|NOPTR, $192

@@ -130,6 +130,103 @@ done8:
 skip5:
 	RET
 
+// func add64NEON(dst, a, b []float64)
+TEXT ·add64NEON(SB), NOSPLIT, $0-72
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F1
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F2
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F3
+	WORD $0x4e62d404 // fadd v4.2d, v0.2d, v2.2d
+	WORD $0x4e63d420 // fadd v0.2d, v1.2d, v3.2d
+	ADD R3, R0, R5
+	FMOVQ F4, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F0, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F1
+	WORD $0x4e61d402 // fadd v2.2d, v0.2d, v1.2d
+	ADD R3, R0, R5
+	FMOVQ F2, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V0.D2
+	VMOVQ $0, $1, V1
+	WORD $0x4ee13402 // cmgt v2.2d, v0.2d, v1.2d
+	VMOVI $0, V0.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V0.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V0.D[1]
+
+done6:
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V1.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V1.D[1]
+
+done7:
+	WORD $0x4e61d402 // fadd v2.2d, v0.2d, v1.2d
+	CMP $0, R4
+	BLE done8
+	VMOV V2.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V2.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
+
+done8:
+
+skip5:
+	RET
+
 // func subNEON(dst, a, b []float32)
 TEXT ·subNEON(SB), NOSPLIT, $0-72
 	MOVD dst_base+0(FP), R0
@@ -251,6 +348,103 @@ done7:
 	VMOV V2.S[3], R1
 	ADD R3, R0, R2
 	MOVW R1, 12(R2)
+
+done8:
+
+skip5:
+	RET
+
+// func sub64NEON(dst, a, b []float64)
+TEXT ·sub64NEON(SB), NOSPLIT, $0-72
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F1
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F2
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F3
+	WORD $0x4ee2d404 // fsub v4.2d, v0.2d, v2.2d
+	WORD $0x4ee3d420 // fsub v0.2d, v1.2d, v3.2d
+	ADD R3, R0, R5
+	FMOVQ F4, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F0, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F1
+	WORD $0x4ee1d402 // fsub v2.2d, v0.2d, v1.2d
+	ADD R3, R0, R5
+	FMOVQ F2, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V0.D2
+	VMOVQ $0, $1, V1
+	WORD $0x4ee13402 // cmgt v2.2d, v0.2d, v1.2d
+	VMOVI $0, V0.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V0.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V0.D[1]
+
+done6:
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V1.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V1.D[1]
+
+done7:
+	WORD $0x4ee1d402 // fsub v2.2d, v0.2d, v1.2d
+	CMP $0, R4
+	BLE done8
+	VMOV V2.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V2.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
 
 done8:
 
@@ -384,6 +578,103 @@ done8:
 skip5:
 	RET
 
+// func mul64NEON(dst, a, b []float64)
+TEXT ·mul64NEON(SB), NOSPLIT, $0-72
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F1
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F2
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F3
+	WORD $0x6e62dc04 // fmul v4.2d, v0.2d, v2.2d
+	WORD $0x6e63dc20 // fmul v0.2d, v1.2d, v3.2d
+	ADD R3, R0, R5
+	FMOVQ F4, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F0, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F1
+	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
+	ADD R3, R0, R5
+	FMOVQ F2, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V0.D2
+	VMOVQ $0, $1, V1
+	WORD $0x4ee13402 // cmgt v2.2d, v0.2d, v1.2d
+	VMOVI $0, V0.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V0.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V0.D[1]
+
+done6:
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V1.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V1.D[1]
+
+done7:
+	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
+	CMP $0, R4
+	BLE done8
+	VMOV V2.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V2.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
+
+done8:
+
+skip5:
+	RET
+
 // func divNEON(dst, a, b []float32)
 TEXT ·divNEON(SB), NOSPLIT, $0-72
 	MOVD dst_base+0(FP), R0
@@ -505,6 +796,103 @@ done7:
 	VMOV V2.S[3], R1
 	ADD R3, R0, R2
 	MOVW R1, 12(R2)
+
+done8:
+
+skip5:
+	RET
+
+// func div64NEON(dst, a, b []float64)
+TEXT ·div64NEON(SB), NOSPLIT, $0-72
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F1
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F2
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F3
+	WORD $0x6e62fc04 // fdiv v4.2d, v0.2d, v2.2d
+	WORD $0x6e63fc20 // fdiv v0.2d, v1.2d, v3.2d
+	ADD R3, R0, R5
+	FMOVQ F4, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F0, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F1
+	WORD $0x6e61fc02 // fdiv v2.2d, v0.2d, v1.2d
+	ADD R3, R0, R5
+	FMOVQ F2, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V0.D2
+	VMOVQ $0, $1, V1
+	WORD $0x4ee13402 // cmgt v2.2d, v0.2d, v1.2d
+	VMOVI $0, V0.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V0.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V0.D[1]
+
+done6:
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V1.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V1.D[1]
+
+done7:
+	WORD $0x6e61fc02 // fdiv v2.2d, v0.2d, v1.2d
+	CMP $0, R4
+	BLE done8
+	VMOV V2.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V2.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
 
 done8:
 
@@ -650,6 +1038,115 @@ done8:
 skip5:
 	RET
 
+// func maximum64NEON(dst, a, b []float64)
+TEXT ·maximum64NEON(SB), NOSPLIT, $0-72
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F1
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F2
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F3
+	WORD $0x4e62e444 // fcmeq v4.2d, v2.2d, v2.2d
+	WORD $0x4e63e465 // fcmeq v5.2d, v3.2d, v3.2d
+	WORD $0x4e62f406 // fmax v6.2d, v0.2d, v2.2d
+	WORD $0x4e63f420 // fmax v0.2d, v1.2d, v3.2d
+	VMOV V4.B16, V1.B16
+	WORD $0x6e621cc1 // bsl v1.16b, v6.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6e631c02 // bsl v2.16b, v0.16b, v3.16b
+	ADD R3, R0, R5
+	FMOVQ F1, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F2, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F1
+	WORD $0x4e61e422 // fcmeq v2.2d, v1.2d, v1.2d
+	WORD $0x4e61f403 // fmax v3.2d, v0.2d, v1.2d
+	VMOV V2.B16, V0.B16
+	WORD $0x6e611c60 // bsl v0.16b, v3.16b, v1.16b
+	ADD R3, R0, R5
+	FMOVQ F0, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V0.D2
+	VMOVQ $0, $1, V1
+	WORD $0x4ee13402 // cmgt v2.2d, v0.2d, v1.2d
+	VMOVI $0, V0.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V0.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V0.D[1]
+
+done6:
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V1.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V1.D[1]
+
+done7:
+	WORD $0x4e61e422 // fcmeq v2.2d, v1.2d, v1.2d
+	WORD $0x4e61f403 // fmax v3.2d, v0.2d, v1.2d
+	VMOV V2.B16, V0.B16
+	WORD $0x6e611c60 // bsl v0.16b, v3.16b, v1.16b
+	CMP $0, R4
+	BLE done8
+	VMOV V0.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V0.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
+
+done8:
+
+skip5:
+	RET
+
 // func minimumNEON(dst, a, b []float32)
 TEXT ·minimumNEON(SB), NOSPLIT, $0-72
 	MOVD dst_base+0(FP), R0
@@ -789,6 +1286,115 @@ done8:
 skip5:
 	RET
 
+// func minimum64NEON(dst, a, b []float64)
+TEXT ·minimum64NEON(SB), NOSPLIT, $0-72
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F1
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F2
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F3
+	WORD $0x4e62e444 // fcmeq v4.2d, v2.2d, v2.2d
+	WORD $0x4e63e465 // fcmeq v5.2d, v3.2d, v3.2d
+	WORD $0x4ee2f406 // fmin v6.2d, v0.2d, v2.2d
+	WORD $0x4ee3f420 // fmin v0.2d, v1.2d, v3.2d
+	VMOV V4.B16, V1.B16
+	WORD $0x6e621cc1 // bsl v1.16b, v6.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6e631c02 // bsl v2.16b, v0.16b, v3.16b
+	ADD R3, R0, R5
+	FMOVQ F1, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F2, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F0
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F1
+	WORD $0x4e61e422 // fcmeq v2.2d, v1.2d, v1.2d
+	WORD $0x4ee1f403 // fmin v3.2d, v0.2d, v1.2d
+	VMOV V2.B16, V0.B16
+	WORD $0x6e611c60 // bsl v0.16b, v3.16b, v1.16b
+	ADD R3, R0, R5
+	FMOVQ F0, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V0.D2
+	VMOVQ $0, $1, V1
+	WORD $0x4ee13402 // cmgt v2.2d, v0.2d, v1.2d
+	VMOVI $0, V0.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V0.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V0.D[1]
+
+done6:
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V1.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V1.D[1]
+
+done7:
+	WORD $0x4e61e422 // fcmeq v2.2d, v1.2d, v1.2d
+	WORD $0x4ee1f403 // fmin v3.2d, v0.2d, v1.2d
+	VMOV V2.B16, V0.B16
+	WORD $0x6e611c60 // bsl v0.16b, v3.16b, v1.16b
+	CMP $0, R4
+	BLE done8
+	VMOV V0.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V0.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
+
+done8:
+
+skip5:
+	RET
+
 // func addScalarNEON(dst, x []float32, s float32)
 TEXT ·addScalarNEON(SB), NOSPLIT, $0-52
 	MOVD dst_base+0(FP), R0
@@ -882,6 +1488,85 @@ done6:
 	VMOV V2.S[3], R1
 	ADD R2, R0, R3
 	MOVW R1, 12(R3)
+
+done7:
+
+skip5:
+	RET
+
+// func addScalar64NEON(dst, x []float64, s float64)
+TEXT ·addScalar64NEON(SB), NOSPLIT, $0-56
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	FMOVD s+48(FP), F0
+	VDUP V0.D[0], V0.D2
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F1
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F2
+	WORD $0x4e60d423 // fadd v3.2d, v1.2d, v0.2d
+	WORD $0x4e60d441 // fadd v1.2d, v2.2d, v0.2d
+	ADD R2, R0, R4
+	FMOVQ F3, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F1, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F1
+	WORD $0x4e60d422 // fadd v2.2d, v1.2d, v0.2d
+	ADD R2, R0, R4
+	FMOVQ F2, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V1.D2
+	VMOVQ $0, $1, V2
+	WORD $0x4ee23423 // cmgt v3.2d, v1.2d, v2.2d
+	VMOVI $0, V1.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V1.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V1.D[1]
+
+done6:
+	WORD $0x4e60d422 // fadd v2.2d, v1.2d, v0.2d
+	CMP $0, R3
+	BLE done7
+	VMOV V2.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V2.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
 
 done7:
 
@@ -987,6 +1672,85 @@ done7:
 skip5:
 	RET
 
+// func mulScalar64NEON(dst, x []float64, s float64)
+TEXT ·mulScalar64NEON(SB), NOSPLIT, $0-56
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	FMOVD s+48(FP), F0
+	VDUP V0.D[0], V0.D2
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F1
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F2
+	WORD $0x6e60dc23 // fmul v3.2d, v1.2d, v0.2d
+	WORD $0x6e60dc41 // fmul v1.2d, v2.2d, v0.2d
+	ADD R2, R0, R4
+	FMOVQ F3, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F1, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F1
+	WORD $0x6e60dc22 // fmul v2.2d, v1.2d, v0.2d
+	ADD R2, R0, R4
+	FMOVQ F2, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V1.D2
+	VMOVQ $0, $1, V2
+	WORD $0x4ee23423 // cmgt v3.2d, v1.2d, v2.2d
+	VMOVI $0, V1.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V1.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V1.D[1]
+
+done6:
+	WORD $0x6e60dc22 // fmul v2.2d, v1.2d, v0.2d
+	CMP $0, R3
+	BLE done7
+	VMOV V2.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V2.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
+
+done7:
+
+skip5:
+	RET
+
 // func divScalarNEON(dst, x []float32, s float32)
 TEXT ·divScalarNEON(SB), NOSPLIT, $0-52
 	MOVD dst_base+0(FP), R0
@@ -1086,6 +1850,85 @@ done7:
 skip5:
 	RET
 
+// func divScalar64NEON(dst, x []float64, s float64)
+TEXT ·divScalar64NEON(SB), NOSPLIT, $0-56
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	FMOVD s+48(FP), F0
+	VDUP V0.D[0], V0.D2
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F1
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F2
+	WORD $0x6e60fc23 // fdiv v3.2d, v1.2d, v0.2d
+	WORD $0x6e60fc41 // fdiv v1.2d, v2.2d, v0.2d
+	ADD R2, R0, R4
+	FMOVQ F3, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F1, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F1
+	WORD $0x6e60fc22 // fdiv v2.2d, v1.2d, v0.2d
+	ADD R2, R0, R4
+	FMOVQ F2, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V1.D2
+	VMOVQ $0, $1, V2
+	WORD $0x4ee23423 // cmgt v3.2d, v1.2d, v2.2d
+	VMOVI $0, V1.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V1.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V1.D[1]
+
+done6:
+	WORD $0x6e60fc22 // fdiv v2.2d, v1.2d, v0.2d
+	CMP $0, R3
+	BLE done7
+	VMOV V2.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V2.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
+
+done7:
+
+skip5:
+	RET
+
 // func scalarDivNEON(dst, x []float32, s float32)
 TEXT ·scalarDivNEON(SB), NOSPLIT, $0-52
 	MOVD dst_base+0(FP), R0
@@ -1179,6 +2022,85 @@ done6:
 	VMOV V2.S[3], R1
 	ADD R2, R0, R3
 	MOVW R1, 12(R3)
+
+done7:
+
+skip5:
+	RET
+
+// func scalarDiv64NEON(dst, x []float64, s float64)
+TEXT ·scalarDiv64NEON(SB), NOSPLIT, $0-56
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	FMOVD s+48(FP), F0
+	VDUP V0.D[0], V0.D2
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F1
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F2
+	WORD $0x6e61fc03 // fdiv v3.2d, v0.2d, v1.2d
+	WORD $0x6e62fc01 // fdiv v1.2d, v0.2d, v2.2d
+	ADD R2, R0, R4
+	FMOVQ F3, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F1, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F1
+	WORD $0x6e61fc02 // fdiv v2.2d, v0.2d, v1.2d
+	ADD R2, R0, R4
+	FMOVQ F2, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V1.D2
+	VMOVQ $0, $1, V2
+	WORD $0x4ee23423 // cmgt v3.2d, v1.2d, v2.2d
+	VMOVI $0, V1.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V1.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V1.D[1]
+
+done6:
+	WORD $0x6e61fc02 // fdiv v2.2d, v0.2d, v1.2d
+	CMP $0, R3
+	BLE done7
+	VMOV V2.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V2.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
 
 done7:
 
@@ -1296,6 +2218,97 @@ done7:
 skip5:
 	RET
 
+// func maximumScalar64NEON(dst, x []float64, s float64)
+TEXT ·maximumScalar64NEON(SB), NOSPLIT, $0-56
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	FMOVD s+48(FP), F0
+	VDUP V0.D[0], V0.D2
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F1
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F2
+	WORD $0x4e60e403 // fcmeq v3.2d, v0.2d, v0.2d
+	WORD $0x4e60e404 // fcmeq v4.2d, v0.2d, v0.2d
+	WORD $0x4e60f425 // fmax v5.2d, v1.2d, v0.2d
+	WORD $0x4e60f441 // fmax v1.2d, v2.2d, v0.2d
+	VMOV V3.B16, V2.B16
+	WORD $0x6e601ca2 // bsl v2.16b, v5.16b, v0.16b
+	VMOV V4.B16, V3.B16
+	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	ADD R2, R0, R4
+	FMOVQ F2, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F3, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F1
+	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
+	WORD $0x4e60f423 // fmax v3.2d, v1.2d, v0.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
+	ADD R2, R0, R4
+	FMOVQ F1, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V1.D2
+	VMOVQ $0, $1, V2
+	WORD $0x4ee23423 // cmgt v3.2d, v1.2d, v2.2d
+	VMOVI $0, V1.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V1.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V1.D[1]
+
+done6:
+	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
+	WORD $0x4e60f423 // fmax v3.2d, v1.2d, v0.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
+	CMP $0, R3
+	BLE done7
+	VMOV V1.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V1.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
+
+done7:
+
+skip5:
+	RET
+
 // func minimumScalarNEON(dst, x []float32, s float32)
 TEXT ·minimumScalarNEON(SB), NOSPLIT, $0-52
 	MOVD dst_base+0(FP), R0
@@ -1407,6 +2420,97 @@ done7:
 skip5:
 	RET
 
+// func minimumScalar64NEON(dst, x []float64, s float64)
+TEXT ·minimumScalar64NEON(SB), NOSPLIT, $0-56
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	FMOVD s+48(FP), F0
+	VDUP V0.D[0], V0.D2
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F1
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F2
+	WORD $0x4e60e403 // fcmeq v3.2d, v0.2d, v0.2d
+	WORD $0x4e60e404 // fcmeq v4.2d, v0.2d, v0.2d
+	WORD $0x4ee0f425 // fmin v5.2d, v1.2d, v0.2d
+	WORD $0x4ee0f441 // fmin v1.2d, v2.2d, v0.2d
+	VMOV V3.B16, V2.B16
+	WORD $0x6e601ca2 // bsl v2.16b, v5.16b, v0.16b
+	VMOV V4.B16, V3.B16
+	WORD $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	ADD R2, R0, R4
+	FMOVQ F2, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F3, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F1
+	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
+	WORD $0x4ee0f423 // fmin v3.2d, v1.2d, v0.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
+	ADD R2, R0, R4
+	FMOVQ F1, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V1.D2
+	VMOVQ $0, $1, V2
+	WORD $0x4ee23423 // cmgt v3.2d, v1.2d, v2.2d
+	VMOVI $0, V1.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V1.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V1.D[1]
+
+done6:
+	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
+	WORD $0x4ee0f423 // fmin v3.2d, v1.2d, v0.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
+	CMP $0, R3
+	BLE done7
+	VMOV V1.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V1.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
+
+done7:
+
+skip5:
+	RET
+
 // func scaleShiftNEON(dst, x []float32, scale, shift float32)
 TEXT ·scaleShiftNEON(SB), NOSPLIT, $0-56
 	MOVD dst_base+0(FP), R0
@@ -1506,6 +2610,91 @@ done6:
 	VMOV V3.S[3], R1
 	ADD R2, R0, R3
 	MOVW R1, 12(R3)
+
+done7:
+
+skip5:
+	RET
+
+// func scaleShift64NEON(dst, x []float64, scale, shift float64)
+TEXT ·scaleShift64NEON(SB), NOSPLIT, $0-64
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	FMOVD scale+48(FP), F0
+	VDUP V0.D[0], V0.D2
+	FMOVD shift+56(FP), F1
+	VDUP V1.D[0], V1.D2
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F2
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F3
+	VMOV V1.B16, V4.B16
+	WORD $0x4e60cc44 // fmla v4.2d, v2.2d, v0.2d
+	VMOV V1.B16, V2.B16
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	ADD R2, R0, R4
+	FMOVQ F4, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F2, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F2
+	VMOV V1.B16, V3.B16
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	ADD R2, R0, R4
+	FMOVQ F3, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V2.D2
+	VMOVQ $0, $1, V3
+	WORD $0x4ee33444 // cmgt v4.2d, v2.2d, v3.2d
+	VMOVI $0, V2.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V2.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V2.D[1]
+
+done6:
+	VMOV V1.B16, V3.B16
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	CMP $0, R3
+	BLE done7
+	VMOV V3.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V3.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
 
 done7:
 
@@ -1673,6 +2862,127 @@ done9:
 skip5:
 	RET
 
+// func mulAdd64NEON(dst, a, b, c []float64)
+TEXT ·mulAdd64NEON(SB), NOSPLIT, $0-96
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD c_base+72(FP), R3
+	MOVD dst_len+8(FP), R4
+	MOVD R4, R5
+	MOVD $0, R4
+	CMP $4, R5
+	BLT skip1
+
+loop2:
+	ADD R4, R1, R6
+	FMOVQ 0(R6), F0
+	ADD R4, R1, R6
+	FMOVQ 16(R6), F1
+	ADD R4, R2, R6
+	FMOVQ 0(R6), F2
+	ADD R4, R2, R6
+	FMOVQ 16(R6), F3
+	ADD R4, R3, R6
+	FMOVQ 0(R6), F4
+	ADD R4, R3, R6
+	FMOVQ 16(R6), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e62cc06 // fmla v6.2d, v0.2d, v2.2d
+	VMOV V5.B16, V0.B16
+	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
+	ADD R4, R0, R6
+	FMOVQ F6, 0(R6)
+	ADD R4, R0, R6
+	FMOVQ F0, 16(R6)
+	ADD $32, R4
+	SUB $4, R5
+	CMP $4, R5
+	BGE loop2
+
+skip1:
+	CMP $2, R5
+	BLT skip3
+
+loop4:
+	ADD R4, R1, R6
+	FMOVQ 0(R6), F0
+	ADD R4, R2, R6
+	FMOVQ 0(R6), F1
+	ADD R4, R3, R6
+	FMOVQ 0(R6), F2
+	VMOV V2.B16, V3.B16
+	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
+	ADD R4, R0, R6
+	FMOVQ F3, 0(R6)
+	ADD $16, R4
+	SUB $2, R5
+	CMP $2, R5
+	BGE loop4
+
+skip3:
+	CMP $0, R5
+	BLE skip5
+	VDUP R5, V0.D2
+	VMOVQ $0, $1, V1
+	WORD $0x4ee13402 // cmgt v2.2d, v0.2d, v1.2d
+	VMOVI $0, V0.B16
+	CMP $0, R5
+	BLE done6
+	ADD R4, R1, R6
+	MOVD 0(R6), R7
+	VMOV R7, V0.D[0]
+	CMP $1, R5
+	BLE done6
+	ADD R4, R1, R6
+	MOVD 8(R6), R7
+	VMOV R7, V0.D[1]
+
+done6:
+	VMOVI $0, V1.B16
+	CMP $0, R5
+	BLE done7
+	ADD R4, R2, R1
+	MOVD 0(R1), R6
+	VMOV R6, V1.D[0]
+	CMP $1, R5
+	BLE done7
+	ADD R4, R2, R1
+	MOVD 8(R1), R6
+	VMOV R6, V1.D[1]
+
+done7:
+	VMOVI $0, V2.B16
+	CMP $0, R5
+	BLE done8
+	ADD R4, R3, R1
+	MOVD 0(R1), R2
+	VMOV R2, V2.D[0]
+	CMP $1, R5
+	BLE done8
+	ADD R4, R3, R1
+	MOVD 8(R1), R2
+	VMOV R2, V2.D[1]
+
+done8:
+	VMOV V2.B16, V3.B16
+	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
+	CMP $0, R5
+	BLE done9
+	VMOV V3.D[0], R1
+	ADD R4, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R5
+	BLE done9
+	VMOV V3.D[1], R1
+	ADD R4, R0, R2
+	MOVD R1, 8(R2)
+
+done9:
+
+skip5:
+	RET
+
 // func sqrtNEON(dst, x []float32)
 TEXT ·sqrtNEON(SB), NOSPLIT, $0-48
 	MOVD dst_base+0(FP), R0
@@ -1770,6 +3080,83 @@ done7:
 skip5:
 	RET
 
+// func sqrt64NEON(dst, x []float64)
+TEXT ·sqrt64NEON(SB), NOSPLIT, $0-48
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F0
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F1
+	WORD $0x6ee1f802 // fsqrt v2.2d, v0.2d
+	WORD $0x6ee1f820 // fsqrt v0.2d, v1.2d
+	ADD R2, R0, R4
+	FMOVQ F2, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F0, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F0
+	WORD $0x6ee1f801 // fsqrt v1.2d, v0.2d
+	ADD R2, R0, R4
+	FMOVQ F1, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V0.D2
+	VMOVQ $0, $1, V1
+	WORD $0x4ee13402 // cmgt v2.2d, v0.2d, v1.2d
+	VMOVI $0, V0.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V0.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V0.D[1]
+
+done6:
+	WORD $0x6ee1f801 // fsqrt v1.2d, v0.2d
+	CMP $0, R3
+	BLE done7
+	VMOV V1.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V1.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
+
+done7:
+
+skip5:
+	RET
+
 // func fillNEON(dst []float32, value float32)
 TEXT ·fillNEON(SB), NOSPLIT, $0-28
 	MOVD dst_base+0(FP), R0
@@ -1829,6 +3216,61 @@ skip3:
 	VMOV V0.S[3], R3
 	ADD R1, R0, R2
 	MOVW R3, 12(R2)
+
+done6:
+
+skip5:
+	RET
+
+// func fill64NEON(dst []float64, value float64)
+TEXT ·fill64NEON(SB), NOSPLIT, $0-32
+	MOVD dst_base+0(FP), R0
+	FMOVD value+24(FP), F0
+	VDUP V0.D[0], V0.D2
+	MOVD dst_len+8(FP), R1
+	MOVD R1, R2
+	MOVD $0, R1
+	CMP $4, R2
+	BLT skip1
+
+loop2:
+	ADD R1, R0, R3
+	FMOVQ F0, 0(R3)
+	ADD R1, R0, R3
+	FMOVQ F0, 16(R3)
+	ADD $32, R1
+	SUB $4, R2
+	CMP $4, R2
+	BGE loop2
+
+skip1:
+	CMP $2, R2
+	BLT skip3
+
+loop4:
+	ADD R1, R0, R3
+	FMOVQ F0, 0(R3)
+	ADD $16, R1
+	SUB $2, R2
+	CMP $2, R2
+	BGE loop4
+
+skip3:
+	CMP $0, R2
+	BLE skip5
+	VDUP R2, V1.D2
+	VMOVQ $0, $1, V2
+	WORD $0x4ee23423 // cmgt v3.2d, v1.2d, v2.2d
+	CMP $0, R2
+	BLE done6
+	VMOV V0.D[0], R3
+	ADD R1, R0, R4
+	MOVD R3, 0(R4)
+	CMP $1, R2
+	BLE done6
+	VMOV V0.D[1], R3
+	ADD R1, R0, R2
+	MOVD R3, 8(R2)
 
 done6:
 
@@ -1961,6 +3403,108 @@ done7:
 	VMOV V3.S[3], R1
 	ADD R2, R0, R3
 	MOVW R1, 12(R3)
+
+done8:
+
+skip5:
+	RET
+
+// func axpy64NEON(y, x []float64, alpha float64)
+TEXT ·axpy64NEON(SB), NOSPLIT, $0-56
+	MOVD y_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	FMOVD alpha+48(FP), F0
+	VDUP V0.D[0], V0.D2
+	MOVD y_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F1
+	ADD R2, R0, R4
+	FMOVQ 0(R4), F2
+	VMOV V2.B16, V3.B16
+	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
+	ADD R2, R0, R4
+	FMOVQ F3, 0(R4)
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F1
+	ADD R2, R0, R4
+	FMOVQ 16(R4), F2
+	VMOV V2.B16, V3.B16
+	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
+	ADD R2, R0, R4
+	FMOVQ F3, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F1
+	ADD R2, R0, R4
+	FMOVQ 0(R4), F2
+	VMOV V2.B16, V3.B16
+	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
+	ADD R2, R0, R4
+	FMOVQ F3, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V1.D2
+	VMOVQ $0, $1, V2
+	WORD $0x4ee23423 // cmgt v3.2d, v1.2d, v2.2d
+	VMOVI $0, V1.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V1.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V1.D[1]
+
+done6:
+	VMOVI $0, V2.B16
+	CMP $0, R3
+	BLE done7
+	ADD R2, R0, R1
+	MOVD 0(R1), R4
+	VMOV R4, V2.D[0]
+	CMP $1, R3
+	BLE done7
+	ADD R2, R0, R1
+	MOVD 8(R1), R4
+	VMOV R4, V2.D[1]
+
+done7:
+	VMOV V2.B16, V3.B16
+	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
+	CMP $0, R3
+	BLE done8
+	VMOV V3.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done8
+	VMOV V3.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
 
 done8:
 

@@ -7,16 +7,22 @@ import (
 )
 
 // Add sets dst = a + b.
-func Add(dst, a, b []float32) {
+func Add[T Float](dst, a, b []T) {
 	if len(a) < len(dst) || len(b) < len(dst) {
 		panic("Add: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		addAVX2(dst, a, b)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		addAVX2(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		addAVX512(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		addNEON(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		add64AVX2(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		addAVX512(dst, a, b)
+		add64AVX512(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		addNEON(dst, a, b)
+		add64NEON(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else {
 		addGo(dst, a, b)
 	}
@@ -31,17 +37,32 @@ func addAVX512(dst, a, b []float32)
 //go:noescape
 func addNEON(dst, a, b []float32)
 
+//go:noescape
+func add64AVX2(dst, a, b []float64)
+
+//go:noescape
+func add64AVX512(dst, a, b []float64)
+
+//go:noescape
+func add64NEON(dst, a, b []float64)
+
 // Sub sets dst = a - b.
-func Sub(dst, a, b []float32) {
+func Sub[T Float](dst, a, b []T) {
 	if len(a) < len(dst) || len(b) < len(dst) {
 		panic("Sub: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		subAVX2(dst, a, b)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		subAVX2(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		subAVX512(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		subNEON(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		sub64AVX2(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		subAVX512(dst, a, b)
+		sub64AVX512(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		subNEON(dst, a, b)
+		sub64NEON(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else {
 		subGo(dst, a, b)
 	}
@@ -56,17 +77,32 @@ func subAVX512(dst, a, b []float32)
 //go:noescape
 func subNEON(dst, a, b []float32)
 
+//go:noescape
+func sub64AVX2(dst, a, b []float64)
+
+//go:noescape
+func sub64AVX512(dst, a, b []float64)
+
+//go:noescape
+func sub64NEON(dst, a, b []float64)
+
 // Mul sets dst = a·b.
-func Mul(dst, a, b []float32) {
+func Mul[T Float](dst, a, b []T) {
 	if len(a) < len(dst) || len(b) < len(dst) {
 		panic("Mul: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		mulAVX2(dst, a, b)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		mulAVX2(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		mulAVX512(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		mulNEON(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		mul64AVX2(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		mulAVX512(dst, a, b)
+		mul64AVX512(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		mulNEON(dst, a, b)
+		mul64NEON(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else {
 		mulGo(dst, a, b)
 	}
@@ -81,17 +117,32 @@ func mulAVX512(dst, a, b []float32)
 //go:noescape
 func mulNEON(dst, a, b []float32)
 
+//go:noescape
+func mul64AVX2(dst, a, b []float64)
+
+//go:noescape
+func mul64AVX512(dst, a, b []float64)
+
+//go:noescape
+func mul64NEON(dst, a, b []float64)
+
 // Div sets dst = a / b.
-func Div(dst, a, b []float32) {
+func Div[T Float](dst, a, b []T) {
 	if len(a) < len(dst) || len(b) < len(dst) {
 		panic("Div: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		divAVX2(dst, a, b)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		divAVX2(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		divAVX512(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		divNEON(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		div64AVX2(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		divAVX512(dst, a, b)
+		div64AVX512(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		divNEON(dst, a, b)
+		div64NEON(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else {
 		divGo(dst, a, b)
 	}
@@ -106,17 +157,32 @@ func divAVX512(dst, a, b []float32)
 //go:noescape
 func divNEON(dst, a, b []float32)
 
+//go:noescape
+func div64AVX2(dst, a, b []float64)
+
+//go:noescape
+func div64AVX512(dst, a, b []float64)
+
+//go:noescape
+func div64NEON(dst, a, b []float64)
+
 // Maximum sets dst to the larger of a and b, or NaN if either is.
-func Maximum(dst, a, b []float32) {
+func Maximum[T Float](dst, a, b []T) {
 	if len(a) < len(dst) || len(b) < len(dst) {
 		panic("Maximum: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		maximumAVX2(dst, a, b)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		maximumAVX2(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		maximumAVX512(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		maximumNEON(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		maximum64AVX2(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		maximumAVX512(dst, a, b)
+		maximum64AVX512(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		maximumNEON(dst, a, b)
+		maximum64NEON(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else {
 		maximumGo(dst, a, b)
 	}
@@ -131,17 +197,32 @@ func maximumAVX512(dst, a, b []float32)
 //go:noescape
 func maximumNEON(dst, a, b []float32)
 
+//go:noescape
+func maximum64AVX2(dst, a, b []float64)
+
+//go:noescape
+func maximum64AVX512(dst, a, b []float64)
+
+//go:noescape
+func maximum64NEON(dst, a, b []float64)
+
 // Minimum sets dst to the smaller of a and b, or NaN if either is.
-func Minimum(dst, a, b []float32) {
+func Minimum[T Float](dst, a, b []T) {
 	if len(a) < len(dst) || len(b) < len(dst) {
 		panic("Minimum: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		minimumAVX2(dst, a, b)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		minimumAVX2(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		minimumAVX512(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		minimumNEON(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		minimum64AVX2(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		minimumAVX512(dst, a, b)
+		minimum64AVX512(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		minimumNEON(dst, a, b)
+		minimum64NEON(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
 	} else {
 		minimumGo(dst, a, b)
 	}
@@ -156,17 +237,32 @@ func minimumAVX512(dst, a, b []float32)
 //go:noescape
 func minimumNEON(dst, a, b []float32)
 
+//go:noescape
+func minimum64AVX2(dst, a, b []float64)
+
+//go:noescape
+func minimum64AVX512(dst, a, b []float64)
+
+//go:noescape
+func minimum64NEON(dst, a, b []float64)
+
 // AddScalar sets dst = x + s.
-func AddScalar(dst, x []float32, s float32) {
+func AddScalar[T Float](dst, x []T, s T) {
 	if len(x) < len(dst) {
 		panic("AddScalar: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		addScalarAVX2(dst, x, s)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		addScalarAVX2(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		addScalarAVX512(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		addScalarNEON(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		addScalar64AVX2(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		addScalarAVX512(dst, x, s)
+		addScalar64AVX512(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		addScalarNEON(dst, x, s)
+		addScalar64NEON(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else {
 		addScalarGo(dst, x, s)
 	}
@@ -181,17 +277,32 @@ func addScalarAVX512(dst, x []float32, s float32)
 //go:noescape
 func addScalarNEON(dst, x []float32, s float32)
 
+//go:noescape
+func addScalar64AVX2(dst, x []float64, s float64)
+
+//go:noescape
+func addScalar64AVX512(dst, x []float64, s float64)
+
+//go:noescape
+func addScalar64NEON(dst, x []float64, s float64)
+
 // MulScalar sets dst = x·s.
-func MulScalar(dst, x []float32, s float32) {
+func MulScalar[T Float](dst, x []T, s T) {
 	if len(x) < len(dst) {
 		panic("MulScalar: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		mulScalarAVX2(dst, x, s)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		mulScalarAVX2(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		mulScalarAVX512(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		mulScalarNEON(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		mulScalar64AVX2(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		mulScalarAVX512(dst, x, s)
+		mulScalar64AVX512(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		mulScalarNEON(dst, x, s)
+		mulScalar64NEON(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else {
 		mulScalarGo(dst, x, s)
 	}
@@ -206,17 +317,32 @@ func mulScalarAVX512(dst, x []float32, s float32)
 //go:noescape
 func mulScalarNEON(dst, x []float32, s float32)
 
+//go:noescape
+func mulScalar64AVX2(dst, x []float64, s float64)
+
+//go:noescape
+func mulScalar64AVX512(dst, x []float64, s float64)
+
+//go:noescape
+func mulScalar64NEON(dst, x []float64, s float64)
+
 // DivScalar sets dst = x / s.
-func DivScalar(dst, x []float32, s float32) {
+func DivScalar[T Float](dst, x []T, s T) {
 	if len(x) < len(dst) {
 		panic("DivScalar: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		divScalarAVX2(dst, x, s)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		divScalarAVX2(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		divScalarAVX512(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		divScalarNEON(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		divScalar64AVX2(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		divScalarAVX512(dst, x, s)
+		divScalar64AVX512(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		divScalarNEON(dst, x, s)
+		divScalar64NEON(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else {
 		divScalarGo(dst, x, s)
 	}
@@ -231,17 +357,32 @@ func divScalarAVX512(dst, x []float32, s float32)
 //go:noescape
 func divScalarNEON(dst, x []float32, s float32)
 
+//go:noescape
+func divScalar64AVX2(dst, x []float64, s float64)
+
+//go:noescape
+func divScalar64AVX512(dst, x []float64, s float64)
+
+//go:noescape
+func divScalar64NEON(dst, x []float64, s float64)
+
 // ScalarDiv sets dst = s / x.
-func ScalarDiv(dst, x []float32, s float32) {
+func ScalarDiv[T Float](dst, x []T, s T) {
 	if len(x) < len(dst) {
 		panic("ScalarDiv: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		scalarDivAVX2(dst, x, s)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		scalarDivAVX2(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		scalarDivAVX512(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		scalarDivNEON(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		scalarDiv64AVX2(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		scalarDivAVX512(dst, x, s)
+		scalarDiv64AVX512(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		scalarDivNEON(dst, x, s)
+		scalarDiv64NEON(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else {
 		scalarDivGo(dst, x, s)
 	}
@@ -256,17 +397,32 @@ func scalarDivAVX512(dst, x []float32, s float32)
 //go:noescape
 func scalarDivNEON(dst, x []float32, s float32)
 
+//go:noescape
+func scalarDiv64AVX2(dst, x []float64, s float64)
+
+//go:noescape
+func scalarDiv64AVX512(dst, x []float64, s float64)
+
+//go:noescape
+func scalarDiv64NEON(dst, x []float64, s float64)
+
 // MaximumScalar is Maximum with a constant.
-func MaximumScalar(dst, x []float32, s float32) {
+func MaximumScalar[T Float](dst, x []T, s T) {
 	if len(x) < len(dst) {
 		panic("MaximumScalar: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		maximumScalarAVX2(dst, x, s)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		maximumScalarAVX2(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		maximumScalarAVX512(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		maximumScalarNEON(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		maximumScalar64AVX2(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		maximumScalarAVX512(dst, x, s)
+		maximumScalar64AVX512(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		maximumScalarNEON(dst, x, s)
+		maximumScalar64NEON(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else {
 		maximumScalarGo(dst, x, s)
 	}
@@ -281,17 +437,32 @@ func maximumScalarAVX512(dst, x []float32, s float32)
 //go:noescape
 func maximumScalarNEON(dst, x []float32, s float32)
 
+//go:noescape
+func maximumScalar64AVX2(dst, x []float64, s float64)
+
+//go:noescape
+func maximumScalar64AVX512(dst, x []float64, s float64)
+
+//go:noescape
+func maximumScalar64NEON(dst, x []float64, s float64)
+
 // MinimumScalar is Minimum with a constant.
-func MinimumScalar(dst, x []float32, s float32) {
+func MinimumScalar[T Float](dst, x []T, s T) {
 	if len(x) < len(dst) {
 		panic("MinimumScalar: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		minimumScalarAVX2(dst, x, s)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		minimumScalarAVX2(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		minimumScalarAVX512(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		minimumScalarNEON(Retype[float32](dst), Retype[float32](x), float32(s))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		minimumScalar64AVX2(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		minimumScalarAVX512(dst, x, s)
+		minimumScalar64AVX512(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		minimumScalarNEON(dst, x, s)
+		minimumScalar64NEON(Retype[float64](dst), Retype[float64](x), float64(s))
 	} else {
 		minimumScalarGo(dst, x, s)
 	}
@@ -306,17 +477,32 @@ func minimumScalarAVX512(dst, x []float32, s float32)
 //go:noescape
 func minimumScalarNEON(dst, x []float32, s float32)
 
+//go:noescape
+func minimumScalar64AVX2(dst, x []float64, s float64)
+
+//go:noescape
+func minimumScalar64AVX512(dst, x []float64, s float64)
+
+//go:noescape
+func minimumScalar64NEON(dst, x []float64, s float64)
+
 // ScaleShift sets dst = x·scale + shift.
-func ScaleShift(dst, x []float32, scale, shift float32) {
+func ScaleShift[T Float](dst, x []T, scale, shift T) {
 	if len(x) < len(dst) {
 		panic("ScaleShift: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		scaleShiftAVX2(dst, x, scale, shift)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		scaleShiftAVX2(Retype[float32](dst), Retype[float32](x), float32(scale), float32(shift))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		scaleShiftAVX512(Retype[float32](dst), Retype[float32](x), float32(scale), float32(shift))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		scaleShiftNEON(Retype[float32](dst), Retype[float32](x), float32(scale), float32(shift))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		scaleShift64AVX2(Retype[float64](dst), Retype[float64](x), float64(scale), float64(shift))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		scaleShiftAVX512(dst, x, scale, shift)
+		scaleShift64AVX512(Retype[float64](dst), Retype[float64](x), float64(scale), float64(shift))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		scaleShiftNEON(dst, x, scale, shift)
+		scaleShift64NEON(Retype[float64](dst), Retype[float64](x), float64(scale), float64(shift))
 	} else {
 		scaleShiftGo(dst, x, scale, shift)
 	}
@@ -331,17 +517,32 @@ func scaleShiftAVX512(dst, x []float32, scale, shift float32)
 //go:noescape
 func scaleShiftNEON(dst, x []float32, scale, shift float32)
 
+//go:noescape
+func scaleShift64AVX2(dst, x []float64, scale, shift float64)
+
+//go:noescape
+func scaleShift64AVX512(dst, x []float64, scale, shift float64)
+
+//go:noescape
+func scaleShift64NEON(dst, x []float64, scale, shift float64)
+
 // MulAdd sets dst = a·b + c.
-func MulAdd(dst, a, b, c []float32) {
+func MulAdd[T Float](dst, a, b, c []T) {
 	if len(a) < len(dst) || len(b) < len(dst) || len(c) < len(dst) {
 		panic("MulAdd: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		mulAddAVX2(dst, a, b, c)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		mulAddAVX2(Retype[float32](dst), Retype[float32](a), Retype[float32](b), Retype[float32](c))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		mulAddAVX512(Retype[float32](dst), Retype[float32](a), Retype[float32](b), Retype[float32](c))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		mulAddNEON(Retype[float32](dst), Retype[float32](a), Retype[float32](b), Retype[float32](c))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		mulAdd64AVX2(Retype[float64](dst), Retype[float64](a), Retype[float64](b), Retype[float64](c))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		mulAddAVX512(dst, a, b, c)
+		mulAdd64AVX512(Retype[float64](dst), Retype[float64](a), Retype[float64](b), Retype[float64](c))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		mulAddNEON(dst, a, b, c)
+		mulAdd64NEON(Retype[float64](dst), Retype[float64](a), Retype[float64](b), Retype[float64](c))
 	} else {
 		mulAddGo(dst, a, b, c)
 	}
@@ -356,17 +557,32 @@ func mulAddAVX512(dst, a, b, c []float32)
 //go:noescape
 func mulAddNEON(dst, a, b, c []float32)
 
+//go:noescape
+func mulAdd64AVX2(dst, a, b, c []float64)
+
+//go:noescape
+func mulAdd64AVX512(dst, a, b, c []float64)
+
+//go:noescape
+func mulAdd64NEON(dst, a, b, c []float64)
+
 // Sqrt sets dst = √x.
-func Sqrt(dst, x []float32) {
+func Sqrt[T Float](dst, x []T) {
 	if len(x) < len(dst) {
 		panic("Sqrt: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		sqrtAVX2(dst, x)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		sqrtAVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		sqrtAVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		sqrtNEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		sqrt64AVX2(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		sqrtAVX512(dst, x)
+		sqrt64AVX512(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		sqrtNEON(dst, x)
+		sqrt64NEON(Retype[float64](dst), Retype[float64](x))
 	} else {
 		sqrtGo(dst, x)
 	}
@@ -381,14 +597,29 @@ func sqrtAVX512(dst, x []float32)
 //go:noescape
 func sqrtNEON(dst, x []float32)
 
+//go:noescape
+func sqrt64AVX2(dst, x []float64)
+
+//go:noescape
+func sqrt64AVX512(dst, x []float64)
+
+//go:noescape
+func sqrt64NEON(dst, x []float64)
+
 // Fill sets dst = value.
-func Fill(dst []float32, value float32) {
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		fillAVX2(dst, value)
+func Fill[T Float](dst []T, value T) {
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		fillAVX2(Retype[float32](dst), float32(value))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		fillAVX512(Retype[float32](dst), float32(value))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		fillNEON(Retype[float32](dst), float32(value))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		fill64AVX2(Retype[float64](dst), float64(value))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		fillAVX512(dst, value)
+		fill64AVX512(Retype[float64](dst), float64(value))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		fillNEON(dst, value)
+		fill64NEON(Retype[float64](dst), float64(value))
 	} else {
 		fillGo(dst, value)
 	}
@@ -403,17 +634,32 @@ func fillAVX512(dst []float32, value float32)
 //go:noescape
 func fillNEON(dst []float32, value float32)
 
+//go:noescape
+func fill64AVX2(dst []float64, value float64)
+
+//go:noescape
+func fill64AVX512(dst []float64, value float64)
+
+//go:noescape
+func fill64NEON(dst []float64, value float64)
+
 // Axpy adds alpha·x to y.
-func Axpy(y, x []float32, alpha float32) {
+func Axpy[T Float](y, x []T, alpha T) {
 	if len(x) < len(y) {
 		panic("Axpy: an operand is shorter than y")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		axpyAVX2(y, x, alpha)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		axpyAVX2(Retype[float32](y), Retype[float32](x), float32(alpha))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		axpyAVX512(Retype[float32](y), Retype[float32](x), float32(alpha))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		axpyNEON(Retype[float32](y), Retype[float32](x), float32(alpha))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		axpy64AVX2(Retype[float64](y), Retype[float64](x), float64(alpha))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		axpyAVX512(y, x, alpha)
+		axpy64AVX512(Retype[float64](y), Retype[float64](x), float64(alpha))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		axpyNEON(y, x, alpha)
+		axpy64NEON(Retype[float64](y), Retype[float64](x), float64(alpha))
 	} else {
 		axpyGo(y, x, alpha)
 	}
@@ -427,3 +673,12 @@ func axpyAVX512(y, x []float32, alpha float32)
 
 //go:noescape
 func axpyNEON(y, x []float32, alpha float32)
+
+//go:noescape
+func axpy64AVX2(y, x []float64, alpha float64)
+
+//go:noescape
+func axpy64AVX512(y, x []float64, alpha float64)
+
+//go:noescape
+func axpy64NEON(y, x []float64, alpha float64)

@@ -47,8 +47,8 @@ var (
 	}
 )
 
-func sameBits(a, b float32) bool {
-	return math.Float32bits(a) == math.Float32bits(b) ||
+func sameBits[T Float](a, b T) bool {
+	return math.Float64bits(float64(a)) == math.Float64bits(float64(b)) ||
 		math.IsNaN(float64(a)) && math.IsNaN(float64(b))
 }
 
@@ -87,8 +87,8 @@ var (
 		run elementwise
 		tolerance
 	}{
-		"Add": {Add, exact}, "Sub": {Sub, exact}, "Mul": {Mul, exact}, "Div": {Div, exact},
-		"Maximum": {Maximum, eitherZero}, "Minimum": {Minimum, eitherZero},
+		"Add": {Add[float32], exact}, "Sub": {Sub[float32], exact}, "Mul": {Mul[float32], exact}, "Div": {Div[float32], exact},
+		"Maximum": {Maximum[float32], eitherZero}, "Minimum": {Minimum[float32], eitherZero},
 		"AddScalar": {withScalar(AddScalar), exact}, "MulScalar": {withScalar(MulScalar), exact},
 		"DivScalar": {withScalar(DivScalar), exact},
 		"ScalarDiv": {withScalar(ScalarDiv), exact}, "Sqrt": {unary(Sqrt), exact},

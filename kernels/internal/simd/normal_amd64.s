@@ -291,7 +291,7 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VMOVD        BX, X0
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+128(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
@@ -775,7 +775,8 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VPBROADCASTD BX, Z0
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+128(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1

@@ -56,7 +56,7 @@ loop4:
 skip3:
 	CMPQ         CX, $+0
 	JLE          skip5
-	VMOVD        CX, X5
+	VMOVQ        CX, X5
 	VPBROADCASTD X5, Y5
 	VPCMPGTD     constants<>+0(SB), Y5, Y5
 	VMASKMOVPS   (AX)(DX*1), Y5, Y6
@@ -133,7 +133,8 @@ loop4:
 skip3:
 	CMPQ         CX, $+0
 	JLE          skip5
-	VPBROADCASTD CX, Z5
+	VMOVQ        CX, X5
+	VPBROADCASTD X5, Z5
 	VPCMPGTD     constants<>+0(SB), Z5, K1
 	VMOVUPS.Z    (AX)(DX*1), K1, Z5
 	VSUBPS       Z4, Z5, Z4
@@ -205,7 +206,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X2
+	VMOVQ        DX, X2
 	VPBROADCASTD X2, Y2
 	VPCMPGTD     constants<>+0(SB), Y2, Y2
 	VMASKMOVPS   (CX)(BX*1), Y2, Y3
@@ -264,7 +265,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z2
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Z2
 	VPCMPGTD     constants<>+0(SB), Z2, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z2
 	VSUBPS       Z0, Z2, Z0
@@ -341,7 +343,7 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VMOVD        BX, X3
+	VMOVQ        BX, X3
 	VPBROADCASTD X3, Y3
 	VPCMPGTD     constants<>+0(SB), Y3, Y3
 	VMASKMOVPS   (CX)(SI*1), Y3, Y4
@@ -423,7 +425,8 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VPBROADCASTD BX, Z3
+	VMOVQ        BX, X3
+	VPBROADCASTD X3, Z3
 	VPCMPGTD     constants<>+0(SB), Z3, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z3
 	VMOVUPS.Z    (DX)(SI*1), K1, Z4
@@ -611,7 +614,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X3
+	VMOVQ        DX, X3
 	VPBROADCASTD X3, Y3
 	VPCMPGTD     constants<>+0(SB), Y3, Y3
 	VMASKMOVPS   (CX)(BX*1), Y3, Y4
@@ -827,7 +830,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z3
+	VMOVQ        DX, X3
+	VPBROADCASTD X3, Z3
 	VPCMPGTD     constants<>+0(SB), Z3, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z3
 	VSUBPS       Z0, Z3, Z0
@@ -930,7 +934,7 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VMOVD        BX, X2
+	VMOVQ        BX, X2
 	VPBROADCASTD X2, Y2
 	VPCMPGTD     constants<>+0(SB), Y2, Y2
 	VMASKMOVPS   (CX)(SI*1), Y2, Y3
@@ -1006,7 +1010,8 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VPBROADCASTD BX, Z2
+	VMOVQ        BX, X2
+	VPBROADCASTD X2, Z2
 	VPCMPGTD     constants<>+0(SB), Z2, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z2
 	VMOVUPS.Z    (DX)(SI*1), K1, Z3

@@ -69,7 +69,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X2
+	VMOVQ        DX, X2
 	VPBROADCASTD X2, Y2
 	VPCMPGTD     constants<>+0(SB), Y2, Y2
 	VMASKMOVPS   (AX)(BX*1), Y2, Y3
@@ -157,7 +157,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z2
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Z2
 	VPCMPGTD     constants<>+0(SB), Z2, K1
 	VMOVUPS.Z    (AX)(BX*1), K1, Z2
 	VMOVUPS.Z    (CX)(BX*1), K1, Z3
@@ -271,7 +272,7 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VMOVD        BX, X6
+	VMOVQ        BX, X6
 	VPBROADCASTD X6, Y6
 	VPCMPGTD     constants<>+0(SB), Y6, Y6
 	VMASKMOVPS   (AX)(SI*1), Y6, Y7
@@ -396,7 +397,8 @@ loop4:
 skip3:
 	CMPQ         BX, $+0
 	JLE          skip5
-	VPBROADCASTD BX, Z6
+	VMOVQ        BX, X6
+	VPBROADCASTD X6, Z6
 	VPCMPGTD     constants<>+0(SB), Z6, K1
 	VMOVUPS.Z    (AX)(SI*1), K1, Z6
 	VMOVUPS.Z    (CX)(SI*1), K1, Z7
@@ -483,7 +485,7 @@ loop2:
 skip1:
 	CMPQ         SI, $+0
 	JLE          skip3
-	VMOVD        SI, X8
+	VMOVQ        SI, X8
 	VPBROADCASTD X8, Y8
 	VPCMPGTD     constants<>+0(SB), Y8, Y8
 	VMASKMOVPS   (AX)(DI*1), Y8, Y9
@@ -579,7 +581,8 @@ loop2:
 skip1:
 	CMPQ         SI, $+0
 	JLE          skip3
-	VPBROADCASTD SI, Z8
+	VMOVQ        SI, X8
+	VPBROADCASTD X8, Z8
 	VPCMPGTD     constants<>+0(SB), Z8, K1
 	VMOVUPS.Z    (AX)(DI*1), K1, Z8
 	VMOVUPS.Z    (CX)(DI*1), K1, Z9

@@ -1056,7 +1056,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X0
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+20(SB), Y0, Y0
 	VMASKMOVPS   (CX)(BX*1), Y0, Y1
@@ -1123,7 +1123,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z0
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+20(SB), Z0, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z0
 	VPSRLD       $0x08, Z0, Z0
@@ -1187,7 +1188,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X2
+	VMOVQ        DX, X2
 	VPBROADCASTD X2, Y2
 	VPCMPGTD     constants<>+20(SB), Y2, Y2
 	VMASKMOVPS   (CX)(BX*1), Y2, Y3
@@ -1251,7 +1252,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z2
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Z2
 	VPCMPGTD     constants<>+20(SB), Z2, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z2
 	VCMPPS       $0x11, Z0, Z2, K2

@@ -50,7 +50,7 @@ loop4:
 skip3:
 	CMPQ         CX, $+0
 	JLE          skip5
-	VMOVD        CX, X4
+	VMOVQ        CX, X4
 	VPBROADCASTD X4, Y4
 	VPCMPGTD     constants<>+0(SB), Y4, Y4
 	VMASKMOVPS   (AX)(DX*1), Y4, Y4
@@ -118,7 +118,8 @@ loop4:
 skip3:
 	CMPQ         CX, $+0
 	JLE          skip5
-	VPBROADCASTD CX, Z4
+	VMOVQ        CX, X4
+	VPBROADCASTD X4, Z4
 	VPCMPGTD     constants<>+0(SB), Z4, K1
 	VMOVUPS.Z    (AX)(DX*1), K1, Z4
 	VADDPS       Z4, Z0, Z0
@@ -197,7 +198,7 @@ loop4:
 skip3:
 	CMPQ         CX, $+0
 	JLE          skip5
-	VMOVD        CX, X4
+	VMOVQ        CX, X4
 	VPBROADCASTD X4, Y4
 	VPCMPGTD     constants<>+0(SB), Y4, Y4
 	VMASKMOVPS   (AX)(DX*1), Y4, Y5
@@ -296,7 +297,8 @@ loop4:
 skip3:
 	CMPQ         CX, $+0
 	JLE          skip5
-	VPBROADCASTD CX, Z4
+	VMOVQ        CX, X4
+	VPBROADCASTD X4, Z4
 	VPCMPGTD     constants<>+0(SB), Z4, K1
 	VMOVUPS.Z    (AX)(DX*1), K1, Z4
 	VBROADCASTSS constants<>+64(SB), Z5
@@ -397,7 +399,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X4
+	VMOVQ        DX, X4
 	VPBROADCASTD X4, Y4
 	VPCMPGTD     constants<>+0(SB), Y4, Y4
 	VMASKMOVPS   (AX)(BX*1), Y4, Y5
@@ -472,7 +474,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z4
+	VMOVQ        DX, X4
+	VPBROADCASTD X4, Z4
 	VPCMPGTD     constants<>+0(SB), Z4, K1
 	VMOVUPS.Z    (AX)(BX*1), K1, Z4
 	VMOVUPS.Z    (CX)(BX*1), K1, Z5
@@ -542,7 +545,7 @@ loop4:
 skip3:
 	CMPQ         CX, $+0
 	JLE          skip5
-	VMOVD        CX, X4
+	VMOVQ        CX, X4
 	VPBROADCASTD X4, Y4
 	VPCMPGTD     constants<>+0(SB), Y4, Y4
 	VMASKMOVPS   (AX)(DX*1), Y4, Y4
@@ -610,7 +613,8 @@ loop4:
 skip3:
 	CMPQ         CX, $+0
 	JLE          skip5
-	VPBROADCASTD CX, Z4
+	VMOVQ        CX, X4
+	VPBROADCASTD X4, Z4
 	VPCMPGTD     constants<>+0(SB), Z4, K1
 	VMOVUPS.Z    (AX)(DX*1), K1, Z4
 	VFMADD231PS  Z4, Z4, Z0
@@ -804,7 +808,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X2
+	VMOVQ        DX, X2
 	VPBROADCASTD X2, Y2
 	VPCMPGTD     constants<>+0(SB), Y2, Y2
 	VMASKMOVPS   (CX)(BX*1), Y2, Y3
@@ -1028,7 +1032,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z2
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Z2
 	VPCMPGTD     constants<>+0(SB), Z2, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z2
 	VSUBPS       Z1, Z2, Z1

@@ -168,7 +168,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X0
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+44(SB), Y0, Y0
 	VMASKMOVPS   (CX)(BX*1), Y0, Y1
@@ -375,7 +375,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z0
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+44(SB), Z0, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z0
 	VBROADCASTSS constants<>+0(SB), Z1
@@ -613,7 +614,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X0
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+44(SB), Y0, Y0
 	VMASKMOVPS   (CX)(BX*1), Y0, Y1
@@ -946,7 +947,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z0
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+44(SB), Z0, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z0
 	VBROADCASTSS constants<>+108(SB), Z1
@@ -1203,7 +1205,7 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VMOVD        DX, X0
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+44(SB), Y0, Y0
 	VMASKMOVPS   (CX)(BX*1), Y0, Y1
@@ -1441,7 +1443,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z0
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+44(SB), Z0, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z0
 	VBROADCASTSS constants<>+192(SB), Z1
@@ -1606,7 +1609,7 @@ loop2:
 skip1:
 	CMPQ         DX, $+0
 	JLE          skip3
-	VMOVD        DX, X0
+	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+44(SB), Y0, Y0
 	VMASKMOVPS   (CX)(BX*1), Y0, Y1
@@ -2123,7 +2126,8 @@ loop4:
 skip3:
 	CMPQ         DX, $+0
 	JLE          skip5
-	VPBROADCASTD DX, Z0
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+44(SB), Z0, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z0
 	VBROADCASTSS constants<>+192(SB), Z1

@@ -62,7 +62,7 @@ loop6:
 skip5:
 	CMPQ         R9, $+0
 	JLE          skip7
-	VMOVD        R9, X0
+	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(R10*1), Y0, Y1
@@ -143,7 +143,8 @@ loop6:
 skip5:
 	CMPQ         R9, $+0
 	JLE          skip7
-	VPBROADCASTD R9, Z0
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(R10*1), K1, Z0
 	VMOVUPS.Z    (DX)(R10*1), K1, Z1
@@ -243,7 +244,7 @@ loop6:
 skip5:
 	CMPQ         R10, $+0
 	JLE          skip7
-	VMOVD        R10, X0
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (DX)(R11*1), Y0, Y1
@@ -350,7 +351,8 @@ loop6:
 skip5:
 	CMPQ         R10, $+0
 	JLE          skip7
-	VPBROADCASTD R10, Z0
+	VMOVQ        R10, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (DX)(R11*1), K1, Z0
 	VMOVUPS.Z    (SI)(R11*1), K1, Z1
@@ -440,7 +442,7 @@ loop6:
 skip5:
 	CMPQ         R9, $+0
 	JLE          skip7
-	VMOVD        R9, X0
+	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (DI)(R10*1), Y0, Y1
@@ -526,7 +528,8 @@ loop6:
 skip5:
 	CMPQ         R9, $+0
 	JLE          skip7
-	VPBROADCASTD R9, Z0
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (DI)(R10*1), K1, Z0
 	VMOVUPS.Z    (AX)(R10*1), K1, Z1
@@ -625,7 +628,7 @@ loop6:
 skip5:
 	CMPQ         R11, $+0
 	JLE          skip7
-	VMOVD        R11, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (DI)(R12*1), Y0, Y1
@@ -730,7 +733,8 @@ loop6:
 skip5:
 	CMPQ         R11, $+0
 	JLE          skip7
-	VPBROADCASTD R11, Z0
+	VMOVQ        R11, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (DI)(R12*1), K1, Z0
 	VMOVUPS.Z    (AX)(R12*1), K1, Z1
@@ -810,7 +814,7 @@ skip3:
 skip1:
 	CMPQ         AX, $+0
 	JLE          skip7
-	VMOVD        AX, X0
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	MOVQ         dst+0(FP), AX
@@ -908,7 +912,8 @@ skip3:
 skip1:
 	CMPQ         AX, $+0
 	JLE          skip7
-	VPBROADCASTD AX, Z0
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	MOVQ         dst+0(FP), AX
 	VBROADCASTSS constants<>+64(SB), Z0
@@ -1050,7 +1055,7 @@ skip7:
 skip1:
 	CMPQ         CX, $+0
 	JLE          skip11
-	VMOVD        CX, X0
+	VMOVQ        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VBROADCASTSS constants<>+64(SB), Y1
@@ -1235,7 +1240,8 @@ skip7:
 skip1:
 	CMPQ         CX, $+0
 	JLE          skip11
-	VPBROADCASTD CX, Z0
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VBROADCASTSS constants<>+64(SB), Z0
 	MOVQ         x+16(FP), CX

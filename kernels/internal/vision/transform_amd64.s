@@ -564,7 +564,7 @@ loop2:
 skip1:
 	CMPQ         DI, $+0
 	JLE          skip3
-	VMOVD        DI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+32(SB), Y0, Y0
 	MOVQ         src+24(FP), DI
@@ -1664,7 +1664,8 @@ loop2:
 skip1:
 	CMPQ         DI, $+0
 	JLE          skip3
-	VPBROADCASTD DI, Z0
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+32(SB), Z0, K1
 	MOVQ         src+24(FP), DI
 	MOVQ         DI, R9
@@ -2536,7 +2537,7 @@ loop2:
 skip1:
 	CMPQ         DI, $+0
 	JLE          skip3
-	VMOVD        DI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+32(SB), Y0, Y0
 	MOVQ         src+24(FP), DI
@@ -3186,7 +3187,8 @@ loop2:
 skip1:
 	CMPQ         DI, $+0
 	JLE          skip3
-	VPBROADCASTD DI, Z0
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+32(SB), Z0, K1
 	MOVQ         src+24(FP), DI
 	MOVQ         DI, R9
@@ -3906,7 +3908,7 @@ loop2:
 skip1:
 	CMPQ         DI, $+0
 	JLE          skip3
-	VMOVD        DI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+32(SB), Y0, Y0
 	MOVQ         src+24(FP), DI
@@ -4694,7 +4696,8 @@ loop2:
 skip1:
 	CMPQ         DI, $+0
 	JLE          skip3
-	VPBROADCASTD DI, Z0
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+32(SB), Z0, K1
 	MOVQ         src+24(FP), DI
 	MOVQ         DI, R9
@@ -5441,7 +5444,7 @@ loop2:
 skip1:
 	CMPQ         DI, $+0
 	JLE          skip3
-	VMOVD        DI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+32(SB), Y0, Y0
 	MOVQ         src+24(FP), DI
@@ -6149,7 +6152,8 @@ loop2:
 skip1:
 	CMPQ         DI, $+0
 	JLE          skip3
-	VPBROADCASTD DI, Z0
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+32(SB), Z0, K1
 	MOVQ         src+24(FP), DI
 	MOVQ         DI, R9
@@ -6825,7 +6829,7 @@ loop2:
 skip1:
 	CMPQ         DI, $+0
 	JLE          skip3
-	VMOVD        DI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+32(SB), Y0, Y0
 	MOVQ         src+24(FP), DI
@@ -7475,7 +7479,8 @@ loop2:
 skip1:
 	CMPQ         DI, $+0
 	JLE          skip3
-	VPBROADCASTD DI, Z0
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+32(SB), Z0, K1
 	MOVQ         src+24(FP), DI
 	MOVQ         DI, R9

@@ -21,7 +21,7 @@ func init() {
 		flushing("Gelu(dst, x []float32)", "sets dst = x·Φ(x).", map1(gelu)),
 		flushing("GeluTanh(dst, x []float32)", "is the tanh approximation of Gelu.", map1(geluTanh)),
 		flushing("TanhBackward(dst, g, y []float32)", "sets dst = g·(1 - y²), for y = tanh x.",
-			map2(func(g, y Vec) Vec { return mul(g, fma(xor(y, word(signBit)), y, num(1))) })),
+			map2(func(g, y Vec) Vec { return mul(g, fma(negate(y), y, num(1))) })),
 		flushing("SigmoidBackward(dst, g, y []float32)", "sets dst = g·(1 - y)·y, for y = sigmoid(x).",
 			map2(func(g, y Vec) Vec { return mul(mul(g, sub(num(1), y)), y) })),
 		flushing("SiluBackward(dst, g, x []float32)", "sets dst to g times Silu's derivative at x.",
@@ -37,13 +37,13 @@ func relu(x Vec) Vec { return atLeast(x, num(0)) }
 
 // sigmoid works from e^-|x|, which cannot overflow.
 func sigmoid(x Vec) Vec {
-	e := expNormal(or(x, word(signBit)))
+	e := expNormal(minusAbs(x))
 	return div(choose(is(x, lt, num(0)), e, num(1)), add(e, num(1)))
 }
 
 // gatedSlope is the derivative of x·sigmoid(u), given u and x·du/dx.
 func gatedSlope(u, xSlope Vec) Vec {
-	e := expNormal(or(u, word(signBit)))
+	e := expNormal(minusAbs(u))
 	upper := div(num(1), add(e, num(1)))
 	lower := mul(e, upper)
 	return fma(mul(upper, lower), xSlope, choose(is(u, lt, num(0)), lower, upper))

@@ -25,19 +25,19 @@ type avx struct {
 
 // allowedExtensions is what package simd checks the processor for.
 var allowedExtensions = map[bool][]string{
-	false: {"MMX+", "SSE", "SSE2", "AVX", "AVX2", "FMA3"},
-	true:  {"MMX+", "SSE", "SSE2", "AVX", "AVX2", "FMA3", "AVX512F", "AVX512DQ", "AVX512BW", "AVX512VL"},
+	false: {"MMX+", "SSE", "SSE2", "AVX", "AVX2", "FMA3", "F16C"},
+	true:  {"MMX+", "SSE", "SSE2", "AVX", "AVX2", "FMA3", "F16C", "AVX512F", "AVX512DQ", "AVX512BW", "AVX512VL"},
 }
 
 var (
 	constantTable = operand.NewStaticSymbol("constants")
-	namedPointer  = regexp.MustCompile(`\*[\w.]+`)
+	namedPointer  = regexp.MustCompile(`\*[\w.]+|unsafe\.Pointer`)
 )
 
 func amd64Source(g group) ([]byte, error) {
 	file := &ir.File{Includes: []string{"go_asm.h", "textflag.h"}}
 	var constants []uint32
-	for _, r := range g.routines {
+	for _, r := range g.instances() {
 		for _, wide := range []bool{false, true} {
 			var f *ir.Function
 			var err error
@@ -118,13 +118,15 @@ func (m *avx) emit(instruction *ir.Instruction, err error) {
 }
 
 func (m *avx) lanes() int {
-	if m.wide {
-		return 16
-	}
-	return 8
+	return 2 * m.registers() / laneBytes()
 }
 
-func (m *avx) registers() int { return 2 * m.lanes() }
+func (m *avx) registers() int {
+	if m.wide {
+		return 32
+	}
+	return 16
+}
 
 func (m *avx) identify(r reg.Register) int {
 	m.virtual = append(m.virtual, r)
@@ -184,8 +186,15 @@ func (m *avx) jumpIf(a Int, r relation, b Int, label string) {
 	m.emit(jumps[r](operand.LabelRef(label)))
 }
 
-// constant is the address of words in the file's table.
-func (m *avx) constant(words ...uint32) operand.Mem {
+// constant is the address of the values of some lanes in the file's table.
+func (m *avx) constant(values ...uint64) operand.Mem {
+	var words []uint32
+	for _, v := range values {
+		words = append(words, uint32(v))
+		if double {
+			words = append(words, uint32(v>>32))
+		}
+	}
 	for i := 0; ; i++ {
 		if i+len(words) > len(*m.constants) {
 			i = len(*m.constants)

@@ -10,16 +10,28 @@ import (
 // Go's assembler lists operands in the reverse of Intel's order: OP b, a, dst
 // computes dst = a OP b.
 
-var avxInstructions = map[vecOp]func(...operand.Op) (*ir.Instruction, error){
-	opAdd: x86.VADDPS, opSub: x86.VSUBPS, opMul: x86.VMULPS, opDiv: x86.VDIVPS,
-	opAtLeast: x86.VMAXPS, opAtMost: x86.VMINPS,
-	opAnd: x86.VANDPS, opOr: x86.VORPS, opXor: x86.VXORPS,
-	opAddWords: x86.VPADDD, opSubWords: x86.VPSUBD, opMulWordsLow: x86.VPMULLD,
-	opZipLow: x86.VUNPCKLPS, opZipHigh: x86.VUNPCKHPS,
-	opZipPairsLow: x86.VUNPCKLPD, opZipPairsHigh: x86.VUNPCKHPD,
-	opSqrt: x86.VSQRTPS, opWordsToFloats: x86.VCVTDQ2PS,
-	opShiftLeft: x86.VPSLLD, opShiftRight: x86.VPSRLD,
+type instruction = func(...operand.Op) (*ir.Instruction, error)
+
+// avxInstructions has an op's instruction for 32-bit lanes, and then for 64-bit ones.
+var avxInstructions = map[vecOp][2]instruction{
+	opAdd: {x86.VADDPS, x86.VADDPD}, opSub: {x86.VSUBPS, x86.VSUBPD},
+	opMul: {x86.VMULPS, x86.VMULPD}, opDiv: {x86.VDIVPS, x86.VDIVPD},
+	opAtLeast: {x86.VMAXPS, x86.VMAXPD}, opAtMost: {x86.VMINPS, x86.VMINPD},
+	opAnd: {x86.VANDPS, x86.VANDPD}, opOr: {x86.VORPS, x86.VORPD}, opXor: {x86.VXORPS, x86.VXORPD},
+	opAddWords: {x86.VPADDD, x86.VPADDQ}, opSubWords: {x86.VPSUBD, x86.VPSUBQ},
+	opShiftLeft: {x86.VPSLLD, x86.VPSLLQ}, opShiftRight: {x86.VPSRLD, x86.VPSRLQ},
+	opSqrt:        {x86.VSQRTPS, x86.VSQRTPD},
+	opMulWordsLow: {x86.VPMULLD},
+	opZipLow:      {x86.VUNPCKLPS}, opZipHigh: {x86.VUNPCKHPS},
+	opZipPairsLow: {x86.VUNPCKLPD}, opZipPairsHigh: {x86.VUNPCKHPD},
+	opWordsToFloats: {x86.VCVTDQ2PS}, opFloatsToWords: {x86.VCVTTPS2DQ},
 }
+
+func (m *avx) lanewise(op vecOp, operands ...operand.Op) {
+	m.emit(byPrecision(avxInstructions[op][0], avxInstructions[op][1])(operands...))
+}
+
+var roundingModes = map[vecOp]operand.U8{opRound: 8, opFloor: 9, opCeil: 10, opTrunc: 11}
 
 func (m *avx) newVec() Vec {
 	if m.wide {
@@ -50,7 +62,7 @@ func (m *avx) assign(dst, src Vec) {
 	case src.bits == 0:
 		m.VXORPS(d, d, d)
 	default:
-		m.VBROADCASTSS(m.constant(src.bits), d)
+		byPrecision(m.VBROADCASTSS, m.VBROADCASTSD)(m.constant(src.bits), d)
 	}
 }
 
@@ -62,7 +74,7 @@ func (m *avx) binary(op vecOp, a, b Vec) Vec {
 		a, b = b, a // these give their second operand when either is NaN
 	}
 	dst := m.newVec()
-	m.emit(avxInstructions[op](m.vec(b), m.vec(a), m.vec(dst)))
+	m.lanewise(op, m.vec(b), m.vec(a), m.vec(dst))
 	return dst
 }
 
@@ -80,20 +92,27 @@ func (m *avx) mulWordsHigh(a, b Vec) Vec {
 
 func (m *avx) unary(op vecOp, a Vec) Vec {
 	dst := m.newVec()
-	m.emit(avxInstructions[op](m.vec(a), m.vec(dst)))
+	switch mode, rounds := roundingModes[op]; {
+	case !rounds:
+		m.lanewise(op, m.vec(a), m.vec(dst))
+	case m.wide:
+		byPrecision(m.VRNDSCALEPS, m.VRNDSCALEPD)(mode, m.vec(a), m.vec(dst))
+	default:
+		byPrecision(m.VROUNDPS, m.VROUNDPD)(mode, m.vec(a), m.vec(dst))
+	}
 	return dst
 }
 
 func (m *avx) shift(op vecOp, a Vec, bits int) Vec {
 	dst := m.newVec()
-	m.emit(avxInstructions[op](operand.U8(bits), m.vec(a), m.vec(dst)))
+	m.lanewise(op, operand.U8(bits), m.vec(a), m.vec(dst))
 	return dst
 }
 
 func (m *avx) fma(a, b, c Vec) Vec {
 	if b.id == 0 && c.id != 0 {
 		dst := copyOn(m, b)
-		m.VFMADD213PS(m.vec(c), m.vec(a), m.vec(dst))
+		byPrecision(m.VFMADD213PS, m.VFMADD213PD)(m.vec(c), m.vec(a), m.vec(dst))
 		return dst
 	}
 	dst := copyOn(m, c)
@@ -101,7 +120,9 @@ func (m *avx) fma(a, b, c Vec) Vec {
 	return dst
 }
 
-func (m *avx) accumulate(sum, a, b Vec) { m.VFMADD231PS(m.vec(b), m.vec(a), m.vec(sum)) }
+func (m *avx) accumulate(sum, a, b Vec) {
+	byPrecision(m.VFMADD231PS, m.VFMADD231PD)(m.vec(b), m.vec(a), m.vec(sum))
+}
 
 func (m *avx) accumulateScaled(sums, vectors []Vec, scale Addr) {
 	factor := m.broadcast(scale)
@@ -113,24 +134,25 @@ func (m *avx) accumulateScaled(sums, vectors []Vec, scale Addr) {
 func (m *avx) compare(a Vec, r relation, b Vec) Mask {
 	orderedQuiet := [...]operand.U8{eq: 0x00, lt: 0x11, le: 0x12, ge: 0x1d, gt: 0x1e}
 	dst := m.newMask()
-	m.VCMPPS(orderedQuiet[r], m.vec(b), m.vec(a), m.virtual[dst.id])
+	byPrecision(m.VCMPPS, m.VCMPPD)(orderedQuiet[r], m.vec(b), m.vec(a), m.virtual[dst.id])
 	return dst
 }
 
 func (m *avx) choose(mask Mask, yes, no Vec) Vec {
 	if m.wide {
 		dst := copyOn(m, no)
-		m.VMOVAPS(m.vec(yes), m.virtual[mask.id], m.vec(dst))
+		byPrecision(m.VMOVAPS, m.VMOVAPD)(m.vec(yes), m.virtual[mask.id], m.vec(dst))
 		return dst
 	}
 	dst := m.newVec()
-	m.VBLENDVPS(m.virtual[mask.id], m.vec(yes), m.vec(no), m.vec(dst))
+	byPrecision(m.VBLENDVPS, m.VBLENDVPD)(m.virtual[mask.id], m.vec(yes), m.vec(no), m.vec(dst))
 	return dst
 }
 
 func (m *avx) swapLanes(a Vec, distance int) Vec {
 	const neighbours, halves = operand.U8(0b10_11_00_01), operand.U8(0b01_00_11_10)
 	dst := m.newVec()
+	distance *= laneBytes() / 4 // in 32-bit words
 	switch src, d := m.vec(a), m.vec(dst); {
 	case distance == 1:
 		m.VPERMILPS(neighbours, src, d)
@@ -154,13 +176,15 @@ func (m *avx) load(from Addr) Vec {
 
 func (m *avx) broadcast(from Addr) Vec {
 	dst := m.newVec()
-	m.VBROADCASTSS(m.mem(from), m.vec(dst))
+	byPrecision(m.VBROADCASTSS, m.VBROADCASTSD)(m.mem(from), m.vec(dst))
 	return dst
 }
 
-func (m *avx) store(to Addr, src Vec)      { m.VMOVUPS(m.vec(src), m.mem(to)) }
-func (m *avx) storeFirst(to Addr, src Vec) { m.VMOVSS(m.vec(src).AsX(), m.mem(to)) }
-func (m *avx) prefetch(at Addr)            { m.PREFETCHT1(m.mem(at)) }
+func (m *avx) store(to Addr, src Vec) { m.VMOVUPS(m.vec(src), m.mem(to)) }
+func (m *avx) storeFirst(to Addr, src Vec) {
+	byPrecision(m.VMOVSS, m.VMOVSD)(m.vec(src).AsX(), m.mem(to))
+}
+func (m *avx) prefetch(at Addr) { m.PREFETCHT1(m.mem(at)) }
 
 func (m *avx) loadQuads(from []Addr) Vec {
 	dst := m.newVec()
@@ -179,22 +203,18 @@ func (m *avx) loadQuads(from []Addr) Vec {
 
 func (m *avx) firstLanes(count Int) Mask {
 	counts, dst := m.vec(m.newVec()), m.newMask()
-	if low := m.int(count).(reg.GP).As32(); m.wide {
-		m.VPBROADCASTD(low, counts)
-	} else {
-		narrow := m.XMM()
-		m.VMOVD(low, narrow)
-		m.VPBROADCASTD(narrow, counts)
-	}
-	m.VPCMPGTD(m.constant(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15),
-		counts, m.virtual[dst.id])
+	narrow := m.XMM()
+	m.VMOVQ(m.int(count), narrow)
+	byPrecision(m.VPBROADCASTD, m.VPBROADCASTQ)(narrow, counts)
+	numbers := m.constant(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+	byPrecision(m.VPCMPGTD, m.VPCMPGTQ)(numbers, counts, m.virtual[dst.id])
 	return dst
 }
 
 func (m *avx) loadTail(from Addr, t Tail) Vec {
 	dst := m.newVec()
 	if m.wide {
-		m.VMOVUPS_Z(m.mem(from), m.virtual[t.mask.id], m.vec(dst))
+		byPrecision(m.VMOVUPS_Z, m.VMOVUPD_Z)(m.mem(from), m.virtual[t.mask.id], m.vec(dst))
 	} else {
 		m.VMASKMOVPS(m.mem(from), m.virtual[t.mask.id], m.vec(dst))
 	}
@@ -203,7 +223,7 @@ func (m *avx) loadTail(from Addr, t Tail) Vec {
 
 func (m *avx) storeTail(to Addr, src Vec, t Tail) {
 	if m.wide {
-		m.VMOVUPS(m.vec(src), m.virtual[t.mask.id], m.mem(to))
+		byPrecision(m.VMOVUPS, m.VMOVUPD)(m.vec(src), m.virtual[t.mask.id], m.mem(to))
 	} else {
 		m.VMASKMOVPS(m.vec(src), m.virtual[t.mask.id], m.mem(to))
 	}

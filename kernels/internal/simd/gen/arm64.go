@@ -10,7 +10,7 @@ import (
 type neon struct {
 	lines     []line
 	isVec     []bool // by id, from 1
-	preloaded map[uint32]Vec
+	preloaded map[uint64]Vec
 	preloads  int    // how many constants may stay in registers throughout
 	prologue  []line // loads them
 }
@@ -25,7 +25,7 @@ type line struct {
 
 func arm64Source(g group) ([]byte, error) {
 	out := bytes.NewBufferString(header + "#include \"go_asm.h\"\n#include \"textflag.h\"\n")
-	for _, r := range g.routines {
+	for _, r := range g.instances() {
 		lines, physical, err := fitNEON(r)
 		if err != nil {
 			return nil, err
@@ -53,7 +53,7 @@ func arm64Source(g group) ([]byte, error) {
 func fitNEON(r routine) (lines []line, physical []int, err error) {
 	ways = 2
 	for preloads := 28; preloads >= 0; preloads-- {
-		m := &neon{isVec: []bool{false}, preloaded: map[uint32]Vec{}, preloads: preloads}
+		m := &neon{isVec: []bool{false}, preloaded: map[uint64]Vec{}, preloads: preloads}
 		r.translate(m)
 		lines = append(m.prologue, m.lines...)
 		if physical, ok := allocate(lines, m.isVec); ok {
@@ -125,7 +125,7 @@ func sprint(format string, numbers []int) string {
 	return fmt.Sprintf(format, args...)
 }
 
-func (m *neon) lanes() int     { return 4 }
+func (m *neon) lanes() int     { return 16 / laneBytes() }
 func (m *neon) registers() int { return 32 }
 
 func (m *neon) newInt() Int {

@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // An encoding is an instruction that Go's assembler may lack: its bits with the registers
 // zero, and its text in Arm's syntax. The registers d, n and m, in the text's order, start
@@ -9,6 +12,17 @@ type encoding struct {
 	bits uint32
 	text string
 }
+
+// sized returns an encoding that is written for four 32-bit lanes in the routine's precision.
+func (e encoding) sized() encoding {
+	if !double || !strings.Contains(e.text, ".4s") {
+		return e
+	}
+	return encoding{e.bits | 1<<22, strings.NewReplacer(".4s", ".2d", ".s[", ".d[").Replace(e.text)}
+}
+
+// arrangement is how Go's assembler spells a register's lanes.
+func arrangement() string { return byPrecision("S4", "D2") }
 
 const (
 	twoVectors   = " v%d.4s, v%d.4s"
@@ -35,6 +49,11 @@ var neonInstructions = map[vecOp]encoding{
 	opZipPairsLow:   {0x4ec03800, "zip1" + threePairs},
 	opZipPairsHigh:  {0x4ec07800, "zip2" + threePairs},
 	opSqrt:          {0x6ea1f800, "fsqrt" + twoVectors},
+	opRound:         {0x4e218800, "frintn" + twoVectors},
+	opFloor:         {0x4e219800, "frintm" + twoVectors},
+	opCeil:          {0x4ea18800, "frintp" + twoVectors},
+	opTrunc:         {0x4ea19800, "frintz" + twoVectors},
+	opFloatsToWords: {0x4ea1b800, "fcvtzs" + twoVectors},
 	opWordsToFloats: {0x4e21d800, "scvtf" + twoVectors},
 }
 
@@ -92,7 +111,7 @@ func (m *neon) vec(v Vec) int {
 		m.lines, m.prologue = m.prologue, m.lines
 		defer func() { m.lines, m.prologue = m.prologue, m.lines }()
 	}
-	m.emit("VDUP R%d, V%d.S4", m.int(imm(int(v.bits))), dst.id)
+	m.emit("VDUP R%d, V%d."+arrangement(), m.int(imm(int(v.bits))), dst.id)
 	return dst.id
 }
 
@@ -108,14 +127,15 @@ func (m *neon) binary(op vecOp, a, b Vec) Vec {
 	if op == opMulWordsHigh {
 		return m.compute(uzp2, m.compute(umull, a, b), m.compute(umull2, a, b))
 	}
-	return m.compute(neonInstructions[op], a, b)
+	return m.compute(neonInstructions[op].sized(), a, b)
 }
 
-func (m *neon) unary(op vecOp, a Vec) Vec { return m.compute(neonInstructions[op], a) }
+func (m *neon) unary(op vecOp, a Vec) Vec { return m.compute(neonInstructions[op].sized(), a) }
 
 func (m *neon) shift(op vecOp, a Vec, bits int) Vec {
 	dst, mnemonic := m.newVec(), map[vecOp]string{opShiftLeft: "VSHL", opShiftRight: "VUSHR"}[op]
-	m.emit(fmt.Sprintf("%s $%d, V%%d.S4, V%%d.S4", mnemonic, bits), m.vec(a), dst.id)
+	m.emit(fmt.Sprintf("%s $%d, V%%d.%s, V%%d.%[3]s", mnemonic, bits, arrangement()),
+		m.vec(a), dst.id)
 	return dst
 }
 
@@ -125,12 +145,12 @@ func (m *neon) fma(a, b, c Vec) Vec {
 	return dst
 }
 
-func (m *neon) accumulate(sum, a, b Vec) { m.encode(fmla, sum, a, b) }
+func (m *neon) accumulate(sum, a, b Vec) { m.encode(fmla.sized(), sum, a, b) }
 
 func (m *neon) accumulateScaled(sums, vectors []Vec, scale Addr) {
 	factor := m.loadFirst(scale)
 	for i, sum := range sums {
-		m.encode(fmlaElement, sum, vectors[i], factor)
+		m.encode(fmlaElement.sized(), sum, vectors[i], factor)
 	}
 }
 
@@ -138,7 +158,7 @@ func (m *neon) compare(a Vec, r relation, b Vec) Mask {
 	if mirrored, ok := map[relation]relation{lt: gt, le: ge}[r]; ok {
 		a, r, b = b, mirrored, a
 	}
-	return Mask{m.compute(neonComparisons[r], a, b).id}
+	return Mask{m.compute(neonComparisons[r].sized(), a, b).id}
 }
 
 func (m *neon) choose(mask Mask, yes, no Vec) Vec {
@@ -149,7 +169,7 @@ func (m *neon) choose(mask Mask, yes, no Vec) Vec {
 
 func (m *neon) swapLanes(a Vec, distance int) Vec {
 	dst, src := m.newVec(), m.vec(a)
-	if distance == 1 {
+	if distance*laneBytes() == 4 {
 		m.emit("VREV64 V%d.S4, V%d.S4", src, dst.id)
 	} else {
 		m.emit("VEXT $8, V%d.B16, V%d.B16, V%d.B16", src, src, dst.id)
@@ -166,19 +186,21 @@ func (m *neon) load(from Addr) Vec {
 // loadFirst gives zero in the other lanes.
 func (m *neon) loadFirst(from Addr) Vec {
 	dst := m.newVec()
-	m.read("FMOVS", from, "F", dst.id)
+	m.read(byPrecision("FMOVS", "FMOVD"), from, "F", dst.id)
 	return dst
 }
 
 func (m *neon) broadcast(from Addr) Vec {
 	dst := m.loadFirst(from)
-	m.emit("VDUP V%d.S[0], V%d.S4", dst.id, dst.id)
+	m.emit(byPrecision("VDUP V%d.S[0], V%d.S4", "VDUP V%d.D[0], V%d.D2"), dst.id, dst.id)
 	return dst
 }
 
-func (m *neon) store(to Addr, src Vec)      { m.write("FMOVQ", "F", m.vec(src), to) }
-func (m *neon) storeFirst(to Addr, src Vec) { m.write("FMOVS", "F", m.vec(src), to) }
-func (m *neon) loadQuads(from []Addr) Vec   { return m.load(from[0]) }
+func (m *neon) store(to Addr, src Vec) { m.write("FMOVQ", "F", m.vec(src), to) }
+func (m *neon) storeFirst(to Addr, src Vec) {
+	m.write(byPrecision("FMOVS", "FMOVD"), "F", m.vec(src), to)
+}
+func (m *neon) loadQuads(from []Addr) Vec { return m.load(from[0]) }
 
 func (m *neon) prefetch(at Addr) {
 	address := at.base
@@ -193,9 +215,10 @@ func (m *neon) prefetch(at Addr) {
 
 func (m *neon) firstLanes(count Int) Mask {
 	counts, numbers := m.newVec(), m.newVec()
-	m.emit("VDUP R%d, V%d.S4", count.id, counts.id)
-	m.emit("VMOVQ $0x0000000100000000, $0x0000000300000002, V%d", numbers.id)
-	return Mask{m.compute(cmgt, counts, numbers).id}
+	m.emit("VDUP R%d, V%d."+arrangement(), count.id, counts.id)
+	m.emit("VMOVQ "+byPrecision("$0x0000000100000000, $0x0000000300000002", "$0, $1")+", V%d",
+		numbers.id)
+	return Mask{m.compute(cmgt.sized(), counts, numbers).id}
 }
 
 // eachLane stands in for masked moves, which NEON lacks.
@@ -211,8 +234,8 @@ func (m *neon) eachLane(t Tail, move func(lane int, value Int)) {
 func (m *neon) loadTail(from Addr, t Tail) Vec {
 	dst := copyOn(m, num(0))
 	m.eachLane(t, func(lane int, value Int) {
-		m.read("MOVWU", from.plus(4*lane), "R", value.id)
-		m.emit(fmt.Sprintf("VMOV R%%d, V%%d.S[%d]", lane), value.id, dst.id)
+		m.read(byPrecision("MOVWU", "MOVD"), from.plus(laneBytes()*lane), "R", value.id)
+		m.emit(fmt.Sprintf("VMOV R%%d, V%%d.%c[%d]", arrangement()[0], lane), value.id, dst.id)
 	})
 	return dst
 }
@@ -220,7 +243,7 @@ func (m *neon) loadTail(from Addr, t Tail) Vec {
 func (m *neon) storeTail(to Addr, src Vec, t Tail) {
 	id := m.vec(src)
 	m.eachLane(t, func(lane int, value Int) {
-		m.emit(fmt.Sprintf("VMOV V%%d.S[%d], R%%d", lane), id, value.id)
-		m.write("MOVW", "R", value.id, to.plus(4*lane))
+		m.emit(fmt.Sprintf("VMOV V%%d.%c[%d], R%%d", arrangement()[0], lane), id, value.id)
+		m.write(byPrecision("MOVW", "MOVD"), "R", value.id, to.plus(laneBytes()*lane))
 	})
 }

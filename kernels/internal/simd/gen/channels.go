@@ -106,7 +106,7 @@ func eachTap(body func(x Int)) {
 }
 
 func largestTap(s Step) Vec {
-	largest := variable(num(float32(math.Inf(-1))))
+	largest := variable(num(math.Inf(-1)))
 	eachTap(func(x Int) { assign(largest, maximum(largest, s.load(x))) })
 	return largest
 }

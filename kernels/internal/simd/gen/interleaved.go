@@ -86,3 +86,21 @@ func (m interleaved) store(to Addr, src Vec) {
 		m.machine.store(to.plus(w*vectorBytes()), m.in(w, src))
 	}
 }
+
+func (m interleaved) loadAs(s storage, from Addr) Vec {
+	return m.eachVec(func(w int) Vec { return m.machine.loadAs(s, from.plus(w*lanes()*s.size())) })
+}
+
+func (m interleaved) storeAs(s storage, to Addr, src Vec) {
+	for w := range m.ways {
+		m.machine.storeAs(s, to.plus(w*lanes()*s.size()), m.in(w, src))
+	}
+}
+
+// interleave runs body for several vectors side by side.
+func interleave(body func()) {
+	single := target
+	target = interleaved{single, ways, map[int][]int{}}
+	body()
+	target = single
+}

@@ -9,12 +9,21 @@ import (
 var (
 	target  machine
 	current frame
+	double  bool // whether lanes have 64 bits, and floats are float64
 	labels  int
 	ways    int // how many steps sweepInterleaved takes at once; lowered until the routine fits in the registers
 )
 
 func lanes() int       { return target.lanes() }
-func vectorBytes() int { return 4 * lanes() }
+func laneBytes() int   { return byPrecision(4, 8) }
+func vectorBytes() int { return laneBytes() * lanes() }
+
+func byPrecision[T any](for32, for64 T) T {
+	if double {
+		return for64
+	}
+	return for32
+}
 
 // Parameters.
 
@@ -38,7 +47,7 @@ func intArg(name string) Int {
 // strideArg is an int parameter that counts elements, in bytes.
 func strideArg(name string) Int { return inBytes(intArg(name)) }
 
-// floatArg is a float32 parameter in every lane.
+// floatArg is a float parameter in every lane.
 func floatArg(name string) Vec {
 	return broadcast(Addr{symbol: name, offset: current.param(name).offset})
 }
@@ -68,7 +77,7 @@ func (i Int) plus(other Int) Int {
 
 // inBytes turns a count of elements into bytes, in place.
 func inBytes(count Int) Int {
-	target.updateInt(intShiftLeft, count, imm(2))
+	target.updateInt(intShiftLeft, count, imm(byPrecision(2, 3)))
 	return count
 }
 
@@ -120,8 +129,12 @@ func countDown(n Int, step int, body func()) {
 
 // Vectors. Operations return a new value; only a variable is changed, by assign and accumulate.
 
-func num(value float32) Vec { return word(math.Float32bits(value)) }
-func word(bits uint32) Vec  { return Vec{bits: bits} }
+// num is a constant in the precision of the routine being translated.
+func num[N int | float32 | float64](value N) Vec {
+	return word(byPrecision(uint64(math.Float32bits(float32(value))), math.Float64bits(float64(value))))
+}
+
+func word(bits uint64) Vec { return Vec{bits: bits} }
 
 func variable(initial Vec) Vec { return copyOn(target, initial) }
 
@@ -152,6 +165,10 @@ func sub(a, b Vec) Vec { return target.binary(opSub, a, b) }
 func mul(a, b Vec) Vec { return target.binary(opMul, a, b) }
 func div(a, b Vec) Vec { return target.binary(opDiv, a, b) }
 func sqrt(a Vec) Vec   { return target.unary(opSqrt, a) }
+func floor(a Vec) Vec  { return target.unary(opFloor, a) }
+func ceil(a Vec) Vec   { return target.unary(opCeil, a) }
+func round(a Vec) Vec  { return target.unary(opRound, a) }
+func trunc(a Vec) Vec  { return target.unary(opTrunc, a) }
 
 // atLeast and atMost keep a NaN in x. With a NaN bound the result depends on the
 // machine; see maximum.
@@ -164,24 +181,30 @@ func xor(a, b Vec) Vec               { return target.binary(opXor, a, b) }
 func addWords(a, b Vec) Vec          { return target.binary(opAddWords, a, b) }
 func subWords(a, b Vec) Vec          { return target.binary(opSubWords, a, b) }
 func wordsToFloats(a Vec) Vec        { return target.unary(opWordsToFloats, a) }
+func floatsToWords(a Vec) Vec        { return target.unary(opFloatsToWords, a) }
+func shiftLeft(a Vec, bits int) Vec  { return target.shift(opShiftLeft, a, bits) }
 func shiftRight(a Vec, bits int) Vec { return target.shift(opShiftRight, a, bits) }
 
 func is(a Vec, r relation, b Vec) Mask { return target.compare(a, r, b) }
 func choose(m Mask, yes, no Vec) Vec   { return target.choose(m, yes, no) }
 
 // toExponent moves the low bits of each word to a float's exponent.
-func toExponent(a Vec) Vec { return target.shift(opShiftLeft, a, 23) }
+func toExponent(a Vec) Vec { return shiftLeft(a, fractionBits()) }
 
-const signBit = 1 << 31
+func fractionBits() int { return byPrecision(23, 52) }
+func signBit() uint64   { return 1 << (8*laneBytes() - 1) }
 
-func abs(x Vec) Vec { return and(x, word(signBit-1)) }
+func abs(x Vec) Vec      { return and(x, word(signBit()-1)) }
+func minusAbs(x Vec) Vec { return or(x, word(signBit())) }
+func negate(x Vec) Vec   { return xor(x, word(signBit())) }
+func signOf(x Vec) Vec   { return and(x, word(signBit())) }
 
 // maximum and minimum are NaN if either operand is.
 func maximum(a, b Vec) Vec { return choose(is(b, eq, b), atLeast(a, b), b) }
 func minimum(a, b Vec) Vec { return choose(is(b, eq, b), atMost(a, b), b) }
 
 // polynomial takes its coefficients from the constant term up.
-func polynomial(x Vec, coefficients ...float32) Vec {
+func polynomial(x Vec, coefficients ...float64) Vec {
 	if len(coefficients) == 1 {
 		return num(coefficients[0])
 	}
@@ -223,3 +246,19 @@ func store(to Addr, src Vec)      { target.store(to, src) }
 func broadcast(from Addr) Vec     { return target.broadcast(from) }
 func storeFirst(to Addr, src Vec) { target.storeFirst(to, src) }
 func prefetch(at Addr)            { target.prefetch(at) }
+
+// loadAs and storeAs move a whole vector; there is no tail for them.
+func loadAs(s storage, from Addr) Vec {
+	if s == asLanes {
+		return load(from)
+	}
+	return target.loadAs(s, from)
+}
+
+func storeAs(s storage, to Addr, src Vec) {
+	if s == asLanes {
+		store(to, src)
+	} else {
+		target.storeAs(s, to, src)
+	}
+}

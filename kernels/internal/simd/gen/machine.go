@@ -1,9 +1,9 @@
 package main
 
-// Vec is a register of lanes() 32-bit values, or a constant that is the same in every lane.
+// Vec is a register of lanes() values, or a constant that is the same in every lane.
 type Vec struct {
 	id   int // 0 for a constant
-	bits uint32
+	bits uint64
 }
 
 // Int is a 64-bit register that holds a count or an address, or a constant.
@@ -54,7 +54,12 @@ const (
 	opZipPairsLow
 	opZipPairsHigh
 	opSqrt
+	opFloor
+	opCeil
+	opRound // halves go to the even neighbour
+	opTrunc
 	opWordsToFloats
+	opFloatsToWords // toward zero; what does not fit depends on the machine
 	opShiftLeft
 	opShiftRight
 )
@@ -75,9 +80,25 @@ const (
 	ge
 )
 
+// A storage is how memory holds the value of one lane.
+type storage int
+
+const (
+	asLanes   storage = iota // as the lane does
+	asBytes                  // an unsigned word, which must fit when it is stored
+	asShorts                 // likewise in 16 bits, for 32-bit lanes
+	asFloat16                // for 32-bit lanes; storing rounds
+	asFloat32                // for 64-bit lanes; storing rounds
+)
+
+func (s storage) size() int {
+	return [...]int{asLanes: laneBytes(), asBytes: 1, asShorts: 2, asFloat16: 2, asFloat32: 4}[s]
+}
+
 // A machine translates the primitives of the vector language for one instruction set.
 // Registers are virtual, and are never spilled: a routine that keeps more than registers()
-// vectors alive fails to generate.
+// vectors alive fails to generate. The multiplications and conversions of words, the zips and
+// loadQuads are for 32-bit lanes only.
 type machine interface {
 	lanes() int
 	registers() int
@@ -104,6 +125,8 @@ type machine interface {
 
 	load(from Addr) Vec
 	store(to Addr, src Vec)
+	loadAs(s storage, from Addr) Vec
+	storeAs(s storage, to Addr, src Vec)
 	broadcast(from Addr) Vec
 	storeFirst(to Addr, src Vec)
 	// loadQuads joins lanes()/4 runs of four values.

@@ -16,9 +16,9 @@ func init() {
 // Taylor's series do.
 func cosTurns(turns Vec) Vec {
 	z := sub(abs(sub(abs(turns), num(0.5))), num(0.25))
-	var series []float32
+	var series []float64
 	for n, term := 1.0, 2*math.Pi; n <= 13; n, term = n+2, -term*4*math.Pi*math.Pi/((n+1)*(n+2)) {
-		series = append(series, float32(term))
+		series = append(series, term)
 	}
 	return mul(polynomial(mul(z, z), series...), z)
 }

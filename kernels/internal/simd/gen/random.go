@@ -27,7 +27,7 @@ func philox() {
 				variable(low), broadcast(field(state, "philoxState_high")),
 				variable(word(0)), word(0),
 			}
-			assign(low, addWords(low, word(uint32(lanes()))))
+			assign(low, addWords(low, word(uint64(lanes()))))
 		}
 		for round := range 10 {
 			keys := field(state, "philoxState_keys").plus(8 * round)
@@ -49,6 +49,6 @@ func philox() {
 	})
 }
 
-func mulWide(a Vec, factor uint32) (high, low Vec) {
+func mulWide(a Vec, factor uint64) (high, low Vec) {
 	return target.binary(opMulWordsHigh, a, word(factor)), target.binary(opMulWordsLow, a, word(factor))
 }

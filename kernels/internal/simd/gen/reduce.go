@@ -3,7 +3,7 @@ package main
 import "math"
 
 func init() {
-	lowest := num(float32(math.Inf(-1)))
+	lowest := num(math.Inf(-1))
 	generate("simd/reduce",
 		routine{signature: "Sum(x []float32) float32", doc: "adds up x.",
 			body: reduction(num(0), add, func(o operands, total Vec) {

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"go/ast"
-	"go/format"
 	"go/parser"
 	"go/types"
-	"path"
+	"regexp"
 	"strings"
 )
 
@@ -15,14 +13,35 @@ import (
 // For "Exp" these are expAVX2, expAVX512 and expNEON; its twin expGo is written by hand.
 type routine struct {
 	// signature is the Go declaration without "func". Parameters are slices, pointers, int or
-	// float32; the only result allowed is a float32.
+	// floats; the only result allowed is a float. With the type T in it, as in "Sum(x []T) T", the
+	// routine is generic, and is translated for float32 and for float64.
 	signature string
 	// doc continues a sentence that starts with the routine's name.
 	doc string
 	// flush treats denormal inputs and results as zero on x86, where they can be a
 	// hundred times slower.
 	flush bool
-	body  func()
+	// double gives lanes of 64 bits to a routine that is not generic.
+	double bool
+	// wholeVectors has the twin do the elements after the last whole vector.
+	wholeVectors bool
+	body         func()
+}
+
+var typeParameter = regexp.MustCompile(`\bT\b`)
+
+func (r routine) isGeneric() bool { return typeParameter.MatchString(r.signature) }
+
+// instances returns r itself, or a generic r in each precision. Float64 never flushes denormals.
+func (r routine) instances() []routine {
+	if !r.isGeneric() {
+		return []routine{r}
+	}
+	narrow, wide := r, r
+	narrow.signature = typeParameter.ReplaceAllString(r.signature, "float32")
+	wide.signature = r.name() + "64" + typeParameter.ReplaceAllString(r.funcType(), "float64")
+	wide.double, wide.flush = true, false
+	return []routine{narrow, wide}
 }
 
 type parameter struct {
@@ -77,7 +96,7 @@ func (r routine) frame() frame {
 		}
 	}
 	if declared.Results != nil {
-		result := place("ret", "float32", 8)
+		result := place("ret", types.ExprString(declared.Results.List[0].Type), 8)
 		f.result = &result
 	}
 	return f
@@ -94,56 +113,6 @@ func (f frame) param(name string) parameter {
 
 // translate runs the routine's description on one machine.
 func (r routine) translate(m machine) {
-	target, current, labels = m, r.frame(), 0
+	target, current, double, labels = m, r.frame(), r.double, 0
 	r.body()
-}
-
-func goSource(g group) ([]byte, error) {
-	var out bytes.Buffer
-	pkg, simd := path.Dir(g.stem), ""
-	fmt.Fprintf(&out, "%spackage %s\n\nimport (\n\"runtime\"\n", header, pkg)
-	if pkg != "simd" {
-		simd = "simd."
-		out.WriteString("\n\"github.com/strut/strut/kernels/internal/simd\"\n")
-	}
-	out.WriteString(")\n")
-	for _, r := range g.routines {
-		r.writeDispatcher(&out, simd)
-	}
-	return format.Source(out.Bytes())
-}
-
-func (r routine) writeDispatcher(out *bytes.Buffer, simd string) {
-	f := r.frame()
-	fmt.Fprintf(out, "\n// %s %s\nfunc %s {\n",
-		r.name(), strings.ReplaceAll(r.doc, "\n", "\n// "), r.signature)
-	var names, slices, short []string
-	for _, p := range f.params {
-		names = append(names, p.name)
-		if p.isSlice() {
-			if slices = append(slices, p.name); len(slices) > 1 {
-				short = append(short, fmt.Sprintf("len(%s) < len(%s)", p.name, slices[0]))
-			}
-		}
-	}
-	if len(short) > 0 {
-		fmt.Fprintf(out, "if %s {\npanic(\"%s: an operand is shorter than %s\")\n}\n",
-			strings.Join(short, " || "), r.name(), slices[0])
-	}
-	call := func(path string) string {
-		text := fmt.Sprintf("%s(%s)", r.variant(path), strings.Join(names, ", "))
-		if f.result != nil {
-			return "return " + text
-		}
-		return text
-	}
-	paths := []struct{ arch, name string }{{"amd64", "AVX2"}, {"amd64", "AVX512"}, {"arm64", "NEON"}}
-	for _, p := range paths {
-		fmt.Fprintf(out, "if runtime.GOARCH == %q && %sPath() == %s%s {\n%s\n} else ",
-			p.arch, simd, simd, p.name, call(p.name))
-	}
-	fmt.Fprintf(out, "{\n%s\n}\n}\n", call("Go"))
-	for _, p := range paths {
-		fmt.Fprintf(out, "\n//go:noescape\nfunc %s%s\n", r.variant(p.name), r.funcType())
-	}
 }

@@ -21,12 +21,7 @@ func sweep(n Int, unroll int, body func(s Step)) {
 // sweepInterleaved is sweep with the instructions of the unrolled steps taking
 // turns; see interleaved.
 func sweepInterleaved(n Int, body func(s Step)) {
-	sweepTurns(n, ways, body, func(index Int) {
-		single := target
-		target = interleaved{single, ways, map[int][]int{}}
-		body(Step{index: index})
-		target = single
-	})
+	sweepTurns(n, ways, body, func(index Int) { interleave(func() { body(Step{index: index}) }) })
 }
 
 func sweepTurns(n Int, unroll int, body func(s Step), unrolled func(index Int)) {
@@ -74,7 +69,7 @@ func (s Step) padded(v, filler Vec) Vec {
 }
 
 // operands gives the routine's parameters at a step, by name: a slice's elements, or a
-// float32 in every lane.
+// float in every lane.
 type operands struct {
 	Step
 	slices  map[string]Int
@@ -91,7 +86,7 @@ func (o operands) get(name string) Vec {
 func (o operands) set(name string, v Vec) { o.store(o.slices[current.param(name).name], v) }
 
 // sweepOperands sweeps the length of the first parameter, in a routine that takes only
-// slices and float32s.
+// slices and floats.
 func sweepOperands(unroll int, body func(o operands)) {
 	n, step := overOperands(body)
 	sweep(n, unroll, step)
@@ -140,7 +135,36 @@ func map3(f func(a, b, c Vec) Vec) func() {
 	return elementwise(func(in ...Vec) Vec { return f(in[0], in[1], in[2]) })
 }
 
-// reduction is the body of a routine that returns a float32. step updates one of several
+// mixed is a routine that sets its first slice to f of the others, whose elements may differ in
+// size. It takes whole vectors, and leaves the last few elements to its twin.
+func mixed(signature, doc string, f func(in ...Vec) Vec, storages ...storage) routine {
+	return routine{signature: signature, doc: doc, wholeVectors: true, body: func() {
+		left := length(current.params[0].name)
+		var cursors []Int
+		for _, p := range current.params {
+			cursors = append(cursors, pointer(p.name))
+		}
+		step := func() {
+			var in []Vec
+			for i := 1; i < len(cursors); i++ {
+				in = append(in, loadAs(storages[i], at(cursors[i], 0)))
+			}
+			storeAs(storages[0], at(cursors[0], 0), f(in...))
+		}
+		loop := func(vectors int, body func()) {
+			countDown(left, vectors*lanes(), func() {
+				body()
+				for i, cursor := range cursors {
+					cursor.add(imm(vectors * lanes() * storages[i].size()))
+				}
+			})
+		}
+		loop(ways, func() { interleave(step) })
+		loop(1, step)
+	}}
+}
+
+// reduction is the body of a routine that returns a float. step updates one of several
 // accumulators, which start as initial and are merged by combine.
 func reduction(initial Vec, combine func(a, b Vec) Vec, step func(o operands, total Vec)) func() {
 	return func() {

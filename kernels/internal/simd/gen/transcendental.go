@@ -31,7 +31,7 @@ const (
 
 // splitExp finds n and r with x = n·ln 2 + r, and gives eʳ - 1. The low bits of the word
 // biased hold n + bias.
-func splitExp(x Vec, bias float32) (expm1, biased Vec) {
+func splitExp(x Vec, bias float64) (expm1, biased Vec) {
 	rounder := 1.5*(1<<23) + bias // floats this large have no fraction
 	biased = fma(x, num(math.Log2E), num(rounder))
 	n := sub(biased, num(rounder))
@@ -67,7 +67,7 @@ func log(x Vec) Vec {
 		-0.1662341, 0.1420154, -0.1315955, 0.12762485, -0.076369405)
 	y := fma(n, num(ln2High), add(f, fma(series, mul(f, f), mul(n, num(ln2Low)))))
 
-	inf := float32(math.Inf(1))
+	inf := math.Inf(1)
 	y = choose(is(x, lt, num(inf)), y, x)
 	y = choose(is(x, eq, num(0)), num(-inf), y)
 	return choose(is(x, lt, num(0)), word(0x7fc00000), y)
@@ -79,14 +79,14 @@ func tanh(x Vec) Vec {
 	expm1, biased := splitExp(add(size, size), 127)
 	scale := toExponent(biased)
 	m := fma(expm1, scale, sub(scale, num(1)))
-	return or(div(m, add(m, num(2))), and(x, word(signBit)))
+	return or(div(m, add(m, num(2))), signOf(x))
 }
 
 func erf(x Vec) Vec {
 	size := abs(x)
 	near := fma(polynomial(mul(x, x), 0.12837917, -0.37612626, 0.11283579, -0.026853347, 0.005187162, -0.0007997853, 7.806903e-05), size, size)
 	tail, _ := normalTail(mul(size, num(math.Sqrt2)))
-	return or(choose(is(size, lt, num(1)), near, fma(tail, num(-2), num(1))), and(x, word(signBit)))
+	return or(choose(is(size, lt, num(1)), near, fma(tail, num(-2), num(1))), signOf(x))
 }
 
 // normalTail gives, for a ≥ 0, the chance that a standard normal exceeds a, and exp(-a²/2).
@@ -94,7 +94,7 @@ func normalTail(a Vec) (tail, bell Vec) {
 	a = atMost(a, num(14))
 	half := mul(a, num(-0.5))
 	exponent := mul(half, a)
-	roundedOff := fma(half, a, xor(exponent, word(signBit)))
+	roundedOff := fma(half, a, negate(exponent))
 	bell = expNormal(exponent)
 	bell = fma(bell, roundedOff, bell)
 	t := div(num(4), add(a, num(4)))

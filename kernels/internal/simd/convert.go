@@ -1,0 +1,57 @@
+package simd
+
+import (
+	"math"
+
+	"github.com/strut/strut/internal/half"
+)
+
+func fromBFloat16Go(dst []float32, src []uint16) {
+	for i := range dst {
+		dst[i] = half.BFloat16(src[i]).Float32()
+	}
+}
+
+func toBFloat16Go(dst []uint16, src []float32) {
+	for i := range dst {
+		dst[i] = uint16(half.NewBFloat16(src[i]))
+	}
+}
+
+func fromFloat16Go(dst []float32, src []uint16) {
+	for i := range dst {
+		dst[i] = half.Float16(src[i]).Float32()
+	}
+}
+
+func toFloat16Go(dst []uint16, src []float32) {
+	for i := range dst {
+		dst[i] = uint16(half.NewFloat16(src[i]))
+	}
+}
+
+func roundToOddGo(dst []float32, src []float64) {
+	for i := range dst {
+		dst[i] = half.RoundToOdd(src[i])
+	}
+}
+
+func toFloat64Go(dst []float64, src []float32)   { toFloats(dst, src) }
+func fromFloat64Go(dst []float32, src []float64) { toFloats(dst, src) }
+func fromUint8Go[T Float](dst []T, src []uint8)  { toFloats(dst, src) }
+func fromInt32Go(dst []float32, src []int32)     { toFloats(dst, src) }
+
+func toFloats[D Float, S Float | uint8 | int32](dst []D, src []S) {
+	for i := range dst {
+		dst[i] = D(src[i])
+	}
+}
+
+func toInt32Go(dst []int32, src []float32) {
+	for i := range dst {
+		dst[i] = math.MinInt32
+		if v := src[i]; v > -1<<31 && v < 1<<31 {
+			dst[i] = int32(v)
+		}
+	}
+}
