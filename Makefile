@@ -2,7 +2,7 @@
 PYTHON ?= .cache/peer/bin/python
 peer := $(filter .cache/%,$(PYTHON))
 
-.PHONY: test build lint generate ci bench bench-load
+.PHONY: test build lint generate ci bench bench-load bench-ops
 
 test:
 	go test ./...
@@ -26,6 +26,9 @@ bench: .cache/peak | $(peer)
 
 .cache/peak: test/peers/peak.c
 	mkdir -p .cache && $(CC) -O3 -march=native -fopenmp $< -o $@
+
+bench-ops: | $(peer)
+	go run ./test/opbench --against $(PYTHON)
 
 bench-load: | $(peer)
 	STRUT_PYTHON=$(PYTHON) go run ./test/loadbench
