@@ -162,6 +162,9 @@ func checkRoots(outputs, grads []*tensor.Tensor) (*tensor.Tensor, error) {
 			}
 			return out, errors.New("the output needs no gradient: it was detached, computed inside grad.Without or grad.Infer, " +
 				"or made from a gradient taken without grad.CreateGraph(), or every parameter is frozen")
+		case g == nil && out.DType().IsComplex():
+			return out, errors.New("the output is complex, and a loss must be real; " +
+				"take Real or Abs, or pass grad.OutputGrads")
 		case g == nil && out.Numel() != 1:
 			return out, errors.New("the output is no scalar; " +
 				"reduce it with Sum or Mean, or pass grad.OutputGrads")

@@ -22,8 +22,9 @@ const (
 // Check compares the derivative of fn at inputs with central finite differences, for
 // every element of the output and of each floating-point input, and describes the
 // first that differs. Those inputs must be float64; they are copied, not changed.
+// A complex128 number counts as two elements.
 func Check(fn func(in ...*tensor.Tensor) *tensor.Tensor, inputs ...*tensor.Tensor) (err error) {
-	if thrown := tensor.Try(func() { err = check(fn, inputs) }); thrown != nil {
+	if thrown := tensor.Try(func() { err = check(overPairs(fn, inputs)) }); thrown != nil {
 		return thrown
 	}
 	return err
@@ -34,6 +35,7 @@ func Check(fn func(in ...*tensor.Tensor) *tensor.Tensor, inputs ...*tensor.Tenso
 func CheckSecondOrder(fn func(in ...*tensor.Tensor) *tensor.Tensor, inputs ...*tensor.Tensor) error {
 	var vector *tensor.Tensor
 	if err := tensor.Try(func() {
+		fn, inputs = overPairs(fn, inputs)
 		out := fn(mapped(inputs, variable)...)
 		f := out.Factory()
 		f.Generator = tensor.NewGenerator(0)
@@ -51,6 +53,21 @@ func CheckSecondOrder(fn func(in ...*tensor.Tensor) *tensor.Tensor, inputs ...*t
 			return g.Reshape(g.Numel())
 		})...)
 	}, append(slices.Clone(inputs), vector)...)
+}
+
+// overPairs returns fn as a function from real tensors to a real one, and its inputs.
+func overPairs(
+	fn func(...*tensor.Tensor) *tensor.Tensor, inputs []*tensor.Tensor,
+) (func(...*tensor.Tensor) *tensor.Tensor, []*tensor.Tensor) {
+	return func(in ...*tensor.Tensor) *tensor.Tensor {
+		in = slices.Clone(in)
+		for i, input := range inputs {
+			if input.DType().IsComplex() {
+				in[i] = in[i].ViewAsComplex()
+			}
+		}
+		return pairs(fn(in...))
+	}, mapped(inputs, pairs)
 }
 
 func variable(t *tensor.Tensor) *tensor.Tensor {

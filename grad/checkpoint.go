@@ -67,7 +67,7 @@ func project(t *core.Tensor) (sums *core.Tensor) {
 	defer core.Suspend()()
 	const extreme, forNaN = 1e3, 200
 	_ = Scope(func(in ...*tensor.Tensor) error { // the function returns no error
-		x := in[0].To(tensor.Float32)
+		x := pairs(in[0]).To(tensor.Float32)
 		random := x.Factory()
 		random.Generator = tensor.NewGenerator(0)
 		weights := random.Uniform(-1, 1, x.Shape()...)

@@ -119,6 +119,9 @@ func conform(g *tensor.Tensor, o *core.Output) *tensor.Tensor {
 	if t := inner.Of(g); t.Layout() == o.Layout && t.DType() == o.DType && t.Backend() == o.Backend {
 		return g
 	}
+	if !isComplex(o) {
+		g = g.Real()
+	}
 	g = g.SumTo(o.Layout.Shape...).To(tensor.DType(o.DType))
 	if inner.Of(g).Backend() != o.Backend {
 		g = g.ToDevice(allocate(o, prim.RowMajor(0), nil).Device())

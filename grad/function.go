@@ -107,7 +107,7 @@ func (c *Context) restoreHistories(handled, actual []*tensor.Tensor) (all bool) 
 		}
 		if at := slices.Index(handled, t); at >= 0 {
 			c.saved[i] = actual[at]
-		} else if t.DType().IsFloat() {
+		} else if t.DType().IsFloat() || t.DType().IsComplex() {
 			all = false
 		}
 	}

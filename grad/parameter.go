@@ -42,6 +42,9 @@ func NewParameter(t *tensor.Tensor) *Parameter {
 		core.Fail(errHistory, inner.Of(t))
 	case inner.Of(t).Storage().Owned():
 		core.Fail(errOwned, inner.Of(t))
+	case t.DType().IsComplex():
+		core.Fail(errors.New("a parameter cannot be complex; store its ViewAsReal(), "+
+			"and read it with Value().ViewAsComplex()"), inner.Of(t))
 	case !t.DType().IsFloat():
 		core.Fail(errors.New("a parameter must be floating-point; keep other state in a buffer"),
 			inner.Of(t))

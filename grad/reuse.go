@@ -85,8 +85,8 @@ func (p *pass) deliver(o *core.Output, g *tensor.Tensor) {
 // addInto is AddInPlace without its checks, for conformed gradients of which the
 // pass may change sum.
 func addInto(sum, g *tensor.Tensor) *tensor.Tensor {
-	inner.Of(sum).Backend().Binary(prim.Add, inner.Of(sum).View(),
-		inner.Of(sum).View(), inner.Of(g).View())
+	total := inner.Of(sum).View().Pairs()
+	inner.Of(sum).Backend().Binary(prim.Add, total, total, inner.Of(g).View().Pairs())
 	return sum
 }
 

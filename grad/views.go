@@ -54,7 +54,8 @@ func (p *pass) bufferWith(
 	unshared := p.mayChange(g) || g == p.taskOf(o).inBuffer
 	liesLikeWhole := end-first == whole.Numel &&
 		inner.Of(g).Layout().Equal(whole.At(g.StorageOffset()))
-	if unshared && liesLikeWhole {
+	retyped := g.Base() != nil && g.Base().DType() != g.DType()
+	if unshared && liesLikeWhole && !retyped {
 		elements := g
 		if base := g.Base(); base != nil {
 			elements = base
@@ -75,6 +76,10 @@ func extent(placement *core.Placement) (first, end int) {
 // differentiateView adds g, the gradient of the part, to that of the whole.
 func (p *pass) differentiateView(n *core.Node, g *tensor.Tensor) {
 	from, whole, part := n.Inputs[0].From, n.Placement.Whole, n.Placement.Part
+	if isComplex(from) != isComplex(&n.Outputs[0]) {
+		p.differentiateMixedView(n, g)
+		return
+	}
 	if whole.Overlaps() || from.DType.IsHalf() && part.MayOverlap() {
 		p.results[0] = p.sumAtSharedOffsets(n.Placement, g, from)
 		return
@@ -152,6 +157,10 @@ func shortestColliding(l *prim.Layout) int {
 // share goes to what was written, and the rest to the base as it was before.
 func (p *pass) differentiateWrite(n *core.Node, g *tensor.Tensor) {
 	oldBase, written := n.Inputs[0], n.Inputs[1]
+	if isComplex(written.From) != isComplex(&n.Outputs[0]) {
+		p.differentiateMixedWrite(n, g)
+		return
+	}
 	b := p.bufferWith(n.Placement, g, &n.Outputs[0])
 	if p.wants(written) {
 		p.results[1] = b.at(n.Placement.Part).Clone()

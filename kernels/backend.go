@@ -9,7 +9,8 @@ import "github.com/strut/strut/internal/prim"
 // says otherwise, any operand may be strided, broadcast by strides of zero,
 // empty or of rank zero. A destination never overlaps itself, and it overlaps a
 // source only in elementwise kernels, element for element. Float16 and BFloat16
-// are computed in float32 and rounded once.
+// are computed in float32 and rounded once. Complex numbers go only to Fill, Copy,
+// Where, Gather and Scatter.
 //
 // Any goroutine may call in. Work may be asynchronous but runs in the order of
 // the calls; only Download and Synchronize wait for it. A device that fails or
@@ -55,7 +56,7 @@ type elementwise interface {
 	// Random fills the contiguous dst.
 	Random(dst prim.View, draw prim.Draw)
 	// Copy converts between any dtypes: to the nearest float, ties to even;
-	// toward zero to an integer; to true unless zero.
+	// toward zero to an integer; to true unless zero. A complex src needs a complex dst.
 	Copy(dst, src prim.View)
 	Unary(op prim.UnaryOp, dst, x prim.View)
 	Binary(op prim.BinaryOp, dst, a, b prim.View)

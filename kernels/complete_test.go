@@ -95,6 +95,9 @@ func (p probe) moves(x prim.View) {
 	p.run("Fill", func() { cpu.Fill(dst, prim.Number(1)) })
 	p.run("Where", func() { cpu.Where(dst, zeros(prim.Bool, x.Shape...), x, x) })
 	for _, to := range prim.DTypes() {
+		if p.dtype.IsComplex() && !to.IsComplex() {
+			continue
+		}
 		p.run("Copy to "+to.String(), func() { cpu.Copy(zeros(to, x.Shape...), prim.Transposed(x)) })
 	}
 	succeed := func(err error) {
@@ -105,7 +108,7 @@ func (p probe) moves(x prim.View) {
 	p.run("Gather", func() { succeed(cpu.Gather(dst, x, index, 2)) })
 	p.run("Scatter", func() {
 		succeed(cpu.Scatter(dst, x, index, 2, prim.Overwrite))
-		if prim.Add.Takes(p.dtype) {
+		if p.dtype != prim.Bool {
 			succeed(cpu.Scatter(dst, x, index, 2, prim.Accumulate))
 		}
 	})

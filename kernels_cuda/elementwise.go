@@ -5,6 +5,10 @@ package kernels_cuda
 import "github.com/strut/strut/internal/prim"
 
 func (d *device) Fill(dst prim.View, value prim.Scalar) {
+	if dst.DType.IsComplex() {
+		prim.FillComplex(d, dst, value)
+		return
+	}
 	defer d.enter("Fill").leave()
 	d.fill(dst, value)
 }
@@ -69,6 +73,10 @@ func (d *device) Random(dst prim.View, draw prim.Draw) {
 }
 
 func (d *device) Copy(dst, src prim.View) {
+	if dst.DType.IsComplex() {
+		prim.CopyComplex(d, dst, src)
+		return
+	}
 	defer d.enter("Copy").leave()
 	d.copy(dst, src)
 }
@@ -97,6 +105,12 @@ func (d *device) copied(v prim.View, dtype prim.DType) prim.View {
 }
 
 func (d *device) Where(dst, condition, a, b prim.View) {
+	if dst.DType.IsComplex() {
+		for which := range 2 {
+			d.Where(dst.Part(which), condition, a.Part(which), b.Part(which))
+		}
+		return
+	}
 	defer d.enter("Where").leave()
 	var args struct {
 		space

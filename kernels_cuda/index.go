@@ -45,6 +45,13 @@ func (d *device) sortedPositions(index prim.View, dim int) prim.View {
 type indexedViews struct{ dst, src, index, order prim.View }
 
 func (d *device) indexed(name string, v indexedViews, dim, size int, mode prim.WriteMode) {
+	if v.dst.DType.IsComplex() {
+		for which := range 2 {
+			parts := indexedViews{v.dst.Part(which), v.src.Part(which), v.index, v.order}
+			d.indexed(name, parts, dim, size, mode)
+		}
+		return
+	}
 	args := struct {
 		space
 		dst, src, index, order  operand

@@ -26,6 +26,9 @@ type kernel struct{ module, name, suffix string }
 
 // typed returns the variant of a kernel that computes in the type for dtype.
 func typed(module, name string, dtype prim.DType) kernel {
+	if dtype.IsComplex() {
+		panic(prim.NoKernel("cuda", dtype))
+	}
 	switch dtype.Compute() {
 	case prim.Float32:
 		return kernel{module, name, "_f32"}

@@ -15,7 +15,7 @@ import (
 
 var (
 	floats    = prim.DTypes(prim.Floats)
-	allDTypes = prim.DTypes()
+	allDTypes = prim.DTypes(prim.Ordered)
 	summable  = append(slices.Clone(floats), prim.Int64)
 
 	tolerances = [prim.DTypeCount]float64{

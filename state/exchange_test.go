@@ -145,8 +145,12 @@ func edgeCases() state.Dict {
 	dict := state.Dict{
 		"scalar": tensor.Scalar(2.5), "empty": tensor.Zeros(0, 3), "transposed": tensor.Randn(2, 3).T(),
 		"slice": tensor.Randn(4, 2).Select(0, 2), "expanded": tensor.Randn(2).Expand(3, 2), `é "a"/<b>`: tensor.Ones(1),
+		"complex": tensor.Factory{DType: tensor.Complex64}.Randn(2, 3).T(),
 	}
-	for _, dtype := range []tensor.DType{tensor.Bool, tensor.Uint8, tensor.Int32, tensor.Int64, tensor.Float16, tensor.Float64} {
+	for _, dtype := range []tensor.DType{
+		tensor.Bool, tensor.Uint8, tensor.Int8, tensor.Int16, tensor.Int32, tensor.Int64,
+		tensor.Float16, tensor.Float64,
+	} {
 		dict[dtype.String()] = tensor.Arange(0, 3, 1).To(dtype)
 	}
 	return dict
@@ -199,19 +203,18 @@ func TestUnknownObjectsStayInert(t *testing.T) {
 	expect.Error(t, f.Load(&buffers{Tensors: state.Dict{"meta": tensor.Zeros(2, 2)}}), "_rebuild_meta_tensor", "not read")
 }
 
-func TestDTypesThatStrutLacks(t *testing.T) {
+func TestRareDTypes(t *testing.T) {
 	f := opened(t, "testdata/python/dtypes.pt")
 	values := tensor.FromSlice([]float32{0, 1, 2, 3, 40, 96}, 2, 3)
 	for key, dtype := range map[string]tensor.DType{
-		"int8": tensor.Int8, "int16": tensor.Int16, "uint16": tensor.Int32, "uint32": tensor.Int64,
+		"int8": tensor.Int8, "int16": tensor.Int16, "complex64": tensor.Complex64,
+		"uint16": tensor.Int32, "uint32": tensor.Int64,
 		"float8_e4m3fn": tensor.Float32, "float8_e5m2": tensor.Float32, "float8_e4m3fnuz": tensor.Float32, "float8_e5m2fnuz": tensor.Float32,
 	} {
 		equal(t, expect.Must(f.Tensor(key)), values.To(dtype))
 	}
-	for _, key := range []string{"complex64", "uint64"} {
-		_, err := f.Tensor(key)
-		expect.Error(t, err, "its dtype is "+key, "state.Only")
-	}
+	_, err := f.Tensor("uint64")
+	expect.Error(t, err, "its dtype is uint64", "state.Only")
 	m, int8s := &buffers{Tensors: state.Dict{"int8": tensor.Zeros(2, 3)}}, state.Only(func(key string) bool { return key == "int8" })
 	expect.Error(t, f.Load(m, int8s), "int8 in the file, float32 in the model")
 	expect.NoError(t, f.Load(m, int8s, state.ConvertDTypes()))

@@ -93,7 +93,7 @@ func (f *File) Inert() []Inert {
 }
 
 // Tensor reads one tensor into new, contiguous CPU memory. A dtype that Strut lacks is widened without loss:
-// uint16 to int32, uint32 to int64, 8-bit floats to float32. Complex and uint64 tensors are errors.
+// uint16 to int32, uint32 to int64, 8-bit floats to float32. A uint64 tensor is an error.
 func (f *File) Tensor(key string) (*tensor.Tensor, error) {
 	found := f.byKey[key]
 	if found == nil {

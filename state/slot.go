@@ -133,11 +133,16 @@ func sameBits(a, b *tensor.Tensor) bool {
 // convert returns t as dtype, unless that would do more than round.
 func convert(t *tensor.Tensor, dtype tensor.DType) (*tensor.Tensor, error) {
 	t = inner.Unmarked(t)
+	if t.DType().IsComplex() && !dtype.IsComplex() {
+		return nil, fmt.Errorf("it has %s values that %s cannot hold", t.DType(), dtype)
+	}
 	from, converted := t.DType(), t.To(dtype)
 	var spoiled *tensor.Tensor
 	switch {
 	case from == dtype:
 		return t, nil
+	case dtype.IsComplex():
+		spoiled = converted.IsInf().LogicalAnd(t.IsFinite())
 	case !dtype.IsFloat():
 		spoiled = converted.To(from).Ne(t)
 	case dtype == tensor.Float16 || from.Size() > dtype.Size():

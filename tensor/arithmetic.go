@@ -31,15 +31,18 @@ func (t *Tensor) Div(u *Tensor) *Tensor {
 	return out.finish("Div", wrt(t, out.summing(t, overSaved), u), wrt(u, divisorRule, t, u))
 }
 
-func overSaved(g *Tensor, s saved) *Tensor { return g.Div(s[0]) }
+func overSaved(g *Tensor, s saved) *Tensor { return g.Div(s[0].Conj()) }
 
 func divisorRule(g *Tensor, s saved) *Tensor {
 	dividend, divisor := s[0].wide(), s[1].wide()
-	return g.wide().Neg().Mul(dividend.Div(divisor).Div(divisor))
+	return g.wide().Neg().Mul(dividend.Div(divisor).Div(divisor).Conj())
 }
 
 // Pow returns t to the power of u.
 func (t *Tensor) Pow(u *Tensor) *Tensor {
+	if t.isComplex() || u.isComplex() {
+		return t.complexPower(u)
+	}
 	return binary(prim.Pow, t, u).finish("Pow",
 		wrt(t, func(g *Tensor, s saved) *Tensor {
 			g = g.wide()
@@ -130,6 +133,8 @@ func over(v float64) rule  { return func(g *Tensor, _ saved) *Tensor { return g.
 // PowScalar returns t to the power of v.
 func (t *Tensor) PowScalar(v float64) *Tensor {
 	switch {
+	case t.isComplex():
+		return t.complexPowerScalar(v)
 	case v < 0 && !scalarType(t.DType(), v).IsFloat():
 		t.failf("an integer has no negative power; convert it with To")
 	case v == 0:
@@ -156,6 +161,7 @@ func (t *Tensor) RemainderScalar(v float64) *Tensor {
 // Clamp limits each element to [low, high]; either may be infinite. An element at a
 // bound gets no gradient. For bounds that are tensors, use Maximum and Minimum.
 func (t *Tensor) Clamp(low, high float64) *Tensor {
+	t.needReal()
 	out, hasLow, hasHigh := t, !math.IsInf(low, -1), !math.IsInf(high, 1)
 	if t.DType().isInteger() { // a whole bound that no value passes, such as MaxInt64, is none
 		all := t.DType().limits()
@@ -208,6 +214,6 @@ func (t *Tensor) LerpScalar(end *Tensor, weight float64) *Tensor {
 }
 
 func (t *Tensor) wayTo(end *Tensor) *Tensor {
-	t.needFloat() // a difference of integers may wrap around
+	t.needDifferentiable() // a difference of integers may wrap around
 	return end.Sub(t)
 }

@@ -2,6 +2,7 @@ package tensor
 
 import (
 	"math"
+	"math/cmplx"
 	"slices"
 
 	"github.com/strut/strut/internal/prim"
@@ -62,7 +63,7 @@ func (t *Tensor) comparand(v float64) *Tensor {
 // cannot hold must not wrap around: 300 does not equal the uint8 44.
 func comparisonType(d DType, v float64) DType {
 	switch {
-	case d.IsFloat() || d.holds(v):
+	case d.isDifferentiable() || d.holds(v):
 		return d
 	case Int64.holds(v):
 		return Int64
@@ -88,11 +89,17 @@ func (t *Tensor) IsNaN() *Tensor { return t.Ne(t) }
 
 // IsInf returns a Bool tensor of where t is infinite.
 func (t *Tensor) IsInf() *Tensor {
+	if t.isComplex() {
+		return t.ViewAsReal().IsInf().Any(-1)
+	}
 	return t.EqScalar(math.Inf(1)).LogicalOr(t.EqScalar(math.Inf(-1)))
 }
 
 // IsFinite returns a Bool tensor of where t is neither NaN nor infinite.
 func (t *Tensor) IsFinite() *Tensor {
+	if t.isComplex() {
+		return t.ViewAsReal().IsFinite().All(-1)
+	}
 	return t.LtScalar(math.Inf(1)).LogicalAnd(t.NeScalar(math.Inf(-1)))
 }
 
@@ -110,6 +117,11 @@ func (t *Tensor) Equal(u *Tensor) bool {
 func (t *Tensor) AllClose(u *Tensor, rtol, atol float64) bool {
 	if !slices.Equal(t.shape(), u.shape()) {
 		return false
+	}
+	if t.isComplex() || u.isComplex() {
+		return slices.EqualFunc(ToSlice[complex128](t), ToSlice[complex128](u), func(v, want complex128) bool {
+			return v == want || !cmplx.IsInf(want) && cmplx.Abs(v-want) <= atol+rtol*cmplx.Abs(want)
+		})
 	}
 	want := ToSlice[float64](u)
 	for i, v := range ToSlice[float64](t) {

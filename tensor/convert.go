@@ -7,6 +7,9 @@ import (
 
 // copied returns t's elements in a new tensor, and records nothing.
 func (t *Tensor) copied(dtype DType, layout *prim.Layout) *Tensor {
+	if t.isComplex() && !dtype.IsComplex() {
+		t = t.realFor(dtype)
+	}
 	out := result(dtype, layout, t)
 	t.backend().Copy(out.operand(), t.operand())
 	return out
@@ -37,7 +40,8 @@ func (t *Tensor) Contiguous() *Tensor {
 }
 
 // To returns t if it has the dtype, and else a converted copy. Floats round to
-// nearest, and are cut toward zero to become integers.
+// nearest, and are cut toward zero to become integers. A complex number becomes no real one:
+// take Real or Abs.
 func (t *Tensor) To(dtype DType) *Tensor {
 	if t.DType() == dtype {
 		return t

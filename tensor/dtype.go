@@ -23,6 +23,9 @@ const (
 	Int8     = DType(prim.Int8)
 	Uint8    = DType(prim.Uint8)
 	Bool     = DType(prim.Bool)
+
+	Complex64  = DType(prim.Complex64)
+	Complex128 = DType(prim.Complex128)
 )
 
 // ParseDType returns the dtype with PyTorch's name, such as "bfloat16".
@@ -45,14 +48,20 @@ func (d DType) String() string { return prim.DType(d).String() }
 // Size returns the bytes per element.
 func (d DType) Size() int { return d.prim().Size() }
 
-// IsFloat reports whether d is a floating-point type.
+// IsFloat reports whether d is a real floating-point type.
 func (d DType) IsFloat() bool { return prim.DType(d).IsFloat() }
+
+// IsComplex reports whether d is Complex64 or Complex128.
+func (d DType) IsComplex() bool { return prim.DType(d).IsComplex() }
 
 func (d DType) isHalf() bool { return prim.DType(d).IsHalf() }
 
 func (d DType) isInteger() bool { return prim.DType(d).Is(prim.Integers) }
 
-func (d DType) isReal() bool { return !prim.DType(d).Is(prim.Complexes) }
+func (d DType) isDifferentiable() bool { return prim.DType(d).Is(prim.Differentiable) }
+
+// real returns the dtype of the parts of a complex d, and any other d as it is.
+func (d DType) real() DType { return DType(prim.DType(d).Real()) }
 
 func (d DType) prim() prim.DType {
 	if !prim.DType(d).Valid() {
@@ -61,7 +70,7 @@ func (d DType) prim() prim.DType {
 	return prim.DType(d)
 }
 
-// category orders bool below the integers below the floats.
+// category orders bool below the integers, the floats and the complex numbers.
 func (d DType) category() int { return d.prim().Category() }
 
 // orFloat returns the dtype in which an op such as Exp treats d.
@@ -96,7 +105,10 @@ func resultType(a, b *Tensor) DType {
 	if a.Rank() == 0 {
 		a, b = b, a
 	}
-	if a.Rank() > 0 && b.Rank() == 0 && a.DType().IsFloat() && b.DType().isReal() {
+	if a.Rank() > 0 && b.Rank() == 0 && a.DType().isDifferentiable() {
+		if b.isComplex() {
+			return promote(a.DType(), Complex64)
+		}
 		return a.DType()
 	}
 	return promote(a.DType(), b.DType())
@@ -105,7 +117,7 @@ func resultType(a, b *Tensor) DType {
 // scalarType returns the dtype of an op on d and a Go number.
 func scalarType(d DType, v float64) DType {
 	switch {
-	case d.IsFloat() || !Int64.holds(v):
+	case d.isDifferentiable() || !Int64.holds(v):
 		return d.orFloat()
 	case d == Bool || !d.holds(v):
 		return Int64

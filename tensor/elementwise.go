@@ -10,6 +10,7 @@ func unaryType(op prim.UnaryOp, t *Tensor) DType {
 	if op.Takes(prim.DType(dtype)) {
 		return dtype
 	}
+	t.needReal()
 	if op.Takes(prim.Int64) || !op.Takes(prim.DType(dtype.orFloat())) {
 		t.failf("is not defined for %v; convert it with To", dtype)
 	}
@@ -45,7 +46,11 @@ func binaryKernel(
 }
 
 func binary(op prim.BinaryOp, a, b *Tensor) *Tensor {
-	op, in, dtype := binaryKernel(op, resultType(a, b), a, b)
+	promoted := resultType(a, b)
+	if promoted.IsComplex() {
+		return complexBinary(op, promoted, a, b)
+	}
+	op, in, dtype := binaryKernel(op, promoted, a, b)
 	computed := dtype
 	if roundsAnOperand(dtype, a, b) {
 		in, computed = Float32, Float32
@@ -61,6 +66,8 @@ func binary(op prim.BinaryOp, a, b *Tensor) *Tensor {
 func binaryScalar(op prim.BinaryOp, t *Tensor, v float64) *Tensor {
 	dtype := scalarType(t.DType(), v)
 	switch {
+	case dtype.IsComplex():
+		return complexScalar(op, t, v)
 	case op.Compares():
 		dtype = comparisonType(t.DType(), v)
 		v = dtype.nearest(v)

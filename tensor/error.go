@@ -69,8 +69,16 @@ func check(err error, operands ...*Tensor) {
 	}
 }
 
+// needDifferentiable is needFloat for an op that takes complex numbers too.
+func (t *Tensor) needDifferentiable() {
+	if !t.isComplex() {
+		t.needFloat()
+	}
+}
+
 func (t *Tensor) needFloat() {
 	if !t.DType().IsFloat() {
+		t.needReal()
 		t.failf("needs a floating-point tensor; convert it with To")
 	}
 }

@@ -53,7 +53,7 @@ func (tr *trace) observe(call core.Call) {
 
 func contents(tensors []*tensor.Tensor) (text string) {
 	for _, t := range tensors {
-		_ = tensor.Try(func() { text += fmt.Sprint(tensor.ToSlice[float64](t)) }) // it may be uninitialized
+		_ = tensor.Try(func() { text += fmt.Sprint(tensor.ToSlice[complex128](t)) }) // it may be uninitialized
 	}
 	return text
 }

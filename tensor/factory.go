@@ -50,7 +50,7 @@ func (d DType) scalar(value float64) prim.Scalar {
 	switch {
 	case d == Bool && value != 0:
 		value = 1
-	case !d.IsFloat() && !d.holds(math.Trunc(value)):
+	case !d.isDifferentiable() && !d.holds(math.Trunc(value)):
 		failf(nil, "%v does not fit in %v", value, d)
 	}
 	return prim.Number(value)

@@ -3,6 +3,7 @@ package tensor
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -91,6 +92,14 @@ func (t *Tensor) cells() (cells []string) {
 	case t.DType() == Bool:
 		for _, v := range ToSlice[bool](t) {
 			cells = append(cells, strconv.FormatBool(v))
+		}
+	case t.isComplex():
+		parts := t.ViewAsReal().cells()
+		for pair := range slices.Chunk(parts, 2) {
+			if !strings.ContainsAny(pair[1][:1], "+-") {
+				pair[1] = "+" + pair[1]
+			}
+			cells = append(cells, pair[0]+pair[1]+"i")
 		}
 	case !t.DType().IsFloat():
 		for _, v := range ToSlice[int64](t) {

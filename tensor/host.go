@@ -13,10 +13,10 @@ import (
 	"github.com/strut/strut/kernels"
 )
 
-// Element is a Go type that tensors convert from and to: a float, a bool, or an integer that has
-// a dtype. An int becomes Int64.
+// Element is a Go type that tensors convert from and to: a float, a complex number, a bool,
+// or an integer that has a dtype. An int becomes Int64.
 type Element interface {
-	constraints.Float | int64 | int32 | int16 | int8 | int | uint8 | bool
+	constraints.Float | constraints.Complex | int64 | int32 | int16 | int8 | int | uint8 | bool
 }
 
 // dtypeOf returns the dtype that has T's bits.
@@ -26,6 +26,10 @@ func dtypeOf[T Element]() DType {
 		return Float32
 	case reflect.Float64:
 		return Float64
+	case reflect.Complex64:
+		return Complex64
+	case reflect.Complex128:
+		return Complex128
 	case reflect.Int64:
 		return Int64
 	case reflect.Int32:
@@ -91,6 +95,9 @@ func ToSlice[T Element](t *Tensor) []T {
 func (t *Tensor) Item() float64 {
 	if t.Numel() != 1 {
 		t.failf("needs exactly one element; use ToSlice for more")
+	}
+	if t.isComplex() {
+		t.failf("a float64 cannot hold a complex number; use ToSlice[complex128]")
 	}
 	if t.DType() != Int64 {
 		return ToSlice[float64](t)[0]

@@ -21,7 +21,9 @@ func (t *Tensor) beginWrite(sources ...**Tensor) write {
 	}
 	w := write{core.BeginWrite(operands...), t}
 	for _, source := range sources {
-		if u := *source; u.core().Storage() == t.core().Storage() && (w.Records || intersect(t.layout(), u.layout())) {
+		u := *source
+		if u.core().Storage() == t.core().Storage() &&
+			(w.Records || u.DType() != t.DType() || intersect(t.layout(), u.layout())) {
 			*source = u.MarkedLike(t).Clone()
 		}
 	}
@@ -68,7 +70,7 @@ func (t *Tensor) needHolds(dtype DType) {
 
 // needHoldsValues refuses integer results that would wrap around in t.
 func (t *Tensor) needHoldsValues(results *Tensor) {
-	if !t.DType().IsFloat() {
+	if !t.DType().isDifferentiable() {
 		results.needWithin(t.DType().limits(), t.DType())
 	}
 }
@@ -76,6 +78,11 @@ func (t *Tensor) needHoldsValues(results *Tensor) {
 func (w write) binary(op prim.BinaryOp, u *Tensor) {
 	t := w.target
 	t.needFits(u)
+	if dtype := resultType(t, u); dtype.IsComplex() {
+		t.needHolds(dtype)
+		t.backend().Copy(t.operand(), binary(op, t, u).operand())
+		return
+	}
 	kernel, in, _ := binaryKernel(op, resultType(t, u), t, u)
 	t.needHolds(in)
 	if in != t.DType() || roundsAnOperand(in, t, u) {
@@ -89,6 +96,10 @@ func (w write) binary(op prim.BinaryOp, u *Tensor) {
 
 func (t *Tensor) scalarInPlace(name string, op prim.BinaryOp, v float64, r rule) *Tensor {
 	w := t.beginWrite()
+	if t.isComplex() {
+		t.backend().Copy(t.operand(), complexScalar(op, t, v).operand())
+		return w.finishWith(name, attributes{numbers("value", v)}, wrt(t, r))
+	}
 	op, in, _ := binaryKernel(op, scalarType(t.DType(), v), t)
 	if t.needHolds(in); !in.IsFloat() {
 		t.needNoOverflow(op, v, t.DType())
@@ -109,6 +120,9 @@ func (t *Tensor) mapInPlace(name string, op prim.UnaryOp, r rule) *Tensor {
 func (t *Tensor) CopyFrom(source *Tensor) *Tensor {
 	t.needFits(source)
 	source = source.ToDevice(t.Device())
+	if source.isComplex() && !t.isComplex() {
+		source = source.realFor(t.DType())
+	}
 	w := t.beginWrite(&source)
 	values := source.operandAs(source.DType(), t.shape())
 	t.core().Overwriting()

@@ -8,18 +8,24 @@ import (
 
 // mapFromInput applies op to t; its derivative r reads the input.
 func (t *Tensor) mapFromInput(name string, op prim.UnaryOp, r rule) *Tensor {
+	if t.isComplex() {
+		return t.mapComplex(name, op)
+	}
 	return unary(op, t).finish(name, wrt(t, r, t))
 }
 
 // mapFromOutput applies op to t; its derivative r reads the output.
 func (t *Tensor) mapFromOutput(name string, op prim.UnaryOp, r rule) *Tensor {
+	if t.isComplex() {
+		return t.mapComplex(name, op)
+	}
 	out := unary(op, t)
 	return out.finish(name, wrt(t, r, out))
 }
 
 // Neg returns -t. Integers of 8 or 16 bits give Int64.
 func (t *Tensor) Neg() *Tensor {
-	if t.DType().isInteger() {
+	if t.DType().isInteger() || t.isComplex() {
 		return t.MulScalar(-1)
 	}
 	return unary(prim.Neg, t).finish("Neg", wrt(t, negated))
@@ -53,7 +59,7 @@ func (t *Tensor) Ceil() *Tensor { return t.rounded("Ceil", prim.Ceil) }
 func (t *Tensor) Round() *Tensor { return t.rounded("Round", prim.Round) }
 
 func (t *Tensor) rounded(name string, op prim.UnaryOp) *Tensor {
-	if !t.DType().IsFloat() {
+	if !t.DType().isDifferentiable() {
 		return t.Clone()
 	}
 	return unary(op, t).finish(name, wrt(t, nothing))
@@ -61,6 +67,9 @@ func (t *Tensor) rounded(name string, op prim.UnaryOp) *Tensor {
 
 // Square returns t². Bool and integers of 8 or 16 bits give Int64.
 func (t *Tensor) Square() *Tensor {
+	if t.isComplex() {
+		return t.Mul(t)
+	}
 	if !t.DType().IsFloat() {
 		return binaryScalar(prim.Pow, t, 2).finish("Square", from(t))
 	}

@@ -10,6 +10,9 @@ import (
 // leading dimensions broadcast. A vector stands for a row on the left and for a
 // column on the right. Both need one floating-point dtype.
 func (t *Tensor) MatMul(u *Tensor) *Tensor {
+	if t.isComplex() || u.isComplex() {
+		return t.complexMatMul(u)
+	}
 	lower(&t, &u)
 	return t.matMul(u)
 }

@@ -1,6 +1,10 @@
 package tensor
 
-import "github.com/strut/strut/internal/prim"
+import (
+	"math"
+
+	"github.com/strut/strut/internal/prim"
+)
 
 // Uniform returns values drawn evenly between low and high.
 func (f Factory) Uniform(low, high float64, shape ...int) *Tensor {
@@ -14,6 +18,10 @@ func (f Factory) Uniform(low, high float64, shape ...int) *Tensor {
 func (f Factory) Normal(mean, std float64, shape ...int) *Tensor {
 	if !(std >= 0) {
 		failf(nil, "the standard deviation %v is negative", std)
+	}
+	if f.DType.IsComplex() { // the parts share the variance
+		f.DType = f.DType.real()
+		return Complex(f.Normal(mean, std/math.Sqrt2, shape...), f.Normal(0, std/math.Sqrt2, shape...))
 	}
 	return f.draw(prim.Normal, mean, std, shape)
 }

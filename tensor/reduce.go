@@ -33,14 +33,17 @@ func (t *Tensor) fold(dims []int) folding {
 // reduce folds t to f.kept, presented as shape, and records nothing.
 func (t *Tensor) reduce(op prim.ReduceOp, f folding, shape []int) *Tensor {
 	dtype := t.DType()
+	if op != prim.Sum {
+		t.needReal()
+	}
 	if op == prim.Max || op == prim.Min {
 		t.needElements(f)
-	} else if !dtype.IsFloat() {
+	} else if !dtype.isDifferentiable() {
 		dtype = Int64
 	}
 	out := result(dtype, prim.RowMajor(shape...), t)
-	t.backend().Reduce(op, out.operand().With(prim.RowMajor(f.kept...)),
-		t.operandAs(dtype, t.shape()))
+	t.backend().Reduce(op, out.operand().With(prim.RowMajor(f.kept...)).Pairs(),
+		t.operandAs(dtype, t.shape()).Pairs())
 	return out
 }
 
@@ -95,7 +98,7 @@ func (t *Tensor) MeanKeep(dims ...int) *Tensor {
 }
 
 func (t *Tensor) mean(f folding, shape []int) *Tensor {
-	t.needFloat()
+	t.needDifferentiable()
 	return t.wide().sum(f, shape).DivScalar(float64(f.count)).To(t.DType())
 }
 
@@ -159,6 +162,9 @@ func (t *Tensor) prod(dims, shape []int) *Tensor {
 		order = append(slices.DeleteFunc(order, func(d int) bool { return slices.Contains(axes, d) }), axes...)
 	}
 	lines := t.Permute(order...).Reshape(product(shape), f.count)
+	if t.isComplex() {
+		return lines.complexProducts().Reshape(shape...)
+	}
 	return lines.reduce(prim.Prod, lines.fold([]int{1}), shape).finishWith("Prod", attributes{ints("dims", 1)},
 		wrt(lines, func(g *Tensor, s saved) *Tensor {
 			return s[0].productsOfOthers().Mul(g.Reshape(g.Numel(), 1))
@@ -190,6 +196,7 @@ func (t *Tensor) LogSumExpKeep(dims ...int) *Tensor {
 }
 
 func (t *Tensor) logSumExp(f folding, shape []int) *Tensor {
+	t.needReal()
 	dtype := t.DType().orFloat()
 	x := t.To(dtype).wide()
 	if f.count == 0 {
@@ -203,6 +210,9 @@ func (t *Tensor) logSumExp(f folding, shape []int) *Tensor {
 // CumSum returns the running sums along dim. Integers and bools give Int64.
 func (t *Tensor) CumSum(dim int) *Tensor {
 	axis, dtype := t.axis(dim), t.DType()
+	if t.isComplex() {
+		return Complex(t.Real().CumSum(dim), t.Imag().CumSum(dim))
+	}
 	if !dtype.IsFloat() {
 		dtype = Int64
 	}

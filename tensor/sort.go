@@ -15,6 +15,7 @@ func (t *Tensor) ArgMin(dim int) *Tensor { return t.ArgMinKeep(dim).Squeeze(dim)
 func (t *Tensor) ArgMinKeep(dim int) *Tensor { return t.argExtreme("ArgMin", prim.Min, dim) }
 
 func (t *Tensor) argExtreme(name string, op prim.ReduceOp, dim int) *Tensor {
+	t.needReal()
 	f := t.fold([]int{dim})
 	t.needElements(f)
 	out := result(Int64, prim.RowMajor(f.kept...), t)
@@ -60,6 +61,7 @@ func (t *Tensor) ArgSort(dim int) *Tensor { return t.argSort(dim, prim.Ascending
 func (t *Tensor) ArgSortDescending(dim int) *Tensor { return t.argSort(dim, prim.Descending) }
 
 func (t *Tensor) argSort(dim int, order prim.Order) *Tensor {
+	t.needReal()
 	axis, out := t.axis(dim), result(Int64, t.layout().RowMajor(), t)
 	if t.Numel() <= 1 {
 		return out.filled(0)

@@ -17,13 +17,13 @@ func (t *Tensor) VarKeep(dims ...int) *Tensor { return t.VarCorrectedKeep(1, dim
 // A correction of 0 gives the population variance.
 func (t *Tensor) VarCorrected(correction float64, dims ...int) *Tensor {
 	f := t.fold(dims)
-	return t.variance(correction, f, f.dropped).To(t.DType())
+	return t.variance(correction, f, f.dropped).To(t.DType().real())
 }
 
 // VarCorrectedKeep is VarCorrected that leaves dims at size one.
 func (t *Tensor) VarCorrectedKeep(correction float64, dims ...int) *Tensor {
 	f := t.fold(dims)
-	return t.variance(correction, f, f.kept).To(t.DType())
+	return t.variance(correction, f, f.kept).To(t.DType().real())
 }
 
 // Std returns the square root of Var. Where that is zero, so is the gradient.
@@ -35,18 +35,21 @@ func (t *Tensor) StdKeep(dims ...int) *Tensor { return t.StdCorrectedKeep(1, dim
 // StdCorrected returns the square root of VarCorrected.
 func (t *Tensor) StdCorrected(correction float64, dims ...int) *Tensor {
 	f := t.fold(dims)
-	return t.variance(correction, f, f.dropped).flatAtZero((*Tensor).Sqrt, 0).To(t.DType())
+	return t.variance(correction, f, f.dropped).flatAtZero((*Tensor).Sqrt, 0).To(t.DType().real())
 }
 
 // StdCorrectedKeep is StdCorrected that leaves dims at size one.
 func (t *Tensor) StdCorrectedKeep(correction float64, dims ...int) *Tensor {
 	f := t.fold(dims)
-	return t.variance(correction, f, f.kept).flatAtZero((*Tensor).Sqrt, 0).To(t.DType())
+	return t.variance(correction, f, f.kept).flatAtZero((*Tensor).Sqrt, 0).To(t.DType().real())
 }
 
 // variance takes two passes, since a large mean ruins the one-pass formula. A
 // 16-bit t gives a wider dtype.
 func (t *Tensor) variance(correction float64, f folding, shape []int) *Tensor {
+	if t.isComplex() {
+		return t.Real().variance(correction, f, shape).Add(t.Imag().variance(correction, f, shape))
+	}
 	t.needFloat()
 	deviations := func(x *Tensor) *Tensor { return x.Sub(x.mean(f, f.kept)) }
 	x, freedom := t.widenedFor(2), float64(f.count)-correction
@@ -78,13 +81,13 @@ func (t *Tensor) flatAtZero(fn func(*Tensor) *Tensor, value float64) *Tensor {
 // elements that are not zero. The gradient of a zero vector's norm is zero.
 func (t *Tensor) VectorNorm(order float64, dims ...int) *Tensor {
 	f := t.fold(dims)
-	return t.widenedFor(order).vectorNorm(order, f, f.dropped).To(t.DType())
+	return t.widenedFor(order).vectorNorm(order, f, f.dropped).To(t.DType().real())
 }
 
 // VectorNormKeep is VectorNorm that leaves dims at size one.
 func (t *Tensor) VectorNormKeep(order float64, dims ...int) *Tensor {
 	f := t.fold(dims)
-	return t.widenedFor(order).vectorNorm(order, f, f.kept).To(t.DType())
+	return t.widenedFor(order).vectorNorm(order, f, f.kept).To(t.DType().real())
 }
 
 // widenedFor returns a 16-bit t in a dtype that holds its powers of an order. Float32 holds the
@@ -97,6 +100,9 @@ func (t *Tensor) widenedFor(order float64) *Tensor {
 }
 
 func (t *Tensor) vectorNorm(order float64, f folding, shape []int) *Tensor {
+	if t.isComplex() {
+		t = t.Abs()
+	}
 	t.needFloat()
 	switch order {
 	case 0:

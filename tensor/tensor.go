@@ -76,11 +76,11 @@ func (t *Tensor) RequiresGrad() bool { return t.core().RequiresGrad() }
 // computed from a tensor that does.
 func (t *Tensor) IsLeaf() bool { return t.core().IsLeaf() }
 
-// RequireGrad makes t, a floating-point leaf, collect a gradient, and returns
-// it. If t was a view it becomes a base of its own, on the same storage.
+// RequireGrad makes t, a floating-point or complex leaf, collect a gradient, and
+// returns it. If t was a view it becomes a base of its own, on the same storage.
 func (t *Tensor) RequireGrad() *Tensor {
 	if !t.RequiresGrad() {
-		t.needFloat()
+		t.needDifferentiable()
 		t.core().SetRequiresGrad(true)
 	}
 	return t

@@ -13,15 +13,15 @@ var ErrNaN = errors.New("NaN")
 
 // HasNaN reports whether any element of t is NaN. It waits for the device.
 func HasNaN(t *Tensor) bool {
-	if t == nil || !t.dtype.IsFloat() || t.layout.Numel == 0 {
+	if t == nil || !t.dtype.Is(prim.Differentiable) || t.layout.Numel == 0 {
 		return false
 	}
-	backend := t.Backend()
-	unequal := New(backend, prim.Bool, t.layout.RowMajor(), nil)
+	backend, values := t.Backend(), t.View().Pairs()
+	unequal := New(backend, prim.Bool, values.RowMajor(), nil)
 	defer unequal.storage.Release()
-	backend.Binary(prim.Ne, unequal.View(), t.View(), t.View())
+	backend.Binary(prim.Ne, unequal.View(), values, values)
 	found := New(backend, prim.Bool, prim.RowMajor(1), nil).View()
-	backend.Reduce(prim.Max, found, unequal.View().With(prim.RowMajor(t.layout.Numel)))
+	backend.Reduce(prim.Max, found, unequal.View().With(prim.RowMajor(values.Numel)))
 	var answer [1]byte
 	if err := backend.Download(answer[:], found); err != nil {
 		Fail(err, t)

@@ -50,7 +50,7 @@ func finish(op string, attributes []Attribute, out *Tensor, mode *Mode, partials
 			inputs.add(partials[i].Input)
 		}
 	}
-	if !out.dtype.IsFloat() || !inputs.decide(mode, out) {
+	if !out.dtype.Is(prim.Differentiable) || !inputs.decide(mode, out) {
 		return nil
 	}
 	n := newNode(op, out)
@@ -124,7 +124,7 @@ func FinishJoint(
 	n.complete(mode, all)
 	for i, out := range outputs {
 		switch {
-		case !out.dtype.IsFloat():
+		case !out.dtype.Is(prim.Differentiable):
 		case slices.Contains(inputs, out):
 			out.rewriteHistory(&n.Outputs[i])
 		default:

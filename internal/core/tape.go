@@ -5,6 +5,8 @@ import (
 	"iter"
 	"sync"
 	"sync/atomic"
+
+	"github.com/strut/strut/internal/prim"
 )
 
 // ErrReplayDiffers is the cause when a checkpointed function does not repeat itself.
@@ -103,7 +105,7 @@ func (t *Tape) EndFirstRun(result *Tensor) error {
 // none, unless it is an index or a mask, which may steer gradients and leave no
 // trace in the result.
 func (t *Tape) fingerprintIfNeeded(group []Saved, i int) *fingerprint {
-	if saved := group[i]; (len(group) > 1 || !saved.tensor.dtype.IsFloat()) && saved.check("") == nil {
+	if saved := group[i]; (len(group) > 1 || !saved.tensor.dtype.Is(prim.Differentiable)) && saved.check("") == nil {
 		return t.project.fingerprint(saved.tensor)
 	}
 	return nil

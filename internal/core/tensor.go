@@ -166,6 +166,12 @@ func (t *Tensor) NewView(layout *prim.Layout, mode *Mode) *Tensor {
 	}
 }
 
+// Retyped gives a new view another dtype: that of its parts, or the complex one of its pairs.
+func Retyped(view *Tensor, dtype prim.DType) *Tensor {
+	view.dtype = dtype
+	return view
+}
+
 // Alias returns a view of all of t, with marks mode.
 func (t *Tensor) Alias(mode *Mode) *Tensor {
 	alias := t.NewView(t.layout, mode)

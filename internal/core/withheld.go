@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/strut/strut/internal/goroutine"
+
+	"github.com/strut/strut/internal/prim"
 )
 
 // This file notices an op that records nothing although its caller did not ask for that.
@@ -94,7 +96,7 @@ func (o *operands) decide(mode *Mode, outputs ...*Tensor) (records bool) {
 		}
 	}
 	for _, out := range outputs {
-		if w != nil && out.dtype.IsFloat() {
+		if w != nil && out.dtype.Is(prim.Differentiable) {
 			out.root().withheld.Store(w)
 		}
 	}

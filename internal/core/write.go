@@ -3,6 +3,8 @@ package core
 import (
 	"errors"
 	"fmt"
+
+	"github.com/strut/strut/internal/prim"
 )
 
 // ErrInPlace is the cause when a tensor may not be changed in place.
@@ -21,7 +23,7 @@ type Write struct {
 func BeginWrite(operands ...*Tensor) Write {
 	t := operands[0]
 	w := Write{target: t, Mode: Meet(operands...)}
-	w.Records = t.dtype.IsFloat() && (Records(w.Mode, operands...) || Records(w.Mode, t.root()))
+	w.Records = t.dtype.Is(prim.Differentiable) && (Records(w.Mode, operands...) || Records(w.Mode, t.root()))
 	if why := t.refusal(w.Records); why != "" {
 		Fail(fmt.Errorf("%w %s", ErrInPlace, why), operands...)
 	}

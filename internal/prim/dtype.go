@@ -23,6 +23,8 @@ const (
 	Bool
 	Int16
 	Int8
+	Complex64
+	Complex128
 	DTypeCount
 )
 
@@ -40,6 +42,8 @@ const (
 	Integers = Unsigned | Signed
 	Reals    = Integers | Floats
 	Ordered  = Booleans | Reals
+	// Differentiable are the kinds that can have a gradient.
+	Differentiable = Floats | Complexes
 )
 
 type dtypeFacts struct {
@@ -61,6 +65,9 @@ var dtypes = [DTypeCount]dtypeFacts{
 	Int8:     {"int8", 1, Signed, Int64},
 	Uint8:    {"uint8", 1, Unsigned, Int64},
 	Bool:     {"bool", 1, Booleans, Int64},
+
+	Complex64:  {"complex64", 8, Complexes, Float32},
+	Complex128: {"complex128", 16, Complexes, Float64},
 }
 
 // quick holds what every op asks about a dtype, worked out from the table. Any DType indexes it
@@ -120,6 +127,7 @@ func (d DType) IsFloat() bool { return d.Is(Floats) }
 func (d DType) IsHalf() bool { return quick[d].half }
 
 // Compute returns the dtype whose arithmetic gives d's results, once they are rounded or wrapped.
+// For a complex d it is the dtype of the parts.
 func (d DType) Compute() DType { return dtypes[d].compute }
 
 // Limits returns the least and the greatest value of Bool or of an integer dtype.

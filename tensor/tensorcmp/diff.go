@@ -54,6 +54,8 @@ func explain(want, got reflect.Value) string {
 		return "missing " + describe(want)
 	case !alike(a, b):
 		return fmt.Sprintf("want %s, got %s", describe(want), describe(got))
+	case a.DType().IsComplex():
+		return "as real and imaginary parts, " + explainFloats(a.ViewAsReal(), b.ViewAsReal())
 	case a.DType().IsFloat():
 		return explainFloats(a, b)
 	}

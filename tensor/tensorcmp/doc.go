@@ -8,7 +8,8 @@
 //
 // Tensors match if their dtypes and shapes are equal and their elements agree.
 // Strides, devices and histories do not count. NaN matches NaN, an infinity only
-// itself, and integers and bools must be equal whatever the tolerance.
+// itself, and integers and bools must be equal whatever the tolerance. Complex
+// numbers are compared part by part.
 //
 // The options also work with cmp.Equal and cmp.Diff. Give one per comparison, or
 // keep several apart with cmp.FilterPath.

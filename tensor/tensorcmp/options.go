@@ -28,7 +28,7 @@ func Within(rtol, atol float64) cmp.Option {
 func Close() cmp.Option {
 	return cmp.Comparer(func(a, b *tensor.Tensor) bool {
 		switch {
-		case a == nil || a.DType() == tensor.Float64:
+		case a == nil || a.DType() == tensor.Float64 || a.DType() == tensor.Complex128:
 			return match(a, b, 1e-7, 1e-7)
 		case a.DType() == tensor.Float16:
 			return match(a, b, 1e-3, 1e-5)
@@ -47,6 +47,8 @@ func match(a, b *tensor.Tensor, rtol, atol float64) bool {
 	switch {
 	case !alike(a, b):
 		return a == b
+	case a.DType().IsComplex():
+		return match(a.ViewAsReal(), b.ViewAsReal(), rtol, atol)
 	case !a.DType().IsFloat():
 		return slices.Equal(tensor.ToSlice[int64](a), tensor.ToSlice[int64](b))
 	}

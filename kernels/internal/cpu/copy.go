@@ -5,7 +5,7 @@ import (
 	"github.com/strut/strut/kernels/internal/parallel"
 )
 
-func (backend) Copy(dst, src prim.View) {
+func (c backend) Copy(dst, src prim.View) {
 	to, from := dst.DType, src.DType
 	switch {
 	case dst.Numel == 0:
@@ -14,6 +14,8 @@ func (backend) Copy(dst, src prim.View) {
 			slice[byte](start(src), dst.Numel*to.Size()))
 	case to == from:
 		copyStrided(dst, src)
+	case to.IsComplex():
+		prim.CopyComplex(c, dst, src)
 	case dst.Numel <= cheapGrain && dst.Contiguous && src.Contiguous:
 		convert(dst.Numel, to, start(dst), from, start(src))
 	default:

@@ -67,8 +67,12 @@ func (backend) Where(dst, condition, a, b prim.View) {
 		dst, condition, a, b)
 }
 
-func (backend) Fill(dst prim.View, value prim.Scalar) {
+func (c backend) Fill(dst prim.View, value prim.Scalar) {
 	dtype := dst.DType
+	if dtype.IsComplex() {
+		prim.FillComplex(c, dst, value)
+		return
+	}
 	if dst.Numel <= cheapGrain && dst.Contiguous {
 		fillScalar(dtype, dst.Numel, start(dst), value)
 		return

@@ -81,7 +81,11 @@ func (c backend) Scatter(dst, src, index prim.View, dim int, mode prim.WriteMode
 	if err := checkIndex(index, dst.Shape[dim]); err != nil {
 		return err
 	}
-	if mode == prim.Accumulate && dst.DType.IsHalf() {
+	if mode == prim.Accumulate && dst.DType.IsComplex() {
+		for which := range 2 {
+			scatterInParts(dst.Part(which), src.Part(which), index, dim, mode)
+		}
+	} else if mode == prim.Accumulate && dst.DType.IsHalf() {
 		c.inFloat32(dst, src, mode, func(dst, src prim.View) {
 			scatterInParts(dst, src, index, dim, mode)
 		})

@@ -29,7 +29,7 @@ var (
 	floatTypes = []prim.DType{
 		prim.Float32, prim.Float32, prim.Float32, prim.Float64, prim.Float16, prim.BFloat16,
 	}
-	allTypes = append(prim.DTypes(), prim.Float32, prim.Float32) // more often, since it has more paths
+	allTypes = append(prim.DTypes(prim.Ordered), prim.Float32, prim.Float32) // more often, since it has more paths
 )
 
 // dtypeFor picks a dtype that an op takes.

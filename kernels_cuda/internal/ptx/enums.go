@@ -9,16 +9,19 @@ import (
 	"github.com/strut/strut/internal/prim"
 )
 
+// realCount leaves out the complex dtypes, which come last. Kernels see only their parts.
+const realCount = prim.Complex64
+
 // Enums returns the text of src/enums.cuh, which repeats the tables of internal/prim for CUDA.
 func Enums() string {
 	var text strings.Builder
 	text.WriteString("// Code generated from internal/prim by \"make cuda-ptx\". DO NOT EDIT.\n#pragma once\n")
-	writeEnum(&text, "DType", prim.DTypeCount)
+	writeEnum(&text, "DType", realCount)
 	writeEnum(&text, "UnaryOp", prim.UnaryOpCount)
 	writeEnum(&text, "BinaryOp", prim.BinaryOpCount)
 	writeEnum(&text, "ReduceOp", prim.ReduceOpCount)
 	writeEnum(&text, "Distribution", prim.DistributionCount)
-	writeFact(&text, "DType compute_type(DType code)", prim.DTypeCount, prim.DType.Compute)
+	writeFact(&text, "DType compute_type(DType code)", realCount, prim.DType.Compute)
 	writeFact(&text, "bool compares(BinaryOp code)", prim.BinaryOpCount, prim.BinaryOp.Compares)
 	return text.String()
 }

@@ -41,7 +41,7 @@ func needCase(t *testing.T, c any, dtype prim.DType, file string, functions ...s
 
 // With no compiler at hand, this reads the sources. TestEmbeddedPTXIsCurrent ties them to the PTX.
 func TestEveryDTypeAndOpHasAKernel(t *testing.T) {
-	for _, dtype := range prim.DTypes() {
+	for _, dtype := range prim.DTypes(prim.Ordered) {
 		needCase(t, dtype, dtype, "numbers.cuh", "with_stored")
 		in := "_" + dtype.Compute().String()
 		if dtype.IsFloat() {

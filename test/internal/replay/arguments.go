@@ -138,7 +138,7 @@ func (a *arguments) operand(name string, other *tensor.Tensor) *tensor.Tensor {
 	switch {
 	case a.isTensor(name):
 		return a.tensor(name)
-	case dtype.IsFloat():
+	case dtype.IsFloat() || dtype.IsComplex():
 		return other.Factory().Full(a.float(name))
 	case !a.isInteger(name):
 		return tensor.Factory{Device: a.device}.Full(a.float(name))
@@ -152,7 +152,8 @@ func (a *arguments) operand(name string, other *tensor.Tensor) *tensor.Tensor {
 // does. Go does not tell 2.0 from 2, nor hold every integer in a float64.
 func (a *arguments) isScalarFor(name string, t *tensor.Tensor) bool {
 	_, isBool := a.raw(name).(bool)
-	return !a.isTensor(name) && (t.DType().IsFloat() || !isBool && a.isInteger(name) && math.Abs(a.float(name)) < 1<<53)
+	return !a.isTensor(name) && (t.DType().IsFloat() || t.DType().IsComplex() ||
+		!isBool && a.isInteger(name) && math.Abs(a.float(name)) < 1<<53)
 }
 
 // choice reads a name and returns what it stands for.

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 OPS: dict[str, Callable[..., Any]] = {}
+COMPLEX = (torch.complex64, torch.complex128)
 ALSO_IN: dict[str, tuple[torch.dtype, ...]] = {}
 
 
