@@ -7,11 +7,8 @@ import (
 
 // NewAdagrad returns Adagrad. It takes Eps (1e-10), WeightDecay and RateDecay.
 func NewAdagrad(model module.Module, rate float64, opts ...Option) *Optimizer {
-	return newOptimizer(algorithm{
-		name:    "Adagrad",
-		squares: true,
-		newRule: func() rule { return &adagradRule{epsilon: 1e-10} },
-	}, model, rate, opts)
+	defaults := adagradRule{epsilon: 1e-10}
+	return newOptimizer(adaptive("Adagrad", defaults), model, rate, opts)
 }
 
 var rateDecay = newSetting[float64]("RateDecay")
@@ -29,7 +26,7 @@ func (r *adagradRule) options() []destination {
 
 func (r *adagradRule) check() error { return nil }
 
-func (r *adagradRule) slots() []string { return []string{"sum"} }
+func (r *adagradRule) slots(shape []int) []slot { return slotsLike(shape, "sum") }
 
 func (r *adagradRule) update(u update) {
 	u.composed(func(value, g *tensor.Tensor, slots []*tensor.Tensor) {

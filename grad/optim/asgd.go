@@ -42,7 +42,7 @@ func (r *asgdRule) options() []destination {
 
 func (r *asgdRule) check() error { return nil }
 
-func (r *asgdRule) slots() []string { return []string{"ax"} }
+func (r *asgdRule) slots(shape []int) []slot { return slotsLike(shape, "ax") }
 
 func (r *asgdRule) update(u update) {
 	before := float64(u.steps - 1)

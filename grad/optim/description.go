@@ -36,7 +36,7 @@ func (o *Optimizer) describe() *description {
 // describe returns the value of each option that the algorithm takes.
 func (s *settings) describe() map[string]string {
 	options := map[string]string{groupRate.key.name: textOf(s.rateRatio) + " times the optimizer's"}
-	for _, d := range s.rule.options() {
+	for _, d := range s.options() {
 		options[d.key.name] = textOf(d.load())
 	}
 	return options

@@ -49,12 +49,25 @@ type group struct {
 type settings struct {
 	rule      rule
 	rateRatio float64 // to the optimizer's rate
+	maximize  bool
+}
+
+func (s *settings) options() []destination {
+	return append(s.rule.options(), maximize.into(&s.maximize))
+}
+
+// set reads opts into s, or into one of more, and checks the result.
+func (s *settings) set(opts []Option, more ...destination) error {
+	if err := readOptions(opts, append(s.options(), more...)); err != nil {
+		return err
+	}
+	return s.rule.check()
 }
 
 // configure turns options into the common settings and those of each group.
 func (o *Optimizer) configure(opts []Option) (common *settings, groups []group, err error) {
 	common = &settings{rule: o.algorithm.newRule(), rateRatio: 1}
-	err = setOptions(common.rule, opts, grouping.appendTo(&groups), retuned.into(&o.retuned))
+	err = common.set(opts, grouping.appendTo(&groups), retuned.into(&o.retuned))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -62,7 +75,7 @@ func (o *Optimizer) configure(opts []Option) (common *settings, groups []group, 
 		if g.selects == nil {
 			return nil, nil, fmt.Errorf("group %d has no selector", i)
 		}
-		if groups[i].settings, err = o.groupSettings(common.rule, g.opts); err != nil {
+		if groups[i].settings, err = o.groupSettings(common, g.opts); err != nil {
 			return nil, nil, fmt.Errorf("group %d: %w", i, err)
 		}
 	}
@@ -70,14 +83,14 @@ func (o *Optimizer) configure(opts []Option) (common *settings, groups []group, 
 }
 
 // groupSettings returns the values of common, changed by opts.
-func (o *Optimizer) groupSettings(common rule, opts []Option) (*settings, error) {
+func (o *Optimizer) groupSettings(common *settings, opts []Option) (*settings, error) {
 	var inherited []Option
 	for _, d := range common.options() {
 		inherited = append(inherited, Option{d.key, d.load()})
 	}
 	s := &settings{rule: o.algorithm.newRule(), rateRatio: 1}
 	rate := -1.0 // none, since Rate refuses a negative one
-	if err := setOptions(s.rule, append(inherited, opts...), groupRate.into(&rate)); err != nil {
+	if err := s.set(append(inherited, opts...), groupRate.into(&rate)); err != nil {
 		return nil, err
 	}
 	if rate >= 0 {
@@ -88,14 +101,6 @@ func (o *Optimizer) groupSettings(common rule, opts []Option) (*settings, error)
 			"a group's rate is kept as a ratio to the optimizer's, so that cannot be 0")
 	}
 	return s, nil
-}
-
-// setOptions reads opts into r, or into one of more, and checks the result.
-func setOptions(r rule, opts []Option, more ...destination) error {
-	if err := readOptions(opts, append(r.options(), more...)); err != nil {
-		return err
-	}
-	return r.check()
 }
 
 // settingsFor returns the settings of the group that selects entry, and marks that group as used.

@@ -43,16 +43,44 @@ type algorithm struct {
 	newRule func() rule // with the default hyperparameters
 }
 
+// adaptive returns an algorithm that keeps squares of gradients.
+func adaptive[R any, P interface {
+	*R
+	rule
+}](name string, defaults R) algorithm {
+	return algorithm{name: name, squares: true, newRule: func() rule { return P(new(defaults)) }}
+}
+
 // A rule is an algorithm's update, with the hyperparameters of one group as its fields.
 type rule interface {
 	// options lists the settings that it takes, each with its field. Saved state records them.
 	options() []destination
 	// check refuses values that it cannot work with. Negative ones are refused already.
 	check() error
-	// slots names the tensors of state that it keeps for each parameter.
-	slots() []string
+	// slots lists the tensors of state that it keeps for a parameter of this shape.
+	slots(shape []int) []slot
 	// update changes u.value and u.slots.
 	update(u update)
+}
+
+// A slot is a tensor of state, which starts as zeros.
+type slot struct {
+	name  string
+	shape []int
+}
+
+func slotsLike(shape []int, names ...string) (slots []slot) {
+	for _, name := range names {
+		slots = append(slots, slot{name, shape})
+	}
+	return slots
+}
+
+func slotIf(kept bool, shape []int, name string) []slot {
+	if kept {
+		return slotsLike(shape, name)
+	}
+	return nil
 }
 
 // A member is a parameter, and what the optimizer knows of it.
@@ -67,6 +95,8 @@ type member struct {
 	hasUsed  bool   // usedAt is set
 	missed   int    // steps since its last gradient, though a forward pass had read it
 }
+
+func (m *member) wantedSlots() []slot { return m.settings.rule.slots(m.parameter.Stored().Shape()) }
 
 type state struct {
 	steps    int

@@ -22,8 +22,8 @@ func (o *Optimizer) agreeWithRanks() error {
 			continue
 		}
 		if rules[m.settings] == "" { // processors may round a schedule's last digits differently
-			rules[m.settings] = fmt.Sprintf("%s at rate %.9g times %v with %+v",
-				o.algorithm.name, o.rate, m.settings.rateRatio, m.settings.rule)
+			rules[m.settings] = fmt.Sprintf("%s at rate %.9g with %v",
+				o.algorithm.name, o.rate, m.settings.describe())
 		}
 		u := ranks.Update{Leaf: leafOf(m.parameter), Rule: rules[m.settings], Steps: m.steps}
 		for _, slot := range m.slots {

@@ -10,11 +10,8 @@ import (
 // NewRMSprop returns RMSprop. It takes Alpha (0.99), Eps (1e-8), WeightDecay,
 // Momentum and Centered.
 func NewRMSprop(model module.Module, rate float64, opts ...Option) *Optimizer {
-	return newOptimizer(algorithm{
-		name:    "RMSprop",
-		squares: true,
-		newRule: func() rule { return &rmspropRule{alpha: 0.99, epsilon: 1e-8} },
-	}, model, rate, opts)
+	defaults := rmspropRule{alpha: 0.99, epsilon: 1e-8}
+	return newOptimizer(adaptive("RMSprop", defaults), model, rate, opts)
 }
 
 var centered = newSetting[bool]("Centered")
@@ -36,9 +33,14 @@ func (r *rmspropRule) options() []destination {
 
 func (r *rmspropRule) check() error { return nil }
 
-func (r *rmspropRule) slots() []string {
-	return slices.Concat([]string{"square_avg"},
-		slotIf(r.centered, "grad_avg"), slotIf(r.momentum != 0, "momentum_buffer"))
+func (r *rmspropRule) slots(shape []int) []slot {
+	return slices.Concat(slotsLike(shape, "square_avg"),
+		slotIf(r.centered, shape, "grad_avg"), slotIf(r.momentum != 0, shape, "momentum_buffer"))
+}
+
+func (r rmspropRule) withMomentum(v float64) (cycled rule, ok bool) {
+	r.momentum, ok = v, r.momentum != 0
+	return &r, ok
 }
 
 func (r *rmspropRule) update(u update) {

@@ -3,6 +3,7 @@ package optim
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/strut/strut/internal/core"
 )
@@ -21,6 +22,15 @@ func needLength(steps int) {
 func StepLR(size int, gamma float64) Schedule {
 	needPositive("the number of steps", float64(size))
 	return func(base float64, step int) float64 { return base * math.Pow(gamma, float64(step/size)) }
+}
+
+// MultiStepLR multiplies the rate by gamma at each of the steps in milestones.
+func MultiStepLR(milestones []int, gamma float64) Schedule {
+	milestones = slices.Sorted(slices.Values(milestones))
+	return func(base float64, step int) float64 {
+		passed, _ := slices.BinarySearch(milestones, step+1)
+		return base * math.Pow(gamma, float64(passed))
+	}
 }
 
 // ExponentialLR multiplies the rate by gamma on each step.
@@ -58,18 +68,17 @@ func cosine(from, to, progress float64) float64 {
 	return to + (from-to)*(1+math.Cos(math.Pi*progress))/2
 }
 
-// OneCycleLR rises from peak/25 to peak over the first 30% of steps, then falls to
-// peak/250000 and stays there, both along a cosine. It leaves momentum alone.
-func OneCycleLR(peak float64, steps int) Schedule {
-	needLength(steps)
-	steps = max(steps, 1)
-	top, last := 0.3*float64(steps)-1, float64(steps-1)
-	return func(_ float64, step int) float64 {
-		at := min(float64(step), last)
-		if at < top {
-			return cosine(peak/25, peak, at/top)
+// CosineAnnealingWarmRestarts follows half a cosine from the rate down to floor in steps steps,
+// and then starts again. Each period is growth times as long as the one before.
+func CosineAnnealingWarmRestarts(steps, growth int, floor float64) Schedule {
+	needPositive("the number of steps", float64(steps))
+	needPositive("the growth", float64(growth))
+	return func(base float64, step int) float64 {
+		period := steps
+		for growth > 1 && step >= period {
+			step, period = step-period, period*growth
 		}
-		return cosine(peak, peak/25/1e4, (at-top)/(last-top))
+		return cosine(base, floor, float64(step%period)/float64(period))
 	}
 }
 

@@ -18,6 +18,7 @@ type Adjustable interface {
 type Scheduler struct {
 	optimizer Adjustable
 	schedule  Schedule
+	momentum  func(step int) float64 // nil if it leaves the momentum alone
 	position
 
 	loaded bool // by its own LoadStateDict, since its last step

@@ -15,16 +15,10 @@ func NewSGD(model module.Module, rate float64, opts ...Option) *Optimizer {
 	return newOptimizer(algorithm{name: "SGD", newRule: newRule}, model, rate, opts)
 }
 
-var (
-	dampening = newSetting[float64]("Dampening")
-	nesterov  = newSetting[bool]("Nesterov")
-)
+var dampening = newSetting[float64]("Dampening")
 
 // Dampening is the share of the gradient that SGD leaves out of the velocity.
 func Dampening(v float64) Option { return dampening.option(v) }
-
-// Nesterov makes SGD look ahead along its velocity.
-func Nesterov() Option { return nesterov.option(true) }
 
 type sgdRule struct {
 	weightDecay, momentum, dampening float64
@@ -45,7 +39,14 @@ func (r *sgdRule) check() error {
 	return nil
 }
 
-func (r *sgdRule) slots() []string { return slotIf(r.momentum != 0, "momentum_buffer") }
+func (r *sgdRule) slots(shape []int) []slot {
+	return slotIf(r.momentum != 0, shape, "momentum_buffer")
+}
+
+func (r sgdRule) withMomentum(v float64) (cycled rule, ok bool) {
+	r.momentum, ok = v, r.momentum != 0
+	return &r, ok
+}
 
 func (r *sgdRule) update(u update) {
 	step := prim.SGD{
@@ -55,13 +56,6 @@ func (r *sgdRule) update(u update) {
 		step.Dampening = r.dampening
 	}
 	descend(u, step)
-}
-
-func slotIf(kept bool, name string) []string {
-	if kept {
-		return []string{name}
-	}
-	return nil
 }
 
 func descend(u update, s prim.SGD) {

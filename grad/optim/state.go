@@ -32,8 +32,8 @@ func (o *Optimizer) StateDict() (map[string]*tensor.Tensor, error) {
 			continue
 		}
 		dict[m.key+".step"], dict[m.key+".last_rate"] = tensor.Scalar(m.steps), tensor.Scalar(m.lastRate)
-		for i, name := range m.settings.rule.slots() {
-			dict[m.key+"."+name] = m.slots[i]
+		for i, slot := range m.wantedSlots() {
+			dict[m.key+"."+slot.name] = m.slots[i]
 		}
 		if m.master != nil {
 			dict[m.key+".master"] = m.master
@@ -83,11 +83,12 @@ func (o *Optimizer) readState(r *reader, m *member, sameKind bool) state {
 	prefix, shape := m.key+".", m.parameter.Stored().Shape()
 	s := state{steps: r.count(prefix + "step"), lastRate: r.number(prefix + "last_rate")}
 	mayDiffer := o.retuned && sameKind
-	for _, name := range m.settings.rule.slots() {
-		if mayDiffer && slices.Contains(optionalSlots, name) && r.left[prefix+name] == nil {
-			s.slots = append(s.slots, tensor.Zeros(shape...))
+	for _, slot := range m.wantedSlots() {
+		key := prefix + slot.name
+		if mayDiffer && slices.Contains(optionalSlots, slot.name) && r.left[key] == nil {
+			s.slots = append(s.slots, tensor.Zeros(slot.shape...))
 		} else {
-			s.slots = append(s.slots, r.copyOf(prefix+name, shape))
+			s.slots = append(s.slots, r.copyOf(key, slot.shape))
 		}
 	}
 	if r.left[prefix+"master"] != nil {

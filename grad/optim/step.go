@@ -1,6 +1,8 @@
 package optim
 
 import (
+	"slices"
+
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/prim"
@@ -37,8 +39,7 @@ func (o *Optimizer) step() error {
 		return err
 	}
 	for _, g := range gradients { // first, so that running out of memory changes no weight
-		m := o.byPointer[g.parameter]
-		m.followParameter(len(m.settings.rule.slots()))
+		o.byPointer[g.parameter].followParameter()
 	}
 	o.countMisses(gradients)
 	o.resumed = nil
@@ -57,12 +58,16 @@ func (o *Optimizer) update(m *member, g *tensor.Tensor) {
 		m.lastRate = rate
 	}
 	u := update{state: m.state, rate: rate, value: stored, gradient: g}
-	if m.master == nil {
-		m.settings.rule.update(u)
-	} else {
+	if m.master != nil {
 		u.value, u.gradient = m.master, g.To(tensor.Float32)
-		m.settings.rule.update(u)
-		inner.Of(u.gradient).Storage().Release()
+		defer inner.Of(u.gradient).Storage().Release()
+	}
+	if m.settings.maximize {
+		u.gradient = u.gradient.Neg()
+		defer inner.Of(u.gradient).Storage().Release()
+	}
+	o.cycled(m.settings.rule).update(u)
+	if m.master != nil {
 		m.rounded = editionOf(stored.CopyFrom(m.master))
 	}
 	m.lastRate = rate
@@ -70,7 +75,7 @@ func (o *Optimizer) update(m *member, g *tensor.Tensor) {
 
 // followParameter gives the state the parameter's present device and layout, and its
 // dtype or, in place of a 16-bit one, float32.
-func (m *member) followParameter(slots int) {
+func (m *member) followParameter() {
 	value := inner.Unmarked(m.parameter.Stored())
 	if isHalf(value) {
 		m.followValues(value)
@@ -79,16 +84,24 @@ func (m *member) followParameter(slots int) {
 		m.master = nil
 	}
 	if m.steps == 0 {
-		m.slots = make([]*tensor.Tensor, slots)
-	}
-	for i, slot := range m.slots {
-		switch {
-		case slot == nil:
-			m.slots[i] = value.ZerosLike()
-		case !alike(slot, value):
-			m.slots[i] = value.ZerosLike().CopyFrom(slot)
+		m.slots = nil
+		for _, slot := range m.wantedSlots() {
+			m.slots = append(m.slots, zerosBeside(value, slot.shape))
 		}
 	}
+	for i, slot := range m.slots {
+		if !alike(slot, value) {
+			m.slots[i] = zerosBeside(value, slot.Shape()).CopyFrom(slot)
+		}
+	}
+}
+
+// zerosBeside returns zeros with value's dtype and device and, if they have its shape, its layout.
+func zerosBeside(value *tensor.Tensor, shape []int) *tensor.Tensor {
+	if slices.Equal(value.Shape(), shape) {
+		return value.ZerosLike()
+	}
+	return value.Factory().Zeros(shape...)
 }
 
 // followValues brings what others have written to a 16-bit parameter into the master.

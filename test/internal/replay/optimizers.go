@@ -28,22 +28,54 @@ func (a *arguments) model(name string) *looseModel {
 	return module.Register(model)
 }
 
-func optimizerOptions(config *arguments) (options []optim.Option) {
-	numbers := map[string]func(float64) optim.Option{
-		"weight_decay": optim.WeightDecay, "eps": optim.Eps, "momentum": optim.Momentum, "dampening": optim.Dampening,
-		"alpha": optim.Alpha, "lambd": optim.Lambda, "lr_decay": optim.RateDecay,
-		"t0": func(step float64) optim.Option { return optim.T0(int(step)) },
+var (
+	optimizerNumbers = map[string]func(float64) optim.Option{
+		"weight_decay": optim.WeightDecay, "eps": optim.Eps, "momentum": optim.Momentum,
+		"dampening": optim.Dampening, "alpha": optim.Alpha, "lambd": optim.Lambda, "rho": optim.Rho,
+		"lr_decay": optim.RateDecay, "momentum_decay": optim.MomentumDecay, "d": optim.ClipThreshold,
+		"t0":          func(step float64) optim.Option { return optim.T0(int(step)) },
+		"beta2_decay": func(v float64) optim.Option { return optim.Forgetting(-v) },
 	}
-	switches := map[string]func() optim.Option{"nesterov": optim.Nesterov, "amsgrad": optim.AMSGrad, "centered": optim.Centered}
+	optimizerCounts = map[string]func(int) optim.Option{
+		"ns_steps": optim.Iterations, "max_iter": optim.Iterations,
+		"max_eval": optim.Evaluations, "history_size": optim.History,
+	}
+	optimizerPairs = map[string]func(a, b float64) optim.Option{
+		"betas": optim.Betas, "etas": optim.Etas, "step_sizes": optim.StepSizes,
+	}
+	optimizerSwitches = map[string]func() optim.Option{
+		"nesterov": optim.Nesterov, "amsgrad": optim.AMSGrad, "centered": optim.Centered,
+		"maximize": optim.Maximize, "decoupled_weight_decay": optim.Decoupled,
+	}
+	optimizerWords = map[string]optim.Option{
+		"strong_wolfe": optim.StrongWolfe(), "match_rms_adamw": optim.MatchAdamW(),
+	}
+)
+
+func optimizerOptions(kind string, config *arguments) (options []optim.Option) {
+	pair := func(name string) (a, b float64) {
+		both := each(as[[]any](config.raw(name)), asFloat)
+		return both[0], both[1]
+	}
 	for _, name := range slices.Sorted(maps.Keys(config.given)) {
 		switch {
-		case numbers[name] != nil:
-			options = append(options, numbers[name](config.float(name)))
-		case switches[name] != nil && config.flag(name):
-			options = append(options, switches[name]())
-		case name == "betas":
-			betas := each(as[[]any](config.raw(name)), asFloat)
-			options = append(options, optim.Betas(betas[0], betas[1]))
+		case kind == "Adafactor" && name == "eps":
+			eps, leastScale := pair(name)
+			options = append(options, optim.Eps(eps), optim.LeastScale(leastScale))
+		case kind == "Muon" && name == "nesterov":
+			if !config.flag(name) {
+				options = append(options, optim.NoNesterov())
+			}
+		case name == "line_search_fn" || name == "adjust_lr_fn":
+			options = append(options, choice(config, name, optimizerWords))
+		case optimizerNumbers[name] != nil:
+			options = append(options, optimizerNumbers[name](config.float(name)))
+		case optimizerCounts[name] != nil:
+			options = append(options, optimizerCounts[name](config.int(name)))
+		case optimizerPairs[name] != nil:
+			options = append(options, optimizerPairs[name](pair(name)))
+		case optimizerSwitches[name] != nil && config.flag(name):
+			options = append(options, optimizerSwitches[name]())
 		}
 	}
 	return options
@@ -52,7 +84,10 @@ func optimizerOptions(config *arguments) (options []optim.Option) {
 type optimizerConstructor = func(module.Module, float64, ...optim.Option) *optim.Optimizer
 
 var optimizers = map[string]optimizerConstructor{
-	"SGD": optim.NewSGD, "Adam": optim.NewAdam, "AdamW": optim.NewAdamW, "RMSprop": optim.NewRMSprop, "Adagrad": optim.NewAdagrad,
+	"SGD": optim.NewSGD, "Adam": optim.NewAdam, "AdamW": optim.NewAdamW, "RMSprop": optim.NewRMSprop,
+	"Adagrad": optim.NewAdagrad, "Adadelta": optim.NewAdadelta, "Adamax": optim.NewAdamax,
+	"NAdam": optim.NewNAdam, "RAdam": optim.NewRAdam, "Rprop": optim.NewRprop,
+	"Adafactor": optim.NewAdafactor, "Muon": optim.NewMuon,
 	"ASGD": func(model module.Module, rate float64, options ...optim.Option) *optim.Optimizer {
 		return optim.NewASGD(model, rate, options...).Optimizer
 	},
@@ -62,6 +97,12 @@ var schedules = map[string]func(config *arguments) optim.Schedule{
 	"StepLR": func(c *arguments) optim.Schedule {
 		return optim.StepLR(c.int("step_size"), c.floatOr("gamma", 0.1))
 	},
+	"MultiStepLR": func(c *arguments) optim.Schedule {
+		return optim.MultiStepLR(c.ints("milestones"), c.floatOr("gamma", 0.1))
+	},
+	"CosineAnnealingWarmRestarts": func(c *arguments) optim.Schedule {
+		return optim.CosineAnnealingWarmRestarts(c.int("T_0"), c.intOr("T_mult", 1), c.floatOr("eta_min", 0))
+	},
 	"ExponentialLR": func(c *arguments) optim.Schedule { return optim.ExponentialLR(c.float("gamma")) },
 	"LinearLR": func(c *arguments) optim.Schedule {
 		return optim.LinearLR(c.floatOr("start_factor", 1.0/3), c.floatOr("end_factor", 1), c.intOr("total_iters", 5))
@@ -70,9 +111,6 @@ var schedules = map[string]func(config *arguments) optim.Schedule{
 		return optim.CosineAnnealingLR(c.int("T_max"), c.floatOr("eta_min", 0))
 	},
 	"OneCycleLR": func(c *arguments) optim.Schedule {
-		if c.flagOr("cycle_momentum", true) {
-			giveUp("OneCycleLR does not cycle momentum")
-		}
 		return optim.OneCycleLR(c.float("max_lr"), c.int("total_steps"))
 	},
 }
@@ -84,7 +122,20 @@ func (a *arguments) optimizer() *optim.Optimizer {
 var optimizerOps = map[string]binding{
 	"optimizer": func(a *arguments) any {
 		config := a.nested("config")
-		return choice(a, "kind", optimizers)(a.model("params"), config.float("lr"), optimizerOptions(config)...)
+		model, rate, options := a.model("params"), config.float("lr"), optimizerOptions(a.text("kind"), config)
+		if a.text("kind") == "LBFGS" {
+			return optim.NewLBFGS(model, rate, options...)
+		}
+		return choice(a, "kind", optimizers)(model, rate, options...)
+	},
+	"rosenbrock_step": func(a *arguments) any {
+		before, err := value[*optim.LBFGS](a.program, a.raw("optimizer")).Step(func() *tensor.Tensor {
+			x, y := a.input(), a.tensor("other")
+			valley := y.Sub(x.Square()).Square().MulScalar(10)
+			return valley.Add(x.SubScalar(1).Square()).Sum().MulScalar(a.float("sign"))
+		})
+		try(err)
+		return tensor.Scalar(before)
 	},
 	"step": func(a *arguments) any {
 		// The cases for schedules step without gradients, which changes nothing in PyTorch either.
@@ -101,6 +152,9 @@ var optimizerOps = map[string]binding{
 	"learning_rate":  func(a *arguments) any { return tensor.Scalar(a.optimizer().Rate()) },
 	"scheduler": func(a *arguments) any {
 		config := a.nested("config")
+		if a.text("kind") == "OneCycleLR" && config.flagOr("cycle_momentum", true) {
+			return optim.NewOneCycle(a.optimizer(), config.float("max_lr"), config.int("total_steps"))
+		}
 		if a.text("kind") != "ReduceLROnPlateau" {
 			return optim.NewScheduler(a.optimizer(), choice(a, "kind", schedules)(config))
 		}
