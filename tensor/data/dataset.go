@@ -10,9 +10,9 @@ import (
 // A Dataset is a user's examples. B is whatever a batch of them is.
 type Dataset[B any] interface {
 	Len() int
-	// Batch gathers the examples at indices. A loader makes one call at a time, from
-	// another goroutine than the loop's. For random augmentation it should draw from
-	// random, which is the same for this batch after a resume.
+	// Batch gathers the examples at indices. A loader makes one call at a time, unless it
+	// has several [Workers], and not in the loop's goroutine. For random augmentation it should
+	// draw from random, which is the same for this batch after a resume.
 	Batch(indices []int, random *tensor.Generator) (B, error)
 }
 

@@ -1,43 +1,62 @@
 package data
 
-import "iter"
+import (
+	"errors"
+	"iter"
+	"sync"
+	"sync/atomic"
+)
 
-// prefetched runs batches in a goroutine, up to ahead items before the loop. The
-// goroutine has ended when the loop has, and its panic becomes the loop's.
-func prefetched[B any](batches iter.Seq2[B, error], ahead int) iter.Seq2[B, error] {
-	type item struct {
-		batch  B
-		err    error
-		thrown any
-	}
+// A job is one batch, which a worker makes for the loop.
+type job[B any] struct {
+	n      int
+	done   chan struct{}
+	batch  B
+	err    error
+	thrown any
+}
+
+func (j *job[B]) run(gather func(n int) (B, error)) {
+	defer close(j.done)
+	defer func() { j.thrown = recover() }()
+	j.err = errors.New("data: Batch ended its goroutine") // unless gather returns
+	j.batch, j.err = gather(j.n)
+}
+
+// prefetched yields the batches from first up to end in order, while workers make up to ahead
+// of the next ones. The workers have ended when the loop has, and a panic becomes the loop's.
+func prefetched[B any](
+	first, end, workers, ahead int, gather func(n int) (B, error),
+) iter.Seq2[B, error] {
 	return func(yield func(B, error) bool) {
-		items, stop := make(chan item, ahead-1), make(chan struct{})
-		go func() {
-			defer close(items)
-			defer func() {
-				if thrown := recover(); thrown != nil {
-					items <- item{thrown: thrown}
+		todo, inOrder := make(chan *job[B], ahead+1), make(chan *job[B], ahead+1)
+		var stopped atomic.Bool
+		var working sync.WaitGroup
+		for range workers {
+			working.Go(func() {
+				for j := range todo {
+					if !stopped.Load() {
+						j.run(gather)
+					}
 				}
-			}()
-			for batch, err := range batches {
-				items <- item{batch: batch, err: err}
-				select {
-				case <-stop:
-					return
-				default:
-				}
-			}
-		}()
+			})
+		}
 		defer func() {
-			close(stop)
-			for range items { //nolint:revive // emptying the channel lets the goroutine end
-			}
+			stopped.Store(true)
+			close(todo)
+			working.Wait()
 		}()
-		for next := range items {
-			if next.thrown != nil {
-				panic(next.thrown)
+		for n, queued := first, first; n < end; n++ {
+			for ; queued < min(n+1+ahead, end); queued++ {
+				j := &job[B]{n: queued, done: make(chan struct{})}
+				todo <- j
+				inOrder <- j
 			}
-			if !yield(next.batch, next.err) {
+			j := <-inOrder
+			if <-j.done; j.thrown != nil {
+				panic(j.thrown)
+			}
+			if !yield(j.batch, j.err) {
 				return
 			}
 		}
