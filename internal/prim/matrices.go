@@ -6,3 +6,9 @@ func Transposed(v View) View {
 	strides := []int{v.Strides[0], v.Strides[2], v.Strides[1]}
 	return v.With(LayoutOf(shape, strides, v.Offset))
 }
+
+// IntegerProductKernels multiply matrices of one integer dtype.
+type IntegerProductKernels interface {
+	// IntegerMatMul sets dst to a·b, for operands as in MatMul that are not empty. It wraps around.
+	IntegerMatMul(dst, a, b View)
+}

@@ -13,7 +13,7 @@ import (
 const queryBlock = 8 * gemm.TileRows
 
 // Gradients has the shapes of the Problem's fields of the same names.
-type Gradients struct{ Query, Key, Value, Out Heads[float32] }
+type Gradients struct{ Query, Key, Value, Out Floats }
 
 // sides says which gradients a task computes.
 type sides uint8
@@ -57,9 +57,14 @@ type backwardTask struct {
 	d     *Gradients
 	sides sides
 
+	dQueries []wide // for each head of the group
+
 	keys           span
-	dKeys, dValues gemm.Matrix
+	dKeys, dValues wide
 	keyMode        prim.WriteMode
+
+	block            span // of queries
+	query, out, dOut wide
 
 	keysAcross, valuesAcross, keysDown factor
 	queryRows                          factor    // of the queries or of the output's gradient
@@ -80,8 +85,15 @@ func (p *Problem) differentiate(d *Gradients, sides sides, shared head, queries,
 		weights:   scratch.Data[:block], dScores: scratch.Data[block : 2*block],
 		transposed: scratch.Data[2*block:],
 	}
+	t.dQueries = make([]wide, p.group())
+	for member := 0; member < p.group() && sides&querySide != 0; member++ {
+		t.dQueries[member] = forWriting(d.Query.rows(p.member(shared, member), queries))
+	}
 	for first := keys.first; first < keys.end; first += keyBlock {
 		t.addKeys(shared, queries, keys.piece(first, keyBlock))
+	}
+	for member := range t.dQueries {
+		t.dQueries[member].store()
 	}
 	for _, f := range []*factor{&t.keysAcross, &t.valuesAcross, &t.keysDown, &t.queryRows} {
 		f.release()
@@ -92,19 +104,23 @@ func (p *Problem) differentiate(d *Gradients, sides sides, shared head, queries,
 // addKeys adds the terms of a block of keys.
 func (t *backwardTask) addKeys(shared head, queries, keys span) {
 	t.keys, t.keyMode = keys, prim.Overwrite
-	t.dKeys, t.dValues = rows(&t.d.Key, shared, keys), rows(&t.d.Value, shared, keys)
 	seen := t.seen(queries.end-1, keys)
-	for i := seen; i < keys.count() && t.sides&keySide != 0; i++ {
-		clear(row(t.dKeys, i))
-		clear(row(t.dValues, i))
+	if t.sides&keySide != 0 {
+		t.dKeys, t.dValues = forWriting(t.d.Key.rows(shared, keys)), forWriting(t.d.Value.rows(shared, keys))
+		defer t.dKeys.store()
+		defer t.dValues.store()
+		for i := seen; i < keys.count(); i++ {
+			clear(row(t.dKeys.Matrix, i))
+			clear(row(t.dValues.Matrix, i))
+		}
 	}
 	if seen > 0 {
-		t.keysAcross.load(rows(&t.Key, shared, keys).T(), t.Scale)
-		t.valuesAcross.load(rows(&t.Value, shared, keys).T(), 1)
-		t.keysDown.load(rows(&t.Key, shared, keys), 1)
+		t.keysAcross.load(t.Key.rows(shared, keys).T(), t.Scale)
+		t.valuesAcross.load(t.Value.rows(shared, keys).T(), 1)
+		t.keysDown.load(t.Key.rows(shared, keys), 1)
 	}
 	for member := range t.group() {
-		h := head{shared.batch, shared.index*t.group() + member}
+		h := t.member(shared, member)
 		// The last queries come first: they see the most keys, and so overwrite all the gradients
 		// that others add to.
 		lastBlock := queries.first + (queries.count()-1)/queryBlock*queryBlock
@@ -114,26 +130,44 @@ func (t *backwardTask) addKeys(shared head, queries, keys span) {
 			t.valuesAcross.prefetch(&t.d.Out, h, next)
 			t.keysDown.prefetch(&t.Out, h, next)
 			t.queryRows.prefetch(&t.d.Query, h, next)
-			t.addBlock(h, queries.piece(first, queryBlock))
+			var dQuery gemm.Matrix
+			if t.sides&querySide != 0 {
+				dQuery = t.dQueries[member].rows(first-queries.first, queryBlock)
+			}
+			t.addBlock(h, queries.piece(first, queryBlock), dQuery)
 		}
 	}
 }
 
 // addBlock adds the terms of a block of queries and the task's keys.
-func (t *backwardTask) addBlock(h head, queries span) {
+func (t *backwardTask) addBlock(h head, queries span, dQuery gemm.Matrix) {
 	weights := gemm.Matrix{
 		Data: t.weights, Rows: queries.count(),
 		Cols: t.seen(queries.end-1, t.keys), RowStride: scoreStride, ColStride: 1,
 	}
+	if weights.Cols == 0 {
+		if t.keys.first == 0 {
+			clearRows(dQuery)
+		}
+		return
+	}
 	dScores := weights
 	dScores.Data = t.dScores
+	t.block = queries
+	t.query, t.dOut = forReading(t.Query.rows(h, queries)), forReading(t.d.Out.rows(h, queries))
+	defer t.query.release()
+	defer t.dOut.release()
+	if t.Problem.keys().end > keyBlock { // see meanGradient
+		t.out = forReading(t.Out.rows(h, queries))
+		defer t.out.release()
+	}
 	for i := 0; i < queries.count(); i += gemm.TileRows {
 		tile := queries.piece(queries.first+i, gemm.TileRows)
 		seen := t.seen(tile.end-1, t.keys)
 		w, dS := weights.Block(i, 0, gemm.TileRows, seen), dScores.Block(i, 0, gemm.TileRows, seen)
 		if seen > 0 {
-			t.keysAcross.firstColumns(w, rows(&t.Query, h, tile))
-			t.valuesAcross.firstColumns(dS, rows(&t.d.Out, h, tile))
+			t.keysAcross.firstColumns(w, t.query.rows(i, gemm.TileRows))
+			t.valuesAcross.firstColumns(dS, t.dOut.rows(i, gemm.TileRows))
 		}
 		for r := range tile.count() {
 			t.differentiateRow(row(weights, i+r), row(dScores, i+r), h, tile.first+r)
@@ -141,14 +175,14 @@ func (t *backwardTask) addBlock(h head, queries span) {
 		switch {
 		case t.sides&querySide == 0:
 		case seen > 0:
-			t.keysDown.multiply(rows(&t.d.Query, h, tile), dS, modeAt(t.keys.first))
+			t.keysDown.multiply(dQuery.Block(i, 0, gemm.TileRows, dQuery.Cols), dS, modeAt(t.keys.first))
 		case t.keys.first == 0:
-			clearRows(rows(&t.d.Query, h, tile))
+			clearRows(dQuery.Block(i, 0, gemm.TileRows, dQuery.Cols))
 		}
 	}
-	if t.sides&keySide != 0 && weights.Cols > 0 {
-		t.addTransposed(t.dValues, weights, rows(&t.d.Out, h, queries))
-		t.addTransposed(t.dKeys, dScores, rows(&t.Query, h, queries))
+	if t.sides&keySide != 0 {
+		t.addTransposed(t.dValues.Matrix, weights, t.dOut.Matrix)
+		t.addTransposed(t.dKeys.Matrix, dScores, t.query.Matrix)
 		t.keyMode = prim.Accumulate
 	}
 }
@@ -172,13 +206,13 @@ func (t *backwardTask) differentiateRow(weights, g []float32, h head, query int)
 		simd.DivScalar(weights, weights, simd.Sum(weights)) // Forward rounded these scores in another order
 	}
 	if t.Dropout == nil {
-		simd.SoftmaxBackward(g, g, weights, t.meanGradient(weights, g, h, query), t.Scale)
+		simd.SoftmaxBackward(g, g, weights, t.meanGradient(weights, g, query), t.Scale)
 		return
 	}
 	var room dropoutRow
 	kept := room.draw(t.Problem, h, query, t.keys.first, seen)
 	simd.Mul(g, g, kept)
-	simd.SoftmaxBackward(g, g, weights, t.meanGradient(weights, g, h, query), t.Scale)
+	simd.SoftmaxBackward(g, g, weights, t.meanGradient(weights, g, query), t.Scale)
 	simd.Mul(weights, weights, kept)
 }
 
@@ -190,16 +224,16 @@ func (t *backwardTask) atHand(weights []float32, query int) bool {
 // meanGradient returns the weighted mean of the gradient of all of a query's weights. If they are
 // all at hand it uses them, so that it cancels exactly where one weight is 1. Otherwise it is the
 // output times its gradient.
-func (t *backwardTask) meanGradient(weights, g []float32, h head, query int) float32 {
+func (t *backwardTask) meanGradient(weights, g []float32, query int) float32 {
 	if t.atHand(weights, query) {
 		return simd.Dot(weights, g)
 	}
-	return simd.Dot(t.Out.from(h, query, 0)[:t.Out.Shape[3]], t.d.Out.from(h, query, 0))
+	return simd.Dot(row(t.out.Matrix, query-t.block.first), row(t.dOut.Matrix, query-t.block.first))
 }
 
 // addTransposed adds aᵀ·b to c.
 func (t *backwardTask) addTransposed(c, a, b gemm.Matrix) {
 	simd.Transpose(t.transposed, queryBlock, a.Data, a.RowStride, a.Rows, a.Cols)
-	t.queryRows.load(b, 1)
+	t.queryRows.load(b.Operand(), 1)
 	t.queryRows.multiply(c, gemm.Matrix{Data: t.transposed, Rows: a.Cols, Cols: a.Rows, RowStride: queryBlock, ColStride: 1}, t.keyMode)
 }

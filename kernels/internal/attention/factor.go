@@ -23,10 +23,10 @@ func newFactor(rows, cols int) factor {
 func (f *factor) release() { f.scratch.Return() }
 
 // load makes f a copy of m times scale.
-func (f *factor) load(m gemm.Matrix, scale float32) {
+func (f *factor) load(m gemm.Operand, scale float32) {
 	f.rows, f.cols = m.Rows, m.Cols
 	panels := f.scratch.Data[:gemm.PackedSize(m.Rows, m.Cols)]
-	gemm.PackPanels(panels, m)
+	m.PackPanels(panels)
 	if scale != 1 {
 		simd.MulScalar(panels, panels, scale)
 	}
@@ -57,9 +57,9 @@ func (f *factor) multiply(c, a gemm.Matrix, mode prim.WriteMode) {
 
 // prefetch has the next products fetch some rows of a head. Those lie too far apart for the
 // processor to foresee.
-func (f *factor) prefetch(a *Heads[float32], h head, s span) {
+func (f *factor) prefetch(a *Floats, h head, s span) {
 	if s.count() > 0 {
-		f.tile.Prefetch(rows(a, h, s))
+		f.tile.Prefetch(a.rows(h, s))
 	}
 }
 

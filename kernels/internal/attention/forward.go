@@ -19,6 +19,10 @@ const (
 
 // Forward fills Out and Stats.
 func (p *Problem) Forward() {
+	if p.queries().end == 1 {
+		p.decode()
+		return
+	}
 	heads, queries := p.Query.Shape[0]*p.Query.Shape[1], p.queries()
 	// Each task packs the keys again, so a head is split only as far as the cores need it.
 	const leastQueries = 4 * gemm.TileRows
@@ -28,103 +32,152 @@ func (p *Problem) Forward() {
 
 	parallel.For(heads*splits, p.grain(min(each, queries.end), p.keys().end), func(lo, hi int) {
 		for task := lo; task < hi; task++ {
-			index := task / splits
-			p.attend(head{index / p.Query.Shape[1], index % p.Query.Shape[1]},
-				queries.piece(task%splits*each, each))
+			h := head{task / splits / p.Query.Shape[1], task / splits % p.Query.Shape[1]}
+			t := forwardTask{Problem: p, head: h, heads: 1, queries: queries.piece(task%splits*each, each)}
+			t.attend()
 		}
 	})
 }
 
-// attend computes some queries of one head. Until it ends, Stats holds the largest score and the
-// sum of weights so far.
-func (p *Problem) attend(h head, queries span) {
-	out, stats := rows(&p.Out, h, queries), rows(&p.Stats, h, queries)
-	for i := range stats.Rows {
-		row(stats, i)[0], row(stats, i)[1] = hidden, 0
-	}
-
-	scratch := parallel.Borrow(gemm.TileRows * scoreStride)
-	defer scratch.Return()
-	keys := span{0, p.seen(queries.end-1, p.keys())}
-	for first := 0; first < keys.end; first += keyBlock {
-		if p.queries().end <= fewQueries {
-			p.attendInPlace(h, queries, keys.piece(first, keyBlock), scratch.Data)
-		} else {
-			p.attendPacked(h, queries, keys.piece(first, keyBlock), scratch.Data)
+// decode is Forward for one query. The heads of a group go together, to read their keys once.
+func (p *Problem) decode() {
+	keyHeads, group := p.Key.Shape[1], p.group()
+	splits := parallel.Chunks(group, fewQueries)
+	each := parallel.Chunks(group, splits)
+	parallel.For(p.Key.Shape[0]*keyHeads*splits, p.grain(each, p.keys().end), func(lo, hi int) {
+		for task := lo; task < hi; task++ {
+			shared, member := task/splits, task%splits*each
+			h := p.member(head{shared / keyHeads, shared % keyHeads}, member)
+			t := forwardTask{Problem: p, head: h, heads: min(each, group-member), queries: p.queries()}
+			t.attend()
 		}
-	}
-
-	for i := range stats.Rows {
-		if stat := row(stats, i); stat[0] == hidden {
-			clear(stat)
-			clear(row(out, i))
-		} else {
-			stat[1] = 1 / stat[1]
-			simd.MulScalar(row(out, i), row(out, i), stat[1])
-		}
-	}
+	})
 }
 
-func (p *Problem) attendInPlace(h head, queries, keys span, room []float32) {
-	shared := head{h.batch, h.index / p.group()}
-	scores := gemm.RowMajor(room[:queries.count()*keys.count()], queries.count(), keys.count())
-	gemm.Product{C: scores, A: rows(&p.Query, h, queries), B: rows(&p.Key, shared, keys).T()}.RunSerial()
-	simd.MulScalar(scores.Data, scores.Data, p.Scale)
-	p.weigh(scores, h, queries, keys)
-	gemm.Product{
-		C: rows(&p.Out, h, queries), A: scores, B: rows(&p.Value, shared, keys),
+// A forwardTask computes some rows of Out: queries of one head, or one query of several heads that
+// share their keys.
+type forwardTask struct {
+	*Problem
+	head    head // the first
+	heads   int
+	queries span
+
+	query, out wide
+	scores     []float32 // room for a tile's
+}
+
+// place returns whose row i is.
+func (t *forwardTask) place(i int) (h head, query int) {
+	if t.heads > 1 {
+		return head{t.head.batch, t.head.index + i}, t.queries.first
+	}
+	return t.head, t.queries.first + i
+}
+
+func (t *forwardTask) rowsOf(a *Floats) gemm.Operand {
+	rows := a.rows(t.head, t.queries)
+	if t.heads > 1 {
+		rows.Rows, rows.RowStride = t.heads, a.Strides[1]
+	}
+	return rows
+}
+
+// stat holds the largest score of row i and the sum of its weights so far, until attend ends.
+func (t *forwardTask) stat(i int) []float32 {
+	h, query := t.place(i)
+	return t.Stats.from(h, query, 0)[:2]
+}
+
+func (t *forwardTask) attend() {
+	scratch := parallel.Borrow(gemm.TileRows * scoreStride)
+	t.query, t.out = forReading(t.rowsOf(&t.Query)), forWriting(t.rowsOf(&t.Out))
+	t.scores = scratch.Data
+	for i := range t.out.Rows {
+		stat := t.stat(i)
+		stat[0], stat[1] = hidden, 0
+	}
+
+	shared := head{t.head.batch, t.head.index / t.group()}
+	keys := span{0, t.seen(t.queries.end-1, t.keys())}
+	for first := 0; first < keys.end; first += keyBlock {
+		if t.Problem.queries().end <= fewQueries {
+			t.attendInPlace(shared, keys.piece(first, keyBlock))
+		} else {
+			t.attendPacked(shared, keys.piece(first, keyBlock))
+		}
+	}
+
+	for i := range t.out.Rows {
+		if stat, out := t.stat(i), row(t.out.Matrix, i); stat[0] == hidden {
+			clear(stat)
+			clear(out)
+		} else {
+			stat[1] = 1 / stat[1]
+			simd.MulScalar(out, out, stat[1])
+		}
+	}
+	t.out.store()
+	t.query.release()
+	scratch.Return()
+}
+
+func (t *forwardTask) attendInPlace(shared head, keys span) {
+	scores := gemm.RowMajor(t.scores[:t.out.Rows*keys.count()], t.out.Rows, keys.count())
+	gemm.Mixed{C: scores.Operand(), A: t.query.Operand(), B: t.Key.rows(shared, keys).T()}.RunSerial()
+	simd.MulScalar(scores.Data, scores.Data, t.Scale)
+	t.weigh(scores, 0, keys)
+	gemm.Mixed{
+		C: t.out.Operand(), A: scores.Operand(), B: t.Value.rows(shared, keys),
 		Accumulate: keys.first > 0,
 	}.RunSerial()
 }
 
-func (p *Problem) attendPacked(h head, queries, keys span, room []float32) {
-	shared := head{h.batch, h.index / p.group()}
-	k, v := newFactor(p.Key.Shape[3], keys.count()), newFactor(keys.count(), p.Value.Shape[3])
+func (t *forwardTask) attendPacked(shared head, keys span) {
+	k, v := newFactor(t.Key.Shape[3], keys.count()), newFactor(keys.count(), t.Value.Shape[3])
 	defer k.release()
 	defer v.release()
-	k.load(rows(&p.Key, shared, keys).T(), p.Scale)
-	v.load(rows(&p.Value, shared, keys), 1)
+	k.load(t.Key.rows(shared, keys).T(), t.Scale)
+	v.load(t.Value.rows(shared, keys), 1)
 
-	for first := queries.first; first < queries.end; first += gemm.TileRows {
-		tile := queries.piece(first, gemm.TileRows)
+	for i := 0; i < t.out.Rows; i += gemm.TileRows {
+		tile := t.queries.piece(t.queries.first+i, gemm.TileRows)
 		scores := gemm.Matrix{
-			Data: room, Rows: tile.count(), Cols: p.seen(tile.end-1, keys),
+			Data: t.scores, Rows: tile.count(), Cols: t.seen(tile.end-1, keys),
 			RowStride: scoreStride, ColStride: 1,
 		}
 		if scores.Cols > 0 {
-			k.prefetch(&p.Query, h, queries.piece(tile.end, gemm.TileRows))
-			k.firstColumns(scores, rows(&p.Query, h, tile))
-			p.weigh(scores, h, tile, keys)
-			v.prefetch(&p.Out, h, queries.piece(tile.end, gemm.TileRows))
-			v.multiply(rows(&p.Out, h, tile), scores, modeAt(keys.first))
+			k.prefetch(&t.Query, t.head, t.queries.piece(tile.end, gemm.TileRows))
+			k.firstColumns(scores, t.query.rows(i, gemm.TileRows))
+			t.weigh(scores, i, keys)
+			v.prefetch(&t.Out, t.head, t.queries.piece(tile.end, gemm.TileRows))
+			v.multiply(t.out.rows(i, gemm.TileRows), scores, modeAt(keys.first))
 		}
 	}
 }
 
-// weigh turns scores into weights relative to each query's largest score so far. Where that grows,
-// it scales down what earlier keys have contributed.
-func (p *Problem) weigh(scores gemm.Matrix, h head, queries, keys span) {
-	out, stats := rows(&p.Out, h, queries), rows(&p.Stats, h, queries)
+// weigh turns the scores of the rows from the first on into weights relative to each row's largest
+// score so far. Where that grows, it scales down what earlier keys have contributed.
+func (t *forwardTask) weigh(scores gemm.Matrix, first int, keys span) {
 	for i := range scores.Rows {
-		query, stat := queries.first+i, row(stats, i)
-		weights := row(scores, i)[:p.seen(query, keys)]
+		h, query := t.place(first + i)
+		weights, stat := row(scores, i)[:t.seen(query, keys)], t.Stats.from(h, query, 0)
 		clear(row(scores, i)[len(weights):])
-		p.mask(weights, h, query, keys.first)
+		t.mask(weights, h, query, keys.first)
 		largest := max(stat[0], simd.Max(weights))
 		if largest == hidden {
 			clear(weights)
 			continue
 		}
 		if stat[0] != hidden && largest != stat[0] {
-			shrink := float32(math.Exp(float64(stat[0] - largest)))
+			shrink, out := float32(math.Exp(float64(stat[0]-largest))), row(t.out.Matrix, first+i)
 			stat[1] *= shrink
-			simd.MulScalar(row(out, i), row(out, i), shrink)
+			simd.MulScalar(out, out, shrink)
 		}
 		stat[0] = largest
 		stat[1] += simd.ExpSum(weights, weights, largest)
-		if p.Dropout != nil {
+		if t.Dropout != nil {
 			var kept dropoutRow
-			simd.Mul(weights, weights, kept.draw(p, h, query, keys.first, len(weights)))
+			simd.Mul(weights, weights, kept.draw(t.Problem, h, query, keys.first, len(weights)))
 		}
 	}
 }

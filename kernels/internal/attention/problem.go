@@ -1,6 +1,6 @@
-// Package attention computes float32 scaled dot-product attention and its gradients a block of
-// scores at a time, so that memory is linear in the length of the sequences, and skips the blocks
-// that a causal mask hides.
+// Package attention computes scaled dot-product attention and its gradients a block of scores at a
+// time, so that memory is linear in the length of the sequences, and skips the blocks that a causal
+// mask hides. It computes in float32, and widens 16-bit operands block by block.
 //
 // The blocks depend only on the shapes, so results have the same bits however the work is
 // shared among cores.
@@ -47,11 +47,19 @@ func (s span) count() int { return s.end - s.first }
 // piece returns at most count of s, from first on.
 func (s span) piece(first, count int) span { return span{first, min(first+count, s.end)} }
 
-// rows returns some dense rows of one head.
-func rows(a *Heads[float32], h head, s span) gemm.Matrix {
-	return gemm.Matrix{
-		Data: a.from(h, s.first, 0), Rows: s.count(),
-		Cols: a.Shape[3], RowStride: a.Strides[2], ColStride: 1,
+// Floats is Heads with dense rows of float32, float16 or bfloat16.
+type Floats struct {
+	Data           []byte
+	DType          prim.DType
+	Shape, Strides [4]int
+}
+
+// rows returns some rows of one head.
+func (a *Floats) rows(h head, s span) gemm.Operand {
+	first := h.batch*a.Strides[0] + h.index*a.Strides[1] + s.first*a.Strides[2]
+	return gemm.Operand{
+		Data: a.Data[first*a.DType.Size():], DType: a.DType,
+		Rows: s.count(), Cols: a.Shape[3], RowStride: a.Strides[2], ColStride: 1,
 	}
 }
 
@@ -65,12 +73,12 @@ func clearRows(m gemm.Matrix) {
 
 // Problem is a prim.Attention in Go's memory. Its mask is Visible or Bias or neither.
 type Problem struct {
-	Query, Key, Value, Out, Stats Heads[float32]
-	Visible                       Heads[bool]
-	Bias                          Heads[float32]
-	Scale                         float32
-	Diagonal                      int
-	Dropout                       *prim.Draw
+	Query, Key, Value, Out Floats
+	Stats, Bias            Heads[float32]
+	Visible                Heads[bool]
+	Scale                  float32
+	Diagonal               int
+	Dropout                *prim.Draw
 }
 
 func (p *Problem) queries() span { return span{0, p.Query.Shape[2]} }
@@ -78,6 +86,11 @@ func (p *Problem) keys() span    { return span{0, p.Key.Shape[2]} }
 
 // group is the number of query heads that share a key head.
 func (p *Problem) group() int { return p.Query.Shape[1] / p.Key.Shape[1] }
+
+// member is one of the query heads that share a key head.
+func (p *Problem) member(shared head, index int) head {
+	return head{shared.batch, shared.index*p.group() + index}
+}
 
 // seen is how many of keys lie within the causal horizon of a query.
 func (p *Problem) seen(query int, keys span) int {

@@ -11,16 +11,16 @@ func (backend) Attention(op prim.Attention) { attentionProblem(op).Forward() }
 
 func (backend) AttentionGrad(op prim.Attention, dQuery, dKey, dValue, dOut prim.View) {
 	attentionProblem(op).Backward(attention.Gradients{
-		Query: headsOf[float32](dQuery), Key: headsOf[float32](dKey),
-		Value: headsOf[float32](dValue), Out: headsOf[float32](dOut),
+		Query: floatsOf(dQuery), Key: floatsOf(dKey),
+		Value: floatsOf(dValue), Out: floatsOf(dOut),
 	})
 }
 
 func attentionProblem(op prim.Attention) *attention.Problem {
 	p := &attention.Problem{
-		Query: headsOf[float32](op.Query), Key: headsOf[float32](op.Key),
-		Value: headsOf[float32](op.Value),
-		Out:   headsOf[float32](op.Out), Stats: headsOf[float32](op.Stats),
+		Query: floatsOf(op.Query), Key: floatsOf(op.Key),
+		Value: floatsOf(op.Value),
+		Out:   floatsOf(op.Out), Stats: headsOf[float32](op.Stats),
 		Scale: float32(op.Scale), Diagonal: op.Diagonal, Dropout: op.Dropout,
 	}
 	switch {
@@ -36,5 +36,11 @@ func attentionProblem(op prim.Attention) *attention.Problem {
 func headsOf[T any](v prim.View) attention.Heads[T] {
 	return attention.Heads[T]{
 		Data: elements[T](v), Shape: [4]int(v.Shape), Strides: [4]int(v.Strides),
+	}
+}
+
+func floatsOf(v prim.View) attention.Floats {
+	return attention.Floats{
+		Data: bytesOf(v), DType: v.DType, Shape: [4]int(v.Shape), Strides: [4]int(v.Strides),
 	}
 }

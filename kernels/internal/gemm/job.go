@@ -9,7 +9,8 @@ import (
 // A job is the state that the tasks of one product share. Jobs are pooled so that a
 // product allocates nothing.
 type job struct {
-	a, b   Matrix
+	arithmetic
+	a, b   Operand
 	packed *Packed // b, if it is packed already
 	slab   Packed  // what packed points to when the job did the packing
 	out    output
@@ -41,7 +42,7 @@ func (j *job) release() {
 
 func (j *job) transpose() {
 	j.a, j.b = j.b.T(), j.a.T()
-	j.out.c, j.out.bias = j.out.c.T(), j.out.bias.T()
+	j.out.transpose()
 }
 
 func (j *job) forEach(tasks int, task func(j *job, index int)) {

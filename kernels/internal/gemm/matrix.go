@@ -1,6 +1,6 @@
 package gemm
 
-import "fmt"
+import "github.com/strut/strut/internal/prim"
 
 // Matrix is a view whose element (i, j) is Data[i·RowStride + j·ColStride].
 // Strides are not negative.
@@ -23,18 +23,11 @@ func (m Matrix) Block(i, j, rows, cols int) Matrix {
 	return m
 }
 
-// denseRows reports whether the elements of a row are neighbours in memory.
-func (m Matrix) denseRows() bool { return m.ColStride == 1 || m.Cols == 1 }
-
-// row needs denseRows.
-func (m Matrix) row(i int) []float32 { return m.Data[i*m.RowStride:][:m.Cols] }
-
-// check keeps the assembly inside Data.
-func (m Matrix) check(name string) {
-	if m.Rows < 0 || m.Cols < 0 || m.RowStride < 0 || m.ColStride < 0 ||
-		m.Rows > 0 && m.Cols > 0 && (m.Rows-1)*m.RowStride+(m.Cols-1)*m.ColStride >= len(m.Data) {
-		panic(fmt.Sprintf("gemm: %s is %d×%d with strides %d and %d, but has %d elements",
-			name, m.Rows, m.Cols, m.RowStride, m.ColStride, len(m.Data)))
+// Operand is the same view, for a Mixed product.
+func (m Matrix) Operand() Operand {
+	return Operand{
+		Data: bytesOf(m.Data), DType: prim.Float32,
+		Rows: m.Rows, Cols: m.Cols, RowStride: m.RowStride, ColStride: m.ColStride,
 	}
 }
 

@@ -1,85 +1,77 @@
 package gemm
 
-import (
-	"github.com/strut/strut/kernels/internal/parallel"
-	"github.com/strut/strut/kernels/internal/simd"
-)
+import "github.com/strut/strut/internal/prim"
 
-// output is where a product goes, and what is added to it on the way.
+// output is where a product goes, and what is done to it on the way.
 type output struct {
-	c          Matrix
-	bias       Matrix // of c's shape, or without Data
-	accumulate bool
+	c          Operand
+	addends    addends
+	activation func(dst, x []float32)
 }
 
-func (o output) block(i, j, rows, cols int) output {
-	o.c = o.c.Block(i, j, rows, cols)
-	if o.bias.Data != nil {
-		o.bias = o.bias.Block(i, j, rows, cols)
+// addends have the shape of C, or are absent. Only the first may be C itself.
+type addends [3]Operand
+
+func (o *output) block(i, j, rows, cols int) output {
+	part := output{c: o.c.Block(i, j, rows, cols), activation: o.activation}
+	for n := range o.addends {
+		if addend := &o.addends[n]; addend.present() {
+			part.addends[n] = addend.Block(i, j, rows, cols)
+		}
 	}
-	return o
+	return part
 }
 
-// start gives what the kernel adds to its sums when it writes straight to c, and
-// reports whether it can.
-func (o output) start() (addend Matrix, direct bool) {
-	if o.accumulate {
-		return o.c, o.c.denseRows() && o.bias.Data == nil
-	}
-	return o.bias, o.c.denseRows() && (o.bias.Data == nil || o.bias.ColStride == 1)
-}
-
-// write delivers sums as the block of c from (i, j) on.
-func (o output) write(i, j int, sums Matrix) {
-	columnMajor := o.c.ColStride != 1 && o.c.RowStride == 1
-	o = o.block(i, j, sums.Rows, sums.Cols)
-	if columnMajor {
-		o.c, o.bias, sums = o.c.T(), o.bias.T(), sums.T()
-	}
-	if o.accumulate {
-		addMatrix(o.c, sums)
-	} else {
-		copyMatrix(o.c, sums)
-	}
-	if o.bias.Data != nil {
-		addMatrix(o.c, o.bias)
+func (o *output) transpose() {
+	o.c = o.c.T()
+	for n := range o.addends {
+		if addend := &o.addends[n]; addend.present() {
+			*addend = addend.T()
+		}
 	}
 }
 
-func copyMatrix(dst, src Matrix) {
+// takeStart removes and returns the first addend that a kernel can add to its sums, if any.
+func (o *output) takeStart(sums prim.DType) (start Operand) {
+	for n := range o.addends {
+		if addend := &o.addends[n]; addend.present() && addend.plain(sums) {
+			start, *addend = *addend, Operand{}
+			break
+		}
+	}
+	return start
+}
+
+// finish applies the addends and the activation to sums, in place.
+func (o *output) finish(sums Operand) {
+	for n := range o.addends {
+		if o.addends[n].present() {
+			addTo(sums, o.addends[n])
+		}
+	}
+	for i := 0; o.activation != nil && i < sums.Rows; i++ {
+		row := elements[float32](sums.row(i))
+		o.activation(row, row)
+	}
+}
+
+// write finishes sums, which it may change, and delivers them to c.
+func (o *output) write(sums Operand) {
+	if o.c.ColStride != 1 && o.c.RowStride == 1 {
+		o.transpose()
+		sums = sums.T()
+	}
 	switch {
-	case dst.ColStride == 1 && src.ColStride == 1:
-		for i := range dst.Rows {
-			copy(dst.row(i), src.row(i))
-		}
-	case dst.ColStride == 1 && src.RowStride == 1:
-		simd.Transpose(dst.Data, dst.RowStride, src.Data, src.ColStride, dst.Cols, dst.Rows)
-	default:
-		for i := range dst.Rows {
-			for j := range dst.Cols {
-				dst.Data[i*dst.RowStride+j*dst.ColStride] = src.Data[i*src.RowStride+j*src.ColStride]
-			}
-		}
+	case o.c.plain(sums.DType) && !o.addends[0].present():
+		Copy(o.c, sums)
+		o.finish(o.c)
+		return
+	case !sums.denseRows():
+		dense, scratch := borrow(sums.DType, sums.Rows, sums.Cols)
+		defer scratch.Return()
+		Copy(dense, sums)
+		sums = dense
 	}
-}
-
-func addMatrix(dst, src Matrix) {
-	switch {
-	case dst.denseRows() && src.denseRows():
-		for i := range dst.Rows {
-			simd.Add(dst.row(i), dst.row(i), src.row(i))
-		}
-	case dst.denseRows():
-		scratch := parallel.Borrow(src.Rows * src.Cols)
-		dense := RowMajor(scratch.Data, src.Rows, src.Cols)
-		copyMatrix(dense, src)
-		addMatrix(dst, dense)
-		scratch.Return()
-	default:
-		for i := range dst.Rows {
-			for j := range dst.Cols {
-				dst.Data[i*dst.RowStride+j*dst.ColStride] += src.Data[i*src.RowStride+j*src.ColStride]
-			}
-		}
-	}
+	o.finish(sums)
+	Copy(o.c, sums)
 }

@@ -1,11 +1,8 @@
 package gemm
 
-import (
-	"github.com/strut/strut/kernels/internal/parallel"
-	"github.com/strut/strut/kernels/internal/simd"
-)
+import "github.com/strut/strut/kernels/internal/simd"
 
-// Sizes, in elements.
+// Sizes, in elements. Depths and blocks of float64 have half as many.
 const (
 	layerDepth = 512      // terms summed in registers
 	blockSize  = 48 << 10 // of B, kept in the second-level cache
@@ -41,10 +38,10 @@ type blocking struct {
 
 func (j *job) chooseBlocking() blocking {
 	m, k, n := j.a.Rows, j.a.Cols, j.out.c.Cols
-	b := blocking{tileRows: TileRows, panelCols: PanelCols(), streaming: m <= fewRows && n >= m}
-	size := blockSize
+	b := blocking{tileRows: TileRows, panelCols: j.panelCols(), streaming: m <= fewRows && n >= m}
+	size := j.scaled(blockSize)
 	if b.streaming {
-		size = streamSize
+		size = j.scaled(streamSize)
 	}
 	switch {
 	case j.packed != nil:
@@ -52,13 +49,14 @@ func (j *job) chooseBlocking() blocking {
 	case b.streaming && j.b.ColStride == 1 && m <= briefRows:
 		b.depth = evenly(k, streamDepth, 4)
 	case j.a.denseRows() && n <= narrowCols:
-		size = 2 * blockSize
+		size = j.scaled(2 * blockSize)
 		b.depth = evenly(k, min(size/n, narrowDepth), 4)
 	default:
-		b.depth = evenly(k, layerDepth, 4)
+		b.depth = evenly(k, j.scaled(layerDepth), 4)
 	}
-	if simd.Path() == simd.AVX2 && j.packed == nil && 16 < n && n <= 24 {
-		b.tileRows, b.panelCols = 4, 24 // a second panel of one vector would leave the multipliers waiting
+	if simd.Path() == simd.AVX2 && j.packed == nil && ceilDiv(n, j.lanes()) == 3 {
+		// A second panel of one vector would leave the multipliers waiting.
+		b.tileRows, b.panelCols = 4, 3*j.lanes()
 	}
 	b.cols = evenly(n, roundUp(min(size/b.depth, 512), b.panelCols), b.panelCols)
 	return b
@@ -66,36 +64,53 @@ func (j *job) chooseBlocking() blocking {
 
 func (j *job) multiplyBlocks() {
 	j.blocking = j.chooseBlocking()
-	m, k, n := j.a.Rows, j.a.Cols, j.out.c.Cols
 	if j.packed != nil || j.blocking.streaming {
 		j.shareOut()
-		return
+	} else {
+		j.multiplySlabs()
 	}
-	// Many tasks will read each block of B, so it is packed for all of them
-	// first, a slab at a time.
+}
+
+// multiplySlabs is for when many tasks will read each block of B. It is packed for all of them
+// first, a slab at a time.
+func (j *job) multiplySlabs() {
 	a, b, out := j.a, j.b, j.out
+	m, k, n, size := a.Rows, a.Cols, b.Cols, j.scaled(slabSize)
 	depth := evenly(k, slabDepth, j.blocking.depth)
-	cols := evenly(n, max(slabSize/depth, j.blocking.cols), j.blocking.cols)
+	cols := evenly(n, max(size/depth, j.blocking.cols), j.blocking.cols)
 	if !a.denseRows() { // A is copied once for each slab across
 		cols = evenly(n, widestTask, j.blocking.cols)
-		depth = evenly(k, max(slabSize/cols, j.blocking.depth), j.blocking.depth)
+		depth = evenly(k, max(size/cols, j.blocking.depth), j.blocking.depth)
 	}
-	scratch := parallel.Borrow(PackedSize(min(depth, k), min(cols, n)))
+	slab, scratch := borrow(j.sums(), 1, j.packedSize(min(depth, k), min(cols, n)))
+	defer scratch.Return()
+	var unrounded Operand // the sums between slabs, if C is too narrow for them
+	if depth < k && out.c.DType != j.sums() {
+		unrounded, scratch = borrow(j.sums(), m, min(cols, n))
+		defer scratch.Return()
+	}
 	for col := 0; col < n; col += cols {
-		j.out = out.block(0, col, m, cols)
+		last := out.block(0, col, m, cols)
+		partial := last.c
+		if unrounded.present() {
+			partial = unrounded.Block(0, 0, m, last.c.Cols)
+		}
+		j.out = output{c: partial, addends: last.addends}
 		for first := 0; first < k; first += depth {
+			if first+depth >= k {
+				j.out.c, j.out.activation = last.c, last.activation
+			}
 			j.a, j.b = a.Block(0, first, m, depth), b.Block(first, col, depth, cols)
 			j.slab = Packed{
-				data: scratch.Data, rows: j.b.Rows, cols: j.b.Cols,
-				depth: j.blocking.depth, panelCols: j.blocking.panelCols,
+				arithmetic: j.arithmetic, data: slab.Data, rows: j.b.Rows, cols: j.b.Cols,
+				depth: j.blocking.depth, width: j.blocking.panelCols,
 			}
 			j.packSlab()
 			j.packed = &j.slab
 			j.shareOut()
-			j.out.accumulate, j.out.bias = true, Matrix{}
+			j.out.addends = addends{partial}
 		}
 	}
-	scratch.Return()
 }
 
 // shareOut cuts C into tasks and runs them. The cuts may follow the number of cores, since

@@ -242,7 +242,7 @@ func TestTileGathersSegments(t *testing.T) {
 				C: c.Data, CStride: c.RowStride, Start: bias,
 			}
 			PackPanels(tile.B, b)
-			tile.Prefetch(b)
+			tile.Prefetch(b.Operand())
 			tile.Run()
 			for i := range rows {
 				for j := range cols {

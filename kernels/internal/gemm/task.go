@@ -1,16 +1,14 @@
 package gemm
 
-import (
-	"github.com/strut/strut/kernels/internal/parallel"
-	"github.com/strut/strut/kernels/internal/simd"
-)
+import "unsafe"
 
 // A task computes one block of C on one core.
 type task struct {
 	*job
-	a         Matrix // its rows of A
+	a         Operand // its rows of A
 	col, cols int
-	tile      Tile
+	widened   Operand // room for a tile's rows of A, if they have 16 bits
+	tile      tileArgs
 }
 
 func (j *job) multiplyTask(index int) {
@@ -18,52 +16,52 @@ func (j *job) multiplyTask(index int) {
 	row, col := index%down*j.taskRows, index/down*j.taskCols
 	out := j.out.block(row, col, j.taskRows, j.taskCols)
 	t := task{job: j, a: j.a.Block(row, 0, j.taskRows, j.a.Cols), col: col, cols: out.c.Cols}
-	t.tile.panelCols = j.blocking.panelCols
-	if start, direct := j.out.start(); direct {
-		if start.Data != nil {
-			start = start.Block(row, col, j.taskRows, j.taskCols)
-		}
-		t.multiply(out.c, start)
+	if j.out.c.plain(j.sums()) {
+		t.multiply(out.c, out.takeStart(j.sums()))
+		out.finish(out.c)
 		return
 	}
-	width := roundUp(t.cols, simd.Lanes())
-	scratch := parallel.Borrow(t.a.Rows * width)
-	t.multiply(RowMajor(scratch.Data, t.a.Rows, width), Matrix{})
-	j.out.write(row, col, Matrix{scratch.Data, t.a.Rows, t.cols, width, 1})
+	sums, scratch := borrow(j.sums(), t.a.Rows, roundUp(t.cols, j.lanes()))
+	t.multiply(sums, Operand{})
+	out.write(sums.Block(0, 0, sums.Rows, t.cols))
 	scratch.Return()
 }
 
 // multiply sets c to start plus the task's product. c may include B's padding columns.
-func (t *task) multiply(c, start Matrix) {
+func (t *task) multiply(c, start Operand) {
 	depth, cols := t.blocking.depth, t.blocking.cols
-	var aCopy Matrix
-	var bCopy []float32
-	if !t.job.a.denseRows() {
-		stride := roundUp(depth, 32) + 16 // an odd number of cache lines spreads the rows over the cache's sets
-		scratch := parallel.Borrow(t.a.Rows * stride)
+	var aCopy, bCopy Operand
+	switch {
+	case !t.job.a.denseRows():
+		room, scratch := borrow(t.sums(), t.a.Rows, spread(depth, t.sums()))
 		defer scratch.Return()
-		aCopy = Matrix{scratch.Data, t.a.Rows, depth, stride, 1}
+		aCopy = room
+	case t.a.DType != t.sums():
+		room, scratch := borrow(t.sums(), TileRows, spread(depth, t.sums()))
+		defer scratch.Return()
+		t.widened = room
 	}
 	if t.packed == nil {
-		scratch := parallel.Borrow(depth * cols)
+		room, scratch := borrow(t.sums(), depth, cols)
 		defer scratch.Return()
-		bCopy = scratch.Data
+		bCopy = room
 	}
 
 	for k := 0; k < t.a.Cols; k += depth {
 		a := t.a.Block(0, k, t.a.Rows, depth)
-		if aCopy.Data != nil {
+		if aCopy.present() {
 			aCopy.Cols = a.Cols
-			copyMatrix(aCopy, a)
+			Copy(aCopy, a)
 			a = aCopy
 		}
 		for j := 0; j < t.cols; j += cols {
 			b := t.blockOfB(k, j)
-			if t.tile.B = b.Data; bCopy != nil {
-				packRows(bCopy, b, 0, b.Rows, t.blocking.panelCols)
-				t.tile.B = bCopy
+			if bCopy.present() {
+				t.packRows(bCopy.Data, b, 0, b.Rows, t.blocking.panelCols)
+				b = bCopy
 			}
-			t.multiplyBlock(c.Block(0, j, c.Rows, cols), start, a, k, j)
+			t.prefetchBlock(a.Rows, k, j)
+			t.multiplyBlock(c.Block(0, j, c.Rows, cols), &start, &a, b.first(), k, j)
 		}
 		start = c
 	}
@@ -71,67 +69,83 @@ func (t *task) multiply(c, start Matrix) {
 
 // blockOfB is where the block at row k and the task's column j lies in memory, or
 // empty past the end.
-func (t *task) blockOfB(k, j int) Matrix {
+func (t *task) blockOfB(k, j int) Operand {
 	if j >= t.cols {
 		k, j = k+t.blocking.depth, 0
 	}
 	cols := min(t.blocking.cols, t.cols-j)
 	switch {
 	case k >= t.a.Cols:
-		return Matrix{}
+		return Operand{}
 	case t.packed != nil:
 		panels := t.packed.block(k, t.col+j, cols)
-		return RowMajor(panels, 1, len(panels))
+		return rowMajorIn(panels, t.sums(), 1, len(panels)/t.sums().Size())
 	}
 	return t.b.Block(k, t.col+j, t.blocking.depth, cols)
 }
 
-// multiplyBlock runs every row of a, the layer of A at column k, against the block of B at (k, j).
-func (t *task) multiplyBlock(c, start, a Matrix, k, j int) {
+// layerAfter is up to rows rows of the layer of A that follows the one at column k, or empty.
+func (t *task) layerAfter(k, rows int) Operand {
+	if k += t.blocking.depth; k < t.a.Cols {
+		return t.a.Block(0, k, rows, t.blocking.depth)
+	}
+	return Operand{}
+}
+
+// prefetchBlock has the block at (k, j) fetch whichever operand the next does not find in the cache.
+func (t *task) prefetchBlock(rows, k, j int) {
+	lastUse := j+t.blocking.cols >= t.cols
+	if lastUse && !t.job.a.denseRows() && !t.blocking.streaming {
+		t.tile.prefetch(t.layerAfter(k, rows))
+		return
+	}
+	t.tile.prefetch(t.blockOfB(k, j+t.blocking.cols))
+	if t.packed != nil && t.blocking.streaming {
+		// Spread the fetch over all the tiles that read this block: a burst would saturate
+		// memory and stall the sums.
+		const steps, elementBytes = 4, 4
+		t.tile.fetchPace = min(t.tile.fetchPace,
+			ceilDiv(steps*elementBytes*t.blocking.panelCols, ceilDiv(rows, t.blocking.tileRows)))
+	}
+}
+
+// multiplyBlock runs every row of a, the layer of A at column k, against the panels of the block
+// of B at (k, j).
+func (t *task) multiplyBlock(c Operand, start, a *Operand, panels unsafe.Pointer, k, j int) {
 	tile, most := &t.tile, t.blocking.tileRows
-	tile.A, tile.Depth, tile.Cols, tile.CStride, tile.StartStride = a.Data, a.Cols, c.Cols, c.RowStride, start.RowStride
-
-	// Fetch ahead whichever operand is not in the cache yet.
-	firstUse := j == 0 && !t.blocking.streaming
-	inPlace := t.job.a.denseRows()
-	nextA := Matrix{}
-	if k+a.Cols < t.a.Cols {
-		nextA = t.a.Block(0, k+a.Cols, a.Rows, a.Cols)
-	}
-	if lastUse := j+t.blocking.cols >= t.cols; lastUse && !inPlace && !t.blocking.streaming {
-		tile.Prefetch(nextA)
-	} else {
-		tile.Prefetch(t.blockOfB(k, j+t.blocking.cols))
-		if t.packed != nil && t.blocking.streaming {
-			// Spread the fetch over all the tiles that read this block: a burst would saturate
-			// memory and stall the sums.
-			const steps, elementBytes = 4, 4
-			tile.args.fetchPace = min(tile.args.fetchPace,
-				ceilDiv(steps*elementBytes*t.blocking.panelCols, ceilDiv(a.Rows, most)))
-		}
-	}
-
-	for i := 0; i < a.Rows; i += tile.Rows {
+	tile.depth, tile.segments, tile.cStride, tile.startStride = a.Cols, 1, c.offset(1, 0), start.offset(1, 0)
+	fetchesRows := j == 0 && !t.blocking.streaming && t.job.a.denseRows()
+	for i := 0; i < a.Rows; i += tile.rows {
 		// The last few tiles share the rows evenly, as a very short tile cannot keep
 		// the multipliers busy.
 		left := a.Rows - i
-		if tile.Rows = most; left < 4*most {
-			tile.Rows = ceilDiv(left, ceilDiv(left, most))
+		if tile.rows = most; left < 4*most {
+			tile.rows = ceilDiv(left, ceilDiv(left, most))
 		}
-		for r := range tile.Rows {
-			tile.RowStart[r] = (i + r) * a.RowStride
+		t.aimAtRows(a, i)
+		tile.b, tile.c, tile.start = panels, c.at(i, 0), nil
+		if start.present() {
+			tile.start = start.at(i, j)
 		}
-		tile.C, tile.Start = c.Data[i*c.RowStride:], nil
-		if start.Data != nil {
-			tile.Start = start.Data[i*start.RowStride+j:]
+		switch {
+		case !fetchesRows:
+		case left > tile.rows:
+			tile.prefetch(a.Block(i+tile.rows, 0, most, a.Cols))
+		default:
+			tile.prefetch(t.layerAfter(k, most))
 		}
-		if firstUse && inPlace {
-			if left > tile.Rows {
-				tile.Prefetch(a.Block(i+tile.Rows, 0, most, a.Cols))
-			} else {
-				tile.Prefetch(nextA.Block(0, 0, most, a.Cols))
-			}
-		}
-		tile.Run()
+		tile.run(t.arithmetic, c.Cols, t.blocking.panelCols, 0)
+	}
+}
+
+// aimAtRows points the tile at the rows of a from the first on, or at a widened copy.
+func (t *task) aimAtRows(a *Operand, first int) {
+	if t.widened.present() {
+		t.widened.Rows, t.widened.Cols = t.tile.rows, a.Cols
+		Copy(t.widened, a.Block(first, 0, t.tile.rows, a.Cols))
+		a, first = &t.widened, 0
+	}
+	for r := range t.tile.rows {
+		t.tile.a[r] = a.at(first+r, 0)
 	}
 }

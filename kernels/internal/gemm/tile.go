@@ -3,7 +3,6 @@ package gemm
 import (
 	"unsafe"
 
-	"github.com/strut/strut/kernels/internal/parallel"
 	"github.com/strut/strut/kernels/internal/simd"
 )
 
@@ -13,12 +12,7 @@ const TileRows = 6
 const cacheLine = 64 // bytes
 
 // PanelCols is the width of a panel of B on the path in use.
-func PanelCols() int {
-	if simd.Path() == simd.AVX512 {
-		return 64
-	}
-	return 16
-}
+func PanelCols() int { return singles.panelCols() }
 
 // Tile is the kernel, for callers that gather the rows of A themselves, such as a
 // convolution over a padded NHWC image. Run computes C = Start + A·B for up to TileRows rows
@@ -49,18 +43,43 @@ type Tile struct {
 	Start       []float32
 	StartStride int
 
-	panelCols int // if not PanelCols()
-	args      tileArgs
+	args tileArgs
 }
 
-// tileArgs is read by the assembly.
+// Prefetch has the following calls of Run bring m into the cache as they compute, in place of
+// any earlier request.
+func (t *Tile) Prefetch(m Operand) { t.args.prefetch(m) }
+
+// Run computes the tile. Rows, Cols and Depth must be positive.
+func (t *Tile) Run() {
+	const size = 4
+	args := &t.args
+	args.rows, args.depth, args.segments = t.Rows, t.Depth, max(t.Segments, 1)
+	args.gap = size * (t.SegmentStride - t.Depth)
+	for i, start := range t.RowStart[:t.Rows] {
+		_ = t.A[start+(args.segments-1)*t.SegmentStride+t.Depth-1]
+		args.a[i] = unsafe.Pointer(&t.A[start])
+	}
+	_ = t.B[PackedSize(args.segments*t.Depth+t.SpareRows, t.Cols)-1]
+	_ = t.C[(t.Rows-1)*t.CStride+t.Cols-1]
+	args.b, args.c, args.start = unsafe.Pointer(&t.B[0]), unsafe.Pointer(&t.C[0]), nil
+	args.cStride, args.startStride = size*t.CStride, size*t.StartStride
+	if t.Start != nil {
+		_ = t.Start[(t.Rows-1)*t.StartStride+t.Cols-1]
+		args.start = unsafe.Pointer(&t.Start[0])
+	}
+	args.run(singles, t.Cols, PanelCols(), t.SpareRows)
+}
+
+// tileArgs is read by the assembly. Strides and gaps are in bytes.
 type tileArgs struct {
-	a                    [TileRows]*float32
-	b, c, start          *float32
-	rows, vectors, cols  int // cols is a multiple of a panel's width, which is vectors·Lanes()
+	a                    [TileRows]unsafe.Pointer
+	b, c, start          unsafe.Pointer
+	rows, vectors        int // of a tile
+	rowBytes             int // of c, a multiple of a tile's
 	depth, segments, gap int // gap runs from the end of one segment to the start of the next
 	cStride, startStride int
-	panelGap             int // the unread elements at the end of each panel
+	panelGap             int // what is not read at the end of each panel
 
 	// What is left to prefetch: the bytes from fetchNext to fetchEnd, then fetchRows more rows.
 	fetchNext, fetchEnd                uintptr
@@ -68,123 +87,64 @@ type tileArgs struct {
 	fetchPace                          int // bytes for every four steps of depth
 }
 
-// Prefetch has the following calls of Run bring m into the cache as they compute, in place of
-// any earlier request.
-func (t *Tile) Prefetch(m Matrix) {
+func (t *tileArgs) prefetch(m Operand) {
 	if m.ColStride != 1 {
 		m = m.T()
+	}
+	if m.pairGap != 0 {
+		m.Rows, m.RowStride = 2*m.Rows, m.pairGap
 	}
 	if m.RowStride == m.Cols {
 		m.Rows, m.Cols = 1, m.Rows*m.Cols
 	}
 	if m.ColStride != 1 {
-		m = Matrix{}
+		m = Operand{}
 	}
-	args := &t.args
-	args.fetchPace = max(2, simd.Lanes()/4) * cacheLine // all that the kernel asks for at a time
-	args.fetchRows, args.fetchBytes, args.fetchStride = m.Rows-1, 4*m.Cols, 4*m.RowStride
-	args.fetchNext = uintptr(unsafe.Pointer(unsafe.SliceData(m.Data)))
-	if args.fetchNext%cacheLine != 0 || args.fetchStride%cacheLine != 0 {
-		args.fetchBytes += cacheLine - 4
+	size := m.DType.Size()
+	t.fetchPace = max(2, simd.Lanes()/4) * cacheLine // all that the kernel asks for at a time
+	t.fetchRows, t.fetchBytes, t.fetchStride = m.Rows-1, size*m.Cols, size*m.RowStride
+	t.fetchNext = uintptr(m.first())
+	if t.fetchNext%cacheLine != 0 || t.fetchStride%cacheLine != 0 {
+		t.fetchBytes += cacheLine - size
 	}
-	args.fetchEnd = args.fetchNext + uintptr(args.fetchBytes)
+	t.fetchEnd = t.fetchNext + uintptr(t.fetchBytes)
 }
 
-// Run computes the tile. Rows, Cols and Depth must be positive.
-func (t *Tile) Run() {
-	args, lanes, panel := &t.args, simd.Lanes(), t.panelCols
-	if panel == 0 {
-		panel = PanelCols()
+// run computes cols columns from panels of the given width. It changes b, c and start.
+func (t *tileArgs) run(x arithmetic, cols, panelCols, spareRows int) {
+	size, lanes := x.sums().Size(), x.lanes()
+	compute := func(cols, width int) {
+		t.rowBytes, t.vectors, t.panelGap = cols*size, width/lanes, spareRows*width*size
+		x.tiles(t)
 	}
-	args.rows, args.depth, args.segments, args.gap = t.Rows, t.Depth, max(t.Segments, 1), t.SegmentStride-t.Depth
-	for i, start := range t.RowStart[:t.Rows] {
-		_ = t.A[start+(args.segments-1)*t.SegmentStride+t.Depth-1]
-		args.a[i] = &t.A[start]
-	}
-	depth := args.segments*t.Depth + t.SpareRows
-	_, _ = t.B[depth*roundUp(t.Cols, lanes)-1], t.C[(t.Rows-1)*t.CStride+t.Cols-1]
-	args.cStride, args.start, args.startStride = t.CStride, nil, t.StartStride
-	if t.Start != nil {
-		_ = t.Start[(t.Rows-1)*t.StartStride+t.Cols-1]
-	}
-
-	whole := t.Cols - t.Cols%panel
-	if whole > 0 {
-		t.aim(0, whole, panel/lanes)
-		tiles(args)
-	}
-	rest := t.Cols - whole
-	if rest == 0 {
-		return
+	rest := cols % panelCols
+	if whole := cols - rest; whole > 0 {
+		if compute(whole, panelCols); rest == 0 {
+			return
+		}
+		t.b = unsafe.Add(t.b, whole*(t.segments*t.depth+spareRows)*size)
+		if t.c = unsafe.Add(t.c, whole*size); t.start != nil {
+			t.start = unsafe.Add(t.start, whole*size)
+		}
 	}
 	width := roundUp(rest, lanes)
-	t.aim(whole, width, width/lanes)
 	if rest == width {
-		tiles(args)
+		compute(width, width)
 		return
 	}
 	// The kernel moves only whole vectors, so a ragged edge goes through a buffer.
-	edge := parallel.Borrow(t.Rows * width)
-	args.c, args.cStride, args.start = &edge.Data[0], width, nil
-	tiles(args)
-	for i := range t.Rows {
-		row, sums := t.C[i*t.CStride+whole:][:rest], edge.Data[i*width:]
-		if t.Start != nil {
-			simd.Add(row, sums, t.Start[i*t.StartStride+whole:])
+	edge, scratch := borrow(x.sums(), t.rows, width)
+	c, cStride, start := t.c, t.cStride, t.start
+	t.c, t.cStride, t.start = edge.first(), width*size, nil
+	compute(width, width)
+	for i := range t.rows {
+		row, sums := run[byte](c, i*cStride, rest*size), edge.row(i)
+		if start != nil {
+			addRun(x.sums(), row, sums, run[byte](start, i*t.startStride, rest*size))
 		} else {
 			copy(row, sums)
 		}
 	}
-	edge.Return()
-}
-
-// aim points the kernel at cols columns from the first on.
-func (t *Tile) aim(first, cols, vectors int) {
-	args := &t.args
-	args.cols, args.vectors, args.panelGap = cols, vectors, t.SpareRows*vectors*simd.Lanes()
-	args.b, args.c = &t.B[first*(args.segments*args.depth+t.SpareRows)], &t.C[first]
-	if t.Start != nil {
-		args.start = &t.Start[first]
-	}
-}
-
-func tilesGo(t *tileArgs) {
-	width := t.vectors * simd.Lanes()
-	depth := t.segments*t.depth + t.panelGap/width
-	b, c := unsafe.Slice(t.b, depth*t.cols), unsafe.Slice(t.c, (t.rows-1)*t.cStride+t.cols)
-	for j := 0; j < t.cols; j += 4 {
-		columns := b[j/width*width*depth+j%width:]
-		for upper := 0; upper < t.rows; upper += 2 {
-			pair := [2]int{upper, min(upper+1, t.rows-1)}
-			sums := t.twoByFour(pair, columns, width)
-			for r, i := range pair[:min(2, t.rows-upper)] {
-				if t.start != nil {
-					for l, v := range unsafe.Slice(t.start, i*t.startStride+j+4)[i*t.startStride+j:] {
-						sums[r][l] += v
-					}
-				}
-				copy(c[i*t.cStride+j:], sums[r][:])
-			}
-		}
-	}
-}
-
-// twoByFour is as large a tile as the compiler keeps in registers.
-func (t *tileArgs) twoByFour(rows [2]int, b []float32, stride int) [2][4]float32 {
-	var u0, u1, u2, u3, l0, l1, l2, l3 float32
-	next := 0
-	for s := range t.segments {
-		offset := 4 * s * (t.depth + t.gap)
-		upper := unsafe.Slice((*float32)(unsafe.Add(unsafe.Pointer(t.a[rows[0]]), offset)), t.depth)
-		lower := unsafe.Slice((*float32)(unsafe.Add(unsafe.Pointer(t.a[rows[1]]), offset)), t.depth)
-		for k, u := range upper {
-			l, row := lower[k], b[next:next+4:next+4]
-			u0, l0 = u0+u*row[0], l0+l*row[0]
-			u1, l1 = u1+u*row[1], l1+l*row[1]
-			u2, l2 = u2+u*row[2], l2+l*row[2]
-			u3, l3 = u3+u*row[3], l3+l*row[3]
-			next += stride
-		}
-	}
-	return [2][4]float32{{u0, u1, u2, u3}, {l0, l1, l2, l3}}
+	t.cStride = cStride
+	scratch.Return()
 }

@@ -3,126 +3,171 @@ package gemm
 import (
 	"unsafe"
 
-	"github.com/strut/strut/kernels/internal/parallel"
-	"github.com/strut/strut/kernels/internal/simd"
+	"github.com/strut/strut/internal/prim"
 )
 
-// With so few rows in A, the time goes to reading B, so it is read once, where it lies.
+// With so few rows in A, the time goes to reading B, so it is read once, where it lies, and
+// widened in registers.
 const (
 	mostVectors = 4
 	dotRows     = 4        // columns of B that dots reads side by side
 	addedRows   = 8        // rows of B that addRows does
 	leastRead   = 32 << 10 // elements of B in a task
+	stripCols   = 128      // the widest B whose rows are too short for addRows
 )
 
-func suitsVectors(a, b Matrix) bool {
-	return a.Rows <= mostVectors && b.Rows >= 16 && (b.RowStride == 1 || b.ColStride == 1)
+func suitsVectors(rows int, b *Operand) bool {
+	return rows <= mostVectors && b.Rows >= 16 && (b.RowStride == 1 || b.ColStride == 1)
 }
 
 func (j *job) multiplyVectors() {
 	k, n := j.b.Rows, j.b.Cols
-	if j.b.RowStride != 1 {
-		// Runs as long as possible, but a task's sums must stay in the first-level cache.
-		j.taskCols = evenly(n, min(ceilDiv(n, j.tasksFor(k*n, leastRead, 1)), 4096/j.a.Rows), 16)
-		j.forEach(ceilDiv(n, j.taskCols), (*job).addRowsTask)
-		return
-	}
-	if !j.a.denseRows() {
-		scratch := parallel.Borrow(j.a.Rows * k)
+	if !j.a.plain(j.sums()) {
+		dense, scratch := borrow(j.sums(), j.a.Rows, k)
 		defer scratch.Return()
-		dense := RowMajor(scratch.Data, j.a.Rows, k)
-		copyMatrix(dense, j.a)
+		Copy(dense, j.a)
 		j.a = dense
 	}
-	j.taskCols = evenly(n,
-		min(ceilDiv(n, j.tasksFor(k*n, leastRead, 4)), ceilDiv(16*leastRead, k), 4096), dotRows)
-	j.forEach(ceilDiv(n, j.taskCols), (*job).dotsTask)
+	if j.b.RowStride == 1 {
+		j.taskCols = evenly(n,
+			min(ceilDiv(n, j.tasksFor(k*n, leastRead, 4)), ceilDiv(16*leastRead, k), 4096), dotRows)
+	} else {
+		// Runs as long as possible, but a task's sums must stay in the first-level cache.
+		j.taskCols = evenly(n, min(ceilDiv(n, j.tasksFor(k*n, leastRead, 1)), 4096/j.a.Rows), 16)
+	}
+	j.forEach(ceilDiv(n, j.taskCols), (*job).vectorsTask)
+}
+
+func (j *job) vectorsTask(index int) {
+	b := j.b.Block(0, index*j.taskCols, j.b.Rows, j.taskCols)
+	sums, scratch := borrow(j.sums(), j.a.Rows, b.Cols)
+	// The kernels read 16-bit numbers only in whole vectors, and leave a ragged edge to addEdge.
+	unit := 1
+	if b.DType.IsHalf() {
+		unit = j.lanes()
+	}
+	if b.RowStride == 1 {
+		depth := b.Rows - b.Rows%unit
+		dotColumns(&sums, &j.a, new(b.Block(0, 0, depth, b.Cols)))
+		addEdge(sums, j.a, b, depth, 0)
+	} else {
+		whole := b.Block(0, 0, b.Rows, b.Cols-b.Cols%unit)
+		if clear(sums.Data); j.b.Cols <= stripCols {
+			addShortRows(&sums, &j.a, &whole)
+		} else {
+			addLongRows(&sums, &j.a, &whole)
+		}
+		addEdge(sums, j.a, b, 0, whole.Cols)
+	}
+	out := j.out.block(0, index*j.taskCols, sums.Rows, sums.Cols)
+	out.write(sums)
+	scratch.Return()
+}
+
+// addEdge adds the terms of b from row k and column col on, if there are any.
+func addEdge(sums, a, b Operand, k, col int) {
+	if k == b.Rows || col == b.Cols {
+		return
+	}
+	wide, scratch := borrow(sums.DType, b.Rows-k, b.Cols-col)
+	Copy(wide, b.Block(k, col, b.Rows, b.Cols))
+	addShortRows(new(sums.Block(0, col, sums.Rows, sums.Cols)), new(a.Block(0, k, a.Rows, a.Cols)), &wide)
+	scratch.Return()
 }
 
 // dotArgs is read by the assembly. For g < groups, y[v][r][g] is the dot product of x[v] and
-// rows[r] + g·stride.
+// what lies g·stride bytes after rows[r].
 type dotArgs struct {
-	rows                           [dotRows]*float32
-	x                              [2]*float32
-	y                              [2][dotRows]*float32
+	rows                           [dotRows]unsafe.Pointer
+	x                              [2]unsafe.Pointer
+	y                              [2][dotRows]unsafe.Pointer
 	vectors, groups, depth, stride int
 }
 
-// dotsTask gives each of the kernel's rows a quarter of the columns, so that each reads one
+// run calls the kernel for the dtype of B.
+func (d *dotArgs) run(dtype prim.DType) {
+	switch dtype {
+	case prim.BFloat16:
+		dotsBFloat16(d)
+	case prim.Float16:
+		dotsFloat16(d)
+	case prim.Float64:
+		dotsFloat64(d)
+	default:
+		dots(d)
+	}
+}
+
+// dotColumns gives each of the kernel's rows a quarter of the columns, so that each reads one
 // long run of memory.
-func (j *job) dotsTask(index int) {
-	b := j.b.Block(0, index*j.taskCols, j.b.Rows, j.taskCols)
-	scratch := parallel.Borrow(j.a.Rows * b.Cols)
-	sums, quarter := RowMajor(scratch.Data, j.a.Rows, b.Cols), ceilDiv(b.Cols, dotRows)
+func dotColumns(sums, a, b *Operand) {
+	quarter := ceilDiv(b.Cols, dotRows)
 	step := quarter
 	if sums.Rows > 2 {
 		step = ceilDiv(2048, b.Rows) // the second pair of vectors should find B in the cache
 	}
-	d := dotArgs{depth: b.Rows, stride: b.ColStride}
+	d := dotArgs{depth: b.Rows, stride: b.offset(0, 1)}
 	for done := 0; done < quarter; done += step {
 		for i := 0; i < sums.Rows; i += len(d.x) {
 			d.vectors, d.groups = min(len(d.x), sums.Rows-i), min(step, quarter-done)
-			for r := range d.rows {
-				col := min(r*quarter, b.Cols-quarter) + done // the last quarters overlap if they must
-				d.rows[r] = &b.Data[col*b.ColStride]
+			for row := range d.rows {
+				col := min(row*quarter, b.Cols-quarter) + done // the last quarters overlap if they must
+				d.rows[row] = b.at(0, col)
 				for v := range d.vectors {
-					d.x[v], d.y[v][r] = &j.a.row(i + v)[0], &sums.row(i + v)[col]
+					d.x[v], d.y[v][row] = a.at(i+v, 0), sums.at(i+v, col)
 				}
 			}
-			dots(&d)
-		}
-	}
-	j.out.write(0, index*j.taskCols, sums)
-	scratch.Return()
-}
-
-func dotsGo(d *dotArgs) {
-	for v, x := range d.x[:d.vectors] {
-		for r, first := range d.rows {
-			rows, y := unsafe.Slice(first, (d.groups-1)*d.stride+d.depth), unsafe.Slice(d.y[v][r], d.groups)
-			for g := range y {
-				y[g] = simd.Dot(unsafe.Slice(x, d.depth), rows[g*d.stride:])
-			}
+			d.run(b.DType)
 		}
 	}
 }
 
-// rowArgs is read by the assembly.
+// rowArgs is read by the assembly. It adds each of rows times its weight to the cols elements of y.
 type rowArgs struct {
-	rows    [addedRows]*float32
-	weights [addedRows]float32
+	rows, weights [addedRows]unsafe.Pointer
+	y             unsafe.Pointer
+	cols          int
 }
 
-// addRowsTask gives each of the kernel's rows an eighth of B, for the same reason as dotsTask.
-func (j *job) addRowsTask(index int) {
-	b := j.b.Block(0, index*j.taskCols, j.b.Rows, j.taskCols)
-	scratch := parallel.Borrow(j.a.Rows * b.Cols)
-	clear(scratch.Data)
-	sums, eighth := RowMajor(scratch.Data, j.a.Rows, b.Cols), b.Rows/addedRows
-	a := &j.a
-	var args rowArgs
+// run calls the kernel for the dtype of B.
+func (r *rowArgs) run(dtype prim.DType) {
+	switch dtype {
+	case prim.BFloat16:
+		addRowsBFloat16(r)
+	case prim.Float16:
+		addRowsFloat16(r)
+	case prim.Float64:
+		addRowsFloat64(r)
+	default:
+		addRows(r)
+	}
+}
+
+// addLongRows gives each of the kernel's rows an eighth of B, for the same reason as dotColumns.
+func addLongRows(sums, a, b *Operand) {
+	eighth := b.Rows / addedRows
+	if rest := eighth * addedRows; rest < b.Rows {
+		addShortRows(sums, new(a.Block(0, rest, a.Rows, a.Cols)), new(b.Block(rest, 0, b.Rows, b.Cols)))
+	}
+	args := rowArgs{cols: b.Cols}
 	for first := range eighth {
 		for i := range a.Rows {
-			for r := range args.rows {
-				k := r*eighth + first
-				args.rows[r], args.weights[r] = &b.Data[k*b.RowStride], a.Data[i*a.RowStride+k*a.ColStride]
+			for row := range args.rows {
+				k := row*eighth + first
+				args.rows[row], args.weights[row] = b.at(k, 0), a.at(i, k)
 			}
-			addRows(sums.row(i), &args)
+			args.y = sums.at(i, 0)
+			args.run(b.DType)
 		}
 	}
-	for k := eighth * addedRows; k < b.Rows; k++ {
-		for i := range a.Rows {
-			simd.Axpy(sums.row(i), b.row(k), a.Data[i*a.RowStride+k*a.ColStride])
-		}
-	}
-	j.out.write(0, index*j.taskCols, sums)
-	scratch.Return()
 }
 
-func addRowsGo(y []float32, r *rowArgs) {
-	for i, first := range r.rows {
-		for j, v := range unsafe.Slice(first, len(y)) {
-			y[j] += r.weights[i] * v
-		}
+// addShortRows takes as many rows of B at a time as stay in the first-level cache.
+func addShortRows(sums, a, b *Operand) {
+	const depth = 64
+	for k := 0; k < b.Rows; k += depth {
+		args := stripArgs{count: 1, accumulate: 1}
+		args.aim(sums, new(a.Block(0, k, a.Rows, depth)), new(b.Block(k, 0, depth, b.Cols)), 0)
+		args.run(b.DType)
 	}
 }

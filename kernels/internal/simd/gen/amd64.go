@@ -39,6 +39,9 @@ func amd64Source(g group) ([]byte, error) {
 	var constants []uint32
 	for _, r := range g.instances() {
 		for _, wide := range []bool{false, true} {
+			if g.onlyAVX512 && !wide {
+				continue
+			}
 			var f *ir.Function
 			var err error
 			for ways = 3; ways > 0 && f == nil; ways-- {
@@ -47,6 +50,7 @@ func amd64Source(g group) ([]byte, error) {
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", r.name(), err)
 			}
+			encodeDotPairs(f)
 			file.AddSection(f)
 		}
 	}

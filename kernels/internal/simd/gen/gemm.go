@@ -3,19 +3,13 @@ package main
 import "fmt"
 
 func init() {
-	generate("gemm/kernels",
+	const doc = "computes a row of tiles."
+	generate("gemm/tiles",
+		routine{signature: "tiles(t *tileArgs)", doc: doc, flush: true, body: tiles},
+		routine{signature: "tilesFloat64(t *tileArgs)", doc: doc, double: true, body: tiles},
 		routine{
-			signature: "tiles(t *tileArgs)",
-			doc:       "computes a row of tiles.", flush: true, body: tiles,
-		},
-		routine{signature: "copyPanels(dst *float32, panelStride int, src *float32, srcStride, depth, panels int)",
-			doc: "packs depth rows of whole panels.", body: copyPanels},
-		routine{
-			signature: "dots(d *dotArgs)", doc: "multiplies one or two vectors by groups of four rows.", flush: true, body: dots,
-		},
-		routine{
-			signature: "addRows(y []float32, r *rowArgs)",
-			doc:       "adds a weighted sum of rows to y.", flush: true, body: addRows,
+			signature: "copyPanels(dst *byte, panelStride int, src *byte, srcStride, depth, panels int)",
+			doc:       "packs depth rows of whole panels. Strides are in bytes.", body: copyPanels,
 		},
 	)
 }
@@ -25,6 +19,7 @@ const (
 	tileRows  = 6
 	dotRows   = 4
 	addedRows = 8
+	stripRows = 4
 	cacheLine = 64
 )
 
@@ -66,7 +61,7 @@ func rowOfTiles(args Int, rows, vectors int) {
 	get := func(name string) Int { return loadInt(field(args, "tileArgs_"+name)) }
 	b, column, ahead := get("b"), copyInt(imm(0)), loadCursor(args)
 	eachRow := func(name string, body func(i int, row Int)) {
-		row, stride := get(name), inBytes(get(name+"Stride"))
+		row, stride := get(name), get(name+"Stride")
 		row.add(column)
 		for i := range rows {
 			if i > 0 {
@@ -92,9 +87,9 @@ func rowOfTiles(args Int, rows, vectors int) {
 			store(at(row, v*vectorBytes()), sum)
 		}
 	})
-	b.add(inBytes(get("panelGap")))
+	b.add(get("panelGap"))
 	column.add(imm(vectors * vectorBytes()))
-	target.jumpIf(column, lt, inBytes(get("cols")), nextPanel)
+	target.jumpIf(column, lt, get("rowBytes"), nextPanel)
 	ahead.save()
 }
 
@@ -116,11 +111,11 @@ func tileSums(args, b Int, ahead cursor, rows, vectors int) [][]Vec {
 				panelRow[v] = load(at(b, (k*vectors+v)*vectorBytes()))
 			}
 			for i := range rows {
-				target.accumulateScaled(sums[i], panelRow, at(a[i], 4*k))
+				target.accumulateScaled(sums[i], panelRow, at(a[i], k*laneBytes()))
 			}
 		}
 		b.add(imm(n * vectors * vectorBytes()))
-		advance(imm(4 * n))
+		advance(imm(n * laneBytes()))
 	}
 	const unroll = 4
 	countDown(loadInt(field(args, "tileArgs_segments")), 1, func() {
@@ -130,7 +125,7 @@ func tileSums(args, b Int, ahead cursor, rows, vectors int) [][]Vec {
 			steps(unroll)
 		})
 		countDown(depth, 1, func() { steps(1) })
-		advance(inBytes(loadInt(field(args, "tileArgs_gap"))))
+		advance(loadInt(field(args, "tileArgs_gap")))
 	})
 	return sums
 }
@@ -151,7 +146,7 @@ func (c cursor) save() {
 }
 
 func (c cursor) step() {
-	bytes := max(2, lanes()/4) * cacheLine
+	bytes := max(2, vectorBytes()/16) * cacheLine
 	when(c.next, lt, c.end, func() {
 		prefetchBytes(at(c.next, 0), bytes)
 		c.next.add(loadInt(field(c.args, "tileArgs_fetchPace")))
@@ -175,7 +170,8 @@ func prefetchBytes(from Addr, bytes int) {
 }
 
 func copyPanels() {
-	dst, panelStride, src, srcStride := pointer("dst"), strideArg("panelStride"), pointer("src"), strideArg("srcStride")
+	dst, panelStride := pointer("dst"), intArg("panelStride")
+	src, srcStride := pointer("src"), intArg("srcStride")
 	rowBytes := panelVectors() * vectorBytes()
 	countDown(intArg("depth"), 1, func() {
 		to, from := copyInt(dst), copyInt(src)

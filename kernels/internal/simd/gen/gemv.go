@@ -1,73 +1,209 @@
 package main
 
-// Both kernels here wait on memory, which delivers most when several long runs
-// are read side by side.
+// The kernels here read B where it lies. dots and addRows wait on memory, which delivers most when
+// several long runs are read side by side.
 
-func dots() {
-	args := pointer("d")
-	when(loadInt(field(args, "dotArgs_vectors")), le, imm(1), func() { dotGroups(args, 1) })
-	when(loadInt(field(args, "dotArgs_vectors")), gt, imm(1), func() { dotGroups(args, 2) })
+func init() {
+	routines := []routine{mixed("interleave(dst []float32, first, second []uint16)",
+		"joins the bits of two bfloat16s in each element of dst.",
+		func(in ...Vec) Vec { return or(in[0], shiftLeft(in[1], 16)) }, asLanes, asShorts, asShorts)}
+	for _, f := range []numberFormat{
+		{"", asLanes, same, false}, {"Float64", asLanes, same, true},
+		{"Float16", asFloat16, same, false}, {"BFloat16", asShorts, fromBFloat16, false},
+	} {
+		kernel := func(name, params, doc string, body func()) routine {
+			return routine{
+				signature: name + f.suffix + params, doc: doc, body: body, double: f.double, flush: !f.double,
+			}
+		}
+		routines = append(routines,
+			kernel("dots", "(d *dotArgs)", "multiplies one or two vectors by groups of four rows.", f.dots),
+			kernel("addRows", "(r *rowArgs)", "adds a weighted sum of rows to a vector.", f.addRows),
+			kernel("strips", "(s *stripArgs)", "computes four rows of each of some products.", f.strips))
+	}
+	generate("gemm/vectors", routines...)
 }
 
-func dotGroups(args Int, vectors int) {
-	get := func(name string) Int { return loadInt(field(args, "dotArgs_"+name)) }
-	pointers := func(name string, n int) []Int {
-		all := make([]Int, n)
-		for i := range all {
-			all[i] = loadInt(field(args, "dotArgs_"+name).plus(8 * i))
-		}
-		return all
+// A numberFormat is how B is stored. Runs of 16-bit numbers must be whole vectors.
+type numberFormat struct {
+	suffix  string
+	storage storage
+	widen   func(Vec) Vec
+	double  bool
+}
+
+// bytes is the size of a vector of B in memory.
+func (f numberFormat) bytes() int { return lanes() * f.storage.size() }
+
+func (f numberFormat) load(from Addr, tail *Tail) Vec {
+	if tail != nil {
+		return target.loadTail(from, *tail)
 	}
-	rows, xs, written := pointers("rows", dotRows), pointers("x", vectors), copyInt(imm(0))
-	countDown(get("groups"), 1, func() {
+	return f.widen(loadAs(f.storage, from))
+}
+
+// sweep is the function of that name, with a cache line of B in each turn. It gives body the
+// means to read the step's vector of a row of B.
+func (f numberFormat) sweep(left Int, body func(s Step, read func(row Int) Vec)) {
+	index, indexInB := copyInt(imm(0)), copyInt(imm(0))
+	step := func(s Step) {
+		body(s, func(row Int) Vec {
+			from := at(row, s.slot*f.bytes()).indexed(indexInB)
+			if s.slot == 0 && s.tail == nil {
+				prefetch(from.plus(8 * cacheLine))
+			}
+			return f.load(from, s.tail)
+		})
+	}
+	loop := func(vectors int) {
+		countDown(left, vectors*lanes(), func() {
+			for slot := range vectors {
+				step(Step{slot: slot, index: index})
+			}
+			index.add(imm(vectors * vectorBytes()))
+			indexInB.add(imm(vectors * f.bytes()))
+		})
+	}
+	if perLine := cacheLine / f.bytes(); perLine > 1 {
+		loop(perLine)
+	}
+	loop(1)
+	if f.storage == asLanes {
+		when(left, gt, imm(0), func() {
+			step(Step{index: index, tail: &Tail{left, target.firstLanes(left)}})
+		})
+	}
+}
+
+// A record is a pointer to a struct of package gemm.
+type record struct {
+	base Int
+	typ  string
+}
+
+func (r record) field(name string) Addr { return field(r.base, r.typ+"_"+name) }
+func (r record) get(name string) Int    { return loadInt(r.field(name)) }
+
+// item is element i of an array of pointers.
+func (r record) item(name string, i int) Int { return loadInt(r.field(name).plus(8 * i)) }
+
+func (r record) items(name string, n int) []Int {
+	all := make([]Int, n)
+	for i := range all {
+		all[i] = r.item(name, i)
+	}
+	return all
+}
+
+func (f numberFormat) dots() {
+	args := record{pointer("d"), "dotArgs"}
+	when(args.get("vectors"), le, imm(1), func() { f.dotGroups(args, 1) })
+	when(args.get("vectors"), gt, imm(1), func() { f.dotGroups(args, 2) })
+}
+
+func (f numberFormat) dotGroups(args record, vectors int) {
+	rows, xs, written := args.items("rows", dotRows), args.items("x", vectors), copyInt(imm(0))
+	countDown(args.get("groups"), 1, func() {
 		sums := variables(vectors*dotRows, num(0))
-		sweep(get("depth"), perLine(), func(s Step) {
+		f.sweep(args.get("depth"), func(s Step, read func(Int) Vec) {
 			var x []Vec
 			for _, base := range xs {
 				x = append(x, s.load(base))
 			}
 			for r, row := range rows {
-				prefetchAhead(s, row)
-				w := s.load(row)
+				w := read(row)
 				for v := range x {
 					accumulate(sums[v*dotRows+r], w, x[v])
 				}
 			}
 		})
 		for i, sum := range sums {
-			storeFirst(at(loadInt(field(args, "dotArgs_y").plus(8*i)), 0).indexed(written),
-				acrossLanes(sum, add))
+			storeFirst(at(args.item("y", i), 0).indexed(written), acrossLanes(sum, add))
 		}
-		written.add(imm(4))
-		stride := inBytes(get("stride"))
+		written.add(imm(laneBytes()))
+		stride := args.get("stride")
 		for _, row := range rows {
 			row.add(stride)
 		}
 	})
 }
 
-func addRows() {
-	y, args := pointer("y"), pointer("r")
-	rows, weights := make([]Int, addedRows), make([]Vec, addedRows)
-	for i := range rows {
-		rows[i] = loadInt(field(args, "rowArgs_rows").plus(8 * i))
-		weights[i] = broadcast(field(args, "rowArgs_weights").plus(4 * i))
+func (f numberFormat) addRows() {
+	args, weights := record{pointer("r"), "rowArgs"}, make([]Vec, addedRows)
+	for i := range weights {
+		weights[i] = broadcast(at(args.item("weights", i), 0))
 	}
-	sweep(length("y"), perLine(), func(s Step) {
+	y, rows := args.get("y"), args.items("rows", addedRows)
+	f.sweep(args.get("cols"), func(s Step, read func(Int) Vec) {
 		sum := variable(num(0))
 		for i, row := range rows {
-			prefetchAhead(s, row)
-			accumulate(sum, s.load(row), weights[i])
+			accumulate(sum, read(row), weights[i])
 		}
 		s.store(y, add(sum, s.load(y)))
 	})
 }
 
-// perLine is the number of vectors in a cache line.
-func perLine() int { return cacheLine / vectorBytes() }
+// strips moves the pointers in its arguments on to the last product.
+func (f numberFormat) strips() {
+	args := record{pointer("s"), "stripArgs"}
+	count := args.get("count")
+	countDown(count, 1, func() {
+		left, index, b := args.get("cols"), copyInt(imm(0)), args.get("b")
+		for _, vectors := range []int{2, 1} {
+			countDown(left, vectors*lanes(), func() {
+				f.stripTile(args, b, vectors, Step{index: index})
+				index.add(imm(vectors * vectorBytes()))
+				b.add(imm(vectors * f.bytes()))
+			})
+		}
+		if f.storage == asLanes {
+			when(left, gt, imm(0), func() {
+				f.stripTile(args, b, 1, Step{index: index, tail: &Tail{left, target.firstLanes(left)}})
+			})
+		}
+		advance := func(name string, pointers int) {
+			next := args.get(name + "Next")
+			for i := range pointers {
+				storeInt(args.field(name).plus(8*i), args.item(name, i).plus(next))
+			}
+		}
+		when(count, gt, imm(1), func() {
+			advance("a", stripRows)
+			advance("b", 1)
+			advance("c", stripRows)
+		})
+	})
+}
 
-func prefetchAhead(s Step, row Int) {
-	if s.slot == 0 && s.tail == nil {
-		prefetch(s.in(row).plus(8 * cacheLine))
+// stripTile computes the vectors of C from step s on.
+func (f numberFormat) stripTile(args record, firstOfB Int, vectors int, s Step) {
+	sums := make([][]Vec, stripRows)
+	for i := range sums {
+		sums[i] = variables(vectors, num(0))
 	}
+	eachSum := func(body func(sum Vec, row Int, s Step)) {
+		for i := range sums {
+			row := args.item("c", i)
+			for s.slot = range vectors {
+				body(sums[i][s.slot], row, s)
+			}
+		}
+	}
+	a, b, offset := args.items("a", stripRows), copyInt(firstOfB), copyInt(imm(0))
+	countDown(args.get("depth"), 1, func() {
+		row := make([]Vec, vectors)
+		for v := range row {
+			row[v] = f.load(at(b, v*f.bytes()), s.tail)
+		}
+		for i := range sums {
+			target.accumulateScaled(sums[i], row, at(a[i], 0).indexed(offset))
+		}
+		offset.add(args.get("aStride"))
+		b.add(args.get("bStride"))
+	})
+	// Rows may repeat, so all are read before any is written.
+	when(args.get("accumulate"), gt, imm(0), func() {
+		eachSum(func(sum Vec, row Int, s Step) { assign(sum, add(sum, s.load(row))) })
+	})
+	eachSum(func(sum Vec, row Int, s Step) { s.store(row, sum) })
 }

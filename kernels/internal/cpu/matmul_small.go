@@ -1,0 +1,70 @@
+package cpu
+
+import (
+	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/kernels/internal/gemm"
+	"github.com/strut/strut/kernels/internal/parallel"
+)
+
+// areSmall reports whether packing and planning each product would take longer than computing it.
+func areSmall(dst, a, b prim.View) bool {
+	const mostInPlace, mostCopied = 4 << 10, 1 << 10 // elements of b; of all three matrices
+	m, k, n := a.Shape[1], a.Shape[2], b.Shape[2]
+	switch {
+	case !hasDenseRows(dst):
+		return false
+	case hasDenseRows(b) && !a.DType.IsHalf() && !b.DType.IsHalf():
+		return k*n <= mostInPlace && m*k*n <= taskProducts && (n > 1 || k < 16)
+	}
+	return dst.Shape[0] > 1 && m*k+k*n+m*n <= mostCopied
+}
+
+func hasDenseRows(v prim.View) bool { return v.Strides[2] == 1 || v.Shape[2] == 1 }
+
+// matMulSmall first copies the operands that the kernel cannot take as they are.
+func (c backend) matMulSmall(dst, a, b, bias prim.View, mode prim.WriteMode) {
+	dtype := dst.DType.Compute()
+	if dst.DType != dtype {
+		if bias.Present() {
+			bias = c.float32Copy(bias)
+			defer c.Free(bias.Memory)
+		}
+		c.roundOnce(dst, mode, func(dst prim.View) { c.matMulSmall(dst, a, b, bias, mode) })
+		return
+	}
+	if a.DType != dtype {
+		a = c.rowMajor(a, dtype)
+		defer c.Free(a.Memory)
+	}
+	if b.DType != dtype || !hasDenseRows(b) {
+		b = c.rowMajor(b, dtype)
+		defer c.Free(b.Memory)
+	}
+	if bias.Present() {
+		c.startFromBias(dst, bias, mode)
+		mode = prim.Accumulate
+	}
+	batch := gemm.Small{
+		C: operand(dst, 0), A: operand(a, 0), B: operand(b, 0),
+		CStep: dst.Strides[0], AStep: a.Strides[0], BStep: b.Strides[0],
+		Accumulate: mode == prim.Accumulate,
+	}
+	products := max(a.Shape[1], 4) * (a.Shape[2] + 2) * max(b.Shape[2], 8) // with idle lanes
+	if grain := taskProducts / products; dst.Shape[0] > max(grain, 1) {
+		parallel.For(dst.Shape[0], grain, batch.Run)
+	} else {
+		batch.Run(0, dst.Shape[0]) // without allocating a closure
+	}
+}
+
+// rowMajor returns a temporary copy of a batch of matrices. One that the whole batch
+// shares is copied once.
+func (c backend) rowMajor(v prim.View, dtype prim.DType) prim.View {
+	distinct := v
+	if v.Strides[0] == 0 {
+		distinct = v.With(narrowed(v.Layout, 0, 0, 1))
+	}
+	copied := c.temporary(prim.RowMajor(distinct.Shape...), dtype)
+	c.Copy(copied, distinct)
+	return copied.With(copied.Broadcast(v.Shape))
+}
