@@ -32,7 +32,8 @@ type Backend interface {
 
 	// MatMul computes a·b + bias for a [batch, m, k] and b [batch, k, n] into
 	// dst [batch, m, n], whose matrices are row-major or column-major with any
-	// leading stride. The bias [n] is optional. All have one floating-point dtype.
+	// leading stride. The bias [n] is optional. All have one floating-point dtype,
+	// but the CPU also takes any mixture of Float32 and the 16-bit dtypes.
 	MatMul(dst, a, b, bias prim.View, mode prim.WriteMode)
 }
 

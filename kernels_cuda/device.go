@@ -39,7 +39,12 @@ type device struct {
 
 func (d *device) String() string { return d.name }
 
-func (d *device) Fuses(_ prim.Family, dtype prim.DType) bool { return dtype.IsFloat() }
+func (d *device) Fuses(family prim.Family, dtype prim.DType) bool {
+	if family == (prim.FamilyOf[prim.AttentionKernels]{}) && dtype.IsHalf() {
+		return false
+	}
+	return dtype.IsFloat()
+}
 
 // enter takes the device for one call. A context is current on a thread, so the
 // goroutine stays on its thread until it leaves.

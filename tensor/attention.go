@@ -50,10 +50,14 @@ func (t *Tensor) Attention(key, value *Tensor) *Tensor {
 func (t *Tensor) AttentionWith(key, value *Tensor, o AttentionOptions) *Tensor {
 	lower(&t, &key, &value)
 	a := planAttention(t, key, value, o)
-	q, k, v, mask := t.wide(), key.wide(), value.wide(), additiveLike(o.Mask, t)
+	q, k, v, mask := t, key, value, additiveLike(o.Mask, t)
+	kernel, ok := fused[prim.AttentionKernels](q)
+	if !ok {
+		q, k, v = q.wide(), k.wide(), v.wide()
+		kernel, ok = fused[prim.AttentionKernels](q)
+	}
 	empty := min(q.Numel(), k.Numel(), v.Numel()) == 0
 	learnsMask := mask != nil && mask.RequiresGrad() && records(q, k, v, mask)
-	kernel, ok := fused[prim.AttentionKernels](q)
 	if ok && heads(k) == heads(v) && !empty && !learnsMask {
 		return a.fused(kernel, q, k, v, mask).To(t.DType())
 	}
@@ -152,7 +156,7 @@ func (a attention) perQueryHead(t *Tensor) *Tensor {
 }
 
 func (a attention) composed(q, k, v, mask *Tensor) *Tensor {
-	return a.weights(q, k, mask).matMul(a.perQueryHead(v))
+	return a.weights(q.wide(), k.wide(), mask).matMul(a.perQueryHead(v.wide())).To(q.DType())
 }
 
 func (a attention) weights(q, k, mask *Tensor) *Tensor {
@@ -214,7 +218,7 @@ func (a attention) fused(kernel prim.AttentionKernels, q, k, v, mask *Tensor) *T
 		outLayout = headsInside(outLayout.Shape)
 	}
 	out := result(q.DType(), outLayout, q, k, v, mask)
-	stats := result(q.DType(), prim.RowMajor(q.Size(0), queryHeads, queries, 2), out)
+	stats := result(promote(q.DType(), Float32), prim.RowMajor(q.Size(0), queryHeads, queries, 2), out)
 	kernel.Attention(a.describe(q, k, v, mask, out, stats))
 	fusion{
 		inputs:  []*Tensor{q, k, v, mask},

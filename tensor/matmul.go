@@ -8,12 +8,15 @@ import (
 
 // MatMul returns the matrix product of t [..., m, k] and u [..., k, n], whose
 // leading dimensions broadcast. A vector stands for a row on the left and for a
-// column on the right. Both need one floating-point dtype.
+// column on the right. Both need one dtype. Integers are exact, and wrap around
+// if the result does not fit in it.
 func (t *Tensor) MatMul(u *Tensor) *Tensor {
 	if t.isComplex() || u.isComplex() {
 		return t.complexMatMul(u)
 	}
-	lower(&t, &u)
+	if !t.areIntegers(u) {
+		lower(&t, &u)
+	}
 	return t.matMul(u)
 }
 
@@ -28,7 +31,7 @@ func (t *Tensor) matMul(u *Tensor) *Tensor {
 	switch {
 	case u.Rank() == 1:
 		return t.matMul(u.Unsqueeze(1)).Squeeze(-1)
-	case u.Rank() == 2:
+	case u.Rank() == 2 && !u.DType().isInteger():
 		return t.linear(u.T(), nil)
 	case t.Rank() == 1:
 		return t.Unsqueeze(0).matMul(u).Squeeze(-2)
@@ -37,7 +40,11 @@ func (t *Tensor) matMul(u *Tensor) *Tensor {
 	if !ok {
 		failf([]*Tensor{t, u}, "the leading dimensions do not broadcast")
 	}
-	out := result(t.DType(), rowMajor(append(slices.Clone(batch), t.Size(-2), u.Size(-1))), t, u)
+	shape := append(slices.Clone(batch), t.Size(-2), u.Size(-1))
+	if t.DType().isInteger() {
+		return t.integerMatMul(u, batch, shape)
+	}
+	out := result(t.DType(), rowMajor(shape), t, u)
 	t.backend().MatMul(out.stacked(batch), t.stacked(batch),
 		u.stacked(batch), prim.View{}, prim.Overwrite)
 	// The gradient of a matrix that the batch shares is a sum, whose terms may vanish in float16.
@@ -72,6 +79,9 @@ func (t *Tensor) operandShaped(l *prim.Layout, shape ...int) prim.View {
 func (t *Tensor) Linear(weight, bias *Tensor) *Tensor {
 	if weight.isEncoded() {
 		return t.linearEncoded(weight, bias)
+	}
+	if t.areIntegers(weight, bias) {
+		return t.integerLinear(weight, bias)
 	}
 	lower(&t, &weight, &bias)
 	return t.linear(weight, bias)

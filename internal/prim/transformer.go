@@ -65,7 +65,7 @@ type NormKernels interface {
 
 // Attention describes Out = dropout(softmax(Scale·Query·Keyᵀ + Mask))·Value. A query that sees no
 // key gives zeros, and gradients of zero. Query, Key, Value, Out and their gradients have dense
-// rows and any other strides.
+// rows and any other strides. If they have 16 bits, Stats and an added Mask are still Float32.
 type Attention struct {
 	Query View // [batch, heads, queries, width]
 	Key   View // [batch, keyHeads, keys, width]; head h reads key head h / (heads/keyHeads)

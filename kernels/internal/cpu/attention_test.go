@@ -10,12 +10,12 @@ import (
 
 // heads has dense rows with gaps between them, and either the heads or the
 // positions on the outside.
-func (r trial) heads(shape ...int) prim.View {
+func (r trial) heads(dtype prim.DType, shape ...int) prim.View {
 	heads, positions, pitch := shape[1], shape[2], shape[3]+r.IntN(3)
 	image := heads * positions * pitch
 	strides := pick(r, []int{image, positions * pitch, pitch, 1},
 		[]int{image, pitch, heads * pitch, 1})
-	return r.filled(prim.NewLayout(shape, strides, r.IntN(3)), prim.Float32)
+	return r.filled(prim.NewLayout(shape, strides, r.IntN(3)), dtype)
 }
 
 func (r trial) attention(
@@ -23,10 +23,11 @@ func (r trial) attention(
 ) prim.Attention {
 	heads := keyHeads * group
 	scores := []int{batch, heads, queries, keys}
+	dtype := pick(r, prim.Float32, prim.Float32, prim.BFloat16, prim.Float16)
 	op := prim.Attention{
-		Query: r.heads(batch, heads, queries, width), Key: r.heads(batch, keyHeads, keys, width),
-		Value: r.heads(batch, keyHeads, keys, valueWidth),
-		Out:   r.heads(batch, heads, queries, valueWidth),
+		Query: r.heads(dtype, batch, heads, queries, width), Key: r.heads(dtype, batch, keyHeads, keys, width),
+		Value: r.heads(dtype, batch, keyHeads, keys, valueWidth),
+		Out:   r.heads(dtype, batch, heads, queries, valueWidth),
 		Stats: r.contiguous([]int{batch, heads, queries, 2}, prim.Float32),
 		Scale: 0.25 / math.Sqrt(float64(width)), Diagonal: pick(r, keys, 0, keys-queries),
 		Dropout: pick(r, nil, nil,
@@ -67,7 +68,7 @@ func naiveWeights(op prim.Attention, batch, head, query int) []float64 {
 // another way on many cores.
 func checkAttention(r trial, op prim.Attention) {
 	r.Helper()
-	q, k, v, dOut := op.Query, op.Key, op.Value, r.heads(op.Out.Shape...)
+	q, k, v, dOut := op.Query, op.Key, op.Value, r.heads(op.Out.DType, op.Out.Shape...)
 	kept := Backend.temporary(prim.RowMajor(q.Shape[0], q.Shape[1], q.Shape[2], k.Shape[2]),
 		prim.Float32)
 	if Backend.Fill(kept, prim.Number(1)); op.Dropout != nil {
@@ -104,13 +105,18 @@ func checkAttention(r trial, op prim.Attention) {
 		}
 	})
 
-	const slack = 10
+	slack := 10.0
+	if q.DType.IsHalf() { // rounded once
+		slack = 1
+	}
 	from := func(want prim.View) func([]int) float64 {
 		return func(i []int) float64 { return get(want, i...) }
 	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(pick(r, 1, 16)))
 	r.expect(op.Out, slack, from(wantOut), func() { Backend.Attention(op) })
-	d := [3]prim.View{r.heads(q.Shape...), r.heads(k.Shape...), r.heads(v.Shape...)}
+	d := [3]prim.View{
+		r.heads(q.DType, q.Shape...), r.heads(q.DType, k.Shape...), r.heads(q.DType, v.Shape...),
+	}
 	for i, want := range []prim.View{wantQ, wantK, wantV} {
 		r.expect(d[i], slack, from(want), func() {
 			Backend.AttentionGrad(op, d[0], d[1], d[2], dOut)
@@ -123,6 +129,13 @@ func TestAttention(t *testing.T) {
 	forTrials(t, 60, func(r trial) {
 		queries, keys := pick(r, 1, 4, 5, 13, 25), pick(r, 1, 6, 16, 35, 70)
 		checkAttention(r, r.attention(1+r.IntN(2), 1+r.IntN(2), pick(r, 1, 1, 2), queries, keys, pick(r, 1, 9, 16, 70), pick(r, 1, 8, 19, 64, 80)))
+	})
+}
+
+func TestDecodingWithGroupedHeads(t *testing.T) {
+	forTrials(t, 24, func(r trial) {
+		group, keys := pick(r, 3, 4, 7, 9), pick(r, 2, 40, 270)
+		checkAttention(r, r.attention(1+r.IntN(2), 2, group, 1, keys, pick(r, 16, 19), pick(r, 8, 19)))
 	})
 }
 

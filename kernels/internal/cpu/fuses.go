@@ -2,4 +2,12 @@ package cpu
 
 import "github.com/strut/strut/internal/prim"
 
-func (backend) Fuses(_ prim.Family, dtype prim.DType) bool { return dtype == prim.Float32 }
+func (backend) Fuses(family prim.Family, dtype prim.DType) bool {
+	switch family.(type) {
+	case prim.FamilyOf[prim.AttentionKernels]:
+		return dtype.Compute() == prim.Float32
+	case prim.FamilyOf[prim.IntegerProductKernels]:
+		return dtype.Is(prim.Integers)
+	}
+	return dtype == prim.Float32
+}

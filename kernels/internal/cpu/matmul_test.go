@@ -13,7 +13,12 @@ func TestMatMul(t *testing.T) {
 		size := func() int { return pick(r, 1, 2, 7, 17, r.IntN(5), r.IntN(50)) }
 		batch, m, k, n := pick(r, 1, 1, 3), size(), size(), size()
 		dtype, mode := pick(r, floatTypes...), pick(r, prim.Overwrite, prim.Accumulate)
-		a, b := r.source([]int{batch, m, k}, dtype), r.spoil(r.source([]int{batch, k, n}, dtype), math.NaN())
+		weights := dtype
+		if dtype == prim.Float32 {
+			weights = pick(r, dtype, dtype, prim.Float16, prim.BFloat16)
+		}
+		a := r.source([]int{batch, m, k}, dtype)
+		b := r.spoil(r.source([]int{batch, k, n}, weights), math.NaN())
 		lead := max(m, n) + r.IntN(2)
 		dst := r.filled(prim.NewLayout([]int{batch, m, n}, pick(r, []int{m * lead, lead, 1}, []int{n * lead, 1, lead}), 1), dtype)
 		bias := pick(r, prim.View{}, r.source([]int{n}, dtype))
