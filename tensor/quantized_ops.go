@@ -21,24 +21,15 @@ func (t *Tensor) linearEncoded(weight, bias *Tensor) *Tensor {
 		failf([]*Tensor{t, weight, bias}, "the operands need one floating-point dtype; "+
 			"convert with To, or a model with module.To")
 	}
-	multiplier, inIntegers := t.backend().(prim.BlockMultiplier)
-	if !inIntegers || t.DType() == Float64 {
+	rows, _, features := t.linearSizes(weight, bias)
+	multiplier, ok := t.backend().(prim.BlockMultiplier)
+	if !ok || t.DType() == Float64 || !multiplier.MultipliesBlocks(weight.Encoding(), rows) {
 		return t.linearDecoded(weight, bias)
 	}
-	rows, in, features := t.linearSizes(weight, bias)
-	x, b := t.wide(), bias.wide()
 	out := result(Float32, rowMajor(t.shapeWith(t.Rank()-1, features)), t, weight, bias)
-	multiplier.LinearBlocks(out.operand().With(prim.RowMajor(rows, features)),
-		x.contiguousOperand().With(rowsAt(x, rows, in)), weight.core().Blocks(), b.contiguousOperand())
+	multiplier.LinearBlocks(out.operand(), t.wide().contiguousOperand(), weight.core().Blocks(),
+		bias.wide().contiguousOperand())
 	return out.convertedOnce(t.DType()).finishLinearEncoded(t, weight, bias)
-}
-
-// rowsAt is the layout of t's contiguous operand as a matrix.
-func rowsAt(t *Tensor, rows, columns int) *prim.Layout {
-	if !t.IsContiguous() {
-		return prim.RowMajor(rows, columns)
-	}
-	return prim.LayoutOf([]int{rows, columns}, []int{columns, 1}, t.StorageOffset())
 }
 
 func (t *Tensor) finishLinearEncoded(input, weight, bias *Tensor) *Tensor {

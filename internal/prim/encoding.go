@@ -121,7 +121,9 @@ type BlockEncoder interface {
 
 // A BlockMultiplier is a back end that multiplies by encoded weights in integer arithmetic.
 type BlockMultiplier interface {
-	// LinearBlocks computes x·weightᵀ + bias for x [m, in] into dst [m, out], after rounding x to
-	// about 8 bits. The bias is optional. All but the weight are contiguous Float32.
+	// MultipliesBlocks reports whether LinearBlocks takes an encoding, for an x of so many rows.
+	MultipliesBlocks(encoding Encoding, rows int) bool
+	// LinearBlocks computes x·weightᵀ + bias for x [..., in] into dst [..., out], after rounding
+	// x to about 8 bits. The bias is optional. All but the weight are contiguous Float32.
 	LinearBlocks(dst, x View, weight Blocks, bias View)
 }

@@ -9,8 +9,9 @@ import (
 )
 
 var (
-	_ prim.BlockDecoder = Backend
-	_ prim.BlockEncoder = Backend
+	_ prim.BlockDecoder    = Backend
+	_ prim.BlockEncoder    = Backend
+	_ prim.BlockMultiplier = Backend
 )
 
 func quantized(b prim.Blocks, cols int) quant.Matrix {
@@ -36,4 +37,19 @@ func (c backend) Encode(dst prim.Blocks, src prim.View) error {
 		}
 	})
 	return cmp.Or(faults...)
+}
+
+func (backend) MultipliesBlocks(encoding prim.Encoding, rows int) bool {
+	return quant.Suits(encoding, rows)
+}
+
+func (backend) LinearBlocks(dst, x prim.View, weight prim.Blocks, bias prim.View) {
+	l := quant.Linear{
+		Out: elements[float32](dst), X: elements[float32](x),
+		Weight: quantized(weight, x.Shape[len(x.Shape)-1]),
+	}
+	if bias.Present() {
+		l.Bias = elements[float32](bias)
+	}
+	l.Run()
 }

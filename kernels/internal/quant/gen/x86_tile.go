@@ -1,0 +1,182 @@
+package main
+
+import "fmt"
+
+// A method is a way to multiply bytes. Without VNNI, pairs of products are added in 16 bits.
+type method int
+
+const (
+	unsignedWeights method = iota // for operands that are small enough, or with VNNI
+	nibbleWeights                 // a group of 32 adds up in 16 bits
+	signedWeights                 // any bytes: the weight's sign moves to the activation
+)
+
+// An x86Tile writes a product with a panel. Each lane of a vector is a token, and four bytes
+// of a weight's row are broadcast to all. Eight vectors of integer sums take the first registers,
+// and the float32 sums stay in out.
+type x86Tile struct {
+	x86
+	method
+	rows, vectors int
+}
+
+// Its other registers.
+const (
+	tileTokens = 8 // and the next
+	tileWeight = 10
+	tileSpare  = 11
+	tileSize   = 12
+)
+
+func (x x86) tile(name string, m method) {
+	vectors := panelTokens / x.lanes
+	t := x86Tile{x, m, 8 / vectors, vectors}
+	x.beginProduct(name, 0x80808080)
+	x.eachPass(t.rows, panelTokens, func() {
+		t.start()
+		x.perRow("scales")
+		x.op("MOVQ", "product_activations(DI)", "DX")
+		x.eachGroup("group", panelTokens, func() {
+			if m == nibbleWeights {
+				t.sumNibbles()
+			} else {
+				t.sumGroup()
+			}
+			t.scale()
+		})
+	})
+}
+
+func (t x86Tile) reg(n int) string {
+	if t.lanes == 16 {
+		return fmt.Sprint("Z", n)
+	}
+	return ymm(n)
+}
+
+// eachSum visits the vectors of row r.
+func (t x86Tile) eachSum(r int, visit func(sum, tokens, out string)) {
+	for v := range t.vectors {
+		visit(t.reg(r*t.vectors+v), t.reg(tileTokens+v), at(4*(r*panelTokens+v*t.lanes), "R11"))
+	}
+}
+
+// eachTokens visits the vectors of the panel's line at base.
+func (t x86Tile) eachTokens(line int, base string, visit func(address, tokens string)) {
+	for v := range t.vectors {
+		visit(at(4*(line*panelTokens+v*t.lanes), base), t.reg(tileTokens+v))
+	}
+}
+
+func (t x86Tile) loadTokens(line int, base string) {
+	t.eachTokens(line, base, func(address, tokens string) { t.op("VMOVUPS", address, tokens) })
+}
+
+// start sets out to the bias and the minimums' share.
+func (t x86Tile) start() {
+	t.perRow("bias")
+	for r := range t.rows {
+		t.eachSum(r, func(sum, _, _ string) { t.op("VBROADCASTSS", at(4*r, "AX"), sum) })
+	}
+	t.eachMinimum(panelTokens, func() {
+		t.eachTokens(1, "CX", func(address, tokens string) { t.op("VCVTDQ2PS", address, tokens) })
+		t.eachTokens(0, "CX", func(address, tokens string) { t.op("VMULPS", address, tokens, tokens) })
+		for r := range t.rows {
+			t.op("VBROADCASTSS", at(4*r, "AX"), t.reg(tileWeight))
+			t.eachSum(r, func(sum, tokens, _ string) { t.op("VFMADD231PS", tokens, t.reg(tileWeight), sum) })
+		}
+	})
+	for r := range t.rows {
+		t.eachSum(r, func(sum, _, out string) { t.op("VMOVUPS", sum, out) })
+	}
+}
+
+// loadOffsets gives what the weights' offset adds to the sums of a group.
+func (t x86Tile) loadOffsets() {
+	t.op("VPBROADCASTD", "product_offset(DI)", t.reg(tileWeight))
+	t.eachTokens(1, "CX", func(address, tokens string) { t.op("VPMULLD", address, t.reg(tileWeight), tokens) })
+}
+
+func (t x86Tile) sumGroup() {
+	weight, spare, size := t.reg(tileWeight), t.reg(tileSpare), t.reg(tileSize)
+	if t.method == unsignedWeights {
+		t.loadOffsets()
+	}
+	for r := range t.rows {
+		t.eachSum(r, func(sum, offsets, _ string) {
+			if t.method == signedWeights {
+				t.op("VPXOR", sum, sum, sum)
+			} else {
+				t.op("VMOVAPS", offsets, sum)
+			}
+		})
+	}
+	t.op("MOVQ", "product_group(DI)", "R14")
+	t.repeat("values", "R14", 16, func() {
+		t.prefetch(t.rows/4, "product_aheadStep(DI)")
+		if t.rows == 8 {
+			t.op("ADDQ", "product_aheadStep(DI)", "R15")
+		}
+		t.steps(4, func(_, r int) {
+			if t.method == unsignedWeights {
+				t.eachSum(r, func(sum, tokens, _ string) { t.addProducts(sum, weight, tokens, spare) })
+				return
+			}
+			t.op("VPXOR", ymm(mask), weight, weight)
+			t.op("VPABSB", weight, size)
+			t.eachSum(r, func(sum, tokens, _ string) {
+				t.op("VPSIGNB", weight, tokens, spare)
+				t.addProducts(sum, size, spare, spare)
+			})
+		})
+	})
+}
+
+func (t x86Tile) sumNibbles() {
+	t.prefetch(2, "product_aheadStep(DI)")
+	t.op("ADDQ", "product_aheadStep(DI)", "R15")
+	t.steps(8, func(step, r int) {
+		t.eachSum(r, func(sum, tokens, _ string) {
+			if step == 0 {
+				t.op("VPMADDUBSW", tokens, ymm(tileWeight), sum)
+				return
+			}
+			t.op("VPMADDUBSW", tokens, ymm(tileWeight), ymm(tileSpare))
+			t.op("VPADDW", ymm(tileSpare), sum, sum)
+		})
+	})
+	t.loadOffsets()
+	for r := range t.rows {
+		t.eachSum(r, func(sum, offsets, _ string) {
+			t.op("VPMADDWD", ymm(ones), sum, sum)
+			t.op("VPADDD", offsets, sum, sum)
+		})
+	}
+}
+
+// steps loads four values at a time of all tokens and of each row, for multiply.
+func (t x86Tile) steps(count int, multiply func(step, r int)) {
+	for step := range count {
+		t.loadTokens(step, "DX")
+		for r := range t.rows {
+			t.op("VPBROADCASTD", row(r, 4*step), t.reg(tileWeight))
+			multiply(step, r)
+		}
+	}
+	t.advance(4*count, 4*count*panelTokens)
+}
+
+// scale adds the integer sums of a group to out.
+func (t x86Tile) scale() {
+	t.loadTokens(0, "CX")
+	for r := range t.rows {
+		t.op("VBROADCASTSS", at(4*r, "AX"), t.reg(tileWeight))
+		t.eachSum(r, func(sum, scales, out string) {
+			t.op("VCVTDQ2PS", sum, sum)
+			t.op("VMULPS", scales, t.reg(tileWeight), t.reg(tileSpare))
+			t.op("VFMADD213PS", out, t.reg(tileSpare), sum)
+			t.op("VMOVUPS", sum, out)
+		})
+	}
+	t.op("ADDQ", "product_scaleStep(DI)", "AX")
+}

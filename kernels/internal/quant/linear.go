@@ -1,0 +1,136 @@
+package quant
+
+import (
+	"runtime"
+	"unsafe"
+
+	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/kernels/internal/parallel"
+	"github.com/strut/strut/kernels/internal/simd"
+)
+
+var best = available()[len(available())-1]
+
+// Linear describes Out = X·Weightᵀ + Bias, for row-major X and Out with a row for each token.
+//
+// X is rounded to integers, with a scale for each group of a token's values. So a token's result
+// depends neither on the other tokens nor on the number of cores. It is NaN if the token has a
+// value that is not finite.
+type Linear struct {
+	Out, X []float32
+	Weight Matrix
+	Bias   []float32 // or nil
+}
+
+// fewTokens is the most for which a product for each beats one with a panel.
+const fewTokens = 4
+
+// Suits reports whether Linear is the best way to multiply by so many tokens. It is not for 16-bit
+// floats, nor for many tokens on a processor that has vector routines only for float32.
+func Suits(encoding prim.Encoding, tokens int) bool {
+	hasIntegers := encoding == prim.Int8Rows || formats[encoding].unpack != nil
+	return hasIntegers && (tokens <= fewTokens || best != plainGo || simd.Path() == simd.Go)
+}
+
+// Run computes the product on all cores.
+func (l Linear) Run() { l.run(best) }
+
+// A plan is a Linear and the way to compute it.
+type plan struct {
+	Linear
+	*routines
+	format
+	groups int
+	limit  float32 // of the activations' integers
+}
+
+func (l Linear) run(r *routines) {
+	w := l.Weight
+	p := &plan{Linear: l, routines: r, format: formats[w.Encoding], limit: 127}
+	if w.Encoding == prim.Int8Rows {
+		// One outlier costs only its own group precision, and groups of 128 cost little time.
+		p.format = format{group: max(min(w.Cols&-w.Cols, 128), 32), zero: rowZero}
+		if r.narrow {
+			p.limit = 64
+		}
+	}
+	p.groups = ceilDiv(w.Cols, p.group)
+	switch tokens := len(l.X) / w.Cols; {
+	case len(l.Out) == 0:
+	case tokens <= fewTokens:
+		p.multiplyTokens(tokens)
+	default:
+		p.multiplyPanels(tokens)
+	}
+}
+
+// width is the length of a row in whole groups.
+func (p *plan) width() int { return p.groups * p.group }
+
+// words is the size of a rounded token: its integers, and then its summaries.
+func (p *plan) words() int { return p.width()/4 + 2*p.groups }
+
+func (p *plan) multiplyTokens(tokens int) {
+	rounded := parallel.Borrow(tokens * p.words())
+	defer rounded.Return()
+	w := p.newWorker()
+	w.roundTokens(rounded.Data, 0, tokens)
+	w.release()
+	p.shareStrips(1, func(w *worker, strip int) { w.dotStrip(strip, rounded.Data) })
+}
+
+// multiplyPanels takes as many tokens at a time as stay in a core's second cache. If there are many
+// such batches each core takes whole ones, and otherwise all cores share each.
+func (p *plan) multiplyPanels(tokens int) {
+	const batchWords, leastPanels, mostPanels = 64 << 10, 4, 16
+	panelWords, panels := panelTokens*p.words(), ceilDiv(tokens, panelTokens)
+	batch := min(max(batchWords/panelWords, leastPanels), mostPanels)
+	batch = ceilDiv(panels, ceilDiv(panels, batch))
+	if panels >= 4*batch*runtime.GOMAXPROCS(0) {
+		parallel.For(panels, batch, func(lo, hi int) {
+			w, packed := p.newWorker(), parallel.Borrow((hi-lo)*panelWords)
+			w.pack(packed.Data, lo)
+			for strip := range p.strips() {
+				w.tileStrip(strip, packed.Data, lo)
+			}
+			w.release()
+			packed.Return()
+		})
+		return
+	}
+	room := parallel.Borrow(batch * panelWords)
+	defer room.Return()
+	for first := 0; first < panels; first += batch {
+		count := min(batch, panels-first)
+		packed := room.Data[:count*panelWords]
+		parallel.For(count, 1, func(lo, hi int) {
+			w := p.newWorker()
+			w.pack(packed[lo*panelWords:hi*panelWords], first+lo)
+			w.release()
+		})
+		p.shareStrips(4*count, func(w *worker, strip int) { w.tileStrip(strip, packed, first) })
+	}
+}
+
+func (p *plan) strips() int { return ceilDiv(p.Weight.Rows, stripRows) }
+
+// shareStrips gives the cores equal, long runs of strips, since each prefetches the next. cost is
+// the time for a strip, where that for one token is 1.
+func (p *plan) shareStrips(cost int, multiply func(w *worker, strip int)) {
+	const leastWork, mostWork = 1 << 15, 1 << 20
+	procs, stripWork := runtime.GOMAXPROCS(0), cost*stripRows*p.width()
+	runs := procs * ceilDiv(p.strips(), procs*ceilDiv(mostWork, stripWork))
+	parallel.For(p.strips(), max(ceilDiv(p.strips(), runs), leastWork/stripWork), func(lo, hi int) {
+		w := p.newWorker()
+		for strip := lo; strip < hi; strip++ {
+			multiply(w, strip)
+		}
+		w.release()
+	})
+}
+
+func ceilDiv(n, d int) int { return (n + d - 1) / d }
+
+func asBytes[T int8 | byte](words []float32) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(words))), 4*len(words))
+}
