@@ -54,6 +54,10 @@ func With(fn func(in ...*tensor.Tensor), inputs ...*tensor.Tensor) {
 	fn(aliases...)
 }
 
+// Enabled reports whether ops on x are recorded when they need to be. It is false
+// inside [Without] and [Infer].
+func Enabled(x *tensor.Tensor) bool { return !inner.Of(x).Mode().NoGrad() }
+
 // Scope calls fn with aliases of inputs, and when fn returns it releases for reuse
 // the memory of everything computed from them, except gradients and what is passed
 // to [Keep]. Using a released tensor panics with tensor.ErrReleased.

@@ -56,6 +56,10 @@ func (b *Base) Observed(y *tensor.Tensor) *tensor.Tensor {
 	return b.runHooks(outputEnd, y)
 }
 
+// Hooked reports whether the module has a hook. Code that does the module's work without
+// calling its Forward, as a fused kernel does, must not do so then.
+func (b *Base) Hooked() bool { return atomic.LoadUint32(&b.watched) != 0 }
+
 func (b *Base) runHooks(at *end, t *tensor.Tensor) *tensor.Tensor {
 	hooks.RLock()
 	list := hooks.of[b]

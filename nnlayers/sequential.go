@@ -26,8 +26,8 @@ func NewSequential(layers ...Layer) *Sequential {
 
 // Forward passes x through each layer in turn.
 func (s *Sequential) Forward(x *tensor.Tensor) *tensor.Tensor {
-	for _, layer := range s.Layers {
-		x = layer.Forward(x)
+	for rest := s.Layers; len(rest) > 0; {
+		x, rest = forwardFirst(x, rest)
 	}
 	return s.Observed(x)
 }

@@ -28,7 +28,7 @@ func (t *Tensor) Conv1d(weight, bias *Tensor, options ConvOptions) *Tensor {
 	if t.Rank() != 2 && t.Rank() != 3 || t.Size(-1) == 0 || weight.Rank() != 3 {
 		failf([]*Tensor{t, weight}, "needs an input [batch, in, length] or [in, length], and a weight [out, in/groups, size]")
 	}
-	return t.Unsqueeze(-2).conv(1, weight.Unsqueeze(2), bias, options).Squeeze(-2)
+	return t.Unsqueeze(-2).conv(1, weight.Unsqueeze(2), bias, options, Epilogue{}).Squeeze(-2)
 }
 
 // Conv2d slides weight [out, in/groups, rows, columns] over t [batch, in, height, width]
@@ -38,10 +38,10 @@ func (t *Tensor) Conv1d(weight, bias *Tensor, options ConvOptions) *Tensor {
 // The result is stored channels-last, which is what the next convolution is fastest on. To flatten
 // it use Flatten or Reshape, not View.
 func (t *Tensor) Conv2d(weight, bias *Tensor, options ConvOptions) *Tensor {
-	return t.conv(2, weight, bias, options)
+	return t.conv(2, weight, bias, options, Epilogue{})
 }
 
-func (t *Tensor) conv(axes int, weight, bias *Tensor, o ConvOptions) *Tensor {
+func (t *Tensor) conv(axes int, weight, bias *Tensor, o ConvOptions, then Epilogue) *Tensor {
 	lower(&t, &weight, &bias)
 	return t.onImages(func(x *Tensor) *Tensor {
 		groups := convGroups(o.Groups, t, weight)
@@ -64,7 +64,8 @@ func (t *Tensor) conv(axes int, weight, bias *Tensor, o ConvOptions) *Tensor {
 			}
 		}
 		t.needCoefficients("bias", bias, shape[1:2])
-		return convolution{w, groups, x.shape(), weight.layout().Packed(), shape}.output(x, weight, bias)
+		c := convolution{w, groups, x.shape(), weight.layout().Packed(), shape}
+		return c.outputThen(x, weight, bias, then)
 	})
 }
 

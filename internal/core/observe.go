@@ -35,6 +35,9 @@ func ObserverMark(observer Observer) *Mark {
 	return mark
 }
 
+// Observed reports whether an observer is in force under m.
+func (m *Mode) Observed() bool { return m.inForce(observerMark) != nil }
+
 // Observe shows a call without a derivative to the observers in force under m.
 func (m *Mode) Observe(op string, attributes []Attribute, inputs, outputs []*Tensor) {
 	m.inForce(observerMark).show(op, attributes, inputs, outputs)

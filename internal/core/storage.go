@@ -37,6 +37,7 @@ type storageNotes struct {
 	slot      atomic.Pointer[Slot] // of the buffer that was last seen here
 	lastWrite atomic.Pointer[Site]
 	baseline  atomic.Pointer[baseline]
+	packing   atomic.Pointer[packing]
 	madeIn    uint64        // the serial of the checkpoint's mark that it was made under, or 0
 	fills     atomic.Uint32 // the writes that set every element to one number
 }
@@ -116,7 +117,7 @@ func (s *Storage) Release() {
 }
 
 func (s *Storage) asBytes() prim.View {
-	return prim.View{Layout: prim.RowMajor(s.bytes), Memory: s.memory.Load(), DType: prim.Uint8}
+	return prim.View{Layout: prim.RowMajor(s.bytes), Memory: s.elements(), DType: prim.Uint8}
 }
 
 func (s *Storage) clone() *Storage {

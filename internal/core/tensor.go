@@ -122,6 +122,7 @@ func (t *Tensor) View() prim.View {
 	mayBeCaptured := t.history.Load() != nil && !t.mode.isPlain()
 	if !ordinary || mayBeCaptured {
 		t.checkRead()
+		memory = s.elements()
 	}
 	return prim.View{Layout: t.layout, Memory: memory, DType: t.dtype}
 }

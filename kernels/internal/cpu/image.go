@@ -12,7 +12,7 @@ var (
 )
 
 // A relayout gives a float32 kernel its operands in the layouts that it needs, through copies
-// where they have others.
+// where they have others, or 16 bits.
 type relayout struct {
 	backend
 	copies []relaid
@@ -44,7 +44,7 @@ func (r *relayout) floats(v prim.View, as role, layout func(shape ...int) *prim.
 		return nil
 	}
 	l := layout(v.Shape...)
-	if v.Equal(l.At(v.Offset)) {
+	if v.DType == prim.Float32 && v.Equal(l.At(v.Offset)) {
 		return elements[float32](v)
 	}
 	c := relaid{copy: r.temporary(l, prim.Float32)}
@@ -69,10 +69,14 @@ func (r *relayout) images(v prim.View, as role) vision.Images {
 	}
 }
 
+func filtersOf(shape []int) vision.Filters {
+	return vision.Filters{Out: shape[0], In: shape[1], Taps: shape[2] * shape[3]}
+}
+
 func (r *relayout) filters(v prim.View, as role) vision.Filters {
-	f := vision.Filters{Out: v.Shape[0], In: v.Shape[1], Taps: v.Shape[2] * v.Shape[3]}
-	if v.Contiguous {
-		f.Data, f.InStride, f.TapStride = elements[float32](v), f.Taps, 1
+	f := filtersOf(v.Shape)
+	if v.Strides[1] != 1 || v.Contiguous {
+		f.Data, f.InStride, f.TapStride = r.vector(v, as), f.Taps, 1
 	} else {
 		f.Data, f.InStride, f.TapStride = r.pixels(v, as), 1, f.In
 	}
@@ -85,27 +89,6 @@ func (r *relayout) norm(n prim.BatchNorm) vision.Norm {
 		Weight: r.vector(n.Weight, source), Bias: r.vector(n.Bias, source),
 		Eps: n.Eps, FromBatch: n.FromBatch,
 	}
-}
-
-func (backend) Conv(y, x, weight, bias prim.View, window prim.Window) {
-	var r relayout
-	vision.Conv(r.images(y, destination), r.images(x, source),
-		r.filters(weight, source), r.vector(bias, source), window)
-	r.finish()
-}
-
-func (backend) ConvInputGrad(x, y, weight prim.View, window prim.Window) {
-	var r relayout
-	vision.ConvInputGrad(r.images(x, destination),
-		r.images(y, source), r.filters(weight, source), window)
-	r.finish()
-}
-
-func (backend) ConvWeightGrad(weight, x, y prim.View, window prim.Window) {
-	var r relayout
-	vision.ConvWeightGrad(r.filters(weight, destination),
-		r.images(x, source), r.images(y, source), window)
-	r.finish()
 }
 
 func (backend) MaxPool(y, x prim.View, window prim.Window) {

@@ -72,12 +72,17 @@ func takeAfterCollection(bytes int) *prim.Memory {
 	if block := takeIdle(bytes); block != nil || !collectionIsDue(bytes) {
 		return block
 	}
+	collect()
+	return takeIdle(bytes)
+}
+
+// collect needs watched.collecting.
+func collect() {
 	watched.forced.Store(true)
 	runtime.GC()
 	awaitFinalizers()
 	watched.forced.Store(false)
 	watched.low.Store(watched.bytes.Load())
-	return takeIdle(bytes)
 }
 
 // awaitFinalizers gives up after a while, since the program's own finalizers may block.

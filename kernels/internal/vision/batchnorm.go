@@ -69,17 +69,22 @@ func (n Norm) factors(c int) (inverse, gain float64) {
 	return inverse, inverse * float64(n.Weight[c])
 }
 
+// coefficients fills the vectors with which the norm is (x - Mean)·scale + shift.
+func (n Norm) coefficients(scale, shift []float32) {
+	for c := range scale {
+		_, gain := n.factors(c)
+		scale[c], shift[c] = float32(gain), 0
+	}
+	copy(shift, n.Bias)
+}
+
 // Apply sets y to the normalized x.
 func (n Norm) Apply(y, x []float32) {
 	channels := len(n.Mean)
 	vectors := parallel.Borrow(2 * channels)
 	defer vectors.Return()
 	scale, shift := vectors.Data[:channels], vectors.Data[channels:]
-	for c := range channels {
-		_, gain := n.factors(c)
-		scale[c], shift[c] = float32(gain), 0
-	}
-	copy(shift, n.Bias)
+	n.coefficients(scale, shift)
 	parallel.For(len(x)/channels, grain/channels, func(lo, hi int) {
 		rescale(&y[lo*channels], &x[lo*channels], &n.Mean[0], &scale[0], &shift[0], hi-lo, channels)
 	})

@@ -761,6 +761,208 @@ skip1:
 	VZEROUPPER
 	RET
 
+// func finishPixelsAVX2(y *byte, stride int, center *byte, scale *byte, shift *byte, residual *byte, residualStride int, floor float32, rows int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·finishPixelsAVX2(SB), NOSPLIT, $0-80
+	MOVQ         center+16(FP), AX
+	MOVQ         scale+24(FP), CX
+	MOVQ         shift+32(FP), DX
+	MOVQ         y+0(FP), BX
+	MOVQ         residual+40(FP), SI
+	VBROADCASTSS floor+56(FP), Y0
+	MOVQ         stride+8(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         residualStride+48(FP), R8
+	SHLQ         $0x02, R8
+	MOVQ         rows+64(FP), R9
+	CMPQ         R9, $+1
+	JLT          skip1
+
+loop2:
+	MOVQ n+72(FP), R10
+	MOVQ $+0, R11
+	CMPQ R10, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (BX)(R11*1), Y1
+	VMOVUPS     (AX)(R11*1), Y2
+	VSUBPS      Y2, Y1, Y1
+	VMOVUPS     (CX)(R11*1), Y2
+	VMOVUPS     (DX)(R11*1), Y3
+	VMOVAPS     Y3, Y3
+	VFMADD231PS Y2, Y1, Y3
+	VMOVUPS     (SI)(R11*1), Y1
+	VADDPS      Y1, Y3, Y1
+	VMAXPS      Y1, Y0, Y1
+	VMOVUPS     Y1, (BX)(R11*1)
+	VMOVUPS     32(BX)(R11*1), Y1
+	VMOVUPS     32(AX)(R11*1), Y2
+	VSUBPS      Y2, Y1, Y1
+	VMOVUPS     32(CX)(R11*1), Y2
+	VMOVUPS     32(DX)(R11*1), Y3
+	VMOVAPS     Y3, Y3
+	VFMADD231PS Y2, Y1, Y3
+	VMOVUPS     32(SI)(R11*1), Y1
+	VADDPS      Y1, Y3, Y1
+	VMAXPS      Y1, Y0, Y1
+	VMOVUPS     Y1, 32(BX)(R11*1)
+	ADDQ        $+64, R11
+	SUBQ        $+16, R10
+	CMPQ        R10, $+16
+	JGE         loop4
+
+skip3:
+	CMPQ R10, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS     (BX)(R11*1), Y1
+	VMOVUPS     (AX)(R11*1), Y2
+	VSUBPS      Y2, Y1, Y1
+	VMOVUPS     (CX)(R11*1), Y2
+	VMOVUPS     (DX)(R11*1), Y3
+	VMOVAPS     Y3, Y3
+	VFMADD231PS Y2, Y1, Y3
+	VMOVUPS     (SI)(R11*1), Y1
+	VADDPS      Y1, Y3, Y1
+	VMAXPS      Y1, Y0, Y1
+	VMOVUPS     Y1, (BX)(R11*1)
+	ADDQ        $+32, R11
+	SUBQ        $+8, R10
+	CMPQ        R10, $+8
+	JGE         loop6
+
+skip5:
+	CMPQ         R10, $+0
+	JLE          skip7
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (BX)(R11*1), Y1, Y2
+	VMASKMOVPS   (AX)(R11*1), Y1, Y3
+	VSUBPS       Y3, Y2, Y2
+	VMASKMOVPS   (CX)(R11*1), Y1, Y3
+	VMASKMOVPS   (DX)(R11*1), Y1, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VMASKMOVPS   (SI)(R11*1), Y1, Y2
+	VADDPS       Y2, Y4, Y2
+	VMAXPS       Y2, Y0, Y2
+	VMASKMOVPS   Y2, Y1, (BX)(R11*1)
+
+skip7:
+	ADDQ DI, BX
+	ADDQ R8, SI
+	SUBQ $+1, R9
+	CMPQ R9, $+1
+	JGE  loop2
+
+skip1:
+	VZEROUPPER
+	RET
+
+// func finishPixelsAVX512(y *byte, stride int, center *byte, scale *byte, shift *byte, residual *byte, residualStride int, floor float32, rows int, n int)
+// Requires: AVX, AVX512F
+TEXT ·finishPixelsAVX512(SB), NOSPLIT, $0-80
+	MOVQ         center+16(FP), AX
+	MOVQ         scale+24(FP), CX
+	MOVQ         shift+32(FP), DX
+	MOVQ         y+0(FP), BX
+	MOVQ         residual+40(FP), SI
+	VBROADCASTSS floor+56(FP), Z0
+	MOVQ         stride+8(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         residualStride+48(FP), R8
+	SHLQ         $0x02, R8
+	MOVQ         rows+64(FP), R9
+	CMPQ         R9, $+1
+	JLT          skip1
+
+loop2:
+	MOVQ n+72(FP), R10
+	MOVQ $+0, R11
+	CMPQ R10, $+32
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (BX)(R11*1), Z1
+	VMOVUPS     (AX)(R11*1), Z2
+	VSUBPS      Z2, Z1, Z1
+	VMOVUPS     (CX)(R11*1), Z2
+	VMOVUPS     (DX)(R11*1), Z3
+	VMOVAPS     Z3, Z3
+	VFMADD231PS Z2, Z1, Z3
+	VMOVUPS     (SI)(R11*1), Z1
+	VADDPS      Z1, Z3, Z1
+	VMAXPS      Z1, Z0, Z1
+	VMOVUPS     Z1, (BX)(R11*1)
+	VMOVUPS     64(BX)(R11*1), Z1
+	VMOVUPS     64(AX)(R11*1), Z2
+	VSUBPS      Z2, Z1, Z1
+	VMOVUPS     64(CX)(R11*1), Z2
+	VMOVUPS     64(DX)(R11*1), Z3
+	VMOVAPS     Z3, Z3
+	VFMADD231PS Z2, Z1, Z3
+	VMOVUPS     64(SI)(R11*1), Z1
+	VADDPS      Z1, Z3, Z1
+	VMAXPS      Z1, Z0, Z1
+	VMOVUPS     Z1, 64(BX)(R11*1)
+	ADDQ        $+128, R11
+	SUBQ        $+32, R10
+	CMPQ        R10, $+32
+	JGE         loop4
+
+skip3:
+	CMPQ R10, $+16
+	JLT  skip5
+
+loop6:
+	VMOVUPS     (BX)(R11*1), Z1
+	VMOVUPS     (AX)(R11*1), Z2
+	VSUBPS      Z2, Z1, Z1
+	VMOVUPS     (CX)(R11*1), Z2
+	VMOVUPS     (DX)(R11*1), Z3
+	VMOVAPS     Z3, Z3
+	VFMADD231PS Z2, Z1, Z3
+	VMOVUPS     (SI)(R11*1), Z1
+	VADDPS      Z1, Z3, Z1
+	VMAXPS      Z1, Z0, Z1
+	VMOVUPS     Z1, (BX)(R11*1)
+	ADDQ        $+64, R11
+	SUBQ        $+16, R10
+	CMPQ        R10, $+16
+	JGE         loop6
+
+skip5:
+	CMPQ         R10, $+0
+	JLE          skip7
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     constants<>+0(SB), Z1, K1
+	VMOVUPS.Z    (BX)(R11*1), K1, Z1
+	VMOVUPS.Z    (AX)(R11*1), K1, Z2
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPS.Z    (CX)(R11*1), K1, Z2
+	VMOVUPS.Z    (DX)(R11*1), K1, Z3
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VMOVUPS.Z    (SI)(R11*1), K1, Z1
+	VADDPS       Z1, Z3, Z1
+	VMAXPS       Z1, Z0, Z1
+	VMOVUPS      Z1, K1, (BX)(R11*1)
+
+skip7:
+	ADDQ DI, BX
+	ADDQ R8, SI
+	SUBQ $+1, R9
+	CMPQ R9, $+1
+	JGE  loop2
+
+skip1:
+	VZEROUPPER
+	RET
+
 // func windowMaxAVX2(dst *byte, x *byte, rows int, rowStride int, columns int, columnStride int, n int)
 // Requires: AVX, AVX2
 TEXT ·windowMaxAVX2(SB), NOSPLIT, $0-56

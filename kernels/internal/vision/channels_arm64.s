@@ -973,6 +973,256 @@ skip7:
 skip1:
 	RET
 
+// func finishPixelsNEON(y *float32, stride int, center, scale, shift, residual *float32, residualStride int, floor float32, rows, n int)
+TEXT ·finishPixelsNEON(SB), NOSPLIT, $0-80
+	MOVD center+16(FP), R0
+	MOVD scale+24(FP), R1
+	MOVD shift+32(FP), R2
+	MOVD y+0(FP), R3
+	MOVD residual+40(FP), R4
+	FMOVS floor+56(FP), F0
+	VDUP V0.S[0], V0.S4
+	MOVD stride+8(FP), R5
+	LSL $2, R5
+	MOVD residualStride+48(FP), R6
+	LSL $2, R6
+	MOVD rows+64(FP), R7
+	CMP $1, R7
+	BLT skip1
+
+loop2:
+	MOVD n+72(FP), R8
+	MOVD R8, R9
+	MOVD $0, R8
+	CMP $8, R9
+	BLT skip3
+
+loop4:
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F1
+	ADD R8, R0, R10
+	FMOVQ 0(R10), F2
+	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
+	ADD R8, R1, R10
+	FMOVQ 0(R10), F1
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F2
+	VMOV V2.B16, V4.B16
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F1
+	WORD $0x4e21d482 // fadd v2.4s, v4.4s, v1.4s
+	WORD $0x4e20f441 // fmax v1.4s, v2.4s, v0.4s
+	ADD R8, R3, R10
+	FMOVQ F1, 0(R10)
+	ADD R8, R3, R10
+	FMOVQ 16(R10), F1
+	ADD R8, R0, R10
+	FMOVQ 16(R10), F2
+	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
+	ADD R8, R1, R10
+	FMOVQ 16(R10), F1
+	ADD R8, R2, R10
+	FMOVQ 16(R10), F2
+	VMOV V2.B16, V4.B16
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	ADD R8, R4, R10
+	FMOVQ 16(R10), F1
+	WORD $0x4e21d482 // fadd v2.4s, v4.4s, v1.4s
+	WORD $0x4e20f441 // fmax v1.4s, v2.4s, v0.4s
+	ADD R8, R3, R10
+	FMOVQ F1, 16(R10)
+	ADD $32, R8
+	SUB $8, R9
+	CMP $8, R9
+	BGE loop4
+
+skip3:
+	CMP $4, R9
+	BLT skip5
+
+loop6:
+	ADD R8, R3, R10
+	FMOVQ 0(R10), F1
+	ADD R8, R0, R10
+	FMOVQ 0(R10), F2
+	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
+	ADD R8, R1, R10
+	FMOVQ 0(R10), F1
+	ADD R8, R2, R10
+	FMOVQ 0(R10), F2
+	VMOV V2.B16, V4.B16
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	ADD R8, R4, R10
+	FMOVQ 0(R10), F1
+	WORD $0x4e21d482 // fadd v2.4s, v4.4s, v1.4s
+	WORD $0x4e20f441 // fmax v1.4s, v2.4s, v0.4s
+	ADD R8, R3, R10
+	FMOVQ F1, 0(R10)
+	ADD $16, R8
+	SUB $4, R9
+	CMP $4, R9
+	BGE loop6
+
+skip5:
+	CMP $0, R9
+	BLE skip7
+	VDUP R9, V1.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V2
+	WORD $0x4ea23423 // cmgt v3.4s, v1.4s, v2.4s
+	VMOVI $0, V1.B16
+	CMP $0, R9
+	BLE done8
+	ADD R8, R3, R10
+	MOVWU 0(R10), R11
+	VMOV R11, V1.S[0]
+	CMP $1, R9
+	BLE done8
+	ADD R8, R3, R10
+	MOVWU 4(R10), R11
+	VMOV R11, V1.S[1]
+	CMP $2, R9
+	BLE done8
+	ADD R8, R3, R10
+	MOVWU 8(R10), R11
+	VMOV R11, V1.S[2]
+	CMP $3, R9
+	BLE done8
+	ADD R8, R3, R10
+	MOVWU 12(R10), R11
+	VMOV R11, V1.S[3]
+
+done8:
+	VMOVI $0, V2.B16
+	CMP $0, R9
+	BLE done9
+	ADD R8, R0, R10
+	MOVWU 0(R10), R11
+	VMOV R11, V2.S[0]
+	CMP $1, R9
+	BLE done9
+	ADD R8, R0, R10
+	MOVWU 4(R10), R11
+	VMOV R11, V2.S[1]
+	CMP $2, R9
+	BLE done9
+	ADD R8, R0, R10
+	MOVWU 8(R10), R11
+	VMOV R11, V2.S[2]
+	CMP $3, R9
+	BLE done9
+	ADD R8, R0, R10
+	MOVWU 12(R10), R11
+	VMOV R11, V2.S[3]
+
+done9:
+	WORD $0x4ea2d423 // fsub v3.4s, v1.4s, v2.4s
+	VMOVI $0, V1.B16
+	CMP $0, R9
+	BLE done10
+	ADD R8, R1, R10
+	MOVWU 0(R10), R11
+	VMOV R11, V1.S[0]
+	CMP $1, R9
+	BLE done10
+	ADD R8, R1, R10
+	MOVWU 4(R10), R11
+	VMOV R11, V1.S[1]
+	CMP $2, R9
+	BLE done10
+	ADD R8, R1, R10
+	MOVWU 8(R10), R11
+	VMOV R11, V1.S[2]
+	CMP $3, R9
+	BLE done10
+	ADD R8, R1, R10
+	MOVWU 12(R10), R11
+	VMOV R11, V1.S[3]
+
+done10:
+	VMOVI $0, V2.B16
+	CMP $0, R9
+	BLE done11
+	ADD R8, R2, R10
+	MOVWU 0(R10), R11
+	VMOV R11, V2.S[0]
+	CMP $1, R9
+	BLE done11
+	ADD R8, R2, R10
+	MOVWU 4(R10), R11
+	VMOV R11, V2.S[1]
+	CMP $2, R9
+	BLE done11
+	ADD R8, R2, R10
+	MOVWU 8(R10), R11
+	VMOV R11, V2.S[2]
+	CMP $3, R9
+	BLE done11
+	ADD R8, R2, R10
+	MOVWU 12(R10), R11
+	VMOV R11, V2.S[3]
+
+done11:
+	VMOV V2.B16, V4.B16
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	VMOVI $0, V1.B16
+	CMP $0, R9
+	BLE done12
+	ADD R8, R4, R10
+	MOVWU 0(R10), R11
+	VMOV R11, V1.S[0]
+	CMP $1, R9
+	BLE done12
+	ADD R8, R4, R10
+	MOVWU 4(R10), R11
+	VMOV R11, V1.S[1]
+	CMP $2, R9
+	BLE done12
+	ADD R8, R4, R10
+	MOVWU 8(R10), R11
+	VMOV R11, V1.S[2]
+	CMP $3, R9
+	BLE done12
+	ADD R8, R4, R10
+	MOVWU 12(R10), R11
+	VMOV R11, V1.S[3]
+
+done12:
+	WORD $0x4e21d482 // fadd v2.4s, v4.4s, v1.4s
+	WORD $0x4e20f441 // fmax v1.4s, v2.4s, v0.4s
+	CMP $0, R9
+	BLE done13
+	VMOV V1.S[0], R10
+	ADD R8, R3, R11
+	MOVW R10, 0(R11)
+	CMP $1, R9
+	BLE done13
+	VMOV V1.S[1], R10
+	ADD R8, R3, R11
+	MOVW R10, 4(R11)
+	CMP $2, R9
+	BLE done13
+	VMOV V1.S[2], R10
+	ADD R8, R3, R11
+	MOVW R10, 8(R11)
+	CMP $3, R9
+	BLE done13
+	VMOV V1.S[3], R10
+	ADD R8, R3, R9
+	MOVW R10, 12(R9)
+
+done13:
+
+skip7:
+	ADD R5, R3
+	ADD R6, R4
+	SUB $1, R7
+	CMP $1, R7
+	BGE loop2
+
+skip1:
+	RET
+
 // func windowMaxNEON(dst, x *float32, rows, rowStride, columns, columnStride, n int)
 TEXT ·windowMaxNEON(SB), NOSPLIT, $0-56
 	MOVD $4286578688, R0

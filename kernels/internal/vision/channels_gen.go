@@ -96,6 +96,28 @@ func rescalePlusAVX512(dst, x, center, scale, shift, dy, gain *float32, rows, n 
 //go:noescape
 func rescalePlusNEON(dst, x, center, scale, shift, dy, gain *float32, rows, n int)
 
+// finishPixels sets each row of y to (y - center)·scale + shift + residual, or to floor if that is more.
+func finishPixels(y *float32, stride int, center, scale, shift, residual *float32, residualStride int, floor float32, rows, n int) {
+	if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX2 {
+		finishPixelsAVX2(y, stride, center, scale, shift, residual, residualStride, floor, rows, n)
+	} else if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX512 {
+		finishPixelsAVX512(y, stride, center, scale, shift, residual, residualStride, floor, rows, n)
+	} else if runtime.GOARCH == "arm64" && simd.Path() == simd.NEON {
+		finishPixelsNEON(y, stride, center, scale, shift, residual, residualStride, floor, rows, n)
+	} else {
+		finishPixelsGo(y, stride, center, scale, shift, residual, residualStride, floor, rows, n)
+	}
+}
+
+//go:noescape
+func finishPixelsAVX2(y *float32, stride int, center, scale, shift, residual *float32, residualStride int, floor float32, rows, n int)
+
+//go:noescape
+func finishPixelsAVX512(y *float32, stride int, center, scale, shift, residual *float32, residualStride int, floor float32, rows, n int)
+
+//go:noescape
+func finishPixelsNEON(y *float32, stride int, center, scale, shift, residual *float32, residualStride int, floor float32, rows, n int)
+
 // windowMax sets dst to the largest of rows × columns pixels. NaN wins.
 func windowMax(dst, x *float32, rows, rowStride, columns, columnStride, n int) {
 	if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX2 {

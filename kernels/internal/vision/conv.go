@@ -1,21 +1,26 @@
 package vision
 
-import "github.com/strut/strut/internal/prim"
+import (
+	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/kernels/internal/parallel"
+)
 
-// Conv sets y to the convolution of x with f, plus bias if that is not nil. x has f.In
-// channels for each group.
-func Conv(y, x Images, f Filters, bias []float32, w prim.Window) {
+// Conv sets y to the convolution of x with f, and then applies e. x has f.In channels for
+// each group.
+func Conv(y, x Images, f Filters, w prim.Window, e Epilogue) {
+	finish, scratch := e.finisher(y.Channels)
+	defer scratch.Return()
 	if isDepthwise(x, f) {
-		depthwiseOutput(y, x, f, bias, w)
+		depthwiseOutput(y, x, f, e.Bias, finish, w)
 		return
 	}
 	eachGroup(y, x, f, func(y, x Images, f Filters, firstOut int) {
-		own := bias
+		bias, finish := e.Bias, finish.from(firstOut)
 		if bias != nil {
-			own = bias[firstOut:][:f.Out]
+			bias = bias[firstOut:][:f.Out]
 		}
-		if !suitsWinograd(y, f, w) || !winogradOutput(y, x, f, own, w) {
-			directOutput(y, x, f, own, w)
+		if !suitsWinograd(y, f, w) || !winogradOutput(y, x, f, bias, finish, w) {
+			directOutput(y, x, f, bias, finish, w)
 		}
 	})
 }
@@ -33,8 +38,14 @@ func ConvInputGrad(x, y Images, f Filters, w prim.Window) {
 	})
 }
 
-// ConvWeightGrad sets f to the gradient of Conv's filters, given that of its output in y.
-func ConvWeightGrad(f Filters, x, y Images, w prim.Window) {
+// ConvWeightGrad writes to f the gradient of Conv's filters, given that of its output in y.
+func ConvWeightGrad(f Filters, x, y Images, w prim.Window, mode prim.WriteMode) {
+	if mode == prim.Accumulate {
+		sum, term := f.Data, parallel.Borrow(len(f.Data))
+		defer term.Return()
+		defer addParts(sum, term.Data)
+		f.Data = term.Data
+	}
 	if isDepthwise(x, f) {
 		depthwiseWeightGrad(f, x, y, w)
 		return

@@ -39,7 +39,7 @@ func (f Filters) byTap() *parallel.Scratch {
 	return taps
 }
 
-func depthwiseOutput(y, x Images, f Filters, bias []float32, w prim.Window) {
+func depthwiseOutput(y, x Images, f Filters, bias []float32, finish *finisher, w prim.Window) {
 	taps, n := f.byTap(), y.Channels
 	defer taps.Return()
 	parallel.For(y.Count*y.Height, grain/(y.Width*n*f.Taps), func(lo, hi int) {
@@ -51,6 +51,7 @@ func depthwiseOutput(y, x Images, f Filters, bias []float32, w prim.Window) {
 		eachTapRun(y, x, w, lo, hi, func(r tapRun) {
 			addProducts(&y.Data[r.y], n, &x.Data[r.x], w.Stride[1]*n, &taps.Data[r.tap*n], 0, r.n, n)
 		})
+		finish.apply(&y, span{lo * y.Width, (hi - lo) * y.Width}, span{0, n})
 	})
 }
 

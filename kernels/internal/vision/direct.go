@@ -1,6 +1,8 @@
 package vision
 
 import (
+	"runtime"
+
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/gemm"
 	"github.com/strut/strut/kernels/internal/parallel"
@@ -12,7 +14,7 @@ import (
 // a block of them at a time.
 const (
 	taskProducts = 1 << 21 // multiplications in a task of the forward pass
-	slabFloats   = 1 << 16 // of the filters that stay in the cache while pixels go by
+	slabFloats   = 1 << 15 // of the filters that stay in the cache while pixels go by
 	patchFloats  = 1 << 16 // of a block of patches, unless that is fewer than leastPatches
 	leastPatches = 192     // which repay packing the filters
 	partFloats   = 1 << 20 // of all partial sums of a weight's gradient
@@ -23,7 +25,7 @@ func padded(y, x Images, w prim.Window) (_ Images, scratch *parallel.Scratch) {
 	p := x
 	p.Height = max(x.Height+w.Padding[0], (y.Height-1)*w.Stride[0]+w.Reach(0))
 	p.Width = max(x.Width+w.Padding[1], (y.Width-1)*w.Stride[1]+w.Reach(1))
-	if p.Height == x.Height && p.Width == x.Width && x.Pitch == x.Channels {
+	if p.Height == x.Height && p.Width == x.Width && x.Pitch == x.Channels && w.Padding[0] >= 0 {
 		return x, parallel.Borrow(0)
 	}
 	scratch = parallel.Borrow(p.pixels() * p.Channels)
@@ -83,51 +85,98 @@ func (f Filters) matrix() (_ gemm.Matrix, scratch *parallel.Scratch) {
 	return gemm.RowMajor(scratch.Data, f.Out, f.size()), scratch
 }
 
-func directOutput(y, x Images, f Filters, bias []float32, w prim.Window) {
-	x, border := padded(y, x, w)
-	defer border.Return()
-	filters, reordered := f.matrix()
-	defer reordered.Return()
-
+// A direct is the forward pass, which multiplies the patches by a slab of the filters at a time.
+type direct struct {
+	y, x   Images // x has room for all taps
+	w      prim.Window
+	bias   []float32
+	finish *finisher
 	// The kernel takes a patch as evenly spaced runs. With gaps between columns, each row of
 	// the window is a pass.
-	rowStride, passes := w.Dilation[0]*x.Width*x.Pitch, 1
-	shape := gemm.Tile{
-		Depth: w.Size[1] * f.In, Segments: w.Size[0], SegmentStride: rowStride, CStride: y.Pitch,
+	shape             gemm.Tile
+	passes, rowStride int
+}
+
+func directOutput(y, x Images, f Filters, bias []float32, finish *finisher, w prim.Window) {
+	x, border := padded(y, x, w)
+	defer border.Return()
+	d := direct{y: y, x: x, w: w, bias: bias, finish: finish, passes: 1}
+	d.rowStride = w.Dilation[0] * x.Width * x.Pitch
+	d.shape = gemm.Tile{
+		Depth: w.Size[1] * f.In, Segments: w.Size[0], SegmentStride: d.rowStride, CStride: y.Pitch,
 	}
 	if w.Dilation[1] > 1 {
-		shape.Depth, shape.Segments, shape.SegmentStride, passes = f.In, w.Size[1], w.Dilation[1]*x.Pitch, w.Size[0]
+		d.shape.Depth, d.shape.Segments, d.shape.SegmentStride = f.In, w.Size[1], w.Dilation[1]*x.Pitch
+		d.passes = w.Size[0]
 	}
-	depth := f.size() / passes
 	slabCols := min(max(slabFloats/f.size()/gemm.PanelCols(), 1)*gemm.PanelCols(), f.Out)
-	slabs, slabSize := parallel.Chunks(f.Out, slabCols), gemm.PackedSize(depth, slabCols)
-	perTask := parallel.Chunks(max(taskProducts/(f.size()*slabCols), 48), gemm.TileRows) * gemm.TileRows
+	if f.Packed {
+		d.multiplyPacked(f, slabCols)
+	} else {
+		d.packAndMultiply(f, slabCols)
+	}
+}
 
-	parallel.For(slabs, 1, func(slab, _ int) {
-		out, packed := spanAt(slab, slabCols, f.Out), parallel.Borrow(passes*slabSize)
-		defer packed.Return()
-		for pass := range passes {
-			gemm.PackPanels(packed.Data[pass*slabSize:],
-				filters.Block(out.first, pass*depth, out.n, depth).T())
+func (d *direct) packAndMultiply(f Filters, slabCols int) {
+	filters, reordered := f.matrix()
+	defer reordered.Return()
+	depth := f.size() / d.passes
+	parallel.For(f.Out, slabCols, func(lo, hi int) {
+		size := gemm.PackedSize(depth, hi-lo)
+		slab := parallel.Borrow(d.passes * size)
+		defer slab.Return()
+		for pass := range d.passes {
+			gemm.PackPanels(slab.Data[pass*size:], filters.Block(lo, pass*depth, hi-lo, depth).T())
 		}
-		parallel.For(y.pixels(), perTask, func(lo, hi int) {
-			tile, at := shape, y.cursorAt(lo)
-			for ; lo < hi; lo += tile.Rows {
-				tile.Rows, tile.Cols, tile.C = min(gemm.TileRows, hi-lo), out.n, y.Data[lo*y.Pitch+out.first:]
-				for i := range tile.Rows {
-					tile.RowStart[i] = ((at.image*x.Height+at.row*w.Stride[0])*x.Width + at.column*w.Stride[1]) * x.Pitch
-					at.next(&y)
-				}
-				if tile.Start, tile.StartStride = nil, 0; bias != nil {
-					tile.Start = bias[out.first:]
-				}
-				for pass := range passes {
-					tile.A, tile.B = x.Data[pass*rowStride:], packed.Data[pass*slabSize:]
-					tile.Run()
-					tile.Start, tile.StartStride = tile.C, tile.CStride
-				}
+		d.multiply(span{lo, hi - lo}, slab.Data, nil)
+	})
+}
+
+// multiplyPacked gives a core several slabs in a row, so that it can fetch each while it is busy
+// with the one before. No sum crosses a slab, so the number of cores changes no bit.
+func (d *direct) multiplyPacked(f Filters, slabCols int) {
+	perTask := parallel.Chunks(f.Out, 2*runtime.GOMAXPROCS(0)*slabCols) * slabCols
+	parallel.For(f.Out, perTask, func(lo, hi int) {
+		slab := func(first int) []float32 {
+			return f.Data[min(first, hi)*f.size() : min(first+slabCols, hi)*f.size()]
+		}
+		for ; lo < hi; lo += slabCols {
+			d.multiply(span{lo, min(slabCols, hi-lo)}, slab(lo), slab(lo+slabCols))
+		}
+	})
+}
+
+// multiply computes some channels of all pixels, and meanwhile brings next into the cache.
+func (d *direct) multiply(out span, slab, next []float32) {
+	y, x, w := &d.y, &d.x, &d.w
+	perTask := parallel.Chunks(max(taskProducts/len(slab), 64), gemm.TileRows) * gemm.TileRows
+	perTask = parallel.Chunks(y.pixels(), max(y.pixels()/perTask, 1)*gemm.TileRows) * gemm.TileRows
+	perPixel := parallel.Chunks(len(next), y.pixels())
+	parallel.For(y.pixels(), perTask, func(lo, hi int) {
+		tile, at := d.shape, y.cursorAt(lo)
+		for ; lo < hi; lo += tile.Rows {
+			// The last few tiles share the rows evenly, as a very short one is slow.
+			if tile.Rows = gemm.TileRows; hi-lo < 4*gemm.TileRows {
+				tile.Rows = parallel.Chunks(hi-lo, parallel.Chunks(hi-lo, gemm.TileRows))
 			}
-		})
+			tile.Cols, tile.C = out.n, y.Data[lo*y.Pitch+out.first:]
+			for i := range tile.Rows {
+				tile.RowStart[i] = ((at.image*x.Height+at.row*w.Stride[0])*x.Width + at.column*w.Stride[1]) * x.Pitch
+				at.next(y)
+			}
+			if tile.Start, tile.StartStride = nil, 0; d.bias != nil {
+				tile.Start = d.bias[out.first:]
+			}
+			if share := next[min(lo*perPixel, len(next)):min((lo+tile.Rows)*perPixel, len(next))]; len(share) > 0 {
+				tile.Prefetch(gemm.RowMajor(share, 1, len(share)))
+			}
+			for pass := range d.passes {
+				tile.A, tile.B = x.Data[pass*d.rowStride:], slab[pass*len(slab)/d.passes:]
+				tile.Run()
+				tile.Start, tile.StartStride = tile.C, tile.CStride
+			}
+			d.finish.apply(y, span{lo, tile.Rows}, out)
+		}
 	})
 }
 
@@ -225,9 +274,5 @@ func directWeightGrad(f Filters, x, y Images, w prim.Window) {
 		})
 	})
 	addParts(parts.Data[:size], parts.Data[size:])
-	if f.isChannelsLast() {
-		copy(f.Data, parts.Data)
-	} else {
-		transposeEach(f.Data, parts.Data[:size], f.Taps, f.In)
-	}
+	f.setRows(parts.Data)
 }

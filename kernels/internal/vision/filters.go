@@ -11,6 +11,8 @@ type Filters struct {
 	Data                []float32
 	Out, In, Taps       int
 	InStride, TapStride int
+	// Packed says that Data is from Pack instead, which only Conv takes.
+	Packed bool
 }
 
 func (f Filters) size() int { return f.In * f.Taps }
@@ -71,6 +73,15 @@ func (f Filters) readAcross(stage []float32, width int, out, in span) {
 }
 
 func (f Filters) isChannelsLast() bool { return f.InStride == 1 }
+
+// setRows sets f to rows [Out, Taps, In].
+func (f Filters) setRows(rows []float32) {
+	if f.isChannelsLast() {
+		copy(f.Data, rows)
+	} else {
+		transposeEach(f.Data, rows[:len(f.Data)], f.Taps, f.In)
+	}
+}
 
 // transposeEach transposes each of the matrices that src consists of.
 func transposeEach(dst, src []float32, rows, columns int) {

@@ -175,26 +175,41 @@ func newPanelSpace(tiles int) panelSpace {
 	return s
 }
 
-// winograd convolves in to out. readTaps fills taps [depth, 9, panel], and flip says to turn them
-// by half a circle. It reports whether out is usable: a NaN or infinity in the input spoils whole
-// tiles, not just its own windows.
-func winograd(out, in Images, padding [2]int, flip bool, bias []float32, readTaps func(taps []float32, panel, depth span)) bool {
+// A tapBlock holds the 3×3 filters of some input channels, each tap a run of output channels.
+type tapBlock struct {
+	data                     []float32
+	first                    int // where the top left tap of the first channel lies
+	tapStride, channelStride int
+}
+
+// staged returns the block that stage [depth, 9, panel] holds.
+func staged(stage []float32) tapBlock { return tapBlock{stage, 0, panelWidth(), 9 * panelWidth()} }
+
+// flipped turns the filters by half a circle.
+func (b tapBlock) flipped() tapBlock {
+	b.first, b.tapStride = b.first+8*b.tapStride, -b.tapStride
+	return b
+}
+
+// winograd convolves in to out, and applies the finishers in order. readTaps may put its block in
+// stage. It reports whether out is usable: a NaN or infinity in the input spoils whole tiles,
+// not just its own windows.
+func winograd(
+	out, in Images, padding [2]int, readTaps func(stage []float32, panel, depth span) tapBlock,
+	finishers ...*finisher,
+) bool {
 	var spoiled atomic.Bool
 	t, width := newTiling(in, out, padding), panelWidth()
-	firstTap, tapStride := 0, width
-	if flip {
-		firstTap, tapStride = 8*width, -width
-	}
 	t.run(func(task tileTask) {
 		s, stage := newPanelSpace(task.tiles.n), newTileStage(out, task.panel)
 		defer s.Return()
 		defer stage.Return()
 		for i := range parallel.Chunks(in.Channels, depthBlock) {
 			depth := spanAt(i, depthBlock, in.Channels)
-			readTaps(s.taps, task.panel, depth)
+			b := readTaps(s.taps, task.panel, depth)
 			for c := range depth.n {
 				transformWeight(&s.filters[c*width], tileIn*s.filterStride, s.filterStride,
-					&s.taps[c*9*width+firstTap], 3*tapStride, tapStride, task.panel.n, stage.spare)
+					&b.data[b.first+c*b.channelStride], 3*b.tapStride, b.tapStride, task.panel.n, stage.spare)
 			}
 			for p := range points {
 				multiplyPanel(&s.tiles[p*s.tileStride], &task.input[p*t.pointStride+depth.first], t.tileStride, 1,
@@ -214,10 +229,11 @@ func winograd(out, in Images, padding [2]int, flip bool, bias []float32, readTap
 					copy(pixel, buffered)
 				})
 			}
-			if bias != nil {
-				stage.overlap(tileOut, image, top, left, func(_, pixel []float32) {
-					simd.Add(pixel, pixel, bias[task.panel.first:])
-				})
+			for row := top; row < min(top+tileOut, out.Height); row++ {
+				pixels := span{(image*out.Height+row)*out.Width + left, min(tileOut, out.Width-left)}
+				for _, f := range finishers {
+					f.apply(&out, pixels, task.panel)
+				}
 			}
 		}
 	})
@@ -232,16 +248,29 @@ func isFinite(first *float32, rowStride, columnStride int) bool {
 	return (tile[0]+tile[right]+tile[bottom]+tile[bottom+right])*0 == 0
 }
 
-func winogradOutput(y, x Images, f Filters, bias []float32, w prim.Window) bool {
-	return winograd(y, x, w.Padding, false, bias, func(taps []float32, panel, depth span) {
-		f.read(taps, panelWidth(), panel, depth)
-	})
+func winogradOutput(y, x Images, f Filters, bias []float32, finish *finisher, w prim.Window) bool {
+	var addBias *finisher
+	if bias != nil {
+		var scratch *parallel.Scratch
+		addBias, scratch = newFinisher(f.Out)
+		defer scratch.Return()
+		addBias.shift = bias
+	}
+	return winograd(y, x, w.Padding, func(stage []float32, out, depth span) tapBlock {
+		if f.Packed {
+			panel, own := f.panel(f.Data, out.first)
+			return tapBlock{panel, depth.first*own.n + out.first - own.first, f.In * own.n, own.n}
+		}
+		f.read(stage, panelWidth(), out, depth)
+		return staged(stage)
+	}, addBias, finish)
 }
 
 func winogradInputGrad(x, y Images, f Filters, w prim.Window) bool {
 	padding := [2]int{2 - w.Padding[0], 2 - w.Padding[1]}
-	return winograd(x, y, padding, true, nil, func(taps []float32, panel, depth span) {
-		f.readAcross(taps, panelWidth(), depth, panel)
+	return winograd(x, y, padding, func(stage []float32, panel, depth span) tapBlock {
+		f.readAcross(stage, panelWidth(), depth, panel)
+		return staged(stage).flipped()
 	})
 }
 

@@ -71,7 +71,8 @@ func NewBody(c BodyConfig, options ...nnlayers.Option) *Body {
 
 // Forward maps pixels [batch, channels, height, width] to the feature maps of the last stage.
 func (m *Body) Forward(pixels *tensor.Tensor) *tensor.Tensor {
-	x := m.MaxPool.Forward(m.Activation.Forward(m.BN1.Forward(m.Conv1.Forward(pixels))))
+	stem := nnlayers.Then{Norm: m.BN1, Activation: m.Activation}
+	x := m.MaxPool.Forward(m.Conv1.ForwardThen(m.Received(pixels), stem))
 	for _, stage := range m.Stages {
 		x = stage.Forward(x)
 	}

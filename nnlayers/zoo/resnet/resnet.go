@@ -105,28 +105,37 @@ func New(c Config, options ...nnlayers.Option) *Model {
 
 // Forward maps images [batch, channels, height, width] to logits [batch, classes].
 func (m *Model) Forward(images *tensor.Tensor) *tensor.Tensor {
-	return m.Observed(m.FC.Forward(m.Embed(images)))
+	return m.Observed(m.FC.Forward(m.Embed(m.Received(images))))
 }
 
 // Features returns the output of the last stage, whose height and width are 1/32 of the images'.
 func (m *Model) Features(images *tensor.Tensor) *tensor.Tensor {
-	x := m.MaxPool.Forward(m.BN1.Forward(m.Conv1.Forward(images)).ReLUInPlace())
+	x := m.MaxPool.Forward(m.Conv1.ForwardThen(images, normAndReLU(m.BN1)))
 	return m.Layer4.Forward(m.Layer3.Forward(m.Layer2.Forward(m.Layer1.Forward(x))))
 }
 
 // Forward overwrites the output of each batch norm, to save memory.
 func (b *Block) Forward(x *tensor.Tensor) *tensor.Tensor {
-	y := b.BN2.Forward(b.Conv2.Forward(b.BN1.Forward(b.Conv1.Forward(x)).ReLUInPlace()))
+	x = b.Received(x)
+	y := b.Conv1.ForwardThen(x, normAndReLU(b.BN1))
+	last, end := b.Conv2, normAndReLU(b.BN2)
 	if b.Conv3 != nil {
-		y = b.BN3.Forward(b.Conv3.Forward(y.ReLUInPlace()))
+		y = b.Conv2.ForwardThen(y, end)
+		last, end = b.Conv3, normAndReLU(b.BN3)
 	}
-	if b.Downsample != nil {
-		x = b.Downsample.Forward(x)
+	if end.Residual = x; b.Downsample != nil {
+		end.Residual = b.Downsample.Forward(x)
 	}
 	if b.Activation != nil {
-		return b.Observed(b.Activation.Forward(y.AddInPlace(x)))
+		end.Activation = b.Activation
 	}
-	return b.Observed(y.AddInPlace(x).ReLUInPlace())
+	return b.Observed(last.ForwardThen(y, end))
+}
+
+var relu = nnlayers.NewReLUInPlace()
+
+func normAndReLU(norm *nnlayers.BatchNorm) nnlayers.Then {
+	return nnlayers.Then{Norm: norm, Activation: relu}
 }
 
 func newMaxPool() nnlayers.Layer {

@@ -40,6 +40,19 @@ func init() {
 			body:      func() { rescale(true) },
 		},
 		routine{
+			signature: "finishPixels(y *float32, stride int, center, scale, shift, residual *float32, residualStride int, floor float32, rows, n int)",
+			doc:       "sets each row of y to (y - center)·scale + shift + residual, or to floor if that is more.",
+			body: func() {
+				center, scale, shift := pointer("center"), pointer("scale"), pointer("shift")
+				y, residual, floor := pointer("y"), pointer("residual"), floatArg("floor")
+				strides := []Int{strideArg("stride"), strideArg("residualStride")}
+				eachRow([]Int{y, residual}, strides, func(s Step) {
+					normalized := fma(sub(s.load(y), s.load(center)), s.load(scale), s.load(shift))
+					s.store(y, atLeast(add(normalized, s.load(residual)), floor))
+				})
+			},
+		},
+		routine{
 			signature: "windowMax(dst, x *float32, rows, rowStride, columns, columnStride, n int)",
 			doc:       "sets dst to the largest of rows × columns pixels. NaN wins.",
 			body: func() {

@@ -1,0 +1,73 @@
+package cpu
+
+import (
+	"runtime/metrics"
+	"sync/atomic"
+
+	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/kernels/internal/vision"
+)
+
+var _ prim.ServingKernels = Backend
+
+func (backend) PacksFilters(weight *prim.Layout, groups int, window prim.Window) bool {
+	const worthPacking = 4 << 10 // elements
+	return weight.Numel >= worthPacking && vision.Packs(filtersOf(weight.Shape), groups, window)
+}
+
+func (c backend) PackWeight(weight prim.View) *prim.Memory {
+	collectReplaced(weight.Memory.Bytes)
+	packed := c.Alloc(weight.Numel * weight.DType.Size())
+	var r relayout
+	r.filters(weight, source).Pack(slice[float32](packed.Host, weight.Numel))
+	r.finish()
+	return packed
+}
+
+func (backend) UnpackWeight(weight prim.View, packed *prim.Memory) {
+	var r relayout
+	r.filters(weight, destination).Unpack(slice[float32](packed.Host, weight.Numel))
+	r.finish()
+	collectReplaced(packed.Bytes)
+}
+
+// replaced counts the bytes of weights that were left to the collector since it last ran for them.
+var replaced atomic.Int64
+
+// collectReplaced keeps the heap from doubling while a whole model changes its form.
+func collectReplaced(bytes int) {
+	const least, shareOfHeap = 2 << 20, 16
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	if replaced.Load() > max(least, int64(live[0].Value.Uint64())/shareOfHeap) {
+		replaced.Store(0)
+		watched.collecting.Lock()
+		collect()
+		watched.collecting.Unlock()
+	}
+	replaced.Add(int64(bytes))
+}
+
+func (c backend) ConvThen(
+	y, x prim.View, weight prim.Weight, bias prim.View, window prim.Window, then prim.Epilogue,
+) {
+	var r relayout
+	e := vision.Epilogue{
+		Bias: r.vector(bias, source), Residual: r.pixels(then.Residual, source),
+		ReLU: then.Activates && then.Activation == prim.ReLU,
+	}
+	if then.Norm != nil {
+		e.Norm = new(r.norm(*then.Norm))
+	}
+	filters := filtersOf(weight.Shape)
+	if weight.Packed {
+		filters.Data, filters.Packed = slice[float32](weight.Memory.Host, weight.Numel), true
+	} else {
+		filters = r.filters(weight.View, source)
+	}
+	vision.Conv(r.images(y, destination), r.images(x, source), filters, window, e)
+	r.finish()
+	if then.Activates && !e.ReLU {
+		c.Unary(then.Activation, y, y)
+	}
+}
