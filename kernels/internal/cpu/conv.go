@@ -12,7 +12,8 @@ import (
 // time is widened: some images or some rows of one, and some of the filters.
 
 // pieceElements is about the most that a piece has of the weight, and of the input or the output.
-const pieceElements = 1 << 19
+// Tests make it smaller.
+var pieceElements = 1 << 19
 
 // A convolution is the operands of one of the three kernels, or a piece of them.
 type convolution struct {

@@ -4,7 +4,7 @@ import "github.com/strut/strut/internal/prim"
 
 func (backend) Fuses(family prim.Family, dtype prim.DType) bool {
 	switch family.(type) {
-	case prim.FamilyOf[prim.AttentionKernels]:
+	case prim.FamilyOf[prim.AttentionKernels], prim.FamilyOf[prim.ConvKernels]:
 		return dtype.Compute() == prim.Float32
 	case prim.FamilyOf[prim.IntegerProductKernels]:
 		return dtype.Is(prim.Integers)

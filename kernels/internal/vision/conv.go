@@ -14,6 +14,8 @@ func Conv(y, x Images, f Filters, w prim.Window, e Epilogue) {
 		depthwiseOutput(y, x, f, e.Bias, finish, w)
 		return
 	}
+	f, merged := f.mergedFor(x, x.Channels/f.In)
+	defer merged.Return()
 	eachGroup(y, x, f, func(y, x Images, f Filters, firstOut int) {
 		bias, finish := e.Bias, finish.from(firstOut)
 		if bias != nil {
@@ -31,6 +33,8 @@ func ConvInputGrad(x, y Images, f Filters, w prim.Window) {
 		depthwiseInputGrad(x, y, f, w)
 		return
 	}
+	f, merged := f.mergedFor(y, x.Channels/f.In)
+	defer merged.Return()
 	eachGroup(y, x, f, func(y, x Images, f Filters, _ int) {
 		if !suitsWinograd(y, f, w) || !winogradInputGrad(x, y, f, w) {
 			directInputGrad(x, y, f, w)
@@ -50,6 +54,18 @@ func ConvWeightGrad(f Filters, x, y Images, w prim.Window, mode prim.WriteMode) 
 		depthwiseWeightGrad(f, x, y, w)
 		return
 	}
+	groups := x.Channels / f.In
+	if count := groupsToMerge(f, groups); count > 1 {
+		merged, scratch := f.roomToMerge(count)
+		defer scratch.Return()
+		weightGradByGroup(merged, x, y, w)
+		f.eachWeight(merged, groups, func(own, inMerged *float32) { *own = *inMerged })
+		return
+	}
+	weightGradByGroup(f, x, y, w)
+}
+
+func weightGradByGroup(f Filters, x, y Images, w prim.Window) {
 	eachGroup(y, x, f, func(y, x Images, f Filters, _ int) {
 		if suitsWinograd(y, f, w) {
 			winogradWeightGrad(f, x, y, w)

@@ -168,7 +168,7 @@ func (d *direct) multiply(out span, slab, next []float32) {
 				tile.Start = d.bias[out.first:]
 			}
 			if share := next[min(lo*perPixel, len(next)):min((lo+tile.Rows)*perPixel, len(next))]; len(share) > 0 {
-				tile.Prefetch(gemm.RowMajor(share, 1, len(share)))
+				tile.Prefetch(gemm.RowMajor(share, 1, len(share)).Operand())
 			}
 			for pass := range d.passes {
 				tile.A, tile.B = x.Data[pass*d.rowStride:], slab[pass*len(slab)/d.passes:]
