@@ -80,7 +80,7 @@ func (p *pass) plan(wanted func(*core.Node) bool) {
 		t.needed = t.runs || wanted(n)
 		p.tasks[i] = t
 		n.Position.Store(int32(i))
-		p.watchNaN = p.watchNaN || n.Site != nil
+		p.watchNaN = p.watchNaN || n.ChecksNaN()
 	}
 }
 
@@ -132,6 +132,9 @@ func (p *pass) run() error {
 // step takes the finished gradients of one node and sends them on to its inputs.
 func (p *pass) step(t *task) {
 	n, arrived := t.node, false
+	if n.Site != nil && t.runs {
+		defer n.TimeDerivative()()
+	}
 	for i, g := range t.grads {
 		if g != nil && t.needed {
 			o := &n.Outputs[i]
@@ -221,7 +224,7 @@ func refuseNaN(n *core.Node, g *tensor.Tensor) {
 		return
 	}
 	culprit := n.Op
-	if n.Site != nil {
+	if n.ChecksNaN() {
 		culprit = n.Site.String()
 	}
 	cause := fmt.Errorf("the derivative of %s produced a %w", culprit, ErrNaN)

@@ -68,3 +68,32 @@ func TestCloneIsNotWatched(t *testing.T) {
 	_, err := module.Observe(s, func() { module.Clone(s).Forward(vector(1, 1)) }, "")
 	expect.Error(t, err, "no output")
 }
+
+type receiving struct{ scale }
+
+func (r *receiving) Forward(x *tensor.Tensor) *tensor.Tensor { return r.scale.Forward(r.Received(x)) }
+
+func TestHooksChangeInputsAndOutputsInOrder(t *testing.T) {
+	m := &receiving{scale{W: parameter(2, 3)}}
+	plusOne := func(x *tensor.Tensor) *tensor.Tensor { return x.AddScalar(1) }
+	keep := func(*tensor.Tensor) *tensor.Tensor { return nil }
+	stops := []func() error{
+		expect.Must(module.ChangeInput(m, "", plusOne)),
+		expect.Must(module.ChangeOutput(m, "", (*tensor.Tensor).Square)),
+		expect.Must(module.ChangeOutput(m, "", keep)),
+		expect.Must(module.ChangeOutput(m, "", plusOne)),
+	}
+	y := m.Forward(vector(1, 1))
+	expect.Values(t, y, 17, 37)
+	expect.NoError(t, grad.Backward(y.Sum()))
+	expect.Values(t, m.W.Grad(), 16, 24)
+	for _, stop := range stops {
+		expect.NoError(t, stop())
+	}
+	expect.Values(t, m.Forward(vector(1, 1)), 2, 3)
+
+	plain := newScale()
+	stop := expect.Must(module.ChangeInput(plain, "", plusOne))
+	plain.Forward(vector(1, 1))
+	expect.Error(t, stop(), "no input", "Received(x)")
+}

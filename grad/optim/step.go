@@ -31,6 +31,7 @@ func (o *Optimizer) Step() (err error) {
 }
 
 func (o *Optimizer) step() error {
+	defer core.Timed("optimizer step", inner.Of(o.members[0].parameter.Stored()).Backend())()
 	if err := o.agreeWithRanks(); err != nil {
 		return err
 	}

@@ -41,6 +41,7 @@ type Mark struct {
 	precision         prim.DType
 	observer          Observer
 	checksDerivatives bool // for NaN
+	timeline          *Timeline
 	run               atomic.Pointer[tapeRun]
 }
 

@@ -36,6 +36,9 @@ func NaNMark() *Mark {
 	return mark
 }
 
+// ChecksNaN reports whether n's op ran under a NaN mark.
+func (n *Node) ChecksNaN() bool { return n.Site != nil && n.Site.pcs != nil }
+
 // refuseNaN fails if a result of call holds a NaN, and says whether the op made it.
 func refuseNaN(call Call) {
 	for _, out := range call.Outputs {

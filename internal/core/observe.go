@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -44,7 +45,7 @@ func (m *Mode) Observe(op string, attributes []Attribute, inputs, outputs []*Ten
 }
 
 // show does nothing for a nil mark. It returns where the op was called, if its derivative is to
-// be checked for NaN. It copies all arguments, so that an op can keep them on its stack.
+// be checked for NaN or timed. It copies all arguments, so that an op can keep them on its stack.
 func (m *Mark) show(op string, attributes []Attribute, inputs, outputs []*Tensor) (site *Site) {
 	if m == nil {
 		return nil
@@ -60,6 +61,7 @@ func (m *Mark) show(op string, attributes []Attribute, inputs, outputs []*Tensor
 				append([]float64(nil), a.Floats...),
 			})
 	}
+	var span *Span
 	for ; m != nil; m = m.outer {
 		if m.expired.Load() {
 			continue
@@ -67,6 +69,13 @@ func (m *Mark) show(op string, attributes []Attribute, inputs, outputs []*Tensor
 		if m.observer(call); m.checksDerivatives {
 			site = here()
 		}
+		if m.timeline != nil && span == nil {
+			span = m.timeline.add(call)
+		}
+	}
+	if span != nil {
+		site = cmp.Or(site, &Site{})
+		site.span = span
 	}
 	return site
 }

@@ -18,12 +18,15 @@ var sourceRoot = func() string {
 }()
 
 // A Site is a call stack, kept to tell users which of their lines did something.
-type Site struct{ pcs []uintptr }
+type Site struct {
+	pcs  []uintptr
+	span *Span // of the op that was called there, on a timeline
+}
 
 // here returns the stack of its caller.
 func here() *Site {
 	var pcs [32]uintptr
-	return &Site{slices.Clone(pcs[:runtime.Callers(2, pcs[:])])}
+	return &Site{pcs: slices.Clone(pcs[:runtime.Callers(2, pcs[:])])}
 }
 
 func (s *Site) frames() iter.Seq[runtime.Frame] {

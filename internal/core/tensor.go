@@ -44,6 +44,7 @@ func New(backend kernels.Backend, dtype prim.DType, layout *prim.Layout, mode *M
 	if elements > maxBytes/dtype.Size() {
 		Fail(fmt.Errorf("%w: a tensor of shape %v is too large", prim.ErrOutOfMemory, layout.Shape))
 	}
+	mode.noteOpBegins()
 	t := withStorage(mode)
 	t.layout, t.mode, t.dtype = layout, mode, dtype
 	t.storage.backend, t.storage.bytes = backend, elements*dtype.Size()

@@ -23,6 +23,7 @@ type Write struct {
 func BeginWrite(operands ...*Tensor) Write {
 	t := operands[0]
 	w := Write{target: t, Mode: Meet(operands...)}
+	w.Mode.noteOpBegins()
 	w.Records = t.dtype.Is(prim.Differentiable) && (Records(w.Mode, operands...) || Records(w.Mode, t.root()))
 	if why := t.refusal(w.Records); why != "" {
 		Fail(fmt.Errorf("%w %s", ErrInPlace, why), operands...)
