@@ -8,7 +8,7 @@ import (
 	"github.com/strut/strut/kernels/internal/vision"
 )
 
-// The kernels work in float32. A 16-bit convolution is cut into pieces, and only one piece at a
+// A 16-bit convolution works in float32. It is cut into pieces, and only one piece at a
 // time is widened: some images or some rows of one, and some of the filters.
 
 // pieceElements is about the most that a piece has of the weight, and of the input or the output.
@@ -22,6 +22,12 @@ type convolution struct {
 }
 
 func (backend) Conv(y, x, weight, bias prim.View, window prim.Window) {
+	if y.DType == prim.Float64 {
+		var r relayout
+		r.conv64(convolution{y, x, weight, window}, destination, source, source).Output(r.doubles(bias, source))
+		r.finish()
+		return
+	}
 	for first, block := range (convolution{y, x, weight, window}).byOutputChannels() {
 		var shared relayout
 		filters, e := shared.filters(block.weight, source), vision.Epilogue{}
@@ -38,6 +44,12 @@ func (backend) Conv(y, x, weight, bias prim.View, window prim.Window) {
 }
 
 func (backend) ConvInputGrad(x, y, weight prim.View, window prim.Window) {
+	if y.DType == prim.Float64 {
+		var r relayout
+		r.conv64(convolution{y, x, weight, window}, source, destination, source).InputGrad()
+		r.finish()
+		return
+	}
 	for block := range (convolution{y, x, weight, window}).byInputChannels() {
 		var shared relayout
 		filters := shared.filters(block.weight, source)
@@ -51,6 +63,12 @@ func (backend) ConvInputGrad(x, y, weight prim.View, window prim.Window) {
 }
 
 func (backend) ConvWeightGrad(weight, x, y prim.View, window prim.Window) {
+	if y.DType == prim.Float64 {
+		var r relayout
+		r.conv64(convolution{y, x, weight, window}, source, source, destination).WeightGrad()
+		r.finish()
+		return
+	}
 	for _, block := range (convolution{y, x, weight, window}).byOutputChannels() {
 		var shared relayout
 		sum, mode := shared.filters(block.weight, destination), prim.Overwrite
@@ -61,6 +79,17 @@ func (backend) ConvWeightGrad(weight, x, y prim.View, window prim.Window) {
 			mode = prim.Accumulate
 		}
 		shared.finish()
+	}
+}
+
+func (r *relayout) conv64(c convolution, y, x, weight role) *vision.Conv64 {
+	planes := func(v prim.View, as role) vision.Planes {
+		s := v.Shape
+		return vision.Planes{Data: r.doubles(v, as), Count: s[0], Channels: s[1], Height: s[2], Width: s[3]}
+	}
+	return &vision.Conv64{
+		Y: planes(c.y, y), X: planes(c.x, x), Weight: r.doubles(c.weight, weight),
+		Groups: c.x.Shape[1] / c.weight.Shape[1], Window: c.window,
 	}
 }
 

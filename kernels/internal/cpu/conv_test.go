@@ -31,17 +31,21 @@ func (r trial) anyConv() convCase {
 	return r.convCase(1+r.IntN(3), channels[0], channels[1], channels[2], w, in, out)
 }
 
-func TestConvOf16BitsInPieces(t *testing.T) {
+func TestConvInOtherDTypes(t *testing.T) {
 	defer func(old int) { pieceElements = old }(pieceElements)
-	forTrials(t, 60, func(r trial) {
+	forTrials(t, 90, func(r trial) {
 		pieceElements = pick(r, 10, 500, 5000)
-		c, dtype := r.anyConv(), pick(r, prim.Float16, prim.BFloat16)
+		c, dtype := r.anyConv(), pick(r, prim.Float16, prim.BFloat16, prim.Float64)
 		bias := r.strided(c.y.Shape[1:2], prim.Float32)
-		half := func(v prim.View) prim.View { return r.converted(v, dtype) }
+		other := func(v prim.View) prim.View { return r.converted(v, dtype) }
 		check := func(like prim.View, kernel func(dst prim.View, as func(prim.View) prim.View)) {
 			want, got := r.filled(like.Layout, prim.Float32), r.filled(like.Layout, dtype)
 			kernel(want, func(v prim.View) prim.View { return v })
-			r.expectLike(got, want, 2, func() { kernel(got, half) })
+			slack := 2.0
+			if dtype == prim.Float64 { // the float32 result is the less exact
+				slack = 1e-3 / tolerances[dtype]
+			}
+			r.expectLike(got, want, slack, func() { kernel(got, other) })
 		}
 		check(c.y, func(y prim.View, as func(prim.View) prim.View) {
 			Backend.Conv(y, as(c.x), as(c.weight), as(bias), c.window)

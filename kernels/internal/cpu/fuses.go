@@ -4,7 +4,9 @@ import "github.com/strut/strut/internal/prim"
 
 func (backend) Fuses(family prim.Family, dtype prim.DType) bool {
 	switch family.(type) {
-	case prim.FamilyOf[prim.AttentionKernels], prim.FamilyOf[prim.ConvKernels]:
+	case prim.FamilyOf[prim.ConvKernels]:
+		return dtype.IsFloat()
+	case prim.FamilyOf[prim.AttentionKernels]:
 		return dtype.Compute() == prim.Float32
 	case prim.FamilyOf[prim.IntegerProductKernels]:
 		return dtype.Is(prim.Integers)

@@ -11,7 +11,7 @@ var (
 	_ prim.BatchNormKernels = Backend
 )
 
-// A relayout gives a float32 kernel its operands in the layouts that it needs, through copies
+// A relayout gives a kernel its operands in the layouts that it needs, through copies
 // where they have others, or 16 bits.
 type relayout struct {
 	backend
@@ -43,18 +43,29 @@ func (r *relayout) floats(v prim.View, as role, layout func(shape ...int) *prim.
 	if !v.Present() {
 		return nil
 	}
-	l := layout(v.Shape...)
-	if v.DType == prim.Float32 && v.Equal(l.At(v.Offset)) {
-		return elements[float32](v)
+	return elements[float32](r.view(v, as, layout(v.Shape...), prim.Float32))
+}
+
+// doubles is floats for a row-major float64 operand.
+func (r *relayout) doubles(v prim.View, as role) []float64 {
+	if !v.Present() {
+		return nil
 	}
-	c := relaid{copy: r.temporary(l, prim.Float32)}
+	return elements[float64](r.view(v, as, v.RowMajor(), prim.Float64))
+}
+
+func (r *relayout) view(v prim.View, as role, l *prim.Layout, dtype prim.DType) prim.View {
+	if v.DType == dtype && v.Equal(l.At(v.Offset)) {
+		return v
+	}
+	c := relaid{copy: r.temporary(l, dtype)}
 	if as == destination {
 		c.dst = v
 	} else {
 		r.Copy(c.copy, v)
 	}
 	r.copies = append(r.copies, c)
-	return elements[float32](c.copy)
+	return c.copy
 }
 
 func (r *relayout) vector(v prim.View, as role) []float32 { return r.floats(v, as, prim.RowMajor) }

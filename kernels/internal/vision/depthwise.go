@@ -18,14 +18,12 @@ func eachTapRun(y, x Images, w prim.Window, lo, hi int, visit func(tapRun)) {
 		image, row := line/y.Height, line%y.Height
 		top, bottom := w.Taps(0, row, x.Height)
 		for column := range w.Size[1] {
-			origin := w.At(1, 0, column)
-			first := parallel.Chunks(-origin, w.Stride[1])
-			end := min(parallel.Chunks(x.Width-origin, w.Stride[1]), y.Width)
-			for i := top; i < bottom && first < end; i++ {
-				from := (image*x.Height+w.At(0, row, i))*x.Width + w.At(1, first, column)
+			run := reading(w, 1, column, x.Width, span{0, y.Width})
+			for i := top; i < bottom && run.n > 0; i++ {
+				from := (image*x.Height+w.At(0, row, i))*x.Width + w.At(1, run.first, column)
 				visit(tapRun{
-					i*w.Size[1] + column, (line*y.Width + first) * y.Pitch,
-					from * x.Pitch, end - first,
+					i*w.Size[1] + column, (line*y.Width + run.first) * y.Pitch,
+					from * x.Pitch, run.n,
 				})
 			}
 		}

@@ -1,5 +1,5 @@
 // Package vision has the float32 kernels for channels-last images: convolution, max pooling and
-// batch norm. They use all cores, and split their work by shapes alone, so results do not
+// batch norm. It also convolves in float64. The kernels use all cores, and their results do not
 // depend on GOMAXPROCS.
 package vision
 
