@@ -74,7 +74,7 @@ func (p *Parameter) Stored() *tensor.Tensor {
 }
 
 // Value returns what a forward pass reads: the stored tensor or, if p is
-// parametrized, a read-only one derived from it anew. Call it once per pass.
+// parametrized or quantized, a read-only, dense one derived from it anew. Call it once per pass.
 // A nil p, such as an absent bias, gives nil.
 func (p *Parameter) Value() *tensor.Tensor {
 	if p == nil {
@@ -103,10 +103,20 @@ func (p *Parameter) ValueFor(x *tensor.Tensor) *tensor.Tensor {
 	if p == nil {
 		return nil
 	}
-	if p.noteRead(x); len(p.parametrizations) == 0 {
+	if p.noteRead(x); len(p.parametrizations) == 0 && p.stored.Encoding() == tensor.Dense {
 		return p.stored
 	}
 	return derive(p.stored.MarkedLike(x), p.parametrizations)
+}
+
+// WeightFor is ValueFor for the weight of tensor.Linear or tensor.Embedding. Since those read
+// quantized weights, it leaves one as it is.
+func (p *Parameter) WeightFor(x *tensor.Tensor) *tensor.Tensor {
+	if p == nil || len(p.parametrizations) > 0 {
+		return p.ValueFor(x)
+	}
+	p.noteRead(x)
+	return p.stored
 }
 
 // Grad returns the gradient of the stored tensor, or nil if there is none.
@@ -155,8 +165,11 @@ func (p *Parameter) String() string {
 		return "<nil>"
 	}
 	state := ""
+	if encoding := p.stored.Encoding(); encoding != tensor.Dense {
+		state = " as " + encoding.String()
+	}
 	if !p.Trainable() {
-		state = ", frozen"
+		state += ", frozen"
 	}
 	return fmt.Sprintf("parameter(%v%v on %v%s)",
 		p.stored.DType(), p.stored.Shape(), p.stored.Device(), state)

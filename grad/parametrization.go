@@ -49,10 +49,10 @@ func (p *Parameter) SetParametrizations(parametrizations []Parametrization) {
 }
 
 func derive(stored *tensor.Tensor, parametrizations []Parametrization) *tensor.Tensor {
-	if len(parametrizations) == 0 {
+	if len(parametrizations) == 0 && stored.Encoding() == tensor.Dense {
 		return stored
 	}
-	value := stored
+	value := stored.Dequantize()
 	for _, parametrization := range parametrizations {
 		if value = parametrization.Apply(value); value == nil || !slices.Equal(value.Shape(), stored.Shape()) {
 			core.Fail(fmt.Errorf("%T must return a tensor of the parameter's shape", parametrization), inner.Of(stored), inner.Of(value))
@@ -62,7 +62,8 @@ func derive(stored *tensor.Tensor, parametrizations []Parametrization) *tensor.T
 }
 
 // Linear returns x.Linear(p.ValueFor(x), bias), but never builds the update of a
-// [LinearTerm], or its gradient, if only other such terms follow it.
+// [LinearTerm], or its gradient, if only other such terms follow it. Nor does it
+// then make a quantized weight dense.
 func (p *Parameter) Linear(x, bias *tensor.Tensor) *tensor.Tensor {
 	p.noteRead(x)
 	weight, built := p.stored, p.parametrizations

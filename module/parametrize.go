@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/reflectreg"
 	"github.com/strut/strut/tensor"
 )
@@ -41,8 +42,8 @@ func Parametrize(m Module, path string, x grad.Parametrization) error {
 	for n.Kind() != reflectreg.Module {
 		n = tree.Parent(n)
 	}
-	for inner := range walker.Walk(x).Distinct(reflectreg.Module) {
-		if b := baseOf(inner); b.getMode() != pinned {
+	for part := range walker.Walk(x).Distinct(reflectreg.Module) {
+		if b := baseOf(part); b.getMode() != pinned {
 			b.setMode(baseOf(n).getMode())
 		}
 	}
@@ -71,7 +72,8 @@ func Unparametrize(m Module, path string, only ...grad.Parametrization) error {
 // merges all of m.
 //
 // Each parameter keeps its identity and whether it is frozen, and loses its
-// gradient. On an error m is as it was.
+// gradient. A quantized one becomes dense, since rounding again would lose much of
+// a small update. On an error m is as it was.
 func Merge(m Module, path string, only ...grad.Parametrization) error {
 	removals, err := planRemovals(m, path, only)
 	if err != nil {
@@ -84,7 +86,12 @@ func Merge(m Module, path string, only ...grad.Parametrization) error {
 		}
 	}
 	for i, r := range removals {
-		r.parameter.Stored().Detach().CopyFrom(values[i])
+		if stored := r.parameter.Stored(); stored.Encoding() == tensor.Dense {
+			stored.Detach().CopyFrom(values[i])
+		} else {
+			inner.Of(values[i]).SetBaseline(inner.Of(stored).HasLoadedBase(), true)
+			inner.Of(stored).Replace(inner.Of(values[i]))
+		}
 		r.parameter.ZeroGrad()
 		r.parameter.SetParametrizations(r.kept)
 	}
@@ -176,6 +183,9 @@ func (r removal) mergedValue() (value *tensor.Tensor, err error) {
 	stored := r.parameter.Stored()
 	err = tensor.Try(func() {
 		value = r.parameter.Value().Detach().To(stored.DType()).ToDevice(stored.Device())
+		if stored.Encoding() != tensor.Dense { // the parameter takes this storage
+			value = inner.Unmarked(inner.Unmarked(value).Clone())
+		}
 	})
 	return value, err
 }

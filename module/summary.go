@@ -10,10 +10,11 @@ import (
 
 	"github.com/strut/strut/internal/nntag"
 	"github.com/strut/strut/reflectreg"
+	"github.com/strut/strut/tensor"
 )
 
 // Summary draws m as a tree: each module with its number of parameters, and
-// each tensor with its dtype, shape and device. It marks ties, frozen parts,
+// each tensor with its dtype, shape and device. It marks ties, frozen and quantized parts,
 // eval mode and untracked tensors, and ends with totals and with any faults.
 // A tied parameter is counted once, and a module with a method Describe() string
 // adds that to its line. The text is for people, and may change.
@@ -140,6 +141,9 @@ func (s *summary) notes(n *reflectreg.Node) string {
 	}
 	c := s.counts[n]
 	note(c.all() > 0 && !hasTensor(n), plural(c.all(), "parameter"))
+	if hasTensor(n) && tensorOf(n).Encoding() != tensor.Dense {
+		note(true, "stored as "+tensorOf(n).Encoding().String())
+	}
 	note(n.Kind() == reflectreg.Buffer, "buffer")
 	note(n.Kind() == reflectreg.Buffer && n.Transient(), "transient")
 	note(n.Kind() == reflectreg.Untracked, "untracked: neither moved nor saved")

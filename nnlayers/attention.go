@@ -105,6 +105,11 @@ func (a *MultiheadAttention) Forward(
 	return a.output(q.AttentionWith(k, v, options), query)
 }
 
+// QuantizableWeights offers the input projections to module.Quantize.
+func (a *MultiheadAttention) QuantizableWeights() []*grad.Parameter {
+	return []*grad.Parameter{a.InProjWeight, a.QProjWeight, a.KProjWeight, a.VProjWeight}
+}
+
 // Weights returns how much each query attends to each key, before dropout, as
 // [batch, heads, queries, keys]. It takes no cache.
 func (a *MultiheadAttention) Weights(query, key *tensor.Tensor, attend Attend) *tensor.Tensor {

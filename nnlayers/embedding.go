@@ -57,7 +57,7 @@ func EmbeddingDropout(p float64) kit.Option {
 
 // Forward maps integer ids of any shape to [ids..., width].
 func (e *Embedding) Forward(ids *tensor.Tensor) *tensor.Tensor {
-	table := e.Weight.ValueFor(ids)
+	table := e.Weight.WeightFor(ids)
 	var rows *tensor.Tensor
 	if e.paddingIndex != nil {
 		rows = table.EmbeddingPadded(ids, *e.paddingIndex)
@@ -71,4 +71,13 @@ func (e *Embedding) Forward(ids *tensor.Tensor) *tensor.Tensor {
 		rows = rows.Mul(f.DropoutMask(e.dropout, table.Size(0), 1).Embedding(ids))
 	}
 	return e.Observed(rows)
+}
+
+// QuantizableWeights offers a table of 10,000 rows or more to module.Quantize. Smaller ones, as for
+// positions, would save little, and their errors would reach every token.
+func (e *Embedding) QuantizableWeights() []*grad.Parameter {
+	if e.Weight.Stored().Size(0) < 10_000 {
+		return nil
+	}
+	return []*grad.Parameter{e.Weight}
 }

@@ -34,3 +34,6 @@ func newLinear(b kit.Builder, in, out int) *Linear {
 func (l *Linear) Forward(x *tensor.Tensor) *tensor.Tensor {
 	return l.Observed(l.Weight.Linear(x, l.Bias.ValueFor(x)))
 }
+
+// QuantizableWeights offers the weight to module.Quantize.
+func (l *Linear) QuantizableWeights() []*grad.Parameter { return []*grad.Parameter{l.Weight} }

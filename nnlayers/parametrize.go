@@ -104,5 +104,5 @@ func evalValue(p *grad.Parameter) *tensor.Tensor {
 			value = parametrization.Apply(value)
 		}
 		return value
-	}, p.Stored().Detach())
+	}, p.Stored().Detach().Dequantize())
 }

@@ -113,7 +113,7 @@ func (c Checkpoint) save(path string) error {
 	if err != nil {
 		return err
 	}
-	outputs, err := outputsOf(append(items, generator), nil)
+	outputs, err := new(settings).outputsOf(append(items, generator), formatSafetensors)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -95,10 +96,12 @@ func (s source) whyNotWeights() error {
 		return errors.New("this is an HTML or XML page, not weights: the download probably failed or needs a login")
 	case s.size < 32:
 		return fmt.Errorf("truncated, or not a weights file: it has only %d bytes, %q", s.size, head)
+	case slices.Contains([]string{"lmgg", "fmgg", "tjgg"}, head[:4]):
+		return errors.New("this is a GGML file, which llama.cpp wrote before GGUF: get the model as GGUF")
 	case head[0] == 0x80 && head[1] >= 2 && head[1] <= 5:
 		return errors.New("this is a plain Python pickle: save the weights with torch.save")
 	case strings.HasPrefix(head, "\x1f\x8b"), strings.HasPrefix(head[min(257, len(head)):], "ustar"):
 		return errors.New("this is a gzip or tar archive: unpack it first")
 	}
-	return fmt.Errorf("unknown format: not safetensors, PyTorch, npy or npz; it starts with %q", head[:16])
+	return fmt.Errorf("unknown format: not safetensors, GGUF, PyTorch, npy or npz; it starts with %q", head[:16])
 }

@@ -29,6 +29,9 @@ func snapshot(model module.Module, s *settings) (Dict, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.readQuantized(items); err != nil {
+		return nil, err
+	}
 	if err := replaceEach(items, clone); err != nil {
 		return nil, err
 	}
@@ -65,13 +68,24 @@ func readDict(items []item, s *settings) (Dict, error) {
 	if items, err = s.keepTuned(s.filter(items)); err != nil {
 		return nil, err
 	}
-	if err := readAll(items); err != nil {
+	if err := s.readTransformed(items); err != nil {
 		return nil, err
 	}
-	if err := s.transform(items); err != nil {
+	if err := s.readQuantized(items); err != nil {
 		return nil, err
 	}
 	return dictOf(items), nil
+}
+
+// readTransformed applies the transforms, if there are any, for which it reads the items.
+func (s *settings) readTransformed(items []item) error {
+	if len(s.transforms) == 0 {
+		return nil
+	}
+	if err := readAll(items); err != nil {
+		return err
+	}
+	return s.transform(items)
 }
 
 // replaceEach maps tensors that are in memory, tied ones once.

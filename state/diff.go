@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/state/internal/stored"
+	"github.com/strut/strut/tensor"
 )
 
 // Difference is one key at which two files differ.
@@ -24,7 +25,7 @@ type Difference struct {
 	MaxAbs, MaxRel float64
 }
 
-// Diff compares two files of any formats, a little at a time, and lists the keys whose presence, dtype, shape or
+// Diff compares two files of any formats, a little at a time, and lists the keys whose presence, dtype, encoding, shape or
 // values differ: a's in its order, then those that only b has.
 func Diff(a, b *File) ([]Difference, error) {
 	inB := b.Entries()
@@ -40,7 +41,7 @@ func Diff(a, b *File) ([]Difference, error) {
 			if err := d.measure(a, b); err != nil {
 				return nil, err
 			}
-			if d.Elements == 0 && d.A.DType == d.B.DType {
+			if d.Elements == 0 && d.A.DType == d.B.DType && d.A.Encoding == d.B.Encoding {
 				continue
 			}
 		}
@@ -58,7 +59,8 @@ func (d *Difference) measure(a, b *File) error {
 	const chunk = 4096
 	typeA, typeB := stored.DType(d.A.DType), stored.DType(d.B.DType)
 	sizeA, sizeB := typeA.Size(), typeB.Size()
-	left := d.A.Bytes / int64(sizeA)
+	bytesA, _ := stored.SizeOf(typeA, d.A.Shape) // the file was checked
+	left := bytesA / int64(sizeA)
 	nextA, nextB := a.chunks(d.Key), b.chunks(d.Key)
 	for ; left > 0; left -= chunk {
 		n := int(min(left, chunk))
@@ -104,7 +106,7 @@ func (f *File) chunks(key string) func(n int) ([]byte, error) {
 		buffer = slices.Grow(buffer[:0], n)[:n]
 		return buffer, wrap("read", f.name, guard(key, func() (err error) {
 			if r == nil {
-				if r, err = f.byKey[key].Open(); err != nil {
+				if r, err = openRaw(f.byKey[key], tensor.Dense); err != nil {
 					return err
 				}
 			}

@@ -28,7 +28,9 @@ type Entry struct {
 	Key string
 	// DType is PyTorch's name for the stored type, which may be one that Strut lacks, such as "uint16".
 	DType string
-	Shape []int
+	// Encoding is tensor.Dense unless the tensor is quantized. DType is then what it decodes to.
+	Encoding tensor.Encoding
+	Shape    []int
 	// Bytes is the size of the elements.
 	Bytes int64
 	// TiedTo is the first key with the very same elements, if that is another one.
@@ -52,10 +54,11 @@ func (f *File) Close() (err error) {
 	return err
 }
 
-// Format returns "safetensors", "sharded", "pytorch", "pytorch-legacy", "npy" or "npz".
+// Format returns "safetensors", "sharded", "gguf", "pytorch", "pytorch-legacy", "npy" or "npz".
 func (f *File) Format() string { return f.format.name }
 
-// Metadata returns a copy of a safetensors file's metadata.
+// Metadata returns a copy of a safetensors file's metadata, or those of a GGUF file's [Fields] that
+// are no lists, as text.
 func (f *File) Metadata() map[string]string { return maps.Clone(f.contents.Metadata) }
 
 // Entries lists the tensors in the file's order, without reading them.
@@ -64,7 +67,10 @@ func (f *File) Entries() []Entry {
 	entries := make([]Entry, len(items))
 	for i, first := range firstOfTies(items) {
 		t := items[i].stored
-		entries[i] = Entry{Key: t.Key, DType: string(t.DType), Shape: slices.Clone(t.Shape), Bytes: t.Size()}
+		entries[i] = Entry{
+			Key: t.Key, DType: string(t.DType), Encoding: t.Encoding,
+			Shape: slices.Clone(t.Shape), Bytes: t.Size(),
+		}
 		if first != i {
 			entries[i].TiedTo = items[first].key
 		}
@@ -94,13 +100,15 @@ func (f *File) Inert() []Inert {
 
 // Tensor reads one tensor into new, contiguous CPU memory. A dtype that Strut lacks is widened without loss:
 // uint16 to int32, uint32 to int64, 8-bit floats to float32. A uint64 tensor is an error.
+// A quantized tensor stays so.
 func (f *File) Tensor(key string) (*tensor.Tensor, error) {
 	found := f.byKey[key]
 	if found == nil {
 		return nil, fmt.Errorf("read %s: it has no tensor %q", f.name, key)
 	}
-	t, err := readTensor(found)
-	return t, wrap("read", f.name, err)
+	it := item{key: key, stored: found}
+	err := it.read()
+	return it.tensor, wrap("read", f.name, err)
 }
 
 // Dict reads the tensors as [File.Tensor] does. Tied keys get the same tensor.
@@ -113,8 +121,9 @@ func (f *File) Dict(options ...Option) (Dict, error) {
 // dtypes, even those that Strut lacks. Metadata is kept where the format has it. See [Write] for the rest.
 func (f *File) SaveAs(path string, options ...SaveOption) error {
 	s := saveSettingsOf(options)
-	s.inherited = f.Metadata()
-	if len(s.renames)+len(s.filters)+len(s.transforms) > 0 || s.floats != nil || s.onlyTuned {
+	s.inherited, s.inheritedFields = f.Metadata(), f.contents.Fields
+	if len(s.renames)+len(s.filters)+len(s.transforms) > 0 ||
+		s.floats != nil || s.quantize != nil || s.onlyTuned {
 		// What is left of a training checkpoint is no longer one.
 		maps.DeleteFunc(s.inherited, func(key, _ string) bool { return strings.HasPrefix(key, reservedMetadata) })
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/strut/strut/state/internal/gguf"
 	"github.com/strut/strut/state/internal/numpy"
 	"github.com/strut/strut/state/internal/pytorch"
 	"github.com/strut/strut/state/internal/safetensors"
@@ -19,6 +20,7 @@ type format struct {
 	name        string   // as File.Format gives it
 	extensions  []string // of the paths that are written in it
 	hasMetadata bool
+	hasBlocks   bool // it can hold quantized tensors
 	matches     func(source) bool
 	read        func(source) (*stored.Contents, error)
 	write       writer
@@ -32,6 +34,7 @@ const indexExtension = ".safetensors.index.json"
 var formats = []*format{
 	formatSafetensors,
 	formatIndex,
+	formatGGUF,
 	{
 		name:       "pytorch",
 		extensions: []string{".pt", ".pth", ".th", ".bin", ".ckpt"},
@@ -72,9 +75,20 @@ var formatSafetensors = &format{
 	name:        "safetensors",
 	extensions:  []string{".safetensors"},
 	hasMetadata: true,
+	hasBlocks:   true,
 	matches:     source.isSafetensors,
 	read:        func(s source) (*stored.Contents, error) { return safetensors.Read(s.r, s.size) },
 	write:       safetensors.Write,
+}
+
+var formatGGUF = &format{
+	name:        "gguf",
+	extensions:  []string{".gguf"},
+	hasMetadata: true,
+	hasBlocks:   true,
+	matches:     func(s source) bool { return strings.HasPrefix(s.head, gguf.Magic) },
+	read:        func(s source) (*stored.Contents, error) { return gguf.Read(s.r, s.size) },
+	write:       gguf.Write,
 }
 
 // An index stands for several files, so parseIndex and saveShards read and write it. Its own read
@@ -83,6 +97,7 @@ var formatIndex = &format{
 	name:        "sharded",
 	extensions:  []string{indexExtension},
 	hasMetadata: true,
+	hasBlocks:   true,
 	matches:     source.isJSON,
 	read: func(source) (*stored.Contents, error) {
 		return nil, errors.New("it is JSON, not weights")

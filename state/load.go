@@ -17,6 +17,7 @@ import (
 // Load copies the tensors of a file, in any format that [Open] reads, into a model's parameters and saved buffers,
 // which keep their identity, ties, dtype and device. From a training checkpoint it takes the model's part, unless
 // [Subtree] chooses another. An optional buffer that is nil gets the file's tensor, if it has one.
+// A parameter that is quantized in the file becomes so in the model.
 //
 // Keys, shapes and dtypes must all match, or the error is a [*MismatchError] that lists every fault. A tied tensor
 // needs only one of its keys, and a batch norm's num_batches_tracked may be absent. On any error the model is as it
@@ -112,16 +113,16 @@ func stage(model module.Module, items []item, inert []stored.Inert, s *settings)
 	if items, err = s.rename(items); err != nil {
 		return nil, err
 	}
+	if err := s.markQuantizable(model, slots); err != nil {
+		return nil, err
+	}
 	plan := match(slices.Concat(slots, nilSlots), s.filter(items), s)
 	if len(plan.items)+len(plan.missing)+len(plan.unexpected) == 0 && len(slots) > 0 {
 		return nil, fmt.Errorf("the options leave none of the model's %d tensors", len(slots))
 	}
 	// Without transforms the header tells all, and a mismatch costs no reading.
 	if len(s.transforms) > 0 {
-		if err := plan.read(); err != nil {
-			return nil, err
-		}
-		if err := s.transform(plan.items); err != nil {
+		if err := plan.readTransformed(s); err != nil {
 			return nil, err
 		}
 	}
@@ -131,20 +132,63 @@ func stage(model module.Module, items []item, inert []stored.Inert, s *settings)
 	if err := plan.mismatch(inert, s); err != nil {
 		return nil, err
 	}
-	if err := plan.read(); err != nil {
+	if err := plan.read(0, len(plan.items), s); err != nil {
 		return nil, err
 	}
-	return plan, plan.settle(slots)
+	return plan, plan.settle(slots, s)
 }
 
-// read brings the items that are still in their file into spare storages.
-func (p *loadPlan) read() error {
-	if err := readAll(p.items); err != nil {
+// read brings those of items[start:end] that are still in their file into spare storages.
+func (p *loadPlan) read(start, end int, s *settings) error {
+	for i := start; i < end; i++ {
+		if it := &p.items[i]; it.tensor == nil {
+			it.form = s.formIn(p.targets[i], *it)
+		}
+	}
+	if err := readAll(p.items[start:end]); err != nil {
 		return err
 	}
-	for i := range p.items {
+	for i := start; i < end; i++ {
 		if it := &p.items[i]; it.stored != nil {
 			p.spare[inner.Of(it.tensor).Storage()], it.stored = true, nil
+		}
+	}
+	return nil
+}
+
+// readTransformed reads and transforms the items. Where memory is to be saved it takes them one
+// by one, and lets go of what each was before.
+func (p *loadPlan) readTransformed(s *settings) error {
+	if s.quantize == nil && !s.mapped {
+		if err := p.read(0, len(p.items), s); err != nil {
+			return err
+		}
+		return s.transform(p.items)
+	}
+	for i, slot := range p.targets {
+		if err := p.read(i, i+1, s); err != nil {
+			return err
+		}
+		it, read := &p.items[i], inner.Of(p.items[i].tensor).Storage()
+		if err := s.transform(p.items[i : i+1]); err != nil {
+			return err
+		}
+		err := guard(it.key, func() error {
+			encoding, given := s.encodingIn(slot, *it), inner.Of(it.tensor).Storage()
+			if slot.quantizable && encoding != it.encoding() && it.fits(encoding) {
+				it.tensor = inner.Unmarked(it.tensor).Quantize(encoding)
+			}
+			if now := inner.Of(it.tensor).Storage(); now != given {
+				p.spare[now] = true
+			}
+			it.evictUnless(it.tensor)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if inner.Of(it.tensor).Storage() != read {
+			delete(p.spare, read)
 		}
 	}
 	return nil
@@ -182,7 +226,7 @@ func match(slots []*slot, items []item, s *settings) *loadPlan {
 }
 
 // settle turns the items into one write for each loaded slot, on which all its keys agree.
-func (p *loadPlan) settle(slots []*slot) error {
+func (p *loadPlan) settle(slots []*slot, s *settings) error {
 	inModel := make(map[*core.Storage]bool, len(slots))
 	for _, slot := range slots {
 		inModel[inner.Of(slot.tensor).Storage()] = true
@@ -193,7 +237,7 @@ func (p *loadPlan) settle(slots []*slot) error {
 		it := p.items[i]
 		given := inner.Of(it.tensor).Storage()
 		err := guard(it.key, func() (err error) {
-			if it.tensor, err = convert(it.tensor, slot.tensor.DType()); err != nil {
+			if it.tensor, err = recode(it.tensor, s.encodingIn(slot, it), slot.tensor.DType()); err != nil {
 				return err
 			}
 			if converted := inner.Of(it.tensor).Storage(); converted != given {
@@ -208,6 +252,8 @@ func (p *loadPlan) settle(slots []*slot) error {
 				faults.Disagreeing = append(faults.Disagreeing, it.key)
 				faults.addf("%q and %q are tied in the model, and disagree in the file: untie them, or leave one out with state.Only.", first.value.key, it.key)
 			}
+			it.evictUnless(bySlot[slot].value.tensor)
+			bySlot[slot].value.mapping = nil
 			return nil
 		})
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/strut/strut/state/internal/stored"
+	"github.com/strut/strut/tensor"
 )
 
 // MismatchError lists every way in which weights do not fit a model. Its message adds the likely fixes.
@@ -55,9 +56,13 @@ func (p *loadPlan) mismatch(inert []stored.Inert, s *settings) error {
 			e.WrongShape = append(e.WrongShape, it.key)
 			e.addf("%q has shape %v in the file and %v in the model: %s.", it.key, got, want, shapeFix(got, want))
 		}
-		if got := it.dtype(); !s.convert && !p.targets[i].takes(got) {
+		if !s.convert && !p.targets[i].takes(it, s) {
+			got, want := it.dtype(), target.DType().String()
+			if target.Encoding() != tensor.Dense {
+				want = "quantized as " + target.Encoding().String()
+			}
 			e.WrongDType = append(e.WrongDType, it.key)
-			dtypes = append(dtypes, fmt.Sprintf("%q (%s in the file, %s in the model)", it.key, got, target.DType()))
+			dtypes = append(dtypes, fmt.Sprintf("%q (%s in the file, %s in the model)", it.key, got, want))
 		}
 	}
 	if len(dtypes) > 0 {

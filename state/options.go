@@ -35,10 +35,16 @@ type settings struct {
 	onlyTuned bool
 	tuned     module.Module
 
+	quantize *tensor.Encoding
+	except   []string
+
+	compact, mapped  bool
 	convert, lenient bool
 	report           *Report
 
 	floats              *tensor.DType
+	fields              Fields
+	inheritedFields     map[string]string
 	metadata, inherited map[string]string
 	shardBytes          int64
 	// nameTies writes a tied tensor to safetensors under its first key alone.
@@ -121,13 +127,15 @@ func Only(keep func(key string) bool) Option {
 }
 
 // Transform replaces each tensor with what transform returns, such as its transpose. It is called on the caller's
-// goroutine, must not change t in place, and returns t itself to leave it alone.
+// goroutine, must not change t in place, and returns t itself to leave it alone. A quantized t
+// comes as it is; its Dequantize gives the values.
 func Transform(transform func(key string, t *tensor.Tensor) *tensor.Tensor) Option {
 	return option(func(s *settings) { s.transforms = append(s.transforms, transform) })
 }
 
 // ConvertDTypes lets a load convert each tensor to the dtype that the model has for it. Rounding is accepted;
 // a finite value that would become infinite, or one that an integer dtype cannot hold, is an error.
+// It also lets a quantized weight of the model round the dense values of a file.
 func ConvertDTypes() LoadOption {
 	return loadOption(func(s *settings) { s.convert = true })
 }
@@ -138,12 +146,13 @@ func Lenient(report *Report) LoadOption {
 	return loadOption(func(s *settings) { s.lenient, s.report = true, report })
 }
 
-// FloatsAs saves floating-point tensors as dtype. A finite value that would become infinite is an error.
+// FloatsAs saves floating-point tensors as dtype, also those that are quantized. A finite value that
+// would become infinite is an error. GGUF keeps its vectors as they are, as llama.cpp needs.
 func FloatsAs(dtype tensor.DType) SaveOption {
 	return saveOption(func(s *settings) { s.floats = &dtype })
 }
 
-// Metadata adds entries to a safetensors file's metadata. With another format it is an error.
+// Metadata adds entries to the metadata of a safetensors or GGUF file. With another format it is an error.
 func Metadata(entries map[string]string) SaveOption {
 	return saveOption(func(s *settings) {
 		if s.metadata == nil {

@@ -18,7 +18,8 @@ import (
 const reservedMetadata = "strut."
 
 // Save writes a model's parameters and saved buffers in the format that path's extension names: .safetensors;
-// .safetensors.index.json for shards; .pt, .pth, .th, .bin or .ckpt for PyTorch; .npz; or .npy for a single tensor.
+// .safetensors.index.json for shards; .gguf; .pt, .pth, .th, .bin or .ckpt for PyTorch; .npz; or .npy for a single tensor.
+// Quantized weights stay so in safetensors and GGUF, and the other formats get their values.
 //
 // The save is atomic and durable: after a crash or an error, path holds what it held before, and once Save returns
 // nil the new file is on the disk. Nothing may write to the model meanwhile.
@@ -50,11 +51,11 @@ func save(path string, items []item, s *settings) error {
 	if items, err = outgoing(items, s); err != nil {
 		return err
 	}
-	outputs, err := outputsOf(items, s.floats)
+	outputs, err := s.outputsOf(items, kind)
 	if err != nil {
 		return err
 	}
-	if kind == formatIndex || kind == formatSafetensors && !s.nameTies {
+	if kind == formatIndex || kind == formatGGUF || kind == formatSafetensors && !s.nameTies {
 		untie(outputs)
 	}
 	if kind == formatIndex {
@@ -92,7 +93,10 @@ func tiesExpandTooFar(outputs []stored.Output) bool {
 
 func (s *settings) metadataFor(kind *format) (map[string]string, error) {
 	if len(s.metadata) > 0 && !kind.hasMetadata {
-		return nil, errors.New("only safetensors files have metadata")
+		return nil, errors.New("only safetensors files have metadata, and GGUF files")
+	}
+	if len(s.fields) > 0 && kind != formatGGUF {
+		return nil, errors.New("only GGUF files have fields")
 	}
 	all := map[string]string{}
 	maps.Copy(all, s.inherited)
@@ -105,6 +109,9 @@ func (s *settings) metadataFor(kind *format) (map[string]string, error) {
 		}
 		all[key] = value
 	}
+	if kind == formatGGUF {
+		return s.fieldsToWrite(all)
+	}
 	return all, nil
 }
 
@@ -115,13 +122,8 @@ func outgoing(items []item, s *settings) ([]item, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(s.transforms) > 0 {
-		if err := readAll(items); err != nil {
-			return nil, err
-		}
-		if err := s.transform(items); err != nil {
-			return nil, err
-		}
+	if err := s.readTransformed(items); err != nil {
+		return nil, err
 	}
 	items, err = s.rename(items)
 	if err == nil && before > 0 && len(items) == 0 {
@@ -130,28 +132,52 @@ func outgoing(items []item, s *settings) ([]item, error) {
 	return items, err
 }
 
-// outputsOf describes items to a format's writer. Floats are converted to floats, if set, one at a time as they are
+// outputsOf describes items to a format's writer. They are converted one at a time, as they are
 // written.
-func outputsOf(items []item, floats *tensor.DType) ([]stored.Output, error) {
-	if floats != nil && !floats.IsFloat() {
-		return nil, fmt.Errorf("floats cannot be saved as %s", *floats)
+func (s *settings) outputsOf(items []item, kind *format) ([]stored.Output, error) {
+	switch {
+	case s.floats != nil && !s.floats.IsFloat():
+		return nil, fmt.Errorf("floats cannot be saved as %s", *s.floats)
+	case s.quantize != nil && !kind.hasBlocks:
+		return nil, errors.New("only safetensors and GGUF files hold quantized tensors")
+	}
+	encodings, err := s.quantizations(items)
+	if err != nil {
+		return nil, err
 	}
 	outputs := make([]stored.Output, len(items))
 	for i, first := range firstOfTies(items) {
-		it := items[i]
-		if !utf8.ValidString(it.key) {
-			return nil, fmt.Errorf("key %q is not valid UTF-8", it.key)
+		if !utf8.ValidString(items[i].key) {
+			return nil, fmt.Errorf("key %q is not valid UTF-8", items[i].key)
 		}
-		outputs[i] = stored.Output{Key: it.key, DType: it.dtype(), Shape: it.shape(), Write: it.writeTo}
+		outputs[i] = s.outputOf(items[first], encodings[i], kind)
 		if first != i {
-			outputs[i].TiedTo = items[first].key
-		}
-		if floats != nil && isFloat(it.dtype()) {
-			outputs[i].DType = stored.DType(floats.String())
-			outputs[i].Write = func(w io.Writer) error { return writeConverted(w, it, *floats) }
+			outputs[i].Key, outputs[i].TiedTo = items[i].key, items[first].key
 		}
 	}
 	return outputs, nil
+}
+
+func (s *settings) outputOf(it item, encoding tensor.Encoding, kind *format) stored.Output {
+	o := stored.Output{Key: it.key, DType: it.dtype(), Shape: it.shape()}
+	staysWide := kind == formatGGUF && len(o.Shape) < 2
+	if s.floats != nil && isFloat(o.DType) && !s.quantizes(it) && !staysWide {
+		o.DType = stored.DType(s.floats.String())
+		o.Write = func(w io.Writer) error { return writeConverted(w, it, *s.floats) }
+		return o
+	}
+	switch {
+	case encoding == tensor.F16: // every format has a plain type for these bytes
+		o.DType = stored.Float16
+	case encoding == tensor.BF16:
+		o.DType = stored.BFloat16
+	case !kind.hasBlocks:
+		encoding = tensor.Dense
+	case encoding != tensor.Dense:
+		o.DType, o.Encoding = o.DType.Widened(), encoding
+	}
+	o.Write = func(w io.Writer) error { return it.writeAs(w, encoding) }
+	return o
 }
 
 func isFloat(stored stored.DType) bool {
@@ -167,5 +193,5 @@ func writeConverted(w io.Writer, it item, dtype tensor.DType) error {
 	if err := replaceEach(one, func(t *tensor.Tensor) (*tensor.Tensor, error) { return convert(t, dtype) }); err != nil {
 		return err
 	}
-	return one[0].writeTo(w)
+	return one[0].writeAs(w, tensor.Dense)
 }

@@ -9,16 +9,17 @@ import (
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
-	"github.com/strut/strut/state/internal/stored"
 	"github.com/strut/strut/tensor"
 )
 
 // slot is a parameter or a saved buffer of a model.
 type slot struct {
-	keys      []string // several if it is tied
-	tensor    *tensor.Tensor
-	parameter *grad.Parameter // nil for a buffer
-	adapter   bool            // it belongs to a parametrization
+	keys        []string // several if it is tied
+	tensor      *tensor.Tensor
+	parameter   *grad.Parameter // nil for a buffer
+	adapter     bool            // it belongs to a parametrization
+	shared      bool            // its storage is also another slot's
+	quantizable bool            // by the options of the load
 	// fill is set for an optional buffer that is nil in the model, and puts a tensor there.
 	fill func(*tensor.Tensor) error
 }
@@ -34,6 +35,13 @@ func slotsOf(model module.Module) ([]*slot, error) {
 			slots = append(slots, &slot{keys: e.Keys, tensor: e.Tensor, parameter: e.Parameter})
 		}
 	}
+	users := make(map[*core.Storage]int, len(entries))
+	for _, e := range entries {
+		users[inner.Of(e.Tensor).Storage()]++
+	}
+	for _, slot := range slots {
+		slot.shared = users[inner.Of(slot.tensor).Storage()] > 1
+	}
 	markAdapters(slots)
 	return slots, err
 }
@@ -48,10 +56,16 @@ func itemsOfSlots(slots []*slot) []item {
 	return items
 }
 
-// takes reports whether a load may put a tensor of the given dtype into the slot without being told
-// to convert. A float32 adapter takes 16 bits exactly, as a file from a 16-bit model may have them.
-func (s *slot) takes(dtype stored.DType) bool {
-	isHalf := dtype == stored.Float16 || dtype == stored.BFloat16
+// takes reports whether a load may put the item into the slot without being told to convert.
+// A quantized tensor has no dtype to lose. A float32 adapter takes 16 bits exactly, as a file from a 16-bit model may have them.
+func (s *slot) takes(it item, load *settings) bool {
+	dtype := it.dtype()
+	half, isHalf := halfEncodings[dtype]
+	if it.encoding() != tensor.Dense {
+		return s.tensor.DType().IsFloat()
+	} else if encoding := load.encodingIn(s, it); encoding != tensor.Dense {
+		return encoding == half || s.quantizable && load.quantize != nil
+	}
 	return string(dtype) == s.tensor.DType().String() || s.adapter && isHalf && s.tensor.DType() == tensor.Float32
 }
 
@@ -70,9 +84,9 @@ type write struct {
 // are, and so needs no memory beside its own.
 func (w *write) prepare(inModel, spare map[*core.Storage]bool) {
 	value := inner.Unmarked(w.value.tensor)
-	inner.Of(value).View() // refuses a released tensor
+	inner.Of(value).Bytes() // refuses a released tensor
 	storage := inner.Of(value).Storage()
-	w.replace = !inner.Of(w.slot.tensor).Writable()
+	w.replace = !inner.Of(w.slot.tensor).Writable() || value.Encoding() != tensor.Dense
 	switch device := w.slot.tensor.Device(); {
 	case w.replace && value.Device() != device:
 		value = value.ToDevice(device)
@@ -89,6 +103,9 @@ func (w *write) commit() {
 		inner.Of(w.slot.tensor).Replace(inner.Of(w.value.tensor))
 	} else {
 		inner.Unmarked(w.slot.tensor).CopyFrom(w.value.tensor)
+	}
+	if w.slot.tensor.Encoding() != tensor.Dense {
+		w.slot.tensor.ZeroGrad()
 	}
 	inner.Of(w.slot.tensor).SetBaseline(w.loadedBase, w.leftBase)
 	if leaf := inner.Of(w.slot.tensor).Leaf(); leaf != nil {
@@ -122,17 +139,25 @@ func sameBits(a, b *tensor.Tensor) bool {
 	sum := func(t *tensor.Tensor) uint64 {
 		var hash maphash.Hash
 		hash.SetSeed(seed)
-		if _, err := t.WriteTo(&hash); err != nil {
+		if err := writeBytes(&hash, t); err != nil {
 			core.Fail(err)
 		}
 		return hash.Sum64()
 	}
-	return sum(a) == sum(b)
+	return a.Encoding() == b.Encoding() && sum(a) == sum(b)
 }
 
-// convert returns t as dtype, unless that would do more than round.
+// recode returns t in an encoding and a dtype.
+func recode(t *tensor.Tensor, encoding tensor.Encoding, dtype tensor.DType) (*tensor.Tensor, error) {
+	if encoding == tensor.Dense {
+		return convert(t, dtype)
+	}
+	return inner.Unmarked(t).Quantize(encoding).To(dtype), nil
+}
+
+// convert returns the values of t as dtype, unless that would do more than round.
 func convert(t *tensor.Tensor, dtype tensor.DType) (*tensor.Tensor, error) {
-	t = inner.Unmarked(t)
+	t = inner.Unmarked(t).Dequantize()
 	if t.DType().IsComplex() && !dtype.IsComplex() {
 		return nil, fmt.Errorf("it has %s values that %s cannot hold", t.DType(), dtype)
 	}

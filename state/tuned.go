@@ -6,6 +6,7 @@ import (
 
 	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/tensor"
 )
 
 // OnlyTuned limits a save to what sets a fine-tuned model apart from its base: its adapters, its
@@ -69,7 +70,8 @@ func (p *loadPlan) settleBaselines() {
 		t := inner.Of(w.slot.tensor)
 		w.loadedBase, w.leftBase = t.HasLoadedBase() || isBase, t.LeftBase()
 		if givesBase := isBase && !t.HasLoadedBase(); !givesBase && !w.leftBase {
-			w.leftBase = w.replace || !sameBits(w.slot.tensor, w.value.tensor)
+			bothEncoded := w.slot.tensor.Encoding() != tensor.Dense && w.value.tensor.Encoding() != tensor.Dense
+			w.leftBase = w.replace && !bothEncoded || !sameBits(w.slot.tensor, w.value.tensor)
 		}
 	}
 }

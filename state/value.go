@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+
+	"github.com/strut/strut/tensor"
 )
 
 // ReadValue sets what into points to from one of a training checkpoint's values, and reads nothing else.
@@ -57,7 +59,7 @@ func (f *File) bytes(key string) ([]byte, error) {
 		return nil, errors.New("the checkpoint does not have it")
 	}
 	var data bytes.Buffer
-	err := item{key: key, stored: t}.writeTo(&data)
+	err := item{key: key, stored: t}.writeAs(&data, tensor.Dense)
 	return data.Bytes(), err
 }
 

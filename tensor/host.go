@@ -3,6 +3,7 @@ package tensor
 import (
 	"io"
 	"reflect"
+	"runtime"
 	"strconv"
 	"unsafe"
 
@@ -158,5 +159,6 @@ func (t *Tensor) WriteTo(w io.Writer) (int64, error) {
 		return 0, err
 	}
 	n, err := w.Write(data)
+	runtime.KeepAlive(t) // data may be the pages of a mapped file
 	return int64(n), err
 }

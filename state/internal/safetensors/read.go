@@ -91,6 +91,9 @@ func Read(r io.ReaderAt, size int64) (*stored.Contents, error) {
 		}
 		return unknown
 	})
+	if err := restoreEncodings(contents); err != nil {
+		return nil, err
+	}
 	return contents, restoreTies(contents)
 }
 

@@ -34,6 +34,7 @@ func Write(w io.Writer, outputs []stored.Output, metadata map[string]string) err
 	if len(ties) > 0 {
 		all[tiesKey] = string(encode(ties))
 	}
+	asBytes(tensors, all)
 
 	// With the widest elements first, every tensor is aligned.
 	byWidth := slices.SortedStableFunc(slices.Values(tensors), func(a, b stored.Output) int {
@@ -69,7 +70,7 @@ func Write(w io.Writer, outputs []stored.Output, metadata map[string]string) err
 	return nil
 }
 
-func encode[T string | entry | map[string]string](value T) []byte {
+func encode[T string | entry | map[string]string | map[string]quantization](value T) []byte {
 	text, _ := json.Marshal(value) // These types cannot fail.
 	return text
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"math"
 	"math/bits"
+
+	"github.com/strut/strut/internal/prim"
 )
 
 // The limits that all formats share. docs/files.md states them.
@@ -25,6 +27,7 @@ type Contents struct {
 	Tensors  []*Tensor
 	Metadata map[string]string
 	Inert    []Inert
+	Fields   map[string]string // GGUF's typed metadata, each a gguf.Value
 }
 
 // Inert is something in a file that is not read as a tensor, such as an instance of a Python class.
@@ -40,6 +43,8 @@ type Tensor struct {
 	Strides []int // in elements; nil means row-major
 	Offset  int64 // in elements
 	Storage *Storage
+	// Encoding, unless dense, is that of a whole row-major storage. DType is then what it decodes to.
+	Encoding prim.Encoding
 	// Negated and Conjugated are still to be applied to what is stored. The DType then has a sign bit.
 	Negated, Conjugated bool
 
@@ -101,7 +106,7 @@ func (c *Contents) Validate(fileSize int64) error {
 }
 
 func (t *Tensor) measure() (err error) {
-	if t.size, err = SizeOf(t.DType, t.Shape); err != nil {
+	if t.size, err = EncodedSize(t.DType, t.Encoding, t.Shape); err != nil {
 		return err
 	}
 	if t.Strides != nil && len(t.Strides) != len(t.Shape) {
@@ -178,19 +183,23 @@ func Truncated(err error) error {
 
 // Output is a tensor on its way into a file.
 type Output struct {
-	Key   string
-	DType DType
-	Shape []int
+	Key      string
+	DType    DType
+	Encoding prim.Encoding
+	Shape    []int
 	// TiedTo is the key of an earlier output with the same elements, or empty.
 	TiedTo string
-	// Write writes the elements, row-major and little-endian.
+	// Write writes the elements, row-major and little-endian, or the blocks.
 	Write func(io.Writer) error
 }
 
 // Size returns the bytes that Write writes.
 func (o Output) Size() int64 {
-	size := int64(o.DType.Size())
-	for _, n := range o.Shape {
+	size, shape := int64(o.DType.Size()), o.Shape
+	if o.Encoding != prim.Dense {
+		size, shape = 1, InBytes(o.Encoding, shape)
+	}
+	for _, n := range shape {
 		size *= int64(n)
 	}
 	return size
