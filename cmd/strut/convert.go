@@ -2,22 +2,26 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 
 	"github.com/strut/strut/state"
-	"github.com/strut/strut/tensor"
 )
 
 type convertCommand struct {
-	In          string `arg:"" help:"The file to read, in any format."`
-	Out         string `arg:"" help:"The file to write: .safetensors, .safetensors.index.json, .pt, .pth, .th, .bin, .ckpt, .npz or .npy."`
-	Subtree     string `placeholder:"PATH" help:"Write only the keys under this path, without it."`
-	StripPrefix string `placeholder:"PREFIX" help:"Remove this prefix from the keys that have it. At least one must."`
-	DType       string `name:"dtype" placeholder:"DTYPE" help:"Convert floating-point tensors to float16, bfloat16, float32 or float64."`
+	In          string       `arg:"" help:"The file to read, in any format, or a model's folder or Hugging Face name."`
+	Out         string       `arg:"" help:"The file to write: .safetensors, .safetensors.index.json, .gguf, .pt, .pth, .th, .bin, .ckpt, .npz or .npy. A whole model, with its settings and tokenizer, goes to .gguf or to a folder (no extension, or a final slash)."`
+	Subtree     string       `placeholder:"PATH" help:"Write only the keys under this path, without it."`
+	StripPrefix string       `placeholder:"PREFIX" help:"Remove this prefix from the keys that have it. At least one must."`
+	DType       floatType    `name:"dtype" placeholder:"DTYPE" help:"Convert floating-point tensors, quantized ones too, to float16, bfloat16, float32 or float64."`
+	Quantize    quantization `placeholder:"TYPE" help:"Quantize the large matrices to int8, q8_0 or q4_0. --dtype then concerns the rest."`
 }
 
 func (cmd *convertCommand) Run(c console) error {
+	if cmd.isWholeModel() {
+		return interruptible(func(ctx context.Context) error { return cmd.convertModel(ctx, c) })
+	}
 	var options []state.SaveOption
 	if cmd.Subtree != "" {
 		options = append(options, state.Subtree(cmd.Subtree))
@@ -25,12 +29,11 @@ func (cmd *convertCommand) Run(c console) error {
 	if cmd.StripPrefix != "" {
 		options = append(options, state.StripPrefix(cmd.StripPrefix))
 	}
-	if cmd.DType != "" {
-		dtype, err := tensor.ParseDType(cmd.DType)
-		if err != nil || !dtype.IsFloat() {
-			return fmt.Errorf("--dtype is float16, bfloat16, float32 or float64, not %q", cmd.DType)
-		}
-		options = append(options, state.FloatsAs(dtype))
+	if cmd.DType.given {
+		options = append(options, state.FloatsAs(cmd.DType.DType))
+	}
+	if cmd.Quantize.given() { // GGUF's table of positions is one that module.Quantize leaves too
+		options = append(options, state.Quantized(cmd.Quantize.Encoding, "position_embd"))
 	}
 	f, err := state.Open(cmd.In)
 	if err != nil {

@@ -59,13 +59,13 @@ func (cmd *diffCommand) Run(c console) error {
 func (cmd *diffCommand) describe(d state.Difference) string {
 	switch {
 	case d.B == nil:
-		return fmt.Sprintf("only in %s: %s %v", cmd.A, d.A.DType, d.A.Shape)
+		return fmt.Sprintf("only in %s: %s %v", cmd.A, typeOf(*d.A), d.A.Shape)
 	case d.A == nil:
-		return fmt.Sprintf("only in %s: %s %v", cmd.B, d.B.DType, d.B.Shape)
+		return fmt.Sprintf("only in %s: %s %v", cmd.B, typeOf(*d.B), d.B.Shape)
 	}
 	var dtypes string
-	if d.A.DType != d.B.DType {
-		dtypes = fmt.Sprintf("dtype %s vs %s; ", d.A.DType, d.B.DType)
+	if typeOf(*d.A) != typeOf(*d.B) {
+		dtypes = fmt.Sprintf("dtype %s vs %s; ", typeOf(*d.A), typeOf(*d.B))
 	}
 	switch {
 	case !slices.Equal(d.A.Shape, d.B.Shape):

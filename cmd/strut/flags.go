@@ -3,8 +3,12 @@ package main
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/strut/strut/nnlayers/zoo/pretrained"
+	"github.com/strut/strut/tensor"
 )
 
 // positive is a flag that is at least 1 if it is given at all.
@@ -44,4 +48,44 @@ func (v *verbatim) Decode(ctx *kong.DecodeContext) error {
 	token, err := ctx.Scan.PopValue("text")
 	*v = verbatim(token.String())
 	return err
+}
+
+// floatType is a flag that names a floating-point dtype.
+type floatType struct {
+	tensor.DType
+	given bool
+}
+
+// Decode takes the next argument.
+func (f *floatType) Decode(ctx *kong.DecodeContext) error {
+	name := ctx.Scan.Pop().String()
+	dtype, err := tensor.ParseDType(name)
+	if err != nil || !dtype.IsFloat() {
+		return fmt.Errorf("must be float16, bfloat16, float32 or float64, not %q", name)
+	}
+	*f = floatType{dtype, true}
+	return nil
+}
+
+// quantization is a flag that names an encoding.
+type quantization struct{ tensor.Encoding }
+
+// Decode takes the next argument, in either case.
+func (q *quantization) Decode(ctx *kong.DecodeContext) error {
+	name := ctx.Scan.Pop().String()
+	for _, q.Encoding = range []tensor.Encoding{tensor.Int8Rows, tensor.Q8_0, tensor.Q4_0} {
+		if strings.EqualFold(name, q.String()) {
+			return nil
+		}
+	}
+	return fmt.Errorf("must be int8, q8_0 or q4_0, not %q", name)
+}
+
+func (q quantization) given() bool { return q.Encoding != tensor.Dense }
+
+func (q quantization) options() []pretrained.Option {
+	if !q.given() {
+		return nil
+	}
+	return []pretrained.Option{pretrained.Quantized(q.Encoding)}
 }

@@ -24,12 +24,13 @@ import (
 )
 
 type generateCommand struct {
-	Model  string `required:"" placeholder:"NAME" help:"The folder of a training run or a pretrained model, or a Hugging Face name such as openai-community/gpt2."`
+	Model  string `required:"" placeholder:"NAME" help:"The folder of a training run or a pretrained model, a GGUF file, or a Hugging Face name such as openai-community/gpt2."`
 	Prompt string `help:"The text to continue, an encoder-decoder's input, or with --chat your message."`
 	Chat   bool   `help:"Apply the model's chat template. With no --prompt, answer each line of standard input."`
 	System string `placeholder:"TEXT" help:"The system message of a chat."`
 	generationFlags
-	Device string `default:"cpu" help:"cpu, cuda or cuda:N."`
+	Quantize quantization `placeholder:"TYPE" help:"Quantize a pretrained model to int8, q8_0 or q4_0 as it is read."`
+	Device   string       `default:"cpu" help:"cpu, cuda or cuda:N."`
 }
 
 var errInterrupted = errors.New("interrupted")
@@ -48,18 +49,18 @@ func (cmd *generateCommand) Run(c console) error {
 	return cmd.runPretrained(c, device)
 }
 
-// isRun reports whether name is on the disk and is not a Hugging Face folder.
+// isRun reports whether name is on the disk and is neither a Hugging Face folder nor GGUF.
 func isRun(name string) bool {
 	_, nameErr := os.Stat(name)
 	_, configErr := os.Stat(filepath.Join(name, "config.json"))
 	_, adapterErr := os.Stat(filepath.Join(name, "adapter_config.json"))
-	return nameErr == nil && configErr != nil && adapterErr != nil
+	return nameErr == nil && configErr != nil && adapterErr != nil && !isGGUF(name)
 }
 
 func (cmd *generateCommand) runTrained(c console, device tensor.Device) error {
-	if cmd.Chat || cmd.needsPretrained() {
+	if cmd.Chat || cmd.needsPretrained() || cmd.Quantize.given() {
 		return errors.New("a training run takes none of --chat, --min-tokens, --repetition-penalty, " +
-			"--no-repeat, --stop, --beams and --length-penalty")
+			"--no-repeat, --quantize, --stop, --beams and --length-penalty")
 	}
 	run, err := lm.Open(cmd.Model, device)
 	if err != nil {
@@ -80,9 +81,8 @@ func (cmd *generateCommand) runPretrained(c console, device tensor.Device) error
 	var template *chat.Template
 	// Catching the interrupt lets a download end in good order.
 	err := interruptible(func(ctx context.Context) (err error) {
-		options := []pretrained.Option{
-			pretrained.Progress(c.bars()), pretrained.WithFactory(tensor.Factory{Device: device}),
-		}
+		options := append(cmd.Quantize.options(), pretrained.Mapped(),
+			pretrained.Progress(c.bars()), pretrained.WithFactory(tensor.Factory{Device: device}))
 		if model, err = loadWriter(ctx, cmd.Model, options); err != nil {
 			return err
 		}

@@ -11,10 +11,11 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/strut/strut/state"
+	"github.com/strut/strut/tensor"
 )
 
 type inspectCommand struct {
-	File string `arg:"" help:"A safetensors, PyTorch, npy or npz file, a shard index, or a Hugging Face folder."`
+	File string `arg:"" help:"A safetensors, GGUF, PyTorch, npy or npz file, a shard index, or a Hugging Face folder."`
 }
 
 func (cmd *inspectCommand) Run(c console) error {
@@ -28,7 +29,7 @@ func (cmd *inspectCommand) Run(c console) error {
 	entries := f.Entries()
 	var elements, bytes int64
 	for _, e := range entries {
-		fmt.Fprintf(table, "%s\t%s\t%v", printable(e.Key), e.DType, e.Shape)
+		fmt.Fprintf(table, "%s\t%s\t%v", printable(e.Key), typeOf(e), e.Shape)
 		if e.TiedTo != "" {
 			fmt.Fprintf(table, "  tied to %s", printable(e.TiedTo))
 		} else {
@@ -42,11 +43,24 @@ func (cmd *inspectCommand) Run(c console) error {
 		fmt.Fprintf(out, "not read: %s (%s)\n", printable(o.Key), printable(o.Kind))
 	}
 	metadata := f.Metadata()
+	for key, field := range f.Fields() {
+		metadata[key] = field.String()
+	}
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		fmt.Fprintf(out, "metadata: %s = %s\n", printable(key), printable(metadata[key]))
 	}
 	fmt.Fprintf(out, "%s: %s, %s, %s\n", f.Format(), count(int64(len(entries)), "tensor"), count(elements, "element"), humanize.Bytes(uint64(bytes)))
 	return out.Flush()
+}
+
+// typeOf names the dtype or, for a quantized tensor, the encoding.
+func typeOf(e state.Entry) string {
+	if e.Encoding == tensor.Int8Rows {
+		return "int8 with scales"
+	} else if e.Encoding != tensor.Dense {
+		return e.Encoding.String()
+	}
+	return e.DType
 }
 
 func elementsOf(shape []int) int64 {

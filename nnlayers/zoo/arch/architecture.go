@@ -15,6 +15,8 @@ type Architecture interface {
 	hasHead(want reflect.Type) bool
 	plan(folder *Folder, want reflect.Type, options []nnlayers.Option) (*Plan, error)
 	describe(model module.Module) (d Description, owned bool, err error)
+	ggufReader() (names []string, read func(*Header) Description)
+	describeGGUF(model module.Module) (d GGUFDescription, l Layout, owned bool, err error)
 }
 
 // Of is the architecture of models of type M. Only Names, Build and Describe are required.
@@ -51,6 +53,9 @@ type Of[M module.Module] struct {
 	// KeptSettings and KeptFiles name settings of config.json and files of the folder that a save
 	// writes again as they were. M must embed [Extras] to hold them.
 	KeptSettings, KeptFiles []string
+
+	// GGUF, if set, lets the model be read from and written to the files of llama.cpp.
+	GGUF GGUF[M]
 }
 
 func (a Of[M]) names() []string { return a.Names }
@@ -69,6 +74,9 @@ func (a Of[M]) plan(folder *Folder, want reflect.Type, options []nnlayers.Option
 	}
 	p := &Plan{Model: body, body: body, optional: a.Optional, headInit: a.HeadInit}
 	addFit(p, a.Fit, body)
+	if a.GGUF.Layout != nil {
+		p.layout = func() Layout { return a.GGUF.Layout(body) }
+	}
 	head, err := a.chooseHead(folder, want)
 	if head == nil || err != nil {
 		return p, err

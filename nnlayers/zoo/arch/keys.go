@@ -115,7 +115,7 @@ func untieDiffering(
 			if err != nil {
 				return err
 			}
-			if other.DType() == first.DType() && other.Equal(first) {
+			if other.DType() == first.DType() && other.Dequantize().Equal(first.Dequantize()) {
 				continue
 			}
 			f := tensor.Factory{DType: e.Tensor.DType(), Device: e.Tensor.Device()}

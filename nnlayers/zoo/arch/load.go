@@ -26,6 +26,7 @@ type Plan struct {
 	optional []string
 	parts    []Part
 	fits     []func(*state.File) ([]state.LoadOption, error) // the head's first
+	layout   func() Layout                                   // in a GGUF file; nil if none holds the model
 
 	headInit nnlayers.Initializer
 	newHead  *newHead // nil unless one is asked for
@@ -98,8 +99,9 @@ func addFit[M module.Module](p *Plan, fit func(M, *state.File) ([]state.LoadOpti
 	}
 }
 
-// Load fills the model with the weights in files, converted to its dtype.
-func (p *Plan) Load(files fs.FS) error {
+// Load fills the model with the weights in files, converted to its dtype. More options, such as
+// state.Quantized, apply to the main file.
+func (p *Plan) Load(files fs.FS, more ...state.LoadOption) error {
 	weights, err := state.OpenFS(files, ".")
 	if err != nil {
 		return err
@@ -119,13 +121,13 @@ func (p *Plan) Load(files fs.FS) error {
 	}
 	options := []state.LoadOption{state.ConvertDTypes(), outside(p.parts)}
 	for _, fit := range p.fits {
-		more, err := fit(weights)
+		fitting, err := fit(weights)
 		if err != nil {
 			return err
 		}
-		options = append(options, more...)
+		options = append(options, fitting...)
 	}
-	if err := p.loadMain(weights, options); err != nil {
+	if err := p.loadMain(weights, append(options, more...)); err != nil {
 		return err
 	}
 	return forParts(p.Model, p.parts, func(child module.Module, folder string) error {

@@ -45,18 +45,29 @@ const weightsFile = "model.safetensors"
 func (l List) Save(
 	folder string, model module.Module, settings Settings, files map[string][]byte,
 ) error {
-	d, err := l.describe(model)
+	d, all, err := l.files(model, settings, files)
 	if err != nil {
 		return err
 	}
+	return d.write(folder, model, all)
+}
+
+// files returns the model's description and all the small files of its folder, once it is sure
+// that they would load as the model.
+func (l List) files(
+	model module.Module, settings Settings, files map[string][]byte,
+) (d Description, all map[string][]byte, err error) {
+	if d, err = l.describe(model); err != nil {
+		return d, nil, err
+	}
 	for key, p := range module.Parameters(model) {
 		if len(p.Parametrizations()) > 0 {
-			return fmt.Errorf("%q has an adapter, which other programs would skip; "+
+			return d, nil, fmt.Errorf("%q has an adapter, which other programs would skip; "+
 				"call module.Merge first, or pretrained.SaveAdapter", key)
 		}
 		d.Settings["torch_dtype"] = p.Stored().DType().String()
 	}
-	all := map[string][]byte{}
+	all = map[string][]byte{}
 	for _, more := range []map[string][]byte{d.extras.KeptFiles, files, d.Files} {
 		for name, content := range more {
 			if content != nil || all[name] == nil {
@@ -71,12 +82,9 @@ func (l List) Save(
 	})
 	all[ConfigFile], err = merged(d.extras.KeptSettings, settings, d.Config, d.Settings)
 	if err != nil {
-		return err
+		return d, nil, err
 	}
-	if err := l.checkDescribes(all, model); err != nil {
-		return err
-	}
-	return d.write(folder, model, all)
+	return d, all, l.checkDescribes(all, model)
 }
 
 // Weights returns the options that map the model's keys and layouts to those of its file.

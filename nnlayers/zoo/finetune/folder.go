@@ -177,7 +177,11 @@ func (p *plan) fingerprints() (data, weights string) {
 	}
 	for _, parameter := range module.Parameters(p.model) {
 		if !parameter.Trainable() { // the start of each tells versions apart
-			all := parameter.Stored().Reshape(-1)
+			all := parameter.Stored()
+			if all.Encoding() != tensor.Dense {
+				all = all.Embedding(tensor.FromSlice([]int64{0}).ToDevice(all.Device()))
+			}
+			all = all.Reshape(-1)
 			start := all.Slice(0, 0, min(all.Numel(), 1024)).ToDevice(tensor.CPU)
 			fmt.Fprint(frozen, tensor.ToSlice[float32](start))
 		}

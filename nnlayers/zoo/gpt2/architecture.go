@@ -2,19 +2,23 @@ package gpt2
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/arch"
 	"github.com/strut/strut/nnlayers/zoo/generation"
 	"github.com/strut/strut/state"
+	"github.com/strut/strut/tensor"
 )
 
 // Architecture loads and saves the folders of transformers' GPT2LMHeadModel.
 var Architecture = arch.Of[*Model]{
 	Names:        []string{"gpt2"},
 	Build:        build,
-	Fit:          func(*Model, *state.File) ([]state.LoadOption, error) { return FromHuggingFace(), nil },
+	Fit:          fit,
 	Describe:     describe,
+	GGUF:         gguf,
 	KeptSettings: generation.ConfigKeys(),
 	KeptFiles:    []string{generation.ConfigFile},
 }
@@ -58,18 +62,41 @@ func build(folder *arch.Folder, options ...nnlayers.Option) (*Model, error) {
 	return New(c.Config, options...), nil
 }
 
+// fit also takes a file that was quantized without the model, and so in transformers' layout.
+func fit(m *Model, weights *state.File) ([]state.LoadOption, error) {
+	isTransposed := func(e state.Entry) bool {
+		return e.Encoding != tensor.Dense && strings.HasSuffix(e.Key, ".c_attn.weight") &&
+			e.Shape[0] == m.Config.Width
+	}
+	if !slices.ContainsFunc(weights.Entries(), isTransposed) {
+		return FromHuggingFace(), nil
+	}
+	values := state.Transform(func(key string, t *tensor.Tensor) *tensor.Tensor {
+		if isProjection(key) {
+			return t.Dequantize()
+		}
+		return t
+	})
+	return append([]state.LoadOption{values}, FromHuggingFace()...), nil
+}
+
 func describe(m *Model) (arch.Description, error) {
 	c := m.Config
-	tied, weights := m.LMHead.Weight == m.Tokens.Weight, ToHuggingFace()
-	if !tied {
+	weights := ToHuggingFace()
+	if c.UntiedHead = m.LMHead.Weight != m.Tokens.Weight; c.UntiedHead {
 		weights = []state.SaveOption{state.Transform(transposeProjection), state.Rename(prefixBody)}
 	}
-	return arch.Description{Config: c, Weights: weights, Settings: arch.Settings{
-		"tie_word_embeddings": tied,
+	return arch.Description{Config: c, Weights: weights, Settings: c.settings()}, nil
+}
+
+// settings returns what config.json needs beside c's fields.
+func (c Config) settings() arch.Settings {
+	return arch.Settings{
+		"tie_word_embeddings": !c.UntiedHead,
 		"scale_attn_weights":  !c.Unscaled,
 		"model_type":          "gpt2",
 		"architectures":       []string{"GPT2LMHeadModel"},
 		"embd_pdrop":          valueOr(c.EmbeddingDropout, c.Dropout),
 		"attn_pdrop":          valueOr(c.AttentionDropout, c.Dropout),
-	}}, nil
+	}
 }

@@ -35,13 +35,22 @@ func ToHuggingFace() []state.SaveOption {
 	}
 }
 
+func isProjection(key string) bool {
+	return strings.HasSuffix(key, ".c_attn.weight") || strings.HasSuffix(key, ".c_proj.weight") ||
+		strings.HasSuffix(key, ".c_fc.weight")
+}
+
+// transposeProjection leaves a quantized one as it is, since its blocks lie along its rows.
 func transposeProjection(key string, t *tensor.Tensor) *tensor.Tensor {
-	for _, name := range []string{".c_attn.weight", ".c_proj.weight", ".c_fc.weight"} {
-		if strings.HasSuffix(key, name) {
-			return t.T()
-		}
+	switch encoding := t.Encoding(); {
+	case !isProjection(key):
+		return t
+	case encoding == tensor.F16 || encoding == tensor.BF16: // which a file holds as plain floats
+		return t.Dequantize().T()
+	case encoding != tensor.Dense:
+		return t
 	}
-	return t
+	return t.T()
 }
 
 func refuseAdapter(key string, t *tensor.Tensor) *tensor.Tensor {
@@ -75,7 +84,7 @@ func refuseUntiedHead() func(string, *tensor.Tensor) *tensor.Tensor {
 		}
 		if len(pair) == 2 {
 			defer clear(pair)
-			if !pair[headKey].Equal(pair[embeddingKey]) {
+			if !pair[headKey].Dequantize().Equal(pair[embeddingKey].Dequantize()) {
 				kit.Fail("gpt2.ToHuggingFace", nil,
 					"the head differs from the embedding and would be lost; save without these options")
 			}

@@ -18,6 +18,7 @@ var Architecture = arch.Of[*Model]{
 	Build:        build,
 	Fit:          fit,
 	Describe:     describe,
+	GGUF:         gguf,
 	KeptSettings: generation.ConfigKeys(),
 	KeptFiles:    []string{generation.ConfigFile},
 }

@@ -112,8 +112,15 @@ func (a *Adapter) applyAt(model module.Module, p place, whole, down, up *tensor.
 		}
 	}
 	changed := false
+	if whole != nil && p.Parameter != nil && p.Tensor.Encoding() != tensor.Dense { // it is replaced
+		p.Parameter = grad.NewParameter(p.Tensor.Detach().Dequantize())
+		p.Tensor = p.Parameter.Stored()
+		if err := module.Set(model, p.key, p.Parameter); err != nil {
+			return err
+		}
+	}
 	if whole != nil {
-		whole = p.turned(whole).To(p.Tensor.DType()).ToDevice(p.Tensor.Device())
+		whole = p.turned(whole.Dequantize()).To(p.Tensor.DType()).ToDevice(p.Tensor.Device())
 		if !slices.Equal(whole.Shape(), p.Tensor.Shape()) {
 			return fmt.Errorf("it has the shape %v, and the base %v", whole.Shape(), p.Tensor.Shape())
 		}

@@ -43,15 +43,19 @@ func placesOf(model module.Module, layout []state.SaveOption) ([]place, error) {
 	var places []place
 	inAdapter := func(key string) bool { return strings.Contains(key, ".weight.") }
 	for _, entry := range entries {
+		like := entry.Tensor
+		if like.Encoding() != tensor.Dense { // the adapter's layout is that of the dense model
+			like = like.Factory().Zeros(1, 1)
+		}
 		for _, key := range entry.Keys {
 			if entry.Transient || inAdapter(key) {
 				continue
 			}
-			name, saved := state.SavedAs(key, entry.Tensor, layout...)
+			name, saved := state.SavedAs(key, like, layout...)
 			_, notEmbedding := module.Lookup[*nnlayers.Embedding](model, parent(key))
 			places = append(places, place{
 				Entry: entry, key: key, name: cmp.Or(name, key), // a file leaves out a tied head
-				transposed: saved != entry.Tensor && saved.Rank() == 2, embedding: notEmbedding == nil,
+				transposed: saved != like && saved.Rank() == 2, embedding: notEmbedding == nil,
 			})
 		}
 	}

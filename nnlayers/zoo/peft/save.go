@@ -95,7 +95,7 @@ func (w *written) addWholeLayers(model module.Module, places []place) error {
 		switch layer := p.layer(); {
 		case tuned[p.key] == nil || slices.ContainsFunc(w.Whole, p.isIn):
 		case slices.Contains(w.Targets, layer):
-			w.tensors[layer+".base_layer"+strings.TrimPrefix(p.name, layer)] = p.turned(tuned[p.key])
+			w.tensors[layer+".base_layer"+strings.TrimPrefix(p.name, layer)] = p.turned(tuned[p.key].Dequantize())
 		case layer == "":
 			return fmt.Errorf("%q has trained, and PEFT can only save whole layers", p.key)
 		default:
@@ -110,7 +110,7 @@ func (w *written) addWholeLayers(model module.Module, places []place) error {
 			if slices.Contains(w.Targets, p.layer()) {
 				return fmt.Errorf("PEFT cannot save all of %s and an adapter inside it", layer)
 			}
-			w.tensors[p.name] = p.turned(p.Tensor.Detach())
+			w.tensors[p.name] = p.turned(p.Tensor.Detach().Dequantize())
 		}
 	}
 	return nil

@@ -42,7 +42,7 @@ func (s settings) saveAdapter(folder string, model module.Module, base string, t
 	if s.revision != "main" {
 		origin.Revision = s.revision
 	}
-	if info, err := os.Stat(base); err == nil && info.IsDir() { // so that it holds from anywhere
+	if exists(base) { // so that it holds from anywhere
 		if origin.Base, err = filepath.Abs(base); err != nil {
 			return err
 		}
@@ -50,7 +50,10 @@ func (s settings) saveAdapter(folder string, model module.Module, base string, t
 	if err := peft.Save(folder, model, origin, layout...); err != nil || t == nil {
 		return err
 	}
-	files := t.filesFor(folder)
+	files, err := t.filesFor(folder)
+	if err != nil {
+		return err
+	}
 	for _, name := range baseFiles {
 		delete(files, name)
 	}

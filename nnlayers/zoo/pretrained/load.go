@@ -20,6 +20,9 @@ import (
 // files, and none is drawn at random without [NewHead]. What config.json asks for and the model
 // cannot do is an error, before any weights are downloaded.
 //
+// name may also be a GGUF file, or one on the hub as in "owner/model/file.gguf". Its matrices stay
+// as small as the file has them.
+//
 // If name holds a LoRA adapter in PEFT's format, Load returns its base, frozen, with the adapter.
 func Load[M module.Module](ctx context.Context, name string, options ...Option) (M, error) {
 	s := newSettings(options)
@@ -54,10 +57,21 @@ func (s settings) load(files fs.FS, want reflect.Type) (module.Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	weights := &cachedWeights{FS: files}
-	if err := plan.Load(weights); err != nil {
-		return nil, weights.explain(err)
+	if err := s.fill(plan, files); err != nil {
+		return nil, err
 	}
 	module.Eval(plan.Model)
 	return plan.Model, nil
+}
+
+func (s settings) fill(plan *arch.Plan, files fs.FS) error {
+	if folder, isGGUF := files.(ggufFolder); isGGUF {
+		model, err := folder.model()
+		if err != nil {
+			return err
+		}
+		return plan.LoadGGUF(model, s.weights...)
+	}
+	weights := &cachedWeights{FS: files}
+	return weights.explain(plan.Load(weights, s.weights...))
 }

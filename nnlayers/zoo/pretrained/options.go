@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/nnlayers/zoo/arch"
+	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
 )
 
@@ -20,6 +21,7 @@ type settings struct {
 	factory       tensor.Factory
 	architectures arch.List
 	overrides     arch.Settings
+	weights       []state.LoadOption
 	newHead       bool
 	labels        []string
 }
@@ -47,6 +49,20 @@ func Progress(w io.Writer) Option { return func(s *settings) { s.progress = w } 
 
 // WithFactory builds a model in f's dtype and on its device, instead of in float32 on the CPU.
 func WithFactory(f tensor.Factory) Option { return func(s *settings) { s.factory = f } }
+
+// Quantized gives the model that module.Quantize would make of it, but quantizes each weight as it
+// is read, so the dense model is never in memory. A new head stays dense.
+func Quantized(encoding tensor.Encoding, except ...string) Option {
+	return func(s *settings) { s.weights = append(s.weights, state.Quantized(encoding, except...)) }
+}
+
+// Compact leaves the matrices of a 16-bit file in 16 bits, while the model computes in its own
+// dtype. Like quantized ones they cannot be trained. GGUF files are always loaded so.
+func Compact() Option { return func(s *settings) { s.weights = append(s.weights, state.Compact()) } }
+
+// Mapped maps the weights from their file where the model takes them as they are. No program may
+// write into that file while the model lives; see [state.Mapped].
+func Mapped() Option { return func(s *settings) { s.weights = append(s.weights, state.Mapped()) } }
 
 // NewHead gives the model a head to train, of the type that is loaded, with these labels. It stands
 // on a plain checkpoint or replaces the checkpoint's own. A head for answers takes no labels.

@@ -30,7 +30,7 @@ func Download(ctx context.Context, name, file string, options ...Option) (string
 		if path, onDisk := folder.(diskFolder); onDisk {
 			return path(file)
 		}
-		return "", errors.New("with FromFS it has no path; use ReadFile")
+		return "", errors.New("in a GGUF file or with FromFS it has no path; use ReadFile")
 	}
 	path, err := withFolder(ctx, name, newSettings(options), []string{file, arch.ConfigFile}, find)
 	if err != nil {
@@ -43,6 +43,12 @@ func Download(ctx context.Context, name, file string, options ...Option) (string
 func withFolder[T any](
 	ctx context.Context, name string, s settings, likely []string, load func(fs.FS) (T, error),
 ) (loaded T, err error) {
+	if file, err := s.openGGUF(ctx, name); err != nil {
+		return loaded, err
+	} else if file != nil {
+		defer file.Close()
+		return load(ggufFolder{file, s.architectures})
+	}
 	if s.files != nil {
 		folder, err := fs.Sub(s.files, path.Clean(name))
 		if err != nil {

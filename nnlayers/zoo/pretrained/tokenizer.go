@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/strut/strut/nnlayers/zoo/arch"
 	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/nnlayers/zoo/peft"
 	"github.com/strut/strut/nnlayers/zoo/tokenizer"
@@ -19,12 +20,17 @@ type Tokenizer struct {
 	*tokenizer.Tokenizer
 	special specialIDs
 	files   map[string][]byte // nil for one that was looked for and is absent
+	gguf    state.Fields      // in place of files
 }
 
 type specialIDs struct {
 	Start *int64                  `json:"bos_token_id"`
 	Ends  blocks.OneOrMore[int64] `json:"eos_token_id"`
 	Pad   *int64                  `json:"pad_token_id"`
+}
+
+func (ids specialIDs) settings() arch.Settings {
+	return arch.Settings{"bos_token_id": ids.Start, "eos_token_id": ids.Ends, "pad_token_id": ids.Pad}
 }
 
 // LoadTokenizer returns the tokenizer of the model that [Load] finds under name.
@@ -40,6 +46,9 @@ func LoadTokenizer(ctx context.Context, name string, options ...Option) (*Tokeni
 }
 
 func readTokenizer(source fs.FS) (t *Tokenizer, err error) {
+	if folder, isGGUF := source.(ggufFolder); isGGUF {
+		return readGGUFTokenizer(folder.file.Fields())
+	}
 	folder := &keepingFS{FS: source, kept: map[string][]byte{}}
 	t = &Tokenizer{files: folder.kept}
 	if t.Tokenizer, err = tokenizer.Load(folder); err != nil {

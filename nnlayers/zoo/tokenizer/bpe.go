@@ -11,8 +11,9 @@ import (
 type bpe struct {
 	vocab          *vocabulary
 	merges         map[[2]int32]merge
-	prefix, suffix string // of each character but a word's first; of its last
-	unknown        int32  // -1 drops unknown characters
+	ranks          []int32 // of each id, in place of merges: see scoredMerge
+	prefix, suffix string  // of each character but a word's first; of its last
+	unknown        int32   // -1 drops unknown characters
 	fallback       byteFallback
 	fuseUnknown    bool
 	wholeWords     bool // a word in the vocabulary is one token, whatever the merges say
@@ -36,12 +37,22 @@ func newBPE(d modelDescription, vocab *vocabulary) (_ model, err error) {
 			return nil, err
 		}
 	}
+	if d.scores != nil {
+		m.ranks = ranksOf(d.scores)
+		return m, nil
+	}
+	m.merges = make(map[[2]int32]merge, max(m.vocab.count, len(d.mergeList)))
+	for rank, pair := range d.mergeList {
+		left, right, _ := strings.Cut(pair, " ")
+		if err := m.addMerge(int32(rank), left, right); err != nil {
+			return nil, err
+		}
+	}
 	return m, m.readMerges(string(d.Merges))
 }
 
 // readMerges reads ["a b", ...] or [["a", "b"], ...].
 func (m *bpe) readMerges(list string) error {
-	m.merges = make(map[[2]int32]merge, m.vocab.count)
 	nested := strings.HasPrefix(strings.TrimSpace(strings.TrimPrefix(list, "[")), "[")
 	values := scanner{list}
 	for rank := int32(0); ; rank++ {
@@ -58,16 +69,23 @@ func (m *bpe) readMerges(list string) error {
 		} else {
 			left, right, _ = strings.Cut(left, " ")
 		}
-		var ids [3]int32
-		for i, token := range [...]string{left, right, left + right[min(len(m.prefix), len(right)):]} {
-			var ok bool
-			if ids[i], ok = m.vocab.id(token); !ok {
-				return fmt.Errorf("merge %d joins %q and %q, but the vocabulary lacks %q",
-					rank+1, left, right, token)
-			}
+		if err := m.addMerge(rank, left, right); err != nil {
+			return err
 		}
-		m.merges[[2]int32{ids[0], ids[1]}] = merge{rank, ids[2]}
 	}
+}
+
+func (m *bpe) addMerge(rank int32, left, right string) error {
+	var ids [3]int32
+	for i, token := range [...]string{left, right, left + right[min(len(m.prefix), len(right)):]} {
+		var ok bool
+		if ids[i], ok = m.vocab.id(token); !ok {
+			return fmt.Errorf("merge %d joins %q and %q, but the vocabulary lacks %q",
+				rank+1, left, right, token)
+		}
+	}
+	m.merges[[2]int32{ids[0], ids[1]}] = merge{rank, ids[2]}
+	return nil
 }
 
 // A symbol is in a linked list of a word's tokens. Its length is 0 once it is merged into the one before.
@@ -135,7 +153,11 @@ func (m *bpe) mergeAll(symbols []symbol) {
 		if i < 0 || symbols[i].length == 0 || int(symbols[i].next) == len(symbols) {
 			return merge{}, false
 		}
-		found, ok := m.merges[[2]int32{symbols[i].id, symbols[symbols[i].next].id}]
+		left, right := symbols[i].id, symbols[symbols[i].next].id
+		if m.ranks != nil {
+			return m.scoredMerge(left, right)
+		}
+		found, ok := m.merges[[2]int32{left, right}]
 		return found, ok
 	}
 	queue := make(mergeQueue, 0, len(symbols))

@@ -18,6 +18,10 @@ type modelDescription struct {
 	ByteFallback  bool    `json:"byte_fallback"`
 	IgnoreMerges  bool    `json:"ignore_merges"`
 	LongestWord   *int    `json:"max_input_chars_per_word"`
+
+	// A GGUF file has one of these in place of Merges.
+	mergeList []string
+	scores    []float64
 }
 
 // kind returns the type, which older files leave to be told from the fields.
