@@ -27,6 +27,15 @@ func (c *Conv2d) ForwardThen(x *tensor.Tensor, then Then) *tensor.Tensor {
 	return rest.after(e.Conv2d(x, c.Weight.ValueFor(x), c.Bias.ValueFor(x), c.options))
 }
 
+// ForwardThen is Forward, and then the layers of then.
+func (l *Linear) ForwardThen(x *tensor.Tensor, then Then) *tensor.Tensor {
+	if l.Hooked() || !then.fuses(x) || len(l.Weight.Parametrizations()) > 0 {
+		return then.after(l.Forward(x))
+	}
+	e, rest := then.epilogue(x)
+	return rest.after(e.Linear(x, l.Weight.WeightFor(x), l.Bias.ValueFor(x)))
+}
+
 // after runs the layers one by one.
 func (t Then) after(y *tensor.Tensor) *tensor.Tensor {
 	add := (*tensor.Tensor).Add
@@ -72,13 +81,21 @@ func forwardFirst(x *tensor.Tensor, layers []Layer) (y *tensor.Tensor, rest []La
 	switch first := layers[0].(type) {
 	case *Conv2d:
 		then.Norm, rest = take[*BatchNorm](layers[1:])
-		if activation, others := take[*Func](rest); activation != nil {
-			then.Activation, rest = activation, others
-		}
+		then.Activation, rest = takeFunc(rest)
+		return first.ForwardThen(x, then), rest
+	case *Linear:
+		then.Activation, rest = takeFunc(layers[1:])
 		return first.ForwardThen(x, then), rest
 	default:
 		return first.Forward(x), layers[1:]
 	}
+}
+
+func takeFunc(layers []Layer) (first Layer, rest []Layer) {
+	if f, rest := take[*Func](layers); f != nil {
+		return f, rest
+	}
+	return nil, layers
 }
 
 // take returns the first of layers if it is an L, and those that are left.

@@ -152,3 +152,21 @@ func TestFusedNormThatTrainsUsesTheBatch(t *testing.T) {
 	module.Train(m.Sequential)
 	grad.Without(func(...*tensor.Tensor) { wantSameBits(t, "the result", m.Forward(m.x), m.layerByLayer()) })
 }
+
+func TestLinearThenHasTheBitsOfSeparateLayers(t *testing.T) {
+	activations := []nnlayers.Layer{nil, nnlayers.NewGELU(), nnlayers.NewMish(), nnlayers.NewPReLU(1)}
+	for _, encoding := range []tensor.Encoding{tensor.Dense, tensor.Q8_0, tensor.Int8Rows} {
+		linear := nnlayers.NewLinear(640, 50)
+		if encoding != tensor.Dense {
+			expect.Must(module.Quantize(linear, encoding))
+		}
+		for i, rows := range []int{1, 3, 16, 16, 200, 200, 7, 1} {
+			x, then := tensor.Randn(rows, 640), nnlayers.Then{Activation: activations[(i+i/4)%4]}
+			if i%3 == 1 {
+				then.Residual = tensor.Randn(50, rows).T()
+			}
+			forward := func(x *tensor.Tensor) *tensor.Tensor { return linear.ForwardThen(x, then) }
+			wantSameBits(t, encoding.String(), grad.Infer(forward, x), forward(x))
+		}
+	}
+}

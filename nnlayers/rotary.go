@@ -50,11 +50,10 @@ func (r *RotaryEmbedding) Forward(x *tensor.Tensor, start int) *tensor.Tensor {
 
 // A Rotation holds the angles of a run of positions. A model makes one per pass for all its layers.
 type Rotation struct {
-	cos, sin    *tensor.Tensor // [..., positions, width]; the sine has the sign that its partner needs
-	interleaved bool
+	turn tensor.Rotation // by tables [..., positions, pairs]
 }
 
-// At returns the rotation of count positions from start, in f's dtype and on its device.
+// At returns the rotation of count positions from start, for tensors from f.
 func (r *RotaryEmbedding) At(f tensor.Factory, start, count int) Rotation {
 	return r.AtEach(f, []int{start}, count)
 }
@@ -65,27 +64,25 @@ func (r *RotaryEmbedding) AtEach(f tensor.Factory, starts []int, count int) Rota
 		kit.Fail("RotaryEmbedding.At", nil, "the count %d is negative", count)
 	}
 	pairs, gain := len(r.Frequencies), cmp.Or(r.Gain, 1)
-	shape, positions := []int{len(starts), 1, count, 2 * pairs}, len(starts)*count
+	shape, positions := []int{len(starts), 1, count, pairs}, len(starts)*count
 	if len(starts) == 1 {
 		shape = shape[2:]
 	}
-	cos, sin := make([]float64, positions*2*pairs), make([]float64, positions*2*pairs)
-	step, partner := 1, pairs
-	if r.interleaved {
-		step, partner = 2, 1
-	}
+	cos, sin := make([]float64, positions*pairs), make([]float64, positions*pairs)
 	for position := range positions {
 		for pair, frequency := range r.Frequencies {
 			s, c := math.Sincos(r.angle(starts[position/count]+position%count, frequency))
-			s, c = gain*s, gain*c
-			i := position*2*pairs + pair*step
-			cos[i], cos[i+partner], sin[i], sin[i+partner] = c, c, -s, s
+			cos[position*pairs+pair], sin[position*pairs+pair] = gain*c, gain*s
 		}
 	}
-	table := func(values []float64) *tensor.Tensor {
-		return tensor.FromSlice(values, shape...).To(f.DType).ToDevice(f.Device)
+	dtype := tensor.Float32 // 16 bits would blur the angles
+	if f.DType == tensor.Float64 {
+		dtype = f.DType
 	}
-	return Rotation{table(cos), table(sin), r.interleaved}
+	table := func(values []float64) *tensor.Tensor {
+		return tensor.FromSlice(values, shape...).To(dtype).ToDevice(f.Device)
+	}
+	return Rotation{tensor.Rotation{Cos: table(cos), Sin: table(sin), Interleaved: r.interleaved}}
 }
 
 func (r *RotaryEmbedding) angle(position int, frequency float64) float64 {
@@ -97,7 +94,7 @@ func (r *RotaryEmbedding) angle(position int, frequency float64) float64 {
 
 // Apply turns x [..., positions, features]. Features past the embedding's width stay as they are.
 func (r Rotation) Apply(x *tensor.Tensor) *tensor.Tensor {
-	positions, width := r.cos.Size(-2), r.cos.Size(-1)
+	positions, width := r.turn.Cos.Size(-2), 2*r.turn.Cos.Size(-1)
 	switch {
 	case x.Rank() < 2 || x.Size(-2) != positions || x.Size(-1) < width || !x.DType().IsFloat():
 		kit.Fail("Rotation.Apply", x, "needs floats [..., %d, features] with at least %d features",
@@ -105,13 +102,5 @@ func (r Rotation) Apply(x *tensor.Tensor) *tensor.Tensor {
 	case x.Size(-1) > width:
 		return tensor.Cat(-1, r.Apply(x.Narrow(-1, 0, width)), x.Slice(-1, width, tensor.End))
 	}
-	return x.Mul(r.cos.To(x.DType())).AddInPlace(r.partners(x).Mul(r.sin.To(x.DType())))
-}
-
-// partners swaps the two features of each pair.
-func (r Rotation) partners(x *tensor.Tensor) *tensor.Tensor {
-	if r.interleaved {
-		return x.Unflatten(-1, -1, 2).Roll(1, -1).Flatten(-2, -1)
-	}
-	return x.Roll(x.Size(-1)/2, -1)
+	return r.turn.Apply(x)
 }

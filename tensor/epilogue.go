@@ -114,3 +114,30 @@ func (c convolution) outputThen(x, weight, bias *Tensor, e Epilogue) *Tensor {
 	fusion{inputs: operands}.finish("Conv", nil, y)
 	return rest.after(y)
 }
+
+// Linear is x.Linear(weight, bias), and then e.
+func (e Epilogue) Linear(x, weight, bias *Tensor) *Tensor {
+	rows, in, features := x.linearSizes(weight, bias)
+	operands, shape := e.withOperands(x, weight, bias), x.shapeWith(x.Rank()-1, features)
+	kernel, ok := fused[prim.ServingKernels](x)
+	multiplier, multiplies := x.backend().(prim.BlockMultiplier)
+	takesWeight := !weight.isEncoded() || multiplies && multiplier.MultipliesBlocks(weight.Encoding(), rows)
+	if !ok || !takesWeight || e.Norm != nil || rows*features == 0 || !e.fuses(shape, operands) {
+		return e.after(x.Linear(weight, bias))
+	}
+	y := result(x.DType(), rowMajor(shape), operands...)
+	then, rest := e.describe(y)
+	if weight.isEncoded() {
+		then.Residual = e.Residual.contiguousOperand()
+		kernel.LinearBlocksThen(y.operand(), x.contiguousOperand(), weight.core().Blocks(),
+			bias.contiguousOperand(), then)
+	} else {
+		if e.Residual != nil {
+			then.Residual = e.Residual.operandShaped(e.Residual.layout(), 1, rows, features)
+		}
+		kernel.MatMulThen(y.operandShaped(y.layout(), 1, rows, features), x.operandShaped(x.layout(), 1, rows, in),
+			prim.Transposed(weight.operandShaped(weight.layout(), 1, features, in)), bias.operand(), then)
+	}
+	fusion{inputs: operands}.finish("Linear", nil, y)
+	return rest.after(y)
+}

@@ -32,4 +32,9 @@ type ServingKernels interface {
 	PacksFilters(weight *Layout, groups int, window Window) bool
 	// ConvThen is ConvKernels.Conv and an epilogue.
 	ConvThen(y, x View, weight Weight, bias View, window Window, then Epilogue)
+	// MatMulThen is a back end's MatMul for a batch of one, and an epilogue without a Norm.
+	MatMulThen(dst, a, b, bias View, then Epilogue)
+	// LinearBlocksThen is BlockMultiplier.LinearBlocks, and an epilogue that has no Norm and is
+	// contiguous.
+	LinearBlocksThen(dst, x View, weight Blocks, bias View, then Epilogue)
 }

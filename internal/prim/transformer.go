@@ -93,3 +93,11 @@ type AttentionKernels interface {
 	// AttentionGrad overwrites all three gradients.
 	AttentionGrad(op Attention, dQuery, dKey, dValue, dOut View)
 }
+
+// RotationKernels turn pairs of features, and read 16 bits where the back end Fuses them.
+type RotationKernels interface {
+	// Rotate turns the pairs of x [rows, 2·pairs] by cos and sin [rows, pairs], which have the
+	// compute type. Pairs are neighbours if interleaved, and else lie in the two halves of a row.
+	// All have dense rows and any other strides.
+	Rotate(y, x, cos, sin View, interleaved bool)
+}

@@ -15,6 +15,7 @@ import (
 // A format is how a pretrained model holds its weights.
 type format struct {
 	dtype          tensor.DType
+	encoding       tensor.Encoding
 	bytesPerWeight float64
 	arithmetic     arithmetic
 }
@@ -22,20 +23,33 @@ type format struct {
 var (
 	inFloat32  = format{dtype: tensor.Float32, bytesPerWeight: 4}
 	inBFloat16 = format{dtype: tensor.BFloat16, bytesPerWeight: 2, arithmetic: bfloat16s}
+	inInt8     = format{encoding: tensor.Int8Rows, bytesPerWeight: 1, arithmetic: int8s}
+	inQ8_0     = format{encoding: tensor.Q8_0, bytesPerWeight: 8.5 / 8, arithmetic: int8s}
+	inQ4_0     = format{encoding: tensor.Q4_0, bytesPerWeight: 4.5 / 8, arithmetic: int8s}
 )
 
 // The workloads of serving.py.
 var servingWorkloads = []workload{
 	miniLM("minilm-query", 1, 16, inFloat32),
 	miniLM("minilm-batch", 32, 128, inFloat32),
+	miniLM("minilm-query-int8", 1, 16, inInt8),
+	miniLM("minilm-batch-int8", 32, 128, inInt8),
 	{"resnet50-infer", onnxRuntime, resnet50Infer, work{operations: 8.2e9, bytes: 102e6}},
 	smolLM("smollm-prompt-bf16", 256, 1, inBFloat16),
+	smolLM("smollm-prompt-q8_0", 256, 1, inQ8_0),
+	smolLM("smollm-prompt-q4_0", 256, 1, inQ4_0),
 	smolLM("smollm-decode-bf16", 1, 64, inBFloat16),
+	smolLM("smollm-decode-q8_0", 1, 64, inQ8_0),
+	smolLM("smollm-decode-q4_0", 1, 64, inQ4_0),
 }
 
 func load[M module.Module](name string, f tensor.Factory, in format) (M, error) {
 	f.DType = in.dtype
-	return pretrained.Load[M](context.Background(), name, pretrained.WithFactory(f))
+	options := []pretrained.Option{pretrained.WithFactory(f)}
+	if in.encoding != tensor.Dense {
+		options = append(options, pretrained.Quantized(in.encoding))
+	}
+	return pretrained.Load[M](context.Background(), name, options...)
 }
 
 // miniLM maps ids, a mask and types to the last hidden states.

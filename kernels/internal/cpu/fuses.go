@@ -6,7 +6,7 @@ func (backend) Fuses(family prim.Family, dtype prim.DType) bool {
 	switch family.(type) {
 	case prim.FamilyOf[prim.ConvKernels]:
 		return dtype.IsFloat()
-	case prim.FamilyOf[prim.AttentionKernels]:
+	case prim.FamilyOf[prim.AttentionKernels], prim.FamilyOf[prim.RotationKernels]:
 		return dtype.Compute() == prim.Float32
 	case prim.FamilyOf[prim.IntegerProductKernels]:
 		return dtype.Is(prim.Integers)

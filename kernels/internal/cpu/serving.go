@@ -71,3 +71,29 @@ func (c backend) ConvThen(
 		c.Unary(then.Activation, y, y)
 	}
 }
+
+func (c backend) MatMulThen(dst, a, b, bias prim.View, then prim.Epilogue) {
+	// The product would add a residual first, and so round differently.
+	if then.Activates && !then.Residual.Present() && a.Numel > 0 && !areSmall(dst, a, b) {
+		p := product(dst, a, b, bias, prim.Overwrite, 0)
+		p.Activation = unarySIMD[then.Activation]
+		p.Run()
+		return
+	}
+	c.MatMul(dst, a, b, bias, prim.Overwrite)
+	c.applyInPlace(dst, then)
+}
+
+func (c backend) LinearBlocksThen(dst, x prim.View, weight prim.Blocks, bias prim.View, then prim.Epilogue) {
+	c.LinearBlocks(dst, x, weight, bias)
+	c.applyInPlace(dst, then)
+}
+
+func (c backend) applyInPlace(y prim.View, e prim.Epilogue) {
+	if e.Residual.Present() {
+		c.Binary(prim.Add, y, y, e.Residual)
+	}
+	if e.Activates {
+		c.Unary(e.Activation, y, y)
+	}
+}

@@ -123,7 +123,7 @@ func newResidual(c Config, maker blocks.Maker, in int) *Residual {
 //
 // Padding on either side leaves the states of the other tokens as they are.
 func (m *Model) Forward(ids, mask, types *tensor.Tensor) *tensor.Tensor {
-	x, keys := m.embed(ids, mask, types)
+	x, keys := m.embed(m.Received(ids), mask, types)
 	for _, block := range m.Encoder.Blocks {
 		x = block.Forward(x, keys)
 	}
@@ -162,17 +162,29 @@ func MeanPool(states, mask *tensor.Tensor) *tensor.Tensor {
 }
 
 // Forward keeps the shape of x [batch, length, width]. The mask is that of [Attention.Forward].
-func (b *Block) Forward(x, mask *tensor.Tensor) *tensor.Tensor { return b.forwardAt(x, x, mask) }
+func (b *Block) Forward(x, mask *tensor.Tensor) *tensor.Tensor {
+	x = b.Received(x)
+	return b.forwardAt(x, x, mask)
+}
 
 // forwardAt computes only the tokens [batch, count, width], which attend to all.
 func (b *Block) forwardAt(tokens, all, mask *tensor.Tensor) *tensor.Tensor {
-	x := b.Attention.Output.Forward(b.Attention.Self.forwardAt(tokens, all, mask), tokens)
+	var attended *tensor.Tensor
+	if tokens == all {
+		attended = b.Attention.Self.Forward(all, mask)
+	} else {
+		attended = b.Attention.Self.forwardAt(tokens, all, mask)
+	}
+	x := b.Attention.Output.Forward(attended, tokens)
 	return b.Observed(b.Output.Forward(b.Intermediate.Forward(x), x))
 }
 
 // Forward keeps the shape of x [batch, length, width]. The mask is nil, or
 // [batch, 1, 1, length] and false at padding, or a bias to add to the scores.
-func (a *Attention) Forward(x, mask *tensor.Tensor) *tensor.Tensor { return a.forwardAt(x, x, mask) }
+func (a *Attention) Forward(x, mask *tensor.Tensor) *tensor.Tensor {
+	x = a.Received(x)
+	return a.forwardAt(x, x, mask)
+}
 
 func (a *Attention) forwardAt(tokens, x, mask *tensor.Tensor) *tensor.Tensor {
 	attention := blocks.Attention{HeadWidth: a.headWidth}
@@ -185,10 +197,13 @@ func (a *Attention) forwardAt(tokens, x, mask *tensor.Tensor) *tensor.Tensor {
 
 // Forward maps x [..., in] to [..., out].
 func (d *Dense) Forward(x *tensor.Tensor) *tensor.Tensor {
-	return d.Observed(d.Activation.Forward(d.Dense.Forward(x)))
+	return d.Observed(d.Dense.ForwardThen(d.Received(x), nnlayers.Then{Activation: d.Activation}))
 }
 
 // Forward joins the branch [..., in] to its input [..., width].
 func (r *Residual) Forward(branch, input *tensor.Tensor) *tensor.Tensor {
-	return r.Observed(r.Norm.Forward(r.Drop.Forward(r.Dense.Forward(branch)).Add(input)))
+	if branch = r.Received(branch); r.Drop.TrainingFor(branch) || r.Drop.Hooked() {
+		return r.Observed(r.Norm.Forward(r.Drop.Forward(r.Dense.Forward(branch)).Add(input)))
+	}
+	return r.Observed(r.Norm.Forward(r.Dense.ForwardThen(branch, nnlayers.Then{Residual: input})))
 }

@@ -42,7 +42,7 @@ type MLP struct {
 	GateProj, UpProj *nnlayers.Linear `nn:",optional"`
 	GateUpProj       *nnlayers.Linear `nn:",optional"` // Phi-3's, in place of those two
 	DownProj         *nnlayers.Linear
-	activate         func(*tensor.Tensor) *tensor.Tensor
+	activation       *nnlayers.Func `nn:"ignore"` // has no state, and no key in transformers
 }
 
 func newBlock(c Config, maker blocks.Maker, layer int) *Block {
@@ -92,7 +92,7 @@ func newAttention(c Config, maker blocks.Maker, layer int) *Attention {
 }
 
 func newMLP(c Config, maker blocks.Maker) *MLP {
-	m := &MLP{activate: blocks.Activation("llama.New", c.activation()).Forward}
+	m := &MLP{activation: blocks.Activation("llama.New", c.activation())}
 	if c.family().phi {
 		m.GateUpProj = maker.Projection(c.Width, 2*c.Hidden, c.MLPBias)
 	} else {
@@ -107,6 +107,7 @@ func newMLP(c Config, maker blocks.Maker) *MLP {
 func (b *Block) Forward(
 	x *tensor.Tensor, rotation nnlayers.Rotation, cache *nnlayers.KVCache,
 ) *tensor.Tensor {
+	x = b.Received(x)
 	attended := b.SelfAttn.Forward(b.Norm1.Forward(x), rotation, cache)
 	if b.BeforeMLP != nil {
 		x = x.Add(b.Norm2.Forward(attended))
@@ -127,6 +128,7 @@ func (b *Block) dropped(x *tensor.Tensor) *tensor.Tensor {
 func (a *Attention) Forward(
 	x *tensor.Tensor, rotation nnlayers.Rotation, cache *nnlayers.KVCache,
 ) *tensor.Tensor {
+	x = a.Received(x)
 	attention := blocks.Attention{
 		HeadWidth: a.headWidth, Rotation: &rotation, Cache: cache, Window: a.window,
 	}
@@ -153,9 +155,10 @@ func (a *Attention) project(x *tensor.Tensor) (q, k, v *tensor.Tensor) {
 
 // Forward keeps the shape of x [..., width].
 func (m *MLP) Forward(x *tensor.Tensor) *tensor.Tensor {
-	if m.GateUpProj != nil {
+	if x = m.Received(x); m.GateUpProj != nil {
 		halves := m.GateUpProj.Forward(x).Chunk(-1, 2)
-		return m.Observed(m.DownProj.Forward(m.activate(halves[0]).Mul(halves[1])))
+		return m.Observed(m.DownProj.Forward(m.activation.Forward(halves[0]).Mul(halves[1])))
 	}
-	return m.Observed(m.DownProj.Forward(m.activate(m.GateProj.Forward(x)).Mul(m.UpProj.Forward(x))))
+	gate := m.GateProj.ForwardThen(x, nnlayers.Then{Activation: m.activation})
+	return m.Observed(m.DownProj.Forward(gate.Mul(m.UpProj.Forward(x))))
 }
