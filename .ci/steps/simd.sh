@@ -4,9 +4,11 @@ source .ci/lib.sh
 
 go -C kernels/internal/simd/gen vet .
 go -C kernels/internal/simd/gen run . -root "$work"
+mkdir "$work/quant"
+go run ./kernels/internal/quant/gen -out "$work/quant"
 generated() { (cd "$1" && sha256sum */*_{gen.go,amd64.s,arm64.s}); }
 if ! diff <(generated "$work") <(generated kernels/internal); then
-	echo "generated files are stale: run go generate ./kernels/internal/simd" >&2
+	echo "generated files are stale: run go generate ./kernels/..." >&2
 	exit 1
 fi
 

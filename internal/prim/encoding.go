@@ -119,11 +119,11 @@ type BlockEncoder interface {
 	Encode(dst Blocks, src View) error
 }
 
-// A BlockMultiplier is a back end that multiplies by encoded weights in integer arithmetic.
+// A BlockMultiplier is a back end that multiplies by encoded weights without decoding them.
 type BlockMultiplier interface {
 	// MultipliesBlocks reports whether LinearBlocks takes an encoding, for an x of so many rows.
 	MultipliesBlocks(encoding Encoding, rows int) bool
-	// LinearBlocks computes x·weightᵀ + bias for x [..., in] into dst [..., out], after rounding
-	// x to about 8 bits. The bias is optional. All but the weight are contiguous Float32.
+	// LinearBlocks computes x·weightᵀ + bias for x [..., in] into dst [..., out]. Beside integers,
+	// x is rounded to about 8 bits. The bias is optional. All but the weight are contiguous Float32.
 	LinearBlocks(dst, x View, weight Blocks, bias View)
 }

@@ -40,16 +40,28 @@ func (c backend) Encode(dst prim.Blocks, src prim.View) error {
 }
 
 func (backend) MultipliesBlocks(encoding prim.Encoding, rows int) bool {
-	return quant.Suits(encoding, rows)
+	return encoding == prim.F16 || encoding == prim.BF16 || quant.Suits(encoding, rows)
 }
 
-func (backend) LinearBlocks(dst, x prim.View, weight prim.Blocks, bias prim.View) {
+func (c backend) LinearBlocks(dst, x prim.View, weight prim.Blocks, bias prim.View) {
+	in := x.Shape[len(x.Shape)-1]
+	if floats, ok := weight.Floats(); ok {
+		rows := x.Numel / in
+		c.MatMul(oneMatrix(dst, rows, floats.Shape[0]), oneMatrix(x, rows, in),
+			prim.Transposed(oneMatrix(floats, floats.Shape[0], in)), bias, prim.Overwrite)
+		return
+	}
 	l := quant.Linear{
 		Out: elements[float32](dst), X: elements[float32](x),
-		Weight: quantized(weight, x.Shape[len(x.Shape)-1]),
+		Weight: quantized(weight, in),
 	}
 	if bias.Present() {
 		l.Bias = elements[float32](bias)
 	}
 	l.Run()
+}
+
+// oneMatrix returns the contiguous v as a batch [1, rows, cols].
+func oneMatrix(v prim.View, rows, cols int) prim.View {
+	return v.With(prim.LayoutOf([]int{1, rows, cols}, []int{rows * cols, cols, 1}, v.Offset))
 }

@@ -11,7 +11,8 @@ import (
 
 var best = available()[len(available())-1]
 
-// Linear describes Out = X·Weightᵀ + Bias, for row-major X and Out with a row for each token.
+// Linear describes Out = Activation(X·Weightᵀ + Bias + Residual). X, Residual and Out are
+// row-major, with a row for each token. Out overlaps none of the others.
 //
 // X is rounded to integers, with a scale for each group of a token's values. So a token's result
 // depends neither on the other tokens nor on the number of cores. It is NaN if the token has a
@@ -19,7 +20,10 @@ var best = available()[len(available())-1]
 type Linear struct {
 	Out, X []float32
 	Weight Matrix
-	Bias   []float32 // or nil
+
+	// Each of these may be nil.
+	Bias, Residual []float32
+	Activation     func(dst, x []float32)
 }
 
 // fewTokens is the most for which a product for each beats one with a panel.
@@ -38,29 +42,34 @@ func (l Linear) Run() { l.run(best) }
 // A plan is a Linear and the way to compute it.
 type plan struct {
 	Linear
-	*routines
-	format
-	groups int
-	limit  float32 // of the activations' integers
+	encodingRoutines
+	round func(*rounding)
+
+	tokens, rowBytes    int
+	zero, group, groups int
+	limit               float32 // of the activations' integers
 }
 
 func (l Linear) run(r *routines) {
-	w := l.Weight
-	p := &plan{Linear: l, routines: r, format: formats[w.Encoding], limit: 127}
+	w, f := l.Weight, formats[l.Weight.Encoding]
+	p := &plan{
+		Linear: l, encodingRoutines: r.of[w.Encoding], round: r.round,
+		tokens: len(l.X) / w.Cols, rowBytes: w.rowBytes(), zero: f.zero, group: f.group, limit: 127,
+	}
 	if w.Encoding == prim.Int8Rows {
 		// One outlier costs only its own group precision, and groups of 128 cost little time.
-		p.format = format{group: max(min(w.Cols&-w.Cols, 128), 32), zero: rowZero}
+		p.zero, p.group = rowZero, max(min(w.Cols&-w.Cols, 128), 32)
 		if r.narrow {
 			p.limit = 64
 		}
 	}
 	p.groups = ceilDiv(w.Cols, p.group)
-	switch tokens := len(l.X) / w.Cols; {
+	switch {
 	case len(l.Out) == 0:
-	case tokens <= fewTokens:
-		p.multiplyTokens(tokens)
+	case p.tokens <= fewTokens:
+		p.multiplyTokens()
 	default:
-		p.multiplyPanels(tokens)
+		p.multiplyPanels()
 	}
 }
 
@@ -70,20 +79,30 @@ func (p *plan) width() int { return p.groups * p.group }
 // words is the size of a rounded token: its integers, and then its summaries.
 func (p *plan) words() int { return p.width()/4 + 2*p.groups }
 
-func (p *plan) multiplyTokens(tokens int) {
-	rounded := parallel.Borrow(tokens * p.words())
+func (p *plan) multiplyTokens() {
+	rounded := parallel.Borrow(p.tokens * p.words())
 	defer rounded.Return()
 	w := p.newWorker()
-	w.roundTokens(rounded.Data, 0, tokens)
+	w.roundTokens(rounded.Data, 0, p.tokens)
 	w.release()
 	p.shareStrips(1, func(w *worker, strip int) { w.dotStrip(strip, rounded.Data) })
+	p.finish(p.Out, p.Residual)
+}
+
+func (p *plan) finish(results, residual []float32) {
+	if residual != nil {
+		simd.Add(results, results, residual)
+	}
+	if p.Activation != nil {
+		p.Activation(results, results)
+	}
 }
 
 // multiplyPanels takes as many tokens at a time as stay in a core's second cache. If there are many
 // such batches each core takes whole ones, and otherwise all cores share each.
-func (p *plan) multiplyPanels(tokens int) {
+func (p *plan) multiplyPanels() {
 	const batchWords, leastPanels, mostPanels = 64 << 10, 4, 16
-	panelWords, panels := panelTokens*p.words(), ceilDiv(tokens, panelTokens)
+	panelWords, panels := panelTokens*p.words(), ceilDiv(p.tokens, panelTokens)
 	batch := min(max(batchWords/panelWords, leastPanels), mostPanels)
 	batch = ceilDiv(panels, ceilDiv(panels, batch))
 	if panels >= 4*batch*runtime.GOMAXPROCS(0) {

@@ -7,8 +7,10 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/kernels/internal/simd"
 )
 
 // float16sAt lists where in its block each encoding has a float16.
@@ -75,22 +77,23 @@ func TestUnpackingMatchesItsTwin(t *testing.T) {
 			if encoding == prim.Int8Rows {
 				continue
 			}
-			m := randomMatrix(random, encoding, 5, 256)
-			run := func(r *routines) unpacking {
-				integers, checkIntegers := guarded[byte](t, 5*256)
-				scales, checkScales := guarded[float32](t, 5*256/formats[encoding].group)
-				minimums, checkMinimums := guarded[float32](t, len(scales))
-				defer checkIntegers()
+			const cols = 512
+			m, f := randomMatrix(random, encoding, stripRows, cols), formats[encoding]
+			run := func(r *routines) product {
+				unpacked, checkUnpacked := guarded[byte](t, stripRows*cols)
+				scales, checkScales := guarded[float32](t, cols/f.group*scalesPerGroup)
+				defer checkUnpacked()
 				defer checkScales()
-				defer checkMinimums()
-				u := unpacking{m.Data, integers, scales, minimums}
-				r.unpack[encoding](&u)
-				return u
+				p := product{
+					weights: m.Data, stride: m.rowBytes(), unpacked: unpacked, scales: scales,
+					hasMinimums: f.zero == 0, groups: cols / f.group, group: f.group,
+				}
+				r.of[encoding].unpack(&p)
+				return p
 			}
 			got, want := run(r), run(plainGo)
-			if !slices.Equal(got.integers, want.integers) || !sameBits(got.scales, want.scales) ||
-				!sameBits(got.minimums, want.minimums) {
-				t.Errorf("%v gives\n%v\nand not\n%v", encoding, got, want)
+			if !slices.Equal(got.unpacked, want.unpacked) || !sameBits(got.scales, want.scales) {
+				t.Errorf("%v is unpacked differently", encoding)
 			}
 		}
 	})
@@ -203,7 +206,7 @@ func TestATokenDependsOnNoOther(t *testing.T) {
 			}
 			all.X[cols+5], all.X[3*cols-1] = float32(math.NaN()), float32(math.Inf(-1))
 			all.run(r)
-			first := Linear{make([]float32, rows), all.X[:cols], all.Weight, all.Bias}
+			first := Linear{Out: make([]float32, rows), X: all.X[:cols], Weight: all.Weight, Bias: all.Bias}
 			if first.run(r); !sameBits(first.Out, all.Out[:rows]) {
 				t.Errorf("%v: alone %v, in a batch %v", encoding, first.Out, all.Out[:rows])
 			}
@@ -214,6 +217,25 @@ func TestATokenDependsOnNoOther(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestEpilogueHasTheBitsOfSeparateSteps(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	square := func(dst, x []float32) { simd.Mul(dst, x, x) }
+	for _, tokens := range []int{2, 19} {
+		l := Linear{
+			Out: make([]float32, tokens*21), X: normals(random, tokens*64),
+			Weight: randomMatrix(random, prim.Q8_0, 21, 64),
+		}
+		l.Run()
+		want := l.Out
+		l.Out, l.Residual, l.Activation = make([]float32, len(want)), normals(random, len(want)), square
+		l.Run()
+		simd.Add(want, want, l.Residual)
+		if square(want, want); !sameBits(l.Out, want) {
+			t.Errorf("%d tokens give %v, not %v", tokens, l.Out, want)
+		}
+	}
 }
 
 // BenchmarkLinear has the shapes of SmolLM2-135M and MiniLM, and one for the K formats. It cycles
@@ -246,12 +268,17 @@ func BenchmarkLinear(b *testing.B) {
 			}
 			size := len(l.Weight.Data)
 			all := slices.Repeat(l.Weight.Data, w.copies)
-			b.SetBytes(int64(size))
+			var times []time.Duration
 			for i := 0; b.Loop(); i++ {
 				l.Weight.Data = all[i%w.copies*size:][:size]
+				began := time.Now()
 				l.Run()
+				times = append(times, time.Since(began))
 			}
-			b.ReportMetric(2*float64(b.N)*float64(w.tokens*w.rows)*float64(w.cols)/float64(b.Elapsed()), "GOP/s")
+			slices.Sort(times)
+			quick := float64(times[len(times)/4]) // what other programs have not disturbed
+			b.ReportMetric(float64(size)/quick, "GB/s")
+			b.ReportMetric(2*float64(w.tokens*w.rows)*float64(w.cols)/quick, "GOP/s")
 		})
 	}
 }

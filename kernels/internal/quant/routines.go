@@ -14,20 +14,26 @@ const (
 	panelTokens = 16
 )
 
+// A strip's scales are [group][2][row]: for each group the scales, and then any minimums.
+const scalesPerGroup = 2 * stripRows
+
 // routines are the inner loops of one instruction set. Each has a twin in this file.
 type routines struct {
-	name   string
-	round  func(*rounding)
-	unpack [prim.EncodingCount]func(*unpacking)
-	// dot multiplies unpacked weights by one token, and tile by a panel.
-	dot, tile func(*product)
-	// dotBlocks is dot for weights that are still in their blocks. It is nil for most encodings.
-	dotBlocks [prim.EncodingCount]func(*product)
-
-	// narrow says that dot and tile add two products in 16 bits, which 255 × 127 would overflow.
+	name  string
+	round func(*rounding)
+	// narrow says that products with Int8Rows add pairs in 16 bits, which 255 × 127 would overflow.
 	narrow bool
-	// tileFor holds any better tile for the integers of an encoding.
-	tileFor [prim.EncodingCount]func(*product)
+	of     [prim.EncodingCount]encodingRoutines
+}
+
+type encodingRoutines struct {
+	// dot multiplies weights that are still in their blocks by one token. It may use scales as
+	// working memory.
+	dot func(*product)
+	// unpack turns the weights into unpacked and scales. It is nil for Int8Rows.
+	unpack func(*product)
+	// tile multiplies unpacked weights by a panel.
+	tile func(*product)
 }
 
 // A rounding turns one token's activations into integers, by groups.
@@ -40,45 +46,44 @@ type rounding struct {
 	limit         float32 // what the largest magnitude in a group becomes
 }
 
-// An unpacking turns blocks into integers, with a scale and any minimum for each group.
-type unpacking struct {
-	source           []byte
-	integers         []byte
-	scales, minimums []float32
-}
-
 // A product is out = bias + weights·activations for one strip. A panel is what a rounding gives
 // for each of its tokens, as a matrix of 32-bit words with a column for each token.
 type product struct {
 	out  []float32 // [row] or [row][token]
 	bias []float32 // [row]
 
-	weights   []byte
-	stride    int       // from one row of weights to the next
-	offset    int32     // is added to each weight's integer
-	scales    []float32 // [group][row]
-	scaleStep int       // in bytes from one group to the next: 0 if all have the same
-	minimums  []float32 // [group][row], or empty
+	weights     []byte
+	stride      int // from one row of weights to the next
+	unpacked    []byte
+	offset      int32 // is added to each unpacked integer
+	scales      []float32
+	scaleStep   int // in bytes from one group to the next: 0 if all have the same
+	hasMinimums bool
 
 	activations   []int8
 	summaries     []float32
 	groups, group int
 
-	// The bytes from ahead on are prefetched, aheadStep of them for each 64 weights.
+	// The bytes from ahead on are prefetched. A tile takes aheadStep of them for each 64 weights.
 	ahead     uintptr
 	aheadStep int
 }
 
 var plainGo = func() *routines {
-	r := &routines{
-		name: "go", round: roundGo,
-		dot:  func(p *product) { multiplyGo(p, 1) },
-		tile: func(p *product) { multiplyGo(p, panelTokens) },
-	}
+	r := &routines{name: "go", round: roundGo}
+	tile := func(p *product) { multiplyGo(p, panelTokens) }
+	r.of[prim.Int8Rows] = encodingRoutines{dot: func(p *product) { multiplyGo(p, 1) }, tile: tile}
 	for encoding := range prim.EncodingCount {
-		if formats[encoding].unpack != nil {
-			r.unpack[encoding] = func(u *unpacking) { unpackGo(u, encoding) }
+		if formats[encoding].unpack == nil {
+			continue
 		}
+		dot := func(p *product) {
+			unpackGo(p, encoding)
+			unpacked := *p
+			unpacked.weights, unpacked.stride = p.unpacked, p.groups*p.group
+			multiplyGo(&unpacked, 1)
+		}
+		r.of[encoding] = encodingRoutines{dot, func(p *product) { unpackGo(p, encoding) }, tile}
 	}
 	return r
 }()
@@ -100,11 +105,21 @@ func roundGo(r *rounding) {
 	}
 }
 
-func unpackGo(u *unpacking, encoding prim.Encoding) {
+func unpackGo(p *product, encoding prim.Encoding) {
 	f, size := formats[encoding], encoding.Block()
 	bytes, groups := encoding.RowBytes(size), size/f.group
-	for b := range len(u.source) / bytes {
-		f.unpack(u.integers[b*size:], u.scales[b*groups:], u.minimums[b*groups:], u.source[b*bytes:])
+	var scales, minimums [16]float32
+	for row := range stripRows {
+		for b := range p.groups / groups {
+			integers := p.unpacked[row*p.groups*p.group+b*size:]
+			f.unpack(integers, scales[:], minimums[:], p.weights[row*p.stride+b*bytes:])
+			for g := range groups {
+				at := (b*groups+g)*scalesPerGroup + row
+				if p.scales[at] = scales[g]; p.hasMinimums {
+					p.scales[at+stripRows] = minimums[g]
+				}
+			}
+		}
 	}
 }
 
@@ -115,13 +130,13 @@ func multiplyGo(p *product, tokens int) {
 	}
 	for i := range stripRows * tokens {
 		row, token := i/tokens, i%tokens
-		total := p.bias[row]
-		for g := range len(p.minimums) / stripRows {
-			scale, sum := summary(g, token)
-			total += p.minimums[g*stripRows+row] * (scale * float32(sum))
-		}
+		total, minimumTotal := p.bias[row], float32(0)
 		for g := range p.groups {
 			scale, sum := summary(g, token)
+			scales := p.scales[g*p.scaleStep/4+row:]
+			if p.hasMinimums {
+				minimumTotal += scales[stripRows] * (scale * float32(sum))
+			}
 			sum *= p.offset
 			weights := p.weights[row*p.stride+g*p.group:][:p.group]
 			for k := 0; k < len(weights); k += 4 {
@@ -129,8 +144,8 @@ func multiplyGo(p *product, tokens int) {
 				sum += int32(w[0])*int32(a[0]) + int32(w[1])*int32(a[1]) +
 					int32(w[2])*int32(a[2]) + int32(w[3])*int32(a[3])
 			}
-			total += p.scales[g*p.scaleStep/4+row] * scale * float32(sum)
+			total += scales[0] * scale * float32(sum)
 		}
-		p.out[i] = total
+		p.out[i] = total + minimumTotal
 	}
 }

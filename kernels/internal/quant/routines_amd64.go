@@ -3,31 +3,10 @@
 package quant
 
 //go:noescape
-func unpackQ8_0AVX2(p *unpacking)
-
-//go:noescape
-func unpackQ4_0AVX2(p *unpacking)
-
-//go:noescape
-func unpackQ4_1AVX2(p *unpacking)
-
-//go:noescape
-func unpackQ5_0AVX2(p *unpacking)
-
-//go:noescape
-func unpackQ5_1AVX2(p *unpacking)
-
-//go:noescape
-func unpackQ4_KAVX2(p *unpacking)
-
-//go:noescape
-func unpackQ5_KAVX2(p *unpacking)
-
-//go:noescape
-func unpackQ6_KAVX2(p *unpacking)
-
-//go:noescape
 func roundAVX2(p *rounding)
+
+//go:noescape
+func tileAVX2(p *product)
 
 //go:noescape
 func tileNibblesAVX2(p *product)
@@ -36,37 +15,76 @@ func tileNibblesAVX2(p *product)
 func tileBytesAVX2(p *product)
 
 //go:noescape
-func tileAVX2(p *product)
+func dotInt8RowsAVX2(p *product)
 
 //go:noescape
-func dotAVX2(p *product)
-
-//go:noescape
-func dotQ4_0AVX2(p *product)
+func unpackQ8_0AVX2(p *product)
 
 //go:noescape
 func dotQ8_0AVX2(p *product)
 
 //go:noescape
+func unpackQ4_0AVX2(p *product)
+
+//go:noescape
+func dotQ4_0AVX2(p *product)
+
+//go:noescape
+func unpackQ4_1AVX2(p *product)
+
+//go:noescape
+func dotQ4_1AVX2(p *product)
+
+//go:noescape
+func unpackQ5_0AVX2(p *product)
+
+//go:noescape
+func dotQ5_0AVX2(p *product)
+
+//go:noescape
+func unpackQ5_1AVX2(p *product)
+
+//go:noescape
+func dotQ5_1AVX2(p *product)
+
+//go:noescape
+func unpackQ4_KAVX2(p *product)
+
+//go:noescape
+func dotQ4_KAVX2(p *product)
+
+//go:noescape
+func unpackQ5_KAVX2(p *product)
+
+//go:noescape
+func dotQ5_KAVX2(p *product)
+
+//go:noescape
+func unpackQ6_KAVX2(p *product)
+
+//go:noescape
+func dotQ6_KAVX2(p *product)
+
+//go:noescape
 func tileAVXVNNI(p *product)
 
 //go:noescape
-func dotAVXVNNI(p *product)
-
-//go:noescape
-func dotQ4_0AVXVNNI(p *product)
+func dotInt8RowsAVXVNNI(p *product)
 
 //go:noescape
 func dotQ8_0AVXVNNI(p *product)
 
 //go:noescape
+func dotQ4_0AVXVNNI(p *product)
+
+//go:noescape
 func tileAVX512(p *product)
 
 //go:noescape
-func dotAVX512(p *product)
-
-//go:noescape
-func dotQ4_0AVX512(p *product)
+func dotInt8RowsAVX512(p *product)
 
 //go:noescape
 func dotQ8_0AVX512(p *product)
+
+//go:noescape
+func dotQ4_0AVX512(p *product)

@@ -3,40 +3,58 @@
 package quant
 
 //go:noescape
-func unpackQ8_0NEON(p *unpacking)
-
-//go:noescape
-func unpackQ4_0NEON(p *unpacking)
-
-//go:noescape
-func unpackQ4_1NEON(p *unpacking)
-
-//go:noescape
-func unpackQ5_0NEON(p *unpacking)
-
-//go:noescape
-func unpackQ5_1NEON(p *unpacking)
-
-//go:noescape
-func unpackQ4_KNEON(p *unpacking)
-
-//go:noescape
-func unpackQ5_KNEON(p *unpacking)
-
-//go:noescape
-func unpackQ6_KNEON(p *unpacking)
-
-//go:noescape
 func roundNEON(p *rounding)
 
 //go:noescape
 func tileNEON(p *product)
 
 //go:noescape
-func dotNEON(p *product)
+func dotInt8RowsNEON(p *product)
+
+//go:noescape
+func unpackQ8_0NEON(p *product)
+
+//go:noescape
+func dotQ8_0NEON(p *product)
+
+//go:noescape
+func unpackQ4_0NEON(p *product)
 
 //go:noescape
 func dotQ4_0NEON(p *product)
 
 //go:noescape
-func dotQ8_0NEON(p *product)
+func unpackQ4_1NEON(p *product)
+
+//go:noescape
+func dotQ4_1NEON(p *product)
+
+//go:noescape
+func unpackQ5_0NEON(p *product)
+
+//go:noescape
+func dotQ5_0NEON(p *product)
+
+//go:noescape
+func unpackQ5_1NEON(p *product)
+
+//go:noescape
+func dotQ5_1NEON(p *product)
+
+//go:noescape
+func unpackQ4_KNEON(p *product)
+
+//go:noescape
+func dotQ4_KNEON(p *product)
+
+//go:noescape
+func unpackQ5_KNEON(p *product)
+
+//go:noescape
+func dotQ5_KNEON(p *product)
+
+//go:noescape
+func unpackQ6_KNEON(p *product)
+
+//go:noescape
+func dotQ6_KNEON(p *product)

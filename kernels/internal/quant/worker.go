@@ -11,16 +11,15 @@ import (
 
 // A worker is one core's share of a plan, with its working memory.
 type worker struct {
-	results         [stripRows * panelTokens]float32
-	bias, rowScales [stripRows]float32
+	results, residual [stripRows * panelTokens]float32
+	bias              [stripRows]float32
 
-	plan      *plan
-	rounding  rounding
-	unpacking unpacking
-	product   product
+	plan     *plan
+	rounding rounding
+	product  product
 
-	rounded, paddedToken, unpacked []float32
-	paddedStrip                    []byte
+	rounded, paddedToken, scales []float32
+	unpacked, paddedStrip        []byte
 }
 
 var workers = sync.Pool{New: func() any { return new(worker) }}
@@ -29,15 +28,20 @@ func (p *plan) newWorker() *worker {
 	w := workers.Get().(*worker)
 	w.plan, w.bias = p, [stripRows]float32{}
 	w.product = product{
-		out: w.results[:], bias: w.bias[:], offset: int32(-p.zero), groups: p.groups, group: p.group,
-		aheadStep: 64 * p.Weight.rowBytes() / p.width(),
+		out: w.results[:], bias: w.bias[:], groups: p.groups, group: p.group,
+		unpacked: sized(&w.unpacked, stripRows*p.width()), offset: int32(-p.zero),
+		scales: sized(&w.scales, p.groups*scalesPerGroup), hasMinimums: p.zero == 0,
+		aheadStep: 64 * p.rowBytes / p.width(),
+	}
+	if p.Weight.Encoding != prim.Int8Rows {
+		w.product.scaleStep = 4 * scalesPerGroup
 	}
 	return w
 }
 
 // release lets go of the operands too.
 func (w *worker) release() {
-	w.plan, w.rounding, w.unpacking, w.product = nil, rounding{}, unpacking{}, product{}
+	w.plan, w.rounding, w.product = nil, rounding{}, product{}
 	workers.Put(w)
 }
 
@@ -71,9 +75,7 @@ func (w *worker) roundTokens(dst []float32, first, count int) {
 }
 
 // tokensIn returns how many of a panel's tokens exist.
-func (p *plan) tokensIn(panel int) int {
-	return min(panelTokens, len(p.X)/p.Weight.Cols-panel*panelTokens)
-}
+func (p *plan) tokensIn(panel int) int { return min(panelTokens, p.tokens-panel*panelTokens) }
 
 // pack fills dst with the panels from first on.
 func (w *worker) pack(dst []float32, first int) {
@@ -91,7 +93,7 @@ func (w *worker) pack(dst []float32, first int) {
 // rows exist. The last strips are copied if a routine would read past the matrix.
 func (w *worker) startStrip(strip int) (rows int) {
 	p, m := w.plan, &w.plan.Weight
-	first, stride := strip*stripRows, m.rowBytes()
+	first, stride := strip*stripRows, p.rowBytes
 	rows = min(stripRows, m.Rows-first)
 	if p.Bias != nil {
 		copy(w.bias[:], p.Bias[first:])
@@ -100,33 +102,13 @@ func (w *worker) startStrip(strip int) (rows int) {
 	w.product.weights = padded(&w.paddedStrip, blocks, stripRows*stride+p.width()-m.Cols)
 	w.product.stride = stride
 	w.product.ahead = uintptr(unsafe.Pointer(&blocks[0])) + uintptr(stripRows*stride)
-	return rows
-}
-
-// unpackStrip replaces the product's blocks by integers, scales and minimums.
-func (w *worker) unpackStrip() {
-	p, product := w.plan, &w.product
-	if p.Weight.Encoding == prim.Int8Rows {
-		for row := range w.rowScales {
-			w.rowScales[row] = rowScale(product.weights[row*product.stride:])
+	if m.Encoding == prim.Int8Rows {
+		for row := range stripRows {
+			w.scales[row] = rowScale(w.product.weights[row*stride:])
 		}
-		product.weights, product.scales = product.weights[rowHeader:], w.rowScales[:]
-		return
+		w.product.weights = w.product.weights[rowHeader:]
 	}
-	n := stripRows * p.groups
-	room := sized(&w.unpacked, 4*n+stripRows*p.width()/4)
-	w.unpacking = unpacking{
-		source: product.weights, scales: room[:n], minimums: room[n : 2*n],
-		integers: asBytes[byte](room[4*n:]),
-	}
-	p.routines.unpack[p.Weight.Encoding](&w.unpacking)
-	product.weights, product.stride = w.unpacking.integers, p.width()
-	product.scales, product.scaleStep = room[2*n:3*n], 4*stripRows
-	simd.Transpose(product.scales, stripRows, w.unpacking.scales, p.groups, stripRows, p.groups)
-	if p.zero == 0 {
-		product.minimums = room[3*n : 4*n]
-		simd.Transpose(product.minimums, stripRows, w.unpacking.minimums, p.groups, stripRows, p.groups)
-	}
+	return rows
 }
 
 // multiply runs routine on one rounded token, or on a panel of them.
@@ -138,14 +120,9 @@ func (w *worker) multiply(routine func(*product), rounded []float32, tokens int)
 
 // dotStrip multiplies a strip by each of the rounded tokens.
 func (w *worker) dotStrip(strip int, rounded []float32) {
-	p := w.plan
-	rows, dot := w.startStrip(strip), p.dotBlocks[p.Weight.Encoding]
-	if dot == nil {
-		w.unpackStrip()
-		dot = p.dot
-	}
+	p, rows := w.plan, w.startStrip(strip)
 	for at := strip * stripRows; len(rounded) > 0; at += p.Weight.Rows {
-		w.multiply(dot, rounded[:p.words()], 1)
+		w.multiply(p.dot, rounded[:p.words()], 1)
 		copy(p.Out[at:], w.results[:rows])
 		rounded = rounded[p.words():]
 	}
@@ -153,15 +130,20 @@ func (w *worker) dotStrip(strip int, rounded []float32) {
 
 // tileStrip multiplies a strip by the packed panels, of which the first has the given number.
 func (w *worker) tileStrip(strip int, packed []float32, panel int) {
-	p := w.plan
-	rows, tile := w.startStrip(strip), p.tileFor[p.Weight.Encoding]
-	if tile == nil {
-		tile = p.tile
+	p, rows := w.plan, w.startStrip(strip)
+	if p.unpack != nil {
+		p.unpack(&w.product)
+		w.product.weights, w.product.stride = w.unpacked, p.width()
 	}
-	w.unpackStrip()
 	for size := panelTokens * p.words(); len(packed) > 0; panel, packed = panel+1, packed[size:] {
-		w.multiply(tile, packed[:size], panelTokens)
-		out := p.Out[panel*panelTokens*p.Weight.Rows+strip*stripRows:]
-		simd.Transpose(out, p.Weight.Rows, w.results[:], panelTokens, rows, p.tokensIn(panel))
+		w.multiply(p.tile, packed[:size], panelTokens)
+		at, tokens := panel*panelTokens*p.Weight.Rows+strip*stripRows, p.tokensIn(panel)
+		var residual []float32
+		if p.Residual != nil {
+			residual = w.residual[:]
+			simd.Transpose(residual, panelTokens, p.Residual[at:], p.Weight.Rows, tokens, rows)
+		}
+		p.finish(w.results[:], residual)
+		simd.Transpose(p.Out[at:], p.Weight.Rows, w.results[:], panelTokens, rows, tokens)
 	}
 }

@@ -6,22 +6,22 @@ import "fmt"
 type neon struct{ *listing }
 
 func writeNEON(l *listing) {
-	n := neon{l}
-	writeUnpackers(newNEONUnpacker(n))
-	n.round()
-	n.tile()
-	n.dot()
-	n.dotQ4_0()
-	n.dotQ8_0()
+	m := &neonMachine{neon: neon{l}}
+	m.round()
+	m.tile()
+	writeRowDot(m)
+	for _, f := range formats {
+		writeUnpack(m, f)
+		writeDot(m, f)
+	}
 }
 
 // opcodes are the instructions that Go's assembler lacks, on four 32-bit lanes.
 var opcodes = map[string]uint32{
 	"SDOT": 0x4e809400, "SDOT lane": 0x4f80e000, "FMUL": 0x6e20dc00, "FMUL lane": 0x4f809000,
-	"FMLA lane": 0x4f801000, "MUL": 0x4ea09c00, "USHL": 0x6ea04400, "UMAXV": 0x6eb0a800,
-	"SCVTF": 0x4e21d800, "FCVTNS": 0x4e21a800, "FABS": 0x4ea0f800, "FNEG": 0x6ea0f800,
-	"FCVTL":      0x0e217800,
-	"SXTL bytes": 0x0f08a400, "SXTL2 bytes": 0x4f08a400, "SXTL": 0x0f10a400, "SXTL2": 0x4f10a400,
+	"FMLA lane": 0x4f801000, "FADD": 0x4e20d400, "MUL": 0x4ea09c00, "SSHR": 0x4f200400,
+	"UMAXV": 0x6eb0a800, "SCVTF": 0x4e21d800, "FCVTNS": 0x4e21a800, "FABS": 0x4ea0f800,
+	"FCVTL": 0x0e217800, "TBL": 0x4e000000,
 }
 
 // word writes one of the opcodes. Its operands are the destination, one or two sources, and a lane
@@ -40,13 +40,11 @@ func (n neon) word(name string, operands ...int) {
 func bytes16(v int) string { return fmt.Sprintf("V%d.B16", v) }
 func halves8(v int) string { return fmt.Sprintf("V%d.H8", v) }
 func words4(v int) string  { return fmt.Sprintf("V%d.S4", v) }
+func pairs2(v int) string  { return fmt.Sprintf("V%d.D2", v) }
 func float(v int) string   { return fmt.Sprint("F", v) }
 
 func (n neon) loadVector(v int, address string)  { n.op("FMOVQ", address, float(v)) }
 func (n neon) storeVector(v int, address string) { n.op("FMOVQ", float(v), address) }
-
-// next loads a vector and moves the pointer past it.
-func (n neon) next(v int, pointer string) { n.op("FMOVQ.P", at(16, pointer), float(v)) }
 
 func (n neon) begin(name, argument string) {
 	n.text(name+"NEON", argument)
@@ -59,6 +57,45 @@ func (n neon) repeat(label, counter string, step int, body func()) {
 	body()
 	n.op("SUBS", imm(step), counter)
 	n.op("BGT", label)
+}
+
+// eachPass runs body for each four rows of the strip, which give that many results each.
+//
+// R1 to R4 are at those rows, R5 at the next, and R6 is their stride. R7 is at out, R8 is the first
+// row's offset among float32s, R9 is what to prefetch and R10 its step. R11 is at the scales, R12 at
+// the summaries and R13 at the activations. R14 and R15 count.
+func (n neon) eachPass(results int, body func()) {
+	n.op("MOVD", "product_weights(R0)", "R5")
+	n.op("MOVD", "product_stride(R0)", "R6")
+	n.op("MOVD", "product_out(R0)", "R7")
+	n.op("MOVD", "ZR", "R8")
+	n.op("MOVD", "product_ahead(R0)", "R9")
+	n.op("MOVD", "product_aheadStep(R0)", "R10")
+	n.label("pass")
+	for r := range 4 {
+		n.op("MOVD", "R5", neonRow(r))
+		n.op("ADD", "R6", "R5")
+	}
+	n.op("MOVD", "product_activations(R0)", "R13")
+	body()
+	n.op("ADD", imm(16*results), "R7")
+	n.op("ADD", "$16", "R8")
+	n.op("CMP", imm(4*stripRows), "R8")
+	n.op("BLT", "pass")
+	n.op("RET")
+}
+
+func neonRow(r int) string { return fmt.Sprint("R", 1+r) }
+
+// perRow points R11 at the pass's rows in a field that has a float32 for each row.
+func (n neon) perRow(field string) {
+	n.op("MOVD", "product_"+field+"(R0)", "R11")
+	n.op("ADD", "R8", "R11")
+}
+
+func (n neon) eachSixteen(body func()) {
+	n.op("MOVD", "product_group(R0)", "R15")
+	n.repeat("values", "R15", 16, body)
 }
 
 func (n neon) round() {

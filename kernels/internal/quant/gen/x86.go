@@ -12,18 +12,24 @@ type x86 struct {
 }
 
 func writeX86(l *listing) {
-	writeUnpackers(newX86Unpacker(l))
-	avx2 := x86{listing: l, name: "AVX2", lanes: 8}
+	avx2 := &x86Machine{x86: x86{listing: l, name: "AVX2", lanes: 8}}
 	avx2.round()
+	avx2.tile("tile", unsignedWeights)
 	avx2.tile("tileNibbles", nibbleWeights)
 	avx2.tile("tileBytes", signedWeights)
+	writeRowDot(avx2)
+	for _, f := range formats {
+		writeUnpack(avx2, f)
+		writeDot(avx2, f)
+	}
 
 	evex := func(sums, unsigned, signed string) { l.op("VPDPBUSD", signed, unsigned, sums) }
-	for _, x := range []x86{avx2, {l, "AVXVNNI", l.vexDotProduct, 8}, {l, "AVX512", evex, 16}} {
+	for _, x := range []x86{{l, "AVXVNNI", l.vexDotProduct, 8}, {l, "AVX512", evex, 16}} {
 		x.tile("tile", unsignedWeights)
-		x.dot()
-		x.dotQ4_0()
-		x.dotQ8_0()
+		writeRowDot(&x86Machine{x86: x})
+		for _, f := range formats[:2] { // the others spend their time on unpacking
+			writeDot(&x86Machine{x86: x}, f)
+		}
 	}
 }
 
@@ -50,8 +56,8 @@ func (x x86) end() {
 	x.op("RET")
 }
 
-// constant fills the register Yn with a 32-bit word.
-func (x x86) constant(n int, word uint32) {
+// fill fills the register Yn with a 32-bit word.
+func (x x86) fill(n int, word uint32) {
 	x.op("MOVL", fmt.Sprintf("$%#x", word), "AX")
 	x.op("VMOVD", "AX", xmm(n))
 	x.op("VPBROADCASTD", xmm(n), ymm(n))
@@ -65,18 +71,10 @@ func (x x86) repeat(label, counter string, step int, body func()) {
 	x.op("JGT", label)
 }
 
-// The products keep these in the same registers.
-const (
-	ones = 14 // int16 ones, by which VPMADDWD adds pairs
-	mask = 15 // of low nibbles or of sign bits
-)
-
 // beginProduct loads what all products need: R8 = the weights, R9 and R10 = one and three rows of
 // them, R11 = out, R12 = the offset of the pass's first row among float32s, R15 = what to prefetch.
-func (x x86) beginProduct(name string, maskWord uint32) {
+func (x x86) beginProduct(name string) {
 	x.begin(name, "product")
-	x.constant(ones, 0x00010001)
-	x.constant(mask, maskWord)
 	x.op("MOVQ", "product_weights(DI)", "R8")
 	x.op("MOVQ", "product_stride(DI)", "R9")
 	x.op("LEAQ", "(R9)(R9*2)", "R10")
@@ -85,12 +83,13 @@ func (x x86) beginProduct(name string, maskWord uint32) {
 	x.op("MOVQ", "product_ahead(DI)", "R15")
 }
 
-// eachPass runs body for each few rows of the strip, with SI at the first and BX at the fifth.
-// A row gives that many results.
+// eachPass runs body for each few rows of the strip, with SI at the first and BX at the fifth,
+// and DX at the activations. A row gives that many results.
 func (x x86) eachPass(rows, results int, body func()) {
 	x.label("pass")
 	x.op("MOVQ", "R8", "SI")
 	x.op("LEAQ", "(R8)(R9*4)", "BX")
+	x.op("MOVQ", "product_activations(DI)", "DX")
 	body()
 	x.op("LEAQ", fmt.Sprintf("(R8)(R9*%d)", rows), "R8")
 	x.op("ADDQ", imm(4*rows*results), "R11")
@@ -105,11 +104,18 @@ func row(r, offset int) string {
 	return at(offset, [...]string{"SI", "BX"}[r/4]) + [...]string{"", "(R9*1)", "(R9*2)", "(R10*1)"}[r%4]
 }
 
-// advance moves on in the rows and in the activations at DX.
-func (x x86) advance(weights, activations int) {
-	x.op("ADDQ", imm(weights), "SI")
-	x.op("ADDQ", imm(weights), "BX")
-	x.op("ADDQ", imm(activations), "DX")
+// advance moves on in the rows, the activations, the summaries at CX and the scales at AX.
+func (x x86) advance(by steps) {
+	for i, bytes := range []int{by.rows, by.rows, by.token, by.summaries, by.scales} {
+		if bytes != 0 {
+			x.op("ADDQ", imm(bytes), [...]string{"SI", "BX", "DX", "CX", "AX"}[i])
+		}
+	}
+}
+
+func (x x86) eachSixteen(body func()) {
+	x.op("MOVQ", "product_group(DI)", "R14")
+	x.repeat("values", "R14", 16, body)
 }
 
 // prefetch asks for some cache lines, and moves on by step.
@@ -126,40 +132,6 @@ func (x x86) perRow(field string) {
 	x.op("ADDQ", "R12", "AX")
 }
 
-// eachGroup runs body with CX at the group's summaries, which have the given number of tokens.
-func (x x86) eachGroup(label string, tokens int, body func()) {
-	x.op("MOVQ", "product_summaries(DI)", "CX")
-	x.op("MOVQ", "product_groups(DI)", "R13")
-	x.repeat(label, "R13", 1, func() {
-		body()
-		x.op("ADDQ", imm(8*tokens), "CX")
-	})
-}
-
-// eachMinimum is eachGroup with AX at the group's minimums, if there are any.
-func (x x86) eachMinimum(tokens int, body func()) {
-	x.op("CMPQ", "product_minimums+8(DI)", "$0")
-	x.op("JEQ", "started")
-	x.perRow("minimums")
-	x.eachGroup("minimum", tokens, func() {
-		body()
-		x.op("ADDQ", imm(4*stripRows), "AX")
-	})
-	x.label("started")
-}
-
-// addProducts adds products of bytes to sums, four to a lane. Without VNNI, the sum of two
-// products must fit an int16.
-func (x x86) addProducts(sums, unsigned, signed, spare string) {
-	if x.dotProduct != nil {
-		x.dotProduct(sums, unsigned, signed)
-		return
-	}
-	x.op("VPMADDUBSW", signed, unsigned, spare)
-	x.op("VPMADDWD", ymm(ones), spare, spare)
-	x.op("VPADDD", spare, sums, sums)
-}
-
 func (x x86) round() {
 	const peak, factor, sum, a, b, magnitude, least, limit = 0, 1, 2, 3, 4, 5, 6, 7
 	// fold leaves in every lane of Xn the result of op on all lanes of Yn.
@@ -172,8 +144,8 @@ func (x x86) round() {
 		}
 	}
 	x.begin("round", "rounding")
-	x.constant(magnitude, 0x7fffffff)
-	x.constant(least, leastPeak)
+	x.fill(magnitude, 0x7fffffff)
+	x.fill(least, leastPeak)
 	x.op("VBROADCASTSS", "rounding_limit(DI)", xmm(limit))
 	x.op("MOVQ", "rounding_x(DI)", "SI")
 	x.op("MOVQ", "rounding_integers(DI)", "DX")

@@ -26,17 +26,23 @@ const (
 	tileWeight = 10
 	tileSpare  = 11
 	tileSize   = 12
+	tileOnes   = 14 // int16 ones, by which VPMADDWD adds pairs
+	tileSigns  = 15
 )
 
 func (x x86) tile(name string, m method) {
 	vectors := panelTokens / x.lanes
 	t := x86Tile{x, m, 8 / vectors, vectors}
-	x.beginProduct(name, 0x80808080)
+	x.beginProduct(name)
+	x.fill(tileOnes, 0x00010001)
+	x.fill(tileSigns, 0x80808080)
 	x.eachPass(t.rows, panelTokens, func() {
-		t.start()
-		x.perRow("scales")
-		x.op("MOVQ", "product_activations(DI)", "DX")
-		x.eachGroup("group", panelTokens, func() {
+		x.perRow("bias")
+		for r := range t.rows {
+			x.op("VBROADCASTSS", at(4*r, "AX"), t.reg(tileWeight))
+			t.eachSum(r, func(_, _, out string) { x.op("VMOVUPS", t.reg(tileWeight), out) })
+		}
+		t.eachGroup("group", func() {
 			if m == nibbleWeights {
 				t.sumNibbles()
 			} else {
@@ -44,6 +50,19 @@ func (x x86) tile(name string, m method) {
 			}
 			t.scale()
 		})
+		t.addMinimums()
+	})
+}
+
+// eachGroup runs body with AX at the group's scales and CX at its summaries.
+func (t x86Tile) eachGroup(label string, body func()) {
+	t.perRow("scales")
+	t.op("MOVQ", "product_summaries(DI)", "CX")
+	t.op("MOVQ", "product_groups(DI)", "R13")
+	t.repeat(label, "R13", 1, func() {
+		body()
+		t.advance(steps{summaries: 8 * panelTokens})
+		t.op("ADDQ", "product_scaleStep(DI)", "AX")
 	})
 }
 
@@ -72,22 +91,52 @@ func (t x86Tile) loadTokens(line int, base string) {
 	t.eachTokens(line, base, func(address, tokens string) { t.op("VMOVUPS", address, tokens) })
 }
 
-// start sets out to the bias and the minimums' share.
-func (t x86Tile) start() {
-	t.perRow("bias")
+// eachRow visits the vectors of all rows.
+func (t x86Tile) eachRow(visit func(sum, tokens, out string)) {
 	for r := range t.rows {
-		t.eachSum(r, func(sum, _, _ string) { t.op("VBROADCASTSS", at(4*r, "AX"), sum) })
+		t.eachSum(r, visit)
 	}
-	t.eachMinimum(panelTokens, func() {
+}
+
+func (t x86Tile) clearSums() {
+	t.eachRow(func(sum, _, _ string) { t.op("VXORPS", sum, sum, sum) })
+}
+
+func (t x86Tile) addMinimums() {
+	t.op("CMPB", "product_hasMinimums(DI)", "$0")
+	t.op("JEQ", "done")
+	t.clearSums()
+	t.eachGroup("minimum", func() {
 		t.eachTokens(1, "CX", func(address, tokens string) { t.op("VCVTDQ2PS", address, tokens) })
 		t.eachTokens(0, "CX", func(address, tokens string) { t.op("VMULPS", address, tokens, tokens) })
 		for r := range t.rows {
-			t.op("VBROADCASTSS", at(4*r, "AX"), t.reg(tileWeight))
+			t.op("VBROADCASTSS", at(minimumAt+4*r, "AX"), t.reg(tileWeight))
 			t.eachSum(r, func(sum, tokens, _ string) { t.op("VFMADD231PS", tokens, t.reg(tileWeight), sum) })
 		}
 	})
-	for r := range t.rows {
-		t.eachSum(r, func(sum, _, out string) { t.op("VMOVUPS", sum, out) })
+	t.eachRow(func(sum, _, out string) {
+		t.op("VADDPS", out, sum, sum)
+		t.op("VMOVUPS", sum, out)
+	})
+	t.label("done")
+}
+
+// addProducts adds products of bytes to sums, four to a lane.
+func (t x86Tile) addProducts(sums, unsigned, signed string) {
+	if t.dotProduct != nil {
+		t.dotProduct(sums, unsigned, signed)
+		return
+	}
+	spare := ymm(tileSpare)
+	t.op("VPMADDUBSW", signed, unsigned, spare)
+	t.op("VPMADDWD", ymm(tileOnes), spare, spare)
+	t.op("VPADDD", spare, sums, sums)
+}
+
+// prefetch asks for as much of the next strip as so many values of the pass's rows take.
+func (t x86Tile) prefetch(values int) {
+	for range t.rows * values / 64 {
+		t.x86.prefetch(1, "product_aheadStep(DI)")
 	}
 }
 
@@ -99,43 +148,32 @@ func (t x86Tile) loadOffsets() {
 
 func (t x86Tile) sumGroup() {
 	weight, spare, size := t.reg(tileWeight), t.reg(tileSpare), t.reg(tileSize)
-	if t.method == unsignedWeights {
+	if t.method == signedWeights {
+		t.clearSums()
+	} else {
 		t.loadOffsets()
+		t.eachRow(func(sum, offsets, _ string) { t.op("VMOVAPS", offsets, sum) })
 	}
-	for r := range t.rows {
-		t.eachSum(r, func(sum, offsets, _ string) {
-			if t.method == signedWeights {
-				t.op("VPXOR", sum, sum, sum)
-			} else {
-				t.op("VMOVAPS", offsets, sum)
-			}
-		})
-	}
-	t.op("MOVQ", "product_group(DI)", "R14")
-	t.repeat("values", "R14", 16, func() {
-		t.prefetch(t.rows/4, "product_aheadStep(DI)")
-		if t.rows == 8 {
-			t.op("ADDQ", "product_aheadStep(DI)", "R15")
-		}
-		t.steps(4, func(_, r int) {
+	t.eachSixteen(func() {
+		t.prefetch(16)
+		t.eachFour(4, func(_, r int) {
 			if t.method == unsignedWeights {
-				t.eachSum(r, func(sum, tokens, _ string) { t.addProducts(sum, weight, tokens, spare) })
+				t.eachSum(r, func(sum, tokens, _ string) { t.addProducts(sum, weight, tokens) })
 				return
 			}
-			t.op("VPXOR", ymm(mask), weight, weight)
+			t.op("VPXOR", ymm(tileSigns), weight, weight)
 			t.op("VPABSB", weight, size)
 			t.eachSum(r, func(sum, tokens, _ string) {
 				t.op("VPSIGNB", weight, tokens, spare)
-				t.addProducts(sum, size, spare, spare)
+				t.addProducts(sum, size, spare)
 			})
 		})
 	})
 }
 
 func (t x86Tile) sumNibbles() {
-	t.prefetch(2, "product_aheadStep(DI)")
-	t.op("ADDQ", "product_aheadStep(DI)", "R15")
-	t.steps(8, func(step, r int) {
+	t.prefetch(32)
+	t.eachFour(8, func(step, r int) {
 		t.eachSum(r, func(sum, tokens, _ string) {
 			if step == 0 {
 				t.op("VPMADDUBSW", tokens, ymm(tileWeight), sum)
@@ -146,16 +184,14 @@ func (t x86Tile) sumNibbles() {
 		})
 	})
 	t.loadOffsets()
-	for r := range t.rows {
-		t.eachSum(r, func(sum, offsets, _ string) {
-			t.op("VPMADDWD", ymm(ones), sum, sum)
-			t.op("VPADDD", offsets, sum, sum)
-		})
-	}
+	t.eachRow(func(sum, offsets, _ string) {
+		t.op("VPMADDWD", ymm(tileOnes), sum, sum)
+		t.op("VPADDD", offsets, sum, sum)
+	})
 }
 
-// steps loads four values at a time of all tokens and of each row, for multiply.
-func (t x86Tile) steps(count int, multiply func(step, r int)) {
+// eachFour loads four values at a time of all tokens and of each row, for multiply.
+func (t x86Tile) eachFour(count int, multiply func(step, r int)) {
 	for step := range count {
 		t.loadTokens(step, "DX")
 		for r := range t.rows {
@@ -163,7 +199,7 @@ func (t x86Tile) steps(count int, multiply func(step, r int)) {
 			multiply(step, r)
 		}
 	}
-	t.advance(4*count, 4*count*panelTokens)
+	t.advance(steps{rows: 4 * count, token: 4 * count * panelTokens})
 }
 
 // scale adds the integer sums of a group to out.
@@ -178,5 +214,4 @@ func (t x86Tile) scale() {
 			t.op("VMOVUPS", sum, out)
 		})
 	}
-	t.op("ADDQ", "product_scaleStep(DI)", "AX")
 }
