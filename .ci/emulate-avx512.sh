@@ -1,10 +1,26 @@
 #!/usr/bin/env bash
-# Runs packages' tests on the AVX-512 path of an emulated Skylake-X, for a processor without it (qemu has no AVX-512).
+# Runs packages' tests on the AVX-512 path of an emulated processor, for a machine without it (qemu has no AVX-512).
+# The default, Sapphire Rapids, has VNNI, AVX-VNNI and BF16; MODEL=corei7_skylake_x has none of them.
 # Tests run a few hundred times slower than natively, and cannot read files. Needs Debian, and:
-#   apt-get install bochs bochsbios bochs-term vgabios isolinux syslinux-common genisoimage cpio busybox-static
+#   apt-get install isolinux syslinux-common genisoimage cpio busybox-static
 #
-# Usage: [RUN=pattern] .ci/emulate-avx512.sh ./kernels/internal/...
+# Usage: [RUN=pattern] [MODEL=name] .ci/emulate-avx512.sh ./kernels/internal/...
 set -euo pipefail
+
+# Bochs has BF16 only since Debian 13, so that release's is unpacked with all its libraries, and never installed.
+tools=${STRUT_TOOLS:-$PWD/.cache}/bochs
+if [[ ! -e $tools/unpacked ]]; then
+	mkdir -p "$tools"/{lists,archives}/partial
+	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian trixie main" >"$tools/sources.list"
+	apt=(apt-get -qq -o Dir::Etc::sourcelist="$tools/sources.list" -o Dir::Etc::sourceparts=-
+		-o Dir::State::lists="$tools/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$tools")
+	"${apt[@]}" update
+	"${apt[@]}" install --download-only --no-install-recommends bochs bochs-term bochsbios vgabios
+	for package in "$tools"/archives/*.deb; do dpkg -x "$package" "$tools"; done
+	rm -r "$tools"/{lists,archives}
+	touch "$tools/unpacked"
+fi
+libraries=$tools/usr/lib/x86_64-linux-gnu
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -22,7 +38,7 @@ cat >root/init <<EOF
 verdict=passed
 for test in /tests/*; do
 	echo "\$test"
-	STRUT_SIMD=avx512 "\$test" -test.run '${RUN:-}' || verdict=failed
+	STRUT_SIMD=avx512 "\$test" -test.v -test.run '${RUN:-}' || verdict=failed
 done
 echo "avx512 \$verdict"
 /busybox sleep 1
@@ -42,9 +58,9 @@ genisoimage -quiet -o boot.iso -b isolinux/isolinux.bin -c isolinux/boot.cat -no
 
 cat >bochsrc <<EOF
 megs: 1024
-cpu: model=corei7_skylake_x, ips=200000000
-romimage: file=/usr/share/bochs/BIOS-bochs-latest
-vgaromimage: file=/usr/share/vgabios/vgabios.bin
+cpu: model=${MODEL:-sapphire_rapids}, ips=200000000
+romimage: file=$tools/usr/share/bochs/BIOS-bochs-latest
+vgaromimage: file=$tools/usr/share/vgabios/vgabios.bin
 ata0-master: type=cdrom, path=boot.iso, status=inserted
 boot: cdrom
 display_library: term
@@ -54,8 +70,10 @@ sound: driver=dummy
 log: bochs.log
 panic: action=fatal
 EOF
-echo continue >debugger
 # Bochs needs a terminal, and counts switching off as a failure.
-TERM=xterm script -qc "timeout -s KILL 1800 bochs -q -f bochsrc -rc debugger" /dev/null </dev/null >/dev/null || true
-cat console
+bochs="$libraries/ld-linux-x86-64.so.2 --library-path $libraries:$libraries/pulseaudio $tools/usr/bin/bochs-bin"
+LTDL_LIBRARY_PATH=$libraries/bochs/plugins TERM=xterm \
+	script -qc "timeout -s KILL 1800 $bochs -q -f bochsrc" screen </dev/null >/dev/null || true
+[[ -s console ]] || tail screen bochs.log
+grep -v '^=== RUN' console
 grep -q 'avx512 passed' console
