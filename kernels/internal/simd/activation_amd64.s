@@ -117,6 +117,120 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func relu64AVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2
+TEXT ·relu64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $+0, BX
+	CMPQ DX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Y0
+	VMOVUPS 32(CX)(BX*1), Y1
+	VMOVUPS 64(CX)(BX*1), Y2
+	VXORPS  Y3, Y3, Y3
+	VMAXPD  Y0, Y3, Y0
+	VXORPS  Y3, Y3, Y3
+	VMAXPD  Y1, Y3, Y1
+	VXORPS  Y3, Y3, Y3
+	VMAXPD  Y2, Y3, Y2
+	VMOVUPS Y0, (AX)(BX*1)
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS Y2, 64(AX)(BX*1)
+	ADDQ    $+96, BX
+	SUBQ    $+12, DX
+	CMPQ    DX, $+12
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Y0
+	VXORPS  Y1, Y1, Y1
+	VMAXPD  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)(BX*1)
+	ADDQ    $+32, BX
+	SUBQ    $+4, DX
+	CMPQ    DX, $+4
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VMAXPD       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func relu64AVX512(dst []float64, x []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·relu64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $+0, BX
+	CMPQ DX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Z0
+	VMOVUPS 64(CX)(BX*1), Z1
+	VMOVUPS 128(CX)(BX*1), Z2
+	VXORPS  Z3, Z3, Z3
+	VMAXPD  Z0, Z3, Z0
+	VXORPS  Z3, Z3, Z3
+	VMAXPD  Z1, Z3, Z1
+	VXORPS  Z3, Z3, Z3
+	VMAXPD  Z2, Z3, Z2
+	VMOVUPS Z0, (AX)(BX*1)
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS Z2, 128(AX)(BX*1)
+	ADDQ    $+192, BX
+	SUBQ    $+24, DX
+	CMPQ    DX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Z0
+	VXORPS  Z1, Z1, Z1
+	VMAXPD  Z0, Z1, Z0
+	VMOVUPS Z0, (AX)(BX*1)
+	ADDQ    $+64, BX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPD       Z0, Z1, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
 // func reluBackwardAVX2(dst []float32, g []float32, y []float32)
 // Requires: AVX, AVX2
 TEXT ·reluBackwardAVX2(SB), NOSPLIT, $0-72
@@ -268,6 +382,157 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func reluBackward64AVX2(dst []float64, g []float64, y []float64)
+// Requires: AVX, AVX2
+TEXT ·reluBackward64AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ g_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (CX)(SI*1), Y0
+	VMOVUPS   32(CX)(SI*1), Y1
+	VMOVUPS   64(CX)(SI*1), Y2
+	VMOVUPS   (DX)(SI*1), Y3
+	VMOVUPS   32(DX)(SI*1), Y4
+	VMOVUPS   64(DX)(SI*1), Y5
+	VXORPS    Y6, Y6, Y6
+	VCMPPD    $0x12, Y6, Y3, Y3
+	VXORPS    Y6, Y6, Y6
+	VCMPPD    $0x12, Y6, Y4, Y4
+	VXORPS    Y6, Y6, Y6
+	VCMPPD    $0x12, Y6, Y5, Y5
+	VXORPS    Y6, Y6, Y6
+	VBLENDVPD Y3, Y6, Y0, Y0
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y4, Y3, Y1, Y1
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y5, Y3, Y2, Y2
+	VMOVUPS   Y0, (AX)(SI*1)
+	VMOVUPS   Y1, 32(AX)(SI*1)
+	VMOVUPS   Y2, 64(AX)(SI*1)
+	ADDQ      $+96, SI
+	SUBQ      $+12, BX
+	CMPQ      BX, $+12
+	JGE       loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (CX)(SI*1), Y0
+	VMOVUPS   (DX)(SI*1), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPD    $0x12, Y2, Y1, Y1
+	VXORPS    Y2, Y2, Y2
+	VBLENDVPD Y1, Y2, Y0, Y0
+	VMOVUPS   Y0, (AX)(SI*1)
+	ADDQ      $+32, SI
+	SUBQ      $+4, BX
+	CMPQ      BX, $+4
+	JGE       loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPD       $0x12, Y3, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func reluBackward64AVX512(dst []float64, g []float64, y []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·reluBackward64AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ g_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS 64(CX)(SI*1), Z1
+	VMOVUPS 128(CX)(SI*1), Z2
+	VMOVUPS (DX)(SI*1), Z3
+	VMOVUPS 64(DX)(SI*1), Z4
+	VMOVUPS 128(DX)(SI*1), Z5
+	VXORPS  Z6, Z6, Z6
+	VCMPPD  $0x12, Z6, Z3, K1
+	VXORPS  Z3, Z3, Z3
+	VCMPPD  $0x12, Z3, Z4, K2
+	VXORPS  Z3, Z3, Z3
+	VCMPPD  $0x12, Z3, Z5, K3
+	VMOVAPS Z0, Z0
+	VXORPS  Z3, Z3, Z3
+	VMOVAPD Z3, K1, Z0
+	VMOVAPS Z1, Z1
+	VXORPS  Z3, Z3, Z3
+	VMOVAPD Z3, K2, Z1
+	VMOVAPS Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VMOVAPD Z3, K3, Z2
+	VMOVUPS Z0, (AX)(SI*1)
+	VMOVUPS Z1, 64(AX)(SI*1)
+	VMOVUPS Z2, 128(AX)(SI*1)
+	ADDQ    $+192, SI
+	SUBQ    $+24, BX
+	CMPQ    BX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VXORPS  Z2, Z2, Z2
+	VCMPPD  $0x12, Z2, Z1, K1
+	VMOVAPS Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VMOVAPD Z1, K1, Z0
+	VMOVUPS Z0, (AX)(SI*1)
+	ADDQ    $+64, SI
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z0
+	VMOVUPD.Z    (DX)(SI*1), K1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPD       $0x12, Z2, Z1, K2
+	VMOVAPS      Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VMOVAPD      Z1, K2, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
 // func sigmoidAVX2(dst []float32, x []float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·sigmoidAVX2(SB), NOSPLIT, $8-48
@@ -287,71 +552,71 @@ loop2:
 	VMOVUPS      (CX)(BX*1), Y0
 	VMOVUPS      32(CX)(BX*1), Y1
 	VMOVUPS      64(CX)(BX*1), Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+192(SB), Y3
 	VORPS        Y3, Y0, Y3
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+192(SB), Y4
 	VORPS        Y4, Y1, Y4
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+192(SB), Y5
 	VORPS        Y5, Y2, Y5
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMAXPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y7
 	VFMADD231PS  Y7, Y3, Y6
-	VBROADCASTSS constants<>+72(SB), Y7
-	VBROADCASTSS constants<>+76(SB), Y8
+	VBROADCASTSS constants<>+200(SB), Y7
+	VBROADCASTSS constants<>+204(SB), Y8
 	VFMADD231PS  Y8, Y4, Y7
-	VBROADCASTSS constants<>+72(SB), Y8
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+200(SB), Y8
+	VBROADCASTSS constants<>+204(SB), Y9
 	VFMADD231PS  Y9, Y5, Y8
-	VBROADCASTSS constants<>+72(SB), Y9
+	VBROADCASTSS constants<>+200(SB), Y9
 	VSUBPS       Y9, Y6, Y9
-	VBROADCASTSS constants<>+72(SB), Y10
+	VBROADCASTSS constants<>+200(SB), Y10
 	VSUBPS       Y10, Y7, Y10
-	VBROADCASTSS constants<>+72(SB), Y11
+	VBROADCASTSS constants<>+200(SB), Y11
 	VSUBPS       Y11, Y8, Y11
-	VBROADCASTSS constants<>+80(SB), Y12
+	VBROADCASTSS constants<>+208(SB), Y12
 	VFMADD213PS  Y3, Y9, Y12
-	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+208(SB), Y3
 	VFMADD213PS  Y4, Y10, Y3
-	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+208(SB), Y4
 	VFMADD213PS  Y5, Y11, Y4
-	VBROADCASTSS constants<>+84(SB), Y5
+	VBROADCASTSS constants<>+212(SB), Y5
 	VFMADD213PS  Y12, Y9, Y5
-	VBROADCASTSS constants<>+84(SB), Y9
+	VBROADCASTSS constants<>+212(SB), Y9
 	VFMADD213PS  Y3, Y10, Y9
-	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+212(SB), Y3
 	VFMADD213PS  Y4, Y11, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y10
+	VBROADCASTSS constants<>+216(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y10
 	VFMADD231PS  Y5, Y10, Y4
-	VBROADCASTSS constants<>+88(SB), Y10
-	VBROADCASTSS constants<>+92(SB), Y11
+	VBROADCASTSS constants<>+216(SB), Y10
+	VBROADCASTSS constants<>+220(SB), Y11
 	VFMADD231PS  Y9, Y11, Y10
-	VBROADCASTSS constants<>+88(SB), Y11
-	VBROADCASTSS constants<>+92(SB), Y12
+	VBROADCASTSS constants<>+216(SB), Y11
+	VBROADCASTSS constants<>+220(SB), Y12
 	VFMADD231PS  Y3, Y12, Y11
-	VBROADCASTSS constants<>+96(SB), Y12
+	VBROADCASTSS constants<>+224(SB), Y12
 	VFMADD231PS  Y5, Y4, Y12
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+224(SB), Y4
 	VFMADD231PS  Y9, Y10, Y4
-	VBROADCASTSS constants<>+96(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y3, Y11, Y10
-	VBROADCASTSS constants<>+100(SB), Y11
+	VBROADCASTSS constants<>+228(SB), Y11
 	VFMADD231PS  Y5, Y12, Y11
-	VBROADCASTSS constants<>+100(SB), Y12
+	VBROADCASTSS constants<>+228(SB), Y12
 	VFMADD231PS  Y9, Y4, Y12
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+228(SB), Y4
 	VFMADD231PS  Y3, Y10, Y4
-	VBROADCASTSS constants<>+104(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y5, Y11, Y10
-	VBROADCASTSS constants<>+104(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y9, Y12, Y11
-	VBROADCASTSS constants<>+104(SB), Y12
+	VBROADCASTSS constants<>+232(SB), Y12
 	VFMADD231PS  Y3, Y4, Y12
 	VMULPS       Y5, Y5, Y4
 	VMULPS       Y9, Y9, Y13
@@ -362,15 +627,15 @@ loop2:
 	VFMADD231PS  Y13, Y11, Y4
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y14, Y12, Y3
+	VBROADCASTSS constants<>+236(SB), Y9
+	VADDPS       Y9, Y5, Y5
+	VBROADCASTSS constants<>+236(SB), Y9
+	VADDPS       Y9, Y4, Y4
+	VBROADCASTSS constants<>+236(SB), Y9
+	VADDPS       Y9, Y3, Y3
 	VPSLLD       $0x17, Y6, Y6
 	VPSLLD       $0x17, Y7, Y7
 	VPSLLD       $0x17, Y8, Y8
-	VBROADCASTSS constants<>+108(SB), Y9
-	VADDPS       Y9, Y5, Y5
-	VBROADCASTSS constants<>+108(SB), Y9
-	VADDPS       Y9, Y4, Y4
-	VBROADCASTSS constants<>+108(SB), Y9
-	VADDPS       Y9, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VMULPS       Y7, Y4, Y4
 	VMULPS       Y8, Y3, Y3
@@ -380,17 +645,17 @@ loop2:
 	VCMPPS       $0x11, Y6, Y1, Y1
 	VXORPS       Y6, Y6, Y6
 	VCMPPS       $0x11, Y6, Y2, Y2
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VBLENDVPS    Y0, Y5, Y6, Y0
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VBLENDVPS    Y1, Y4, Y6, Y1
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VBLENDVPS    Y2, Y3, Y6, Y2
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VADDPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VADDPS       Y6, Y3, Y3
 	VDIVPS       Y5, Y0, Y0
 	VDIVPS       Y4, Y1, Y1
@@ -409,40 +674,40 @@ skip1:
 
 loop4:
 	VMOVUPS      (CX)(BX*1), Y0
-	VBROADCASTSS constants<>+64(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y1
 	VORPS        Y1, Y0, Y1
-	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+196(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+72(SB), Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+200(SB), Y2
+	VBROADCASTSS constants<>+204(SB), Y3
 	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+200(SB), Y3
 	VSUBPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+208(SB), Y4
 	VFMADD213PS  Y1, Y3, Y4
-	VBROADCASTSS constants<>+84(SB), Y1
+	VBROADCASTSS constants<>+212(SB), Y1
 	VFMADD213PS  Y4, Y3, Y1
-	VBROADCASTSS constants<>+88(SB), Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+216(SB), Y3
+	VBROADCASTSS constants<>+220(SB), Y4
 	VFMADD231PS  Y1, Y4, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+224(SB), Y4
 	VFMADD231PS  Y1, Y3, Y4
-	VBROADCASTSS constants<>+100(SB), Y3
+	VBROADCASTSS constants<>+228(SB), Y3
 	VFMADD231PS  Y1, Y4, Y3
-	VBROADCASTSS constants<>+104(SB), Y4
+	VBROADCASTSS constants<>+232(SB), Y4
 	VFMADD231PS  Y1, Y3, Y4
 	VMULPS       Y1, Y1, Y3
 	VMOVAPS      Y1, Y1
 	VFMADD231PS  Y3, Y4, Y1
-	VPSLLD       $0x17, Y2, Y2
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y3
 	VADDPS       Y3, Y1, Y1
+	VPSLLD       $0x17, Y2, Y2
 	VMULPS       Y2, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y0
-	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+236(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
-	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+236(SB), Y2
 	VADDPS       Y2, Y1, Y1
 	VDIVPS       Y1, Y0, Y0
 	VMOVUPS      Y0, (AX)(BX*1)
@@ -458,40 +723,40 @@ skip3:
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(BX*1), Y0, Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y2
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+196(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+200(SB), Y3
+	VBROADCASTSS constants<>+204(SB), Y4
 	VFMADD231PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+200(SB), Y4
 	VSUBPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+80(SB), Y5
+	VBROADCASTSS constants<>+208(SB), Y5
 	VFMADD213PS  Y2, Y4, Y5
-	VBROADCASTSS constants<>+84(SB), Y2
+	VBROADCASTSS constants<>+212(SB), Y2
 	VFMADD213PS  Y5, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+216(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y5
 	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+224(SB), Y5
 	VFMADD231PS  Y2, Y4, Y5
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+228(SB), Y4
 	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+232(SB), Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VMULPS       Y2, Y2, Y4
 	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y4, Y5, Y2
-	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y4
 	VADDPS       Y4, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
 	VMULPS       Y3, Y2, Y2
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x11, Y3, Y1, Y1
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y3
 	VBLENDVPS    Y1, Y2, Y3, Y1
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y3
 	VADDPS       Y3, Y2, Y2
 	VDIVPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
@@ -520,71 +785,71 @@ loop2:
 	VMOVUPS      (CX)(BX*1), Z0
 	VMOVUPS      64(CX)(BX*1), Z1
 	VMOVUPS      128(CX)(BX*1), Z2
-	VBROADCASTSS constants<>+64(SB), Z3
+	VBROADCASTSS constants<>+192(SB), Z3
 	VORPS        Z3, Z0, Z3
-	VBROADCASTSS constants<>+64(SB), Z4
+	VBROADCASTSS constants<>+192(SB), Z4
 	VORPS        Z4, Z1, Z4
-	VBROADCASTSS constants<>+64(SB), Z5
+	VBROADCASTSS constants<>+192(SB), Z5
 	VORPS        Z5, Z2, Z5
-	VBROADCASTSS constants<>+68(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+68(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VMAXPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+68(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VMAXPS       Z5, Z6, Z5
-	VBROADCASTSS constants<>+72(SB), Z6
-	VBROADCASTSS constants<>+76(SB), Z7
+	VBROADCASTSS constants<>+200(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z7
 	VFMADD231PS  Z7, Z3, Z6
-	VBROADCASTSS constants<>+72(SB), Z7
-	VBROADCASTSS constants<>+76(SB), Z8
+	VBROADCASTSS constants<>+200(SB), Z7
+	VBROADCASTSS constants<>+204(SB), Z8
 	VFMADD231PS  Z8, Z4, Z7
-	VBROADCASTSS constants<>+72(SB), Z8
-	VBROADCASTSS constants<>+76(SB), Z9
+	VBROADCASTSS constants<>+200(SB), Z8
+	VBROADCASTSS constants<>+204(SB), Z9
 	VFMADD231PS  Z9, Z5, Z8
-	VBROADCASTSS constants<>+72(SB), Z9
+	VBROADCASTSS constants<>+200(SB), Z9
 	VSUBPS       Z9, Z6, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
+	VBROADCASTSS constants<>+200(SB), Z10
 	VSUBPS       Z10, Z7, Z10
-	VBROADCASTSS constants<>+72(SB), Z11
+	VBROADCASTSS constants<>+200(SB), Z11
 	VSUBPS       Z11, Z8, Z11
-	VBROADCASTSS constants<>+80(SB), Z12
+	VBROADCASTSS constants<>+208(SB), Z12
 	VFMADD213PS  Z3, Z9, Z12
-	VBROADCASTSS constants<>+80(SB), Z3
+	VBROADCASTSS constants<>+208(SB), Z3
 	VFMADD213PS  Z4, Z10, Z3
-	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+208(SB), Z4
 	VFMADD213PS  Z5, Z11, Z4
-	VBROADCASTSS constants<>+84(SB), Z5
+	VBROADCASTSS constants<>+212(SB), Z5
 	VFMADD213PS  Z12, Z9, Z5
-	VBROADCASTSS constants<>+84(SB), Z9
+	VBROADCASTSS constants<>+212(SB), Z9
 	VFMADD213PS  Z3, Z10, Z9
-	VBROADCASTSS constants<>+84(SB), Z3
+	VBROADCASTSS constants<>+212(SB), Z3
 	VFMADD213PS  Z4, Z11, Z3
-	VBROADCASTSS constants<>+88(SB), Z4
-	VBROADCASTSS constants<>+92(SB), Z10
+	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+220(SB), Z10
 	VFMADD231PS  Z5, Z10, Z4
-	VBROADCASTSS constants<>+88(SB), Z10
-	VBROADCASTSS constants<>+92(SB), Z11
+	VBROADCASTSS constants<>+216(SB), Z10
+	VBROADCASTSS constants<>+220(SB), Z11
 	VFMADD231PS  Z9, Z11, Z10
-	VBROADCASTSS constants<>+88(SB), Z11
-	VBROADCASTSS constants<>+92(SB), Z12
+	VBROADCASTSS constants<>+216(SB), Z11
+	VBROADCASTSS constants<>+220(SB), Z12
 	VFMADD231PS  Z3, Z12, Z11
-	VBROADCASTSS constants<>+96(SB), Z12
+	VBROADCASTSS constants<>+224(SB), Z12
 	VFMADD231PS  Z5, Z4, Z12
-	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VFMADD231PS  Z9, Z10, Z4
-	VBROADCASTSS constants<>+96(SB), Z10
+	VBROADCASTSS constants<>+224(SB), Z10
 	VFMADD231PS  Z3, Z11, Z10
-	VBROADCASTSS constants<>+100(SB), Z11
+	VBROADCASTSS constants<>+228(SB), Z11
 	VFMADD231PS  Z5, Z12, Z11
-	VBROADCASTSS constants<>+100(SB), Z12
+	VBROADCASTSS constants<>+228(SB), Z12
 	VFMADD231PS  Z9, Z4, Z12
-	VBROADCASTSS constants<>+100(SB), Z4
+	VBROADCASTSS constants<>+228(SB), Z4
 	VFMADD231PS  Z3, Z10, Z4
-	VBROADCASTSS constants<>+104(SB), Z10
+	VBROADCASTSS constants<>+232(SB), Z10
 	VFMADD231PS  Z5, Z11, Z10
-	VBROADCASTSS constants<>+104(SB), Z11
+	VBROADCASTSS constants<>+232(SB), Z11
 	VFMADD231PS  Z9, Z12, Z11
-	VBROADCASTSS constants<>+104(SB), Z12
+	VBROADCASTSS constants<>+232(SB), Z12
 	VFMADD231PS  Z3, Z4, Z12
 	VMULPS       Z5, Z5, Z4
 	VMULPS       Z9, Z9, Z13
@@ -595,15 +860,15 @@ loop2:
 	VFMADD231PS  Z13, Z11, Z4
 	VMOVAPS      Z3, Z3
 	VFMADD231PS  Z14, Z12, Z3
+	VBROADCASTSS constants<>+236(SB), Z9
+	VADDPS       Z9, Z5, Z5
+	VBROADCASTSS constants<>+236(SB), Z9
+	VADDPS       Z9, Z4, Z4
+	VBROADCASTSS constants<>+236(SB), Z9
+	VADDPS       Z9, Z3, Z3
 	VPSLLD       $0x17, Z6, Z6
 	VPSLLD       $0x17, Z7, Z7
 	VPSLLD       $0x17, Z8, Z8
-	VBROADCASTSS constants<>+108(SB), Z9
-	VADDPS       Z9, Z5, Z5
-	VBROADCASTSS constants<>+108(SB), Z9
-	VADDPS       Z9, Z4, Z4
-	VBROADCASTSS constants<>+108(SB), Z9
-	VADDPS       Z9, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VMULPS       Z7, Z4, Z4
 	VMULPS       Z8, Z3, Z3
@@ -613,17 +878,17 @@ loop2:
 	VCMPPS       $0x11, Z0, Z1, K2
 	VXORPS       Z0, Z0, Z0
 	VCMPPS       $0x11, Z0, Z2, K3
-	VBROADCASTSS constants<>+108(SB), Z0
+	VBROADCASTSS constants<>+236(SB), Z0
 	VMOVAPS      Z5, K1, Z0
-	VBROADCASTSS constants<>+108(SB), Z1
+	VBROADCASTSS constants<>+236(SB), Z1
 	VMOVAPS      Z4, K2, Z1
-	VBROADCASTSS constants<>+108(SB), Z2
+	VBROADCASTSS constants<>+236(SB), Z2
 	VMOVAPS      Z3, K3, Z2
-	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+236(SB), Z6
 	VADDPS       Z6, Z5, Z5
-	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+236(SB), Z6
 	VADDPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+236(SB), Z6
 	VADDPS       Z6, Z3, Z3
 	VDIVPS       Z5, Z0, Z0
 	VDIVPS       Z4, Z1, Z1
@@ -642,40 +907,40 @@ skip1:
 
 loop4:
 	VMOVUPS      (CX)(BX*1), Z0
-	VBROADCASTSS constants<>+64(SB), Z1
+	VBROADCASTSS constants<>+192(SB), Z1
 	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+68(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z2
 	VMAXPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+72(SB), Z2
-	VBROADCASTSS constants<>+76(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z3
 	VFMADD231PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z3
 	VSUBPS       Z3, Z2, Z3
-	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+208(SB), Z4
 	VFMADD213PS  Z1, Z3, Z4
-	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+212(SB), Z1
 	VFMADD213PS  Z4, Z3, Z1
-	VBROADCASTSS constants<>+88(SB), Z3
-	VBROADCASTSS constants<>+92(SB), Z4
+	VBROADCASTSS constants<>+216(SB), Z3
+	VBROADCASTSS constants<>+220(SB), Z4
 	VFMADD231PS  Z1, Z4, Z3
-	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VFMADD231PS  Z1, Z3, Z4
-	VBROADCASTSS constants<>+100(SB), Z3
+	VBROADCASTSS constants<>+228(SB), Z3
 	VFMADD231PS  Z1, Z4, Z3
-	VBROADCASTSS constants<>+104(SB), Z4
+	VBROADCASTSS constants<>+232(SB), Z4
 	VFMADD231PS  Z1, Z3, Z4
 	VMULPS       Z1, Z1, Z3
 	VMOVAPS      Z1, Z1
 	VFMADD231PS  Z3, Z4, Z1
-	VPSLLD       $0x17, Z2, Z2
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z3
 	VADDPS       Z3, Z1, Z1
+	VPSLLD       $0x17, Z2, Z2
 	VMULPS       Z2, Z1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K1
-	VBROADCASTSS constants<>+108(SB), Z0
+	VBROADCASTSS constants<>+236(SB), Z0
 	VMOVAPS      Z1, K1, Z0
-	VBROADCASTSS constants<>+108(SB), Z2
+	VBROADCASTSS constants<>+236(SB), Z2
 	VADDPS       Z2, Z1, Z1
 	VDIVPS       Z1, Z0, Z0
 	VMOVUPS      Z0, (AX)(BX*1)
@@ -691,46 +956,650 @@ skip3:
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z0
-	VBROADCASTSS constants<>+64(SB), Z1
+	VBROADCASTSS constants<>+192(SB), Z1
 	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+68(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z2
 	VMAXPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+72(SB), Z2
-	VBROADCASTSS constants<>+76(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z3
 	VFMADD231PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z3
 	VSUBPS       Z3, Z2, Z3
-	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+208(SB), Z4
 	VFMADD213PS  Z1, Z3, Z4
-	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+212(SB), Z1
 	VFMADD213PS  Z4, Z3, Z1
-	VBROADCASTSS constants<>+88(SB), Z3
-	VBROADCASTSS constants<>+92(SB), Z4
+	VBROADCASTSS constants<>+216(SB), Z3
+	VBROADCASTSS constants<>+220(SB), Z4
 	VFMADD231PS  Z1, Z4, Z3
-	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VFMADD231PS  Z1, Z3, Z4
-	VBROADCASTSS constants<>+100(SB), Z3
+	VBROADCASTSS constants<>+228(SB), Z3
 	VFMADD231PS  Z1, Z4, Z3
-	VBROADCASTSS constants<>+104(SB), Z4
+	VBROADCASTSS constants<>+232(SB), Z4
 	VFMADD231PS  Z1, Z3, Z4
 	VMULPS       Z1, Z1, Z3
 	VMOVAPS      Z1, Z1
 	VFMADD231PS  Z3, Z4, Z1
-	VPSLLD       $0x17, Z2, Z2
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z3
 	VADDPS       Z3, Z1, Z1
+	VPSLLD       $0x17, Z2, Z2
 	VMULPS       Z2, Z1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K2
-	VBROADCASTSS constants<>+108(SB), Z0
+	VBROADCASTSS constants<>+236(SB), Z0
 	VMOVAPS      Z1, K2, Z0
-	VBROADCASTSS constants<>+108(SB), Z2
+	VBROADCASTSS constants<>+236(SB), Z2
 	VADDPS       Z2, Z1, Z1
 	VDIVPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*1)
 
 skip5:
 	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func sigmoid64AVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·sigmoid64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $+0, BX
+	CMPQ DX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(BX*1), Y0
+	VMOVUPS      32(CX)(BX*1), Y1
+	VMOVUPS      64(CX)(BX*1), Y2
+	VBROADCASTSD constants<>+188(SB), Y3
+	VORPD        Y3, Y0, Y3
+	VBROADCASTSD constants<>+188(SB), Y4
+	VORPD        Y4, Y1, Y4
+	VBROADCASTSD constants<>+188(SB), Y5
+	VORPD        Y5, Y2, Y5
+	VBROADCASTSD constants<>+240(SB), Y6
+	VMAXPD       Y3, Y6, Y3
+	VBROADCASTSD constants<>+240(SB), Y6
+	VMAXPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+240(SB), Y6
+	VMAXPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+248(SB), Y6
+	VMINPD       Y3, Y6, Y3
+	VBROADCASTSD constants<>+248(SB), Y6
+	VMINPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+248(SB), Y6
+	VMINPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+264(SB), Y7
+	VFMADD231PD  Y7, Y3, Y6
+	VBROADCASTSD constants<>+256(SB), Y7
+	VBROADCASTSD constants<>+264(SB), Y8
+	VFMADD231PD  Y8, Y4, Y7
+	VBROADCASTSD constants<>+256(SB), Y8
+	VBROADCASTSD constants<>+264(SB), Y9
+	VFMADD231PD  Y9, Y5, Y8
+	VBROADCASTSD constants<>+256(SB), Y9
+	VSUBPD       Y9, Y6, Y9
+	VBROADCASTSD constants<>+256(SB), Y10
+	VSUBPD       Y10, Y7, Y10
+	VBROADCASTSD constants<>+256(SB), Y11
+	VSUBPD       Y11, Y8, Y11
+	VBROADCASTSD constants<>+272(SB), Y12
+	VFMADD213PD  Y3, Y9, Y12
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFMADD213PD  Y4, Y10, Y3
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFMADD213PD  Y5, Y11, Y4
+	VBROADCASTSD constants<>+280(SB), Y5
+	VFMADD213PD  Y12, Y9, Y5
+	VBROADCASTSD constants<>+280(SB), Y9
+	VFMADD213PD  Y3, Y10, Y9
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFMADD213PD  Y4, Y11, Y3
+	VBROADCASTSD constants<>+288(SB), Y4
+	VBROADCASTSD constants<>+296(SB), Y10
+	VFMADD231PD  Y5, Y10, Y4
+	VBROADCASTSD constants<>+288(SB), Y10
+	VBROADCASTSD constants<>+296(SB), Y11
+	VFMADD231PD  Y9, Y11, Y10
+	VBROADCASTSD constants<>+288(SB), Y11
+	VBROADCASTSD constants<>+296(SB), Y12
+	VFMADD231PD  Y3, Y12, Y11
+	VBROADCASTSD constants<>+304(SB), Y12
+	VFMADD231PD  Y5, Y4, Y12
+	VBROADCASTSD constants<>+304(SB), Y4
+	VFMADD231PD  Y9, Y10, Y4
+	VBROADCASTSD constants<>+304(SB), Y10
+	VFMADD231PD  Y3, Y11, Y10
+	VBROADCASTSD constants<>+312(SB), Y11
+	VFMADD231PD  Y5, Y12, Y11
+	VBROADCASTSD constants<>+312(SB), Y12
+	VFMADD231PD  Y9, Y4, Y12
+	VBROADCASTSD constants<>+312(SB), Y4
+	VFMADD231PD  Y3, Y10, Y4
+	VBROADCASTSD constants<>+320(SB), Y10
+	VFMADD231PD  Y5, Y11, Y10
+	VBROADCASTSD constants<>+320(SB), Y11
+	VFMADD231PD  Y9, Y12, Y11
+	VBROADCASTSD constants<>+320(SB), Y12
+	VFMADD231PD  Y3, Y4, Y12
+	VBROADCASTSD constants<>+328(SB), Y4
+	VFMADD231PD  Y5, Y10, Y4
+	VBROADCASTSD constants<>+328(SB), Y10
+	VFMADD231PD  Y9, Y11, Y10
+	VBROADCASTSD constants<>+328(SB), Y11
+	VFMADD231PD  Y3, Y12, Y11
+	VBROADCASTSD constants<>+336(SB), Y12
+	VFMADD231PD  Y5, Y4, Y12
+	VBROADCASTSD constants<>+336(SB), Y4
+	VFMADD231PD  Y9, Y10, Y4
+	VBROADCASTSD constants<>+336(SB), Y10
+	VFMADD231PD  Y3, Y11, Y10
+	VBROADCASTSD constants<>+344(SB), Y11
+	VFMADD231PD  Y5, Y12, Y11
+	VBROADCASTSD constants<>+344(SB), Y12
+	VFMADD231PD  Y9, Y4, Y12
+	VBROADCASTSD constants<>+344(SB), Y4
+	VFMADD231PD  Y3, Y10, Y4
+	VBROADCASTSD constants<>+352(SB), Y10
+	VFMADD231PD  Y5, Y11, Y10
+	VBROADCASTSD constants<>+352(SB), Y11
+	VFMADD231PD  Y9, Y12, Y11
+	VBROADCASTSD constants<>+352(SB), Y12
+	VFMADD231PD  Y3, Y4, Y12
+	VBROADCASTSD constants<>+360(SB), Y4
+	VFMADD231PD  Y5, Y10, Y4
+	VBROADCASTSD constants<>+360(SB), Y10
+	VFMADD231PD  Y9, Y11, Y10
+	VBROADCASTSD constants<>+360(SB), Y11
+	VFMADD231PD  Y3, Y12, Y11
+	VMULPD       Y5, Y5, Y12
+	VMULPD       Y9, Y9, Y13
+	VMULPD       Y3, Y3, Y14
+	VMOVAPS      Y5, Y5
+	VFMADD231PD  Y12, Y4, Y5
+	VMOVAPS      Y9, Y4
+	VFMADD231PD  Y13, Y10, Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PD  Y14, Y11, Y3
+	VPSRLQ       $0x01, Y6, Y9
+	VPSRLQ       $0x01, Y7, Y10
+	VPSRLQ       $0x01, Y8, Y11
+	VPSLLQ       $0x34, Y9, Y12
+	VPSLLQ       $0x34, Y10, Y13
+	VPSLLQ       $0x34, Y11, Y14
+	VMOVAPS      Y12, Y15
+	VFMADD231PD  Y12, Y5, Y15
+	VMOVAPS      Y13, Y5
+	VFMADD231PD  Y13, Y4, Y5
+	VMOVAPS      Y14, Y4
+	VFMADD231PD  Y14, Y3, Y4
+	VPSUBQ       Y9, Y6, Y3
+	VPSUBQ       Y10, Y7, Y6
+	VPSUBQ       Y11, Y8, Y7
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y7, Y7
+	VMULPD       Y3, Y15, Y3
+	VMULPD       Y6, Y5, Y5
+	VMULPD       Y7, Y4, Y4
+	VXORPS       Y6, Y6, Y6
+	VCMPPD       $0x11, Y6, Y0, Y0
+	VXORPS       Y6, Y6, Y6
+	VCMPPD       $0x11, Y6, Y1, Y1
+	VXORPS       Y6, Y6, Y6
+	VCMPPD       $0x11, Y6, Y2, Y2
+	VBROADCASTSD constants<>+368(SB), Y6
+	VBLENDVPD    Y0, Y3, Y6, Y0
+	VBROADCASTSD constants<>+368(SB), Y6
+	VBLENDVPD    Y1, Y5, Y6, Y1
+	VBROADCASTSD constants<>+368(SB), Y6
+	VBLENDVPD    Y2, Y4, Y6, Y2
+	VBROADCASTSD constants<>+368(SB), Y6
+	VADDPD       Y6, Y3, Y3
+	VBROADCASTSD constants<>+368(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VBROADCASTSD constants<>+368(SB), Y6
+	VADDPD       Y6, Y4, Y4
+	VDIVPD       Y3, Y0, Y0
+	VDIVPD       Y5, Y1, Y1
+	VDIVPD       Y4, Y2, Y2
+	VMOVUPS      Y0, (AX)(BX*1)
+	VMOVUPS      Y1, 32(AX)(BX*1)
+	VMOVUPS      Y2, 64(AX)(BX*1)
+	ADDQ         $+96, BX
+	SUBQ         $+12, DX
+	CMPQ         DX, $+12
+	JGE          loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSD constants<>+188(SB), Y1
+	VORPD        Y1, Y0, Y1
+	VBROADCASTSD constants<>+240(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+248(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+256(SB), Y2
+	VBROADCASTSD constants<>+264(SB), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+256(SB), Y3
+	VSUBPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFMADD213PD  Y1, Y3, Y4
+	VBROADCASTSD constants<>+280(SB), Y1
+	VFMADD213PD  Y4, Y3, Y1
+	VBROADCASTSD constants<>+288(SB), Y3
+	VBROADCASTSD constants<>+296(SB), Y4
+	VFMADD231PD  Y1, Y4, Y3
+	VBROADCASTSD constants<>+304(SB), Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VBROADCASTSD constants<>+312(SB), Y3
+	VFMADD231PD  Y1, Y4, Y3
+	VBROADCASTSD constants<>+320(SB), Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VBROADCASTSD constants<>+328(SB), Y3
+	VFMADD231PD  Y1, Y4, Y3
+	VBROADCASTSD constants<>+336(SB), Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VBROADCASTSD constants<>+344(SB), Y3
+	VFMADD231PD  Y1, Y4, Y3
+	VBROADCASTSD constants<>+352(SB), Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VBROADCASTSD constants<>+360(SB), Y3
+	VFMADD231PD  Y1, Y4, Y3
+	VMULPD       Y1, Y1, Y4
+	VMOVAPS      Y1, Y1
+	VFMADD231PD  Y4, Y3, Y1
+	VPSRLQ       $0x01, Y2, Y3
+	VPSLLQ       $0x34, Y3, Y4
+	VMOVAPS      Y4, Y5
+	VFMADD231PD  Y4, Y1, Y5
+	VPSUBQ       Y3, Y2, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y5, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y0
+	VBROADCASTSD constants<>+368(SB), Y2
+	VBLENDVPD    Y0, Y1, Y2, Y0
+	VBROADCASTSD constants<>+368(SB), Y2
+	VADDPD       Y2, Y1, Y1
+	VDIVPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $+32, BX
+	SUBQ         $+4, DX
+	CMPQ         DX, $+4
+	JGE          loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VBROADCASTSD constants<>+188(SB), Y2
+	VORPD        Y2, Y1, Y2
+	VBROADCASTSD constants<>+240(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+248(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+256(SB), Y3
+	VBROADCASTSD constants<>+264(SB), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+256(SB), Y4
+	VSUBPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+272(SB), Y5
+	VFMADD213PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+280(SB), Y2
+	VFMADD213PD  Y5, Y4, Y2
+	VBROADCASTSD constants<>+288(SB), Y4
+	VBROADCASTSD constants<>+296(SB), Y5
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+304(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+312(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+320(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+328(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+336(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+344(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+352(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+360(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VMULPD       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PD  Y5, Y4, Y2
+	VPSRLQ       $0x01, Y3, Y4
+	VPSLLQ       $0x34, Y4, Y5
+	VMOVAPS      Y5, Y6
+	VFMADD231PD  Y5, Y2, Y6
+	VPSUBQ       Y4, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y6, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y1, Y1
+	VBROADCASTSD constants<>+368(SB), Y3
+	VBLENDVPD    Y1, Y2, Y3, Y1
+	VBROADCASTSD constants<>+368(SB), Y3
+	VADDPD       Y3, Y2, Y2
+	VDIVPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func sigmoid64AVX512(dst []float64, x []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sigmoid64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $+0, BX
+	CMPQ DX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(BX*1), Z0
+	VMOVUPS      64(CX)(BX*1), Z1
+	VMOVUPS      128(CX)(BX*1), Z2
+	VBROADCASTSD constants<>+188(SB), Z3
+	VORPD        Z3, Z0, Z3
+	VBROADCASTSD constants<>+188(SB), Z4
+	VORPD        Z4, Z1, Z4
+	VBROADCASTSD constants<>+188(SB), Z5
+	VORPD        Z5, Z2, Z5
+	VBROADCASTSD constants<>+240(SB), Z6
+	VMAXPD       Z3, Z6, Z3
+	VBROADCASTSD constants<>+240(SB), Z6
+	VMAXPD       Z4, Z6, Z4
+	VBROADCASTSD constants<>+240(SB), Z6
+	VMAXPD       Z5, Z6, Z5
+	VBROADCASTSD constants<>+248(SB), Z6
+	VMINPD       Z3, Z6, Z3
+	VBROADCASTSD constants<>+248(SB), Z6
+	VMINPD       Z4, Z6, Z4
+	VBROADCASTSD constants<>+248(SB), Z6
+	VMINPD       Z5, Z6, Z5
+	VBROADCASTSD constants<>+256(SB), Z6
+	VBROADCASTSD constants<>+264(SB), Z7
+	VFMADD231PD  Z7, Z3, Z6
+	VBROADCASTSD constants<>+256(SB), Z7
+	VBROADCASTSD constants<>+264(SB), Z8
+	VFMADD231PD  Z8, Z4, Z7
+	VBROADCASTSD constants<>+256(SB), Z8
+	VBROADCASTSD constants<>+264(SB), Z9
+	VFMADD231PD  Z9, Z5, Z8
+	VBROADCASTSD constants<>+256(SB), Z9
+	VSUBPD       Z9, Z6, Z9
+	VBROADCASTSD constants<>+256(SB), Z10
+	VSUBPD       Z10, Z7, Z10
+	VBROADCASTSD constants<>+256(SB), Z11
+	VSUBPD       Z11, Z8, Z11
+	VBROADCASTSD constants<>+272(SB), Z12
+	VFMADD213PD  Z3, Z9, Z12
+	VBROADCASTSD constants<>+272(SB), Z3
+	VFMADD213PD  Z4, Z10, Z3
+	VBROADCASTSD constants<>+272(SB), Z4
+	VFMADD213PD  Z5, Z11, Z4
+	VBROADCASTSD constants<>+280(SB), Z5
+	VFMADD213PD  Z12, Z9, Z5
+	VBROADCASTSD constants<>+280(SB), Z9
+	VFMADD213PD  Z3, Z10, Z9
+	VBROADCASTSD constants<>+280(SB), Z3
+	VFMADD213PD  Z4, Z11, Z3
+	VBROADCASTSD constants<>+288(SB), Z4
+	VBROADCASTSD constants<>+296(SB), Z10
+	VFMADD231PD  Z5, Z10, Z4
+	VBROADCASTSD constants<>+288(SB), Z10
+	VBROADCASTSD constants<>+296(SB), Z11
+	VFMADD231PD  Z9, Z11, Z10
+	VBROADCASTSD constants<>+288(SB), Z11
+	VBROADCASTSD constants<>+296(SB), Z12
+	VFMADD231PD  Z3, Z12, Z11
+	VBROADCASTSD constants<>+304(SB), Z12
+	VFMADD231PD  Z5, Z4, Z12
+	VBROADCASTSD constants<>+304(SB), Z4
+	VFMADD231PD  Z9, Z10, Z4
+	VBROADCASTSD constants<>+304(SB), Z10
+	VFMADD231PD  Z3, Z11, Z10
+	VBROADCASTSD constants<>+312(SB), Z11
+	VFMADD231PD  Z5, Z12, Z11
+	VBROADCASTSD constants<>+312(SB), Z12
+	VFMADD231PD  Z9, Z4, Z12
+	VBROADCASTSD constants<>+312(SB), Z4
+	VFMADD231PD  Z3, Z10, Z4
+	VBROADCASTSD constants<>+320(SB), Z10
+	VFMADD231PD  Z5, Z11, Z10
+	VBROADCASTSD constants<>+320(SB), Z11
+	VFMADD231PD  Z9, Z12, Z11
+	VBROADCASTSD constants<>+320(SB), Z12
+	VFMADD231PD  Z3, Z4, Z12
+	VBROADCASTSD constants<>+328(SB), Z4
+	VFMADD231PD  Z5, Z10, Z4
+	VBROADCASTSD constants<>+328(SB), Z10
+	VFMADD231PD  Z9, Z11, Z10
+	VBROADCASTSD constants<>+328(SB), Z11
+	VFMADD231PD  Z3, Z12, Z11
+	VBROADCASTSD constants<>+336(SB), Z12
+	VFMADD231PD  Z5, Z4, Z12
+	VBROADCASTSD constants<>+336(SB), Z4
+	VFMADD231PD  Z9, Z10, Z4
+	VBROADCASTSD constants<>+336(SB), Z10
+	VFMADD231PD  Z3, Z11, Z10
+	VBROADCASTSD constants<>+344(SB), Z11
+	VFMADD231PD  Z5, Z12, Z11
+	VBROADCASTSD constants<>+344(SB), Z12
+	VFMADD231PD  Z9, Z4, Z12
+	VBROADCASTSD constants<>+344(SB), Z4
+	VFMADD231PD  Z3, Z10, Z4
+	VBROADCASTSD constants<>+352(SB), Z10
+	VFMADD231PD  Z5, Z11, Z10
+	VBROADCASTSD constants<>+352(SB), Z11
+	VFMADD231PD  Z9, Z12, Z11
+	VBROADCASTSD constants<>+352(SB), Z12
+	VFMADD231PD  Z3, Z4, Z12
+	VBROADCASTSD constants<>+360(SB), Z4
+	VFMADD231PD  Z5, Z10, Z4
+	VBROADCASTSD constants<>+360(SB), Z10
+	VFMADD231PD  Z9, Z11, Z10
+	VBROADCASTSD constants<>+360(SB), Z11
+	VFMADD231PD  Z3, Z12, Z11
+	VMULPD       Z5, Z5, Z12
+	VMULPD       Z9, Z9, Z13
+	VMULPD       Z3, Z3, Z14
+	VMOVAPS      Z5, Z5
+	VFMADD231PD  Z12, Z4, Z5
+	VMOVAPS      Z9, Z4
+	VFMADD231PD  Z13, Z10, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PD  Z14, Z11, Z3
+	VPSRLQ       $0x01, Z6, Z9
+	VPSRLQ       $0x01, Z7, Z10
+	VPSRLQ       $0x01, Z8, Z11
+	VPSLLQ       $0x34, Z9, Z12
+	VPSLLQ       $0x34, Z10, Z13
+	VPSLLQ       $0x34, Z11, Z14
+	VMOVAPS      Z12, Z15
+	VFMADD231PD  Z12, Z5, Z15
+	VMOVAPS      Z13, Z5
+	VFMADD231PD  Z13, Z4, Z5
+	VMOVAPS      Z14, Z4
+	VFMADD231PD  Z14, Z3, Z4
+	VPSUBQ       Z9, Z6, Z3
+	VPSUBQ       Z10, Z7, Z6
+	VPSUBQ       Z11, Z8, Z7
+	VPSLLQ       $0x34, Z3, Z3
+	VPSLLQ       $0x34, Z6, Z6
+	VPSLLQ       $0x34, Z7, Z7
+	VMULPD       Z3, Z15, Z3
+	VMULPD       Z6, Z5, Z5
+	VMULPD       Z7, Z4, Z4
+	VXORPS       Z6, Z6, Z6
+	VCMPPD       $0x11, Z6, Z0, K1
+	VXORPS       Z0, Z0, Z0
+	VCMPPD       $0x11, Z0, Z1, K2
+	VXORPS       Z0, Z0, Z0
+	VCMPPD       $0x11, Z0, Z2, K3
+	VBROADCASTSD constants<>+368(SB), Z0
+	VMOVAPD      Z3, K1, Z0
+	VBROADCASTSD constants<>+368(SB), Z1
+	VMOVAPD      Z5, K2, Z1
+	VBROADCASTSD constants<>+368(SB), Z2
+	VMOVAPD      Z4, K3, Z2
+	VBROADCASTSD constants<>+368(SB), Z6
+	VADDPD       Z6, Z3, Z3
+	VBROADCASTSD constants<>+368(SB), Z6
+	VADDPD       Z6, Z5, Z5
+	VBROADCASTSD constants<>+368(SB), Z6
+	VADDPD       Z6, Z4, Z4
+	VDIVPD       Z3, Z0, Z0
+	VDIVPD       Z5, Z1, Z1
+	VDIVPD       Z4, Z2, Z2
+	VMOVUPS      Z0, (AX)(BX*1)
+	VMOVUPS      Z1, 64(AX)(BX*1)
+	VMOVUPS      Z2, 128(AX)(BX*1)
+	ADDQ         $+192, BX
+	SUBQ         $+24, DX
+	CMPQ         DX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(BX*1), Z0
+	VBROADCASTSD constants<>+188(SB), Z1
+	VORPD        Z1, Z0, Z1
+	VBROADCASTSD constants<>+240(SB), Z2
+	VMAXPD       Z1, Z2, Z1
+	VBROADCASTSD constants<>+248(SB), Z2
+	VMINPD       Z1, Z2, Z1
+	VBROADCASTSD constants<>+256(SB), Z2
+	VBROADCASTSD constants<>+264(SB), Z3
+	VFMADD231PD  Z3, Z1, Z2
+	VBROADCASTSD constants<>+256(SB), Z3
+	VSUBPD       Z3, Z2, Z3
+	VBROADCASTSD constants<>+272(SB), Z4
+	VFMADD213PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+280(SB), Z1
+	VFMADD213PD  Z4, Z3, Z1
+	VBROADCASTSD constants<>+288(SB), Z3
+	VBROADCASTSD constants<>+296(SB), Z4
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+304(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+312(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+320(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+328(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+336(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+344(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+352(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+360(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VMULPD       Z1, Z1, Z4
+	VMOVAPS      Z1, Z1
+	VFMADD231PD  Z4, Z3, Z1
+	VPSRLQ       $0x01, Z2, Z3
+	VPSLLQ       $0x34, Z3, Z4
+	VMOVAPS      Z4, Z5
+	VFMADD231PD  Z4, Z1, Z5
+	VPSUBQ       Z3, Z2, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z5, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPD       $0x11, Z2, Z0, K1
+	VBROADCASTSD constants<>+368(SB), Z0
+	VMOVAPD      Z1, K1, Z0
+	VBROADCASTSD constants<>+368(SB), Z2
+	VADDPD       Z2, Z1, Z1
+	VDIVPD       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(BX*1)
+	ADDQ         $+64, BX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z0
+	VBROADCASTSD constants<>+188(SB), Z1
+	VORPD        Z1, Z0, Z1
+	VBROADCASTSD constants<>+240(SB), Z2
+	VMAXPD       Z1, Z2, Z1
+	VBROADCASTSD constants<>+248(SB), Z2
+	VMINPD       Z1, Z2, Z1
+	VBROADCASTSD constants<>+256(SB), Z2
+	VBROADCASTSD constants<>+264(SB), Z3
+	VFMADD231PD  Z3, Z1, Z2
+	VBROADCASTSD constants<>+256(SB), Z3
+	VSUBPD       Z3, Z2, Z3
+	VBROADCASTSD constants<>+272(SB), Z4
+	VFMADD213PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+280(SB), Z1
+	VFMADD213PD  Z4, Z3, Z1
+	VBROADCASTSD constants<>+288(SB), Z3
+	VBROADCASTSD constants<>+296(SB), Z4
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+304(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+312(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+320(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+328(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+336(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+344(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+352(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+360(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VMULPD       Z1, Z1, Z4
+	VMOVAPS      Z1, Z1
+	VFMADD231PD  Z4, Z3, Z1
+	VPSRLQ       $0x01, Z2, Z3
+	VPSLLQ       $0x34, Z3, Z4
+	VMOVAPS      Z4, Z5
+	VFMADD231PD  Z4, Z1, Z5
+	VPSUBQ       Z3, Z2, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z5, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPD       $0x11, Z2, Z0, K2
+	VBROADCASTSD constants<>+368(SB), Z0
+	VMOVAPD      Z1, K2, Z0
+	VBROADCASTSD constants<>+368(SB), Z2
+	VADDPD       Z2, Z1, Z1
+	VDIVPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*1)
+
+skip5:
 	VZEROUPPER
 	RET
 
@@ -753,71 +1622,71 @@ loop2:
 	VMOVUPS      (CX)(BX*1), Y0
 	VMOVUPS      32(CX)(BX*1), Y1
 	VMOVUPS      64(CX)(BX*1), Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+192(SB), Y3
 	VORPS        Y3, Y0, Y3
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+192(SB), Y4
 	VORPS        Y4, Y1, Y4
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+192(SB), Y5
 	VORPS        Y5, Y2, Y5
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMAXPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y7
 	VFMADD231PS  Y7, Y3, Y6
-	VBROADCASTSS constants<>+72(SB), Y7
-	VBROADCASTSS constants<>+76(SB), Y8
+	VBROADCASTSS constants<>+200(SB), Y7
+	VBROADCASTSS constants<>+204(SB), Y8
 	VFMADD231PS  Y8, Y4, Y7
-	VBROADCASTSS constants<>+72(SB), Y8
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+200(SB), Y8
+	VBROADCASTSS constants<>+204(SB), Y9
 	VFMADD231PS  Y9, Y5, Y8
-	VBROADCASTSS constants<>+72(SB), Y9
+	VBROADCASTSS constants<>+200(SB), Y9
 	VSUBPS       Y9, Y6, Y9
-	VBROADCASTSS constants<>+72(SB), Y10
+	VBROADCASTSS constants<>+200(SB), Y10
 	VSUBPS       Y10, Y7, Y10
-	VBROADCASTSS constants<>+72(SB), Y11
+	VBROADCASTSS constants<>+200(SB), Y11
 	VSUBPS       Y11, Y8, Y11
-	VBROADCASTSS constants<>+80(SB), Y12
+	VBROADCASTSS constants<>+208(SB), Y12
 	VFMADD213PS  Y3, Y9, Y12
-	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+208(SB), Y3
 	VFMADD213PS  Y4, Y10, Y3
-	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+208(SB), Y4
 	VFMADD213PS  Y5, Y11, Y4
-	VBROADCASTSS constants<>+84(SB), Y5
+	VBROADCASTSS constants<>+212(SB), Y5
 	VFMADD213PS  Y12, Y9, Y5
-	VBROADCASTSS constants<>+84(SB), Y9
+	VBROADCASTSS constants<>+212(SB), Y9
 	VFMADD213PS  Y3, Y10, Y9
-	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+212(SB), Y3
 	VFMADD213PS  Y4, Y11, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y10
+	VBROADCASTSS constants<>+216(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y10
 	VFMADD231PS  Y5, Y10, Y4
-	VBROADCASTSS constants<>+88(SB), Y10
-	VBROADCASTSS constants<>+92(SB), Y11
+	VBROADCASTSS constants<>+216(SB), Y10
+	VBROADCASTSS constants<>+220(SB), Y11
 	VFMADD231PS  Y9, Y11, Y10
-	VBROADCASTSS constants<>+88(SB), Y11
-	VBROADCASTSS constants<>+92(SB), Y12
+	VBROADCASTSS constants<>+216(SB), Y11
+	VBROADCASTSS constants<>+220(SB), Y12
 	VFMADD231PS  Y3, Y12, Y11
-	VBROADCASTSS constants<>+96(SB), Y12
+	VBROADCASTSS constants<>+224(SB), Y12
 	VFMADD231PS  Y5, Y4, Y12
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+224(SB), Y4
 	VFMADD231PS  Y9, Y10, Y4
-	VBROADCASTSS constants<>+96(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y3, Y11, Y10
-	VBROADCASTSS constants<>+100(SB), Y11
+	VBROADCASTSS constants<>+228(SB), Y11
 	VFMADD231PS  Y5, Y12, Y11
-	VBROADCASTSS constants<>+100(SB), Y12
+	VBROADCASTSS constants<>+228(SB), Y12
 	VFMADD231PS  Y9, Y4, Y12
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+228(SB), Y4
 	VFMADD231PS  Y3, Y10, Y4
-	VBROADCASTSS constants<>+104(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VFMADD231PS  Y5, Y11, Y10
-	VBROADCASTSS constants<>+104(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y9, Y12, Y11
-	VBROADCASTSS constants<>+104(SB), Y12
+	VBROADCASTSS constants<>+232(SB), Y12
 	VFMADD231PS  Y3, Y4, Y12
 	VMULPS       Y5, Y5, Y4
 	VMULPS       Y9, Y9, Y13
@@ -828,15 +1697,15 @@ loop2:
 	VFMADD231PS  Y13, Y11, Y4
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y14, Y12, Y3
+	VBROADCASTSS constants<>+236(SB), Y9
+	VADDPS       Y9, Y5, Y5
+	VBROADCASTSS constants<>+236(SB), Y9
+	VADDPS       Y9, Y4, Y4
+	VBROADCASTSS constants<>+236(SB), Y9
+	VADDPS       Y9, Y3, Y3
 	VPSLLD       $0x17, Y6, Y6
 	VPSLLD       $0x17, Y7, Y7
 	VPSLLD       $0x17, Y8, Y8
-	VBROADCASTSS constants<>+108(SB), Y9
-	VADDPS       Y9, Y5, Y5
-	VBROADCASTSS constants<>+108(SB), Y9
-	VADDPS       Y9, Y4, Y4
-	VBROADCASTSS constants<>+108(SB), Y9
-	VADDPS       Y9, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VMULPS       Y7, Y4, Y4
 	VMULPS       Y8, Y3, Y3
@@ -846,17 +1715,17 @@ loop2:
 	VCMPPS       $0x11, Y7, Y1, Y7
 	VXORPS       Y8, Y8, Y8
 	VCMPPS       $0x11, Y8, Y2, Y8
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+236(SB), Y9
 	VBLENDVPS    Y6, Y5, Y9, Y6
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+236(SB), Y9
 	VBLENDVPS    Y7, Y4, Y9, Y7
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+236(SB), Y9
 	VBLENDVPS    Y8, Y3, Y9, Y8
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+236(SB), Y9
 	VADDPS       Y9, Y5, Y5
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+236(SB), Y9
 	VADDPS       Y9, Y4, Y4
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+236(SB), Y9
 	VADDPS       Y9, Y3, Y3
 	VDIVPS       Y5, Y6, Y5
 	VDIVPS       Y4, Y7, Y4
@@ -878,40 +1747,40 @@ skip1:
 
 loop4:
 	VMOVUPS      (CX)(BX*1), Y0
-	VBROADCASTSS constants<>+64(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y1
 	VORPS        Y1, Y0, Y1
-	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+196(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+72(SB), Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+200(SB), Y2
+	VBROADCASTSS constants<>+204(SB), Y3
 	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+200(SB), Y3
 	VSUBPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+208(SB), Y4
 	VFMADD213PS  Y1, Y3, Y4
-	VBROADCASTSS constants<>+84(SB), Y1
+	VBROADCASTSS constants<>+212(SB), Y1
 	VFMADD213PS  Y4, Y3, Y1
-	VBROADCASTSS constants<>+88(SB), Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+216(SB), Y3
+	VBROADCASTSS constants<>+220(SB), Y4
 	VFMADD231PS  Y1, Y4, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+224(SB), Y4
 	VFMADD231PS  Y1, Y3, Y4
-	VBROADCASTSS constants<>+100(SB), Y3
+	VBROADCASTSS constants<>+228(SB), Y3
 	VFMADD231PS  Y1, Y4, Y3
-	VBROADCASTSS constants<>+104(SB), Y4
+	VBROADCASTSS constants<>+232(SB), Y4
 	VFMADD231PS  Y1, Y3, Y4
 	VMULPS       Y1, Y1, Y3
 	VMOVAPS      Y1, Y1
 	VFMADD231PS  Y3, Y4, Y1
-	VPSLLD       $0x17, Y2, Y2
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y3
 	VADDPS       Y3, Y1, Y1
+	VPSLLD       $0x17, Y2, Y2
 	VMULPS       Y2, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y2
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y3
 	VBLENDVPS    Y2, Y1, Y3, Y2
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y3
 	VADDPS       Y3, Y1, Y1
 	VDIVPS       Y1, Y2, Y1
 	VMULPS       Y1, Y0, Y0
@@ -928,40 +1797,40 @@ skip3:
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(BX*1), Y0, Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y2
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+196(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+200(SB), Y3
+	VBROADCASTSS constants<>+204(SB), Y4
 	VFMADD231PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+200(SB), Y4
 	VSUBPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+80(SB), Y5
+	VBROADCASTSS constants<>+208(SB), Y5
 	VFMADD213PS  Y2, Y4, Y5
-	VBROADCASTSS constants<>+84(SB), Y2
+	VBROADCASTSS constants<>+212(SB), Y2
 	VFMADD213PS  Y5, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+216(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y5
 	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+224(SB), Y5
 	VFMADD231PS  Y2, Y4, Y5
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+228(SB), Y4
 	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+232(SB), Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VMULPS       Y2, Y2, Y4
 	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y4, Y5, Y2
-	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y4
 	VADDPS       Y4, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
 	VMULPS       Y3, Y2, Y2
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x11, Y3, Y1, Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y4
 	VBLENDVPS    Y3, Y2, Y4, Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y4
 	VADDPS       Y4, Y2, Y2
 	VDIVPS       Y2, Y3, Y2
 	VMULPS       Y2, Y1, Y1
@@ -991,71 +1860,71 @@ loop2:
 	VMOVUPS      (CX)(BX*1), Z0
 	VMOVUPS      64(CX)(BX*1), Z1
 	VMOVUPS      128(CX)(BX*1), Z2
-	VBROADCASTSS constants<>+64(SB), Z3
+	VBROADCASTSS constants<>+192(SB), Z3
 	VORPS        Z3, Z0, Z3
-	VBROADCASTSS constants<>+64(SB), Z4
+	VBROADCASTSS constants<>+192(SB), Z4
 	VORPS        Z4, Z1, Z4
-	VBROADCASTSS constants<>+64(SB), Z5
+	VBROADCASTSS constants<>+192(SB), Z5
 	VORPS        Z5, Z2, Z5
-	VBROADCASTSS constants<>+68(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+68(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VMAXPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+68(SB), Z6
+	VBROADCASTSS constants<>+196(SB), Z6
 	VMAXPS       Z5, Z6, Z5
-	VBROADCASTSS constants<>+72(SB), Z6
-	VBROADCASTSS constants<>+76(SB), Z7
+	VBROADCASTSS constants<>+200(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z7
 	VFMADD231PS  Z7, Z3, Z6
-	VBROADCASTSS constants<>+72(SB), Z7
-	VBROADCASTSS constants<>+76(SB), Z8
+	VBROADCASTSS constants<>+200(SB), Z7
+	VBROADCASTSS constants<>+204(SB), Z8
 	VFMADD231PS  Z8, Z4, Z7
-	VBROADCASTSS constants<>+72(SB), Z8
-	VBROADCASTSS constants<>+76(SB), Z9
+	VBROADCASTSS constants<>+200(SB), Z8
+	VBROADCASTSS constants<>+204(SB), Z9
 	VFMADD231PS  Z9, Z5, Z8
-	VBROADCASTSS constants<>+72(SB), Z9
+	VBROADCASTSS constants<>+200(SB), Z9
 	VSUBPS       Z9, Z6, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
+	VBROADCASTSS constants<>+200(SB), Z10
 	VSUBPS       Z10, Z7, Z10
-	VBROADCASTSS constants<>+72(SB), Z11
+	VBROADCASTSS constants<>+200(SB), Z11
 	VSUBPS       Z11, Z8, Z11
-	VBROADCASTSS constants<>+80(SB), Z12
+	VBROADCASTSS constants<>+208(SB), Z12
 	VFMADD213PS  Z3, Z9, Z12
-	VBROADCASTSS constants<>+80(SB), Z3
+	VBROADCASTSS constants<>+208(SB), Z3
 	VFMADD213PS  Z4, Z10, Z3
-	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+208(SB), Z4
 	VFMADD213PS  Z5, Z11, Z4
-	VBROADCASTSS constants<>+84(SB), Z5
+	VBROADCASTSS constants<>+212(SB), Z5
 	VFMADD213PS  Z12, Z9, Z5
-	VBROADCASTSS constants<>+84(SB), Z9
+	VBROADCASTSS constants<>+212(SB), Z9
 	VFMADD213PS  Z3, Z10, Z9
-	VBROADCASTSS constants<>+84(SB), Z3
+	VBROADCASTSS constants<>+212(SB), Z3
 	VFMADD213PS  Z4, Z11, Z3
-	VBROADCASTSS constants<>+88(SB), Z4
-	VBROADCASTSS constants<>+92(SB), Z10
+	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+220(SB), Z10
 	VFMADD231PS  Z5, Z10, Z4
-	VBROADCASTSS constants<>+88(SB), Z10
-	VBROADCASTSS constants<>+92(SB), Z11
+	VBROADCASTSS constants<>+216(SB), Z10
+	VBROADCASTSS constants<>+220(SB), Z11
 	VFMADD231PS  Z9, Z11, Z10
-	VBROADCASTSS constants<>+88(SB), Z11
-	VBROADCASTSS constants<>+92(SB), Z12
+	VBROADCASTSS constants<>+216(SB), Z11
+	VBROADCASTSS constants<>+220(SB), Z12
 	VFMADD231PS  Z3, Z12, Z11
-	VBROADCASTSS constants<>+96(SB), Z12
+	VBROADCASTSS constants<>+224(SB), Z12
 	VFMADD231PS  Z5, Z4, Z12
-	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VFMADD231PS  Z9, Z10, Z4
-	VBROADCASTSS constants<>+96(SB), Z10
+	VBROADCASTSS constants<>+224(SB), Z10
 	VFMADD231PS  Z3, Z11, Z10
-	VBROADCASTSS constants<>+100(SB), Z11
+	VBROADCASTSS constants<>+228(SB), Z11
 	VFMADD231PS  Z5, Z12, Z11
-	VBROADCASTSS constants<>+100(SB), Z12
+	VBROADCASTSS constants<>+228(SB), Z12
 	VFMADD231PS  Z9, Z4, Z12
-	VBROADCASTSS constants<>+100(SB), Z4
+	VBROADCASTSS constants<>+228(SB), Z4
 	VFMADD231PS  Z3, Z10, Z4
-	VBROADCASTSS constants<>+104(SB), Z10
+	VBROADCASTSS constants<>+232(SB), Z10
 	VFMADD231PS  Z5, Z11, Z10
-	VBROADCASTSS constants<>+104(SB), Z11
+	VBROADCASTSS constants<>+232(SB), Z11
 	VFMADD231PS  Z9, Z12, Z11
-	VBROADCASTSS constants<>+104(SB), Z12
+	VBROADCASTSS constants<>+232(SB), Z12
 	VFMADD231PS  Z3, Z4, Z12
 	VMULPS       Z5, Z5, Z4
 	VMULPS       Z9, Z9, Z13
@@ -1066,15 +1935,15 @@ loop2:
 	VFMADD231PS  Z13, Z11, Z4
 	VMOVAPS      Z3, Z3
 	VFMADD231PS  Z14, Z12, Z3
+	VBROADCASTSS constants<>+236(SB), Z9
+	VADDPS       Z9, Z5, Z5
+	VBROADCASTSS constants<>+236(SB), Z9
+	VADDPS       Z9, Z4, Z4
+	VBROADCASTSS constants<>+236(SB), Z9
+	VADDPS       Z9, Z3, Z3
 	VPSLLD       $0x17, Z6, Z6
 	VPSLLD       $0x17, Z7, Z7
 	VPSLLD       $0x17, Z8, Z8
-	VBROADCASTSS constants<>+108(SB), Z9
-	VADDPS       Z9, Z5, Z5
-	VBROADCASTSS constants<>+108(SB), Z9
-	VADDPS       Z9, Z4, Z4
-	VBROADCASTSS constants<>+108(SB), Z9
-	VADDPS       Z9, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VMULPS       Z7, Z4, Z4
 	VMULPS       Z8, Z3, Z3
@@ -1084,17 +1953,17 @@ loop2:
 	VCMPPS       $0x11, Z6, Z1, K2
 	VXORPS       Z6, Z6, Z6
 	VCMPPS       $0x11, Z6, Z2, K3
-	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+236(SB), Z6
 	VMOVAPS      Z5, K1, Z6
-	VBROADCASTSS constants<>+108(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z7
 	VMOVAPS      Z4, K2, Z7
-	VBROADCASTSS constants<>+108(SB), Z8
+	VBROADCASTSS constants<>+236(SB), Z8
 	VMOVAPS      Z3, K3, Z8
-	VBROADCASTSS constants<>+108(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VADDPS       Z9, Z5, Z5
-	VBROADCASTSS constants<>+108(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VADDPS       Z9, Z4, Z4
-	VBROADCASTSS constants<>+108(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VADDPS       Z9, Z3, Z3
 	VDIVPS       Z5, Z6, Z5
 	VDIVPS       Z4, Z7, Z4
@@ -1116,40 +1985,40 @@ skip1:
 
 loop4:
 	VMOVUPS      (CX)(BX*1), Z0
-	VBROADCASTSS constants<>+64(SB), Z1
+	VBROADCASTSS constants<>+192(SB), Z1
 	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+68(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z2
 	VMAXPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+72(SB), Z2
-	VBROADCASTSS constants<>+76(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z3
 	VFMADD231PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z3
 	VSUBPS       Z3, Z2, Z3
-	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+208(SB), Z4
 	VFMADD213PS  Z1, Z3, Z4
-	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+212(SB), Z1
 	VFMADD213PS  Z4, Z3, Z1
-	VBROADCASTSS constants<>+88(SB), Z3
-	VBROADCASTSS constants<>+92(SB), Z4
+	VBROADCASTSS constants<>+216(SB), Z3
+	VBROADCASTSS constants<>+220(SB), Z4
 	VFMADD231PS  Z1, Z4, Z3
-	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VFMADD231PS  Z1, Z3, Z4
-	VBROADCASTSS constants<>+100(SB), Z3
+	VBROADCASTSS constants<>+228(SB), Z3
 	VFMADD231PS  Z1, Z4, Z3
-	VBROADCASTSS constants<>+104(SB), Z4
+	VBROADCASTSS constants<>+232(SB), Z4
 	VFMADD231PS  Z1, Z3, Z4
 	VMULPS       Z1, Z1, Z3
 	VMOVAPS      Z1, Z1
 	VFMADD231PS  Z3, Z4, Z1
-	VPSLLD       $0x17, Z2, Z2
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z3
 	VADDPS       Z3, Z1, Z1
+	VPSLLD       $0x17, Z2, Z2
 	VMULPS       Z2, Z1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K1
-	VBROADCASTSS constants<>+108(SB), Z2
+	VBROADCASTSS constants<>+236(SB), Z2
 	VMOVAPS      Z1, K1, Z2
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z3
 	VADDPS       Z3, Z1, Z1
 	VDIVPS       Z1, Z2, Z1
 	VMULPS       Z1, Z0, Z0
@@ -1166,40 +2035,40 @@ skip3:
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z0
-	VBROADCASTSS constants<>+64(SB), Z1
+	VBROADCASTSS constants<>+192(SB), Z1
 	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+68(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z2
 	VMAXPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+72(SB), Z2
-	VBROADCASTSS constants<>+76(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z3
 	VFMADD231PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z3
 	VSUBPS       Z3, Z2, Z3
-	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+208(SB), Z4
 	VFMADD213PS  Z1, Z3, Z4
-	VBROADCASTSS constants<>+84(SB), Z1
+	VBROADCASTSS constants<>+212(SB), Z1
 	VFMADD213PS  Z4, Z3, Z1
-	VBROADCASTSS constants<>+88(SB), Z3
-	VBROADCASTSS constants<>+92(SB), Z4
+	VBROADCASTSS constants<>+216(SB), Z3
+	VBROADCASTSS constants<>+220(SB), Z4
 	VFMADD231PS  Z1, Z4, Z3
-	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VFMADD231PS  Z1, Z3, Z4
-	VBROADCASTSS constants<>+100(SB), Z3
+	VBROADCASTSS constants<>+228(SB), Z3
 	VFMADD231PS  Z1, Z4, Z3
-	VBROADCASTSS constants<>+104(SB), Z4
+	VBROADCASTSS constants<>+232(SB), Z4
 	VFMADD231PS  Z1, Z3, Z4
 	VMULPS       Z1, Z1, Z3
 	VMOVAPS      Z1, Z1
 	VFMADD231PS  Z3, Z4, Z1
-	VPSLLD       $0x17, Z2, Z2
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z3
 	VADDPS       Z3, Z1, Z1
+	VPSLLD       $0x17, Z2, Z2
 	VMULPS       Z2, Z1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K2
-	VBROADCASTSS constants<>+108(SB), Z2
+	VBROADCASTSS constants<>+236(SB), Z2
 	VMOVAPS      Z1, K2, Z2
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z3
 	VADDPS       Z3, Z1, Z1
 	VDIVPS       Z1, Z2, Z1
 	VMULPS       Z1, Z0, Z0
@@ -1207,6 +2076,620 @@ skip3:
 
 skip5:
 	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func silu64AVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·silu64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $+0, BX
+	CMPQ DX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(BX*1), Y0
+	VMOVUPS      32(CX)(BX*1), Y1
+	VMOVUPS      64(CX)(BX*1), Y2
+	VBROADCASTSD constants<>+188(SB), Y3
+	VORPD        Y3, Y0, Y3
+	VBROADCASTSD constants<>+188(SB), Y4
+	VORPD        Y4, Y1, Y4
+	VBROADCASTSD constants<>+188(SB), Y5
+	VORPD        Y5, Y2, Y5
+	VBROADCASTSD constants<>+240(SB), Y6
+	VMAXPD       Y3, Y6, Y3
+	VBROADCASTSD constants<>+240(SB), Y6
+	VMAXPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+240(SB), Y6
+	VMAXPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+248(SB), Y6
+	VMINPD       Y3, Y6, Y3
+	VBROADCASTSD constants<>+248(SB), Y6
+	VMINPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+248(SB), Y6
+	VMINPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+264(SB), Y7
+	VFMADD231PD  Y7, Y3, Y6
+	VBROADCASTSD constants<>+256(SB), Y7
+	VBROADCASTSD constants<>+264(SB), Y8
+	VFMADD231PD  Y8, Y4, Y7
+	VBROADCASTSD constants<>+256(SB), Y8
+	VBROADCASTSD constants<>+264(SB), Y9
+	VFMADD231PD  Y9, Y5, Y8
+	VBROADCASTSD constants<>+256(SB), Y9
+	VSUBPD       Y9, Y6, Y9
+	VBROADCASTSD constants<>+256(SB), Y10
+	VSUBPD       Y10, Y7, Y10
+	VBROADCASTSD constants<>+256(SB), Y11
+	VSUBPD       Y11, Y8, Y11
+	VBROADCASTSD constants<>+272(SB), Y12
+	VFMADD213PD  Y3, Y9, Y12
+	VBROADCASTSD constants<>+272(SB), Y3
+	VFMADD213PD  Y4, Y10, Y3
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFMADD213PD  Y5, Y11, Y4
+	VBROADCASTSD constants<>+280(SB), Y5
+	VFMADD213PD  Y12, Y9, Y5
+	VBROADCASTSD constants<>+280(SB), Y9
+	VFMADD213PD  Y3, Y10, Y9
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFMADD213PD  Y4, Y11, Y3
+	VBROADCASTSD constants<>+288(SB), Y4
+	VBROADCASTSD constants<>+296(SB), Y10
+	VFMADD231PD  Y5, Y10, Y4
+	VBROADCASTSD constants<>+288(SB), Y10
+	VBROADCASTSD constants<>+296(SB), Y11
+	VFMADD231PD  Y9, Y11, Y10
+	VBROADCASTSD constants<>+288(SB), Y11
+	VBROADCASTSD constants<>+296(SB), Y12
+	VFMADD231PD  Y3, Y12, Y11
+	VBROADCASTSD constants<>+304(SB), Y12
+	VFMADD231PD  Y5, Y4, Y12
+	VBROADCASTSD constants<>+304(SB), Y4
+	VFMADD231PD  Y9, Y10, Y4
+	VBROADCASTSD constants<>+304(SB), Y10
+	VFMADD231PD  Y3, Y11, Y10
+	VBROADCASTSD constants<>+312(SB), Y11
+	VFMADD231PD  Y5, Y12, Y11
+	VBROADCASTSD constants<>+312(SB), Y12
+	VFMADD231PD  Y9, Y4, Y12
+	VBROADCASTSD constants<>+312(SB), Y4
+	VFMADD231PD  Y3, Y10, Y4
+	VBROADCASTSD constants<>+320(SB), Y10
+	VFMADD231PD  Y5, Y11, Y10
+	VBROADCASTSD constants<>+320(SB), Y11
+	VFMADD231PD  Y9, Y12, Y11
+	VBROADCASTSD constants<>+320(SB), Y12
+	VFMADD231PD  Y3, Y4, Y12
+	VBROADCASTSD constants<>+328(SB), Y4
+	VFMADD231PD  Y5, Y10, Y4
+	VBROADCASTSD constants<>+328(SB), Y10
+	VFMADD231PD  Y9, Y11, Y10
+	VBROADCASTSD constants<>+328(SB), Y11
+	VFMADD231PD  Y3, Y12, Y11
+	VBROADCASTSD constants<>+336(SB), Y12
+	VFMADD231PD  Y5, Y4, Y12
+	VBROADCASTSD constants<>+336(SB), Y4
+	VFMADD231PD  Y9, Y10, Y4
+	VBROADCASTSD constants<>+336(SB), Y10
+	VFMADD231PD  Y3, Y11, Y10
+	VBROADCASTSD constants<>+344(SB), Y11
+	VFMADD231PD  Y5, Y12, Y11
+	VBROADCASTSD constants<>+344(SB), Y12
+	VFMADD231PD  Y9, Y4, Y12
+	VBROADCASTSD constants<>+344(SB), Y4
+	VFMADD231PD  Y3, Y10, Y4
+	VBROADCASTSD constants<>+352(SB), Y10
+	VFMADD231PD  Y5, Y11, Y10
+	VBROADCASTSD constants<>+352(SB), Y11
+	VFMADD231PD  Y9, Y12, Y11
+	VBROADCASTSD constants<>+352(SB), Y12
+	VFMADD231PD  Y3, Y4, Y12
+	VBROADCASTSD constants<>+360(SB), Y4
+	VFMADD231PD  Y5, Y10, Y4
+	VBROADCASTSD constants<>+360(SB), Y10
+	VFMADD231PD  Y9, Y11, Y10
+	VBROADCASTSD constants<>+360(SB), Y11
+	VFMADD231PD  Y3, Y12, Y11
+	VMULPD       Y5, Y5, Y12
+	VMULPD       Y9, Y9, Y13
+	VMULPD       Y3, Y3, Y14
+	VMOVAPS      Y5, Y5
+	VFMADD231PD  Y12, Y4, Y5
+	VMOVAPS      Y9, Y4
+	VFMADD231PD  Y13, Y10, Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PD  Y14, Y11, Y3
+	VPSRLQ       $0x01, Y6, Y9
+	VPSRLQ       $0x01, Y7, Y10
+	VPSRLQ       $0x01, Y8, Y11
+	VPSLLQ       $0x34, Y9, Y12
+	VPSLLQ       $0x34, Y10, Y13
+	VPSLLQ       $0x34, Y11, Y14
+	VMOVAPS      Y12, Y15
+	VFMADD231PD  Y12, Y5, Y15
+	VMOVAPS      Y13, Y5
+	VFMADD231PD  Y13, Y4, Y5
+	VMOVAPS      Y14, Y4
+	VFMADD231PD  Y14, Y3, Y4
+	VPSUBQ       Y9, Y6, Y3
+	VPSUBQ       Y10, Y7, Y6
+	VPSUBQ       Y11, Y8, Y7
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y7, Y7
+	VMULPD       Y3, Y15, Y3
+	VMULPD       Y6, Y5, Y5
+	VMULPD       Y7, Y4, Y4
+	VXORPS       Y6, Y6, Y6
+	VCMPPD       $0x11, Y6, Y0, Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPD       $0x11, Y7, Y1, Y7
+	VXORPS       Y8, Y8, Y8
+	VCMPPD       $0x11, Y8, Y2, Y8
+	VBROADCASTSD constants<>+368(SB), Y9
+	VBLENDVPD    Y6, Y3, Y9, Y6
+	VBROADCASTSD constants<>+368(SB), Y9
+	VBLENDVPD    Y7, Y5, Y9, Y7
+	VBROADCASTSD constants<>+368(SB), Y9
+	VBLENDVPD    Y8, Y4, Y9, Y8
+	VBROADCASTSD constants<>+368(SB), Y9
+	VADDPD       Y9, Y3, Y3
+	VBROADCASTSD constants<>+368(SB), Y9
+	VADDPD       Y9, Y5, Y5
+	VBROADCASTSD constants<>+368(SB), Y9
+	VADDPD       Y9, Y4, Y4
+	VDIVPD       Y3, Y6, Y3
+	VDIVPD       Y5, Y7, Y5
+	VDIVPD       Y4, Y8, Y4
+	VMULPD       Y3, Y0, Y0
+	VMULPD       Y5, Y1, Y1
+	VMULPD       Y4, Y2, Y2
+	VMOVUPS      Y0, (AX)(BX*1)
+	VMOVUPS      Y1, 32(AX)(BX*1)
+	VMOVUPS      Y2, 64(AX)(BX*1)
+	ADDQ         $+96, BX
+	SUBQ         $+12, DX
+	CMPQ         DX, $+12
+	JGE          loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSD constants<>+188(SB), Y1
+	VORPD        Y1, Y0, Y1
+	VBROADCASTSD constants<>+240(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+248(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+256(SB), Y2
+	VBROADCASTSD constants<>+264(SB), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VBROADCASTSD constants<>+256(SB), Y3
+	VSUBPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFMADD213PD  Y1, Y3, Y4
+	VBROADCASTSD constants<>+280(SB), Y1
+	VFMADD213PD  Y4, Y3, Y1
+	VBROADCASTSD constants<>+288(SB), Y3
+	VBROADCASTSD constants<>+296(SB), Y4
+	VFMADD231PD  Y1, Y4, Y3
+	VBROADCASTSD constants<>+304(SB), Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VBROADCASTSD constants<>+312(SB), Y3
+	VFMADD231PD  Y1, Y4, Y3
+	VBROADCASTSD constants<>+320(SB), Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VBROADCASTSD constants<>+328(SB), Y3
+	VFMADD231PD  Y1, Y4, Y3
+	VBROADCASTSD constants<>+336(SB), Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VBROADCASTSD constants<>+344(SB), Y3
+	VFMADD231PD  Y1, Y4, Y3
+	VBROADCASTSD constants<>+352(SB), Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VBROADCASTSD constants<>+360(SB), Y3
+	VFMADD231PD  Y1, Y4, Y3
+	VMULPD       Y1, Y1, Y4
+	VMOVAPS      Y1, Y1
+	VFMADD231PD  Y4, Y3, Y1
+	VPSRLQ       $0x01, Y2, Y3
+	VPSLLQ       $0x34, Y3, Y4
+	VMOVAPS      Y4, Y5
+	VFMADD231PD  Y4, Y1, Y5
+	VPSUBQ       Y3, Y2, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y5, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y2
+	VBROADCASTSD constants<>+368(SB), Y3
+	VBLENDVPD    Y2, Y1, Y3, Y2
+	VBROADCASTSD constants<>+368(SB), Y3
+	VADDPD       Y3, Y1, Y1
+	VDIVPD       Y1, Y2, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $+32, BX
+	SUBQ         $+4, DX
+	CMPQ         DX, $+4
+	JGE          loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VBROADCASTSD constants<>+188(SB), Y2
+	VORPD        Y2, Y1, Y2
+	VBROADCASTSD constants<>+240(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+248(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+256(SB), Y3
+	VBROADCASTSD constants<>+264(SB), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+256(SB), Y4
+	VSUBPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+272(SB), Y5
+	VFMADD213PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+280(SB), Y2
+	VFMADD213PD  Y5, Y4, Y2
+	VBROADCASTSD constants<>+288(SB), Y4
+	VBROADCASTSD constants<>+296(SB), Y5
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+304(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+312(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+320(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+328(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+336(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+344(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+352(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+360(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VMULPD       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PD  Y5, Y4, Y2
+	VPSRLQ       $0x01, Y3, Y4
+	VPSLLQ       $0x34, Y4, Y5
+	VMOVAPS      Y5, Y6
+	VFMADD231PD  Y5, Y2, Y6
+	VPSUBQ       Y4, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y6, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y1, Y3
+	VBROADCASTSD constants<>+368(SB), Y4
+	VBLENDVPD    Y3, Y2, Y4, Y3
+	VBROADCASTSD constants<>+368(SB), Y4
+	VADDPD       Y4, Y2, Y2
+	VDIVPD       Y2, Y3, Y2
+	VMULPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func silu64AVX512(dst []float64, x []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·silu64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $+0, BX
+	CMPQ DX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(BX*1), Z0
+	VMOVUPS      64(CX)(BX*1), Z1
+	VMOVUPS      128(CX)(BX*1), Z2
+	VBROADCASTSD constants<>+188(SB), Z3
+	VORPD        Z3, Z0, Z3
+	VBROADCASTSD constants<>+188(SB), Z4
+	VORPD        Z4, Z1, Z4
+	VBROADCASTSD constants<>+188(SB), Z5
+	VORPD        Z5, Z2, Z5
+	VBROADCASTSD constants<>+240(SB), Z6
+	VMAXPD       Z3, Z6, Z3
+	VBROADCASTSD constants<>+240(SB), Z6
+	VMAXPD       Z4, Z6, Z4
+	VBROADCASTSD constants<>+240(SB), Z6
+	VMAXPD       Z5, Z6, Z5
+	VBROADCASTSD constants<>+248(SB), Z6
+	VMINPD       Z3, Z6, Z3
+	VBROADCASTSD constants<>+248(SB), Z6
+	VMINPD       Z4, Z6, Z4
+	VBROADCASTSD constants<>+248(SB), Z6
+	VMINPD       Z5, Z6, Z5
+	VBROADCASTSD constants<>+256(SB), Z6
+	VBROADCASTSD constants<>+264(SB), Z7
+	VFMADD231PD  Z7, Z3, Z6
+	VBROADCASTSD constants<>+256(SB), Z7
+	VBROADCASTSD constants<>+264(SB), Z8
+	VFMADD231PD  Z8, Z4, Z7
+	VBROADCASTSD constants<>+256(SB), Z8
+	VBROADCASTSD constants<>+264(SB), Z9
+	VFMADD231PD  Z9, Z5, Z8
+	VBROADCASTSD constants<>+256(SB), Z9
+	VSUBPD       Z9, Z6, Z9
+	VBROADCASTSD constants<>+256(SB), Z10
+	VSUBPD       Z10, Z7, Z10
+	VBROADCASTSD constants<>+256(SB), Z11
+	VSUBPD       Z11, Z8, Z11
+	VBROADCASTSD constants<>+272(SB), Z12
+	VFMADD213PD  Z3, Z9, Z12
+	VBROADCASTSD constants<>+272(SB), Z3
+	VFMADD213PD  Z4, Z10, Z3
+	VBROADCASTSD constants<>+272(SB), Z4
+	VFMADD213PD  Z5, Z11, Z4
+	VBROADCASTSD constants<>+280(SB), Z5
+	VFMADD213PD  Z12, Z9, Z5
+	VBROADCASTSD constants<>+280(SB), Z9
+	VFMADD213PD  Z3, Z10, Z9
+	VBROADCASTSD constants<>+280(SB), Z3
+	VFMADD213PD  Z4, Z11, Z3
+	VBROADCASTSD constants<>+288(SB), Z4
+	VBROADCASTSD constants<>+296(SB), Z10
+	VFMADD231PD  Z5, Z10, Z4
+	VBROADCASTSD constants<>+288(SB), Z10
+	VBROADCASTSD constants<>+296(SB), Z11
+	VFMADD231PD  Z9, Z11, Z10
+	VBROADCASTSD constants<>+288(SB), Z11
+	VBROADCASTSD constants<>+296(SB), Z12
+	VFMADD231PD  Z3, Z12, Z11
+	VBROADCASTSD constants<>+304(SB), Z12
+	VFMADD231PD  Z5, Z4, Z12
+	VBROADCASTSD constants<>+304(SB), Z4
+	VFMADD231PD  Z9, Z10, Z4
+	VBROADCASTSD constants<>+304(SB), Z10
+	VFMADD231PD  Z3, Z11, Z10
+	VBROADCASTSD constants<>+312(SB), Z11
+	VFMADD231PD  Z5, Z12, Z11
+	VBROADCASTSD constants<>+312(SB), Z12
+	VFMADD231PD  Z9, Z4, Z12
+	VBROADCASTSD constants<>+312(SB), Z4
+	VFMADD231PD  Z3, Z10, Z4
+	VBROADCASTSD constants<>+320(SB), Z10
+	VFMADD231PD  Z5, Z11, Z10
+	VBROADCASTSD constants<>+320(SB), Z11
+	VFMADD231PD  Z9, Z12, Z11
+	VBROADCASTSD constants<>+320(SB), Z12
+	VFMADD231PD  Z3, Z4, Z12
+	VBROADCASTSD constants<>+328(SB), Z4
+	VFMADD231PD  Z5, Z10, Z4
+	VBROADCASTSD constants<>+328(SB), Z10
+	VFMADD231PD  Z9, Z11, Z10
+	VBROADCASTSD constants<>+328(SB), Z11
+	VFMADD231PD  Z3, Z12, Z11
+	VBROADCASTSD constants<>+336(SB), Z12
+	VFMADD231PD  Z5, Z4, Z12
+	VBROADCASTSD constants<>+336(SB), Z4
+	VFMADD231PD  Z9, Z10, Z4
+	VBROADCASTSD constants<>+336(SB), Z10
+	VFMADD231PD  Z3, Z11, Z10
+	VBROADCASTSD constants<>+344(SB), Z11
+	VFMADD231PD  Z5, Z12, Z11
+	VBROADCASTSD constants<>+344(SB), Z12
+	VFMADD231PD  Z9, Z4, Z12
+	VBROADCASTSD constants<>+344(SB), Z4
+	VFMADD231PD  Z3, Z10, Z4
+	VBROADCASTSD constants<>+352(SB), Z10
+	VFMADD231PD  Z5, Z11, Z10
+	VBROADCASTSD constants<>+352(SB), Z11
+	VFMADD231PD  Z9, Z12, Z11
+	VBROADCASTSD constants<>+352(SB), Z12
+	VFMADD231PD  Z3, Z4, Z12
+	VBROADCASTSD constants<>+360(SB), Z4
+	VFMADD231PD  Z5, Z10, Z4
+	VBROADCASTSD constants<>+360(SB), Z10
+	VFMADD231PD  Z9, Z11, Z10
+	VBROADCASTSD constants<>+360(SB), Z11
+	VFMADD231PD  Z3, Z12, Z11
+	VMULPD       Z5, Z5, Z12
+	VMULPD       Z9, Z9, Z13
+	VMULPD       Z3, Z3, Z14
+	VMOVAPS      Z5, Z5
+	VFMADD231PD  Z12, Z4, Z5
+	VMOVAPS      Z9, Z4
+	VFMADD231PD  Z13, Z10, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PD  Z14, Z11, Z3
+	VPSRLQ       $0x01, Z6, Z9
+	VPSRLQ       $0x01, Z7, Z10
+	VPSRLQ       $0x01, Z8, Z11
+	VPSLLQ       $0x34, Z9, Z12
+	VPSLLQ       $0x34, Z10, Z13
+	VPSLLQ       $0x34, Z11, Z14
+	VMOVAPS      Z12, Z15
+	VFMADD231PD  Z12, Z5, Z15
+	VMOVAPS      Z13, Z5
+	VFMADD231PD  Z13, Z4, Z5
+	VMOVAPS      Z14, Z4
+	VFMADD231PD  Z14, Z3, Z4
+	VPSUBQ       Z9, Z6, Z3
+	VPSUBQ       Z10, Z7, Z6
+	VPSUBQ       Z11, Z8, Z7
+	VPSLLQ       $0x34, Z3, Z3
+	VPSLLQ       $0x34, Z6, Z6
+	VPSLLQ       $0x34, Z7, Z7
+	VMULPD       Z3, Z15, Z3
+	VMULPD       Z6, Z5, Z5
+	VMULPD       Z7, Z4, Z4
+	VXORPS       Z6, Z6, Z6
+	VCMPPD       $0x11, Z6, Z0, K1
+	VXORPS       Z6, Z6, Z6
+	VCMPPD       $0x11, Z6, Z1, K2
+	VXORPS       Z6, Z6, Z6
+	VCMPPD       $0x11, Z6, Z2, K3
+	VBROADCASTSD constants<>+368(SB), Z6
+	VMOVAPD      Z3, K1, Z6
+	VBROADCASTSD constants<>+368(SB), Z7
+	VMOVAPD      Z5, K2, Z7
+	VBROADCASTSD constants<>+368(SB), Z8
+	VMOVAPD      Z4, K3, Z8
+	VBROADCASTSD constants<>+368(SB), Z9
+	VADDPD       Z9, Z3, Z3
+	VBROADCASTSD constants<>+368(SB), Z9
+	VADDPD       Z9, Z5, Z5
+	VBROADCASTSD constants<>+368(SB), Z9
+	VADDPD       Z9, Z4, Z4
+	VDIVPD       Z3, Z6, Z3
+	VDIVPD       Z5, Z7, Z5
+	VDIVPD       Z4, Z8, Z4
+	VMULPD       Z3, Z0, Z0
+	VMULPD       Z5, Z1, Z1
+	VMULPD       Z4, Z2, Z2
+	VMOVUPS      Z0, (AX)(BX*1)
+	VMOVUPS      Z1, 64(AX)(BX*1)
+	VMOVUPS      Z2, 128(AX)(BX*1)
+	ADDQ         $+192, BX
+	SUBQ         $+24, DX
+	CMPQ         DX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(BX*1), Z0
+	VBROADCASTSD constants<>+188(SB), Z1
+	VORPD        Z1, Z0, Z1
+	VBROADCASTSD constants<>+240(SB), Z2
+	VMAXPD       Z1, Z2, Z1
+	VBROADCASTSD constants<>+248(SB), Z2
+	VMINPD       Z1, Z2, Z1
+	VBROADCASTSD constants<>+256(SB), Z2
+	VBROADCASTSD constants<>+264(SB), Z3
+	VFMADD231PD  Z3, Z1, Z2
+	VBROADCASTSD constants<>+256(SB), Z3
+	VSUBPD       Z3, Z2, Z3
+	VBROADCASTSD constants<>+272(SB), Z4
+	VFMADD213PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+280(SB), Z1
+	VFMADD213PD  Z4, Z3, Z1
+	VBROADCASTSD constants<>+288(SB), Z3
+	VBROADCASTSD constants<>+296(SB), Z4
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+304(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+312(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+320(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+328(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+336(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+344(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+352(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+360(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VMULPD       Z1, Z1, Z4
+	VMOVAPS      Z1, Z1
+	VFMADD231PD  Z4, Z3, Z1
+	VPSRLQ       $0x01, Z2, Z3
+	VPSLLQ       $0x34, Z3, Z4
+	VMOVAPS      Z4, Z5
+	VFMADD231PD  Z4, Z1, Z5
+	VPSUBQ       Z3, Z2, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z5, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPD       $0x11, Z2, Z0, K1
+	VBROADCASTSD constants<>+368(SB), Z2
+	VMOVAPD      Z1, K1, Z2
+	VBROADCASTSD constants<>+368(SB), Z3
+	VADDPD       Z3, Z1, Z1
+	VDIVPD       Z1, Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(BX*1)
+	ADDQ         $+64, BX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z0
+	VBROADCASTSD constants<>+188(SB), Z1
+	VORPD        Z1, Z0, Z1
+	VBROADCASTSD constants<>+240(SB), Z2
+	VMAXPD       Z1, Z2, Z1
+	VBROADCASTSD constants<>+248(SB), Z2
+	VMINPD       Z1, Z2, Z1
+	VBROADCASTSD constants<>+256(SB), Z2
+	VBROADCASTSD constants<>+264(SB), Z3
+	VFMADD231PD  Z3, Z1, Z2
+	VBROADCASTSD constants<>+256(SB), Z3
+	VSUBPD       Z3, Z2, Z3
+	VBROADCASTSD constants<>+272(SB), Z4
+	VFMADD213PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+280(SB), Z1
+	VFMADD213PD  Z4, Z3, Z1
+	VBROADCASTSD constants<>+288(SB), Z3
+	VBROADCASTSD constants<>+296(SB), Z4
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+304(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+312(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+320(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+328(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+336(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+344(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+352(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+360(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VMULPD       Z1, Z1, Z4
+	VMOVAPS      Z1, Z1
+	VFMADD231PD  Z4, Z3, Z1
+	VPSRLQ       $0x01, Z2, Z3
+	VPSLLQ       $0x34, Z3, Z4
+	VMOVAPS      Z4, Z5
+	VFMADD231PD  Z4, Z1, Z5
+	VPSUBQ       Z3, Z2, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z5, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPD       $0x11, Z2, Z0, K2
+	VBROADCASTSD constants<>+368(SB), Z2
+	VMOVAPD      Z1, K2, Z2
+	VBROADCASTSD constants<>+368(SB), Z3
+	VADDPD       Z3, Z1, Z1
+	VDIVPD       Z1, Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*1)
+
+skip5:
 	VZEROUPPER
 	RET
 
@@ -1228,67 +2711,67 @@ TEXT ·geluAVX2(SB), NOSPLIT, $8-48
 loop2:
 	VMOVUPS      (CX)(BX*1), Y0
 	VMOVUPS      32(CX)(BX*1), Y1
-	VBROADCASTSS constants<>+112(SB), Y2
+	VBROADCASTSS constants<>+376(SB), Y2
 	VANDPS       Y2, Y0, Y2
-	VBROADCASTSS constants<>+112(SB), Y3
+	VBROADCASTSS constants<>+376(SB), Y3
 	VANDPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+116(SB), Y4
+	VBROADCASTSS constants<>+380(SB), Y4
 	VMINPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+116(SB), Y4
+	VBROADCASTSS constants<>+380(SB), Y4
 	VMINPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+120(SB), Y4
+	VBROADCASTSS constants<>+384(SB), Y4
 	VMULPS       Y4, Y2, Y4
-	VBROADCASTSS constants<>+120(SB), Y5
+	VBROADCASTSS constants<>+384(SB), Y5
 	VMULPS       Y5, Y3, Y5
 	VMULPS       Y2, Y4, Y6
 	VMULPS       Y3, Y5, Y7
-	VBROADCASTSS constants<>+64(SB), Y8
+	VBROADCASTSS constants<>+192(SB), Y8
 	VXORPS       Y8, Y6, Y8
-	VBROADCASTSS constants<>+64(SB), Y9
+	VBROADCASTSS constants<>+192(SB), Y9
 	VXORPS       Y9, Y7, Y9
 	VMOVAPS      Y8, Y8
 	VFMADD231PS  Y2, Y4, Y8
 	VMOVAPS      Y9, Y4
 	VFMADD231PS  Y3, Y5, Y4
-	VBROADCASTSS constants<>+68(SB), Y5
+	VBROADCASTSS constants<>+196(SB), Y5
 	VMAXPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMAXPS       Y7, Y6, Y6
-	VBROADCASTSS constants<>+72(SB), Y7
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+200(SB), Y7
+	VBROADCASTSS constants<>+204(SB), Y9
 	VFMADD231PS  Y9, Y5, Y7
-	VBROADCASTSS constants<>+72(SB), Y9
-	VBROADCASTSS constants<>+76(SB), Y10
+	VBROADCASTSS constants<>+200(SB), Y9
+	VBROADCASTSS constants<>+204(SB), Y10
 	VFMADD231PS  Y10, Y6, Y9
-	VBROADCASTSS constants<>+72(SB), Y10
+	VBROADCASTSS constants<>+200(SB), Y10
 	VSUBPS       Y10, Y7, Y10
-	VBROADCASTSS constants<>+72(SB), Y11
+	VBROADCASTSS constants<>+200(SB), Y11
 	VSUBPS       Y11, Y9, Y11
-	VBROADCASTSS constants<>+80(SB), Y12
+	VBROADCASTSS constants<>+208(SB), Y12
 	VFMADD213PS  Y5, Y10, Y12
-	VBROADCASTSS constants<>+80(SB), Y5
+	VBROADCASTSS constants<>+208(SB), Y5
 	VFMADD213PS  Y6, Y11, Y5
-	VBROADCASTSS constants<>+84(SB), Y6
+	VBROADCASTSS constants<>+212(SB), Y6
 	VFMADD213PS  Y12, Y10, Y6
-	VBROADCASTSS constants<>+84(SB), Y10
+	VBROADCASTSS constants<>+212(SB), Y10
 	VFMADD213PS  Y5, Y11, Y10
-	VBROADCASTSS constants<>+88(SB), Y5
-	VBROADCASTSS constants<>+92(SB), Y11
+	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y11
 	VFMADD231PS  Y6, Y11, Y5
-	VBROADCASTSS constants<>+88(SB), Y11
-	VBROADCASTSS constants<>+92(SB), Y12
+	VBROADCASTSS constants<>+216(SB), Y11
+	VBROADCASTSS constants<>+220(SB), Y12
 	VFMADD231PS  Y10, Y12, Y11
-	VBROADCASTSS constants<>+96(SB), Y12
+	VBROADCASTSS constants<>+224(SB), Y12
 	VFMADD231PS  Y6, Y5, Y12
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+224(SB), Y5
 	VFMADD231PS  Y10, Y11, Y5
-	VBROADCASTSS constants<>+100(SB), Y11
+	VBROADCASTSS constants<>+228(SB), Y11
 	VFMADD231PS  Y6, Y12, Y11
-	VBROADCASTSS constants<>+100(SB), Y12
+	VBROADCASTSS constants<>+228(SB), Y12
 	VFMADD231PS  Y10, Y5, Y12
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+232(SB), Y5
 	VFMADD231PS  Y6, Y11, Y5
-	VBROADCASTSS constants<>+104(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y10, Y12, Y11
 	VMULPS       Y6, Y6, Y12
 	VMULPS       Y10, Y10, Y13
@@ -1296,80 +2779,82 @@ loop2:
 	VFMADD231PS  Y12, Y5, Y6
 	VMOVAPS      Y10, Y5
 	VFMADD231PS  Y13, Y11, Y5
+	VBROADCASTSS constants<>+236(SB), Y10
+	VADDPS       Y10, Y6, Y6
+	VBROADCASTSS constants<>+236(SB), Y10
+	VADDPS       Y10, Y5, Y5
 	VPSLLD       $0x17, Y7, Y7
 	VPSLLD       $0x17, Y9, Y9
-	VBROADCASTSS constants<>+108(SB), Y10
-	VADDPS       Y10, Y6, Y6
-	VBROADCASTSS constants<>+108(SB), Y10
-	VADDPS       Y10, Y5, Y5
 	VMULPS       Y7, Y6, Y6
 	VMULPS       Y9, Y5, Y5
 	VMOVAPS      Y6, Y7
 	VFMADD231PS  Y8, Y6, Y7
 	VMOVAPS      Y5, Y6
 	VFMADD231PS  Y4, Y5, Y6
-	VBROADCASTSS constants<>+124(SB), Y4
-	VADDPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+124(SB), Y4
-	VADDPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+124(SB), Y4
+	VBROADCASTSS constants<>+388(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y5
+	VFMADD231PS  Y5, Y2, Y4
+	VBROADCASTSS constants<>+388(SB), Y2
+	VBROADCASTSS constants<>+236(SB), Y5
+	VFMADD231PS  Y5, Y3, Y2
+	VBROADCASTSS constants<>+388(SB), Y3
+	VDIVPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+388(SB), Y4
 	VDIVPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+124(SB), Y4
-	VDIVPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+128(SB), Y4
-	VBROADCASTSS constants<>+132(SB), Y5
-	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS constants<>+128(SB), Y5
-	VBROADCASTSS constants<>+132(SB), Y8
-	VFMADD231PS  Y3, Y8, Y5
-	VBROADCASTSS constants<>+136(SB), Y8
-	VFMADD231PS  Y2, Y4, Y8
-	VBROADCASTSS constants<>+136(SB), Y4
+	VBROADCASTSS constants<>+392(SB), Y4
+	VBROADCASTSS constants<>+396(SB), Y5
 	VFMADD231PS  Y3, Y5, Y4
-	VBROADCASTSS constants<>+140(SB), Y5
+	VBROADCASTSS constants<>+392(SB), Y5
+	VBROADCASTSS constants<>+396(SB), Y8
 	VFMADD231PS  Y2, Y8, Y5
-	VBROADCASTSS constants<>+140(SB), Y8
+	VBROADCASTSS constants<>+400(SB), Y8
 	VFMADD231PS  Y3, Y4, Y8
-	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+400(SB), Y4
 	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+404(SB), Y5
 	VFMADD231PS  Y3, Y8, Y5
-	VBROADCASTSS constants<>+148(SB), Y8
+	VBROADCASTSS constants<>+404(SB), Y8
 	VFMADD231PS  Y2, Y4, Y8
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+408(SB), Y4
 	VFMADD231PS  Y3, Y5, Y4
-	VBROADCASTSS constants<>+152(SB), Y5
+	VBROADCASTSS constants<>+408(SB), Y5
 	VFMADD231PS  Y2, Y8, Y5
-	VBROADCASTSS constants<>+152(SB), Y8
+	VBROADCASTSS constants<>+412(SB), Y8
 	VFMADD231PS  Y3, Y4, Y8
-	VBROADCASTSS constants<>+156(SB), Y4
+	VBROADCASTSS constants<>+412(SB), Y4
 	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS constants<>+156(SB), Y5
+	VBROADCASTSS constants<>+416(SB), Y5
 	VFMADD231PS  Y3, Y8, Y5
-	VBROADCASTSS constants<>+160(SB), Y8
+	VBROADCASTSS constants<>+416(SB), Y8
 	VFMADD231PS  Y2, Y4, Y8
-	VBROADCASTSS constants<>+160(SB), Y4
+	VBROADCASTSS constants<>+420(SB), Y4
 	VFMADD231PS  Y3, Y5, Y4
-	VBROADCASTSS constants<>+164(SB), Y5
+	VBROADCASTSS constants<>+420(SB), Y5
 	VFMADD231PS  Y2, Y8, Y5
-	VBROADCASTSS constants<>+164(SB), Y8
+	VBROADCASTSS constants<>+424(SB), Y8
 	VFMADD231PS  Y3, Y4, Y8
-	VMULPS       Y2, Y5, Y2
-	VMULPS       Y3, Y8, Y3
-	VMULPS       Y7, Y2, Y2
-	VMULPS       Y6, Y3, Y3
+	VBROADCASTSS constants<>+424(SB), Y4
+	VFMADD231PS  Y2, Y5, Y4
+	VBROADCASTSS constants<>+428(SB), Y5
+	VFMADD231PS  Y3, Y8, Y5
+	VBROADCASTSS constants<>+428(SB), Y8
+	VFMADD231PS  Y2, Y4, Y8
+	VMULPS       Y3, Y5, Y3
+	VMULPS       Y2, Y8, Y2
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y6, Y2, Y2
 	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x11, Y4, Y0, Y4
 	VXORPS       Y5, Y5, Y5
 	VCMPPS       $0x11, Y5, Y1, Y5
-	VBROADCASTSS constants<>+108(SB), Y6
-	VSUBPS       Y2, Y6, Y6
-	VBROADCASTSS constants<>+108(SB), Y7
-	VSUBPS       Y3, Y7, Y7
-	VBLENDVPS    Y4, Y2, Y6, Y2
-	VBLENDVPS    Y5, Y3, Y7, Y3
-	VMULPS       Y2, Y0, Y0
-	VMULPS       Y3, Y1, Y1
+	VBROADCASTSS constants<>+236(SB), Y6
+	VSUBPS       Y3, Y6, Y6
+	VBROADCASTSS constants<>+236(SB), Y7
+	VSUBPS       Y2, Y7, Y7
+	VBLENDVPS    Y4, Y3, Y6, Y3
+	VBLENDVPS    Y5, Y2, Y7, Y2
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	VMOVUPS      Y0, (AX)(BX*1)
 	VMOVUPS      Y1, 32(AX)(BX*1)
 	ADDQ         $+64, BX
@@ -1383,74 +2868,75 @@ skip1:
 
 loop4:
 	VMOVUPS      (CX)(BX*1), Y0
-	VBROADCASTSS constants<>+112(SB), Y1
+	VBROADCASTSS constants<>+376(SB), Y1
 	VANDPS       Y1, Y0, Y1
-	VBROADCASTSS constants<>+116(SB), Y2
+	VBROADCASTSS constants<>+380(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+120(SB), Y2
+	VBROADCASTSS constants<>+384(SB), Y2
 	VMULPS       Y2, Y1, Y2
 	VMULPS       Y1, Y2, Y3
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+192(SB), Y4
 	VXORPS       Y4, Y3, Y4
 	VMOVAPS      Y4, Y4
 	VFMADD231PS  Y1, Y2, Y4
-	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+196(SB), Y2
 	VMAXPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+200(SB), Y3
+	VBROADCASTSS constants<>+204(SB), Y5
 	VFMADD231PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+200(SB), Y5
 	VSUBPS       Y5, Y3, Y5
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+208(SB), Y6
 	VFMADD213PS  Y2, Y5, Y6
-	VBROADCASTSS constants<>+84(SB), Y2
+	VBROADCASTSS constants<>+212(SB), Y2
 	VFMADD213PS  Y6, Y5, Y2
-	VBROADCASTSS constants<>+88(SB), Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y6
 	VFMADD231PS  Y2, Y6, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+224(SB), Y6
 	VFMADD231PS  Y2, Y5, Y6
-	VBROADCASTSS constants<>+100(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VFMADD231PS  Y2, Y6, Y5
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+232(SB), Y6
 	VFMADD231PS  Y2, Y5, Y6
 	VMULPS       Y2, Y2, Y5
 	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y5, Y6, Y2
-	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+236(SB), Y5
 	VADDPS       Y5, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
 	VMULPS       Y3, Y2, Y2
 	VMOVAPS      Y2, Y3
 	VFMADD231PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+124(SB), Y2
-	VADDPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+124(SB), Y2
-	VDIVPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
-	VBROADCASTSS constants<>+132(SB), Y4
+	VBROADCASTSS constants<>+388(SB), Y2
+	VBROADCASTSS constants<>+236(SB), Y4
+	VFMADD231PS  Y4, Y1, Y2
+	VBROADCASTSS constants<>+388(SB), Y1
+	VDIVPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+392(SB), Y2
+	VBROADCASTSS constants<>+396(SB), Y4
 	VFMADD231PS  Y1, Y4, Y2
-	VBROADCASTSS constants<>+136(SB), Y4
+	VBROADCASTSS constants<>+400(SB), Y4
 	VFMADD231PS  Y1, Y2, Y4
-	VBROADCASTSS constants<>+140(SB), Y2
+	VBROADCASTSS constants<>+404(SB), Y2
 	VFMADD231PS  Y1, Y4, Y2
-	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+408(SB), Y4
 	VFMADD231PS  Y1, Y2, Y4
-	VBROADCASTSS constants<>+148(SB), Y2
+	VBROADCASTSS constants<>+412(SB), Y2
 	VFMADD231PS  Y1, Y4, Y2
-	VBROADCASTSS constants<>+152(SB), Y4
+	VBROADCASTSS constants<>+416(SB), Y4
 	VFMADD231PS  Y1, Y2, Y4
-	VBROADCASTSS constants<>+156(SB), Y2
+	VBROADCASTSS constants<>+420(SB), Y2
 	VFMADD231PS  Y1, Y4, Y2
-	VBROADCASTSS constants<>+160(SB), Y4
+	VBROADCASTSS constants<>+424(SB), Y4
 	VFMADD231PS  Y1, Y2, Y4
-	VBROADCASTSS constants<>+164(SB), Y2
+	VBROADCASTSS constants<>+428(SB), Y2
 	VFMADD231PS  Y1, Y4, Y2
 	VMULPS       Y1, Y2, Y1
 	VMULPS       Y3, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y2
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y3
 	VSUBPS       Y1, Y3, Y3
 	VBLENDVPS    Y2, Y1, Y3, Y1
 	VMULPS       Y1, Y0, Y0
@@ -1467,74 +2953,75 @@ skip3:
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(BX*1), Y0, Y1
-	VBROADCASTSS constants<>+112(SB), Y2
+	VBROADCASTSS constants<>+376(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+116(SB), Y3
+	VBROADCASTSS constants<>+380(SB), Y3
 	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+120(SB), Y3
+	VBROADCASTSS constants<>+384(SB), Y3
 	VMULPS       Y3, Y2, Y3
 	VMULPS       Y2, Y3, Y4
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+192(SB), Y5
 	VXORPS       Y5, Y4, Y5
 	VMOVAPS      Y5, Y5
 	VFMADD231PS  Y2, Y3, Y5
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+196(SB), Y3
 	VMAXPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y4
+	VBROADCASTSS constants<>+204(SB), Y6
 	VFMADD231PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y6
 	VSUBPS       Y6, Y4, Y6
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+208(SB), Y7
 	VFMADD213PS  Y3, Y6, Y7
-	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+212(SB), Y3
 	VFMADD213PS  Y7, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y7
 	VFMADD231PS  Y3, Y7, Y6
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y3, Y6, Y7
-	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VFMADD231PS  Y3, Y7, Y6
-	VBROADCASTSS constants<>+104(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y7
 	VFMADD231PS  Y3, Y6, Y7
 	VMULPS       Y3, Y3, Y6
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y6, Y7, Y3
-	VPSLLD       $0x17, Y4, Y4
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VADDPS       Y6, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
 	VMULPS       Y4, Y3, Y3
 	VMOVAPS      Y3, Y4
 	VFMADD231PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+124(SB), Y3
-	VADDPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+124(SB), Y3
-	VDIVPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+128(SB), Y3
-	VBROADCASTSS constants<>+132(SB), Y5
+	VBROADCASTSS constants<>+388(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y5
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+388(SB), Y2
+	VDIVPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+392(SB), Y3
+	VBROADCASTSS constants<>+396(SB), Y5
 	VFMADD231PS  Y2, Y5, Y3
-	VBROADCASTSS constants<>+136(SB), Y5
+	VBROADCASTSS constants<>+400(SB), Y5
 	VFMADD231PS  Y2, Y3, Y5
-	VBROADCASTSS constants<>+140(SB), Y3
+	VBROADCASTSS constants<>+404(SB), Y3
 	VFMADD231PS  Y2, Y5, Y3
-	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+408(SB), Y5
 	VFMADD231PS  Y2, Y3, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
+	VBROADCASTSS constants<>+412(SB), Y3
 	VFMADD231PS  Y2, Y5, Y3
-	VBROADCASTSS constants<>+152(SB), Y5
+	VBROADCASTSS constants<>+416(SB), Y5
 	VFMADD231PS  Y2, Y3, Y5
-	VBROADCASTSS constants<>+156(SB), Y3
+	VBROADCASTSS constants<>+420(SB), Y3
 	VFMADD231PS  Y2, Y5, Y3
-	VBROADCASTSS constants<>+160(SB), Y5
+	VBROADCASTSS constants<>+424(SB), Y5
 	VFMADD231PS  Y2, Y3, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
+	VBROADCASTSS constants<>+428(SB), Y3
 	VFMADD231PS  Y2, Y5, Y3
 	VMULPS       Y2, Y3, Y2
 	VMULPS       Y4, Y2, Y2
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x11, Y3, Y1, Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y4
 	VSUBPS       Y2, Y4, Y4
 	VBLENDVPS    Y3, Y2, Y4, Y2
 	VMULPS       Y2, Y1, Y1
@@ -1564,32 +3051,32 @@ loop2:
 	VMOVUPS      (CX)(BX*1), Z0
 	VMOVUPS      64(CX)(BX*1), Z1
 	VMOVUPS      128(CX)(BX*1), Z2
-	VBROADCASTSS constants<>+112(SB), Z3
+	VBROADCASTSS constants<>+376(SB), Z3
 	VANDPS       Z3, Z0, Z3
-	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+376(SB), Z4
 	VANDPS       Z4, Z1, Z4
-	VBROADCASTSS constants<>+112(SB), Z5
+	VBROADCASTSS constants<>+376(SB), Z5
 	VANDPS       Z5, Z2, Z5
-	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+380(SB), Z6
 	VMINPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+380(SB), Z6
 	VMINPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+116(SB), Z6
+	VBROADCASTSS constants<>+380(SB), Z6
 	VMINPS       Z5, Z6, Z5
-	VBROADCASTSS constants<>+120(SB), Z6
+	VBROADCASTSS constants<>+384(SB), Z6
 	VMULPS       Z6, Z3, Z6
-	VBROADCASTSS constants<>+120(SB), Z7
+	VBROADCASTSS constants<>+384(SB), Z7
 	VMULPS       Z7, Z4, Z7
-	VBROADCASTSS constants<>+120(SB), Z8
+	VBROADCASTSS constants<>+384(SB), Z8
 	VMULPS       Z8, Z5, Z8
 	VMULPS       Z3, Z6, Z9
 	VMULPS       Z4, Z7, Z10
 	VMULPS       Z5, Z8, Z11
-	VBROADCASTSS constants<>+64(SB), Z12
+	VBROADCASTSS constants<>+192(SB), Z12
 	VXORPS       Z12, Z9, Z12
-	VBROADCASTSS constants<>+64(SB), Z13
+	VBROADCASTSS constants<>+192(SB), Z13
 	VXORPS       Z13, Z10, Z13
-	VBROADCASTSS constants<>+64(SB), Z14
+	VBROADCASTSS constants<>+192(SB), Z14
 	VXORPS       Z14, Z11, Z14
 	VMOVAPS      Z12, Z12
 	VFMADD231PS  Z3, Z6, Z12
@@ -1597,65 +3084,65 @@ loop2:
 	VFMADD231PS  Z4, Z7, Z6
 	VMOVAPS      Z14, Z7
 	VFMADD231PS  Z5, Z8, Z7
-	VBROADCASTSS constants<>+68(SB), Z8
+	VBROADCASTSS constants<>+196(SB), Z8
 	VMAXPS       Z9, Z8, Z8
-	VBROADCASTSS constants<>+68(SB), Z9
+	VBROADCASTSS constants<>+196(SB), Z9
 	VMAXPS       Z10, Z9, Z9
-	VBROADCASTSS constants<>+68(SB), Z10
+	VBROADCASTSS constants<>+196(SB), Z10
 	VMAXPS       Z11, Z10, Z10
-	VBROADCASTSS constants<>+72(SB), Z11
-	VBROADCASTSS constants<>+76(SB), Z13
+	VBROADCASTSS constants<>+200(SB), Z11
+	VBROADCASTSS constants<>+204(SB), Z13
 	VFMADD231PS  Z13, Z8, Z11
-	VBROADCASTSS constants<>+72(SB), Z13
-	VBROADCASTSS constants<>+76(SB), Z14
+	VBROADCASTSS constants<>+200(SB), Z13
+	VBROADCASTSS constants<>+204(SB), Z14
 	VFMADD231PS  Z14, Z9, Z13
-	VBROADCASTSS constants<>+72(SB), Z14
-	VBROADCASTSS constants<>+76(SB), Z15
+	VBROADCASTSS constants<>+200(SB), Z14
+	VBROADCASTSS constants<>+204(SB), Z15
 	VFMADD231PS  Z15, Z10, Z14
-	VBROADCASTSS constants<>+72(SB), Z15
+	VBROADCASTSS constants<>+200(SB), Z15
 	VSUBPS       Z15, Z11, Z15
-	VBROADCASTSS constants<>+72(SB), Z16
+	VBROADCASTSS constants<>+200(SB), Z16
 	VSUBPS       Z16, Z13, Z16
-	VBROADCASTSS constants<>+72(SB), Z17
+	VBROADCASTSS constants<>+200(SB), Z17
 	VSUBPS       Z17, Z14, Z17
-	VBROADCASTSS constants<>+80(SB), Z18
+	VBROADCASTSS constants<>+208(SB), Z18
 	VFMADD213PS  Z8, Z15, Z18
-	VBROADCASTSS constants<>+80(SB), Z8
+	VBROADCASTSS constants<>+208(SB), Z8
 	VFMADD213PS  Z9, Z16, Z8
-	VBROADCASTSS constants<>+80(SB), Z9
+	VBROADCASTSS constants<>+208(SB), Z9
 	VFMADD213PS  Z10, Z17, Z9
-	VBROADCASTSS constants<>+84(SB), Z10
+	VBROADCASTSS constants<>+212(SB), Z10
 	VFMADD213PS  Z18, Z15, Z10
-	VBROADCASTSS constants<>+84(SB), Z15
+	VBROADCASTSS constants<>+212(SB), Z15
 	VFMADD213PS  Z8, Z16, Z15
-	VBROADCASTSS constants<>+84(SB), Z8
+	VBROADCASTSS constants<>+212(SB), Z8
 	VFMADD213PS  Z9, Z17, Z8
-	VBROADCASTSS constants<>+88(SB), Z9
-	VBROADCASTSS constants<>+92(SB), Z16
+	VBROADCASTSS constants<>+216(SB), Z9
+	VBROADCASTSS constants<>+220(SB), Z16
 	VFMADD231PS  Z10, Z16, Z9
-	VBROADCASTSS constants<>+88(SB), Z16
-	VBROADCASTSS constants<>+92(SB), Z17
+	VBROADCASTSS constants<>+216(SB), Z16
+	VBROADCASTSS constants<>+220(SB), Z17
 	VFMADD231PS  Z15, Z17, Z16
-	VBROADCASTSS constants<>+88(SB), Z17
-	VBROADCASTSS constants<>+92(SB), Z18
+	VBROADCASTSS constants<>+216(SB), Z17
+	VBROADCASTSS constants<>+220(SB), Z18
 	VFMADD231PS  Z8, Z18, Z17
-	VBROADCASTSS constants<>+96(SB), Z18
+	VBROADCASTSS constants<>+224(SB), Z18
 	VFMADD231PS  Z10, Z9, Z18
-	VBROADCASTSS constants<>+96(SB), Z9
+	VBROADCASTSS constants<>+224(SB), Z9
 	VFMADD231PS  Z15, Z16, Z9
-	VBROADCASTSS constants<>+96(SB), Z16
+	VBROADCASTSS constants<>+224(SB), Z16
 	VFMADD231PS  Z8, Z17, Z16
-	VBROADCASTSS constants<>+100(SB), Z17
+	VBROADCASTSS constants<>+228(SB), Z17
 	VFMADD231PS  Z10, Z18, Z17
-	VBROADCASTSS constants<>+100(SB), Z18
+	VBROADCASTSS constants<>+228(SB), Z18
 	VFMADD231PS  Z15, Z9, Z18
-	VBROADCASTSS constants<>+100(SB), Z9
+	VBROADCASTSS constants<>+228(SB), Z9
 	VFMADD231PS  Z8, Z16, Z9
-	VBROADCASTSS constants<>+104(SB), Z16
+	VBROADCASTSS constants<>+232(SB), Z16
 	VFMADD231PS  Z10, Z17, Z16
-	VBROADCASTSS constants<>+104(SB), Z17
+	VBROADCASTSS constants<>+232(SB), Z17
 	VFMADD231PS  Z15, Z18, Z17
-	VBROADCASTSS constants<>+104(SB), Z18
+	VBROADCASTSS constants<>+232(SB), Z18
 	VFMADD231PS  Z8, Z9, Z18
 	VMULPS       Z10, Z10, Z9
 	VMULPS       Z15, Z15, Z19
@@ -1666,15 +3153,15 @@ loop2:
 	VFMADD231PS  Z19, Z17, Z9
 	VMOVAPS      Z8, Z8
 	VFMADD231PS  Z20, Z18, Z8
+	VBROADCASTSS constants<>+236(SB), Z15
+	VADDPS       Z15, Z10, Z10
+	VBROADCASTSS constants<>+236(SB), Z15
+	VADDPS       Z15, Z9, Z9
+	VBROADCASTSS constants<>+236(SB), Z15
+	VADDPS       Z15, Z8, Z8
 	VPSLLD       $0x17, Z11, Z11
 	VPSLLD       $0x17, Z13, Z13
 	VPSLLD       $0x17, Z14, Z14
-	VBROADCASTSS constants<>+108(SB), Z15
-	VADDPS       Z15, Z10, Z10
-	VBROADCASTSS constants<>+108(SB), Z15
-	VADDPS       Z15, Z9, Z9
-	VBROADCASTSS constants<>+108(SB), Z15
-	VADDPS       Z15, Z8, Z8
 	VMULPS       Z11, Z10, Z10
 	VMULPS       Z13, Z9, Z9
 	VMULPS       Z14, Z8, Z8
@@ -1684,102 +3171,105 @@ loop2:
 	VFMADD231PS  Z6, Z9, Z10
 	VMOVAPS      Z8, Z6
 	VFMADD231PS  Z7, Z8, Z6
-	VBROADCASTSS constants<>+124(SB), Z7
-	VADDPS       Z7, Z3, Z3
-	VBROADCASTSS constants<>+124(SB), Z7
-	VADDPS       Z7, Z4, Z4
-	VBROADCASTSS constants<>+124(SB), Z7
-	VADDPS       Z7, Z5, Z5
-	VBROADCASTSS constants<>+124(SB), Z7
+	VBROADCASTSS constants<>+388(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z8
+	VFMADD231PS  Z8, Z3, Z7
+	VBROADCASTSS constants<>+388(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z8
+	VFMADD231PS  Z8, Z4, Z3
+	VBROADCASTSS constants<>+388(SB), Z4
+	VBROADCASTSS constants<>+236(SB), Z8
+	VFMADD231PS  Z8, Z5, Z4
+	VBROADCASTSS constants<>+388(SB), Z5
+	VDIVPS       Z7, Z5, Z5
+	VBROADCASTSS constants<>+388(SB), Z7
 	VDIVPS       Z3, Z7, Z3
-	VBROADCASTSS constants<>+124(SB), Z7
+	VBROADCASTSS constants<>+388(SB), Z7
 	VDIVPS       Z4, Z7, Z4
-	VBROADCASTSS constants<>+124(SB), Z7
-	VDIVPS       Z5, Z7, Z5
-	VBROADCASTSS constants<>+128(SB), Z7
-	VBROADCASTSS constants<>+132(SB), Z8
-	VFMADD231PS  Z3, Z8, Z7
-	VBROADCASTSS constants<>+128(SB), Z8
-	VBROADCASTSS constants<>+132(SB), Z9
-	VFMADD231PS  Z4, Z9, Z8
-	VBROADCASTSS constants<>+128(SB), Z9
-	VBROADCASTSS constants<>+132(SB), Z12
-	VFMADD231PS  Z5, Z12, Z9
-	VBROADCASTSS constants<>+136(SB), Z12
-	VFMADD231PS  Z3, Z7, Z12
-	VBROADCASTSS constants<>+136(SB), Z7
-	VFMADD231PS  Z4, Z8, Z7
-	VBROADCASTSS constants<>+136(SB), Z8
-	VFMADD231PS  Z5, Z9, Z8
-	VBROADCASTSS constants<>+140(SB), Z9
-	VFMADD231PS  Z3, Z12, Z9
-	VBROADCASTSS constants<>+140(SB), Z12
-	VFMADD231PS  Z4, Z7, Z12
-	VBROADCASTSS constants<>+140(SB), Z7
+	VBROADCASTSS constants<>+392(SB), Z7
+	VBROADCASTSS constants<>+396(SB), Z8
 	VFMADD231PS  Z5, Z8, Z7
-	VBROADCASTSS constants<>+144(SB), Z8
+	VBROADCASTSS constants<>+392(SB), Z8
+	VBROADCASTSS constants<>+396(SB), Z9
 	VFMADD231PS  Z3, Z9, Z8
-	VBROADCASTSS constants<>+144(SB), Z9
+	VBROADCASTSS constants<>+392(SB), Z9
+	VBROADCASTSS constants<>+396(SB), Z12
 	VFMADD231PS  Z4, Z12, Z9
-	VBROADCASTSS constants<>+144(SB), Z12
+	VBROADCASTSS constants<>+400(SB), Z12
 	VFMADD231PS  Z5, Z7, Z12
-	VBROADCASTSS constants<>+148(SB), Z7
+	VBROADCASTSS constants<>+400(SB), Z7
 	VFMADD231PS  Z3, Z8, Z7
-	VBROADCASTSS constants<>+148(SB), Z8
+	VBROADCASTSS constants<>+400(SB), Z8
 	VFMADD231PS  Z4, Z9, Z8
-	VBROADCASTSS constants<>+148(SB), Z9
+	VBROADCASTSS constants<>+404(SB), Z9
 	VFMADD231PS  Z5, Z12, Z9
-	VBROADCASTSS constants<>+152(SB), Z12
+	VBROADCASTSS constants<>+404(SB), Z12
 	VFMADD231PS  Z3, Z7, Z12
-	VBROADCASTSS constants<>+152(SB), Z7
+	VBROADCASTSS constants<>+404(SB), Z7
 	VFMADD231PS  Z4, Z8, Z7
-	VBROADCASTSS constants<>+152(SB), Z8
+	VBROADCASTSS constants<>+408(SB), Z8
 	VFMADD231PS  Z5, Z9, Z8
-	VBROADCASTSS constants<>+156(SB), Z9
+	VBROADCASTSS constants<>+408(SB), Z9
 	VFMADD231PS  Z3, Z12, Z9
-	VBROADCASTSS constants<>+156(SB), Z12
+	VBROADCASTSS constants<>+408(SB), Z12
 	VFMADD231PS  Z4, Z7, Z12
-	VBROADCASTSS constants<>+156(SB), Z7
+	VBROADCASTSS constants<>+412(SB), Z7
 	VFMADD231PS  Z5, Z8, Z7
-	VBROADCASTSS constants<>+160(SB), Z8
+	VBROADCASTSS constants<>+412(SB), Z8
 	VFMADD231PS  Z3, Z9, Z8
-	VBROADCASTSS constants<>+160(SB), Z9
+	VBROADCASTSS constants<>+412(SB), Z9
 	VFMADD231PS  Z4, Z12, Z9
-	VBROADCASTSS constants<>+160(SB), Z12
+	VBROADCASTSS constants<>+416(SB), Z12
 	VFMADD231PS  Z5, Z7, Z12
-	VBROADCASTSS constants<>+164(SB), Z7
+	VBROADCASTSS constants<>+416(SB), Z7
 	VFMADD231PS  Z3, Z8, Z7
-	VBROADCASTSS constants<>+164(SB), Z8
+	VBROADCASTSS constants<>+416(SB), Z8
 	VFMADD231PS  Z4, Z9, Z8
-	VBROADCASTSS constants<>+164(SB), Z9
+	VBROADCASTSS constants<>+420(SB), Z9
 	VFMADD231PS  Z5, Z12, Z9
-	VMULPS       Z3, Z7, Z3
-	VMULPS       Z4, Z8, Z4
-	VMULPS       Z5, Z9, Z5
-	VMULPS       Z11, Z3, Z3
-	VMULPS       Z10, Z4, Z4
-	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+420(SB), Z12
+	VFMADD231PS  Z3, Z7, Z12
+	VBROADCASTSS constants<>+420(SB), Z7
+	VFMADD231PS  Z4, Z8, Z7
+	VBROADCASTSS constants<>+424(SB), Z8
+	VFMADD231PS  Z5, Z9, Z8
+	VBROADCASTSS constants<>+424(SB), Z9
+	VFMADD231PS  Z3, Z12, Z9
+	VBROADCASTSS constants<>+424(SB), Z12
+	VFMADD231PS  Z4, Z7, Z12
+	VBROADCASTSS constants<>+428(SB), Z7
+	VFMADD231PS  Z5, Z8, Z7
+	VBROADCASTSS constants<>+428(SB), Z8
+	VFMADD231PS  Z3, Z9, Z8
+	VBROADCASTSS constants<>+428(SB), Z9
+	VFMADD231PS  Z4, Z12, Z9
+	VMULPS       Z5, Z7, Z5
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z4, Z9, Z4
+	VMULPS       Z11, Z5, Z5
+	VMULPS       Z10, Z3, Z3
+	VMULPS       Z6, Z4, Z4
 	VXORPS       Z6, Z6, Z6
 	VCMPPS       $0x11, Z6, Z0, K1
 	VXORPS       Z6, Z6, Z6
 	VCMPPS       $0x11, Z6, Z1, K2
 	VXORPS       Z6, Z6, Z6
 	VCMPPS       $0x11, Z6, Z2, K3
-	VBROADCASTSS constants<>+108(SB), Z6
-	VSUBPS       Z3, Z6, Z6
-	VBROADCASTSS constants<>+108(SB), Z7
-	VSUBPS       Z4, Z7, Z7
-	VBROADCASTSS constants<>+108(SB), Z8
-	VSUBPS       Z5, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z6
+	VSUBPS       Z5, Z6, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VSUBPS       Z3, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z8
+	VSUBPS       Z4, Z8, Z8
 	VMOVAPS      Z6, Z6
-	VMOVAPS      Z3, K1, Z6
-	VMOVAPS      Z7, Z3
-	VMOVAPS      Z4, K2, Z3
-	VMOVAPS      Z8, Z4
-	VMOVAPS      Z5, K3, Z4
+	VMOVAPS      Z5, K1, Z6
+	VMOVAPS      Z7, Z5
+	VMOVAPS      Z3, K2, Z5
+	VMOVAPS      Z8, Z3
+	VMOVAPS      Z4, K3, Z3
 	VMULPS       Z6, Z0, Z0
-	VMULPS       Z3, Z1, Z1
-	VMULPS       Z4, Z2, Z2
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z3, Z2, Z2
 	VMOVUPS      Z0, (AX)(BX*1)
 	VMOVUPS      Z1, 64(AX)(BX*1)
 	VMOVUPS      Z2, 128(AX)(BX*1)
@@ -1794,74 +3284,75 @@ skip1:
 
 loop4:
 	VMOVUPS      (CX)(BX*1), Z0
-	VBROADCASTSS constants<>+112(SB), Z1
+	VBROADCASTSS constants<>+376(SB), Z1
 	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+116(SB), Z2
+	VBROADCASTSS constants<>+380(SB), Z2
 	VMINPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+120(SB), Z2
+	VBROADCASTSS constants<>+384(SB), Z2
 	VMULPS       Z2, Z1, Z2
 	VMULPS       Z1, Z2, Z3
-	VBROADCASTSS constants<>+64(SB), Z4
+	VBROADCASTSS constants<>+192(SB), Z4
 	VXORPS       Z4, Z3, Z4
 	VMOVAPS      Z4, Z4
 	VFMADD231PS  Z1, Z2, Z4
-	VBROADCASTSS constants<>+68(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z2
 	VMAXPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VBROADCASTSS constants<>+76(SB), Z5
+	VBROADCASTSS constants<>+200(SB), Z3
+	VBROADCASTSS constants<>+204(SB), Z5
 	VFMADD231PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+72(SB), Z5
+	VBROADCASTSS constants<>+200(SB), Z5
 	VSUBPS       Z5, Z3, Z5
-	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VFMADD213PS  Z2, Z5, Z6
-	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+212(SB), Z2
 	VFMADD213PS  Z6, Z5, Z2
-	VBROADCASTSS constants<>+88(SB), Z5
-	VBROADCASTSS constants<>+92(SB), Z6
+	VBROADCASTSS constants<>+216(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z6
 	VFMADD231PS  Z2, Z6, Z5
-	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VFMADD231PS  Z2, Z5, Z6
-	VBROADCASTSS constants<>+100(SB), Z5
+	VBROADCASTSS constants<>+228(SB), Z5
 	VFMADD231PS  Z2, Z6, Z5
-	VBROADCASTSS constants<>+104(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VFMADD231PS  Z2, Z5, Z6
 	VMULPS       Z2, Z2, Z5
 	VMOVAPS      Z2, Z2
 	VFMADD231PS  Z5, Z6, Z2
-	VPSLLD       $0x17, Z3, Z3
-	VBROADCASTSS constants<>+108(SB), Z5
+	VBROADCASTSS constants<>+236(SB), Z5
 	VADDPS       Z5, Z2, Z2
+	VPSLLD       $0x17, Z3, Z3
 	VMULPS       Z3, Z2, Z2
 	VMOVAPS      Z2, Z3
 	VFMADD231PS  Z4, Z2, Z3
-	VBROADCASTSS constants<>+124(SB), Z2
-	VADDPS       Z2, Z1, Z1
-	VBROADCASTSS constants<>+124(SB), Z2
-	VDIVPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+128(SB), Z2
-	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+388(SB), Z2
+	VBROADCASTSS constants<>+236(SB), Z4
+	VFMADD231PS  Z4, Z1, Z2
+	VBROADCASTSS constants<>+388(SB), Z1
+	VDIVPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+392(SB), Z2
+	VBROADCASTSS constants<>+396(SB), Z4
 	VFMADD231PS  Z1, Z4, Z2
-	VBROADCASTSS constants<>+136(SB), Z4
+	VBROADCASTSS constants<>+400(SB), Z4
 	VFMADD231PS  Z1, Z2, Z4
-	VBROADCASTSS constants<>+140(SB), Z2
+	VBROADCASTSS constants<>+404(SB), Z2
 	VFMADD231PS  Z1, Z4, Z2
-	VBROADCASTSS constants<>+144(SB), Z4
+	VBROADCASTSS constants<>+408(SB), Z4
 	VFMADD231PS  Z1, Z2, Z4
-	VBROADCASTSS constants<>+148(SB), Z2
+	VBROADCASTSS constants<>+412(SB), Z2
 	VFMADD231PS  Z1, Z4, Z2
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+416(SB), Z4
 	VFMADD231PS  Z1, Z2, Z4
-	VBROADCASTSS constants<>+156(SB), Z2
+	VBROADCASTSS constants<>+420(SB), Z2
 	VFMADD231PS  Z1, Z4, Z2
-	VBROADCASTSS constants<>+160(SB), Z4
+	VBROADCASTSS constants<>+424(SB), Z4
 	VFMADD231PS  Z1, Z2, Z4
-	VBROADCASTSS constants<>+164(SB), Z2
+	VBROADCASTSS constants<>+428(SB), Z2
 	VFMADD231PS  Z1, Z4, Z2
 	VMULPS       Z1, Z2, Z1
 	VMULPS       Z3, Z1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K1
-	VBROADCASTSS constants<>+108(SB), Z2
+	VBROADCASTSS constants<>+236(SB), Z2
 	VSUBPS       Z1, Z2, Z2
 	VMOVAPS      Z2, Z2
 	VMOVAPS      Z1, K1, Z2
@@ -1879,74 +3370,75 @@ skip3:
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z0
-	VBROADCASTSS constants<>+112(SB), Z1
+	VBROADCASTSS constants<>+376(SB), Z1
 	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+116(SB), Z2
+	VBROADCASTSS constants<>+380(SB), Z2
 	VMINPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+120(SB), Z2
+	VBROADCASTSS constants<>+384(SB), Z2
 	VMULPS       Z2, Z1, Z2
 	VMULPS       Z1, Z2, Z3
-	VBROADCASTSS constants<>+64(SB), Z4
+	VBROADCASTSS constants<>+192(SB), Z4
 	VXORPS       Z4, Z3, Z4
 	VMOVAPS      Z4, Z4
 	VFMADD231PS  Z1, Z2, Z4
-	VBROADCASTSS constants<>+68(SB), Z2
+	VBROADCASTSS constants<>+196(SB), Z2
 	VMAXPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VBROADCASTSS constants<>+76(SB), Z5
+	VBROADCASTSS constants<>+200(SB), Z3
+	VBROADCASTSS constants<>+204(SB), Z5
 	VFMADD231PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+72(SB), Z5
+	VBROADCASTSS constants<>+200(SB), Z5
 	VSUBPS       Z5, Z3, Z5
-	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VFMADD213PS  Z2, Z5, Z6
-	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+212(SB), Z2
 	VFMADD213PS  Z6, Z5, Z2
-	VBROADCASTSS constants<>+88(SB), Z5
-	VBROADCASTSS constants<>+92(SB), Z6
+	VBROADCASTSS constants<>+216(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z6
 	VFMADD231PS  Z2, Z6, Z5
-	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VFMADD231PS  Z2, Z5, Z6
-	VBROADCASTSS constants<>+100(SB), Z5
+	VBROADCASTSS constants<>+228(SB), Z5
 	VFMADD231PS  Z2, Z6, Z5
-	VBROADCASTSS constants<>+104(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VFMADD231PS  Z2, Z5, Z6
 	VMULPS       Z2, Z2, Z5
 	VMOVAPS      Z2, Z2
 	VFMADD231PS  Z5, Z6, Z2
-	VPSLLD       $0x17, Z3, Z3
-	VBROADCASTSS constants<>+108(SB), Z5
+	VBROADCASTSS constants<>+236(SB), Z5
 	VADDPS       Z5, Z2, Z2
+	VPSLLD       $0x17, Z3, Z3
 	VMULPS       Z3, Z2, Z2
 	VMOVAPS      Z2, Z3
 	VFMADD231PS  Z4, Z2, Z3
-	VBROADCASTSS constants<>+124(SB), Z2
-	VADDPS       Z2, Z1, Z1
-	VBROADCASTSS constants<>+124(SB), Z2
-	VDIVPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+128(SB), Z2
-	VBROADCASTSS constants<>+132(SB), Z4
+	VBROADCASTSS constants<>+388(SB), Z2
+	VBROADCASTSS constants<>+236(SB), Z4
+	VFMADD231PS  Z4, Z1, Z2
+	VBROADCASTSS constants<>+388(SB), Z1
+	VDIVPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+392(SB), Z2
+	VBROADCASTSS constants<>+396(SB), Z4
 	VFMADD231PS  Z1, Z4, Z2
-	VBROADCASTSS constants<>+136(SB), Z4
+	VBROADCASTSS constants<>+400(SB), Z4
 	VFMADD231PS  Z1, Z2, Z4
-	VBROADCASTSS constants<>+140(SB), Z2
+	VBROADCASTSS constants<>+404(SB), Z2
 	VFMADD231PS  Z1, Z4, Z2
-	VBROADCASTSS constants<>+144(SB), Z4
+	VBROADCASTSS constants<>+408(SB), Z4
 	VFMADD231PS  Z1, Z2, Z4
-	VBROADCASTSS constants<>+148(SB), Z2
+	VBROADCASTSS constants<>+412(SB), Z2
 	VFMADD231PS  Z1, Z4, Z2
-	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+416(SB), Z4
 	VFMADD231PS  Z1, Z2, Z4
-	VBROADCASTSS constants<>+156(SB), Z2
+	VBROADCASTSS constants<>+420(SB), Z2
 	VFMADD231PS  Z1, Z4, Z2
-	VBROADCASTSS constants<>+160(SB), Z4
+	VBROADCASTSS constants<>+424(SB), Z4
 	VFMADD231PS  Z1, Z2, Z4
-	VBROADCASTSS constants<>+164(SB), Z2
+	VBROADCASTSS constants<>+428(SB), Z2
 	VFMADD231PS  Z1, Z4, Z2
 	VMULPS       Z1, Z2, Z1
 	VMULPS       Z3, Z1, Z1
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x11, Z2, Z0, K2
-	VBROADCASTSS constants<>+108(SB), Z2
+	VBROADCASTSS constants<>+236(SB), Z2
 	VSUBPS       Z1, Z2, Z2
 	VMOVAPS      Z2, Z2
 	VMOVAPS      Z1, K2, Z2
@@ -1955,6 +3447,1138 @@ skip3:
 
 skip5:
 	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func gelu64AVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·gelu64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $+0, BX
+	CMPQ DX, $+8
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(BX*1), Y0
+	VMOVUPS      32(CX)(BX*1), Y1
+	VBROADCASTSD constants<>+432(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+432(SB), Y3
+	VANDPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+440(SB), Y4
+	VMINPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+440(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+448(SB), Y4
+	VMULPD       Y4, Y2, Y4
+	VBROADCASTSD constants<>+448(SB), Y5
+	VMULPD       Y5, Y3, Y5
+	VMULPD       Y2, Y4, Y6
+	VMULPD       Y3, Y5, Y7
+	VBROADCASTSD constants<>+188(SB), Y8
+	VXORPD       Y8, Y6, Y8
+	VBROADCASTSD constants<>+188(SB), Y9
+	VXORPD       Y9, Y7, Y9
+	VMOVAPS      Y8, Y8
+	VFMADD231PD  Y2, Y4, Y8
+	VMOVAPS      Y9, Y4
+	VFMADD231PD  Y3, Y5, Y4
+	VBROADCASTSD constants<>+240(SB), Y5
+	VMAXPD       Y6, Y5, Y5
+	VBROADCASTSD constants<>+240(SB), Y6
+	VMAXPD       Y7, Y6, Y6
+	VBROADCASTSD constants<>+248(SB), Y7
+	VMINPD       Y5, Y7, Y5
+	VBROADCASTSD constants<>+248(SB), Y7
+	VMINPD       Y6, Y7, Y6
+	VBROADCASTSD constants<>+256(SB), Y7
+	VBROADCASTSD constants<>+264(SB), Y9
+	VFMADD231PD  Y9, Y5, Y7
+	VBROADCASTSD constants<>+256(SB), Y9
+	VBROADCASTSD constants<>+264(SB), Y10
+	VFMADD231PD  Y10, Y6, Y9
+	VBROADCASTSD constants<>+256(SB), Y10
+	VSUBPD       Y10, Y7, Y10
+	VBROADCASTSD constants<>+256(SB), Y11
+	VSUBPD       Y11, Y9, Y11
+	VBROADCASTSD constants<>+272(SB), Y12
+	VFMADD213PD  Y5, Y10, Y12
+	VBROADCASTSD constants<>+272(SB), Y5
+	VFMADD213PD  Y6, Y11, Y5
+	VBROADCASTSD constants<>+280(SB), Y6
+	VFMADD213PD  Y12, Y10, Y6
+	VBROADCASTSD constants<>+280(SB), Y10
+	VFMADD213PD  Y5, Y11, Y10
+	VBROADCASTSD constants<>+288(SB), Y5
+	VBROADCASTSD constants<>+296(SB), Y11
+	VFMADD231PD  Y6, Y11, Y5
+	VBROADCASTSD constants<>+288(SB), Y11
+	VBROADCASTSD constants<>+296(SB), Y12
+	VFMADD231PD  Y10, Y12, Y11
+	VBROADCASTSD constants<>+304(SB), Y12
+	VFMADD231PD  Y6, Y5, Y12
+	VBROADCASTSD constants<>+304(SB), Y5
+	VFMADD231PD  Y10, Y11, Y5
+	VBROADCASTSD constants<>+312(SB), Y11
+	VFMADD231PD  Y6, Y12, Y11
+	VBROADCASTSD constants<>+312(SB), Y12
+	VFMADD231PD  Y10, Y5, Y12
+	VBROADCASTSD constants<>+320(SB), Y5
+	VFMADD231PD  Y6, Y11, Y5
+	VBROADCASTSD constants<>+320(SB), Y11
+	VFMADD231PD  Y10, Y12, Y11
+	VBROADCASTSD constants<>+328(SB), Y12
+	VFMADD231PD  Y6, Y5, Y12
+	VBROADCASTSD constants<>+328(SB), Y5
+	VFMADD231PD  Y10, Y11, Y5
+	VBROADCASTSD constants<>+336(SB), Y11
+	VFMADD231PD  Y6, Y12, Y11
+	VBROADCASTSD constants<>+336(SB), Y12
+	VFMADD231PD  Y10, Y5, Y12
+	VBROADCASTSD constants<>+344(SB), Y5
+	VFMADD231PD  Y6, Y11, Y5
+	VBROADCASTSD constants<>+344(SB), Y11
+	VFMADD231PD  Y10, Y12, Y11
+	VBROADCASTSD constants<>+352(SB), Y12
+	VFMADD231PD  Y6, Y5, Y12
+	VBROADCASTSD constants<>+352(SB), Y5
+	VFMADD231PD  Y10, Y11, Y5
+	VBROADCASTSD constants<>+360(SB), Y11
+	VFMADD231PD  Y6, Y12, Y11
+	VBROADCASTSD constants<>+360(SB), Y12
+	VFMADD231PD  Y10, Y5, Y12
+	VMULPD       Y6, Y6, Y5
+	VMULPD       Y10, Y10, Y13
+	VMOVAPS      Y6, Y6
+	VFMADD231PD  Y5, Y11, Y6
+	VMOVAPS      Y10, Y5
+	VFMADD231PD  Y13, Y12, Y5
+	VPSRLQ       $0x01, Y7, Y10
+	VPSRLQ       $0x01, Y9, Y11
+	VPSLLQ       $0x34, Y10, Y12
+	VPSLLQ       $0x34, Y11, Y13
+	VMOVAPS      Y12, Y14
+	VFMADD231PD  Y12, Y6, Y14
+	VMOVAPS      Y13, Y6
+	VFMADD231PD  Y13, Y5, Y6
+	VPSUBQ       Y10, Y7, Y5
+	VPSUBQ       Y11, Y9, Y7
+	VPSLLQ       $0x34, Y5, Y5
+	VPSLLQ       $0x34, Y7, Y7
+	VMULPD       Y5, Y14, Y5
+	VMULPD       Y7, Y6, Y6
+	VMOVAPS      Y5, Y7
+	VFMADD231PD  Y8, Y5, Y7
+	VMOVAPS      Y6, Y5
+	VFMADD231PD  Y4, Y6, Y5
+	VBROADCASTSD constants<>+456(SB), Y4
+	VBROADCASTSD constants<>+368(SB), Y6
+	VFMADD231PD  Y6, Y2, Y4
+	VBROADCASTSD constants<>+456(SB), Y2
+	VBROADCASTSD constants<>+368(SB), Y6
+	VFMADD231PD  Y6, Y3, Y2
+	VBROADCASTSD constants<>+456(SB), Y3
+	VDIVPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+456(SB), Y4
+	VDIVPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+464(SB), Y4
+	VSUBPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+464(SB), Y6
+	VSUBPD       Y6, Y2, Y6
+	VBROADCASTSD constants<>+472(SB), Y8
+	VBROADCASTSD constants<>+480(SB), Y9
+	VFMADD231PD  Y4, Y9, Y8
+	VBROADCASTSD constants<>+472(SB), Y9
+	VBROADCASTSD constants<>+480(SB), Y10
+	VFMADD231PD  Y6, Y10, Y9
+	VBROADCASTSD constants<>+488(SB), Y10
+	VFMADD231PD  Y4, Y8, Y10
+	VBROADCASTSD constants<>+488(SB), Y8
+	VFMADD231PD  Y6, Y9, Y8
+	VBROADCASTSD constants<>+496(SB), Y9
+	VFMADD231PD  Y4, Y10, Y9
+	VBROADCASTSD constants<>+496(SB), Y10
+	VFMADD231PD  Y6, Y8, Y10
+	VBROADCASTSD constants<>+504(SB), Y8
+	VFMADD231PD  Y4, Y9, Y8
+	VBROADCASTSD constants<>+504(SB), Y9
+	VFMADD231PD  Y6, Y10, Y9
+	VBROADCASTSD constants<>+512(SB), Y10
+	VFMADD231PD  Y4, Y8, Y10
+	VBROADCASTSD constants<>+512(SB), Y8
+	VFMADD231PD  Y6, Y9, Y8
+	VBROADCASTSD constants<>+520(SB), Y9
+	VFMADD231PD  Y4, Y10, Y9
+	VBROADCASTSD constants<>+520(SB), Y10
+	VFMADD231PD  Y6, Y8, Y10
+	VBROADCASTSD constants<>+528(SB), Y8
+	VFMADD231PD  Y4, Y9, Y8
+	VBROADCASTSD constants<>+528(SB), Y9
+	VFMADD231PD  Y6, Y10, Y9
+	VBROADCASTSD constants<>+536(SB), Y10
+	VFMADD231PD  Y4, Y8, Y10
+	VBROADCASTSD constants<>+536(SB), Y8
+	VFMADD231PD  Y6, Y9, Y8
+	VBROADCASTSD constants<>+544(SB), Y9
+	VFMADD231PD  Y4, Y10, Y9
+	VBROADCASTSD constants<>+544(SB), Y10
+	VFMADD231PD  Y6, Y8, Y10
+	VBROADCASTSD constants<>+552(SB), Y8
+	VFMADD231PD  Y4, Y9, Y8
+	VBROADCASTSD constants<>+552(SB), Y9
+	VFMADD231PD  Y6, Y10, Y9
+	VBROADCASTSD constants<>+560(SB), Y10
+	VFMADD231PD  Y4, Y8, Y10
+	VBROADCASTSD constants<>+560(SB), Y8
+	VFMADD231PD  Y6, Y9, Y8
+	VBROADCASTSD constants<>+568(SB), Y9
+	VFMADD231PD  Y4, Y10, Y9
+	VBROADCASTSD constants<>+568(SB), Y10
+	VFMADD231PD  Y6, Y8, Y10
+	VBROADCASTSD constants<>+576(SB), Y8
+	VFMADD231PD  Y4, Y9, Y8
+	VBROADCASTSD constants<>+576(SB), Y9
+	VFMADD231PD  Y6, Y10, Y9
+	VBROADCASTSD constants<>+584(SB), Y10
+	VFMADD231PD  Y4, Y8, Y10
+	VBROADCASTSD constants<>+584(SB), Y8
+	VFMADD231PD  Y6, Y9, Y8
+	VBROADCASTSD constants<>+592(SB), Y9
+	VFMADD231PD  Y4, Y10, Y9
+	VBROADCASTSD constants<>+592(SB), Y10
+	VFMADD231PD  Y6, Y8, Y10
+	VBROADCASTSD constants<>+600(SB), Y8
+	VFMADD231PD  Y4, Y9, Y8
+	VBROADCASTSD constants<>+600(SB), Y9
+	VFMADD231PD  Y6, Y10, Y9
+	VBROADCASTSD constants<>+608(SB), Y10
+	VFMADD231PD  Y4, Y8, Y10
+	VBROADCASTSD constants<>+608(SB), Y8
+	VFMADD231PD  Y6, Y9, Y8
+	VBROADCASTSD constants<>+616(SB), Y9
+	VFMADD231PD  Y4, Y10, Y9
+	VBROADCASTSD constants<>+616(SB), Y10
+	VFMADD231PD  Y6, Y8, Y10
+	VBROADCASTSD constants<>+624(SB), Y8
+	VFMADD231PD  Y4, Y9, Y8
+	VBROADCASTSD constants<>+624(SB), Y9
+	VFMADD231PD  Y6, Y10, Y9
+	VBROADCASTSD constants<>+632(SB), Y10
+	VFMADD231PD  Y4, Y8, Y10
+	VBROADCASTSD constants<>+632(SB), Y8
+	VFMADD231PD  Y6, Y9, Y8
+	VBROADCASTSD constants<>+640(SB), Y9
+	VFMADD231PD  Y4, Y10, Y9
+	VBROADCASTSD constants<>+640(SB), Y10
+	VFMADD231PD  Y6, Y8, Y10
+	VBROADCASTSD constants<>+648(SB), Y8
+	VFMADD231PD  Y4, Y9, Y8
+	VBROADCASTSD constants<>+648(SB), Y4
+	VFMADD231PD  Y6, Y10, Y4
+	VMULPD       Y3, Y8, Y3
+	VMULPD       Y2, Y4, Y2
+	VMULPD       Y7, Y3, Y3
+	VMULPD       Y5, Y2, Y2
+	VXORPS       Y4, Y4, Y4
+	VCMPPD       $0x11, Y4, Y0, Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPD       $0x11, Y5, Y1, Y5
+	VBROADCASTSD constants<>+368(SB), Y6
+	VSUBPD       Y3, Y6, Y6
+	VBROADCASTSD constants<>+368(SB), Y7
+	VSUBPD       Y2, Y7, Y7
+	VBLENDVPD    Y4, Y3, Y6, Y3
+	VBLENDVPD    Y5, Y2, Y7, Y2
+	VMULPD       Y3, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	VMOVUPS      Y0, (AX)(BX*1)
+	VMOVUPS      Y1, 32(AX)(BX*1)
+	ADDQ         $+64, BX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSD constants<>+432(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+440(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+448(SB), Y2
+	VMULPD       Y2, Y1, Y2
+	VMULPD       Y1, Y2, Y3
+	VBROADCASTSD constants<>+188(SB), Y4
+	VXORPD       Y4, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PD  Y1, Y2, Y4
+	VBROADCASTSD constants<>+240(SB), Y2
+	VMAXPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+248(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+256(SB), Y3
+	VBROADCASTSD constants<>+264(SB), Y5
+	VFMADD231PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+256(SB), Y5
+	VSUBPD       Y5, Y3, Y5
+	VBROADCASTSD constants<>+272(SB), Y6
+	VFMADD213PD  Y2, Y5, Y6
+	VBROADCASTSD constants<>+280(SB), Y2
+	VFMADD213PD  Y6, Y5, Y2
+	VBROADCASTSD constants<>+288(SB), Y5
+	VBROADCASTSD constants<>+296(SB), Y6
+	VFMADD231PD  Y2, Y6, Y5
+	VBROADCASTSD constants<>+304(SB), Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VBROADCASTSD constants<>+312(SB), Y5
+	VFMADD231PD  Y2, Y6, Y5
+	VBROADCASTSD constants<>+320(SB), Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VBROADCASTSD constants<>+328(SB), Y5
+	VFMADD231PD  Y2, Y6, Y5
+	VBROADCASTSD constants<>+336(SB), Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VBROADCASTSD constants<>+344(SB), Y5
+	VFMADD231PD  Y2, Y6, Y5
+	VBROADCASTSD constants<>+352(SB), Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VBROADCASTSD constants<>+360(SB), Y5
+	VFMADD231PD  Y2, Y6, Y5
+	VMULPD       Y2, Y2, Y6
+	VMOVAPS      Y2, Y2
+	VFMADD231PD  Y6, Y5, Y2
+	VPSRLQ       $0x01, Y3, Y5
+	VPSLLQ       $0x34, Y5, Y6
+	VMOVAPS      Y6, Y7
+	VFMADD231PD  Y6, Y2, Y7
+	VPSUBQ       Y5, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y7, Y2
+	VMOVAPS      Y2, Y3
+	VFMADD231PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+456(SB), Y2
+	VBROADCASTSD constants<>+368(SB), Y4
+	VFMADD231PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+456(SB), Y1
+	VDIVPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+464(SB), Y2
+	VSUBPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+472(SB), Y4
+	VBROADCASTSD constants<>+480(SB), Y5
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+488(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+496(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+504(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+512(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+520(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+528(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+536(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+544(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+552(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+560(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+568(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+576(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+584(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+592(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+600(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+608(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+616(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+624(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+632(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+640(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+648(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VMULPD       Y1, Y5, Y1
+	VMULPD       Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y0, Y2
+	VBROADCASTSD constants<>+368(SB), Y3
+	VSUBPD       Y1, Y3, Y3
+	VBLENDVPD    Y2, Y1, Y3, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $+32, BX
+	SUBQ         $+4, DX
+	CMPQ         DX, $+4
+	JGE          loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VBROADCASTSD constants<>+432(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+440(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+448(SB), Y3
+	VMULPD       Y3, Y2, Y3
+	VMULPD       Y2, Y3, Y4
+	VBROADCASTSD constants<>+188(SB), Y5
+	VXORPD       Y5, Y4, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PD  Y2, Y3, Y5
+	VBROADCASTSD constants<>+240(SB), Y3
+	VMAXPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+248(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+256(SB), Y4
+	VBROADCASTSD constants<>+264(SB), Y6
+	VFMADD231PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+256(SB), Y6
+	VSUBPD       Y6, Y4, Y6
+	VBROADCASTSD constants<>+272(SB), Y7
+	VFMADD213PD  Y3, Y6, Y7
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFMADD213PD  Y7, Y6, Y3
+	VBROADCASTSD constants<>+288(SB), Y6
+	VBROADCASTSD constants<>+296(SB), Y7
+	VFMADD231PD  Y3, Y7, Y6
+	VBROADCASTSD constants<>+304(SB), Y7
+	VFMADD231PD  Y3, Y6, Y7
+	VBROADCASTSD constants<>+312(SB), Y6
+	VFMADD231PD  Y3, Y7, Y6
+	VBROADCASTSD constants<>+320(SB), Y7
+	VFMADD231PD  Y3, Y6, Y7
+	VBROADCASTSD constants<>+328(SB), Y6
+	VFMADD231PD  Y3, Y7, Y6
+	VBROADCASTSD constants<>+336(SB), Y7
+	VFMADD231PD  Y3, Y6, Y7
+	VBROADCASTSD constants<>+344(SB), Y6
+	VFMADD231PD  Y3, Y7, Y6
+	VBROADCASTSD constants<>+352(SB), Y7
+	VFMADD231PD  Y3, Y6, Y7
+	VBROADCASTSD constants<>+360(SB), Y6
+	VFMADD231PD  Y3, Y7, Y6
+	VMULPD       Y3, Y3, Y7
+	VMOVAPS      Y3, Y3
+	VFMADD231PD  Y7, Y6, Y3
+	VPSRLQ       $0x01, Y4, Y6
+	VPSLLQ       $0x34, Y6, Y7
+	VMOVAPS      Y7, Y8
+	VFMADD231PD  Y7, Y3, Y8
+	VPSUBQ       Y6, Y4, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y8, Y3
+	VMOVAPS      Y3, Y4
+	VFMADD231PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+456(SB), Y3
+	VBROADCASTSD constants<>+368(SB), Y5
+	VFMADD231PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+456(SB), Y2
+	VDIVPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+464(SB), Y3
+	VSUBPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+472(SB), Y5
+	VBROADCASTSD constants<>+480(SB), Y6
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+488(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+496(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+504(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+512(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+520(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+528(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+536(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+544(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+552(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+560(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+568(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+576(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+584(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+592(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+600(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+608(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+616(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+624(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+632(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+640(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+648(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VMULPD       Y2, Y6, Y2
+	VMULPD       Y4, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y1, Y3
+	VBROADCASTSD constants<>+368(SB), Y4
+	VSUBPD       Y2, Y4, Y4
+	VBLENDVPD    Y3, Y2, Y4, Y2
+	VMULPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func gelu64AVX512(dst []float64, x []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·gelu64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $+0, BX
+	CMPQ DX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(BX*1), Z0
+	VMOVUPS      64(CX)(BX*1), Z1
+	VMOVUPS      128(CX)(BX*1), Z2
+	VBROADCASTSD constants<>+432(SB), Z3
+	VANDPD       Z3, Z0, Z3
+	VBROADCASTSD constants<>+432(SB), Z4
+	VANDPD       Z4, Z1, Z4
+	VBROADCASTSD constants<>+432(SB), Z5
+	VANDPD       Z5, Z2, Z5
+	VBROADCASTSD constants<>+440(SB), Z6
+	VMINPD       Z3, Z6, Z3
+	VBROADCASTSD constants<>+440(SB), Z6
+	VMINPD       Z4, Z6, Z4
+	VBROADCASTSD constants<>+440(SB), Z6
+	VMINPD       Z5, Z6, Z5
+	VBROADCASTSD constants<>+448(SB), Z6
+	VMULPD       Z6, Z3, Z6
+	VBROADCASTSD constants<>+448(SB), Z7
+	VMULPD       Z7, Z4, Z7
+	VBROADCASTSD constants<>+448(SB), Z8
+	VMULPD       Z8, Z5, Z8
+	VMULPD       Z3, Z6, Z9
+	VMULPD       Z4, Z7, Z10
+	VMULPD       Z5, Z8, Z11
+	VBROADCASTSD constants<>+188(SB), Z12
+	VXORPD       Z12, Z9, Z12
+	VBROADCASTSD constants<>+188(SB), Z13
+	VXORPD       Z13, Z10, Z13
+	VBROADCASTSD constants<>+188(SB), Z14
+	VXORPD       Z14, Z11, Z14
+	VMOVAPS      Z12, Z12
+	VFMADD231PD  Z3, Z6, Z12
+	VMOVAPS      Z13, Z6
+	VFMADD231PD  Z4, Z7, Z6
+	VMOVAPS      Z14, Z7
+	VFMADD231PD  Z5, Z8, Z7
+	VBROADCASTSD constants<>+240(SB), Z8
+	VMAXPD       Z9, Z8, Z8
+	VBROADCASTSD constants<>+240(SB), Z9
+	VMAXPD       Z10, Z9, Z9
+	VBROADCASTSD constants<>+240(SB), Z10
+	VMAXPD       Z11, Z10, Z10
+	VBROADCASTSD constants<>+248(SB), Z11
+	VMINPD       Z8, Z11, Z8
+	VBROADCASTSD constants<>+248(SB), Z11
+	VMINPD       Z9, Z11, Z9
+	VBROADCASTSD constants<>+248(SB), Z11
+	VMINPD       Z10, Z11, Z10
+	VBROADCASTSD constants<>+256(SB), Z11
+	VBROADCASTSD constants<>+264(SB), Z13
+	VFMADD231PD  Z13, Z8, Z11
+	VBROADCASTSD constants<>+256(SB), Z13
+	VBROADCASTSD constants<>+264(SB), Z14
+	VFMADD231PD  Z14, Z9, Z13
+	VBROADCASTSD constants<>+256(SB), Z14
+	VBROADCASTSD constants<>+264(SB), Z15
+	VFMADD231PD  Z15, Z10, Z14
+	VBROADCASTSD constants<>+256(SB), Z15
+	VSUBPD       Z15, Z11, Z15
+	VBROADCASTSD constants<>+256(SB), Z16
+	VSUBPD       Z16, Z13, Z16
+	VBROADCASTSD constants<>+256(SB), Z17
+	VSUBPD       Z17, Z14, Z17
+	VBROADCASTSD constants<>+272(SB), Z18
+	VFMADD213PD  Z8, Z15, Z18
+	VBROADCASTSD constants<>+272(SB), Z8
+	VFMADD213PD  Z9, Z16, Z8
+	VBROADCASTSD constants<>+272(SB), Z9
+	VFMADD213PD  Z10, Z17, Z9
+	VBROADCASTSD constants<>+280(SB), Z10
+	VFMADD213PD  Z18, Z15, Z10
+	VBROADCASTSD constants<>+280(SB), Z15
+	VFMADD213PD  Z8, Z16, Z15
+	VBROADCASTSD constants<>+280(SB), Z8
+	VFMADD213PD  Z9, Z17, Z8
+	VBROADCASTSD constants<>+288(SB), Z9
+	VBROADCASTSD constants<>+296(SB), Z16
+	VFMADD231PD  Z10, Z16, Z9
+	VBROADCASTSD constants<>+288(SB), Z16
+	VBROADCASTSD constants<>+296(SB), Z17
+	VFMADD231PD  Z15, Z17, Z16
+	VBROADCASTSD constants<>+288(SB), Z17
+	VBROADCASTSD constants<>+296(SB), Z18
+	VFMADD231PD  Z8, Z18, Z17
+	VBROADCASTSD constants<>+304(SB), Z18
+	VFMADD231PD  Z10, Z9, Z18
+	VBROADCASTSD constants<>+304(SB), Z9
+	VFMADD231PD  Z15, Z16, Z9
+	VBROADCASTSD constants<>+304(SB), Z16
+	VFMADD231PD  Z8, Z17, Z16
+	VBROADCASTSD constants<>+312(SB), Z17
+	VFMADD231PD  Z10, Z18, Z17
+	VBROADCASTSD constants<>+312(SB), Z18
+	VFMADD231PD  Z15, Z9, Z18
+	VBROADCASTSD constants<>+312(SB), Z9
+	VFMADD231PD  Z8, Z16, Z9
+	VBROADCASTSD constants<>+320(SB), Z16
+	VFMADD231PD  Z10, Z17, Z16
+	VBROADCASTSD constants<>+320(SB), Z17
+	VFMADD231PD  Z15, Z18, Z17
+	VBROADCASTSD constants<>+320(SB), Z18
+	VFMADD231PD  Z8, Z9, Z18
+	VBROADCASTSD constants<>+328(SB), Z9
+	VFMADD231PD  Z10, Z16, Z9
+	VBROADCASTSD constants<>+328(SB), Z16
+	VFMADD231PD  Z15, Z17, Z16
+	VBROADCASTSD constants<>+328(SB), Z17
+	VFMADD231PD  Z8, Z18, Z17
+	VBROADCASTSD constants<>+336(SB), Z18
+	VFMADD231PD  Z10, Z9, Z18
+	VBROADCASTSD constants<>+336(SB), Z9
+	VFMADD231PD  Z15, Z16, Z9
+	VBROADCASTSD constants<>+336(SB), Z16
+	VFMADD231PD  Z8, Z17, Z16
+	VBROADCASTSD constants<>+344(SB), Z17
+	VFMADD231PD  Z10, Z18, Z17
+	VBROADCASTSD constants<>+344(SB), Z18
+	VFMADD231PD  Z15, Z9, Z18
+	VBROADCASTSD constants<>+344(SB), Z9
+	VFMADD231PD  Z8, Z16, Z9
+	VBROADCASTSD constants<>+352(SB), Z16
+	VFMADD231PD  Z10, Z17, Z16
+	VBROADCASTSD constants<>+352(SB), Z17
+	VFMADD231PD  Z15, Z18, Z17
+	VBROADCASTSD constants<>+352(SB), Z18
+	VFMADD231PD  Z8, Z9, Z18
+	VBROADCASTSD constants<>+360(SB), Z9
+	VFMADD231PD  Z10, Z16, Z9
+	VBROADCASTSD constants<>+360(SB), Z16
+	VFMADD231PD  Z15, Z17, Z16
+	VBROADCASTSD constants<>+360(SB), Z17
+	VFMADD231PD  Z8, Z18, Z17
+	VMULPD       Z10, Z10, Z18
+	VMULPD       Z15, Z15, Z19
+	VMULPD       Z8, Z8, Z20
+	VMOVAPS      Z10, Z10
+	VFMADD231PD  Z18, Z9, Z10
+	VMOVAPS      Z15, Z9
+	VFMADD231PD  Z19, Z16, Z9
+	VMOVAPS      Z8, Z8
+	VFMADD231PD  Z20, Z17, Z8
+	VPSRLQ       $0x01, Z11, Z15
+	VPSRLQ       $0x01, Z13, Z16
+	VPSRLQ       $0x01, Z14, Z17
+	VPSLLQ       $0x34, Z15, Z18
+	VPSLLQ       $0x34, Z16, Z19
+	VPSLLQ       $0x34, Z17, Z20
+	VMOVAPS      Z18, Z21
+	VFMADD231PD  Z18, Z10, Z21
+	VMOVAPS      Z19, Z10
+	VFMADD231PD  Z19, Z9, Z10
+	VMOVAPS      Z20, Z9
+	VFMADD231PD  Z20, Z8, Z9
+	VPSUBQ       Z15, Z11, Z8
+	VPSUBQ       Z16, Z13, Z11
+	VPSUBQ       Z17, Z14, Z13
+	VPSLLQ       $0x34, Z8, Z8
+	VPSLLQ       $0x34, Z11, Z11
+	VPSLLQ       $0x34, Z13, Z13
+	VMULPD       Z8, Z21, Z8
+	VMULPD       Z11, Z10, Z10
+	VMULPD       Z13, Z9, Z9
+	VMOVAPS      Z8, Z11
+	VFMADD231PD  Z12, Z8, Z11
+	VMOVAPS      Z10, Z8
+	VFMADD231PD  Z6, Z10, Z8
+	VMOVAPS      Z9, Z6
+	VFMADD231PD  Z7, Z9, Z6
+	VBROADCASTSD constants<>+456(SB), Z7
+	VBROADCASTSD constants<>+368(SB), Z9
+	VFMADD231PD  Z9, Z3, Z7
+	VBROADCASTSD constants<>+456(SB), Z3
+	VBROADCASTSD constants<>+368(SB), Z9
+	VFMADD231PD  Z9, Z4, Z3
+	VBROADCASTSD constants<>+456(SB), Z4
+	VBROADCASTSD constants<>+368(SB), Z9
+	VFMADD231PD  Z9, Z5, Z4
+	VBROADCASTSD constants<>+456(SB), Z5
+	VDIVPD       Z7, Z5, Z5
+	VBROADCASTSD constants<>+456(SB), Z7
+	VDIVPD       Z3, Z7, Z3
+	VBROADCASTSD constants<>+456(SB), Z7
+	VDIVPD       Z4, Z7, Z4
+	VBROADCASTSD constants<>+464(SB), Z7
+	VSUBPD       Z7, Z5, Z7
+	VBROADCASTSD constants<>+464(SB), Z9
+	VSUBPD       Z9, Z3, Z9
+	VBROADCASTSD constants<>+464(SB), Z10
+	VSUBPD       Z10, Z4, Z10
+	VBROADCASTSD constants<>+472(SB), Z12
+	VBROADCASTSD constants<>+480(SB), Z13
+	VFMADD231PD  Z7, Z13, Z12
+	VBROADCASTSD constants<>+472(SB), Z13
+	VBROADCASTSD constants<>+480(SB), Z14
+	VFMADD231PD  Z9, Z14, Z13
+	VBROADCASTSD constants<>+472(SB), Z14
+	VBROADCASTSD constants<>+480(SB), Z15
+	VFMADD231PD  Z10, Z15, Z14
+	VBROADCASTSD constants<>+488(SB), Z15
+	VFMADD231PD  Z7, Z12, Z15
+	VBROADCASTSD constants<>+488(SB), Z12
+	VFMADD231PD  Z9, Z13, Z12
+	VBROADCASTSD constants<>+488(SB), Z13
+	VFMADD231PD  Z10, Z14, Z13
+	VBROADCASTSD constants<>+496(SB), Z14
+	VFMADD231PD  Z7, Z15, Z14
+	VBROADCASTSD constants<>+496(SB), Z15
+	VFMADD231PD  Z9, Z12, Z15
+	VBROADCASTSD constants<>+496(SB), Z12
+	VFMADD231PD  Z10, Z13, Z12
+	VBROADCASTSD constants<>+504(SB), Z13
+	VFMADD231PD  Z7, Z14, Z13
+	VBROADCASTSD constants<>+504(SB), Z14
+	VFMADD231PD  Z9, Z15, Z14
+	VBROADCASTSD constants<>+504(SB), Z15
+	VFMADD231PD  Z10, Z12, Z15
+	VBROADCASTSD constants<>+512(SB), Z12
+	VFMADD231PD  Z7, Z13, Z12
+	VBROADCASTSD constants<>+512(SB), Z13
+	VFMADD231PD  Z9, Z14, Z13
+	VBROADCASTSD constants<>+512(SB), Z14
+	VFMADD231PD  Z10, Z15, Z14
+	VBROADCASTSD constants<>+520(SB), Z15
+	VFMADD231PD  Z7, Z12, Z15
+	VBROADCASTSD constants<>+520(SB), Z12
+	VFMADD231PD  Z9, Z13, Z12
+	VBROADCASTSD constants<>+520(SB), Z13
+	VFMADD231PD  Z10, Z14, Z13
+	VBROADCASTSD constants<>+528(SB), Z14
+	VFMADD231PD  Z7, Z15, Z14
+	VBROADCASTSD constants<>+528(SB), Z15
+	VFMADD231PD  Z9, Z12, Z15
+	VBROADCASTSD constants<>+528(SB), Z12
+	VFMADD231PD  Z10, Z13, Z12
+	VBROADCASTSD constants<>+536(SB), Z13
+	VFMADD231PD  Z7, Z14, Z13
+	VBROADCASTSD constants<>+536(SB), Z14
+	VFMADD231PD  Z9, Z15, Z14
+	VBROADCASTSD constants<>+536(SB), Z15
+	VFMADD231PD  Z10, Z12, Z15
+	VBROADCASTSD constants<>+544(SB), Z12
+	VFMADD231PD  Z7, Z13, Z12
+	VBROADCASTSD constants<>+544(SB), Z13
+	VFMADD231PD  Z9, Z14, Z13
+	VBROADCASTSD constants<>+544(SB), Z14
+	VFMADD231PD  Z10, Z15, Z14
+	VBROADCASTSD constants<>+552(SB), Z15
+	VFMADD231PD  Z7, Z12, Z15
+	VBROADCASTSD constants<>+552(SB), Z12
+	VFMADD231PD  Z9, Z13, Z12
+	VBROADCASTSD constants<>+552(SB), Z13
+	VFMADD231PD  Z10, Z14, Z13
+	VBROADCASTSD constants<>+560(SB), Z14
+	VFMADD231PD  Z7, Z15, Z14
+	VBROADCASTSD constants<>+560(SB), Z15
+	VFMADD231PD  Z9, Z12, Z15
+	VBROADCASTSD constants<>+560(SB), Z12
+	VFMADD231PD  Z10, Z13, Z12
+	VBROADCASTSD constants<>+568(SB), Z13
+	VFMADD231PD  Z7, Z14, Z13
+	VBROADCASTSD constants<>+568(SB), Z14
+	VFMADD231PD  Z9, Z15, Z14
+	VBROADCASTSD constants<>+568(SB), Z15
+	VFMADD231PD  Z10, Z12, Z15
+	VBROADCASTSD constants<>+576(SB), Z12
+	VFMADD231PD  Z7, Z13, Z12
+	VBROADCASTSD constants<>+576(SB), Z13
+	VFMADD231PD  Z9, Z14, Z13
+	VBROADCASTSD constants<>+576(SB), Z14
+	VFMADD231PD  Z10, Z15, Z14
+	VBROADCASTSD constants<>+584(SB), Z15
+	VFMADD231PD  Z7, Z12, Z15
+	VBROADCASTSD constants<>+584(SB), Z12
+	VFMADD231PD  Z9, Z13, Z12
+	VBROADCASTSD constants<>+584(SB), Z13
+	VFMADD231PD  Z10, Z14, Z13
+	VBROADCASTSD constants<>+592(SB), Z14
+	VFMADD231PD  Z7, Z15, Z14
+	VBROADCASTSD constants<>+592(SB), Z15
+	VFMADD231PD  Z9, Z12, Z15
+	VBROADCASTSD constants<>+592(SB), Z12
+	VFMADD231PD  Z10, Z13, Z12
+	VBROADCASTSD constants<>+600(SB), Z13
+	VFMADD231PD  Z7, Z14, Z13
+	VBROADCASTSD constants<>+600(SB), Z14
+	VFMADD231PD  Z9, Z15, Z14
+	VBROADCASTSD constants<>+600(SB), Z15
+	VFMADD231PD  Z10, Z12, Z15
+	VBROADCASTSD constants<>+608(SB), Z12
+	VFMADD231PD  Z7, Z13, Z12
+	VBROADCASTSD constants<>+608(SB), Z13
+	VFMADD231PD  Z9, Z14, Z13
+	VBROADCASTSD constants<>+608(SB), Z14
+	VFMADD231PD  Z10, Z15, Z14
+	VBROADCASTSD constants<>+616(SB), Z15
+	VFMADD231PD  Z7, Z12, Z15
+	VBROADCASTSD constants<>+616(SB), Z12
+	VFMADD231PD  Z9, Z13, Z12
+	VBROADCASTSD constants<>+616(SB), Z13
+	VFMADD231PD  Z10, Z14, Z13
+	VBROADCASTSD constants<>+624(SB), Z14
+	VFMADD231PD  Z7, Z15, Z14
+	VBROADCASTSD constants<>+624(SB), Z15
+	VFMADD231PD  Z9, Z12, Z15
+	VBROADCASTSD constants<>+624(SB), Z12
+	VFMADD231PD  Z10, Z13, Z12
+	VBROADCASTSD constants<>+632(SB), Z13
+	VFMADD231PD  Z7, Z14, Z13
+	VBROADCASTSD constants<>+632(SB), Z14
+	VFMADD231PD  Z9, Z15, Z14
+	VBROADCASTSD constants<>+632(SB), Z15
+	VFMADD231PD  Z10, Z12, Z15
+	VBROADCASTSD constants<>+640(SB), Z12
+	VFMADD231PD  Z7, Z13, Z12
+	VBROADCASTSD constants<>+640(SB), Z13
+	VFMADD231PD  Z9, Z14, Z13
+	VBROADCASTSD constants<>+640(SB), Z14
+	VFMADD231PD  Z10, Z15, Z14
+	VBROADCASTSD constants<>+648(SB), Z15
+	VFMADD231PD  Z7, Z12, Z15
+	VBROADCASTSD constants<>+648(SB), Z7
+	VFMADD231PD  Z9, Z13, Z7
+	VBROADCASTSD constants<>+648(SB), Z9
+	VFMADD231PD  Z10, Z14, Z9
+	VMULPD       Z5, Z15, Z5
+	VMULPD       Z3, Z7, Z3
+	VMULPD       Z4, Z9, Z4
+	VMULPD       Z11, Z5, Z5
+	VMULPD       Z8, Z3, Z3
+	VMULPD       Z6, Z4, Z4
+	VXORPS       Z6, Z6, Z6
+	VCMPPD       $0x11, Z6, Z0, K1
+	VXORPS       Z6, Z6, Z6
+	VCMPPD       $0x11, Z6, Z1, K2
+	VXORPS       Z6, Z6, Z6
+	VCMPPD       $0x11, Z6, Z2, K3
+	VBROADCASTSD constants<>+368(SB), Z6
+	VSUBPD       Z5, Z6, Z6
+	VBROADCASTSD constants<>+368(SB), Z7
+	VSUBPD       Z3, Z7, Z7
+	VBROADCASTSD constants<>+368(SB), Z8
+	VSUBPD       Z4, Z8, Z8
+	VMOVAPS      Z6, Z6
+	VMOVAPD      Z5, K1, Z6
+	VMOVAPS      Z7, Z5
+	VMOVAPD      Z3, K2, Z5
+	VMOVAPS      Z8, Z3
+	VMOVAPD      Z4, K3, Z3
+	VMULPD       Z6, Z0, Z0
+	VMULPD       Z5, Z1, Z1
+	VMULPD       Z3, Z2, Z2
+	VMOVUPS      Z0, (AX)(BX*1)
+	VMOVUPS      Z1, 64(AX)(BX*1)
+	VMOVUPS      Z2, 128(AX)(BX*1)
+	ADDQ         $+192, BX
+	SUBQ         $+24, DX
+	CMPQ         DX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(BX*1), Z0
+	VBROADCASTSD constants<>+432(SB), Z1
+	VANDPD       Z1, Z0, Z1
+	VBROADCASTSD constants<>+440(SB), Z2
+	VMINPD       Z1, Z2, Z1
+	VBROADCASTSD constants<>+448(SB), Z2
+	VMULPD       Z2, Z1, Z2
+	VMULPD       Z1, Z2, Z3
+	VBROADCASTSD constants<>+188(SB), Z4
+	VXORPD       Z4, Z3, Z4
+	VMOVAPS      Z4, Z4
+	VFMADD231PD  Z1, Z2, Z4
+	VBROADCASTSD constants<>+240(SB), Z2
+	VMAXPD       Z3, Z2, Z2
+	VBROADCASTSD constants<>+248(SB), Z3
+	VMINPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+256(SB), Z3
+	VBROADCASTSD constants<>+264(SB), Z5
+	VFMADD231PD  Z5, Z2, Z3
+	VBROADCASTSD constants<>+256(SB), Z5
+	VSUBPD       Z5, Z3, Z5
+	VBROADCASTSD constants<>+272(SB), Z6
+	VFMADD213PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+280(SB), Z2
+	VFMADD213PD  Z6, Z5, Z2
+	VBROADCASTSD constants<>+288(SB), Z5
+	VBROADCASTSD constants<>+296(SB), Z6
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD constants<>+304(SB), Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+312(SB), Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD constants<>+320(SB), Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+328(SB), Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD constants<>+336(SB), Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+344(SB), Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD constants<>+352(SB), Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+360(SB), Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VMULPD       Z2, Z2, Z6
+	VMOVAPS      Z2, Z2
+	VFMADD231PD  Z6, Z5, Z2
+	VPSRLQ       $0x01, Z3, Z5
+	VPSLLQ       $0x34, Z5, Z6
+	VMOVAPS      Z6, Z7
+	VFMADD231PD  Z6, Z2, Z7
+	VPSUBQ       Z5, Z3, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VMULPD       Z2, Z7, Z2
+	VMOVAPS      Z2, Z3
+	VFMADD231PD  Z4, Z2, Z3
+	VBROADCASTSD constants<>+456(SB), Z2
+	VBROADCASTSD constants<>+368(SB), Z4
+	VFMADD231PD  Z4, Z1, Z2
+	VBROADCASTSD constants<>+456(SB), Z1
+	VDIVPD       Z2, Z1, Z1
+	VBROADCASTSD constants<>+464(SB), Z2
+	VSUBPD       Z2, Z1, Z2
+	VBROADCASTSD constants<>+472(SB), Z4
+	VBROADCASTSD constants<>+480(SB), Z5
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+488(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+496(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+504(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+512(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+520(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+528(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+536(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+544(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+552(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+560(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+568(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+576(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+584(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+592(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+600(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+608(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+616(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+624(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+632(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+640(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+648(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VMULPD       Z1, Z5, Z1
+	VMULPD       Z3, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPD       $0x11, Z2, Z0, K1
+	VBROADCASTSD constants<>+368(SB), Z2
+	VSUBPD       Z1, Z2, Z2
+	VMOVAPS      Z2, Z2
+	VMOVAPD      Z1, K1, Z2
+	VMULPD       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(BX*1)
+	ADDQ         $+64, BX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z0
+	VBROADCASTSD constants<>+432(SB), Z1
+	VANDPD       Z1, Z0, Z1
+	VBROADCASTSD constants<>+440(SB), Z2
+	VMINPD       Z1, Z2, Z1
+	VBROADCASTSD constants<>+448(SB), Z2
+	VMULPD       Z2, Z1, Z2
+	VMULPD       Z1, Z2, Z3
+	VBROADCASTSD constants<>+188(SB), Z4
+	VXORPD       Z4, Z3, Z4
+	VMOVAPS      Z4, Z4
+	VFMADD231PD  Z1, Z2, Z4
+	VBROADCASTSD constants<>+240(SB), Z2
+	VMAXPD       Z3, Z2, Z2
+	VBROADCASTSD constants<>+248(SB), Z3
+	VMINPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+256(SB), Z3
+	VBROADCASTSD constants<>+264(SB), Z5
+	VFMADD231PD  Z5, Z2, Z3
+	VBROADCASTSD constants<>+256(SB), Z5
+	VSUBPD       Z5, Z3, Z5
+	VBROADCASTSD constants<>+272(SB), Z6
+	VFMADD213PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+280(SB), Z2
+	VFMADD213PD  Z6, Z5, Z2
+	VBROADCASTSD constants<>+288(SB), Z5
+	VBROADCASTSD constants<>+296(SB), Z6
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD constants<>+304(SB), Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+312(SB), Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD constants<>+320(SB), Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+328(SB), Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD constants<>+336(SB), Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+344(SB), Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD constants<>+352(SB), Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+360(SB), Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VMULPD       Z2, Z2, Z6
+	VMOVAPS      Z2, Z2
+	VFMADD231PD  Z6, Z5, Z2
+	VPSRLQ       $0x01, Z3, Z5
+	VPSLLQ       $0x34, Z5, Z6
+	VMOVAPS      Z6, Z7
+	VFMADD231PD  Z6, Z2, Z7
+	VPSUBQ       Z5, Z3, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VMULPD       Z2, Z7, Z2
+	VMOVAPS      Z2, Z3
+	VFMADD231PD  Z4, Z2, Z3
+	VBROADCASTSD constants<>+456(SB), Z2
+	VBROADCASTSD constants<>+368(SB), Z4
+	VFMADD231PD  Z4, Z1, Z2
+	VBROADCASTSD constants<>+456(SB), Z1
+	VDIVPD       Z2, Z1, Z1
+	VBROADCASTSD constants<>+464(SB), Z2
+	VSUBPD       Z2, Z1, Z2
+	VBROADCASTSD constants<>+472(SB), Z4
+	VBROADCASTSD constants<>+480(SB), Z5
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+488(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+496(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+504(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+512(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+520(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+528(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+536(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+544(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+552(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+560(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+568(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+576(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+584(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+592(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+600(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+608(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+616(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+624(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+632(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+640(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+648(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VMULPD       Z1, Z5, Z1
+	VMULPD       Z3, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPD       $0x11, Z2, Z0, K2
+	VBROADCASTSD constants<>+368(SB), Z2
+	VSUBPD       Z1, Z2, Z2
+	VMOVAPS      Z2, Z2
+	VMOVAPD      Z1, K2, Z2
+	VMULPD       Z2, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*1)
+
+skip5:
 	VZEROUPPER
 	RET
 
@@ -1978,57 +4602,57 @@ loop2:
 	VMOVUPS      32(CX)(BX*1), Y1
 	VMULPS       Y0, Y0, Y2
 	VMULPS       Y1, Y1, Y3
-	VBROADCASTSS constants<>+168(SB), Y4
-	VBROADCASTSS constants<>+172(SB), Y5
+	VBROADCASTSS constants<>+656(SB), Y4
+	VBROADCASTSS constants<>+660(SB), Y5
 	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS constants<>+168(SB), Y2
-	VBROADCASTSS constants<>+172(SB), Y5
+	VBROADCASTSS constants<>+656(SB), Y2
+	VBROADCASTSS constants<>+660(SB), Y5
 	VFMADD231PS  Y3, Y5, Y2
 	VMULPS       Y4, Y0, Y3
 	VMULPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+192(SB), Y4
 	VORPS        Y4, Y3, Y4
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+192(SB), Y5
 	VORPS        Y5, Y2, Y5
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMAXPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y7
 	VFMADD231PS  Y7, Y4, Y6
-	VBROADCASTSS constants<>+72(SB), Y7
-	VBROADCASTSS constants<>+76(SB), Y8
+	VBROADCASTSS constants<>+200(SB), Y7
+	VBROADCASTSS constants<>+204(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
-	VBROADCASTSS constants<>+72(SB), Y8
+	VBROADCASTSS constants<>+200(SB), Y8
 	VSUBPS       Y8, Y6, Y8
-	VBROADCASTSS constants<>+72(SB), Y9
+	VBROADCASTSS constants<>+200(SB), Y9
 	VSUBPS       Y9, Y7, Y9
-	VBROADCASTSS constants<>+80(SB), Y10
+	VBROADCASTSS constants<>+208(SB), Y10
 	VFMADD213PS  Y4, Y8, Y10
-	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+208(SB), Y4
 	VFMADD213PS  Y5, Y9, Y4
-	VBROADCASTSS constants<>+84(SB), Y5
+	VBROADCASTSS constants<>+212(SB), Y5
 	VFMADD213PS  Y10, Y8, Y5
-	VBROADCASTSS constants<>+84(SB), Y8
+	VBROADCASTSS constants<>+212(SB), Y8
 	VFMADD213PS  Y4, Y9, Y8
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y9
+	VBROADCASTSS constants<>+216(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y9
 	VFMADD231PS  Y5, Y9, Y4
-	VBROADCASTSS constants<>+88(SB), Y9
-	VBROADCASTSS constants<>+92(SB), Y10
+	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y10
 	VFMADD231PS  Y8, Y10, Y9
-	VBROADCASTSS constants<>+96(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y5, Y4, Y10
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+224(SB), Y4
 	VFMADD231PS  Y8, Y9, Y4
-	VBROADCASTSS constants<>+100(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VFMADD231PS  Y5, Y10, Y9
-	VBROADCASTSS constants<>+100(SB), Y10
+	VBROADCASTSS constants<>+228(SB), Y10
 	VFMADD231PS  Y8, Y4, Y10
-	VBROADCASTSS constants<>+104(SB), Y4
+	VBROADCASTSS constants<>+232(SB), Y4
 	VFMADD231PS  Y5, Y9, Y4
-	VBROADCASTSS constants<>+104(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y8, Y10, Y9
 	VMULPS       Y5, Y5, Y10
 	VMULPS       Y8, Y8, Y11
@@ -2036,25 +4660,25 @@ loop2:
 	VFMADD231PS  Y10, Y4, Y5
 	VMOVAPS      Y8, Y4
 	VFMADD231PS  Y11, Y9, Y4
+	VBROADCASTSS constants<>+236(SB), Y8
+	VADDPS       Y8, Y5, Y5
+	VBROADCASTSS constants<>+236(SB), Y8
+	VADDPS       Y8, Y4, Y4
 	VPSLLD       $0x17, Y6, Y6
 	VPSLLD       $0x17, Y7, Y7
-	VBROADCASTSS constants<>+108(SB), Y8
-	VADDPS       Y8, Y5, Y5
-	VBROADCASTSS constants<>+108(SB), Y8
-	VADDPS       Y8, Y4, Y4
 	VMULPS       Y6, Y5, Y5
 	VMULPS       Y7, Y4, Y4
 	VXORPS       Y6, Y6, Y6
 	VCMPPS       $0x11, Y6, Y3, Y3
 	VXORPS       Y6, Y6, Y6
 	VCMPPS       $0x11, Y6, Y2, Y2
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VBLENDVPS    Y3, Y5, Y6, Y3
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VBLENDVPS    Y2, Y4, Y6, Y2
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VADDPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VADDPS       Y6, Y4, Y4
 	VDIVPS       Y5, Y3, Y3
 	VDIVPS       Y4, Y2, Y2
@@ -2074,44 +4698,44 @@ skip1:
 loop4:
 	VMOVUPS      (CX)(BX*1), Y0
 	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+168(SB), Y2
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+656(SB), Y2
+	VBROADCASTSS constants<>+660(SB), Y3
 	VFMADD231PS  Y1, Y3, Y2
 	VMULPS       Y2, Y0, Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y2
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+196(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+200(SB), Y3
+	VBROADCASTSS constants<>+204(SB), Y4
 	VFMADD231PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+200(SB), Y4
 	VSUBPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+80(SB), Y5
+	VBROADCASTSS constants<>+208(SB), Y5
 	VFMADD213PS  Y2, Y4, Y5
-	VBROADCASTSS constants<>+84(SB), Y2
+	VBROADCASTSS constants<>+212(SB), Y2
 	VFMADD213PS  Y5, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+216(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y5
 	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+224(SB), Y5
 	VFMADD231PS  Y2, Y4, Y5
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+228(SB), Y4
 	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+232(SB), Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VMULPS       Y2, Y2, Y4
 	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y4, Y5, Y2
-	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y4
 	VADDPS       Y4, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
 	VMULPS       Y3, Y2, Y2
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x11, Y3, Y1, Y1
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y3
 	VBLENDVPS    Y1, Y2, Y3, Y1
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y3
 	VADDPS       Y3, Y2, Y2
 	VDIVPS       Y2, Y1, Y1
 	VMULPS       Y1, Y0, Y0
@@ -2129,44 +4753,44 @@ skip3:
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(BX*1), Y0, Y1
 	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+168(SB), Y3
-	VBROADCASTSS constants<>+172(SB), Y4
+	VBROADCASTSS constants<>+656(SB), Y3
+	VBROADCASTSS constants<>+660(SB), Y4
 	VFMADD231PS  Y2, Y4, Y3
 	VMULPS       Y3, Y1, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+192(SB), Y3
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+68(SB), Y4
+	VBROADCASTSS constants<>+196(SB), Y4
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+200(SB), Y4
+	VBROADCASTSS constants<>+204(SB), Y5
 	VFMADD231PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+200(SB), Y5
 	VSUBPS       Y5, Y4, Y5
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+208(SB), Y6
 	VFMADD213PS  Y3, Y5, Y6
-	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+212(SB), Y3
 	VFMADD213PS  Y6, Y5, Y3
-	VBROADCASTSS constants<>+88(SB), Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y6
 	VFMADD231PS  Y3, Y6, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+224(SB), Y6
 	VFMADD231PS  Y3, Y5, Y6
-	VBROADCASTSS constants<>+100(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VFMADD231PS  Y3, Y6, Y5
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+232(SB), Y6
 	VFMADD231PS  Y3, Y5, Y6
 	VMULPS       Y3, Y3, Y5
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y5, Y6, Y3
-	VPSLLD       $0x17, Y4, Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+236(SB), Y5
 	VADDPS       Y5, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
 	VMULPS       Y4, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x11, Y4, Y2, Y2
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y4
 	VBLENDVPS    Y2, Y3, Y4, Y2
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y4
 	VADDPS       Y4, Y3, Y3
 	VDIVPS       Y3, Y2, Y2
 	VMULPS       Y2, Y1, Y1
@@ -2199,83 +4823,83 @@ loop2:
 	VMULPS       Z0, Z0, Z3
 	VMULPS       Z1, Z1, Z4
 	VMULPS       Z2, Z2, Z5
-	VBROADCASTSS constants<>+168(SB), Z6
-	VBROADCASTSS constants<>+172(SB), Z7
+	VBROADCASTSS constants<>+656(SB), Z6
+	VBROADCASTSS constants<>+660(SB), Z7
 	VFMADD231PS  Z3, Z7, Z6
-	VBROADCASTSS constants<>+168(SB), Z3
-	VBROADCASTSS constants<>+172(SB), Z7
+	VBROADCASTSS constants<>+656(SB), Z3
+	VBROADCASTSS constants<>+660(SB), Z7
 	VFMADD231PS  Z4, Z7, Z3
-	VBROADCASTSS constants<>+168(SB), Z4
-	VBROADCASTSS constants<>+172(SB), Z7
+	VBROADCASTSS constants<>+656(SB), Z4
+	VBROADCASTSS constants<>+660(SB), Z7
 	VFMADD231PS  Z5, Z7, Z4
 	VMULPS       Z6, Z0, Z5
 	VMULPS       Z3, Z1, Z3
 	VMULPS       Z4, Z2, Z4
-	VBROADCASTSS constants<>+64(SB), Z6
+	VBROADCASTSS constants<>+192(SB), Z6
 	VORPS        Z6, Z5, Z6
-	VBROADCASTSS constants<>+64(SB), Z7
+	VBROADCASTSS constants<>+192(SB), Z7
 	VORPS        Z7, Z3, Z7
-	VBROADCASTSS constants<>+64(SB), Z8
+	VBROADCASTSS constants<>+192(SB), Z8
 	VORPS        Z8, Z4, Z8
-	VBROADCASTSS constants<>+68(SB), Z9
+	VBROADCASTSS constants<>+196(SB), Z9
 	VMAXPS       Z6, Z9, Z6
-	VBROADCASTSS constants<>+68(SB), Z9
+	VBROADCASTSS constants<>+196(SB), Z9
 	VMAXPS       Z7, Z9, Z7
-	VBROADCASTSS constants<>+68(SB), Z9
+	VBROADCASTSS constants<>+196(SB), Z9
 	VMAXPS       Z8, Z9, Z8
-	VBROADCASTSS constants<>+72(SB), Z9
-	VBROADCASTSS constants<>+76(SB), Z10
+	VBROADCASTSS constants<>+200(SB), Z9
+	VBROADCASTSS constants<>+204(SB), Z10
 	VFMADD231PS  Z10, Z6, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VBROADCASTSS constants<>+76(SB), Z11
+	VBROADCASTSS constants<>+200(SB), Z10
+	VBROADCASTSS constants<>+204(SB), Z11
 	VFMADD231PS  Z11, Z7, Z10
-	VBROADCASTSS constants<>+72(SB), Z11
-	VBROADCASTSS constants<>+76(SB), Z12
+	VBROADCASTSS constants<>+200(SB), Z11
+	VBROADCASTSS constants<>+204(SB), Z12
 	VFMADD231PS  Z12, Z8, Z11
-	VBROADCASTSS constants<>+72(SB), Z12
+	VBROADCASTSS constants<>+200(SB), Z12
 	VSUBPS       Z12, Z9, Z12
-	VBROADCASTSS constants<>+72(SB), Z13
+	VBROADCASTSS constants<>+200(SB), Z13
 	VSUBPS       Z13, Z10, Z13
-	VBROADCASTSS constants<>+72(SB), Z14
+	VBROADCASTSS constants<>+200(SB), Z14
 	VSUBPS       Z14, Z11, Z14
-	VBROADCASTSS constants<>+80(SB), Z15
+	VBROADCASTSS constants<>+208(SB), Z15
 	VFMADD213PS  Z6, Z12, Z15
-	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VFMADD213PS  Z7, Z13, Z6
-	VBROADCASTSS constants<>+80(SB), Z7
+	VBROADCASTSS constants<>+208(SB), Z7
 	VFMADD213PS  Z8, Z14, Z7
-	VBROADCASTSS constants<>+84(SB), Z8
+	VBROADCASTSS constants<>+212(SB), Z8
 	VFMADD213PS  Z15, Z12, Z8
-	VBROADCASTSS constants<>+84(SB), Z12
+	VBROADCASTSS constants<>+212(SB), Z12
 	VFMADD213PS  Z6, Z13, Z12
-	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+212(SB), Z6
 	VFMADD213PS  Z7, Z14, Z6
-	VBROADCASTSS constants<>+88(SB), Z7
-	VBROADCASTSS constants<>+92(SB), Z13
+	VBROADCASTSS constants<>+216(SB), Z7
+	VBROADCASTSS constants<>+220(SB), Z13
 	VFMADD231PS  Z8, Z13, Z7
-	VBROADCASTSS constants<>+88(SB), Z13
-	VBROADCASTSS constants<>+92(SB), Z14
+	VBROADCASTSS constants<>+216(SB), Z13
+	VBROADCASTSS constants<>+220(SB), Z14
 	VFMADD231PS  Z12, Z14, Z13
-	VBROADCASTSS constants<>+88(SB), Z14
-	VBROADCASTSS constants<>+92(SB), Z15
+	VBROADCASTSS constants<>+216(SB), Z14
+	VBROADCASTSS constants<>+220(SB), Z15
 	VFMADD231PS  Z6, Z15, Z14
-	VBROADCASTSS constants<>+96(SB), Z15
+	VBROADCASTSS constants<>+224(SB), Z15
 	VFMADD231PS  Z8, Z7, Z15
-	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VFMADD231PS  Z12, Z13, Z7
-	VBROADCASTSS constants<>+96(SB), Z13
+	VBROADCASTSS constants<>+224(SB), Z13
 	VFMADD231PS  Z6, Z14, Z13
-	VBROADCASTSS constants<>+100(SB), Z14
+	VBROADCASTSS constants<>+228(SB), Z14
 	VFMADD231PS  Z8, Z15, Z14
-	VBROADCASTSS constants<>+100(SB), Z15
+	VBROADCASTSS constants<>+228(SB), Z15
 	VFMADD231PS  Z12, Z7, Z15
-	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z6, Z13, Z7
-	VBROADCASTSS constants<>+104(SB), Z13
+	VBROADCASTSS constants<>+232(SB), Z13
 	VFMADD231PS  Z8, Z14, Z13
-	VBROADCASTSS constants<>+104(SB), Z14
+	VBROADCASTSS constants<>+232(SB), Z14
 	VFMADD231PS  Z12, Z15, Z14
-	VBROADCASTSS constants<>+104(SB), Z15
+	VBROADCASTSS constants<>+232(SB), Z15
 	VFMADD231PS  Z6, Z7, Z15
 	VMULPS       Z8, Z8, Z7
 	VMULPS       Z12, Z12, Z16
@@ -2286,15 +4910,15 @@ loop2:
 	VFMADD231PS  Z16, Z14, Z7
 	VMOVAPS      Z6, Z6
 	VFMADD231PS  Z17, Z15, Z6
+	VBROADCASTSS constants<>+236(SB), Z12
+	VADDPS       Z12, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z12
+	VADDPS       Z12, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z12
+	VADDPS       Z12, Z6, Z6
 	VPSLLD       $0x17, Z9, Z9
 	VPSLLD       $0x17, Z10, Z10
 	VPSLLD       $0x17, Z11, Z11
-	VBROADCASTSS constants<>+108(SB), Z12
-	VADDPS       Z12, Z8, Z8
-	VBROADCASTSS constants<>+108(SB), Z12
-	VADDPS       Z12, Z7, Z7
-	VBROADCASTSS constants<>+108(SB), Z12
-	VADDPS       Z12, Z6, Z6
 	VMULPS       Z9, Z8, Z8
 	VMULPS       Z10, Z7, Z7
 	VMULPS       Z11, Z6, Z6
@@ -2304,17 +4928,17 @@ loop2:
 	VCMPPS       $0x11, Z5, Z3, K2
 	VXORPS       Z3, Z3, Z3
 	VCMPPS       $0x11, Z3, Z4, K3
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z3
 	VMOVAPS      Z8, K1, Z3
-	VBROADCASTSS constants<>+108(SB), Z4
+	VBROADCASTSS constants<>+236(SB), Z4
 	VMOVAPS      Z7, K2, Z4
-	VBROADCASTSS constants<>+108(SB), Z5
+	VBROADCASTSS constants<>+236(SB), Z5
 	VMOVAPS      Z6, K3, Z5
-	VBROADCASTSS constants<>+108(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VADDPS       Z9, Z8, Z8
-	VBROADCASTSS constants<>+108(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VADDPS       Z9, Z7, Z7
-	VBROADCASTSS constants<>+108(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VADDPS       Z9, Z6, Z6
 	VDIVPS       Z8, Z3, Z3
 	VDIVPS       Z7, Z4, Z4
@@ -2337,44 +4961,44 @@ skip1:
 loop4:
 	VMOVUPS      (CX)(BX*1), Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+168(SB), Z2
-	VBROADCASTSS constants<>+172(SB), Z3
+	VBROADCASTSS constants<>+656(SB), Z2
+	VBROADCASTSS constants<>+660(SB), Z3
 	VFMADD231PS  Z1, Z3, Z2
 	VMULPS       Z2, Z0, Z1
-	VBROADCASTSS constants<>+64(SB), Z2
+	VBROADCASTSS constants<>+192(SB), Z2
 	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+68(SB), Z3
+	VBROADCASTSS constants<>+196(SB), Z3
 	VMAXPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VBROADCASTSS constants<>+76(SB), Z4
+	VBROADCASTSS constants<>+200(SB), Z3
+	VBROADCASTSS constants<>+204(SB), Z4
 	VFMADD231PS  Z4, Z2, Z3
-	VBROADCASTSS constants<>+72(SB), Z4
+	VBROADCASTSS constants<>+200(SB), Z4
 	VSUBPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+80(SB), Z5
+	VBROADCASTSS constants<>+208(SB), Z5
 	VFMADD213PS  Z2, Z4, Z5
-	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+212(SB), Z2
 	VFMADD213PS  Z5, Z4, Z2
-	VBROADCASTSS constants<>+88(SB), Z4
-	VBROADCASTSS constants<>+92(SB), Z5
+	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+220(SB), Z5
 	VFMADD231PS  Z2, Z5, Z4
-	VBROADCASTSS constants<>+96(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VFMADD231PS  Z2, Z4, Z5
-	VBROADCASTSS constants<>+100(SB), Z4
+	VBROADCASTSS constants<>+228(SB), Z4
 	VFMADD231PS  Z2, Z5, Z4
-	VBROADCASTSS constants<>+104(SB), Z5
+	VBROADCASTSS constants<>+232(SB), Z5
 	VFMADD231PS  Z2, Z4, Z5
 	VMULPS       Z2, Z2, Z4
 	VMOVAPS      Z2, Z2
 	VFMADD231PS  Z4, Z5, Z2
-	VPSLLD       $0x17, Z3, Z3
-	VBROADCASTSS constants<>+108(SB), Z4
+	VBROADCASTSS constants<>+236(SB), Z4
 	VADDPS       Z4, Z2, Z2
+	VPSLLD       $0x17, Z3, Z3
 	VMULPS       Z3, Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	VCMPPS       $0x11, Z3, Z1, K1
-	VBROADCASTSS constants<>+108(SB), Z1
+	VBROADCASTSS constants<>+236(SB), Z1
 	VMOVAPS      Z2, K1, Z1
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z3
 	VADDPS       Z3, Z2, Z2
 	VDIVPS       Z2, Z1, Z1
 	VMULPS       Z1, Z0, Z0
@@ -2392,44 +5016,44 @@ skip3:
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+168(SB), Z2
-	VBROADCASTSS constants<>+172(SB), Z3
+	VBROADCASTSS constants<>+656(SB), Z2
+	VBROADCASTSS constants<>+660(SB), Z3
 	VFMADD231PS  Z1, Z3, Z2
 	VMULPS       Z2, Z0, Z1
-	VBROADCASTSS constants<>+64(SB), Z2
+	VBROADCASTSS constants<>+192(SB), Z2
 	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+68(SB), Z3
+	VBROADCASTSS constants<>+196(SB), Z3
 	VMAXPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VBROADCASTSS constants<>+76(SB), Z4
+	VBROADCASTSS constants<>+200(SB), Z3
+	VBROADCASTSS constants<>+204(SB), Z4
 	VFMADD231PS  Z4, Z2, Z3
-	VBROADCASTSS constants<>+72(SB), Z4
+	VBROADCASTSS constants<>+200(SB), Z4
 	VSUBPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+80(SB), Z5
+	VBROADCASTSS constants<>+208(SB), Z5
 	VFMADD213PS  Z2, Z4, Z5
-	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+212(SB), Z2
 	VFMADD213PS  Z5, Z4, Z2
-	VBROADCASTSS constants<>+88(SB), Z4
-	VBROADCASTSS constants<>+92(SB), Z5
+	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+220(SB), Z5
 	VFMADD231PS  Z2, Z5, Z4
-	VBROADCASTSS constants<>+96(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VFMADD231PS  Z2, Z4, Z5
-	VBROADCASTSS constants<>+100(SB), Z4
+	VBROADCASTSS constants<>+228(SB), Z4
 	VFMADD231PS  Z2, Z5, Z4
-	VBROADCASTSS constants<>+104(SB), Z5
+	VBROADCASTSS constants<>+232(SB), Z5
 	VFMADD231PS  Z2, Z4, Z5
 	VMULPS       Z2, Z2, Z4
 	VMOVAPS      Z2, Z2
 	VFMADD231PS  Z4, Z5, Z2
-	VPSLLD       $0x17, Z3, Z3
-	VBROADCASTSS constants<>+108(SB), Z4
+	VBROADCASTSS constants<>+236(SB), Z4
 	VADDPS       Z4, Z2, Z2
+	VPSLLD       $0x17, Z3, Z3
 	VMULPS       Z3, Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	VCMPPS       $0x11, Z3, Z1, K2
-	VBROADCASTSS constants<>+108(SB), Z1
+	VBROADCASTSS constants<>+236(SB), Z1
 	VMOVAPS      Z2, K2, Z1
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z3
 	VADDPS       Z3, Z2, Z2
 	VDIVPS       Z2, Z1, Z1
 	VMULPS       Z1, Z0, Z0
@@ -2437,6 +5061,611 @@ skip3:
 
 skip5:
 	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func geluTanh64AVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·geluTanh64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $+0, BX
+	CMPQ DX, $+8
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(BX*1), Y0
+	VMOVUPS      32(CX)(BX*1), Y1
+	VMULPD       Y0, Y0, Y2
+	VMULPD       Y1, Y1, Y3
+	VBROADCASTSD constants<>+664(SB), Y4
+	VBROADCASTSD constants<>+672(SB), Y5
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+664(SB), Y2
+	VBROADCASTSD constants<>+672(SB), Y5
+	VFMADD231PD  Y3, Y5, Y2
+	VMULPD       Y4, Y0, Y3
+	VMULPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+188(SB), Y4
+	VORPD        Y4, Y3, Y4
+	VBROADCASTSD constants<>+188(SB), Y5
+	VORPD        Y5, Y2, Y5
+	VBROADCASTSD constants<>+240(SB), Y6
+	VMAXPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+240(SB), Y6
+	VMAXPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+248(SB), Y6
+	VMINPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+248(SB), Y6
+	VMINPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+264(SB), Y7
+	VFMADD231PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+256(SB), Y7
+	VBROADCASTSD constants<>+264(SB), Y8
+	VFMADD231PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+256(SB), Y8
+	VSUBPD       Y8, Y6, Y8
+	VBROADCASTSD constants<>+256(SB), Y9
+	VSUBPD       Y9, Y7, Y9
+	VBROADCASTSD constants<>+272(SB), Y10
+	VFMADD213PD  Y4, Y8, Y10
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFMADD213PD  Y5, Y9, Y4
+	VBROADCASTSD constants<>+280(SB), Y5
+	VFMADD213PD  Y10, Y8, Y5
+	VBROADCASTSD constants<>+280(SB), Y8
+	VFMADD213PD  Y4, Y9, Y8
+	VBROADCASTSD constants<>+288(SB), Y4
+	VBROADCASTSD constants<>+296(SB), Y9
+	VFMADD231PD  Y5, Y9, Y4
+	VBROADCASTSD constants<>+288(SB), Y9
+	VBROADCASTSD constants<>+296(SB), Y10
+	VFMADD231PD  Y8, Y10, Y9
+	VBROADCASTSD constants<>+304(SB), Y10
+	VFMADD231PD  Y5, Y4, Y10
+	VBROADCASTSD constants<>+304(SB), Y4
+	VFMADD231PD  Y8, Y9, Y4
+	VBROADCASTSD constants<>+312(SB), Y9
+	VFMADD231PD  Y5, Y10, Y9
+	VBROADCASTSD constants<>+312(SB), Y10
+	VFMADD231PD  Y8, Y4, Y10
+	VBROADCASTSD constants<>+320(SB), Y4
+	VFMADD231PD  Y5, Y9, Y4
+	VBROADCASTSD constants<>+320(SB), Y9
+	VFMADD231PD  Y8, Y10, Y9
+	VBROADCASTSD constants<>+328(SB), Y10
+	VFMADD231PD  Y5, Y4, Y10
+	VBROADCASTSD constants<>+328(SB), Y4
+	VFMADD231PD  Y8, Y9, Y4
+	VBROADCASTSD constants<>+336(SB), Y9
+	VFMADD231PD  Y5, Y10, Y9
+	VBROADCASTSD constants<>+336(SB), Y10
+	VFMADD231PD  Y8, Y4, Y10
+	VBROADCASTSD constants<>+344(SB), Y4
+	VFMADD231PD  Y5, Y9, Y4
+	VBROADCASTSD constants<>+344(SB), Y9
+	VFMADD231PD  Y8, Y10, Y9
+	VBROADCASTSD constants<>+352(SB), Y10
+	VFMADD231PD  Y5, Y4, Y10
+	VBROADCASTSD constants<>+352(SB), Y4
+	VFMADD231PD  Y8, Y9, Y4
+	VBROADCASTSD constants<>+360(SB), Y9
+	VFMADD231PD  Y5, Y10, Y9
+	VBROADCASTSD constants<>+360(SB), Y10
+	VFMADD231PD  Y8, Y4, Y10
+	VMULPD       Y5, Y5, Y4
+	VMULPD       Y8, Y8, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD231PD  Y4, Y9, Y5
+	VMOVAPS      Y8, Y4
+	VFMADD231PD  Y11, Y10, Y4
+	VPSRLQ       $0x01, Y6, Y8
+	VPSRLQ       $0x01, Y7, Y9
+	VPSLLQ       $0x34, Y8, Y10
+	VPSLLQ       $0x34, Y9, Y11
+	VMOVAPS      Y10, Y12
+	VFMADD231PD  Y10, Y5, Y12
+	VMOVAPS      Y11, Y5
+	VFMADD231PD  Y11, Y4, Y5
+	VPSUBQ       Y8, Y6, Y4
+	VPSUBQ       Y9, Y7, Y6
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y6, Y6
+	VMULPD       Y4, Y12, Y4
+	VMULPD       Y6, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VCMPPD       $0x11, Y6, Y3, Y3
+	VXORPS       Y6, Y6, Y6
+	VCMPPD       $0x11, Y6, Y2, Y2
+	VBROADCASTSD constants<>+368(SB), Y6
+	VBLENDVPD    Y3, Y4, Y6, Y3
+	VBROADCASTSD constants<>+368(SB), Y6
+	VBLENDVPD    Y2, Y5, Y6, Y2
+	VBROADCASTSD constants<>+368(SB), Y6
+	VADDPD       Y6, Y4, Y4
+	VBROADCASTSD constants<>+368(SB), Y6
+	VADDPD       Y6, Y5, Y5
+	VDIVPD       Y4, Y3, Y3
+	VDIVPD       Y5, Y2, Y2
+	VMULPD       Y3, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	VMOVUPS      Y0, (AX)(BX*1)
+	VMOVUPS      Y1, 32(AX)(BX*1)
+	ADDQ         $+64, BX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(BX*1), Y0
+	VMULPD       Y0, Y0, Y1
+	VBROADCASTSD constants<>+664(SB), Y2
+	VBROADCASTSD constants<>+672(SB), Y3
+	VFMADD231PD  Y1, Y3, Y2
+	VMULPD       Y2, Y0, Y1
+	VBROADCASTSD constants<>+188(SB), Y2
+	VORPD        Y2, Y1, Y2
+	VBROADCASTSD constants<>+240(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+248(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+256(SB), Y3
+	VBROADCASTSD constants<>+264(SB), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+256(SB), Y4
+	VSUBPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+272(SB), Y5
+	VFMADD213PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+280(SB), Y2
+	VFMADD213PD  Y5, Y4, Y2
+	VBROADCASTSD constants<>+288(SB), Y4
+	VBROADCASTSD constants<>+296(SB), Y5
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+304(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+312(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+320(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+328(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+336(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+344(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+352(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+360(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VMULPD       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PD  Y5, Y4, Y2
+	VPSRLQ       $0x01, Y3, Y4
+	VPSLLQ       $0x34, Y4, Y5
+	VMOVAPS      Y5, Y6
+	VFMADD231PD  Y5, Y2, Y6
+	VPSUBQ       Y4, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y6, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y1, Y1
+	VBROADCASTSD constants<>+368(SB), Y3
+	VBLENDVPD    Y1, Y2, Y3, Y1
+	VBROADCASTSD constants<>+368(SB), Y3
+	VADDPD       Y3, Y2, Y2
+	VDIVPD       Y2, Y1, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $+32, BX
+	SUBQ         $+4, DX
+	CMPQ         DX, $+4
+	JGE          loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VMULPD       Y1, Y1, Y2
+	VBROADCASTSD constants<>+664(SB), Y3
+	VBROADCASTSD constants<>+672(SB), Y4
+	VFMADD231PD  Y2, Y4, Y3
+	VMULPD       Y3, Y1, Y2
+	VBROADCASTSD constants<>+188(SB), Y3
+	VORPD        Y3, Y2, Y3
+	VBROADCASTSD constants<>+240(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+248(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+256(SB), Y4
+	VBROADCASTSD constants<>+264(SB), Y5
+	VFMADD231PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+256(SB), Y5
+	VSUBPD       Y5, Y4, Y5
+	VBROADCASTSD constants<>+272(SB), Y6
+	VFMADD213PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFMADD213PD  Y6, Y5, Y3
+	VBROADCASTSD constants<>+288(SB), Y5
+	VBROADCASTSD constants<>+296(SB), Y6
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+304(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+312(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+320(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+328(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+336(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+344(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+352(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+360(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VMULPD       Y3, Y3, Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PD  Y6, Y5, Y3
+	VPSRLQ       $0x01, Y4, Y5
+	VPSLLQ       $0x34, Y5, Y6
+	VMOVAPS      Y6, Y7
+	VFMADD231PD  Y6, Y3, Y7
+	VPSUBQ       Y5, Y4, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y7, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPD       $0x11, Y4, Y2, Y2
+	VBROADCASTSD constants<>+368(SB), Y4
+	VBLENDVPD    Y2, Y3, Y4, Y2
+	VBROADCASTSD constants<>+368(SB), Y4
+	VADDPD       Y4, Y3, Y3
+	VDIVPD       Y3, Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func geluTanh64AVX512(dst []float64, x []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·geluTanh64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $+0, BX
+	CMPQ DX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(BX*1), Z0
+	VMOVUPS      64(CX)(BX*1), Z1
+	VMOVUPS      128(CX)(BX*1), Z2
+	VMULPD       Z0, Z0, Z3
+	VMULPD       Z1, Z1, Z4
+	VMULPD       Z2, Z2, Z5
+	VBROADCASTSD constants<>+664(SB), Z6
+	VBROADCASTSD constants<>+672(SB), Z7
+	VFMADD231PD  Z3, Z7, Z6
+	VBROADCASTSD constants<>+664(SB), Z3
+	VBROADCASTSD constants<>+672(SB), Z7
+	VFMADD231PD  Z4, Z7, Z3
+	VBROADCASTSD constants<>+664(SB), Z4
+	VBROADCASTSD constants<>+672(SB), Z7
+	VFMADD231PD  Z5, Z7, Z4
+	VMULPD       Z6, Z0, Z5
+	VMULPD       Z3, Z1, Z3
+	VMULPD       Z4, Z2, Z4
+	VBROADCASTSD constants<>+188(SB), Z6
+	VORPD        Z6, Z5, Z6
+	VBROADCASTSD constants<>+188(SB), Z7
+	VORPD        Z7, Z3, Z7
+	VBROADCASTSD constants<>+188(SB), Z8
+	VORPD        Z8, Z4, Z8
+	VBROADCASTSD constants<>+240(SB), Z9
+	VMAXPD       Z6, Z9, Z6
+	VBROADCASTSD constants<>+240(SB), Z9
+	VMAXPD       Z7, Z9, Z7
+	VBROADCASTSD constants<>+240(SB), Z9
+	VMAXPD       Z8, Z9, Z8
+	VBROADCASTSD constants<>+248(SB), Z9
+	VMINPD       Z6, Z9, Z6
+	VBROADCASTSD constants<>+248(SB), Z9
+	VMINPD       Z7, Z9, Z7
+	VBROADCASTSD constants<>+248(SB), Z9
+	VMINPD       Z8, Z9, Z8
+	VBROADCASTSD constants<>+256(SB), Z9
+	VBROADCASTSD constants<>+264(SB), Z10
+	VFMADD231PD  Z10, Z6, Z9
+	VBROADCASTSD constants<>+256(SB), Z10
+	VBROADCASTSD constants<>+264(SB), Z11
+	VFMADD231PD  Z11, Z7, Z10
+	VBROADCASTSD constants<>+256(SB), Z11
+	VBROADCASTSD constants<>+264(SB), Z12
+	VFMADD231PD  Z12, Z8, Z11
+	VBROADCASTSD constants<>+256(SB), Z12
+	VSUBPD       Z12, Z9, Z12
+	VBROADCASTSD constants<>+256(SB), Z13
+	VSUBPD       Z13, Z10, Z13
+	VBROADCASTSD constants<>+256(SB), Z14
+	VSUBPD       Z14, Z11, Z14
+	VBROADCASTSD constants<>+272(SB), Z15
+	VFMADD213PD  Z6, Z12, Z15
+	VBROADCASTSD constants<>+272(SB), Z6
+	VFMADD213PD  Z7, Z13, Z6
+	VBROADCASTSD constants<>+272(SB), Z7
+	VFMADD213PD  Z8, Z14, Z7
+	VBROADCASTSD constants<>+280(SB), Z8
+	VFMADD213PD  Z15, Z12, Z8
+	VBROADCASTSD constants<>+280(SB), Z12
+	VFMADD213PD  Z6, Z13, Z12
+	VBROADCASTSD constants<>+280(SB), Z6
+	VFMADD213PD  Z7, Z14, Z6
+	VBROADCASTSD constants<>+288(SB), Z7
+	VBROADCASTSD constants<>+296(SB), Z13
+	VFMADD231PD  Z8, Z13, Z7
+	VBROADCASTSD constants<>+288(SB), Z13
+	VBROADCASTSD constants<>+296(SB), Z14
+	VFMADD231PD  Z12, Z14, Z13
+	VBROADCASTSD constants<>+288(SB), Z14
+	VBROADCASTSD constants<>+296(SB), Z15
+	VFMADD231PD  Z6, Z15, Z14
+	VBROADCASTSD constants<>+304(SB), Z15
+	VFMADD231PD  Z8, Z7, Z15
+	VBROADCASTSD constants<>+304(SB), Z7
+	VFMADD231PD  Z12, Z13, Z7
+	VBROADCASTSD constants<>+304(SB), Z13
+	VFMADD231PD  Z6, Z14, Z13
+	VBROADCASTSD constants<>+312(SB), Z14
+	VFMADD231PD  Z8, Z15, Z14
+	VBROADCASTSD constants<>+312(SB), Z15
+	VFMADD231PD  Z12, Z7, Z15
+	VBROADCASTSD constants<>+312(SB), Z7
+	VFMADD231PD  Z6, Z13, Z7
+	VBROADCASTSD constants<>+320(SB), Z13
+	VFMADD231PD  Z8, Z14, Z13
+	VBROADCASTSD constants<>+320(SB), Z14
+	VFMADD231PD  Z12, Z15, Z14
+	VBROADCASTSD constants<>+320(SB), Z15
+	VFMADD231PD  Z6, Z7, Z15
+	VBROADCASTSD constants<>+328(SB), Z7
+	VFMADD231PD  Z8, Z13, Z7
+	VBROADCASTSD constants<>+328(SB), Z13
+	VFMADD231PD  Z12, Z14, Z13
+	VBROADCASTSD constants<>+328(SB), Z14
+	VFMADD231PD  Z6, Z15, Z14
+	VBROADCASTSD constants<>+336(SB), Z15
+	VFMADD231PD  Z8, Z7, Z15
+	VBROADCASTSD constants<>+336(SB), Z7
+	VFMADD231PD  Z12, Z13, Z7
+	VBROADCASTSD constants<>+336(SB), Z13
+	VFMADD231PD  Z6, Z14, Z13
+	VBROADCASTSD constants<>+344(SB), Z14
+	VFMADD231PD  Z8, Z15, Z14
+	VBROADCASTSD constants<>+344(SB), Z15
+	VFMADD231PD  Z12, Z7, Z15
+	VBROADCASTSD constants<>+344(SB), Z7
+	VFMADD231PD  Z6, Z13, Z7
+	VBROADCASTSD constants<>+352(SB), Z13
+	VFMADD231PD  Z8, Z14, Z13
+	VBROADCASTSD constants<>+352(SB), Z14
+	VFMADD231PD  Z12, Z15, Z14
+	VBROADCASTSD constants<>+352(SB), Z15
+	VFMADD231PD  Z6, Z7, Z15
+	VBROADCASTSD constants<>+360(SB), Z7
+	VFMADD231PD  Z8, Z13, Z7
+	VBROADCASTSD constants<>+360(SB), Z13
+	VFMADD231PD  Z12, Z14, Z13
+	VBROADCASTSD constants<>+360(SB), Z14
+	VFMADD231PD  Z6, Z15, Z14
+	VMULPD       Z8, Z8, Z15
+	VMULPD       Z12, Z12, Z16
+	VMULPD       Z6, Z6, Z17
+	VMOVAPS      Z8, Z8
+	VFMADD231PD  Z15, Z7, Z8
+	VMOVAPS      Z12, Z7
+	VFMADD231PD  Z16, Z13, Z7
+	VMOVAPS      Z6, Z6
+	VFMADD231PD  Z17, Z14, Z6
+	VPSRLQ       $0x01, Z9, Z12
+	VPSRLQ       $0x01, Z10, Z13
+	VPSRLQ       $0x01, Z11, Z14
+	VPSLLQ       $0x34, Z12, Z15
+	VPSLLQ       $0x34, Z13, Z16
+	VPSLLQ       $0x34, Z14, Z17
+	VMOVAPS      Z15, Z18
+	VFMADD231PD  Z15, Z8, Z18
+	VMOVAPS      Z16, Z8
+	VFMADD231PD  Z16, Z7, Z8
+	VMOVAPS      Z17, Z7
+	VFMADD231PD  Z17, Z6, Z7
+	VPSUBQ       Z12, Z9, Z6
+	VPSUBQ       Z13, Z10, Z9
+	VPSUBQ       Z14, Z11, Z10
+	VPSLLQ       $0x34, Z6, Z6
+	VPSLLQ       $0x34, Z9, Z9
+	VPSLLQ       $0x34, Z10, Z10
+	VMULPD       Z6, Z18, Z6
+	VMULPD       Z9, Z8, Z8
+	VMULPD       Z10, Z7, Z7
+	VXORPS       Z9, Z9, Z9
+	VCMPPD       $0x11, Z9, Z5, K1
+	VXORPS       Z5, Z5, Z5
+	VCMPPD       $0x11, Z5, Z3, K2
+	VXORPS       Z3, Z3, Z3
+	VCMPPD       $0x11, Z3, Z4, K3
+	VBROADCASTSD constants<>+368(SB), Z3
+	VMOVAPD      Z6, K1, Z3
+	VBROADCASTSD constants<>+368(SB), Z4
+	VMOVAPD      Z8, K2, Z4
+	VBROADCASTSD constants<>+368(SB), Z5
+	VMOVAPD      Z7, K3, Z5
+	VBROADCASTSD constants<>+368(SB), Z9
+	VADDPD       Z9, Z6, Z6
+	VBROADCASTSD constants<>+368(SB), Z9
+	VADDPD       Z9, Z8, Z8
+	VBROADCASTSD constants<>+368(SB), Z9
+	VADDPD       Z9, Z7, Z7
+	VDIVPD       Z6, Z3, Z3
+	VDIVPD       Z8, Z4, Z4
+	VDIVPD       Z7, Z5, Z5
+	VMULPD       Z3, Z0, Z0
+	VMULPD       Z4, Z1, Z1
+	VMULPD       Z5, Z2, Z2
+	VMOVUPS      Z0, (AX)(BX*1)
+	VMOVUPS      Z1, 64(AX)(BX*1)
+	VMOVUPS      Z2, 128(AX)(BX*1)
+	ADDQ         $+192, BX
+	SUBQ         $+24, DX
+	CMPQ         DX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(BX*1), Z0
+	VMULPD       Z0, Z0, Z1
+	VBROADCASTSD constants<>+664(SB), Z2
+	VBROADCASTSD constants<>+672(SB), Z3
+	VFMADD231PD  Z1, Z3, Z2
+	VMULPD       Z2, Z0, Z1
+	VBROADCASTSD constants<>+188(SB), Z2
+	VORPD        Z2, Z1, Z2
+	VBROADCASTSD constants<>+240(SB), Z3
+	VMAXPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+248(SB), Z3
+	VMINPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+256(SB), Z3
+	VBROADCASTSD constants<>+264(SB), Z4
+	VFMADD231PD  Z4, Z2, Z3
+	VBROADCASTSD constants<>+256(SB), Z4
+	VSUBPD       Z4, Z3, Z4
+	VBROADCASTSD constants<>+272(SB), Z5
+	VFMADD213PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+280(SB), Z2
+	VFMADD213PD  Z5, Z4, Z2
+	VBROADCASTSD constants<>+288(SB), Z4
+	VBROADCASTSD constants<>+296(SB), Z5
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+304(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+312(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+320(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+328(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+336(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+344(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+352(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+360(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VMULPD       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PD  Z5, Z4, Z2
+	VPSRLQ       $0x01, Z3, Z4
+	VPSLLQ       $0x34, Z4, Z5
+	VMOVAPS      Z5, Z6
+	VFMADD231PD  Z5, Z2, Z6
+	VPSUBQ       Z4, Z3, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VMULPD       Z2, Z6, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPD       $0x11, Z3, Z1, K1
+	VBROADCASTSD constants<>+368(SB), Z1
+	VMOVAPD      Z2, K1, Z1
+	VBROADCASTSD constants<>+368(SB), Z3
+	VADDPD       Z3, Z2, Z2
+	VDIVPD       Z2, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(BX*1)
+	ADDQ         $+64, BX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z0
+	VMULPD       Z0, Z0, Z1
+	VBROADCASTSD constants<>+664(SB), Z2
+	VBROADCASTSD constants<>+672(SB), Z3
+	VFMADD231PD  Z1, Z3, Z2
+	VMULPD       Z2, Z0, Z1
+	VBROADCASTSD constants<>+188(SB), Z2
+	VORPD        Z2, Z1, Z2
+	VBROADCASTSD constants<>+240(SB), Z3
+	VMAXPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+248(SB), Z3
+	VMINPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+256(SB), Z3
+	VBROADCASTSD constants<>+264(SB), Z4
+	VFMADD231PD  Z4, Z2, Z3
+	VBROADCASTSD constants<>+256(SB), Z4
+	VSUBPD       Z4, Z3, Z4
+	VBROADCASTSD constants<>+272(SB), Z5
+	VFMADD213PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+280(SB), Z2
+	VFMADD213PD  Z5, Z4, Z2
+	VBROADCASTSD constants<>+288(SB), Z4
+	VBROADCASTSD constants<>+296(SB), Z5
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+304(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+312(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+320(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+328(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+336(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+344(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+352(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+360(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VMULPD       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PD  Z5, Z4, Z2
+	VPSRLQ       $0x01, Z3, Z4
+	VPSLLQ       $0x34, Z4, Z5
+	VMOVAPS      Z5, Z6
+	VFMADD231PD  Z5, Z2, Z6
+	VPSUBQ       Z4, Z3, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VMULPD       Z2, Z6, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPD       $0x11, Z3, Z1, K2
+	VBROADCASTSD constants<>+368(SB), Z1
+	VMOVAPD      Z2, K2, Z1
+	VBROADCASTSD constants<>+368(SB), Z3
+	VADDPD       Z3, Z2, Z2
+	VDIVPD       Z2, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*1)
+
+skip5:
 	VZEROUPPER
 	RET
 
@@ -2463,17 +5692,17 @@ loop2:
 	VMOVUPS      (DX)(SI*1), Y3
 	VMOVUPS      32(DX)(SI*1), Y4
 	VMOVUPS      64(DX)(SI*1), Y5
-	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS constants<>+192(SB), Y6
 	VXORPS       Y6, Y3, Y6
-	VBROADCASTSS constants<>+64(SB), Y7
+	VBROADCASTSS constants<>+192(SB), Y7
 	VXORPS       Y7, Y4, Y7
-	VBROADCASTSS constants<>+64(SB), Y8
+	VBROADCASTSS constants<>+192(SB), Y8
 	VXORPS       Y8, Y5, Y8
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+236(SB), Y9
 	VFMADD231PS  Y3, Y6, Y9
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y3
 	VFMADD231PS  Y4, Y7, Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y4
 	VFMADD231PS  Y5, Y8, Y4
 	VMULPS       Y9, Y0, Y0
 	VMULPS       Y3, Y1, Y1
@@ -2493,9 +5722,9 @@ skip1:
 loop4:
 	VMOVUPS      (CX)(SI*1), Y0
 	VMOVUPS      (DX)(SI*1), Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y2
 	VXORPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y3
 	VFMADD231PS  Y1, Y2, Y3
 	VMULPS       Y3, Y0, Y0
 	VMOVUPS      Y0, (AX)(SI*1)
@@ -2512,9 +5741,9 @@ skip3:
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
 	VMASKMOVPS   (DX)(SI*1), Y0, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+192(SB), Y3
 	VXORPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y4
 	VFMADD231PS  Y2, Y3, Y4
 	VMULPS       Y4, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
@@ -2547,17 +5776,17 @@ loop2:
 	VMOVUPS      (DX)(SI*1), Z3
 	VMOVUPS      64(DX)(SI*1), Z4
 	VMOVUPS      128(DX)(SI*1), Z5
-	VBROADCASTSS constants<>+64(SB), Z6
+	VBROADCASTSS constants<>+192(SB), Z6
 	VXORPS       Z6, Z3, Z6
-	VBROADCASTSS constants<>+64(SB), Z7
+	VBROADCASTSS constants<>+192(SB), Z7
 	VXORPS       Z7, Z4, Z7
-	VBROADCASTSS constants<>+64(SB), Z8
+	VBROADCASTSS constants<>+192(SB), Z8
 	VXORPS       Z8, Z5, Z8
-	VBROADCASTSS constants<>+108(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VFMADD231PS  Z3, Z6, Z9
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z3
 	VFMADD231PS  Z4, Z7, Z3
-	VBROADCASTSS constants<>+108(SB), Z4
+	VBROADCASTSS constants<>+236(SB), Z4
 	VFMADD231PS  Z5, Z8, Z4
 	VMULPS       Z9, Z0, Z0
 	VMULPS       Z3, Z1, Z1
@@ -2577,9 +5806,9 @@ skip1:
 loop4:
 	VMOVUPS      (CX)(SI*1), Z0
 	VMOVUPS      (DX)(SI*1), Z1
-	VBROADCASTSS constants<>+64(SB), Z2
+	VBROADCASTSS constants<>+192(SB), Z2
 	VXORPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z3
 	VFMADD231PS  Z1, Z2, Z3
 	VMULPS       Z3, Z0, Z0
 	VMOVUPS      Z0, (AX)(SI*1)
@@ -2596,15 +5825,171 @@ skip3:
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1
-	VBROADCASTSS constants<>+64(SB), Z2
+	VBROADCASTSS constants<>+192(SB), Z2
 	VXORPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z3
 	VFMADD231PS  Z1, Z2, Z3
 	VMULPS       Z3, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(SI*1)
 
 skip5:
 	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func tanhBackward64AVX2(dst []float64, g []float64, y []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·tanhBackward64AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ g_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      32(CX)(SI*1), Y1
+	VMOVUPS      64(CX)(SI*1), Y2
+	VMOVUPS      (DX)(SI*1), Y3
+	VMOVUPS      32(DX)(SI*1), Y4
+	VMOVUPS      64(DX)(SI*1), Y5
+	VBROADCASTSD constants<>+188(SB), Y6
+	VXORPD       Y6, Y3, Y6
+	VBROADCASTSD constants<>+188(SB), Y7
+	VXORPD       Y7, Y4, Y7
+	VBROADCASTSD constants<>+188(SB), Y8
+	VXORPD       Y8, Y5, Y8
+	VBROADCASTSD constants<>+368(SB), Y9
+	VFMADD231PD  Y3, Y6, Y9
+	VBROADCASTSD constants<>+368(SB), Y3
+	VFMADD231PD  Y4, Y7, Y3
+	VBROADCASTSD constants<>+368(SB), Y4
+	VFMADD231PD  Y5, Y8, Y4
+	VMULPD       Y9, Y0, Y0
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y4, Y2, Y2
+	VMOVUPS      Y0, (AX)(SI*1)
+	VMOVUPS      Y1, 32(AX)(SI*1)
+	VMOVUPS      Y2, 64(AX)(SI*1)
+	ADDQ         $+96, SI
+	SUBQ         $+12, BX
+	CMPQ         BX, $+12
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VBROADCASTSD constants<>+188(SB), Y2
+	VXORPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+368(SB), Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMULPD       Y3, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $+32, SI
+	SUBQ         $+4, BX
+	CMPQ         BX, $+4
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VBROADCASTSD constants<>+188(SB), Y3
+	VXORPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+368(SB), Y4
+	VFMADD231PD  Y2, Y3, Y4
+	VMULPD       Y4, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func tanhBackward64AVX512(dst []float64, g []float64, y []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·tanhBackward64AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ g_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      64(CX)(SI*1), Z1
+	VMOVUPS      128(CX)(SI*1), Z2
+	VMOVUPS      (DX)(SI*1), Z3
+	VMOVUPS      64(DX)(SI*1), Z4
+	VMOVUPS      128(DX)(SI*1), Z5
+	VBROADCASTSD constants<>+188(SB), Z6
+	VXORPD       Z6, Z3, Z6
+	VBROADCASTSD constants<>+188(SB), Z7
+	VXORPD       Z7, Z4, Z7
+	VBROADCASTSD constants<>+188(SB), Z8
+	VXORPD       Z8, Z5, Z8
+	VBROADCASTSD constants<>+368(SB), Z9
+	VFMADD231PD  Z3, Z6, Z9
+	VBROADCASTSD constants<>+368(SB), Z3
+	VFMADD231PD  Z4, Z7, Z3
+	VBROADCASTSD constants<>+368(SB), Z4
+	VFMADD231PD  Z5, Z8, Z4
+	VMULPD       Z9, Z0, Z0
+	VMULPD       Z3, Z1, Z1
+	VMULPD       Z4, Z2, Z2
+	VMOVUPS      Z0, (AX)(SI*1)
+	VMOVUPS      Z1, 64(AX)(SI*1)
+	VMOVUPS      Z2, 128(AX)(SI*1)
+	ADDQ         $+192, SI
+	SUBQ         $+24, BX
+	CMPQ         BX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VBROADCASTSD constants<>+188(SB), Z2
+	VXORPD       Z2, Z1, Z2
+	VBROADCASTSD constants<>+368(SB), Z3
+	VFMADD231PD  Z1, Z2, Z3
+	VMULPD       Z3, Z0, Z0
+	VMOVUPS      Z0, (AX)(SI*1)
+	ADDQ         $+64, SI
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z0
+	VMOVUPD.Z    (DX)(SI*1), K1, Z1
+	VBROADCASTSD constants<>+188(SB), Z2
+	VXORPD       Z2, Z1, Z2
+	VBROADCASTSD constants<>+368(SB), Z3
+	VFMADD231PD  Z1, Z2, Z3
+	VMULPD       Z3, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*1)
+
+skip5:
 	VZEROUPPER
 	RET
 
@@ -2631,11 +6016,11 @@ loop2:
 	VMOVUPS      (DX)(SI*1), Y3
 	VMOVUPS      32(DX)(SI*1), Y4
 	VMOVUPS      64(DX)(SI*1), Y5
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VSUBPS       Y3, Y6, Y6
-	VBROADCASTSS constants<>+108(SB), Y7
+	VBROADCASTSS constants<>+236(SB), Y7
 	VSUBPS       Y4, Y7, Y7
-	VBROADCASTSS constants<>+108(SB), Y8
+	VBROADCASTSS constants<>+236(SB), Y8
 	VSUBPS       Y5, Y8, Y8
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y7, Y1, Y1
@@ -2658,7 +6043,7 @@ skip1:
 loop4:
 	VMOVUPS      (CX)(SI*1), Y0
 	VMOVUPS      (DX)(SI*1), Y1
-	VBROADCASTSS constants<>+108(SB), Y2
+	VBROADCASTSS constants<>+236(SB), Y2
 	VSUBPS       Y1, Y2, Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y1, Y0, Y0
@@ -2676,7 +6061,7 @@ skip3:
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
 	VMASKMOVPS   (DX)(SI*1), Y0, Y2
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y3
 	VSUBPS       Y2, Y3, Y3
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y2, Y1, Y1
@@ -2710,11 +6095,11 @@ loop2:
 	VMOVUPS      (DX)(SI*1), Z3
 	VMOVUPS      64(DX)(SI*1), Z4
 	VMOVUPS      128(DX)(SI*1), Z5
-	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+236(SB), Z6
 	VSUBPS       Z3, Z6, Z6
-	VBROADCASTSS constants<>+108(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z7
 	VSUBPS       Z4, Z7, Z7
-	VBROADCASTSS constants<>+108(SB), Z8
+	VBROADCASTSS constants<>+236(SB), Z8
 	VSUBPS       Z5, Z8, Z8
 	VMULPS       Z6, Z0, Z0
 	VMULPS       Z7, Z1, Z1
@@ -2737,7 +6122,7 @@ skip1:
 loop4:
 	VMOVUPS      (CX)(SI*1), Z0
 	VMOVUPS      (DX)(SI*1), Z1
-	VBROADCASTSS constants<>+108(SB), Z2
+	VBROADCASTSS constants<>+236(SB), Z2
 	VSUBPS       Z1, Z2, Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z1, Z0, Z0
@@ -2755,7 +6140,7 @@ skip3:
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1
-	VBROADCASTSS constants<>+108(SB), Z2
+	VBROADCASTSS constants<>+236(SB), Z2
 	VSUBPS       Z1, Z2, Z2
 	VMULPS       Z2, Z0, Z0
 	VMULPS       Z1, Z0, Z0
@@ -2763,6 +6148,152 @@ skip3:
 
 skip5:
 	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func sigmoidBackward64AVX2(dst []float64, g []float64, y []float64)
+// Requires: AVX, AVX2
+TEXT ·sigmoidBackward64AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ g_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      32(CX)(SI*1), Y1
+	VMOVUPS      64(CX)(SI*1), Y2
+	VMOVUPS      (DX)(SI*1), Y3
+	VMOVUPS      32(DX)(SI*1), Y4
+	VMOVUPS      64(DX)(SI*1), Y5
+	VBROADCASTSD constants<>+368(SB), Y6
+	VSUBPD       Y3, Y6, Y6
+	VBROADCASTSD constants<>+368(SB), Y7
+	VSUBPD       Y4, Y7, Y7
+	VBROADCASTSD constants<>+368(SB), Y8
+	VSUBPD       Y5, Y8, Y8
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y7, Y1, Y1
+	VMULPD       Y8, Y2, Y2
+	VMULPD       Y3, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y5, Y2, Y2
+	VMOVUPS      Y0, (AX)(SI*1)
+	VMOVUPS      Y1, 32(AX)(SI*1)
+	VMOVUPS      Y2, 64(AX)(SI*1)
+	ADDQ         $+96, SI
+	SUBQ         $+12, BX
+	CMPQ         BX, $+12
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VBROADCASTSD constants<>+368(SB), Y2
+	VSUBPD       Y1, Y2, Y2
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $+32, SI
+	SUBQ         $+4, BX
+	CMPQ         BX, $+4
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VBROADCASTSD constants<>+368(SB), Y3
+	VSUBPD       Y2, Y3, Y3
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func sigmoidBackward64AVX512(dst []float64, g []float64, y []float64)
+// Requires: AVX, AVX512F
+TEXT ·sigmoidBackward64AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ g_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      64(CX)(SI*1), Z1
+	VMOVUPS      128(CX)(SI*1), Z2
+	VMOVUPS      (DX)(SI*1), Z3
+	VMOVUPS      64(DX)(SI*1), Z4
+	VMOVUPS      128(DX)(SI*1), Z5
+	VBROADCASTSD constants<>+368(SB), Z6
+	VSUBPD       Z3, Z6, Z6
+	VBROADCASTSD constants<>+368(SB), Z7
+	VSUBPD       Z4, Z7, Z7
+	VBROADCASTSD constants<>+368(SB), Z8
+	VSUBPD       Z5, Z8, Z8
+	VMULPD       Z6, Z0, Z0
+	VMULPD       Z7, Z1, Z1
+	VMULPD       Z8, Z2, Z2
+	VMULPD       Z3, Z0, Z0
+	VMULPD       Z4, Z1, Z1
+	VMULPD       Z5, Z2, Z2
+	VMOVUPS      Z0, (AX)(SI*1)
+	VMOVUPS      Z1, 64(AX)(SI*1)
+	VMOVUPS      Z2, 128(AX)(SI*1)
+	ADDQ         $+192, SI
+	SUBQ         $+24, BX
+	CMPQ         BX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VBROADCASTSD constants<>+368(SB), Z2
+	VSUBPD       Z1, Z2, Z2
+	VMULPD       Z2, Z0, Z0
+	VMULPD       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(SI*1)
+	ADDQ         $+64, SI
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z0
+	VMOVUPD.Z    (DX)(SI*1), K1, Z1
+	VBROADCASTSD constants<>+368(SB), Z2
+	VSUBPD       Z1, Z2, Z2
+	VMULPD       Z2, Z0, Z0
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*1)
+
+skip5:
 	VZEROUPPER
 	RET
 
@@ -2787,49 +6318,49 @@ loop2:
 	VMOVUPS      32(CX)(SI*1), Y1
 	VMOVUPS      (DX)(SI*1), Y2
 	VMOVUPS      32(DX)(SI*1), Y3
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+192(SB), Y4
 	VORPS        Y4, Y2, Y4
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+192(SB), Y5
 	VORPS        Y5, Y3, Y5
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMAXPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+68(SB), Y6
+	VBROADCASTSS constants<>+196(SB), Y6
 	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y7
 	VFMADD231PS  Y7, Y4, Y6
-	VBROADCASTSS constants<>+72(SB), Y7
-	VBROADCASTSS constants<>+76(SB), Y8
+	VBROADCASTSS constants<>+200(SB), Y7
+	VBROADCASTSS constants<>+204(SB), Y8
 	VFMADD231PS  Y8, Y5, Y7
-	VBROADCASTSS constants<>+72(SB), Y8
+	VBROADCASTSS constants<>+200(SB), Y8
 	VSUBPS       Y8, Y6, Y8
-	VBROADCASTSS constants<>+72(SB), Y9
+	VBROADCASTSS constants<>+200(SB), Y9
 	VSUBPS       Y9, Y7, Y9
-	VBROADCASTSS constants<>+80(SB), Y10
+	VBROADCASTSS constants<>+208(SB), Y10
 	VFMADD213PS  Y4, Y8, Y10
-	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+208(SB), Y4
 	VFMADD213PS  Y5, Y9, Y4
-	VBROADCASTSS constants<>+84(SB), Y5
+	VBROADCASTSS constants<>+212(SB), Y5
 	VFMADD213PS  Y10, Y8, Y5
-	VBROADCASTSS constants<>+84(SB), Y8
+	VBROADCASTSS constants<>+212(SB), Y8
 	VFMADD213PS  Y4, Y9, Y8
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y9
+	VBROADCASTSS constants<>+216(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y9
 	VFMADD231PS  Y5, Y9, Y4
-	VBROADCASTSS constants<>+88(SB), Y9
-	VBROADCASTSS constants<>+92(SB), Y10
+	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+220(SB), Y10
 	VFMADD231PS  Y8, Y10, Y9
-	VBROADCASTSS constants<>+96(SB), Y10
+	VBROADCASTSS constants<>+224(SB), Y10
 	VFMADD231PS  Y5, Y4, Y10
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+224(SB), Y4
 	VFMADD231PS  Y8, Y9, Y4
-	VBROADCASTSS constants<>+100(SB), Y9
+	VBROADCASTSS constants<>+228(SB), Y9
 	VFMADD231PS  Y5, Y10, Y9
-	VBROADCASTSS constants<>+100(SB), Y10
+	VBROADCASTSS constants<>+228(SB), Y10
 	VFMADD231PS  Y8, Y4, Y10
-	VBROADCASTSS constants<>+104(SB), Y4
+	VBROADCASTSS constants<>+232(SB), Y4
 	VFMADD231PS  Y5, Y9, Y4
-	VBROADCASTSS constants<>+104(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VFMADD231PS  Y8, Y10, Y9
 	VMULPS       Y5, Y5, Y10
 	VMULPS       Y8, Y8, Y11
@@ -2837,21 +6368,21 @@ loop2:
 	VFMADD231PS  Y10, Y4, Y5
 	VMOVAPS      Y8, Y4
 	VFMADD231PS  Y11, Y9, Y4
+	VBROADCASTSS constants<>+236(SB), Y8
+	VADDPS       Y8, Y5, Y5
+	VBROADCASTSS constants<>+236(SB), Y8
+	VADDPS       Y8, Y4, Y4
 	VPSLLD       $0x17, Y6, Y6
 	VPSLLD       $0x17, Y7, Y7
-	VBROADCASTSS constants<>+108(SB), Y8
-	VADDPS       Y8, Y5, Y5
-	VBROADCASTSS constants<>+108(SB), Y8
-	VADDPS       Y8, Y4, Y4
 	VMULPS       Y6, Y5, Y5
 	VMULPS       Y7, Y4, Y4
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VADDPS       Y6, Y5, Y6
-	VBROADCASTSS constants<>+108(SB), Y7
+	VBROADCASTSS constants<>+236(SB), Y7
 	VADDPS       Y7, Y4, Y7
-	VBROADCASTSS constants<>+108(SB), Y8
+	VBROADCASTSS constants<>+236(SB), Y8
 	VDIVPS       Y6, Y8, Y6
-	VBROADCASTSS constants<>+108(SB), Y8
+	VBROADCASTSS constants<>+236(SB), Y8
 	VDIVPS       Y7, Y8, Y7
 	VMULPS       Y6, Y5, Y5
 	VMULPS       Y7, Y4, Y4
@@ -2883,38 +6414,38 @@ skip1:
 loop4:
 	VMOVUPS      (CX)(SI*1), Y0
 	VMOVUPS      (DX)(SI*1), Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y2
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+196(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+200(SB), Y3
+	VBROADCASTSS constants<>+204(SB), Y4
 	VFMADD231PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+200(SB), Y4
 	VSUBPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+80(SB), Y5
+	VBROADCASTSS constants<>+208(SB), Y5
 	VFMADD213PS  Y2, Y4, Y5
-	VBROADCASTSS constants<>+84(SB), Y2
+	VBROADCASTSS constants<>+212(SB), Y2
 	VFMADD213PS  Y5, Y4, Y2
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+216(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y5
 	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+224(SB), Y5
 	VFMADD231PS  Y2, Y4, Y5
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+228(SB), Y4
 	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+232(SB), Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VMULPS       Y2, Y2, Y4
 	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y4, Y5, Y2
-	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y4
 	VADDPS       Y4, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
 	VMULPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y3
 	VADDPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y4
 	VDIVPS       Y3, Y4, Y3
 	VMULPS       Y3, Y2, Y2
 	VMULPS       Y2, Y3, Y4
@@ -2938,38 +6469,38 @@ skip3:
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
 	VMASKMOVPS   (DX)(SI*1), Y0, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+192(SB), Y3
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+68(SB), Y4
+	VBROADCASTSS constants<>+196(SB), Y4
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+200(SB), Y4
+	VBROADCASTSS constants<>+204(SB), Y5
 	VFMADD231PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+200(SB), Y5
 	VSUBPS       Y5, Y4, Y5
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+208(SB), Y6
 	VFMADD213PS  Y3, Y5, Y6
-	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+212(SB), Y3
 	VFMADD213PS  Y6, Y5, Y3
-	VBROADCASTSS constants<>+88(SB), Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y6
 	VFMADD231PS  Y3, Y6, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+224(SB), Y6
 	VFMADD231PS  Y3, Y5, Y6
-	VBROADCASTSS constants<>+100(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VFMADD231PS  Y3, Y6, Y5
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+232(SB), Y6
 	VFMADD231PS  Y3, Y5, Y6
 	VMULPS       Y3, Y3, Y5
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y5, Y6, Y3
-	VPSLLD       $0x17, Y4, Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+236(SB), Y5
 	VADDPS       Y5, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
 	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y4
 	VADDPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+236(SB), Y5
 	VDIVPS       Y4, Y5, Y4
 	VMULPS       Y4, Y3, Y3
 	VMULPS       Y3, Y4, Y5
@@ -3009,71 +6540,71 @@ loop2:
 	VMOVUPS      (DX)(SI*1), Z3
 	VMOVUPS      64(DX)(SI*1), Z4
 	VMOVUPS      128(DX)(SI*1), Z5
-	VBROADCASTSS constants<>+64(SB), Z6
+	VBROADCASTSS constants<>+192(SB), Z6
 	VORPS        Z6, Z3, Z6
-	VBROADCASTSS constants<>+64(SB), Z7
+	VBROADCASTSS constants<>+192(SB), Z7
 	VORPS        Z7, Z4, Z7
-	VBROADCASTSS constants<>+64(SB), Z8
+	VBROADCASTSS constants<>+192(SB), Z8
 	VORPS        Z8, Z5, Z8
-	VBROADCASTSS constants<>+68(SB), Z9
+	VBROADCASTSS constants<>+196(SB), Z9
 	VMAXPS       Z6, Z9, Z6
-	VBROADCASTSS constants<>+68(SB), Z9
+	VBROADCASTSS constants<>+196(SB), Z9
 	VMAXPS       Z7, Z9, Z7
-	VBROADCASTSS constants<>+68(SB), Z9
+	VBROADCASTSS constants<>+196(SB), Z9
 	VMAXPS       Z8, Z9, Z8
-	VBROADCASTSS constants<>+72(SB), Z9
-	VBROADCASTSS constants<>+76(SB), Z10
+	VBROADCASTSS constants<>+200(SB), Z9
+	VBROADCASTSS constants<>+204(SB), Z10
 	VFMADD231PS  Z10, Z6, Z9
-	VBROADCASTSS constants<>+72(SB), Z10
-	VBROADCASTSS constants<>+76(SB), Z11
+	VBROADCASTSS constants<>+200(SB), Z10
+	VBROADCASTSS constants<>+204(SB), Z11
 	VFMADD231PS  Z11, Z7, Z10
-	VBROADCASTSS constants<>+72(SB), Z11
-	VBROADCASTSS constants<>+76(SB), Z12
+	VBROADCASTSS constants<>+200(SB), Z11
+	VBROADCASTSS constants<>+204(SB), Z12
 	VFMADD231PS  Z12, Z8, Z11
-	VBROADCASTSS constants<>+72(SB), Z12
+	VBROADCASTSS constants<>+200(SB), Z12
 	VSUBPS       Z12, Z9, Z12
-	VBROADCASTSS constants<>+72(SB), Z13
+	VBROADCASTSS constants<>+200(SB), Z13
 	VSUBPS       Z13, Z10, Z13
-	VBROADCASTSS constants<>+72(SB), Z14
+	VBROADCASTSS constants<>+200(SB), Z14
 	VSUBPS       Z14, Z11, Z14
-	VBROADCASTSS constants<>+80(SB), Z15
+	VBROADCASTSS constants<>+208(SB), Z15
 	VFMADD213PS  Z6, Z12, Z15
-	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VFMADD213PS  Z7, Z13, Z6
-	VBROADCASTSS constants<>+80(SB), Z7
+	VBROADCASTSS constants<>+208(SB), Z7
 	VFMADD213PS  Z8, Z14, Z7
-	VBROADCASTSS constants<>+84(SB), Z8
+	VBROADCASTSS constants<>+212(SB), Z8
 	VFMADD213PS  Z15, Z12, Z8
-	VBROADCASTSS constants<>+84(SB), Z12
+	VBROADCASTSS constants<>+212(SB), Z12
 	VFMADD213PS  Z6, Z13, Z12
-	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+212(SB), Z6
 	VFMADD213PS  Z7, Z14, Z6
-	VBROADCASTSS constants<>+88(SB), Z7
-	VBROADCASTSS constants<>+92(SB), Z13
+	VBROADCASTSS constants<>+216(SB), Z7
+	VBROADCASTSS constants<>+220(SB), Z13
 	VFMADD231PS  Z8, Z13, Z7
-	VBROADCASTSS constants<>+88(SB), Z13
-	VBROADCASTSS constants<>+92(SB), Z14
+	VBROADCASTSS constants<>+216(SB), Z13
+	VBROADCASTSS constants<>+220(SB), Z14
 	VFMADD231PS  Z12, Z14, Z13
-	VBROADCASTSS constants<>+88(SB), Z14
-	VBROADCASTSS constants<>+92(SB), Z15
+	VBROADCASTSS constants<>+216(SB), Z14
+	VBROADCASTSS constants<>+220(SB), Z15
 	VFMADD231PS  Z6, Z15, Z14
-	VBROADCASTSS constants<>+96(SB), Z15
+	VBROADCASTSS constants<>+224(SB), Z15
 	VFMADD231PS  Z8, Z7, Z15
-	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VFMADD231PS  Z12, Z13, Z7
-	VBROADCASTSS constants<>+96(SB), Z13
+	VBROADCASTSS constants<>+224(SB), Z13
 	VFMADD231PS  Z6, Z14, Z13
-	VBROADCASTSS constants<>+100(SB), Z14
+	VBROADCASTSS constants<>+228(SB), Z14
 	VFMADD231PS  Z8, Z15, Z14
-	VBROADCASTSS constants<>+100(SB), Z15
+	VBROADCASTSS constants<>+228(SB), Z15
 	VFMADD231PS  Z12, Z7, Z15
-	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z6, Z13, Z7
-	VBROADCASTSS constants<>+104(SB), Z13
+	VBROADCASTSS constants<>+232(SB), Z13
 	VFMADD231PS  Z8, Z14, Z13
-	VBROADCASTSS constants<>+104(SB), Z14
+	VBROADCASTSS constants<>+232(SB), Z14
 	VFMADD231PS  Z12, Z15, Z14
-	VBROADCASTSS constants<>+104(SB), Z15
+	VBROADCASTSS constants<>+232(SB), Z15
 	VFMADD231PS  Z6, Z7, Z15
 	VMULPS       Z8, Z8, Z7
 	VMULPS       Z12, Z12, Z16
@@ -3084,29 +6615,29 @@ loop2:
 	VFMADD231PS  Z16, Z14, Z7
 	VMOVAPS      Z6, Z6
 	VFMADD231PS  Z17, Z15, Z6
+	VBROADCASTSS constants<>+236(SB), Z12
+	VADDPS       Z12, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z12
+	VADDPS       Z12, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z12
+	VADDPS       Z12, Z6, Z6
 	VPSLLD       $0x17, Z9, Z9
 	VPSLLD       $0x17, Z10, Z10
 	VPSLLD       $0x17, Z11, Z11
-	VBROADCASTSS constants<>+108(SB), Z12
-	VADDPS       Z12, Z8, Z8
-	VBROADCASTSS constants<>+108(SB), Z12
-	VADDPS       Z12, Z7, Z7
-	VBROADCASTSS constants<>+108(SB), Z12
-	VADDPS       Z12, Z6, Z6
 	VMULPS       Z9, Z8, Z8
 	VMULPS       Z10, Z7, Z7
 	VMULPS       Z11, Z6, Z6
-	VBROADCASTSS constants<>+108(SB), Z9
+	VBROADCASTSS constants<>+236(SB), Z9
 	VADDPS       Z9, Z8, Z9
-	VBROADCASTSS constants<>+108(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z10
 	VADDPS       Z10, Z7, Z10
-	VBROADCASTSS constants<>+108(SB), Z11
+	VBROADCASTSS constants<>+236(SB), Z11
 	VADDPS       Z11, Z6, Z11
-	VBROADCASTSS constants<>+108(SB), Z12
+	VBROADCASTSS constants<>+236(SB), Z12
 	VDIVPS       Z9, Z12, Z9
-	VBROADCASTSS constants<>+108(SB), Z12
+	VBROADCASTSS constants<>+236(SB), Z12
 	VDIVPS       Z10, Z12, Z10
-	VBROADCASTSS constants<>+108(SB), Z12
+	VBROADCASTSS constants<>+236(SB), Z12
 	VDIVPS       Z11, Z12, Z11
 	VMULPS       Z9, Z8, Z8
 	VMULPS       Z10, Z7, Z7
@@ -3150,38 +6681,38 @@ skip1:
 loop4:
 	VMOVUPS      (CX)(SI*1), Z0
 	VMOVUPS      (DX)(SI*1), Z1
-	VBROADCASTSS constants<>+64(SB), Z2
+	VBROADCASTSS constants<>+192(SB), Z2
 	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+68(SB), Z3
+	VBROADCASTSS constants<>+196(SB), Z3
 	VMAXPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VBROADCASTSS constants<>+76(SB), Z4
+	VBROADCASTSS constants<>+200(SB), Z3
+	VBROADCASTSS constants<>+204(SB), Z4
 	VFMADD231PS  Z4, Z2, Z3
-	VBROADCASTSS constants<>+72(SB), Z4
+	VBROADCASTSS constants<>+200(SB), Z4
 	VSUBPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+80(SB), Z5
+	VBROADCASTSS constants<>+208(SB), Z5
 	VFMADD213PS  Z2, Z4, Z5
-	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+212(SB), Z2
 	VFMADD213PS  Z5, Z4, Z2
-	VBROADCASTSS constants<>+88(SB), Z4
-	VBROADCASTSS constants<>+92(SB), Z5
+	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+220(SB), Z5
 	VFMADD231PS  Z2, Z5, Z4
-	VBROADCASTSS constants<>+96(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VFMADD231PS  Z2, Z4, Z5
-	VBROADCASTSS constants<>+100(SB), Z4
+	VBROADCASTSS constants<>+228(SB), Z4
 	VFMADD231PS  Z2, Z5, Z4
-	VBROADCASTSS constants<>+104(SB), Z5
+	VBROADCASTSS constants<>+232(SB), Z5
 	VFMADD231PS  Z2, Z4, Z5
 	VMULPS       Z2, Z2, Z4
 	VMOVAPS      Z2, Z2
 	VFMADD231PS  Z4, Z5, Z2
-	VPSLLD       $0x17, Z3, Z3
-	VBROADCASTSS constants<>+108(SB), Z4
+	VBROADCASTSS constants<>+236(SB), Z4
 	VADDPS       Z4, Z2, Z2
+	VPSLLD       $0x17, Z3, Z3
 	VMULPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z3
 	VADDPS       Z3, Z2, Z3
-	VBROADCASTSS constants<>+108(SB), Z4
+	VBROADCASTSS constants<>+236(SB), Z4
 	VDIVPS       Z3, Z4, Z3
 	VMULPS       Z3, Z2, Z2
 	VMULPS       Z2, Z3, Z4
@@ -3206,38 +6737,38 @@ skip3:
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1
-	VBROADCASTSS constants<>+64(SB), Z2
+	VBROADCASTSS constants<>+192(SB), Z2
 	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+68(SB), Z3
+	VBROADCASTSS constants<>+196(SB), Z3
 	VMAXPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
-	VBROADCASTSS constants<>+76(SB), Z4
+	VBROADCASTSS constants<>+200(SB), Z3
+	VBROADCASTSS constants<>+204(SB), Z4
 	VFMADD231PS  Z4, Z2, Z3
-	VBROADCASTSS constants<>+72(SB), Z4
+	VBROADCASTSS constants<>+200(SB), Z4
 	VSUBPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+80(SB), Z5
+	VBROADCASTSS constants<>+208(SB), Z5
 	VFMADD213PS  Z2, Z4, Z5
-	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+212(SB), Z2
 	VFMADD213PS  Z5, Z4, Z2
-	VBROADCASTSS constants<>+88(SB), Z4
-	VBROADCASTSS constants<>+92(SB), Z5
+	VBROADCASTSS constants<>+216(SB), Z4
+	VBROADCASTSS constants<>+220(SB), Z5
 	VFMADD231PS  Z2, Z5, Z4
-	VBROADCASTSS constants<>+96(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VFMADD231PS  Z2, Z4, Z5
-	VBROADCASTSS constants<>+100(SB), Z4
+	VBROADCASTSS constants<>+228(SB), Z4
 	VFMADD231PS  Z2, Z5, Z4
-	VBROADCASTSS constants<>+104(SB), Z5
+	VBROADCASTSS constants<>+232(SB), Z5
 	VFMADD231PS  Z2, Z4, Z5
 	VMULPS       Z2, Z2, Z4
 	VMOVAPS      Z2, Z2
 	VFMADD231PS  Z4, Z5, Z2
-	VPSLLD       $0x17, Z3, Z3
-	VBROADCASTSS constants<>+108(SB), Z4
+	VBROADCASTSS constants<>+236(SB), Z4
 	VADDPS       Z4, Z2, Z2
+	VPSLLD       $0x17, Z3, Z3
 	VMULPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z3
 	VADDPS       Z3, Z2, Z3
-	VBROADCASTSS constants<>+108(SB), Z4
+	VBROADCASTSS constants<>+236(SB), Z4
 	VDIVPS       Z3, Z4, Z3
 	VMULPS       Z3, Z2, Z2
 	VMULPS       Z2, Z3, Z4
@@ -3252,6 +6783,618 @@ skip3:
 
 skip5:
 	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func siluBackward64AVX2(dst []float64, g []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·siluBackward64AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ g_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+8
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      32(CX)(SI*1), Y1
+	VMOVUPS      (DX)(SI*1), Y2
+	VMOVUPS      32(DX)(SI*1), Y3
+	VBROADCASTSD constants<>+188(SB), Y4
+	VORPD        Y4, Y2, Y4
+	VBROADCASTSD constants<>+188(SB), Y5
+	VORPD        Y5, Y3, Y5
+	VBROADCASTSD constants<>+240(SB), Y6
+	VMAXPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+240(SB), Y6
+	VMAXPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+248(SB), Y6
+	VMINPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+248(SB), Y6
+	VMINPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+256(SB), Y6
+	VBROADCASTSD constants<>+264(SB), Y7
+	VFMADD231PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+256(SB), Y7
+	VBROADCASTSD constants<>+264(SB), Y8
+	VFMADD231PD  Y8, Y5, Y7
+	VBROADCASTSD constants<>+256(SB), Y8
+	VSUBPD       Y8, Y6, Y8
+	VBROADCASTSD constants<>+256(SB), Y9
+	VSUBPD       Y9, Y7, Y9
+	VBROADCASTSD constants<>+272(SB), Y10
+	VFMADD213PD  Y4, Y8, Y10
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFMADD213PD  Y5, Y9, Y4
+	VBROADCASTSD constants<>+280(SB), Y5
+	VFMADD213PD  Y10, Y8, Y5
+	VBROADCASTSD constants<>+280(SB), Y8
+	VFMADD213PD  Y4, Y9, Y8
+	VBROADCASTSD constants<>+288(SB), Y4
+	VBROADCASTSD constants<>+296(SB), Y9
+	VFMADD231PD  Y5, Y9, Y4
+	VBROADCASTSD constants<>+288(SB), Y9
+	VBROADCASTSD constants<>+296(SB), Y10
+	VFMADD231PD  Y8, Y10, Y9
+	VBROADCASTSD constants<>+304(SB), Y10
+	VFMADD231PD  Y5, Y4, Y10
+	VBROADCASTSD constants<>+304(SB), Y4
+	VFMADD231PD  Y8, Y9, Y4
+	VBROADCASTSD constants<>+312(SB), Y9
+	VFMADD231PD  Y5, Y10, Y9
+	VBROADCASTSD constants<>+312(SB), Y10
+	VFMADD231PD  Y8, Y4, Y10
+	VBROADCASTSD constants<>+320(SB), Y4
+	VFMADD231PD  Y5, Y9, Y4
+	VBROADCASTSD constants<>+320(SB), Y9
+	VFMADD231PD  Y8, Y10, Y9
+	VBROADCASTSD constants<>+328(SB), Y10
+	VFMADD231PD  Y5, Y4, Y10
+	VBROADCASTSD constants<>+328(SB), Y4
+	VFMADD231PD  Y8, Y9, Y4
+	VBROADCASTSD constants<>+336(SB), Y9
+	VFMADD231PD  Y5, Y10, Y9
+	VBROADCASTSD constants<>+336(SB), Y10
+	VFMADD231PD  Y8, Y4, Y10
+	VBROADCASTSD constants<>+344(SB), Y4
+	VFMADD231PD  Y5, Y9, Y4
+	VBROADCASTSD constants<>+344(SB), Y9
+	VFMADD231PD  Y8, Y10, Y9
+	VBROADCASTSD constants<>+352(SB), Y10
+	VFMADD231PD  Y5, Y4, Y10
+	VBROADCASTSD constants<>+352(SB), Y4
+	VFMADD231PD  Y8, Y9, Y4
+	VBROADCASTSD constants<>+360(SB), Y9
+	VFMADD231PD  Y5, Y10, Y9
+	VBROADCASTSD constants<>+360(SB), Y10
+	VFMADD231PD  Y8, Y4, Y10
+	VMULPD       Y5, Y5, Y4
+	VMULPD       Y8, Y8, Y11
+	VMOVAPS      Y5, Y5
+	VFMADD231PD  Y4, Y9, Y5
+	VMOVAPS      Y8, Y4
+	VFMADD231PD  Y11, Y10, Y4
+	VPSRLQ       $0x01, Y6, Y8
+	VPSRLQ       $0x01, Y7, Y9
+	VPSLLQ       $0x34, Y8, Y10
+	VPSLLQ       $0x34, Y9, Y11
+	VMOVAPS      Y10, Y12
+	VFMADD231PD  Y10, Y5, Y12
+	VMOVAPS      Y11, Y5
+	VFMADD231PD  Y11, Y4, Y5
+	VPSUBQ       Y8, Y6, Y4
+	VPSUBQ       Y9, Y7, Y6
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y6, Y6
+	VMULPD       Y4, Y12, Y4
+	VMULPD       Y6, Y5, Y5
+	VBROADCASTSD constants<>+368(SB), Y6
+	VADDPD       Y6, Y4, Y6
+	VBROADCASTSD constants<>+368(SB), Y7
+	VADDPD       Y7, Y5, Y7
+	VBROADCASTSD constants<>+368(SB), Y8
+	VDIVPD       Y6, Y8, Y6
+	VBROADCASTSD constants<>+368(SB), Y8
+	VDIVPD       Y7, Y8, Y7
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y7, Y5, Y5
+	VMULPD       Y4, Y6, Y8
+	VMULPD       Y5, Y7, Y9
+	VXORPS       Y10, Y10, Y10
+	VCMPPD       $0x11, Y10, Y2, Y10
+	VXORPS       Y11, Y11, Y11
+	VCMPPD       $0x11, Y11, Y3, Y11
+	VBLENDVPD    Y10, Y4, Y6, Y4
+	VBLENDVPD    Y11, Y5, Y7, Y5
+	VMOVAPS      Y4, Y4
+	VFMADD231PD  Y2, Y8, Y4
+	VMOVAPS      Y5, Y2
+	VFMADD231PD  Y3, Y9, Y2
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	VMOVUPS      Y0, (AX)(SI*1)
+	VMOVUPS      Y1, 32(AX)(SI*1)
+	ADDQ         $+64, SI
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VBROADCASTSD constants<>+188(SB), Y2
+	VORPD        Y2, Y1, Y2
+	VBROADCASTSD constants<>+240(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+248(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+256(SB), Y3
+	VBROADCASTSD constants<>+264(SB), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+256(SB), Y4
+	VSUBPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+272(SB), Y5
+	VFMADD213PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+280(SB), Y2
+	VFMADD213PD  Y5, Y4, Y2
+	VBROADCASTSD constants<>+288(SB), Y4
+	VBROADCASTSD constants<>+296(SB), Y5
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+304(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+312(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+320(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+328(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+336(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+344(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+352(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+360(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VMULPD       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PD  Y5, Y4, Y2
+	VPSRLQ       $0x01, Y3, Y4
+	VPSLLQ       $0x34, Y4, Y5
+	VMOVAPS      Y5, Y6
+	VFMADD231PD  Y5, Y2, Y6
+	VPSUBQ       Y4, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y6, Y2
+	VBROADCASTSD constants<>+368(SB), Y3
+	VADDPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+368(SB), Y4
+	VDIVPD       Y3, Y4, Y3
+	VMULPD       Y3, Y2, Y2
+	VMULPD       Y2, Y3, Y4
+	VXORPS       Y5, Y5, Y5
+	VCMPPD       $0x11, Y5, Y1, Y5
+	VBLENDVPD    Y5, Y2, Y3, Y2
+	VMOVAPS      Y2, Y2
+	VFMADD231PD  Y1, Y4, Y2
+	VMULPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $+32, SI
+	SUBQ         $+4, BX
+	CMPQ         BX, $+4
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VBROADCASTSD constants<>+188(SB), Y3
+	VORPD        Y3, Y2, Y3
+	VBROADCASTSD constants<>+240(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+248(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+256(SB), Y4
+	VBROADCASTSD constants<>+264(SB), Y5
+	VFMADD231PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+256(SB), Y5
+	VSUBPD       Y5, Y4, Y5
+	VBROADCASTSD constants<>+272(SB), Y6
+	VFMADD213PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFMADD213PD  Y6, Y5, Y3
+	VBROADCASTSD constants<>+288(SB), Y5
+	VBROADCASTSD constants<>+296(SB), Y6
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+304(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+312(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+320(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+328(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+336(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+344(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+352(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+360(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VMULPD       Y3, Y3, Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PD  Y6, Y5, Y3
+	VPSRLQ       $0x01, Y4, Y5
+	VPSLLQ       $0x34, Y5, Y6
+	VMOVAPS      Y6, Y7
+	VFMADD231PD  Y6, Y3, Y7
+	VPSUBQ       Y5, Y4, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y7, Y3
+	VBROADCASTSD constants<>+368(SB), Y4
+	VADDPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+368(SB), Y5
+	VDIVPD       Y4, Y5, Y4
+	VMULPD       Y4, Y3, Y3
+	VMULPD       Y3, Y4, Y5
+	VXORPS       Y6, Y6, Y6
+	VCMPPD       $0x11, Y6, Y2, Y6
+	VBLENDVPD    Y6, Y3, Y4, Y3
+	VMOVAPS      Y3, Y3
+	VFMADD231PD  Y2, Y5, Y3
+	VMULPD       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func siluBackward64AVX512(dst []float64, g []float64, x []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·siluBackward64AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ g_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      64(CX)(SI*1), Z1
+	VMOVUPS      128(CX)(SI*1), Z2
+	VMOVUPS      (DX)(SI*1), Z3
+	VMOVUPS      64(DX)(SI*1), Z4
+	VMOVUPS      128(DX)(SI*1), Z5
+	VBROADCASTSD constants<>+188(SB), Z6
+	VORPD        Z6, Z3, Z6
+	VBROADCASTSD constants<>+188(SB), Z7
+	VORPD        Z7, Z4, Z7
+	VBROADCASTSD constants<>+188(SB), Z8
+	VORPD        Z8, Z5, Z8
+	VBROADCASTSD constants<>+240(SB), Z9
+	VMAXPD       Z6, Z9, Z6
+	VBROADCASTSD constants<>+240(SB), Z9
+	VMAXPD       Z7, Z9, Z7
+	VBROADCASTSD constants<>+240(SB), Z9
+	VMAXPD       Z8, Z9, Z8
+	VBROADCASTSD constants<>+248(SB), Z9
+	VMINPD       Z6, Z9, Z6
+	VBROADCASTSD constants<>+248(SB), Z9
+	VMINPD       Z7, Z9, Z7
+	VBROADCASTSD constants<>+248(SB), Z9
+	VMINPD       Z8, Z9, Z8
+	VBROADCASTSD constants<>+256(SB), Z9
+	VBROADCASTSD constants<>+264(SB), Z10
+	VFMADD231PD  Z10, Z6, Z9
+	VBROADCASTSD constants<>+256(SB), Z10
+	VBROADCASTSD constants<>+264(SB), Z11
+	VFMADD231PD  Z11, Z7, Z10
+	VBROADCASTSD constants<>+256(SB), Z11
+	VBROADCASTSD constants<>+264(SB), Z12
+	VFMADD231PD  Z12, Z8, Z11
+	VBROADCASTSD constants<>+256(SB), Z12
+	VSUBPD       Z12, Z9, Z12
+	VBROADCASTSD constants<>+256(SB), Z13
+	VSUBPD       Z13, Z10, Z13
+	VBROADCASTSD constants<>+256(SB), Z14
+	VSUBPD       Z14, Z11, Z14
+	VBROADCASTSD constants<>+272(SB), Z15
+	VFMADD213PD  Z6, Z12, Z15
+	VBROADCASTSD constants<>+272(SB), Z6
+	VFMADD213PD  Z7, Z13, Z6
+	VBROADCASTSD constants<>+272(SB), Z7
+	VFMADD213PD  Z8, Z14, Z7
+	VBROADCASTSD constants<>+280(SB), Z8
+	VFMADD213PD  Z15, Z12, Z8
+	VBROADCASTSD constants<>+280(SB), Z12
+	VFMADD213PD  Z6, Z13, Z12
+	VBROADCASTSD constants<>+280(SB), Z6
+	VFMADD213PD  Z7, Z14, Z6
+	VBROADCASTSD constants<>+288(SB), Z7
+	VBROADCASTSD constants<>+296(SB), Z13
+	VFMADD231PD  Z8, Z13, Z7
+	VBROADCASTSD constants<>+288(SB), Z13
+	VBROADCASTSD constants<>+296(SB), Z14
+	VFMADD231PD  Z12, Z14, Z13
+	VBROADCASTSD constants<>+288(SB), Z14
+	VBROADCASTSD constants<>+296(SB), Z15
+	VFMADD231PD  Z6, Z15, Z14
+	VBROADCASTSD constants<>+304(SB), Z15
+	VFMADD231PD  Z8, Z7, Z15
+	VBROADCASTSD constants<>+304(SB), Z7
+	VFMADD231PD  Z12, Z13, Z7
+	VBROADCASTSD constants<>+304(SB), Z13
+	VFMADD231PD  Z6, Z14, Z13
+	VBROADCASTSD constants<>+312(SB), Z14
+	VFMADD231PD  Z8, Z15, Z14
+	VBROADCASTSD constants<>+312(SB), Z15
+	VFMADD231PD  Z12, Z7, Z15
+	VBROADCASTSD constants<>+312(SB), Z7
+	VFMADD231PD  Z6, Z13, Z7
+	VBROADCASTSD constants<>+320(SB), Z13
+	VFMADD231PD  Z8, Z14, Z13
+	VBROADCASTSD constants<>+320(SB), Z14
+	VFMADD231PD  Z12, Z15, Z14
+	VBROADCASTSD constants<>+320(SB), Z15
+	VFMADD231PD  Z6, Z7, Z15
+	VBROADCASTSD constants<>+328(SB), Z7
+	VFMADD231PD  Z8, Z13, Z7
+	VBROADCASTSD constants<>+328(SB), Z13
+	VFMADD231PD  Z12, Z14, Z13
+	VBROADCASTSD constants<>+328(SB), Z14
+	VFMADD231PD  Z6, Z15, Z14
+	VBROADCASTSD constants<>+336(SB), Z15
+	VFMADD231PD  Z8, Z7, Z15
+	VBROADCASTSD constants<>+336(SB), Z7
+	VFMADD231PD  Z12, Z13, Z7
+	VBROADCASTSD constants<>+336(SB), Z13
+	VFMADD231PD  Z6, Z14, Z13
+	VBROADCASTSD constants<>+344(SB), Z14
+	VFMADD231PD  Z8, Z15, Z14
+	VBROADCASTSD constants<>+344(SB), Z15
+	VFMADD231PD  Z12, Z7, Z15
+	VBROADCASTSD constants<>+344(SB), Z7
+	VFMADD231PD  Z6, Z13, Z7
+	VBROADCASTSD constants<>+352(SB), Z13
+	VFMADD231PD  Z8, Z14, Z13
+	VBROADCASTSD constants<>+352(SB), Z14
+	VFMADD231PD  Z12, Z15, Z14
+	VBROADCASTSD constants<>+352(SB), Z15
+	VFMADD231PD  Z6, Z7, Z15
+	VBROADCASTSD constants<>+360(SB), Z7
+	VFMADD231PD  Z8, Z13, Z7
+	VBROADCASTSD constants<>+360(SB), Z13
+	VFMADD231PD  Z12, Z14, Z13
+	VBROADCASTSD constants<>+360(SB), Z14
+	VFMADD231PD  Z6, Z15, Z14
+	VMULPD       Z8, Z8, Z15
+	VMULPD       Z12, Z12, Z16
+	VMULPD       Z6, Z6, Z17
+	VMOVAPS      Z8, Z8
+	VFMADD231PD  Z15, Z7, Z8
+	VMOVAPS      Z12, Z7
+	VFMADD231PD  Z16, Z13, Z7
+	VMOVAPS      Z6, Z6
+	VFMADD231PD  Z17, Z14, Z6
+	VPSRLQ       $0x01, Z9, Z12
+	VPSRLQ       $0x01, Z10, Z13
+	VPSRLQ       $0x01, Z11, Z14
+	VPSLLQ       $0x34, Z12, Z15
+	VPSLLQ       $0x34, Z13, Z16
+	VPSLLQ       $0x34, Z14, Z17
+	VMOVAPS      Z15, Z18
+	VFMADD231PD  Z15, Z8, Z18
+	VMOVAPS      Z16, Z8
+	VFMADD231PD  Z16, Z7, Z8
+	VMOVAPS      Z17, Z7
+	VFMADD231PD  Z17, Z6, Z7
+	VPSUBQ       Z12, Z9, Z6
+	VPSUBQ       Z13, Z10, Z9
+	VPSUBQ       Z14, Z11, Z10
+	VPSLLQ       $0x34, Z6, Z6
+	VPSLLQ       $0x34, Z9, Z9
+	VPSLLQ       $0x34, Z10, Z10
+	VMULPD       Z6, Z18, Z6
+	VMULPD       Z9, Z8, Z8
+	VMULPD       Z10, Z7, Z7
+	VBROADCASTSD constants<>+368(SB), Z9
+	VADDPD       Z9, Z6, Z9
+	VBROADCASTSD constants<>+368(SB), Z10
+	VADDPD       Z10, Z8, Z10
+	VBROADCASTSD constants<>+368(SB), Z11
+	VADDPD       Z11, Z7, Z11
+	VBROADCASTSD constants<>+368(SB), Z12
+	VDIVPD       Z9, Z12, Z9
+	VBROADCASTSD constants<>+368(SB), Z12
+	VDIVPD       Z10, Z12, Z10
+	VBROADCASTSD constants<>+368(SB), Z12
+	VDIVPD       Z11, Z12, Z11
+	VMULPD       Z9, Z6, Z6
+	VMULPD       Z10, Z8, Z8
+	VMULPD       Z11, Z7, Z7
+	VMULPD       Z6, Z9, Z12
+	VMULPD       Z8, Z10, Z13
+	VMULPD       Z7, Z11, Z14
+	VXORPS       Z15, Z15, Z15
+	VCMPPD       $0x11, Z15, Z3, K1
+	VXORPS       Z15, Z15, Z15
+	VCMPPD       $0x11, Z15, Z4, K2
+	VXORPS       Z15, Z15, Z15
+	VCMPPD       $0x11, Z15, Z5, K3
+	VMOVAPS      Z9, Z9
+	VMOVAPD      Z6, K1, Z9
+	VMOVAPS      Z10, Z6
+	VMOVAPD      Z8, K2, Z6
+	VMOVAPS      Z11, Z8
+	VMOVAPD      Z7, K3, Z8
+	VMOVAPS      Z9, Z7
+	VFMADD231PD  Z3, Z12, Z7
+	VMOVAPS      Z6, Z3
+	VFMADD231PD  Z4, Z13, Z3
+	VMOVAPS      Z8, Z4
+	VFMADD231PD  Z5, Z14, Z4
+	VMULPD       Z7, Z0, Z0
+	VMULPD       Z3, Z1, Z1
+	VMULPD       Z4, Z2, Z2
+	VMOVUPS      Z0, (AX)(SI*1)
+	VMOVUPS      Z1, 64(AX)(SI*1)
+	VMOVUPS      Z2, 128(AX)(SI*1)
+	ADDQ         $+192, SI
+	SUBQ         $+24, BX
+	CMPQ         BX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VBROADCASTSD constants<>+188(SB), Z2
+	VORPD        Z2, Z1, Z2
+	VBROADCASTSD constants<>+240(SB), Z3
+	VMAXPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+248(SB), Z3
+	VMINPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+256(SB), Z3
+	VBROADCASTSD constants<>+264(SB), Z4
+	VFMADD231PD  Z4, Z2, Z3
+	VBROADCASTSD constants<>+256(SB), Z4
+	VSUBPD       Z4, Z3, Z4
+	VBROADCASTSD constants<>+272(SB), Z5
+	VFMADD213PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+280(SB), Z2
+	VFMADD213PD  Z5, Z4, Z2
+	VBROADCASTSD constants<>+288(SB), Z4
+	VBROADCASTSD constants<>+296(SB), Z5
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+304(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+312(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+320(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+328(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+336(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+344(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+352(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+360(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VMULPD       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PD  Z5, Z4, Z2
+	VPSRLQ       $0x01, Z3, Z4
+	VPSLLQ       $0x34, Z4, Z5
+	VMOVAPS      Z5, Z6
+	VFMADD231PD  Z5, Z2, Z6
+	VPSUBQ       Z4, Z3, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VMULPD       Z2, Z6, Z2
+	VBROADCASTSD constants<>+368(SB), Z3
+	VADDPD       Z3, Z2, Z3
+	VBROADCASTSD constants<>+368(SB), Z4
+	VDIVPD       Z3, Z4, Z3
+	VMULPD       Z3, Z2, Z2
+	VMULPD       Z2, Z3, Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPD       $0x11, Z5, Z1, K1
+	VMOVAPS      Z3, Z3
+	VMOVAPD      Z2, K1, Z3
+	VMOVAPS      Z3, Z2
+	VFMADD231PD  Z1, Z4, Z2
+	VMULPD       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(SI*1)
+	ADDQ         $+64, SI
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z0
+	VMOVUPD.Z    (DX)(SI*1), K1, Z1
+	VBROADCASTSD constants<>+188(SB), Z2
+	VORPD        Z2, Z1, Z2
+	VBROADCASTSD constants<>+240(SB), Z3
+	VMAXPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+248(SB), Z3
+	VMINPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+256(SB), Z3
+	VBROADCASTSD constants<>+264(SB), Z4
+	VFMADD231PD  Z4, Z2, Z3
+	VBROADCASTSD constants<>+256(SB), Z4
+	VSUBPD       Z4, Z3, Z4
+	VBROADCASTSD constants<>+272(SB), Z5
+	VFMADD213PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+280(SB), Z2
+	VFMADD213PD  Z5, Z4, Z2
+	VBROADCASTSD constants<>+288(SB), Z4
+	VBROADCASTSD constants<>+296(SB), Z5
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+304(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+312(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+320(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+328(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+336(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+344(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+352(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+360(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VMULPD       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PD  Z5, Z4, Z2
+	VPSRLQ       $0x01, Z3, Z4
+	VPSLLQ       $0x34, Z4, Z5
+	VMOVAPS      Z5, Z6
+	VFMADD231PD  Z5, Z2, Z6
+	VPSUBQ       Z4, Z3, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VMULPD       Z2, Z6, Z2
+	VBROADCASTSD constants<>+368(SB), Z3
+	VADDPD       Z3, Z2, Z3
+	VBROADCASTSD constants<>+368(SB), Z4
+	VDIVPD       Z3, Z4, Z3
+	VMULPD       Z3, Z2, Z2
+	VMULPD       Z2, Z3, Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPD       $0x11, Z5, Z1, K2
+	VMOVAPS      Z3, Z3
+	VMOVAPD      Z2, K2, Z3
+	VMOVAPS      Z3, Z2
+	VFMADD231PD  Z1, Z4, Z2
+	VMULPD       Z2, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*1)
+
+skip5:
 	VZEROUPPER
 	RET
 
@@ -3276,67 +7419,67 @@ loop2:
 	VMOVUPS      32(CX)(SI*1), Y1
 	VMOVUPS      (DX)(SI*1), Y2
 	VMOVUPS      32(DX)(SI*1), Y3
-	VBROADCASTSS constants<>+112(SB), Y4
+	VBROADCASTSS constants<>+376(SB), Y4
 	VANDPS       Y4, Y2, Y4
-	VBROADCASTSS constants<>+112(SB), Y5
+	VBROADCASTSS constants<>+376(SB), Y5
 	VANDPS       Y5, Y3, Y5
-	VBROADCASTSS constants<>+116(SB), Y6
+	VBROADCASTSS constants<>+380(SB), Y6
 	VMINPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+116(SB), Y6
+	VBROADCASTSS constants<>+380(SB), Y6
 	VMINPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+120(SB), Y6
+	VBROADCASTSS constants<>+384(SB), Y6
 	VMULPS       Y6, Y4, Y6
-	VBROADCASTSS constants<>+120(SB), Y7
+	VBROADCASTSS constants<>+384(SB), Y7
 	VMULPS       Y7, Y5, Y7
 	VMULPS       Y4, Y6, Y8
 	VMULPS       Y5, Y7, Y9
-	VBROADCASTSS constants<>+64(SB), Y10
+	VBROADCASTSS constants<>+192(SB), Y10
 	VXORPS       Y10, Y8, Y10
-	VBROADCASTSS constants<>+64(SB), Y11
+	VBROADCASTSS constants<>+192(SB), Y11
 	VXORPS       Y11, Y9, Y11
 	VMOVAPS      Y10, Y10
 	VFMADD231PS  Y4, Y6, Y10
 	VMOVAPS      Y11, Y6
 	VFMADD231PS  Y5, Y7, Y6
-	VBROADCASTSS constants<>+68(SB), Y7
+	VBROADCASTSS constants<>+196(SB), Y7
 	VMAXPS       Y8, Y7, Y7
-	VBROADCASTSS constants<>+68(SB), Y8
+	VBROADCASTSS constants<>+196(SB), Y8
 	VMAXPS       Y9, Y8, Y8
-	VBROADCASTSS constants<>+72(SB), Y9
-	VBROADCASTSS constants<>+76(SB), Y11
+	VBROADCASTSS constants<>+200(SB), Y9
+	VBROADCASTSS constants<>+204(SB), Y11
 	VFMADD231PS  Y11, Y7, Y9
-	VBROADCASTSS constants<>+72(SB), Y11
-	VBROADCASTSS constants<>+76(SB), Y12
+	VBROADCASTSS constants<>+200(SB), Y11
+	VBROADCASTSS constants<>+204(SB), Y12
 	VFMADD231PS  Y12, Y8, Y11
-	VBROADCASTSS constants<>+72(SB), Y12
+	VBROADCASTSS constants<>+200(SB), Y12
 	VSUBPS       Y12, Y9, Y12
-	VBROADCASTSS constants<>+72(SB), Y13
+	VBROADCASTSS constants<>+200(SB), Y13
 	VSUBPS       Y13, Y11, Y13
-	VBROADCASTSS constants<>+80(SB), Y14
+	VBROADCASTSS constants<>+208(SB), Y14
 	VFMADD213PS  Y7, Y12, Y14
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+208(SB), Y7
 	VFMADD213PS  Y8, Y13, Y7
-	VBROADCASTSS constants<>+84(SB), Y8
+	VBROADCASTSS constants<>+212(SB), Y8
 	VFMADD213PS  Y14, Y12, Y8
-	VBROADCASTSS constants<>+84(SB), Y12
+	VBROADCASTSS constants<>+212(SB), Y12
 	VFMADD213PS  Y7, Y13, Y12
-	VBROADCASTSS constants<>+88(SB), Y7
-	VBROADCASTSS constants<>+92(SB), Y13
+	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y13
 	VFMADD231PS  Y8, Y13, Y7
-	VBROADCASTSS constants<>+88(SB), Y13
-	VBROADCASTSS constants<>+92(SB), Y14
+	VBROADCASTSS constants<>+216(SB), Y13
+	VBROADCASTSS constants<>+220(SB), Y14
 	VFMADD231PS  Y12, Y14, Y13
-	VBROADCASTSS constants<>+96(SB), Y14
+	VBROADCASTSS constants<>+224(SB), Y14
 	VFMADD231PS  Y8, Y7, Y14
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y12, Y13, Y7
-	VBROADCASTSS constants<>+100(SB), Y13
+	VBROADCASTSS constants<>+228(SB), Y13
 	VFMADD231PS  Y8, Y14, Y13
-	VBROADCASTSS constants<>+100(SB), Y14
+	VBROADCASTSS constants<>+228(SB), Y14
 	VFMADD231PS  Y12, Y7, Y14
-	VBROADCASTSS constants<>+104(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y7
 	VFMADD231PS  Y8, Y13, Y7
-	VBROADCASTSS constants<>+104(SB), Y13
+	VBROADCASTSS constants<>+232(SB), Y13
 	VFMADD231PS  Y12, Y14, Y13
 	VMULPS       Y8, Y8, Y14
 	VMULPS       Y12, Y12, Y15
@@ -3344,87 +7487,89 @@ loop2:
 	VFMADD231PS  Y14, Y7, Y8
 	VMOVAPS      Y12, Y7
 	VFMADD231PS  Y15, Y13, Y7
+	VBROADCASTSS constants<>+236(SB), Y12
+	VADDPS       Y12, Y8, Y8
+	VBROADCASTSS constants<>+236(SB), Y12
+	VADDPS       Y12, Y7, Y7
 	VPSLLD       $0x17, Y9, Y9
 	VPSLLD       $0x17, Y11, Y11
-	VBROADCASTSS constants<>+108(SB), Y12
-	VADDPS       Y12, Y8, Y8
-	VBROADCASTSS constants<>+108(SB), Y12
-	VADDPS       Y12, Y7, Y7
 	VMULPS       Y9, Y8, Y8
 	VMULPS       Y11, Y7, Y7
 	VMOVAPS      Y8, Y9
 	VFMADD231PS  Y10, Y8, Y9
 	VMOVAPS      Y7, Y8
 	VFMADD231PS  Y6, Y7, Y8
-	VBROADCASTSS constants<>+124(SB), Y6
-	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+124(SB), Y6
-	VADDPS       Y6, Y5, Y5
-	VBROADCASTSS constants<>+124(SB), Y6
+	VBROADCASTSS constants<>+388(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y7
+	VFMADD231PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+388(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y7
+	VFMADD231PS  Y7, Y5, Y4
+	VBROADCASTSS constants<>+388(SB), Y5
+	VDIVPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+388(SB), Y6
 	VDIVPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+124(SB), Y6
-	VDIVPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+128(SB), Y6
-	VBROADCASTSS constants<>+132(SB), Y7
-	VFMADD231PS  Y4, Y7, Y6
-	VBROADCASTSS constants<>+128(SB), Y7
-	VBROADCASTSS constants<>+132(SB), Y10
-	VFMADD231PS  Y5, Y10, Y7
-	VBROADCASTSS constants<>+136(SB), Y10
-	VFMADD231PS  Y4, Y6, Y10
-	VBROADCASTSS constants<>+136(SB), Y6
+	VBROADCASTSS constants<>+392(SB), Y6
+	VBROADCASTSS constants<>+396(SB), Y7
 	VFMADD231PS  Y5, Y7, Y6
-	VBROADCASTSS constants<>+140(SB), Y7
+	VBROADCASTSS constants<>+392(SB), Y7
+	VBROADCASTSS constants<>+396(SB), Y10
 	VFMADD231PS  Y4, Y10, Y7
-	VBROADCASTSS constants<>+140(SB), Y10
+	VBROADCASTSS constants<>+400(SB), Y10
 	VFMADD231PS  Y5, Y6, Y10
-	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+400(SB), Y6
 	VFMADD231PS  Y4, Y7, Y6
-	VBROADCASTSS constants<>+144(SB), Y7
+	VBROADCASTSS constants<>+404(SB), Y7
 	VFMADD231PS  Y5, Y10, Y7
-	VBROADCASTSS constants<>+148(SB), Y10
+	VBROADCASTSS constants<>+404(SB), Y10
 	VFMADD231PS  Y4, Y6, Y10
-	VBROADCASTSS constants<>+148(SB), Y6
+	VBROADCASTSS constants<>+408(SB), Y6
 	VFMADD231PS  Y5, Y7, Y6
-	VBROADCASTSS constants<>+152(SB), Y7
+	VBROADCASTSS constants<>+408(SB), Y7
 	VFMADD231PS  Y4, Y10, Y7
-	VBROADCASTSS constants<>+152(SB), Y10
+	VBROADCASTSS constants<>+412(SB), Y10
 	VFMADD231PS  Y5, Y6, Y10
-	VBROADCASTSS constants<>+156(SB), Y6
+	VBROADCASTSS constants<>+412(SB), Y6
 	VFMADD231PS  Y4, Y7, Y6
-	VBROADCASTSS constants<>+156(SB), Y7
+	VBROADCASTSS constants<>+416(SB), Y7
 	VFMADD231PS  Y5, Y10, Y7
-	VBROADCASTSS constants<>+160(SB), Y10
+	VBROADCASTSS constants<>+416(SB), Y10
 	VFMADD231PS  Y4, Y6, Y10
-	VBROADCASTSS constants<>+160(SB), Y6
+	VBROADCASTSS constants<>+420(SB), Y6
 	VFMADD231PS  Y5, Y7, Y6
-	VBROADCASTSS constants<>+164(SB), Y7
+	VBROADCASTSS constants<>+420(SB), Y7
 	VFMADD231PS  Y4, Y10, Y7
-	VBROADCASTSS constants<>+164(SB), Y10
+	VBROADCASTSS constants<>+424(SB), Y10
 	VFMADD231PS  Y5, Y6, Y10
-	VMULPS       Y4, Y7, Y4
-	VMULPS       Y5, Y10, Y5
-	VMULPS       Y9, Y4, Y4
-	VMULPS       Y8, Y5, Y5
+	VBROADCASTSS constants<>+424(SB), Y6
+	VFMADD231PS  Y4, Y7, Y6
+	VBROADCASTSS constants<>+428(SB), Y7
+	VFMADD231PS  Y5, Y10, Y7
+	VBROADCASTSS constants<>+428(SB), Y10
+	VFMADD231PS  Y4, Y6, Y10
+	VMULPS       Y5, Y7, Y5
+	VMULPS       Y4, Y10, Y4
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y8, Y4, Y4
 	VXORPS       Y6, Y6, Y6
 	VCMPPS       $0x11, Y6, Y2, Y6
 	VXORPS       Y7, Y7, Y7
 	VCMPPS       $0x11, Y7, Y3, Y7
-	VBROADCASTSS constants<>+108(SB), Y10
-	VSUBPS       Y4, Y10, Y10
-	VBROADCASTSS constants<>+108(SB), Y11
-	VSUBPS       Y5, Y11, Y11
-	VBLENDVPS    Y6, Y4, Y10, Y4
-	VBLENDVPS    Y7, Y5, Y11, Y5
-	VBROADCASTSS constants<>+176(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y10
+	VSUBPS       Y5, Y10, Y10
+	VBROADCASTSS constants<>+236(SB), Y11
+	VSUBPS       Y4, Y11, Y11
+	VBLENDVPS    Y6, Y5, Y10, Y5
+	VBLENDVPS    Y7, Y4, Y11, Y4
+	VBROADCASTSS constants<>+680(SB), Y6
 	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+176(SB), Y6
+	VBROADCASTSS constants<>+680(SB), Y6
 	VMULPS       Y6, Y3, Y3
-	VMOVAPS      Y4, Y4
-	VFMADD231PS  Y9, Y2, Y4
-	VMOVAPS      Y5, Y2
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y9, Y2, Y5
+	VMOVAPS      Y4, Y2
 	VFMADD231PS  Y8, Y3, Y2
-	VMULPS       Y4, Y0, Y0
+	VMULPS       Y5, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VMOVUPS      Y0, (AX)(SI*1)
 	VMOVUPS      Y1, 32(AX)(SI*1)
@@ -3440,77 +7585,78 @@ skip1:
 loop4:
 	VMOVUPS      (CX)(SI*1), Y0
 	VMOVUPS      (DX)(SI*1), Y1
-	VBROADCASTSS constants<>+112(SB), Y2
+	VBROADCASTSS constants<>+376(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+116(SB), Y3
+	VBROADCASTSS constants<>+380(SB), Y3
 	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+120(SB), Y3
+	VBROADCASTSS constants<>+384(SB), Y3
 	VMULPS       Y3, Y2, Y3
 	VMULPS       Y2, Y3, Y4
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+192(SB), Y5
 	VXORPS       Y5, Y4, Y5
 	VMOVAPS      Y5, Y5
 	VFMADD231PS  Y2, Y3, Y5
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+196(SB), Y3
 	VMAXPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y4
+	VBROADCASTSS constants<>+204(SB), Y6
 	VFMADD231PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y6
 	VSUBPS       Y6, Y4, Y6
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+208(SB), Y7
 	VFMADD213PS  Y3, Y6, Y7
-	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+212(SB), Y3
 	VFMADD213PS  Y7, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y7
 	VFMADD231PS  Y3, Y7, Y6
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y3, Y6, Y7
-	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VFMADD231PS  Y3, Y7, Y6
-	VBROADCASTSS constants<>+104(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y7
 	VFMADD231PS  Y3, Y6, Y7
 	VMULPS       Y3, Y3, Y6
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y6, Y7, Y3
-	VPSLLD       $0x17, Y4, Y4
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VADDPS       Y6, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
 	VMULPS       Y4, Y3, Y3
 	VMOVAPS      Y3, Y4
 	VFMADD231PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+124(SB), Y3
-	VADDPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+124(SB), Y3
-	VDIVPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+128(SB), Y3
-	VBROADCASTSS constants<>+132(SB), Y5
+	VBROADCASTSS constants<>+388(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y5
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+388(SB), Y2
+	VDIVPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+392(SB), Y3
+	VBROADCASTSS constants<>+396(SB), Y5
 	VFMADD231PS  Y2, Y5, Y3
-	VBROADCASTSS constants<>+136(SB), Y5
+	VBROADCASTSS constants<>+400(SB), Y5
 	VFMADD231PS  Y2, Y3, Y5
-	VBROADCASTSS constants<>+140(SB), Y3
+	VBROADCASTSS constants<>+404(SB), Y3
 	VFMADD231PS  Y2, Y5, Y3
-	VBROADCASTSS constants<>+144(SB), Y5
+	VBROADCASTSS constants<>+408(SB), Y5
 	VFMADD231PS  Y2, Y3, Y5
-	VBROADCASTSS constants<>+148(SB), Y3
+	VBROADCASTSS constants<>+412(SB), Y3
 	VFMADD231PS  Y2, Y5, Y3
-	VBROADCASTSS constants<>+152(SB), Y5
+	VBROADCASTSS constants<>+416(SB), Y5
 	VFMADD231PS  Y2, Y3, Y5
-	VBROADCASTSS constants<>+156(SB), Y3
+	VBROADCASTSS constants<>+420(SB), Y3
 	VFMADD231PS  Y2, Y5, Y3
-	VBROADCASTSS constants<>+160(SB), Y5
+	VBROADCASTSS constants<>+424(SB), Y5
 	VFMADD231PS  Y2, Y3, Y5
-	VBROADCASTSS constants<>+164(SB), Y3
+	VBROADCASTSS constants<>+428(SB), Y3
 	VFMADD231PS  Y2, Y5, Y3
 	VMULPS       Y2, Y3, Y2
 	VMULPS       Y4, Y2, Y2
 	VXORPS       Y3, Y3, Y3
 	VCMPPS       $0x11, Y3, Y1, Y3
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+236(SB), Y5
 	VSUBPS       Y2, Y5, Y5
 	VBLENDVPS    Y3, Y2, Y5, Y2
-	VBROADCASTSS constants<>+176(SB), Y3
+	VBROADCASTSS constants<>+680(SB), Y3
 	VMULPS       Y3, Y1, Y1
 	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y4, Y1, Y2
@@ -3529,77 +7675,78 @@ skip3:
 	VPCMPGTD     constants<>+0(SB), Y0, Y0
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
 	VMASKMOVPS   (DX)(SI*1), Y0, Y2
-	VBROADCASTSS constants<>+112(SB), Y3
+	VBROADCASTSS constants<>+376(SB), Y3
 	VANDPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+116(SB), Y4
+	VBROADCASTSS constants<>+380(SB), Y4
 	VMINPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+120(SB), Y4
+	VBROADCASTSS constants<>+384(SB), Y4
 	VMULPS       Y4, Y3, Y4
 	VMULPS       Y3, Y4, Y5
-	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS constants<>+192(SB), Y6
 	VXORPS       Y6, Y5, Y6
 	VMOVAPS      Y6, Y6
 	VFMADD231PS  Y3, Y4, Y6
-	VBROADCASTSS constants<>+68(SB), Y4
+	VBROADCASTSS constants<>+196(SB), Y4
 	VMAXPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+200(SB), Y5
+	VBROADCASTSS constants<>+204(SB), Y7
 	VFMADD231PS  Y7, Y4, Y5
-	VBROADCASTSS constants<>+72(SB), Y7
+	VBROADCASTSS constants<>+200(SB), Y7
 	VSUBPS       Y7, Y5, Y7
-	VBROADCASTSS constants<>+80(SB), Y8
+	VBROADCASTSS constants<>+208(SB), Y8
 	VFMADD213PS  Y4, Y7, Y8
-	VBROADCASTSS constants<>+84(SB), Y4
+	VBROADCASTSS constants<>+212(SB), Y4
 	VFMADD213PS  Y8, Y7, Y4
-	VBROADCASTSS constants<>+88(SB), Y7
-	VBROADCASTSS constants<>+92(SB), Y8
+	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y8
 	VFMADD231PS  Y4, Y8, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+224(SB), Y8
 	VFMADD231PS  Y4, Y7, Y8
-	VBROADCASTSS constants<>+100(SB), Y7
+	VBROADCASTSS constants<>+228(SB), Y7
 	VFMADD231PS  Y4, Y8, Y7
-	VBROADCASTSS constants<>+104(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y8
 	VFMADD231PS  Y4, Y7, Y8
 	VMULPS       Y4, Y4, Y7
 	VMOVAPS      Y4, Y4
 	VFMADD231PS  Y7, Y8, Y4
-	VPSLLD       $0x17, Y5, Y5
-	VBROADCASTSS constants<>+108(SB), Y7
+	VBROADCASTSS constants<>+236(SB), Y7
 	VADDPS       Y7, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
 	VMULPS       Y5, Y4, Y4
 	VMOVAPS      Y4, Y5
 	VFMADD231PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+124(SB), Y4
-	VADDPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+124(SB), Y4
-	VDIVPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+128(SB), Y4
-	VBROADCASTSS constants<>+132(SB), Y6
+	VBROADCASTSS constants<>+388(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y6
+	VFMADD231PS  Y6, Y3, Y4
+	VBROADCASTSS constants<>+388(SB), Y3
+	VDIVPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+392(SB), Y4
+	VBROADCASTSS constants<>+396(SB), Y6
 	VFMADD231PS  Y3, Y6, Y4
-	VBROADCASTSS constants<>+136(SB), Y6
+	VBROADCASTSS constants<>+400(SB), Y6
 	VFMADD231PS  Y3, Y4, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
+	VBROADCASTSS constants<>+404(SB), Y4
 	VFMADD231PS  Y3, Y6, Y4
-	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+408(SB), Y6
 	VFMADD231PS  Y3, Y4, Y6
-	VBROADCASTSS constants<>+148(SB), Y4
+	VBROADCASTSS constants<>+412(SB), Y4
 	VFMADD231PS  Y3, Y6, Y4
-	VBROADCASTSS constants<>+152(SB), Y6
+	VBROADCASTSS constants<>+416(SB), Y6
 	VFMADD231PS  Y3, Y4, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
+	VBROADCASTSS constants<>+420(SB), Y4
 	VFMADD231PS  Y3, Y6, Y4
-	VBROADCASTSS constants<>+160(SB), Y6
+	VBROADCASTSS constants<>+424(SB), Y6
 	VFMADD231PS  Y3, Y4, Y6
-	VBROADCASTSS constants<>+164(SB), Y4
+	VBROADCASTSS constants<>+428(SB), Y4
 	VFMADD231PS  Y3, Y6, Y4
 	VMULPS       Y3, Y4, Y3
 	VMULPS       Y5, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x11, Y4, Y2, Y4
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VSUBPS       Y3, Y6, Y6
 	VBLENDVPS    Y4, Y3, Y6, Y3
-	VBROADCASTSS constants<>+176(SB), Y4
+	VBROADCASTSS constants<>+680(SB), Y4
 	VMULPS       Y4, Y2, Y2
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y5, Y2, Y3
@@ -3634,32 +7781,32 @@ loop2:
 	VMOVUPS      (DX)(SI*1), Z3
 	VMOVUPS      64(DX)(SI*1), Z4
 	VMOVUPS      128(DX)(SI*1), Z5
-	VBROADCASTSS constants<>+112(SB), Z6
+	VBROADCASTSS constants<>+376(SB), Z6
 	VANDPS       Z6, Z3, Z6
-	VBROADCASTSS constants<>+112(SB), Z7
+	VBROADCASTSS constants<>+376(SB), Z7
 	VANDPS       Z7, Z4, Z7
-	VBROADCASTSS constants<>+112(SB), Z8
+	VBROADCASTSS constants<>+376(SB), Z8
 	VANDPS       Z8, Z5, Z8
-	VBROADCASTSS constants<>+116(SB), Z9
+	VBROADCASTSS constants<>+380(SB), Z9
 	VMINPS       Z6, Z9, Z6
-	VBROADCASTSS constants<>+116(SB), Z9
+	VBROADCASTSS constants<>+380(SB), Z9
 	VMINPS       Z7, Z9, Z7
-	VBROADCASTSS constants<>+116(SB), Z9
+	VBROADCASTSS constants<>+380(SB), Z9
 	VMINPS       Z8, Z9, Z8
-	VBROADCASTSS constants<>+120(SB), Z9
+	VBROADCASTSS constants<>+384(SB), Z9
 	VMULPS       Z9, Z6, Z9
-	VBROADCASTSS constants<>+120(SB), Z10
+	VBROADCASTSS constants<>+384(SB), Z10
 	VMULPS       Z10, Z7, Z10
-	VBROADCASTSS constants<>+120(SB), Z11
+	VBROADCASTSS constants<>+384(SB), Z11
 	VMULPS       Z11, Z8, Z11
 	VMULPS       Z6, Z9, Z12
 	VMULPS       Z7, Z10, Z13
 	VMULPS       Z8, Z11, Z14
-	VBROADCASTSS constants<>+64(SB), Z15
+	VBROADCASTSS constants<>+192(SB), Z15
 	VXORPS       Z15, Z12, Z15
-	VBROADCASTSS constants<>+64(SB), Z16
+	VBROADCASTSS constants<>+192(SB), Z16
 	VXORPS       Z16, Z13, Z16
-	VBROADCASTSS constants<>+64(SB), Z17
+	VBROADCASTSS constants<>+192(SB), Z17
 	VXORPS       Z17, Z14, Z17
 	VMOVAPS      Z15, Z15
 	VFMADD231PS  Z6, Z9, Z15
@@ -3667,65 +7814,65 @@ loop2:
 	VFMADD231PS  Z7, Z10, Z9
 	VMOVAPS      Z17, Z10
 	VFMADD231PS  Z8, Z11, Z10
-	VBROADCASTSS constants<>+68(SB), Z11
+	VBROADCASTSS constants<>+196(SB), Z11
 	VMAXPS       Z12, Z11, Z11
-	VBROADCASTSS constants<>+68(SB), Z12
+	VBROADCASTSS constants<>+196(SB), Z12
 	VMAXPS       Z13, Z12, Z12
-	VBROADCASTSS constants<>+68(SB), Z13
+	VBROADCASTSS constants<>+196(SB), Z13
 	VMAXPS       Z14, Z13, Z13
-	VBROADCASTSS constants<>+72(SB), Z14
-	VBROADCASTSS constants<>+76(SB), Z16
+	VBROADCASTSS constants<>+200(SB), Z14
+	VBROADCASTSS constants<>+204(SB), Z16
 	VFMADD231PS  Z16, Z11, Z14
-	VBROADCASTSS constants<>+72(SB), Z16
-	VBROADCASTSS constants<>+76(SB), Z17
+	VBROADCASTSS constants<>+200(SB), Z16
+	VBROADCASTSS constants<>+204(SB), Z17
 	VFMADD231PS  Z17, Z12, Z16
-	VBROADCASTSS constants<>+72(SB), Z17
-	VBROADCASTSS constants<>+76(SB), Z18
+	VBROADCASTSS constants<>+200(SB), Z17
+	VBROADCASTSS constants<>+204(SB), Z18
 	VFMADD231PS  Z18, Z13, Z17
-	VBROADCASTSS constants<>+72(SB), Z18
+	VBROADCASTSS constants<>+200(SB), Z18
 	VSUBPS       Z18, Z14, Z18
-	VBROADCASTSS constants<>+72(SB), Z19
+	VBROADCASTSS constants<>+200(SB), Z19
 	VSUBPS       Z19, Z16, Z19
-	VBROADCASTSS constants<>+72(SB), Z20
+	VBROADCASTSS constants<>+200(SB), Z20
 	VSUBPS       Z20, Z17, Z20
-	VBROADCASTSS constants<>+80(SB), Z21
+	VBROADCASTSS constants<>+208(SB), Z21
 	VFMADD213PS  Z11, Z18, Z21
-	VBROADCASTSS constants<>+80(SB), Z11
+	VBROADCASTSS constants<>+208(SB), Z11
 	VFMADD213PS  Z12, Z19, Z11
-	VBROADCASTSS constants<>+80(SB), Z12
+	VBROADCASTSS constants<>+208(SB), Z12
 	VFMADD213PS  Z13, Z20, Z12
-	VBROADCASTSS constants<>+84(SB), Z13
+	VBROADCASTSS constants<>+212(SB), Z13
 	VFMADD213PS  Z21, Z18, Z13
-	VBROADCASTSS constants<>+84(SB), Z18
+	VBROADCASTSS constants<>+212(SB), Z18
 	VFMADD213PS  Z11, Z19, Z18
-	VBROADCASTSS constants<>+84(SB), Z11
+	VBROADCASTSS constants<>+212(SB), Z11
 	VFMADD213PS  Z12, Z20, Z11
-	VBROADCASTSS constants<>+88(SB), Z12
-	VBROADCASTSS constants<>+92(SB), Z19
+	VBROADCASTSS constants<>+216(SB), Z12
+	VBROADCASTSS constants<>+220(SB), Z19
 	VFMADD231PS  Z13, Z19, Z12
-	VBROADCASTSS constants<>+88(SB), Z19
-	VBROADCASTSS constants<>+92(SB), Z20
+	VBROADCASTSS constants<>+216(SB), Z19
+	VBROADCASTSS constants<>+220(SB), Z20
 	VFMADD231PS  Z18, Z20, Z19
-	VBROADCASTSS constants<>+88(SB), Z20
-	VBROADCASTSS constants<>+92(SB), Z21
+	VBROADCASTSS constants<>+216(SB), Z20
+	VBROADCASTSS constants<>+220(SB), Z21
 	VFMADD231PS  Z11, Z21, Z20
-	VBROADCASTSS constants<>+96(SB), Z21
+	VBROADCASTSS constants<>+224(SB), Z21
 	VFMADD231PS  Z13, Z12, Z21
-	VBROADCASTSS constants<>+96(SB), Z12
+	VBROADCASTSS constants<>+224(SB), Z12
 	VFMADD231PS  Z18, Z19, Z12
-	VBROADCASTSS constants<>+96(SB), Z19
+	VBROADCASTSS constants<>+224(SB), Z19
 	VFMADD231PS  Z11, Z20, Z19
-	VBROADCASTSS constants<>+100(SB), Z20
+	VBROADCASTSS constants<>+228(SB), Z20
 	VFMADD231PS  Z13, Z21, Z20
-	VBROADCASTSS constants<>+100(SB), Z21
+	VBROADCASTSS constants<>+228(SB), Z21
 	VFMADD231PS  Z18, Z12, Z21
-	VBROADCASTSS constants<>+100(SB), Z12
+	VBROADCASTSS constants<>+228(SB), Z12
 	VFMADD231PS  Z11, Z19, Z12
-	VBROADCASTSS constants<>+104(SB), Z19
+	VBROADCASTSS constants<>+232(SB), Z19
 	VFMADD231PS  Z13, Z20, Z19
-	VBROADCASTSS constants<>+104(SB), Z20
+	VBROADCASTSS constants<>+232(SB), Z20
 	VFMADD231PS  Z18, Z21, Z20
-	VBROADCASTSS constants<>+104(SB), Z21
+	VBROADCASTSS constants<>+232(SB), Z21
 	VFMADD231PS  Z11, Z12, Z21
 	VMULPS       Z13, Z13, Z12
 	VMULPS       Z18, Z18, Z22
@@ -3736,15 +7883,15 @@ loop2:
 	VFMADD231PS  Z22, Z20, Z12
 	VMOVAPS      Z11, Z11
 	VFMADD231PS  Z23, Z21, Z11
+	VBROADCASTSS constants<>+236(SB), Z18
+	VADDPS       Z18, Z13, Z13
+	VBROADCASTSS constants<>+236(SB), Z18
+	VADDPS       Z18, Z12, Z12
+	VBROADCASTSS constants<>+236(SB), Z18
+	VADDPS       Z18, Z11, Z11
 	VPSLLD       $0x17, Z14, Z14
 	VPSLLD       $0x17, Z16, Z16
 	VPSLLD       $0x17, Z17, Z17
-	VBROADCASTSS constants<>+108(SB), Z18
-	VADDPS       Z18, Z13, Z13
-	VBROADCASTSS constants<>+108(SB), Z18
-	VADDPS       Z18, Z12, Z12
-	VBROADCASTSS constants<>+108(SB), Z18
-	VADDPS       Z18, Z11, Z11
 	VMULPS       Z14, Z13, Z13
 	VMULPS       Z16, Z12, Z12
 	VMULPS       Z17, Z11, Z11
@@ -3754,112 +7901,115 @@ loop2:
 	VFMADD231PS  Z9, Z12, Z13
 	VMOVAPS      Z11, Z9
 	VFMADD231PS  Z10, Z11, Z9
-	VBROADCASTSS constants<>+124(SB), Z10
-	VADDPS       Z10, Z6, Z6
-	VBROADCASTSS constants<>+124(SB), Z10
-	VADDPS       Z10, Z7, Z7
-	VBROADCASTSS constants<>+124(SB), Z10
-	VADDPS       Z10, Z8, Z8
-	VBROADCASTSS constants<>+124(SB), Z10
+	VBROADCASTSS constants<>+388(SB), Z10
+	VBROADCASTSS constants<>+236(SB), Z11
+	VFMADD231PS  Z11, Z6, Z10
+	VBROADCASTSS constants<>+388(SB), Z6
+	VBROADCASTSS constants<>+236(SB), Z11
+	VFMADD231PS  Z11, Z7, Z6
+	VBROADCASTSS constants<>+388(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z11
+	VFMADD231PS  Z11, Z8, Z7
+	VBROADCASTSS constants<>+388(SB), Z8
+	VDIVPS       Z10, Z8, Z8
+	VBROADCASTSS constants<>+388(SB), Z10
 	VDIVPS       Z6, Z10, Z6
-	VBROADCASTSS constants<>+124(SB), Z10
+	VBROADCASTSS constants<>+388(SB), Z10
 	VDIVPS       Z7, Z10, Z7
-	VBROADCASTSS constants<>+124(SB), Z10
-	VDIVPS       Z8, Z10, Z8
-	VBROADCASTSS constants<>+128(SB), Z10
-	VBROADCASTSS constants<>+132(SB), Z11
-	VFMADD231PS  Z6, Z11, Z10
-	VBROADCASTSS constants<>+128(SB), Z11
-	VBROADCASTSS constants<>+132(SB), Z12
-	VFMADD231PS  Z7, Z12, Z11
-	VBROADCASTSS constants<>+128(SB), Z12
-	VBROADCASTSS constants<>+132(SB), Z15
-	VFMADD231PS  Z8, Z15, Z12
-	VBROADCASTSS constants<>+136(SB), Z15
-	VFMADD231PS  Z6, Z10, Z15
-	VBROADCASTSS constants<>+136(SB), Z10
-	VFMADD231PS  Z7, Z11, Z10
-	VBROADCASTSS constants<>+136(SB), Z11
-	VFMADD231PS  Z8, Z12, Z11
-	VBROADCASTSS constants<>+140(SB), Z12
-	VFMADD231PS  Z6, Z15, Z12
-	VBROADCASTSS constants<>+140(SB), Z15
-	VFMADD231PS  Z7, Z10, Z15
-	VBROADCASTSS constants<>+140(SB), Z10
+	VBROADCASTSS constants<>+392(SB), Z10
+	VBROADCASTSS constants<>+396(SB), Z11
 	VFMADD231PS  Z8, Z11, Z10
-	VBROADCASTSS constants<>+144(SB), Z11
+	VBROADCASTSS constants<>+392(SB), Z11
+	VBROADCASTSS constants<>+396(SB), Z12
 	VFMADD231PS  Z6, Z12, Z11
-	VBROADCASTSS constants<>+144(SB), Z12
+	VBROADCASTSS constants<>+392(SB), Z12
+	VBROADCASTSS constants<>+396(SB), Z15
 	VFMADD231PS  Z7, Z15, Z12
-	VBROADCASTSS constants<>+144(SB), Z15
+	VBROADCASTSS constants<>+400(SB), Z15
 	VFMADD231PS  Z8, Z10, Z15
-	VBROADCASTSS constants<>+148(SB), Z10
+	VBROADCASTSS constants<>+400(SB), Z10
 	VFMADD231PS  Z6, Z11, Z10
-	VBROADCASTSS constants<>+148(SB), Z11
+	VBROADCASTSS constants<>+400(SB), Z11
 	VFMADD231PS  Z7, Z12, Z11
-	VBROADCASTSS constants<>+148(SB), Z12
+	VBROADCASTSS constants<>+404(SB), Z12
 	VFMADD231PS  Z8, Z15, Z12
-	VBROADCASTSS constants<>+152(SB), Z15
+	VBROADCASTSS constants<>+404(SB), Z15
 	VFMADD231PS  Z6, Z10, Z15
-	VBROADCASTSS constants<>+152(SB), Z10
+	VBROADCASTSS constants<>+404(SB), Z10
 	VFMADD231PS  Z7, Z11, Z10
-	VBROADCASTSS constants<>+152(SB), Z11
+	VBROADCASTSS constants<>+408(SB), Z11
 	VFMADD231PS  Z8, Z12, Z11
-	VBROADCASTSS constants<>+156(SB), Z12
+	VBROADCASTSS constants<>+408(SB), Z12
 	VFMADD231PS  Z6, Z15, Z12
-	VBROADCASTSS constants<>+156(SB), Z15
+	VBROADCASTSS constants<>+408(SB), Z15
 	VFMADD231PS  Z7, Z10, Z15
-	VBROADCASTSS constants<>+156(SB), Z10
+	VBROADCASTSS constants<>+412(SB), Z10
 	VFMADD231PS  Z8, Z11, Z10
-	VBROADCASTSS constants<>+160(SB), Z11
+	VBROADCASTSS constants<>+412(SB), Z11
 	VFMADD231PS  Z6, Z12, Z11
-	VBROADCASTSS constants<>+160(SB), Z12
+	VBROADCASTSS constants<>+412(SB), Z12
 	VFMADD231PS  Z7, Z15, Z12
-	VBROADCASTSS constants<>+160(SB), Z15
+	VBROADCASTSS constants<>+416(SB), Z15
 	VFMADD231PS  Z8, Z10, Z15
-	VBROADCASTSS constants<>+164(SB), Z10
+	VBROADCASTSS constants<>+416(SB), Z10
 	VFMADD231PS  Z6, Z11, Z10
-	VBROADCASTSS constants<>+164(SB), Z11
+	VBROADCASTSS constants<>+416(SB), Z11
 	VFMADD231PS  Z7, Z12, Z11
-	VBROADCASTSS constants<>+164(SB), Z12
+	VBROADCASTSS constants<>+420(SB), Z12
 	VFMADD231PS  Z8, Z15, Z12
-	VMULPS       Z6, Z10, Z6
-	VMULPS       Z7, Z11, Z7
-	VMULPS       Z8, Z12, Z8
-	VMULPS       Z14, Z6, Z6
-	VMULPS       Z13, Z7, Z7
-	VMULPS       Z9, Z8, Z8
+	VBROADCASTSS constants<>+420(SB), Z15
+	VFMADD231PS  Z6, Z10, Z15
+	VBROADCASTSS constants<>+420(SB), Z10
+	VFMADD231PS  Z7, Z11, Z10
+	VBROADCASTSS constants<>+424(SB), Z11
+	VFMADD231PS  Z8, Z12, Z11
+	VBROADCASTSS constants<>+424(SB), Z12
+	VFMADD231PS  Z6, Z15, Z12
+	VBROADCASTSS constants<>+424(SB), Z15
+	VFMADD231PS  Z7, Z10, Z15
+	VBROADCASTSS constants<>+428(SB), Z10
+	VFMADD231PS  Z8, Z11, Z10
+	VBROADCASTSS constants<>+428(SB), Z11
+	VFMADD231PS  Z6, Z12, Z11
+	VBROADCASTSS constants<>+428(SB), Z12
+	VFMADD231PS  Z7, Z15, Z12
+	VMULPS       Z8, Z10, Z8
+	VMULPS       Z6, Z11, Z6
+	VMULPS       Z7, Z12, Z7
+	VMULPS       Z14, Z8, Z8
+	VMULPS       Z13, Z6, Z6
+	VMULPS       Z9, Z7, Z7
 	VXORPS       Z10, Z10, Z10
 	VCMPPS       $0x11, Z10, Z3, K1
 	VXORPS       Z10, Z10, Z10
 	VCMPPS       $0x11, Z10, Z4, K2
 	VXORPS       Z10, Z10, Z10
 	VCMPPS       $0x11, Z10, Z5, K3
-	VBROADCASTSS constants<>+108(SB), Z10
-	VSUBPS       Z6, Z10, Z10
-	VBROADCASTSS constants<>+108(SB), Z11
-	VSUBPS       Z7, Z11, Z11
-	VBROADCASTSS constants<>+108(SB), Z12
-	VSUBPS       Z8, Z12, Z12
+	VBROADCASTSS constants<>+236(SB), Z10
+	VSUBPS       Z8, Z10, Z10
+	VBROADCASTSS constants<>+236(SB), Z11
+	VSUBPS       Z6, Z11, Z11
+	VBROADCASTSS constants<>+236(SB), Z12
+	VSUBPS       Z7, Z12, Z12
 	VMOVAPS      Z10, Z10
-	VMOVAPS      Z6, K1, Z10
-	VMOVAPS      Z11, Z6
-	VMOVAPS      Z7, K2, Z6
-	VMOVAPS      Z12, Z7
-	VMOVAPS      Z8, K3, Z7
-	VBROADCASTSS constants<>+176(SB), Z8
-	VMULPS       Z8, Z3, Z3
-	VBROADCASTSS constants<>+176(SB), Z8
-	VMULPS       Z8, Z4, Z4
-	VBROADCASTSS constants<>+176(SB), Z8
-	VMULPS       Z8, Z5, Z5
-	VMOVAPS      Z10, Z8
-	VFMADD231PS  Z14, Z3, Z8
-	VMOVAPS      Z6, Z3
+	VMOVAPS      Z8, K1, Z10
+	VMOVAPS      Z11, Z8
+	VMOVAPS      Z6, K2, Z8
+	VMOVAPS      Z12, Z6
+	VMOVAPS      Z7, K3, Z6
+	VBROADCASTSS constants<>+680(SB), Z7
+	VMULPS       Z7, Z3, Z3
+	VBROADCASTSS constants<>+680(SB), Z7
+	VMULPS       Z7, Z4, Z4
+	VBROADCASTSS constants<>+680(SB), Z7
+	VMULPS       Z7, Z5, Z5
+	VMOVAPS      Z10, Z7
+	VFMADD231PS  Z14, Z3, Z7
+	VMOVAPS      Z8, Z3
 	VFMADD231PS  Z13, Z4, Z3
-	VMOVAPS      Z7, Z4
+	VMOVAPS      Z6, Z4
 	VFMADD231PS  Z9, Z5, Z4
-	VMULPS       Z8, Z0, Z0
+	VMULPS       Z7, Z0, Z0
 	VMULPS       Z3, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMOVUPS      Z0, (AX)(SI*1)
@@ -3877,78 +8027,79 @@ skip1:
 loop4:
 	VMOVUPS      (CX)(SI*1), Z0
 	VMOVUPS      (DX)(SI*1), Z1
-	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+376(SB), Z2
 	VANDPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+116(SB), Z3
+	VBROADCASTSS constants<>+380(SB), Z3
 	VMINPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+120(SB), Z3
+	VBROADCASTSS constants<>+384(SB), Z3
 	VMULPS       Z3, Z2, Z3
 	VMULPS       Z2, Z3, Z4
-	VBROADCASTSS constants<>+64(SB), Z5
+	VBROADCASTSS constants<>+192(SB), Z5
 	VXORPS       Z5, Z4, Z5
 	VMOVAPS      Z5, Z5
 	VFMADD231PS  Z2, Z3, Z5
-	VBROADCASTSS constants<>+68(SB), Z3
+	VBROADCASTSS constants<>+196(SB), Z3
 	VMAXPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+72(SB), Z4
-	VBROADCASTSS constants<>+76(SB), Z6
+	VBROADCASTSS constants<>+200(SB), Z4
+	VBROADCASTSS constants<>+204(SB), Z6
 	VFMADD231PS  Z6, Z3, Z4
-	VBROADCASTSS constants<>+72(SB), Z6
+	VBROADCASTSS constants<>+200(SB), Z6
 	VSUBPS       Z6, Z4, Z6
-	VBROADCASTSS constants<>+80(SB), Z7
+	VBROADCASTSS constants<>+208(SB), Z7
 	VFMADD213PS  Z3, Z6, Z7
-	VBROADCASTSS constants<>+84(SB), Z3
+	VBROADCASTSS constants<>+212(SB), Z3
 	VFMADD213PS  Z7, Z6, Z3
-	VBROADCASTSS constants<>+88(SB), Z6
-	VBROADCASTSS constants<>+92(SB), Z7
+	VBROADCASTSS constants<>+216(SB), Z6
+	VBROADCASTSS constants<>+220(SB), Z7
 	VFMADD231PS  Z3, Z7, Z6
-	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VFMADD231PS  Z3, Z6, Z7
-	VBROADCASTSS constants<>+100(SB), Z6
+	VBROADCASTSS constants<>+228(SB), Z6
 	VFMADD231PS  Z3, Z7, Z6
-	VBROADCASTSS constants<>+104(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VFMADD231PS  Z3, Z6, Z7
 	VMULPS       Z3, Z3, Z6
 	VMOVAPS      Z3, Z3
 	VFMADD231PS  Z6, Z7, Z3
-	VPSLLD       $0x17, Z4, Z4
-	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+236(SB), Z6
 	VADDPS       Z6, Z3, Z3
+	VPSLLD       $0x17, Z4, Z4
 	VMULPS       Z4, Z3, Z3
 	VMOVAPS      Z3, Z4
 	VFMADD231PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+124(SB), Z3
-	VADDPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+124(SB), Z3
-	VDIVPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+128(SB), Z3
-	VBROADCASTSS constants<>+132(SB), Z5
+	VBROADCASTSS constants<>+388(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z5
+	VFMADD231PS  Z5, Z2, Z3
+	VBROADCASTSS constants<>+388(SB), Z2
+	VDIVPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+392(SB), Z3
+	VBROADCASTSS constants<>+396(SB), Z5
 	VFMADD231PS  Z2, Z5, Z3
-	VBROADCASTSS constants<>+136(SB), Z5
+	VBROADCASTSS constants<>+400(SB), Z5
 	VFMADD231PS  Z2, Z3, Z5
-	VBROADCASTSS constants<>+140(SB), Z3
+	VBROADCASTSS constants<>+404(SB), Z3
 	VFMADD231PS  Z2, Z5, Z3
-	VBROADCASTSS constants<>+144(SB), Z5
+	VBROADCASTSS constants<>+408(SB), Z5
 	VFMADD231PS  Z2, Z3, Z5
-	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+412(SB), Z3
 	VFMADD231PS  Z2, Z5, Z3
-	VBROADCASTSS constants<>+152(SB), Z5
+	VBROADCASTSS constants<>+416(SB), Z5
 	VFMADD231PS  Z2, Z3, Z5
-	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+420(SB), Z3
 	VFMADD231PS  Z2, Z5, Z3
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+424(SB), Z5
 	VFMADD231PS  Z2, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
+	VBROADCASTSS constants<>+428(SB), Z3
 	VFMADD231PS  Z2, Z5, Z3
 	VMULPS       Z2, Z3, Z2
 	VMULPS       Z4, Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	VCMPPS       $0x11, Z3, Z1, K1
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z3
 	VSUBPS       Z2, Z3, Z3
 	VMOVAPS      Z3, Z3
 	VMOVAPS      Z2, K1, Z3
-	VBROADCASTSS constants<>+176(SB), Z2
+	VBROADCASTSS constants<>+680(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VMOVAPS      Z3, Z2
 	VFMADD231PS  Z4, Z1, Z2
@@ -3967,78 +8118,79 @@ skip3:
 	VPCMPGTD     constants<>+0(SB), Z0, K1
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1
-	VBROADCASTSS constants<>+112(SB), Z2
+	VBROADCASTSS constants<>+376(SB), Z2
 	VANDPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+116(SB), Z3
+	VBROADCASTSS constants<>+380(SB), Z3
 	VMINPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+120(SB), Z3
+	VBROADCASTSS constants<>+384(SB), Z3
 	VMULPS       Z3, Z2, Z3
 	VMULPS       Z2, Z3, Z4
-	VBROADCASTSS constants<>+64(SB), Z5
+	VBROADCASTSS constants<>+192(SB), Z5
 	VXORPS       Z5, Z4, Z5
 	VMOVAPS      Z5, Z5
 	VFMADD231PS  Z2, Z3, Z5
-	VBROADCASTSS constants<>+68(SB), Z3
+	VBROADCASTSS constants<>+196(SB), Z3
 	VMAXPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+72(SB), Z4
-	VBROADCASTSS constants<>+76(SB), Z6
+	VBROADCASTSS constants<>+200(SB), Z4
+	VBROADCASTSS constants<>+204(SB), Z6
 	VFMADD231PS  Z6, Z3, Z4
-	VBROADCASTSS constants<>+72(SB), Z6
+	VBROADCASTSS constants<>+200(SB), Z6
 	VSUBPS       Z6, Z4, Z6
-	VBROADCASTSS constants<>+80(SB), Z7
+	VBROADCASTSS constants<>+208(SB), Z7
 	VFMADD213PS  Z3, Z6, Z7
-	VBROADCASTSS constants<>+84(SB), Z3
+	VBROADCASTSS constants<>+212(SB), Z3
 	VFMADD213PS  Z7, Z6, Z3
-	VBROADCASTSS constants<>+88(SB), Z6
-	VBROADCASTSS constants<>+92(SB), Z7
+	VBROADCASTSS constants<>+216(SB), Z6
+	VBROADCASTSS constants<>+220(SB), Z7
 	VFMADD231PS  Z3, Z7, Z6
-	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VFMADD231PS  Z3, Z6, Z7
-	VBROADCASTSS constants<>+100(SB), Z6
+	VBROADCASTSS constants<>+228(SB), Z6
 	VFMADD231PS  Z3, Z7, Z6
-	VBROADCASTSS constants<>+104(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z7
 	VFMADD231PS  Z3, Z6, Z7
 	VMULPS       Z3, Z3, Z6
 	VMOVAPS      Z3, Z3
 	VFMADD231PS  Z6, Z7, Z3
-	VPSLLD       $0x17, Z4, Z4
-	VBROADCASTSS constants<>+108(SB), Z6
+	VBROADCASTSS constants<>+236(SB), Z6
 	VADDPS       Z6, Z3, Z3
+	VPSLLD       $0x17, Z4, Z4
 	VMULPS       Z4, Z3, Z3
 	VMOVAPS      Z3, Z4
 	VFMADD231PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+124(SB), Z3
-	VADDPS       Z3, Z2, Z2
-	VBROADCASTSS constants<>+124(SB), Z3
-	VDIVPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+128(SB), Z3
-	VBROADCASTSS constants<>+132(SB), Z5
+	VBROADCASTSS constants<>+388(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z5
+	VFMADD231PS  Z5, Z2, Z3
+	VBROADCASTSS constants<>+388(SB), Z2
+	VDIVPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+392(SB), Z3
+	VBROADCASTSS constants<>+396(SB), Z5
 	VFMADD231PS  Z2, Z5, Z3
-	VBROADCASTSS constants<>+136(SB), Z5
+	VBROADCASTSS constants<>+400(SB), Z5
 	VFMADD231PS  Z2, Z3, Z5
-	VBROADCASTSS constants<>+140(SB), Z3
+	VBROADCASTSS constants<>+404(SB), Z3
 	VFMADD231PS  Z2, Z5, Z3
-	VBROADCASTSS constants<>+144(SB), Z5
+	VBROADCASTSS constants<>+408(SB), Z5
 	VFMADD231PS  Z2, Z3, Z5
-	VBROADCASTSS constants<>+148(SB), Z3
+	VBROADCASTSS constants<>+412(SB), Z3
 	VFMADD231PS  Z2, Z5, Z3
-	VBROADCASTSS constants<>+152(SB), Z5
+	VBROADCASTSS constants<>+416(SB), Z5
 	VFMADD231PS  Z2, Z3, Z5
-	VBROADCASTSS constants<>+156(SB), Z3
+	VBROADCASTSS constants<>+420(SB), Z3
 	VFMADD231PS  Z2, Z5, Z3
-	VBROADCASTSS constants<>+160(SB), Z5
+	VBROADCASTSS constants<>+424(SB), Z5
 	VFMADD231PS  Z2, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z3
+	VBROADCASTSS constants<>+428(SB), Z3
 	VFMADD231PS  Z2, Z5, Z3
 	VMULPS       Z2, Z3, Z2
 	VMULPS       Z4, Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	VCMPPS       $0x11, Z3, Z1, K2
-	VBROADCASTSS constants<>+108(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z3
 	VSUBPS       Z2, Z3, Z3
 	VMOVAPS      Z3, Z3
 	VMOVAPS      Z2, K2, Z3
-	VBROADCASTSS constants<>+176(SB), Z2
+	VBROADCASTSS constants<>+680(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VMOVAPS      Z3, Z2
 	VFMADD231PS  Z4, Z1, Z2
@@ -4047,6 +8199,931 @@ skip3:
 
 skip5:
 	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func geluBackward64AVX2(dst []float64, g []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·geluBackward64AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ g_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+4
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VBROADCASTSD constants<>+432(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+440(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+448(SB), Y3
+	VMULPD       Y3, Y2, Y3
+	VMULPD       Y2, Y3, Y4
+	VBROADCASTSD constants<>+188(SB), Y5
+	VXORPD       Y5, Y4, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PD  Y2, Y3, Y5
+	VBROADCASTSD constants<>+240(SB), Y3
+	VMAXPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+248(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+256(SB), Y4
+	VBROADCASTSD constants<>+264(SB), Y6
+	VFMADD231PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+256(SB), Y6
+	VSUBPD       Y6, Y4, Y6
+	VBROADCASTSD constants<>+272(SB), Y7
+	VFMADD213PD  Y3, Y6, Y7
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFMADD213PD  Y7, Y6, Y3
+	VBROADCASTSD constants<>+288(SB), Y6
+	VBROADCASTSD constants<>+296(SB), Y7
+	VFMADD231PD  Y3, Y7, Y6
+	VBROADCASTSD constants<>+304(SB), Y7
+	VFMADD231PD  Y3, Y6, Y7
+	VBROADCASTSD constants<>+312(SB), Y6
+	VFMADD231PD  Y3, Y7, Y6
+	VBROADCASTSD constants<>+320(SB), Y7
+	VFMADD231PD  Y3, Y6, Y7
+	VBROADCASTSD constants<>+328(SB), Y6
+	VFMADD231PD  Y3, Y7, Y6
+	VBROADCASTSD constants<>+336(SB), Y7
+	VFMADD231PD  Y3, Y6, Y7
+	VBROADCASTSD constants<>+344(SB), Y6
+	VFMADD231PD  Y3, Y7, Y6
+	VBROADCASTSD constants<>+352(SB), Y7
+	VFMADD231PD  Y3, Y6, Y7
+	VBROADCASTSD constants<>+360(SB), Y6
+	VFMADD231PD  Y3, Y7, Y6
+	VMULPD       Y3, Y3, Y7
+	VMOVAPS      Y3, Y3
+	VFMADD231PD  Y7, Y6, Y3
+	VPSRLQ       $0x01, Y4, Y6
+	VPSLLQ       $0x34, Y6, Y7
+	VMOVAPS      Y7, Y8
+	VFMADD231PD  Y7, Y3, Y8
+	VPSUBQ       Y6, Y4, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y8, Y3
+	VMOVAPS      Y3, Y4
+	VFMADD231PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+456(SB), Y3
+	VBROADCASTSD constants<>+368(SB), Y5
+	VFMADD231PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+456(SB), Y2
+	VDIVPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+464(SB), Y3
+	VSUBPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+472(SB), Y5
+	VBROADCASTSD constants<>+480(SB), Y6
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+488(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+496(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+504(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+512(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+520(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+528(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+536(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+544(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+552(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+560(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+568(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+576(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+584(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+592(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+600(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+608(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+616(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+624(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+632(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+640(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+648(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VMULPD       Y2, Y6, Y2
+	VMULPD       Y4, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y1, Y3
+	VBROADCASTSD constants<>+368(SB), Y5
+	VSUBPD       Y2, Y5, Y5
+	VBLENDVPD    Y3, Y2, Y5, Y2
+	VBROADCASTSD constants<>+684(SB), Y3
+	VMULPD       Y3, Y1, Y1
+	VMOVAPS      Y2, Y2
+	VFMADD231PD  Y4, Y1, Y2
+	VMULPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $+32, SI
+	SUBQ         $+4, BX
+	CMPQ         BX, $+4
+	JGE          loop2
+
+skip1:
+	CMPQ         BX, $+0
+	JLE          skip3
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VBROADCASTSD constants<>+432(SB), Y3
+	VANDPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+440(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+448(SB), Y4
+	VMULPD       Y4, Y3, Y4
+	VMULPD       Y3, Y4, Y5
+	VBROADCASTSD constants<>+188(SB), Y6
+	VXORPD       Y6, Y5, Y6
+	VMOVAPS      Y6, Y6
+	VFMADD231PD  Y3, Y4, Y6
+	VBROADCASTSD constants<>+240(SB), Y4
+	VMAXPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+248(SB), Y5
+	VMINPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+256(SB), Y5
+	VBROADCASTSD constants<>+264(SB), Y7
+	VFMADD231PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+256(SB), Y7
+	VSUBPD       Y7, Y5, Y7
+	VBROADCASTSD constants<>+272(SB), Y8
+	VFMADD213PD  Y4, Y7, Y8
+	VBROADCASTSD constants<>+280(SB), Y4
+	VFMADD213PD  Y8, Y7, Y4
+	VBROADCASTSD constants<>+288(SB), Y7
+	VBROADCASTSD constants<>+296(SB), Y8
+	VFMADD231PD  Y4, Y8, Y7
+	VBROADCASTSD constants<>+304(SB), Y8
+	VFMADD231PD  Y4, Y7, Y8
+	VBROADCASTSD constants<>+312(SB), Y7
+	VFMADD231PD  Y4, Y8, Y7
+	VBROADCASTSD constants<>+320(SB), Y8
+	VFMADD231PD  Y4, Y7, Y8
+	VBROADCASTSD constants<>+328(SB), Y7
+	VFMADD231PD  Y4, Y8, Y7
+	VBROADCASTSD constants<>+336(SB), Y8
+	VFMADD231PD  Y4, Y7, Y8
+	VBROADCASTSD constants<>+344(SB), Y7
+	VFMADD231PD  Y4, Y8, Y7
+	VBROADCASTSD constants<>+352(SB), Y8
+	VFMADD231PD  Y4, Y7, Y8
+	VBROADCASTSD constants<>+360(SB), Y7
+	VFMADD231PD  Y4, Y8, Y7
+	VMULPD       Y4, Y4, Y8
+	VMOVAPS      Y4, Y4
+	VFMADD231PD  Y8, Y7, Y4
+	VPSRLQ       $0x01, Y5, Y7
+	VPSLLQ       $0x34, Y7, Y8
+	VMOVAPS      Y8, Y9
+	VFMADD231PD  Y8, Y4, Y9
+	VPSUBQ       Y7, Y5, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       Y4, Y9, Y4
+	VMOVAPS      Y4, Y5
+	VFMADD231PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+456(SB), Y4
+	VBROADCASTSD constants<>+368(SB), Y6
+	VFMADD231PD  Y6, Y3, Y4
+	VBROADCASTSD constants<>+456(SB), Y3
+	VDIVPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+464(SB), Y4
+	VSUBPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+472(SB), Y6
+	VBROADCASTSD constants<>+480(SB), Y7
+	VFMADD231PD  Y4, Y7, Y6
+	VBROADCASTSD constants<>+488(SB), Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VBROADCASTSD constants<>+496(SB), Y6
+	VFMADD231PD  Y4, Y7, Y6
+	VBROADCASTSD constants<>+504(SB), Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VBROADCASTSD constants<>+512(SB), Y6
+	VFMADD231PD  Y4, Y7, Y6
+	VBROADCASTSD constants<>+520(SB), Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VBROADCASTSD constants<>+528(SB), Y6
+	VFMADD231PD  Y4, Y7, Y6
+	VBROADCASTSD constants<>+536(SB), Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VBROADCASTSD constants<>+544(SB), Y6
+	VFMADD231PD  Y4, Y7, Y6
+	VBROADCASTSD constants<>+552(SB), Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VBROADCASTSD constants<>+560(SB), Y6
+	VFMADD231PD  Y4, Y7, Y6
+	VBROADCASTSD constants<>+568(SB), Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VBROADCASTSD constants<>+576(SB), Y6
+	VFMADD231PD  Y4, Y7, Y6
+	VBROADCASTSD constants<>+584(SB), Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VBROADCASTSD constants<>+592(SB), Y6
+	VFMADD231PD  Y4, Y7, Y6
+	VBROADCASTSD constants<>+600(SB), Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VBROADCASTSD constants<>+608(SB), Y6
+	VFMADD231PD  Y4, Y7, Y6
+	VBROADCASTSD constants<>+616(SB), Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VBROADCASTSD constants<>+624(SB), Y6
+	VFMADD231PD  Y4, Y7, Y6
+	VBROADCASTSD constants<>+632(SB), Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VBROADCASTSD constants<>+640(SB), Y6
+	VFMADD231PD  Y4, Y7, Y6
+	VBROADCASTSD constants<>+648(SB), Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VMULPD       Y3, Y7, Y3
+	VMULPD       Y5, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+368(SB), Y6
+	VSUBPD       Y3, Y6, Y6
+	VBLENDVPD    Y4, Y3, Y6, Y3
+	VBROADCASTSD constants<>+684(SB), Y4
+	VMULPD       Y4, Y2, Y2
+	VMOVAPS      Y3, Y3
+	VFMADD231PD  Y5, Y2, Y3
+	VMULPD       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func geluBackward64AVX512(dst []float64, g []float64, x []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·geluBackward64AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ g_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      64(CX)(SI*1), Z1
+	VMOVUPS      128(CX)(SI*1), Z2
+	VMOVUPS      (DX)(SI*1), Z3
+	VMOVUPS      64(DX)(SI*1), Z4
+	VMOVUPS      128(DX)(SI*1), Z5
+	VBROADCASTSD constants<>+432(SB), Z6
+	VANDPD       Z6, Z3, Z6
+	VBROADCASTSD constants<>+432(SB), Z7
+	VANDPD       Z7, Z4, Z7
+	VBROADCASTSD constants<>+432(SB), Z8
+	VANDPD       Z8, Z5, Z8
+	VBROADCASTSD constants<>+440(SB), Z9
+	VMINPD       Z6, Z9, Z6
+	VBROADCASTSD constants<>+440(SB), Z9
+	VMINPD       Z7, Z9, Z7
+	VBROADCASTSD constants<>+440(SB), Z9
+	VMINPD       Z8, Z9, Z8
+	VBROADCASTSD constants<>+448(SB), Z9
+	VMULPD       Z9, Z6, Z9
+	VBROADCASTSD constants<>+448(SB), Z10
+	VMULPD       Z10, Z7, Z10
+	VBROADCASTSD constants<>+448(SB), Z11
+	VMULPD       Z11, Z8, Z11
+	VMULPD       Z6, Z9, Z12
+	VMULPD       Z7, Z10, Z13
+	VMULPD       Z8, Z11, Z14
+	VBROADCASTSD constants<>+188(SB), Z15
+	VXORPD       Z15, Z12, Z15
+	VBROADCASTSD constants<>+188(SB), Z16
+	VXORPD       Z16, Z13, Z16
+	VBROADCASTSD constants<>+188(SB), Z17
+	VXORPD       Z17, Z14, Z17
+	VMOVAPS      Z15, Z15
+	VFMADD231PD  Z6, Z9, Z15
+	VMOVAPS      Z16, Z9
+	VFMADD231PD  Z7, Z10, Z9
+	VMOVAPS      Z17, Z10
+	VFMADD231PD  Z8, Z11, Z10
+	VBROADCASTSD constants<>+240(SB), Z11
+	VMAXPD       Z12, Z11, Z11
+	VBROADCASTSD constants<>+240(SB), Z12
+	VMAXPD       Z13, Z12, Z12
+	VBROADCASTSD constants<>+240(SB), Z13
+	VMAXPD       Z14, Z13, Z13
+	VBROADCASTSD constants<>+248(SB), Z14
+	VMINPD       Z11, Z14, Z11
+	VBROADCASTSD constants<>+248(SB), Z14
+	VMINPD       Z12, Z14, Z12
+	VBROADCASTSD constants<>+248(SB), Z14
+	VMINPD       Z13, Z14, Z13
+	VBROADCASTSD constants<>+256(SB), Z14
+	VBROADCASTSD constants<>+264(SB), Z16
+	VFMADD231PD  Z16, Z11, Z14
+	VBROADCASTSD constants<>+256(SB), Z16
+	VBROADCASTSD constants<>+264(SB), Z17
+	VFMADD231PD  Z17, Z12, Z16
+	VBROADCASTSD constants<>+256(SB), Z17
+	VBROADCASTSD constants<>+264(SB), Z18
+	VFMADD231PD  Z18, Z13, Z17
+	VBROADCASTSD constants<>+256(SB), Z18
+	VSUBPD       Z18, Z14, Z18
+	VBROADCASTSD constants<>+256(SB), Z19
+	VSUBPD       Z19, Z16, Z19
+	VBROADCASTSD constants<>+256(SB), Z20
+	VSUBPD       Z20, Z17, Z20
+	VBROADCASTSD constants<>+272(SB), Z21
+	VFMADD213PD  Z11, Z18, Z21
+	VBROADCASTSD constants<>+272(SB), Z11
+	VFMADD213PD  Z12, Z19, Z11
+	VBROADCASTSD constants<>+272(SB), Z12
+	VFMADD213PD  Z13, Z20, Z12
+	VBROADCASTSD constants<>+280(SB), Z13
+	VFMADD213PD  Z21, Z18, Z13
+	VBROADCASTSD constants<>+280(SB), Z18
+	VFMADD213PD  Z11, Z19, Z18
+	VBROADCASTSD constants<>+280(SB), Z11
+	VFMADD213PD  Z12, Z20, Z11
+	VBROADCASTSD constants<>+288(SB), Z12
+	VBROADCASTSD constants<>+296(SB), Z19
+	VFMADD231PD  Z13, Z19, Z12
+	VBROADCASTSD constants<>+288(SB), Z19
+	VBROADCASTSD constants<>+296(SB), Z20
+	VFMADD231PD  Z18, Z20, Z19
+	VBROADCASTSD constants<>+288(SB), Z20
+	VBROADCASTSD constants<>+296(SB), Z21
+	VFMADD231PD  Z11, Z21, Z20
+	VBROADCASTSD constants<>+304(SB), Z21
+	VFMADD231PD  Z13, Z12, Z21
+	VBROADCASTSD constants<>+304(SB), Z12
+	VFMADD231PD  Z18, Z19, Z12
+	VBROADCASTSD constants<>+304(SB), Z19
+	VFMADD231PD  Z11, Z20, Z19
+	VBROADCASTSD constants<>+312(SB), Z20
+	VFMADD231PD  Z13, Z21, Z20
+	VBROADCASTSD constants<>+312(SB), Z21
+	VFMADD231PD  Z18, Z12, Z21
+	VBROADCASTSD constants<>+312(SB), Z12
+	VFMADD231PD  Z11, Z19, Z12
+	VBROADCASTSD constants<>+320(SB), Z19
+	VFMADD231PD  Z13, Z20, Z19
+	VBROADCASTSD constants<>+320(SB), Z20
+	VFMADD231PD  Z18, Z21, Z20
+	VBROADCASTSD constants<>+320(SB), Z21
+	VFMADD231PD  Z11, Z12, Z21
+	VBROADCASTSD constants<>+328(SB), Z12
+	VFMADD231PD  Z13, Z19, Z12
+	VBROADCASTSD constants<>+328(SB), Z19
+	VFMADD231PD  Z18, Z20, Z19
+	VBROADCASTSD constants<>+328(SB), Z20
+	VFMADD231PD  Z11, Z21, Z20
+	VBROADCASTSD constants<>+336(SB), Z21
+	VFMADD231PD  Z13, Z12, Z21
+	VBROADCASTSD constants<>+336(SB), Z12
+	VFMADD231PD  Z18, Z19, Z12
+	VBROADCASTSD constants<>+336(SB), Z19
+	VFMADD231PD  Z11, Z20, Z19
+	VBROADCASTSD constants<>+344(SB), Z20
+	VFMADD231PD  Z13, Z21, Z20
+	VBROADCASTSD constants<>+344(SB), Z21
+	VFMADD231PD  Z18, Z12, Z21
+	VBROADCASTSD constants<>+344(SB), Z12
+	VFMADD231PD  Z11, Z19, Z12
+	VBROADCASTSD constants<>+352(SB), Z19
+	VFMADD231PD  Z13, Z20, Z19
+	VBROADCASTSD constants<>+352(SB), Z20
+	VFMADD231PD  Z18, Z21, Z20
+	VBROADCASTSD constants<>+352(SB), Z21
+	VFMADD231PD  Z11, Z12, Z21
+	VBROADCASTSD constants<>+360(SB), Z12
+	VFMADD231PD  Z13, Z19, Z12
+	VBROADCASTSD constants<>+360(SB), Z19
+	VFMADD231PD  Z18, Z20, Z19
+	VBROADCASTSD constants<>+360(SB), Z20
+	VFMADD231PD  Z11, Z21, Z20
+	VMULPD       Z13, Z13, Z21
+	VMULPD       Z18, Z18, Z22
+	VMULPD       Z11, Z11, Z23
+	VMOVAPS      Z13, Z13
+	VFMADD231PD  Z21, Z12, Z13
+	VMOVAPS      Z18, Z12
+	VFMADD231PD  Z22, Z19, Z12
+	VMOVAPS      Z11, Z11
+	VFMADD231PD  Z23, Z20, Z11
+	VPSRLQ       $0x01, Z14, Z18
+	VPSRLQ       $0x01, Z16, Z19
+	VPSRLQ       $0x01, Z17, Z20
+	VPSLLQ       $0x34, Z18, Z21
+	VPSLLQ       $0x34, Z19, Z22
+	VPSLLQ       $0x34, Z20, Z23
+	VMOVAPS      Z21, Z24
+	VFMADD231PD  Z21, Z13, Z24
+	VMOVAPS      Z22, Z13
+	VFMADD231PD  Z22, Z12, Z13
+	VMOVAPS      Z23, Z12
+	VFMADD231PD  Z23, Z11, Z12
+	VPSUBQ       Z18, Z14, Z11
+	VPSUBQ       Z19, Z16, Z14
+	VPSUBQ       Z20, Z17, Z16
+	VPSLLQ       $0x34, Z11, Z11
+	VPSLLQ       $0x34, Z14, Z14
+	VPSLLQ       $0x34, Z16, Z16
+	VMULPD       Z11, Z24, Z11
+	VMULPD       Z14, Z13, Z13
+	VMULPD       Z16, Z12, Z12
+	VMOVAPS      Z11, Z14
+	VFMADD231PD  Z15, Z11, Z14
+	VMOVAPS      Z13, Z11
+	VFMADD231PD  Z9, Z13, Z11
+	VMOVAPS      Z12, Z9
+	VFMADD231PD  Z10, Z12, Z9
+	VBROADCASTSD constants<>+456(SB), Z10
+	VBROADCASTSD constants<>+368(SB), Z12
+	VFMADD231PD  Z12, Z6, Z10
+	VBROADCASTSD constants<>+456(SB), Z6
+	VBROADCASTSD constants<>+368(SB), Z12
+	VFMADD231PD  Z12, Z7, Z6
+	VBROADCASTSD constants<>+456(SB), Z7
+	VBROADCASTSD constants<>+368(SB), Z12
+	VFMADD231PD  Z12, Z8, Z7
+	VBROADCASTSD constants<>+456(SB), Z8
+	VDIVPD       Z10, Z8, Z8
+	VBROADCASTSD constants<>+456(SB), Z10
+	VDIVPD       Z6, Z10, Z6
+	VBROADCASTSD constants<>+456(SB), Z10
+	VDIVPD       Z7, Z10, Z7
+	VBROADCASTSD constants<>+464(SB), Z10
+	VSUBPD       Z10, Z8, Z10
+	VBROADCASTSD constants<>+464(SB), Z12
+	VSUBPD       Z12, Z6, Z12
+	VBROADCASTSD constants<>+464(SB), Z13
+	VSUBPD       Z13, Z7, Z13
+	VBROADCASTSD constants<>+472(SB), Z15
+	VBROADCASTSD constants<>+480(SB), Z16
+	VFMADD231PD  Z10, Z16, Z15
+	VBROADCASTSD constants<>+472(SB), Z16
+	VBROADCASTSD constants<>+480(SB), Z17
+	VFMADD231PD  Z12, Z17, Z16
+	VBROADCASTSD constants<>+472(SB), Z17
+	VBROADCASTSD constants<>+480(SB), Z18
+	VFMADD231PD  Z13, Z18, Z17
+	VBROADCASTSD constants<>+488(SB), Z18
+	VFMADD231PD  Z10, Z15, Z18
+	VBROADCASTSD constants<>+488(SB), Z15
+	VFMADD231PD  Z12, Z16, Z15
+	VBROADCASTSD constants<>+488(SB), Z16
+	VFMADD231PD  Z13, Z17, Z16
+	VBROADCASTSD constants<>+496(SB), Z17
+	VFMADD231PD  Z10, Z18, Z17
+	VBROADCASTSD constants<>+496(SB), Z18
+	VFMADD231PD  Z12, Z15, Z18
+	VBROADCASTSD constants<>+496(SB), Z15
+	VFMADD231PD  Z13, Z16, Z15
+	VBROADCASTSD constants<>+504(SB), Z16
+	VFMADD231PD  Z10, Z17, Z16
+	VBROADCASTSD constants<>+504(SB), Z17
+	VFMADD231PD  Z12, Z18, Z17
+	VBROADCASTSD constants<>+504(SB), Z18
+	VFMADD231PD  Z13, Z15, Z18
+	VBROADCASTSD constants<>+512(SB), Z15
+	VFMADD231PD  Z10, Z16, Z15
+	VBROADCASTSD constants<>+512(SB), Z16
+	VFMADD231PD  Z12, Z17, Z16
+	VBROADCASTSD constants<>+512(SB), Z17
+	VFMADD231PD  Z13, Z18, Z17
+	VBROADCASTSD constants<>+520(SB), Z18
+	VFMADD231PD  Z10, Z15, Z18
+	VBROADCASTSD constants<>+520(SB), Z15
+	VFMADD231PD  Z12, Z16, Z15
+	VBROADCASTSD constants<>+520(SB), Z16
+	VFMADD231PD  Z13, Z17, Z16
+	VBROADCASTSD constants<>+528(SB), Z17
+	VFMADD231PD  Z10, Z18, Z17
+	VBROADCASTSD constants<>+528(SB), Z18
+	VFMADD231PD  Z12, Z15, Z18
+	VBROADCASTSD constants<>+528(SB), Z15
+	VFMADD231PD  Z13, Z16, Z15
+	VBROADCASTSD constants<>+536(SB), Z16
+	VFMADD231PD  Z10, Z17, Z16
+	VBROADCASTSD constants<>+536(SB), Z17
+	VFMADD231PD  Z12, Z18, Z17
+	VBROADCASTSD constants<>+536(SB), Z18
+	VFMADD231PD  Z13, Z15, Z18
+	VBROADCASTSD constants<>+544(SB), Z15
+	VFMADD231PD  Z10, Z16, Z15
+	VBROADCASTSD constants<>+544(SB), Z16
+	VFMADD231PD  Z12, Z17, Z16
+	VBROADCASTSD constants<>+544(SB), Z17
+	VFMADD231PD  Z13, Z18, Z17
+	VBROADCASTSD constants<>+552(SB), Z18
+	VFMADD231PD  Z10, Z15, Z18
+	VBROADCASTSD constants<>+552(SB), Z15
+	VFMADD231PD  Z12, Z16, Z15
+	VBROADCASTSD constants<>+552(SB), Z16
+	VFMADD231PD  Z13, Z17, Z16
+	VBROADCASTSD constants<>+560(SB), Z17
+	VFMADD231PD  Z10, Z18, Z17
+	VBROADCASTSD constants<>+560(SB), Z18
+	VFMADD231PD  Z12, Z15, Z18
+	VBROADCASTSD constants<>+560(SB), Z15
+	VFMADD231PD  Z13, Z16, Z15
+	VBROADCASTSD constants<>+568(SB), Z16
+	VFMADD231PD  Z10, Z17, Z16
+	VBROADCASTSD constants<>+568(SB), Z17
+	VFMADD231PD  Z12, Z18, Z17
+	VBROADCASTSD constants<>+568(SB), Z18
+	VFMADD231PD  Z13, Z15, Z18
+	VBROADCASTSD constants<>+576(SB), Z15
+	VFMADD231PD  Z10, Z16, Z15
+	VBROADCASTSD constants<>+576(SB), Z16
+	VFMADD231PD  Z12, Z17, Z16
+	VBROADCASTSD constants<>+576(SB), Z17
+	VFMADD231PD  Z13, Z18, Z17
+	VBROADCASTSD constants<>+584(SB), Z18
+	VFMADD231PD  Z10, Z15, Z18
+	VBROADCASTSD constants<>+584(SB), Z15
+	VFMADD231PD  Z12, Z16, Z15
+	VBROADCASTSD constants<>+584(SB), Z16
+	VFMADD231PD  Z13, Z17, Z16
+	VBROADCASTSD constants<>+592(SB), Z17
+	VFMADD231PD  Z10, Z18, Z17
+	VBROADCASTSD constants<>+592(SB), Z18
+	VFMADD231PD  Z12, Z15, Z18
+	VBROADCASTSD constants<>+592(SB), Z15
+	VFMADD231PD  Z13, Z16, Z15
+	VBROADCASTSD constants<>+600(SB), Z16
+	VFMADD231PD  Z10, Z17, Z16
+	VBROADCASTSD constants<>+600(SB), Z17
+	VFMADD231PD  Z12, Z18, Z17
+	VBROADCASTSD constants<>+600(SB), Z18
+	VFMADD231PD  Z13, Z15, Z18
+	VBROADCASTSD constants<>+608(SB), Z15
+	VFMADD231PD  Z10, Z16, Z15
+	VBROADCASTSD constants<>+608(SB), Z16
+	VFMADD231PD  Z12, Z17, Z16
+	VBROADCASTSD constants<>+608(SB), Z17
+	VFMADD231PD  Z13, Z18, Z17
+	VBROADCASTSD constants<>+616(SB), Z18
+	VFMADD231PD  Z10, Z15, Z18
+	VBROADCASTSD constants<>+616(SB), Z15
+	VFMADD231PD  Z12, Z16, Z15
+	VBROADCASTSD constants<>+616(SB), Z16
+	VFMADD231PD  Z13, Z17, Z16
+	VBROADCASTSD constants<>+624(SB), Z17
+	VFMADD231PD  Z10, Z18, Z17
+	VBROADCASTSD constants<>+624(SB), Z18
+	VFMADD231PD  Z12, Z15, Z18
+	VBROADCASTSD constants<>+624(SB), Z15
+	VFMADD231PD  Z13, Z16, Z15
+	VBROADCASTSD constants<>+632(SB), Z16
+	VFMADD231PD  Z10, Z17, Z16
+	VBROADCASTSD constants<>+632(SB), Z17
+	VFMADD231PD  Z12, Z18, Z17
+	VBROADCASTSD constants<>+632(SB), Z18
+	VFMADD231PD  Z13, Z15, Z18
+	VBROADCASTSD constants<>+640(SB), Z15
+	VFMADD231PD  Z10, Z16, Z15
+	VBROADCASTSD constants<>+640(SB), Z16
+	VFMADD231PD  Z12, Z17, Z16
+	VBROADCASTSD constants<>+640(SB), Z17
+	VFMADD231PD  Z13, Z18, Z17
+	VBROADCASTSD constants<>+648(SB), Z18
+	VFMADD231PD  Z10, Z15, Z18
+	VBROADCASTSD constants<>+648(SB), Z10
+	VFMADD231PD  Z12, Z16, Z10
+	VBROADCASTSD constants<>+648(SB), Z12
+	VFMADD231PD  Z13, Z17, Z12
+	VMULPD       Z8, Z18, Z8
+	VMULPD       Z6, Z10, Z6
+	VMULPD       Z7, Z12, Z7
+	VMULPD       Z14, Z8, Z8
+	VMULPD       Z11, Z6, Z6
+	VMULPD       Z9, Z7, Z7
+	VXORPS       Z10, Z10, Z10
+	VCMPPD       $0x11, Z10, Z3, K1
+	VXORPS       Z10, Z10, Z10
+	VCMPPD       $0x11, Z10, Z4, K2
+	VXORPS       Z10, Z10, Z10
+	VCMPPD       $0x11, Z10, Z5, K3
+	VBROADCASTSD constants<>+368(SB), Z10
+	VSUBPD       Z8, Z10, Z10
+	VBROADCASTSD constants<>+368(SB), Z12
+	VSUBPD       Z6, Z12, Z12
+	VBROADCASTSD constants<>+368(SB), Z13
+	VSUBPD       Z7, Z13, Z13
+	VMOVAPS      Z10, Z10
+	VMOVAPD      Z8, K1, Z10
+	VMOVAPS      Z12, Z8
+	VMOVAPD      Z6, K2, Z8
+	VMOVAPS      Z13, Z6
+	VMOVAPD      Z7, K3, Z6
+	VBROADCASTSD constants<>+684(SB), Z7
+	VMULPD       Z7, Z3, Z3
+	VBROADCASTSD constants<>+684(SB), Z7
+	VMULPD       Z7, Z4, Z4
+	VBROADCASTSD constants<>+684(SB), Z7
+	VMULPD       Z7, Z5, Z5
+	VMOVAPS      Z10, Z7
+	VFMADD231PD  Z14, Z3, Z7
+	VMOVAPS      Z8, Z3
+	VFMADD231PD  Z11, Z4, Z3
+	VMOVAPS      Z6, Z4
+	VFMADD231PD  Z9, Z5, Z4
+	VMULPD       Z7, Z0, Z0
+	VMULPD       Z3, Z1, Z1
+	VMULPD       Z4, Z2, Z2
+	VMOVUPS      Z0, (AX)(SI*1)
+	VMOVUPS      Z1, 64(AX)(SI*1)
+	VMOVUPS      Z2, 128(AX)(SI*1)
+	ADDQ         $+192, SI
+	SUBQ         $+24, BX
+	CMPQ         BX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VBROADCASTSD constants<>+432(SB), Z2
+	VANDPD       Z2, Z1, Z2
+	VBROADCASTSD constants<>+440(SB), Z3
+	VMINPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+448(SB), Z3
+	VMULPD       Z3, Z2, Z3
+	VMULPD       Z2, Z3, Z4
+	VBROADCASTSD constants<>+188(SB), Z5
+	VXORPD       Z5, Z4, Z5
+	VMOVAPS      Z5, Z5
+	VFMADD231PD  Z2, Z3, Z5
+	VBROADCASTSD constants<>+240(SB), Z3
+	VMAXPD       Z4, Z3, Z3
+	VBROADCASTSD constants<>+248(SB), Z4
+	VMINPD       Z3, Z4, Z3
+	VBROADCASTSD constants<>+256(SB), Z4
+	VBROADCASTSD constants<>+264(SB), Z6
+	VFMADD231PD  Z6, Z3, Z4
+	VBROADCASTSD constants<>+256(SB), Z6
+	VSUBPD       Z6, Z4, Z6
+	VBROADCASTSD constants<>+272(SB), Z7
+	VFMADD213PD  Z3, Z6, Z7
+	VBROADCASTSD constants<>+280(SB), Z3
+	VFMADD213PD  Z7, Z6, Z3
+	VBROADCASTSD constants<>+288(SB), Z6
+	VBROADCASTSD constants<>+296(SB), Z7
+	VFMADD231PD  Z3, Z7, Z6
+	VBROADCASTSD constants<>+304(SB), Z7
+	VFMADD231PD  Z3, Z6, Z7
+	VBROADCASTSD constants<>+312(SB), Z6
+	VFMADD231PD  Z3, Z7, Z6
+	VBROADCASTSD constants<>+320(SB), Z7
+	VFMADD231PD  Z3, Z6, Z7
+	VBROADCASTSD constants<>+328(SB), Z6
+	VFMADD231PD  Z3, Z7, Z6
+	VBROADCASTSD constants<>+336(SB), Z7
+	VFMADD231PD  Z3, Z6, Z7
+	VBROADCASTSD constants<>+344(SB), Z6
+	VFMADD231PD  Z3, Z7, Z6
+	VBROADCASTSD constants<>+352(SB), Z7
+	VFMADD231PD  Z3, Z6, Z7
+	VBROADCASTSD constants<>+360(SB), Z6
+	VFMADD231PD  Z3, Z7, Z6
+	VMULPD       Z3, Z3, Z7
+	VMOVAPS      Z3, Z3
+	VFMADD231PD  Z7, Z6, Z3
+	VPSRLQ       $0x01, Z4, Z6
+	VPSLLQ       $0x34, Z6, Z7
+	VMOVAPS      Z7, Z8
+	VFMADD231PD  Z7, Z3, Z8
+	VPSUBQ       Z6, Z4, Z3
+	VPSLLQ       $0x34, Z3, Z3
+	VMULPD       Z3, Z8, Z3
+	VMOVAPS      Z3, Z4
+	VFMADD231PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+456(SB), Z3
+	VBROADCASTSD constants<>+368(SB), Z5
+	VFMADD231PD  Z5, Z2, Z3
+	VBROADCASTSD constants<>+456(SB), Z2
+	VDIVPD       Z3, Z2, Z2
+	VBROADCASTSD constants<>+464(SB), Z3
+	VSUBPD       Z3, Z2, Z3
+	VBROADCASTSD constants<>+472(SB), Z5
+	VBROADCASTSD constants<>+480(SB), Z6
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+488(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+496(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+504(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+512(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+520(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+528(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+536(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+544(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+552(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+560(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+568(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+576(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+584(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+592(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+600(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+608(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+616(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+624(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+632(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+640(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+648(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VMULPD       Z2, Z6, Z2
+	VMULPD       Z4, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPD       $0x11, Z3, Z1, K1
+	VBROADCASTSD constants<>+368(SB), Z3
+	VSUBPD       Z2, Z3, Z3
+	VMOVAPS      Z3, Z3
+	VMOVAPD      Z2, K1, Z3
+	VBROADCASTSD constants<>+684(SB), Z2
+	VMULPD       Z2, Z1, Z1
+	VMOVAPS      Z3, Z2
+	VFMADD231PD  Z4, Z1, Z2
+	VMULPD       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(SI*1)
+	ADDQ         $+64, SI
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z0
+	VMOVUPD.Z    (DX)(SI*1), K1, Z1
+	VBROADCASTSD constants<>+432(SB), Z2
+	VANDPD       Z2, Z1, Z2
+	VBROADCASTSD constants<>+440(SB), Z3
+	VMINPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+448(SB), Z3
+	VMULPD       Z3, Z2, Z3
+	VMULPD       Z2, Z3, Z4
+	VBROADCASTSD constants<>+188(SB), Z5
+	VXORPD       Z5, Z4, Z5
+	VMOVAPS      Z5, Z5
+	VFMADD231PD  Z2, Z3, Z5
+	VBROADCASTSD constants<>+240(SB), Z3
+	VMAXPD       Z4, Z3, Z3
+	VBROADCASTSD constants<>+248(SB), Z4
+	VMINPD       Z3, Z4, Z3
+	VBROADCASTSD constants<>+256(SB), Z4
+	VBROADCASTSD constants<>+264(SB), Z6
+	VFMADD231PD  Z6, Z3, Z4
+	VBROADCASTSD constants<>+256(SB), Z6
+	VSUBPD       Z6, Z4, Z6
+	VBROADCASTSD constants<>+272(SB), Z7
+	VFMADD213PD  Z3, Z6, Z7
+	VBROADCASTSD constants<>+280(SB), Z3
+	VFMADD213PD  Z7, Z6, Z3
+	VBROADCASTSD constants<>+288(SB), Z6
+	VBROADCASTSD constants<>+296(SB), Z7
+	VFMADD231PD  Z3, Z7, Z6
+	VBROADCASTSD constants<>+304(SB), Z7
+	VFMADD231PD  Z3, Z6, Z7
+	VBROADCASTSD constants<>+312(SB), Z6
+	VFMADD231PD  Z3, Z7, Z6
+	VBROADCASTSD constants<>+320(SB), Z7
+	VFMADD231PD  Z3, Z6, Z7
+	VBROADCASTSD constants<>+328(SB), Z6
+	VFMADD231PD  Z3, Z7, Z6
+	VBROADCASTSD constants<>+336(SB), Z7
+	VFMADD231PD  Z3, Z6, Z7
+	VBROADCASTSD constants<>+344(SB), Z6
+	VFMADD231PD  Z3, Z7, Z6
+	VBROADCASTSD constants<>+352(SB), Z7
+	VFMADD231PD  Z3, Z6, Z7
+	VBROADCASTSD constants<>+360(SB), Z6
+	VFMADD231PD  Z3, Z7, Z6
+	VMULPD       Z3, Z3, Z7
+	VMOVAPS      Z3, Z3
+	VFMADD231PD  Z7, Z6, Z3
+	VPSRLQ       $0x01, Z4, Z6
+	VPSLLQ       $0x34, Z6, Z7
+	VMOVAPS      Z7, Z8
+	VFMADD231PD  Z7, Z3, Z8
+	VPSUBQ       Z6, Z4, Z3
+	VPSLLQ       $0x34, Z3, Z3
+	VMULPD       Z3, Z8, Z3
+	VMOVAPS      Z3, Z4
+	VFMADD231PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+456(SB), Z3
+	VBROADCASTSD constants<>+368(SB), Z5
+	VFMADD231PD  Z5, Z2, Z3
+	VBROADCASTSD constants<>+456(SB), Z2
+	VDIVPD       Z3, Z2, Z2
+	VBROADCASTSD constants<>+464(SB), Z3
+	VSUBPD       Z3, Z2, Z3
+	VBROADCASTSD constants<>+472(SB), Z5
+	VBROADCASTSD constants<>+480(SB), Z6
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+488(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+496(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+504(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+512(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+520(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+528(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+536(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+544(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+552(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+560(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+568(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+576(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+584(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+592(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+600(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+608(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+616(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+624(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+632(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+640(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+648(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VMULPD       Z2, Z6, Z2
+	VMULPD       Z4, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPD       $0x11, Z3, Z1, K2
+	VBROADCASTSD constants<>+368(SB), Z3
+	VSUBPD       Z2, Z3, Z3
+	VMOVAPS      Z3, Z3
+	VMOVAPD      Z2, K2, Z3
+	VBROADCASTSD constants<>+684(SB), Z2
+	VMULPD       Z2, Z1, Z1
+	VMOVAPS      Z3, Z2
+	VFMADD231PD  Z4, Z1, Z2
+	VMULPD       Z2, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*1)
+
+skip5:
 	VZEROUPPER
 	RET
 
@@ -4073,77 +9150,77 @@ loop2:
 	VMOVUPS      32(DX)(SI*1), Y3
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
-	VBROADCASTSS constants<>+180(SB), Y6
+	VBROADCASTSS constants<>+692(SB), Y6
 	VMINPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+180(SB), Y6
+	VBROADCASTSS constants<>+692(SB), Y6
 	VMINPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+168(SB), Y6
-	VBROADCASTSS constants<>+172(SB), Y7
+	VBROADCASTSS constants<>+656(SB), Y6
+	VBROADCASTSS constants<>+660(SB), Y7
 	VFMADD231PS  Y4, Y7, Y6
-	VBROADCASTSS constants<>+168(SB), Y7
-	VBROADCASTSS constants<>+172(SB), Y8
+	VBROADCASTSS constants<>+656(SB), Y7
+	VBROADCASTSS constants<>+660(SB), Y8
 	VFMADD231PS  Y5, Y8, Y7
 	VMULPS       Y6, Y2, Y6
 	VMULPS       Y7, Y3, Y7
-	VBROADCASTSS constants<>+184(SB), Y8
+	VBROADCASTSS constants<>+696(SB), Y8
 	VMAXPS       Y2, Y8, Y2
-	VBROADCASTSS constants<>+184(SB), Y8
+	VBROADCASTSS constants<>+696(SB), Y8
 	VMAXPS       Y3, Y8, Y3
-	VBROADCASTSS constants<>+188(SB), Y8
+	VBROADCASTSS constants<>+700(SB), Y8
 	VMINPS       Y2, Y8, Y2
-	VBROADCASTSS constants<>+188(SB), Y8
+	VBROADCASTSS constants<>+700(SB), Y8
 	VMINPS       Y3, Y8, Y3
-	VBROADCASTSS constants<>+168(SB), Y8
-	VBROADCASTSS constants<>+192(SB), Y9
+	VBROADCASTSS constants<>+656(SB), Y8
+	VBROADCASTSS constants<>+704(SB), Y9
 	VFMADD231PS  Y4, Y9, Y8
-	VBROADCASTSS constants<>+168(SB), Y4
-	VBROADCASTSS constants<>+192(SB), Y9
+	VBROADCASTSS constants<>+656(SB), Y4
+	VBROADCASTSS constants<>+704(SB), Y9
 	VFMADD231PS  Y5, Y9, Y4
 	VMULPS       Y8, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+192(SB), Y4
 	VORPS        Y4, Y6, Y4
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+192(SB), Y5
 	VORPS        Y5, Y7, Y5
-	VBROADCASTSS constants<>+68(SB), Y8
+	VBROADCASTSS constants<>+196(SB), Y8
 	VMAXPS       Y4, Y8, Y4
-	VBROADCASTSS constants<>+68(SB), Y8
+	VBROADCASTSS constants<>+196(SB), Y8
 	VMAXPS       Y5, Y8, Y5
-	VBROADCASTSS constants<>+72(SB), Y8
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+200(SB), Y8
+	VBROADCASTSS constants<>+204(SB), Y9
 	VFMADD231PS  Y9, Y4, Y8
-	VBROADCASTSS constants<>+72(SB), Y9
-	VBROADCASTSS constants<>+76(SB), Y10
+	VBROADCASTSS constants<>+200(SB), Y9
+	VBROADCASTSS constants<>+204(SB), Y10
 	VFMADD231PS  Y10, Y5, Y9
-	VBROADCASTSS constants<>+72(SB), Y10
+	VBROADCASTSS constants<>+200(SB), Y10
 	VSUBPS       Y10, Y8, Y10
-	VBROADCASTSS constants<>+72(SB), Y11
+	VBROADCASTSS constants<>+200(SB), Y11
 	VSUBPS       Y11, Y9, Y11
-	VBROADCASTSS constants<>+80(SB), Y12
+	VBROADCASTSS constants<>+208(SB), Y12
 	VFMADD213PS  Y4, Y10, Y12
-	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+208(SB), Y4
 	VFMADD213PS  Y5, Y11, Y4
-	VBROADCASTSS constants<>+84(SB), Y5
+	VBROADCASTSS constants<>+212(SB), Y5
 	VFMADD213PS  Y12, Y10, Y5
-	VBROADCASTSS constants<>+84(SB), Y10
+	VBROADCASTSS constants<>+212(SB), Y10
 	VFMADD213PS  Y4, Y11, Y10
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y11
+	VBROADCASTSS constants<>+216(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y11
 	VFMADD231PS  Y5, Y11, Y4
-	VBROADCASTSS constants<>+88(SB), Y11
-	VBROADCASTSS constants<>+92(SB), Y12
+	VBROADCASTSS constants<>+216(SB), Y11
+	VBROADCASTSS constants<>+220(SB), Y12
 	VFMADD231PS  Y10, Y12, Y11
-	VBROADCASTSS constants<>+96(SB), Y12
+	VBROADCASTSS constants<>+224(SB), Y12
 	VFMADD231PS  Y5, Y4, Y12
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+224(SB), Y4
 	VFMADD231PS  Y10, Y11, Y4
-	VBROADCASTSS constants<>+100(SB), Y11
+	VBROADCASTSS constants<>+228(SB), Y11
 	VFMADD231PS  Y5, Y12, Y11
-	VBROADCASTSS constants<>+100(SB), Y12
+	VBROADCASTSS constants<>+228(SB), Y12
 	VFMADD231PS  Y10, Y4, Y12
-	VBROADCASTSS constants<>+104(SB), Y4
+	VBROADCASTSS constants<>+232(SB), Y4
 	VFMADD231PS  Y5, Y11, Y4
-	VBROADCASTSS constants<>+104(SB), Y11
+	VBROADCASTSS constants<>+232(SB), Y11
 	VFMADD231PS  Y10, Y12, Y11
 	VMULPS       Y5, Y5, Y12
 	VMULPS       Y10, Y10, Y13
@@ -4151,21 +9228,21 @@ loop2:
 	VFMADD231PS  Y12, Y4, Y5
 	VMOVAPS      Y10, Y4
 	VFMADD231PS  Y13, Y11, Y4
+	VBROADCASTSS constants<>+236(SB), Y10
+	VADDPS       Y10, Y5, Y5
+	VBROADCASTSS constants<>+236(SB), Y10
+	VADDPS       Y10, Y4, Y4
 	VPSLLD       $0x17, Y8, Y8
 	VPSLLD       $0x17, Y9, Y9
-	VBROADCASTSS constants<>+108(SB), Y10
-	VADDPS       Y10, Y5, Y5
-	VBROADCASTSS constants<>+108(SB), Y10
-	VADDPS       Y10, Y4, Y4
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y9, Y4, Y4
-	VBROADCASTSS constants<>+108(SB), Y8
+	VBROADCASTSS constants<>+236(SB), Y8
 	VADDPS       Y8, Y5, Y8
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+236(SB), Y9
 	VADDPS       Y9, Y4, Y9
-	VBROADCASTSS constants<>+108(SB), Y10
+	VBROADCASTSS constants<>+236(SB), Y10
 	VDIVPS       Y8, Y10, Y8
-	VBROADCASTSS constants<>+108(SB), Y10
+	VBROADCASTSS constants<>+236(SB), Y10
 	VDIVPS       Y9, Y10, Y9
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y9, Y4, Y4
@@ -4198,52 +9275,52 @@ loop4:
 	VMOVUPS      (CX)(SI*1), Y0
 	VMOVUPS      (DX)(SI*1), Y1
 	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+180(SB), Y3
+	VBROADCASTSS constants<>+692(SB), Y3
 	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+168(SB), Y3
-	VBROADCASTSS constants<>+172(SB), Y4
+	VBROADCASTSS constants<>+656(SB), Y3
+	VBROADCASTSS constants<>+660(SB), Y4
 	VFMADD231PS  Y2, Y4, Y3
 	VMULPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+184(SB), Y4
+	VBROADCASTSS constants<>+696(SB), Y4
 	VMAXPS       Y1, Y4, Y1
-	VBROADCASTSS constants<>+188(SB), Y4
+	VBROADCASTSS constants<>+700(SB), Y4
 	VMINPS       Y1, Y4, Y1
-	VBROADCASTSS constants<>+168(SB), Y4
-	VBROADCASTSS constants<>+192(SB), Y5
+	VBROADCASTSS constants<>+656(SB), Y4
+	VBROADCASTSS constants<>+704(SB), Y5
 	VFMADD231PS  Y2, Y5, Y4
 	VMULPS       Y4, Y1, Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y2
 	VORPS        Y2, Y3, Y2
-	VBROADCASTSS constants<>+68(SB), Y4
+	VBROADCASTSS constants<>+196(SB), Y4
 	VMAXPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+200(SB), Y4
+	VBROADCASTSS constants<>+204(SB), Y5
 	VFMADD231PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+200(SB), Y5
 	VSUBPS       Y5, Y4, Y5
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+208(SB), Y6
 	VFMADD213PS  Y2, Y5, Y6
-	VBROADCASTSS constants<>+84(SB), Y2
+	VBROADCASTSS constants<>+212(SB), Y2
 	VFMADD213PS  Y6, Y5, Y2
-	VBROADCASTSS constants<>+88(SB), Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y6
 	VFMADD231PS  Y2, Y6, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+224(SB), Y6
 	VFMADD231PS  Y2, Y5, Y6
-	VBROADCASTSS constants<>+100(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VFMADD231PS  Y2, Y6, Y5
-	VBROADCASTSS constants<>+104(SB), Y6
+	VBROADCASTSS constants<>+232(SB), Y6
 	VFMADD231PS  Y2, Y5, Y6
 	VMULPS       Y2, Y2, Y5
 	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y5, Y6, Y2
-	VPSLLD       $0x17, Y4, Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+236(SB), Y5
 	VADDPS       Y5, Y2, Y2
+	VPSLLD       $0x17, Y4, Y4
 	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+236(SB), Y4
 	VADDPS       Y4, Y2, Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+236(SB), Y5
 	VDIVPS       Y4, Y5, Y4
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y2, Y4, Y5
@@ -4268,52 +9345,52 @@ skip3:
 	VMASKMOVPS   (CX)(SI*1), Y0, Y1
 	VMASKMOVPS   (DX)(SI*1), Y0, Y2
 	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+180(SB), Y4
+	VBROADCASTSS constants<>+692(SB), Y4
 	VMINPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+168(SB), Y4
-	VBROADCASTSS constants<>+172(SB), Y5
+	VBROADCASTSS constants<>+656(SB), Y4
+	VBROADCASTSS constants<>+660(SB), Y5
 	VFMADD231PS  Y3, Y5, Y4
 	VMULPS       Y4, Y2, Y4
-	VBROADCASTSS constants<>+184(SB), Y5
+	VBROADCASTSS constants<>+696(SB), Y5
 	VMAXPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+188(SB), Y5
+	VBROADCASTSS constants<>+700(SB), Y5
 	VMINPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+168(SB), Y5
-	VBROADCASTSS constants<>+192(SB), Y6
+	VBROADCASTSS constants<>+656(SB), Y5
+	VBROADCASTSS constants<>+704(SB), Y6
 	VFMADD231PS  Y3, Y6, Y5
 	VMULPS       Y5, Y2, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+192(SB), Y3
 	VORPS        Y3, Y4, Y3
-	VBROADCASTSS constants<>+68(SB), Y5
+	VBROADCASTSS constants<>+196(SB), Y5
 	VMAXPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+72(SB), Y5
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y5
+	VBROADCASTSS constants<>+204(SB), Y6
 	VFMADD231PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y6
 	VSUBPS       Y6, Y5, Y6
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+208(SB), Y7
 	VFMADD213PS  Y3, Y6, Y7
-	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+212(SB), Y3
 	VFMADD213PS  Y7, Y6, Y3
-	VBROADCASTSS constants<>+88(SB), Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y7
 	VFMADD231PS  Y3, Y7, Y6
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+224(SB), Y7
 	VFMADD231PS  Y3, Y6, Y7
-	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VFMADD231PS  Y3, Y7, Y6
-	VBROADCASTSS constants<>+104(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y7
 	VFMADD231PS  Y3, Y6, Y7
 	VMULPS       Y3, Y3, Y6
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y6, Y7, Y3
-	VPSLLD       $0x17, Y5, Y5
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VADDPS       Y6, Y3, Y3
+	VPSLLD       $0x17, Y5, Y5
 	VMULPS       Y5, Y3, Y3
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+236(SB), Y5
 	VADDPS       Y5, Y3, Y5
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y6
 	VDIVPS       Y5, Y6, Y5
 	VMULPS       Y5, Y3, Y3
 	VMULPS       Y3, Y5, Y6
@@ -4356,113 +9433,113 @@ loop2:
 	VMULPS       Z3, Z3, Z6
 	VMULPS       Z4, Z4, Z7
 	VMULPS       Z5, Z5, Z8
-	VBROADCASTSS constants<>+180(SB), Z9
+	VBROADCASTSS constants<>+692(SB), Z9
 	VMINPS       Z6, Z9, Z6
-	VBROADCASTSS constants<>+180(SB), Z9
+	VBROADCASTSS constants<>+692(SB), Z9
 	VMINPS       Z7, Z9, Z7
-	VBROADCASTSS constants<>+180(SB), Z9
+	VBROADCASTSS constants<>+692(SB), Z9
 	VMINPS       Z8, Z9, Z8
-	VBROADCASTSS constants<>+168(SB), Z9
-	VBROADCASTSS constants<>+172(SB), Z10
+	VBROADCASTSS constants<>+656(SB), Z9
+	VBROADCASTSS constants<>+660(SB), Z10
 	VFMADD231PS  Z6, Z10, Z9
-	VBROADCASTSS constants<>+168(SB), Z10
-	VBROADCASTSS constants<>+172(SB), Z11
+	VBROADCASTSS constants<>+656(SB), Z10
+	VBROADCASTSS constants<>+660(SB), Z11
 	VFMADD231PS  Z7, Z11, Z10
-	VBROADCASTSS constants<>+168(SB), Z11
-	VBROADCASTSS constants<>+172(SB), Z12
+	VBROADCASTSS constants<>+656(SB), Z11
+	VBROADCASTSS constants<>+660(SB), Z12
 	VFMADD231PS  Z8, Z12, Z11
 	VMULPS       Z9, Z3, Z9
 	VMULPS       Z10, Z4, Z10
 	VMULPS       Z11, Z5, Z11
-	VBROADCASTSS constants<>+184(SB), Z12
+	VBROADCASTSS constants<>+696(SB), Z12
 	VMAXPS       Z3, Z12, Z3
-	VBROADCASTSS constants<>+184(SB), Z12
+	VBROADCASTSS constants<>+696(SB), Z12
 	VMAXPS       Z4, Z12, Z4
-	VBROADCASTSS constants<>+184(SB), Z12
+	VBROADCASTSS constants<>+696(SB), Z12
 	VMAXPS       Z5, Z12, Z5
-	VBROADCASTSS constants<>+188(SB), Z12
+	VBROADCASTSS constants<>+700(SB), Z12
 	VMINPS       Z3, Z12, Z3
-	VBROADCASTSS constants<>+188(SB), Z12
+	VBROADCASTSS constants<>+700(SB), Z12
 	VMINPS       Z4, Z12, Z4
-	VBROADCASTSS constants<>+188(SB), Z12
+	VBROADCASTSS constants<>+700(SB), Z12
 	VMINPS       Z5, Z12, Z5
-	VBROADCASTSS constants<>+168(SB), Z12
-	VBROADCASTSS constants<>+192(SB), Z13
+	VBROADCASTSS constants<>+656(SB), Z12
+	VBROADCASTSS constants<>+704(SB), Z13
 	VFMADD231PS  Z6, Z13, Z12
-	VBROADCASTSS constants<>+168(SB), Z6
-	VBROADCASTSS constants<>+192(SB), Z13
+	VBROADCASTSS constants<>+656(SB), Z6
+	VBROADCASTSS constants<>+704(SB), Z13
 	VFMADD231PS  Z7, Z13, Z6
-	VBROADCASTSS constants<>+168(SB), Z7
-	VBROADCASTSS constants<>+192(SB), Z13
+	VBROADCASTSS constants<>+656(SB), Z7
+	VBROADCASTSS constants<>+704(SB), Z13
 	VFMADD231PS  Z8, Z13, Z7
 	VMULPS       Z12, Z3, Z3
 	VMULPS       Z6, Z4, Z4
 	VMULPS       Z7, Z5, Z5
-	VBROADCASTSS constants<>+64(SB), Z6
+	VBROADCASTSS constants<>+192(SB), Z6
 	VORPS        Z6, Z9, Z6
-	VBROADCASTSS constants<>+64(SB), Z7
+	VBROADCASTSS constants<>+192(SB), Z7
 	VORPS        Z7, Z10, Z7
-	VBROADCASTSS constants<>+64(SB), Z8
+	VBROADCASTSS constants<>+192(SB), Z8
 	VORPS        Z8, Z11, Z8
-	VBROADCASTSS constants<>+68(SB), Z12
+	VBROADCASTSS constants<>+196(SB), Z12
 	VMAXPS       Z6, Z12, Z6
-	VBROADCASTSS constants<>+68(SB), Z12
+	VBROADCASTSS constants<>+196(SB), Z12
 	VMAXPS       Z7, Z12, Z7
-	VBROADCASTSS constants<>+68(SB), Z12
+	VBROADCASTSS constants<>+196(SB), Z12
 	VMAXPS       Z8, Z12, Z8
-	VBROADCASTSS constants<>+72(SB), Z12
-	VBROADCASTSS constants<>+76(SB), Z13
+	VBROADCASTSS constants<>+200(SB), Z12
+	VBROADCASTSS constants<>+204(SB), Z13
 	VFMADD231PS  Z13, Z6, Z12
-	VBROADCASTSS constants<>+72(SB), Z13
-	VBROADCASTSS constants<>+76(SB), Z14
+	VBROADCASTSS constants<>+200(SB), Z13
+	VBROADCASTSS constants<>+204(SB), Z14
 	VFMADD231PS  Z14, Z7, Z13
-	VBROADCASTSS constants<>+72(SB), Z14
-	VBROADCASTSS constants<>+76(SB), Z15
+	VBROADCASTSS constants<>+200(SB), Z14
+	VBROADCASTSS constants<>+204(SB), Z15
 	VFMADD231PS  Z15, Z8, Z14
-	VBROADCASTSS constants<>+72(SB), Z15
+	VBROADCASTSS constants<>+200(SB), Z15
 	VSUBPS       Z15, Z12, Z15
-	VBROADCASTSS constants<>+72(SB), Z16
+	VBROADCASTSS constants<>+200(SB), Z16
 	VSUBPS       Z16, Z13, Z16
-	VBROADCASTSS constants<>+72(SB), Z17
+	VBROADCASTSS constants<>+200(SB), Z17
 	VSUBPS       Z17, Z14, Z17
-	VBROADCASTSS constants<>+80(SB), Z18
+	VBROADCASTSS constants<>+208(SB), Z18
 	VFMADD213PS  Z6, Z15, Z18
-	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VFMADD213PS  Z7, Z16, Z6
-	VBROADCASTSS constants<>+80(SB), Z7
+	VBROADCASTSS constants<>+208(SB), Z7
 	VFMADD213PS  Z8, Z17, Z7
-	VBROADCASTSS constants<>+84(SB), Z8
+	VBROADCASTSS constants<>+212(SB), Z8
 	VFMADD213PS  Z18, Z15, Z8
-	VBROADCASTSS constants<>+84(SB), Z15
+	VBROADCASTSS constants<>+212(SB), Z15
 	VFMADD213PS  Z6, Z16, Z15
-	VBROADCASTSS constants<>+84(SB), Z6
+	VBROADCASTSS constants<>+212(SB), Z6
 	VFMADD213PS  Z7, Z17, Z6
-	VBROADCASTSS constants<>+88(SB), Z7
-	VBROADCASTSS constants<>+92(SB), Z16
+	VBROADCASTSS constants<>+216(SB), Z7
+	VBROADCASTSS constants<>+220(SB), Z16
 	VFMADD231PS  Z8, Z16, Z7
-	VBROADCASTSS constants<>+88(SB), Z16
-	VBROADCASTSS constants<>+92(SB), Z17
+	VBROADCASTSS constants<>+216(SB), Z16
+	VBROADCASTSS constants<>+220(SB), Z17
 	VFMADD231PS  Z15, Z17, Z16
-	VBROADCASTSS constants<>+88(SB), Z17
-	VBROADCASTSS constants<>+92(SB), Z18
+	VBROADCASTSS constants<>+216(SB), Z17
+	VBROADCASTSS constants<>+220(SB), Z18
 	VFMADD231PS  Z6, Z18, Z17
-	VBROADCASTSS constants<>+96(SB), Z18
+	VBROADCASTSS constants<>+224(SB), Z18
 	VFMADD231PS  Z8, Z7, Z18
-	VBROADCASTSS constants<>+96(SB), Z7
+	VBROADCASTSS constants<>+224(SB), Z7
 	VFMADD231PS  Z15, Z16, Z7
-	VBROADCASTSS constants<>+96(SB), Z16
+	VBROADCASTSS constants<>+224(SB), Z16
 	VFMADD231PS  Z6, Z17, Z16
-	VBROADCASTSS constants<>+100(SB), Z17
+	VBROADCASTSS constants<>+228(SB), Z17
 	VFMADD231PS  Z8, Z18, Z17
-	VBROADCASTSS constants<>+100(SB), Z18
+	VBROADCASTSS constants<>+228(SB), Z18
 	VFMADD231PS  Z15, Z7, Z18
-	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+228(SB), Z7
 	VFMADD231PS  Z6, Z16, Z7
-	VBROADCASTSS constants<>+104(SB), Z16
+	VBROADCASTSS constants<>+232(SB), Z16
 	VFMADD231PS  Z8, Z17, Z16
-	VBROADCASTSS constants<>+104(SB), Z17
+	VBROADCASTSS constants<>+232(SB), Z17
 	VFMADD231PS  Z15, Z18, Z17
-	VBROADCASTSS constants<>+104(SB), Z18
+	VBROADCASTSS constants<>+232(SB), Z18
 	VFMADD231PS  Z6, Z7, Z18
 	VMULPS       Z8, Z8, Z7
 	VMULPS       Z15, Z15, Z19
@@ -4473,29 +9550,29 @@ loop2:
 	VFMADD231PS  Z19, Z17, Z7
 	VMOVAPS      Z6, Z6
 	VFMADD231PS  Z20, Z18, Z6
+	VBROADCASTSS constants<>+236(SB), Z15
+	VADDPS       Z15, Z8, Z8
+	VBROADCASTSS constants<>+236(SB), Z15
+	VADDPS       Z15, Z7, Z7
+	VBROADCASTSS constants<>+236(SB), Z15
+	VADDPS       Z15, Z6, Z6
 	VPSLLD       $0x17, Z12, Z12
 	VPSLLD       $0x17, Z13, Z13
 	VPSLLD       $0x17, Z14, Z14
-	VBROADCASTSS constants<>+108(SB), Z15
-	VADDPS       Z15, Z8, Z8
-	VBROADCASTSS constants<>+108(SB), Z15
-	VADDPS       Z15, Z7, Z7
-	VBROADCASTSS constants<>+108(SB), Z15
-	VADDPS       Z15, Z6, Z6
 	VMULPS       Z12, Z8, Z8
 	VMULPS       Z13, Z7, Z7
 	VMULPS       Z14, Z6, Z6
-	VBROADCASTSS constants<>+108(SB), Z12
+	VBROADCASTSS constants<>+236(SB), Z12
 	VADDPS       Z12, Z8, Z12
-	VBROADCASTSS constants<>+108(SB), Z13
+	VBROADCASTSS constants<>+236(SB), Z13
 	VADDPS       Z13, Z7, Z13
-	VBROADCASTSS constants<>+108(SB), Z14
+	VBROADCASTSS constants<>+236(SB), Z14
 	VADDPS       Z14, Z6, Z14
-	VBROADCASTSS constants<>+108(SB), Z15
+	VBROADCASTSS constants<>+236(SB), Z15
 	VDIVPS       Z12, Z15, Z12
-	VBROADCASTSS constants<>+108(SB), Z15
+	VBROADCASTSS constants<>+236(SB), Z15
 	VDIVPS       Z13, Z15, Z13
-	VBROADCASTSS constants<>+108(SB), Z15
+	VBROADCASTSS constants<>+236(SB), Z15
 	VDIVPS       Z14, Z15, Z14
 	VMULPS       Z12, Z8, Z8
 	VMULPS       Z13, Z7, Z7
@@ -4540,52 +9617,52 @@ loop4:
 	VMOVUPS      (CX)(SI*1), Z0
 	VMOVUPS      (DX)(SI*1), Z1
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+180(SB), Z3
+	VBROADCASTSS constants<>+692(SB), Z3
 	VMINPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+168(SB), Z3
-	VBROADCASTSS constants<>+172(SB), Z4
+	VBROADCASTSS constants<>+656(SB), Z3
+	VBROADCASTSS constants<>+660(SB), Z4
 	VFMADD231PS  Z2, Z4, Z3
 	VMULPS       Z3, Z1, Z3
-	VBROADCASTSS constants<>+184(SB), Z4
+	VBROADCASTSS constants<>+696(SB), Z4
 	VMAXPS       Z1, Z4, Z1
-	VBROADCASTSS constants<>+188(SB), Z4
+	VBROADCASTSS constants<>+700(SB), Z4
 	VMINPS       Z1, Z4, Z1
-	VBROADCASTSS constants<>+168(SB), Z4
-	VBROADCASTSS constants<>+192(SB), Z5
+	VBROADCASTSS constants<>+656(SB), Z4
+	VBROADCASTSS constants<>+704(SB), Z5
 	VFMADD231PS  Z2, Z5, Z4
 	VMULPS       Z4, Z1, Z1
-	VBROADCASTSS constants<>+64(SB), Z2
+	VBROADCASTSS constants<>+192(SB), Z2
 	VORPS        Z2, Z3, Z2
-	VBROADCASTSS constants<>+68(SB), Z4
+	VBROADCASTSS constants<>+196(SB), Z4
 	VMAXPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+72(SB), Z4
-	VBROADCASTSS constants<>+76(SB), Z5
+	VBROADCASTSS constants<>+200(SB), Z4
+	VBROADCASTSS constants<>+204(SB), Z5
 	VFMADD231PS  Z5, Z2, Z4
-	VBROADCASTSS constants<>+72(SB), Z5
+	VBROADCASTSS constants<>+200(SB), Z5
 	VSUBPS       Z5, Z4, Z5
-	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VFMADD213PS  Z2, Z5, Z6
-	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+212(SB), Z2
 	VFMADD213PS  Z6, Z5, Z2
-	VBROADCASTSS constants<>+88(SB), Z5
-	VBROADCASTSS constants<>+92(SB), Z6
+	VBROADCASTSS constants<>+216(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z6
 	VFMADD231PS  Z2, Z6, Z5
-	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VFMADD231PS  Z2, Z5, Z6
-	VBROADCASTSS constants<>+100(SB), Z5
+	VBROADCASTSS constants<>+228(SB), Z5
 	VFMADD231PS  Z2, Z6, Z5
-	VBROADCASTSS constants<>+104(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VFMADD231PS  Z2, Z5, Z6
 	VMULPS       Z2, Z2, Z5
 	VMOVAPS      Z2, Z2
 	VFMADD231PS  Z5, Z6, Z2
-	VPSLLD       $0x17, Z4, Z4
-	VBROADCASTSS constants<>+108(SB), Z5
+	VBROADCASTSS constants<>+236(SB), Z5
 	VADDPS       Z5, Z2, Z2
+	VPSLLD       $0x17, Z4, Z4
 	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+108(SB), Z4
+	VBROADCASTSS constants<>+236(SB), Z4
 	VADDPS       Z4, Z2, Z4
-	VBROADCASTSS constants<>+108(SB), Z5
+	VBROADCASTSS constants<>+236(SB), Z5
 	VDIVPS       Z4, Z5, Z4
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z2, Z4, Z5
@@ -4611,52 +9688,52 @@ skip3:
 	VMOVUPS.Z    (CX)(SI*1), K1, Z0
 	VMOVUPS.Z    (DX)(SI*1), K1, Z1
 	VMULPS       Z1, Z1, Z2
-	VBROADCASTSS constants<>+180(SB), Z3
+	VBROADCASTSS constants<>+692(SB), Z3
 	VMINPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+168(SB), Z3
-	VBROADCASTSS constants<>+172(SB), Z4
+	VBROADCASTSS constants<>+656(SB), Z3
+	VBROADCASTSS constants<>+660(SB), Z4
 	VFMADD231PS  Z2, Z4, Z3
 	VMULPS       Z3, Z1, Z3
-	VBROADCASTSS constants<>+184(SB), Z4
+	VBROADCASTSS constants<>+696(SB), Z4
 	VMAXPS       Z1, Z4, Z1
-	VBROADCASTSS constants<>+188(SB), Z4
+	VBROADCASTSS constants<>+700(SB), Z4
 	VMINPS       Z1, Z4, Z1
-	VBROADCASTSS constants<>+168(SB), Z4
-	VBROADCASTSS constants<>+192(SB), Z5
+	VBROADCASTSS constants<>+656(SB), Z4
+	VBROADCASTSS constants<>+704(SB), Z5
 	VFMADD231PS  Z2, Z5, Z4
 	VMULPS       Z4, Z1, Z1
-	VBROADCASTSS constants<>+64(SB), Z2
+	VBROADCASTSS constants<>+192(SB), Z2
 	VORPS        Z2, Z3, Z2
-	VBROADCASTSS constants<>+68(SB), Z4
+	VBROADCASTSS constants<>+196(SB), Z4
 	VMAXPS       Z2, Z4, Z2
-	VBROADCASTSS constants<>+72(SB), Z4
-	VBROADCASTSS constants<>+76(SB), Z5
+	VBROADCASTSS constants<>+200(SB), Z4
+	VBROADCASTSS constants<>+204(SB), Z5
 	VFMADD231PS  Z5, Z2, Z4
-	VBROADCASTSS constants<>+72(SB), Z5
+	VBROADCASTSS constants<>+200(SB), Z5
 	VSUBPS       Z5, Z4, Z5
-	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+208(SB), Z6
 	VFMADD213PS  Z2, Z5, Z6
-	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+212(SB), Z2
 	VFMADD213PS  Z6, Z5, Z2
-	VBROADCASTSS constants<>+88(SB), Z5
-	VBROADCASTSS constants<>+92(SB), Z6
+	VBROADCASTSS constants<>+216(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z6
 	VFMADD231PS  Z2, Z6, Z5
-	VBROADCASTSS constants<>+96(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z6
 	VFMADD231PS  Z2, Z5, Z6
-	VBROADCASTSS constants<>+100(SB), Z5
+	VBROADCASTSS constants<>+228(SB), Z5
 	VFMADD231PS  Z2, Z6, Z5
-	VBROADCASTSS constants<>+104(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z6
 	VFMADD231PS  Z2, Z5, Z6
 	VMULPS       Z2, Z2, Z5
 	VMOVAPS      Z2, Z2
 	VFMADD231PS  Z5, Z6, Z2
-	VPSLLD       $0x17, Z4, Z4
-	VBROADCASTSS constants<>+108(SB), Z5
+	VBROADCASTSS constants<>+236(SB), Z5
 	VADDPS       Z5, Z2, Z2
+	VPSLLD       $0x17, Z4, Z4
 	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+108(SB), Z4
+	VBROADCASTSS constants<>+236(SB), Z4
 	VADDPS       Z4, Z2, Z4
-	VBROADCASTSS constants<>+108(SB), Z5
+	VBROADCASTSS constants<>+236(SB), Z5
 	VDIVPS       Z4, Z5, Z4
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z2, Z4, Z5
@@ -4671,6 +9748,753 @@ skip3:
 
 skip5:
 	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func geluTanhBackward64AVX2(dst []float64, g []float64, x []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·geluTanhBackward64AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ g_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+8
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      32(CX)(SI*1), Y1
+	VMOVUPS      (DX)(SI*1), Y2
+	VMOVUPS      32(DX)(SI*1), Y3
+	VMULPD       Y2, Y2, Y4
+	VMULPD       Y3, Y3, Y5
+	VBROADCASTSD constants<>+708(SB), Y6
+	VMINPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+708(SB), Y6
+	VMINPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+664(SB), Y6
+	VBROADCASTSD constants<>+672(SB), Y7
+	VFMADD231PD  Y4, Y7, Y6
+	VBROADCASTSD constants<>+664(SB), Y7
+	VBROADCASTSD constants<>+672(SB), Y8
+	VFMADD231PD  Y5, Y8, Y7
+	VMULPD       Y6, Y2, Y6
+	VMULPD       Y7, Y3, Y7
+	VBROADCASTSD constants<>+716(SB), Y8
+	VMAXPD       Y2, Y8, Y2
+	VBROADCASTSD constants<>+716(SB), Y8
+	VMAXPD       Y3, Y8, Y3
+	VBROADCASTSD constants<>+724(SB), Y8
+	VMINPD       Y2, Y8, Y2
+	VBROADCASTSD constants<>+724(SB), Y8
+	VMINPD       Y3, Y8, Y3
+	VBROADCASTSD constants<>+664(SB), Y8
+	VBROADCASTSD constants<>+732(SB), Y9
+	VFMADD231PD  Y4, Y9, Y8
+	VBROADCASTSD constants<>+664(SB), Y4
+	VBROADCASTSD constants<>+732(SB), Y9
+	VFMADD231PD  Y5, Y9, Y4
+	VMULPD       Y8, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+188(SB), Y4
+	VORPD        Y4, Y6, Y4
+	VBROADCASTSD constants<>+188(SB), Y5
+	VORPD        Y5, Y7, Y5
+	VBROADCASTSD constants<>+240(SB), Y8
+	VMAXPD       Y4, Y8, Y4
+	VBROADCASTSD constants<>+240(SB), Y8
+	VMAXPD       Y5, Y8, Y5
+	VBROADCASTSD constants<>+248(SB), Y8
+	VMINPD       Y4, Y8, Y4
+	VBROADCASTSD constants<>+248(SB), Y8
+	VMINPD       Y5, Y8, Y5
+	VBROADCASTSD constants<>+256(SB), Y8
+	VBROADCASTSD constants<>+264(SB), Y9
+	VFMADD231PD  Y9, Y4, Y8
+	VBROADCASTSD constants<>+256(SB), Y9
+	VBROADCASTSD constants<>+264(SB), Y10
+	VFMADD231PD  Y10, Y5, Y9
+	VBROADCASTSD constants<>+256(SB), Y10
+	VSUBPD       Y10, Y8, Y10
+	VBROADCASTSD constants<>+256(SB), Y11
+	VSUBPD       Y11, Y9, Y11
+	VBROADCASTSD constants<>+272(SB), Y12
+	VFMADD213PD  Y4, Y10, Y12
+	VBROADCASTSD constants<>+272(SB), Y4
+	VFMADD213PD  Y5, Y11, Y4
+	VBROADCASTSD constants<>+280(SB), Y5
+	VFMADD213PD  Y12, Y10, Y5
+	VBROADCASTSD constants<>+280(SB), Y10
+	VFMADD213PD  Y4, Y11, Y10
+	VBROADCASTSD constants<>+288(SB), Y4
+	VBROADCASTSD constants<>+296(SB), Y11
+	VFMADD231PD  Y5, Y11, Y4
+	VBROADCASTSD constants<>+288(SB), Y11
+	VBROADCASTSD constants<>+296(SB), Y12
+	VFMADD231PD  Y10, Y12, Y11
+	VBROADCASTSD constants<>+304(SB), Y12
+	VFMADD231PD  Y5, Y4, Y12
+	VBROADCASTSD constants<>+304(SB), Y4
+	VFMADD231PD  Y10, Y11, Y4
+	VBROADCASTSD constants<>+312(SB), Y11
+	VFMADD231PD  Y5, Y12, Y11
+	VBROADCASTSD constants<>+312(SB), Y12
+	VFMADD231PD  Y10, Y4, Y12
+	VBROADCASTSD constants<>+320(SB), Y4
+	VFMADD231PD  Y5, Y11, Y4
+	VBROADCASTSD constants<>+320(SB), Y11
+	VFMADD231PD  Y10, Y12, Y11
+	VBROADCASTSD constants<>+328(SB), Y12
+	VFMADD231PD  Y5, Y4, Y12
+	VBROADCASTSD constants<>+328(SB), Y4
+	VFMADD231PD  Y10, Y11, Y4
+	VBROADCASTSD constants<>+336(SB), Y11
+	VFMADD231PD  Y5, Y12, Y11
+	VBROADCASTSD constants<>+336(SB), Y12
+	VFMADD231PD  Y10, Y4, Y12
+	VBROADCASTSD constants<>+344(SB), Y4
+	VFMADD231PD  Y5, Y11, Y4
+	VBROADCASTSD constants<>+344(SB), Y11
+	VFMADD231PD  Y10, Y12, Y11
+	VBROADCASTSD constants<>+352(SB), Y12
+	VFMADD231PD  Y5, Y4, Y12
+	VBROADCASTSD constants<>+352(SB), Y4
+	VFMADD231PD  Y10, Y11, Y4
+	VBROADCASTSD constants<>+360(SB), Y11
+	VFMADD231PD  Y5, Y12, Y11
+	VBROADCASTSD constants<>+360(SB), Y12
+	VFMADD231PD  Y10, Y4, Y12
+	VMULPD       Y5, Y5, Y4
+	VMULPD       Y10, Y10, Y13
+	VMOVAPS      Y5, Y5
+	VFMADD231PD  Y4, Y11, Y5
+	VMOVAPS      Y10, Y4
+	VFMADD231PD  Y13, Y12, Y4
+	VPSRLQ       $0x01, Y8, Y10
+	VPSRLQ       $0x01, Y9, Y11
+	VPSLLQ       $0x34, Y10, Y12
+	VPSLLQ       $0x34, Y11, Y13
+	VMOVAPS      Y12, Y14
+	VFMADD231PD  Y12, Y5, Y14
+	VMOVAPS      Y13, Y5
+	VFMADD231PD  Y13, Y4, Y5
+	VPSUBQ       Y10, Y8, Y4
+	VPSUBQ       Y11, Y9, Y8
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y8, Y8
+	VMULPD       Y4, Y14, Y4
+	VMULPD       Y8, Y5, Y5
+	VBROADCASTSD constants<>+368(SB), Y8
+	VADDPD       Y8, Y4, Y8
+	VBROADCASTSD constants<>+368(SB), Y9
+	VADDPD       Y9, Y5, Y9
+	VBROADCASTSD constants<>+368(SB), Y10
+	VDIVPD       Y8, Y10, Y8
+	VBROADCASTSD constants<>+368(SB), Y10
+	VDIVPD       Y9, Y10, Y9
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y9, Y5, Y5
+	VMULPD       Y4, Y8, Y10
+	VMULPD       Y5, Y9, Y11
+	VXORPS       Y12, Y12, Y12
+	VCMPPD       $0x11, Y12, Y6, Y6
+	VXORPS       Y12, Y12, Y12
+	VCMPPD       $0x11, Y12, Y7, Y7
+	VBLENDVPD    Y6, Y4, Y8, Y4
+	VBLENDVPD    Y7, Y5, Y9, Y5
+	VMOVAPS      Y4, Y4
+	VFMADD231PD  Y2, Y10, Y4
+	VMOVAPS      Y5, Y2
+	VFMADD231PD  Y3, Y11, Y2
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	VMOVUPS      Y0, (AX)(SI*1)
+	VMOVUPS      Y1, 32(AX)(SI*1)
+	ADDQ         $+64, SI
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VMULPD       Y1, Y1, Y2
+	VBROADCASTSD constants<>+708(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+664(SB), Y3
+	VBROADCASTSD constants<>+672(SB), Y4
+	VFMADD231PD  Y2, Y4, Y3
+	VMULPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+716(SB), Y4
+	VMAXPD       Y1, Y4, Y1
+	VBROADCASTSD constants<>+724(SB), Y4
+	VMINPD       Y1, Y4, Y1
+	VBROADCASTSD constants<>+664(SB), Y4
+	VBROADCASTSD constants<>+732(SB), Y5
+	VFMADD231PD  Y2, Y5, Y4
+	VMULPD       Y4, Y1, Y1
+	VBROADCASTSD constants<>+188(SB), Y2
+	VORPD        Y2, Y3, Y2
+	VBROADCASTSD constants<>+240(SB), Y4
+	VMAXPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+248(SB), Y4
+	VMINPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+256(SB), Y4
+	VBROADCASTSD constants<>+264(SB), Y5
+	VFMADD231PD  Y5, Y2, Y4
+	VBROADCASTSD constants<>+256(SB), Y5
+	VSUBPD       Y5, Y4, Y5
+	VBROADCASTSD constants<>+272(SB), Y6
+	VFMADD213PD  Y2, Y5, Y6
+	VBROADCASTSD constants<>+280(SB), Y2
+	VFMADD213PD  Y6, Y5, Y2
+	VBROADCASTSD constants<>+288(SB), Y5
+	VBROADCASTSD constants<>+296(SB), Y6
+	VFMADD231PD  Y2, Y6, Y5
+	VBROADCASTSD constants<>+304(SB), Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VBROADCASTSD constants<>+312(SB), Y5
+	VFMADD231PD  Y2, Y6, Y5
+	VBROADCASTSD constants<>+320(SB), Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VBROADCASTSD constants<>+328(SB), Y5
+	VFMADD231PD  Y2, Y6, Y5
+	VBROADCASTSD constants<>+336(SB), Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VBROADCASTSD constants<>+344(SB), Y5
+	VFMADD231PD  Y2, Y6, Y5
+	VBROADCASTSD constants<>+352(SB), Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VBROADCASTSD constants<>+360(SB), Y5
+	VFMADD231PD  Y2, Y6, Y5
+	VMULPD       Y2, Y2, Y6
+	VMOVAPS      Y2, Y2
+	VFMADD231PD  Y6, Y5, Y2
+	VPSRLQ       $0x01, Y4, Y5
+	VPSLLQ       $0x34, Y5, Y6
+	VMOVAPS      Y6, Y7
+	VFMADD231PD  Y6, Y2, Y7
+	VPSUBQ       Y5, Y4, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y7, Y2
+	VBROADCASTSD constants<>+368(SB), Y4
+	VADDPD       Y4, Y2, Y4
+	VBROADCASTSD constants<>+368(SB), Y5
+	VDIVPD       Y4, Y5, Y4
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y2, Y4, Y5
+	VXORPS       Y6, Y6, Y6
+	VCMPPD       $0x11, Y6, Y3, Y3
+	VBLENDVPD    Y3, Y2, Y4, Y2
+	VMOVAPS      Y2, Y2
+	VFMADD231PD  Y1, Y5, Y2
+	VMULPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $+32, SI
+	SUBQ         $+4, BX
+	CMPQ         BX, $+4
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VMULPD       Y2, Y2, Y3
+	VBROADCASTSD constants<>+708(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+664(SB), Y4
+	VBROADCASTSD constants<>+672(SB), Y5
+	VFMADD231PD  Y3, Y5, Y4
+	VMULPD       Y4, Y2, Y4
+	VBROADCASTSD constants<>+716(SB), Y5
+	VMAXPD       Y2, Y5, Y2
+	VBROADCASTSD constants<>+724(SB), Y5
+	VMINPD       Y2, Y5, Y2
+	VBROADCASTSD constants<>+664(SB), Y5
+	VBROADCASTSD constants<>+732(SB), Y6
+	VFMADD231PD  Y3, Y6, Y5
+	VMULPD       Y5, Y2, Y2
+	VBROADCASTSD constants<>+188(SB), Y3
+	VORPD        Y3, Y4, Y3
+	VBROADCASTSD constants<>+240(SB), Y5
+	VMAXPD       Y3, Y5, Y3
+	VBROADCASTSD constants<>+248(SB), Y5
+	VMINPD       Y3, Y5, Y3
+	VBROADCASTSD constants<>+256(SB), Y5
+	VBROADCASTSD constants<>+264(SB), Y6
+	VFMADD231PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+256(SB), Y6
+	VSUBPD       Y6, Y5, Y6
+	VBROADCASTSD constants<>+272(SB), Y7
+	VFMADD213PD  Y3, Y6, Y7
+	VBROADCASTSD constants<>+280(SB), Y3
+	VFMADD213PD  Y7, Y6, Y3
+	VBROADCASTSD constants<>+288(SB), Y6
+	VBROADCASTSD constants<>+296(SB), Y7
+	VFMADD231PD  Y3, Y7, Y6
+	VBROADCASTSD constants<>+304(SB), Y7
+	VFMADD231PD  Y3, Y6, Y7
+	VBROADCASTSD constants<>+312(SB), Y6
+	VFMADD231PD  Y3, Y7, Y6
+	VBROADCASTSD constants<>+320(SB), Y7
+	VFMADD231PD  Y3, Y6, Y7
+	VBROADCASTSD constants<>+328(SB), Y6
+	VFMADD231PD  Y3, Y7, Y6
+	VBROADCASTSD constants<>+336(SB), Y7
+	VFMADD231PD  Y3, Y6, Y7
+	VBROADCASTSD constants<>+344(SB), Y6
+	VFMADD231PD  Y3, Y7, Y6
+	VBROADCASTSD constants<>+352(SB), Y7
+	VFMADD231PD  Y3, Y6, Y7
+	VBROADCASTSD constants<>+360(SB), Y6
+	VFMADD231PD  Y3, Y7, Y6
+	VMULPD       Y3, Y3, Y7
+	VMOVAPS      Y3, Y3
+	VFMADD231PD  Y7, Y6, Y3
+	VPSRLQ       $0x01, Y5, Y6
+	VPSLLQ       $0x34, Y6, Y7
+	VMOVAPS      Y7, Y8
+	VFMADD231PD  Y7, Y3, Y8
+	VPSUBQ       Y6, Y5, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y8, Y3
+	VBROADCASTSD constants<>+368(SB), Y5
+	VADDPD       Y5, Y3, Y5
+	VBROADCASTSD constants<>+368(SB), Y6
+	VDIVPD       Y5, Y6, Y5
+	VMULPD       Y5, Y3, Y3
+	VMULPD       Y3, Y5, Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPD       $0x11, Y7, Y4, Y4
+	VBLENDVPD    Y4, Y3, Y5, Y3
+	VMOVAPS      Y3, Y3
+	VFMADD231PD  Y2, Y6, Y3
+	VMULPD       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func geluTanhBackward64AVX512(dst []float64, g []float64, x []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·geluTanhBackward64AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ g_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      64(CX)(SI*1), Z1
+	VMOVUPS      128(CX)(SI*1), Z2
+	VMOVUPS      (DX)(SI*1), Z3
+	VMOVUPS      64(DX)(SI*1), Z4
+	VMOVUPS      128(DX)(SI*1), Z5
+	VMULPD       Z3, Z3, Z6
+	VMULPD       Z4, Z4, Z7
+	VMULPD       Z5, Z5, Z8
+	VBROADCASTSD constants<>+708(SB), Z9
+	VMINPD       Z6, Z9, Z6
+	VBROADCASTSD constants<>+708(SB), Z9
+	VMINPD       Z7, Z9, Z7
+	VBROADCASTSD constants<>+708(SB), Z9
+	VMINPD       Z8, Z9, Z8
+	VBROADCASTSD constants<>+664(SB), Z9
+	VBROADCASTSD constants<>+672(SB), Z10
+	VFMADD231PD  Z6, Z10, Z9
+	VBROADCASTSD constants<>+664(SB), Z10
+	VBROADCASTSD constants<>+672(SB), Z11
+	VFMADD231PD  Z7, Z11, Z10
+	VBROADCASTSD constants<>+664(SB), Z11
+	VBROADCASTSD constants<>+672(SB), Z12
+	VFMADD231PD  Z8, Z12, Z11
+	VMULPD       Z9, Z3, Z9
+	VMULPD       Z10, Z4, Z10
+	VMULPD       Z11, Z5, Z11
+	VBROADCASTSD constants<>+716(SB), Z12
+	VMAXPD       Z3, Z12, Z3
+	VBROADCASTSD constants<>+716(SB), Z12
+	VMAXPD       Z4, Z12, Z4
+	VBROADCASTSD constants<>+716(SB), Z12
+	VMAXPD       Z5, Z12, Z5
+	VBROADCASTSD constants<>+724(SB), Z12
+	VMINPD       Z3, Z12, Z3
+	VBROADCASTSD constants<>+724(SB), Z12
+	VMINPD       Z4, Z12, Z4
+	VBROADCASTSD constants<>+724(SB), Z12
+	VMINPD       Z5, Z12, Z5
+	VBROADCASTSD constants<>+664(SB), Z12
+	VBROADCASTSD constants<>+732(SB), Z13
+	VFMADD231PD  Z6, Z13, Z12
+	VBROADCASTSD constants<>+664(SB), Z6
+	VBROADCASTSD constants<>+732(SB), Z13
+	VFMADD231PD  Z7, Z13, Z6
+	VBROADCASTSD constants<>+664(SB), Z7
+	VBROADCASTSD constants<>+732(SB), Z13
+	VFMADD231PD  Z8, Z13, Z7
+	VMULPD       Z12, Z3, Z3
+	VMULPD       Z6, Z4, Z4
+	VMULPD       Z7, Z5, Z5
+	VBROADCASTSD constants<>+188(SB), Z6
+	VORPD        Z6, Z9, Z6
+	VBROADCASTSD constants<>+188(SB), Z7
+	VORPD        Z7, Z10, Z7
+	VBROADCASTSD constants<>+188(SB), Z8
+	VORPD        Z8, Z11, Z8
+	VBROADCASTSD constants<>+240(SB), Z12
+	VMAXPD       Z6, Z12, Z6
+	VBROADCASTSD constants<>+240(SB), Z12
+	VMAXPD       Z7, Z12, Z7
+	VBROADCASTSD constants<>+240(SB), Z12
+	VMAXPD       Z8, Z12, Z8
+	VBROADCASTSD constants<>+248(SB), Z12
+	VMINPD       Z6, Z12, Z6
+	VBROADCASTSD constants<>+248(SB), Z12
+	VMINPD       Z7, Z12, Z7
+	VBROADCASTSD constants<>+248(SB), Z12
+	VMINPD       Z8, Z12, Z8
+	VBROADCASTSD constants<>+256(SB), Z12
+	VBROADCASTSD constants<>+264(SB), Z13
+	VFMADD231PD  Z13, Z6, Z12
+	VBROADCASTSD constants<>+256(SB), Z13
+	VBROADCASTSD constants<>+264(SB), Z14
+	VFMADD231PD  Z14, Z7, Z13
+	VBROADCASTSD constants<>+256(SB), Z14
+	VBROADCASTSD constants<>+264(SB), Z15
+	VFMADD231PD  Z15, Z8, Z14
+	VBROADCASTSD constants<>+256(SB), Z15
+	VSUBPD       Z15, Z12, Z15
+	VBROADCASTSD constants<>+256(SB), Z16
+	VSUBPD       Z16, Z13, Z16
+	VBROADCASTSD constants<>+256(SB), Z17
+	VSUBPD       Z17, Z14, Z17
+	VBROADCASTSD constants<>+272(SB), Z18
+	VFMADD213PD  Z6, Z15, Z18
+	VBROADCASTSD constants<>+272(SB), Z6
+	VFMADD213PD  Z7, Z16, Z6
+	VBROADCASTSD constants<>+272(SB), Z7
+	VFMADD213PD  Z8, Z17, Z7
+	VBROADCASTSD constants<>+280(SB), Z8
+	VFMADD213PD  Z18, Z15, Z8
+	VBROADCASTSD constants<>+280(SB), Z15
+	VFMADD213PD  Z6, Z16, Z15
+	VBROADCASTSD constants<>+280(SB), Z6
+	VFMADD213PD  Z7, Z17, Z6
+	VBROADCASTSD constants<>+288(SB), Z7
+	VBROADCASTSD constants<>+296(SB), Z16
+	VFMADD231PD  Z8, Z16, Z7
+	VBROADCASTSD constants<>+288(SB), Z16
+	VBROADCASTSD constants<>+296(SB), Z17
+	VFMADD231PD  Z15, Z17, Z16
+	VBROADCASTSD constants<>+288(SB), Z17
+	VBROADCASTSD constants<>+296(SB), Z18
+	VFMADD231PD  Z6, Z18, Z17
+	VBROADCASTSD constants<>+304(SB), Z18
+	VFMADD231PD  Z8, Z7, Z18
+	VBROADCASTSD constants<>+304(SB), Z7
+	VFMADD231PD  Z15, Z16, Z7
+	VBROADCASTSD constants<>+304(SB), Z16
+	VFMADD231PD  Z6, Z17, Z16
+	VBROADCASTSD constants<>+312(SB), Z17
+	VFMADD231PD  Z8, Z18, Z17
+	VBROADCASTSD constants<>+312(SB), Z18
+	VFMADD231PD  Z15, Z7, Z18
+	VBROADCASTSD constants<>+312(SB), Z7
+	VFMADD231PD  Z6, Z16, Z7
+	VBROADCASTSD constants<>+320(SB), Z16
+	VFMADD231PD  Z8, Z17, Z16
+	VBROADCASTSD constants<>+320(SB), Z17
+	VFMADD231PD  Z15, Z18, Z17
+	VBROADCASTSD constants<>+320(SB), Z18
+	VFMADD231PD  Z6, Z7, Z18
+	VBROADCASTSD constants<>+328(SB), Z7
+	VFMADD231PD  Z8, Z16, Z7
+	VBROADCASTSD constants<>+328(SB), Z16
+	VFMADD231PD  Z15, Z17, Z16
+	VBROADCASTSD constants<>+328(SB), Z17
+	VFMADD231PD  Z6, Z18, Z17
+	VBROADCASTSD constants<>+336(SB), Z18
+	VFMADD231PD  Z8, Z7, Z18
+	VBROADCASTSD constants<>+336(SB), Z7
+	VFMADD231PD  Z15, Z16, Z7
+	VBROADCASTSD constants<>+336(SB), Z16
+	VFMADD231PD  Z6, Z17, Z16
+	VBROADCASTSD constants<>+344(SB), Z17
+	VFMADD231PD  Z8, Z18, Z17
+	VBROADCASTSD constants<>+344(SB), Z18
+	VFMADD231PD  Z15, Z7, Z18
+	VBROADCASTSD constants<>+344(SB), Z7
+	VFMADD231PD  Z6, Z16, Z7
+	VBROADCASTSD constants<>+352(SB), Z16
+	VFMADD231PD  Z8, Z17, Z16
+	VBROADCASTSD constants<>+352(SB), Z17
+	VFMADD231PD  Z15, Z18, Z17
+	VBROADCASTSD constants<>+352(SB), Z18
+	VFMADD231PD  Z6, Z7, Z18
+	VBROADCASTSD constants<>+360(SB), Z7
+	VFMADD231PD  Z8, Z16, Z7
+	VBROADCASTSD constants<>+360(SB), Z16
+	VFMADD231PD  Z15, Z17, Z16
+	VBROADCASTSD constants<>+360(SB), Z17
+	VFMADD231PD  Z6, Z18, Z17
+	VMULPD       Z8, Z8, Z18
+	VMULPD       Z15, Z15, Z19
+	VMULPD       Z6, Z6, Z20
+	VMOVAPS      Z8, Z8
+	VFMADD231PD  Z18, Z7, Z8
+	VMOVAPS      Z15, Z7
+	VFMADD231PD  Z19, Z16, Z7
+	VMOVAPS      Z6, Z6
+	VFMADD231PD  Z20, Z17, Z6
+	VPSRLQ       $0x01, Z12, Z15
+	VPSRLQ       $0x01, Z13, Z16
+	VPSRLQ       $0x01, Z14, Z17
+	VPSLLQ       $0x34, Z15, Z18
+	VPSLLQ       $0x34, Z16, Z19
+	VPSLLQ       $0x34, Z17, Z20
+	VMOVAPS      Z18, Z21
+	VFMADD231PD  Z18, Z8, Z21
+	VMOVAPS      Z19, Z8
+	VFMADD231PD  Z19, Z7, Z8
+	VMOVAPS      Z20, Z7
+	VFMADD231PD  Z20, Z6, Z7
+	VPSUBQ       Z15, Z12, Z6
+	VPSUBQ       Z16, Z13, Z12
+	VPSUBQ       Z17, Z14, Z13
+	VPSLLQ       $0x34, Z6, Z6
+	VPSLLQ       $0x34, Z12, Z12
+	VPSLLQ       $0x34, Z13, Z13
+	VMULPD       Z6, Z21, Z6
+	VMULPD       Z12, Z8, Z8
+	VMULPD       Z13, Z7, Z7
+	VBROADCASTSD constants<>+368(SB), Z12
+	VADDPD       Z12, Z6, Z12
+	VBROADCASTSD constants<>+368(SB), Z13
+	VADDPD       Z13, Z8, Z13
+	VBROADCASTSD constants<>+368(SB), Z14
+	VADDPD       Z14, Z7, Z14
+	VBROADCASTSD constants<>+368(SB), Z15
+	VDIVPD       Z12, Z15, Z12
+	VBROADCASTSD constants<>+368(SB), Z15
+	VDIVPD       Z13, Z15, Z13
+	VBROADCASTSD constants<>+368(SB), Z15
+	VDIVPD       Z14, Z15, Z14
+	VMULPD       Z12, Z6, Z6
+	VMULPD       Z13, Z8, Z8
+	VMULPD       Z14, Z7, Z7
+	VMULPD       Z6, Z12, Z15
+	VMULPD       Z8, Z13, Z16
+	VMULPD       Z7, Z14, Z17
+	VXORPS       Z18, Z18, Z18
+	VCMPPD       $0x11, Z18, Z9, K1
+	VXORPS       Z9, Z9, Z9
+	VCMPPD       $0x11, Z9, Z10, K2
+	VXORPS       Z9, Z9, Z9
+	VCMPPD       $0x11, Z9, Z11, K3
+	VMOVAPS      Z12, Z9
+	VMOVAPD      Z6, K1, Z9
+	VMOVAPS      Z13, Z6
+	VMOVAPD      Z8, K2, Z6
+	VMOVAPS      Z14, Z8
+	VMOVAPD      Z7, K3, Z8
+	VMOVAPS      Z9, Z7
+	VFMADD231PD  Z3, Z15, Z7
+	VMOVAPS      Z6, Z3
+	VFMADD231PD  Z4, Z16, Z3
+	VMOVAPS      Z8, Z4
+	VFMADD231PD  Z5, Z17, Z4
+	VMULPD       Z7, Z0, Z0
+	VMULPD       Z3, Z1, Z1
+	VMULPD       Z4, Z2, Z2
+	VMOVUPS      Z0, (AX)(SI*1)
+	VMOVUPS      Z1, 64(AX)(SI*1)
+	VMOVUPS      Z2, 128(AX)(SI*1)
+	ADDQ         $+192, SI
+	SUBQ         $+24, BX
+	CMPQ         BX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VMULPD       Z1, Z1, Z2
+	VBROADCASTSD constants<>+708(SB), Z3
+	VMINPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+664(SB), Z3
+	VBROADCASTSD constants<>+672(SB), Z4
+	VFMADD231PD  Z2, Z4, Z3
+	VMULPD       Z3, Z1, Z3
+	VBROADCASTSD constants<>+716(SB), Z4
+	VMAXPD       Z1, Z4, Z1
+	VBROADCASTSD constants<>+724(SB), Z4
+	VMINPD       Z1, Z4, Z1
+	VBROADCASTSD constants<>+664(SB), Z4
+	VBROADCASTSD constants<>+732(SB), Z5
+	VFMADD231PD  Z2, Z5, Z4
+	VMULPD       Z4, Z1, Z1
+	VBROADCASTSD constants<>+188(SB), Z2
+	VORPD        Z2, Z3, Z2
+	VBROADCASTSD constants<>+240(SB), Z4
+	VMAXPD       Z2, Z4, Z2
+	VBROADCASTSD constants<>+248(SB), Z4
+	VMINPD       Z2, Z4, Z2
+	VBROADCASTSD constants<>+256(SB), Z4
+	VBROADCASTSD constants<>+264(SB), Z5
+	VFMADD231PD  Z5, Z2, Z4
+	VBROADCASTSD constants<>+256(SB), Z5
+	VSUBPD       Z5, Z4, Z5
+	VBROADCASTSD constants<>+272(SB), Z6
+	VFMADD213PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+280(SB), Z2
+	VFMADD213PD  Z6, Z5, Z2
+	VBROADCASTSD constants<>+288(SB), Z5
+	VBROADCASTSD constants<>+296(SB), Z6
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD constants<>+304(SB), Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+312(SB), Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD constants<>+320(SB), Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+328(SB), Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD constants<>+336(SB), Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+344(SB), Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD constants<>+352(SB), Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+360(SB), Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VMULPD       Z2, Z2, Z6
+	VMOVAPS      Z2, Z2
+	VFMADD231PD  Z6, Z5, Z2
+	VPSRLQ       $0x01, Z4, Z5
+	VPSLLQ       $0x34, Z5, Z6
+	VMOVAPS      Z6, Z7
+	VFMADD231PD  Z6, Z2, Z7
+	VPSUBQ       Z5, Z4, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VMULPD       Z2, Z7, Z2
+	VBROADCASTSD constants<>+368(SB), Z4
+	VADDPD       Z4, Z2, Z4
+	VBROADCASTSD constants<>+368(SB), Z5
+	VDIVPD       Z4, Z5, Z4
+	VMULPD       Z4, Z2, Z2
+	VMULPD       Z2, Z4, Z5
+	VXORPS       Z6, Z6, Z6
+	VCMPPD       $0x11, Z6, Z3, K1
+	VMOVAPS      Z4, Z3
+	VMOVAPD      Z2, K1, Z3
+	VMOVAPS      Z3, Z2
+	VFMADD231PD  Z1, Z5, Z2
+	VMULPD       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(SI*1)
+	ADDQ         $+64, SI
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z0
+	VMOVUPD.Z    (DX)(SI*1), K1, Z1
+	VMULPD       Z1, Z1, Z2
+	VBROADCASTSD constants<>+708(SB), Z3
+	VMINPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+664(SB), Z3
+	VBROADCASTSD constants<>+672(SB), Z4
+	VFMADD231PD  Z2, Z4, Z3
+	VMULPD       Z3, Z1, Z3
+	VBROADCASTSD constants<>+716(SB), Z4
+	VMAXPD       Z1, Z4, Z1
+	VBROADCASTSD constants<>+724(SB), Z4
+	VMINPD       Z1, Z4, Z1
+	VBROADCASTSD constants<>+664(SB), Z4
+	VBROADCASTSD constants<>+732(SB), Z5
+	VFMADD231PD  Z2, Z5, Z4
+	VMULPD       Z4, Z1, Z1
+	VBROADCASTSD constants<>+188(SB), Z2
+	VORPD        Z2, Z3, Z2
+	VBROADCASTSD constants<>+240(SB), Z4
+	VMAXPD       Z2, Z4, Z2
+	VBROADCASTSD constants<>+248(SB), Z4
+	VMINPD       Z2, Z4, Z2
+	VBROADCASTSD constants<>+256(SB), Z4
+	VBROADCASTSD constants<>+264(SB), Z5
+	VFMADD231PD  Z5, Z2, Z4
+	VBROADCASTSD constants<>+256(SB), Z5
+	VSUBPD       Z5, Z4, Z5
+	VBROADCASTSD constants<>+272(SB), Z6
+	VFMADD213PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+280(SB), Z2
+	VFMADD213PD  Z6, Z5, Z2
+	VBROADCASTSD constants<>+288(SB), Z5
+	VBROADCASTSD constants<>+296(SB), Z6
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD constants<>+304(SB), Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+312(SB), Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD constants<>+320(SB), Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+328(SB), Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD constants<>+336(SB), Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+344(SB), Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VBROADCASTSD constants<>+352(SB), Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VBROADCASTSD constants<>+360(SB), Z5
+	VFMADD231PD  Z2, Z6, Z5
+	VMULPD       Z2, Z2, Z6
+	VMOVAPS      Z2, Z2
+	VFMADD231PD  Z6, Z5, Z2
+	VPSRLQ       $0x01, Z4, Z5
+	VPSLLQ       $0x34, Z5, Z6
+	VMOVAPS      Z6, Z7
+	VFMADD231PD  Z6, Z2, Z7
+	VPSUBQ       Z5, Z4, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VMULPD       Z2, Z7, Z2
+	VBROADCASTSD constants<>+368(SB), Z4
+	VADDPD       Z4, Z2, Z4
+	VBROADCASTSD constants<>+368(SB), Z5
+	VDIVPD       Z4, Z5, Z4
+	VMULPD       Z4, Z2, Z2
+	VMULPD       Z2, Z4, Z5
+	VXORPS       Z6, Z6, Z6
+	VCMPPD       $0x11, Z6, Z3, K2
+	VMOVAPS      Z4, Z3
+	VMOVAPD      Z2, K2, Z3
+	VMOVAPS      Z3, Z2
+	VFMADD231PD  Z1, Z5, Z2
+	VMULPD       Z2, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*1)
+
+skip5:
 	VZEROUPPER
 	RET
 
@@ -4690,37 +10514,173 @@ DATA constants<>+48(SB)/4, $0x0000000c
 DATA constants<>+52(SB)/4, $0x0000000d
 DATA constants<>+56(SB)/4, $0x0000000e
 DATA constants<>+60(SB)/4, $0x0000000f
-DATA constants<>+64(SB)/4, $0x80000000
-DATA constants<>+68(SB)/4, $0xc2b00000
-DATA constants<>+72(SB)/4, $0x4b40007f
-DATA constants<>+76(SB)/4, $0x3fb8aa3b
-DATA constants<>+80(SB)/4, $0xbf318000
-DATA constants<>+84(SB)/4, $0x395e8083
-DATA constants<>+88(SB)/4, $0x3c0912b0
-DATA constants<>+92(SB)/4, $0x3ab5ce55
-DATA constants<>+96(SB)/4, $0x3d2aab79
-DATA constants<>+100(SB)/4, $0x3e2aaa5a
-DATA constants<>+104(SB)/4, $0x3effffff
-DATA constants<>+108(SB)/4, $0x3f800000
-DATA constants<>+112(SB)/4, $0x7fffffff
-DATA constants<>+116(SB)/4, $0x41600000
-DATA constants<>+120(SB)/4, $0xbf000000
-DATA constants<>+124(SB)/4, $0x40800000
-DATA constants<>+128(SB)/4, $0xbd8099b3
-DATA constants<>+132(SB)/4, $0x3c87d270
-DATA constants<>+136(SB)/4, $0x3d5393c5
-DATA constants<>+140(SB)/4, $0x3ce8ec78
-DATA constants<>+144(SB)/4, $0x3c504dd0
-DATA constants<>+148(SB)/4, $0x3db178b3
-DATA constants<>+152(SB)/4, $0x3d93748d
-DATA constants<>+156(SB)/4, $0x3dc39dbb
-DATA constants<>+160(SB)/4, $0x3dcbc2c1
-DATA constants<>+164(SB)/4, $0x3dcc48a1
-DATA constants<>+168(SB)/4, $0x3fcc422a
-DATA constants<>+172(SB)/4, $0x3d922279
-DATA constants<>+176(SB)/4, $0x3ecc422a
-DATA constants<>+180(SB)/4, $0x43c80000
-DATA constants<>+184(SB)/4, $0xc1a00000
-DATA constants<>+188(SB)/4, $0x41a00000
-DATA constants<>+192(SB)/4, $0x3e5b33b6
-GLOBL constants<>(SB), RODATA|NOPTR, $196
+DATA constants<>+64(SB)/4, $0x00000000
+DATA constants<>+68(SB)/4, $0x00000000
+DATA constants<>+72(SB)/4, $0x00000001
+DATA constants<>+76(SB)/4, $0x00000000
+DATA constants<>+80(SB)/4, $0x00000002
+DATA constants<>+84(SB)/4, $0x00000000
+DATA constants<>+88(SB)/4, $0x00000003
+DATA constants<>+92(SB)/4, $0x00000000
+DATA constants<>+96(SB)/4, $0x00000004
+DATA constants<>+100(SB)/4, $0x00000000
+DATA constants<>+104(SB)/4, $0x00000005
+DATA constants<>+108(SB)/4, $0x00000000
+DATA constants<>+112(SB)/4, $0x00000006
+DATA constants<>+116(SB)/4, $0x00000000
+DATA constants<>+120(SB)/4, $0x00000007
+DATA constants<>+124(SB)/4, $0x00000000
+DATA constants<>+128(SB)/4, $0x00000008
+DATA constants<>+132(SB)/4, $0x00000000
+DATA constants<>+136(SB)/4, $0x00000009
+DATA constants<>+140(SB)/4, $0x00000000
+DATA constants<>+144(SB)/4, $0x0000000a
+DATA constants<>+148(SB)/4, $0x00000000
+DATA constants<>+152(SB)/4, $0x0000000b
+DATA constants<>+156(SB)/4, $0x00000000
+DATA constants<>+160(SB)/4, $0x0000000c
+DATA constants<>+164(SB)/4, $0x00000000
+DATA constants<>+168(SB)/4, $0x0000000d
+DATA constants<>+172(SB)/4, $0x00000000
+DATA constants<>+176(SB)/4, $0x0000000e
+DATA constants<>+180(SB)/4, $0x00000000
+DATA constants<>+184(SB)/4, $0x0000000f
+DATA constants<>+188(SB)/4, $0x00000000
+DATA constants<>+192(SB)/4, $0x80000000
+DATA constants<>+196(SB)/4, $0xc2b00000
+DATA constants<>+200(SB)/4, $0x4b40007f
+DATA constants<>+204(SB)/4, $0x3fb8aa3b
+DATA constants<>+208(SB)/4, $0xbf318000
+DATA constants<>+212(SB)/4, $0x395e8083
+DATA constants<>+216(SB)/4, $0x3c0912b0
+DATA constants<>+220(SB)/4, $0x3ab5ce55
+DATA constants<>+224(SB)/4, $0x3d2aab79
+DATA constants<>+228(SB)/4, $0x3e2aaa5a
+DATA constants<>+232(SB)/4, $0x3effffff
+DATA constants<>+236(SB)/4, $0x3f800000
+DATA constants<>+240(SB)/4, $0x00000000
+DATA constants<>+244(SB)/4, $0xc0875000
+DATA constants<>+248(SB)/4, $0x00000000
+DATA constants<>+252(SB)/4, $0x40863000
+DATA constants<>+256(SB)/4, $0x000007fe
+DATA constants<>+260(SB)/4, $0x43380000
+DATA constants<>+264(SB)/4, $0x652b82fe
+DATA constants<>+268(SB)/4, $0x3ff71547
+DATA constants<>+272(SB)/4, $0x00000000
+DATA constants<>+276(SB)/4, $0xbfe63000
+DATA constants<>+280(SB)/4, $0x5c610ca8
+DATA constants<>+284(SB)/4, $0x3f2bd010
+DATA constants<>+288(SB)/4, $0x653c6eef
+DATA constants<>+292(SB)/4, $0x3e92892f
+DATA constants<>+296(SB)/4, $0x8e115ae1
+DATA constants<>+300(SB)/4, $0x3e5af3f0
+DATA constants<>+304(SB)/4, $0xab447f1d
+DATA constants<>+308(SB)/4, $0x3ec71de0
+DATA constants<>+312(SB)/4, $0x7d59bcb7
+DATA constants<>+316(SB)/4, $0x3efa019b
+DATA constants<>+320(SB)/4, $0x1a8ab0e7
+DATA constants<>+324(SB)/4, $0x3f2a01a0
+DATA constants<>+328(SB)/4, $0x178dc633
+DATA constants<>+332(SB)/4, $0x3f56c16c
+DATA constants<>+336(SB)/4, $0x11110825
+DATA constants<>+340(SB)/4, $0x3f811111
+DATA constants<>+344(SB)/4, $0x55553c94
+DATA constants<>+348(SB)/4, $0x3fa55555
+DATA constants<>+352(SB)/4, $0x55555556
+DATA constants<>+356(SB)/4, $0x3fc55555
+DATA constants<>+360(SB)/4, $0x00000001
+DATA constants<>+364(SB)/4, $0x3fe00000
+DATA constants<>+368(SB)/4, $0x00000000
+DATA constants<>+372(SB)/4, $0x3ff00000
+DATA constants<>+376(SB)/4, $0x7fffffff
+DATA constants<>+380(SB)/4, $0x41680000
+DATA constants<>+384(SB)/4, $0xbf000000
+DATA constants<>+388(SB)/4, $0x40800000
+DATA constants<>+392(SB)/4, $0xbd8099b3
+DATA constants<>+396(SB)/4, $0x3c87d270
+DATA constants<>+400(SB)/4, $0x3d5393c5
+DATA constants<>+404(SB)/4, $0x3ce8ec78
+DATA constants<>+408(SB)/4, $0x3c504dd0
+DATA constants<>+412(SB)/4, $0x3db178b3
+DATA constants<>+416(SB)/4, $0x3d93748d
+DATA constants<>+420(SB)/4, $0x3dc39dbb
+DATA constants<>+424(SB)/4, $0x3dcbc2c1
+DATA constants<>+428(SB)/4, $0x3dcc48a1
+DATA constants<>+432(SB)/4, $0xffffffff
+DATA constants<>+436(SB)/4, $0x7fffffff
+DATA constants<>+440(SB)/4, $0x9999999a
+DATA constants<>+444(SB)/4, $0x40435999
+DATA constants<>+448(SB)/4, $0x00000000
+DATA constants<>+452(SB)/4, $0xbfe00000
+DATA constants<>+456(SB)/4, $0x00000000
+DATA constants<>+460(SB)/4, $0x40100000
+DATA constants<>+464(SB)/4, $0x00000000
+DATA constants<>+468(SB)/4, $0x3fe00000
+DATA constants<>+472(SB)/4, $0xcdf7517c
+DATA constants<>+476(SB)/4, $0xbef1bdc4
+DATA constants<>+480(SB)/4, $0x61d1e9b2
+DATA constants<>+484(SB)/4, $0xbf50dd9d
+DATA constants<>+488(SB)/4, $0x141ea657
+DATA constants<>+492(SB)/4, $0x3f6df483
+DATA constants<>+496(SB)/4, $0xb0c3b4c9
+DATA constants<>+500(SB)/4, $0xbf5f951e
+DATA constants<>+504(SB)/4, $0x272a6dcc
+DATA constants<>+508(SB)/4, $0xbf747f9f
+DATA constants<>+512(SB)/4, $0x6a7afc17
+DATA constants<>+516(SB)/4, $0x3f74ba5d
+DATA constants<>+520(SB)/4, $0x05dbcafb
+DATA constants<>+524(SB)/4, $0x3f71b0d7
+DATA constants<>+528(SB)/4, $0x29c56783
+DATA constants<>+532(SB)/4, $0xbf811c94
+DATA constants<>+536(SB)/4, $0x1020f463
+DATA constants<>+540(SB)/4, $0xbf64f93f
+DATA constants<>+544(SB)/4, $0xa917773e
+DATA constants<>+548(SB)/4, $0x3f88d36c
+DATA constants<>+552(SB)/4, $0x861ff8da
+DATA constants<>+556(SB)/4, $0x3f47fd89
+DATA constants<>+560(SB)/4, $0x6b938bda
+DATA constants<>+564(SB)/4, $0xbf926cf9
+DATA constants<>+568(SB)/4, $0x86cb2169
+DATA constants<>+572(SB)/4, $0xbf400116
+DATA constants<>+576(SB)/4, $0x65bc6b50
+DATA constants<>+580(SB)/4, $0x3f9e4a41
+DATA constants<>+584(SB)/4, $0x67100305
+DATA constants<>+588(SB)/4, $0x3f817a4a
+DATA constants<>+592(SB)/4, $0xf7fcd1b4
+DATA constants<>+596(SB)/4, $0xbfaab825
+DATA constants<>+600(SB)/4, $0x9ca45869
+DATA constants<>+604(SB)/4, $0xbfac8171
+DATA constants<>+608(SB)/4, $0x10350561
+DATA constants<>+612(SB)/4, $0x3faee276
+DATA constants<>+616(SB)/4, $0xc3e44fda
+DATA constants<>+620(SB)/4, $0x3fceec4c
+DATA constants<>+624(SB)/4, $0xbff6888d
+DATA constants<>+628(SB)/4, $0x3fd7dff2
+DATA constants<>+632(SB)/4, $0xf2cfc301
+DATA constants<>+636(SB)/4, $0x3fd8c6db
+DATA constants<>+640(SB)/4, $0xa893c287
+DATA constants<>+644(SB)/4, $0x3fd373e3
+DATA constants<>+648(SB)/4, $0xb8c94dce
+DATA constants<>+652(SB)/4, $0x3fc82b4b
+DATA constants<>+656(SB)/4, $0x3fcc422a
+DATA constants<>+660(SB)/4, $0x3d922279
+DATA constants<>+664(SB)/4, $0x33d43651
+DATA constants<>+668(SB)/4, $0x3ff98845
+DATA constants<>+672(SB)/4, $0x2a4d8b4b
+DATA constants<>+676(SB)/4, $0x3fb2444f
+DATA constants<>+680(SB)/4, $0x3ecc422a
+DATA constants<>+684(SB)/4, $0x33d43651
+DATA constants<>+688(SB)/4, $0x3fd98845
+DATA constants<>+692(SB)/4, $0x44610000
+DATA constants<>+696(SB)/4, $0xc1f00000
+DATA constants<>+700(SB)/4, $0x41f00000
+DATA constants<>+704(SB)/4, $0x3e5b33b6
+DATA constants<>+708(SB)/4, $0x00000000
+DATA constants<>+712(SB)/4, $0x408c2000
+DATA constants<>+716(SB)/4, $0x00000000
+DATA constants<>+720(SB)/4, $0xc03e0000
+DATA constants<>+724(SB)/4, $0x00000000
+DATA constants<>+728(SB)/4, $0x403e0000
+DATA constants<>+732(SB)/4, $0xbf7450f0
+DATA constants<>+736(SB)/4, $0x3fcb6676
+GLOBL constants<>(SB), RODATA|NOPTR, $740

@@ -102,6 +102,85 @@ done7:
 skip5:
 	RET
 
+// func relu64NEON(dst, x []float64)
+TEXT ·relu64NEON(SB), NOSPLIT, $0-48
+	MOVD $0, R0
+	VDUP R0, V0.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F1
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F2
+	WORD $0x4e60f423 // fmax v3.2d, v1.2d, v0.2d
+	WORD $0x4e60f441 // fmax v1.2d, v2.2d, v0.2d
+	ADD R2, R0, R4
+	FMOVQ F3, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F1, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F1
+	WORD $0x4e60f422 // fmax v2.2d, v1.2d, v0.2d
+	ADD R2, R0, R4
+	FMOVQ F2, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V1.D2
+	VMOVQ $0, $1, V2
+	WORD $0x4ee23423 // cmgt v3.2d, v1.2d, v2.2d
+	VMOVI $0, V1.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V1.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V1.D[1]
+
+done6:
+	WORD $0x4e60f422 // fmax v2.2d, v1.2d, v0.2d
+	CMP $0, R3
+	BLE done7
+	VMOV V2.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V2.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
+
+done7:
+
+skip5:
+	RET
+
 // func reluBackwardNEON(dst, g, y []float32)
 TEXT ·reluBackwardNEON(SB), NOSPLIT, $0-72
 	MOVD $0, R0
@@ -239,6 +318,113 @@ done8:
 skip5:
 	RET
 
+// func reluBackward64NEON(dst, g, y []float64)
+TEXT ·reluBackward64NEON(SB), NOSPLIT, $0-72
+	MOVD $0, R0
+	VDUP R0, V0.D2
+	MOVD dst_base+0(FP), R0
+	MOVD g_base+24(FP), R1
+	MOVD y_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F1
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F2
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F3
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F4
+	WORD $0x6e63e405 // fcmge v5.2d, v0.2d, v3.2d
+	WORD $0x6e64e403 // fcmge v3.2d, v0.2d, v4.2d
+	VMOV V5.B16, V4.B16
+	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
+	VMOV V3.B16, V1.B16
+	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
+	ADD R3, R0, R5
+	FMOVQ F4, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F1, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F1
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F2
+	WORD $0x6e62e403 // fcmge v3.2d, v0.2d, v2.2d
+	VMOV V3.B16, V2.B16
+	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	ADD R3, R0, R5
+	FMOVQ F2, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V1.D2
+	VMOVQ $0, $1, V2
+	WORD $0x4ee23423 // cmgt v3.2d, v1.2d, v2.2d
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V1.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V1.D[1]
+
+done6:
+	VMOVI $0, V2.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V2.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V2.D[1]
+
+done7:
+	WORD $0x6e62e403 // fcmge v3.2d, v0.2d, v2.2d
+	VMOV V3.B16, V2.B16
+	WORD $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	CMP $0, R4
+	BLE done8
+	VMOV V2.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V2.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
+
+done8:
+
+skip5:
+	RET
+
 // func sigmoidNEON(dst, x []float32)
 TEXT ·sigmoidNEON(SB), NOSPLIT, $0-48
 	MOVD $2147483648, R0
@@ -320,24 +506,24 @@ loop2:
 	WORD $0x4e35ce37 // fmla v23.4s, v17.4s, v21.4s
 	VMOV V19.B16, V15.B16
 	WORD $0x4e36ce8f // fmla v15.4s, v20.4s, v22.4s
-	VSHL $23, V16.S4, V17.S4
-	VSHL $23, V18.S4, V16.S4
-	WORD $0x4e2bd6f2 // fadd v18.4s, v23.4s, v11.4s
+	WORD $0x4e2bd6f1 // fadd v17.4s, v23.4s, v11.4s
 	WORD $0x4e2bd5f3 // fadd v19.4s, v15.4s, v11.4s
-	WORD $0x6e31de4f // fmul v15.4s, v18.4s, v17.4s
-	WORD $0x6e30de71 // fmul v17.4s, v19.4s, v16.4s
+	VSHL $23, V16.S4, V15.S4
+	VSHL $23, V18.S4, V16.S4
+	WORD $0x6e2fde32 // fmul v18.4s, v17.4s, v15.4s
+	WORD $0x6e30de6f // fmul v15.4s, v19.4s, v16.4s
 	WORD $0x6eade590 // fcmgt v16.4s, v12.4s, v13.4s
 	WORD $0x6eaee58d // fcmgt v13.4s, v12.4s, v14.4s
 	VMOV V16.B16, V14.B16
-	WORD $0x6e6b1dee // bsl v14.16b, v15.16b, v11.16b
+	WORD $0x6e6b1e4e // bsl v14.16b, v18.16b, v11.16b
 	VMOV V13.B16, V16.B16
-	WORD $0x6e6b1e30 // bsl v16.16b, v17.16b, v11.16b
-	WORD $0x4e2bd5ed // fadd v13.4s, v15.4s, v11.4s
-	WORD $0x4e2bd62f // fadd v15.4s, v17.4s, v11.4s
-	WORD $0x6e2dfdd1 // fdiv v17.4s, v14.4s, v13.4s
-	WORD $0x6e2ffe0d // fdiv v13.4s, v16.4s, v15.4s
+	WORD $0x6e6b1df0 // bsl v16.16b, v15.16b, v11.16b
+	WORD $0x4e2bd64d // fadd v13.4s, v18.4s, v11.4s
+	WORD $0x4e2bd5f1 // fadd v17.4s, v15.4s, v11.4s
+	WORD $0x6e2dfdcf // fdiv v15.4s, v14.4s, v13.4s
+	WORD $0x6e31fe0d // fdiv v13.4s, v16.4s, v17.4s
 	ADD R2, R0, R4
-	FMOVQ F17, 0(R4)
+	FMOVQ F15, 0(R4)
 	ADD R2, R0, R4
 	FMOVQ F13, 16(R4)
 	ADD $32, R2
@@ -372,16 +558,16 @@ loop4:
 	WORD $0x6e2fddf0 // fmul v16.4s, v15.4s, v15.4s
 	VMOV V15.B16, V18.B16
 	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
-	VSHL $23, V14.S4, V15.S4
-	WORD $0x4e2bd64e // fadd v14.4s, v18.4s, v11.4s
-	WORD $0x6e2fddd0 // fmul v16.4s, v14.4s, v15.4s
-	WORD $0x6eade58e // fcmgt v14.4s, v12.4s, v13.4s
-	VMOV V14.B16, V13.B16
-	WORD $0x6e6b1e0d // bsl v13.16b, v16.16b, v11.16b
-	WORD $0x4e2bd60e // fadd v14.4s, v16.4s, v11.4s
-	WORD $0x6e2efdaf // fdiv v15.4s, v13.4s, v14.4s
+	WORD $0x4e2bd64f // fadd v15.4s, v18.4s, v11.4s
+	VSHL $23, V14.S4, V16.S4
+	WORD $0x6e30ddee // fmul v14.4s, v15.4s, v16.4s
+	WORD $0x6eade58f // fcmgt v15.4s, v12.4s, v13.4s
+	VMOV V15.B16, V13.B16
+	WORD $0x6e6b1dcd // bsl v13.16b, v14.16b, v11.16b
+	WORD $0x4e2bd5cf // fadd v15.4s, v14.4s, v11.4s
+	WORD $0x6e2ffdae // fdiv v14.4s, v13.4s, v15.4s
 	ADD R2, R0, R4
-	FMOVQ F15, 0(R4)
+	FMOVQ F14, 0(R4)
 	ADD $16, R2
 	SUB $4, R3
 	CMP $4, R3
@@ -436,34 +622,317 @@ done6:
 	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
 	VMOV V0.B16, V4.B16
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	VSHL $23, V1.S4, V0.S4
-	WORD $0x4e2bd481 // fadd v1.4s, v4.4s, v11.4s
-	WORD $0x6e20dc22 // fmul v2.4s, v1.4s, v0.4s
+	WORD $0x4e2bd480 // fadd v0.4s, v4.4s, v11.4s
+	VSHL $23, V1.S4, V2.S4
+	WORD $0x6e22dc01 // fmul v1.4s, v0.4s, v2.4s
 	WORD $0x6eade580 // fcmgt v0.4s, v12.4s, v13.4s
-	VMOV V0.B16, V1.B16
-	WORD $0x6e6b1c41 // bsl v1.16b, v2.16b, v11.16b
-	WORD $0x4e2bd440 // fadd v0.4s, v2.4s, v11.4s
-	WORD $0x6e20fc22 // fdiv v2.4s, v1.4s, v0.4s
+	VMOV V0.B16, V2.B16
+	WORD $0x6e6b1c22 // bsl v2.16b, v1.16b, v11.16b
+	WORD $0x4e2bd420 // fadd v0.4s, v1.4s, v11.4s
+	WORD $0x6e20fc41 // fdiv v1.4s, v2.4s, v0.4s
 	CMP $0, R3
 	BLE done7
-	VMOV V2.S[0], R1
+	VMOV V1.S[0], R1
 	ADD R2, R0, R4
 	MOVW R1, 0(R4)
 	CMP $1, R3
 	BLE done7
-	VMOV V2.S[1], R1
+	VMOV V1.S[1], R1
 	ADD R2, R0, R4
 	MOVW R1, 4(R4)
 	CMP $2, R3
 	BLE done7
-	VMOV V2.S[2], R1
+	VMOV V1.S[2], R1
 	ADD R2, R0, R4
 	MOVW R1, 8(R4)
 	CMP $3, R3
 	BLE done7
-	VMOV V2.S[3], R1
+	VMOV V1.S[3], R1
 	ADD R2, R0, R3
 	MOVW R1, 12(R3)
+
+done7:
+
+skip5:
+	RET
+
+// func sigmoid64NEON(dst, x []float64)
+TEXT ·sigmoid64NEON(SB), NOSPLIT, $0-48
+	MOVD $-9223372036854775808, R0
+	VDUP R0, V0.D2
+	MOVD $-4573598935641227264, R0
+	VDUP R0, V1.D2
+	MOVD $4649456441864749056, R0
+	VDUP R0, V2.D2
+	MOVD $4843621399236970494, R0
+	VDUP R0, V3.D2
+	MOVD $4609176140021203710, R0
+	VDUP R0, V4.D2
+	MOVD $-4618951591263731712, R0
+	VDUP R0, V5.D2
+	MOVD $4551960617075936424, R0
+	VDUP R0, V6.D2
+	MOVD $4508817013606215407, R0
+	VDUP R0, V7.D2
+	MOVD $4493171792756693729, R0
+	VDUP R0, V8.D2
+	MOVD $4523617201500225309, R0
+	VDUP R0, V9.D2
+	MOVD $4537941341863787703, R0
+	VDUP R0, V10.D2
+	MOVD $4551452160562999527, R0
+	VDUP R0, V11.D2
+	MOVD $4564047942382372403, R0
+	VDUP R0, V12.D2
+	MOVD $4575957461383579685, R0
+	VDUP R0, V13.D2
+	MOVD $4586165620538948756, R0
+	VDUP R0, V14.D2
+	MOVD $4595172819793696086, R0
+	VDUP R0, V15.D2
+	MOVD $4602678819172646913, R0
+	VDUP R0, V16.D2
+	MOVD $0, R0
+	VDUP R0, V17.D2
+	MOVD $4607182418800017408, R0
+	VDUP R0, V18.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F19
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F20
+	WORD $0x4ea01e75 // orr v21.16b, v19.16b, v0.16b
+	WORD $0x4ea01e96 // orr v22.16b, v20.16b, v0.16b
+	WORD $0x4e61f6b7 // fmax v23.2d, v21.2d, v1.2d
+	WORD $0x4e61f6d5 // fmax v21.2d, v22.2d, v1.2d
+	WORD $0x4ee2f6f6 // fmin v22.2d, v23.2d, v2.2d
+	WORD $0x4ee2f6b7 // fmin v23.2d, v21.2d, v2.2d
+	VMOV V3.B16, V21.B16
+	WORD $0x4e64ced5 // fmla v21.2d, v22.2d, v4.2d
+	VMOV V3.B16, V24.B16
+	WORD $0x4e64cef8 // fmla v24.2d, v23.2d, v4.2d
+	WORD $0x4ee3d6b9 // fsub v25.2d, v21.2d, v3.2d
+	WORD $0x4ee3d71a // fsub v26.2d, v24.2d, v3.2d
+	VMOV V22.B16, V27.B16
+	WORD $0x4e65cf3b // fmla v27.2d, v25.2d, v5.2d
+	VMOV V23.B16, V22.B16
+	WORD $0x4e65cf56 // fmla v22.2d, v26.2d, v5.2d
+	VMOV V27.B16, V23.B16
+	WORD $0x4e66cf37 // fmla v23.2d, v25.2d, v6.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e66cf59 // fmla v25.2d, v26.2d, v6.2d
+	VMOV V7.B16, V22.B16
+	WORD $0x4e77cd16 // fmla v22.2d, v8.2d, v23.2d
+	VMOV V7.B16, V26.B16
+	WORD $0x4e79cd1a // fmla v26.2d, v8.2d, v25.2d
+	VMOV V9.B16, V27.B16
+	WORD $0x4e77cedb // fmla v27.2d, v22.2d, v23.2d
+	VMOV V9.B16, V22.B16
+	WORD $0x4e79cf56 // fmla v22.2d, v26.2d, v25.2d
+	VMOV V10.B16, V26.B16
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
+	VMOV V10.B16, V27.B16
+	WORD $0x4e79cedb // fmla v27.2d, v22.2d, v25.2d
+	VMOV V11.B16, V22.B16
+	WORD $0x4e77cf56 // fmla v22.2d, v26.2d, v23.2d
+	VMOV V11.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	VMOV V12.B16, V27.B16
+	WORD $0x4e77cedb // fmla v27.2d, v22.2d, v23.2d
+	VMOV V12.B16, V22.B16
+	WORD $0x4e79cf56 // fmla v22.2d, v26.2d, v25.2d
+	VMOV V13.B16, V26.B16
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
+	VMOV V13.B16, V27.B16
+	WORD $0x4e79cedb // fmla v27.2d, v22.2d, v25.2d
+	VMOV V14.B16, V22.B16
+	WORD $0x4e77cf56 // fmla v22.2d, v26.2d, v23.2d
+	VMOV V14.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	VMOV V15.B16, V27.B16
+	WORD $0x4e77cedb // fmla v27.2d, v22.2d, v23.2d
+	VMOV V15.B16, V22.B16
+	WORD $0x4e79cf56 // fmla v22.2d, v26.2d, v25.2d
+	VMOV V16.B16, V26.B16
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
+	VMOV V16.B16, V27.B16
+	WORD $0x4e79cedb // fmla v27.2d, v22.2d, v25.2d
+	WORD $0x6e77def6 // fmul v22.2d, v23.2d, v23.2d
+	WORD $0x6e79df3c // fmul v28.2d, v25.2d, v25.2d
+	VMOV V23.B16, V29.B16
+	WORD $0x4e76cf5d // fmla v29.2d, v26.2d, v22.2d
+	VMOV V25.B16, V22.B16
+	WORD $0x4e7ccf76 // fmla v22.2d, v27.2d, v28.2d
+	VUSHR $1, V21.D2, V23.D2
+	VUSHR $1, V24.D2, V25.D2
+	VSHL $52, V23.D2, V26.D2
+	VSHL $52, V25.D2, V27.D2
+	VMOV V26.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	VMOV V27.B16, V26.B16
+	WORD $0x4e7bceda // fmla v26.2d, v22.2d, v27.2d
+	WORD $0x6ef786b6 // sub v22.2d, v21.2d, v23.2d
+	WORD $0x6ef98715 // sub v21.2d, v24.2d, v25.2d
+	VSHL $52, V22.D2, V23.D2
+	VSHL $52, V21.D2, V22.D2
+	WORD $0x6e77df95 // fmul v21.2d, v28.2d, v23.2d
+	WORD $0x6e76df57 // fmul v23.2d, v26.2d, v22.2d
+	WORD $0x6ef3e636 // fcmgt v22.2d, v17.2d, v19.2d
+	WORD $0x6ef4e633 // fcmgt v19.2d, v17.2d, v20.2d
+	VMOV V22.B16, V20.B16
+	WORD $0x6e721eb4 // bsl v20.16b, v21.16b, v18.16b
+	VMOV V19.B16, V22.B16
+	WORD $0x6e721ef6 // bsl v22.16b, v23.16b, v18.16b
+	WORD $0x4e72d6b3 // fadd v19.2d, v21.2d, v18.2d
+	WORD $0x4e72d6f5 // fadd v21.2d, v23.2d, v18.2d
+	WORD $0x6e73fe97 // fdiv v23.2d, v20.2d, v19.2d
+	WORD $0x6e75fed3 // fdiv v19.2d, v22.2d, v21.2d
+	ADD R2, R0, R4
+	FMOVQ F23, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F19, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F19
+	WORD $0x4ea01e74 // orr v20.16b, v19.16b, v0.16b
+	WORD $0x4e61f695 // fmax v21.2d, v20.2d, v1.2d
+	WORD $0x4ee2f6b4 // fmin v20.2d, v21.2d, v2.2d
+	VMOV V3.B16, V21.B16
+	WORD $0x4e64ce95 // fmla v21.2d, v20.2d, v4.2d
+	WORD $0x4ee3d6b6 // fsub v22.2d, v21.2d, v3.2d
+	VMOV V20.B16, V23.B16
+	WORD $0x4e65ced7 // fmla v23.2d, v22.2d, v5.2d
+	VMOV V23.B16, V20.B16
+	WORD $0x4e66ced4 // fmla v20.2d, v22.2d, v6.2d
+	VMOV V7.B16, V22.B16
+	WORD $0x4e74cd16 // fmla v22.2d, v8.2d, v20.2d
+	VMOV V9.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	VMOV V10.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	VMOV V11.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	VMOV V12.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	VMOV V13.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	VMOV V14.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	VMOV V15.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	VMOV V16.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	WORD $0x6e74de97 // fmul v23.2d, v20.2d, v20.2d
+	VMOV V20.B16, V24.B16
+	WORD $0x4e77ced8 // fmla v24.2d, v22.2d, v23.2d
+	VUSHR $1, V21.D2, V20.D2
+	VSHL $52, V20.D2, V22.D2
+	VMOV V22.B16, V23.B16
+	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
+	WORD $0x6ef486b6 // sub v22.2d, v21.2d, v20.2d
+	VSHL $52, V22.D2, V20.D2
+	WORD $0x6e74def5 // fmul v21.2d, v23.2d, v20.2d
+	WORD $0x6ef3e634 // fcmgt v20.2d, v17.2d, v19.2d
+	VMOV V20.B16, V19.B16
+	WORD $0x6e721eb3 // bsl v19.16b, v21.16b, v18.16b
+	WORD $0x4e72d6b4 // fadd v20.2d, v21.2d, v18.2d
+	WORD $0x6e74fe75 // fdiv v21.2d, v19.2d, v20.2d
+	ADD R2, R0, R4
+	FMOVQ F21, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V19.D2
+	VMOVQ $0, $1, V20
+	WORD $0x4ef43675 // cmgt v21.2d, v19.2d, v20.2d
+	VMOVI $0, V19.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V19.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V19.D[1]
+
+done6:
+	WORD $0x4ea01e74 // orr v20.16b, v19.16b, v0.16b
+	WORD $0x4e61f680 // fmax v0.2d, v20.2d, v1.2d
+	WORD $0x4ee2f401 // fmin v1.2d, v0.2d, v2.2d
+	VMOV V3.B16, V0.B16
+	WORD $0x4e64cc20 // fmla v0.2d, v1.2d, v4.2d
+	WORD $0x4ee3d402 // fsub v2.2d, v0.2d, v3.2d
+	VMOV V1.B16, V3.B16
+	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
+	VMOV V3.B16, V1.B16
+	WORD $0x4e66cc41 // fmla v1.2d, v2.2d, v6.2d
+	VMOV V7.B16, V2.B16
+	WORD $0x4e61cd02 // fmla v2.2d, v8.2d, v1.2d
+	VMOV V9.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V10.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V11.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V12.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V13.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V14.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V15.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V16.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
+	VMOV V1.B16, V4.B16
+	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	VUSHR $1, V0.D2, V1.D2
+	VSHL $52, V1.D2, V2.D2
+	VMOV V2.B16, V3.B16
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	WORD $0x6ee18402 // sub v2.2d, v0.2d, v1.2d
+	VSHL $52, V2.D2, V0.D2
+	WORD $0x6e60dc61 // fmul v1.2d, v3.2d, v0.2d
+	WORD $0x6ef3e620 // fcmgt v0.2d, v17.2d, v19.2d
+	VMOV V0.B16, V2.B16
+	WORD $0x6e721c22 // bsl v2.16b, v1.16b, v18.16b
+	WORD $0x4e72d420 // fadd v0.2d, v1.2d, v18.2d
+	WORD $0x6e60fc41 // fdiv v1.2d, v2.2d, v0.2d
+	CMP $0, R3
+	BLE done7
+	VMOV V1.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V1.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
 
 done7:
 
@@ -551,26 +1020,26 @@ loop2:
 	WORD $0x4e35ce37 // fmla v23.4s, v17.4s, v21.4s
 	VMOV V19.B16, V15.B16
 	WORD $0x4e36ce8f // fmla v15.4s, v20.4s, v22.4s
-	VSHL $23, V16.S4, V17.S4
-	VSHL $23, V18.S4, V16.S4
-	WORD $0x4e2bd6f2 // fadd v18.4s, v23.4s, v11.4s
+	WORD $0x4e2bd6f1 // fadd v17.4s, v23.4s, v11.4s
 	WORD $0x4e2bd5f3 // fadd v19.4s, v15.4s, v11.4s
-	WORD $0x6e31de4f // fmul v15.4s, v18.4s, v17.4s
-	WORD $0x6e30de71 // fmul v17.4s, v19.4s, v16.4s
+	VSHL $23, V16.S4, V15.S4
+	VSHL $23, V18.S4, V16.S4
+	WORD $0x6e2fde32 // fmul v18.4s, v17.4s, v15.4s
+	WORD $0x6e30de6f // fmul v15.4s, v19.4s, v16.4s
 	WORD $0x6eade590 // fcmgt v16.4s, v12.4s, v13.4s
-	WORD $0x6eaee592 // fcmgt v18.4s, v12.4s, v14.4s
+	WORD $0x6eaee591 // fcmgt v17.4s, v12.4s, v14.4s
 	VMOV V16.B16, V19.B16
-	WORD $0x6e6b1df3 // bsl v19.16b, v15.16b, v11.16b
-	VMOV V18.B16, V16.B16
-	WORD $0x6e6b1e30 // bsl v16.16b, v17.16b, v11.16b
+	WORD $0x6e6b1e53 // bsl v19.16b, v18.16b, v11.16b
+	VMOV V17.B16, V16.B16
+	WORD $0x6e6b1df0 // bsl v16.16b, v15.16b, v11.16b
+	WORD $0x4e2bd651 // fadd v17.4s, v18.4s, v11.4s
 	WORD $0x4e2bd5f2 // fadd v18.4s, v15.4s, v11.4s
-	WORD $0x4e2bd62f // fadd v15.4s, v17.4s, v11.4s
-	WORD $0x6e32fe71 // fdiv v17.4s, v19.4s, v18.4s
-	WORD $0x6e2ffe12 // fdiv v18.4s, v16.4s, v15.4s
-	WORD $0x6e31ddaf // fmul v15.4s, v13.4s, v17.4s
-	WORD $0x6e32ddcd // fmul v13.4s, v14.4s, v18.4s
+	WORD $0x6e31fe6f // fdiv v15.4s, v19.4s, v17.4s
+	WORD $0x6e32fe11 // fdiv v17.4s, v16.4s, v18.4s
+	WORD $0x6e2fddb0 // fmul v16.4s, v13.4s, v15.4s
+	WORD $0x6e31ddcd // fmul v13.4s, v14.4s, v17.4s
 	ADD R2, R0, R4
-	FMOVQ F15, 0(R4)
+	FMOVQ F16, 0(R4)
 	ADD R2, R0, R4
 	FMOVQ F13, 16(R4)
 	ADD $32, R2
@@ -605,17 +1074,17 @@ loop4:
 	WORD $0x6e2fddf0 // fmul v16.4s, v15.4s, v15.4s
 	VMOV V15.B16, V18.B16
 	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
-	VSHL $23, V14.S4, V15.S4
-	WORD $0x4e2bd64e // fadd v14.4s, v18.4s, v11.4s
-	WORD $0x6e2fddd0 // fmul v16.4s, v14.4s, v15.4s
-	WORD $0x6eade58e // fcmgt v14.4s, v12.4s, v13.4s
-	VMOV V14.B16, V15.B16
-	WORD $0x6e6b1e0f // bsl v15.16b, v16.16b, v11.16b
-	WORD $0x4e2bd60e // fadd v14.4s, v16.4s, v11.4s
-	WORD $0x6e2efdf0 // fdiv v16.4s, v15.4s, v14.4s
-	WORD $0x6e30ddae // fmul v14.4s, v13.4s, v16.4s
+	WORD $0x4e2bd64f // fadd v15.4s, v18.4s, v11.4s
+	VSHL $23, V14.S4, V16.S4
+	WORD $0x6e30ddee // fmul v14.4s, v15.4s, v16.4s
+	WORD $0x6eade58f // fcmgt v15.4s, v12.4s, v13.4s
+	VMOV V15.B16, V16.B16
+	WORD $0x6e6b1dd0 // bsl v16.16b, v14.16b, v11.16b
+	WORD $0x4e2bd5cf // fadd v15.4s, v14.4s, v11.4s
+	WORD $0x6e2ffe0e // fdiv v14.4s, v16.4s, v15.4s
+	WORD $0x6e2eddaf // fmul v15.4s, v13.4s, v14.4s
 	ADD R2, R0, R4
-	FMOVQ F14, 0(R4)
+	FMOVQ F15, 0(R4)
 	ADD $16, R2
 	SUB $4, R3
 	CMP $4, R3
@@ -670,15 +1139,15 @@ done6:
 	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
 	VMOV V0.B16, V4.B16
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	VSHL $23, V1.S4, V0.S4
-	WORD $0x4e2bd481 // fadd v1.4s, v4.4s, v11.4s
-	WORD $0x6e20dc22 // fmul v2.4s, v1.4s, v0.4s
+	WORD $0x4e2bd480 // fadd v0.4s, v4.4s, v11.4s
+	VSHL $23, V1.S4, V2.S4
+	WORD $0x6e22dc01 // fmul v1.4s, v0.4s, v2.4s
 	WORD $0x6eade580 // fcmgt v0.4s, v12.4s, v13.4s
-	VMOV V0.B16, V1.B16
-	WORD $0x6e6b1c41 // bsl v1.16b, v2.16b, v11.16b
-	WORD $0x4e2bd440 // fadd v0.4s, v2.4s, v11.4s
-	WORD $0x6e20fc22 // fdiv v2.4s, v1.4s, v0.4s
-	WORD $0x6e22dda0 // fmul v0.4s, v13.4s, v2.4s
+	VMOV V0.B16, V2.B16
+	WORD $0x6e6b1c22 // bsl v2.16b, v1.16b, v11.16b
+	WORD $0x4e2bd420 // fadd v0.4s, v1.4s, v11.4s
+	WORD $0x6e20fc41 // fdiv v1.4s, v2.4s, v0.4s
+	WORD $0x6e21dda0 // fmul v0.4s, v13.4s, v1.4s
 	CMP $0, R3
 	BLE done7
 	VMOV V0.S[0], R1
@@ -705,11 +1174,298 @@ done7:
 skip5:
 	RET
 
+// func silu64NEON(dst, x []float64)
+TEXT ·silu64NEON(SB), NOSPLIT, $0-48
+	MOVD $-9223372036854775808, R0
+	VDUP R0, V0.D2
+	MOVD $-4573598935641227264, R0
+	VDUP R0, V1.D2
+	MOVD $4649456441864749056, R0
+	VDUP R0, V2.D2
+	MOVD $4843621399236970494, R0
+	VDUP R0, V3.D2
+	MOVD $4609176140021203710, R0
+	VDUP R0, V4.D2
+	MOVD $-4618951591263731712, R0
+	VDUP R0, V5.D2
+	MOVD $4551960617075936424, R0
+	VDUP R0, V6.D2
+	MOVD $4508817013606215407, R0
+	VDUP R0, V7.D2
+	MOVD $4493171792756693729, R0
+	VDUP R0, V8.D2
+	MOVD $4523617201500225309, R0
+	VDUP R0, V9.D2
+	MOVD $4537941341863787703, R0
+	VDUP R0, V10.D2
+	MOVD $4551452160562999527, R0
+	VDUP R0, V11.D2
+	MOVD $4564047942382372403, R0
+	VDUP R0, V12.D2
+	MOVD $4575957461383579685, R0
+	VDUP R0, V13.D2
+	MOVD $4586165620538948756, R0
+	VDUP R0, V14.D2
+	MOVD $4595172819793696086, R0
+	VDUP R0, V15.D2
+	MOVD $4602678819172646913, R0
+	VDUP R0, V16.D2
+	MOVD $0, R0
+	VDUP R0, V17.D2
+	MOVD $4607182418800017408, R0
+	VDUP R0, V18.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F19
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F20
+	WORD $0x4ea01e75 // orr v21.16b, v19.16b, v0.16b
+	WORD $0x4ea01e96 // orr v22.16b, v20.16b, v0.16b
+	WORD $0x4e61f6b7 // fmax v23.2d, v21.2d, v1.2d
+	WORD $0x4e61f6d5 // fmax v21.2d, v22.2d, v1.2d
+	WORD $0x4ee2f6f6 // fmin v22.2d, v23.2d, v2.2d
+	WORD $0x4ee2f6b7 // fmin v23.2d, v21.2d, v2.2d
+	VMOV V3.B16, V21.B16
+	WORD $0x4e64ced5 // fmla v21.2d, v22.2d, v4.2d
+	VMOV V3.B16, V24.B16
+	WORD $0x4e64cef8 // fmla v24.2d, v23.2d, v4.2d
+	WORD $0x4ee3d6b9 // fsub v25.2d, v21.2d, v3.2d
+	WORD $0x4ee3d71a // fsub v26.2d, v24.2d, v3.2d
+	VMOV V22.B16, V27.B16
+	WORD $0x4e65cf3b // fmla v27.2d, v25.2d, v5.2d
+	VMOV V23.B16, V22.B16
+	WORD $0x4e65cf56 // fmla v22.2d, v26.2d, v5.2d
+	VMOV V27.B16, V23.B16
+	WORD $0x4e66cf37 // fmla v23.2d, v25.2d, v6.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e66cf59 // fmla v25.2d, v26.2d, v6.2d
+	VMOV V7.B16, V22.B16
+	WORD $0x4e77cd16 // fmla v22.2d, v8.2d, v23.2d
+	VMOV V7.B16, V26.B16
+	WORD $0x4e79cd1a // fmla v26.2d, v8.2d, v25.2d
+	VMOV V9.B16, V27.B16
+	WORD $0x4e77cedb // fmla v27.2d, v22.2d, v23.2d
+	VMOV V9.B16, V22.B16
+	WORD $0x4e79cf56 // fmla v22.2d, v26.2d, v25.2d
+	VMOV V10.B16, V26.B16
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
+	VMOV V10.B16, V27.B16
+	WORD $0x4e79cedb // fmla v27.2d, v22.2d, v25.2d
+	VMOV V11.B16, V22.B16
+	WORD $0x4e77cf56 // fmla v22.2d, v26.2d, v23.2d
+	VMOV V11.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	VMOV V12.B16, V27.B16
+	WORD $0x4e77cedb // fmla v27.2d, v22.2d, v23.2d
+	VMOV V12.B16, V22.B16
+	WORD $0x4e79cf56 // fmla v22.2d, v26.2d, v25.2d
+	VMOV V13.B16, V26.B16
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
+	VMOV V13.B16, V27.B16
+	WORD $0x4e79cedb // fmla v27.2d, v22.2d, v25.2d
+	VMOV V14.B16, V22.B16
+	WORD $0x4e77cf56 // fmla v22.2d, v26.2d, v23.2d
+	VMOV V14.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	VMOV V15.B16, V27.B16
+	WORD $0x4e77cedb // fmla v27.2d, v22.2d, v23.2d
+	VMOV V15.B16, V22.B16
+	WORD $0x4e79cf56 // fmla v22.2d, v26.2d, v25.2d
+	VMOV V16.B16, V26.B16
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
+	VMOV V16.B16, V27.B16
+	WORD $0x4e79cedb // fmla v27.2d, v22.2d, v25.2d
+	WORD $0x6e77def6 // fmul v22.2d, v23.2d, v23.2d
+	WORD $0x6e79df3c // fmul v28.2d, v25.2d, v25.2d
+	VMOV V23.B16, V29.B16
+	WORD $0x4e76cf5d // fmla v29.2d, v26.2d, v22.2d
+	VMOV V25.B16, V22.B16
+	WORD $0x4e7ccf76 // fmla v22.2d, v27.2d, v28.2d
+	VUSHR $1, V21.D2, V23.D2
+	VUSHR $1, V24.D2, V25.D2
+	VSHL $52, V23.D2, V26.D2
+	VSHL $52, V25.D2, V27.D2
+	VMOV V26.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	VMOV V27.B16, V26.B16
+	WORD $0x4e7bceda // fmla v26.2d, v22.2d, v27.2d
+	WORD $0x6ef786b6 // sub v22.2d, v21.2d, v23.2d
+	WORD $0x6ef98715 // sub v21.2d, v24.2d, v25.2d
+	VSHL $52, V22.D2, V23.D2
+	VSHL $52, V21.D2, V22.D2
+	WORD $0x6e77df95 // fmul v21.2d, v28.2d, v23.2d
+	WORD $0x6e76df57 // fmul v23.2d, v26.2d, v22.2d
+	WORD $0x6ef3e636 // fcmgt v22.2d, v17.2d, v19.2d
+	WORD $0x6ef4e638 // fcmgt v24.2d, v17.2d, v20.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x6e721eb9 // bsl v25.16b, v21.16b, v18.16b
+	VMOV V24.B16, V22.B16
+	WORD $0x6e721ef6 // bsl v22.16b, v23.16b, v18.16b
+	WORD $0x4e72d6b8 // fadd v24.2d, v21.2d, v18.2d
+	WORD $0x4e72d6f5 // fadd v21.2d, v23.2d, v18.2d
+	WORD $0x6e78ff37 // fdiv v23.2d, v25.2d, v24.2d
+	WORD $0x6e75fed8 // fdiv v24.2d, v22.2d, v21.2d
+	WORD $0x6e77de75 // fmul v21.2d, v19.2d, v23.2d
+	WORD $0x6e78de93 // fmul v19.2d, v20.2d, v24.2d
+	ADD R2, R0, R4
+	FMOVQ F21, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F19, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F19
+	WORD $0x4ea01e74 // orr v20.16b, v19.16b, v0.16b
+	WORD $0x4e61f695 // fmax v21.2d, v20.2d, v1.2d
+	WORD $0x4ee2f6b4 // fmin v20.2d, v21.2d, v2.2d
+	VMOV V3.B16, V21.B16
+	WORD $0x4e64ce95 // fmla v21.2d, v20.2d, v4.2d
+	WORD $0x4ee3d6b6 // fsub v22.2d, v21.2d, v3.2d
+	VMOV V20.B16, V23.B16
+	WORD $0x4e65ced7 // fmla v23.2d, v22.2d, v5.2d
+	VMOV V23.B16, V20.B16
+	WORD $0x4e66ced4 // fmla v20.2d, v22.2d, v6.2d
+	VMOV V7.B16, V22.B16
+	WORD $0x4e74cd16 // fmla v22.2d, v8.2d, v20.2d
+	VMOV V9.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	VMOV V10.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	VMOV V11.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	VMOV V12.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	VMOV V13.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	VMOV V14.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	VMOV V15.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	VMOV V16.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	WORD $0x6e74de97 // fmul v23.2d, v20.2d, v20.2d
+	VMOV V20.B16, V24.B16
+	WORD $0x4e77ced8 // fmla v24.2d, v22.2d, v23.2d
+	VUSHR $1, V21.D2, V20.D2
+	VSHL $52, V20.D2, V22.D2
+	VMOV V22.B16, V23.B16
+	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
+	WORD $0x6ef486b6 // sub v22.2d, v21.2d, v20.2d
+	VSHL $52, V22.D2, V20.D2
+	WORD $0x6e74def5 // fmul v21.2d, v23.2d, v20.2d
+	WORD $0x6ef3e634 // fcmgt v20.2d, v17.2d, v19.2d
+	VMOV V20.B16, V22.B16
+	WORD $0x6e721eb6 // bsl v22.16b, v21.16b, v18.16b
+	WORD $0x4e72d6b4 // fadd v20.2d, v21.2d, v18.2d
+	WORD $0x6e74fed5 // fdiv v21.2d, v22.2d, v20.2d
+	WORD $0x6e75de74 // fmul v20.2d, v19.2d, v21.2d
+	ADD R2, R0, R4
+	FMOVQ F20, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V19.D2
+	VMOVQ $0, $1, V20
+	WORD $0x4ef43675 // cmgt v21.2d, v19.2d, v20.2d
+	VMOVI $0, V19.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V19.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V19.D[1]
+
+done6:
+	WORD $0x4ea01e74 // orr v20.16b, v19.16b, v0.16b
+	WORD $0x4e61f680 // fmax v0.2d, v20.2d, v1.2d
+	WORD $0x4ee2f401 // fmin v1.2d, v0.2d, v2.2d
+	VMOV V3.B16, V0.B16
+	WORD $0x4e64cc20 // fmla v0.2d, v1.2d, v4.2d
+	WORD $0x4ee3d402 // fsub v2.2d, v0.2d, v3.2d
+	VMOV V1.B16, V3.B16
+	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
+	VMOV V3.B16, V1.B16
+	WORD $0x4e66cc41 // fmla v1.2d, v2.2d, v6.2d
+	VMOV V7.B16, V2.B16
+	WORD $0x4e61cd02 // fmla v2.2d, v8.2d, v1.2d
+	VMOV V9.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V10.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V11.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V12.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V13.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V14.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V15.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V16.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
+	VMOV V1.B16, V4.B16
+	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	VUSHR $1, V0.D2, V1.D2
+	VSHL $52, V1.D2, V2.D2
+	VMOV V2.B16, V3.B16
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	WORD $0x6ee18402 // sub v2.2d, v0.2d, v1.2d
+	VSHL $52, V2.D2, V0.D2
+	WORD $0x6e60dc61 // fmul v1.2d, v3.2d, v0.2d
+	WORD $0x6ef3e620 // fcmgt v0.2d, v17.2d, v19.2d
+	VMOV V0.B16, V2.B16
+	WORD $0x6e721c22 // bsl v2.16b, v1.16b, v18.16b
+	WORD $0x4e72d420 // fadd v0.2d, v1.2d, v18.2d
+	WORD $0x6e60fc41 // fdiv v1.2d, v2.2d, v0.2d
+	WORD $0x6e61de60 // fmul v0.2d, v19.2d, v1.2d
+	CMP $0, R3
+	BLE done7
+	VMOV V0.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V0.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
+
+done7:
+
+skip5:
+	RET
+
 // func geluNEON(dst, x []float32)
 TEXT ·geluNEON(SB), NOSPLIT, $0-48
 	MOVD $2147483647, R0
 	VDUP R0, V0.S4
-	MOVD $1096810496, R0
+	MOVD $1097334784, R0
 	VDUP R0, V1.S4
 	MOVD $3204448256, R0
 	VDUP R0, V2.S4
@@ -806,28 +1562,30 @@ loop2:
 	WORD $0x4e3dcedf // fmla v31.4s, v22.4s, v29.4s
 	VMOV V26.B16, V22.B16
 	WORD $0x4e3ecf96 // fmla v22.4s, v28.4s, v30.4s
-	VSHL $23, V24.S4, V23.S4
-	VSHL $23, V25.S4, V24.S4
-	WORD $0x4e2ed7f9 // fadd v25.4s, v31.4s, v14.4s
+	WORD $0x4e2ed7f7 // fadd v23.4s, v31.4s, v14.4s
 	WORD $0x4e2ed6da // fadd v26.4s, v22.4s, v14.4s
-	WORD $0x6e37df36 // fmul v22.4s, v25.4s, v23.4s
-	WORD $0x6e38df57 // fmul v23.4s, v26.4s, v24.4s
+	VSHL $23, V24.S4, V22.S4
+	VSHL $23, V25.S4, V24.S4
+	WORD $0x6e36def9 // fmul v25.4s, v23.4s, v22.4s
+	WORD $0x6e38df56 // fmul v22.4s, v26.4s, v24.4s
+	VMOV V25.B16, V23.B16
+	WORD $0x4e3bcf37 // fmla v23.4s, v25.4s, v27.4s
 	VMOV V22.B16, V24.B16
-	WORD $0x4e3bced8 // fmla v24.4s, v22.4s, v27.4s
-	VMOV V23.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	WORD $0x4e2fd6b4 // fadd v20.4s, v21.4s, v15.4s
-	WORD $0x4e2fd675 // fadd v21.4s, v19.4s, v15.4s
+	WORD $0x4e34ced8 // fmla v24.4s, v22.4s, v20.4s
+	VMOV V15.B16, V20.B16
+	WORD $0x4e2eceb4 // fmla v20.4s, v21.4s, v14.4s
+	VMOV V15.B16, V21.B16
+	WORD $0x4e2ece75 // fmla v21.4s, v19.4s, v14.4s
 	WORD $0x6e34fdf3 // fdiv v19.4s, v15.4s, v20.4s
 	WORD $0x6e35fdf4 // fdiv v20.4s, v15.4s, v21.4s
 	VMOV V16.B16, V21.B16
 	MOVD $1015534192, R4
-	VDUP R4, V23.S4
-	WORD $0x4e33cef5 // fmla v21.4s, v23.4s, v19.4s
-	VMOV V16.B16, V23.B16
+	VDUP R4, V22.S4
+	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	VMOV V16.B16, V22.B16
 	MOVD $1015534192, R4
 	VDUP R4, V25.S4
-	WORD $0x4e34cf37 // fmla v23.4s, v25.4s, v20.4s
+	WORD $0x4e34cf36 // fmla v22.4s, v25.4s, v20.4s
 	MOVD $1028887493, R4
 	VDUP R4, V25.S4
 	VMOV V25.B16, V26.B16
@@ -835,11 +1593,11 @@ loop2:
 	MOVD $1028887493, R4
 	VDUP R4, V21.S4
 	VMOV V21.B16, V25.B16
-	WORD $0x4e34cef9 // fmla v25.4s, v23.4s, v20.4s
+	WORD $0x4e34ced9 // fmla v25.4s, v22.4s, v20.4s
 	MOVD $1021897848, R4
 	VDUP R4, V21.S4
-	VMOV V21.B16, V23.B16
-	WORD $0x4e33cf57 // fmla v23.4s, v26.4s, v19.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e33cf56 // fmla v22.4s, v26.4s, v19.4s
 	MOVD $1021897848, R4
 	VDUP R4, V21.S4
 	VMOV V21.B16, V26.B16
@@ -847,11 +1605,11 @@ loop2:
 	MOVD $1011895760, R4
 	VDUP R4, V21.S4
 	VMOV V21.B16, V25.B16
-	WORD $0x4e33cef9 // fmla v25.4s, v23.4s, v19.4s
+	WORD $0x4e33ced9 // fmla v25.4s, v22.4s, v19.4s
 	MOVD $1011895760, R4
 	VDUP R4, V21.S4
-	VMOV V21.B16, V23.B16
-	WORD $0x4e34cf57 // fmla v23.4s, v26.4s, v20.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cf56 // fmla v22.4s, v26.4s, v20.4s
 	MOVD $1035040947, R4
 	VDUP R4, V21.S4
 	VMOV V21.B16, V26.B16
@@ -859,11 +1617,11 @@ loop2:
 	MOVD $1035040947, R4
 	VDUP R4, V21.S4
 	VMOV V21.B16, V25.B16
-	WORD $0x4e34cef9 // fmla v25.4s, v23.4s, v20.4s
+	WORD $0x4e34ced9 // fmla v25.4s, v22.4s, v20.4s
 	MOVD $1033073805, R4
 	VDUP R4, V21.S4
-	VMOV V21.B16, V23.B16
-	WORD $0x4e33cf57 // fmla v23.4s, v26.4s, v19.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e33cf56 // fmla v22.4s, v26.4s, v19.4s
 	MOVD $1033073805, R4
 	VDUP R4, V21.S4
 	VMOV V21.B16, V26.B16
@@ -871,11 +1629,11 @@ loop2:
 	MOVD $1036230075, R4
 	VDUP R4, V21.S4
 	VMOV V21.B16, V25.B16
-	WORD $0x4e33cef9 // fmla v25.4s, v23.4s, v19.4s
+	WORD $0x4e33ced9 // fmla v25.4s, v22.4s, v19.4s
 	MOVD $1036230075, R4
 	VDUP R4, V21.S4
-	VMOV V21.B16, V23.B16
-	WORD $0x4e34cf57 // fmla v23.4s, v26.4s, v20.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cf56 // fmla v22.4s, v26.4s, v20.4s
 	MOVD $1036763841, R4
 	VDUP R4, V21.S4
 	VMOV V21.B16, V26.B16
@@ -883,19 +1641,19 @@ loop2:
 	MOVD $1036763841, R4
 	VDUP R4, V21.S4
 	VMOV V21.B16, V25.B16
-	WORD $0x4e34cef9 // fmla v25.4s, v23.4s, v20.4s
+	WORD $0x4e34ced9 // fmla v25.4s, v22.4s, v20.4s
 	MOVD $1036798113, R4
 	VDUP R4, V21.S4
-	VMOV V21.B16, V23.B16
-	WORD $0x4e33cf57 // fmla v23.4s, v26.4s, v19.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e33cf56 // fmla v22.4s, v26.4s, v19.4s
 	MOVD $1036798113, R4
 	VDUP R4, V21.S4
 	VMOV V21.B16, V26.B16
 	WORD $0x4e34cf3a // fmla v26.4s, v25.4s, v20.4s
-	WORD $0x6e33def5 // fmul v21.4s, v23.4s, v19.4s
+	WORD $0x6e33ded5 // fmul v21.4s, v22.4s, v19.4s
 	WORD $0x6e34df53 // fmul v19.4s, v26.4s, v20.4s
-	WORD $0x6e38deb4 // fmul v20.4s, v21.4s, v24.4s
-	WORD $0x6e36de75 // fmul v21.4s, v19.4s, v22.4s
+	WORD $0x6e37deb4 // fmul v20.4s, v21.4s, v23.4s
+	WORD $0x6e38de75 // fmul v21.4s, v19.4s, v24.4s
 	MOVD $0, R4
 	VDUP R4, V19.S4
 	WORD $0x6eb1e676 // fcmgt v22.4s, v19.4s, v17.4s
@@ -952,12 +1710,13 @@ loop4:
 	WORD $0x6e32de55 // fmul v21.4s, v18.4s, v18.4s
 	VMOV V18.B16, V24.B16
 	WORD $0x4e35cef8 // fmla v24.4s, v23.4s, v21.4s
-	VSHL $23, V20.S4, V18.S4
-	WORD $0x4e2ed714 // fadd v20.4s, v24.4s, v14.4s
-	WORD $0x6e32de95 // fmul v21.4s, v20.4s, v18.4s
-	VMOV V21.B16, V18.B16
-	WORD $0x4e36ceb2 // fmla v18.4s, v21.4s, v22.4s
-	WORD $0x4e2fd674 // fadd v20.4s, v19.4s, v15.4s
+	WORD $0x4e2ed712 // fadd v18.4s, v24.4s, v14.4s
+	VSHL $23, V20.S4, V21.S4
+	WORD $0x6e35de54 // fmul v20.4s, v18.4s, v21.4s
+	VMOV V20.B16, V18.B16
+	WORD $0x4e36ce92 // fmla v18.4s, v20.4s, v22.4s
+	VMOV V15.B16, V20.B16
+	WORD $0x4e2ece74 // fmla v20.4s, v19.4s, v14.4s
 	WORD $0x6e34fdf3 // fdiv v19.4s, v15.4s, v20.4s
 	VMOV V16.B16, V20.B16
 	MOVD $1015534192, R4
@@ -1066,12 +1825,13 @@ done6:
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	VMOV V1.B16, V6.B16
 	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	VSHL $23, V2.S4, V1.S4
-	WORD $0x4e2ed4c2 // fadd v2.4s, v6.4s, v14.4s
-	WORD $0x6e21dc44 // fmul v4.4s, v2.4s, v1.4s
-	VMOV V4.B16, V1.B16
-	WORD $0x4e23cc81 // fmla v1.4s, v4.4s, v3.4s
-	WORD $0x4e2fd402 // fadd v2.4s, v0.4s, v15.4s
+	WORD $0x4e2ed4c1 // fadd v1.4s, v6.4s, v14.4s
+	VSHL $23, V2.S4, V4.S4
+	WORD $0x6e24dc22 // fmul v2.4s, v1.4s, v4.4s
+	VMOV V2.B16, V1.B16
+	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
+	VMOV V15.B16, V2.B16
+	WORD $0x4e2ecc02 // fmla v2.4s, v0.4s, v14.4s
 	WORD $0x6e22fde0 // fdiv v0.4s, v15.4s, v2.4s
 	VMOV V16.B16, V2.B16
 	MOVD $1015534192, R1
@@ -1138,6 +1898,773 @@ done6:
 	VMOV V0.S[3], R1
 	ADD R2, R0, R3
 	MOVW R1, 12(R3)
+
+done7:
+
+skip5:
+	RET
+
+// func gelu64NEON(dst, x []float64)
+TEXT ·gelu64NEON(SB), NOSPLIT, $0-48
+	MOVD $9223372036854775807, R0
+	VDUP R0, V0.D2
+	MOVD $4630643358108850586, R0
+	VDUP R0, V1.D2
+	MOVD $-4620693217682128896, R0
+	VDUP R0, V2.D2
+	MOVD $-9223372036854775808, R0
+	VDUP R0, V3.D2
+	MOVD $-4573598935641227264, R0
+	VDUP R0, V4.D2
+	MOVD $4649456441864749056, R0
+	VDUP R0, V5.D2
+	MOVD $4843621399236970494, R0
+	VDUP R0, V6.D2
+	MOVD $4609176140021203710, R0
+	VDUP R0, V7.D2
+	MOVD $-4618951591263731712, R0
+	VDUP R0, V8.D2
+	MOVD $4551960617075936424, R0
+	VDUP R0, V9.D2
+	MOVD $4508817013606215407, R0
+	VDUP R0, V10.D2
+	MOVD $4493171792756693729, R0
+	VDUP R0, V11.D2
+	MOVD $4523617201500225309, R0
+	VDUP R0, V12.D2
+	MOVD $4537941341863787703, R0
+	VDUP R0, V13.D2
+	MOVD $4551452160562999527, R0
+	VDUP R0, V14.D2
+	MOVD $4564047942382372403, R0
+	VDUP R0, V15.D2
+	MOVD $4575957461383579685, R0
+	VDUP R0, V16.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F17
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F18
+	WORD $0x4e201e33 // and v19.16b, v17.16b, v0.16b
+	WORD $0x4e201e54 // and v20.16b, v18.16b, v0.16b
+	WORD $0x4ee1f675 // fmin v21.2d, v19.2d, v1.2d
+	WORD $0x4ee1f693 // fmin v19.2d, v20.2d, v1.2d
+	WORD $0x6e62deb4 // fmul v20.2d, v21.2d, v2.2d
+	WORD $0x6e62de76 // fmul v22.2d, v19.2d, v2.2d
+	WORD $0x6e75de97 // fmul v23.2d, v20.2d, v21.2d
+	WORD $0x6e73ded8 // fmul v24.2d, v22.2d, v19.2d
+	WORD $0x6e231ef9 // eor v25.16b, v23.16b, v3.16b
+	WORD $0x6e231f1a // eor v26.16b, v24.16b, v3.16b
+	VMOV V25.B16, V27.B16
+	WORD $0x4e75ce9b // fmla v27.2d, v20.2d, v21.2d
+	VMOV V26.B16, V20.B16
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	WORD $0x4e64f6f6 // fmax v22.2d, v23.2d, v4.2d
+	WORD $0x4e64f717 // fmax v23.2d, v24.2d, v4.2d
+	WORD $0x4ee5f6d8 // fmin v24.2d, v22.2d, v5.2d
+	WORD $0x4ee5f6f6 // fmin v22.2d, v23.2d, v5.2d
+	VMOV V6.B16, V23.B16
+	WORD $0x4e67cf17 // fmla v23.2d, v24.2d, v7.2d
+	VMOV V6.B16, V25.B16
+	WORD $0x4e67ced9 // fmla v25.2d, v22.2d, v7.2d
+	WORD $0x4ee6d6fa // fsub v26.2d, v23.2d, v6.2d
+	WORD $0x4ee6d73c // fsub v28.2d, v25.2d, v6.2d
+	VMOV V24.B16, V29.B16
+	WORD $0x4e68cf5d // fmla v29.2d, v26.2d, v8.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e68cf98 // fmla v24.2d, v28.2d, v8.2d
+	VMOV V29.B16, V22.B16
+	WORD $0x4e69cf56 // fmla v22.2d, v26.2d, v9.2d
+	VMOV V24.B16, V26.B16
+	WORD $0x4e69cf9a // fmla v26.2d, v28.2d, v9.2d
+	VMOV V10.B16, V24.B16
+	WORD $0x4e76cd78 // fmla v24.2d, v11.2d, v22.2d
+	VMOV V10.B16, V28.B16
+	WORD $0x4e7acd7c // fmla v28.2d, v11.2d, v26.2d
+	VMOV V12.B16, V29.B16
+	WORD $0x4e76cf1d // fmla v29.2d, v24.2d, v22.2d
+	VMOV V12.B16, V24.B16
+	WORD $0x4e7acf98 // fmla v24.2d, v28.2d, v26.2d
+	VMOV V13.B16, V28.B16
+	WORD $0x4e76cfbc // fmla v28.2d, v29.2d, v22.2d
+	VMOV V13.B16, V29.B16
+	WORD $0x4e7acf1d // fmla v29.2d, v24.2d, v26.2d
+	VMOV V14.B16, V24.B16
+	WORD $0x4e76cf98 // fmla v24.2d, v28.2d, v22.2d
+	VMOV V14.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	VMOV V15.B16, V29.B16
+	WORD $0x4e76cf1d // fmla v29.2d, v24.2d, v22.2d
+	VMOV V15.B16, V24.B16
+	WORD $0x4e7acf98 // fmla v24.2d, v28.2d, v26.2d
+	VMOV V16.B16, V28.B16
+	WORD $0x4e76cfbc // fmla v28.2d, v29.2d, v22.2d
+	VMOV V16.B16, V29.B16
+	WORD $0x4e7acf1d // fmla v29.2d, v24.2d, v26.2d
+	MOVD $4586165620538948756, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V30.B16
+	WORD $0x4e76cf9e // fmla v30.2d, v28.2d, v22.2d
+	MOVD $4586165620538948756, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	MOVD $4595172819793696086, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V29.B16
+	WORD $0x4e76cfdd // fmla v29.2d, v30.2d, v22.2d
+	MOVD $4595172819793696086, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V30.B16
+	WORD $0x4e7acf9e // fmla v30.2d, v28.2d, v26.2d
+	MOVD $4602678819172646913, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V28.B16
+	WORD $0x4e76cfbc // fmla v28.2d, v29.2d, v22.2d
+	MOVD $4602678819172646913, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V29.B16
+	WORD $0x4e7acfdd // fmla v29.2d, v30.2d, v26.2d
+	WORD $0x6e76ded8 // fmul v24.2d, v22.2d, v22.2d
+	WORD $0x6e7adf5e // fmul v30.2d, v26.2d, v26.2d
+	VMOV V22.B16, V31.B16
+	WORD $0x4e78cf9f // fmla v31.2d, v28.2d, v24.2d
+	VMOV V26.B16, V22.B16
+	WORD $0x4e7ecfb6 // fmla v22.2d, v29.2d, v30.2d
+	VUSHR $1, V23.D2, V24.D2
+	VUSHR $1, V25.D2, V26.D2
+	VSHL $52, V24.D2, V28.D2
+	VSHL $52, V26.D2, V29.D2
+	VMOV V28.B16, V30.B16
+	WORD $0x4e7ccffe // fmla v30.2d, v31.2d, v28.2d
+	VMOV V29.B16, V28.B16
+	WORD $0x4e7dcedc // fmla v28.2d, v22.2d, v29.2d
+	WORD $0x6ef886f6 // sub v22.2d, v23.2d, v24.2d
+	WORD $0x6efa8737 // sub v23.2d, v25.2d, v26.2d
+	VSHL $52, V22.D2, V24.D2
+	VSHL $52, V23.D2, V22.D2
+	WORD $0x6e78dfd7 // fmul v23.2d, v30.2d, v24.2d
+	WORD $0x6e76df98 // fmul v24.2d, v28.2d, v22.2d
+	VMOV V23.B16, V22.B16
+	WORD $0x4e7bcef6 // fmla v22.2d, v23.2d, v27.2d
+	VMOV V24.B16, V23.B16
+	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V24.B16
+	MOVD $4607182418800017408, R4
+	VDUP R4, V20.D2
+	WORD $0x4e74ceb8 // fmla v24.2d, v21.2d, v20.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V21.B16
+	MOVD $4607182418800017408, R4
+	VDUP R4, V20.D2
+	WORD $0x4e74ce75 // fmla v21.2d, v19.2d, v20.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V19.D2
+	WORD $0x6e78fe74 // fdiv v20.2d, v19.2d, v24.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V19.D2
+	WORD $0x6e75fe78 // fdiv v24.2d, v19.2d, v21.2d
+	MOVD $4602678819172646912, R4
+	VDUP R4, V19.D2
+	WORD $0x4ef3d695 // fsub v21.2d, v20.2d, v19.2d
+	MOVD $4602678819172646912, R4
+	VDUP R4, V19.D2
+	WORD $0x4ef3d719 // fsub v25.2d, v24.2d, v19.2d
+	MOVD $-4687757084149198468, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	MOVD $-4660981946307712590, R4
+	VDUP R4, V19.D2
+	WORD $0x4e75ce7a // fmla v26.2d, v19.2d, v21.2d
+	MOVD $-4687757084149198468, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	MOVD $-4660981946307712590, R4
+	VDUP R4, V19.D2
+	WORD $0x4e79ce7b // fmla v27.2d, v19.2d, v25.2d
+	MOVD $4570578040666367575, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $4570578040666367575, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $-4656839530630630199, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $-4656839530630630199, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $-4650952193633260084, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $-4650952193633260084, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $4572484432069065751, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $4572484432069065751, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $4571629534320511739, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $4571629534320511739, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $-4647401917788100733, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $-4647401917788100733, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $-4655322065545399197, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $-4655322065545399197, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $4578141484868925246, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $4578141484868925246, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $4559891914838505690, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $4559891914838505690, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $-4642528447358071846, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $-4642528447358071846, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $-4665728017693466263, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $-4665728017693466263, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $4584183115449920336, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $4584183115449920336, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $4576073156360405765, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $4576073156360405765, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $-4635690393210662476, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $-4635690393210662476, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $-4635187591511779223, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $-4635187591511779223, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $4588854067043042657, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $4588854067043042657, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $4597872084040044506, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $4597872084040044506, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $4600391778077935757, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $4600391778077935757, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $4600645667332801281, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $4600645667332801281, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $4599147066098434695, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $4599147066098434695, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $4595971023954333134, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $4595971023954333134, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V21.B16
+	WORD $0x4e79cf95 // fmla v21.2d, v28.2d, v25.2d
+	WORD $0x6e74df53 // fmul v19.2d, v26.2d, v20.2d
+	WORD $0x6e78deb4 // fmul v20.2d, v21.2d, v24.2d
+	WORD $0x6e76de75 // fmul v21.2d, v19.2d, v22.2d
+	WORD $0x6e77de93 // fmul v19.2d, v20.2d, v23.2d
+	MOVD $0, R4
+	VDUP R4, V20.D2
+	WORD $0x6ef1e696 // fcmgt v22.2d, v20.2d, v17.2d
+	MOVD $0, R4
+	VDUP R4, V20.D2
+	WORD $0x6ef2e697 // fcmgt v23.2d, v20.2d, v18.2d
+	MOVD $4607182418800017408, R4
+	VDUP R4, V20.D2
+	WORD $0x4ef5d698 // fsub v24.2d, v20.2d, v21.2d
+	MOVD $4607182418800017408, R4
+	VDUP R4, V20.D2
+	WORD $0x4ef3d699 // fsub v25.2d, v20.2d, v19.2d
+	VMOV V22.B16, V20.B16
+	WORD $0x6e781eb4 // bsl v20.16b, v21.16b, v24.16b
+	VMOV V23.B16, V21.B16
+	WORD $0x6e791e75 // bsl v21.16b, v19.16b, v25.16b
+	WORD $0x6e74de33 // fmul v19.2d, v17.2d, v20.2d
+	WORD $0x6e75de51 // fmul v17.2d, v18.2d, v21.2d
+	ADD R2, R0, R4
+	FMOVQ F19, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F17, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F17
+	WORD $0x4e201e32 // and v18.16b, v17.16b, v0.16b
+	WORD $0x4ee1f653 // fmin v19.2d, v18.2d, v1.2d
+	WORD $0x6e62de72 // fmul v18.2d, v19.2d, v2.2d
+	WORD $0x6e73de54 // fmul v20.2d, v18.2d, v19.2d
+	WORD $0x6e231e95 // eor v21.16b, v20.16b, v3.16b
+	VMOV V21.B16, V22.B16
+	WORD $0x4e73ce56 // fmla v22.2d, v18.2d, v19.2d
+	WORD $0x4e64f692 // fmax v18.2d, v20.2d, v4.2d
+	WORD $0x4ee5f654 // fmin v20.2d, v18.2d, v5.2d
+	VMOV V6.B16, V18.B16
+	WORD $0x4e67ce92 // fmla v18.2d, v20.2d, v7.2d
+	WORD $0x4ee6d655 // fsub v21.2d, v18.2d, v6.2d
+	VMOV V20.B16, V23.B16
+	WORD $0x4e68ceb7 // fmla v23.2d, v21.2d, v8.2d
+	VMOV V23.B16, V20.B16
+	WORD $0x4e69ceb4 // fmla v20.2d, v21.2d, v9.2d
+	VMOV V10.B16, V21.B16
+	WORD $0x4e74cd75 // fmla v21.2d, v11.2d, v20.2d
+	VMOV V12.B16, V23.B16
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	VMOV V13.B16, V21.B16
+	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
+	VMOV V14.B16, V23.B16
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	VMOV V15.B16, V21.B16
+	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
+	VMOV V16.B16, V23.B16
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	MOVD $4586165620538948756, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e74cef8 // fmla v24.2d, v23.2d, v20.2d
+	MOVD $4595172819793696086, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
+	MOVD $4602678819172646913, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e74cef8 // fmla v24.2d, v23.2d, v20.2d
+	WORD $0x6e74de95 // fmul v21.2d, v20.2d, v20.2d
+	VMOV V20.B16, V23.B16
+	WORD $0x4e75cf17 // fmla v23.2d, v24.2d, v21.2d
+	VUSHR $1, V18.D2, V20.D2
+	VSHL $52, V20.D2, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
+	WORD $0x6ef48655 // sub v21.2d, v18.2d, v20.2d
+	VSHL $52, V21.D2, V18.D2
+	WORD $0x6e72df14 // fmul v20.2d, v24.2d, v18.2d
+	VMOV V20.B16, V18.B16
+	WORD $0x4e76ce92 // fmla v18.2d, v20.2d, v22.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V21.B16
+	MOVD $4607182418800017408, R4
+	VDUP R4, V20.D2
+	WORD $0x4e74ce75 // fmla v21.2d, v19.2d, v20.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V19.D2
+	WORD $0x6e75fe74 // fdiv v20.2d, v19.2d, v21.2d
+	MOVD $4602678819172646912, R4
+	VDUP R4, V19.D2
+	WORD $0x4ef3d695 // fsub v21.2d, v20.2d, v19.2d
+	MOVD $-4687757084149198468, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	MOVD $-4660981946307712590, R4
+	VDUP R4, V19.D2
+	WORD $0x4e75ce76 // fmla v22.2d, v19.2d, v21.2d
+	MOVD $4570578040666367575, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $-4656839530630630199, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $-4650952193633260084, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $4572484432069065751, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $4571629534320511739, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $-4647401917788100733, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $-4655322065545399197, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $4578141484868925246, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $4559891914838505690, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $-4642528447358071846, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $-4665728017693466263, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $4584183115449920336, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $4576073156360405765, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $-4635690393210662476, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $-4635187591511779223, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $4588854067043042657, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $4597872084040044506, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $4600391778077935757, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $4600645667332801281, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $4599147066098434695, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $4595971023954333134, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	WORD $0x6e74def3 // fmul v19.2d, v23.2d, v20.2d
+	WORD $0x6e72de74 // fmul v20.2d, v19.2d, v18.2d
+	MOVD $0, R4
+	VDUP R4, V18.D2
+	WORD $0x6ef1e653 // fcmgt v19.2d, v18.2d, v17.2d
+	MOVD $4607182418800017408, R4
+	VDUP R4, V18.D2
+	WORD $0x4ef4d655 // fsub v21.2d, v18.2d, v20.2d
+	VMOV V19.B16, V18.B16
+	WORD $0x6e751e92 // bsl v18.16b, v20.16b, v21.16b
+	WORD $0x6e72de33 // fmul v19.2d, v17.2d, v18.2d
+	ADD R2, R0, R4
+	FMOVQ F19, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V17.D2
+	VMOVQ $0, $1, V18
+	WORD $0x4ef23633 // cmgt v19.2d, v17.2d, v18.2d
+	VMOVI $0, V17.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V17.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V17.D[1]
+
+done6:
+	WORD $0x4e201e32 // and v18.16b, v17.16b, v0.16b
+	WORD $0x4ee1f640 // fmin v0.2d, v18.2d, v1.2d
+	WORD $0x6e62dc01 // fmul v1.2d, v0.2d, v2.2d
+	WORD $0x6e60dc22 // fmul v2.2d, v1.2d, v0.2d
+	WORD $0x6e231c52 // eor v18.16b, v2.16b, v3.16b
+	VMOV V18.B16, V3.B16
+	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
+	WORD $0x4e64f441 // fmax v1.2d, v2.2d, v4.2d
+	WORD $0x4ee5f422 // fmin v2.2d, v1.2d, v5.2d
+	VMOV V6.B16, V1.B16
+	WORD $0x4e67cc41 // fmla v1.2d, v2.2d, v7.2d
+	WORD $0x4ee6d424 // fsub v4.2d, v1.2d, v6.2d
+	VMOV V2.B16, V5.B16
+	WORD $0x4e68cc85 // fmla v5.2d, v4.2d, v8.2d
+	VMOV V5.B16, V2.B16
+	WORD $0x4e69cc82 // fmla v2.2d, v4.2d, v9.2d
+	VMOV V10.B16, V4.B16
+	WORD $0x4e62cd64 // fmla v4.2d, v11.2d, v2.2d
+	VMOV V12.B16, V5.B16
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	VMOV V13.B16, V4.B16
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	VMOV V14.B16, V5.B16
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	VMOV V15.B16, V4.B16
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	VMOV V16.B16, V5.B16
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	MOVD $4586165620538948756, R1
+	VDUP R1, V4.D2
+	VMOV V4.B16, V6.B16
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	MOVD $4595172819793696086, R1
+	VDUP R1, V4.D2
+	VMOV V4.B16, V5.B16
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	MOVD $4602678819172646913, R1
+	VDUP R1, V4.D2
+	VMOV V4.B16, V6.B16
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
+	VMOV V2.B16, V5.B16
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	VUSHR $1, V1.D2, V2.D2
+	VSHL $52, V2.D2, V4.D2
+	VMOV V4.B16, V6.B16
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	WORD $0x6ee28424 // sub v4.2d, v1.2d, v2.2d
+	VSHL $52, V4.D2, V1.D2
+	WORD $0x6e61dcc2 // fmul v2.2d, v6.2d, v1.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	MOVD $4616189618054758400, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V3.B16
+	MOVD $4607182418800017408, R1
+	VDUP R1, V2.D2
+	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
+	MOVD $4616189618054758400, R1
+	VDUP R1, V0.D2
+	WORD $0x6e63fc02 // fdiv v2.2d, v0.2d, v3.2d
+	MOVD $4602678819172646912, R1
+	VDUP R1, V0.D2
+	WORD $0x4ee0d443 // fsub v3.2d, v2.2d, v0.2d
+	MOVD $-4687757084149198468, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	MOVD $-4660981946307712590, R1
+	VDUP R1, V0.D2
+	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
+	MOVD $4570578040666367575, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $-4656839530630630199, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $-4650952193633260084, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $4572484432069065751, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $4571629534320511739, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $-4647401917788100733, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $-4655322065545399197, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $4578141484868925246, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $4559891914838505690, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $-4642528447358071846, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $-4665728017693466263, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $4584183115449920336, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $4576073156360405765, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $-4635690393210662476, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $-4635187591511779223, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $4588854067043042657, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $4597872084040044506, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $4600391778077935757, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $4600645667332801281, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $4599147066098434695, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $4595971023954333134, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	WORD $0x6e62dca0 // fmul v0.2d, v5.2d, v2.2d
+	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
+	MOVD $0, R1
+	VDUP R1, V0.D2
+	WORD $0x6ef1e401 // fcmgt v1.2d, v0.2d, v17.2d
+	MOVD $4607182418800017408, R1
+	VDUP R1, V0.D2
+	WORD $0x4ee2d403 // fsub v3.2d, v0.2d, v2.2d
+	VMOV V1.B16, V0.B16
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	WORD $0x6e60de21 // fmul v1.2d, v17.2d, v0.2d
+	CMP $0, R3
+	BLE done7
+	VMOV V1.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V1.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
 
 done7:
 
@@ -1237,26 +2764,26 @@ loop2:
 	WORD $0x4e39cebb // fmla v27.4s, v21.4s, v25.4s
 	VMOV V23.B16, V17.B16
 	WORD $0x4e3acf11 // fmla v17.4s, v24.4s, v26.4s
-	VSHL $23, V20.S4, V21.S4
-	VSHL $23, V22.S4, V20.S4
-	WORD $0x4e2dd776 // fadd v22.4s, v27.4s, v13.4s
+	WORD $0x4e2dd775 // fadd v21.4s, v27.4s, v13.4s
 	WORD $0x4e2dd637 // fadd v23.4s, v17.4s, v13.4s
-	WORD $0x6e35ded1 // fmul v17.4s, v22.4s, v21.4s
-	WORD $0x6e34def5 // fmul v21.4s, v23.4s, v20.4s
+	VSHL $23, V20.S4, V17.S4
+	VSHL $23, V22.S4, V20.S4
+	WORD $0x6e31deb6 // fmul v22.4s, v21.4s, v17.4s
+	WORD $0x6e34def1 // fmul v17.4s, v23.4s, v20.4s
 	WORD $0x6eb2e5d4 // fcmgt v20.4s, v14.4s, v18.4s
 	WORD $0x6eb3e5d2 // fcmgt v18.4s, v14.4s, v19.4s
 	VMOV V20.B16, V19.B16
-	WORD $0x6e6d1e33 // bsl v19.16b, v17.16b, v13.16b
+	WORD $0x6e6d1ed3 // bsl v19.16b, v22.16b, v13.16b
 	VMOV V18.B16, V20.B16
-	WORD $0x6e6d1eb4 // bsl v20.16b, v21.16b, v13.16b
-	WORD $0x4e2dd632 // fadd v18.4s, v17.4s, v13.4s
-	WORD $0x4e2dd6b1 // fadd v17.4s, v21.4s, v13.4s
-	WORD $0x6e32fe75 // fdiv v21.4s, v19.4s, v18.4s
-	WORD $0x6e31fe92 // fdiv v18.4s, v20.4s, v17.4s
-	WORD $0x6e35ddf1 // fmul v17.4s, v15.4s, v21.4s
+	WORD $0x6e6d1e34 // bsl v20.16b, v17.16b, v13.16b
+	WORD $0x4e2dd6d2 // fadd v18.4s, v22.4s, v13.4s
+	WORD $0x4e2dd635 // fadd v21.4s, v17.4s, v13.4s
+	WORD $0x6e32fe71 // fdiv v17.4s, v19.4s, v18.4s
+	WORD $0x6e35fe92 // fdiv v18.4s, v20.4s, v21.4s
+	WORD $0x6e31ddf3 // fmul v19.4s, v15.4s, v17.4s
 	WORD $0x6e32de0f // fmul v15.4s, v16.4s, v18.4s
 	ADD R2, R0, R4
-	FMOVQ F17, 0(R4)
+	FMOVQ F19, 0(R4)
 	ADD R2, R0, R4
 	FMOVQ F15, 16(R4)
 	ADD $32, R2
@@ -1295,15 +2822,15 @@ loop4:
 	WORD $0x6e32de53 // fmul v19.4s, v18.4s, v18.4s
 	VMOV V18.B16, V21.B16
 	WORD $0x4e33ce95 // fmla v21.4s, v20.4s, v19.4s
-	VSHL $23, V17.S4, V18.S4
-	WORD $0x4e2dd6b1 // fadd v17.4s, v21.4s, v13.4s
-	WORD $0x6e32de33 // fmul v19.4s, v17.4s, v18.4s
-	WORD $0x6eb0e5d1 // fcmgt v17.4s, v14.4s, v16.4s
-	VMOV V17.B16, V16.B16
-	WORD $0x6e6d1e70 // bsl v16.16b, v19.16b, v13.16b
-	WORD $0x4e2dd671 // fadd v17.4s, v19.4s, v13.4s
-	WORD $0x6e31fe12 // fdiv v18.4s, v16.4s, v17.4s
-	WORD $0x6e32ddf0 // fmul v16.4s, v15.4s, v18.4s
+	WORD $0x4e2dd6b2 // fadd v18.4s, v21.4s, v13.4s
+	VSHL $23, V17.S4, V19.S4
+	WORD $0x6e33de51 // fmul v17.4s, v18.4s, v19.4s
+	WORD $0x6eb0e5d2 // fcmgt v18.4s, v14.4s, v16.4s
+	VMOV V18.B16, V16.B16
+	WORD $0x6e6d1e30 // bsl v16.16b, v17.16b, v13.16b
+	WORD $0x4e2dd632 // fadd v18.4s, v17.4s, v13.4s
+	WORD $0x6e32fe11 // fdiv v17.4s, v16.4s, v18.4s
+	WORD $0x6e31ddf0 // fmul v16.4s, v15.4s, v17.4s
 	ADD R2, R0, R4
 	FMOVQ F16, 0(R4)
 	ADD $16, R2
@@ -1364,15 +2891,15 @@ done6:
 	WORD $0x6e22dc43 // fmul v3.4s, v2.4s, v2.4s
 	VMOV V2.B16, V5.B16
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	VSHL $23, V1.S4, V2.S4
-	WORD $0x4e2dd4a1 // fadd v1.4s, v5.4s, v13.4s
-	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
-	WORD $0x6ea0e5c1 // fcmgt v1.4s, v14.4s, v0.4s
-	VMOV V1.B16, V0.B16
-	WORD $0x6e6d1c60 // bsl v0.16b, v3.16b, v13.16b
-	WORD $0x4e2dd461 // fadd v1.4s, v3.4s, v13.4s
-	WORD $0x6e21fc02 // fdiv v2.4s, v0.4s, v1.4s
-	WORD $0x6e22dde0 // fmul v0.4s, v15.4s, v2.4s
+	WORD $0x4e2dd4a2 // fadd v2.4s, v5.4s, v13.4s
+	VSHL $23, V1.S4, V3.S4
+	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
+	WORD $0x6ea0e5c2 // fcmgt v2.4s, v14.4s, v0.4s
+	VMOV V2.B16, V0.B16
+	WORD $0x6e6d1c20 // bsl v0.16b, v1.16b, v13.16b
+	WORD $0x4e2dd422 // fadd v2.4s, v1.4s, v13.4s
+	WORD $0x6e22fc01 // fdiv v1.4s, v0.4s, v2.4s
+	WORD $0x6e21dde0 // fmul v0.4s, v15.4s, v1.4s
 	CMP $0, R3
 	BLE done7
 	VMOV V0.S[0], R1
@@ -1393,6 +2920,333 @@ done6:
 	VMOV V0.S[3], R1
 	ADD R2, R0, R3
 	MOVW R1, 12(R3)
+
+done7:
+
+skip5:
+	RET
+
+// func geluTanh64NEON(dst, x []float64)
+TEXT ·geluTanh64NEON(SB), NOSPLIT, $0-48
+	MOVD $4609865524394079825, R0
+	VDUP R0, V0.D2
+	MOVD $4589806077046786891, R0
+	VDUP R0, V1.D2
+	MOVD $-9223372036854775808, R0
+	VDUP R0, V2.D2
+	MOVD $-4573598935641227264, R0
+	VDUP R0, V3.D2
+	MOVD $4649456441864749056, R0
+	VDUP R0, V4.D2
+	MOVD $4843621399236970494, R0
+	VDUP R0, V5.D2
+	MOVD $4609176140021203710, R0
+	VDUP R0, V6.D2
+	MOVD $-4618951591263731712, R0
+	VDUP R0, V7.D2
+	MOVD $4551960617075936424, R0
+	VDUP R0, V8.D2
+	MOVD $4508817013606215407, R0
+	VDUP R0, V9.D2
+	MOVD $4493171792756693729, R0
+	VDUP R0, V10.D2
+	MOVD $4523617201500225309, R0
+	VDUP R0, V11.D2
+	MOVD $4537941341863787703, R0
+	VDUP R0, V12.D2
+	MOVD $4551452160562999527, R0
+	VDUP R0, V13.D2
+	MOVD $4564047942382372403, R0
+	VDUP R0, V14.D2
+	MOVD $4575957461383579685, R0
+	VDUP R0, V15.D2
+	MOVD $4586165620538948756, R0
+	VDUP R0, V16.D2
+	MOVD $4595172819793696086, R0
+	VDUP R0, V17.D2
+	MOVD $4602678819172646913, R0
+	VDUP R0, V18.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F19
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F20
+	WORD $0x6e73de75 // fmul v21.2d, v19.2d, v19.2d
+	WORD $0x6e74de96 // fmul v22.2d, v20.2d, v20.2d
+	VMOV V0.B16, V23.B16
+	WORD $0x4e75cc37 // fmla v23.2d, v1.2d, v21.2d
+	VMOV V0.B16, V21.B16
+	WORD $0x4e76cc35 // fmla v21.2d, v1.2d, v22.2d
+	WORD $0x6e77de76 // fmul v22.2d, v19.2d, v23.2d
+	WORD $0x6e75de97 // fmul v23.2d, v20.2d, v21.2d
+	WORD $0x4ea21ed5 // orr v21.16b, v22.16b, v2.16b
+	WORD $0x4ea21ef8 // orr v24.16b, v23.16b, v2.16b
+	WORD $0x4e63f6b9 // fmax v25.2d, v21.2d, v3.2d
+	WORD $0x4e63f715 // fmax v21.2d, v24.2d, v3.2d
+	WORD $0x4ee4f738 // fmin v24.2d, v25.2d, v4.2d
+	WORD $0x4ee4f6b9 // fmin v25.2d, v21.2d, v4.2d
+	VMOV V5.B16, V21.B16
+	WORD $0x4e66cf15 // fmla v21.2d, v24.2d, v6.2d
+	VMOV V5.B16, V26.B16
+	WORD $0x4e66cf3a // fmla v26.2d, v25.2d, v6.2d
+	WORD $0x4ee5d6bb // fsub v27.2d, v21.2d, v5.2d
+	WORD $0x4ee5d75c // fsub v28.2d, v26.2d, v5.2d
+	VMOV V24.B16, V29.B16
+	WORD $0x4e67cf7d // fmla v29.2d, v27.2d, v7.2d
+	VMOV V25.B16, V24.B16
+	WORD $0x4e67cf98 // fmla v24.2d, v28.2d, v7.2d
+	VMOV V29.B16, V25.B16
+	WORD $0x4e68cf79 // fmla v25.2d, v27.2d, v8.2d
+	VMOV V24.B16, V27.B16
+	WORD $0x4e68cf9b // fmla v27.2d, v28.2d, v8.2d
+	VMOV V9.B16, V24.B16
+	WORD $0x4e79cd58 // fmla v24.2d, v10.2d, v25.2d
+	VMOV V9.B16, V28.B16
+	WORD $0x4e7bcd5c // fmla v28.2d, v10.2d, v27.2d
+	VMOV V11.B16, V29.B16
+	WORD $0x4e79cf1d // fmla v29.2d, v24.2d, v25.2d
+	VMOV V11.B16, V24.B16
+	WORD $0x4e7bcf98 // fmla v24.2d, v28.2d, v27.2d
+	VMOV V12.B16, V28.B16
+	WORD $0x4e79cfbc // fmla v28.2d, v29.2d, v25.2d
+	VMOV V12.B16, V29.B16
+	WORD $0x4e7bcf1d // fmla v29.2d, v24.2d, v27.2d
+	VMOV V13.B16, V24.B16
+	WORD $0x4e79cf98 // fmla v24.2d, v28.2d, v25.2d
+	VMOV V13.B16, V28.B16
+	WORD $0x4e7bcfbc // fmla v28.2d, v29.2d, v27.2d
+	VMOV V14.B16, V29.B16
+	WORD $0x4e79cf1d // fmla v29.2d, v24.2d, v25.2d
+	VMOV V14.B16, V24.B16
+	WORD $0x4e7bcf98 // fmla v24.2d, v28.2d, v27.2d
+	VMOV V15.B16, V28.B16
+	WORD $0x4e79cfbc // fmla v28.2d, v29.2d, v25.2d
+	VMOV V15.B16, V29.B16
+	WORD $0x4e7bcf1d // fmla v29.2d, v24.2d, v27.2d
+	VMOV V16.B16, V24.B16
+	WORD $0x4e79cf98 // fmla v24.2d, v28.2d, v25.2d
+	VMOV V16.B16, V28.B16
+	WORD $0x4e7bcfbc // fmla v28.2d, v29.2d, v27.2d
+	VMOV V17.B16, V29.B16
+	WORD $0x4e79cf1d // fmla v29.2d, v24.2d, v25.2d
+	VMOV V17.B16, V24.B16
+	WORD $0x4e7bcf98 // fmla v24.2d, v28.2d, v27.2d
+	VMOV V18.B16, V28.B16
+	WORD $0x4e79cfbc // fmla v28.2d, v29.2d, v25.2d
+	VMOV V18.B16, V29.B16
+	WORD $0x4e7bcf1d // fmla v29.2d, v24.2d, v27.2d
+	WORD $0x6e79df38 // fmul v24.2d, v25.2d, v25.2d
+	WORD $0x6e7bdf7e // fmul v30.2d, v27.2d, v27.2d
+	VMOV V25.B16, V31.B16
+	WORD $0x4e78cf9f // fmla v31.2d, v28.2d, v24.2d
+	VMOV V27.B16, V24.B16
+	WORD $0x4e7ecfb8 // fmla v24.2d, v29.2d, v30.2d
+	VUSHR $1, V21.D2, V25.D2
+	VUSHR $1, V26.D2, V27.D2
+	VSHL $52, V25.D2, V28.D2
+	VSHL $52, V27.D2, V29.D2
+	VMOV V28.B16, V30.B16
+	WORD $0x4e7ccffe // fmla v30.2d, v31.2d, v28.2d
+	VMOV V29.B16, V28.B16
+	WORD $0x4e7dcf1c // fmla v28.2d, v24.2d, v29.2d
+	WORD $0x6ef986b8 // sub v24.2d, v21.2d, v25.2d
+	WORD $0x6efb8755 // sub v21.2d, v26.2d, v27.2d
+	VSHL $52, V24.D2, V25.D2
+	VSHL $52, V21.D2, V24.D2
+	WORD $0x6e79dfd5 // fmul v21.2d, v30.2d, v25.2d
+	WORD $0x6e78df99 // fmul v25.2d, v28.2d, v24.2d
+	MOVD $0, R4
+	VDUP R4, V24.D2
+	WORD $0x6ef6e71a // fcmgt v26.2d, v24.2d, v22.2d
+	MOVD $0, R4
+	VDUP R4, V22.D2
+	WORD $0x6ef7e6d8 // fcmgt v24.2d, v22.2d, v23.2d
+	VMOV V26.B16, V22.B16
+	MOVD $4607182418800017408, R4
+	VDUP R4, V23.D2
+	WORD $0x6e771eb6 // bsl v22.16b, v21.16b, v23.16b
+	VMOV V24.B16, V23.B16
+	MOVD $4607182418800017408, R4
+	VDUP R4, V24.D2
+	WORD $0x6e781f37 // bsl v23.16b, v25.16b, v24.16b
+	MOVD $4607182418800017408, R4
+	VDUP R4, V24.D2
+	WORD $0x4e78d6ba // fadd v26.2d, v21.2d, v24.2d
+	MOVD $4607182418800017408, R4
+	VDUP R4, V21.D2
+	WORD $0x4e75d738 // fadd v24.2d, v25.2d, v21.2d
+	WORD $0x6e7afed5 // fdiv v21.2d, v22.2d, v26.2d
+	WORD $0x6e78fef6 // fdiv v22.2d, v23.2d, v24.2d
+	WORD $0x6e75de77 // fmul v23.2d, v19.2d, v21.2d
+	WORD $0x6e76de93 // fmul v19.2d, v20.2d, v22.2d
+	ADD R2, R0, R4
+	FMOVQ F23, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F19, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F19
+	WORD $0x6e73de74 // fmul v20.2d, v19.2d, v19.2d
+	VMOV V0.B16, V21.B16
+	WORD $0x4e74cc35 // fmla v21.2d, v1.2d, v20.2d
+	WORD $0x6e75de74 // fmul v20.2d, v19.2d, v21.2d
+	WORD $0x4ea21e95 // orr v21.16b, v20.16b, v2.16b
+	WORD $0x4e63f6b6 // fmax v22.2d, v21.2d, v3.2d
+	WORD $0x4ee4f6d5 // fmin v21.2d, v22.2d, v4.2d
+	VMOV V5.B16, V22.B16
+	WORD $0x4e66ceb6 // fmla v22.2d, v21.2d, v6.2d
+	WORD $0x4ee5d6d7 // fsub v23.2d, v22.2d, v5.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e67cef8 // fmla v24.2d, v23.2d, v7.2d
+	VMOV V24.B16, V21.B16
+	WORD $0x4e68cef5 // fmla v21.2d, v23.2d, v8.2d
+	VMOV V9.B16, V23.B16
+	WORD $0x4e75cd57 // fmla v23.2d, v10.2d, v21.2d
+	VMOV V11.B16, V24.B16
+	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
+	VMOV V12.B16, V23.B16
+	WORD $0x4e75cf17 // fmla v23.2d, v24.2d, v21.2d
+	VMOV V13.B16, V24.B16
+	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
+	VMOV V14.B16, V23.B16
+	WORD $0x4e75cf17 // fmla v23.2d, v24.2d, v21.2d
+	VMOV V15.B16, V24.B16
+	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
+	VMOV V16.B16, V23.B16
+	WORD $0x4e75cf17 // fmla v23.2d, v24.2d, v21.2d
+	VMOV V17.B16, V24.B16
+	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
+	VMOV V18.B16, V23.B16
+	WORD $0x4e75cf17 // fmla v23.2d, v24.2d, v21.2d
+	WORD $0x6e75deb8 // fmul v24.2d, v21.2d, v21.2d
+	VMOV V21.B16, V25.B16
+	WORD $0x4e78cef9 // fmla v25.2d, v23.2d, v24.2d
+	VUSHR $1, V22.D2, V21.D2
+	VSHL $52, V21.D2, V23.D2
+	VMOV V23.B16, V24.B16
+	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
+	WORD $0x6ef586d7 // sub v23.2d, v22.2d, v21.2d
+	VSHL $52, V23.D2, V21.D2
+	WORD $0x6e75df16 // fmul v22.2d, v24.2d, v21.2d
+	MOVD $0, R4
+	VDUP R4, V21.D2
+	WORD $0x6ef4e6b7 // fcmgt v23.2d, v21.2d, v20.2d
+	VMOV V23.B16, V20.B16
+	MOVD $4607182418800017408, R4
+	VDUP R4, V21.D2
+	WORD $0x6e751ed4 // bsl v20.16b, v22.16b, v21.16b
+	MOVD $4607182418800017408, R4
+	VDUP R4, V21.D2
+	WORD $0x4e75d6d7 // fadd v23.2d, v22.2d, v21.2d
+	WORD $0x6e77fe95 // fdiv v21.2d, v20.2d, v23.2d
+	WORD $0x6e75de74 // fmul v20.2d, v19.2d, v21.2d
+	ADD R2, R0, R4
+	FMOVQ F20, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V19.D2
+	VMOVQ $0, $1, V20
+	WORD $0x4ef43675 // cmgt v21.2d, v19.2d, v20.2d
+	VMOVI $0, V19.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V19.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V19.D[1]
+
+done6:
+	WORD $0x6e73de74 // fmul v20.2d, v19.2d, v19.2d
+	VMOV V0.B16, V21.B16
+	WORD $0x4e74cc35 // fmla v21.2d, v1.2d, v20.2d
+	WORD $0x6e75de60 // fmul v0.2d, v19.2d, v21.2d
+	WORD $0x4ea21c01 // orr v1.16b, v0.16b, v2.16b
+	WORD $0x4e63f422 // fmax v2.2d, v1.2d, v3.2d
+	WORD $0x4ee4f441 // fmin v1.2d, v2.2d, v4.2d
+	VMOV V5.B16, V2.B16
+	WORD $0x4e66cc22 // fmla v2.2d, v1.2d, v6.2d
+	WORD $0x4ee5d443 // fsub v3.2d, v2.2d, v5.2d
+	VMOV V1.B16, V4.B16
+	WORD $0x4e67cc64 // fmla v4.2d, v3.2d, v7.2d
+	VMOV V4.B16, V1.B16
+	WORD $0x4e68cc61 // fmla v1.2d, v3.2d, v8.2d
+	VMOV V9.B16, V3.B16
+	WORD $0x4e61cd43 // fmla v3.2d, v10.2d, v1.2d
+	VMOV V11.B16, V4.B16
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	VMOV V12.B16, V3.B16
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	VMOV V13.B16, V4.B16
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	VMOV V14.B16, V3.B16
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	VMOV V15.B16, V4.B16
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	VMOV V16.B16, V3.B16
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	VMOV V17.B16, V4.B16
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	VMOV V18.B16, V3.B16
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
+	VMOV V1.B16, V5.B16
+	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
+	VUSHR $1, V2.D2, V1.D2
+	VSHL $52, V1.D2, V3.D2
+	VMOV V3.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	WORD $0x6ee18443 // sub v3.2d, v2.2d, v1.2d
+	VSHL $52, V3.D2, V1.D2
+	WORD $0x6e61dc82 // fmul v2.2d, v4.2d, v1.2d
+	MOVD $0, R1
+	VDUP R1, V1.D2
+	WORD $0x6ee0e423 // fcmgt v3.2d, v1.2d, v0.2d
+	VMOV V3.B16, V0.B16
+	MOVD $4607182418800017408, R1
+	VDUP R1, V1.D2
+	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
+	MOVD $4607182418800017408, R1
+	VDUP R1, V1.D2
+	WORD $0x4e61d443 // fadd v3.2d, v2.2d, v1.2d
+	WORD $0x6e63fc01 // fdiv v1.2d, v0.2d, v3.2d
+	WORD $0x6e61de60 // fmul v0.2d, v19.2d, v1.2d
+	CMP $0, R3
+	BLE done7
+	VMOV V0.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V0.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
 
 done7:
 
@@ -1542,6 +3396,119 @@ done8:
 skip5:
 	RET
 
+// func tanhBackward64NEON(dst, g, y []float64)
+TEXT ·tanhBackward64NEON(SB), NOSPLIT, $0-72
+	MOVD $-9223372036854775808, R0
+	VDUP R0, V0.D2
+	MOVD $4607182418800017408, R0
+	VDUP R0, V1.D2
+	MOVD dst_base+0(FP), R0
+	MOVD g_base+24(FP), R1
+	MOVD y_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F2
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F3
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F4
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F5
+	WORD $0x6e201c86 // eor v6.16b, v4.16b, v0.16b
+	WORD $0x6e201ca7 // eor v7.16b, v5.16b, v0.16b
+	VMOV V1.B16, V8.B16
+	WORD $0x4e64ccc8 // fmla v8.2d, v6.2d, v4.2d
+	VMOV V1.B16, V4.B16
+	WORD $0x4e65cce4 // fmla v4.2d, v7.2d, v5.2d
+	WORD $0x6e68dc45 // fmul v5.2d, v2.2d, v8.2d
+	WORD $0x6e64dc62 // fmul v2.2d, v3.2d, v4.2d
+	ADD R3, R0, R5
+	FMOVQ F5, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F2, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F2
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F3
+	WORD $0x6e201c64 // eor v4.16b, v3.16b, v0.16b
+	VMOV V1.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	WORD $0x6e65dc43 // fmul v3.2d, v2.2d, v5.2d
+	ADD R3, R0, R5
+	FMOVQ F3, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V2.D2
+	VMOVQ $0, $1, V3
+	WORD $0x4ee33444 // cmgt v4.2d, v2.2d, v3.2d
+	VMOVI $0, V2.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V2.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V2.D[1]
+
+done6:
+	VMOVI $0, V3.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V3.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V3.D[1]
+
+done7:
+	WORD $0x6e201c64 // eor v4.16b, v3.16b, v0.16b
+	VMOV V1.B16, V0.B16
+	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
+	WORD $0x6e60dc41 // fmul v1.2d, v2.2d, v0.2d
+	CMP $0, R4
+	BLE done8
+	VMOV V1.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V1.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
+
+done8:
+
+skip5:
+	RET
+
 // func sigmoidBackwardNEON(dst, g, y []float32)
 TEXT ·sigmoidBackwardNEON(SB), NOSPLIT, $0-72
 	MOVD $1065353216, R0
@@ -1679,6 +3646,113 @@ done8:
 skip5:
 	RET
 
+// func sigmoidBackward64NEON(dst, g, y []float64)
+TEXT ·sigmoidBackward64NEON(SB), NOSPLIT, $0-72
+	MOVD $4607182418800017408, R0
+	VDUP R0, V0.D2
+	MOVD dst_base+0(FP), R0
+	MOVD g_base+24(FP), R1
+	MOVD y_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F1
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F2
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F3
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F4
+	WORD $0x4ee3d405 // fsub v5.2d, v0.2d, v3.2d
+	WORD $0x4ee4d406 // fsub v6.2d, v0.2d, v4.2d
+	WORD $0x6e65dc27 // fmul v7.2d, v1.2d, v5.2d
+	WORD $0x6e66dc41 // fmul v1.2d, v2.2d, v6.2d
+	WORD $0x6e63dce2 // fmul v2.2d, v7.2d, v3.2d
+	WORD $0x6e64dc23 // fmul v3.2d, v1.2d, v4.2d
+	ADD R3, R0, R5
+	FMOVQ F2, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F3, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F1
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F2
+	WORD $0x4ee2d403 // fsub v3.2d, v0.2d, v2.2d
+	WORD $0x6e63dc24 // fmul v4.2d, v1.2d, v3.2d
+	WORD $0x6e62dc81 // fmul v1.2d, v4.2d, v2.2d
+	ADD R3, R0, R5
+	FMOVQ F1, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V1.D2
+	VMOVQ $0, $1, V2
+	WORD $0x4ee23423 // cmgt v3.2d, v1.2d, v2.2d
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V1.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V1.D[1]
+
+done6:
+	VMOVI $0, V2.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V2.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V2.D[1]
+
+done7:
+	WORD $0x4ee2d403 // fsub v3.2d, v0.2d, v2.2d
+	WORD $0x6e63dc20 // fmul v0.2d, v1.2d, v3.2d
+	WORD $0x6e62dc01 // fmul v1.2d, v0.2d, v2.2d
+	CMP $0, R4
+	BLE done8
+	VMOV V1.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V1.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
+
+done8:
+
+skip5:
+	RET
+
 // func siluBackwardNEON(dst, g, x []float32)
 TEXT ·siluBackwardNEON(SB), NOSPLIT, $0-72
 	MOVD $2147483648, R0
@@ -1765,31 +3839,31 @@ loop2:
 	WORD $0x4e37ce79 // fmla v25.4s, v19.4s, v23.4s
 	VMOV V21.B16, V17.B16
 	WORD $0x4e38ced1 // fmla v17.4s, v22.4s, v24.4s
-	VSHL $23, V18.S4, V19.S4
-	VSHL $23, V20.S4, V18.S4
-	WORD $0x4e2bd734 // fadd v20.4s, v25.4s, v11.4s
+	WORD $0x4e2bd733 // fadd v19.4s, v25.4s, v11.4s
 	WORD $0x4e2bd635 // fadd v21.4s, v17.4s, v11.4s
-	WORD $0x6e33de91 // fmul v17.4s, v20.4s, v19.4s
-	WORD $0x6e32deb3 // fmul v19.4s, v21.4s, v18.4s
-	WORD $0x4e2bd632 // fadd v18.4s, v17.4s, v11.4s
-	WORD $0x4e2bd674 // fadd v20.4s, v19.4s, v11.4s
+	VSHL $23, V18.S4, V17.S4
+	VSHL $23, V20.S4, V18.S4
+	WORD $0x6e31de74 // fmul v20.4s, v19.4s, v17.4s
+	WORD $0x6e32deb1 // fmul v17.4s, v21.4s, v18.4s
+	WORD $0x4e2bd692 // fadd v18.4s, v20.4s, v11.4s
+	WORD $0x4e2bd633 // fadd v19.4s, v17.4s, v11.4s
 	WORD $0x6e32fd75 // fdiv v21.4s, v11.4s, v18.4s
-	WORD $0x6e34fd72 // fdiv v18.4s, v11.4s, v20.4s
-	WORD $0x6e35de34 // fmul v20.4s, v17.4s, v21.4s
-	WORD $0x6e32de71 // fmul v17.4s, v19.4s, v18.4s
-	WORD $0x6e34deb3 // fmul v19.4s, v21.4s, v20.4s
-	WORD $0x6e31de56 // fmul v22.4s, v18.4s, v17.4s
+	WORD $0x6e33fd72 // fdiv v18.4s, v11.4s, v19.4s
+	WORD $0x6e35de93 // fmul v19.4s, v20.4s, v21.4s
+	WORD $0x6e32de34 // fmul v20.4s, v17.4s, v18.4s
+	WORD $0x6e33deb1 // fmul v17.4s, v21.4s, v19.4s
+	WORD $0x6e34de56 // fmul v22.4s, v18.4s, v20.4s
 	WORD $0x6eafe597 // fcmgt v23.4s, v12.4s, v15.4s
 	WORD $0x6eb0e598 // fcmgt v24.4s, v12.4s, v16.4s
 	VMOV V23.B16, V25.B16
-	WORD $0x6e751e99 // bsl v25.16b, v20.16b, v21.16b
-	VMOV V24.B16, V20.B16
-	WORD $0x6e721e34 // bsl v20.16b, v17.16b, v18.16b
-	VMOV V25.B16, V17.B16
-	WORD $0x4e2fce71 // fmla v17.4s, v19.4s, v15.4s
-	VMOV V20.B16, V15.B16
+	WORD $0x6e751e79 // bsl v25.16b, v19.16b, v21.16b
+	VMOV V24.B16, V19.B16
+	WORD $0x6e721e93 // bsl v19.16b, v20.16b, v18.16b
+	VMOV V25.B16, V18.B16
+	WORD $0x4e2fce32 // fmla v18.4s, v17.4s, v15.4s
+	VMOV V19.B16, V15.B16
 	WORD $0x4e30cecf // fmla v15.4s, v22.4s, v16.4s
-	WORD $0x6e31ddb0 // fmul v16.4s, v13.4s, v17.4s
+	WORD $0x6e32ddb0 // fmul v16.4s, v13.4s, v18.4s
 	WORD $0x6e2fddcd // fmul v13.4s, v14.4s, v15.4s
 	ADD R3, R0, R5
 	FMOVQ F16, 0(R5)
@@ -1829,19 +3903,19 @@ loop4:
 	WORD $0x6e30de11 // fmul v17.4s, v16.4s, v16.4s
 	VMOV V16.B16, V19.B16
 	WORD $0x4e31ce53 // fmla v19.4s, v18.4s, v17.4s
-	VSHL $23, V15.S4, V16.S4
-	WORD $0x4e2bd66f // fadd v15.4s, v19.4s, v11.4s
-	WORD $0x6e30ddf1 // fmul v17.4s, v15.4s, v16.4s
-	WORD $0x4e2bd62f // fadd v15.4s, v17.4s, v11.4s
-	WORD $0x6e2ffd70 // fdiv v16.4s, v11.4s, v15.4s
+	WORD $0x4e2bd670 // fadd v16.4s, v19.4s, v11.4s
+	VSHL $23, V15.S4, V17.S4
+	WORD $0x6e31de0f // fmul v15.4s, v16.4s, v17.4s
+	WORD $0x4e2bd5f0 // fadd v16.4s, v15.4s, v11.4s
+	WORD $0x6e30fd71 // fdiv v17.4s, v11.4s, v16.4s
+	WORD $0x6e31ddf0 // fmul v16.4s, v15.4s, v17.4s
 	WORD $0x6e30de2f // fmul v15.4s, v17.4s, v16.4s
-	WORD $0x6e2fde11 // fmul v17.4s, v16.4s, v15.4s
 	WORD $0x6eaee592 // fcmgt v18.4s, v12.4s, v14.4s
 	VMOV V18.B16, V19.B16
-	WORD $0x6e701df3 // bsl v19.16b, v15.16b, v16.16b
-	VMOV V19.B16, V15.B16
-	WORD $0x4e2ece2f // fmla v15.4s, v17.4s, v14.4s
-	WORD $0x6e2fddae // fmul v14.4s, v13.4s, v15.4s
+	WORD $0x6e711e13 // bsl v19.16b, v16.16b, v17.16b
+	VMOV V19.B16, V16.B16
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x6e30ddae // fmul v14.4s, v13.4s, v16.4s
 	ADD R3, R0, R5
 	FMOVQ F14, 0(R5)
 	ADD $16, R3
@@ -1921,18 +3995,18 @@ done7:
 	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
 	VMOV V0.B16, V4.B16
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	VSHL $23, V1.S4, V0.S4
-	WORD $0x4e2bd481 // fadd v1.4s, v4.4s, v11.4s
-	WORD $0x6e20dc22 // fmul v2.4s, v1.4s, v0.4s
-	WORD $0x4e2bd440 // fadd v0.4s, v2.4s, v11.4s
-	WORD $0x6e20fd61 // fdiv v1.4s, v11.4s, v0.4s
-	WORD $0x6e21dc40 // fmul v0.4s, v2.4s, v1.4s
-	WORD $0x6e20dc22 // fmul v2.4s, v1.4s, v0.4s
+	WORD $0x4e2bd480 // fadd v0.4s, v4.4s, v11.4s
+	VSHL $23, V1.S4, V2.S4
+	WORD $0x6e22dc01 // fmul v1.4s, v0.4s, v2.4s
+	WORD $0x4e2bd420 // fadd v0.4s, v1.4s, v11.4s
+	WORD $0x6e20fd62 // fdiv v2.4s, v11.4s, v0.4s
+	WORD $0x6e22dc20 // fmul v0.4s, v1.4s, v2.4s
+	WORD $0x6e20dc41 // fmul v1.4s, v2.4s, v0.4s
 	WORD $0x6eaee583 // fcmgt v3.4s, v12.4s, v14.4s
 	VMOV V3.B16, V4.B16
-	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
+	WORD $0x6e621c04 // bsl v4.16b, v0.16b, v2.16b
 	VMOV V4.B16, V0.B16
-	WORD $0x4e2ecc40 // fmla v0.4s, v2.4s, v14.4s
+	WORD $0x4e2ecc20 // fmla v0.4s, v1.4s, v14.4s
 	WORD $0x6e20dda1 // fmul v1.4s, v13.4s, v0.4s
 	CMP $0, R4
 	BLE done8
@@ -1960,11 +4034,334 @@ done8:
 skip5:
 	RET
 
+// func siluBackward64NEON(dst, g, x []float64)
+TEXT ·siluBackward64NEON(SB), NOSPLIT, $0-72
+	MOVD $-9223372036854775808, R0
+	VDUP R0, V0.D2
+	MOVD $-4573598935641227264, R0
+	VDUP R0, V1.D2
+	MOVD $4649456441864749056, R0
+	VDUP R0, V2.D2
+	MOVD $4843621399236970494, R0
+	VDUP R0, V3.D2
+	MOVD $4609176140021203710, R0
+	VDUP R0, V4.D2
+	MOVD $-4618951591263731712, R0
+	VDUP R0, V5.D2
+	MOVD $4551960617075936424, R0
+	VDUP R0, V6.D2
+	MOVD $4508817013606215407, R0
+	VDUP R0, V7.D2
+	MOVD $4493171792756693729, R0
+	VDUP R0, V8.D2
+	MOVD $4523617201500225309, R0
+	VDUP R0, V9.D2
+	MOVD $4537941341863787703, R0
+	VDUP R0, V10.D2
+	MOVD $4551452160562999527, R0
+	VDUP R0, V11.D2
+	MOVD $4564047942382372403, R0
+	VDUP R0, V12.D2
+	MOVD $4575957461383579685, R0
+	VDUP R0, V13.D2
+	MOVD $4586165620538948756, R0
+	VDUP R0, V14.D2
+	MOVD $4595172819793696086, R0
+	VDUP R0, V15.D2
+	MOVD $4602678819172646913, R0
+	VDUP R0, V16.D2
+	MOVD $4607182418800017408, R0
+	VDUP R0, V17.D2
+	MOVD $0, R0
+	VDUP R0, V18.D2
+	MOVD dst_base+0(FP), R0
+	MOVD g_base+24(FP), R1
+	MOVD x_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F19
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F20
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F21
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F22
+	WORD $0x4ea01eb7 // orr v23.16b, v21.16b, v0.16b
+	WORD $0x4ea01ed8 // orr v24.16b, v22.16b, v0.16b
+	WORD $0x4e61f6f9 // fmax v25.2d, v23.2d, v1.2d
+	WORD $0x4e61f717 // fmax v23.2d, v24.2d, v1.2d
+	WORD $0x4ee2f738 // fmin v24.2d, v25.2d, v2.2d
+	WORD $0x4ee2f6f9 // fmin v25.2d, v23.2d, v2.2d
+	VMOV V3.B16, V23.B16
+	WORD $0x4e64cf17 // fmla v23.2d, v24.2d, v4.2d
+	VMOV V3.B16, V26.B16
+	WORD $0x4e64cf3a // fmla v26.2d, v25.2d, v4.2d
+	WORD $0x4ee3d6fb // fsub v27.2d, v23.2d, v3.2d
+	WORD $0x4ee3d75c // fsub v28.2d, v26.2d, v3.2d
+	VMOV V24.B16, V29.B16
+	WORD $0x4e65cf7d // fmla v29.2d, v27.2d, v5.2d
+	VMOV V25.B16, V24.B16
+	WORD $0x4e65cf98 // fmla v24.2d, v28.2d, v5.2d
+	VMOV V29.B16, V25.B16
+	WORD $0x4e66cf79 // fmla v25.2d, v27.2d, v6.2d
+	VMOV V24.B16, V27.B16
+	WORD $0x4e66cf9b // fmla v27.2d, v28.2d, v6.2d
+	VMOV V7.B16, V24.B16
+	WORD $0x4e79cd18 // fmla v24.2d, v8.2d, v25.2d
+	VMOV V7.B16, V28.B16
+	WORD $0x4e7bcd1c // fmla v28.2d, v8.2d, v27.2d
+	VMOV V9.B16, V29.B16
+	WORD $0x4e79cf1d // fmla v29.2d, v24.2d, v25.2d
+	VMOV V9.B16, V24.B16
+	WORD $0x4e7bcf98 // fmla v24.2d, v28.2d, v27.2d
+	VMOV V10.B16, V28.B16
+	WORD $0x4e79cfbc // fmla v28.2d, v29.2d, v25.2d
+	VMOV V10.B16, V29.B16
+	WORD $0x4e7bcf1d // fmla v29.2d, v24.2d, v27.2d
+	VMOV V11.B16, V24.B16
+	WORD $0x4e79cf98 // fmla v24.2d, v28.2d, v25.2d
+	VMOV V11.B16, V28.B16
+	WORD $0x4e7bcfbc // fmla v28.2d, v29.2d, v27.2d
+	VMOV V12.B16, V29.B16
+	WORD $0x4e79cf1d // fmla v29.2d, v24.2d, v25.2d
+	VMOV V12.B16, V24.B16
+	WORD $0x4e7bcf98 // fmla v24.2d, v28.2d, v27.2d
+	VMOV V13.B16, V28.B16
+	WORD $0x4e79cfbc // fmla v28.2d, v29.2d, v25.2d
+	VMOV V13.B16, V29.B16
+	WORD $0x4e7bcf1d // fmla v29.2d, v24.2d, v27.2d
+	VMOV V14.B16, V24.B16
+	WORD $0x4e79cf98 // fmla v24.2d, v28.2d, v25.2d
+	VMOV V14.B16, V28.B16
+	WORD $0x4e7bcfbc // fmla v28.2d, v29.2d, v27.2d
+	VMOV V15.B16, V29.B16
+	WORD $0x4e79cf1d // fmla v29.2d, v24.2d, v25.2d
+	VMOV V15.B16, V24.B16
+	WORD $0x4e7bcf98 // fmla v24.2d, v28.2d, v27.2d
+	VMOV V16.B16, V28.B16
+	WORD $0x4e79cfbc // fmla v28.2d, v29.2d, v25.2d
+	VMOV V16.B16, V29.B16
+	WORD $0x4e7bcf1d // fmla v29.2d, v24.2d, v27.2d
+	WORD $0x6e79df38 // fmul v24.2d, v25.2d, v25.2d
+	WORD $0x6e7bdf7e // fmul v30.2d, v27.2d, v27.2d
+	VMOV V25.B16, V31.B16
+	WORD $0x4e78cf9f // fmla v31.2d, v28.2d, v24.2d
+	VMOV V27.B16, V24.B16
+	WORD $0x4e7ecfb8 // fmla v24.2d, v29.2d, v30.2d
+	VUSHR $1, V23.D2, V25.D2
+	VUSHR $1, V26.D2, V27.D2
+	VSHL $52, V25.D2, V28.D2
+	VSHL $52, V27.D2, V29.D2
+	VMOV V28.B16, V30.B16
+	WORD $0x4e7ccffe // fmla v30.2d, v31.2d, v28.2d
+	VMOV V29.B16, V28.B16
+	WORD $0x4e7dcf1c // fmla v28.2d, v24.2d, v29.2d
+	WORD $0x6ef986f8 // sub v24.2d, v23.2d, v25.2d
+	WORD $0x6efb8757 // sub v23.2d, v26.2d, v27.2d
+	VSHL $52, V24.D2, V25.D2
+	VSHL $52, V23.D2, V24.D2
+	WORD $0x6e79dfd7 // fmul v23.2d, v30.2d, v25.2d
+	WORD $0x6e78df99 // fmul v25.2d, v28.2d, v24.2d
+	WORD $0x4e71d6f8 // fadd v24.2d, v23.2d, v17.2d
+	WORD $0x4e71d73a // fadd v26.2d, v25.2d, v17.2d
+	WORD $0x6e78fe3b // fdiv v27.2d, v17.2d, v24.2d
+	WORD $0x6e7afe38 // fdiv v24.2d, v17.2d, v26.2d
+	WORD $0x6e7bdefa // fmul v26.2d, v23.2d, v27.2d
+	WORD $0x6e78df37 // fmul v23.2d, v25.2d, v24.2d
+	WORD $0x6e7adf79 // fmul v25.2d, v27.2d, v26.2d
+	WORD $0x6e77df1c // fmul v28.2d, v24.2d, v23.2d
+	WORD $0x6ef5e65d // fcmgt v29.2d, v18.2d, v21.2d
+	WORD $0x6ef6e65e // fcmgt v30.2d, v18.2d, v22.2d
+	VMOV V29.B16, V31.B16
+	WORD $0x6e7b1f5f // bsl v31.16b, v26.16b, v27.16b
+	VMOV V30.B16, V26.B16
+	WORD $0x6e781efa // bsl v26.16b, v23.16b, v24.16b
+	VMOV V31.B16, V23.B16
+	WORD $0x4e75cf37 // fmla v23.2d, v25.2d, v21.2d
+	VMOV V26.B16, V21.B16
+	WORD $0x4e76cf95 // fmla v21.2d, v28.2d, v22.2d
+	WORD $0x6e77de76 // fmul v22.2d, v19.2d, v23.2d
+	WORD $0x6e75de93 // fmul v19.2d, v20.2d, v21.2d
+	ADD R3, R0, R5
+	FMOVQ F22, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F19, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F19
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F20
+	WORD $0x4ea01e95 // orr v21.16b, v20.16b, v0.16b
+	WORD $0x4e61f6b6 // fmax v22.2d, v21.2d, v1.2d
+	WORD $0x4ee2f6d5 // fmin v21.2d, v22.2d, v2.2d
+	VMOV V3.B16, V22.B16
+	WORD $0x4e64ceb6 // fmla v22.2d, v21.2d, v4.2d
+	WORD $0x4ee3d6d7 // fsub v23.2d, v22.2d, v3.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e65cef8 // fmla v24.2d, v23.2d, v5.2d
+	VMOV V24.B16, V21.B16
+	WORD $0x4e66cef5 // fmla v21.2d, v23.2d, v6.2d
+	VMOV V7.B16, V23.B16
+	WORD $0x4e75cd17 // fmla v23.2d, v8.2d, v21.2d
+	VMOV V9.B16, V24.B16
+	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
+	VMOV V10.B16, V23.B16
+	WORD $0x4e75cf17 // fmla v23.2d, v24.2d, v21.2d
+	VMOV V11.B16, V24.B16
+	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
+	VMOV V12.B16, V23.B16
+	WORD $0x4e75cf17 // fmla v23.2d, v24.2d, v21.2d
+	VMOV V13.B16, V24.B16
+	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
+	VMOV V14.B16, V23.B16
+	WORD $0x4e75cf17 // fmla v23.2d, v24.2d, v21.2d
+	VMOV V15.B16, V24.B16
+	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
+	VMOV V16.B16, V23.B16
+	WORD $0x4e75cf17 // fmla v23.2d, v24.2d, v21.2d
+	WORD $0x6e75deb8 // fmul v24.2d, v21.2d, v21.2d
+	VMOV V21.B16, V25.B16
+	WORD $0x4e78cef9 // fmla v25.2d, v23.2d, v24.2d
+	VUSHR $1, V22.D2, V21.D2
+	VSHL $52, V21.D2, V23.D2
+	VMOV V23.B16, V24.B16
+	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
+	WORD $0x6ef586d7 // sub v23.2d, v22.2d, v21.2d
+	VSHL $52, V23.D2, V21.D2
+	WORD $0x6e75df16 // fmul v22.2d, v24.2d, v21.2d
+	WORD $0x4e71d6d5 // fadd v21.2d, v22.2d, v17.2d
+	WORD $0x6e75fe37 // fdiv v23.2d, v17.2d, v21.2d
+	WORD $0x6e77ded5 // fmul v21.2d, v22.2d, v23.2d
+	WORD $0x6e75def6 // fmul v22.2d, v23.2d, v21.2d
+	WORD $0x6ef4e658 // fcmgt v24.2d, v18.2d, v20.2d
+	VMOV V24.B16, V25.B16
+	WORD $0x6e771eb9 // bsl v25.16b, v21.16b, v23.16b
+	VMOV V25.B16, V21.B16
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	WORD $0x6e75de74 // fmul v20.2d, v19.2d, v21.2d
+	ADD R3, R0, R5
+	FMOVQ F20, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V19.D2
+	VMOVQ $0, $1, V20
+	WORD $0x4ef43675 // cmgt v21.2d, v19.2d, v20.2d
+	VMOVI $0, V19.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V19.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V19.D[1]
+
+done6:
+	VMOVI $0, V20.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V20.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V20.D[1]
+
+done7:
+	WORD $0x4ea01e95 // orr v21.16b, v20.16b, v0.16b
+	WORD $0x4e61f6a0 // fmax v0.2d, v21.2d, v1.2d
+	WORD $0x4ee2f401 // fmin v1.2d, v0.2d, v2.2d
+	VMOV V3.B16, V0.B16
+	WORD $0x4e64cc20 // fmla v0.2d, v1.2d, v4.2d
+	WORD $0x4ee3d402 // fsub v2.2d, v0.2d, v3.2d
+	VMOV V1.B16, V3.B16
+	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
+	VMOV V3.B16, V1.B16
+	WORD $0x4e66cc41 // fmla v1.2d, v2.2d, v6.2d
+	VMOV V7.B16, V2.B16
+	WORD $0x4e61cd02 // fmla v2.2d, v8.2d, v1.2d
+	VMOV V9.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V10.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V11.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V12.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V13.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V14.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V15.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V16.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
+	VMOV V1.B16, V4.B16
+	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	VUSHR $1, V0.D2, V1.D2
+	VSHL $52, V1.D2, V2.D2
+	VMOV V2.B16, V3.B16
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	WORD $0x6ee18402 // sub v2.2d, v0.2d, v1.2d
+	VSHL $52, V2.D2, V0.D2
+	WORD $0x6e60dc61 // fmul v1.2d, v3.2d, v0.2d
+	WORD $0x4e71d420 // fadd v0.2d, v1.2d, v17.2d
+	WORD $0x6e60fe22 // fdiv v2.2d, v17.2d, v0.2d
+	WORD $0x6e62dc20 // fmul v0.2d, v1.2d, v2.2d
+	WORD $0x6e60dc41 // fmul v1.2d, v2.2d, v0.2d
+	WORD $0x6ef4e643 // fcmgt v3.2d, v18.2d, v20.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e621c04 // bsl v4.16b, v0.16b, v2.16b
+	VMOV V4.B16, V0.B16
+	WORD $0x4e74cc20 // fmla v0.2d, v1.2d, v20.2d
+	WORD $0x6e60de61 // fmul v1.2d, v19.2d, v0.2d
+	CMP $0, R4
+	BLE done8
+	VMOV V1.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V1.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
+
+done8:
+
+skip5:
+	RET
+
 // func geluBackwardNEON(dst, g, x []float32)
 TEXT ·geluBackwardNEON(SB), NOSPLIT, $0-72
 	MOVD $2147483647, R0
 	VDUP R0, V0.S4
-	MOVD $1096810496, R0
+	MOVD $1097334784, R0
 	VDUP R0, V1.S4
 	MOVD $3204448256, R0
 	VDUP R0, V2.S4
@@ -2062,28 +4459,30 @@ loop2:
 	WORD $0x4e3dcedf // fmla v31.4s, v22.4s, v29.4s
 	VMOV V26.B16, V22.B16
 	WORD $0x4e3ecf96 // fmla v22.4s, v28.4s, v30.4s
-	VSHL $23, V24.S4, V23.S4
-	VSHL $23, V25.S4, V24.S4
-	WORD $0x4e2ed7f9 // fadd v25.4s, v31.4s, v14.4s
+	WORD $0x4e2ed7f7 // fadd v23.4s, v31.4s, v14.4s
 	WORD $0x4e2ed6da // fadd v26.4s, v22.4s, v14.4s
-	WORD $0x6e37df36 // fmul v22.4s, v25.4s, v23.4s
-	WORD $0x6e38df57 // fmul v23.4s, v26.4s, v24.4s
+	VSHL $23, V24.S4, V22.S4
+	VSHL $23, V25.S4, V24.S4
+	WORD $0x6e36def9 // fmul v25.4s, v23.4s, v22.4s
+	WORD $0x6e38df56 // fmul v22.4s, v26.4s, v24.4s
+	VMOV V25.B16, V23.B16
+	WORD $0x4e3bcf37 // fmla v23.4s, v25.4s, v27.4s
 	VMOV V22.B16, V24.B16
-	WORD $0x4e3bced8 // fmla v24.4s, v22.4s, v27.4s
-	VMOV V23.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
+	WORD $0x4e34ced8 // fmla v24.4s, v22.4s, v20.4s
 	MOVD $1082130432, R5
 	VDUP R5, V20.S4
-	WORD $0x4e34d6b7 // fadd v23.4s, v21.4s, v20.4s
+	VMOV V20.B16, V22.B16
+	WORD $0x4e2eceb6 // fmla v22.4s, v21.4s, v14.4s
 	MOVD $1082130432, R5
 	VDUP R5, V20.S4
-	WORD $0x4e34d675 // fadd v21.4s, v19.4s, v20.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x4e2ece75 // fmla v21.4s, v19.4s, v14.4s
 	MOVD $1082130432, R5
 	VDUP R5, V19.S4
-	WORD $0x6e37fe74 // fdiv v20.4s, v19.4s, v23.4s
+	WORD $0x6e36fe74 // fdiv v20.4s, v19.4s, v22.4s
 	MOVD $1082130432, R5
 	VDUP R5, V19.S4
-	WORD $0x6e35fe77 // fdiv v23.4s, v19.4s, v21.4s
+	WORD $0x6e35fe76 // fdiv v22.4s, v19.4s, v21.4s
 	MOVD $3179321779, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V21.B16
@@ -2095,7 +4494,7 @@ loop2:
 	VMOV V19.B16, V25.B16
 	MOVD $1015534192, R5
 	VDUP R5, V19.S4
-	WORD $0x4e37ce79 // fmla v25.4s, v19.4s, v23.4s
+	WORD $0x4e36ce79 // fmla v25.4s, v19.4s, v22.4s
 	MOVD $1028887493, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V26.B16
@@ -2103,7 +4502,7 @@ loop2:
 	MOVD $1028887493, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V21.B16
-	WORD $0x4e37cf35 // fmla v21.4s, v25.4s, v23.4s
+	WORD $0x4e36cf35 // fmla v21.4s, v25.4s, v22.4s
 	MOVD $1021897848, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V25.B16
@@ -2111,7 +4510,7 @@ loop2:
 	MOVD $1021897848, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V26.B16
-	WORD $0x4e37ceba // fmla v26.4s, v21.4s, v23.4s
+	WORD $0x4e36ceba // fmla v26.4s, v21.4s, v22.4s
 	MOVD $1011895760, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V21.B16
@@ -2119,7 +4518,7 @@ loop2:
 	MOVD $1011895760, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V25.B16
-	WORD $0x4e37cf59 // fmla v25.4s, v26.4s, v23.4s
+	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
 	MOVD $1035040947, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V26.B16
@@ -2127,7 +4526,7 @@ loop2:
 	MOVD $1035040947, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V21.B16
-	WORD $0x4e37cf35 // fmla v21.4s, v25.4s, v23.4s
+	WORD $0x4e36cf35 // fmla v21.4s, v25.4s, v22.4s
 	MOVD $1033073805, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V25.B16
@@ -2135,7 +4534,7 @@ loop2:
 	MOVD $1033073805, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V26.B16
-	WORD $0x4e37ceba // fmla v26.4s, v21.4s, v23.4s
+	WORD $0x4e36ceba // fmla v26.4s, v21.4s, v22.4s
 	MOVD $1036230075, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V21.B16
@@ -2143,7 +4542,7 @@ loop2:
 	MOVD $1036230075, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V25.B16
-	WORD $0x4e37cf59 // fmla v25.4s, v26.4s, v23.4s
+	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
 	MOVD $1036763841, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V26.B16
@@ -2151,7 +4550,7 @@ loop2:
 	MOVD $1036763841, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V21.B16
-	WORD $0x4e37cf35 // fmla v21.4s, v25.4s, v23.4s
+	WORD $0x4e36cf35 // fmla v21.4s, v25.4s, v22.4s
 	MOVD $1036798113, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V25.B16
@@ -2159,20 +4558,20 @@ loop2:
 	MOVD $1036798113, R5
 	VDUP R5, V19.S4
 	VMOV V19.B16, V26.B16
-	WORD $0x4e37ceba // fmla v26.4s, v21.4s, v23.4s
+	WORD $0x4e36ceba // fmla v26.4s, v21.4s, v22.4s
 	WORD $0x6e34df33 // fmul v19.4s, v25.4s, v20.4s
-	WORD $0x6e37df54 // fmul v20.4s, v26.4s, v23.4s
-	WORD $0x6e38de75 // fmul v21.4s, v19.4s, v24.4s
-	WORD $0x6e36de93 // fmul v19.4s, v20.4s, v22.4s
+	WORD $0x6e36df54 // fmul v20.4s, v26.4s, v22.4s
+	WORD $0x6e37de75 // fmul v21.4s, v19.4s, v23.4s
+	WORD $0x6e38de93 // fmul v19.4s, v20.4s, v24.4s
 	MOVD $0, R5
 	VDUP R5, V20.S4
-	WORD $0x6eb1e697 // fcmgt v23.4s, v20.4s, v17.4s
+	WORD $0x6eb1e696 // fcmgt v22.4s, v20.4s, v17.4s
 	MOVD $0, R5
 	VDUP R5, V20.S4
 	WORD $0x6eb2e699 // fcmgt v25.4s, v20.4s, v18.4s
 	WORD $0x4eb5d5d4 // fsub v20.4s, v14.4s, v21.4s
 	WORD $0x4eb3d5da // fsub v26.4s, v14.4s, v19.4s
-	VMOV V23.B16, V27.B16
+	VMOV V22.B16, V27.B16
 	WORD $0x6e741ebb // bsl v27.16b, v21.16b, v20.16b
 	VMOV V25.B16, V20.B16
 	WORD $0x6e7a1e74 // bsl v20.16b, v19.16b, v26.16b
@@ -2183,9 +4582,9 @@ loop2:
 	VDUP R5, V17.S4
 	WORD $0x6e31de53 // fmul v19.4s, v18.4s, v17.4s
 	VMOV V27.B16, V17.B16
-	WORD $0x4e38ceb1 // fmla v17.4s, v21.4s, v24.4s
+	WORD $0x4e37ceb1 // fmla v17.4s, v21.4s, v23.4s
 	VMOV V20.B16, V18.B16
-	WORD $0x4e36ce72 // fmla v18.4s, v19.4s, v22.4s
+	WORD $0x4e38ce72 // fmla v18.4s, v19.4s, v24.4s
 	WORD $0x6e31ddf3 // fmul v19.4s, v15.4s, v17.4s
 	WORD $0x6e32de0f // fmul v15.4s, v16.4s, v18.4s
 	ADD R3, R0, R5
@@ -2232,14 +4631,15 @@ loop4:
 	WORD $0x6e31de34 // fmul v20.4s, v17.4s, v17.4s
 	VMOV V17.B16, V23.B16
 	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	VSHL $23, V19.S4, V17.S4
-	WORD $0x4e2ed6f3 // fadd v19.4s, v23.4s, v14.4s
-	WORD $0x6e31de74 // fmul v20.4s, v19.4s, v17.4s
-	VMOV V20.B16, V17.B16
-	WORD $0x4e35ce91 // fmla v17.4s, v20.4s, v21.4s
+	WORD $0x4e2ed6f1 // fadd v17.4s, v23.4s, v14.4s
+	VSHL $23, V19.S4, V20.S4
+	WORD $0x6e34de33 // fmul v19.4s, v17.4s, v20.4s
+	VMOV V19.B16, V17.B16
+	WORD $0x4e35ce71 // fmla v17.4s, v19.4s, v21.4s
 	MOVD $1082130432, R5
 	VDUP R5, V19.S4
-	WORD $0x4e33d654 // fadd v20.4s, v18.4s, v19.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x4e2ece54 // fmla v20.4s, v18.4s, v14.4s
 	MOVD $1082130432, R5
 	VDUP R5, V18.S4
 	WORD $0x6e34fe53 // fdiv v19.4s, v18.4s, v20.4s
@@ -2380,14 +4780,15 @@ done7:
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
 	VMOV V1.B16, V6.B16
 	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	VSHL $23, V2.S4, V1.S4
-	WORD $0x4e2ed4c2 // fadd v2.4s, v6.4s, v14.4s
-	WORD $0x6e21dc44 // fmul v4.4s, v2.4s, v1.4s
-	VMOV V4.B16, V1.B16
-	WORD $0x4e23cc81 // fmla v1.4s, v4.4s, v3.4s
+	WORD $0x4e2ed4c1 // fadd v1.4s, v6.4s, v14.4s
+	VSHL $23, V2.S4, V4.S4
+	WORD $0x6e24dc22 // fmul v2.4s, v1.4s, v4.4s
+	VMOV V2.B16, V1.B16
+	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
 	MOVD $1082130432, R1
 	VDUP R1, V2.S4
-	WORD $0x4e22d403 // fadd v3.4s, v0.4s, v2.4s
+	VMOV V2.B16, V3.B16
+	WORD $0x4e2ecc03 // fmla v3.4s, v0.4s, v14.4s
 	MOVD $1082130432, R1
 	VDUP R1, V0.S4
 	WORD $0x6e23fc02 // fdiv v2.4s, v0.4s, v3.4s
@@ -2469,17 +4870,836 @@ done8:
 skip5:
 	RET
 
+// func geluBackward64NEON(dst, g, x []float64)
+TEXT ·geluBackward64NEON(SB), NOSPLIT, $0-72
+	MOVD $9223372036854775807, R0
+	VDUP R0, V0.D2
+	MOVD $4630643358108850586, R0
+	VDUP R0, V1.D2
+	MOVD $-4620693217682128896, R0
+	VDUP R0, V2.D2
+	MOVD $-9223372036854775808, R0
+	VDUP R0, V3.D2
+	MOVD $-4573598935641227264, R0
+	VDUP R0, V4.D2
+	MOVD $4649456441864749056, R0
+	VDUP R0, V5.D2
+	MOVD $4843621399236970494, R0
+	VDUP R0, V6.D2
+	MOVD $4609176140021203710, R0
+	VDUP R0, V7.D2
+	MOVD $-4618951591263731712, R0
+	VDUP R0, V8.D2
+	MOVD $4551960617075936424, R0
+	VDUP R0, V9.D2
+	MOVD $4508817013606215407, R0
+	VDUP R0, V10.D2
+	MOVD $4493171792756693729, R0
+	VDUP R0, V11.D2
+	MOVD $4523617201500225309, R0
+	VDUP R0, V12.D2
+	MOVD $4537941341863787703, R0
+	VDUP R0, V13.D2
+	MOVD $4551452160562999527, R0
+	VDUP R0, V14.D2
+	MOVD dst_base+0(FP), R0
+	MOVD g_base+24(FP), R1
+	MOVD x_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F15
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F16
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F17
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F18
+	WORD $0x4e201e33 // and v19.16b, v17.16b, v0.16b
+	WORD $0x4e201e54 // and v20.16b, v18.16b, v0.16b
+	WORD $0x4ee1f675 // fmin v21.2d, v19.2d, v1.2d
+	WORD $0x4ee1f693 // fmin v19.2d, v20.2d, v1.2d
+	WORD $0x6e62deb4 // fmul v20.2d, v21.2d, v2.2d
+	WORD $0x6e62de76 // fmul v22.2d, v19.2d, v2.2d
+	WORD $0x6e75de97 // fmul v23.2d, v20.2d, v21.2d
+	WORD $0x6e73ded8 // fmul v24.2d, v22.2d, v19.2d
+	WORD $0x6e231ef9 // eor v25.16b, v23.16b, v3.16b
+	WORD $0x6e231f1a // eor v26.16b, v24.16b, v3.16b
+	VMOV V25.B16, V27.B16
+	WORD $0x4e75ce9b // fmla v27.2d, v20.2d, v21.2d
+	VMOV V26.B16, V20.B16
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	WORD $0x4e64f6f6 // fmax v22.2d, v23.2d, v4.2d
+	WORD $0x4e64f717 // fmax v23.2d, v24.2d, v4.2d
+	WORD $0x4ee5f6d8 // fmin v24.2d, v22.2d, v5.2d
+	WORD $0x4ee5f6f6 // fmin v22.2d, v23.2d, v5.2d
+	VMOV V6.B16, V23.B16
+	WORD $0x4e67cf17 // fmla v23.2d, v24.2d, v7.2d
+	VMOV V6.B16, V25.B16
+	WORD $0x4e67ced9 // fmla v25.2d, v22.2d, v7.2d
+	WORD $0x4ee6d6fa // fsub v26.2d, v23.2d, v6.2d
+	WORD $0x4ee6d73c // fsub v28.2d, v25.2d, v6.2d
+	VMOV V24.B16, V29.B16
+	WORD $0x4e68cf5d // fmla v29.2d, v26.2d, v8.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e68cf98 // fmla v24.2d, v28.2d, v8.2d
+	VMOV V29.B16, V22.B16
+	WORD $0x4e69cf56 // fmla v22.2d, v26.2d, v9.2d
+	VMOV V24.B16, V26.B16
+	WORD $0x4e69cf9a // fmla v26.2d, v28.2d, v9.2d
+	VMOV V10.B16, V24.B16
+	WORD $0x4e76cd78 // fmla v24.2d, v11.2d, v22.2d
+	VMOV V10.B16, V28.B16
+	WORD $0x4e7acd7c // fmla v28.2d, v11.2d, v26.2d
+	VMOV V12.B16, V29.B16
+	WORD $0x4e76cf1d // fmla v29.2d, v24.2d, v22.2d
+	VMOV V12.B16, V24.B16
+	WORD $0x4e7acf98 // fmla v24.2d, v28.2d, v26.2d
+	VMOV V13.B16, V28.B16
+	WORD $0x4e76cfbc // fmla v28.2d, v29.2d, v22.2d
+	VMOV V13.B16, V29.B16
+	WORD $0x4e7acf1d // fmla v29.2d, v24.2d, v26.2d
+	VMOV V14.B16, V24.B16
+	WORD $0x4e76cf98 // fmla v24.2d, v28.2d, v22.2d
+	VMOV V14.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	MOVD $4564047942382372403, R5
+	VDUP R5, V29.D2
+	VMOV V29.B16, V30.B16
+	WORD $0x4e76cf1e // fmla v30.2d, v24.2d, v22.2d
+	MOVD $4564047942382372403, R5
+	VDUP R5, V24.D2
+	VMOV V24.B16, V29.B16
+	WORD $0x4e7acf9d // fmla v29.2d, v28.2d, v26.2d
+	MOVD $4575957461383579685, R5
+	VDUP R5, V24.D2
+	VMOV V24.B16, V28.B16
+	WORD $0x4e76cfdc // fmla v28.2d, v30.2d, v22.2d
+	MOVD $4575957461383579685, R5
+	VDUP R5, V24.D2
+	VMOV V24.B16, V30.B16
+	WORD $0x4e7acfbe // fmla v30.2d, v29.2d, v26.2d
+	MOVD $4586165620538948756, R5
+	VDUP R5, V24.D2
+	VMOV V24.B16, V29.B16
+	WORD $0x4e76cf9d // fmla v29.2d, v28.2d, v22.2d
+	MOVD $4586165620538948756, R5
+	VDUP R5, V24.D2
+	VMOV V24.B16, V28.B16
+	WORD $0x4e7acfdc // fmla v28.2d, v30.2d, v26.2d
+	MOVD $4595172819793696086, R5
+	VDUP R5, V24.D2
+	VMOV V24.B16, V30.B16
+	WORD $0x4e76cfbe // fmla v30.2d, v29.2d, v22.2d
+	MOVD $4595172819793696086, R5
+	VDUP R5, V24.D2
+	VMOV V24.B16, V29.B16
+	WORD $0x4e7acf9d // fmla v29.2d, v28.2d, v26.2d
+	MOVD $4602678819172646913, R5
+	VDUP R5, V24.D2
+	VMOV V24.B16, V28.B16
+	WORD $0x4e76cfdc // fmla v28.2d, v30.2d, v22.2d
+	MOVD $4602678819172646913, R5
+	VDUP R5, V24.D2
+	VMOV V24.B16, V30.B16
+	WORD $0x4e7acfbe // fmla v30.2d, v29.2d, v26.2d
+	WORD $0x6e76ded8 // fmul v24.2d, v22.2d, v22.2d
+	WORD $0x6e7adf5d // fmul v29.2d, v26.2d, v26.2d
+	VMOV V22.B16, V31.B16
+	WORD $0x4e78cf9f // fmla v31.2d, v28.2d, v24.2d
+	VMOV V26.B16, V22.B16
+	WORD $0x4e7dcfd6 // fmla v22.2d, v30.2d, v29.2d
+	VUSHR $1, V23.D2, V24.D2
+	VUSHR $1, V25.D2, V26.D2
+	VSHL $52, V24.D2, V28.D2
+	VSHL $52, V26.D2, V29.D2
+	VMOV V28.B16, V30.B16
+	WORD $0x4e7ccffe // fmla v30.2d, v31.2d, v28.2d
+	VMOV V29.B16, V28.B16
+	WORD $0x4e7dcedc // fmla v28.2d, v22.2d, v29.2d
+	WORD $0x6ef886f6 // sub v22.2d, v23.2d, v24.2d
+	WORD $0x6efa8737 // sub v23.2d, v25.2d, v26.2d
+	VSHL $52, V22.D2, V24.D2
+	VSHL $52, V23.D2, V22.D2
+	WORD $0x6e78dfd7 // fmul v23.2d, v30.2d, v24.2d
+	WORD $0x6e76df98 // fmul v24.2d, v28.2d, v22.2d
+	VMOV V23.B16, V22.B16
+	WORD $0x4e7bcef6 // fmla v22.2d, v23.2d, v27.2d
+	VMOV V24.B16, V23.B16
+	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
+	MOVD $4616189618054758400, R5
+	VDUP R5, V20.D2
+	VMOV V20.B16, V24.B16
+	MOVD $4607182418800017408, R5
+	VDUP R5, V20.D2
+	WORD $0x4e74ceb8 // fmla v24.2d, v21.2d, v20.2d
+	MOVD $4616189618054758400, R5
+	VDUP R5, V20.D2
+	VMOV V20.B16, V21.B16
+	MOVD $4607182418800017408, R5
+	VDUP R5, V20.D2
+	WORD $0x4e74ce75 // fmla v21.2d, v19.2d, v20.2d
+	MOVD $4616189618054758400, R5
+	VDUP R5, V19.D2
+	WORD $0x6e78fe74 // fdiv v20.2d, v19.2d, v24.2d
+	MOVD $4616189618054758400, R5
+	VDUP R5, V19.D2
+	WORD $0x6e75fe78 // fdiv v24.2d, v19.2d, v21.2d
+	MOVD $4602678819172646912, R5
+	VDUP R5, V19.D2
+	WORD $0x4ef3d695 // fsub v21.2d, v20.2d, v19.2d
+	MOVD $4602678819172646912, R5
+	VDUP R5, V19.D2
+	WORD $0x4ef3d719 // fsub v25.2d, v24.2d, v19.2d
+	MOVD $-4687757084149198468, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V26.B16
+	MOVD $-4660981946307712590, R5
+	VDUP R5, V19.D2
+	WORD $0x4e75ce7a // fmla v26.2d, v19.2d, v21.2d
+	MOVD $-4687757084149198468, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V27.B16
+	MOVD $-4660981946307712590, R5
+	VDUP R5, V19.D2
+	WORD $0x4e79ce7b // fmla v27.2d, v19.2d, v25.2d
+	MOVD $4570578040666367575, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $4570578040666367575, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $-4656839530630630199, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $-4656839530630630199, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $-4650952193633260084, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $-4650952193633260084, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $4572484432069065751, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $4572484432069065751, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $4571629534320511739, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $4571629534320511739, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $-4647401917788100733, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $-4647401917788100733, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $-4655322065545399197, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $-4655322065545399197, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $4578141484868925246, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $4578141484868925246, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $4559891914838505690, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $4559891914838505690, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $-4642528447358071846, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $-4642528447358071846, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $-4665728017693466263, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $-4665728017693466263, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $4584183115449920336, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $4584183115449920336, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $4576073156360405765, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $4576073156360405765, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $-4635690393210662476, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $-4635690393210662476, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $-4635187591511779223, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $-4635187591511779223, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $4588854067043042657, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $4588854067043042657, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $4597872084040044506, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $4597872084040044506, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $4600391778077935757, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $4600391778077935757, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $4600645667332801281, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $4600645667332801281, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $4599147066098434695, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $4599147066098434695, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $4595971023954333134, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $4595971023954333134, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V21.B16
+	WORD $0x4e79cf95 // fmla v21.2d, v28.2d, v25.2d
+	WORD $0x6e74df53 // fmul v19.2d, v26.2d, v20.2d
+	WORD $0x6e78deb4 // fmul v20.2d, v21.2d, v24.2d
+	WORD $0x6e76de75 // fmul v21.2d, v19.2d, v22.2d
+	WORD $0x6e77de93 // fmul v19.2d, v20.2d, v23.2d
+	MOVD $0, R5
+	VDUP R5, V20.D2
+	WORD $0x6ef1e698 // fcmgt v24.2d, v20.2d, v17.2d
+	MOVD $0, R5
+	VDUP R5, V20.D2
+	WORD $0x6ef2e699 // fcmgt v25.2d, v20.2d, v18.2d
+	MOVD $4607182418800017408, R5
+	VDUP R5, V20.D2
+	WORD $0x4ef5d69a // fsub v26.2d, v20.2d, v21.2d
+	MOVD $4607182418800017408, R5
+	VDUP R5, V20.D2
+	WORD $0x4ef3d69b // fsub v27.2d, v20.2d, v19.2d
+	VMOV V24.B16, V20.B16
+	WORD $0x6e7a1eb4 // bsl v20.16b, v21.16b, v26.16b
+	VMOV V25.B16, V21.B16
+	WORD $0x6e7b1e75 // bsl v21.16b, v19.16b, v27.16b
+	MOVD $4600858325139338833, R5
+	VDUP R5, V19.D2
+	WORD $0x6e73de38 // fmul v24.2d, v17.2d, v19.2d
+	MOVD $4600858325139338833, R5
+	VDUP R5, V17.D2
+	WORD $0x6e71de53 // fmul v19.2d, v18.2d, v17.2d
+	VMOV V20.B16, V17.B16
+	WORD $0x4e76cf11 // fmla v17.2d, v24.2d, v22.2d
+	VMOV V21.B16, V18.B16
+	WORD $0x4e77ce72 // fmla v18.2d, v19.2d, v23.2d
+	WORD $0x6e71ddf3 // fmul v19.2d, v15.2d, v17.2d
+	WORD $0x6e72de0f // fmul v15.2d, v16.2d, v18.2d
+	ADD R3, R0, R5
+	FMOVQ F19, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F15, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F15
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F16
+	WORD $0x4e201e11 // and v17.16b, v16.16b, v0.16b
+	WORD $0x4ee1f632 // fmin v18.2d, v17.2d, v1.2d
+	WORD $0x6e62de51 // fmul v17.2d, v18.2d, v2.2d
+	WORD $0x6e72de33 // fmul v19.2d, v17.2d, v18.2d
+	WORD $0x6e231e74 // eor v20.16b, v19.16b, v3.16b
+	VMOV V20.B16, V21.B16
+	WORD $0x4e72ce35 // fmla v21.2d, v17.2d, v18.2d
+	WORD $0x4e64f671 // fmax v17.2d, v19.2d, v4.2d
+	WORD $0x4ee5f633 // fmin v19.2d, v17.2d, v5.2d
+	VMOV V6.B16, V17.B16
+	WORD $0x4e67ce71 // fmla v17.2d, v19.2d, v7.2d
+	WORD $0x4ee6d634 // fsub v20.2d, v17.2d, v6.2d
+	VMOV V19.B16, V22.B16
+	WORD $0x4e68ce96 // fmla v22.2d, v20.2d, v8.2d
+	VMOV V22.B16, V19.B16
+	WORD $0x4e69ce93 // fmla v19.2d, v20.2d, v9.2d
+	VMOV V10.B16, V20.B16
+	WORD $0x4e73cd74 // fmla v20.2d, v11.2d, v19.2d
+	VMOV V12.B16, V22.B16
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
+	VMOV V13.B16, V20.B16
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	VMOV V14.B16, V22.B16
+	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
+	MOVD $4564047942382372403, R5
+	VDUP R5, V20.D2
+	VMOV V20.B16, V23.B16
+	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
+	MOVD $4575957461383579685, R5
+	VDUP R5, V20.D2
+	VMOV V20.B16, V22.B16
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	MOVD $4586165620538948756, R5
+	VDUP R5, V20.D2
+	VMOV V20.B16, V23.B16
+	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
+	MOVD $4595172819793696086, R5
+	VDUP R5, V20.D2
+	VMOV V20.B16, V22.B16
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	MOVD $4602678819172646913, R5
+	VDUP R5, V20.D2
+	VMOV V20.B16, V23.B16
+	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
+	WORD $0x6e73de74 // fmul v20.2d, v19.2d, v19.2d
+	VMOV V19.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	VUSHR $1, V17.D2, V19.D2
+	VSHL $52, V19.D2, V20.D2
+	VMOV V20.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	WORD $0x6ef38634 // sub v20.2d, v17.2d, v19.2d
+	VSHL $52, V20.D2, V17.D2
+	WORD $0x6e71def3 // fmul v19.2d, v23.2d, v17.2d
+	VMOV V19.B16, V17.B16
+	WORD $0x4e75ce71 // fmla v17.2d, v19.2d, v21.2d
+	MOVD $4616189618054758400, R5
+	VDUP R5, V19.D2
+	VMOV V19.B16, V20.B16
+	MOVD $4607182418800017408, R5
+	VDUP R5, V19.D2
+	WORD $0x4e73ce54 // fmla v20.2d, v18.2d, v19.2d
+	MOVD $4616189618054758400, R5
+	VDUP R5, V18.D2
+	WORD $0x6e74fe53 // fdiv v19.2d, v18.2d, v20.2d
+	MOVD $4602678819172646912, R5
+	VDUP R5, V18.D2
+	WORD $0x4ef2d674 // fsub v20.2d, v19.2d, v18.2d
+	MOVD $-4687757084149198468, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V21.B16
+	MOVD $-4660981946307712590, R5
+	VDUP R5, V18.D2
+	WORD $0x4e74ce55 // fmla v21.2d, v18.2d, v20.2d
+	MOVD $4570578040666367575, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V22.B16
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	MOVD $-4656839530630630199, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V21.B16
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	MOVD $-4650952193633260084, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V22.B16
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	MOVD $4572484432069065751, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V21.B16
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	MOVD $4571629534320511739, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V22.B16
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	MOVD $-4647401917788100733, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V21.B16
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	MOVD $-4655322065545399197, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V22.B16
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	MOVD $4578141484868925246, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V21.B16
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	MOVD $4559891914838505690, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V22.B16
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	MOVD $-4642528447358071846, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V21.B16
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	MOVD $-4665728017693466263, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V22.B16
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	MOVD $4584183115449920336, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V21.B16
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	MOVD $4576073156360405765, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V22.B16
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	MOVD $-4635690393210662476, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V21.B16
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	MOVD $-4635187591511779223, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V22.B16
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	MOVD $4588854067043042657, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V21.B16
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	MOVD $4597872084040044506, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V22.B16
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	MOVD $4600391778077935757, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V21.B16
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	MOVD $4600645667332801281, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V22.B16
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	MOVD $4599147066098434695, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V21.B16
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	MOVD $4595971023954333134, R5
+	VDUP R5, V18.D2
+	VMOV V18.B16, V22.B16
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	WORD $0x6e73ded2 // fmul v18.2d, v22.2d, v19.2d
+	WORD $0x6e71de53 // fmul v19.2d, v18.2d, v17.2d
+	MOVD $0, R5
+	VDUP R5, V18.D2
+	WORD $0x6ef0e654 // fcmgt v20.2d, v18.2d, v16.2d
+	MOVD $4607182418800017408, R5
+	VDUP R5, V18.D2
+	WORD $0x4ef3d655 // fsub v21.2d, v18.2d, v19.2d
+	VMOV V20.B16, V18.B16
+	WORD $0x6e751e72 // bsl v18.16b, v19.16b, v21.16b
+	MOVD $4600858325139338833, R5
+	VDUP R5, V19.D2
+	WORD $0x6e73de14 // fmul v20.2d, v16.2d, v19.2d
+	VMOV V18.B16, V16.B16
+	WORD $0x4e71ce90 // fmla v16.2d, v20.2d, v17.2d
+	WORD $0x6e70ddf1 // fmul v17.2d, v15.2d, v16.2d
+	ADD R3, R0, R5
+	FMOVQ F17, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V15.D2
+	VMOVQ $0, $1, V16
+	WORD $0x4ef035f1 // cmgt v17.2d, v15.2d, v16.2d
+	VMOVI $0, V15.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V15.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V15.D[1]
+
+done6:
+	VMOVI $0, V16.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V16.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V16.D[1]
+
+done7:
+	WORD $0x4e201e11 // and v17.16b, v16.16b, v0.16b
+	WORD $0x4ee1f620 // fmin v0.2d, v17.2d, v1.2d
+	WORD $0x6e62dc01 // fmul v1.2d, v0.2d, v2.2d
+	WORD $0x6e60dc22 // fmul v2.2d, v1.2d, v0.2d
+	WORD $0x6e231c51 // eor v17.16b, v2.16b, v3.16b
+	VMOV V17.B16, V3.B16
+	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
+	WORD $0x4e64f441 // fmax v1.2d, v2.2d, v4.2d
+	WORD $0x4ee5f422 // fmin v2.2d, v1.2d, v5.2d
+	VMOV V6.B16, V1.B16
+	WORD $0x4e67cc41 // fmla v1.2d, v2.2d, v7.2d
+	WORD $0x4ee6d424 // fsub v4.2d, v1.2d, v6.2d
+	VMOV V2.B16, V5.B16
+	WORD $0x4e68cc85 // fmla v5.2d, v4.2d, v8.2d
+	VMOV V5.B16, V2.B16
+	WORD $0x4e69cc82 // fmla v2.2d, v4.2d, v9.2d
+	VMOV V10.B16, V4.B16
+	WORD $0x4e62cd64 // fmla v4.2d, v11.2d, v2.2d
+	VMOV V12.B16, V5.B16
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	VMOV V13.B16, V4.B16
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	VMOV V14.B16, V5.B16
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	MOVD $4564047942382372403, R1
+	VDUP R1, V4.D2
+	VMOV V4.B16, V6.B16
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	MOVD $4575957461383579685, R1
+	VDUP R1, V4.D2
+	VMOV V4.B16, V5.B16
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	MOVD $4586165620538948756, R1
+	VDUP R1, V4.D2
+	VMOV V4.B16, V6.B16
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	MOVD $4595172819793696086, R1
+	VDUP R1, V4.D2
+	VMOV V4.B16, V5.B16
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	MOVD $4602678819172646913, R1
+	VDUP R1, V4.D2
+	VMOV V4.B16, V6.B16
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
+	VMOV V2.B16, V5.B16
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	VUSHR $1, V1.D2, V2.D2
+	VSHL $52, V2.D2, V4.D2
+	VMOV V4.B16, V6.B16
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	WORD $0x6ee28424 // sub v4.2d, v1.2d, v2.2d
+	VSHL $52, V4.D2, V1.D2
+	WORD $0x6e61dcc2 // fmul v2.2d, v6.2d, v1.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	MOVD $4616189618054758400, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V3.B16
+	MOVD $4607182418800017408, R1
+	VDUP R1, V2.D2
+	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
+	MOVD $4616189618054758400, R1
+	VDUP R1, V0.D2
+	WORD $0x6e63fc02 // fdiv v2.2d, v0.2d, v3.2d
+	MOVD $4602678819172646912, R1
+	VDUP R1, V0.D2
+	WORD $0x4ee0d443 // fsub v3.2d, v2.2d, v0.2d
+	MOVD $-4687757084149198468, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	MOVD $-4660981946307712590, R1
+	VDUP R1, V0.D2
+	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
+	MOVD $4570578040666367575, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $-4656839530630630199, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $-4650952193633260084, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $4572484432069065751, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $4571629534320511739, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $-4647401917788100733, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $-4655322065545399197, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $4578141484868925246, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $4559891914838505690, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $-4642528447358071846, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $-4665728017693466263, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $4584183115449920336, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $4576073156360405765, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $-4635690393210662476, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $-4635187591511779223, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $4588854067043042657, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $4597872084040044506, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $4600391778077935757, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $4600645667332801281, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	MOVD $4599147066098434695, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cca4 // fmla v4.2d, v5.2d, v3.2d
+	MOVD $4595971023954333134, R1
+	VDUP R1, V0.D2
+	VMOV V0.B16, V5.B16
+	WORD $0x4e63cc85 // fmla v5.2d, v4.2d, v3.2d
+	WORD $0x6e62dca0 // fmul v0.2d, v5.2d, v2.2d
+	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
+	MOVD $0, R1
+	VDUP R1, V0.D2
+	WORD $0x6ef0e403 // fcmgt v3.2d, v0.2d, v16.2d
+	MOVD $4607182418800017408, R1
+	VDUP R1, V0.D2
+	WORD $0x4ee2d404 // fsub v4.2d, v0.2d, v2.2d
+	VMOV V3.B16, V0.B16
+	WORD $0x6e641c40 // bsl v0.16b, v2.16b, v4.16b
+	MOVD $4600858325139338833, R1
+	VDUP R1, V2.D2
+	WORD $0x6e62de03 // fmul v3.2d, v16.2d, v2.2d
+	VMOV V0.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	WORD $0x6e62dde0 // fmul v0.2d, v15.2d, v2.2d
+	CMP $0, R4
+	BLE done8
+	VMOV V0.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V0.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
+
+done8:
+
+skip5:
+	RET
+
 // func geluTanhBackwardNEON(dst, g, x []float32)
 TEXT ·geluTanhBackwardNEON(SB), NOSPLIT, $0-72
-	MOVD $1137180672, R0
+	MOVD $1147207680, R0
 	VDUP R0, V0.S4
 	MOVD $1070350890, R0
 	VDUP R0, V1.S4
 	MOVD $1032987257, R0
 	VDUP R0, V2.S4
-	MOVD $3248488448, R0
+	MOVD $3253731328, R0
 	VDUP R0, V3.S4
-	MOVD $1101004800, R0
+	MOVD $1106247680, R0
 	VDUP R0, V4.S4
 	MOVD $1046164406, R0
 	VDUP R0, V5.S4
@@ -2583,32 +5803,32 @@ loop2:
 	WORD $0x4e3dcf1f // fmla v31.4s, v24.4s, v29.4s
 	VMOV V27.B16, V20.B16
 	WORD $0x4e3ecf94 // fmla v20.4s, v28.4s, v30.4s
-	VSHL $23, V23.S4, V24.S4
+	MOVD $1065353216, R5
+	VDUP R5, V24.S4
+	WORD $0x4e38d7fb // fadd v27.4s, v31.4s, v24.4s
+	MOVD $1065353216, R5
+	VDUP R5, V24.S4
+	WORD $0x4e38d69c // fadd v28.4s, v20.4s, v24.4s
+	VSHL $23, V23.S4, V20.S4
 	VSHL $23, V26.S4, V23.S4
-	MOVD $1065353216, R5
-	VDUP R5, V26.S4
-	WORD $0x4e3ad7fb // fadd v27.4s, v31.4s, v26.4s
-	MOVD $1065353216, R5
-	VDUP R5, V26.S4
-	WORD $0x4e3ad69c // fadd v28.4s, v20.4s, v26.4s
-	WORD $0x6e38df74 // fmul v20.4s, v27.4s, v24.4s
-	WORD $0x6e37df98 // fmul v24.4s, v28.4s, v23.4s
+	WORD $0x6e34df78 // fmul v24.4s, v27.4s, v20.4s
+	WORD $0x6e37df94 // fmul v20.4s, v28.4s, v23.4s
 	MOVD $1065353216, R5
 	VDUP R5, V23.S4
-	WORD $0x4e37d69a // fadd v26.4s, v20.4s, v23.4s
+	WORD $0x4e37d71a // fadd v26.4s, v24.4s, v23.4s
 	MOVD $1065353216, R5
 	VDUP R5, V23.S4
-	WORD $0x4e37d71b // fadd v27.4s, v24.4s, v23.4s
+	WORD $0x4e37d69b // fadd v27.4s, v20.4s, v23.4s
 	MOVD $1065353216, R5
 	VDUP R5, V23.S4
 	WORD $0x6e3afefc // fdiv v28.4s, v23.4s, v26.4s
 	MOVD $1065353216, R5
 	VDUP R5, V23.S4
 	WORD $0x6e3bfefa // fdiv v26.4s, v23.4s, v27.4s
-	WORD $0x6e3cde97 // fmul v23.4s, v20.4s, v28.4s
-	WORD $0x6e3adf14 // fmul v20.4s, v24.4s, v26.4s
-	WORD $0x6e37df98 // fmul v24.4s, v28.4s, v23.4s
-	WORD $0x6e34df5b // fmul v27.4s, v26.4s, v20.4s
+	WORD $0x6e3cdf17 // fmul v23.4s, v24.4s, v28.4s
+	WORD $0x6e3ade98 // fmul v24.4s, v20.4s, v26.4s
+	WORD $0x6e37df94 // fmul v20.4s, v28.4s, v23.4s
+	WORD $0x6e38df5b // fmul v27.4s, v26.4s, v24.4s
 	MOVD $0, R5
 	VDUP R5, V29.S4
 	WORD $0x6eb9e7be // fcmgt v30.4s, v29.4s, v25.4s
@@ -2618,13 +5838,13 @@ loop2:
 	VMOV V30.B16, V22.B16
 	WORD $0x6e7c1ef6 // bsl v22.16b, v23.16b, v28.16b
 	VMOV V29.B16, V23.B16
-	WORD $0x6e7a1e97 // bsl v23.16b, v20.16b, v26.16b
-	VMOV V22.B16, V20.B16
-	WORD $0x4e35cf14 // fmla v20.4s, v24.4s, v21.4s
-	VMOV V23.B16, V21.B16
-	WORD $0x4e33cf75 // fmla v21.4s, v27.4s, v19.4s
-	WORD $0x6e34de33 // fmul v19.4s, v17.4s, v20.4s
-	WORD $0x6e35de51 // fmul v17.4s, v18.4s, v21.4s
+	WORD $0x6e7a1f17 // bsl v23.16b, v24.16b, v26.16b
+	VMOV V22.B16, V24.B16
+	WORD $0x4e35ce98 // fmla v24.4s, v20.4s, v21.4s
+	VMOV V23.B16, V20.B16
+	WORD $0x4e33cf74 // fmla v20.4s, v27.4s, v19.4s
+	WORD $0x6e38de33 // fmul v19.4s, v17.4s, v24.4s
+	WORD $0x6e34de51 // fmul v17.4s, v18.4s, v20.4s
 	ADD R3, R0, R5
 	FMOVQ F19, 0(R5)
 	ADD R3, R0, R5
@@ -2673,10 +5893,10 @@ loop4:
 	WORD $0x6e33de76 // fmul v22.4s, v19.4s, v19.4s
 	VMOV V19.B16, V24.B16
 	WORD $0x4e36cef8 // fmla v24.4s, v23.4s, v22.4s
-	VSHL $23, V18.S4, V19.S4
 	MOVD $1065353216, R5
-	VDUP R5, V18.S4
-	WORD $0x4e32d716 // fadd v22.4s, v24.4s, v18.4s
+	VDUP R5, V19.S4
+	WORD $0x4e33d716 // fadd v22.4s, v24.4s, v19.4s
+	VSHL $23, V18.S4, V19.S4
 	WORD $0x6e33ded2 // fmul v18.4s, v22.4s, v19.4s
 	MOVD $1065353216, R5
 	VDUP R5, V19.S4
@@ -2783,10 +6003,10 @@ done7:
 	WORD $0x6e23dc64 // fmul v4.4s, v3.4s, v3.4s
 	VMOV V3.B16, V6.B16
 	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	VSHL $23, V0.S4, V3.S4
 	MOVD $1065353216, R1
-	VDUP R1, V0.S4
-	WORD $0x4e20d4c4 // fadd v4.4s, v6.4s, v0.4s
+	VDUP R1, V3.S4
+	WORD $0x4e23d4c4 // fadd v4.4s, v6.4s, v3.4s
+	VSHL $23, V0.S4, V3.S4
 	WORD $0x6e23dc80 // fmul v0.4s, v4.4s, v3.4s
 	MOVD $1065353216, R1
 	VDUP R1, V3.S4
@@ -2824,6 +6044,437 @@ done7:
 	VMOV V0.S[3], R1
 	ADD R3, R0, R2
 	MOVW R1, 12(R2)
+
+done8:
+
+skip5:
+	RET
+
+// func geluTanhBackward64NEON(dst, g, x []float64)
+TEXT ·geluTanhBackward64NEON(SB), NOSPLIT, $0-72
+	MOVD $4651127699538968576, R0
+	VDUP R0, V0.D2
+	MOVD $4609865524394079825, R0
+	VDUP R0, V1.D2
+	MOVD $4589806077046786891, R0
+	VDUP R0, V2.D2
+	MOVD $-4594234569871327232, R0
+	VDUP R0, V3.D2
+	MOVD $4629137466983448576, R0
+	VDUP R0, V4.D2
+	MOVD $4596880504865968368, R0
+	VDUP R0, V5.D2
+	MOVD $-9223372036854775808, R0
+	VDUP R0, V6.D2
+	MOVD $-4573598935641227264, R0
+	VDUP R0, V7.D2
+	MOVD $4649456441864749056, R0
+	VDUP R0, V8.D2
+	MOVD $4843621399236970494, R0
+	VDUP R0, V9.D2
+	MOVD $4609176140021203710, R0
+	VDUP R0, V10.D2
+	MOVD $-4618951591263731712, R0
+	VDUP R0, V11.D2
+	MOVD $4551960617075936424, R0
+	VDUP R0, V12.D2
+	MOVD $4508817013606215407, R0
+	VDUP R0, V13.D2
+	MOVD $4493171792756693729, R0
+	VDUP R0, V14.D2
+	MOVD $4523617201500225309, R0
+	VDUP R0, V15.D2
+	MOVD $4537941341863787703, R0
+	VDUP R0, V16.D2
+	MOVD dst_base+0(FP), R0
+	MOVD g_base+24(FP), R1
+	MOVD x_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F17
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F18
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F19
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F20
+	WORD $0x6e73de75 // fmul v21.2d, v19.2d, v19.2d
+	WORD $0x6e74de96 // fmul v22.2d, v20.2d, v20.2d
+	WORD $0x4ee0f6b7 // fmin v23.2d, v21.2d, v0.2d
+	WORD $0x4ee0f6d5 // fmin v21.2d, v22.2d, v0.2d
+	VMOV V1.B16, V22.B16
+	WORD $0x4e77cc56 // fmla v22.2d, v2.2d, v23.2d
+	VMOV V1.B16, V24.B16
+	WORD $0x4e75cc58 // fmla v24.2d, v2.2d, v21.2d
+	WORD $0x6e76de79 // fmul v25.2d, v19.2d, v22.2d
+	WORD $0x6e78de96 // fmul v22.2d, v20.2d, v24.2d
+	WORD $0x4e63f678 // fmax v24.2d, v19.2d, v3.2d
+	WORD $0x4e63f693 // fmax v19.2d, v20.2d, v3.2d
+	WORD $0x4ee4f714 // fmin v20.2d, v24.2d, v4.2d
+	WORD $0x4ee4f678 // fmin v24.2d, v19.2d, v4.2d
+	VMOV V1.B16, V19.B16
+	WORD $0x4e77ccb3 // fmla v19.2d, v5.2d, v23.2d
+	VMOV V1.B16, V23.B16
+	WORD $0x4e75ccb7 // fmla v23.2d, v5.2d, v21.2d
+	WORD $0x6e73de95 // fmul v21.2d, v20.2d, v19.2d
+	WORD $0x6e77df13 // fmul v19.2d, v24.2d, v23.2d
+	WORD $0x4ea61f34 // orr v20.16b, v25.16b, v6.16b
+	WORD $0x4ea61ed7 // orr v23.16b, v22.16b, v6.16b
+	WORD $0x4e67f698 // fmax v24.2d, v20.2d, v7.2d
+	WORD $0x4e67f6f4 // fmax v20.2d, v23.2d, v7.2d
+	WORD $0x4ee8f717 // fmin v23.2d, v24.2d, v8.2d
+	WORD $0x4ee8f698 // fmin v24.2d, v20.2d, v8.2d
+	VMOV V9.B16, V20.B16
+	WORD $0x4e6acef4 // fmla v20.2d, v23.2d, v10.2d
+	VMOV V9.B16, V26.B16
+	WORD $0x4e6acf1a // fmla v26.2d, v24.2d, v10.2d
+	WORD $0x4ee9d69b // fsub v27.2d, v20.2d, v9.2d
+	WORD $0x4ee9d75c // fsub v28.2d, v26.2d, v9.2d
+	VMOV V23.B16, V29.B16
+	WORD $0x4e6bcf7d // fmla v29.2d, v27.2d, v11.2d
+	VMOV V24.B16, V23.B16
+	WORD $0x4e6bcf97 // fmla v23.2d, v28.2d, v11.2d
+	VMOV V29.B16, V24.B16
+	WORD $0x4e6ccf78 // fmla v24.2d, v27.2d, v12.2d
+	VMOV V23.B16, V27.B16
+	WORD $0x4e6ccf9b // fmla v27.2d, v28.2d, v12.2d
+	VMOV V13.B16, V23.B16
+	WORD $0x4e78cdd7 // fmla v23.2d, v14.2d, v24.2d
+	VMOV V13.B16, V28.B16
+	WORD $0x4e7bcddc // fmla v28.2d, v14.2d, v27.2d
+	VMOV V15.B16, V29.B16
+	WORD $0x4e78cefd // fmla v29.2d, v23.2d, v24.2d
+	VMOV V15.B16, V23.B16
+	WORD $0x4e7bcf97 // fmla v23.2d, v28.2d, v27.2d
+	VMOV V16.B16, V28.B16
+	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
+	VMOV V16.B16, V29.B16
+	WORD $0x4e7bcefd // fmla v29.2d, v23.2d, v27.2d
+	MOVD $4551452160562999527, R5
+	VDUP R5, V23.D2
+	VMOV V23.B16, V30.B16
+	WORD $0x4e78cf9e // fmla v30.2d, v28.2d, v24.2d
+	MOVD $4551452160562999527, R5
+	VDUP R5, V23.D2
+	VMOV V23.B16, V28.B16
+	WORD $0x4e7bcfbc // fmla v28.2d, v29.2d, v27.2d
+	MOVD $4564047942382372403, R5
+	VDUP R5, V23.D2
+	VMOV V23.B16, V29.B16
+	WORD $0x4e78cfdd // fmla v29.2d, v30.2d, v24.2d
+	MOVD $4564047942382372403, R5
+	VDUP R5, V23.D2
+	VMOV V23.B16, V30.B16
+	WORD $0x4e7bcf9e // fmla v30.2d, v28.2d, v27.2d
+	MOVD $4575957461383579685, R5
+	VDUP R5, V23.D2
+	VMOV V23.B16, V28.B16
+	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
+	MOVD $4575957461383579685, R5
+	VDUP R5, V23.D2
+	VMOV V23.B16, V29.B16
+	WORD $0x4e7bcfdd // fmla v29.2d, v30.2d, v27.2d
+	MOVD $4586165620538948756, R5
+	VDUP R5, V23.D2
+	VMOV V23.B16, V30.B16
+	WORD $0x4e78cf9e // fmla v30.2d, v28.2d, v24.2d
+	MOVD $4586165620538948756, R5
+	VDUP R5, V23.D2
+	VMOV V23.B16, V28.B16
+	WORD $0x4e7bcfbc // fmla v28.2d, v29.2d, v27.2d
+	MOVD $4595172819793696086, R5
+	VDUP R5, V23.D2
+	VMOV V23.B16, V29.B16
+	WORD $0x4e78cfdd // fmla v29.2d, v30.2d, v24.2d
+	MOVD $4595172819793696086, R5
+	VDUP R5, V23.D2
+	VMOV V23.B16, V30.B16
+	WORD $0x4e7bcf9e // fmla v30.2d, v28.2d, v27.2d
+	MOVD $4602678819172646913, R5
+	VDUP R5, V23.D2
+	VMOV V23.B16, V28.B16
+	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
+	MOVD $4602678819172646913, R5
+	VDUP R5, V23.D2
+	VMOV V23.B16, V29.B16
+	WORD $0x4e7bcfdd // fmla v29.2d, v30.2d, v27.2d
+	WORD $0x6e78df17 // fmul v23.2d, v24.2d, v24.2d
+	WORD $0x6e7bdf7e // fmul v30.2d, v27.2d, v27.2d
+	VMOV V24.B16, V31.B16
+	WORD $0x4e77cf9f // fmla v31.2d, v28.2d, v23.2d
+	VMOV V27.B16, V23.B16
+	WORD $0x4e7ecfb7 // fmla v23.2d, v29.2d, v30.2d
+	VUSHR $1, V20.D2, V24.D2
+	VUSHR $1, V26.D2, V27.D2
+	VSHL $52, V24.D2, V28.D2
+	VSHL $52, V27.D2, V29.D2
+	VMOV V28.B16, V30.B16
+	WORD $0x4e7ccffe // fmla v30.2d, v31.2d, v28.2d
+	VMOV V29.B16, V28.B16
+	WORD $0x4e7dcefc // fmla v28.2d, v23.2d, v29.2d
+	WORD $0x6ef88697 // sub v23.2d, v20.2d, v24.2d
+	WORD $0x6efb8754 // sub v20.2d, v26.2d, v27.2d
+	VSHL $52, V23.D2, V24.D2
+	VSHL $52, V20.D2, V23.D2
+	WORD $0x6e78dfd4 // fmul v20.2d, v30.2d, v24.2d
+	WORD $0x6e77df98 // fmul v24.2d, v28.2d, v23.2d
+	MOVD $4607182418800017408, R5
+	VDUP R5, V23.D2
+	WORD $0x4e77d69a // fadd v26.2d, v20.2d, v23.2d
+	MOVD $4607182418800017408, R5
+	VDUP R5, V23.D2
+	WORD $0x4e77d71b // fadd v27.2d, v24.2d, v23.2d
+	MOVD $4607182418800017408, R5
+	VDUP R5, V23.D2
+	WORD $0x6e7afefc // fdiv v28.2d, v23.2d, v26.2d
+	MOVD $4607182418800017408, R5
+	VDUP R5, V23.D2
+	WORD $0x6e7bfefa // fdiv v26.2d, v23.2d, v27.2d
+	WORD $0x6e7cde97 // fmul v23.2d, v20.2d, v28.2d
+	WORD $0x6e7adf14 // fmul v20.2d, v24.2d, v26.2d
+	WORD $0x6e77df98 // fmul v24.2d, v28.2d, v23.2d
+	WORD $0x6e74df5b // fmul v27.2d, v26.2d, v20.2d
+	MOVD $0, R5
+	VDUP R5, V29.D2
+	WORD $0x6ef9e7be // fcmgt v30.2d, v29.2d, v25.2d
+	MOVD $0, R5
+	VDUP R5, V25.D2
+	WORD $0x6ef6e73d // fcmgt v29.2d, v25.2d, v22.2d
+	VMOV V30.B16, V22.B16
+	WORD $0x6e7c1ef6 // bsl v22.16b, v23.16b, v28.16b
+	VMOV V29.B16, V23.B16
+	WORD $0x6e7a1e97 // bsl v23.16b, v20.16b, v26.16b
+	VMOV V22.B16, V20.B16
+	WORD $0x4e75cf14 // fmla v20.2d, v24.2d, v21.2d
+	VMOV V23.B16, V21.B16
+	WORD $0x4e73cf75 // fmla v21.2d, v27.2d, v19.2d
+	WORD $0x6e74de33 // fmul v19.2d, v17.2d, v20.2d
+	WORD $0x6e75de51 // fmul v17.2d, v18.2d, v21.2d
+	ADD R3, R0, R5
+	FMOVQ F19, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F17, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F17
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F18
+	WORD $0x6e72de53 // fmul v19.2d, v18.2d, v18.2d
+	WORD $0x4ee0f674 // fmin v20.2d, v19.2d, v0.2d
+	VMOV V1.B16, V19.B16
+	WORD $0x4e74cc53 // fmla v19.2d, v2.2d, v20.2d
+	WORD $0x6e73de55 // fmul v21.2d, v18.2d, v19.2d
+	WORD $0x4e63f653 // fmax v19.2d, v18.2d, v3.2d
+	WORD $0x4ee4f672 // fmin v18.2d, v19.2d, v4.2d
+	VMOV V1.B16, V19.B16
+	WORD $0x4e74ccb3 // fmla v19.2d, v5.2d, v20.2d
+	WORD $0x6e73de54 // fmul v20.2d, v18.2d, v19.2d
+	WORD $0x4ea61eb2 // orr v18.16b, v21.16b, v6.16b
+	WORD $0x4e67f653 // fmax v19.2d, v18.2d, v7.2d
+	WORD $0x4ee8f672 // fmin v18.2d, v19.2d, v8.2d
+	VMOV V9.B16, V19.B16
+	WORD $0x4e6ace53 // fmla v19.2d, v18.2d, v10.2d
+	WORD $0x4ee9d676 // fsub v22.2d, v19.2d, v9.2d
+	VMOV V18.B16, V23.B16
+	WORD $0x4e6bced7 // fmla v23.2d, v22.2d, v11.2d
+	VMOV V23.B16, V18.B16
+	WORD $0x4e6cced2 // fmla v18.2d, v22.2d, v12.2d
+	VMOV V13.B16, V22.B16
+	WORD $0x4e72cdd6 // fmla v22.2d, v14.2d, v18.2d
+	VMOV V15.B16, V23.B16
+	WORD $0x4e72ced7 // fmla v23.2d, v22.2d, v18.2d
+	VMOV V16.B16, V22.B16
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	MOVD $4551452160562999527, R5
+	VDUP R5, V23.D2
+	VMOV V23.B16, V24.B16
+	WORD $0x4e72ced8 // fmla v24.2d, v22.2d, v18.2d
+	MOVD $4564047942382372403, R5
+	VDUP R5, V22.D2
+	VMOV V22.B16, V23.B16
+	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
+	MOVD $4575957461383579685, R5
+	VDUP R5, V22.D2
+	VMOV V22.B16, V24.B16
+	WORD $0x4e72cef8 // fmla v24.2d, v23.2d, v18.2d
+	MOVD $4586165620538948756, R5
+	VDUP R5, V22.D2
+	VMOV V22.B16, V23.B16
+	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
+	MOVD $4595172819793696086, R5
+	VDUP R5, V22.D2
+	VMOV V22.B16, V24.B16
+	WORD $0x4e72cef8 // fmla v24.2d, v23.2d, v18.2d
+	MOVD $4602678819172646913, R5
+	VDUP R5, V22.D2
+	VMOV V22.B16, V23.B16
+	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
+	WORD $0x6e72de56 // fmul v22.2d, v18.2d, v18.2d
+	VMOV V18.B16, V24.B16
+	WORD $0x4e76cef8 // fmla v24.2d, v23.2d, v22.2d
+	VUSHR $1, V19.D2, V18.D2
+	VSHL $52, V18.D2, V22.D2
+	VMOV V22.B16, V23.B16
+	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
+	WORD $0x6ef28676 // sub v22.2d, v19.2d, v18.2d
+	VSHL $52, V22.D2, V18.D2
+	WORD $0x6e72def3 // fmul v19.2d, v23.2d, v18.2d
+	MOVD $4607182418800017408, R5
+	VDUP R5, V18.D2
+	WORD $0x4e72d676 // fadd v22.2d, v19.2d, v18.2d
+	MOVD $4607182418800017408, R5
+	VDUP R5, V18.D2
+	WORD $0x6e76fe57 // fdiv v23.2d, v18.2d, v22.2d
+	WORD $0x6e77de72 // fmul v18.2d, v19.2d, v23.2d
+	WORD $0x6e72def3 // fmul v19.2d, v23.2d, v18.2d
+	MOVD $0, R5
+	VDUP R5, V22.D2
+	WORD $0x6ef5e6d8 // fcmgt v24.2d, v22.2d, v21.2d
+	VMOV V24.B16, V21.B16
+	WORD $0x6e771e55 // bsl v21.16b, v18.16b, v23.16b
+	VMOV V21.B16, V18.B16
+	WORD $0x4e74ce72 // fmla v18.2d, v19.2d, v20.2d
+	WORD $0x6e72de33 // fmul v19.2d, v17.2d, v18.2d
+	ADD R3, R0, R5
+	FMOVQ F19, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V17.D2
+	VMOVQ $0, $1, V18
+	WORD $0x4ef23633 // cmgt v19.2d, v17.2d, v18.2d
+	VMOVI $0, V17.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V17.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V17.D[1]
+
+done6:
+	VMOVI $0, V18.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V18.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V18.D[1]
+
+done7:
+	WORD $0x6e72de53 // fmul v19.2d, v18.2d, v18.2d
+	WORD $0x4ee0f674 // fmin v20.2d, v19.2d, v0.2d
+	VMOV V1.B16, V0.B16
+	WORD $0x4e74cc40 // fmla v0.2d, v2.2d, v20.2d
+	WORD $0x6e60de42 // fmul v2.2d, v18.2d, v0.2d
+	WORD $0x4e63f640 // fmax v0.2d, v18.2d, v3.2d
+	WORD $0x4ee4f403 // fmin v3.2d, v0.2d, v4.2d
+	VMOV V1.B16, V0.B16
+	WORD $0x4e74cca0 // fmla v0.2d, v5.2d, v20.2d
+	WORD $0x6e60dc61 // fmul v1.2d, v3.2d, v0.2d
+	WORD $0x4ea61c40 // orr v0.16b, v2.16b, v6.16b
+	WORD $0x4e67f403 // fmax v3.2d, v0.2d, v7.2d
+	WORD $0x4ee8f460 // fmin v0.2d, v3.2d, v8.2d
+	VMOV V9.B16, V3.B16
+	WORD $0x4e6acc03 // fmla v3.2d, v0.2d, v10.2d
+	WORD $0x4ee9d464 // fsub v4.2d, v3.2d, v9.2d
+	VMOV V0.B16, V5.B16
+	WORD $0x4e6bcc85 // fmla v5.2d, v4.2d, v11.2d
+	VMOV V5.B16, V0.B16
+	WORD $0x4e6ccc80 // fmla v0.2d, v4.2d, v12.2d
+	VMOV V13.B16, V4.B16
+	WORD $0x4e60cdc4 // fmla v4.2d, v14.2d, v0.2d
+	VMOV V15.B16, V5.B16
+	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
+	VMOV V16.B16, V4.B16
+	WORD $0x4e60cca4 // fmla v4.2d, v5.2d, v0.2d
+	MOVD $4551452160562999527, R1
+	VDUP R1, V5.D2
+	VMOV V5.B16, V6.B16
+	WORD $0x4e60cc86 // fmla v6.2d, v4.2d, v0.2d
+	MOVD $4564047942382372403, R1
+	VDUP R1, V4.D2
+	VMOV V4.B16, V5.B16
+	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
+	MOVD $4575957461383579685, R1
+	VDUP R1, V4.D2
+	VMOV V4.B16, V6.B16
+	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
+	MOVD $4586165620538948756, R1
+	VDUP R1, V4.D2
+	VMOV V4.B16, V5.B16
+	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
+	MOVD $4595172819793696086, R1
+	VDUP R1, V4.D2
+	VMOV V4.B16, V6.B16
+	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
+	MOVD $4602678819172646913, R1
+	VDUP R1, V4.D2
+	VMOV V4.B16, V5.B16
+	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
+	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
+	VMOV V0.B16, V6.B16
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	VUSHR $1, V3.D2, V0.D2
+	VSHL $52, V0.D2, V4.D2
+	VMOV V4.B16, V5.B16
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	WORD $0x6ee08464 // sub v4.2d, v3.2d, v0.2d
+	VSHL $52, V4.D2, V0.D2
+	WORD $0x6e60dca3 // fmul v3.2d, v5.2d, v0.2d
+	MOVD $4607182418800017408, R1
+	VDUP R1, V0.D2
+	WORD $0x4e60d464 // fadd v4.2d, v3.2d, v0.2d
+	MOVD $4607182418800017408, R1
+	VDUP R1, V0.D2
+	WORD $0x6e64fc05 // fdiv v5.2d, v0.2d, v4.2d
+	WORD $0x6e65dc60 // fmul v0.2d, v3.2d, v5.2d
+	WORD $0x6e60dca3 // fmul v3.2d, v5.2d, v0.2d
+	MOVD $0, R1
+	VDUP R1, V4.D2
+	WORD $0x6ee2e486 // fcmgt v6.2d, v4.2d, v2.2d
+	VMOV V6.B16, V2.B16
+	WORD $0x6e651c02 // bsl v2.16b, v0.16b, v5.16b
+	VMOV V2.B16, V0.B16
+	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
+	WORD $0x6e60de21 // fmul v1.2d, v17.2d, v0.2d
+	CMP $0, R4
+	BLE done8
+	VMOV V1.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V1.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
 
 done8:
 

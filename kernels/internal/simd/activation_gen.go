@@ -7,16 +7,22 @@ import (
 )
 
 // Relu sets dst = max(x, 0), keeping NaN.
-func Relu(dst, x []float32) {
+func Relu[T Float](dst, x []T) {
 	if len(x) < len(dst) {
 		panic("Relu: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		reluAVX2(dst, x)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		reluAVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		reluAVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		reluNEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		relu64AVX2(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		reluAVX512(dst, x)
+		relu64AVX512(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		reluNEON(dst, x)
+		relu64NEON(Retype[float64](dst), Retype[float64](x))
 	} else {
 		reluGo(dst, x)
 	}
@@ -31,17 +37,32 @@ func reluAVX512(dst, x []float32)
 //go:noescape
 func reluNEON(dst, x []float32)
 
+//go:noescape
+func relu64AVX2(dst, x []float64)
+
+//go:noescape
+func relu64AVX512(dst, x []float64)
+
+//go:noescape
+func relu64NEON(dst, x []float64)
+
 // ReluBackward sets dst to 0 where y ≤ 0, and to g elsewhere.
-func ReluBackward(dst, g, y []float32) {
+func ReluBackward[T Float](dst, g, y []T) {
 	if len(g) < len(dst) || len(y) < len(dst) {
 		panic("ReluBackward: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		reluBackwardAVX2(dst, g, y)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		reluBackwardAVX2(Retype[float32](dst), Retype[float32](g), Retype[float32](y))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		reluBackwardAVX512(Retype[float32](dst), Retype[float32](g), Retype[float32](y))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		reluBackwardNEON(Retype[float32](dst), Retype[float32](g), Retype[float32](y))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		reluBackward64AVX2(Retype[float64](dst), Retype[float64](g), Retype[float64](y))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		reluBackwardAVX512(dst, g, y)
+		reluBackward64AVX512(Retype[float64](dst), Retype[float64](g), Retype[float64](y))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		reluBackwardNEON(dst, g, y)
+		reluBackward64NEON(Retype[float64](dst), Retype[float64](g), Retype[float64](y))
 	} else {
 		reluBackwardGo(dst, g, y)
 	}
@@ -56,17 +77,32 @@ func reluBackwardAVX512(dst, g, y []float32)
 //go:noescape
 func reluBackwardNEON(dst, g, y []float32)
 
+//go:noescape
+func reluBackward64AVX2(dst, g, y []float64)
+
+//go:noescape
+func reluBackward64AVX512(dst, g, y []float64)
+
+//go:noescape
+func reluBackward64NEON(dst, g, y []float64)
+
 // Sigmoid sets dst = 1 / (1 + e⁻ˣ). It may flush denormals.
-func Sigmoid(dst, x []float32) {
+func Sigmoid[T Float](dst, x []T) {
 	if len(x) < len(dst) {
 		panic("Sigmoid: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		sigmoidAVX2(dst, x)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		sigmoidAVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		sigmoidAVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		sigmoidNEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		sigmoid64AVX2(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		sigmoidAVX512(dst, x)
+		sigmoid64AVX512(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		sigmoidNEON(dst, x)
+		sigmoid64NEON(Retype[float64](dst), Retype[float64](x))
 	} else {
 		sigmoidGo(dst, x)
 	}
@@ -81,17 +117,32 @@ func sigmoidAVX512(dst, x []float32)
 //go:noescape
 func sigmoidNEON(dst, x []float32)
 
+//go:noescape
+func sigmoid64AVX2(dst, x []float64)
+
+//go:noescape
+func sigmoid64AVX512(dst, x []float64)
+
+//go:noescape
+func sigmoid64NEON(dst, x []float64)
+
 // Silu sets dst = x·sigmoid(x). It may flush denormals.
-func Silu(dst, x []float32) {
+func Silu[T Float](dst, x []T) {
 	if len(x) < len(dst) {
 		panic("Silu: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		siluAVX2(dst, x)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		siluAVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		siluAVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		siluNEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		silu64AVX2(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		siluAVX512(dst, x)
+		silu64AVX512(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		siluNEON(dst, x)
+		silu64NEON(Retype[float64](dst), Retype[float64](x))
 	} else {
 		siluGo(dst, x)
 	}
@@ -106,17 +157,32 @@ func siluAVX512(dst, x []float32)
 //go:noescape
 func siluNEON(dst, x []float32)
 
+//go:noescape
+func silu64AVX2(dst, x []float64)
+
+//go:noescape
+func silu64AVX512(dst, x []float64)
+
+//go:noescape
+func silu64NEON(dst, x []float64)
+
 // Gelu sets dst = x·Φ(x). It may flush denormals.
-func Gelu(dst, x []float32) {
+func Gelu[T Float](dst, x []T) {
 	if len(x) < len(dst) {
 		panic("Gelu: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		geluAVX2(dst, x)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		geluAVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		geluAVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		geluNEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		gelu64AVX2(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		geluAVX512(dst, x)
+		gelu64AVX512(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		geluNEON(dst, x)
+		gelu64NEON(Retype[float64](dst), Retype[float64](x))
 	} else {
 		geluGo(dst, x)
 	}
@@ -131,17 +197,32 @@ func geluAVX512(dst, x []float32)
 //go:noescape
 func geluNEON(dst, x []float32)
 
+//go:noescape
+func gelu64AVX2(dst, x []float64)
+
+//go:noescape
+func gelu64AVX512(dst, x []float64)
+
+//go:noescape
+func gelu64NEON(dst, x []float64)
+
 // GeluTanh is the tanh approximation of Gelu. It may flush denormals.
-func GeluTanh(dst, x []float32) {
+func GeluTanh[T Float](dst, x []T) {
 	if len(x) < len(dst) {
 		panic("GeluTanh: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		geluTanhAVX2(dst, x)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		geluTanhAVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		geluTanhAVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		geluTanhNEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		geluTanh64AVX2(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		geluTanhAVX512(dst, x)
+		geluTanh64AVX512(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		geluTanhNEON(dst, x)
+		geluTanh64NEON(Retype[float64](dst), Retype[float64](x))
 	} else {
 		geluTanhGo(dst, x)
 	}
@@ -156,17 +237,32 @@ func geluTanhAVX512(dst, x []float32)
 //go:noescape
 func geluTanhNEON(dst, x []float32)
 
+//go:noescape
+func geluTanh64AVX2(dst, x []float64)
+
+//go:noescape
+func geluTanh64AVX512(dst, x []float64)
+
+//go:noescape
+func geluTanh64NEON(dst, x []float64)
+
 // TanhBackward sets dst = g·(1 - y²), for y = tanh x. It may flush denormals.
-func TanhBackward(dst, g, y []float32) {
+func TanhBackward[T Float](dst, g, y []T) {
 	if len(g) < len(dst) || len(y) < len(dst) {
 		panic("TanhBackward: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		tanhBackwardAVX2(dst, g, y)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		tanhBackwardAVX2(Retype[float32](dst), Retype[float32](g), Retype[float32](y))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		tanhBackwardAVX512(Retype[float32](dst), Retype[float32](g), Retype[float32](y))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		tanhBackwardNEON(Retype[float32](dst), Retype[float32](g), Retype[float32](y))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		tanhBackward64AVX2(Retype[float64](dst), Retype[float64](g), Retype[float64](y))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		tanhBackwardAVX512(dst, g, y)
+		tanhBackward64AVX512(Retype[float64](dst), Retype[float64](g), Retype[float64](y))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		tanhBackwardNEON(dst, g, y)
+		tanhBackward64NEON(Retype[float64](dst), Retype[float64](g), Retype[float64](y))
 	} else {
 		tanhBackwardGo(dst, g, y)
 	}
@@ -181,17 +277,32 @@ func tanhBackwardAVX512(dst, g, y []float32)
 //go:noescape
 func tanhBackwardNEON(dst, g, y []float32)
 
+//go:noescape
+func tanhBackward64AVX2(dst, g, y []float64)
+
+//go:noescape
+func tanhBackward64AVX512(dst, g, y []float64)
+
+//go:noescape
+func tanhBackward64NEON(dst, g, y []float64)
+
 // SigmoidBackward sets dst = g·(1 - y)·y, for y = sigmoid(x). It may flush denormals.
-func SigmoidBackward(dst, g, y []float32) {
+func SigmoidBackward[T Float](dst, g, y []T) {
 	if len(g) < len(dst) || len(y) < len(dst) {
 		panic("SigmoidBackward: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		sigmoidBackwardAVX2(dst, g, y)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		sigmoidBackwardAVX2(Retype[float32](dst), Retype[float32](g), Retype[float32](y))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		sigmoidBackwardAVX512(Retype[float32](dst), Retype[float32](g), Retype[float32](y))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		sigmoidBackwardNEON(Retype[float32](dst), Retype[float32](g), Retype[float32](y))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		sigmoidBackward64AVX2(Retype[float64](dst), Retype[float64](g), Retype[float64](y))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		sigmoidBackwardAVX512(dst, g, y)
+		sigmoidBackward64AVX512(Retype[float64](dst), Retype[float64](g), Retype[float64](y))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		sigmoidBackwardNEON(dst, g, y)
+		sigmoidBackward64NEON(Retype[float64](dst), Retype[float64](g), Retype[float64](y))
 	} else {
 		sigmoidBackwardGo(dst, g, y)
 	}
@@ -206,17 +317,32 @@ func sigmoidBackwardAVX512(dst, g, y []float32)
 //go:noescape
 func sigmoidBackwardNEON(dst, g, y []float32)
 
+//go:noescape
+func sigmoidBackward64AVX2(dst, g, y []float64)
+
+//go:noescape
+func sigmoidBackward64AVX512(dst, g, y []float64)
+
+//go:noescape
+func sigmoidBackward64NEON(dst, g, y []float64)
+
 // SiluBackward sets dst to g times Silu's derivative at x. It may flush denormals.
-func SiluBackward(dst, g, x []float32) {
+func SiluBackward[T Float](dst, g, x []T) {
 	if len(g) < len(dst) || len(x) < len(dst) {
 		panic("SiluBackward: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		siluBackwardAVX2(dst, g, x)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		siluBackwardAVX2(Retype[float32](dst), Retype[float32](g), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		siluBackwardAVX512(Retype[float32](dst), Retype[float32](g), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		siluBackwardNEON(Retype[float32](dst), Retype[float32](g), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		siluBackward64AVX2(Retype[float64](dst), Retype[float64](g), Retype[float64](x))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		siluBackwardAVX512(dst, g, x)
+		siluBackward64AVX512(Retype[float64](dst), Retype[float64](g), Retype[float64](x))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		siluBackwardNEON(dst, g, x)
+		siluBackward64NEON(Retype[float64](dst), Retype[float64](g), Retype[float64](x))
 	} else {
 		siluBackwardGo(dst, g, x)
 	}
@@ -231,17 +357,32 @@ func siluBackwardAVX512(dst, g, x []float32)
 //go:noescape
 func siluBackwardNEON(dst, g, x []float32)
 
+//go:noescape
+func siluBackward64AVX2(dst, g, x []float64)
+
+//go:noescape
+func siluBackward64AVX512(dst, g, x []float64)
+
+//go:noescape
+func siluBackward64NEON(dst, g, x []float64)
+
 // GeluBackward sets dst to g times Gelu's derivative at x. It may flush denormals.
-func GeluBackward(dst, g, x []float32) {
+func GeluBackward[T Float](dst, g, x []T) {
 	if len(g) < len(dst) || len(x) < len(dst) {
 		panic("GeluBackward: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		geluBackwardAVX2(dst, g, x)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		geluBackwardAVX2(Retype[float32](dst), Retype[float32](g), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		geluBackwardAVX512(Retype[float32](dst), Retype[float32](g), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		geluBackwardNEON(Retype[float32](dst), Retype[float32](g), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		geluBackward64AVX2(Retype[float64](dst), Retype[float64](g), Retype[float64](x))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		geluBackwardAVX512(dst, g, x)
+		geluBackward64AVX512(Retype[float64](dst), Retype[float64](g), Retype[float64](x))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		geluBackwardNEON(dst, g, x)
+		geluBackward64NEON(Retype[float64](dst), Retype[float64](g), Retype[float64](x))
 	} else {
 		geluBackwardGo(dst, g, x)
 	}
@@ -256,17 +397,32 @@ func geluBackwardAVX512(dst, g, x []float32)
 //go:noescape
 func geluBackwardNEON(dst, g, x []float32)
 
+//go:noescape
+func geluBackward64AVX2(dst, g, x []float64)
+
+//go:noescape
+func geluBackward64AVX512(dst, g, x []float64)
+
+//go:noescape
+func geluBackward64NEON(dst, g, x []float64)
+
 // GeluTanhBackward sets dst to g times GeluTanh's derivative at x. It may flush denormals.
-func GeluTanhBackward(dst, g, x []float32) {
+func GeluTanhBackward[T Float](dst, g, x []T) {
 	if len(g) < len(dst) || len(x) < len(dst) {
 		panic("GeluTanhBackward: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		geluTanhBackwardAVX2(dst, g, x)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		geluTanhBackwardAVX2(Retype[float32](dst), Retype[float32](g), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		geluTanhBackwardAVX512(Retype[float32](dst), Retype[float32](g), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		geluTanhBackwardNEON(Retype[float32](dst), Retype[float32](g), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		geluTanhBackward64AVX2(Retype[float64](dst), Retype[float64](g), Retype[float64](x))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		geluTanhBackwardAVX512(dst, g, x)
+		geluTanhBackward64AVX512(Retype[float64](dst), Retype[float64](g), Retype[float64](x))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		geluTanhBackwardNEON(dst, g, x)
+		geluTanhBackward64NEON(Retype[float64](dst), Retype[float64](g), Retype[float64](x))
 	} else {
 		geluTanhBackwardGo(dst, g, x)
 	}
@@ -280,3 +436,12 @@ func geluTanhBackwardAVX512(dst, g, x []float32)
 
 //go:noescape
 func geluTanhBackwardNEON(dst, g, x []float32)
+
+//go:noescape
+func geluTanhBackward64AVX2(dst, g, x []float64)
+
+//go:noescape
+func geluTanhBackward64AVX512(dst, g, x []float64)
+
+//go:noescape
+func geluTanhBackward64NEON(dst, g, x []float64)

@@ -24,6 +24,24 @@ func lessOrEqualGo[T Float](dst []uint8, a, b []T) {
 	}
 }
 
+func ifEqualGo[T Float](dst, a, b, yes, no []T) {
+	for i := range dst {
+		dst[i] = [2]T{no[i], yes[i]}[oneIf(a[i] == b[i])]
+	}
+}
+
+func ifLessGo[T Float](dst, a, b, yes, no []T) {
+	for i := range dst {
+		dst[i] = [2]T{no[i], yes[i]}[oneIf(a[i] < b[i])]
+	}
+}
+
+func ifLessOrEqualGo[T Float](dst, a, b, yes, no []T) {
+	for i := range dst {
+		dst[i] = [2]T{no[i], yes[i]}[oneIf(a[i] <= b[i])]
+	}
+}
+
 func oneIf(holds bool) uint8 {
 	if holds {
 		return 1

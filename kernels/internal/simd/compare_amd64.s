@@ -1139,6 +1139,936 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func ifEqualAVX2(dst []float32, a []float32, b []float32, yes []float32, no []float32)
+// Requires: AVX, AVX2
+TEXT ·ifEqualAVX2(SB), NOSPLIT, $0-120
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ yes_base+72(FP), BX
+	MOVQ no_base+96(FP), SI
+	MOVQ dst_len+8(FP), DI
+	MOVQ $+0, R8
+	CMPQ DI, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   32(CX)(R8*1), Y1
+	VMOVUPS   64(CX)(R8*1), Y2
+	VMOVUPS   (DX)(R8*1), Y3
+	VMOVUPS   32(DX)(R8*1), Y4
+	VMOVUPS   64(DX)(R8*1), Y5
+	VMOVUPS   (BX)(R8*1), Y6
+	VMOVUPS   32(BX)(R8*1), Y7
+	VMOVUPS   64(BX)(R8*1), Y8
+	VMOVUPS   (SI)(R8*1), Y9
+	VMOVUPS   32(SI)(R8*1), Y10
+	VMOVUPS   64(SI)(R8*1), Y11
+	VCMPPS    $0x00, Y3, Y0, Y0
+	VCMPPS    $0x00, Y4, Y1, Y1
+	VCMPPS    $0x00, Y5, Y2, Y2
+	VBLENDVPS Y0, Y6, Y9, Y0
+	VBLENDVPS Y1, Y7, Y10, Y1
+	VBLENDVPS Y2, Y8, Y11, Y2
+	VMOVUPS   Y0, (AX)(R8*1)
+	VMOVUPS   Y1, 32(AX)(R8*1)
+	VMOVUPS   Y2, 64(AX)(R8*1)
+	ADDQ      $+96, R8
+	SUBQ      $+24, DI
+	CMPQ      DI, $+24
+	JGE       loop2
+
+skip1:
+	CMPQ DI, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VMOVUPS   (BX)(R8*1), Y2
+	VMOVUPS   (SI)(R8*1), Y3
+	VCMPPS    $0x00, Y1, Y0, Y0
+	VBLENDVPS Y0, Y2, Y3, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	ADDQ      $+32, R8
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
+	JGE       loop4
+
+skip3:
+	CMPQ         DI, $+0
+	JLE          skip5
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+12(SB), Y0, Y0
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VMASKMOVPS   (BX)(R8*1), Y0, Y3
+	VMASKMOVPS   (SI)(R8*1), Y0, Y4
+	VCMPPS       $0x00, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func ifEqualAVX512(dst []float32, a []float32, b []float32, yes []float32, no []float32)
+// Requires: AVX, AVX512F
+TEXT ·ifEqualAVX512(SB), NOSPLIT, $0-120
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ yes_base+72(FP), BX
+	MOVQ no_base+96(FP), SI
+	MOVQ dst_len+8(FP), DI
+	MOVQ $+0, R8
+	CMPQ DI, $+48
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(R8*1), Z0
+	VMOVUPS 64(CX)(R8*1), Z1
+	VMOVUPS 128(CX)(R8*1), Z2
+	VMOVUPS (DX)(R8*1), Z3
+	VMOVUPS 64(DX)(R8*1), Z4
+	VMOVUPS 128(DX)(R8*1), Z5
+	VMOVUPS (BX)(R8*1), Z6
+	VMOVUPS 64(BX)(R8*1), Z7
+	VMOVUPS 128(BX)(R8*1), Z8
+	VMOVUPS (SI)(R8*1), Z9
+	VMOVUPS 64(SI)(R8*1), Z10
+	VMOVUPS 128(SI)(R8*1), Z11
+	VCMPPS  $0x00, Z3, Z0, K1
+	VCMPPS  $0x00, Z4, Z1, K2
+	VCMPPS  $0x00, Z5, Z2, K3
+	VMOVAPS Z9, Z0
+	VMOVAPS Z6, K1, Z0
+	VMOVAPS Z10, Z1
+	VMOVAPS Z7, K2, Z1
+	VMOVAPS Z11, Z2
+	VMOVAPS Z8, K3, Z2
+	VMOVUPS Z0, (AX)(R8*1)
+	VMOVUPS Z1, 64(AX)(R8*1)
+	VMOVUPS Z2, 128(AX)(R8*1)
+	ADDQ    $+192, R8
+	SUBQ    $+48, DI
+	CMPQ    DI, $+48
+	JGE     loop2
+
+skip1:
+	CMPQ DI, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(R8*1), Z0
+	VMOVUPS (DX)(R8*1), Z1
+	VMOVUPS (BX)(R8*1), Z2
+	VMOVUPS (SI)(R8*1), Z3
+	VCMPPS  $0x00, Z1, Z0, K1
+	VMOVAPS Z3, Z0
+	VMOVAPS Z2, K1, Z0
+	VMOVUPS Z0, (AX)(R8*1)
+	ADDQ    $+64, R8
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
+	JGE     loop4
+
+skip3:
+	CMPQ         DI, $+0
+	JLE          skip5
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     constants<>+12(SB), Z0, K1
+	VMOVUPS.Z    (CX)(R8*1), K1, Z0
+	VMOVUPS.Z    (DX)(R8*1), K1, Z1
+	VMOVUPS.Z    (BX)(R8*1), K1, Z2
+	VMOVUPS.Z    (SI)(R8*1), K1, Z3
+	VCMPPS       $0x00, Z1, Z0, K2
+	VMOVAPS      Z3, Z0
+	VMOVAPS      Z2, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(R8*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func ifEqual64AVX2(dst []float64, a []float64, b []float64, yes []float64, no []float64)
+// Requires: AVX, AVX2
+TEXT ·ifEqual64AVX2(SB), NOSPLIT, $0-120
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ yes_base+72(FP), BX
+	MOVQ no_base+96(FP), SI
+	MOVQ dst_len+8(FP), DI
+	MOVQ $+0, R8
+	CMPQ DI, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   32(CX)(R8*1), Y1
+	VMOVUPS   64(CX)(R8*1), Y2
+	VMOVUPS   (DX)(R8*1), Y3
+	VMOVUPS   32(DX)(R8*1), Y4
+	VMOVUPS   64(DX)(R8*1), Y5
+	VMOVUPS   (BX)(R8*1), Y6
+	VMOVUPS   32(BX)(R8*1), Y7
+	VMOVUPS   64(BX)(R8*1), Y8
+	VMOVUPS   (SI)(R8*1), Y9
+	VMOVUPS   32(SI)(R8*1), Y10
+	VMOVUPS   64(SI)(R8*1), Y11
+	VCMPPD    $0x00, Y3, Y0, Y0
+	VCMPPD    $0x00, Y4, Y1, Y1
+	VCMPPD    $0x00, Y5, Y2, Y2
+	VBLENDVPD Y0, Y6, Y9, Y0
+	VBLENDVPD Y1, Y7, Y10, Y1
+	VBLENDVPD Y2, Y8, Y11, Y2
+	VMOVUPS   Y0, (AX)(R8*1)
+	VMOVUPS   Y1, 32(AX)(R8*1)
+	VMOVUPS   Y2, 64(AX)(R8*1)
+	ADDQ      $+96, R8
+	SUBQ      $+12, DI
+	CMPQ      DI, $+12
+	JGE       loop2
+
+skip1:
+	CMPQ DI, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VMOVUPS   (BX)(R8*1), Y2
+	VMOVUPS   (SI)(R8*1), Y3
+	VCMPPD    $0x00, Y1, Y0, Y0
+	VBLENDVPD Y0, Y2, Y3, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	ADDQ      $+32, R8
+	SUBQ      $+4, DI
+	CMPQ      DI, $+4
+	JGE       loop4
+
+skip3:
+	CMPQ         DI, $+0
+	JLE          skip5
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+76(SB), Y0, Y0
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VMASKMOVPS   (BX)(R8*1), Y0, Y3
+	VMASKMOVPS   (SI)(R8*1), Y0, Y4
+	VCMPPD       $0x00, Y2, Y1, Y1
+	VBLENDVPD    Y1, Y3, Y4, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func ifEqual64AVX512(dst []float64, a []float64, b []float64, yes []float64, no []float64)
+// Requires: AVX, AVX512F
+TEXT ·ifEqual64AVX512(SB), NOSPLIT, $0-120
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ yes_base+72(FP), BX
+	MOVQ no_base+96(FP), SI
+	MOVQ dst_len+8(FP), DI
+	MOVQ $+0, R8
+	CMPQ DI, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(R8*1), Z0
+	VMOVUPS 64(CX)(R8*1), Z1
+	VMOVUPS 128(CX)(R8*1), Z2
+	VMOVUPS (DX)(R8*1), Z3
+	VMOVUPS 64(DX)(R8*1), Z4
+	VMOVUPS 128(DX)(R8*1), Z5
+	VMOVUPS (BX)(R8*1), Z6
+	VMOVUPS 64(BX)(R8*1), Z7
+	VMOVUPS 128(BX)(R8*1), Z8
+	VMOVUPS (SI)(R8*1), Z9
+	VMOVUPS 64(SI)(R8*1), Z10
+	VMOVUPS 128(SI)(R8*1), Z11
+	VCMPPD  $0x00, Z3, Z0, K1
+	VCMPPD  $0x00, Z4, Z1, K2
+	VCMPPD  $0x00, Z5, Z2, K3
+	VMOVAPS Z9, Z0
+	VMOVAPD Z6, K1, Z0
+	VMOVAPS Z10, Z1
+	VMOVAPD Z7, K2, Z1
+	VMOVAPS Z11, Z2
+	VMOVAPD Z8, K3, Z2
+	VMOVUPS Z0, (AX)(R8*1)
+	VMOVUPS Z1, 64(AX)(R8*1)
+	VMOVUPS Z2, 128(AX)(R8*1)
+	ADDQ    $+192, R8
+	SUBQ    $+24, DI
+	CMPQ    DI, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ DI, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(R8*1), Z0
+	VMOVUPS (DX)(R8*1), Z1
+	VMOVUPS (BX)(R8*1), Z2
+	VMOVUPS (SI)(R8*1), Z3
+	VCMPPD  $0x00, Z1, Z0, K1
+	VMOVAPS Z3, Z0
+	VMOVAPD Z2, K1, Z0
+	VMOVUPS Z0, (AX)(R8*1)
+	ADDQ    $+64, R8
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         DI, $+0
+	JLE          skip5
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+76(SB), Z0, K1
+	VMOVUPD.Z    (CX)(R8*1), K1, Z0
+	VMOVUPD.Z    (DX)(R8*1), K1, Z1
+	VMOVUPD.Z    (BX)(R8*1), K1, Z2
+	VMOVUPD.Z    (SI)(R8*1), K1, Z3
+	VCMPPD       $0x00, Z1, Z0, K2
+	VMOVAPS      Z3, Z0
+	VMOVAPD      Z2, K2, Z0
+	VMOVUPD      Z0, K1, (AX)(R8*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func ifLessAVX2(dst []float32, a []float32, b []float32, yes []float32, no []float32)
+// Requires: AVX, AVX2
+TEXT ·ifLessAVX2(SB), NOSPLIT, $0-120
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ yes_base+72(FP), BX
+	MOVQ no_base+96(FP), SI
+	MOVQ dst_len+8(FP), DI
+	MOVQ $+0, R8
+	CMPQ DI, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   32(CX)(R8*1), Y1
+	VMOVUPS   64(CX)(R8*1), Y2
+	VMOVUPS   (DX)(R8*1), Y3
+	VMOVUPS   32(DX)(R8*1), Y4
+	VMOVUPS   64(DX)(R8*1), Y5
+	VMOVUPS   (BX)(R8*1), Y6
+	VMOVUPS   32(BX)(R8*1), Y7
+	VMOVUPS   64(BX)(R8*1), Y8
+	VMOVUPS   (SI)(R8*1), Y9
+	VMOVUPS   32(SI)(R8*1), Y10
+	VMOVUPS   64(SI)(R8*1), Y11
+	VCMPPS    $0x11, Y3, Y0, Y0
+	VCMPPS    $0x11, Y4, Y1, Y1
+	VCMPPS    $0x11, Y5, Y2, Y2
+	VBLENDVPS Y0, Y6, Y9, Y0
+	VBLENDVPS Y1, Y7, Y10, Y1
+	VBLENDVPS Y2, Y8, Y11, Y2
+	VMOVUPS   Y0, (AX)(R8*1)
+	VMOVUPS   Y1, 32(AX)(R8*1)
+	VMOVUPS   Y2, 64(AX)(R8*1)
+	ADDQ      $+96, R8
+	SUBQ      $+24, DI
+	CMPQ      DI, $+24
+	JGE       loop2
+
+skip1:
+	CMPQ DI, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VMOVUPS   (BX)(R8*1), Y2
+	VMOVUPS   (SI)(R8*1), Y3
+	VCMPPS    $0x11, Y1, Y0, Y0
+	VBLENDVPS Y0, Y2, Y3, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	ADDQ      $+32, R8
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
+	JGE       loop4
+
+skip3:
+	CMPQ         DI, $+0
+	JLE          skip5
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+12(SB), Y0, Y0
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VMASKMOVPS   (BX)(R8*1), Y0, Y3
+	VMASKMOVPS   (SI)(R8*1), Y0, Y4
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func ifLessAVX512(dst []float32, a []float32, b []float32, yes []float32, no []float32)
+// Requires: AVX, AVX512F
+TEXT ·ifLessAVX512(SB), NOSPLIT, $0-120
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ yes_base+72(FP), BX
+	MOVQ no_base+96(FP), SI
+	MOVQ dst_len+8(FP), DI
+	MOVQ $+0, R8
+	CMPQ DI, $+48
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(R8*1), Z0
+	VMOVUPS 64(CX)(R8*1), Z1
+	VMOVUPS 128(CX)(R8*1), Z2
+	VMOVUPS (DX)(R8*1), Z3
+	VMOVUPS 64(DX)(R8*1), Z4
+	VMOVUPS 128(DX)(R8*1), Z5
+	VMOVUPS (BX)(R8*1), Z6
+	VMOVUPS 64(BX)(R8*1), Z7
+	VMOVUPS 128(BX)(R8*1), Z8
+	VMOVUPS (SI)(R8*1), Z9
+	VMOVUPS 64(SI)(R8*1), Z10
+	VMOVUPS 128(SI)(R8*1), Z11
+	VCMPPS  $0x11, Z3, Z0, K1
+	VCMPPS  $0x11, Z4, Z1, K2
+	VCMPPS  $0x11, Z5, Z2, K3
+	VMOVAPS Z9, Z0
+	VMOVAPS Z6, K1, Z0
+	VMOVAPS Z10, Z1
+	VMOVAPS Z7, K2, Z1
+	VMOVAPS Z11, Z2
+	VMOVAPS Z8, K3, Z2
+	VMOVUPS Z0, (AX)(R8*1)
+	VMOVUPS Z1, 64(AX)(R8*1)
+	VMOVUPS Z2, 128(AX)(R8*1)
+	ADDQ    $+192, R8
+	SUBQ    $+48, DI
+	CMPQ    DI, $+48
+	JGE     loop2
+
+skip1:
+	CMPQ DI, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(R8*1), Z0
+	VMOVUPS (DX)(R8*1), Z1
+	VMOVUPS (BX)(R8*1), Z2
+	VMOVUPS (SI)(R8*1), Z3
+	VCMPPS  $0x11, Z1, Z0, K1
+	VMOVAPS Z3, Z0
+	VMOVAPS Z2, K1, Z0
+	VMOVUPS Z0, (AX)(R8*1)
+	ADDQ    $+64, R8
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
+	JGE     loop4
+
+skip3:
+	CMPQ         DI, $+0
+	JLE          skip5
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     constants<>+12(SB), Z0, K1
+	VMOVUPS.Z    (CX)(R8*1), K1, Z0
+	VMOVUPS.Z    (DX)(R8*1), K1, Z1
+	VMOVUPS.Z    (BX)(R8*1), K1, Z2
+	VMOVUPS.Z    (SI)(R8*1), K1, Z3
+	VCMPPS       $0x11, Z1, Z0, K2
+	VMOVAPS      Z3, Z0
+	VMOVAPS      Z2, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(R8*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func ifLess64AVX2(dst []float64, a []float64, b []float64, yes []float64, no []float64)
+// Requires: AVX, AVX2
+TEXT ·ifLess64AVX2(SB), NOSPLIT, $0-120
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ yes_base+72(FP), BX
+	MOVQ no_base+96(FP), SI
+	MOVQ dst_len+8(FP), DI
+	MOVQ $+0, R8
+	CMPQ DI, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   32(CX)(R8*1), Y1
+	VMOVUPS   64(CX)(R8*1), Y2
+	VMOVUPS   (DX)(R8*1), Y3
+	VMOVUPS   32(DX)(R8*1), Y4
+	VMOVUPS   64(DX)(R8*1), Y5
+	VMOVUPS   (BX)(R8*1), Y6
+	VMOVUPS   32(BX)(R8*1), Y7
+	VMOVUPS   64(BX)(R8*1), Y8
+	VMOVUPS   (SI)(R8*1), Y9
+	VMOVUPS   32(SI)(R8*1), Y10
+	VMOVUPS   64(SI)(R8*1), Y11
+	VCMPPD    $0x11, Y3, Y0, Y0
+	VCMPPD    $0x11, Y4, Y1, Y1
+	VCMPPD    $0x11, Y5, Y2, Y2
+	VBLENDVPD Y0, Y6, Y9, Y0
+	VBLENDVPD Y1, Y7, Y10, Y1
+	VBLENDVPD Y2, Y8, Y11, Y2
+	VMOVUPS   Y0, (AX)(R8*1)
+	VMOVUPS   Y1, 32(AX)(R8*1)
+	VMOVUPS   Y2, 64(AX)(R8*1)
+	ADDQ      $+96, R8
+	SUBQ      $+12, DI
+	CMPQ      DI, $+12
+	JGE       loop2
+
+skip1:
+	CMPQ DI, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VMOVUPS   (BX)(R8*1), Y2
+	VMOVUPS   (SI)(R8*1), Y3
+	VCMPPD    $0x11, Y1, Y0, Y0
+	VBLENDVPD Y0, Y2, Y3, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	ADDQ      $+32, R8
+	SUBQ      $+4, DI
+	CMPQ      DI, $+4
+	JGE       loop4
+
+skip3:
+	CMPQ         DI, $+0
+	JLE          skip5
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+76(SB), Y0, Y0
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VMASKMOVPS   (BX)(R8*1), Y0, Y3
+	VMASKMOVPS   (SI)(R8*1), Y0, Y4
+	VCMPPD       $0x11, Y2, Y1, Y1
+	VBLENDVPD    Y1, Y3, Y4, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func ifLess64AVX512(dst []float64, a []float64, b []float64, yes []float64, no []float64)
+// Requires: AVX, AVX512F
+TEXT ·ifLess64AVX512(SB), NOSPLIT, $0-120
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ yes_base+72(FP), BX
+	MOVQ no_base+96(FP), SI
+	MOVQ dst_len+8(FP), DI
+	MOVQ $+0, R8
+	CMPQ DI, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(R8*1), Z0
+	VMOVUPS 64(CX)(R8*1), Z1
+	VMOVUPS 128(CX)(R8*1), Z2
+	VMOVUPS (DX)(R8*1), Z3
+	VMOVUPS 64(DX)(R8*1), Z4
+	VMOVUPS 128(DX)(R8*1), Z5
+	VMOVUPS (BX)(R8*1), Z6
+	VMOVUPS 64(BX)(R8*1), Z7
+	VMOVUPS 128(BX)(R8*1), Z8
+	VMOVUPS (SI)(R8*1), Z9
+	VMOVUPS 64(SI)(R8*1), Z10
+	VMOVUPS 128(SI)(R8*1), Z11
+	VCMPPD  $0x11, Z3, Z0, K1
+	VCMPPD  $0x11, Z4, Z1, K2
+	VCMPPD  $0x11, Z5, Z2, K3
+	VMOVAPS Z9, Z0
+	VMOVAPD Z6, K1, Z0
+	VMOVAPS Z10, Z1
+	VMOVAPD Z7, K2, Z1
+	VMOVAPS Z11, Z2
+	VMOVAPD Z8, K3, Z2
+	VMOVUPS Z0, (AX)(R8*1)
+	VMOVUPS Z1, 64(AX)(R8*1)
+	VMOVUPS Z2, 128(AX)(R8*1)
+	ADDQ    $+192, R8
+	SUBQ    $+24, DI
+	CMPQ    DI, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ DI, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(R8*1), Z0
+	VMOVUPS (DX)(R8*1), Z1
+	VMOVUPS (BX)(R8*1), Z2
+	VMOVUPS (SI)(R8*1), Z3
+	VCMPPD  $0x11, Z1, Z0, K1
+	VMOVAPS Z3, Z0
+	VMOVAPD Z2, K1, Z0
+	VMOVUPS Z0, (AX)(R8*1)
+	ADDQ    $+64, R8
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         DI, $+0
+	JLE          skip5
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+76(SB), Z0, K1
+	VMOVUPD.Z    (CX)(R8*1), K1, Z0
+	VMOVUPD.Z    (DX)(R8*1), K1, Z1
+	VMOVUPD.Z    (BX)(R8*1), K1, Z2
+	VMOVUPD.Z    (SI)(R8*1), K1, Z3
+	VCMPPD       $0x11, Z1, Z0, K2
+	VMOVAPS      Z3, Z0
+	VMOVAPD      Z2, K2, Z0
+	VMOVUPD      Z0, K1, (AX)(R8*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func ifLessOrEqualAVX2(dst []float32, a []float32, b []float32, yes []float32, no []float32)
+// Requires: AVX, AVX2
+TEXT ·ifLessOrEqualAVX2(SB), NOSPLIT, $0-120
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ yes_base+72(FP), BX
+	MOVQ no_base+96(FP), SI
+	MOVQ dst_len+8(FP), DI
+	MOVQ $+0, R8
+	CMPQ DI, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   32(CX)(R8*1), Y1
+	VMOVUPS   64(CX)(R8*1), Y2
+	VMOVUPS   (DX)(R8*1), Y3
+	VMOVUPS   32(DX)(R8*1), Y4
+	VMOVUPS   64(DX)(R8*1), Y5
+	VMOVUPS   (BX)(R8*1), Y6
+	VMOVUPS   32(BX)(R8*1), Y7
+	VMOVUPS   64(BX)(R8*1), Y8
+	VMOVUPS   (SI)(R8*1), Y9
+	VMOVUPS   32(SI)(R8*1), Y10
+	VMOVUPS   64(SI)(R8*1), Y11
+	VCMPPS    $0x12, Y3, Y0, Y0
+	VCMPPS    $0x12, Y4, Y1, Y1
+	VCMPPS    $0x12, Y5, Y2, Y2
+	VBLENDVPS Y0, Y6, Y9, Y0
+	VBLENDVPS Y1, Y7, Y10, Y1
+	VBLENDVPS Y2, Y8, Y11, Y2
+	VMOVUPS   Y0, (AX)(R8*1)
+	VMOVUPS   Y1, 32(AX)(R8*1)
+	VMOVUPS   Y2, 64(AX)(R8*1)
+	ADDQ      $+96, R8
+	SUBQ      $+24, DI
+	CMPQ      DI, $+24
+	JGE       loop2
+
+skip1:
+	CMPQ DI, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VMOVUPS   (BX)(R8*1), Y2
+	VMOVUPS   (SI)(R8*1), Y3
+	VCMPPS    $0x12, Y1, Y0, Y0
+	VBLENDVPS Y0, Y2, Y3, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	ADDQ      $+32, R8
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
+	JGE       loop4
+
+skip3:
+	CMPQ         DI, $+0
+	JLE          skip5
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+12(SB), Y0, Y0
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VMASKMOVPS   (BX)(R8*1), Y0, Y3
+	VMASKMOVPS   (SI)(R8*1), Y0, Y4
+	VCMPPS       $0x12, Y2, Y1, Y1
+	VBLENDVPS    Y1, Y3, Y4, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func ifLessOrEqualAVX512(dst []float32, a []float32, b []float32, yes []float32, no []float32)
+// Requires: AVX, AVX512F
+TEXT ·ifLessOrEqualAVX512(SB), NOSPLIT, $0-120
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ yes_base+72(FP), BX
+	MOVQ no_base+96(FP), SI
+	MOVQ dst_len+8(FP), DI
+	MOVQ $+0, R8
+	CMPQ DI, $+48
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(R8*1), Z0
+	VMOVUPS 64(CX)(R8*1), Z1
+	VMOVUPS 128(CX)(R8*1), Z2
+	VMOVUPS (DX)(R8*1), Z3
+	VMOVUPS 64(DX)(R8*1), Z4
+	VMOVUPS 128(DX)(R8*1), Z5
+	VMOVUPS (BX)(R8*1), Z6
+	VMOVUPS 64(BX)(R8*1), Z7
+	VMOVUPS 128(BX)(R8*1), Z8
+	VMOVUPS (SI)(R8*1), Z9
+	VMOVUPS 64(SI)(R8*1), Z10
+	VMOVUPS 128(SI)(R8*1), Z11
+	VCMPPS  $0x12, Z3, Z0, K1
+	VCMPPS  $0x12, Z4, Z1, K2
+	VCMPPS  $0x12, Z5, Z2, K3
+	VMOVAPS Z9, Z0
+	VMOVAPS Z6, K1, Z0
+	VMOVAPS Z10, Z1
+	VMOVAPS Z7, K2, Z1
+	VMOVAPS Z11, Z2
+	VMOVAPS Z8, K3, Z2
+	VMOVUPS Z0, (AX)(R8*1)
+	VMOVUPS Z1, 64(AX)(R8*1)
+	VMOVUPS Z2, 128(AX)(R8*1)
+	ADDQ    $+192, R8
+	SUBQ    $+48, DI
+	CMPQ    DI, $+48
+	JGE     loop2
+
+skip1:
+	CMPQ DI, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(R8*1), Z0
+	VMOVUPS (DX)(R8*1), Z1
+	VMOVUPS (BX)(R8*1), Z2
+	VMOVUPS (SI)(R8*1), Z3
+	VCMPPS  $0x12, Z1, Z0, K1
+	VMOVAPS Z3, Z0
+	VMOVAPS Z2, K1, Z0
+	VMOVUPS Z0, (AX)(R8*1)
+	ADDQ    $+64, R8
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
+	JGE     loop4
+
+skip3:
+	CMPQ         DI, $+0
+	JLE          skip5
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     constants<>+12(SB), Z0, K1
+	VMOVUPS.Z    (CX)(R8*1), K1, Z0
+	VMOVUPS.Z    (DX)(R8*1), K1, Z1
+	VMOVUPS.Z    (BX)(R8*1), K1, Z2
+	VMOVUPS.Z    (SI)(R8*1), K1, Z3
+	VCMPPS       $0x12, Z1, Z0, K2
+	VMOVAPS      Z3, Z0
+	VMOVAPS      Z2, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(R8*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func ifLessOrEqual64AVX2(dst []float64, a []float64, b []float64, yes []float64, no []float64)
+// Requires: AVX, AVX2
+TEXT ·ifLessOrEqual64AVX2(SB), NOSPLIT, $0-120
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ yes_base+72(FP), BX
+	MOVQ no_base+96(FP), SI
+	MOVQ dst_len+8(FP), DI
+	MOVQ $+0, R8
+	CMPQ DI, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   32(CX)(R8*1), Y1
+	VMOVUPS   64(CX)(R8*1), Y2
+	VMOVUPS   (DX)(R8*1), Y3
+	VMOVUPS   32(DX)(R8*1), Y4
+	VMOVUPS   64(DX)(R8*1), Y5
+	VMOVUPS   (BX)(R8*1), Y6
+	VMOVUPS   32(BX)(R8*1), Y7
+	VMOVUPS   64(BX)(R8*1), Y8
+	VMOVUPS   (SI)(R8*1), Y9
+	VMOVUPS   32(SI)(R8*1), Y10
+	VMOVUPS   64(SI)(R8*1), Y11
+	VCMPPD    $0x12, Y3, Y0, Y0
+	VCMPPD    $0x12, Y4, Y1, Y1
+	VCMPPD    $0x12, Y5, Y2, Y2
+	VBLENDVPD Y0, Y6, Y9, Y0
+	VBLENDVPD Y1, Y7, Y10, Y1
+	VBLENDVPD Y2, Y8, Y11, Y2
+	VMOVUPS   Y0, (AX)(R8*1)
+	VMOVUPS   Y1, 32(AX)(R8*1)
+	VMOVUPS   Y2, 64(AX)(R8*1)
+	ADDQ      $+96, R8
+	SUBQ      $+12, DI
+	CMPQ      DI, $+12
+	JGE       loop2
+
+skip1:
+	CMPQ DI, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (CX)(R8*1), Y0
+	VMOVUPS   (DX)(R8*1), Y1
+	VMOVUPS   (BX)(R8*1), Y2
+	VMOVUPS   (SI)(R8*1), Y3
+	VCMPPD    $0x12, Y1, Y0, Y0
+	VBLENDVPD Y0, Y2, Y3, Y0
+	VMOVUPS   Y0, (AX)(R8*1)
+	ADDQ      $+32, R8
+	SUBQ      $+4, DI
+	CMPQ      DI, $+4
+	JGE       loop4
+
+skip3:
+	CMPQ         DI, $+0
+	JLE          skip5
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+76(SB), Y0, Y0
+	VMASKMOVPS   (CX)(R8*1), Y0, Y1
+	VMASKMOVPS   (DX)(R8*1), Y0, Y2
+	VMASKMOVPS   (BX)(R8*1), Y0, Y3
+	VMASKMOVPS   (SI)(R8*1), Y0, Y4
+	VCMPPD       $0x12, Y2, Y1, Y1
+	VBLENDVPD    Y1, Y3, Y4, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(R8*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func ifLessOrEqual64AVX512(dst []float64, a []float64, b []float64, yes []float64, no []float64)
+// Requires: AVX, AVX512F
+TEXT ·ifLessOrEqual64AVX512(SB), NOSPLIT, $0-120
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ yes_base+72(FP), BX
+	MOVQ no_base+96(FP), SI
+	MOVQ dst_len+8(FP), DI
+	MOVQ $+0, R8
+	CMPQ DI, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(R8*1), Z0
+	VMOVUPS 64(CX)(R8*1), Z1
+	VMOVUPS 128(CX)(R8*1), Z2
+	VMOVUPS (DX)(R8*1), Z3
+	VMOVUPS 64(DX)(R8*1), Z4
+	VMOVUPS 128(DX)(R8*1), Z5
+	VMOVUPS (BX)(R8*1), Z6
+	VMOVUPS 64(BX)(R8*1), Z7
+	VMOVUPS 128(BX)(R8*1), Z8
+	VMOVUPS (SI)(R8*1), Z9
+	VMOVUPS 64(SI)(R8*1), Z10
+	VMOVUPS 128(SI)(R8*1), Z11
+	VCMPPD  $0x12, Z3, Z0, K1
+	VCMPPD  $0x12, Z4, Z1, K2
+	VCMPPD  $0x12, Z5, Z2, K3
+	VMOVAPS Z9, Z0
+	VMOVAPD Z6, K1, Z0
+	VMOVAPS Z10, Z1
+	VMOVAPD Z7, K2, Z1
+	VMOVAPS Z11, Z2
+	VMOVAPD Z8, K3, Z2
+	VMOVUPS Z0, (AX)(R8*1)
+	VMOVUPS Z1, 64(AX)(R8*1)
+	VMOVUPS Z2, 128(AX)(R8*1)
+	ADDQ    $+192, R8
+	SUBQ    $+24, DI
+	CMPQ    DI, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ DI, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(R8*1), Z0
+	VMOVUPS (DX)(R8*1), Z1
+	VMOVUPS (BX)(R8*1), Z2
+	VMOVUPS (SI)(R8*1), Z3
+	VCMPPD  $0x12, Z1, Z0, K1
+	VMOVAPS Z3, Z0
+	VMOVAPD Z2, K1, Z0
+	VMOVUPS Z0, (AX)(R8*1)
+	ADDQ    $+64, R8
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         DI, $+0
+	JLE          skip5
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+76(SB), Z0, K1
+	VMOVUPD.Z    (CX)(R8*1), K1, Z0
+	VMOVUPD.Z    (DX)(R8*1), K1, Z1
+	VMOVUPD.Z    (BX)(R8*1), K1, Z2
+	VMOVUPD.Z    (SI)(R8*1), K1, Z3
+	VCMPPD       $0x12, Z1, Z0, K2
+	VMOVAPS      Z3, Z0
+	VMOVAPD      Z2, K2, Z0
+	VMOVUPD      Z0, K1, (AX)(R8*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
 // func whereAVX2(dst []float32, holds []uint8, a []float32, b []float32)
 // Requires: AVX, AVX2
 TEXT ·whereAVX2(SB), NOSPLIT, $0-96
@@ -1552,4 +2482,52 @@ skip3:
 DATA constants<>+0(SB)/4, $0x00000001
 DATA constants<>+4(SB)/4, $0x00000001
 DATA constants<>+8(SB)/4, $0x00000000
-GLOBL constants<>(SB), RODATA|NOPTR, $12
+DATA constants<>+12(SB)/4, $0x00000000
+DATA constants<>+16(SB)/4, $0x00000001
+DATA constants<>+20(SB)/4, $0x00000002
+DATA constants<>+24(SB)/4, $0x00000003
+DATA constants<>+28(SB)/4, $0x00000004
+DATA constants<>+32(SB)/4, $0x00000005
+DATA constants<>+36(SB)/4, $0x00000006
+DATA constants<>+40(SB)/4, $0x00000007
+DATA constants<>+44(SB)/4, $0x00000008
+DATA constants<>+48(SB)/4, $0x00000009
+DATA constants<>+52(SB)/4, $0x0000000a
+DATA constants<>+56(SB)/4, $0x0000000b
+DATA constants<>+60(SB)/4, $0x0000000c
+DATA constants<>+64(SB)/4, $0x0000000d
+DATA constants<>+68(SB)/4, $0x0000000e
+DATA constants<>+72(SB)/4, $0x0000000f
+DATA constants<>+76(SB)/4, $0x00000000
+DATA constants<>+80(SB)/4, $0x00000000
+DATA constants<>+84(SB)/4, $0x00000001
+DATA constants<>+88(SB)/4, $0x00000000
+DATA constants<>+92(SB)/4, $0x00000002
+DATA constants<>+96(SB)/4, $0x00000000
+DATA constants<>+100(SB)/4, $0x00000003
+DATA constants<>+104(SB)/4, $0x00000000
+DATA constants<>+108(SB)/4, $0x00000004
+DATA constants<>+112(SB)/4, $0x00000000
+DATA constants<>+116(SB)/4, $0x00000005
+DATA constants<>+120(SB)/4, $0x00000000
+DATA constants<>+124(SB)/4, $0x00000006
+DATA constants<>+128(SB)/4, $0x00000000
+DATA constants<>+132(SB)/4, $0x00000007
+DATA constants<>+136(SB)/4, $0x00000000
+DATA constants<>+140(SB)/4, $0x00000008
+DATA constants<>+144(SB)/4, $0x00000000
+DATA constants<>+148(SB)/4, $0x00000009
+DATA constants<>+152(SB)/4, $0x00000000
+DATA constants<>+156(SB)/4, $0x0000000a
+DATA constants<>+160(SB)/4, $0x00000000
+DATA constants<>+164(SB)/4, $0x0000000b
+DATA constants<>+168(SB)/4, $0x00000000
+DATA constants<>+172(SB)/4, $0x0000000c
+DATA constants<>+176(SB)/4, $0x00000000
+DATA constants<>+180(SB)/4, $0x0000000d
+DATA constants<>+184(SB)/4, $0x00000000
+DATA constants<>+188(SB)/4, $0x0000000e
+DATA constants<>+192(SB)/4, $0x00000000
+DATA constants<>+196(SB)/4, $0x0000000f
+DATA constants<>+200(SB)/4, $0x00000000
+GLOBL constants<>(SB), RODATA|NOPTR, $204

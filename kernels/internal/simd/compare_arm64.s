@@ -513,6 +513,1026 @@ loop4:
 skip3:
 	RET
 
+// func ifEqualNEON(dst, a, b, yes, no []float32)
+TEXT ·ifEqualNEON(SB), NOSPLIT, $0-120
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD yes_base+72(FP), R3
+	MOVD no_base+96(FP), R4
+	MOVD dst_len+8(FP), R5
+	MOVD R5, R6
+	MOVD $0, R5
+	CMP $8, R6
+	BLT skip1
+
+loop2:
+	ADD R5, R1, R7
+	FMOVQ 0(R7), F0
+	ADD R5, R1, R7
+	FMOVQ 16(R7), F1
+	ADD R5, R2, R7
+	FMOVQ 0(R7), F2
+	ADD R5, R2, R7
+	FMOVQ 16(R7), F3
+	ADD R5, R3, R7
+	FMOVQ 0(R7), F4
+	ADD R5, R3, R7
+	FMOVQ 16(R7), F5
+	ADD R5, R4, R7
+	FMOVQ 0(R7), F6
+	ADD R5, R4, R7
+	FMOVQ 16(R7), F7
+	WORD $0x4e22e408 // fcmeq v8.4s, v0.4s, v2.4s
+	WORD $0x4e23e420 // fcmeq v0.4s, v1.4s, v3.4s
+	VMOV V8.B16, V1.B16
+	WORD $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
+	VMOV V0.B16, V2.B16
+	WORD $0x6e671ca2 // bsl v2.16b, v5.16b, v7.16b
+	ADD R5, R0, R7
+	FMOVQ F1, 0(R7)
+	ADD R5, R0, R7
+	FMOVQ F2, 16(R7)
+	ADD $32, R5
+	SUB $8, R6
+	CMP $8, R6
+	BGE loop2
+
+skip1:
+	CMP $4, R6
+	BLT skip3
+
+loop4:
+	ADD R5, R1, R7
+	FMOVQ 0(R7), F0
+	ADD R5, R2, R7
+	FMOVQ 0(R7), F1
+	ADD R5, R3, R7
+	FMOVQ 0(R7), F2
+	ADD R5, R4, R7
+	FMOVQ 0(R7), F3
+	WORD $0x4e21e404 // fcmeq v4.4s, v0.4s, v1.4s
+	VMOV V4.B16, V0.B16
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	ADD R5, R0, R7
+	FMOVQ F0, 0(R7)
+	ADD $16, R5
+	SUB $4, R6
+	CMP $4, R6
+	BGE loop4
+
+skip3:
+	CMP $0, R6
+	BLE skip5
+	VDUP R6, V0.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V1
+	WORD $0x4ea13402 // cmgt v2.4s, v0.4s, v1.4s
+	VMOVI $0, V0.B16
+	CMP $0, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVWU 0(R7), R8
+	VMOV R8, V0.S[0]
+	CMP $1, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVWU 4(R7), R8
+	VMOV R8, V0.S[1]
+	CMP $2, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVWU 8(R7), R8
+	VMOV R8, V0.S[2]
+	CMP $3, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVWU 12(R7), R8
+	VMOV R8, V0.S[3]
+
+done6:
+	VMOVI $0, V1.B16
+	CMP $0, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVWU 0(R1), R7
+	VMOV R7, V1.S[0]
+	CMP $1, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVWU 4(R1), R7
+	VMOV R7, V1.S[1]
+	CMP $2, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVWU 8(R1), R7
+	VMOV R7, V1.S[2]
+	CMP $3, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVWU 12(R1), R7
+	VMOV R7, V1.S[3]
+
+done7:
+	VMOVI $0, V2.B16
+	CMP $0, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVWU 0(R1), R2
+	VMOV R2, V2.S[0]
+	CMP $1, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVWU 4(R1), R2
+	VMOV R2, V2.S[1]
+	CMP $2, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVWU 8(R1), R2
+	VMOV R2, V2.S[2]
+	CMP $3, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVWU 12(R1), R2
+	VMOV R2, V2.S[3]
+
+done8:
+	VMOVI $0, V3.B16
+	CMP $0, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVWU 0(R1), R2
+	VMOV R2, V3.S[0]
+	CMP $1, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVWU 4(R1), R2
+	VMOV R2, V3.S[1]
+	CMP $2, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVWU 8(R1), R2
+	VMOV R2, V3.S[2]
+	CMP $3, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVWU 12(R1), R2
+	VMOV R2, V3.S[3]
+
+done9:
+	WORD $0x4e21e404 // fcmeq v4.4s, v0.4s, v1.4s
+	VMOV V4.B16, V0.B16
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	CMP $0, R6
+	BLE done10
+	VMOV V0.S[0], R1
+	ADD R5, R0, R2
+	MOVW R1, 0(R2)
+	CMP $1, R6
+	BLE done10
+	VMOV V0.S[1], R1
+	ADD R5, R0, R2
+	MOVW R1, 4(R2)
+	CMP $2, R6
+	BLE done10
+	VMOV V0.S[2], R1
+	ADD R5, R0, R2
+	MOVW R1, 8(R2)
+	CMP $3, R6
+	BLE done10
+	VMOV V0.S[3], R1
+	ADD R5, R0, R2
+	MOVW R1, 12(R2)
+
+done10:
+
+skip5:
+	RET
+
+// func ifEqual64NEON(dst, a, b, yes, no []float64)
+TEXT ·ifEqual64NEON(SB), NOSPLIT, $0-120
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD yes_base+72(FP), R3
+	MOVD no_base+96(FP), R4
+	MOVD dst_len+8(FP), R5
+	MOVD R5, R6
+	MOVD $0, R5
+	CMP $4, R6
+	BLT skip1
+
+loop2:
+	ADD R5, R1, R7
+	FMOVQ 0(R7), F0
+	ADD R5, R1, R7
+	FMOVQ 16(R7), F1
+	ADD R5, R2, R7
+	FMOVQ 0(R7), F2
+	ADD R5, R2, R7
+	FMOVQ 16(R7), F3
+	ADD R5, R3, R7
+	FMOVQ 0(R7), F4
+	ADD R5, R3, R7
+	FMOVQ 16(R7), F5
+	ADD R5, R4, R7
+	FMOVQ 0(R7), F6
+	ADD R5, R4, R7
+	FMOVQ 16(R7), F7
+	WORD $0x4e62e408 // fcmeq v8.2d, v0.2d, v2.2d
+	WORD $0x4e63e420 // fcmeq v0.2d, v1.2d, v3.2d
+	VMOV V8.B16, V1.B16
+	WORD $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
+	VMOV V0.B16, V2.B16
+	WORD $0x6e671ca2 // bsl v2.16b, v5.16b, v7.16b
+	ADD R5, R0, R7
+	FMOVQ F1, 0(R7)
+	ADD R5, R0, R7
+	FMOVQ F2, 16(R7)
+	ADD $32, R5
+	SUB $4, R6
+	CMP $4, R6
+	BGE loop2
+
+skip1:
+	CMP $2, R6
+	BLT skip3
+
+loop4:
+	ADD R5, R1, R7
+	FMOVQ 0(R7), F0
+	ADD R5, R2, R7
+	FMOVQ 0(R7), F1
+	ADD R5, R3, R7
+	FMOVQ 0(R7), F2
+	ADD R5, R4, R7
+	FMOVQ 0(R7), F3
+	WORD $0x4e61e404 // fcmeq v4.2d, v0.2d, v1.2d
+	VMOV V4.B16, V0.B16
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	ADD R5, R0, R7
+	FMOVQ F0, 0(R7)
+	ADD $16, R5
+	SUB $2, R6
+	CMP $2, R6
+	BGE loop4
+
+skip3:
+	CMP $0, R6
+	BLE skip5
+	VDUP R6, V0.D2
+	VMOVQ $0, $1, V1
+	WORD $0x4ee13402 // cmgt v2.2d, v0.2d, v1.2d
+	VMOVI $0, V0.B16
+	CMP $0, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVD 0(R7), R8
+	VMOV R8, V0.D[0]
+	CMP $1, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVD 8(R7), R8
+	VMOV R8, V0.D[1]
+
+done6:
+	VMOVI $0, V1.B16
+	CMP $0, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVD 0(R1), R7
+	VMOV R7, V1.D[0]
+	CMP $1, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVD 8(R1), R7
+	VMOV R7, V1.D[1]
+
+done7:
+	VMOVI $0, V2.B16
+	CMP $0, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVD 0(R1), R2
+	VMOV R2, V2.D[0]
+	CMP $1, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVD 8(R1), R2
+	VMOV R2, V2.D[1]
+
+done8:
+	VMOVI $0, V3.B16
+	CMP $0, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVD 0(R1), R2
+	VMOV R2, V3.D[0]
+	CMP $1, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVD 8(R1), R2
+	VMOV R2, V3.D[1]
+
+done9:
+	WORD $0x4e61e404 // fcmeq v4.2d, v0.2d, v1.2d
+	VMOV V4.B16, V0.B16
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	CMP $0, R6
+	BLE done10
+	VMOV V0.D[0], R1
+	ADD R5, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R6
+	BLE done10
+	VMOV V0.D[1], R1
+	ADD R5, R0, R2
+	MOVD R1, 8(R2)
+
+done10:
+
+skip5:
+	RET
+
+// func ifLessNEON(dst, a, b, yes, no []float32)
+TEXT ·ifLessNEON(SB), NOSPLIT, $0-120
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD yes_base+72(FP), R3
+	MOVD no_base+96(FP), R4
+	MOVD dst_len+8(FP), R5
+	MOVD R5, R6
+	MOVD $0, R5
+	CMP $8, R6
+	BLT skip1
+
+loop2:
+	ADD R5, R1, R7
+	FMOVQ 0(R7), F0
+	ADD R5, R1, R7
+	FMOVQ 16(R7), F1
+	ADD R5, R2, R7
+	FMOVQ 0(R7), F2
+	ADD R5, R2, R7
+	FMOVQ 16(R7), F3
+	ADD R5, R3, R7
+	FMOVQ 0(R7), F4
+	ADD R5, R3, R7
+	FMOVQ 16(R7), F5
+	ADD R5, R4, R7
+	FMOVQ 0(R7), F6
+	ADD R5, R4, R7
+	FMOVQ 16(R7), F7
+	WORD $0x6ea0e448 // fcmgt v8.4s, v2.4s, v0.4s
+	WORD $0x6ea1e460 // fcmgt v0.4s, v3.4s, v1.4s
+	VMOV V8.B16, V1.B16
+	WORD $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
+	VMOV V0.B16, V2.B16
+	WORD $0x6e671ca2 // bsl v2.16b, v5.16b, v7.16b
+	ADD R5, R0, R7
+	FMOVQ F1, 0(R7)
+	ADD R5, R0, R7
+	FMOVQ F2, 16(R7)
+	ADD $32, R5
+	SUB $8, R6
+	CMP $8, R6
+	BGE loop2
+
+skip1:
+	CMP $4, R6
+	BLT skip3
+
+loop4:
+	ADD R5, R1, R7
+	FMOVQ 0(R7), F0
+	ADD R5, R2, R7
+	FMOVQ 0(R7), F1
+	ADD R5, R3, R7
+	FMOVQ 0(R7), F2
+	ADD R5, R4, R7
+	FMOVQ 0(R7), F3
+	WORD $0x6ea0e424 // fcmgt v4.4s, v1.4s, v0.4s
+	VMOV V4.B16, V0.B16
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	ADD R5, R0, R7
+	FMOVQ F0, 0(R7)
+	ADD $16, R5
+	SUB $4, R6
+	CMP $4, R6
+	BGE loop4
+
+skip3:
+	CMP $0, R6
+	BLE skip5
+	VDUP R6, V0.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V1
+	WORD $0x4ea13402 // cmgt v2.4s, v0.4s, v1.4s
+	VMOVI $0, V0.B16
+	CMP $0, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVWU 0(R7), R8
+	VMOV R8, V0.S[0]
+	CMP $1, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVWU 4(R7), R8
+	VMOV R8, V0.S[1]
+	CMP $2, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVWU 8(R7), R8
+	VMOV R8, V0.S[2]
+	CMP $3, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVWU 12(R7), R8
+	VMOV R8, V0.S[3]
+
+done6:
+	VMOVI $0, V1.B16
+	CMP $0, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVWU 0(R1), R7
+	VMOV R7, V1.S[0]
+	CMP $1, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVWU 4(R1), R7
+	VMOV R7, V1.S[1]
+	CMP $2, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVWU 8(R1), R7
+	VMOV R7, V1.S[2]
+	CMP $3, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVWU 12(R1), R7
+	VMOV R7, V1.S[3]
+
+done7:
+	VMOVI $0, V2.B16
+	CMP $0, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVWU 0(R1), R2
+	VMOV R2, V2.S[0]
+	CMP $1, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVWU 4(R1), R2
+	VMOV R2, V2.S[1]
+	CMP $2, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVWU 8(R1), R2
+	VMOV R2, V2.S[2]
+	CMP $3, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVWU 12(R1), R2
+	VMOV R2, V2.S[3]
+
+done8:
+	VMOVI $0, V3.B16
+	CMP $0, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVWU 0(R1), R2
+	VMOV R2, V3.S[0]
+	CMP $1, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVWU 4(R1), R2
+	VMOV R2, V3.S[1]
+	CMP $2, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVWU 8(R1), R2
+	VMOV R2, V3.S[2]
+	CMP $3, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVWU 12(R1), R2
+	VMOV R2, V3.S[3]
+
+done9:
+	WORD $0x6ea0e424 // fcmgt v4.4s, v1.4s, v0.4s
+	VMOV V4.B16, V0.B16
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	CMP $0, R6
+	BLE done10
+	VMOV V0.S[0], R1
+	ADD R5, R0, R2
+	MOVW R1, 0(R2)
+	CMP $1, R6
+	BLE done10
+	VMOV V0.S[1], R1
+	ADD R5, R0, R2
+	MOVW R1, 4(R2)
+	CMP $2, R6
+	BLE done10
+	VMOV V0.S[2], R1
+	ADD R5, R0, R2
+	MOVW R1, 8(R2)
+	CMP $3, R6
+	BLE done10
+	VMOV V0.S[3], R1
+	ADD R5, R0, R2
+	MOVW R1, 12(R2)
+
+done10:
+
+skip5:
+	RET
+
+// func ifLess64NEON(dst, a, b, yes, no []float64)
+TEXT ·ifLess64NEON(SB), NOSPLIT, $0-120
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD yes_base+72(FP), R3
+	MOVD no_base+96(FP), R4
+	MOVD dst_len+8(FP), R5
+	MOVD R5, R6
+	MOVD $0, R5
+	CMP $4, R6
+	BLT skip1
+
+loop2:
+	ADD R5, R1, R7
+	FMOVQ 0(R7), F0
+	ADD R5, R1, R7
+	FMOVQ 16(R7), F1
+	ADD R5, R2, R7
+	FMOVQ 0(R7), F2
+	ADD R5, R2, R7
+	FMOVQ 16(R7), F3
+	ADD R5, R3, R7
+	FMOVQ 0(R7), F4
+	ADD R5, R3, R7
+	FMOVQ 16(R7), F5
+	ADD R5, R4, R7
+	FMOVQ 0(R7), F6
+	ADD R5, R4, R7
+	FMOVQ 16(R7), F7
+	WORD $0x6ee0e448 // fcmgt v8.2d, v2.2d, v0.2d
+	WORD $0x6ee1e460 // fcmgt v0.2d, v3.2d, v1.2d
+	VMOV V8.B16, V1.B16
+	WORD $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
+	VMOV V0.B16, V2.B16
+	WORD $0x6e671ca2 // bsl v2.16b, v5.16b, v7.16b
+	ADD R5, R0, R7
+	FMOVQ F1, 0(R7)
+	ADD R5, R0, R7
+	FMOVQ F2, 16(R7)
+	ADD $32, R5
+	SUB $4, R6
+	CMP $4, R6
+	BGE loop2
+
+skip1:
+	CMP $2, R6
+	BLT skip3
+
+loop4:
+	ADD R5, R1, R7
+	FMOVQ 0(R7), F0
+	ADD R5, R2, R7
+	FMOVQ 0(R7), F1
+	ADD R5, R3, R7
+	FMOVQ 0(R7), F2
+	ADD R5, R4, R7
+	FMOVQ 0(R7), F3
+	WORD $0x6ee0e424 // fcmgt v4.2d, v1.2d, v0.2d
+	VMOV V4.B16, V0.B16
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	ADD R5, R0, R7
+	FMOVQ F0, 0(R7)
+	ADD $16, R5
+	SUB $2, R6
+	CMP $2, R6
+	BGE loop4
+
+skip3:
+	CMP $0, R6
+	BLE skip5
+	VDUP R6, V0.D2
+	VMOVQ $0, $1, V1
+	WORD $0x4ee13402 // cmgt v2.2d, v0.2d, v1.2d
+	VMOVI $0, V0.B16
+	CMP $0, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVD 0(R7), R8
+	VMOV R8, V0.D[0]
+	CMP $1, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVD 8(R7), R8
+	VMOV R8, V0.D[1]
+
+done6:
+	VMOVI $0, V1.B16
+	CMP $0, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVD 0(R1), R7
+	VMOV R7, V1.D[0]
+	CMP $1, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVD 8(R1), R7
+	VMOV R7, V1.D[1]
+
+done7:
+	VMOVI $0, V2.B16
+	CMP $0, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVD 0(R1), R2
+	VMOV R2, V2.D[0]
+	CMP $1, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVD 8(R1), R2
+	VMOV R2, V2.D[1]
+
+done8:
+	VMOVI $0, V3.B16
+	CMP $0, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVD 0(R1), R2
+	VMOV R2, V3.D[0]
+	CMP $1, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVD 8(R1), R2
+	VMOV R2, V3.D[1]
+
+done9:
+	WORD $0x6ee0e424 // fcmgt v4.2d, v1.2d, v0.2d
+	VMOV V4.B16, V0.B16
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	CMP $0, R6
+	BLE done10
+	VMOV V0.D[0], R1
+	ADD R5, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R6
+	BLE done10
+	VMOV V0.D[1], R1
+	ADD R5, R0, R2
+	MOVD R1, 8(R2)
+
+done10:
+
+skip5:
+	RET
+
+// func ifLessOrEqualNEON(dst, a, b, yes, no []float32)
+TEXT ·ifLessOrEqualNEON(SB), NOSPLIT, $0-120
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD yes_base+72(FP), R3
+	MOVD no_base+96(FP), R4
+	MOVD dst_len+8(FP), R5
+	MOVD R5, R6
+	MOVD $0, R5
+	CMP $8, R6
+	BLT skip1
+
+loop2:
+	ADD R5, R1, R7
+	FMOVQ 0(R7), F0
+	ADD R5, R1, R7
+	FMOVQ 16(R7), F1
+	ADD R5, R2, R7
+	FMOVQ 0(R7), F2
+	ADD R5, R2, R7
+	FMOVQ 16(R7), F3
+	ADD R5, R3, R7
+	FMOVQ 0(R7), F4
+	ADD R5, R3, R7
+	FMOVQ 16(R7), F5
+	ADD R5, R4, R7
+	FMOVQ 0(R7), F6
+	ADD R5, R4, R7
+	FMOVQ 16(R7), F7
+	WORD $0x6e20e448 // fcmge v8.4s, v2.4s, v0.4s
+	WORD $0x6e21e460 // fcmge v0.4s, v3.4s, v1.4s
+	VMOV V8.B16, V1.B16
+	WORD $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
+	VMOV V0.B16, V2.B16
+	WORD $0x6e671ca2 // bsl v2.16b, v5.16b, v7.16b
+	ADD R5, R0, R7
+	FMOVQ F1, 0(R7)
+	ADD R5, R0, R7
+	FMOVQ F2, 16(R7)
+	ADD $32, R5
+	SUB $8, R6
+	CMP $8, R6
+	BGE loop2
+
+skip1:
+	CMP $4, R6
+	BLT skip3
+
+loop4:
+	ADD R5, R1, R7
+	FMOVQ 0(R7), F0
+	ADD R5, R2, R7
+	FMOVQ 0(R7), F1
+	ADD R5, R3, R7
+	FMOVQ 0(R7), F2
+	ADD R5, R4, R7
+	FMOVQ 0(R7), F3
+	WORD $0x6e20e424 // fcmge v4.4s, v1.4s, v0.4s
+	VMOV V4.B16, V0.B16
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	ADD R5, R0, R7
+	FMOVQ F0, 0(R7)
+	ADD $16, R5
+	SUB $4, R6
+	CMP $4, R6
+	BGE loop4
+
+skip3:
+	CMP $0, R6
+	BLE skip5
+	VDUP R6, V0.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V1
+	WORD $0x4ea13402 // cmgt v2.4s, v0.4s, v1.4s
+	VMOVI $0, V0.B16
+	CMP $0, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVWU 0(R7), R8
+	VMOV R8, V0.S[0]
+	CMP $1, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVWU 4(R7), R8
+	VMOV R8, V0.S[1]
+	CMP $2, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVWU 8(R7), R8
+	VMOV R8, V0.S[2]
+	CMP $3, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVWU 12(R7), R8
+	VMOV R8, V0.S[3]
+
+done6:
+	VMOVI $0, V1.B16
+	CMP $0, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVWU 0(R1), R7
+	VMOV R7, V1.S[0]
+	CMP $1, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVWU 4(R1), R7
+	VMOV R7, V1.S[1]
+	CMP $2, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVWU 8(R1), R7
+	VMOV R7, V1.S[2]
+	CMP $3, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVWU 12(R1), R7
+	VMOV R7, V1.S[3]
+
+done7:
+	VMOVI $0, V2.B16
+	CMP $0, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVWU 0(R1), R2
+	VMOV R2, V2.S[0]
+	CMP $1, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVWU 4(R1), R2
+	VMOV R2, V2.S[1]
+	CMP $2, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVWU 8(R1), R2
+	VMOV R2, V2.S[2]
+	CMP $3, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVWU 12(R1), R2
+	VMOV R2, V2.S[3]
+
+done8:
+	VMOVI $0, V3.B16
+	CMP $0, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVWU 0(R1), R2
+	VMOV R2, V3.S[0]
+	CMP $1, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVWU 4(R1), R2
+	VMOV R2, V3.S[1]
+	CMP $2, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVWU 8(R1), R2
+	VMOV R2, V3.S[2]
+	CMP $3, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVWU 12(R1), R2
+	VMOV R2, V3.S[3]
+
+done9:
+	WORD $0x6e20e424 // fcmge v4.4s, v1.4s, v0.4s
+	VMOV V4.B16, V0.B16
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	CMP $0, R6
+	BLE done10
+	VMOV V0.S[0], R1
+	ADD R5, R0, R2
+	MOVW R1, 0(R2)
+	CMP $1, R6
+	BLE done10
+	VMOV V0.S[1], R1
+	ADD R5, R0, R2
+	MOVW R1, 4(R2)
+	CMP $2, R6
+	BLE done10
+	VMOV V0.S[2], R1
+	ADD R5, R0, R2
+	MOVW R1, 8(R2)
+	CMP $3, R6
+	BLE done10
+	VMOV V0.S[3], R1
+	ADD R5, R0, R2
+	MOVW R1, 12(R2)
+
+done10:
+
+skip5:
+	RET
+
+// func ifLessOrEqual64NEON(dst, a, b, yes, no []float64)
+TEXT ·ifLessOrEqual64NEON(SB), NOSPLIT, $0-120
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD yes_base+72(FP), R3
+	MOVD no_base+96(FP), R4
+	MOVD dst_len+8(FP), R5
+	MOVD R5, R6
+	MOVD $0, R5
+	CMP $4, R6
+	BLT skip1
+
+loop2:
+	ADD R5, R1, R7
+	FMOVQ 0(R7), F0
+	ADD R5, R1, R7
+	FMOVQ 16(R7), F1
+	ADD R5, R2, R7
+	FMOVQ 0(R7), F2
+	ADD R5, R2, R7
+	FMOVQ 16(R7), F3
+	ADD R5, R3, R7
+	FMOVQ 0(R7), F4
+	ADD R5, R3, R7
+	FMOVQ 16(R7), F5
+	ADD R5, R4, R7
+	FMOVQ 0(R7), F6
+	ADD R5, R4, R7
+	FMOVQ 16(R7), F7
+	WORD $0x6e60e448 // fcmge v8.2d, v2.2d, v0.2d
+	WORD $0x6e61e460 // fcmge v0.2d, v3.2d, v1.2d
+	VMOV V8.B16, V1.B16
+	WORD $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
+	VMOV V0.B16, V2.B16
+	WORD $0x6e671ca2 // bsl v2.16b, v5.16b, v7.16b
+	ADD R5, R0, R7
+	FMOVQ F1, 0(R7)
+	ADD R5, R0, R7
+	FMOVQ F2, 16(R7)
+	ADD $32, R5
+	SUB $4, R6
+	CMP $4, R6
+	BGE loop2
+
+skip1:
+	CMP $2, R6
+	BLT skip3
+
+loop4:
+	ADD R5, R1, R7
+	FMOVQ 0(R7), F0
+	ADD R5, R2, R7
+	FMOVQ 0(R7), F1
+	ADD R5, R3, R7
+	FMOVQ 0(R7), F2
+	ADD R5, R4, R7
+	FMOVQ 0(R7), F3
+	WORD $0x6e60e424 // fcmge v4.2d, v1.2d, v0.2d
+	VMOV V4.B16, V0.B16
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	ADD R5, R0, R7
+	FMOVQ F0, 0(R7)
+	ADD $16, R5
+	SUB $2, R6
+	CMP $2, R6
+	BGE loop4
+
+skip3:
+	CMP $0, R6
+	BLE skip5
+	VDUP R6, V0.D2
+	VMOVQ $0, $1, V1
+	WORD $0x4ee13402 // cmgt v2.2d, v0.2d, v1.2d
+	VMOVI $0, V0.B16
+	CMP $0, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVD 0(R7), R8
+	VMOV R8, V0.D[0]
+	CMP $1, R6
+	BLE done6
+	ADD R5, R1, R7
+	MOVD 8(R7), R8
+	VMOV R8, V0.D[1]
+
+done6:
+	VMOVI $0, V1.B16
+	CMP $0, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVD 0(R1), R7
+	VMOV R7, V1.D[0]
+	CMP $1, R6
+	BLE done7
+	ADD R5, R2, R1
+	MOVD 8(R1), R7
+	VMOV R7, V1.D[1]
+
+done7:
+	VMOVI $0, V2.B16
+	CMP $0, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVD 0(R1), R2
+	VMOV R2, V2.D[0]
+	CMP $1, R6
+	BLE done8
+	ADD R5, R3, R1
+	MOVD 8(R1), R2
+	VMOV R2, V2.D[1]
+
+done8:
+	VMOVI $0, V3.B16
+	CMP $0, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVD 0(R1), R2
+	VMOV R2, V3.D[0]
+	CMP $1, R6
+	BLE done9
+	ADD R5, R4, R1
+	MOVD 8(R1), R2
+	VMOV R2, V3.D[1]
+
+done9:
+	WORD $0x6e60e424 // fcmge v4.2d, v1.2d, v0.2d
+	VMOV V4.B16, V0.B16
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	CMP $0, R6
+	BLE done10
+	VMOV V0.D[0], R1
+	ADD R5, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R6
+	BLE done10
+	VMOV V0.D[1], R1
+	ADD R5, R0, R2
+	MOVD R1, 8(R2)
+
+done10:
+
+skip5:
+	RET
+
 // func whereNEON(dst []float32, holds []uint8, a, b []float32)
 TEXT ·whereNEON(SB), NOSPLIT, $0-96
 	MOVD $0, R0

@@ -190,6 +190,126 @@ func lessOrEqual64AVX512(dst []uint8, a, b []float64)
 //go:noescape
 func lessOrEqual64NEON(dst []uint8, a, b []float64)
 
+// IfEqual sets dst to yes where a = b, and else to no.
+func IfEqual[T Float](dst, a, b, yes, no []T) {
+	if len(a) < len(dst) || len(b) < len(dst) || len(yes) < len(dst) || len(no) < len(dst) {
+		panic("IfEqual: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		ifEqualAVX2(Retype[float32](dst), Retype[float32](a), Retype[float32](b), Retype[float32](yes), Retype[float32](no))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		ifEqualAVX512(Retype[float32](dst), Retype[float32](a), Retype[float32](b), Retype[float32](yes), Retype[float32](no))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		ifEqualNEON(Retype[float32](dst), Retype[float32](a), Retype[float32](b), Retype[float32](yes), Retype[float32](no))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		ifEqual64AVX2(Retype[float64](dst), Retype[float64](a), Retype[float64](b), Retype[float64](yes), Retype[float64](no))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		ifEqual64AVX512(Retype[float64](dst), Retype[float64](a), Retype[float64](b), Retype[float64](yes), Retype[float64](no))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		ifEqual64NEON(Retype[float64](dst), Retype[float64](a), Retype[float64](b), Retype[float64](yes), Retype[float64](no))
+	} else {
+		ifEqualGo(dst, a, b, yes, no)
+	}
+}
+
+//go:noescape
+func ifEqualAVX2(dst, a, b, yes, no []float32)
+
+//go:noescape
+func ifEqualAVX512(dst, a, b, yes, no []float32)
+
+//go:noescape
+func ifEqualNEON(dst, a, b, yes, no []float32)
+
+//go:noescape
+func ifEqual64AVX2(dst, a, b, yes, no []float64)
+
+//go:noescape
+func ifEqual64AVX512(dst, a, b, yes, no []float64)
+
+//go:noescape
+func ifEqual64NEON(dst, a, b, yes, no []float64)
+
+// IfLess sets dst to yes where a < b, and else to no.
+func IfLess[T Float](dst, a, b, yes, no []T) {
+	if len(a) < len(dst) || len(b) < len(dst) || len(yes) < len(dst) || len(no) < len(dst) {
+		panic("IfLess: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		ifLessAVX2(Retype[float32](dst), Retype[float32](a), Retype[float32](b), Retype[float32](yes), Retype[float32](no))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		ifLessAVX512(Retype[float32](dst), Retype[float32](a), Retype[float32](b), Retype[float32](yes), Retype[float32](no))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		ifLessNEON(Retype[float32](dst), Retype[float32](a), Retype[float32](b), Retype[float32](yes), Retype[float32](no))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		ifLess64AVX2(Retype[float64](dst), Retype[float64](a), Retype[float64](b), Retype[float64](yes), Retype[float64](no))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		ifLess64AVX512(Retype[float64](dst), Retype[float64](a), Retype[float64](b), Retype[float64](yes), Retype[float64](no))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		ifLess64NEON(Retype[float64](dst), Retype[float64](a), Retype[float64](b), Retype[float64](yes), Retype[float64](no))
+	} else {
+		ifLessGo(dst, a, b, yes, no)
+	}
+}
+
+//go:noescape
+func ifLessAVX2(dst, a, b, yes, no []float32)
+
+//go:noescape
+func ifLessAVX512(dst, a, b, yes, no []float32)
+
+//go:noescape
+func ifLessNEON(dst, a, b, yes, no []float32)
+
+//go:noescape
+func ifLess64AVX2(dst, a, b, yes, no []float64)
+
+//go:noescape
+func ifLess64AVX512(dst, a, b, yes, no []float64)
+
+//go:noescape
+func ifLess64NEON(dst, a, b, yes, no []float64)
+
+// IfLessOrEqual sets dst to yes where a ≤ b, and else to no.
+func IfLessOrEqual[T Float](dst, a, b, yes, no []T) {
+	if len(a) < len(dst) || len(b) < len(dst) || len(yes) < len(dst) || len(no) < len(dst) {
+		panic("IfLessOrEqual: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		ifLessOrEqualAVX2(Retype[float32](dst), Retype[float32](a), Retype[float32](b), Retype[float32](yes), Retype[float32](no))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		ifLessOrEqualAVX512(Retype[float32](dst), Retype[float32](a), Retype[float32](b), Retype[float32](yes), Retype[float32](no))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		ifLessOrEqualNEON(Retype[float32](dst), Retype[float32](a), Retype[float32](b), Retype[float32](yes), Retype[float32](no))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		ifLessOrEqual64AVX2(Retype[float64](dst), Retype[float64](a), Retype[float64](b), Retype[float64](yes), Retype[float64](no))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		ifLessOrEqual64AVX512(Retype[float64](dst), Retype[float64](a), Retype[float64](b), Retype[float64](yes), Retype[float64](no))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		ifLessOrEqual64NEON(Retype[float64](dst), Retype[float64](a), Retype[float64](b), Retype[float64](yes), Retype[float64](no))
+	} else {
+		ifLessOrEqualGo(dst, a, b, yes, no)
+	}
+}
+
+//go:noescape
+func ifLessOrEqualAVX2(dst, a, b, yes, no []float32)
+
+//go:noescape
+func ifLessOrEqualAVX512(dst, a, b, yes, no []float32)
+
+//go:noescape
+func ifLessOrEqualNEON(dst, a, b, yes, no []float32)
+
+//go:noescape
+func ifLessOrEqual64AVX2(dst, a, b, yes, no []float64)
+
+//go:noescape
+func ifLessOrEqual64AVX512(dst, a, b, yes, no []float64)
+
+//go:noescape
+func ifLessOrEqual64NEON(dst, a, b, yes, no []float64)
+
 // Where copies the bits of a where holds is 1, and those of b where it is 0.
 func Where[T Float](dst []T, holds []uint8, a, b []T) {
 	if len(holds) < len(dst) || len(a) < len(dst) || len(b) < len(dst) {

@@ -1,4 +1,4 @@
-// Package simd has the float32 loops of the CPU back end. Each is assembly for AVX2, AVX-512
+// Package simd has the float32 and float64 loops of the CPU back end. Each is assembly for AVX2, AVX-512
 // and NEON, generated from one description in the folder gen, with a twin in plain Go for
 // every other processor.
 //
@@ -8,7 +8,7 @@
 // of a zero chosen from two by a maximum or minimum.
 //
 // Routines run on the calling goroutine, and Go cannot preempt assembly, so callers split long
-// slices. Reductions keep a few dozen float32 partial sums, which is another reason to.
+// slices. Reductions keep a few dozen partial sums, which is another reason to.
 package simd
 
 //go:generate go -C gen run .

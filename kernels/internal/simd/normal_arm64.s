@@ -9,35 +9,35 @@ TEXT ·boxMullerNEON(SB), NOSPLIT, $0-72
 	VDUP R0, V0.S4
 	MOVD $8388608, R0
 	VDUP R0, V1.S4
-	MOVD $4913933, R0
-	VDUP R0, V2.S4
 	MOVD $1133117440, R0
-	VDUP R0, V3.S4
+	VDUP R0, V2.S4
 	MOVD $1123942400, R0
+	VDUP R0, V3.S4
+	MOVD $4913933, R0
 	VDUP R0, V4.S4
 	MOVD $8388607, R0
 	VDUP R0, V5.S4
 	MOVD $1060439283, R0
 	VDUP R0, V6.S4
-	MOVD $1040363543, R0
-	VDUP R0, V7.S4
-	MOVD $3181143952, R0
-	VDUP R0, V8.S4
-	MOVD $3188113657, R0
-	VDUP R0, V9.S4
-	MOVD $1041329276, R0
-	VDUP R0, V10.S4
-	MOVD $3190438214, R0
-	VDUP R0, V11.S4
-	MOVD $1045221391, R0
-	VDUP R0, V12.S4
-	MOVD $3196059923, R0
-	VDUP R0, V13.S4
-	MOVD $1051372202, R0
-	VDUP R0, V14.S4
-	MOVD $3204448256, R0
-	VDUP R0, V15.S4
 	MOVD $3109978243, R0
+	VDUP R0, V7.S4
+	MOVD $1040363543, R0
+	VDUP R0, V8.S4
+	MOVD $3181143952, R0
+	VDUP R0, V9.S4
+	MOVD $3188113657, R0
+	VDUP R0, V10.S4
+	MOVD $1041329276, R0
+	VDUP R0, V11.S4
+	MOVD $3190438214, R0
+	VDUP R0, V12.S4
+	MOVD $1045221391, R0
+	VDUP R0, V13.S4
+	MOVD $3196059923, R0
+	VDUP R0, V14.S4
+	MOVD $1051372202, R0
+	VDUP R0, V15.S4
+	MOVD $3204448256, R0
 	VDUP R0, V16.S4
 	MOVD dst_base+0(FP), R0
 	MOVD u_base+24(FP), R1
@@ -67,109 +67,109 @@ loop2:
 	WORD $0x6e751ef9 // bsl v25.16b, v23.16b, v21.16b
 	VMOV V22.B16, V23.B16
 	WORD $0x6e711f17 // bsl v23.16b, v24.16b, v17.16b
-	WORD $0x4ea28738 // add v24.4s, v25.4s, v2.4s
-	WORD $0x4ea286f9 // add v25.4s, v23.4s, v2.4s
-	VUSHR $23, V24.S4, V23.S4
+	VMOV V18.B16, V24.B16
+	WORD $0x6e631c58 // bsl v24.16b, v2.16b, v3.16b
+	VMOV V22.B16, V18.B16
+	WORD $0x6e631c52 // bsl v18.16b, v2.16b, v3.16b
+	WORD $0x4ea48736 // add v22.4s, v25.4s, v4.4s
+	WORD $0x4ea486f9 // add v25.4s, v23.4s, v4.4s
+	VUSHR $23, V22.S4, V23.S4
 	VUSHR $23, V25.S4, V26.S4
 	WORD $0x4e21dafb // scvtf v27.4s, v23.4s
 	WORD $0x4e21db57 // scvtf v23.4s, v26.4s
-	VMOV V18.B16, V26.B16
-	WORD $0x6e641c7a // bsl v26.16b, v3.16b, v4.16b
-	VMOV V22.B16, V18.B16
-	WORD $0x6e641c72 // bsl v18.16b, v3.16b, v4.16b
-	WORD $0x4ebad776 // fsub v22.4s, v27.4s, v26.4s
-	WORD $0x4eb2d6fa // fsub v26.4s, v23.4s, v18.4s
-	WORD $0x4e251f12 // and v18.16b, v24.16b, v5.16b
-	WORD $0x4e251f37 // and v23.16b, v25.16b, v5.16b
-	WORD $0x4ea68658 // add v24.4s, v18.4s, v6.4s
-	WORD $0x4ea686f2 // add v18.4s, v23.4s, v6.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d658 // fsub v24.4s, v18.4s, v0.4s
-	VMOV V7.B16, V18.B16
-	WORD $0x4e37cd12 // fmla v18.4s, v8.4s, v23.4s
-	VMOV V7.B16, V25.B16
-	WORD $0x4e38cd19 // fmla v25.4s, v8.4s, v24.4s
-	VMOV V9.B16, V27.B16
-	WORD $0x4e37ce5b // fmla v27.4s, v18.4s, v23.4s
-	VMOV V9.B16, V18.B16
-	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
-	VMOV V10.B16, V25.B16
-	WORD $0x4e37cf79 // fmla v25.4s, v27.4s, v23.4s
+	WORD $0x4eb8d77a // fsub v26.4s, v27.4s, v24.4s
+	WORD $0x4eb2d6f8 // fsub v24.4s, v23.4s, v18.4s
+	WORD $0x4e251ed2 // and v18.16b, v22.16b, v5.16b
+	WORD $0x4e251f36 // and v22.16b, v25.16b, v5.16b
+	WORD $0x4ea68657 // add v23.4s, v18.4s, v6.4s
+	WORD $0x4ea686d2 // add v18.4s, v22.4s, v6.4s
+	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
+	WORD $0x4ea0d657 // fsub v23.4s, v18.4s, v0.4s
+	WORD $0x6e27df52 // fmul v18.4s, v26.4s, v7.4s
+	WORD $0x6e27df19 // fmul v25.4s, v24.4s, v7.4s
+	VMOV V8.B16, V27.B16
+	WORD $0x4e36cd3b // fmla v27.4s, v9.4s, v22.4s
+	VMOV V8.B16, V28.B16
+	WORD $0x4e37cd3c // fmla v28.4s, v9.4s, v23.4s
+	VMOV V10.B16, V29.B16
+	WORD $0x4e36cf7d // fmla v29.4s, v27.4s, v22.4s
 	VMOV V10.B16, V27.B16
-	WORD $0x4e38ce5b // fmla v27.4s, v18.4s, v24.4s
-	VMOV V11.B16, V18.B16
-	WORD $0x4e37cf32 // fmla v18.4s, v25.4s, v23.4s
-	VMOV V11.B16, V25.B16
-	WORD $0x4e38cf79 // fmla v25.4s, v27.4s, v24.4s
+	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
+	VMOV V11.B16, V28.B16
+	WORD $0x4e36cfbc // fmla v28.4s, v29.4s, v22.4s
+	VMOV V11.B16, V29.B16
+	WORD $0x4e37cf7d // fmla v29.4s, v27.4s, v23.4s
 	VMOV V12.B16, V27.B16
-	WORD $0x4e37ce5b // fmla v27.4s, v18.4s, v23.4s
-	VMOV V12.B16, V18.B16
-	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
-	VMOV V13.B16, V25.B16
-	WORD $0x4e37cf79 // fmla v25.4s, v27.4s, v23.4s
+	WORD $0x4e36cf9b // fmla v27.4s, v28.4s, v22.4s
+	VMOV V12.B16, V28.B16
+	WORD $0x4e37cfbc // fmla v28.4s, v29.4s, v23.4s
+	VMOV V13.B16, V29.B16
+	WORD $0x4e36cf7d // fmla v29.4s, v27.4s, v22.4s
 	VMOV V13.B16, V27.B16
-	WORD $0x4e38ce5b // fmla v27.4s, v18.4s, v24.4s
-	VMOV V14.B16, V18.B16
-	WORD $0x4e37cf32 // fmla v18.4s, v25.4s, v23.4s
-	VMOV V14.B16, V25.B16
-	WORD $0x4e38cf79 // fmla v25.4s, v27.4s, v24.4s
+	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
+	VMOV V14.B16, V28.B16
+	WORD $0x4e36cfbc // fmla v28.4s, v29.4s, v22.4s
+	VMOV V14.B16, V29.B16
+	WORD $0x4e37cf7d // fmla v29.4s, v27.4s, v23.4s
 	VMOV V15.B16, V27.B16
-	WORD $0x4e37ce5b // fmla v27.4s, v18.4s, v23.4s
-	VMOV V15.B16, V18.B16
-	WORD $0x4e38cf32 // fmla v18.4s, v25.4s, v24.4s
-	WORD $0x6e37def9 // fmul v25.4s, v23.4s, v23.4s
-	WORD $0x6e38df1c // fmul v28.4s, v24.4s, v24.4s
-	WORD $0x6e30dedd // fmul v29.4s, v22.4s, v16.4s
-	WORD $0x6e30df5e // fmul v30.4s, v26.4s, v16.4s
-	VMOV V29.B16, V31.B16
-	WORD $0x4e39cf7f // fmla v31.4s, v27.4s, v25.4s
-	VMOV V30.B16, V25.B16
-	WORD $0x4e3cce59 // fmla v25.4s, v18.4s, v28.4s
-	WORD $0x4e3fd6f2 // fadd v18.4s, v23.4s, v31.4s
-	WORD $0x4e39d717 // fadd v23.4s, v24.4s, v25.4s
-	VMOV V18.B16, V24.B16
+	WORD $0x4e36cf9b // fmla v27.4s, v28.4s, v22.4s
+	VMOV V15.B16, V28.B16
+	WORD $0x4e37cfbc // fmla v28.4s, v29.4s, v23.4s
+	VMOV V16.B16, V29.B16
+	WORD $0x4e36cf7d // fmla v29.4s, v27.4s, v22.4s
+	VMOV V16.B16, V27.B16
+	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
+	WORD $0x6e36dedc // fmul v28.4s, v22.4s, v22.4s
+	WORD $0x6e37defe // fmul v30.4s, v23.4s, v23.4s
+	VMOV V18.B16, V31.B16
+	WORD $0x4e3ccfbf // fmla v31.4s, v29.4s, v28.4s
+	VMOV V25.B16, V18.B16
+	WORD $0x4e3ecf72 // fmla v18.4s, v27.4s, v30.4s
+	WORD $0x4e3fd6d9 // fadd v25.4s, v22.4s, v31.4s
+	WORD $0x4e32d6f6 // fadd v22.4s, v23.4s, v18.4s
+	VMOV V25.B16, V18.B16
 	MOVD $1060208640, R5
-	VDUP R5, V18.S4
-	WORD $0x4e32ced8 // fmla v24.4s, v22.4s, v18.4s
-	VMOV V23.B16, V18.B16
+	VDUP R5, V23.S4
+	WORD $0x4e37cf52 // fmla v18.4s, v26.4s, v23.4s
+	VMOV V22.B16, V23.B16
 	MOVD $1060208640, R5
 	VDUP R5, V22.S4
-	WORD $0x4e36cf52 // fmla v18.4s, v26.4s, v22.4s
+	WORD $0x4e36cf17 // fmla v23.4s, v24.4s, v22.4s
 	MOVD $2139095040, R5
 	VDUP R5, V22.S4
-	WORD $0x6eb5e6d7 // fcmgt v23.4s, v22.4s, v21.4s
+	WORD $0x6eb5e6d8 // fcmgt v24.4s, v22.4s, v21.4s
 	MOVD $2139095040, R5
 	VDUP R5, V22.S4
 	WORD $0x6eb1e6d9 // fcmgt v25.4s, v22.4s, v17.4s
-	VMOV V23.B16, V22.B16
-	WORD $0x6e751f16 // bsl v22.16b, v24.16b, v21.16b
-	VMOV V25.B16, V23.B16
-	WORD $0x6e711e57 // bsl v23.16b, v18.16b, v17.16b
+	VMOV V24.B16, V22.B16
+	WORD $0x6e751e56 // bsl v22.16b, v18.16b, v21.16b
+	VMOV V25.B16, V18.B16
+	WORD $0x6e711ef2 // bsl v18.16b, v23.16b, v17.16b
 	MOVD $0, R5
-	VDUP R5, V18.S4
-	WORD $0x4e32e6b8 // fcmeq v24.4s, v21.4s, v18.4s
+	VDUP R5, V23.S4
+	WORD $0x4e37e6b8 // fcmeq v24.4s, v21.4s, v23.4s
 	MOVD $0, R5
-	VDUP R5, V18.S4
-	WORD $0x4e32e639 // fcmeq v25.4s, v17.4s, v18.4s
-	VMOV V24.B16, V18.B16
+	VDUP R5, V23.S4
+	WORD $0x4e37e639 // fcmeq v25.4s, v17.4s, v23.4s
+	VMOV V24.B16, V23.B16
 	MOVD $4286578688, R5
 	VDUP R5, V24.S4
-	WORD $0x6e761f12 // bsl v18.16b, v24.16b, v22.16b
+	WORD $0x6e761f17 // bsl v23.16b, v24.16b, v22.16b
 	VMOV V25.B16, V22.B16
 	MOVD $4286578688, R5
 	VDUP R5, V24.S4
-	WORD $0x6e771f16 // bsl v22.16b, v24.16b, v23.16b
+	WORD $0x6e721f16 // bsl v22.16b, v24.16b, v18.16b
 	MOVD $0, R5
-	VDUP R5, V23.S4
-	WORD $0x6eb5e6f8 // fcmgt v24.4s, v23.4s, v21.4s
+	VDUP R5, V18.S4
+	WORD $0x6eb5e658 // fcmgt v24.4s, v18.4s, v21.4s
 	MOVD $0, R5
-	VDUP R5, V21.S4
-	WORD $0x6eb1e6b7 // fcmgt v23.4s, v21.4s, v17.4s
+	VDUP R5, V18.S4
+	WORD $0x6eb1e655 // fcmgt v21.4s, v18.4s, v17.4s
 	VMOV V24.B16, V17.B16
 	MOVD $2143289344, R5
-	VDUP R5, V21.S4
-	WORD $0x6e721eb1 // bsl v17.16b, v21.16b, v18.16b
-	VMOV V23.B16, V18.B16
+	VDUP R5, V18.S4
+	WORD $0x6e771e51 // bsl v17.16b, v18.16b, v23.16b
+	VMOV V21.B16, V18.B16
 	MOVD $2143289344, R5
 	VDUP R5, V21.S4
 	WORD $0x6e761eb2 // bsl v18.16b, v21.16b, v22.16b
@@ -286,45 +286,45 @@ loop4:
 	WORD $0x4e21da74 // scvtf v20.4s, v19.4s
 	VMOV V17.B16, V21.B16
 	WORD $0x6e731e95 // bsl v21.16b, v20.16b, v19.16b
-	WORD $0x4ea286b4 // add v20.4s, v21.4s, v2.4s
-	VUSHR $23, V20.S4, V21.S4
+	VMOV V17.B16, V20.B16
+	WORD $0x6e631c54 // bsl v20.16b, v2.16b, v3.16b
+	WORD $0x4ea486b1 // add v17.4s, v21.4s, v4.4s
+	VUSHR $23, V17.S4, V21.S4
 	WORD $0x4e21dab6 // scvtf v22.4s, v21.4s
-	VMOV V17.B16, V21.B16
-	WORD $0x6e641c75 // bsl v21.16b, v3.16b, v4.16b
-	WORD $0x4eb5d6d1 // fsub v17.4s, v22.4s, v21.4s
-	WORD $0x4e251e95 // and v21.16b, v20.16b, v5.16b
-	WORD $0x4ea686b4 // add v20.4s, v21.4s, v6.4s
-	WORD $0x4ea0d695 // fsub v21.4s, v20.4s, v0.4s
-	VMOV V7.B16, V20.B16
-	WORD $0x4e35cd14 // fmla v20.4s, v8.4s, v21.4s
-	VMOV V9.B16, V22.B16
-	WORD $0x4e35ce96 // fmla v22.4s, v20.4s, v21.4s
-	VMOV V10.B16, V20.B16
-	WORD $0x4e35ced4 // fmla v20.4s, v22.4s, v21.4s
+	WORD $0x4eb4d6d5 // fsub v21.4s, v22.4s, v20.4s
+	WORD $0x4e251e34 // and v20.16b, v17.16b, v5.16b
+	WORD $0x4ea68691 // add v17.4s, v20.4s, v6.4s
+	WORD $0x4ea0d634 // fsub v20.4s, v17.4s, v0.4s
+	WORD $0x6e27deb1 // fmul v17.4s, v21.4s, v7.4s
+	VMOV V8.B16, V22.B16
+	WORD $0x4e34cd36 // fmla v22.4s, v9.4s, v20.4s
+	VMOV V10.B16, V23.B16
+	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
 	VMOV V11.B16, V22.B16
-	WORD $0x4e35ce96 // fmla v22.4s, v20.4s, v21.4s
-	VMOV V12.B16, V20.B16
-	WORD $0x4e35ced4 // fmla v20.4s, v22.4s, v21.4s
+	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
+	VMOV V12.B16, V23.B16
+	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
 	VMOV V13.B16, V22.B16
-	WORD $0x4e35ce96 // fmla v22.4s, v20.4s, v21.4s
-	VMOV V14.B16, V20.B16
-	WORD $0x4e35ced4 // fmla v20.4s, v22.4s, v21.4s
+	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
+	VMOV V14.B16, V23.B16
+	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
 	VMOV V15.B16, V22.B16
-	WORD $0x4e35ce96 // fmla v22.4s, v20.4s, v21.4s
-	WORD $0x6e35deb4 // fmul v20.4s, v21.4s, v21.4s
-	WORD $0x6e30de37 // fmul v23.4s, v17.4s, v16.4s
-	VMOV V23.B16, V24.B16
-	WORD $0x4e34ced8 // fmla v24.4s, v22.4s, v20.4s
-	WORD $0x4e38d6b4 // fadd v20.4s, v21.4s, v24.4s
-	VMOV V20.B16, V21.B16
+	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
+	VMOV V16.B16, V23.B16
+	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
+	WORD $0x6e34de96 // fmul v22.4s, v20.4s, v20.4s
+	VMOV V17.B16, V24.B16
+	WORD $0x4e36cef8 // fmla v24.4s, v23.4s, v22.4s
+	WORD $0x4e38d691 // fadd v17.4s, v20.4s, v24.4s
+	VMOV V17.B16, V20.B16
 	MOVD $1060208640, R5
-	VDUP R5, V20.S4
-	WORD $0x4e34ce35 // fmla v21.4s, v17.4s, v20.4s
+	VDUP R5, V17.S4
+	WORD $0x4e31ceb4 // fmla v20.4s, v21.4s, v17.4s
 	MOVD $2139095040, R5
 	VDUP R5, V17.S4
-	WORD $0x6eb3e634 // fcmgt v20.4s, v17.4s, v19.4s
-	VMOV V20.B16, V17.B16
-	WORD $0x6e731eb1 // bsl v17.16b, v21.16b, v19.16b
+	WORD $0x6eb3e635 // fcmgt v21.4s, v17.4s, v19.4s
+	VMOV V21.B16, V17.B16
+	WORD $0x6e731e91 // bsl v17.16b, v20.16b, v19.16b
 	MOVD $0, R5
 	VDUP R5, V20.S4
 	WORD $0x4e34e675 // fcmeq v21.4s, v19.4s, v20.4s
@@ -448,36 +448,36 @@ done7:
 	WORD $0x4e21da61 // scvtf v1.4s, v19.4s
 	VMOV V17.B16, V20.B16
 	WORD $0x6e731c34 // bsl v20.16b, v1.16b, v19.16b
-	WORD $0x4ea28681 // add v1.4s, v20.4s, v2.4s
-	VUSHR $23, V1.S4, V2.S4
-	WORD $0x4e21d854 // scvtf v20.4s, v2.4s
-	VMOV V17.B16, V2.B16
-	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
-	WORD $0x4ea2d683 // fsub v3.4s, v20.4s, v2.4s
-	WORD $0x4e251c22 // and v2.16b, v1.16b, v5.16b
-	WORD $0x4ea68441 // add v1.4s, v2.4s, v6.4s
-	WORD $0x4ea0d422 // fsub v2.4s, v1.4s, v0.4s
-	VMOV V7.B16, V0.B16
-	WORD $0x4e22cd00 // fmla v0.4s, v8.4s, v2.4s
-	VMOV V9.B16, V1.B16
-	WORD $0x4e22cc01 // fmla v1.4s, v0.4s, v2.4s
-	VMOV V10.B16, V0.B16
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	VMOV V11.B16, V1.B16
-	WORD $0x4e22cc01 // fmla v1.4s, v0.4s, v2.4s
-	VMOV V12.B16, V0.B16
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	VMOV V13.B16, V1.B16
-	WORD $0x4e22cc01 // fmla v1.4s, v0.4s, v2.4s
-	VMOV V14.B16, V0.B16
-	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
-	VMOV V15.B16, V1.B16
-	WORD $0x4e22cc01 // fmla v1.4s, v0.4s, v2.4s
-	WORD $0x6e22dc40 // fmul v0.4s, v2.4s, v2.4s
-	WORD $0x6e30dc64 // fmul v4.4s, v3.4s, v16.4s
-	VMOV V4.B16, V5.B16
-	WORD $0x4e20cc25 // fmla v5.4s, v1.4s, v0.4s
-	WORD $0x4e25d440 // fadd v0.4s, v2.4s, v5.4s
+	VMOV V17.B16, V1.B16
+	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
+	WORD $0x4ea48682 // add v2.4s, v20.4s, v4.4s
+	VUSHR $23, V2.S4, V3.S4
+	WORD $0x4e21d864 // scvtf v4.4s, v3.4s
+	WORD $0x4ea1d483 // fsub v3.4s, v4.4s, v1.4s
+	WORD $0x4e251c41 // and v1.16b, v2.16b, v5.16b
+	WORD $0x4ea68422 // add v2.4s, v1.4s, v6.4s
+	WORD $0x4ea0d441 // fsub v1.4s, v2.4s, v0.4s
+	WORD $0x6e27dc60 // fmul v0.4s, v3.4s, v7.4s
+	VMOV V8.B16, V2.B16
+	WORD $0x4e21cd22 // fmla v2.4s, v9.4s, v1.4s
+	VMOV V10.B16, V4.B16
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	VMOV V11.B16, V2.B16
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	VMOV V12.B16, V4.B16
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	VMOV V13.B16, V2.B16
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	VMOV V14.B16, V4.B16
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	VMOV V15.B16, V2.B16
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	VMOV V16.B16, V4.B16
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
+	VMOV V0.B16, V5.B16
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	WORD $0x4e25d420 // fadd v0.4s, v1.4s, v5.4s
 	VMOV V0.B16, V1.B16
 	MOVD $1060208640, R1
 	VDUP R1, V0.S4

@@ -159,6 +159,146 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func centeredSquares64AVX2(x []float64, mean float64) float64
+// Requires: AVX, AVX2, FMA3
+TEXT ·centeredSquares64AVX2(SB), NOSPLIT, $0-40
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         x_base+0(FP), AX
+	VBROADCASTSD mean+24(FP), Y4
+	MOVQ         x_len+8(FP), CX
+	MOVQ         $+0, DX
+	CMPQ         CX, $+16
+	JLT          skip1
+
+loop2:
+	VMOVUPS     (AX)(DX*1), Y5
+	VSUBPD      Y4, Y5, Y5
+	VFMADD231PD Y5, Y5, Y0
+	VMOVUPS     32(AX)(DX*1), Y5
+	VSUBPD      Y4, Y5, Y5
+	VFMADD231PD Y5, Y5, Y1
+	VMOVUPS     64(AX)(DX*1), Y5
+	VSUBPD      Y4, Y5, Y5
+	VFMADD231PD Y5, Y5, Y2
+	VMOVUPS     96(AX)(DX*1), Y5
+	VSUBPD      Y4, Y5, Y5
+	VFMADD231PD Y5, Y5, Y3
+	ADDQ        $+128, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop2
+
+skip1:
+	CMPQ CX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (AX)(DX*1), Y5
+	VSUBPD      Y4, Y5, Y5
+	VFMADD231PD Y5, Y5, Y0
+	ADDQ        $+32, DX
+	SUBQ        $+4, CX
+	CMPQ        CX, $+4
+	JGE         loop4
+
+skip3:
+	CMPQ         CX, $+0
+	JLE          skip5
+	VMOVQ        CX, X5
+	VPBROADCASTQ X5, Y5
+	VPCMPGTQ     constants<>+64(SB), Y5, Y5
+	VMASKMOVPS   (AX)(DX*1), Y5, Y6
+	VSUBPD       Y4, Y6, Y4
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPD    Y5, Y4, Y6, Y4
+	VFMADD231PD  Y4, Y4, Y0
+
+skip5:
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y3, Y2, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVSD     X0, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func centeredSquares64AVX512(x []float64, mean float64) float64
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·centeredSquares64AVX512(SB), NOSPLIT, $0-40
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         x_base+0(FP), AX
+	VBROADCASTSD mean+24(FP), Z4
+	MOVQ         x_len+8(FP), CX
+	MOVQ         $+0, DX
+	CMPQ         CX, $+32
+	JLT          skip1
+
+loop2:
+	VMOVUPS     (AX)(DX*1), Z5
+	VSUBPD      Z4, Z5, Z5
+	VFMADD231PD Z5, Z5, Z0
+	VMOVUPS     64(AX)(DX*1), Z5
+	VSUBPD      Z4, Z5, Z5
+	VFMADD231PD Z5, Z5, Z1
+	VMOVUPS     128(AX)(DX*1), Z5
+	VSUBPD      Z4, Z5, Z5
+	VFMADD231PD Z5, Z5, Z2
+	VMOVUPS     192(AX)(DX*1), Z5
+	VSUBPD      Z4, Z5, Z5
+	VFMADD231PD Z5, Z5, Z3
+	ADDQ        $+256, DX
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop2
+
+skip1:
+	CMPQ CX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (AX)(DX*1), Z5
+	VSUBPD      Z4, Z5, Z5
+	VFMADD231PD Z5, Z5, Z0
+	ADDQ        $+64, DX
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop4
+
+skip3:
+	CMPQ         CX, $+0
+	JLE          skip5
+	VMOVQ        CX, X5
+	VPBROADCASTQ X5, Z5
+	VPCMPGTQ     constants<>+64(SB), Z5, K1
+	VMOVUPD.Z    (AX)(DX*1), K1, Z5
+	VSUBPD       Z4, Z5, Z4
+	VXORPS       Z5, Z5, Z5
+	VMOVAPD      Z4, K1, Z5
+	VFMADD231PD  Z5, Z5, Z0
+
+skip5:
+	VADDPD     Z1, Z0, Z0
+	VADDPD     Z3, Z2, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVSD     X0, ret+32(FP)
+	VZEROUPPER
+	RET
+
 // func standardizeAVX2(dst []float32, x []float32, mean float32, scale float32)
 // Requires: AVX, AVX2
 TEXT ·standardizeAVX2(SB), NOSPLIT, $0-56
@@ -272,6 +412,124 @@ skip3:
 	VSUBPS       Z0, Z2, Z0
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func standardize64AVX2(dst []float64, x []float64, mean float64, scale float64)
+// Requires: AVX, AVX2
+TEXT ·standardize64AVX2(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD mean+48(FP), Y0
+	VBROADCASTSD scale+56(FP), Y1
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+12
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Y2
+	VMOVUPS 32(CX)(BX*1), Y3
+	VMOVUPS 64(CX)(BX*1), Y4
+	VSUBPD  Y0, Y2, Y2
+	VSUBPD  Y0, Y3, Y3
+	VSUBPD  Y0, Y4, Y4
+	VMULPD  Y1, Y2, Y2
+	VMULPD  Y1, Y3, Y3
+	VMULPD  Y1, Y4, Y4
+	VMOVUPS Y2, (AX)(BX*1)
+	VMOVUPS Y3, 32(AX)(BX*1)
+	VMOVUPS Y4, 64(AX)(BX*1)
+	ADDQ    $+96, BX
+	SUBQ    $+12, DX
+	CMPQ    DX, $+12
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Y2
+	VSUBPD  Y0, Y2, Y2
+	VMULPD  Y1, Y2, Y2
+	VMOVUPS Y2, (AX)(BX*1)
+	ADDQ    $+32, BX
+	SUBQ    $+4, DX
+	CMPQ    DX, $+4
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	VPCMPGTQ     constants<>+64(SB), Y2, Y2
+	VMASKMOVPS   (CX)(BX*1), Y2, Y3
+	VSUBPD       Y0, Y3, Y0
+	VMULPD       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func standardize64AVX512(dst []float64, x []float64, mean float64, scale float64)
+// Requires: AVX, AVX512F
+TEXT ·standardize64AVX512(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD mean+48(FP), Z0
+	VBROADCASTSD scale+56(FP), Z1
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+24
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Z2
+	VMOVUPS 64(CX)(BX*1), Z3
+	VMOVUPS 128(CX)(BX*1), Z4
+	VSUBPD  Z0, Z2, Z2
+	VSUBPD  Z0, Z3, Z3
+	VSUBPD  Z0, Z4, Z4
+	VMULPD  Z1, Z2, Z2
+	VMULPD  Z1, Z3, Z3
+	VMULPD  Z1, Z4, Z4
+	VMOVUPS Z2, (AX)(BX*1)
+	VMOVUPS Z3, 64(AX)(BX*1)
+	VMOVUPS Z4, 128(AX)(BX*1)
+	ADDQ    $+192, BX
+	SUBQ    $+24, DX
+	CMPQ    DX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Z2
+	VSUBPD  Z0, Z2, Z2
+	VMULPD  Z1, Z2, Z2
+	VMOVUPS Z2, (AX)(BX*1)
+	ADDQ    $+64, BX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Z2
+	VPCMPGTQ     constants<>+64(SB), Z2, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z2
+	VSUBPD       Z0, Z2, Z0
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*1)
 
 skip5:
 	VZEROUPPER
@@ -441,6 +699,158 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func standardizeBackward64AVX2(dst []float64, g []float64, y []float64, mean float64, slope float64, scale float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·standardizeBackward64AVX2(SB), NOSPLIT, $0-96
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         g_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	VBROADCASTSD mean+72(FP), Y0
+	VBROADCASTSD slope+80(FP), Y1
+	VBROADCASTSD scale+88(FP), Y2
+	MOVQ         dst_len+8(FP), BX
+	MOVQ         $+0, SI
+	CMPQ         BX, $+12
+	JLT          skip1
+
+loop2:
+	VMOVUPS     (CX)(SI*1), Y3
+	VMOVUPS     32(CX)(SI*1), Y4
+	VMOVUPS     64(CX)(SI*1), Y5
+	VMOVUPS     (DX)(SI*1), Y6
+	VMOVUPS     32(DX)(SI*1), Y7
+	VMOVUPS     64(DX)(SI*1), Y8
+	VMOVAPS     Y0, Y9
+	VFMADD231PD Y1, Y6, Y9
+	VMOVAPS     Y0, Y6
+	VFMADD231PD Y1, Y7, Y6
+	VMOVAPS     Y0, Y7
+	VFMADD231PD Y1, Y8, Y7
+	VSUBPD      Y9, Y3, Y3
+	VSUBPD      Y6, Y4, Y4
+	VSUBPD      Y7, Y5, Y5
+	VMULPD      Y2, Y3, Y3
+	VMULPD      Y2, Y4, Y4
+	VMULPD      Y2, Y5, Y5
+	VMOVUPS     Y3, (AX)(SI*1)
+	VMOVUPS     Y4, 32(AX)(SI*1)
+	VMOVUPS     Y5, 64(AX)(SI*1)
+	ADDQ        $+96, SI
+	SUBQ        $+12, BX
+	CMPQ        BX, $+12
+	JGE         loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (CX)(SI*1), Y3
+	VMOVUPS     (DX)(SI*1), Y4
+	VMOVAPS     Y0, Y5
+	VFMADD231PD Y1, Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VMULPD      Y2, Y3, Y3
+	VMOVUPS     Y3, (AX)(SI*1)
+	ADDQ        $+32, SI
+	SUBQ        $+4, BX
+	CMPQ        BX, $+4
+	JGE         loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+	VPCMPGTQ     constants<>+64(SB), Y3, Y3
+	VMASKMOVPS   (CX)(SI*1), Y3, Y4
+	VMASKMOVPS   (DX)(SI*1), Y3, Y5
+	VMOVAPS      Y0, Y0
+	VFMADD231PD  Y1, Y5, Y0
+	VSUBPD       Y0, Y4, Y0
+	VMULPD       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y3, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func standardizeBackward64AVX512(dst []float64, g []float64, y []float64, mean float64, slope float64, scale float64)
+// Requires: AVX, AVX512F
+TEXT ·standardizeBackward64AVX512(SB), NOSPLIT, $0-96
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         g_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	VBROADCASTSD mean+72(FP), Z0
+	VBROADCASTSD slope+80(FP), Z1
+	VBROADCASTSD scale+88(FP), Z2
+	MOVQ         dst_len+8(FP), BX
+	MOVQ         $+0, SI
+	CMPQ         BX, $+24
+	JLT          skip1
+
+loop2:
+	VMOVUPS     (CX)(SI*1), Z3
+	VMOVUPS     64(CX)(SI*1), Z4
+	VMOVUPS     128(CX)(SI*1), Z5
+	VMOVUPS     (DX)(SI*1), Z6
+	VMOVUPS     64(DX)(SI*1), Z7
+	VMOVUPS     128(DX)(SI*1), Z8
+	VMOVAPS     Z0, Z9
+	VFMADD231PD Z1, Z6, Z9
+	VMOVAPS     Z0, Z6
+	VFMADD231PD Z1, Z7, Z6
+	VMOVAPS     Z0, Z7
+	VFMADD231PD Z1, Z8, Z7
+	VSUBPD      Z9, Z3, Z3
+	VSUBPD      Z6, Z4, Z4
+	VSUBPD      Z7, Z5, Z5
+	VMULPD      Z2, Z3, Z3
+	VMULPD      Z2, Z4, Z4
+	VMULPD      Z2, Z5, Z5
+	VMOVUPS     Z3, (AX)(SI*1)
+	VMOVUPS     Z4, 64(AX)(SI*1)
+	VMOVUPS     Z5, 128(AX)(SI*1)
+	ADDQ        $+192, SI
+	SUBQ        $+24, BX
+	CMPQ        BX, $+24
+	JGE         loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (CX)(SI*1), Z3
+	VMOVUPS     (DX)(SI*1), Z4
+	VMOVAPS     Z0, Z5
+	VFMADD231PD Z1, Z4, Z5
+	VSUBPD      Z5, Z3, Z3
+	VMULPD      Z2, Z3, Z3
+	VMOVUPS     Z3, (AX)(SI*1)
+	ADDQ        $+64, SI
+	SUBQ        $+8, BX
+	CMPQ        BX, $+8
+	JGE         loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Z3
+	VPCMPGTQ     constants<>+64(SB), Z3, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z3
+	VMOVUPD.Z    (DX)(SI*1), K1, Z4
+	VMOVAPS      Z0, Z0
+	VFMADD231PD  Z1, Z4, Z0
+	VSUBPD       Z0, Z3, Z0
+	VMULPD       Z2, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
 // func scaledExpAVX2(dst []float32, x []float32, largest float32, scale float32, shift float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·scaledExpAVX2(SB), NOSPLIT, $8-60
@@ -472,65 +882,65 @@ loop2:
 	VMINPS       Y4, Y6, Y4
 	VXORPS       Y6, Y6, Y6
 	VMINPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS constants<>+192(SB), Y6
 	VMAXPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS constants<>+192(SB), Y6
 	VMAXPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS constants<>+192(SB), Y6
 	VMAXPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+68(SB), Y6
-	VBROADCASTSS constants<>+72(SB), Y7
+	VBROADCASTSS constants<>+196(SB), Y6
+	VBROADCASTSS constants<>+200(SB), Y7
 	VFMADD231PS  Y7, Y3, Y6
-	VBROADCASTSS constants<>+68(SB), Y7
-	VBROADCASTSS constants<>+72(SB), Y8
+	VBROADCASTSS constants<>+196(SB), Y7
+	VBROADCASTSS constants<>+200(SB), Y8
 	VFMADD231PS  Y8, Y4, Y7
-	VBROADCASTSS constants<>+68(SB), Y8
-	VBROADCASTSS constants<>+72(SB), Y9
+	VBROADCASTSS constants<>+196(SB), Y8
+	VBROADCASTSS constants<>+200(SB), Y9
 	VFMADD231PS  Y9, Y5, Y8
-	VBROADCASTSS constants<>+68(SB), Y9
+	VBROADCASTSS constants<>+196(SB), Y9
 	VSUBPS       Y9, Y6, Y9
-	VBROADCASTSS constants<>+68(SB), Y10
+	VBROADCASTSS constants<>+196(SB), Y10
 	VSUBPS       Y10, Y7, Y10
-	VBROADCASTSS constants<>+68(SB), Y11
+	VBROADCASTSS constants<>+196(SB), Y11
 	VSUBPS       Y11, Y8, Y11
-	VBROADCASTSS constants<>+76(SB), Y12
+	VBROADCASTSS constants<>+204(SB), Y12
 	VFMADD213PS  Y3, Y9, Y12
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+204(SB), Y3
 	VFMADD213PS  Y4, Y10, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+204(SB), Y4
 	VFMADD213PS  Y5, Y11, Y4
-	VBROADCASTSS constants<>+80(SB), Y5
+	VBROADCASTSS constants<>+208(SB), Y5
 	VFMADD213PS  Y12, Y9, Y5
-	VBROADCASTSS constants<>+80(SB), Y9
+	VBROADCASTSS constants<>+208(SB), Y9
 	VFMADD213PS  Y3, Y10, Y9
-	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+208(SB), Y3
 	VFMADD213PS  Y4, Y11, Y3
-	VBROADCASTSS constants<>+84(SB), Y4
-	VBROADCASTSS constants<>+88(SB), Y10
+	VBROADCASTSS constants<>+212(SB), Y4
+	VBROADCASTSS constants<>+216(SB), Y10
 	VFMADD231PS  Y5, Y10, Y4
-	VBROADCASTSS constants<>+84(SB), Y10
-	VBROADCASTSS constants<>+88(SB), Y11
+	VBROADCASTSS constants<>+212(SB), Y10
+	VBROADCASTSS constants<>+216(SB), Y11
 	VFMADD231PS  Y9, Y11, Y10
-	VBROADCASTSS constants<>+84(SB), Y11
-	VBROADCASTSS constants<>+88(SB), Y12
+	VBROADCASTSS constants<>+212(SB), Y11
+	VBROADCASTSS constants<>+216(SB), Y12
 	VFMADD231PS  Y3, Y12, Y11
-	VBROADCASTSS constants<>+92(SB), Y12
+	VBROADCASTSS constants<>+220(SB), Y12
 	VFMADD231PS  Y5, Y4, Y12
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y4
 	VFMADD231PS  Y9, Y10, Y4
-	VBROADCASTSS constants<>+92(SB), Y10
+	VBROADCASTSS constants<>+220(SB), Y10
 	VFMADD231PS  Y3, Y11, Y10
-	VBROADCASTSS constants<>+96(SB), Y11
+	VBROADCASTSS constants<>+224(SB), Y11
 	VFMADD231PS  Y5, Y12, Y11
-	VBROADCASTSS constants<>+96(SB), Y12
+	VBROADCASTSS constants<>+224(SB), Y12
 	VFMADD231PS  Y9, Y4, Y12
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+224(SB), Y4
 	VFMADD231PS  Y3, Y10, Y4
-	VBROADCASTSS constants<>+100(SB), Y10
+	VBROADCASTSS constants<>+228(SB), Y10
 	VFMADD231PS  Y5, Y11, Y10
-	VBROADCASTSS constants<>+100(SB), Y11
+	VBROADCASTSS constants<>+228(SB), Y11
 	VFMADD231PS  Y9, Y12, Y11
-	VBROADCASTSS constants<>+100(SB), Y12
+	VBROADCASTSS constants<>+228(SB), Y12
 	VFMADD231PS  Y3, Y4, Y12
 	VMULPS       Y5, Y5, Y4
 	VMULPS       Y9, Y9, Y13
@@ -541,15 +951,15 @@ loop2:
 	VFMADD231PS  Y13, Y11, Y4
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y14, Y12, Y3
+	VBROADCASTSS constants<>+232(SB), Y9
+	VADDPS       Y9, Y5, Y5
+	VBROADCASTSS constants<>+232(SB), Y9
+	VADDPS       Y9, Y4, Y4
+	VBROADCASTSS constants<>+232(SB), Y9
+	VADDPS       Y9, Y3, Y3
 	VPSLLD       $0x17, Y6, Y6
 	VPSLLD       $0x17, Y7, Y7
 	VPSLLD       $0x17, Y8, Y8
-	VBROADCASTSS constants<>+104(SB), Y9
-	VADDPS       Y9, Y5, Y5
-	VBROADCASTSS constants<>+104(SB), Y9
-	VADDPS       Y9, Y4, Y4
-	VBROADCASTSS constants<>+104(SB), Y9
-	VADDPS       Y9, Y3, Y3
 	VMULPS       Y6, Y5, Y5
 	VMULPS       Y7, Y4, Y4
 	VMULPS       Y8, Y3, Y3
@@ -576,32 +986,32 @@ loop4:
 	VSUBPS       Y0, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VMINPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+192(SB), Y4
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+68(SB), Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+196(SB), Y4
+	VBROADCASTSS constants<>+200(SB), Y5
 	VFMADD231PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+68(SB), Y5
+	VBROADCASTSS constants<>+196(SB), Y5
 	VSUBPS       Y5, Y4, Y5
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y6
 	VFMADD213PS  Y3, Y5, Y6
-	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+208(SB), Y3
 	VFMADD213PS  Y6, Y5, Y3
-	VBROADCASTSS constants<>+84(SB), Y5
-	VBROADCASTSS constants<>+88(SB), Y6
+	VBROADCASTSS constants<>+212(SB), Y5
+	VBROADCASTSS constants<>+216(SB), Y6
 	VFMADD231PS  Y3, Y6, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VFMADD231PS  Y3, Y5, Y6
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+224(SB), Y5
 	VFMADD231PS  Y3, Y6, Y5
-	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VFMADD231PS  Y3, Y5, Y6
 	VMULPS       Y3, Y3, Y5
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y5, Y6, Y3
-	VPSLLD       $0x17, Y4, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+232(SB), Y5
 	VADDPS       Y5, Y3, Y3
+	VPSLLD       $0x17, Y4, Y4
 	VMULPS       Y4, Y3, Y3
 	VMOVAPS      Y2, Y4
 	VFMADD231PS  Y1, Y3, Y4
@@ -621,32 +1031,32 @@ skip3:
 	VSUBPS       Y0, Y4, Y0
 	VXORPS       Y4, Y4, Y4
 	VMINPS       Y0, Y4, Y0
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+192(SB), Y4
 	VMAXPS       Y0, Y4, Y0
-	VBROADCASTSS constants<>+68(SB), Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+196(SB), Y4
+	VBROADCASTSS constants<>+200(SB), Y5
 	VFMADD231PS  Y5, Y0, Y4
-	VBROADCASTSS constants<>+68(SB), Y5
+	VBROADCASTSS constants<>+196(SB), Y5
 	VSUBPS       Y5, Y4, Y5
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+204(SB), Y6
 	VFMADD213PS  Y0, Y5, Y6
-	VBROADCASTSS constants<>+80(SB), Y0
+	VBROADCASTSS constants<>+208(SB), Y0
 	VFMADD213PS  Y6, Y5, Y0
-	VBROADCASTSS constants<>+84(SB), Y5
-	VBROADCASTSS constants<>+88(SB), Y6
+	VBROADCASTSS constants<>+212(SB), Y5
+	VBROADCASTSS constants<>+216(SB), Y6
 	VFMADD231PS  Y0, Y6, Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+220(SB), Y6
 	VFMADD231PS  Y0, Y5, Y6
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+224(SB), Y5
 	VFMADD231PS  Y0, Y6, Y5
-	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+228(SB), Y6
 	VFMADD231PS  Y0, Y5, Y6
 	VMULPS       Y0, Y0, Y5
 	VMOVAPS      Y0, Y0
 	VFMADD231PS  Y5, Y6, Y0
-	VPSLLD       $0x17, Y4, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+232(SB), Y5
 	VADDPS       Y5, Y0, Y0
+	VPSLLD       $0x17, Y4, Y4
 	VMULPS       Y4, Y0, Y0
 	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y1, Y0, Y2
@@ -688,65 +1098,65 @@ loop2:
 	VMINPS       Z4, Z6, Z4
 	VXORPS       Z6, Z6, Z6
 	VMINPS       Z5, Z6, Z5
-	VBROADCASTSS constants<>+64(SB), Z6
+	VBROADCASTSS constants<>+192(SB), Z6
 	VMAXPS       Z3, Z6, Z3
-	VBROADCASTSS constants<>+64(SB), Z6
+	VBROADCASTSS constants<>+192(SB), Z6
 	VMAXPS       Z4, Z6, Z4
-	VBROADCASTSS constants<>+64(SB), Z6
+	VBROADCASTSS constants<>+192(SB), Z6
 	VMAXPS       Z5, Z6, Z5
-	VBROADCASTSS constants<>+68(SB), Z6
-	VBROADCASTSS constants<>+72(SB), Z7
+	VBROADCASTSS constants<>+196(SB), Z6
+	VBROADCASTSS constants<>+200(SB), Z7
 	VFMADD231PS  Z7, Z3, Z6
-	VBROADCASTSS constants<>+68(SB), Z7
-	VBROADCASTSS constants<>+72(SB), Z8
+	VBROADCASTSS constants<>+196(SB), Z7
+	VBROADCASTSS constants<>+200(SB), Z8
 	VFMADD231PS  Z8, Z4, Z7
-	VBROADCASTSS constants<>+68(SB), Z8
-	VBROADCASTSS constants<>+72(SB), Z9
+	VBROADCASTSS constants<>+196(SB), Z8
+	VBROADCASTSS constants<>+200(SB), Z9
 	VFMADD231PS  Z9, Z5, Z8
-	VBROADCASTSS constants<>+68(SB), Z9
+	VBROADCASTSS constants<>+196(SB), Z9
 	VSUBPS       Z9, Z6, Z9
-	VBROADCASTSS constants<>+68(SB), Z10
+	VBROADCASTSS constants<>+196(SB), Z10
 	VSUBPS       Z10, Z7, Z10
-	VBROADCASTSS constants<>+68(SB), Z11
+	VBROADCASTSS constants<>+196(SB), Z11
 	VSUBPS       Z11, Z8, Z11
-	VBROADCASTSS constants<>+76(SB), Z12
+	VBROADCASTSS constants<>+204(SB), Z12
 	VFMADD213PS  Z3, Z9, Z12
-	VBROADCASTSS constants<>+76(SB), Z3
+	VBROADCASTSS constants<>+204(SB), Z3
 	VFMADD213PS  Z4, Z10, Z3
-	VBROADCASTSS constants<>+76(SB), Z4
+	VBROADCASTSS constants<>+204(SB), Z4
 	VFMADD213PS  Z5, Z11, Z4
-	VBROADCASTSS constants<>+80(SB), Z5
+	VBROADCASTSS constants<>+208(SB), Z5
 	VFMADD213PS  Z12, Z9, Z5
-	VBROADCASTSS constants<>+80(SB), Z9
+	VBROADCASTSS constants<>+208(SB), Z9
 	VFMADD213PS  Z3, Z10, Z9
-	VBROADCASTSS constants<>+80(SB), Z3
+	VBROADCASTSS constants<>+208(SB), Z3
 	VFMADD213PS  Z4, Z11, Z3
-	VBROADCASTSS constants<>+84(SB), Z4
-	VBROADCASTSS constants<>+88(SB), Z10
+	VBROADCASTSS constants<>+212(SB), Z4
+	VBROADCASTSS constants<>+216(SB), Z10
 	VFMADD231PS  Z5, Z10, Z4
-	VBROADCASTSS constants<>+84(SB), Z10
-	VBROADCASTSS constants<>+88(SB), Z11
+	VBROADCASTSS constants<>+212(SB), Z10
+	VBROADCASTSS constants<>+216(SB), Z11
 	VFMADD231PS  Z9, Z11, Z10
-	VBROADCASTSS constants<>+84(SB), Z11
-	VBROADCASTSS constants<>+88(SB), Z12
+	VBROADCASTSS constants<>+212(SB), Z11
+	VBROADCASTSS constants<>+216(SB), Z12
 	VFMADD231PS  Z3, Z12, Z11
-	VBROADCASTSS constants<>+92(SB), Z12
+	VBROADCASTSS constants<>+220(SB), Z12
 	VFMADD231PS  Z5, Z4, Z12
-	VBROADCASTSS constants<>+92(SB), Z4
+	VBROADCASTSS constants<>+220(SB), Z4
 	VFMADD231PS  Z9, Z10, Z4
-	VBROADCASTSS constants<>+92(SB), Z10
+	VBROADCASTSS constants<>+220(SB), Z10
 	VFMADD231PS  Z3, Z11, Z10
-	VBROADCASTSS constants<>+96(SB), Z11
+	VBROADCASTSS constants<>+224(SB), Z11
 	VFMADD231PS  Z5, Z12, Z11
-	VBROADCASTSS constants<>+96(SB), Z12
+	VBROADCASTSS constants<>+224(SB), Z12
 	VFMADD231PS  Z9, Z4, Z12
-	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VFMADD231PS  Z3, Z10, Z4
-	VBROADCASTSS constants<>+100(SB), Z10
+	VBROADCASTSS constants<>+228(SB), Z10
 	VFMADD231PS  Z5, Z11, Z10
-	VBROADCASTSS constants<>+100(SB), Z11
+	VBROADCASTSS constants<>+228(SB), Z11
 	VFMADD231PS  Z9, Z12, Z11
-	VBROADCASTSS constants<>+100(SB), Z12
+	VBROADCASTSS constants<>+228(SB), Z12
 	VFMADD231PS  Z3, Z4, Z12
 	VMULPS       Z5, Z5, Z4
 	VMULPS       Z9, Z9, Z13
@@ -757,15 +1167,15 @@ loop2:
 	VFMADD231PS  Z13, Z11, Z4
 	VMOVAPS      Z3, Z3
 	VFMADD231PS  Z14, Z12, Z3
+	VBROADCASTSS constants<>+232(SB), Z9
+	VADDPS       Z9, Z5, Z5
+	VBROADCASTSS constants<>+232(SB), Z9
+	VADDPS       Z9, Z4, Z4
+	VBROADCASTSS constants<>+232(SB), Z9
+	VADDPS       Z9, Z3, Z3
 	VPSLLD       $0x17, Z6, Z6
 	VPSLLD       $0x17, Z7, Z7
 	VPSLLD       $0x17, Z8, Z8
-	VBROADCASTSS constants<>+104(SB), Z9
-	VADDPS       Z9, Z5, Z5
-	VBROADCASTSS constants<>+104(SB), Z9
-	VADDPS       Z9, Z4, Z4
-	VBROADCASTSS constants<>+104(SB), Z9
-	VADDPS       Z9, Z3, Z3
 	VMULPS       Z6, Z5, Z5
 	VMULPS       Z7, Z4, Z4
 	VMULPS       Z8, Z3, Z3
@@ -792,32 +1202,32 @@ loop4:
 	VSUBPS       Z0, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	VMINPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+64(SB), Z4
+	VBROADCASTSS constants<>+192(SB), Z4
 	VMAXPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+68(SB), Z4
-	VBROADCASTSS constants<>+72(SB), Z5
+	VBROADCASTSS constants<>+196(SB), Z4
+	VBROADCASTSS constants<>+200(SB), Z5
 	VFMADD231PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+68(SB), Z5
+	VBROADCASTSS constants<>+196(SB), Z5
 	VSUBPS       Z5, Z4, Z5
-	VBROADCASTSS constants<>+76(SB), Z6
+	VBROADCASTSS constants<>+204(SB), Z6
 	VFMADD213PS  Z3, Z5, Z6
-	VBROADCASTSS constants<>+80(SB), Z3
+	VBROADCASTSS constants<>+208(SB), Z3
 	VFMADD213PS  Z6, Z5, Z3
-	VBROADCASTSS constants<>+84(SB), Z5
-	VBROADCASTSS constants<>+88(SB), Z6
+	VBROADCASTSS constants<>+212(SB), Z5
+	VBROADCASTSS constants<>+216(SB), Z6
 	VFMADD231PS  Z3, Z6, Z5
-	VBROADCASTSS constants<>+92(SB), Z6
+	VBROADCASTSS constants<>+220(SB), Z6
 	VFMADD231PS  Z3, Z5, Z6
-	VBROADCASTSS constants<>+96(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VFMADD231PS  Z3, Z6, Z5
-	VBROADCASTSS constants<>+100(SB), Z6
+	VBROADCASTSS constants<>+228(SB), Z6
 	VFMADD231PS  Z3, Z5, Z6
 	VMULPS       Z3, Z3, Z5
 	VMOVAPS      Z3, Z3
 	VFMADD231PS  Z5, Z6, Z3
-	VPSLLD       $0x17, Z4, Z4
-	VBROADCASTSS constants<>+104(SB), Z5
+	VBROADCASTSS constants<>+232(SB), Z5
 	VADDPS       Z5, Z3, Z3
+	VPSLLD       $0x17, Z4, Z4
 	VMULPS       Z4, Z3, Z3
 	VMOVAPS      Z2, Z4
 	VFMADD231PS  Z1, Z3, Z4
@@ -837,32 +1247,32 @@ skip3:
 	VSUBPS       Z0, Z3, Z0
 	VXORPS       Z3, Z3, Z3
 	VMINPS       Z0, Z3, Z0
-	VBROADCASTSS constants<>+64(SB), Z3
+	VBROADCASTSS constants<>+192(SB), Z3
 	VMAXPS       Z0, Z3, Z0
-	VBROADCASTSS constants<>+68(SB), Z3
-	VBROADCASTSS constants<>+72(SB), Z4
+	VBROADCASTSS constants<>+196(SB), Z3
+	VBROADCASTSS constants<>+200(SB), Z4
 	VFMADD231PS  Z4, Z0, Z3
-	VBROADCASTSS constants<>+68(SB), Z4
+	VBROADCASTSS constants<>+196(SB), Z4
 	VSUBPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+76(SB), Z5
+	VBROADCASTSS constants<>+204(SB), Z5
 	VFMADD213PS  Z0, Z4, Z5
-	VBROADCASTSS constants<>+80(SB), Z0
+	VBROADCASTSS constants<>+208(SB), Z0
 	VFMADD213PS  Z5, Z4, Z0
-	VBROADCASTSS constants<>+84(SB), Z4
-	VBROADCASTSS constants<>+88(SB), Z5
+	VBROADCASTSS constants<>+212(SB), Z4
+	VBROADCASTSS constants<>+216(SB), Z5
 	VFMADD231PS  Z0, Z5, Z4
-	VBROADCASTSS constants<>+92(SB), Z5
+	VBROADCASTSS constants<>+220(SB), Z5
 	VFMADD231PS  Z0, Z4, Z5
-	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z4
 	VFMADD231PS  Z0, Z5, Z4
-	VBROADCASTSS constants<>+100(SB), Z5
+	VBROADCASTSS constants<>+228(SB), Z5
 	VFMADD231PS  Z0, Z4, Z5
 	VMULPS       Z0, Z0, Z4
 	VMOVAPS      Z0, Z0
 	VFMADD231PS  Z4, Z5, Z0
-	VPSLLD       $0x17, Z3, Z3
-	VBROADCASTSS constants<>+104(SB), Z4
+	VBROADCASTSS constants<>+232(SB), Z4
 	VADDPS       Z4, Z0, Z0
+	VPSLLD       $0x17, Z3, Z3
 	VMULPS       Z3, Z0, Z0
 	VMOVAPS      Z2, Z2
 	VFMADD231PS  Z1, Z0, Z2
@@ -870,6 +1280,576 @@ skip3:
 
 skip5:
 	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func scaledExp64AVX2(dst []float64, x []float64, largest float64, scale float64, shift float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·scaledExp64AVX2(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD largest+48(FP), Y0
+	VBROADCASTSD scale+56(FP), Y1
+	VBROADCASTSD shift+64(FP), Y2
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+12
+	JLT          skip1
+
+loop2:
+	VMOVUPS      (CX)(BX*1), Y3
+	VMOVUPS      32(CX)(BX*1), Y4
+	VMOVUPS      64(CX)(BX*1), Y5
+	VSUBPD       Y0, Y3, Y3
+	VSUBPD       Y0, Y4, Y4
+	VSUBPD       Y0, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VMINPD       Y3, Y6, Y3
+	VXORPS       Y6, Y6, Y6
+	VMINPD       Y4, Y6, Y4
+	VXORPS       Y6, Y6, Y6
+	VMINPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+236(SB), Y6
+	VMAXPD       Y3, Y6, Y3
+	VBROADCASTSD constants<>+236(SB), Y6
+	VMAXPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+236(SB), Y6
+	VMAXPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+244(SB), Y6
+	VMINPD       Y3, Y6, Y3
+	VBROADCASTSD constants<>+244(SB), Y6
+	VMINPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+244(SB), Y6
+	VMINPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+252(SB), Y6
+	VBROADCASTSD constants<>+260(SB), Y7
+	VFMADD231PD  Y7, Y3, Y6
+	VBROADCASTSD constants<>+252(SB), Y7
+	VBROADCASTSD constants<>+260(SB), Y8
+	VFMADD231PD  Y8, Y4, Y7
+	VBROADCASTSD constants<>+252(SB), Y8
+	VBROADCASTSD constants<>+260(SB), Y9
+	VFMADD231PD  Y9, Y5, Y8
+	VBROADCASTSD constants<>+252(SB), Y9
+	VSUBPD       Y9, Y6, Y9
+	VBROADCASTSD constants<>+252(SB), Y10
+	VSUBPD       Y10, Y7, Y10
+	VBROADCASTSD constants<>+252(SB), Y11
+	VSUBPD       Y11, Y8, Y11
+	VBROADCASTSD constants<>+268(SB), Y12
+	VFMADD213PD  Y3, Y9, Y12
+	VBROADCASTSD constants<>+268(SB), Y3
+	VFMADD213PD  Y4, Y10, Y3
+	VBROADCASTSD constants<>+268(SB), Y4
+	VFMADD213PD  Y5, Y11, Y4
+	VBROADCASTSD constants<>+276(SB), Y5
+	VFMADD213PD  Y12, Y9, Y5
+	VBROADCASTSD constants<>+276(SB), Y9
+	VFMADD213PD  Y3, Y10, Y9
+	VBROADCASTSD constants<>+276(SB), Y3
+	VFMADD213PD  Y4, Y11, Y3
+	VBROADCASTSD constants<>+284(SB), Y4
+	VBROADCASTSD constants<>+292(SB), Y10
+	VFMADD231PD  Y5, Y10, Y4
+	VBROADCASTSD constants<>+284(SB), Y10
+	VBROADCASTSD constants<>+292(SB), Y11
+	VFMADD231PD  Y9, Y11, Y10
+	VBROADCASTSD constants<>+284(SB), Y11
+	VBROADCASTSD constants<>+292(SB), Y12
+	VFMADD231PD  Y3, Y12, Y11
+	VBROADCASTSD constants<>+300(SB), Y12
+	VFMADD231PD  Y5, Y4, Y12
+	VBROADCASTSD constants<>+300(SB), Y4
+	VFMADD231PD  Y9, Y10, Y4
+	VBROADCASTSD constants<>+300(SB), Y10
+	VFMADD231PD  Y3, Y11, Y10
+	VBROADCASTSD constants<>+308(SB), Y11
+	VFMADD231PD  Y5, Y12, Y11
+	VBROADCASTSD constants<>+308(SB), Y12
+	VFMADD231PD  Y9, Y4, Y12
+	VBROADCASTSD constants<>+308(SB), Y4
+	VFMADD231PD  Y3, Y10, Y4
+	VBROADCASTSD constants<>+316(SB), Y10
+	VFMADD231PD  Y5, Y11, Y10
+	VBROADCASTSD constants<>+316(SB), Y11
+	VFMADD231PD  Y9, Y12, Y11
+	VBROADCASTSD constants<>+316(SB), Y12
+	VFMADD231PD  Y3, Y4, Y12
+	VBROADCASTSD constants<>+324(SB), Y4
+	VFMADD231PD  Y5, Y10, Y4
+	VBROADCASTSD constants<>+324(SB), Y10
+	VFMADD231PD  Y9, Y11, Y10
+	VBROADCASTSD constants<>+324(SB), Y11
+	VFMADD231PD  Y3, Y12, Y11
+	VBROADCASTSD constants<>+332(SB), Y12
+	VFMADD231PD  Y5, Y4, Y12
+	VBROADCASTSD constants<>+332(SB), Y4
+	VFMADD231PD  Y9, Y10, Y4
+	VBROADCASTSD constants<>+332(SB), Y10
+	VFMADD231PD  Y3, Y11, Y10
+	VBROADCASTSD constants<>+340(SB), Y11
+	VFMADD231PD  Y5, Y12, Y11
+	VBROADCASTSD constants<>+340(SB), Y12
+	VFMADD231PD  Y9, Y4, Y12
+	VBROADCASTSD constants<>+340(SB), Y4
+	VFMADD231PD  Y3, Y10, Y4
+	VBROADCASTSD constants<>+348(SB), Y10
+	VFMADD231PD  Y5, Y11, Y10
+	VBROADCASTSD constants<>+348(SB), Y11
+	VFMADD231PD  Y9, Y12, Y11
+	VBROADCASTSD constants<>+348(SB), Y12
+	VFMADD231PD  Y3, Y4, Y12
+	VBROADCASTSD constants<>+356(SB), Y4
+	VFMADD231PD  Y5, Y10, Y4
+	VBROADCASTSD constants<>+356(SB), Y10
+	VFMADD231PD  Y9, Y11, Y10
+	VBROADCASTSD constants<>+356(SB), Y11
+	VFMADD231PD  Y3, Y12, Y11
+	VMULPD       Y5, Y5, Y12
+	VMULPD       Y9, Y9, Y13
+	VMULPD       Y3, Y3, Y14
+	VMOVAPS      Y5, Y5
+	VFMADD231PD  Y12, Y4, Y5
+	VMOVAPS      Y9, Y4
+	VFMADD231PD  Y13, Y10, Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PD  Y14, Y11, Y3
+	VPSRLQ       $0x01, Y6, Y9
+	VPSRLQ       $0x01, Y7, Y10
+	VPSRLQ       $0x01, Y8, Y11
+	VPSLLQ       $0x34, Y9, Y12
+	VPSLLQ       $0x34, Y10, Y13
+	VPSLLQ       $0x34, Y11, Y14
+	VMOVAPS      Y12, Y15
+	VFMADD231PD  Y12, Y5, Y15
+	VMOVAPS      Y13, Y5
+	VFMADD231PD  Y13, Y4, Y5
+	VMOVAPS      Y14, Y4
+	VFMADD231PD  Y14, Y3, Y4
+	VPSUBQ       Y9, Y6, Y3
+	VPSUBQ       Y10, Y7, Y6
+	VPSUBQ       Y11, Y8, Y7
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y6, Y6
+	VPSLLQ       $0x34, Y7, Y7
+	VMULPD       Y3, Y15, Y3
+	VMULPD       Y6, Y5, Y5
+	VMULPD       Y7, Y4, Y4
+	VMOVAPS      Y2, Y6
+	VFMADD231PD  Y1, Y3, Y6
+	VMOVAPS      Y2, Y3
+	VFMADD231PD  Y1, Y5, Y3
+	VMOVAPS      Y2, Y5
+	VFMADD231PD  Y1, Y4, Y5
+	VMOVUPS      Y6, (AX)(BX*1)
+	VMOVUPS      Y3, 32(AX)(BX*1)
+	VMOVUPS      Y5, 64(AX)(BX*1)
+	ADDQ         $+96, BX
+	SUBQ         $+12, DX
+	CMPQ         DX, $+12
+	JGE          loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(BX*1), Y3
+	VSUBPD       Y0, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VMINPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+236(SB), Y4
+	VMAXPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+244(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+252(SB), Y4
+	VBROADCASTSD constants<>+260(SB), Y5
+	VFMADD231PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+252(SB), Y5
+	VSUBPD       Y5, Y4, Y5
+	VBROADCASTSD constants<>+268(SB), Y6
+	VFMADD213PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+276(SB), Y3
+	VFMADD213PD  Y6, Y5, Y3
+	VBROADCASTSD constants<>+284(SB), Y5
+	VBROADCASTSD constants<>+292(SB), Y6
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+300(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+308(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+316(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+324(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+332(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+340(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VBROADCASTSD constants<>+348(SB), Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VBROADCASTSD constants<>+356(SB), Y5
+	VFMADD231PD  Y3, Y6, Y5
+	VMULPD       Y3, Y3, Y6
+	VMOVAPS      Y3, Y3
+	VFMADD231PD  Y6, Y5, Y3
+	VPSRLQ       $0x01, Y4, Y5
+	VPSLLQ       $0x34, Y5, Y6
+	VMOVAPS      Y6, Y7
+	VFMADD231PD  Y6, Y3, Y7
+	VPSUBQ       Y5, Y4, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y7, Y3
+	VMOVAPS      Y2, Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VMOVUPS      Y4, (AX)(BX*1)
+	ADDQ         $+32, BX
+	SUBQ         $+4, DX
+	CMPQ         DX, $+4
+	JGE          loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X3
+	VPBROADCASTQ X3, Y3
+	VPCMPGTQ     constants<>+64(SB), Y3, Y3
+	VMASKMOVPS   (CX)(BX*1), Y3, Y4
+	VSUBPD       Y0, Y4, Y0
+	VXORPS       Y4, Y4, Y4
+	VMINPD       Y0, Y4, Y0
+	VBROADCASTSD constants<>+236(SB), Y4
+	VMAXPD       Y0, Y4, Y0
+	VBROADCASTSD constants<>+244(SB), Y4
+	VMINPD       Y0, Y4, Y0
+	VBROADCASTSD constants<>+252(SB), Y4
+	VBROADCASTSD constants<>+260(SB), Y5
+	VFMADD231PD  Y5, Y0, Y4
+	VBROADCASTSD constants<>+252(SB), Y5
+	VSUBPD       Y5, Y4, Y5
+	VBROADCASTSD constants<>+268(SB), Y6
+	VFMADD213PD  Y0, Y5, Y6
+	VBROADCASTSD constants<>+276(SB), Y0
+	VFMADD213PD  Y6, Y5, Y0
+	VBROADCASTSD constants<>+284(SB), Y5
+	VBROADCASTSD constants<>+292(SB), Y6
+	VFMADD231PD  Y0, Y6, Y5
+	VBROADCASTSD constants<>+300(SB), Y6
+	VFMADD231PD  Y0, Y5, Y6
+	VBROADCASTSD constants<>+308(SB), Y5
+	VFMADD231PD  Y0, Y6, Y5
+	VBROADCASTSD constants<>+316(SB), Y6
+	VFMADD231PD  Y0, Y5, Y6
+	VBROADCASTSD constants<>+324(SB), Y5
+	VFMADD231PD  Y0, Y6, Y5
+	VBROADCASTSD constants<>+332(SB), Y6
+	VFMADD231PD  Y0, Y5, Y6
+	VBROADCASTSD constants<>+340(SB), Y5
+	VFMADD231PD  Y0, Y6, Y5
+	VBROADCASTSD constants<>+348(SB), Y6
+	VFMADD231PD  Y0, Y5, Y6
+	VBROADCASTSD constants<>+356(SB), Y5
+	VFMADD231PD  Y0, Y6, Y5
+	VMULPD       Y0, Y0, Y6
+	VMOVAPS      Y0, Y0
+	VFMADD231PD  Y6, Y5, Y0
+	VPSRLQ       $0x01, Y4, Y5
+	VPSLLQ       $0x34, Y5, Y6
+	VMOVAPS      Y6, Y7
+	VFMADD231PD  Y6, Y0, Y7
+	VPSUBQ       Y5, Y4, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y7, Y0
+	VMOVAPS      Y2, Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VMASKMOVPS   Y2, Y3, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func scaledExp64AVX512(dst []float64, x []float64, largest float64, scale float64, shift float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·scaledExp64AVX512(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD largest+48(FP), Z0
+	VBROADCASTSD scale+56(FP), Z1
+	VBROADCASTSD shift+64(FP), Z2
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+24
+	JLT          skip1
+
+loop2:
+	VMOVUPS      (CX)(BX*1), Z3
+	VMOVUPS      64(CX)(BX*1), Z4
+	VMOVUPS      128(CX)(BX*1), Z5
+	VSUBPD       Z0, Z3, Z3
+	VSUBPD       Z0, Z4, Z4
+	VSUBPD       Z0, Z5, Z5
+	VXORPS       Z6, Z6, Z6
+	VMINPD       Z3, Z6, Z3
+	VXORPS       Z6, Z6, Z6
+	VMINPD       Z4, Z6, Z4
+	VXORPS       Z6, Z6, Z6
+	VMINPD       Z5, Z6, Z5
+	VBROADCASTSD constants<>+236(SB), Z6
+	VMAXPD       Z3, Z6, Z3
+	VBROADCASTSD constants<>+236(SB), Z6
+	VMAXPD       Z4, Z6, Z4
+	VBROADCASTSD constants<>+236(SB), Z6
+	VMAXPD       Z5, Z6, Z5
+	VBROADCASTSD constants<>+244(SB), Z6
+	VMINPD       Z3, Z6, Z3
+	VBROADCASTSD constants<>+244(SB), Z6
+	VMINPD       Z4, Z6, Z4
+	VBROADCASTSD constants<>+244(SB), Z6
+	VMINPD       Z5, Z6, Z5
+	VBROADCASTSD constants<>+252(SB), Z6
+	VBROADCASTSD constants<>+260(SB), Z7
+	VFMADD231PD  Z7, Z3, Z6
+	VBROADCASTSD constants<>+252(SB), Z7
+	VBROADCASTSD constants<>+260(SB), Z8
+	VFMADD231PD  Z8, Z4, Z7
+	VBROADCASTSD constants<>+252(SB), Z8
+	VBROADCASTSD constants<>+260(SB), Z9
+	VFMADD231PD  Z9, Z5, Z8
+	VBROADCASTSD constants<>+252(SB), Z9
+	VSUBPD       Z9, Z6, Z9
+	VBROADCASTSD constants<>+252(SB), Z10
+	VSUBPD       Z10, Z7, Z10
+	VBROADCASTSD constants<>+252(SB), Z11
+	VSUBPD       Z11, Z8, Z11
+	VBROADCASTSD constants<>+268(SB), Z12
+	VFMADD213PD  Z3, Z9, Z12
+	VBROADCASTSD constants<>+268(SB), Z3
+	VFMADD213PD  Z4, Z10, Z3
+	VBROADCASTSD constants<>+268(SB), Z4
+	VFMADD213PD  Z5, Z11, Z4
+	VBROADCASTSD constants<>+276(SB), Z5
+	VFMADD213PD  Z12, Z9, Z5
+	VBROADCASTSD constants<>+276(SB), Z9
+	VFMADD213PD  Z3, Z10, Z9
+	VBROADCASTSD constants<>+276(SB), Z3
+	VFMADD213PD  Z4, Z11, Z3
+	VBROADCASTSD constants<>+284(SB), Z4
+	VBROADCASTSD constants<>+292(SB), Z10
+	VFMADD231PD  Z5, Z10, Z4
+	VBROADCASTSD constants<>+284(SB), Z10
+	VBROADCASTSD constants<>+292(SB), Z11
+	VFMADD231PD  Z9, Z11, Z10
+	VBROADCASTSD constants<>+284(SB), Z11
+	VBROADCASTSD constants<>+292(SB), Z12
+	VFMADD231PD  Z3, Z12, Z11
+	VBROADCASTSD constants<>+300(SB), Z12
+	VFMADD231PD  Z5, Z4, Z12
+	VBROADCASTSD constants<>+300(SB), Z4
+	VFMADD231PD  Z9, Z10, Z4
+	VBROADCASTSD constants<>+300(SB), Z10
+	VFMADD231PD  Z3, Z11, Z10
+	VBROADCASTSD constants<>+308(SB), Z11
+	VFMADD231PD  Z5, Z12, Z11
+	VBROADCASTSD constants<>+308(SB), Z12
+	VFMADD231PD  Z9, Z4, Z12
+	VBROADCASTSD constants<>+308(SB), Z4
+	VFMADD231PD  Z3, Z10, Z4
+	VBROADCASTSD constants<>+316(SB), Z10
+	VFMADD231PD  Z5, Z11, Z10
+	VBROADCASTSD constants<>+316(SB), Z11
+	VFMADD231PD  Z9, Z12, Z11
+	VBROADCASTSD constants<>+316(SB), Z12
+	VFMADD231PD  Z3, Z4, Z12
+	VBROADCASTSD constants<>+324(SB), Z4
+	VFMADD231PD  Z5, Z10, Z4
+	VBROADCASTSD constants<>+324(SB), Z10
+	VFMADD231PD  Z9, Z11, Z10
+	VBROADCASTSD constants<>+324(SB), Z11
+	VFMADD231PD  Z3, Z12, Z11
+	VBROADCASTSD constants<>+332(SB), Z12
+	VFMADD231PD  Z5, Z4, Z12
+	VBROADCASTSD constants<>+332(SB), Z4
+	VFMADD231PD  Z9, Z10, Z4
+	VBROADCASTSD constants<>+332(SB), Z10
+	VFMADD231PD  Z3, Z11, Z10
+	VBROADCASTSD constants<>+340(SB), Z11
+	VFMADD231PD  Z5, Z12, Z11
+	VBROADCASTSD constants<>+340(SB), Z12
+	VFMADD231PD  Z9, Z4, Z12
+	VBROADCASTSD constants<>+340(SB), Z4
+	VFMADD231PD  Z3, Z10, Z4
+	VBROADCASTSD constants<>+348(SB), Z10
+	VFMADD231PD  Z5, Z11, Z10
+	VBROADCASTSD constants<>+348(SB), Z11
+	VFMADD231PD  Z9, Z12, Z11
+	VBROADCASTSD constants<>+348(SB), Z12
+	VFMADD231PD  Z3, Z4, Z12
+	VBROADCASTSD constants<>+356(SB), Z4
+	VFMADD231PD  Z5, Z10, Z4
+	VBROADCASTSD constants<>+356(SB), Z10
+	VFMADD231PD  Z9, Z11, Z10
+	VBROADCASTSD constants<>+356(SB), Z11
+	VFMADD231PD  Z3, Z12, Z11
+	VMULPD       Z5, Z5, Z12
+	VMULPD       Z9, Z9, Z13
+	VMULPD       Z3, Z3, Z14
+	VMOVAPS      Z5, Z5
+	VFMADD231PD  Z12, Z4, Z5
+	VMOVAPS      Z9, Z4
+	VFMADD231PD  Z13, Z10, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PD  Z14, Z11, Z3
+	VPSRLQ       $0x01, Z6, Z9
+	VPSRLQ       $0x01, Z7, Z10
+	VPSRLQ       $0x01, Z8, Z11
+	VPSLLQ       $0x34, Z9, Z12
+	VPSLLQ       $0x34, Z10, Z13
+	VPSLLQ       $0x34, Z11, Z14
+	VMOVAPS      Z12, Z15
+	VFMADD231PD  Z12, Z5, Z15
+	VMOVAPS      Z13, Z5
+	VFMADD231PD  Z13, Z4, Z5
+	VMOVAPS      Z14, Z4
+	VFMADD231PD  Z14, Z3, Z4
+	VPSUBQ       Z9, Z6, Z3
+	VPSUBQ       Z10, Z7, Z6
+	VPSUBQ       Z11, Z8, Z7
+	VPSLLQ       $0x34, Z3, Z3
+	VPSLLQ       $0x34, Z6, Z6
+	VPSLLQ       $0x34, Z7, Z7
+	VMULPD       Z3, Z15, Z3
+	VMULPD       Z6, Z5, Z5
+	VMULPD       Z7, Z4, Z4
+	VMOVAPS      Z2, Z6
+	VFMADD231PD  Z1, Z3, Z6
+	VMOVAPS      Z2, Z3
+	VFMADD231PD  Z1, Z5, Z3
+	VMOVAPS      Z2, Z5
+	VFMADD231PD  Z1, Z4, Z5
+	VMOVUPS      Z6, (AX)(BX*1)
+	VMOVUPS      Z3, 64(AX)(BX*1)
+	VMOVUPS      Z5, 128(AX)(BX*1)
+	ADDQ         $+192, BX
+	SUBQ         $+24, DX
+	CMPQ         DX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(BX*1), Z3
+	VSUBPD       Z0, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	VMINPD       Z3, Z4, Z3
+	VBROADCASTSD constants<>+236(SB), Z4
+	VMAXPD       Z3, Z4, Z3
+	VBROADCASTSD constants<>+244(SB), Z4
+	VMINPD       Z3, Z4, Z3
+	VBROADCASTSD constants<>+252(SB), Z4
+	VBROADCASTSD constants<>+260(SB), Z5
+	VFMADD231PD  Z5, Z3, Z4
+	VBROADCASTSD constants<>+252(SB), Z5
+	VSUBPD       Z5, Z4, Z5
+	VBROADCASTSD constants<>+268(SB), Z6
+	VFMADD213PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+276(SB), Z3
+	VFMADD213PD  Z6, Z5, Z3
+	VBROADCASTSD constants<>+284(SB), Z5
+	VBROADCASTSD constants<>+292(SB), Z6
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+300(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+308(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+316(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+324(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+332(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+340(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VBROADCASTSD constants<>+348(SB), Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VBROADCASTSD constants<>+356(SB), Z5
+	VFMADD231PD  Z3, Z6, Z5
+	VMULPD       Z3, Z3, Z6
+	VMOVAPS      Z3, Z3
+	VFMADD231PD  Z6, Z5, Z3
+	VPSRLQ       $0x01, Z4, Z5
+	VPSLLQ       $0x34, Z5, Z6
+	VMOVAPS      Z6, Z7
+	VFMADD231PD  Z6, Z3, Z7
+	VPSUBQ       Z5, Z4, Z3
+	VPSLLQ       $0x34, Z3, Z3
+	VMULPD       Z3, Z7, Z3
+	VMOVAPS      Z2, Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VMOVUPS      Z4, (AX)(BX*1)
+	ADDQ         $+64, BX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X3
+	VPBROADCASTQ X3, Z3
+	VPCMPGTQ     constants<>+64(SB), Z3, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z3
+	VSUBPD       Z0, Z3, Z0
+	VXORPS       Z3, Z3, Z3
+	VMINPD       Z0, Z3, Z0
+	VBROADCASTSD constants<>+236(SB), Z3
+	VMAXPD       Z0, Z3, Z0
+	VBROADCASTSD constants<>+244(SB), Z3
+	VMINPD       Z0, Z3, Z0
+	VBROADCASTSD constants<>+252(SB), Z3
+	VBROADCASTSD constants<>+260(SB), Z4
+	VFMADD231PD  Z4, Z0, Z3
+	VBROADCASTSD constants<>+252(SB), Z4
+	VSUBPD       Z4, Z3, Z4
+	VBROADCASTSD constants<>+268(SB), Z5
+	VFMADD213PD  Z0, Z4, Z5
+	VBROADCASTSD constants<>+276(SB), Z0
+	VFMADD213PD  Z5, Z4, Z0
+	VBROADCASTSD constants<>+284(SB), Z4
+	VBROADCASTSD constants<>+292(SB), Z5
+	VFMADD231PD  Z0, Z5, Z4
+	VBROADCASTSD constants<>+300(SB), Z5
+	VFMADD231PD  Z0, Z4, Z5
+	VBROADCASTSD constants<>+308(SB), Z4
+	VFMADD231PD  Z0, Z5, Z4
+	VBROADCASTSD constants<>+316(SB), Z5
+	VFMADD231PD  Z0, Z4, Z5
+	VBROADCASTSD constants<>+324(SB), Z4
+	VFMADD231PD  Z0, Z5, Z4
+	VBROADCASTSD constants<>+332(SB), Z5
+	VFMADD231PD  Z0, Z4, Z5
+	VBROADCASTSD constants<>+340(SB), Z4
+	VFMADD231PD  Z0, Z5, Z4
+	VBROADCASTSD constants<>+348(SB), Z5
+	VFMADD231PD  Z0, Z4, Z5
+	VBROADCASTSD constants<>+356(SB), Z4
+	VFMADD231PD  Z0, Z5, Z4
+	VMULPD       Z0, Z0, Z5
+	VMOVAPS      Z0, Z0
+	VFMADD231PD  Z5, Z4, Z0
+	VPSRLQ       $0x01, Z3, Z4
+	VPSLLQ       $0x34, Z4, Z5
+	VMOVAPS      Z5, Z6
+	VFMADD231PD  Z5, Z0, Z6
+	VPSUBQ       Z4, Z3, Z0
+	VPSLLQ       $0x34, Z0, Z0
+	VMULPD       Z0, Z6, Z0
+	VMOVAPS      Z2, Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVUPD      Z2, K1, (AX)(BX*1)
+
+skip5:
 	VZEROUPPER
 	RET
 
@@ -1025,6 +2005,146 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func softmaxBackward64AVX2(dst []float64, g []float64, y []float64, mean float64, scale float64)
+// Requires: AVX, AVX2
+TEXT ·softmaxBackward64AVX2(SB), NOSPLIT, $0-88
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         g_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	VBROADCASTSD mean+72(FP), Y0
+	VBROADCASTSD scale+80(FP), Y1
+	MOVQ         dst_len+8(FP), BX
+	MOVQ         $+0, SI
+	CMPQ         BX, $+12
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(SI*1), Y2
+	VMOVUPS 32(CX)(SI*1), Y3
+	VMOVUPS 64(CX)(SI*1), Y4
+	VMOVUPS (DX)(SI*1), Y5
+	VMOVUPS 32(DX)(SI*1), Y6
+	VMOVUPS 64(DX)(SI*1), Y7
+	VSUBPD  Y0, Y2, Y2
+	VSUBPD  Y0, Y3, Y3
+	VSUBPD  Y0, Y4, Y4
+	VMULPD  Y5, Y2, Y2
+	VMULPD  Y6, Y3, Y3
+	VMULPD  Y7, Y4, Y4
+	VMULPD  Y1, Y2, Y2
+	VMULPD  Y1, Y3, Y3
+	VMULPD  Y1, Y4, Y4
+	VMOVUPS Y2, (AX)(SI*1)
+	VMOVUPS Y3, 32(AX)(SI*1)
+	VMOVUPS Y4, 64(AX)(SI*1)
+	ADDQ    $+96, SI
+	SUBQ    $+12, BX
+	CMPQ    BX, $+12
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(SI*1), Y2
+	VMOVUPS (DX)(SI*1), Y3
+	VSUBPD  Y0, Y2, Y2
+	VMULPD  Y3, Y2, Y2
+	VMULPD  Y1, Y2, Y2
+	VMOVUPS Y2, (AX)(SI*1)
+	ADDQ    $+32, SI
+	SUBQ    $+4, BX
+	CMPQ    BX, $+4
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	VPCMPGTQ     constants<>+64(SB), Y2, Y2
+	VMASKMOVPS   (CX)(SI*1), Y2, Y3
+	VMASKMOVPS   (DX)(SI*1), Y2, Y4
+	VSUBPD       Y0, Y3, Y0
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y2, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func softmaxBackward64AVX512(dst []float64, g []float64, y []float64, mean float64, scale float64)
+// Requires: AVX, AVX512F
+TEXT ·softmaxBackward64AVX512(SB), NOSPLIT, $0-88
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         g_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	VBROADCASTSD mean+72(FP), Z0
+	VBROADCASTSD scale+80(FP), Z1
+	MOVQ         dst_len+8(FP), BX
+	MOVQ         $+0, SI
+	CMPQ         BX, $+24
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(SI*1), Z2
+	VMOVUPS 64(CX)(SI*1), Z3
+	VMOVUPS 128(CX)(SI*1), Z4
+	VMOVUPS (DX)(SI*1), Z5
+	VMOVUPS 64(DX)(SI*1), Z6
+	VMOVUPS 128(DX)(SI*1), Z7
+	VSUBPD  Z0, Z2, Z2
+	VSUBPD  Z0, Z3, Z3
+	VSUBPD  Z0, Z4, Z4
+	VMULPD  Z5, Z2, Z2
+	VMULPD  Z6, Z3, Z3
+	VMULPD  Z7, Z4, Z4
+	VMULPD  Z1, Z2, Z2
+	VMULPD  Z1, Z3, Z3
+	VMULPD  Z1, Z4, Z4
+	VMOVUPS Z2, (AX)(SI*1)
+	VMOVUPS Z3, 64(AX)(SI*1)
+	VMOVUPS Z4, 128(AX)(SI*1)
+	ADDQ    $+192, SI
+	SUBQ    $+24, BX
+	CMPQ    BX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(SI*1), Z2
+	VMOVUPS (DX)(SI*1), Z3
+	VSUBPD  Z0, Z2, Z2
+	VMULPD  Z3, Z2, Z2
+	VMULPD  Z1, Z2, Z2
+	VMOVUPS Z2, (AX)(SI*1)
+	ADDQ    $+64, SI
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Z2
+	VPCMPGTQ     constants<>+64(SB), Z2, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z2
+	VMOVUPD.Z    (DX)(SI*1), K1, Z3
+	VSUBPD       Z0, Z2, Z0
+	VMULPD       Z3, Z0, Z0
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/4, $0x00000000
 DATA constants<>+4(SB)/4, $0x00000001
 DATA constants<>+8(SB)/4, $0x00000002
@@ -1041,15 +2161,79 @@ DATA constants<>+48(SB)/4, $0x0000000c
 DATA constants<>+52(SB)/4, $0x0000000d
 DATA constants<>+56(SB)/4, $0x0000000e
 DATA constants<>+60(SB)/4, $0x0000000f
-DATA constants<>+64(SB)/4, $0xc2b00000
-DATA constants<>+68(SB)/4, $0x4b40007f
-DATA constants<>+72(SB)/4, $0x3fb8aa3b
-DATA constants<>+76(SB)/4, $0xbf318000
-DATA constants<>+80(SB)/4, $0x395e8083
-DATA constants<>+84(SB)/4, $0x3c0912b0
-DATA constants<>+88(SB)/4, $0x3ab5ce55
-DATA constants<>+92(SB)/4, $0x3d2aab79
-DATA constants<>+96(SB)/4, $0x3e2aaa5a
-DATA constants<>+100(SB)/4, $0x3effffff
-DATA constants<>+104(SB)/4, $0x3f800000
-GLOBL constants<>(SB), RODATA|NOPTR, $108
+DATA constants<>+64(SB)/4, $0x00000000
+DATA constants<>+68(SB)/4, $0x00000000
+DATA constants<>+72(SB)/4, $0x00000001
+DATA constants<>+76(SB)/4, $0x00000000
+DATA constants<>+80(SB)/4, $0x00000002
+DATA constants<>+84(SB)/4, $0x00000000
+DATA constants<>+88(SB)/4, $0x00000003
+DATA constants<>+92(SB)/4, $0x00000000
+DATA constants<>+96(SB)/4, $0x00000004
+DATA constants<>+100(SB)/4, $0x00000000
+DATA constants<>+104(SB)/4, $0x00000005
+DATA constants<>+108(SB)/4, $0x00000000
+DATA constants<>+112(SB)/4, $0x00000006
+DATA constants<>+116(SB)/4, $0x00000000
+DATA constants<>+120(SB)/4, $0x00000007
+DATA constants<>+124(SB)/4, $0x00000000
+DATA constants<>+128(SB)/4, $0x00000008
+DATA constants<>+132(SB)/4, $0x00000000
+DATA constants<>+136(SB)/4, $0x00000009
+DATA constants<>+140(SB)/4, $0x00000000
+DATA constants<>+144(SB)/4, $0x0000000a
+DATA constants<>+148(SB)/4, $0x00000000
+DATA constants<>+152(SB)/4, $0x0000000b
+DATA constants<>+156(SB)/4, $0x00000000
+DATA constants<>+160(SB)/4, $0x0000000c
+DATA constants<>+164(SB)/4, $0x00000000
+DATA constants<>+168(SB)/4, $0x0000000d
+DATA constants<>+172(SB)/4, $0x00000000
+DATA constants<>+176(SB)/4, $0x0000000e
+DATA constants<>+180(SB)/4, $0x00000000
+DATA constants<>+184(SB)/4, $0x0000000f
+DATA constants<>+188(SB)/4, $0x00000000
+DATA constants<>+192(SB)/4, $0xc2b00000
+DATA constants<>+196(SB)/4, $0x4b40007f
+DATA constants<>+200(SB)/4, $0x3fb8aa3b
+DATA constants<>+204(SB)/4, $0xbf318000
+DATA constants<>+208(SB)/4, $0x395e8083
+DATA constants<>+212(SB)/4, $0x3c0912b0
+DATA constants<>+216(SB)/4, $0x3ab5ce55
+DATA constants<>+220(SB)/4, $0x3d2aab79
+DATA constants<>+224(SB)/4, $0x3e2aaa5a
+DATA constants<>+228(SB)/4, $0x3effffff
+DATA constants<>+232(SB)/4, $0x3f800000
+DATA constants<>+236(SB)/4, $0x00000000
+DATA constants<>+240(SB)/4, $0xc0875000
+DATA constants<>+244(SB)/4, $0x00000000
+DATA constants<>+248(SB)/4, $0x40863000
+DATA constants<>+252(SB)/4, $0x000007fe
+DATA constants<>+256(SB)/4, $0x43380000
+DATA constants<>+260(SB)/4, $0x652b82fe
+DATA constants<>+264(SB)/4, $0x3ff71547
+DATA constants<>+268(SB)/4, $0x00000000
+DATA constants<>+272(SB)/4, $0xbfe63000
+DATA constants<>+276(SB)/4, $0x5c610ca8
+DATA constants<>+280(SB)/4, $0x3f2bd010
+DATA constants<>+284(SB)/4, $0x653c6eef
+DATA constants<>+288(SB)/4, $0x3e92892f
+DATA constants<>+292(SB)/4, $0x8e115ae1
+DATA constants<>+296(SB)/4, $0x3e5af3f0
+DATA constants<>+300(SB)/4, $0xab447f1d
+DATA constants<>+304(SB)/4, $0x3ec71de0
+DATA constants<>+308(SB)/4, $0x7d59bcb7
+DATA constants<>+312(SB)/4, $0x3efa019b
+DATA constants<>+316(SB)/4, $0x1a8ab0e7
+DATA constants<>+320(SB)/4, $0x3f2a01a0
+DATA constants<>+324(SB)/4, $0x178dc633
+DATA constants<>+328(SB)/4, $0x3f56c16c
+DATA constants<>+332(SB)/4, $0x11110825
+DATA constants<>+336(SB)/4, $0x3f811111
+DATA constants<>+340(SB)/4, $0x55553c94
+DATA constants<>+344(SB)/4, $0x3fa55555
+DATA constants<>+348(SB)/4, $0x55555556
+DATA constants<>+352(SB)/4, $0x3fc55555
+DATA constants<>+356(SB)/4, $0x00000001
+DATA constants<>+360(SB)/4, $0x3fe00000
+GLOBL constants<>(SB), RODATA|NOPTR, $364

@@ -101,6 +101,92 @@ skip5:
 	FMOVS F2, ret+32(FP)
 	RET
 
+// func centeredSquares64NEON(x []float64, mean float64) float64
+TEXT ·centeredSquares64NEON(SB), NOSPLIT, $0-40
+	MOVD $0, R0
+	VDUP R0, V0.D2
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	MOVD x_base+0(FP), R0
+	FMOVD mean+24(FP), F5
+	VDUP V5.D[0], V5.D2
+	MOVD x_len+8(FP), R1
+	MOVD R1, R2
+	MOVD $0, R1
+	CMP $8, R2
+	BLT skip1
+
+loop2:
+	ADD R1, R0, R3
+	FMOVQ 0(R3), F6
+	WORD $0x4ee5d4c7 // fsub v7.2d, v6.2d, v5.2d
+	WORD $0x4e67cce1 // fmla v1.2d, v7.2d, v7.2d
+	ADD R1, R0, R3
+	FMOVQ 16(R3), F6
+	WORD $0x4ee5d4c7 // fsub v7.2d, v6.2d, v5.2d
+	WORD $0x4e67cce2 // fmla v2.2d, v7.2d, v7.2d
+	ADD R1, R0, R3
+	FMOVQ 32(R3), F6
+	WORD $0x4ee5d4c7 // fsub v7.2d, v6.2d, v5.2d
+	WORD $0x4e67cce3 // fmla v3.2d, v7.2d, v7.2d
+	ADD R1, R0, R3
+	FMOVQ 48(R3), F6
+	WORD $0x4ee5d4c7 // fsub v7.2d, v6.2d, v5.2d
+	WORD $0x4e67cce4 // fmla v4.2d, v7.2d, v7.2d
+	ADD $64, R1
+	SUB $8, R2
+	CMP $8, R2
+	BGE loop2
+
+skip1:
+	CMP $2, R2
+	BLT skip3
+
+loop4:
+	ADD R1, R0, R3
+	FMOVQ 0(R3), F6
+	WORD $0x4ee5d4c7 // fsub v7.2d, v6.2d, v5.2d
+	WORD $0x4e67cce1 // fmla v1.2d, v7.2d, v7.2d
+	ADD $16, R1
+	SUB $2, R2
+	CMP $2, R2
+	BGE loop4
+
+skip3:
+	CMP $0, R2
+	BLE skip5
+	VDUP R2, V6.D2
+	VMOVQ $0, $1, V7
+	WORD $0x4ee734c8 // cmgt v8.2d, v6.2d, v7.2d
+	VMOVI $0, V6.B16
+	CMP $0, R2
+	BLE done6
+	ADD R1, R0, R3
+	MOVD 0(R3), R4
+	VMOV R4, V6.D[0]
+	CMP $1, R2
+	BLE done6
+	ADD R1, R0, R2
+	MOVD 8(R2), R4
+	VMOV R4, V6.D[1]
+
+done6:
+	WORD $0x4ee5d4c7 // fsub v7.2d, v6.2d, v5.2d
+	VMOV V8.B16, V5.B16
+	WORD $0x6e601ce5 // bsl v5.16b, v7.16b, v0.16b
+	WORD $0x4e65cca1 // fmla v1.2d, v5.2d, v5.2d
+
+skip5:
+	WORD $0x4e62d420 // fadd v0.2d, v1.2d, v2.2d
+	WORD $0x4e64d461 // fadd v1.2d, v3.2d, v4.2d
+	WORD $0x4e61d402 // fadd v2.2d, v0.2d, v1.2d
+	VEXT $8, V2.B16, V2.B16, V0.B16
+	WORD $0x4e60d441 // fadd v1.2d, v2.2d, v0.2d
+	FMOVD F1, ret+32(FP)
+	RET
+
 // func standardizeNEON(dst, x []float32, mean, scale float32)
 TEXT ·standardizeNEON(SB), NOSPLIT, $0-56
 	MOVD dst_base+0(FP), R0
@@ -200,6 +286,91 @@ done6:
 	VMOV V0.S[3], R1
 	ADD R2, R0, R3
 	MOVW R1, 12(R3)
+
+done7:
+
+skip5:
+	RET
+
+// func standardize64NEON(dst, x []float64, mean, scale float64)
+TEXT ·standardize64NEON(SB), NOSPLIT, $0-64
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	FMOVD mean+48(FP), F0
+	VDUP V0.D[0], V0.D2
+	FMOVD scale+56(FP), F1
+	VDUP V1.D[0], V1.D2
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F2
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F3
+	WORD $0x4ee0d444 // fsub v4.2d, v2.2d, v0.2d
+	WORD $0x4ee0d462 // fsub v2.2d, v3.2d, v0.2d
+	WORD $0x6e61dc83 // fmul v3.2d, v4.2d, v1.2d
+	WORD $0x6e61dc44 // fmul v4.2d, v2.2d, v1.2d
+	ADD R2, R0, R4
+	FMOVQ F3, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F4, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F2
+	WORD $0x4ee0d443 // fsub v3.2d, v2.2d, v0.2d
+	WORD $0x6e61dc62 // fmul v2.2d, v3.2d, v1.2d
+	ADD R2, R0, R4
+	FMOVQ F2, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V2.D2
+	VMOVQ $0, $1, V3
+	WORD $0x4ee33444 // cmgt v4.2d, v2.2d, v3.2d
+	VMOVI $0, V2.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V2.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V2.D[1]
+
+done6:
+	WORD $0x4ee0d443 // fsub v3.2d, v2.2d, v0.2d
+	WORD $0x6e61dc60 // fmul v0.2d, v3.2d, v1.2d
+	CMP $0, R3
+	BLE done7
+	VMOV V0.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V0.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
 
 done7:
 
@@ -351,6 +522,121 @@ done8:
 skip5:
 	RET
 
+// func standardizeBackward64NEON(dst, g, y []float64, mean, slope, scale float64)
+TEXT ·standardizeBackward64NEON(SB), NOSPLIT, $0-96
+	MOVD dst_base+0(FP), R0
+	MOVD g_base+24(FP), R1
+	MOVD y_base+48(FP), R2
+	FMOVD mean+72(FP), F0
+	VDUP V0.D[0], V0.D2
+	FMOVD slope+80(FP), F1
+	VDUP V1.D[0], V1.D2
+	FMOVD scale+88(FP), F2
+	VDUP V2.D[0], V2.D2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F3
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F4
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F5
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F6
+	VMOV V0.B16, V7.B16
+	WORD $0x4e61cca7 // fmla v7.2d, v5.2d, v1.2d
+	VMOV V0.B16, V5.B16
+	WORD $0x4e61ccc5 // fmla v5.2d, v6.2d, v1.2d
+	WORD $0x4ee7d466 // fsub v6.2d, v3.2d, v7.2d
+	WORD $0x4ee5d483 // fsub v3.2d, v4.2d, v5.2d
+	WORD $0x6e62dcc4 // fmul v4.2d, v6.2d, v2.2d
+	WORD $0x6e62dc65 // fmul v5.2d, v3.2d, v2.2d
+	ADD R3, R0, R5
+	FMOVQ F4, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F5, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F3
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F4
+	VMOV V0.B16, V5.B16
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	WORD $0x4ee5d464 // fsub v4.2d, v3.2d, v5.2d
+	WORD $0x6e62dc83 // fmul v3.2d, v4.2d, v2.2d
+	ADD R3, R0, R5
+	FMOVQ F3, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V3.D2
+	VMOVQ $0, $1, V4
+	WORD $0x4ee43465 // cmgt v5.2d, v3.2d, v4.2d
+	VMOVI $0, V3.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V3.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V3.D[1]
+
+done6:
+	VMOVI $0, V4.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V4.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V4.D[1]
+
+done7:
+	VMOV V0.B16, V5.B16
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	WORD $0x4ee5d460 // fsub v0.2d, v3.2d, v5.2d
+	WORD $0x6e62dc01 // fmul v1.2d, v0.2d, v2.2d
+	CMP $0, R4
+	BLE done8
+	VMOV V1.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V1.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
+
+done8:
+
+skip5:
+	RET
+
 // func scaledExpNEON(dst, x []float32, largest, scale, shift float32)
 TEXT ·scaledExpNEON(SB), NOSPLIT, $0-60
 	MOVD $0, R0
@@ -438,20 +724,20 @@ loop2:
 	WORD $0x4e35cdf7 // fmla v23.4s, v15.4s, v21.4s
 	VMOV V19.B16, V15.B16
 	WORD $0x4e36ce8f // fmla v15.4s, v20.4s, v22.4s
-	VSHL $23, V17.S4, V16.S4
-	VSHL $23, V18.S4, V17.S4
-	WORD $0x4e2bd6f2 // fadd v18.4s, v23.4s, v11.4s
+	WORD $0x4e2bd6f0 // fadd v16.4s, v23.4s, v11.4s
 	WORD $0x4e2bd5f3 // fadd v19.4s, v15.4s, v11.4s
-	WORD $0x6e30de4f // fmul v15.4s, v18.4s, v16.4s
-	WORD $0x6e31de70 // fmul v16.4s, v19.4s, v17.4s
+	VSHL $23, V17.S4, V15.S4
+	VSHL $23, V18.S4, V17.S4
+	WORD $0x6e2fde12 // fmul v18.4s, v16.4s, v15.4s
+	WORD $0x6e31de6f // fmul v15.4s, v19.4s, v17.4s
+	VMOV V14.B16, V16.B16
+	WORD $0x4e2dce50 // fmla v16.4s, v18.4s, v13.4s
 	VMOV V14.B16, V17.B16
 	WORD $0x4e2dcdf1 // fmla v17.4s, v15.4s, v13.4s
-	VMOV V14.B16, V15.B16
-	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
 	ADD R2, R0, R4
-	FMOVQ F17, 0(R4)
+	FMOVQ F16, 0(R4)
 	ADD R2, R0, R4
-	FMOVQ F15, 16(R4)
+	FMOVQ F17, 16(R4)
 	ADD $32, R2
 	SUB $8, R3
 	CMP $8, R3
@@ -485,13 +771,13 @@ loop4:
 	WORD $0x6e30de11 // fmul v17.4s, v16.4s, v16.4s
 	VMOV V16.B16, V19.B16
 	WORD $0x4e31ce53 // fmla v19.4s, v18.4s, v17.4s
-	VSHL $23, V15.S4, V16.S4
-	WORD $0x4e2bd66f // fadd v15.4s, v19.4s, v11.4s
-	WORD $0x6e30ddf1 // fmul v17.4s, v15.4s, v16.4s
-	VMOV V14.B16, V15.B16
-	WORD $0x4e2dce2f // fmla v15.4s, v17.4s, v13.4s
+	WORD $0x4e2bd670 // fadd v16.4s, v19.4s, v11.4s
+	VSHL $23, V15.S4, V17.S4
+	WORD $0x6e31de0f // fmul v15.4s, v16.4s, v17.4s
+	VMOV V14.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
 	ADD R2, R0, R4
-	FMOVQ F15, 0(R4)
+	FMOVQ F16, 0(R4)
 	ADD $16, R2
 	SUB $4, R3
 	CMP $4, R3
@@ -547,11 +833,11 @@ done6:
 	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
 	VMOV V0.B16, V4.B16
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	VSHL $23, V1.S4, V0.S4
-	WORD $0x4e2bd481 // fadd v1.4s, v4.4s, v11.4s
-	WORD $0x6e20dc22 // fmul v2.4s, v1.4s, v0.4s
+	WORD $0x4e2bd480 // fadd v0.4s, v4.4s, v11.4s
+	VSHL $23, V1.S4, V2.S4
+	WORD $0x6e22dc01 // fmul v1.4s, v0.4s, v2.4s
 	VMOV V14.B16, V0.B16
-	WORD $0x4e2dcc40 // fmla v0.4s, v2.4s, v13.4s
+	WORD $0x4e2dcc20 // fmla v0.4s, v1.4s, v13.4s
 	CMP $0, R3
 	BLE done7
 	VMOV V0.S[0], R1
@@ -572,6 +858,283 @@ done6:
 	VMOV V0.S[3], R1
 	ADD R2, R0, R3
 	MOVW R1, 12(R3)
+
+done7:
+
+skip5:
+	RET
+
+// func scaledExp64NEON(dst, x []float64, largest, scale, shift float64)
+TEXT ·scaledExp64NEON(SB), NOSPLIT, $0-72
+	MOVD $0, R0
+	VDUP R0, V0.D2
+	MOVD $-4573598935641227264, R0
+	VDUP R0, V1.D2
+	MOVD $4649456441864749056, R0
+	VDUP R0, V2.D2
+	MOVD $4843621399236970494, R0
+	VDUP R0, V3.D2
+	MOVD $4609176140021203710, R0
+	VDUP R0, V4.D2
+	MOVD $-4618951591263731712, R0
+	VDUP R0, V5.D2
+	MOVD $4551960617075936424, R0
+	VDUP R0, V6.D2
+	MOVD $4508817013606215407, R0
+	VDUP R0, V7.D2
+	MOVD $4493171792756693729, R0
+	VDUP R0, V8.D2
+	MOVD $4523617201500225309, R0
+	VDUP R0, V9.D2
+	MOVD $4537941341863787703, R0
+	VDUP R0, V10.D2
+	MOVD $4551452160562999527, R0
+	VDUP R0, V11.D2
+	MOVD $4564047942382372403, R0
+	VDUP R0, V12.D2
+	MOVD $4575957461383579685, R0
+	VDUP R0, V13.D2
+	MOVD $4586165620538948756, R0
+	VDUP R0, V14.D2
+	MOVD $4595172819793696086, R0
+	VDUP R0, V15.D2
+	MOVD $4602678819172646913, R0
+	VDUP R0, V16.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	FMOVD largest+48(FP), F17
+	VDUP V17.D[0], V17.D2
+	FMOVD scale+56(FP), F18
+	VDUP V18.D[0], V18.D2
+	FMOVD shift+64(FP), F19
+	VDUP V19.D[0], V19.D2
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F20
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F21
+	WORD $0x4ef1d696 // fsub v22.2d, v20.2d, v17.2d
+	WORD $0x4ef1d6b4 // fsub v20.2d, v21.2d, v17.2d
+	WORD $0x4ee0f6d5 // fmin v21.2d, v22.2d, v0.2d
+	WORD $0x4ee0f696 // fmin v22.2d, v20.2d, v0.2d
+	WORD $0x4e61f6b4 // fmax v20.2d, v21.2d, v1.2d
+	WORD $0x4e61f6d5 // fmax v21.2d, v22.2d, v1.2d
+	WORD $0x4ee2f696 // fmin v22.2d, v20.2d, v2.2d
+	WORD $0x4ee2f6b4 // fmin v20.2d, v21.2d, v2.2d
+	VMOV V3.B16, V21.B16
+	WORD $0x4e64ced5 // fmla v21.2d, v22.2d, v4.2d
+	VMOV V3.B16, V23.B16
+	WORD $0x4e64ce97 // fmla v23.2d, v20.2d, v4.2d
+	WORD $0x4ee3d6b8 // fsub v24.2d, v21.2d, v3.2d
+	WORD $0x4ee3d6f9 // fsub v25.2d, v23.2d, v3.2d
+	VMOV V22.B16, V26.B16
+	WORD $0x4e65cf1a // fmla v26.2d, v24.2d, v5.2d
+	VMOV V20.B16, V22.B16
+	WORD $0x4e65cf36 // fmla v22.2d, v25.2d, v5.2d
+	VMOV V26.B16, V20.B16
+	WORD $0x4e66cf14 // fmla v20.2d, v24.2d, v6.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e66cf38 // fmla v24.2d, v25.2d, v6.2d
+	VMOV V7.B16, V22.B16
+	WORD $0x4e74cd16 // fmla v22.2d, v8.2d, v20.2d
+	VMOV V7.B16, V25.B16
+	WORD $0x4e78cd19 // fmla v25.2d, v8.2d, v24.2d
+	VMOV V9.B16, V26.B16
+	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
+	VMOV V9.B16, V22.B16
+	WORD $0x4e78cf36 // fmla v22.2d, v25.2d, v24.2d
+	VMOV V10.B16, V25.B16
+	WORD $0x4e74cf59 // fmla v25.2d, v26.2d, v20.2d
+	VMOV V10.B16, V26.B16
+	WORD $0x4e78ceda // fmla v26.2d, v22.2d, v24.2d
+	VMOV V11.B16, V22.B16
+	WORD $0x4e74cf36 // fmla v22.2d, v25.2d, v20.2d
+	VMOV V11.B16, V25.B16
+	WORD $0x4e78cf59 // fmla v25.2d, v26.2d, v24.2d
+	VMOV V12.B16, V26.B16
+	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
+	VMOV V12.B16, V22.B16
+	WORD $0x4e78cf36 // fmla v22.2d, v25.2d, v24.2d
+	VMOV V13.B16, V25.B16
+	WORD $0x4e74cf59 // fmla v25.2d, v26.2d, v20.2d
+	VMOV V13.B16, V26.B16
+	WORD $0x4e78ceda // fmla v26.2d, v22.2d, v24.2d
+	VMOV V14.B16, V22.B16
+	WORD $0x4e74cf36 // fmla v22.2d, v25.2d, v20.2d
+	VMOV V14.B16, V25.B16
+	WORD $0x4e78cf59 // fmla v25.2d, v26.2d, v24.2d
+	VMOV V15.B16, V26.B16
+	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
+	VMOV V15.B16, V22.B16
+	WORD $0x4e78cf36 // fmla v22.2d, v25.2d, v24.2d
+	VMOV V16.B16, V25.B16
+	WORD $0x4e74cf59 // fmla v25.2d, v26.2d, v20.2d
+	VMOV V16.B16, V26.B16
+	WORD $0x4e78ceda // fmla v26.2d, v22.2d, v24.2d
+	WORD $0x6e74de96 // fmul v22.2d, v20.2d, v20.2d
+	WORD $0x6e78df1b // fmul v27.2d, v24.2d, v24.2d
+	VMOV V20.B16, V28.B16
+	WORD $0x4e76cf3c // fmla v28.2d, v25.2d, v22.2d
+	VMOV V24.B16, V20.B16
+	WORD $0x4e7bcf54 // fmla v20.2d, v26.2d, v27.2d
+	VUSHR $1, V21.D2, V22.D2
+	VUSHR $1, V23.D2, V24.D2
+	VSHL $52, V22.D2, V25.D2
+	VSHL $52, V24.D2, V26.D2
+	VMOV V25.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	VMOV V26.B16, V25.B16
+	WORD $0x4e7ace99 // fmla v25.2d, v20.2d, v26.2d
+	WORD $0x6ef686b4 // sub v20.2d, v21.2d, v22.2d
+	WORD $0x6ef886f5 // sub v21.2d, v23.2d, v24.2d
+	VSHL $52, V20.D2, V22.D2
+	VSHL $52, V21.D2, V20.D2
+	WORD $0x6e76df75 // fmul v21.2d, v27.2d, v22.2d
+	WORD $0x6e74df36 // fmul v22.2d, v25.2d, v20.2d
+	VMOV V19.B16, V20.B16
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	VMOV V19.B16, V21.B16
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	ADD R2, R0, R4
+	FMOVQ F20, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F21, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F20
+	WORD $0x4ef1d695 // fsub v21.2d, v20.2d, v17.2d
+	WORD $0x4ee0f6b4 // fmin v20.2d, v21.2d, v0.2d
+	WORD $0x4e61f695 // fmax v21.2d, v20.2d, v1.2d
+	WORD $0x4ee2f6b4 // fmin v20.2d, v21.2d, v2.2d
+	VMOV V3.B16, V21.B16
+	WORD $0x4e64ce95 // fmla v21.2d, v20.2d, v4.2d
+	WORD $0x4ee3d6b6 // fsub v22.2d, v21.2d, v3.2d
+	VMOV V20.B16, V23.B16
+	WORD $0x4e65ced7 // fmla v23.2d, v22.2d, v5.2d
+	VMOV V23.B16, V20.B16
+	WORD $0x4e66ced4 // fmla v20.2d, v22.2d, v6.2d
+	VMOV V7.B16, V22.B16
+	WORD $0x4e74cd16 // fmla v22.2d, v8.2d, v20.2d
+	VMOV V9.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	VMOV V10.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	VMOV V11.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	VMOV V12.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	VMOV V13.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	VMOV V14.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	VMOV V15.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	VMOV V16.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	WORD $0x6e74de97 // fmul v23.2d, v20.2d, v20.2d
+	VMOV V20.B16, V24.B16
+	WORD $0x4e77ced8 // fmla v24.2d, v22.2d, v23.2d
+	VUSHR $1, V21.D2, V20.D2
+	VSHL $52, V20.D2, V22.D2
+	VMOV V22.B16, V23.B16
+	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
+	WORD $0x6ef486b6 // sub v22.2d, v21.2d, v20.2d
+	VSHL $52, V22.D2, V20.D2
+	WORD $0x6e74def5 // fmul v21.2d, v23.2d, v20.2d
+	VMOV V19.B16, V20.B16
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	ADD R2, R0, R4
+	FMOVQ F20, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V20.D2
+	VMOVQ $0, $1, V21
+	WORD $0x4ef53696 // cmgt v22.2d, v20.2d, v21.2d
+	VMOVI $0, V20.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V20.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V20.D[1]
+
+done6:
+	WORD $0x4ef1d695 // fsub v21.2d, v20.2d, v17.2d
+	WORD $0x4ee0f6b1 // fmin v17.2d, v21.2d, v0.2d
+	WORD $0x4e61f620 // fmax v0.2d, v17.2d, v1.2d
+	WORD $0x4ee2f401 // fmin v1.2d, v0.2d, v2.2d
+	VMOV V3.B16, V0.B16
+	WORD $0x4e64cc20 // fmla v0.2d, v1.2d, v4.2d
+	WORD $0x4ee3d402 // fsub v2.2d, v0.2d, v3.2d
+	VMOV V1.B16, V3.B16
+	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
+	VMOV V3.B16, V1.B16
+	WORD $0x4e66cc41 // fmla v1.2d, v2.2d, v6.2d
+	VMOV V7.B16, V2.B16
+	WORD $0x4e61cd02 // fmla v2.2d, v8.2d, v1.2d
+	VMOV V9.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V10.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V11.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V12.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V13.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V14.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V15.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V16.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
+	VMOV V1.B16, V4.B16
+	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	VUSHR $1, V0.D2, V1.D2
+	VSHL $52, V1.D2, V2.D2
+	VMOV V2.B16, V3.B16
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	WORD $0x6ee18402 // sub v2.2d, v0.2d, v1.2d
+	VSHL $52, V2.D2, V0.D2
+	WORD $0x6e60dc61 // fmul v1.2d, v3.2d, v0.2d
+	VMOV V19.B16, V0.B16
+	WORD $0x4e72cc20 // fmla v0.2d, v1.2d, v18.2d
+	CMP $0, R3
+	BLE done7
+	VMOV V0.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V0.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
 
 done7:
 
@@ -711,6 +1274,115 @@ done7:
 	VMOV V2.S[3], R1
 	ADD R3, R0, R2
 	MOVW R1, 12(R2)
+
+done8:
+
+skip5:
+	RET
+
+// func softmaxBackward64NEON(dst, g, y []float64, mean, scale float64)
+TEXT ·softmaxBackward64NEON(SB), NOSPLIT, $0-88
+	MOVD dst_base+0(FP), R0
+	MOVD g_base+24(FP), R1
+	MOVD y_base+48(FP), R2
+	FMOVD mean+72(FP), F0
+	VDUP V0.D[0], V0.D2
+	FMOVD scale+80(FP), F1
+	VDUP V1.D[0], V1.D2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F2
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F3
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F4
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F5
+	WORD $0x4ee0d446 // fsub v6.2d, v2.2d, v0.2d
+	WORD $0x4ee0d462 // fsub v2.2d, v3.2d, v0.2d
+	WORD $0x6e64dcc3 // fmul v3.2d, v6.2d, v4.2d
+	WORD $0x6e65dc44 // fmul v4.2d, v2.2d, v5.2d
+	WORD $0x6e61dc62 // fmul v2.2d, v3.2d, v1.2d
+	WORD $0x6e61dc83 // fmul v3.2d, v4.2d, v1.2d
+	ADD R3, R0, R5
+	FMOVQ F2, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F3, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F2
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F3
+	WORD $0x4ee0d444 // fsub v4.2d, v2.2d, v0.2d
+	WORD $0x6e63dc82 // fmul v2.2d, v4.2d, v3.2d
+	WORD $0x6e61dc43 // fmul v3.2d, v2.2d, v1.2d
+	ADD R3, R0, R5
+	FMOVQ F3, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V2.D2
+	VMOVQ $0, $1, V3
+	WORD $0x4ee33444 // cmgt v4.2d, v2.2d, v3.2d
+	VMOVI $0, V2.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V2.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V2.D[1]
+
+done6:
+	VMOVI $0, V3.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V3.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V3.D[1]
+
+done7:
+	WORD $0x4ee0d444 // fsub v4.2d, v2.2d, v0.2d
+	WORD $0x6e63dc80 // fmul v0.2d, v4.2d, v3.2d
+	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
+	CMP $0, R4
+	BLE done8
+	VMOV V2.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V2.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
 
 done8:
 

@@ -7,13 +7,19 @@ import (
 )
 
 // CenteredSquares adds up (x - mean)². It may flush denormals.
-func CenteredSquares(x []float32, mean float32) float32 {
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		return centeredSquaresAVX2(x, mean)
+func CenteredSquares[T Float](x []T, mean T) T {
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		return T(centeredSquaresAVX2(Retype[float32](x), float32(mean)))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		return T(centeredSquaresAVX512(Retype[float32](x), float32(mean)))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		return T(centeredSquaresNEON(Retype[float32](x), float32(mean)))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		return T(centeredSquares64AVX2(Retype[float64](x), float64(mean)))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		return centeredSquaresAVX512(x, mean)
+		return T(centeredSquares64AVX512(Retype[float64](x), float64(mean)))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		return centeredSquaresNEON(x, mean)
+		return T(centeredSquares64NEON(Retype[float64](x), float64(mean)))
 	} else {
 		return centeredSquaresGo(x, mean)
 	}
@@ -28,17 +34,32 @@ func centeredSquaresAVX512(x []float32, mean float32) float32
 //go:noescape
 func centeredSquaresNEON(x []float32, mean float32) float32
 
+//go:noescape
+func centeredSquares64AVX2(x []float64, mean float64) float64
+
+//go:noescape
+func centeredSquares64AVX512(x []float64, mean float64) float64
+
+//go:noescape
+func centeredSquares64NEON(x []float64, mean float64) float64
+
 // Standardize sets dst = (x - mean)·scale.
-func Standardize(dst, x []float32, mean, scale float32) {
+func Standardize[T Float](dst, x []T, mean, scale T) {
 	if len(x) < len(dst) {
 		panic("Standardize: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		standardizeAVX2(dst, x, mean, scale)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		standardizeAVX2(Retype[float32](dst), Retype[float32](x), float32(mean), float32(scale))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		standardizeAVX512(Retype[float32](dst), Retype[float32](x), float32(mean), float32(scale))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		standardizeNEON(Retype[float32](dst), Retype[float32](x), float32(mean), float32(scale))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		standardize64AVX2(Retype[float64](dst), Retype[float64](x), float64(mean), float64(scale))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		standardizeAVX512(dst, x, mean, scale)
+		standardize64AVX512(Retype[float64](dst), Retype[float64](x), float64(mean), float64(scale))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		standardizeNEON(dst, x, mean, scale)
+		standardize64NEON(Retype[float64](dst), Retype[float64](x), float64(mean), float64(scale))
 	} else {
 		standardizeGo(dst, x, mean, scale)
 	}
@@ -53,17 +74,32 @@ func standardizeAVX512(dst, x []float32, mean, scale float32)
 //go:noescape
 func standardizeNEON(dst, x []float32, mean, scale float32)
 
+//go:noescape
+func standardize64AVX2(dst, x []float64, mean, scale float64)
+
+//go:noescape
+func standardize64AVX512(dst, x []float64, mean, scale float64)
+
+//go:noescape
+func standardize64NEON(dst, x []float64, mean, scale float64)
+
 // StandardizeBackward sets dst = (g - mean - y·slope)·scale. It may flush denormals.
-func StandardizeBackward(dst, g, y []float32, mean, slope, scale float32) {
+func StandardizeBackward[T Float](dst, g, y []T, mean, slope, scale T) {
 	if len(g) < len(dst) || len(y) < len(dst) {
 		panic("StandardizeBackward: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		standardizeBackwardAVX2(dst, g, y, mean, slope, scale)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		standardizeBackwardAVX2(Retype[float32](dst), Retype[float32](g), Retype[float32](y), float32(mean), float32(slope), float32(scale))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		standardizeBackwardAVX512(Retype[float32](dst), Retype[float32](g), Retype[float32](y), float32(mean), float32(slope), float32(scale))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		standardizeBackwardNEON(Retype[float32](dst), Retype[float32](g), Retype[float32](y), float32(mean), float32(slope), float32(scale))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		standardizeBackward64AVX2(Retype[float64](dst), Retype[float64](g), Retype[float64](y), float64(mean), float64(slope), float64(scale))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		standardizeBackwardAVX512(dst, g, y, mean, slope, scale)
+		standardizeBackward64AVX512(Retype[float64](dst), Retype[float64](g), Retype[float64](y), float64(mean), float64(slope), float64(scale))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		standardizeBackwardNEON(dst, g, y, mean, slope, scale)
+		standardizeBackward64NEON(Retype[float64](dst), Retype[float64](g), Retype[float64](y), float64(mean), float64(slope), float64(scale))
 	} else {
 		standardizeBackwardGo(dst, g, y, mean, slope, scale)
 	}
@@ -78,17 +114,32 @@ func standardizeBackwardAVX512(dst, g, y []float32, mean, slope, scale float32)
 //go:noescape
 func standardizeBackwardNEON(dst, g, y []float32, mean, slope, scale float32)
 
+//go:noescape
+func standardizeBackward64AVX2(dst, g, y []float64, mean, slope, scale float64)
+
+//go:noescape
+func standardizeBackward64AVX512(dst, g, y []float64, mean, slope, scale float64)
+
+//go:noescape
+func standardizeBackward64NEON(dst, g, y []float64, mean, slope, scale float64)
+
 // ScaledExp sets dst = exp(min(x - largest, 0))·scale + shift. It may flush denormals.
-func ScaledExp(dst, x []float32, largest, scale, shift float32) {
+func ScaledExp[T Float](dst, x []T, largest, scale, shift T) {
 	if len(x) < len(dst) {
 		panic("ScaledExp: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		scaledExpAVX2(dst, x, largest, scale, shift)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		scaledExpAVX2(Retype[float32](dst), Retype[float32](x), float32(largest), float32(scale), float32(shift))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		scaledExpAVX512(Retype[float32](dst), Retype[float32](x), float32(largest), float32(scale), float32(shift))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		scaledExpNEON(Retype[float32](dst), Retype[float32](x), float32(largest), float32(scale), float32(shift))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		scaledExp64AVX2(Retype[float64](dst), Retype[float64](x), float64(largest), float64(scale), float64(shift))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		scaledExpAVX512(dst, x, largest, scale, shift)
+		scaledExp64AVX512(Retype[float64](dst), Retype[float64](x), float64(largest), float64(scale), float64(shift))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		scaledExpNEON(dst, x, largest, scale, shift)
+		scaledExp64NEON(Retype[float64](dst), Retype[float64](x), float64(largest), float64(scale), float64(shift))
 	} else {
 		scaledExpGo(dst, x, largest, scale, shift)
 	}
@@ -103,17 +154,32 @@ func scaledExpAVX512(dst, x []float32, largest, scale, shift float32)
 //go:noescape
 func scaledExpNEON(dst, x []float32, largest, scale, shift float32)
 
+//go:noescape
+func scaledExp64AVX2(dst, x []float64, largest, scale, shift float64)
+
+//go:noescape
+func scaledExp64AVX512(dst, x []float64, largest, scale, shift float64)
+
+//go:noescape
+func scaledExp64NEON(dst, x []float64, largest, scale, shift float64)
+
 // SoftmaxBackward sets dst = (g - mean)·y·scale. It may flush denormals.
-func SoftmaxBackward(dst, g, y []float32, mean, scale float32) {
+func SoftmaxBackward[T Float](dst, g, y []T, mean, scale T) {
 	if len(g) < len(dst) || len(y) < len(dst) {
 		panic("SoftmaxBackward: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		softmaxBackwardAVX2(dst, g, y, mean, scale)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		softmaxBackwardAVX2(Retype[float32](dst), Retype[float32](g), Retype[float32](y), float32(mean), float32(scale))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		softmaxBackwardAVX512(Retype[float32](dst), Retype[float32](g), Retype[float32](y), float32(mean), float32(scale))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		softmaxBackwardNEON(Retype[float32](dst), Retype[float32](g), Retype[float32](y), float32(mean), float32(scale))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		softmaxBackward64AVX2(Retype[float64](dst), Retype[float64](g), Retype[float64](y), float64(mean), float64(scale))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		softmaxBackwardAVX512(dst, g, y, mean, scale)
+		softmaxBackward64AVX512(Retype[float64](dst), Retype[float64](g), Retype[float64](y), float64(mean), float64(scale))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		softmaxBackwardNEON(dst, g, y, mean, scale)
+		softmaxBackward64NEON(Retype[float64](dst), Retype[float64](g), Retype[float64](y), float64(mean), float64(scale))
 	} else {
 		softmaxBackwardGo(dst, g, y, mean, scale)
 	}
@@ -127,3 +193,12 @@ func softmaxBackwardAVX512(dst, g, y []float32, mean, scale float32)
 
 //go:noescape
 func softmaxBackwardNEON(dst, g, y []float32, mean, scale float32)
+
+//go:noescape
+func softmaxBackward64AVX2(dst, g, y []float64, mean, scale float64)
+
+//go:noescape
+func softmaxBackward64AVX512(dst, g, y []float64, mean, scale float64)
+
+//go:noescape
+func softmaxBackward64NEON(dst, g, y []float64, mean, scale float64)

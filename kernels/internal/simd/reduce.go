@@ -2,35 +2,51 @@ package simd
 
 import "math"
 
-func sumGo(x []float32) float32 {
+func sumGo[T Float](x []T) T {
 	var total float64
 	for _, v := range x {
 		total += float64(v)
 	}
-	return float32(total)
+	return T(total)
 }
 
-func maxGo(x []float32) float32 {
-	largest := float32(math.Inf(-1))
+func maxGo[T Float](x []T) T {
+	largest := T(math.Inf(-1))
 	for _, v := range x {
 		largest = max(largest, v)
 	}
 	return largest
 }
 
-func dotGo(a, b []float32) float32 {
+func minGo[T Float](x []T) T {
+	least := T(math.Inf(1))
+	for _, v := range x {
+		least = min(least, v)
+	}
+	return least
+}
+
+func productGo(x []float64) float64 {
+	product := 1.0
+	for _, v := range x {
+		product *= v
+	}
+	return product
+}
+
+func dotGo[T Float](a, b []T) T {
 	var total float64
 	for i, v := range a {
 		total += float64(v) * float64(b[i])
 	}
-	return float32(total)
+	return T(total)
 }
 
-func sumSquaresGo(x []float32) float32 { return dotGo(x, x) }
+func sumSquaresGo[T Float](x []T) T { return dotGo(x, x) }
 
-func expSumGo(dst, x []float32, shift float32) float32 {
+func expSumGo[T Float](dst, x []T, shift T) T {
 	for i := range dst {
-		dst[i] = float32(math.Exp(float64(x[i] - shift)))
+		dst[i] = T(math.Exp(float64(x[i] - shift)))
 	}
 	return sumGo(dst)
 }

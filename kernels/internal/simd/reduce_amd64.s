@@ -141,13 +141,147 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func sum64AVX2(x []float64) float64
+// Requires: AVX, AVX2
+TEXT ·sum64AVX2(SB), NOSPLIT, $0-32
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   x_base+0(FP), AX
+	MOVQ   x_len+8(FP), CX
+	MOVQ   $+0, DX
+	CMPQ   CX, $+16
+	JLT    skip1
+
+loop2:
+	VMOVUPS (AX)(DX*1), Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVAPS Y0, Y0
+	VMOVUPS 32(AX)(DX*1), Y4
+	VADDPD  Y4, Y1, Y1
+	VMOVAPS Y1, Y1
+	VMOVUPS 64(AX)(DX*1), Y4
+	VADDPD  Y4, Y2, Y2
+	VMOVAPS Y2, Y2
+	VMOVUPS 96(AX)(DX*1), Y4
+	VADDPD  Y4, Y3, Y3
+	VMOVAPS Y3, Y3
+	ADDQ    $+128, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop2
+
+skip1:
+	CMPQ CX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS (AX)(DX*1), Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVAPS Y0, Y0
+	ADDQ    $+32, DX
+	SUBQ    $+4, CX
+	CMPQ    CX, $+4
+	JGE     loop4
+
+skip3:
+	CMPQ         CX, $+0
+	JLE          skip5
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Y4
+	VPCMPGTQ     constants<>+64(SB), Y4, Y4
+	VMASKMOVPS   (AX)(DX*1), Y4, Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVAPS      Y0, Y0
+
+skip5:
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y3, Y2, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVSD     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func sum64AVX512(x []float64) float64
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sum64AVX512(SB), NOSPLIT, $0-32
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   x_base+0(FP), AX
+	MOVQ   x_len+8(FP), CX
+	MOVQ   $+0, DX
+	CMPQ   CX, $+32
+	JLT    skip1
+
+loop2:
+	VMOVUPS (AX)(DX*1), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVAPS Z0, Z0
+	VMOVUPS 64(AX)(DX*1), Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVAPS Z1, Z1
+	VMOVUPS 128(AX)(DX*1), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVAPS Z2, Z2
+	VMOVUPS 192(AX)(DX*1), Z4
+	VADDPD  Z4, Z3, Z3
+	VMOVAPS Z3, Z3
+	ADDQ    $+256, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop2
+
+skip1:
+	CMPQ CX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (AX)(DX*1), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         CX, $+0
+	JLE          skip5
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Z4
+	VPCMPGTQ     constants<>+64(SB), Z4, K1
+	VMOVUPD.Z    (AX)(DX*1), K1, Z4
+	VADDPD       Z4, Z0, Z0
+	VMOVAPS      Z0, Z0
+
+skip5:
+	VADDPD     Z1, Z0, Z0
+	VADDPD     Z3, Z2, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVSD     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
 // func maxAVX2(x []float32) float32
 // Requires: AVX, AVX2
 TEXT ·maxAVX2(SB), NOSPLIT, $0-28
-	VBROADCASTSS constants<>+64(SB), Y0
-	VBROADCASTSS constants<>+64(SB), Y1
-	VBROADCASTSS constants<>+64(SB), Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+192(SB), Y0
+	VBROADCASTSS constants<>+192(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y2
+	VBROADCASTSS constants<>+192(SB), Y3
 	MOVQ         x_base+0(FP), AX
 	MOVQ         x_len+8(FP), CX
 	MOVQ         $+0, DX
@@ -202,7 +336,7 @@ skip3:
 	VPBROADCASTD X4, Y4
 	VPCMPGTD     constants<>+0(SB), Y4, Y4
 	VMASKMOVPS   (AX)(DX*1), Y4, Y5
-	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS constants<>+192(SB), Y6
 	VBLENDVPS    Y4, Y5, Y6, Y4
 	VCMPPS       $0x00, Y4, Y4, Y5
 	VMAXPS       Y0, Y4, Y0
@@ -238,10 +372,10 @@ skip5:
 // func maxAVX512(x []float32) float32
 // Requires: AVX, AVX512F
 TEXT ·maxAVX512(SB), NOSPLIT, $0-28
-	VBROADCASTSS constants<>+64(SB), Z0
-	VBROADCASTSS constants<>+64(SB), Z1
-	VBROADCASTSS constants<>+64(SB), Z2
-	VBROADCASTSS constants<>+64(SB), Z3
+	VBROADCASTSS constants<>+192(SB), Z0
+	VBROADCASTSS constants<>+192(SB), Z1
+	VBROADCASTSS constants<>+192(SB), Z2
+	VBROADCASTSS constants<>+192(SB), Z3
 	MOVQ         x_base+0(FP), AX
 	MOVQ         x_len+8(FP), CX
 	MOVQ         $+0, DX
@@ -301,7 +435,7 @@ skip3:
 	VPBROADCASTD X4, Z4
 	VPCMPGTD     constants<>+0(SB), Z4, K1
 	VMOVUPS.Z    (AX)(DX*1), K1, Z4
-	VBROADCASTSS constants<>+64(SB), Z5
+	VBROADCASTSS constants<>+192(SB), Z5
 	VMOVAPS      Z4, K1, Z5
 	VCMPPS       $0x00, Z5, Z5, K1
 	VMAXPS       Z0, Z5, Z0
@@ -343,6 +477,741 @@ skip5:
 	VMOVAPS    Z1, Z1
 	VMOVAPS    Z0, K1, Z1
 	VMOVSS     X1, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func max64AVX2(x []float64) float64
+// Requires: AVX, AVX2
+TEXT ·max64AVX2(SB), NOSPLIT, $0-32
+	VBROADCASTSD constants<>+196(SB), Y0
+	VBROADCASTSD constants<>+196(SB), Y1
+	VBROADCASTSD constants<>+196(SB), Y2
+	VBROADCASTSD constants<>+196(SB), Y3
+	MOVQ         x_base+0(FP), AX
+	MOVQ         x_len+8(FP), CX
+	MOVQ         $+0, DX
+	CMPQ         CX, $+16
+	JLT          skip1
+
+loop2:
+	VMOVUPS   (AX)(DX*1), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VMAXPD    Y0, Y4, Y0
+	VBLENDVPD Y5, Y0, Y4, Y0
+	VMOVAPS   Y0, Y0
+	VMOVUPS   32(AX)(DX*1), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VMAXPD    Y1, Y4, Y1
+	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVAPS   Y1, Y1
+	VMOVUPS   64(AX)(DX*1), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VMAXPD    Y2, Y4, Y2
+	VBLENDVPD Y5, Y2, Y4, Y2
+	VMOVAPS   Y2, Y2
+	VMOVUPS   96(AX)(DX*1), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VMAXPD    Y3, Y4, Y3
+	VBLENDVPD Y5, Y3, Y4, Y3
+	VMOVAPS   Y3, Y3
+	ADDQ      $+128, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop2
+
+skip1:
+	CMPQ CX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (AX)(DX*1), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VMAXPD    Y0, Y4, Y0
+	VBLENDVPD Y5, Y0, Y4, Y0
+	VMOVAPS   Y0, Y0
+	ADDQ      $+32, DX
+	SUBQ      $+4, CX
+	CMPQ      CX, $+4
+	JGE       loop4
+
+skip3:
+	CMPQ         CX, $+0
+	JLE          skip5
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Y4
+	VPCMPGTQ     constants<>+64(SB), Y4, Y4
+	VMASKMOVPS   (AX)(DX*1), Y4, Y5
+	VBROADCASTSD constants<>+196(SB), Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VCMPPD       $0x00, Y4, Y4, Y5
+	VMAXPD       Y0, Y4, Y0
+	VBLENDVPD    Y5, Y0, Y4, Y0
+	VMOVAPS      Y0, Y0
+
+skip5:
+	VCMPPD     $0x00, Y1, Y1, Y4
+	VMAXPD     Y0, Y1, Y0
+	VBLENDVPD  Y4, Y0, Y1, Y0
+	VCMPPD     $0x00, Y3, Y3, Y1
+	VMAXPD     Y2, Y3, Y2
+	VBLENDVPD  Y1, Y2, Y3, Y1
+	VCMPPD     $0x00, Y1, Y1, Y2
+	VMAXPD     Y0, Y1, Y0
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VCMPPD     $0x00, Y1, Y1, Y2
+	VMAXPD     Y0, Y1, Y0
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VCMPPD     $0x00, Y1, Y1, Y2
+	VMAXPD     Y0, Y1, Y0
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VMOVSD     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func max64AVX512(x []float64) float64
+// Requires: AVX, AVX512F
+TEXT ·max64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD constants<>+196(SB), Z0
+	VBROADCASTSD constants<>+196(SB), Z1
+	VBROADCASTSD constants<>+196(SB), Z2
+	VBROADCASTSD constants<>+196(SB), Z3
+	MOVQ         x_base+0(FP), AX
+	MOVQ         x_len+8(FP), CX
+	MOVQ         $+0, DX
+	CMPQ         CX, $+32
+	JLT          skip1
+
+loop2:
+	VMOVUPS (AX)(DX*1), Z4
+	VCMPPD  $0x00, Z4, Z4, K1
+	VMAXPD  Z0, Z4, Z0
+	VMOVAPS Z4, Z4
+	VMOVAPD Z0, K1, Z4
+	VMOVAPS Z4, Z0
+	VMOVUPS 64(AX)(DX*1), Z4
+	VCMPPD  $0x00, Z4, Z4, K1
+	VMAXPD  Z1, Z4, Z1
+	VMOVAPS Z4, Z4
+	VMOVAPD Z1, K1, Z4
+	VMOVAPS Z4, Z1
+	VMOVUPS 128(AX)(DX*1), Z4
+	VCMPPD  $0x00, Z4, Z4, K1
+	VMAXPD  Z2, Z4, Z2
+	VMOVAPS Z4, Z4
+	VMOVAPD Z2, K1, Z4
+	VMOVAPS Z4, Z2
+	VMOVUPS 192(AX)(DX*1), Z4
+	VCMPPD  $0x00, Z4, Z4, K1
+	VMAXPD  Z3, Z4, Z3
+	VMOVAPS Z4, Z4
+	VMOVAPD Z3, K1, Z4
+	VMOVAPS Z4, Z3
+	ADDQ    $+256, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop2
+
+skip1:
+	CMPQ CX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (AX)(DX*1), Z4
+	VCMPPD  $0x00, Z4, Z4, K1
+	VMAXPD  Z0, Z4, Z0
+	VMOVAPS Z4, Z4
+	VMOVAPD Z0, K1, Z4
+	VMOVAPS Z4, Z0
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         CX, $+0
+	JLE          skip5
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Z4
+	VPCMPGTQ     constants<>+64(SB), Z4, K1
+	VMOVUPD.Z    (AX)(DX*1), K1, Z4
+	VBROADCASTSD constants<>+196(SB), Z5
+	VMOVAPD      Z4, K1, Z5
+	VCMPPD       $0x00, Z5, Z5, K1
+	VMAXPD       Z0, Z5, Z0
+	VMOVAPS      Z5, Z4
+	VMOVAPD      Z0, K1, Z4
+	VMOVAPS      Z4, Z0
+
+skip5:
+	VCMPPD     $0x00, Z1, Z1, K1
+	VMAXPD     Z0, Z1, Z0
+	VMOVAPS    Z1, Z1
+	VMOVAPD    Z0, K1, Z1
+	VCMPPD     $0x00, Z3, Z3, K1
+	VMAXPD     Z2, Z3, Z0
+	VMOVAPS    Z3, Z2
+	VMOVAPD    Z0, K1, Z2
+	VCMPPD     $0x00, Z2, Z2, K1
+	VMAXPD     Z1, Z2, Z0
+	VMOVAPS    Z2, Z1
+	VMOVAPD    Z0, K1, Z1
+	VSHUFF32X4 $0x4e, Z1, Z1, Z0
+	VCMPPD     $0x00, Z0, Z0, K1
+	VMAXPD     Z1, Z0, Z1
+	VMOVAPS    Z0, Z0
+	VMOVAPD    Z1, K1, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VCMPPD     $0x00, Z1, Z1, K1
+	VMAXPD     Z0, Z1, Z0
+	VMOVAPS    Z1, Z1
+	VMOVAPD    Z0, K1, Z1
+	VPERMILPS  $0x4e, Z1, Z0
+	VCMPPD     $0x00, Z0, Z0, K1
+	VMAXPD     Z1, Z0, Z1
+	VMOVAPS    Z0, Z0
+	VMOVAPD    Z1, K1, Z0
+	VMOVSD     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func minAVX2(x []float32) float32
+// Requires: AVX, AVX2
+TEXT ·minAVX2(SB), NOSPLIT, $0-28
+	VBROADCASTSS constants<>+204(SB), Y0
+	VBROADCASTSS constants<>+204(SB), Y1
+	VBROADCASTSS constants<>+204(SB), Y2
+	VBROADCASTSS constants<>+204(SB), Y3
+	MOVQ         x_base+0(FP), AX
+	MOVQ         x_len+8(FP), CX
+	MOVQ         $+0, DX
+	CMPQ         CX, $+32
+	JLT          skip1
+
+loop2:
+	VMOVUPS   (AX)(DX*1), Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VMINPS    Y0, Y4, Y0
+	VBLENDVPS Y5, Y0, Y4, Y0
+	VMOVAPS   Y0, Y0
+	VMOVUPS   32(AX)(DX*1), Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VMINPS    Y1, Y4, Y1
+	VBLENDVPS Y5, Y1, Y4, Y1
+	VMOVAPS   Y1, Y1
+	VMOVUPS   64(AX)(DX*1), Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VMINPS    Y2, Y4, Y2
+	VBLENDVPS Y5, Y2, Y4, Y2
+	VMOVAPS   Y2, Y2
+	VMOVUPS   96(AX)(DX*1), Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VMINPS    Y3, Y4, Y3
+	VBLENDVPS Y5, Y3, Y4, Y3
+	VMOVAPS   Y3, Y3
+	ADDQ      $+128, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop2
+
+skip1:
+	CMPQ CX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (AX)(DX*1), Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VMINPS    Y0, Y4, Y0
+	VBLENDVPS Y5, Y0, Y4, Y0
+	VMOVAPS   Y0, Y0
+	ADDQ      $+32, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop4
+
+skip3:
+	CMPQ         CX, $+0
+	JLE          skip5
+	VMOVQ        CX, X4
+	VPBROADCASTD X4, Y4
+	VPCMPGTD     constants<>+0(SB), Y4, Y4
+	VMASKMOVPS   (AX)(DX*1), Y4, Y5
+	VBROADCASTSS constants<>+204(SB), Y6
+	VBLENDVPS    Y4, Y5, Y6, Y4
+	VCMPPS       $0x00, Y4, Y4, Y5
+	VMINPS       Y0, Y4, Y0
+	VBLENDVPS    Y5, Y0, Y4, Y0
+	VMOVAPS      Y0, Y0
+
+skip5:
+	VCMPPS     $0x00, Y1, Y1, Y4
+	VMINPS     Y0, Y1, Y0
+	VBLENDVPS  Y4, Y0, Y1, Y0
+	VCMPPS     $0x00, Y3, Y3, Y1
+	VMINPS     Y2, Y3, Y2
+	VBLENDVPS  Y1, Y2, Y3, Y1
+	VCMPPS     $0x00, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y0
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VCMPPS     $0x00, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y0
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VCMPPS     $0x00, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y0
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VCMPPS     $0x00, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y0
+	VBLENDVPS  Y2, Y0, Y1, Y0
+	VMOVSS     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func minAVX512(x []float32) float32
+// Requires: AVX, AVX512F
+TEXT ·minAVX512(SB), NOSPLIT, $0-28
+	VBROADCASTSS constants<>+204(SB), Z0
+	VBROADCASTSS constants<>+204(SB), Z1
+	VBROADCASTSS constants<>+204(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z3
+	MOVQ         x_base+0(FP), AX
+	MOVQ         x_len+8(FP), CX
+	MOVQ         $+0, DX
+	CMPQ         CX, $+64
+	JLT          skip1
+
+loop2:
+	VMOVUPS (AX)(DX*1), Z4
+	VCMPPS  $0x00, Z4, Z4, K1
+	VMINPS  Z0, Z4, Z0
+	VMOVAPS Z4, Z4
+	VMOVAPS Z0, K1, Z4
+	VMOVAPS Z4, Z0
+	VMOVUPS 64(AX)(DX*1), Z4
+	VCMPPS  $0x00, Z4, Z4, K1
+	VMINPS  Z1, Z4, Z1
+	VMOVAPS Z4, Z4
+	VMOVAPS Z1, K1, Z4
+	VMOVAPS Z4, Z1
+	VMOVUPS 128(AX)(DX*1), Z4
+	VCMPPS  $0x00, Z4, Z4, K1
+	VMINPS  Z2, Z4, Z2
+	VMOVAPS Z4, Z4
+	VMOVAPS Z2, K1, Z4
+	VMOVAPS Z4, Z2
+	VMOVUPS 192(AX)(DX*1), Z4
+	VCMPPS  $0x00, Z4, Z4, K1
+	VMINPS  Z3, Z4, Z3
+	VMOVAPS Z4, Z4
+	VMOVAPS Z3, K1, Z4
+	VMOVAPS Z4, Z3
+	ADDQ    $+256, DX
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop2
+
+skip1:
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS (AX)(DX*1), Z4
+	VCMPPS  $0x00, Z4, Z4, K1
+	VMINPS  Z0, Z4, Z0
+	VMOVAPS Z4, Z4
+	VMOVAPS Z0, K1, Z4
+	VMOVAPS Z4, Z0
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop4
+
+skip3:
+	CMPQ         CX, $+0
+	JLE          skip5
+	VMOVQ        CX, X4
+	VPBROADCASTD X4, Z4
+	VPCMPGTD     constants<>+0(SB), Z4, K1
+	VMOVUPS.Z    (AX)(DX*1), K1, Z4
+	VBROADCASTSS constants<>+204(SB), Z5
+	VMOVAPS      Z4, K1, Z5
+	VCMPPS       $0x00, Z5, Z5, K1
+	VMINPS       Z0, Z5, Z0
+	VMOVAPS      Z5, Z4
+	VMOVAPS      Z0, K1, Z4
+	VMOVAPS      Z4, Z0
+
+skip5:
+	VCMPPS     $0x00, Z1, Z1, K1
+	VMINPS     Z0, Z1, Z0
+	VMOVAPS    Z1, Z1
+	VMOVAPS    Z0, K1, Z1
+	VCMPPS     $0x00, Z3, Z3, K1
+	VMINPS     Z2, Z3, Z0
+	VMOVAPS    Z3, Z2
+	VMOVAPS    Z0, K1, Z2
+	VCMPPS     $0x00, Z2, Z2, K1
+	VMINPS     Z1, Z2, Z0
+	VMOVAPS    Z2, Z1
+	VMOVAPS    Z0, K1, Z1
+	VSHUFF32X4 $0x4e, Z1, Z1, Z0
+	VCMPPS     $0x00, Z0, Z0, K1
+	VMINPS     Z1, Z0, Z1
+	VMOVAPS    Z0, Z0
+	VMOVAPS    Z1, K1, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VCMPPS     $0x00, Z1, Z1, K1
+	VMINPS     Z0, Z1, Z0
+	VMOVAPS    Z1, Z1
+	VMOVAPS    Z0, K1, Z1
+	VPERMILPS  $0x4e, Z1, Z0
+	VCMPPS     $0x00, Z0, Z0, K1
+	VMINPS     Z1, Z0, Z1
+	VMOVAPS    Z0, Z0
+	VMOVAPS    Z1, K1, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VCMPPS     $0x00, Z1, Z1, K1
+	VMINPS     Z0, Z1, Z0
+	VMOVAPS    Z1, Z1
+	VMOVAPS    Z0, K1, Z1
+	VMOVSS     X1, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func min64AVX2(x []float64) float64
+// Requires: AVX, AVX2
+TEXT ·min64AVX2(SB), NOSPLIT, $0-32
+	VBROADCASTSD constants<>+208(SB), Y0
+	VBROADCASTSD constants<>+208(SB), Y1
+	VBROADCASTSD constants<>+208(SB), Y2
+	VBROADCASTSD constants<>+208(SB), Y3
+	MOVQ         x_base+0(FP), AX
+	MOVQ         x_len+8(FP), CX
+	MOVQ         $+0, DX
+	CMPQ         CX, $+16
+	JLT          skip1
+
+loop2:
+	VMOVUPS   (AX)(DX*1), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VMINPD    Y0, Y4, Y0
+	VBLENDVPD Y5, Y0, Y4, Y0
+	VMOVAPS   Y0, Y0
+	VMOVUPS   32(AX)(DX*1), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VMINPD    Y1, Y4, Y1
+	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVAPS   Y1, Y1
+	VMOVUPS   64(AX)(DX*1), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VMINPD    Y2, Y4, Y2
+	VBLENDVPD Y5, Y2, Y4, Y2
+	VMOVAPS   Y2, Y2
+	VMOVUPS   96(AX)(DX*1), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VMINPD    Y3, Y4, Y3
+	VBLENDVPD Y5, Y3, Y4, Y3
+	VMOVAPS   Y3, Y3
+	ADDQ      $+128, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop2
+
+skip1:
+	CMPQ CX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (AX)(DX*1), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VMINPD    Y0, Y4, Y0
+	VBLENDVPD Y5, Y0, Y4, Y0
+	VMOVAPS   Y0, Y0
+	ADDQ      $+32, DX
+	SUBQ      $+4, CX
+	CMPQ      CX, $+4
+	JGE       loop4
+
+skip3:
+	CMPQ         CX, $+0
+	JLE          skip5
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Y4
+	VPCMPGTQ     constants<>+64(SB), Y4, Y4
+	VMASKMOVPS   (AX)(DX*1), Y4, Y5
+	VBROADCASTSD constants<>+208(SB), Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VCMPPD       $0x00, Y4, Y4, Y5
+	VMINPD       Y0, Y4, Y0
+	VBLENDVPD    Y5, Y0, Y4, Y0
+	VMOVAPS      Y0, Y0
+
+skip5:
+	VCMPPD     $0x00, Y1, Y1, Y4
+	VMINPD     Y0, Y1, Y0
+	VBLENDVPD  Y4, Y0, Y1, Y0
+	VCMPPD     $0x00, Y3, Y3, Y1
+	VMINPD     Y2, Y3, Y2
+	VBLENDVPD  Y1, Y2, Y3, Y1
+	VCMPPD     $0x00, Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y0
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VCMPPD     $0x00, Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y0
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VCMPPD     $0x00, Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y0
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VMOVSD     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func min64AVX512(x []float64) float64
+// Requires: AVX, AVX512F
+TEXT ·min64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD constants<>+208(SB), Z0
+	VBROADCASTSD constants<>+208(SB), Z1
+	VBROADCASTSD constants<>+208(SB), Z2
+	VBROADCASTSD constants<>+208(SB), Z3
+	MOVQ         x_base+0(FP), AX
+	MOVQ         x_len+8(FP), CX
+	MOVQ         $+0, DX
+	CMPQ         CX, $+32
+	JLT          skip1
+
+loop2:
+	VMOVUPS (AX)(DX*1), Z4
+	VCMPPD  $0x00, Z4, Z4, K1
+	VMINPD  Z0, Z4, Z0
+	VMOVAPS Z4, Z4
+	VMOVAPD Z0, K1, Z4
+	VMOVAPS Z4, Z0
+	VMOVUPS 64(AX)(DX*1), Z4
+	VCMPPD  $0x00, Z4, Z4, K1
+	VMINPD  Z1, Z4, Z1
+	VMOVAPS Z4, Z4
+	VMOVAPD Z1, K1, Z4
+	VMOVAPS Z4, Z1
+	VMOVUPS 128(AX)(DX*1), Z4
+	VCMPPD  $0x00, Z4, Z4, K1
+	VMINPD  Z2, Z4, Z2
+	VMOVAPS Z4, Z4
+	VMOVAPD Z2, K1, Z4
+	VMOVAPS Z4, Z2
+	VMOVUPS 192(AX)(DX*1), Z4
+	VCMPPD  $0x00, Z4, Z4, K1
+	VMINPD  Z3, Z4, Z3
+	VMOVAPS Z4, Z4
+	VMOVAPD Z3, K1, Z4
+	VMOVAPS Z4, Z3
+	ADDQ    $+256, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop2
+
+skip1:
+	CMPQ CX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (AX)(DX*1), Z4
+	VCMPPD  $0x00, Z4, Z4, K1
+	VMINPD  Z0, Z4, Z0
+	VMOVAPS Z4, Z4
+	VMOVAPD Z0, K1, Z4
+	VMOVAPS Z4, Z0
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         CX, $+0
+	JLE          skip5
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Z4
+	VPCMPGTQ     constants<>+64(SB), Z4, K1
+	VMOVUPD.Z    (AX)(DX*1), K1, Z4
+	VBROADCASTSD constants<>+208(SB), Z5
+	VMOVAPD      Z4, K1, Z5
+	VCMPPD       $0x00, Z5, Z5, K1
+	VMINPD       Z0, Z5, Z0
+	VMOVAPS      Z5, Z4
+	VMOVAPD      Z0, K1, Z4
+	VMOVAPS      Z4, Z0
+
+skip5:
+	VCMPPD     $0x00, Z1, Z1, K1
+	VMINPD     Z0, Z1, Z0
+	VMOVAPS    Z1, Z1
+	VMOVAPD    Z0, K1, Z1
+	VCMPPD     $0x00, Z3, Z3, K1
+	VMINPD     Z2, Z3, Z0
+	VMOVAPS    Z3, Z2
+	VMOVAPD    Z0, K1, Z2
+	VCMPPD     $0x00, Z2, Z2, K1
+	VMINPD     Z1, Z2, Z0
+	VMOVAPS    Z2, Z1
+	VMOVAPD    Z0, K1, Z1
+	VSHUFF32X4 $0x4e, Z1, Z1, Z0
+	VCMPPD     $0x00, Z0, Z0, K1
+	VMINPD     Z1, Z0, Z1
+	VMOVAPS    Z0, Z0
+	VMOVAPD    Z1, K1, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VCMPPD     $0x00, Z1, Z1, K1
+	VMINPD     Z0, Z1, Z0
+	VMOVAPS    Z1, Z1
+	VMOVAPD    Z0, K1, Z1
+	VPERMILPS  $0x4e, Z1, Z0
+	VCMPPD     $0x00, Z0, Z0, K1
+	VMINPD     Z1, Z0, Z1
+	VMOVAPS    Z0, Z0
+	VMOVAPD    Z1, K1, Z0
+	VMOVSD     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func productAVX2(x []float64) float64
+// Requires: AVX, AVX2
+TEXT ·productAVX2(SB), NOSPLIT, $0-32
+	VBROADCASTSD constants<>+216(SB), Y0
+	VBROADCASTSD constants<>+216(SB), Y1
+	VBROADCASTSD constants<>+216(SB), Y2
+	VBROADCASTSD constants<>+216(SB), Y3
+	MOVQ         x_base+0(FP), AX
+	MOVQ         x_len+8(FP), CX
+	MOVQ         $+0, DX
+	CMPQ         CX, $+16
+	JLT          skip1
+
+loop2:
+	VMOVUPS (AX)(DX*1), Y4
+	VMULPD  Y4, Y0, Y0
+	VMOVAPS Y0, Y0
+	VMOVUPS 32(AX)(DX*1), Y4
+	VMULPD  Y4, Y1, Y1
+	VMOVAPS Y1, Y1
+	VMOVUPS 64(AX)(DX*1), Y4
+	VMULPD  Y4, Y2, Y2
+	VMOVAPS Y2, Y2
+	VMOVUPS 96(AX)(DX*1), Y4
+	VMULPD  Y4, Y3, Y3
+	VMOVAPS Y3, Y3
+	ADDQ    $+128, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop2
+
+skip1:
+	CMPQ CX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS (AX)(DX*1), Y4
+	VMULPD  Y4, Y0, Y0
+	VMOVAPS Y0, Y0
+	ADDQ    $+32, DX
+	SUBQ    $+4, CX
+	CMPQ    CX, $+4
+	JGE     loop4
+
+skip3:
+	CMPQ         CX, $+0
+	JLE          skip5
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Y4
+	VPCMPGTQ     constants<>+64(SB), Y4, Y4
+	VMASKMOVPS   (AX)(DX*1), Y4, Y5
+	VBROADCASTSD constants<>+216(SB), Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VMULPD       Y4, Y0, Y0
+	VMOVAPS      Y0, Y0
+
+skip5:
+	VMULPD     Y1, Y0, Y0
+	VMULPD     Y3, Y2, Y1
+	VMULPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VMULPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMULPD     Y1, Y0, Y0
+	VMOVSD     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func productAVX512(x []float64) float64
+// Requires: AVX, AVX512F
+TEXT ·productAVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD constants<>+216(SB), Z0
+	VBROADCASTSD constants<>+216(SB), Z1
+	VBROADCASTSD constants<>+216(SB), Z2
+	VBROADCASTSD constants<>+216(SB), Z3
+	MOVQ         x_base+0(FP), AX
+	MOVQ         x_len+8(FP), CX
+	MOVQ         $+0, DX
+	CMPQ         CX, $+32
+	JLT          skip1
+
+loop2:
+	VMOVUPS (AX)(DX*1), Z4
+	VMULPD  Z4, Z0, Z0
+	VMOVAPS Z0, Z0
+	VMOVUPS 64(AX)(DX*1), Z4
+	VMULPD  Z4, Z1, Z1
+	VMOVAPS Z1, Z1
+	VMOVUPS 128(AX)(DX*1), Z4
+	VMULPD  Z4, Z2, Z2
+	VMOVAPS Z2, Z2
+	VMOVUPS 192(AX)(DX*1), Z4
+	VMULPD  Z4, Z3, Z3
+	VMOVAPS Z3, Z3
+	ADDQ    $+256, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop2
+
+skip1:
+	CMPQ CX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (AX)(DX*1), Z4
+	VMULPD  Z4, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         CX, $+0
+	JLE          skip5
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Z4
+	VPCMPGTQ     constants<>+64(SB), Z4, K1
+	VMOVUPD.Z    (AX)(DX*1), K1, Z4
+	VBROADCASTSD constants<>+216(SB), Z5
+	VMOVAPD      Z4, K1, Z5
+	VMULPD       Z5, Z0, Z0
+	VMOVAPS      Z0, Z0
+
+skip5:
+	VMULPD     Z1, Z0, Z0
+	VMULPD     Z3, Z2, Z1
+	VMULPD     Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VMULPD     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VMULPD     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VMULPD     Z1, Z0, Z0
+	VMOVSD     X0, ret+24(FP)
 	VZEROUPPER
 	RET
 
@@ -498,6 +1367,142 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func dot64AVX2(a []float64, b []float64) float64
+// Requires: AVX, AVX2, FMA3
+TEXT ·dot64AVX2(SB), NOSPLIT, $0-56
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   a_base+0(FP), AX
+	MOVQ   b_base+24(FP), CX
+	MOVQ   a_len+8(FP), DX
+	MOVQ   $+0, BX
+	CMPQ   DX, $+16
+	JLT    skip1
+
+loop2:
+	VMOVUPS     (AX)(BX*1), Y4
+	VMOVUPS     (CX)(BX*1), Y5
+	VFMADD231PD Y5, Y4, Y0
+	VMOVUPS     32(AX)(BX*1), Y4
+	VMOVUPS     32(CX)(BX*1), Y5
+	VFMADD231PD Y5, Y4, Y1
+	VMOVUPS     64(AX)(BX*1), Y4
+	VMOVUPS     64(CX)(BX*1), Y5
+	VFMADD231PD Y5, Y4, Y2
+	VMOVUPS     96(AX)(BX*1), Y4
+	VMOVUPS     96(CX)(BX*1), Y5
+	VFMADD231PD Y5, Y4, Y3
+	ADDQ        $+128, BX
+	SUBQ        $+16, DX
+	CMPQ        DX, $+16
+	JGE         loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (AX)(BX*1), Y4
+	VMOVUPS     (CX)(BX*1), Y5
+	VFMADD231PD Y5, Y4, Y0
+	ADDQ        $+32, BX
+	SUBQ        $+4, DX
+	CMPQ        DX, $+4
+	JGE         loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X4
+	VPBROADCASTQ X4, Y4
+	VPCMPGTQ     constants<>+64(SB), Y4, Y4
+	VMASKMOVPS   (AX)(BX*1), Y4, Y5
+	VMASKMOVPS   (CX)(BX*1), Y4, Y4
+	VFMADD231PD  Y4, Y5, Y0
+
+skip5:
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y3, Y2, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVSD     X0, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func dot64AVX512(a []float64, b []float64) float64
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dot64AVX512(SB), NOSPLIT, $0-56
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   a_base+0(FP), AX
+	MOVQ   b_base+24(FP), CX
+	MOVQ   a_len+8(FP), DX
+	MOVQ   $+0, BX
+	CMPQ   DX, $+32
+	JLT    skip1
+
+loop2:
+	VMOVUPS     (AX)(BX*1), Z4
+	VMOVUPS     (CX)(BX*1), Z5
+	VFMADD231PD Z5, Z4, Z0
+	VMOVUPS     64(AX)(BX*1), Z4
+	VMOVUPS     64(CX)(BX*1), Z5
+	VFMADD231PD Z5, Z4, Z1
+	VMOVUPS     128(AX)(BX*1), Z4
+	VMOVUPS     128(CX)(BX*1), Z5
+	VFMADD231PD Z5, Z4, Z2
+	VMOVUPS     192(AX)(BX*1), Z4
+	VMOVUPS     192(CX)(BX*1), Z5
+	VFMADD231PD Z5, Z4, Z3
+	ADDQ        $+256, BX
+	SUBQ        $+32, DX
+	CMPQ        DX, $+32
+	JGE         loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (AX)(BX*1), Z4
+	VMOVUPS     (CX)(BX*1), Z5
+	VFMADD231PD Z5, Z4, Z0
+	ADDQ        $+64, BX
+	SUBQ        $+8, DX
+	CMPQ        DX, $+8
+	JGE         loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X4
+	VPBROADCASTQ X4, Z4
+	VPCMPGTQ     constants<>+64(SB), Z4, K1
+	VMOVUPD.Z    (AX)(BX*1), K1, Z4
+	VMOVUPD.Z    (CX)(BX*1), K1, Z5
+	VFMADD231PD  Z5, Z4, Z0
+
+skip5:
+	VADDPD     Z1, Z0, Z0
+	VADDPD     Z3, Z2, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVSD     X0, ret+48(FP)
+	VZEROUPPER
+	RET
+
 // func sumSquaresAVX2(x []float32) float32
 // Requires: AVX, AVX2, FMA3
 TEXT ·sumSquaresAVX2(SB), NOSPLIT, $8-28
@@ -636,6 +1641,128 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func sumSquares64AVX2(x []float64) float64
+// Requires: AVX, AVX2, FMA3
+TEXT ·sumSquares64AVX2(SB), NOSPLIT, $0-32
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   x_base+0(FP), AX
+	MOVQ   x_len+8(FP), CX
+	MOVQ   $+0, DX
+	CMPQ   CX, $+16
+	JLT    skip1
+
+loop2:
+	VMOVUPS     (AX)(DX*1), Y4
+	VFMADD231PD Y4, Y4, Y0
+	VMOVUPS     32(AX)(DX*1), Y4
+	VFMADD231PD Y4, Y4, Y1
+	VMOVUPS     64(AX)(DX*1), Y4
+	VFMADD231PD Y4, Y4, Y2
+	VMOVUPS     96(AX)(DX*1), Y4
+	VFMADD231PD Y4, Y4, Y3
+	ADDQ        $+128, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop2
+
+skip1:
+	CMPQ CX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (AX)(DX*1), Y4
+	VFMADD231PD Y4, Y4, Y0
+	ADDQ        $+32, DX
+	SUBQ        $+4, CX
+	CMPQ        CX, $+4
+	JGE         loop4
+
+skip3:
+	CMPQ         CX, $+0
+	JLE          skip5
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Y4
+	VPCMPGTQ     constants<>+64(SB), Y4, Y4
+	VMASKMOVPS   (AX)(DX*1), Y4, Y4
+	VFMADD231PD  Y4, Y4, Y0
+
+skip5:
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y3, Y2, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVSD     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func sumSquares64AVX512(x []float64) float64
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sumSquares64AVX512(SB), NOSPLIT, $0-32
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   x_base+0(FP), AX
+	MOVQ   x_len+8(FP), CX
+	MOVQ   $+0, DX
+	CMPQ   CX, $+32
+	JLT    skip1
+
+loop2:
+	VMOVUPS     (AX)(DX*1), Z4
+	VFMADD231PD Z4, Z4, Z0
+	VMOVUPS     64(AX)(DX*1), Z4
+	VFMADD231PD Z4, Z4, Z1
+	VMOVUPS     128(AX)(DX*1), Z4
+	VFMADD231PD Z4, Z4, Z2
+	VMOVUPS     192(AX)(DX*1), Z4
+	VFMADD231PD Z4, Z4, Z3
+	ADDQ        $+256, DX
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop2
+
+skip1:
+	CMPQ CX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (AX)(DX*1), Z4
+	VFMADD231PD Z4, Z4, Z0
+	ADDQ        $+64, DX
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop4
+
+skip3:
+	CMPQ         CX, $+0
+	JLE          skip5
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Z4
+	VPCMPGTQ     constants<>+64(SB), Z4, K1
+	VMOVUPD.Z    (AX)(DX*1), K1, Z4
+	VFMADD231PD  Z4, Z4, Z0
+
+skip5:
+	VADDPD     Z1, Z0, Z0
+	VADDPD     Z3, Z2, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVSD     X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
 // func expSumAVX2(dst []float32, x []float32, shift float32) float32
 // Requires: AVX, AVX2, FMA3
 TEXT ·expSumAVX2(SB), NOSPLIT, $8-60
@@ -660,71 +1787,71 @@ loop2:
 	VSUBPS       Y1, Y2, Y2
 	VSUBPS       Y1, Y3, Y3
 	VSUBPS       Y1, Y4, Y4
-	VBROADCASTSS constants<>+68(SB), Y5
+	VBROADCASTSS constants<>+224(SB), Y5
 	VMINPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+68(SB), Y5
+	VBROADCASTSS constants<>+224(SB), Y5
 	VMINPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+68(SB), Y5
+	VBROADCASTSS constants<>+224(SB), Y5
 	VMINPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VMAXPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VMAXPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y5
 	VMAXPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
-	VBROADCASTSS constants<>+80(SB), Y6
+	VBROADCASTSS constants<>+232(SB), Y5
+	VBROADCASTSS constants<>+236(SB), Y6
 	VFMADD231PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+232(SB), Y6
+	VBROADCASTSS constants<>+236(SB), Y7
 	VFMADD231PS  Y7, Y3, Y6
-	VBROADCASTSS constants<>+76(SB), Y7
-	VBROADCASTSS constants<>+80(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y7
+	VBROADCASTSS constants<>+236(SB), Y8
 	VFMADD231PS  Y8, Y4, Y7
-	VBROADCASTSS constants<>+76(SB), Y8
+	VBROADCASTSS constants<>+232(SB), Y8
 	VSUBPS       Y8, Y5, Y8
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+232(SB), Y9
 	VSUBPS       Y9, Y6, Y9
-	VBROADCASTSS constants<>+76(SB), Y10
+	VBROADCASTSS constants<>+232(SB), Y10
 	VSUBPS       Y10, Y7, Y10
-	VBROADCASTSS constants<>+84(SB), Y11
+	VBROADCASTSS constants<>+240(SB), Y11
 	VFMADD213PS  Y2, Y8, Y11
-	VBROADCASTSS constants<>+84(SB), Y2
+	VBROADCASTSS constants<>+240(SB), Y2
 	VFMADD213PS  Y3, Y9, Y2
-	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+240(SB), Y3
 	VFMADD213PS  Y4, Y10, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+244(SB), Y4
 	VFMADD213PS  Y11, Y8, Y4
-	VBROADCASTSS constants<>+88(SB), Y8
+	VBROADCASTSS constants<>+244(SB), Y8
 	VFMADD213PS  Y2, Y9, Y8
-	VBROADCASTSS constants<>+88(SB), Y2
+	VBROADCASTSS constants<>+244(SB), Y2
 	VFMADD213PS  Y3, Y10, Y2
-	VBROADCASTSS constants<>+92(SB), Y3
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+248(SB), Y3
+	VBROADCASTSS constants<>+252(SB), Y9
 	VFMADD231PS  Y4, Y9, Y3
-	VBROADCASTSS constants<>+92(SB), Y9
-	VBROADCASTSS constants<>+96(SB), Y10
+	VBROADCASTSS constants<>+248(SB), Y9
+	VBROADCASTSS constants<>+252(SB), Y10
 	VFMADD231PS  Y8, Y10, Y9
-	VBROADCASTSS constants<>+92(SB), Y10
-	VBROADCASTSS constants<>+96(SB), Y11
+	VBROADCASTSS constants<>+248(SB), Y10
+	VBROADCASTSS constants<>+252(SB), Y11
 	VFMADD231PS  Y2, Y11, Y10
-	VBROADCASTSS constants<>+100(SB), Y11
+	VBROADCASTSS constants<>+256(SB), Y11
 	VFMADD231PS  Y4, Y3, Y11
-	VBROADCASTSS constants<>+100(SB), Y3
+	VBROADCASTSS constants<>+256(SB), Y3
 	VFMADD231PS  Y8, Y9, Y3
-	VBROADCASTSS constants<>+100(SB), Y9
+	VBROADCASTSS constants<>+256(SB), Y9
 	VFMADD231PS  Y2, Y10, Y9
-	VBROADCASTSS constants<>+104(SB), Y10
+	VBROADCASTSS constants<>+260(SB), Y10
 	VFMADD231PS  Y4, Y11, Y10
-	VBROADCASTSS constants<>+104(SB), Y11
+	VBROADCASTSS constants<>+260(SB), Y11
 	VFMADD231PS  Y8, Y3, Y11
-	VBROADCASTSS constants<>+104(SB), Y3
+	VBROADCASTSS constants<>+260(SB), Y3
 	VFMADD231PS  Y2, Y9, Y3
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+264(SB), Y9
 	VFMADD231PS  Y4, Y10, Y9
-	VBROADCASTSS constants<>+108(SB), Y10
+	VBROADCASTSS constants<>+264(SB), Y10
 	VFMADD231PS  Y8, Y11, Y10
-	VBROADCASTSS constants<>+108(SB), Y11
+	VBROADCASTSS constants<>+264(SB), Y11
 	VFMADD231PS  Y2, Y3, Y11
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y8, Y8, Y12
@@ -735,26 +1862,26 @@ loop2:
 	VFMADD231PS  Y12, Y10, Y3
 	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y13, Y11, Y2
+	VBROADCASTSS constants<>+268(SB), Y8
+	VADDPS       Y8, Y4, Y4
+	VBROADCASTSS constants<>+268(SB), Y8
+	VADDPS       Y8, Y3, Y3
+	VBROADCASTSS constants<>+268(SB), Y8
+	VADDPS       Y8, Y2, Y2
 	VPSLLD       $0x17, Y5, Y5
 	VPSLLD       $0x17, Y6, Y6
 	VPSLLD       $0x17, Y7, Y7
-	VBROADCASTSS constants<>+112(SB), Y8
-	VADDPS       Y8, Y4, Y4
-	VBROADCASTSS constants<>+112(SB), Y8
-	VADDPS       Y8, Y3, Y3
-	VBROADCASTSS constants<>+112(SB), Y8
-	VADDPS       Y8, Y2, Y2
 	VMULPS       Y5, Y4, Y4
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y7, Y2, Y2
 	VMOVUPS      Y4, (AX)(BX*1)
 	VMOVUPS      Y3, 32(AX)(BX*1)
 	VMOVUPS      Y2, 64(AX)(BX*1)
-	VBROADCASTSS constants<>+112(SB), Y5
+	VBROADCASTSS constants<>+268(SB), Y5
 	VFMADD231PS  Y5, Y4, Y0
-	VBROADCASTSS constants<>+112(SB), Y4
+	VBROADCASTSS constants<>+268(SB), Y4
 	VFMADD231PS  Y4, Y3, Y0
-	VBROADCASTSS constants<>+112(SB), Y3
+	VBROADCASTSS constants<>+268(SB), Y3
 	VFMADD231PS  Y3, Y2, Y0
 	ADDQ         $+96, BX
 	SUBQ         $+24, DX
@@ -768,37 +1895,37 @@ skip1:
 loop4:
 	VMOVUPS      (CX)(BX*1), Y2
 	VSUBPS       Y1, Y2, Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+224(SB), Y3
 	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+228(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+232(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y4
 	VFMADD231PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+232(SB), Y4
 	VSUBPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+84(SB), Y5
+	VBROADCASTSS constants<>+240(SB), Y5
 	VFMADD213PS  Y2, Y4, Y5
-	VBROADCASTSS constants<>+88(SB), Y2
+	VBROADCASTSS constants<>+244(SB), Y2
 	VFMADD213PS  Y5, Y4, Y2
-	VBROADCASTSS constants<>+92(SB), Y4
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+248(SB), Y4
+	VBROADCASTSS constants<>+252(SB), Y5
 	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS constants<>+100(SB), Y5
+	VBROADCASTSS constants<>+256(SB), Y5
 	VFMADD231PS  Y2, Y4, Y5
-	VBROADCASTSS constants<>+104(SB), Y4
+	VBROADCASTSS constants<>+260(SB), Y4
 	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+264(SB), Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VMULPS       Y2, Y2, Y4
 	VMOVAPS      Y2, Y2
 	VFMADD231PS  Y4, Y5, Y2
-	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+112(SB), Y4
+	VBROADCASTSS constants<>+268(SB), Y4
 	VADDPS       Y4, Y2, Y2
+	VPSLLD       $0x17, Y3, Y3
 	VMULPS       Y3, Y2, Y2
 	VMOVUPS      Y2, (AX)(BX*1)
-	VBROADCASTSS constants<>+112(SB), Y3
+	VBROADCASTSS constants<>+268(SB), Y3
 	VFMADD231PS  Y3, Y2, Y0
 	ADDQ         $+32, BX
 	SUBQ         $+8, DX
@@ -813,39 +1940,39 @@ skip3:
 	VPCMPGTD     constants<>+0(SB), Y2, Y2
 	VMASKMOVPS   (CX)(BX*1), Y2, Y3
 	VSUBPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+224(SB), Y3
 	VMINPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+228(SB), Y3
 	VMAXPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+232(SB), Y3
+	VBROADCASTSS constants<>+236(SB), Y4
 	VFMADD231PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+232(SB), Y4
 	VSUBPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+84(SB), Y5
+	VBROADCASTSS constants<>+240(SB), Y5
 	VFMADD213PS  Y1, Y4, Y5
-	VBROADCASTSS constants<>+88(SB), Y1
+	VBROADCASTSS constants<>+244(SB), Y1
 	VFMADD213PS  Y5, Y4, Y1
-	VBROADCASTSS constants<>+92(SB), Y4
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+248(SB), Y4
+	VBROADCASTSS constants<>+252(SB), Y5
 	VFMADD231PS  Y1, Y5, Y4
-	VBROADCASTSS constants<>+100(SB), Y5
+	VBROADCASTSS constants<>+256(SB), Y5
 	VFMADD231PS  Y1, Y4, Y5
-	VBROADCASTSS constants<>+104(SB), Y4
+	VBROADCASTSS constants<>+260(SB), Y4
 	VFMADD231PS  Y1, Y5, Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+264(SB), Y5
 	VFMADD231PS  Y1, Y4, Y5
 	VMULPS       Y1, Y1, Y4
 	VMOVAPS      Y1, Y1
 	VFMADD231PS  Y4, Y5, Y1
-	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+112(SB), Y4
+	VBROADCASTSS constants<>+268(SB), Y4
 	VADDPS       Y4, Y1, Y1
+	VPSLLD       $0x17, Y3, Y3
 	VMULPS       Y3, Y1, Y1
 	VMASKMOVPS   Y1, Y2, (AX)(BX*1)
 	VXORPS       Y3, Y3, Y3
 	VBLENDVPS    Y2, Y1, Y3, Y1
-	VBROADCASTSS constants<>+112(SB), Y2
+	VBROADCASTSS constants<>+268(SB), Y2
 	VFMADD231PS  Y2, Y1, Y0
 
 skip5:
@@ -884,71 +2011,71 @@ loop2:
 	VSUBPS       Z1, Z2, Z2
 	VSUBPS       Z1, Z3, Z3
 	VSUBPS       Z1, Z4, Z4
-	VBROADCASTSS constants<>+68(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMINPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+68(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMINPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+68(SB), Z5
+	VBROADCASTSS constants<>+224(SB), Z5
 	VMINPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+72(SB), Z5
+	VBROADCASTSS constants<>+228(SB), Z5
 	VMAXPS       Z2, Z5, Z2
-	VBROADCASTSS constants<>+72(SB), Z5
+	VBROADCASTSS constants<>+228(SB), Z5
 	VMAXPS       Z3, Z5, Z3
-	VBROADCASTSS constants<>+72(SB), Z5
+	VBROADCASTSS constants<>+228(SB), Z5
 	VMAXPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+76(SB), Z5
-	VBROADCASTSS constants<>+80(SB), Z6
+	VBROADCASTSS constants<>+232(SB), Z5
+	VBROADCASTSS constants<>+236(SB), Z6
 	VFMADD231PS  Z6, Z2, Z5
-	VBROADCASTSS constants<>+76(SB), Z6
-	VBROADCASTSS constants<>+80(SB), Z7
+	VBROADCASTSS constants<>+232(SB), Z6
+	VBROADCASTSS constants<>+236(SB), Z7
 	VFMADD231PS  Z7, Z3, Z6
-	VBROADCASTSS constants<>+76(SB), Z7
-	VBROADCASTSS constants<>+80(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z7
+	VBROADCASTSS constants<>+236(SB), Z8
 	VFMADD231PS  Z8, Z4, Z7
-	VBROADCASTSS constants<>+76(SB), Z8
+	VBROADCASTSS constants<>+232(SB), Z8
 	VSUBPS       Z8, Z5, Z8
-	VBROADCASTSS constants<>+76(SB), Z9
+	VBROADCASTSS constants<>+232(SB), Z9
 	VSUBPS       Z9, Z6, Z9
-	VBROADCASTSS constants<>+76(SB), Z10
+	VBROADCASTSS constants<>+232(SB), Z10
 	VSUBPS       Z10, Z7, Z10
-	VBROADCASTSS constants<>+84(SB), Z11
+	VBROADCASTSS constants<>+240(SB), Z11
 	VFMADD213PS  Z2, Z8, Z11
-	VBROADCASTSS constants<>+84(SB), Z2
+	VBROADCASTSS constants<>+240(SB), Z2
 	VFMADD213PS  Z3, Z9, Z2
-	VBROADCASTSS constants<>+84(SB), Z3
+	VBROADCASTSS constants<>+240(SB), Z3
 	VFMADD213PS  Z4, Z10, Z3
-	VBROADCASTSS constants<>+88(SB), Z4
+	VBROADCASTSS constants<>+244(SB), Z4
 	VFMADD213PS  Z11, Z8, Z4
-	VBROADCASTSS constants<>+88(SB), Z8
+	VBROADCASTSS constants<>+244(SB), Z8
 	VFMADD213PS  Z2, Z9, Z8
-	VBROADCASTSS constants<>+88(SB), Z2
+	VBROADCASTSS constants<>+244(SB), Z2
 	VFMADD213PS  Z3, Z10, Z2
-	VBROADCASTSS constants<>+92(SB), Z3
-	VBROADCASTSS constants<>+96(SB), Z9
+	VBROADCASTSS constants<>+248(SB), Z3
+	VBROADCASTSS constants<>+252(SB), Z9
 	VFMADD231PS  Z4, Z9, Z3
-	VBROADCASTSS constants<>+92(SB), Z9
-	VBROADCASTSS constants<>+96(SB), Z10
+	VBROADCASTSS constants<>+248(SB), Z9
+	VBROADCASTSS constants<>+252(SB), Z10
 	VFMADD231PS  Z8, Z10, Z9
-	VBROADCASTSS constants<>+92(SB), Z10
-	VBROADCASTSS constants<>+96(SB), Z11
+	VBROADCASTSS constants<>+248(SB), Z10
+	VBROADCASTSS constants<>+252(SB), Z11
 	VFMADD231PS  Z2, Z11, Z10
-	VBROADCASTSS constants<>+100(SB), Z11
+	VBROADCASTSS constants<>+256(SB), Z11
 	VFMADD231PS  Z4, Z3, Z11
-	VBROADCASTSS constants<>+100(SB), Z3
+	VBROADCASTSS constants<>+256(SB), Z3
 	VFMADD231PS  Z8, Z9, Z3
-	VBROADCASTSS constants<>+100(SB), Z9
+	VBROADCASTSS constants<>+256(SB), Z9
 	VFMADD231PS  Z2, Z10, Z9
-	VBROADCASTSS constants<>+104(SB), Z10
+	VBROADCASTSS constants<>+260(SB), Z10
 	VFMADD231PS  Z4, Z11, Z10
-	VBROADCASTSS constants<>+104(SB), Z11
+	VBROADCASTSS constants<>+260(SB), Z11
 	VFMADD231PS  Z8, Z3, Z11
-	VBROADCASTSS constants<>+104(SB), Z3
+	VBROADCASTSS constants<>+260(SB), Z3
 	VFMADD231PS  Z2, Z9, Z3
-	VBROADCASTSS constants<>+108(SB), Z9
+	VBROADCASTSS constants<>+264(SB), Z9
 	VFMADD231PS  Z4, Z10, Z9
-	VBROADCASTSS constants<>+108(SB), Z10
+	VBROADCASTSS constants<>+264(SB), Z10
 	VFMADD231PS  Z8, Z11, Z10
-	VBROADCASTSS constants<>+108(SB), Z11
+	VBROADCASTSS constants<>+264(SB), Z11
 	VFMADD231PS  Z2, Z3, Z11
 	VMULPS       Z4, Z4, Z3
 	VMULPS       Z8, Z8, Z12
@@ -959,26 +2086,26 @@ loop2:
 	VFMADD231PS  Z12, Z10, Z3
 	VMOVAPS      Z2, Z2
 	VFMADD231PS  Z13, Z11, Z2
+	VBROADCASTSS constants<>+268(SB), Z8
+	VADDPS       Z8, Z4, Z4
+	VBROADCASTSS constants<>+268(SB), Z8
+	VADDPS       Z8, Z3, Z3
+	VBROADCASTSS constants<>+268(SB), Z8
+	VADDPS       Z8, Z2, Z2
 	VPSLLD       $0x17, Z5, Z5
 	VPSLLD       $0x17, Z6, Z6
 	VPSLLD       $0x17, Z7, Z7
-	VBROADCASTSS constants<>+112(SB), Z8
-	VADDPS       Z8, Z4, Z4
-	VBROADCASTSS constants<>+112(SB), Z8
-	VADDPS       Z8, Z3, Z3
-	VBROADCASTSS constants<>+112(SB), Z8
-	VADDPS       Z8, Z2, Z2
 	VMULPS       Z5, Z4, Z4
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z7, Z2, Z2
 	VMOVUPS      Z4, (AX)(BX*1)
 	VMOVUPS      Z3, 64(AX)(BX*1)
 	VMOVUPS      Z2, 128(AX)(BX*1)
-	VBROADCASTSS constants<>+112(SB), Z5
+	VBROADCASTSS constants<>+268(SB), Z5
 	VFMADD231PS  Z5, Z4, Z0
-	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+268(SB), Z4
 	VFMADD231PS  Z4, Z3, Z0
-	VBROADCASTSS constants<>+112(SB), Z3
+	VBROADCASTSS constants<>+268(SB), Z3
 	VFMADD231PS  Z3, Z2, Z0
 	ADDQ         $+192, BX
 	SUBQ         $+48, DX
@@ -992,37 +2119,37 @@ skip1:
 loop4:
 	VMOVUPS      (CX)(BX*1), Z2
 	VSUBPS       Z1, Z2, Z2
-	VBROADCASTSS constants<>+68(SB), Z3
+	VBROADCASTSS constants<>+224(SB), Z3
 	VMINPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+72(SB), Z3
+	VBROADCASTSS constants<>+228(SB), Z3
 	VMAXPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+76(SB), Z3
-	VBROADCASTSS constants<>+80(SB), Z4
+	VBROADCASTSS constants<>+232(SB), Z3
+	VBROADCASTSS constants<>+236(SB), Z4
 	VFMADD231PS  Z4, Z2, Z3
-	VBROADCASTSS constants<>+76(SB), Z4
+	VBROADCASTSS constants<>+232(SB), Z4
 	VSUBPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+84(SB), Z5
+	VBROADCASTSS constants<>+240(SB), Z5
 	VFMADD213PS  Z2, Z4, Z5
-	VBROADCASTSS constants<>+88(SB), Z2
+	VBROADCASTSS constants<>+244(SB), Z2
 	VFMADD213PS  Z5, Z4, Z2
-	VBROADCASTSS constants<>+92(SB), Z4
-	VBROADCASTSS constants<>+96(SB), Z5
+	VBROADCASTSS constants<>+248(SB), Z4
+	VBROADCASTSS constants<>+252(SB), Z5
 	VFMADD231PS  Z2, Z5, Z4
-	VBROADCASTSS constants<>+100(SB), Z5
+	VBROADCASTSS constants<>+256(SB), Z5
 	VFMADD231PS  Z2, Z4, Z5
-	VBROADCASTSS constants<>+104(SB), Z4
+	VBROADCASTSS constants<>+260(SB), Z4
 	VFMADD231PS  Z2, Z5, Z4
-	VBROADCASTSS constants<>+108(SB), Z5
+	VBROADCASTSS constants<>+264(SB), Z5
 	VFMADD231PS  Z2, Z4, Z5
 	VMULPS       Z2, Z2, Z4
 	VMOVAPS      Z2, Z2
 	VFMADD231PS  Z4, Z5, Z2
-	VPSLLD       $0x17, Z3, Z3
-	VBROADCASTSS constants<>+112(SB), Z4
+	VBROADCASTSS constants<>+268(SB), Z4
 	VADDPS       Z4, Z2, Z2
+	VPSLLD       $0x17, Z3, Z3
 	VMULPS       Z3, Z2, Z2
 	VMOVUPS      Z2, (AX)(BX*1)
-	VBROADCASTSS constants<>+112(SB), Z3
+	VBROADCASTSS constants<>+268(SB), Z3
 	VFMADD231PS  Z3, Z2, Z0
 	ADDQ         $+64, BX
 	SUBQ         $+16, DX
@@ -1037,39 +2164,39 @@ skip3:
 	VPCMPGTD     constants<>+0(SB), Z2, K1
 	VMOVUPS.Z    (CX)(BX*1), K1, Z2
 	VSUBPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+68(SB), Z2
+	VBROADCASTSS constants<>+224(SB), Z2
 	VMINPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+72(SB), Z2
+	VBROADCASTSS constants<>+228(SB), Z2
 	VMAXPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+76(SB), Z2
-	VBROADCASTSS constants<>+80(SB), Z3
+	VBROADCASTSS constants<>+232(SB), Z2
+	VBROADCASTSS constants<>+236(SB), Z3
 	VFMADD231PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+76(SB), Z3
+	VBROADCASTSS constants<>+232(SB), Z3
 	VSUBPS       Z3, Z2, Z3
-	VBROADCASTSS constants<>+84(SB), Z4
+	VBROADCASTSS constants<>+240(SB), Z4
 	VFMADD213PS  Z1, Z3, Z4
-	VBROADCASTSS constants<>+88(SB), Z1
+	VBROADCASTSS constants<>+244(SB), Z1
 	VFMADD213PS  Z4, Z3, Z1
-	VBROADCASTSS constants<>+92(SB), Z3
-	VBROADCASTSS constants<>+96(SB), Z4
+	VBROADCASTSS constants<>+248(SB), Z3
+	VBROADCASTSS constants<>+252(SB), Z4
 	VFMADD231PS  Z1, Z4, Z3
-	VBROADCASTSS constants<>+100(SB), Z4
+	VBROADCASTSS constants<>+256(SB), Z4
 	VFMADD231PS  Z1, Z3, Z4
-	VBROADCASTSS constants<>+104(SB), Z3
+	VBROADCASTSS constants<>+260(SB), Z3
 	VFMADD231PS  Z1, Z4, Z3
-	VBROADCASTSS constants<>+108(SB), Z4
+	VBROADCASTSS constants<>+264(SB), Z4
 	VFMADD231PS  Z1, Z3, Z4
 	VMULPS       Z1, Z1, Z3
 	VMOVAPS      Z1, Z1
 	VFMADD231PS  Z3, Z4, Z1
-	VPSLLD       $0x17, Z2, Z2
-	VBROADCASTSS constants<>+112(SB), Z3
+	VBROADCASTSS constants<>+268(SB), Z3
 	VADDPS       Z3, Z1, Z1
+	VPSLLD       $0x17, Z2, Z2
 	VMULPS       Z2, Z1, Z1
 	VMOVUPS      Z1, K1, (AX)(BX*1)
 	VXORPS       Z2, Z2, Z2
 	VMOVAPS      Z1, K1, Z2
-	VBROADCASTSS constants<>+112(SB), Z1
+	VBROADCASTSS constants<>+268(SB), Z1
 	VFMADD231PS  Z1, Z2, Z0
 
 skip5:
@@ -1083,6 +2210,590 @@ skip5:
 	VADDPS     Z1, Z0, Z0
 	VMOVSS     X0, ret+56(FP)
 	VLDMXCSR   (SP)
+	VZEROUPPER
+	RET
+
+// func expSum64AVX2(dst []float64, x []float64, shift float64) float64
+// Requires: AVX, AVX2, FMA3
+TEXT ·expSum64AVX2(SB), NOSPLIT, $0-64
+	VXORPS       Y0, Y0, Y0
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD shift+48(FP), Y1
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+12
+	JLT          skip1
+
+loop2:
+	VMOVUPS      (CX)(BX*1), Y2
+	VMOVUPS      32(CX)(BX*1), Y3
+	VMOVUPS      64(CX)(BX*1), Y4
+	VSUBPD       Y1, Y2, Y2
+	VSUBPD       Y1, Y3, Y3
+	VSUBPD       Y1, Y4, Y4
+	VBROADCASTSD constants<>+272(SB), Y5
+	VMINPD       Y2, Y5, Y2
+	VBROADCASTSD constants<>+272(SB), Y5
+	VMINPD       Y3, Y5, Y3
+	VBROADCASTSD constants<>+272(SB), Y5
+	VMINPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+280(SB), Y5
+	VMAXPD       Y2, Y5, Y2
+	VBROADCASTSD constants<>+280(SB), Y5
+	VMAXPD       Y3, Y5, Y3
+	VBROADCASTSD constants<>+280(SB), Y5
+	VMAXPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+272(SB), Y5
+	VMINPD       Y2, Y5, Y2
+	VBROADCASTSD constants<>+272(SB), Y5
+	VMINPD       Y3, Y5, Y3
+	VBROADCASTSD constants<>+272(SB), Y5
+	VMINPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+288(SB), Y5
+	VBROADCASTSD constants<>+296(SB), Y6
+	VFMADD231PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+288(SB), Y6
+	VBROADCASTSD constants<>+296(SB), Y7
+	VFMADD231PD  Y7, Y3, Y6
+	VBROADCASTSD constants<>+288(SB), Y7
+	VBROADCASTSD constants<>+296(SB), Y8
+	VFMADD231PD  Y8, Y4, Y7
+	VBROADCASTSD constants<>+288(SB), Y8
+	VSUBPD       Y8, Y5, Y8
+	VBROADCASTSD constants<>+288(SB), Y9
+	VSUBPD       Y9, Y6, Y9
+	VBROADCASTSD constants<>+288(SB), Y10
+	VSUBPD       Y10, Y7, Y10
+	VBROADCASTSD constants<>+304(SB), Y11
+	VFMADD213PD  Y2, Y8, Y11
+	VBROADCASTSD constants<>+304(SB), Y2
+	VFMADD213PD  Y3, Y9, Y2
+	VBROADCASTSD constants<>+304(SB), Y3
+	VFMADD213PD  Y4, Y10, Y3
+	VBROADCASTSD constants<>+312(SB), Y4
+	VFMADD213PD  Y11, Y8, Y4
+	VBROADCASTSD constants<>+312(SB), Y8
+	VFMADD213PD  Y2, Y9, Y8
+	VBROADCASTSD constants<>+312(SB), Y2
+	VFMADD213PD  Y3, Y10, Y2
+	VBROADCASTSD constants<>+320(SB), Y3
+	VBROADCASTSD constants<>+328(SB), Y9
+	VFMADD231PD  Y4, Y9, Y3
+	VBROADCASTSD constants<>+320(SB), Y9
+	VBROADCASTSD constants<>+328(SB), Y10
+	VFMADD231PD  Y8, Y10, Y9
+	VBROADCASTSD constants<>+320(SB), Y10
+	VBROADCASTSD constants<>+328(SB), Y11
+	VFMADD231PD  Y2, Y11, Y10
+	VBROADCASTSD constants<>+336(SB), Y11
+	VFMADD231PD  Y4, Y3, Y11
+	VBROADCASTSD constants<>+336(SB), Y3
+	VFMADD231PD  Y8, Y9, Y3
+	VBROADCASTSD constants<>+336(SB), Y9
+	VFMADD231PD  Y2, Y10, Y9
+	VBROADCASTSD constants<>+344(SB), Y10
+	VFMADD231PD  Y4, Y11, Y10
+	VBROADCASTSD constants<>+344(SB), Y11
+	VFMADD231PD  Y8, Y3, Y11
+	VBROADCASTSD constants<>+344(SB), Y3
+	VFMADD231PD  Y2, Y9, Y3
+	VBROADCASTSD constants<>+352(SB), Y9
+	VFMADD231PD  Y4, Y10, Y9
+	VBROADCASTSD constants<>+352(SB), Y10
+	VFMADD231PD  Y8, Y11, Y10
+	VBROADCASTSD constants<>+352(SB), Y11
+	VFMADD231PD  Y2, Y3, Y11
+	VBROADCASTSD constants<>+360(SB), Y3
+	VFMADD231PD  Y4, Y9, Y3
+	VBROADCASTSD constants<>+360(SB), Y9
+	VFMADD231PD  Y8, Y10, Y9
+	VBROADCASTSD constants<>+360(SB), Y10
+	VFMADD231PD  Y2, Y11, Y10
+	VBROADCASTSD constants<>+368(SB), Y11
+	VFMADD231PD  Y4, Y3, Y11
+	VBROADCASTSD constants<>+368(SB), Y3
+	VFMADD231PD  Y8, Y9, Y3
+	VBROADCASTSD constants<>+368(SB), Y9
+	VFMADD231PD  Y2, Y10, Y9
+	VBROADCASTSD constants<>+376(SB), Y10
+	VFMADD231PD  Y4, Y11, Y10
+	VBROADCASTSD constants<>+376(SB), Y11
+	VFMADD231PD  Y8, Y3, Y11
+	VBROADCASTSD constants<>+376(SB), Y3
+	VFMADD231PD  Y2, Y9, Y3
+	VBROADCASTSD constants<>+384(SB), Y9
+	VFMADD231PD  Y4, Y10, Y9
+	VBROADCASTSD constants<>+384(SB), Y10
+	VFMADD231PD  Y8, Y11, Y10
+	VBROADCASTSD constants<>+384(SB), Y11
+	VFMADD231PD  Y2, Y3, Y11
+	VBROADCASTSD constants<>+392(SB), Y3
+	VFMADD231PD  Y4, Y9, Y3
+	VBROADCASTSD constants<>+392(SB), Y9
+	VFMADD231PD  Y8, Y10, Y9
+	VBROADCASTSD constants<>+392(SB), Y10
+	VFMADD231PD  Y2, Y11, Y10
+	VMULPD       Y4, Y4, Y11
+	VMULPD       Y8, Y8, Y12
+	VMULPD       Y2, Y2, Y13
+	VMOVAPS      Y4, Y4
+	VFMADD231PD  Y11, Y3, Y4
+	VMOVAPS      Y8, Y3
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD231PD  Y13, Y10, Y2
+	VPSRLQ       $0x01, Y5, Y8
+	VPSRLQ       $0x01, Y6, Y9
+	VPSRLQ       $0x01, Y7, Y10
+	VPSLLQ       $0x34, Y8, Y11
+	VPSLLQ       $0x34, Y9, Y12
+	VPSLLQ       $0x34, Y10, Y13
+	VMOVAPS      Y11, Y14
+	VFMADD231PD  Y11, Y4, Y14
+	VMOVAPS      Y12, Y4
+	VFMADD231PD  Y12, Y3, Y4
+	VMOVAPS      Y13, Y3
+	VFMADD231PD  Y13, Y2, Y3
+	VPSUBQ       Y8, Y5, Y2
+	VPSUBQ       Y9, Y6, Y5
+	VPSUBQ       Y10, Y7, Y6
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y5, Y5
+	VPSLLQ       $0x34, Y6, Y6
+	VMULPD       Y2, Y14, Y2
+	VMULPD       Y5, Y4, Y4
+	VMULPD       Y6, Y3, Y3
+	VMOVUPS      Y2, (AX)(BX*1)
+	VMOVUPS      Y4, 32(AX)(BX*1)
+	VMOVUPS      Y3, 64(AX)(BX*1)
+	VBROADCASTSD constants<>+216(SB), Y5
+	VFMADD231PD  Y5, Y2, Y0
+	VBROADCASTSD constants<>+216(SB), Y2
+	VFMADD231PD  Y2, Y4, Y0
+	VBROADCASTSD constants<>+216(SB), Y2
+	VFMADD231PD  Y2, Y3, Y0
+	ADDQ         $+96, BX
+	SUBQ         $+12, DX
+	CMPQ         DX, $+12
+	JGE          loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(BX*1), Y2
+	VSUBPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+272(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+280(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+272(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+288(SB), Y3
+	VBROADCASTSD constants<>+296(SB), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VBROADCASTSD constants<>+288(SB), Y4
+	VSUBPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+304(SB), Y5
+	VFMADD213PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+312(SB), Y2
+	VFMADD213PD  Y5, Y4, Y2
+	VBROADCASTSD constants<>+320(SB), Y4
+	VBROADCASTSD constants<>+328(SB), Y5
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+336(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+344(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+352(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+360(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+368(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+376(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VBROADCASTSD constants<>+384(SB), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VBROADCASTSD constants<>+392(SB), Y4
+	VFMADD231PD  Y2, Y5, Y4
+	VMULPD       Y2, Y2, Y5
+	VMOVAPS      Y2, Y2
+	VFMADD231PD  Y5, Y4, Y2
+	VPSRLQ       $0x01, Y3, Y4
+	VPSLLQ       $0x34, Y4, Y5
+	VMOVAPS      Y5, Y6
+	VFMADD231PD  Y5, Y2, Y6
+	VPSUBQ       Y4, Y3, Y2
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y6, Y2
+	VMOVUPS      Y2, (AX)(BX*1)
+	VBROADCASTSD constants<>+216(SB), Y3
+	VFMADD231PD  Y3, Y2, Y0
+	ADDQ         $+32, BX
+	SUBQ         $+4, DX
+	CMPQ         DX, $+4
+	JGE          loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	VPCMPGTQ     constants<>+64(SB), Y2, Y2
+	VMASKMOVPS   (CX)(BX*1), Y2, Y3
+	VSUBPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+272(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+280(SB), Y3
+	VMAXPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+272(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+288(SB), Y3
+	VBROADCASTSD constants<>+296(SB), Y4
+	VFMADD231PD  Y4, Y1, Y3
+	VBROADCASTSD constants<>+288(SB), Y4
+	VSUBPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+304(SB), Y5
+	VFMADD213PD  Y1, Y4, Y5
+	VBROADCASTSD constants<>+312(SB), Y1
+	VFMADD213PD  Y5, Y4, Y1
+	VBROADCASTSD constants<>+320(SB), Y4
+	VBROADCASTSD constants<>+328(SB), Y5
+	VFMADD231PD  Y1, Y5, Y4
+	VBROADCASTSD constants<>+336(SB), Y5
+	VFMADD231PD  Y1, Y4, Y5
+	VBROADCASTSD constants<>+344(SB), Y4
+	VFMADD231PD  Y1, Y5, Y4
+	VBROADCASTSD constants<>+352(SB), Y5
+	VFMADD231PD  Y1, Y4, Y5
+	VBROADCASTSD constants<>+360(SB), Y4
+	VFMADD231PD  Y1, Y5, Y4
+	VBROADCASTSD constants<>+368(SB), Y5
+	VFMADD231PD  Y1, Y4, Y5
+	VBROADCASTSD constants<>+376(SB), Y4
+	VFMADD231PD  Y1, Y5, Y4
+	VBROADCASTSD constants<>+384(SB), Y5
+	VFMADD231PD  Y1, Y4, Y5
+	VBROADCASTSD constants<>+392(SB), Y4
+	VFMADD231PD  Y1, Y5, Y4
+	VMULPD       Y1, Y1, Y5
+	VMOVAPS      Y1, Y1
+	VFMADD231PD  Y5, Y4, Y1
+	VPSRLQ       $0x01, Y3, Y4
+	VPSLLQ       $0x34, Y4, Y5
+	VMOVAPS      Y5, Y6
+	VFMADD231PD  Y5, Y1, Y6
+	VPSUBQ       Y4, Y3, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y6, Y1
+	VMASKMOVPS   Y1, Y2, (AX)(BX*1)
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPD    Y2, Y1, Y3, Y1
+	VBROADCASTSD constants<>+216(SB), Y2
+	VFMADD231PD  Y2, Y1, Y0
+
+skip5:
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVSD     X0, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func expSum64AVX512(dst []float64, x []float64, shift float64) float64
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·expSum64AVX512(SB), NOSPLIT, $0-64
+	VXORPS       Z0, Z0, Z0
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD shift+48(FP), Z1
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+24
+	JLT          skip1
+
+loop2:
+	VMOVUPS      (CX)(BX*1), Z2
+	VMOVUPS      64(CX)(BX*1), Z3
+	VMOVUPS      128(CX)(BX*1), Z4
+	VSUBPD       Z1, Z2, Z2
+	VSUBPD       Z1, Z3, Z3
+	VSUBPD       Z1, Z4, Z4
+	VBROADCASTSD constants<>+272(SB), Z5
+	VMINPD       Z2, Z5, Z2
+	VBROADCASTSD constants<>+272(SB), Z5
+	VMINPD       Z3, Z5, Z3
+	VBROADCASTSD constants<>+272(SB), Z5
+	VMINPD       Z4, Z5, Z4
+	VBROADCASTSD constants<>+280(SB), Z5
+	VMAXPD       Z2, Z5, Z2
+	VBROADCASTSD constants<>+280(SB), Z5
+	VMAXPD       Z3, Z5, Z3
+	VBROADCASTSD constants<>+280(SB), Z5
+	VMAXPD       Z4, Z5, Z4
+	VBROADCASTSD constants<>+272(SB), Z5
+	VMINPD       Z2, Z5, Z2
+	VBROADCASTSD constants<>+272(SB), Z5
+	VMINPD       Z3, Z5, Z3
+	VBROADCASTSD constants<>+272(SB), Z5
+	VMINPD       Z4, Z5, Z4
+	VBROADCASTSD constants<>+288(SB), Z5
+	VBROADCASTSD constants<>+296(SB), Z6
+	VFMADD231PD  Z6, Z2, Z5
+	VBROADCASTSD constants<>+288(SB), Z6
+	VBROADCASTSD constants<>+296(SB), Z7
+	VFMADD231PD  Z7, Z3, Z6
+	VBROADCASTSD constants<>+288(SB), Z7
+	VBROADCASTSD constants<>+296(SB), Z8
+	VFMADD231PD  Z8, Z4, Z7
+	VBROADCASTSD constants<>+288(SB), Z8
+	VSUBPD       Z8, Z5, Z8
+	VBROADCASTSD constants<>+288(SB), Z9
+	VSUBPD       Z9, Z6, Z9
+	VBROADCASTSD constants<>+288(SB), Z10
+	VSUBPD       Z10, Z7, Z10
+	VBROADCASTSD constants<>+304(SB), Z11
+	VFMADD213PD  Z2, Z8, Z11
+	VBROADCASTSD constants<>+304(SB), Z2
+	VFMADD213PD  Z3, Z9, Z2
+	VBROADCASTSD constants<>+304(SB), Z3
+	VFMADD213PD  Z4, Z10, Z3
+	VBROADCASTSD constants<>+312(SB), Z4
+	VFMADD213PD  Z11, Z8, Z4
+	VBROADCASTSD constants<>+312(SB), Z8
+	VFMADD213PD  Z2, Z9, Z8
+	VBROADCASTSD constants<>+312(SB), Z2
+	VFMADD213PD  Z3, Z10, Z2
+	VBROADCASTSD constants<>+320(SB), Z3
+	VBROADCASTSD constants<>+328(SB), Z9
+	VFMADD231PD  Z4, Z9, Z3
+	VBROADCASTSD constants<>+320(SB), Z9
+	VBROADCASTSD constants<>+328(SB), Z10
+	VFMADD231PD  Z8, Z10, Z9
+	VBROADCASTSD constants<>+320(SB), Z10
+	VBROADCASTSD constants<>+328(SB), Z11
+	VFMADD231PD  Z2, Z11, Z10
+	VBROADCASTSD constants<>+336(SB), Z11
+	VFMADD231PD  Z4, Z3, Z11
+	VBROADCASTSD constants<>+336(SB), Z3
+	VFMADD231PD  Z8, Z9, Z3
+	VBROADCASTSD constants<>+336(SB), Z9
+	VFMADD231PD  Z2, Z10, Z9
+	VBROADCASTSD constants<>+344(SB), Z10
+	VFMADD231PD  Z4, Z11, Z10
+	VBROADCASTSD constants<>+344(SB), Z11
+	VFMADD231PD  Z8, Z3, Z11
+	VBROADCASTSD constants<>+344(SB), Z3
+	VFMADD231PD  Z2, Z9, Z3
+	VBROADCASTSD constants<>+352(SB), Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD constants<>+352(SB), Z10
+	VFMADD231PD  Z8, Z11, Z10
+	VBROADCASTSD constants<>+352(SB), Z11
+	VFMADD231PD  Z2, Z3, Z11
+	VBROADCASTSD constants<>+360(SB), Z3
+	VFMADD231PD  Z4, Z9, Z3
+	VBROADCASTSD constants<>+360(SB), Z9
+	VFMADD231PD  Z8, Z10, Z9
+	VBROADCASTSD constants<>+360(SB), Z10
+	VFMADD231PD  Z2, Z11, Z10
+	VBROADCASTSD constants<>+368(SB), Z11
+	VFMADD231PD  Z4, Z3, Z11
+	VBROADCASTSD constants<>+368(SB), Z3
+	VFMADD231PD  Z8, Z9, Z3
+	VBROADCASTSD constants<>+368(SB), Z9
+	VFMADD231PD  Z2, Z10, Z9
+	VBROADCASTSD constants<>+376(SB), Z10
+	VFMADD231PD  Z4, Z11, Z10
+	VBROADCASTSD constants<>+376(SB), Z11
+	VFMADD231PD  Z8, Z3, Z11
+	VBROADCASTSD constants<>+376(SB), Z3
+	VFMADD231PD  Z2, Z9, Z3
+	VBROADCASTSD constants<>+384(SB), Z9
+	VFMADD231PD  Z4, Z10, Z9
+	VBROADCASTSD constants<>+384(SB), Z10
+	VFMADD231PD  Z8, Z11, Z10
+	VBROADCASTSD constants<>+384(SB), Z11
+	VFMADD231PD  Z2, Z3, Z11
+	VBROADCASTSD constants<>+392(SB), Z3
+	VFMADD231PD  Z4, Z9, Z3
+	VBROADCASTSD constants<>+392(SB), Z9
+	VFMADD231PD  Z8, Z10, Z9
+	VBROADCASTSD constants<>+392(SB), Z10
+	VFMADD231PD  Z2, Z11, Z10
+	VMULPD       Z4, Z4, Z11
+	VMULPD       Z8, Z8, Z12
+	VMULPD       Z2, Z2, Z13
+	VMOVAPS      Z4, Z4
+	VFMADD231PD  Z11, Z3, Z4
+	VMOVAPS      Z8, Z3
+	VFMADD231PD  Z12, Z9, Z3
+	VMOVAPS      Z2, Z2
+	VFMADD231PD  Z13, Z10, Z2
+	VPSRLQ       $0x01, Z5, Z8
+	VPSRLQ       $0x01, Z6, Z9
+	VPSRLQ       $0x01, Z7, Z10
+	VPSLLQ       $0x34, Z8, Z11
+	VPSLLQ       $0x34, Z9, Z12
+	VPSLLQ       $0x34, Z10, Z13
+	VMOVAPS      Z11, Z14
+	VFMADD231PD  Z11, Z4, Z14
+	VMOVAPS      Z12, Z4
+	VFMADD231PD  Z12, Z3, Z4
+	VMOVAPS      Z13, Z3
+	VFMADD231PD  Z13, Z2, Z3
+	VPSUBQ       Z8, Z5, Z2
+	VPSUBQ       Z9, Z6, Z5
+	VPSUBQ       Z10, Z7, Z6
+	VPSLLQ       $0x34, Z2, Z2
+	VPSLLQ       $0x34, Z5, Z5
+	VPSLLQ       $0x34, Z6, Z6
+	VMULPD       Z2, Z14, Z2
+	VMULPD       Z5, Z4, Z4
+	VMULPD       Z6, Z3, Z3
+	VMOVUPS      Z2, (AX)(BX*1)
+	VMOVUPS      Z4, 64(AX)(BX*1)
+	VMOVUPS      Z3, 128(AX)(BX*1)
+	VBROADCASTSD constants<>+216(SB), Z5
+	VFMADD231PD  Z5, Z2, Z0
+	VBROADCASTSD constants<>+216(SB), Z2
+	VFMADD231PD  Z2, Z4, Z0
+	VBROADCASTSD constants<>+216(SB), Z2
+	VFMADD231PD  Z2, Z3, Z0
+	ADDQ         $+192, BX
+	SUBQ         $+24, DX
+	CMPQ         DX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(BX*1), Z2
+	VSUBPD       Z1, Z2, Z2
+	VBROADCASTSD constants<>+272(SB), Z3
+	VMINPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+280(SB), Z3
+	VMAXPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+272(SB), Z3
+	VMINPD       Z2, Z3, Z2
+	VBROADCASTSD constants<>+288(SB), Z3
+	VBROADCASTSD constants<>+296(SB), Z4
+	VFMADD231PD  Z4, Z2, Z3
+	VBROADCASTSD constants<>+288(SB), Z4
+	VSUBPD       Z4, Z3, Z4
+	VBROADCASTSD constants<>+304(SB), Z5
+	VFMADD213PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+312(SB), Z2
+	VFMADD213PD  Z5, Z4, Z2
+	VBROADCASTSD constants<>+320(SB), Z4
+	VBROADCASTSD constants<>+328(SB), Z5
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+336(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+344(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+352(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+360(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+368(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+376(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VBROADCASTSD constants<>+384(SB), Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VBROADCASTSD constants<>+392(SB), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VMULPD       Z2, Z2, Z5
+	VMOVAPS      Z2, Z2
+	VFMADD231PD  Z5, Z4, Z2
+	VPSRLQ       $0x01, Z3, Z4
+	VPSLLQ       $0x34, Z4, Z5
+	VMOVAPS      Z5, Z6
+	VFMADD231PD  Z5, Z2, Z6
+	VPSUBQ       Z4, Z3, Z2
+	VPSLLQ       $0x34, Z2, Z2
+	VMULPD       Z2, Z6, Z2
+	VMOVUPS      Z2, (AX)(BX*1)
+	VBROADCASTSD constants<>+216(SB), Z3
+	VFMADD231PD  Z3, Z2, Z0
+	ADDQ         $+64, BX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Z2
+	VPCMPGTQ     constants<>+64(SB), Z2, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z2
+	VSUBPD       Z1, Z2, Z1
+	VBROADCASTSD constants<>+272(SB), Z2
+	VMINPD       Z1, Z2, Z1
+	VBROADCASTSD constants<>+280(SB), Z2
+	VMAXPD       Z1, Z2, Z1
+	VBROADCASTSD constants<>+272(SB), Z2
+	VMINPD       Z1, Z2, Z1
+	VBROADCASTSD constants<>+288(SB), Z2
+	VBROADCASTSD constants<>+296(SB), Z3
+	VFMADD231PD  Z3, Z1, Z2
+	VBROADCASTSD constants<>+288(SB), Z3
+	VSUBPD       Z3, Z2, Z3
+	VBROADCASTSD constants<>+304(SB), Z4
+	VFMADD213PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+312(SB), Z1
+	VFMADD213PD  Z4, Z3, Z1
+	VBROADCASTSD constants<>+320(SB), Z3
+	VBROADCASTSD constants<>+328(SB), Z4
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+336(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+344(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+352(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+360(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+368(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+376(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VBROADCASTSD constants<>+384(SB), Z4
+	VFMADD231PD  Z1, Z3, Z4
+	VBROADCASTSD constants<>+392(SB), Z3
+	VFMADD231PD  Z1, Z4, Z3
+	VMULPD       Z1, Z1, Z4
+	VMOVAPS      Z1, Z1
+	VFMADD231PD  Z4, Z3, Z1
+	VPSRLQ       $0x01, Z2, Z3
+	VPSLLQ       $0x34, Z3, Z4
+	VMOVAPS      Z4, Z5
+	VFMADD231PD  Z4, Z1, Z5
+	VPSUBQ       Z3, Z2, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z5, Z1
+	VMOVUPD      Z1, K1, (AX)(BX*1)
+	VXORPS       Z2, Z2, Z2
+	VMOVAPD      Z1, K1, Z2
+	VBROADCASTSD constants<>+216(SB), Z1
+	VFMADD231PD  Z1, Z2, Z0
+
+skip5:
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVSD     X0, ret+56(FP)
 	VZEROUPPER
 	RET
 
@@ -1102,17 +2813,88 @@ DATA constants<>+48(SB)/4, $0x0000000c
 DATA constants<>+52(SB)/4, $0x0000000d
 DATA constants<>+56(SB)/4, $0x0000000e
 DATA constants<>+60(SB)/4, $0x0000000f
-DATA constants<>+64(SB)/4, $0xff800000
-DATA constants<>+68(SB)/4, $0x42b20000
-DATA constants<>+72(SB)/4, $0xc2b00000
-DATA constants<>+76(SB)/4, $0x4b40007f
-DATA constants<>+80(SB)/4, $0x3fb8aa3b
-DATA constants<>+84(SB)/4, $0xbf318000
-DATA constants<>+88(SB)/4, $0x395e8083
-DATA constants<>+92(SB)/4, $0x3c0912b0
-DATA constants<>+96(SB)/4, $0x3ab5ce55
-DATA constants<>+100(SB)/4, $0x3d2aab79
-DATA constants<>+104(SB)/4, $0x3e2aaa5a
-DATA constants<>+108(SB)/4, $0x3effffff
-DATA constants<>+112(SB)/4, $0x3f800000
-GLOBL constants<>(SB), RODATA|NOPTR, $116
+DATA constants<>+64(SB)/4, $0x00000000
+DATA constants<>+68(SB)/4, $0x00000000
+DATA constants<>+72(SB)/4, $0x00000001
+DATA constants<>+76(SB)/4, $0x00000000
+DATA constants<>+80(SB)/4, $0x00000002
+DATA constants<>+84(SB)/4, $0x00000000
+DATA constants<>+88(SB)/4, $0x00000003
+DATA constants<>+92(SB)/4, $0x00000000
+DATA constants<>+96(SB)/4, $0x00000004
+DATA constants<>+100(SB)/4, $0x00000000
+DATA constants<>+104(SB)/4, $0x00000005
+DATA constants<>+108(SB)/4, $0x00000000
+DATA constants<>+112(SB)/4, $0x00000006
+DATA constants<>+116(SB)/4, $0x00000000
+DATA constants<>+120(SB)/4, $0x00000007
+DATA constants<>+124(SB)/4, $0x00000000
+DATA constants<>+128(SB)/4, $0x00000008
+DATA constants<>+132(SB)/4, $0x00000000
+DATA constants<>+136(SB)/4, $0x00000009
+DATA constants<>+140(SB)/4, $0x00000000
+DATA constants<>+144(SB)/4, $0x0000000a
+DATA constants<>+148(SB)/4, $0x00000000
+DATA constants<>+152(SB)/4, $0x0000000b
+DATA constants<>+156(SB)/4, $0x00000000
+DATA constants<>+160(SB)/4, $0x0000000c
+DATA constants<>+164(SB)/4, $0x00000000
+DATA constants<>+168(SB)/4, $0x0000000d
+DATA constants<>+172(SB)/4, $0x00000000
+DATA constants<>+176(SB)/4, $0x0000000e
+DATA constants<>+180(SB)/4, $0x00000000
+DATA constants<>+184(SB)/4, $0x0000000f
+DATA constants<>+188(SB)/4, $0x00000000
+DATA constants<>+192(SB)/4, $0xff800000
+DATA constants<>+196(SB)/4, $0x00000000
+DATA constants<>+200(SB)/4, $0xfff00000
+DATA constants<>+204(SB)/4, $0x7f800000
+DATA constants<>+208(SB)/4, $0x00000000
+DATA constants<>+212(SB)/4, $0x7ff00000
+DATA constants<>+216(SB)/4, $0x00000000
+DATA constants<>+220(SB)/4, $0x3ff00000
+DATA constants<>+224(SB)/4, $0x42b20000
+DATA constants<>+228(SB)/4, $0xc2b00000
+DATA constants<>+232(SB)/4, $0x4b40007f
+DATA constants<>+236(SB)/4, $0x3fb8aa3b
+DATA constants<>+240(SB)/4, $0xbf318000
+DATA constants<>+244(SB)/4, $0x395e8083
+DATA constants<>+248(SB)/4, $0x3c0912b0
+DATA constants<>+252(SB)/4, $0x3ab5ce55
+DATA constants<>+256(SB)/4, $0x3d2aab79
+DATA constants<>+260(SB)/4, $0x3e2aaa5a
+DATA constants<>+264(SB)/4, $0x3effffff
+DATA constants<>+268(SB)/4, $0x3f800000
+DATA constants<>+272(SB)/4, $0x00000000
+DATA constants<>+276(SB)/4, $0x40863000
+DATA constants<>+280(SB)/4, $0x00000000
+DATA constants<>+284(SB)/4, $0xc0875000
+DATA constants<>+288(SB)/4, $0x000007fe
+DATA constants<>+292(SB)/4, $0x43380000
+DATA constants<>+296(SB)/4, $0x652b82fe
+DATA constants<>+300(SB)/4, $0x3ff71547
+DATA constants<>+304(SB)/4, $0x00000000
+DATA constants<>+308(SB)/4, $0xbfe63000
+DATA constants<>+312(SB)/4, $0x5c610ca8
+DATA constants<>+316(SB)/4, $0x3f2bd010
+DATA constants<>+320(SB)/4, $0x653c6eef
+DATA constants<>+324(SB)/4, $0x3e92892f
+DATA constants<>+328(SB)/4, $0x8e115ae1
+DATA constants<>+332(SB)/4, $0x3e5af3f0
+DATA constants<>+336(SB)/4, $0xab447f1d
+DATA constants<>+340(SB)/4, $0x3ec71de0
+DATA constants<>+344(SB)/4, $0x7d59bcb7
+DATA constants<>+348(SB)/4, $0x3efa019b
+DATA constants<>+352(SB)/4, $0x1a8ab0e7
+DATA constants<>+356(SB)/4, $0x3f2a01a0
+DATA constants<>+360(SB)/4, $0x178dc633
+DATA constants<>+364(SB)/4, $0x3f56c16c
+DATA constants<>+368(SB)/4, $0x11110825
+DATA constants<>+372(SB)/4, $0x3f811111
+DATA constants<>+376(SB)/4, $0x55553c94
+DATA constants<>+380(SB)/4, $0x3fa55555
+DATA constants<>+384(SB)/4, $0x55555556
+DATA constants<>+388(SB)/4, $0x3fc55555
+DATA constants<>+392(SB)/4, $0x00000001
+DATA constants<>+396(SB)/4, $0x3fe00000
+GLOBL constants<>(SB), RODATA|NOPTR, $400

@@ -95,6 +95,86 @@ skip5:
 	FMOVS F1, ret+24(FP)
 	RET
 
+// func sum64NEON(x []float64) float64
+TEXT ·sum64NEON(SB), NOSPLIT, $0-32
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD x_base+0(FP), R0
+	MOVD x_len+8(FP), R1
+	MOVD R1, R2
+	MOVD $0, R1
+	CMP $8, R2
+	BLT skip1
+
+loop2:
+	ADD R1, R0, R3
+	FMOVQ 0(R3), F4
+	WORD $0x4e64d405 // fadd v5.2d, v0.2d, v4.2d
+	VMOV V5.B16, V0.B16
+	ADD R1, R0, R3
+	FMOVQ 16(R3), F4
+	WORD $0x4e64d425 // fadd v5.2d, v1.2d, v4.2d
+	VMOV V5.B16, V1.B16
+	ADD R1, R0, R3
+	FMOVQ 32(R3), F4
+	WORD $0x4e64d445 // fadd v5.2d, v2.2d, v4.2d
+	VMOV V5.B16, V2.B16
+	ADD R1, R0, R3
+	FMOVQ 48(R3), F4
+	WORD $0x4e64d465 // fadd v5.2d, v3.2d, v4.2d
+	VMOV V5.B16, V3.B16
+	ADD $64, R1
+	SUB $8, R2
+	CMP $8, R2
+	BGE loop2
+
+skip1:
+	CMP $2, R2
+	BLT skip3
+
+loop4:
+	ADD R1, R0, R3
+	FMOVQ 0(R3), F4
+	WORD $0x4e64d405 // fadd v5.2d, v0.2d, v4.2d
+	VMOV V5.B16, V0.B16
+	ADD $16, R1
+	SUB $2, R2
+	CMP $2, R2
+	BGE loop4
+
+skip3:
+	CMP $0, R2
+	BLE skip5
+	VDUP R2, V4.D2
+	VMOVQ $0, $1, V5
+	WORD $0x4ee53486 // cmgt v6.2d, v4.2d, v5.2d
+	VMOVI $0, V4.B16
+	CMP $0, R2
+	BLE done6
+	ADD R1, R0, R3
+	MOVD 0(R3), R4
+	VMOV R4, V4.D[0]
+	CMP $1, R2
+	BLE done6
+	ADD R1, R0, R2
+	MOVD 8(R2), R4
+	VMOV R4, V4.D[1]
+
+done6:
+	WORD $0x4e64d405 // fadd v5.2d, v0.2d, v4.2d
+	VMOV V5.B16, V0.B16
+
+skip5:
+	WORD $0x4e61d404 // fadd v4.2d, v0.2d, v1.2d
+	WORD $0x4e63d440 // fadd v0.2d, v2.2d, v3.2d
+	WORD $0x4e60d481 // fadd v1.2d, v4.2d, v0.2d
+	VEXT $8, V1.B16, V1.B16, V0.B16
+	WORD $0x4e60d422 // fadd v2.2d, v1.2d, v0.2d
+	FMOVD F2, ret+24(FP)
+	RET
+
 // func maxNEON(x []float32) float32
 TEXT ·maxNEON(SB), NOSPLIT, $0-28
 	MOVD $4286578688, R0
@@ -224,6 +304,447 @@ skip5:
 	FMOVS F1, ret+24(FP)
 	RET
 
+// func max64NEON(x []float64) float64
+TEXT ·max64NEON(SB), NOSPLIT, $0-32
+	MOVD $-4503599627370496, R0
+	VDUP R0, V0.D2
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	MOVD x_base+0(FP), R0
+	MOVD x_len+8(FP), R1
+	MOVD R1, R2
+	MOVD $0, R1
+	CMP $8, R2
+	BLT skip1
+
+loop2:
+	ADD R1, R0, R3
+	FMOVQ 0(R3), F5
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	WORD $0x4e65f427 // fmax v7.2d, v1.2d, v5.2d
+	VMOV V6.B16, V8.B16
+	WORD $0x6e651ce8 // bsl v8.16b, v7.16b, v5.16b
+	VMOV V8.B16, V1.B16
+	ADD R1, R0, R3
+	FMOVQ 16(R3), F5
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	WORD $0x4e65f447 // fmax v7.2d, v2.2d, v5.2d
+	VMOV V6.B16, V8.B16
+	WORD $0x6e651ce8 // bsl v8.16b, v7.16b, v5.16b
+	VMOV V8.B16, V2.B16
+	ADD R1, R0, R3
+	FMOVQ 32(R3), F5
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	WORD $0x4e65f467 // fmax v7.2d, v3.2d, v5.2d
+	VMOV V6.B16, V8.B16
+	WORD $0x6e651ce8 // bsl v8.16b, v7.16b, v5.16b
+	VMOV V8.B16, V3.B16
+	ADD R1, R0, R3
+	FMOVQ 48(R3), F5
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	WORD $0x4e65f487 // fmax v7.2d, v4.2d, v5.2d
+	VMOV V6.B16, V8.B16
+	WORD $0x6e651ce8 // bsl v8.16b, v7.16b, v5.16b
+	VMOV V8.B16, V4.B16
+	ADD $64, R1
+	SUB $8, R2
+	CMP $8, R2
+	BGE loop2
+
+skip1:
+	CMP $2, R2
+	BLT skip3
+
+loop4:
+	ADD R1, R0, R3
+	FMOVQ 0(R3), F5
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	WORD $0x4e65f427 // fmax v7.2d, v1.2d, v5.2d
+	VMOV V6.B16, V8.B16
+	WORD $0x6e651ce8 // bsl v8.16b, v7.16b, v5.16b
+	VMOV V8.B16, V1.B16
+	ADD $16, R1
+	SUB $2, R2
+	CMP $2, R2
+	BGE loop4
+
+skip3:
+	CMP $0, R2
+	BLE skip5
+	VDUP R2, V5.D2
+	VMOVQ $0, $1, V6
+	WORD $0x4ee634a7 // cmgt v7.2d, v5.2d, v6.2d
+	VMOVI $0, V5.B16
+	CMP $0, R2
+	BLE done6
+	ADD R1, R0, R3
+	MOVD 0(R3), R4
+	VMOV R4, V5.D[0]
+	CMP $1, R2
+	BLE done6
+	ADD R1, R0, R2
+	MOVD 8(R2), R4
+	VMOV R4, V5.D[1]
+
+done6:
+	VMOV V7.B16, V6.B16
+	WORD $0x6e601ca6 // bsl v6.16b, v5.16b, v0.16b
+	WORD $0x4e66e4c0 // fcmeq v0.2d, v6.2d, v6.2d
+	WORD $0x4e66f425 // fmax v5.2d, v1.2d, v6.2d
+	VMOV V0.B16, V7.B16
+	WORD $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
+	VMOV V7.B16, V1.B16
+
+skip5:
+	WORD $0x4e62e440 // fcmeq v0.2d, v2.2d, v2.2d
+	WORD $0x4e62f425 // fmax v5.2d, v1.2d, v2.2d
+	VMOV V0.B16, V1.B16
+	WORD $0x6e621ca1 // bsl v1.16b, v5.16b, v2.16b
+	WORD $0x4e64e480 // fcmeq v0.2d, v4.2d, v4.2d
+	WORD $0x4e64f462 // fmax v2.2d, v3.2d, v4.2d
+	VMOV V0.B16, V3.B16
+	WORD $0x6e641c43 // bsl v3.16b, v2.16b, v4.16b
+	WORD $0x4e63e460 // fcmeq v0.2d, v3.2d, v3.2d
+	WORD $0x4e63f422 // fmax v2.2d, v1.2d, v3.2d
+	VMOV V0.B16, V1.B16
+	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
+	VEXT $8, V1.B16, V1.B16, V0.B16
+	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
+	WORD $0x4e60f423 // fmax v3.2d, v1.2d, v0.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
+	FMOVD F1, ret+24(FP)
+	RET
+
+// func minNEON(x []float32) float32
+TEXT ·minNEON(SB), NOSPLIT, $0-28
+	MOVD $2139095040, R0
+	VDUP R0, V0.S4
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	MOVD x_base+0(FP), R0
+	MOVD x_len+8(FP), R1
+	MOVD R1, R2
+	MOVD $0, R1
+	CMP $16, R2
+	BLT skip1
+
+loop2:
+	ADD R1, R0, R3
+	FMOVQ 0(R3), F5
+	WORD $0x4e25e4a6 // fcmeq v6.4s, v5.4s, v5.4s
+	WORD $0x4ea5f427 // fmin v7.4s, v1.4s, v5.4s
+	VMOV V6.B16, V8.B16
+	WORD $0x6e651ce8 // bsl v8.16b, v7.16b, v5.16b
+	VMOV V8.B16, V1.B16
+	ADD R1, R0, R3
+	FMOVQ 16(R3), F5
+	WORD $0x4e25e4a6 // fcmeq v6.4s, v5.4s, v5.4s
+	WORD $0x4ea5f447 // fmin v7.4s, v2.4s, v5.4s
+	VMOV V6.B16, V8.B16
+	WORD $0x6e651ce8 // bsl v8.16b, v7.16b, v5.16b
+	VMOV V8.B16, V2.B16
+	ADD R1, R0, R3
+	FMOVQ 32(R3), F5
+	WORD $0x4e25e4a6 // fcmeq v6.4s, v5.4s, v5.4s
+	WORD $0x4ea5f467 // fmin v7.4s, v3.4s, v5.4s
+	VMOV V6.B16, V8.B16
+	WORD $0x6e651ce8 // bsl v8.16b, v7.16b, v5.16b
+	VMOV V8.B16, V3.B16
+	ADD R1, R0, R3
+	FMOVQ 48(R3), F5
+	WORD $0x4e25e4a6 // fcmeq v6.4s, v5.4s, v5.4s
+	WORD $0x4ea5f487 // fmin v7.4s, v4.4s, v5.4s
+	VMOV V6.B16, V8.B16
+	WORD $0x6e651ce8 // bsl v8.16b, v7.16b, v5.16b
+	VMOV V8.B16, V4.B16
+	ADD $64, R1
+	SUB $16, R2
+	CMP $16, R2
+	BGE loop2
+
+skip1:
+	CMP $4, R2
+	BLT skip3
+
+loop4:
+	ADD R1, R0, R3
+	FMOVQ 0(R3), F5
+	WORD $0x4e25e4a6 // fcmeq v6.4s, v5.4s, v5.4s
+	WORD $0x4ea5f427 // fmin v7.4s, v1.4s, v5.4s
+	VMOV V6.B16, V8.B16
+	WORD $0x6e651ce8 // bsl v8.16b, v7.16b, v5.16b
+	VMOV V8.B16, V1.B16
+	ADD $16, R1
+	SUB $4, R2
+	CMP $4, R2
+	BGE loop4
+
+skip3:
+	CMP $0, R2
+	BLE skip5
+	VDUP R2, V5.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V6
+	WORD $0x4ea634a7 // cmgt v7.4s, v5.4s, v6.4s
+	VMOVI $0, V5.B16
+	CMP $0, R2
+	BLE done6
+	ADD R1, R0, R3
+	MOVWU 0(R3), R4
+	VMOV R4, V5.S[0]
+	CMP $1, R2
+	BLE done6
+	ADD R1, R0, R3
+	MOVWU 4(R3), R4
+	VMOV R4, V5.S[1]
+	CMP $2, R2
+	BLE done6
+	ADD R1, R0, R3
+	MOVWU 8(R3), R4
+	VMOV R4, V5.S[2]
+	CMP $3, R2
+	BLE done6
+	ADD R1, R0, R2
+	MOVWU 12(R2), R4
+	VMOV R4, V5.S[3]
+
+done6:
+	VMOV V7.B16, V6.B16
+	WORD $0x6e601ca6 // bsl v6.16b, v5.16b, v0.16b
+	WORD $0x4e26e4c0 // fcmeq v0.4s, v6.4s, v6.4s
+	WORD $0x4ea6f425 // fmin v5.4s, v1.4s, v6.4s
+	VMOV V0.B16, V7.B16
+	WORD $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
+	VMOV V7.B16, V1.B16
+
+skip5:
+	WORD $0x4e22e440 // fcmeq v0.4s, v2.4s, v2.4s
+	WORD $0x4ea2f425 // fmin v5.4s, v1.4s, v2.4s
+	VMOV V0.B16, V1.B16
+	WORD $0x6e621ca1 // bsl v1.16b, v5.16b, v2.16b
+	WORD $0x4e24e480 // fcmeq v0.4s, v4.4s, v4.4s
+	WORD $0x4ea4f462 // fmin v2.4s, v3.4s, v4.4s
+	VMOV V0.B16, V3.B16
+	WORD $0x6e641c43 // bsl v3.16b, v2.16b, v4.16b
+	WORD $0x4e23e460 // fcmeq v0.4s, v3.4s, v3.4s
+	WORD $0x4ea3f422 // fmin v2.4s, v1.4s, v3.4s
+	VMOV V0.B16, V1.B16
+	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
+	VEXT $8, V1.B16, V1.B16, V0.B16
+	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
+	WORD $0x4ea0f423 // fmin v3.4s, v1.4s, v0.4s
+	VMOV V2.B16, V1.B16
+	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
+	VREV64 V1.S4, V0.S4
+	WORD $0x4e20e402 // fcmeq v2.4s, v0.4s, v0.4s
+	WORD $0x4ea0f423 // fmin v3.4s, v1.4s, v0.4s
+	VMOV V2.B16, V1.B16
+	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
+	FMOVS F1, ret+24(FP)
+	RET
+
+// func min64NEON(x []float64) float64
+TEXT ·min64NEON(SB), NOSPLIT, $0-32
+	MOVD $9218868437227405312, R0
+	VDUP R0, V0.D2
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	MOVD x_base+0(FP), R0
+	MOVD x_len+8(FP), R1
+	MOVD R1, R2
+	MOVD $0, R1
+	CMP $8, R2
+	BLT skip1
+
+loop2:
+	ADD R1, R0, R3
+	FMOVQ 0(R3), F5
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	WORD $0x4ee5f427 // fmin v7.2d, v1.2d, v5.2d
+	VMOV V6.B16, V8.B16
+	WORD $0x6e651ce8 // bsl v8.16b, v7.16b, v5.16b
+	VMOV V8.B16, V1.B16
+	ADD R1, R0, R3
+	FMOVQ 16(R3), F5
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	WORD $0x4ee5f447 // fmin v7.2d, v2.2d, v5.2d
+	VMOV V6.B16, V8.B16
+	WORD $0x6e651ce8 // bsl v8.16b, v7.16b, v5.16b
+	VMOV V8.B16, V2.B16
+	ADD R1, R0, R3
+	FMOVQ 32(R3), F5
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	WORD $0x4ee5f467 // fmin v7.2d, v3.2d, v5.2d
+	VMOV V6.B16, V8.B16
+	WORD $0x6e651ce8 // bsl v8.16b, v7.16b, v5.16b
+	VMOV V8.B16, V3.B16
+	ADD R1, R0, R3
+	FMOVQ 48(R3), F5
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	WORD $0x4ee5f487 // fmin v7.2d, v4.2d, v5.2d
+	VMOV V6.B16, V8.B16
+	WORD $0x6e651ce8 // bsl v8.16b, v7.16b, v5.16b
+	VMOV V8.B16, V4.B16
+	ADD $64, R1
+	SUB $8, R2
+	CMP $8, R2
+	BGE loop2
+
+skip1:
+	CMP $2, R2
+	BLT skip3
+
+loop4:
+	ADD R1, R0, R3
+	FMOVQ 0(R3), F5
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	WORD $0x4ee5f427 // fmin v7.2d, v1.2d, v5.2d
+	VMOV V6.B16, V8.B16
+	WORD $0x6e651ce8 // bsl v8.16b, v7.16b, v5.16b
+	VMOV V8.B16, V1.B16
+	ADD $16, R1
+	SUB $2, R2
+	CMP $2, R2
+	BGE loop4
+
+skip3:
+	CMP $0, R2
+	BLE skip5
+	VDUP R2, V5.D2
+	VMOVQ $0, $1, V6
+	WORD $0x4ee634a7 // cmgt v7.2d, v5.2d, v6.2d
+	VMOVI $0, V5.B16
+	CMP $0, R2
+	BLE done6
+	ADD R1, R0, R3
+	MOVD 0(R3), R4
+	VMOV R4, V5.D[0]
+	CMP $1, R2
+	BLE done6
+	ADD R1, R0, R2
+	MOVD 8(R2), R4
+	VMOV R4, V5.D[1]
+
+done6:
+	VMOV V7.B16, V6.B16
+	WORD $0x6e601ca6 // bsl v6.16b, v5.16b, v0.16b
+	WORD $0x4e66e4c0 // fcmeq v0.2d, v6.2d, v6.2d
+	WORD $0x4ee6f425 // fmin v5.2d, v1.2d, v6.2d
+	VMOV V0.B16, V7.B16
+	WORD $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
+	VMOV V7.B16, V1.B16
+
+skip5:
+	WORD $0x4e62e440 // fcmeq v0.2d, v2.2d, v2.2d
+	WORD $0x4ee2f425 // fmin v5.2d, v1.2d, v2.2d
+	VMOV V0.B16, V1.B16
+	WORD $0x6e621ca1 // bsl v1.16b, v5.16b, v2.16b
+	WORD $0x4e64e480 // fcmeq v0.2d, v4.2d, v4.2d
+	WORD $0x4ee4f462 // fmin v2.2d, v3.2d, v4.2d
+	VMOV V0.B16, V3.B16
+	WORD $0x6e641c43 // bsl v3.16b, v2.16b, v4.16b
+	WORD $0x4e63e460 // fcmeq v0.2d, v3.2d, v3.2d
+	WORD $0x4ee3f422 // fmin v2.2d, v1.2d, v3.2d
+	VMOV V0.B16, V1.B16
+	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
+	VEXT $8, V1.B16, V1.B16, V0.B16
+	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
+	WORD $0x4ee0f423 // fmin v3.2d, v1.2d, v0.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
+	FMOVD F1, ret+24(FP)
+	RET
+
+// func productNEON(x []float64) float64
+TEXT ·productNEON(SB), NOSPLIT, $0-32
+	MOVD $4607182418800017408, R0
+	VDUP R0, V0.D2
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	MOVD x_base+0(FP), R0
+	MOVD x_len+8(FP), R1
+	MOVD R1, R2
+	MOVD $0, R1
+	CMP $8, R2
+	BLT skip1
+
+loop2:
+	ADD R1, R0, R3
+	FMOVQ 0(R3), F5
+	WORD $0x6e65dc26 // fmul v6.2d, v1.2d, v5.2d
+	VMOV V6.B16, V1.B16
+	ADD R1, R0, R3
+	FMOVQ 16(R3), F5
+	WORD $0x6e65dc46 // fmul v6.2d, v2.2d, v5.2d
+	VMOV V6.B16, V2.B16
+	ADD R1, R0, R3
+	FMOVQ 32(R3), F5
+	WORD $0x6e65dc66 // fmul v6.2d, v3.2d, v5.2d
+	VMOV V6.B16, V3.B16
+	ADD R1, R0, R3
+	FMOVQ 48(R3), F5
+	WORD $0x6e65dc86 // fmul v6.2d, v4.2d, v5.2d
+	VMOV V6.B16, V4.B16
+	ADD $64, R1
+	SUB $8, R2
+	CMP $8, R2
+	BGE loop2
+
+skip1:
+	CMP $2, R2
+	BLT skip3
+
+loop4:
+	ADD R1, R0, R3
+	FMOVQ 0(R3), F5
+	WORD $0x6e65dc26 // fmul v6.2d, v1.2d, v5.2d
+	VMOV V6.B16, V1.B16
+	ADD $16, R1
+	SUB $2, R2
+	CMP $2, R2
+	BGE loop4
+
+skip3:
+	CMP $0, R2
+	BLE skip5
+	VDUP R2, V5.D2
+	VMOVQ $0, $1, V6
+	WORD $0x4ee634a7 // cmgt v7.2d, v5.2d, v6.2d
+	VMOVI $0, V5.B16
+	CMP $0, R2
+	BLE done6
+	ADD R1, R0, R3
+	MOVD 0(R3), R4
+	VMOV R4, V5.D[0]
+	CMP $1, R2
+	BLE done6
+	ADD R1, R0, R2
+	MOVD 8(R2), R4
+	VMOV R4, V5.D[1]
+
+done6:
+	VMOV V7.B16, V6.B16
+	WORD $0x6e601ca6 // bsl v6.16b, v5.16b, v0.16b
+	WORD $0x6e66dc20 // fmul v0.2d, v1.2d, v6.2d
+	VMOV V0.B16, V1.B16
+
+skip5:
+	WORD $0x6e62dc20 // fmul v0.2d, v1.2d, v2.2d
+	WORD $0x6e64dc61 // fmul v1.2d, v3.2d, v4.2d
+	WORD $0x6e61dc02 // fmul v2.2d, v0.2d, v1.2d
+	VEXT $8, V2.B16, V2.B16, V0.B16
+	WORD $0x6e60dc41 // fmul v1.2d, v2.2d, v0.2d
+	FMOVD F1, ret+24(FP)
+	RET
+
 // func dotNEON(a, b []float32) float32
 TEXT ·dotNEON(SB), NOSPLIT, $0-52
 	VMOVI $0, V0.B16
@@ -344,6 +865,104 @@ skip5:
 	FMOVS F1, ret+48(FP)
 	RET
 
+// func dot64NEON(a, b []float64) float64
+TEXT ·dot64NEON(SB), NOSPLIT, $0-56
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD a_base+0(FP), R0
+	MOVD b_base+24(FP), R1
+	MOVD a_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $8, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R0, R4
+	FMOVQ 0(R4), F4
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F5
+	WORD $0x4e65cc80 // fmla v0.2d, v4.2d, v5.2d
+	ADD R2, R0, R4
+	FMOVQ 16(R4), F4
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F5
+	WORD $0x4e65cc81 // fmla v1.2d, v4.2d, v5.2d
+	ADD R2, R0, R4
+	FMOVQ 32(R4), F4
+	ADD R2, R1, R4
+	FMOVQ 32(R4), F5
+	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
+	ADD R2, R0, R4
+	FMOVQ 48(R4), F4
+	ADD R2, R1, R4
+	FMOVQ 48(R4), F5
+	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
+	ADD $64, R2
+	SUB $8, R3
+	CMP $8, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R0, R4
+	FMOVQ 0(R4), F4
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F5
+	WORD $0x4e65cc80 // fmla v0.2d, v4.2d, v5.2d
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V4.D2
+	VMOVQ $0, $1, V5
+	WORD $0x4ee53486 // cmgt v6.2d, v4.2d, v5.2d
+	VMOVI $0, V4.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R0, R4
+	MOVD 0(R4), R5
+	VMOV R5, V4.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R0, R4
+	MOVD 8(R4), R5
+	VMOV R5, V4.D[1]
+
+done6:
+	VMOVI $0, V5.B16
+	CMP $0, R3
+	BLE done7
+	ADD R2, R1, R0
+	MOVD 0(R0), R4
+	VMOV R4, V5.D[0]
+	CMP $1, R3
+	BLE done7
+	ADD R2, R1, R0
+	MOVD 8(R0), R4
+	VMOV R4, V5.D[1]
+
+done7:
+	WORD $0x4e65cc80 // fmla v0.2d, v4.2d, v5.2d
+
+skip5:
+	WORD $0x4e61d404 // fadd v4.2d, v0.2d, v1.2d
+	WORD $0x4e63d440 // fadd v0.2d, v2.2d, v3.2d
+	WORD $0x4e60d481 // fadd v1.2d, v4.2d, v0.2d
+	VEXT $8, V1.B16, V1.B16, V0.B16
+	WORD $0x4e60d422 // fadd v2.2d, v1.2d, v0.2d
+	FMOVD F2, ret+48(FP)
+	RET
+
 // func sumSquaresNEON(x []float32) float32
 TEXT ·sumSquaresNEON(SB), NOSPLIT, $0-28
 	VMOVI $0, V0.B16
@@ -428,6 +1047,80 @@ skip5:
 	VREV64 V2.S4, V0.S4
 	WORD $0x4e20d441 // fadd v1.4s, v2.4s, v0.4s
 	FMOVS F1, ret+24(FP)
+	RET
+
+// func sumSquares64NEON(x []float64) float64
+TEXT ·sumSquares64NEON(SB), NOSPLIT, $0-32
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD x_base+0(FP), R0
+	MOVD x_len+8(FP), R1
+	MOVD R1, R2
+	MOVD $0, R1
+	CMP $8, R2
+	BLT skip1
+
+loop2:
+	ADD R1, R0, R3
+	FMOVQ 0(R3), F4
+	WORD $0x4e64cc80 // fmla v0.2d, v4.2d, v4.2d
+	ADD R1, R0, R3
+	FMOVQ 16(R3), F4
+	WORD $0x4e64cc81 // fmla v1.2d, v4.2d, v4.2d
+	ADD R1, R0, R3
+	FMOVQ 32(R3), F4
+	WORD $0x4e64cc82 // fmla v2.2d, v4.2d, v4.2d
+	ADD R1, R0, R3
+	FMOVQ 48(R3), F4
+	WORD $0x4e64cc83 // fmla v3.2d, v4.2d, v4.2d
+	ADD $64, R1
+	SUB $8, R2
+	CMP $8, R2
+	BGE loop2
+
+skip1:
+	CMP $2, R2
+	BLT skip3
+
+loop4:
+	ADD R1, R0, R3
+	FMOVQ 0(R3), F4
+	WORD $0x4e64cc80 // fmla v0.2d, v4.2d, v4.2d
+	ADD $16, R1
+	SUB $2, R2
+	CMP $2, R2
+	BGE loop4
+
+skip3:
+	CMP $0, R2
+	BLE skip5
+	VDUP R2, V4.D2
+	VMOVQ $0, $1, V5
+	WORD $0x4ee53486 // cmgt v6.2d, v4.2d, v5.2d
+	VMOVI $0, V4.B16
+	CMP $0, R2
+	BLE done6
+	ADD R1, R0, R3
+	MOVD 0(R3), R4
+	VMOV R4, V4.D[0]
+	CMP $1, R2
+	BLE done6
+	ADD R1, R0, R2
+	MOVD 8(R2), R4
+	VMOV R4, V4.D[1]
+
+done6:
+	WORD $0x4e64cc80 // fmla v0.2d, v4.2d, v4.2d
+
+skip5:
+	WORD $0x4e61d404 // fadd v4.2d, v0.2d, v1.2d
+	WORD $0x4e63d440 // fadd v0.2d, v2.2d, v3.2d
+	WORD $0x4e60d481 // fadd v1.2d, v4.2d, v0.2d
+	VEXT $8, V1.B16, V1.B16, V0.B16
+	WORD $0x4e60d422 // fadd v2.2d, v1.2d, v0.2d
+	FMOVD F2, ret+24(FP)
 	RET
 
 // func expSumNEON(dst, x []float32, shift float32) float32
@@ -516,18 +1209,18 @@ loop2:
 	WORD $0x4e35cdf7 // fmla v23.4s, v15.4s, v21.4s
 	VMOV V19.B16, V15.B16
 	WORD $0x4e36ce8f // fmla v15.4s, v20.4s, v22.4s
-	VSHL $23, V17.S4, V16.S4
-	VSHL $23, V18.S4, V17.S4
-	WORD $0x4e2bd6f2 // fadd v18.4s, v23.4s, v11.4s
+	WORD $0x4e2bd6f0 // fadd v16.4s, v23.4s, v11.4s
 	WORD $0x4e2bd5f3 // fadd v19.4s, v15.4s, v11.4s
-	WORD $0x6e30de4f // fmul v15.4s, v18.4s, v16.4s
-	WORD $0x6e31de70 // fmul v16.4s, v19.4s, v17.4s
+	VSHL $23, V17.S4, V15.S4
+	VSHL $23, V18.S4, V17.S4
+	WORD $0x6e2fde12 // fmul v18.4s, v16.4s, v15.4s
+	WORD $0x6e31de6f // fmul v15.4s, v19.4s, v17.4s
 	ADD R2, R0, R4
-	FMOVQ F15, 0(R4)
+	FMOVQ F18, 0(R4)
 	ADD R2, R0, R4
-	FMOVQ F16, 16(R4)
+	FMOVQ F15, 16(R4)
+	WORD $0x4e2bce4d // fmla v13.4s, v18.4s, v11.4s
 	WORD $0x4e2bcded // fmla v13.4s, v15.4s, v11.4s
-	WORD $0x4e2bce0d // fmla v13.4s, v16.4s, v11.4s
 	ADD $32, R2
 	SUB $8, R3
 	CMP $8, R3
@@ -561,12 +1254,12 @@ loop4:
 	WORD $0x6e30de11 // fmul v17.4s, v16.4s, v16.4s
 	VMOV V16.B16, V19.B16
 	WORD $0x4e31ce53 // fmla v19.4s, v18.4s, v17.4s
-	VSHL $23, V15.S4, V16.S4
-	WORD $0x4e2bd66f // fadd v15.4s, v19.4s, v11.4s
-	WORD $0x6e30ddf1 // fmul v17.4s, v15.4s, v16.4s
+	WORD $0x4e2bd670 // fadd v16.4s, v19.4s, v11.4s
+	VSHL $23, V15.S4, V17.S4
+	WORD $0x6e31de0f // fmul v15.4s, v16.4s, v17.4s
 	ADD R2, R0, R4
-	FMOVQ F17, 0(R4)
-	WORD $0x4e2bce2d // fmla v13.4s, v17.4s, v11.4s
+	FMOVQ F15, 0(R4)
+	WORD $0x4e2bcded // fmla v13.4s, v15.4s, v11.4s
 	ADD $16, R2
 	SUB $4, R3
 	CMP $4, R3
@@ -622,33 +1315,33 @@ done6:
 	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
 	VMOV V0.B16, V4.B16
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	VSHL $23, V1.S4, V0.S4
-	WORD $0x4e2bd481 // fadd v1.4s, v4.4s, v11.4s
-	WORD $0x6e20dc22 // fmul v2.4s, v1.4s, v0.4s
+	WORD $0x4e2bd480 // fadd v0.4s, v4.4s, v11.4s
+	VSHL $23, V1.S4, V2.S4
+	WORD $0x6e22dc01 // fmul v1.4s, v0.4s, v2.4s
 	CMP $0, R3
 	BLE done7
-	VMOV V2.S[0], R1
+	VMOV V1.S[0], R1
 	ADD R2, R0, R4
 	MOVW R1, 0(R4)
 	CMP $1, R3
 	BLE done7
-	VMOV V2.S[1], R1
+	VMOV V1.S[1], R1
 	ADD R2, R0, R4
 	MOVW R1, 4(R4)
 	CMP $2, R3
 	BLE done7
-	VMOV V2.S[2], R1
+	VMOV V1.S[2], R1
 	ADD R2, R0, R4
 	MOVW R1, 8(R4)
 	CMP $3, R3
 	BLE done7
-	VMOV V2.S[3], R1
+	VMOV V1.S[3], R1
 	ADD R2, R0, R3
 	MOVW R1, 12(R3)
 
 done7:
 	VMOV V17.B16, V0.B16
-	WORD $0x6e6c1c40 // bsl v0.16b, v2.16b, v12.16b
+	WORD $0x6e6c1c20 // bsl v0.16b, v1.16b, v12.16b
 	WORD $0x4e2bcc0d // fmla v13.4s, v0.4s, v11.4s
 
 skip5:
@@ -657,4 +1350,281 @@ skip5:
 	VREV64 V1.S4, V0.S4
 	WORD $0x4e20d422 // fadd v2.4s, v1.4s, v0.4s
 	FMOVS F2, ret+56(FP)
+	RET
+
+// func expSum64NEON(dst, x []float64, shift float64) float64
+TEXT ·expSum64NEON(SB), NOSPLIT, $0-64
+	MOVD $4649456441864749056, R0
+	VDUP R0, V0.D2
+	MOVD $-4573598935641227264, R0
+	VDUP R0, V1.D2
+	MOVD $4843621399236970494, R0
+	VDUP R0, V2.D2
+	MOVD $4609176140021203710, R0
+	VDUP R0, V3.D2
+	MOVD $-4618951591263731712, R0
+	VDUP R0, V4.D2
+	MOVD $4551960617075936424, R0
+	VDUP R0, V5.D2
+	MOVD $4508817013606215407, R0
+	VDUP R0, V6.D2
+	MOVD $4493171792756693729, R0
+	VDUP R0, V7.D2
+	MOVD $4523617201500225309, R0
+	VDUP R0, V8.D2
+	MOVD $4537941341863787703, R0
+	VDUP R0, V9.D2
+	MOVD $4551452160562999527, R0
+	VDUP R0, V10.D2
+	MOVD $4564047942382372403, R0
+	VDUP R0, V11.D2
+	MOVD $4575957461383579685, R0
+	VDUP R0, V12.D2
+	MOVD $4586165620538948756, R0
+	VDUP R0, V13.D2
+	MOVD $4595172819793696086, R0
+	VDUP R0, V14.D2
+	MOVD $4602678819172646913, R0
+	VDUP R0, V15.D2
+	MOVD $4607182418800017408, R0
+	VDUP R0, V16.D2
+	MOVD $0, R0
+	VDUP R0, V17.D2
+	VMOVI $0, V18.B16
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	FMOVD shift+48(FP), F19
+	VDUP V19.D[0], V19.D2
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F20
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F21
+	WORD $0x4ef3d696 // fsub v22.2d, v20.2d, v19.2d
+	WORD $0x4ef3d6b4 // fsub v20.2d, v21.2d, v19.2d
+	WORD $0x4ee0f6d5 // fmin v21.2d, v22.2d, v0.2d
+	WORD $0x4ee0f696 // fmin v22.2d, v20.2d, v0.2d
+	WORD $0x4e61f6b4 // fmax v20.2d, v21.2d, v1.2d
+	WORD $0x4e61f6d5 // fmax v21.2d, v22.2d, v1.2d
+	WORD $0x4ee0f696 // fmin v22.2d, v20.2d, v0.2d
+	WORD $0x4ee0f6b4 // fmin v20.2d, v21.2d, v0.2d
+	VMOV V2.B16, V21.B16
+	WORD $0x4e63ced5 // fmla v21.2d, v22.2d, v3.2d
+	VMOV V2.B16, V23.B16
+	WORD $0x4e63ce97 // fmla v23.2d, v20.2d, v3.2d
+	WORD $0x4ee2d6b8 // fsub v24.2d, v21.2d, v2.2d
+	WORD $0x4ee2d6f9 // fsub v25.2d, v23.2d, v2.2d
+	VMOV V22.B16, V26.B16
+	WORD $0x4e64cf1a // fmla v26.2d, v24.2d, v4.2d
+	VMOV V20.B16, V22.B16
+	WORD $0x4e64cf36 // fmla v22.2d, v25.2d, v4.2d
+	VMOV V26.B16, V20.B16
+	WORD $0x4e65cf14 // fmla v20.2d, v24.2d, v5.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e65cf38 // fmla v24.2d, v25.2d, v5.2d
+	VMOV V6.B16, V22.B16
+	WORD $0x4e74ccf6 // fmla v22.2d, v7.2d, v20.2d
+	VMOV V6.B16, V25.B16
+	WORD $0x4e78ccf9 // fmla v25.2d, v7.2d, v24.2d
+	VMOV V8.B16, V26.B16
+	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
+	VMOV V8.B16, V22.B16
+	WORD $0x4e78cf36 // fmla v22.2d, v25.2d, v24.2d
+	VMOV V9.B16, V25.B16
+	WORD $0x4e74cf59 // fmla v25.2d, v26.2d, v20.2d
+	VMOV V9.B16, V26.B16
+	WORD $0x4e78ceda // fmla v26.2d, v22.2d, v24.2d
+	VMOV V10.B16, V22.B16
+	WORD $0x4e74cf36 // fmla v22.2d, v25.2d, v20.2d
+	VMOV V10.B16, V25.B16
+	WORD $0x4e78cf59 // fmla v25.2d, v26.2d, v24.2d
+	VMOV V11.B16, V26.B16
+	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
+	VMOV V11.B16, V22.B16
+	WORD $0x4e78cf36 // fmla v22.2d, v25.2d, v24.2d
+	VMOV V12.B16, V25.B16
+	WORD $0x4e74cf59 // fmla v25.2d, v26.2d, v20.2d
+	VMOV V12.B16, V26.B16
+	WORD $0x4e78ceda // fmla v26.2d, v22.2d, v24.2d
+	VMOV V13.B16, V22.B16
+	WORD $0x4e74cf36 // fmla v22.2d, v25.2d, v20.2d
+	VMOV V13.B16, V25.B16
+	WORD $0x4e78cf59 // fmla v25.2d, v26.2d, v24.2d
+	VMOV V14.B16, V26.B16
+	WORD $0x4e74ceda // fmla v26.2d, v22.2d, v20.2d
+	VMOV V14.B16, V22.B16
+	WORD $0x4e78cf36 // fmla v22.2d, v25.2d, v24.2d
+	VMOV V15.B16, V25.B16
+	WORD $0x4e74cf59 // fmla v25.2d, v26.2d, v20.2d
+	VMOV V15.B16, V26.B16
+	WORD $0x4e78ceda // fmla v26.2d, v22.2d, v24.2d
+	WORD $0x6e74de96 // fmul v22.2d, v20.2d, v20.2d
+	WORD $0x6e78df1b // fmul v27.2d, v24.2d, v24.2d
+	VMOV V20.B16, V28.B16
+	WORD $0x4e76cf3c // fmla v28.2d, v25.2d, v22.2d
+	VMOV V24.B16, V20.B16
+	WORD $0x4e7bcf54 // fmla v20.2d, v26.2d, v27.2d
+	VUSHR $1, V21.D2, V22.D2
+	VUSHR $1, V23.D2, V24.D2
+	VSHL $52, V22.D2, V25.D2
+	VSHL $52, V24.D2, V26.D2
+	VMOV V25.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	VMOV V26.B16, V25.B16
+	WORD $0x4e7ace99 // fmla v25.2d, v20.2d, v26.2d
+	WORD $0x6ef686b4 // sub v20.2d, v21.2d, v22.2d
+	WORD $0x6ef886f5 // sub v21.2d, v23.2d, v24.2d
+	VSHL $52, V20.D2, V22.D2
+	VSHL $52, V21.D2, V20.D2
+	WORD $0x6e76df75 // fmul v21.2d, v27.2d, v22.2d
+	WORD $0x6e74df36 // fmul v22.2d, v25.2d, v20.2d
+	ADD R2, R0, R4
+	FMOVQ F21, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F22, 16(R4)
+	WORD $0x4e70ceb2 // fmla v18.2d, v21.2d, v16.2d
+	WORD $0x4e70ced2 // fmla v18.2d, v22.2d, v16.2d
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F20
+	WORD $0x4ef3d695 // fsub v21.2d, v20.2d, v19.2d
+	WORD $0x4ee0f6b4 // fmin v20.2d, v21.2d, v0.2d
+	WORD $0x4e61f695 // fmax v21.2d, v20.2d, v1.2d
+	WORD $0x4ee0f6b4 // fmin v20.2d, v21.2d, v0.2d
+	VMOV V2.B16, V21.B16
+	WORD $0x4e63ce95 // fmla v21.2d, v20.2d, v3.2d
+	WORD $0x4ee2d6b6 // fsub v22.2d, v21.2d, v2.2d
+	VMOV V20.B16, V23.B16
+	WORD $0x4e64ced7 // fmla v23.2d, v22.2d, v4.2d
+	VMOV V23.B16, V20.B16
+	WORD $0x4e65ced4 // fmla v20.2d, v22.2d, v5.2d
+	VMOV V6.B16, V22.B16
+	WORD $0x4e74ccf6 // fmla v22.2d, v7.2d, v20.2d
+	VMOV V8.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	VMOV V9.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	VMOV V10.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	VMOV V11.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	VMOV V12.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	VMOV V13.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	VMOV V14.B16, V23.B16
+	WORD $0x4e74ced7 // fmla v23.2d, v22.2d, v20.2d
+	VMOV V15.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	WORD $0x6e74de97 // fmul v23.2d, v20.2d, v20.2d
+	VMOV V20.B16, V24.B16
+	WORD $0x4e77ced8 // fmla v24.2d, v22.2d, v23.2d
+	VUSHR $1, V21.D2, V20.D2
+	VSHL $52, V20.D2, V22.D2
+	VMOV V22.B16, V23.B16
+	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
+	WORD $0x6ef486b6 // sub v22.2d, v21.2d, v20.2d
+	VSHL $52, V22.D2, V20.D2
+	WORD $0x6e74def5 // fmul v21.2d, v23.2d, v20.2d
+	ADD R2, R0, R4
+	FMOVQ F21, 0(R4)
+	WORD $0x4e70ceb2 // fmla v18.2d, v21.2d, v16.2d
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V20.D2
+	VMOVQ $0, $1, V21
+	WORD $0x4ef53696 // cmgt v22.2d, v20.2d, v21.2d
+	VMOVI $0, V20.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V20.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V20.D[1]
+
+done6:
+	WORD $0x4ef3d695 // fsub v21.2d, v20.2d, v19.2d
+	WORD $0x4ee0f6b3 // fmin v19.2d, v21.2d, v0.2d
+	WORD $0x4e61f674 // fmax v20.2d, v19.2d, v1.2d
+	WORD $0x4ee0f681 // fmin v1.2d, v20.2d, v0.2d
+	VMOV V2.B16, V0.B16
+	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
+	WORD $0x4ee2d403 // fsub v3.2d, v0.2d, v2.2d
+	VMOV V1.B16, V2.B16
+	WORD $0x4e64cc62 // fmla v2.2d, v3.2d, v4.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x4e65cc61 // fmla v1.2d, v3.2d, v5.2d
+	VMOV V6.B16, V2.B16
+	WORD $0x4e61cce2 // fmla v2.2d, v7.2d, v1.2d
+	VMOV V8.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V9.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V10.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V11.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V12.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V13.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V14.B16, V3.B16
+	WORD $0x4e61cc43 // fmla v3.2d, v2.2d, v1.2d
+	VMOV V15.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
+	VMOV V1.B16, V4.B16
+	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	VUSHR $1, V0.D2, V1.D2
+	VSHL $52, V1.D2, V2.D2
+	VMOV V2.B16, V3.B16
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	WORD $0x6ee18402 // sub v2.2d, v0.2d, v1.2d
+	VSHL $52, V2.D2, V0.D2
+	WORD $0x6e60dc61 // fmul v1.2d, v3.2d, v0.2d
+	CMP $0, R3
+	BLE done7
+	VMOV V1.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V1.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
+
+done7:
+	VMOV V22.B16, V0.B16
+	WORD $0x6e711c20 // bsl v0.16b, v1.16b, v17.16b
+	WORD $0x4e70cc12 // fmla v18.2d, v0.2d, v16.2d
+
+skip5:
+	VEXT $8, V18.B16, V18.B16, V0.B16
+	WORD $0x4e60d641 // fadd v1.2d, v18.2d, v0.2d
+	FMOVD F1, ret+56(FP)
 	RET

@@ -7,13 +7,19 @@ import (
 )
 
 // Sum adds up x.
-func Sum(x []float32) float32 {
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		return sumAVX2(x)
+func Sum[T Float](x []T) T {
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		return T(sumAVX2(Retype[float32](x)))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		return T(sumAVX512(Retype[float32](x)))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		return T(sumNEON(Retype[float32](x)))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		return T(sum64AVX2(Retype[float64](x)))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		return sumAVX512(x)
+		return T(sum64AVX512(Retype[float64](x)))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		return sumNEON(x)
+		return T(sum64NEON(Retype[float64](x)))
 	} else {
 		return sumGo(x)
 	}
@@ -28,14 +34,29 @@ func sumAVX512(x []float32) float32
 //go:noescape
 func sumNEON(x []float32) float32
 
+//go:noescape
+func sum64AVX2(x []float64) float64
+
+//go:noescape
+func sum64AVX512(x []float64) float64
+
+//go:noescape
+func sum64NEON(x []float64) float64
+
 // Max is the largest element: NaN if any is, and -Inf if there are none.
-func Max(x []float32) float32 {
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		return maxAVX2(x)
+func Max[T Float](x []T) T {
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		return T(maxAVX2(Retype[float32](x)))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		return T(maxAVX512(Retype[float32](x)))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		return T(maxNEON(Retype[float32](x)))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		return T(max64AVX2(Retype[float64](x)))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		return maxAVX512(x)
+		return T(max64AVX512(Retype[float64](x)))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		return maxNEON(x)
+		return T(max64NEON(Retype[float64](x)))
 	} else {
 		return maxGo(x)
 	}
@@ -50,17 +71,91 @@ func maxAVX512(x []float32) float32
 //go:noescape
 func maxNEON(x []float32) float32
 
+//go:noescape
+func max64AVX2(x []float64) float64
+
+//go:noescape
+func max64AVX512(x []float64) float64
+
+//go:noescape
+func max64NEON(x []float64) float64
+
+// Min is the least element: NaN if any is, and +Inf if there are none.
+func Min[T Float](x []T) T {
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		return T(minAVX2(Retype[float32](x)))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		return T(minAVX512(Retype[float32](x)))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		return T(minNEON(Retype[float32](x)))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		return T(min64AVX2(Retype[float64](x)))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		return T(min64AVX512(Retype[float64](x)))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		return T(min64NEON(Retype[float64](x)))
+	} else {
+		return minGo(x)
+	}
+}
+
+//go:noescape
+func minAVX2(x []float32) float32
+
+//go:noescape
+func minAVX512(x []float32) float32
+
+//go:noescape
+func minNEON(x []float32) float32
+
+//go:noescape
+func min64AVX2(x []float64) float64
+
+//go:noescape
+func min64AVX512(x []float64) float64
+
+//go:noescape
+func min64NEON(x []float64) float64
+
+// Product multiplies x together.
+func Product(x []float64) float64 {
+	if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		return productAVX2(x)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		return productAVX512(x)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		return productNEON(x)
+	} else {
+		return productGo(x)
+	}
+}
+
+//go:noescape
+func productAVX2(x []float64) float64
+
+//go:noescape
+func productAVX512(x []float64) float64
+
+//go:noescape
+func productNEON(x []float64) float64
+
 // Dot adds up a·b. It may flush denormals.
-func Dot(a, b []float32) float32 {
+func Dot[T Float](a, b []T) T {
 	if len(b) < len(a) {
 		panic("Dot: an operand is shorter than a")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		return dotAVX2(a, b)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		return T(dotAVX2(Retype[float32](a), Retype[float32](b)))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		return T(dotAVX512(Retype[float32](a), Retype[float32](b)))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		return T(dotNEON(Retype[float32](a), Retype[float32](b)))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		return T(dot64AVX2(Retype[float64](a), Retype[float64](b)))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		return dotAVX512(a, b)
+		return T(dot64AVX512(Retype[float64](a), Retype[float64](b)))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		return dotNEON(a, b)
+		return T(dot64NEON(Retype[float64](a), Retype[float64](b)))
 	} else {
 		return dotGo(a, b)
 	}
@@ -75,14 +170,29 @@ func dotAVX512(a, b []float32) float32
 //go:noescape
 func dotNEON(a, b []float32) float32
 
+//go:noescape
+func dot64AVX2(a, b []float64) float64
+
+//go:noescape
+func dot64AVX512(a, b []float64) float64
+
+//go:noescape
+func dot64NEON(a, b []float64) float64
+
 // SumSquares adds up x². It may flush denormals.
-func SumSquares(x []float32) float32 {
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		return sumSquaresAVX2(x)
+func SumSquares[T Float](x []T) T {
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		return T(sumSquaresAVX2(Retype[float32](x)))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		return T(sumSquaresAVX512(Retype[float32](x)))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		return T(sumSquaresNEON(Retype[float32](x)))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		return T(sumSquares64AVX2(Retype[float64](x)))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		return sumSquaresAVX512(x)
+		return T(sumSquares64AVX512(Retype[float64](x)))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		return sumSquaresNEON(x)
+		return T(sumSquares64NEON(Retype[float64](x)))
 	} else {
 		return sumSquaresGo(x)
 	}
@@ -97,17 +207,32 @@ func sumSquaresAVX512(x []float32) float32
 //go:noescape
 func sumSquaresNEON(x []float32) float32
 
+//go:noescape
+func sumSquares64AVX2(x []float64) float64
+
+//go:noescape
+func sumSquares64AVX512(x []float64) float64
+
+//go:noescape
+func sumSquares64NEON(x []float64) float64
+
 // ExpSum sets dst = exp(x - shift) and adds it up. It may flush denormals, and overflow from x - shift = 88 on.
-func ExpSum(dst, x []float32, shift float32) float32 {
+func ExpSum[T Float](dst, x []T, shift T) T {
 	if len(x) < len(dst) {
 		panic("ExpSum: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		return expSumAVX2(dst, x, shift)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		return T(expSumAVX2(Retype[float32](dst), Retype[float32](x), float32(shift)))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		return T(expSumAVX512(Retype[float32](dst), Retype[float32](x), float32(shift)))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		return T(expSumNEON(Retype[float32](dst), Retype[float32](x), float32(shift)))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		return T(expSum64AVX2(Retype[float64](dst), Retype[float64](x), float64(shift)))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		return expSumAVX512(dst, x, shift)
+		return T(expSum64AVX512(Retype[float64](dst), Retype[float64](x), float64(shift)))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		return expSumNEON(dst, x, shift)
+		return T(expSum64NEON(Retype[float64](dst), Retype[float64](x), float64(shift)))
 	} else {
 		return expSumGo(dst, x, shift)
 	}
@@ -121,3 +246,12 @@ func expSumAVX512(dst, x []float32, shift float32) float32
 
 //go:noescape
 func expSumNEON(dst, x []float32, shift float32) float32
+
+//go:noescape
+func expSum64AVX2(dst, x []float64, shift float64) float64
+
+//go:noescape
+func expSum64AVX512(dst, x []float64, shift float64) float64
+
+//go:noescape
+func expSum64NEON(dst, x []float64, shift float64) float64

@@ -226,15 +226,268 @@ done7:
 skip5:
 	RET
 
+// func exp64NEON(dst, x []float64)
+TEXT ·exp64NEON(SB), NOSPLIT, $0-48
+	MOVD $-4573598935641227264, R0
+	VDUP R0, V0.D2
+	MOVD $4649456441864749056, R0
+	VDUP R0, V1.D2
+	MOVD $4843621399236970494, R0
+	VDUP R0, V2.D2
+	MOVD $4609176140021203710, R0
+	VDUP R0, V3.D2
+	MOVD $-4618951591263731712, R0
+	VDUP R0, V4.D2
+	MOVD $4551960617075936424, R0
+	VDUP R0, V5.D2
+	MOVD $4508817013606215407, R0
+	VDUP R0, V6.D2
+	MOVD $4493171792756693729, R0
+	VDUP R0, V7.D2
+	MOVD $4523617201500225309, R0
+	VDUP R0, V8.D2
+	MOVD $4537941341863787703, R0
+	VDUP R0, V9.D2
+	MOVD $4551452160562999527, R0
+	VDUP R0, V10.D2
+	MOVD $4564047942382372403, R0
+	VDUP R0, V11.D2
+	MOVD $4575957461383579685, R0
+	VDUP R0, V12.D2
+	MOVD $4586165620538948756, R0
+	VDUP R0, V13.D2
+	MOVD $4595172819793696086, R0
+	VDUP R0, V14.D2
+	MOVD $4602678819172646913, R0
+	VDUP R0, V15.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F16
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F17
+	WORD $0x4e60f612 // fmax v18.2d, v16.2d, v0.2d
+	WORD $0x4e60f630 // fmax v16.2d, v17.2d, v0.2d
+	WORD $0x4ee1f651 // fmin v17.2d, v18.2d, v1.2d
+	WORD $0x4ee1f612 // fmin v18.2d, v16.2d, v1.2d
+	VMOV V2.B16, V16.B16
+	WORD $0x4e63ce30 // fmla v16.2d, v17.2d, v3.2d
+	VMOV V2.B16, V19.B16
+	WORD $0x4e63ce53 // fmla v19.2d, v18.2d, v3.2d
+	WORD $0x4ee2d614 // fsub v20.2d, v16.2d, v2.2d
+	WORD $0x4ee2d675 // fsub v21.2d, v19.2d, v2.2d
+	VMOV V17.B16, V22.B16
+	WORD $0x4e64ce96 // fmla v22.2d, v20.2d, v4.2d
+	VMOV V18.B16, V17.B16
+	WORD $0x4e64ceb1 // fmla v17.2d, v21.2d, v4.2d
+	VMOV V22.B16, V18.B16
+	WORD $0x4e65ce92 // fmla v18.2d, v20.2d, v5.2d
+	VMOV V17.B16, V20.B16
+	WORD $0x4e65ceb4 // fmla v20.2d, v21.2d, v5.2d
+	VMOV V6.B16, V17.B16
+	WORD $0x4e72ccf1 // fmla v17.2d, v7.2d, v18.2d
+	VMOV V6.B16, V21.B16
+	WORD $0x4e74ccf5 // fmla v21.2d, v7.2d, v20.2d
+	VMOV V8.B16, V22.B16
+	WORD $0x4e72ce36 // fmla v22.2d, v17.2d, v18.2d
+	VMOV V8.B16, V17.B16
+	WORD $0x4e74ceb1 // fmla v17.2d, v21.2d, v20.2d
+	VMOV V9.B16, V21.B16
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	VMOV V9.B16, V22.B16
+	WORD $0x4e74ce36 // fmla v22.2d, v17.2d, v20.2d
+	VMOV V10.B16, V17.B16
+	WORD $0x4e72ceb1 // fmla v17.2d, v21.2d, v18.2d
+	VMOV V10.B16, V21.B16
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	VMOV V11.B16, V22.B16
+	WORD $0x4e72ce36 // fmla v22.2d, v17.2d, v18.2d
+	VMOV V11.B16, V17.B16
+	WORD $0x4e74ceb1 // fmla v17.2d, v21.2d, v20.2d
+	VMOV V12.B16, V21.B16
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	VMOV V12.B16, V22.B16
+	WORD $0x4e74ce36 // fmla v22.2d, v17.2d, v20.2d
+	VMOV V13.B16, V17.B16
+	WORD $0x4e72ceb1 // fmla v17.2d, v21.2d, v18.2d
+	VMOV V13.B16, V21.B16
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	VMOV V14.B16, V22.B16
+	WORD $0x4e72ce36 // fmla v22.2d, v17.2d, v18.2d
+	VMOV V14.B16, V17.B16
+	WORD $0x4e74ceb1 // fmla v17.2d, v21.2d, v20.2d
+	VMOV V15.B16, V21.B16
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	VMOV V15.B16, V22.B16
+	WORD $0x4e74ce36 // fmla v22.2d, v17.2d, v20.2d
+	WORD $0x6e72de51 // fmul v17.2d, v18.2d, v18.2d
+	WORD $0x6e74de97 // fmul v23.2d, v20.2d, v20.2d
+	VMOV V18.B16, V24.B16
+	WORD $0x4e71ceb8 // fmla v24.2d, v21.2d, v17.2d
+	VMOV V20.B16, V17.B16
+	WORD $0x4e77ced1 // fmla v17.2d, v22.2d, v23.2d
+	VUSHR $1, V16.D2, V18.D2
+	VUSHR $1, V19.D2, V20.D2
+	VSHL $52, V18.D2, V21.D2
+	VSHL $52, V20.D2, V22.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e75cf17 // fmla v23.2d, v24.2d, v21.2d
+	VMOV V22.B16, V21.B16
+	WORD $0x4e76ce35 // fmla v21.2d, v17.2d, v22.2d
+	WORD $0x6ef28611 // sub v17.2d, v16.2d, v18.2d
+	WORD $0x6ef48670 // sub v16.2d, v19.2d, v20.2d
+	VSHL $52, V17.D2, V18.D2
+	VSHL $52, V16.D2, V17.D2
+	WORD $0x6e72def0 // fmul v16.2d, v23.2d, v18.2d
+	WORD $0x6e71deb2 // fmul v18.2d, v21.2d, v17.2d
+	ADD R2, R0, R4
+	FMOVQ F16, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F18, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F16
+	WORD $0x4e60f611 // fmax v17.2d, v16.2d, v0.2d
+	WORD $0x4ee1f630 // fmin v16.2d, v17.2d, v1.2d
+	VMOV V2.B16, V17.B16
+	WORD $0x4e63ce11 // fmla v17.2d, v16.2d, v3.2d
+	WORD $0x4ee2d632 // fsub v18.2d, v17.2d, v2.2d
+	VMOV V16.B16, V19.B16
+	WORD $0x4e64ce53 // fmla v19.2d, v18.2d, v4.2d
+	VMOV V19.B16, V16.B16
+	WORD $0x4e65ce50 // fmla v16.2d, v18.2d, v5.2d
+	VMOV V6.B16, V18.B16
+	WORD $0x4e70ccf2 // fmla v18.2d, v7.2d, v16.2d
+	VMOV V8.B16, V19.B16
+	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
+	VMOV V9.B16, V18.B16
+	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
+	VMOV V10.B16, V19.B16
+	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
+	VMOV V11.B16, V18.B16
+	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
+	VMOV V12.B16, V19.B16
+	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
+	VMOV V13.B16, V18.B16
+	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
+	VMOV V14.B16, V19.B16
+	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
+	VMOV V15.B16, V18.B16
+	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
+	WORD $0x6e70de13 // fmul v19.2d, v16.2d, v16.2d
+	VMOV V16.B16, V20.B16
+	WORD $0x4e73ce54 // fmla v20.2d, v18.2d, v19.2d
+	VUSHR $1, V17.D2, V16.D2
+	VSHL $52, V16.D2, V18.D2
+	VMOV V18.B16, V19.B16
+	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
+	WORD $0x6ef08632 // sub v18.2d, v17.2d, v16.2d
+	VSHL $52, V18.D2, V16.D2
+	WORD $0x6e70de71 // fmul v17.2d, v19.2d, v16.2d
+	ADD R2, R0, R4
+	FMOVQ F17, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V16.D2
+	VMOVQ $0, $1, V17
+	WORD $0x4ef13612 // cmgt v18.2d, v16.2d, v17.2d
+	VMOVI $0, V16.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V16.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V16.D[1]
+
+done6:
+	WORD $0x4e60f611 // fmax v17.2d, v16.2d, v0.2d
+	WORD $0x4ee1f620 // fmin v0.2d, v17.2d, v1.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x4e63cc01 // fmla v1.2d, v0.2d, v3.2d
+	WORD $0x4ee2d423 // fsub v3.2d, v1.2d, v2.2d
+	VMOV V0.B16, V2.B16
+	WORD $0x4e64cc62 // fmla v2.2d, v3.2d, v4.2d
+	VMOV V2.B16, V0.B16
+	WORD $0x4e65cc60 // fmla v0.2d, v3.2d, v5.2d
+	VMOV V6.B16, V2.B16
+	WORD $0x4e60cce2 // fmla v2.2d, v7.2d, v0.2d
+	VMOV V8.B16, V3.B16
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	VMOV V9.B16, V2.B16
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	VMOV V10.B16, V3.B16
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	VMOV V11.B16, V2.B16
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	VMOV V12.B16, V3.B16
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	VMOV V13.B16, V2.B16
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	VMOV V14.B16, V3.B16
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	VMOV V15.B16, V2.B16
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	WORD $0x6e60dc03 // fmul v3.2d, v0.2d, v0.2d
+	VMOV V0.B16, V4.B16
+	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	VUSHR $1, V1.D2, V0.D2
+	VSHL $52, V0.D2, V2.D2
+	VMOV V2.B16, V3.B16
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	WORD $0x6ee08422 // sub v2.2d, v1.2d, v0.2d
+	VSHL $52, V2.D2, V0.D2
+	WORD $0x6e60dc61 // fmul v1.2d, v3.2d, v0.2d
+	CMP $0, R3
+	BLE done7
+	VMOV V1.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V1.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
+
+done7:
+
+skip5:
+	RET
+
 // func logNEON(dst, x []float32)
 TEXT ·logNEON(SB), NOSPLIT, $0-48
 	MOVD $8388608, R0
 	VDUP R0, V0.S4
-	MOVD $4913933, R0
-	VDUP R0, V1.S4
 	MOVD $1133117440, R0
-	VDUP R0, V2.S4
+	VDUP R0, V1.S4
 	MOVD $1123942400, R0
+	VDUP R0, V2.S4
+	MOVD $4913933, R0
 	VDUP R0, V3.S4
 	MOVD $8388607, R0
 	VDUP R0, V4.S4
@@ -242,25 +495,25 @@ TEXT ·logNEON(SB), NOSPLIT, $0-48
 	VDUP R0, V5.S4
 	MOVD $1065353216, R0
 	VDUP R0, V6.S4
-	MOVD $1040363543, R0
-	VDUP R0, V7.S4
-	MOVD $3181143952, R0
-	VDUP R0, V8.S4
-	MOVD $3188113657, R0
-	VDUP R0, V9.S4
-	MOVD $1041329276, R0
-	VDUP R0, V10.S4
-	MOVD $3190438214, R0
-	VDUP R0, V11.S4
-	MOVD $1045221391, R0
-	VDUP R0, V12.S4
-	MOVD $3196059923, R0
-	VDUP R0, V13.S4
-	MOVD $1051372202, R0
-	VDUP R0, V14.S4
-	MOVD $3204448256, R0
-	VDUP R0, V15.S4
 	MOVD $3109978243, R0
+	VDUP R0, V7.S4
+	MOVD $1040363543, R0
+	VDUP R0, V8.S4
+	MOVD $3181143952, R0
+	VDUP R0, V9.S4
+	MOVD $3188113657, R0
+	VDUP R0, V10.S4
+	MOVD $1041329276, R0
+	VDUP R0, V11.S4
+	MOVD $3190438214, R0
+	VDUP R0, V12.S4
+	MOVD $1045221391, R0
+	VDUP R0, V13.S4
+	MOVD $3196059923, R0
+	VDUP R0, V14.S4
+	MOVD $1051372202, R0
+	VDUP R0, V15.S4
+	MOVD $3204448256, R0
 	VDUP R0, V16.S4
 	MOVD $1060208640, R0
 	VDUP R0, V17.S4
@@ -287,101 +540,101 @@ loop2:
 	WORD $0x6e731ef9 // bsl v25.16b, v23.16b, v19.16b
 	VMOV V22.B16, V23.B16
 	WORD $0x6e741f17 // bsl v23.16b, v24.16b, v20.16b
-	WORD $0x4ea18738 // add v24.4s, v25.4s, v1.4s
-	WORD $0x4ea186f9 // add v25.4s, v23.4s, v1.4s
-	VUSHR $23, V24.S4, V23.S4
+	VMOV V21.B16, V24.B16
+	WORD $0x6e621c38 // bsl v24.16b, v1.16b, v2.16b
+	VMOV V22.B16, V21.B16
+	WORD $0x6e621c35 // bsl v21.16b, v1.16b, v2.16b
+	WORD $0x4ea38736 // add v22.4s, v25.4s, v3.4s
+	WORD $0x4ea386f9 // add v25.4s, v23.4s, v3.4s
+	VUSHR $23, V22.S4, V23.S4
 	VUSHR $23, V25.S4, V26.S4
 	WORD $0x4e21dafb // scvtf v27.4s, v23.4s
 	WORD $0x4e21db57 // scvtf v23.4s, v26.4s
-	VMOV V21.B16, V26.B16
-	WORD $0x6e631c5a // bsl v26.16b, v2.16b, v3.16b
-	VMOV V22.B16, V21.B16
-	WORD $0x6e631c55 // bsl v21.16b, v2.16b, v3.16b
-	WORD $0x4ebad776 // fsub v22.4s, v27.4s, v26.4s
-	WORD $0x4eb5d6fa // fsub v26.4s, v23.4s, v21.4s
-	WORD $0x4e241f15 // and v21.16b, v24.16b, v4.16b
-	WORD $0x4e241f37 // and v23.16b, v25.16b, v4.16b
-	WORD $0x4ea586b8 // add v24.4s, v21.4s, v5.4s
-	WORD $0x4ea586f5 // add v21.4s, v23.4s, v5.4s
-	WORD $0x4ea6d717 // fsub v23.4s, v24.4s, v6.4s
-	WORD $0x4ea6d6b8 // fsub v24.4s, v21.4s, v6.4s
-	VMOV V7.B16, V21.B16
-	WORD $0x4e37cd15 // fmla v21.4s, v8.4s, v23.4s
-	VMOV V7.B16, V25.B16
-	WORD $0x4e38cd19 // fmla v25.4s, v8.4s, v24.4s
-	VMOV V9.B16, V27.B16
-	WORD $0x4e37cebb // fmla v27.4s, v21.4s, v23.4s
-	VMOV V9.B16, V21.B16
-	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
-	VMOV V10.B16, V25.B16
-	WORD $0x4e37cf79 // fmla v25.4s, v27.4s, v23.4s
+	WORD $0x4eb8d77a // fsub v26.4s, v27.4s, v24.4s
+	WORD $0x4eb5d6f8 // fsub v24.4s, v23.4s, v21.4s
+	WORD $0x4e241ed5 // and v21.16b, v22.16b, v4.16b
+	WORD $0x4e241f36 // and v22.16b, v25.16b, v4.16b
+	WORD $0x4ea586b7 // add v23.4s, v21.4s, v5.4s
+	WORD $0x4ea586d5 // add v21.4s, v22.4s, v5.4s
+	WORD $0x4ea6d6f6 // fsub v22.4s, v23.4s, v6.4s
+	WORD $0x4ea6d6b7 // fsub v23.4s, v21.4s, v6.4s
+	WORD $0x6e27df55 // fmul v21.4s, v26.4s, v7.4s
+	WORD $0x6e27df19 // fmul v25.4s, v24.4s, v7.4s
+	VMOV V8.B16, V27.B16
+	WORD $0x4e36cd3b // fmla v27.4s, v9.4s, v22.4s
+	VMOV V8.B16, V28.B16
+	WORD $0x4e37cd3c // fmla v28.4s, v9.4s, v23.4s
+	VMOV V10.B16, V29.B16
+	WORD $0x4e36cf7d // fmla v29.4s, v27.4s, v22.4s
 	VMOV V10.B16, V27.B16
-	WORD $0x4e38cebb // fmla v27.4s, v21.4s, v24.4s
-	VMOV V11.B16, V21.B16
-	WORD $0x4e37cf35 // fmla v21.4s, v25.4s, v23.4s
-	VMOV V11.B16, V25.B16
-	WORD $0x4e38cf79 // fmla v25.4s, v27.4s, v24.4s
+	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
+	VMOV V11.B16, V28.B16
+	WORD $0x4e36cfbc // fmla v28.4s, v29.4s, v22.4s
+	VMOV V11.B16, V29.B16
+	WORD $0x4e37cf7d // fmla v29.4s, v27.4s, v23.4s
 	VMOV V12.B16, V27.B16
-	WORD $0x4e37cebb // fmla v27.4s, v21.4s, v23.4s
-	VMOV V12.B16, V21.B16
-	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
-	VMOV V13.B16, V25.B16
-	WORD $0x4e37cf79 // fmla v25.4s, v27.4s, v23.4s
+	WORD $0x4e36cf9b // fmla v27.4s, v28.4s, v22.4s
+	VMOV V12.B16, V28.B16
+	WORD $0x4e37cfbc // fmla v28.4s, v29.4s, v23.4s
+	VMOV V13.B16, V29.B16
+	WORD $0x4e36cf7d // fmla v29.4s, v27.4s, v22.4s
 	VMOV V13.B16, V27.B16
-	WORD $0x4e38cebb // fmla v27.4s, v21.4s, v24.4s
-	VMOV V14.B16, V21.B16
-	WORD $0x4e37cf35 // fmla v21.4s, v25.4s, v23.4s
-	VMOV V14.B16, V25.B16
-	WORD $0x4e38cf79 // fmla v25.4s, v27.4s, v24.4s
+	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
+	VMOV V14.B16, V28.B16
+	WORD $0x4e36cfbc // fmla v28.4s, v29.4s, v22.4s
+	VMOV V14.B16, V29.B16
+	WORD $0x4e37cf7d // fmla v29.4s, v27.4s, v23.4s
 	VMOV V15.B16, V27.B16
-	WORD $0x4e37cebb // fmla v27.4s, v21.4s, v23.4s
-	VMOV V15.B16, V21.B16
-	WORD $0x4e38cf35 // fmla v21.4s, v25.4s, v24.4s
-	WORD $0x6e37def9 // fmul v25.4s, v23.4s, v23.4s
-	WORD $0x6e38df1c // fmul v28.4s, v24.4s, v24.4s
-	WORD $0x6e30dedd // fmul v29.4s, v22.4s, v16.4s
-	WORD $0x6e30df5e // fmul v30.4s, v26.4s, v16.4s
-	VMOV V29.B16, V31.B16
-	WORD $0x4e39cf7f // fmla v31.4s, v27.4s, v25.4s
-	VMOV V30.B16, V25.B16
-	WORD $0x4e3cceb9 // fmla v25.4s, v21.4s, v28.4s
-	WORD $0x4e3fd6f5 // fadd v21.4s, v23.4s, v31.4s
-	WORD $0x4e39d717 // fadd v23.4s, v24.4s, v25.4s
-	VMOV V21.B16, V24.B16
-	WORD $0x4e31ced8 // fmla v24.4s, v22.4s, v17.4s
-	VMOV V23.B16, V21.B16
+	WORD $0x4e36cf9b // fmla v27.4s, v28.4s, v22.4s
+	VMOV V15.B16, V28.B16
+	WORD $0x4e37cfbc // fmla v28.4s, v29.4s, v23.4s
+	VMOV V16.B16, V29.B16
+	WORD $0x4e36cf7d // fmla v29.4s, v27.4s, v22.4s
+	VMOV V16.B16, V27.B16
+	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
+	WORD $0x6e36dedc // fmul v28.4s, v22.4s, v22.4s
+	WORD $0x6e37defe // fmul v30.4s, v23.4s, v23.4s
+	VMOV V21.B16, V31.B16
+	WORD $0x4e3ccfbf // fmla v31.4s, v29.4s, v28.4s
+	VMOV V25.B16, V21.B16
+	WORD $0x4e3ecf75 // fmla v21.4s, v27.4s, v30.4s
+	WORD $0x4e3fd6d9 // fadd v25.4s, v22.4s, v31.4s
+	WORD $0x4e35d6f6 // fadd v22.4s, v23.4s, v21.4s
+	VMOV V25.B16, V21.B16
 	WORD $0x4e31cf55 // fmla v21.4s, v26.4s, v17.4s
+	VMOV V22.B16, V23.B16
+	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
 	WORD $0x6eb3e656 // fcmgt v22.4s, v18.4s, v19.4s
-	WORD $0x6eb4e657 // fcmgt v23.4s, v18.4s, v20.4s
+	WORD $0x6eb4e658 // fcmgt v24.4s, v18.4s, v20.4s
 	VMOV V22.B16, V25.B16
-	WORD $0x6e731f19 // bsl v25.16b, v24.16b, v19.16b
+	WORD $0x6e731eb9 // bsl v25.16b, v21.16b, v19.16b
+	VMOV V24.B16, V21.B16
+	WORD $0x6e741ef5 // bsl v21.16b, v23.16b, v20.16b
+	MOVD $0, R4
+	VDUP R4, V22.S4
+	WORD $0x4e36e677 // fcmeq v23.4s, v19.4s, v22.4s
+	MOVD $0, R4
+	VDUP R4, V22.S4
+	WORD $0x4e36e698 // fcmeq v24.4s, v20.4s, v22.4s
 	VMOV V23.B16, V22.B16
-	WORD $0x6e741eb6 // bsl v22.16b, v21.16b, v20.16b
-	MOVD $0, R4
-	VDUP R4, V21.S4
-	WORD $0x4e35e677 // fcmeq v23.4s, v19.4s, v21.4s
-	MOVD $0, R4
-	VDUP R4, V21.S4
-	WORD $0x4e35e698 // fcmeq v24.4s, v20.4s, v21.4s
-	VMOV V23.B16, V21.B16
 	MOVD $4286578688, R4
 	VDUP R4, V23.S4
-	WORD $0x6e791ef5 // bsl v21.16b, v23.16b, v25.16b
+	WORD $0x6e791ef6 // bsl v22.16b, v23.16b, v25.16b
 	VMOV V24.B16, V23.B16
 	MOVD $4286578688, R4
 	VDUP R4, V24.S4
-	WORD $0x6e761f17 // bsl v23.16b, v24.16b, v22.16b
+	WORD $0x6e751f17 // bsl v23.16b, v24.16b, v21.16b
 	MOVD $0, R4
-	VDUP R4, V22.S4
-	WORD $0x6eb3e6d8 // fcmgt v24.4s, v22.4s, v19.4s
+	VDUP R4, V21.S4
+	WORD $0x6eb3e6b8 // fcmgt v24.4s, v21.4s, v19.4s
 	MOVD $0, R4
 	VDUP R4, V19.S4
-	WORD $0x6eb4e676 // fcmgt v22.4s, v19.4s, v20.4s
+	WORD $0x6eb4e675 // fcmgt v21.4s, v19.4s, v20.4s
 	VMOV V24.B16, V19.B16
 	MOVD $2143289344, R4
 	VDUP R4, V20.S4
-	WORD $0x6e751e93 // bsl v19.16b, v20.16b, v21.16b
-	VMOV V22.B16, V20.B16
+	WORD $0x6e761e93 // bsl v19.16b, v20.16b, v22.16b
+	VMOV V21.B16, V20.B16
 	MOVD $2143289344, R4
 	VDUP R4, V21.S4
 	WORD $0x6e771eb4 // bsl v20.16b, v21.16b, v23.16b
@@ -405,48 +658,48 @@ loop4:
 	WORD $0x4e21da75 // scvtf v21.4s, v19.4s
 	VMOV V20.B16, V22.B16
 	WORD $0x6e731eb6 // bsl v22.16b, v21.16b, v19.16b
-	WORD $0x4ea186d5 // add v21.4s, v22.4s, v1.4s
-	VUSHR $23, V21.S4, V22.S4
-	WORD $0x4e21dad7 // scvtf v23.4s, v22.4s
-	VMOV V20.B16, V22.B16
-	WORD $0x6e631c56 // bsl v22.16b, v2.16b, v3.16b
-	WORD $0x4eb6d6f4 // fsub v20.4s, v23.4s, v22.4s
-	WORD $0x4e241eb6 // and v22.16b, v21.16b, v4.16b
-	WORD $0x4ea586d5 // add v21.4s, v22.4s, v5.4s
-	WORD $0x4ea6d6b6 // fsub v22.4s, v21.4s, v6.4s
-	VMOV V7.B16, V21.B16
-	WORD $0x4e36cd15 // fmla v21.4s, v8.4s, v22.4s
-	VMOV V9.B16, V23.B16
-	WORD $0x4e36ceb7 // fmla v23.4s, v21.4s, v22.4s
-	VMOV V10.B16, V21.B16
-	WORD $0x4e36cef5 // fmla v21.4s, v23.4s, v22.4s
-	VMOV V11.B16, V23.B16
-	WORD $0x4e36ceb7 // fmla v23.4s, v21.4s, v22.4s
-	VMOV V12.B16, V21.B16
-	WORD $0x4e36cef5 // fmla v21.4s, v23.4s, v22.4s
-	VMOV V13.B16, V23.B16
-	WORD $0x4e36ceb7 // fmla v23.4s, v21.4s, v22.4s
-	VMOV V14.B16, V21.B16
-	WORD $0x4e36cef5 // fmla v21.4s, v23.4s, v22.4s
-	VMOV V15.B16, V23.B16
-	WORD $0x4e36ceb7 // fmla v23.4s, v21.4s, v22.4s
-	WORD $0x6e36ded5 // fmul v21.4s, v22.4s, v22.4s
-	WORD $0x6e30de98 // fmul v24.4s, v20.4s, v16.4s
-	VMOV V24.B16, V25.B16
-	WORD $0x4e35cef9 // fmla v25.4s, v23.4s, v21.4s
-	WORD $0x4e39d6d5 // fadd v21.4s, v22.4s, v25.4s
-	VMOV V21.B16, V22.B16
-	WORD $0x4e31ce96 // fmla v22.4s, v20.4s, v17.4s
-	WORD $0x6eb3e654 // fcmgt v20.4s, v18.4s, v19.4s
 	VMOV V20.B16, V21.B16
-	WORD $0x6e731ed5 // bsl v21.16b, v22.16b, v19.16b
+	WORD $0x6e621c35 // bsl v21.16b, v1.16b, v2.16b
+	WORD $0x4ea386d4 // add v20.4s, v22.4s, v3.4s
+	VUSHR $23, V20.S4, V22.S4
+	WORD $0x4e21dad7 // scvtf v23.4s, v22.4s
+	WORD $0x4eb5d6f6 // fsub v22.4s, v23.4s, v21.4s
+	WORD $0x4e241e95 // and v21.16b, v20.16b, v4.16b
+	WORD $0x4ea586b4 // add v20.4s, v21.4s, v5.4s
+	WORD $0x4ea6d695 // fsub v21.4s, v20.4s, v6.4s
+	WORD $0x6e27ded4 // fmul v20.4s, v22.4s, v7.4s
+	VMOV V8.B16, V23.B16
+	WORD $0x4e35cd37 // fmla v23.4s, v9.4s, v21.4s
+	VMOV V10.B16, V24.B16
+	WORD $0x4e35cef8 // fmla v24.4s, v23.4s, v21.4s
+	VMOV V11.B16, V23.B16
+	WORD $0x4e35cf17 // fmla v23.4s, v24.4s, v21.4s
+	VMOV V12.B16, V24.B16
+	WORD $0x4e35cef8 // fmla v24.4s, v23.4s, v21.4s
+	VMOV V13.B16, V23.B16
+	WORD $0x4e35cf17 // fmla v23.4s, v24.4s, v21.4s
+	VMOV V14.B16, V24.B16
+	WORD $0x4e35cef8 // fmla v24.4s, v23.4s, v21.4s
+	VMOV V15.B16, V23.B16
+	WORD $0x4e35cf17 // fmla v23.4s, v24.4s, v21.4s
+	VMOV V16.B16, V24.B16
+	WORD $0x4e35cef8 // fmla v24.4s, v23.4s, v21.4s
+	WORD $0x6e35deb7 // fmul v23.4s, v21.4s, v21.4s
+	VMOV V20.B16, V25.B16
+	WORD $0x4e37cf19 // fmla v25.4s, v24.4s, v23.4s
+	WORD $0x4e39d6b4 // fadd v20.4s, v21.4s, v25.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
+	WORD $0x6eb3e654 // fcmgt v20.4s, v18.4s, v19.4s
+	VMOV V20.B16, V22.B16
+	WORD $0x6e731eb6 // bsl v22.16b, v21.16b, v19.16b
 	MOVD $0, R4
 	VDUP R4, V20.S4
-	WORD $0x4e34e676 // fcmeq v22.4s, v19.4s, v20.4s
-	VMOV V22.B16, V20.B16
+	WORD $0x4e34e675 // fcmeq v21.4s, v19.4s, v20.4s
+	VMOV V21.B16, V20.B16
 	MOVD $4286578688, R4
-	VDUP R4, V22.S4
-	WORD $0x6e751ed4 // bsl v20.16b, v22.16b, v21.16b
+	VDUP R4, V21.S4
+	WORD $0x6e761eb4 // bsl v20.16b, v21.16b, v22.16b
 	MOVD $0, R4
 	VDUP R4, V21.S4
 	WORD $0x6eb3e6b6 // fcmgt v22.4s, v21.4s, v19.4s
@@ -494,41 +747,41 @@ done6:
 	WORD $0x4e21da60 // scvtf v0.4s, v19.4s
 	VMOV V20.B16, V21.B16
 	WORD $0x6e731c15 // bsl v21.16b, v0.16b, v19.16b
-	WORD $0x4ea186a0 // add v0.4s, v21.4s, v1.4s
-	VUSHR $23, V0.S4, V1.S4
-	WORD $0x4e21d835 // scvtf v21.4s, v1.4s
-	VMOV V20.B16, V1.B16
-	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
-	WORD $0x4ea1d6a2 // fsub v2.4s, v21.4s, v1.4s
-	WORD $0x4e241c01 // and v1.16b, v0.16b, v4.16b
-	WORD $0x4ea58420 // add v0.4s, v1.4s, v5.4s
-	WORD $0x4ea6d401 // fsub v1.4s, v0.4s, v6.4s
-	VMOV V7.B16, V0.B16
-	WORD $0x4e21cd00 // fmla v0.4s, v8.4s, v1.4s
-	VMOV V9.B16, V3.B16
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	VMOV V10.B16, V0.B16
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
+	VMOV V20.B16, V0.B16
+	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
+	WORD $0x4ea386a1 // add v1.4s, v21.4s, v3.4s
+	VUSHR $23, V1.S4, V2.S4
+	WORD $0x4e21d843 // scvtf v3.4s, v2.4s
+	WORD $0x4ea0d462 // fsub v2.4s, v3.4s, v0.4s
+	WORD $0x4e241c20 // and v0.16b, v1.16b, v4.16b
+	WORD $0x4ea58401 // add v1.4s, v0.4s, v5.4s
+	WORD $0x4ea6d420 // fsub v0.4s, v1.4s, v6.4s
+	WORD $0x6e27dc41 // fmul v1.4s, v2.4s, v7.4s
+	VMOV V8.B16, V3.B16
+	WORD $0x4e20cd23 // fmla v3.4s, v9.4s, v0.4s
+	VMOV V10.B16, V4.B16
+	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
 	VMOV V11.B16, V3.B16
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	VMOV V12.B16, V0.B16
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
+	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
+	VMOV V12.B16, V4.B16
+	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
 	VMOV V13.B16, V3.B16
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	VMOV V14.B16, V0.B16
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
+	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
+	VMOV V14.B16, V4.B16
+	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
 	VMOV V15.B16, V3.B16
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	WORD $0x6e21dc20 // fmul v0.4s, v1.4s, v1.4s
-	WORD $0x6e30dc44 // fmul v4.4s, v2.4s, v16.4s
-	VMOV V4.B16, V5.B16
-	WORD $0x4e20cc65 // fmla v5.4s, v3.4s, v0.4s
-	WORD $0x4e25d420 // fadd v0.4s, v1.4s, v5.4s
-	VMOV V0.B16, V1.B16
-	WORD $0x4e31cc41 // fmla v1.4s, v2.4s, v17.4s
-	WORD $0x6eb3e640 // fcmgt v0.4s, v18.4s, v19.4s
-	VMOV V0.B16, V2.B16
-	WORD $0x6e731c22 // bsl v2.16b, v1.16b, v19.16b
+	WORD $0x4e20cc83 // fmla v3.4s, v4.4s, v0.4s
+	VMOV V16.B16, V4.B16
+	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
+	WORD $0x6e20dc03 // fmul v3.4s, v0.4s, v0.4s
+	VMOV V1.B16, V5.B16
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	WORD $0x4e25d401 // fadd v1.4s, v0.4s, v5.4s
+	VMOV V1.B16, V0.B16
+	WORD $0x4e31cc40 // fmla v0.4s, v2.4s, v17.4s
+	WORD $0x6eb3e641 // fcmgt v1.4s, v18.4s, v19.4s
+	VMOV V1.B16, V2.B16
+	WORD $0x6e731c02 // bsl v2.16b, v0.16b, v19.16b
 	MOVD $0, R1
 	VDUP R1, V0.S4
 	WORD $0x4e20e661 // fcmeq v1.4s, v19.4s, v0.4s
@@ -563,6 +816,389 @@ done6:
 	VMOV V1.S[3], R1
 	ADD R2, R0, R3
 	MOVW R1, 12(R3)
+
+done7:
+
+skip5:
+	RET
+
+// func log64NEON(dst, x []float64)
+TEXT ·log64NEON(SB), NOSPLIT, $0-48
+	MOVD $4503599627370496, R0
+	VDUP R0, V0.D2
+	MOVD $4841369599423283200, R0
+	VDUP R0, V1.D2
+	MOVD $4656829766840614912, R0
+	VDUP R0, V2.D2
+	MOVD $4652209618980700160, R0
+	VDUP R0, V3.D2
+	MOVD $2638147582215219, R0
+	VDUP R0, V4.D2
+	MOVD $4503599627370495, R0
+	VDUP R0, V5.D2
+	MOVD $4604544271217802189, R0
+	VDUP R0, V6.D2
+	MOVD $4607182418800017408, R0
+	VDUP R0, V7.D2
+	MOVD $-4671411419778839384, R0
+	VDUP R0, V8.D2
+	MOVD $4611686018427387904, R0
+	VDUP R0, V9.D2
+	MOVD $4593954718825818684, R0
+	VDUP R0, V10.D2
+	MOVD $4593821531603736365, R0
+	VDUP R0, V11.D2
+	MOVD $4594711259975669115, R0
+	VDUP R0, V12.D2
+	MOVD $4595718707048583135, R0
+	VDUP R0, V13.D2
+	MOVD $4597174419645876874, R0
+	VDUP R0, V14.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F15
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F16
+	WORD $0x6eefe411 // fcmgt v17.2d, v0.2d, v15.2d
+	WORD $0x6ef0e412 // fcmgt v18.2d, v0.2d, v16.2d
+	WORD $0x4ea11df3 // orr v19.16b, v15.16b, v1.16b
+	WORD $0x4ea11e14 // orr v20.16b, v16.16b, v1.16b
+	WORD $0x4ee1d675 // fsub v21.2d, v19.2d, v1.2d
+	WORD $0x4ee1d693 // fsub v19.2d, v20.2d, v1.2d
+	VMOV V17.B16, V20.B16
+	WORD $0x6e6f1eb4 // bsl v20.16b, v21.16b, v15.16b
+	VMOV V18.B16, V21.B16
+	WORD $0x6e701e75 // bsl v21.16b, v19.16b, v16.16b
+	VMOV V17.B16, V19.B16
+	WORD $0x6e631c53 // bsl v19.16b, v2.16b, v3.16b
+	VMOV V18.B16, V17.B16
+	WORD $0x6e631c51 // bsl v17.16b, v2.16b, v3.16b
+	WORD $0x4ee48692 // add v18.2d, v20.2d, v4.2d
+	WORD $0x4ee486b4 // add v20.2d, v21.2d, v4.2d
+	VUSHR $52, V18.D2, V21.D2
+	VUSHR $52, V20.D2, V22.D2
+	WORD $0x4ea11eb7 // orr v23.16b, v21.16b, v1.16b
+	WORD $0x4ea11ed5 // orr v21.16b, v22.16b, v1.16b
+	WORD $0x4ee1d6f6 // fsub v22.2d, v23.2d, v1.2d
+	WORD $0x4ee1d6b7 // fsub v23.2d, v21.2d, v1.2d
+	WORD $0x4ef3d6d5 // fsub v21.2d, v22.2d, v19.2d
+	WORD $0x4ef1d6f3 // fsub v19.2d, v23.2d, v17.2d
+	WORD $0x4e251e51 // and v17.16b, v18.16b, v5.16b
+	WORD $0x4e251e92 // and v18.16b, v20.16b, v5.16b
+	WORD $0x4ee68634 // add v20.2d, v17.2d, v6.2d
+	WORD $0x4ee68651 // add v17.2d, v18.2d, v6.2d
+	WORD $0x4ee7d692 // fsub v18.2d, v20.2d, v7.2d
+	WORD $0x4ee7d634 // fsub v20.2d, v17.2d, v7.2d
+	WORD $0x6e68deb1 // fmul v17.2d, v21.2d, v8.2d
+	WORD $0x6e68de76 // fmul v22.2d, v19.2d, v8.2d
+	WORD $0x4e69d657 // fadd v23.2d, v18.2d, v9.2d
+	WORD $0x4e69d698 // fadd v24.2d, v20.2d, v9.2d
+	WORD $0x6e77fe59 // fdiv v25.2d, v18.2d, v23.2d
+	WORD $0x6e78fe97 // fdiv v23.2d, v20.2d, v24.2d
+	WORD $0x6e79df38 // fmul v24.2d, v25.2d, v25.2d
+	WORD $0x6e77defa // fmul v26.2d, v23.2d, v23.2d
+	VMOV V10.B16, V27.B16
+	WORD $0x4e78cd7b // fmla v27.2d, v11.2d, v24.2d
+	VMOV V10.B16, V28.B16
+	WORD $0x4e7acd7c // fmla v28.2d, v11.2d, v26.2d
+	VMOV V12.B16, V29.B16
+	WORD $0x4e78cf7d // fmla v29.2d, v27.2d, v24.2d
+	VMOV V12.B16, V27.B16
+	WORD $0x4e7acf9b // fmla v27.2d, v28.2d, v26.2d
+	VMOV V13.B16, V28.B16
+	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
+	VMOV V13.B16, V29.B16
+	WORD $0x4e7acf7d // fmla v29.2d, v27.2d, v26.2d
+	VMOV V14.B16, V27.B16
+	WORD $0x4e78cf9b // fmla v27.2d, v28.2d, v24.2d
+	VMOV V14.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	MOVD $4598818590920598632, R4
+	VDUP R4, V29.D2
+	VMOV V29.B16, V30.B16
+	WORD $0x4e78cf7e // fmla v30.2d, v27.2d, v24.2d
+	MOVD $4598818590920598632, R4
+	VDUP R4, V27.D2
+	VMOV V27.B16, V29.B16
+	WORD $0x4e7acf9d // fmla v29.2d, v28.2d, v26.2d
+	MOVD $4600877379321698719, R4
+	VDUP R4, V27.D2
+	VMOV V27.B16, V28.B16
+	WORD $0x4e78cfdc // fmla v28.2d, v30.2d, v24.2d
+	MOVD $4600877379321698719, R4
+	VDUP R4, V27.D2
+	VMOV V27.B16, V30.B16
+	WORD $0x4e7acfbe // fmla v30.2d, v29.2d, v26.2d
+	MOVD $4604180019048437077, R4
+	VDUP R4, V27.D2
+	VMOV V27.B16, V29.B16
+	WORD $0x4e78cf9d // fmla v29.2d, v28.2d, v24.2d
+	MOVD $4604180019048437077, R4
+	VDUP R4, V27.D2
+	VMOV V27.B16, V28.B16
+	WORD $0x4e7acfdc // fmla v28.2d, v30.2d, v26.2d
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V27.D2
+	WORD $0x6e3b1e5e // eor v30.16b, v18.16b, v27.16b
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V27.D2
+	WORD $0x6e3b1e9f // eor v31.16b, v20.16b, v27.16b
+	VMOV V30.B16, V27.B16
+	WORD $0x4e78cfbb // fmla v27.2d, v29.2d, v24.2d
+	VMOV V31.B16, V24.B16
+	WORD $0x4e7acf98 // fmla v24.2d, v28.2d, v26.2d
+	VMOV V17.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	VMOV V22.B16, V17.B16
+	WORD $0x4e77cf11 // fmla v17.2d, v24.2d, v23.2d
+	WORD $0x4e7ad656 // fadd v22.2d, v18.2d, v26.2d
+	WORD $0x4e71d692 // fadd v18.2d, v20.2d, v17.2d
+	VMOV V22.B16, V17.B16
+	MOVD $4604420445591044096, R4
+	VDUP R4, V20.D2
+	WORD $0x4e74ceb1 // fmla v17.2d, v21.2d, v20.2d
+	VMOV V18.B16, V20.B16
+	MOVD $4604420445591044096, R4
+	VDUP R4, V18.D2
+	WORD $0x4e72ce74 // fmla v20.2d, v19.2d, v18.2d
+	MOVD $9218868437227405312, R4
+	VDUP R4, V18.D2
+	WORD $0x6eefe653 // fcmgt v19.2d, v18.2d, v15.2d
+	MOVD $9218868437227405312, R4
+	VDUP R4, V18.D2
+	WORD $0x6ef0e655 // fcmgt v21.2d, v18.2d, v16.2d
+	VMOV V19.B16, V18.B16
+	WORD $0x6e6f1e32 // bsl v18.16b, v17.16b, v15.16b
+	VMOV V21.B16, V17.B16
+	WORD $0x6e701e91 // bsl v17.16b, v20.16b, v16.16b
+	MOVD $0, R4
+	VDUP R4, V19.D2
+	WORD $0x4e73e5f4 // fcmeq v20.2d, v15.2d, v19.2d
+	MOVD $0, R4
+	VDUP R4, V19.D2
+	WORD $0x4e73e615 // fcmeq v21.2d, v16.2d, v19.2d
+	VMOV V20.B16, V19.B16
+	MOVD $-4503599627370496, R4
+	VDUP R4, V20.D2
+	WORD $0x6e721e93 // bsl v19.16b, v20.16b, v18.16b
+	VMOV V21.B16, V18.B16
+	MOVD $-4503599627370496, R4
+	VDUP R4, V20.D2
+	WORD $0x6e711e92 // bsl v18.16b, v20.16b, v17.16b
+	MOVD $0, R4
+	VDUP R4, V17.D2
+	WORD $0x6eefe634 // fcmgt v20.2d, v17.2d, v15.2d
+	MOVD $0, R4
+	VDUP R4, V15.D2
+	WORD $0x6ef0e5f1 // fcmgt v17.2d, v15.2d, v16.2d
+	VMOV V20.B16, V15.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V16.D2
+	WORD $0x6e731e0f // bsl v15.16b, v16.16b, v19.16b
+	VMOV V17.B16, V16.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V17.D2
+	WORD $0x6e721e30 // bsl v16.16b, v17.16b, v18.16b
+	ADD R2, R0, R4
+	FMOVQ F15, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F16, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F15
+	WORD $0x6eefe410 // fcmgt v16.2d, v0.2d, v15.2d
+	WORD $0x4ea11df1 // orr v17.16b, v15.16b, v1.16b
+	WORD $0x4ee1d632 // fsub v18.2d, v17.2d, v1.2d
+	VMOV V16.B16, V17.B16
+	WORD $0x6e6f1e51 // bsl v17.16b, v18.16b, v15.16b
+	VMOV V16.B16, V18.B16
+	WORD $0x6e631c52 // bsl v18.16b, v2.16b, v3.16b
+	WORD $0x4ee48630 // add v16.2d, v17.2d, v4.2d
+	VUSHR $52, V16.D2, V17.D2
+	WORD $0x4ea11e33 // orr v19.16b, v17.16b, v1.16b
+	WORD $0x4ee1d671 // fsub v17.2d, v19.2d, v1.2d
+	WORD $0x4ef2d633 // fsub v19.2d, v17.2d, v18.2d
+	WORD $0x4e251e11 // and v17.16b, v16.16b, v5.16b
+	WORD $0x4ee68630 // add v16.2d, v17.2d, v6.2d
+	WORD $0x4ee7d611 // fsub v17.2d, v16.2d, v7.2d
+	WORD $0x6e68de70 // fmul v16.2d, v19.2d, v8.2d
+	WORD $0x4e69d632 // fadd v18.2d, v17.2d, v9.2d
+	WORD $0x6e72fe34 // fdiv v20.2d, v17.2d, v18.2d
+	WORD $0x6e74de92 // fmul v18.2d, v20.2d, v20.2d
+	VMOV V10.B16, V21.B16
+	WORD $0x4e72cd75 // fmla v21.2d, v11.2d, v18.2d
+	VMOV V12.B16, V22.B16
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	VMOV V13.B16, V21.B16
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	VMOV V14.B16, V22.B16
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	MOVD $4598818590920598632, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e72ced7 // fmla v23.2d, v22.2d, v18.2d
+	MOVD $4600877379321698719, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	MOVD $4604180019048437077, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e72ced7 // fmla v23.2d, v22.2d, v18.2d
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V21.D2
+	WORD $0x6e351e36 // eor v22.16b, v17.16b, v21.16b
+	VMOV V22.B16, V21.B16
+	WORD $0x4e72cef5 // fmla v21.2d, v23.2d, v18.2d
+	VMOV V16.B16, V18.B16
+	WORD $0x4e74ceb2 // fmla v18.2d, v21.2d, v20.2d
+	WORD $0x4e72d630 // fadd v16.2d, v17.2d, v18.2d
+	VMOV V16.B16, V17.B16
+	MOVD $4604420445591044096, R4
+	VDUP R4, V16.D2
+	WORD $0x4e70ce71 // fmla v17.2d, v19.2d, v16.2d
+	MOVD $9218868437227405312, R4
+	VDUP R4, V16.D2
+	WORD $0x6eefe612 // fcmgt v18.2d, v16.2d, v15.2d
+	VMOV V18.B16, V16.B16
+	WORD $0x6e6f1e30 // bsl v16.16b, v17.16b, v15.16b
+	MOVD $0, R4
+	VDUP R4, V17.D2
+	WORD $0x4e71e5f2 // fcmeq v18.2d, v15.2d, v17.2d
+	VMOV V18.B16, V17.B16
+	MOVD $-4503599627370496, R4
+	VDUP R4, V18.D2
+	WORD $0x6e701e51 // bsl v17.16b, v18.16b, v16.16b
+	MOVD $0, R4
+	VDUP R4, V16.D2
+	WORD $0x6eefe612 // fcmgt v18.2d, v16.2d, v15.2d
+	VMOV V18.B16, V15.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V16.D2
+	WORD $0x6e711e0f // bsl v15.16b, v16.16b, v17.16b
+	ADD R2, R0, R4
+	FMOVQ F15, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V15.D2
+	VMOVQ $0, $1, V16
+	WORD $0x4ef035f1 // cmgt v17.2d, v15.2d, v16.2d
+	VMOVI $0, V15.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V15.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V15.D[1]
+
+done6:
+	WORD $0x6eefe410 // fcmgt v16.2d, v0.2d, v15.2d
+	WORD $0x4ea11de0 // orr v0.16b, v15.16b, v1.16b
+	WORD $0x4ee1d411 // fsub v17.2d, v0.2d, v1.2d
+	VMOV V16.B16, V0.B16
+	WORD $0x6e6f1e20 // bsl v0.16b, v17.16b, v15.16b
+	VMOV V16.B16, V17.B16
+	WORD $0x6e631c51 // bsl v17.16b, v2.16b, v3.16b
+	WORD $0x4ee48402 // add v2.2d, v0.2d, v4.2d
+	VUSHR $52, V2.D2, V0.D2
+	WORD $0x4ea11c03 // orr v3.16b, v0.16b, v1.16b
+	WORD $0x4ee1d460 // fsub v0.2d, v3.2d, v1.2d
+	WORD $0x4ef1d401 // fsub v1.2d, v0.2d, v17.2d
+	WORD $0x4e251c40 // and v0.16b, v2.16b, v5.16b
+	WORD $0x4ee68402 // add v2.2d, v0.2d, v6.2d
+	WORD $0x4ee7d440 // fsub v0.2d, v2.2d, v7.2d
+	WORD $0x6e68dc22 // fmul v2.2d, v1.2d, v8.2d
+	WORD $0x4e69d403 // fadd v3.2d, v0.2d, v9.2d
+	WORD $0x6e63fc04 // fdiv v4.2d, v0.2d, v3.2d
+	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
+	VMOV V10.B16, V5.B16
+	WORD $0x4e63cd65 // fmla v5.2d, v11.2d, v3.2d
+	VMOV V12.B16, V6.B16
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	VMOV V13.B16, V5.B16
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	VMOV V14.B16, V6.B16
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	MOVD $4598818590920598632, R1
+	VDUP R1, V5.D2
+	VMOV V5.B16, V7.B16
+	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
+	MOVD $4600877379321698719, R1
+	VDUP R1, V5.D2
+	VMOV V5.B16, V6.B16
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	MOVD $4604180019048437077, R1
+	VDUP R1, V5.D2
+	VMOV V5.B16, V7.B16
+	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
+	MOVD $-9223372036854775808, R1
+	VDUP R1, V5.D2
+	WORD $0x6e251c06 // eor v6.16b, v0.16b, v5.16b
+	VMOV V6.B16, V5.B16
+	WORD $0x4e63cce5 // fmla v5.2d, v7.2d, v3.2d
+	VMOV V2.B16, V3.B16
+	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
+	WORD $0x4e63d402 // fadd v2.2d, v0.2d, v3.2d
+	VMOV V2.B16, V0.B16
+	MOVD $4604420445591044096, R1
+	VDUP R1, V2.D2
+	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
+	MOVD $9218868437227405312, R1
+	VDUP R1, V1.D2
+	WORD $0x6eefe422 // fcmgt v2.2d, v1.2d, v15.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x6e6f1c01 // bsl v1.16b, v0.16b, v15.16b
+	MOVD $0, R1
+	VDUP R1, V0.D2
+	WORD $0x4e60e5e2 // fcmeq v2.2d, v15.2d, v0.2d
+	VMOV V2.B16, V0.B16
+	MOVD $-4503599627370496, R1
+	VDUP R1, V2.D2
+	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
+	MOVD $0, R1
+	VDUP R1, V1.D2
+	WORD $0x6eefe422 // fcmgt v2.2d, v1.2d, v15.2d
+	VMOV V2.B16, V1.B16
+	MOVD $9221120237041090560, R1
+	VDUP R1, V2.D2
+	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
+	CMP $0, R3
+	BLE done7
+	VMOV V1.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V1.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
 
 done7:
 
@@ -632,40 +1268,40 @@ loop2:
 	WORD $0x4e25ce92 // fmla v18.4s, v20.4s, v5.4s
 	VMOV V17.B16, V20.B16
 	WORD $0x4e25ceb4 // fmla v20.4s, v21.4s, v5.4s
-	VMOV V6.B16, V17.B16
-	WORD $0x4e32ccf1 // fmla v17.4s, v7.4s, v18.4s
+	VSHL $23, V16.S4, V17.S4
+	VSHL $23, V19.S4, V16.S4
+	VMOV V6.B16, V19.B16
+	WORD $0x4e32ccf3 // fmla v19.4s, v7.4s, v18.4s
 	VMOV V6.B16, V21.B16
 	WORD $0x4e34ccf5 // fmla v21.4s, v7.4s, v20.4s
 	VMOV V8.B16, V22.B16
-	WORD $0x4e32ce36 // fmla v22.4s, v17.4s, v18.4s
-	VMOV V8.B16, V17.B16
-	WORD $0x4e34ceb1 // fmla v17.4s, v21.4s, v20.4s
+	WORD $0x4e32ce76 // fmla v22.4s, v19.4s, v18.4s
+	VMOV V8.B16, V19.B16
+	WORD $0x4e34ceb3 // fmla v19.4s, v21.4s, v20.4s
 	VMOV V9.B16, V21.B16
 	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
 	VMOV V9.B16, V22.B16
-	WORD $0x4e34ce36 // fmla v22.4s, v17.4s, v20.4s
-	VMOV V10.B16, V17.B16
-	WORD $0x4e32ceb1 // fmla v17.4s, v21.4s, v18.4s
+	WORD $0x4e34ce76 // fmla v22.4s, v19.4s, v20.4s
+	VMOV V10.B16, V19.B16
+	WORD $0x4e32ceb3 // fmla v19.4s, v21.4s, v18.4s
 	VMOV V10.B16, V21.B16
 	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
 	WORD $0x6e32de56 // fmul v22.4s, v18.4s, v18.4s
 	WORD $0x6e34de97 // fmul v23.4s, v20.4s, v20.4s
 	VMOV V18.B16, V24.B16
-	WORD $0x4e36ce38 // fmla v24.4s, v17.4s, v22.4s
-	VMOV V20.B16, V17.B16
-	WORD $0x4e37ceb1 // fmla v17.4s, v21.4s, v23.4s
-	VSHL $23, V16.S4, V18.S4
-	VSHL $23, V19.S4, V16.S4
-	WORD $0x4eabd653 // fsub v19.4s, v18.4s, v11.4s
+	WORD $0x4e36ce78 // fmla v24.4s, v19.4s, v22.4s
+	VMOV V20.B16, V18.B16
+	WORD $0x4e37ceb2 // fmla v18.4s, v21.4s, v23.4s
+	WORD $0x4eabd633 // fsub v19.4s, v17.4s, v11.4s
 	WORD $0x4eabd614 // fsub v20.4s, v16.4s, v11.4s
 	VMOV V19.B16, V21.B16
-	WORD $0x4e32cf15 // fmla v21.4s, v24.4s, v18.4s
-	VMOV V20.B16, V18.B16
-	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	WORD $0x4e31cf15 // fmla v21.4s, v24.4s, v17.4s
+	VMOV V20.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
 	WORD $0x4e2cd6b0 // fadd v16.4s, v21.4s, v12.4s
-	WORD $0x4e2cd651 // fadd v17.4s, v18.4s, v12.4s
+	WORD $0x4e2cd632 // fadd v18.4s, v17.4s, v12.4s
 	WORD $0x6e30feb3 // fdiv v19.4s, v21.4s, v16.4s
-	WORD $0x6e31fe50 // fdiv v16.4s, v18.4s, v17.4s
+	WORD $0x6e32fe30 // fdiv v16.4s, v17.4s, v18.4s
 	WORD $0x4e2d1dd1 // and v17.16b, v14.16b, v13.16b
 	WORD $0x4e2d1dee // and v14.16b, v15.16b, v13.16b
 	WORD $0x4eb11e6f // orr v15.16b, v19.16b, v17.16b
@@ -696,25 +1332,25 @@ loop4:
 	WORD $0x4e24ce32 // fmla v18.4s, v17.4s, v4.4s
 	VMOV V18.B16, V15.B16
 	WORD $0x4e25ce2f // fmla v15.4s, v17.4s, v5.4s
-	VMOV V6.B16, V17.B16
-	WORD $0x4e2fccf1 // fmla v17.4s, v7.4s, v15.4s
+	VSHL $23, V16.S4, V17.S4
+	VMOV V6.B16, V16.B16
+	WORD $0x4e2fccf0 // fmla v16.4s, v7.4s, v15.4s
 	VMOV V8.B16, V18.B16
-	WORD $0x4e2fce32 // fmla v18.4s, v17.4s, v15.4s
-	VMOV V9.B16, V17.B16
-	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
+	WORD $0x4e2fce12 // fmla v18.4s, v16.4s, v15.4s
+	VMOV V9.B16, V16.B16
+	WORD $0x4e2fce50 // fmla v16.4s, v18.4s, v15.4s
 	VMOV V10.B16, V18.B16
-	WORD $0x4e2fce32 // fmla v18.4s, v17.4s, v15.4s
-	WORD $0x6e2fddf1 // fmul v17.4s, v15.4s, v15.4s
+	WORD $0x4e2fce12 // fmla v18.4s, v16.4s, v15.4s
+	WORD $0x6e2fddf0 // fmul v16.4s, v15.4s, v15.4s
 	VMOV V15.B16, V19.B16
-	WORD $0x4e31ce53 // fmla v19.4s, v18.4s, v17.4s
-	VSHL $23, V16.S4, V15.S4
-	WORD $0x4eabd5f0 // fsub v16.4s, v15.4s, v11.4s
-	VMOV V16.B16, V17.B16
-	WORD $0x4e2fce71 // fmla v17.4s, v19.4s, v15.4s
-	WORD $0x4e2cd62f // fadd v15.4s, v17.4s, v12.4s
-	WORD $0x6e2ffe30 // fdiv v16.4s, v17.4s, v15.4s
+	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
+	WORD $0x4eabd62f // fsub v15.4s, v17.4s, v11.4s
+	VMOV V15.B16, V16.B16
+	WORD $0x4e31ce70 // fmla v16.4s, v19.4s, v17.4s
+	WORD $0x4e2cd60f // fadd v15.4s, v16.4s, v12.4s
+	WORD $0x6e2ffe11 // fdiv v17.4s, v16.4s, v15.4s
 	WORD $0x4e2d1dcf // and v15.16b, v14.16b, v13.16b
-	WORD $0x4eaf1e0e // orr v14.16b, v16.16b, v15.16b
+	WORD $0x4eaf1e2e // orr v14.16b, v17.16b, v15.16b
 	ADD R2, R0, R4
 	FMOVQ F14, 0(R4)
 	ADD $16, R2
@@ -761,45 +1397,312 @@ done6:
 	WORD $0x4e24cc62 // fmla v2.4s, v3.4s, v4.4s
 	VMOV V2.B16, V1.B16
 	WORD $0x4e25cc61 // fmla v1.4s, v3.4s, v5.4s
-	VMOV V6.B16, V2.B16
-	WORD $0x4e21cce2 // fmla v2.4s, v7.4s, v1.4s
+	VSHL $23, V0.S4, V2.S4
+	VMOV V6.B16, V0.B16
+	WORD $0x4e21cce0 // fmla v0.4s, v7.4s, v1.4s
 	VMOV V8.B16, V3.B16
-	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	VMOV V9.B16, V2.B16
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
+	VMOV V9.B16, V0.B16
+	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
 	VMOV V10.B16, V3.B16
-	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
+	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
+	WORD $0x6e21dc20 // fmul v0.4s, v1.4s, v1.4s
 	VMOV V1.B16, V4.B16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	VSHL $23, V0.S4, V1.S4
-	WORD $0x4eabd420 // fsub v0.4s, v1.4s, v11.4s
-	VMOV V0.B16, V2.B16
-	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
-	WORD $0x4e2cd440 // fadd v0.4s, v2.4s, v12.4s
-	WORD $0x6e20fc41 // fdiv v1.4s, v2.4s, v0.4s
+	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
+	WORD $0x4eabd440 // fsub v0.4s, v2.4s, v11.4s
+	VMOV V0.B16, V1.B16
+	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
+	WORD $0x4e2cd420 // fadd v0.4s, v1.4s, v12.4s
+	WORD $0x6e20fc22 // fdiv v2.4s, v1.4s, v0.4s
 	WORD $0x4e2d1dc0 // and v0.16b, v14.16b, v13.16b
-	WORD $0x4ea01c22 // orr v2.16b, v1.16b, v0.16b
+	WORD $0x4ea01c41 // orr v1.16b, v2.16b, v0.16b
 	CMP $0, R3
 	BLE done7
-	VMOV V2.S[0], R1
+	VMOV V1.S[0], R1
 	ADD R2, R0, R4
 	MOVW R1, 0(R4)
 	CMP $1, R3
 	BLE done7
-	VMOV V2.S[1], R1
+	VMOV V1.S[1], R1
 	ADD R2, R0, R4
 	MOVW R1, 4(R4)
 	CMP $2, R3
 	BLE done7
-	VMOV V2.S[2], R1
+	VMOV V1.S[2], R1
 	ADD R2, R0, R4
 	MOVW R1, 8(R4)
 	CMP $3, R3
 	BLE done7
-	VMOV V2.S[3], R1
+	VMOV V1.S[3], R1
 	ADD R2, R0, R3
 	MOVW R1, 12(R3)
+
+done7:
+
+skip5:
+	RET
+
+// func tanh64NEON(dst, x []float64)
+TEXT ·tanh64NEON(SB), NOSPLIT, $0-48
+	MOVD $9223372036854775807, R0
+	VDUP R0, V0.D2
+	MOVD $4626322717216342016, R0
+	VDUP R0, V1.D2
+	MOVD $4843621399236969471, R0
+	VDUP R0, V2.D2
+	MOVD $4609176140021203710, R0
+	VDUP R0, V3.D2
+	MOVD $-4618951591263731712, R0
+	VDUP R0, V4.D2
+	MOVD $4551960617075936424, R0
+	VDUP R0, V5.D2
+	MOVD $4508817013606215407, R0
+	VDUP R0, V6.D2
+	MOVD $4493171792756693729, R0
+	VDUP R0, V7.D2
+	MOVD $4523617201500225309, R0
+	VDUP R0, V8.D2
+	MOVD $4537941341863787703, R0
+	VDUP R0, V9.D2
+	MOVD $4551452160562999527, R0
+	VDUP R0, V10.D2
+	MOVD $4564047942382372403, R0
+	VDUP R0, V11.D2
+	MOVD $4575957461383579685, R0
+	VDUP R0, V12.D2
+	MOVD $4586165620538948756, R0
+	VDUP R0, V13.D2
+	MOVD $4595172819793696086, R0
+	VDUP R0, V14.D2
+	MOVD $4602678819172646913, R0
+	VDUP R0, V15.D2
+	MOVD $4607182418800017408, R0
+	VDUP R0, V16.D2
+	MOVD $4611686018427387904, R0
+	VDUP R0, V17.D2
+	MOVD $-9223372036854775808, R0
+	VDUP R0, V18.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F19
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F20
+	WORD $0x4e201e75 // and v21.16b, v19.16b, v0.16b
+	WORD $0x4e201e96 // and v22.16b, v20.16b, v0.16b
+	WORD $0x4ee1f6b7 // fmin v23.2d, v21.2d, v1.2d
+	WORD $0x4ee1f6d5 // fmin v21.2d, v22.2d, v1.2d
+	WORD $0x4e77d6f6 // fadd v22.2d, v23.2d, v23.2d
+	WORD $0x4e75d6b7 // fadd v23.2d, v21.2d, v21.2d
+	VMOV V2.B16, V21.B16
+	WORD $0x4e63ced5 // fmla v21.2d, v22.2d, v3.2d
+	VMOV V2.B16, V24.B16
+	WORD $0x4e63cef8 // fmla v24.2d, v23.2d, v3.2d
+	WORD $0x4ee2d6b9 // fsub v25.2d, v21.2d, v2.2d
+	WORD $0x4ee2d71a // fsub v26.2d, v24.2d, v2.2d
+	VMOV V22.B16, V27.B16
+	WORD $0x4e64cf3b // fmla v27.2d, v25.2d, v4.2d
+	VMOV V23.B16, V22.B16
+	WORD $0x4e64cf56 // fmla v22.2d, v26.2d, v4.2d
+	VMOV V27.B16, V23.B16
+	WORD $0x4e65cf37 // fmla v23.2d, v25.2d, v5.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e65cf59 // fmla v25.2d, v26.2d, v5.2d
+	VSHL $52, V21.D2, V22.D2
+	VSHL $52, V24.D2, V21.D2
+	VMOV V6.B16, V24.B16
+	WORD $0x4e77ccf8 // fmla v24.2d, v7.2d, v23.2d
+	VMOV V6.B16, V26.B16
+	WORD $0x4e79ccfa // fmla v26.2d, v7.2d, v25.2d
+	VMOV V8.B16, V27.B16
+	WORD $0x4e77cf1b // fmla v27.2d, v24.2d, v23.2d
+	VMOV V8.B16, V24.B16
+	WORD $0x4e79cf58 // fmla v24.2d, v26.2d, v25.2d
+	VMOV V9.B16, V26.B16
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
+	VMOV V9.B16, V27.B16
+	WORD $0x4e79cf1b // fmla v27.2d, v24.2d, v25.2d
+	VMOV V10.B16, V24.B16
+	WORD $0x4e77cf58 // fmla v24.2d, v26.2d, v23.2d
+	VMOV V10.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	VMOV V11.B16, V27.B16
+	WORD $0x4e77cf1b // fmla v27.2d, v24.2d, v23.2d
+	VMOV V11.B16, V24.B16
+	WORD $0x4e79cf58 // fmla v24.2d, v26.2d, v25.2d
+	VMOV V12.B16, V26.B16
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
+	VMOV V12.B16, V27.B16
+	WORD $0x4e79cf1b // fmla v27.2d, v24.2d, v25.2d
+	VMOV V13.B16, V24.B16
+	WORD $0x4e77cf58 // fmla v24.2d, v26.2d, v23.2d
+	VMOV V13.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	VMOV V14.B16, V27.B16
+	WORD $0x4e77cf1b // fmla v27.2d, v24.2d, v23.2d
+	VMOV V14.B16, V24.B16
+	WORD $0x4e79cf58 // fmla v24.2d, v26.2d, v25.2d
+	VMOV V15.B16, V26.B16
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
+	VMOV V15.B16, V27.B16
+	WORD $0x4e79cf1b // fmla v27.2d, v24.2d, v25.2d
+	WORD $0x6e77def8 // fmul v24.2d, v23.2d, v23.2d
+	WORD $0x6e79df3c // fmul v28.2d, v25.2d, v25.2d
+	VMOV V23.B16, V29.B16
+	WORD $0x4e78cf5d // fmla v29.2d, v26.2d, v24.2d
+	VMOV V25.B16, V23.B16
+	WORD $0x4e7ccf77 // fmla v23.2d, v27.2d, v28.2d
+	WORD $0x4ef0d6d8 // fsub v24.2d, v22.2d, v16.2d
+	WORD $0x4ef0d6b9 // fsub v25.2d, v21.2d, v16.2d
+	VMOV V24.B16, V26.B16
+	WORD $0x4e76cfba // fmla v26.2d, v29.2d, v22.2d
+	VMOV V25.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	WORD $0x4e71d755 // fadd v21.2d, v26.2d, v17.2d
+	WORD $0x4e71d6d7 // fadd v23.2d, v22.2d, v17.2d
+	WORD $0x6e75ff58 // fdiv v24.2d, v26.2d, v21.2d
+	WORD $0x6e77fed5 // fdiv v21.2d, v22.2d, v23.2d
+	WORD $0x4e321e76 // and v22.16b, v19.16b, v18.16b
+	WORD $0x4e321e93 // and v19.16b, v20.16b, v18.16b
+	WORD $0x4eb61f14 // orr v20.16b, v24.16b, v22.16b
+	WORD $0x4eb31eb6 // orr v22.16b, v21.16b, v19.16b
+	ADD R2, R0, R4
+	FMOVQ F20, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F22, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F19
+	WORD $0x4e201e74 // and v20.16b, v19.16b, v0.16b
+	WORD $0x4ee1f695 // fmin v21.2d, v20.2d, v1.2d
+	WORD $0x4e75d6b4 // fadd v20.2d, v21.2d, v21.2d
+	VMOV V2.B16, V21.B16
+	WORD $0x4e63ce95 // fmla v21.2d, v20.2d, v3.2d
+	WORD $0x4ee2d6b6 // fsub v22.2d, v21.2d, v2.2d
+	VMOV V20.B16, V23.B16
+	WORD $0x4e64ced7 // fmla v23.2d, v22.2d, v4.2d
+	VMOV V23.B16, V20.B16
+	WORD $0x4e65ced4 // fmla v20.2d, v22.2d, v5.2d
+	VSHL $52, V21.D2, V22.D2
+	VMOV V6.B16, V21.B16
+	WORD $0x4e74ccf5 // fmla v21.2d, v7.2d, v20.2d
+	VMOV V8.B16, V23.B16
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	VMOV V9.B16, V21.B16
+	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
+	VMOV V10.B16, V23.B16
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	VMOV V11.B16, V21.B16
+	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
+	VMOV V12.B16, V23.B16
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	VMOV V13.B16, V21.B16
+	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
+	VMOV V14.B16, V23.B16
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	VMOV V15.B16, V21.B16
+	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
+	WORD $0x6e74de97 // fmul v23.2d, v20.2d, v20.2d
+	VMOV V20.B16, V24.B16
+	WORD $0x4e77ceb8 // fmla v24.2d, v21.2d, v23.2d
+	WORD $0x4ef0d6d4 // fsub v20.2d, v22.2d, v16.2d
+	VMOV V20.B16, V21.B16
+	WORD $0x4e76cf15 // fmla v21.2d, v24.2d, v22.2d
+	WORD $0x4e71d6b4 // fadd v20.2d, v21.2d, v17.2d
+	WORD $0x6e74feb6 // fdiv v22.2d, v21.2d, v20.2d
+	WORD $0x4e321e74 // and v20.16b, v19.16b, v18.16b
+	WORD $0x4eb41ed3 // orr v19.16b, v22.16b, v20.16b
+	ADD R2, R0, R4
+	FMOVQ F19, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V19.D2
+	VMOVQ $0, $1, V20
+	WORD $0x4ef43675 // cmgt v21.2d, v19.2d, v20.2d
+	VMOVI $0, V19.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V19.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V19.D[1]
+
+done6:
+	WORD $0x4e201e74 // and v20.16b, v19.16b, v0.16b
+	WORD $0x4ee1f680 // fmin v0.2d, v20.2d, v1.2d
+	WORD $0x4e60d401 // fadd v1.2d, v0.2d, v0.2d
+	VMOV V2.B16, V0.B16
+	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
+	WORD $0x4ee2d403 // fsub v3.2d, v0.2d, v2.2d
+	VMOV V1.B16, V2.B16
+	WORD $0x4e64cc62 // fmla v2.2d, v3.2d, v4.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x4e65cc61 // fmla v1.2d, v3.2d, v5.2d
+	VSHL $52, V0.D2, V2.D2
+	VMOV V6.B16, V0.B16
+	WORD $0x4e61cce0 // fmla v0.2d, v7.2d, v1.2d
+	VMOV V8.B16, V3.B16
+	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
+	VMOV V9.B16, V0.B16
+	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
+	VMOV V10.B16, V3.B16
+	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
+	VMOV V11.B16, V0.B16
+	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
+	VMOV V12.B16, V3.B16
+	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
+	VMOV V13.B16, V0.B16
+	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
+	VMOV V14.B16, V3.B16
+	WORD $0x4e61cc03 // fmla v3.2d, v0.2d, v1.2d
+	VMOV V15.B16, V0.B16
+	WORD $0x4e61cc60 // fmla v0.2d, v3.2d, v1.2d
+	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
+	VMOV V1.B16, V4.B16
+	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
+	WORD $0x4ef0d440 // fsub v0.2d, v2.2d, v16.2d
+	VMOV V0.B16, V1.B16
+	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
+	WORD $0x4e71d420 // fadd v0.2d, v1.2d, v17.2d
+	WORD $0x6e60fc22 // fdiv v2.2d, v1.2d, v0.2d
+	WORD $0x4e321e60 // and v0.16b, v19.16b, v18.16b
+	WORD $0x4ea01c41 // orr v1.16b, v2.16b, v0.16b
+	CMP $0, R3
+	BLE done7
+	VMOV V1.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V1.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
 
 done7:
 
@@ -824,15 +1727,15 @@ TEXT ·erfNEON(SB), NOSPLIT, $0-48
 	VDUP R0, V6.S4
 	MOVD $1040414164, R0
 	VDUP R0, V7.S4
-	MOVD $1068827891, R0
+	MOVD $1092881532, R0
 	VDUP R0, V8.S4
-	MOVD $1096810496, R0
+	MOVD $3212836864, R0
 	VDUP R0, V9.S4
-	MOVD $3204448256, R0
-	VDUP R0, V10.S4
 	MOVD $2147483648, R0
-	VDUP R0, V11.S4
+	VDUP R0, V10.S4
 	MOVD $3266314240, R0
+	VDUP R0, V11.S4
+	MOVD $1262485631, R0
 	VDUP R0, V12.S4
 	MOVD dst_base+0(FP), R0
 	MOVD x_base+24(FP), R1
@@ -879,56 +1782,46 @@ loop2:
 	WORD $0x4e2fce92 // fmla v18.4s, v20.4s, v15.4s
 	VMOV V16.B16, V19.B16
 	WORD $0x4e30ce33 // fmla v19.4s, v17.4s, v16.4s
-	WORD $0x6e28ddf1 // fmul v17.4s, v15.4s, v8.4s
-	WORD $0x6e28de14 // fmul v20.4s, v16.4s, v8.4s
-	WORD $0x4ea9f635 // fmin v21.4s, v17.4s, v9.4s
-	WORD $0x4ea9f691 // fmin v17.4s, v20.4s, v9.4s
-	WORD $0x6e2adeb4 // fmul v20.4s, v21.4s, v10.4s
-	WORD $0x6e2ade36 // fmul v22.4s, v17.4s, v10.4s
-	WORD $0x6e35de97 // fmul v23.4s, v20.4s, v21.4s
-	WORD $0x6e31ded8 // fmul v24.4s, v22.4s, v17.4s
-	WORD $0x6e2b1ef9 // eor v25.16b, v23.16b, v11.16b
-	WORD $0x6e2b1f1a // eor v26.16b, v24.16b, v11.16b
+	WORD $0x4ea8f5f1 // fmin v17.4s, v15.4s, v8.4s
+	WORD $0x4ea8f614 // fmin v20.4s, v16.4s, v8.4s
+	WORD $0x6e29de35 // fmul v21.4s, v17.4s, v9.4s
+	WORD $0x6e29de96 // fmul v22.4s, v20.4s, v9.4s
+	WORD $0x6e31deb7 // fmul v23.4s, v21.4s, v17.4s
+	WORD $0x6e34ded8 // fmul v24.4s, v22.4s, v20.4s
+	WORD $0x6e2a1ef9 // eor v25.16b, v23.16b, v10.16b
+	WORD $0x6e2a1f1a // eor v26.16b, v24.16b, v10.16b
 	VMOV V25.B16, V27.B16
-	WORD $0x4e35ce9b // fmla v27.4s, v20.4s, v21.4s
-	VMOV V26.B16, V20.B16
-	WORD $0x4e31ced4 // fmla v20.4s, v22.4s, v17.4s
-	WORD $0x4e2cf6f6 // fmax v22.4s, v23.4s, v12.4s
-	WORD $0x4e2cf717 // fmax v23.4s, v24.4s, v12.4s
-	MOVD $1262485631, R4
-	VDUP R4, V24.S4
-	VMOV V24.B16, V25.B16
+	WORD $0x4e31cebb // fmla v27.4s, v21.4s, v17.4s
+	VMOV V26.B16, V21.B16
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x4e2bf6f6 // fmax v22.4s, v23.4s, v11.4s
+	WORD $0x4e2bf717 // fmax v23.4s, v24.4s, v11.4s
+	VMOV V12.B16, V24.B16
 	MOVD $1069066811, R4
-	VDUP R4, V24.S4
-	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
-	MOVD $1262485631, R4
-	VDUP R4, V24.S4
-	VMOV V24.B16, V26.B16
+	VDUP R4, V25.S4
+	WORD $0x4e39ced8 // fmla v24.4s, v22.4s, v25.4s
+	VMOV V12.B16, V25.B16
 	MOVD $1069066811, R4
-	VDUP R4, V24.S4
-	WORD $0x4e38cefa // fmla v26.4s, v23.4s, v24.4s
-	MOVD $1262485631, R4
-	VDUP R4, V24.S4
-	WORD $0x4eb8d73c // fsub v28.4s, v25.4s, v24.4s
-	MOVD $1262485631, R4
-	VDUP R4, V24.S4
-	WORD $0x4eb8d75d // fsub v29.4s, v26.4s, v24.4s
-	VMOV V22.B16, V24.B16
+	VDUP R4, V26.S4
+	WORD $0x4e3acef9 // fmla v25.4s, v23.4s, v26.4s
+	WORD $0x4eacd71a // fsub v26.4s, v24.4s, v12.4s
+	WORD $0x4eacd73c // fsub v28.4s, v25.4s, v12.4s
+	VMOV V22.B16, V29.B16
 	MOVD $3207692288, R4
 	VDUP R4, V22.S4
-	WORD $0x4e36cf98 // fmla v24.4s, v28.4s, v22.4s
+	WORD $0x4e36cf5d // fmla v29.4s, v26.4s, v22.4s
 	VMOV V23.B16, V22.B16
 	MOVD $3207692288, R4
 	VDUP R4, V23.S4
-	WORD $0x4e37cfb6 // fmla v22.4s, v29.4s, v23.4s
-	VMOV V24.B16, V23.B16
+	WORD $0x4e37cf96 // fmla v22.4s, v28.4s, v23.4s
+	VMOV V29.B16, V23.B16
 	MOVD $962494595, R4
-	VDUP R4, V24.S4
-	WORD $0x4e38cf97 // fmla v23.4s, v28.4s, v24.4s
-	VMOV V22.B16, V24.B16
+	VDUP R4, V29.S4
+	WORD $0x4e3dcf57 // fmla v23.4s, v26.4s, v29.4s
+	VMOV V22.B16, V26.B16
 	MOVD $962494595, R4
 	VDUP R4, V22.S4
-	WORD $0x4e36cfb8 // fmla v24.4s, v29.4s, v22.4s
+	WORD $0x4e36cf9a // fmla v26.4s, v28.4s, v22.4s
 	MOVD $1007227568, R4
 	VDUP R4, V22.S4
 	VMOV V22.B16, V28.B16
@@ -940,7 +1833,7 @@ loop2:
 	VMOV V22.B16, V29.B16
 	MOVD $984993365, R4
 	VDUP R4, V22.S4
-	WORD $0x4e38cedd // fmla v29.4s, v22.4s, v24.4s
+	WORD $0x4e3acedd // fmla v29.4s, v22.4s, v26.4s
 	MOVD $1026206585, R4
 	VDUP R4, V22.S4
 	VMOV V22.B16, V30.B16
@@ -948,7 +1841,7 @@ loop2:
 	MOVD $1026206585, R4
 	VDUP R4, V22.S4
 	VMOV V22.B16, V28.B16
-	WORD $0x4e38cfbc // fmla v28.4s, v29.4s, v24.4s
+	WORD $0x4e3acfbc // fmla v28.4s, v29.4s, v26.4s
 	MOVD $1042983514, R4
 	VDUP R4, V22.S4
 	VMOV V22.B16, V29.B16
@@ -956,7 +1849,7 @@ loop2:
 	MOVD $1042983514, R4
 	VDUP R4, V22.S4
 	VMOV V22.B16, V30.B16
-	WORD $0x4e38cf9e // fmla v30.4s, v28.4s, v24.4s
+	WORD $0x4e3acf9e // fmla v30.4s, v28.4s, v26.4s
 	MOVD $1056964607, R4
 	VDUP R4, V22.S4
 	VMOV V22.B16, V28.B16
@@ -964,39 +1857,45 @@ loop2:
 	MOVD $1056964607, R4
 	VDUP R4, V22.S4
 	VMOV V22.B16, V29.B16
-	WORD $0x4e38cfdd // fmla v29.4s, v30.4s, v24.4s
+	WORD $0x4e3acfdd // fmla v29.4s, v30.4s, v26.4s
 	WORD $0x6e37def6 // fmul v22.4s, v23.4s, v23.4s
-	WORD $0x6e38df1e // fmul v30.4s, v24.4s, v24.4s
+	WORD $0x6e3adf5e // fmul v30.4s, v26.4s, v26.4s
 	VMOV V23.B16, V31.B16
 	WORD $0x4e36cf9f // fmla v31.4s, v28.4s, v22.4s
-	VMOV V24.B16, V22.B16
+	VMOV V26.B16, V22.B16
 	WORD $0x4e3ecfb6 // fmla v22.4s, v29.4s, v30.4s
+	MOVD $1065353216, R4
+	VDUP R4, V23.S4
+	WORD $0x4e37d7fa // fadd v26.4s, v31.4s, v23.4s
+	MOVD $1065353216, R4
+	VDUP R4, V23.S4
+	WORD $0x4e37d6dc // fadd v28.4s, v22.4s, v23.4s
+	VSHL $23, V24.S4, V22.S4
 	VSHL $23, V25.S4, V23.S4
-	VSHL $23, V26.S4, V24.S4
-	MOVD $1065353216, R4
-	VDUP R4, V25.S4
-	WORD $0x4e39d7fa // fadd v26.4s, v31.4s, v25.4s
-	MOVD $1065353216, R4
-	VDUP R4, V25.S4
-	WORD $0x4e39d6dc // fadd v28.4s, v22.4s, v25.4s
-	WORD $0x6e37df56 // fmul v22.4s, v26.4s, v23.4s
-	WORD $0x6e38df97 // fmul v23.4s, v28.4s, v24.4s
+	WORD $0x6e36df58 // fmul v24.4s, v26.4s, v22.4s
+	WORD $0x6e37df96 // fmul v22.4s, v28.4s, v23.4s
+	VMOV V24.B16, V23.B16
+	WORD $0x4e3bcf17 // fmla v23.4s, v24.4s, v27.4s
 	VMOV V22.B16, V24.B16
-	WORD $0x4e3bced8 // fmla v24.4s, v22.4s, v27.4s
-	VMOV V23.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
+	WORD $0x4e35ced8 // fmla v24.4s, v22.4s, v21.4s
 	MOVD $1082130432, R4
-	VDUP R4, V20.S4
-	WORD $0x4e34d6b7 // fadd v23.4s, v21.4s, v20.4s
-	MOVD $1082130432, R4
-	VDUP R4, V20.S4
-	WORD $0x4e34d635 // fadd v21.4s, v17.4s, v20.4s
+	VDUP R4, V21.S4
+	VMOV V21.B16, V22.B16
+	MOVD $1068827891, R4
+	VDUP R4, V21.S4
+	WORD $0x4e35ce36 // fmla v22.4s, v17.4s, v21.4s
 	MOVD $1082130432, R4
 	VDUP R4, V17.S4
-	WORD $0x6e37fe34 // fdiv v20.4s, v17.4s, v23.4s
+	VMOV V17.B16, V21.B16
+	MOVD $1068827891, R4
+	VDUP R4, V17.S4
+	WORD $0x4e31ce95 // fmla v21.4s, v20.4s, v17.4s
 	MOVD $1082130432, R4
 	VDUP R4, V17.S4
-	WORD $0x6e35fe37 // fdiv v23.4s, v17.4s, v21.4s
+	WORD $0x6e36fe34 // fdiv v20.4s, v17.4s, v22.4s
+	MOVD $1082130432, R4
+	VDUP R4, V17.S4
+	WORD $0x6e35fe36 // fdiv v22.4s, v17.4s, v21.4s
 	MOVD $3179321779, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V21.B16
@@ -1008,7 +1907,7 @@ loop2:
 	VMOV V17.B16, V25.B16
 	MOVD $1015534192, R4
 	VDUP R4, V17.S4
-	WORD $0x4e37ce39 // fmla v25.4s, v17.4s, v23.4s
+	WORD $0x4e36ce39 // fmla v25.4s, v17.4s, v22.4s
 	MOVD $1028887493, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V26.B16
@@ -1016,7 +1915,7 @@ loop2:
 	MOVD $1028887493, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V21.B16
-	WORD $0x4e37cf35 // fmla v21.4s, v25.4s, v23.4s
+	WORD $0x4e36cf35 // fmla v21.4s, v25.4s, v22.4s
 	MOVD $1021897848, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V25.B16
@@ -1024,7 +1923,7 @@ loop2:
 	MOVD $1021897848, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V26.B16
-	WORD $0x4e37ceba // fmla v26.4s, v21.4s, v23.4s
+	WORD $0x4e36ceba // fmla v26.4s, v21.4s, v22.4s
 	MOVD $1011895760, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V21.B16
@@ -1032,7 +1931,7 @@ loop2:
 	MOVD $1011895760, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V25.B16
-	WORD $0x4e37cf59 // fmla v25.4s, v26.4s, v23.4s
+	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
 	MOVD $1035040947, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V26.B16
@@ -1040,7 +1939,7 @@ loop2:
 	MOVD $1035040947, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V21.B16
-	WORD $0x4e37cf35 // fmla v21.4s, v25.4s, v23.4s
+	WORD $0x4e36cf35 // fmla v21.4s, v25.4s, v22.4s
 	MOVD $1033073805, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V25.B16
@@ -1048,7 +1947,7 @@ loop2:
 	MOVD $1033073805, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V26.B16
-	WORD $0x4e37ceba // fmla v26.4s, v21.4s, v23.4s
+	WORD $0x4e36ceba // fmla v26.4s, v21.4s, v22.4s
 	MOVD $1036230075, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V21.B16
@@ -1056,7 +1955,7 @@ loop2:
 	MOVD $1036230075, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V25.B16
-	WORD $0x4e37cf59 // fmla v25.4s, v26.4s, v23.4s
+	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
 	MOVD $1036763841, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V26.B16
@@ -1064,7 +1963,7 @@ loop2:
 	MOVD $1036763841, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V21.B16
-	WORD $0x4e37cf35 // fmla v21.4s, v25.4s, v23.4s
+	WORD $0x4e36cf35 // fmla v21.4s, v25.4s, v22.4s
 	MOVD $1036798113, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V25.B16
@@ -1072,11 +1971,11 @@ loop2:
 	MOVD $1036798113, R4
 	VDUP R4, V17.S4
 	VMOV V17.B16, V26.B16
-	WORD $0x4e37ceba // fmla v26.4s, v21.4s, v23.4s
+	WORD $0x4e36ceba // fmla v26.4s, v21.4s, v22.4s
 	WORD $0x6e34df31 // fmul v17.4s, v25.4s, v20.4s
-	WORD $0x6e37df54 // fmul v20.4s, v26.4s, v23.4s
-	WORD $0x6e38de35 // fmul v21.4s, v17.4s, v24.4s
-	WORD $0x6e36de91 // fmul v17.4s, v20.4s, v22.4s
+	WORD $0x6e36df54 // fmul v20.4s, v26.4s, v22.4s
+	WORD $0x6e37de35 // fmul v21.4s, v17.4s, v23.4s
+	WORD $0x6e38de91 // fmul v17.4s, v20.4s, v24.4s
 	MOVD $1065353216, R4
 	VDUP R4, V20.S4
 	WORD $0x6eafe696 // fcmgt v22.4s, v20.4s, v15.4s
@@ -1099,8 +1998,8 @@ loop2:
 	WORD $0x6e701e4f // bsl v15.16b, v18.16b, v16.16b
 	VMOV V20.B16, V16.B16
 	WORD $0x6e751e70 // bsl v16.16b, v19.16b, v21.16b
-	WORD $0x4e2b1db1 // and v17.16b, v13.16b, v11.16b
-	WORD $0x4e2b1dcd // and v13.16b, v14.16b, v11.16b
+	WORD $0x4e2a1db1 // and v17.16b, v13.16b, v10.16b
+	WORD $0x4e2a1dcd // and v13.16b, v14.16b, v10.16b
 	WORD $0x4eb11dee // orr v14.16b, v15.16b, v17.16b
 	WORD $0x4ead1e0f // orr v15.16b, v16.16b, v13.16b
 	ADD R2, R0, R4
@@ -1135,105 +2034,103 @@ loop4:
 	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
 	VMOV V14.B16, V15.B16
 	WORD $0x4e2ece2f // fmla v15.4s, v17.4s, v14.4s
-	WORD $0x6e28ddd0 // fmul v16.4s, v14.4s, v8.4s
-	WORD $0x4ea9f611 // fmin v17.4s, v16.4s, v9.4s
-	WORD $0x6e2ade30 // fmul v16.4s, v17.4s, v10.4s
-	WORD $0x6e31de12 // fmul v18.4s, v16.4s, v17.4s
-	WORD $0x6e2b1e53 // eor v19.16b, v18.16b, v11.16b
+	WORD $0x4ea8f5d0 // fmin v16.4s, v14.4s, v8.4s
+	WORD $0x6e29de11 // fmul v17.4s, v16.4s, v9.4s
+	WORD $0x6e30de32 // fmul v18.4s, v17.4s, v16.4s
+	WORD $0x6e2a1e53 // eor v19.16b, v18.16b, v10.16b
 	VMOV V19.B16, V20.B16
-	WORD $0x4e31ce14 // fmla v20.4s, v16.4s, v17.4s
-	WORD $0x4e2cf650 // fmax v16.4s, v18.4s, v12.4s
-	MOVD $1262485631, R4
+	WORD $0x4e30ce34 // fmla v20.4s, v17.4s, v16.4s
+	WORD $0x4e2bf651 // fmax v17.4s, v18.4s, v11.4s
+	VMOV V12.B16, V18.B16
+	MOVD $1069066811, R4
+	VDUP R4, V19.S4
+	WORD $0x4e33ce32 // fmla v18.4s, v17.4s, v19.4s
+	WORD $0x4eacd653 // fsub v19.4s, v18.4s, v12.4s
+	VMOV V17.B16, V21.B16
+	MOVD $3207692288, R4
+	VDUP R4, V17.S4
+	WORD $0x4e31ce75 // fmla v21.4s, v19.4s, v17.4s
+	VMOV V21.B16, V17.B16
+	MOVD $962494595, R4
+	VDUP R4, V21.S4
+	WORD $0x4e35ce71 // fmla v17.4s, v19.4s, v21.4s
+	MOVD $1007227568, R4
+	VDUP R4, V19.S4
+	VMOV V19.B16, V21.B16
+	MOVD $984993365, R4
+	VDUP R4, V19.S4
+	WORD $0x4e31ce75 // fmla v21.4s, v19.4s, v17.4s
+	MOVD $1026206585, R4
+	VDUP R4, V19.S4
+	VMOV V19.B16, V22.B16
+	WORD $0x4e31ceb6 // fmla v22.4s, v21.4s, v17.4s
+	MOVD $1042983514, R4
+	VDUP R4, V19.S4
+	VMOV V19.B16, V21.B16
+	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
+	MOVD $1056964607, R4
+	VDUP R4, V19.S4
+	VMOV V19.B16, V22.B16
+	WORD $0x4e31ceb6 // fmla v22.4s, v21.4s, v17.4s
+	WORD $0x6e31de33 // fmul v19.4s, v17.4s, v17.4s
+	VMOV V17.B16, V21.B16
+	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	MOVD $1065353216, R4
+	VDUP R4, V17.S4
+	WORD $0x4e31d6b3 // fadd v19.4s, v21.4s, v17.4s
+	VSHL $23, V18.S4, V17.S4
+	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
+	VMOV V18.B16, V17.B16
+	WORD $0x4e34ce51 // fmla v17.4s, v18.4s, v20.4s
+	MOVD $1082130432, R4
 	VDUP R4, V18.S4
 	VMOV V18.B16, V19.B16
-	MOVD $1069066811, R4
+	MOVD $1068827891, R4
 	VDUP R4, V18.S4
 	WORD $0x4e32ce13 // fmla v19.4s, v16.4s, v18.4s
-	MOVD $1262485631, R4
-	VDUP R4, V18.S4
-	WORD $0x4eb2d675 // fsub v21.4s, v19.4s, v18.4s
-	VMOV V16.B16, V18.B16
-	MOVD $3207692288, R4
+	MOVD $1082130432, R4
 	VDUP R4, V16.S4
-	WORD $0x4e30ceb2 // fmla v18.4s, v21.4s, v16.4s
-	VMOV V18.B16, V16.B16
-	MOVD $962494595, R4
-	VDUP R4, V18.S4
-	WORD $0x4e32ceb0 // fmla v16.4s, v21.4s, v18.4s
-	MOVD $1007227568, R4
-	VDUP R4, V18.S4
-	VMOV V18.B16, V21.B16
-	MOVD $984993365, R4
-	VDUP R4, V18.S4
-	WORD $0x4e30ce55 // fmla v21.4s, v18.4s, v16.4s
-	MOVD $1026206585, R4
-	VDUP R4, V18.S4
-	VMOV V18.B16, V22.B16
-	WORD $0x4e30ceb6 // fmla v22.4s, v21.4s, v16.4s
-	MOVD $1042983514, R4
-	VDUP R4, V18.S4
-	VMOV V18.B16, V21.B16
-	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
-	MOVD $1056964607, R4
-	VDUP R4, V18.S4
-	VMOV V18.B16, V22.B16
-	WORD $0x4e30ceb6 // fmla v22.4s, v21.4s, v16.4s
-	WORD $0x6e30de12 // fmul v18.4s, v16.4s, v16.4s
-	VMOV V16.B16, V21.B16
-	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
-	VSHL $23, V19.S4, V16.S4
-	MOVD $1065353216, R4
-	VDUP R4, V18.S4
-	WORD $0x4e32d6b3 // fadd v19.4s, v21.4s, v18.4s
-	WORD $0x6e30de72 // fmul v18.4s, v19.4s, v16.4s
-	VMOV V18.B16, V16.B16
-	WORD $0x4e34ce50 // fmla v16.4s, v18.4s, v20.4s
-	MOVD $1082130432, R4
-	VDUP R4, V18.S4
-	WORD $0x4e32d633 // fadd v19.4s, v17.4s, v18.4s
-	MOVD $1082130432, R4
-	VDUP R4, V17.S4
-	WORD $0x6e33fe32 // fdiv v18.4s, v17.4s, v19.4s
+	WORD $0x6e33fe12 // fdiv v18.4s, v16.4s, v19.4s
 	MOVD $3179321779, R4
-	VDUP R4, V17.S4
-	VMOV V17.B16, V19.B16
+	VDUP R4, V16.S4
+	VMOV V16.B16, V19.B16
 	MOVD $1015534192, R4
-	VDUP R4, V17.S4
-	WORD $0x4e32ce33 // fmla v19.4s, v17.4s, v18.4s
+	VDUP R4, V16.S4
+	WORD $0x4e32ce13 // fmla v19.4s, v16.4s, v18.4s
 	MOVD $1028887493, R4
-	VDUP R4, V17.S4
-	VMOV V17.B16, V20.B16
+	VDUP R4, V16.S4
+	VMOV V16.B16, V20.B16
 	WORD $0x4e32ce74 // fmla v20.4s, v19.4s, v18.4s
 	MOVD $1021897848, R4
-	VDUP R4, V17.S4
-	VMOV V17.B16, V19.B16
+	VDUP R4, V16.S4
+	VMOV V16.B16, V19.B16
 	WORD $0x4e32ce93 // fmla v19.4s, v20.4s, v18.4s
 	MOVD $1011895760, R4
-	VDUP R4, V17.S4
-	VMOV V17.B16, V20.B16
+	VDUP R4, V16.S4
+	VMOV V16.B16, V20.B16
 	WORD $0x4e32ce74 // fmla v20.4s, v19.4s, v18.4s
 	MOVD $1035040947, R4
-	VDUP R4, V17.S4
-	VMOV V17.B16, V19.B16
+	VDUP R4, V16.S4
+	VMOV V16.B16, V19.B16
 	WORD $0x4e32ce93 // fmla v19.4s, v20.4s, v18.4s
 	MOVD $1033073805, R4
-	VDUP R4, V17.S4
-	VMOV V17.B16, V20.B16
+	VDUP R4, V16.S4
+	VMOV V16.B16, V20.B16
 	WORD $0x4e32ce74 // fmla v20.4s, v19.4s, v18.4s
 	MOVD $1036230075, R4
-	VDUP R4, V17.S4
-	VMOV V17.B16, V19.B16
+	VDUP R4, V16.S4
+	VMOV V16.B16, V19.B16
 	WORD $0x4e32ce93 // fmla v19.4s, v20.4s, v18.4s
 	MOVD $1036763841, R4
-	VDUP R4, V17.S4
-	VMOV V17.B16, V20.B16
+	VDUP R4, V16.S4
+	VMOV V16.B16, V20.B16
 	WORD $0x4e32ce74 // fmla v20.4s, v19.4s, v18.4s
 	MOVD $1036798113, R4
-	VDUP R4, V17.S4
-	VMOV V17.B16, V19.B16
+	VDUP R4, V16.S4
+	VMOV V16.B16, V19.B16
 	WORD $0x4e32ce93 // fmla v19.4s, v20.4s, v18.4s
-	WORD $0x6e32de71 // fmul v17.4s, v19.4s, v18.4s
-	WORD $0x6e30de32 // fmul v18.4s, v17.4s, v16.4s
+	WORD $0x6e32de70 // fmul v16.4s, v19.4s, v18.4s
+	WORD $0x6e31de12 // fmul v18.4s, v16.4s, v17.4s
 	MOVD $1065353216, R4
 	VDUP R4, V16.S4
 	WORD $0x6eaee611 // fcmgt v17.4s, v16.4s, v14.4s
@@ -1245,7 +2142,7 @@ loop4:
 	WORD $0x4e2ece50 // fmla v16.4s, v18.4s, v14.4s
 	VMOV V17.B16, V14.B16
 	WORD $0x6e701dee // bsl v14.16b, v15.16b, v16.16b
-	WORD $0x4e2b1daf // and v15.16b, v13.16b, v11.16b
+	WORD $0x4e2a1daf // and v15.16b, v13.16b, v10.16b
 	WORD $0x4eaf1dcd // orr v13.16b, v14.16b, v15.16b
 	ADD R2, R0, R4
 	FMOVQ F13, 0(R4)
@@ -1299,105 +2196,103 @@ done6:
 	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
 	VMOV V14.B16, V0.B16
 	WORD $0x4e2ecc20 // fmla v0.4s, v1.4s, v14.4s
-	WORD $0x6e28ddc1 // fmul v1.4s, v14.4s, v8.4s
-	WORD $0x4ea9f422 // fmin v2.4s, v1.4s, v9.4s
-	WORD $0x6e2adc41 // fmul v1.4s, v2.4s, v10.4s
-	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
-	WORD $0x6e2b1c64 // eor v4.16b, v3.16b, v11.16b
+	WORD $0x4ea8f5c1 // fmin v1.4s, v14.4s, v8.4s
+	WORD $0x6e29dc22 // fmul v2.4s, v1.4s, v9.4s
+	WORD $0x6e21dc43 // fmul v3.4s, v2.4s, v1.4s
+	WORD $0x6e2a1c64 // eor v4.16b, v3.16b, v10.16b
 	VMOV V4.B16, V5.B16
-	WORD $0x4e22cc25 // fmla v5.4s, v1.4s, v2.4s
-	WORD $0x4e2cf461 // fmax v1.4s, v3.4s, v12.4s
-	MOVD $1262485631, R1
+	WORD $0x4e21cc45 // fmla v5.4s, v2.4s, v1.4s
+	WORD $0x4e2bf462 // fmax v2.4s, v3.4s, v11.4s
+	VMOV V12.B16, V3.B16
+	MOVD $1069066811, R1
+	VDUP R1, V4.S4
+	WORD $0x4e24cc43 // fmla v3.4s, v2.4s, v4.4s
+	WORD $0x4eacd464 // fsub v4.4s, v3.4s, v12.4s
+	VMOV V2.B16, V6.B16
+	MOVD $3207692288, R1
+	VDUP R1, V2.S4
+	WORD $0x4e22cc86 // fmla v6.4s, v4.4s, v2.4s
+	VMOV V6.B16, V2.B16
+	MOVD $962494595, R1
+	VDUP R1, V6.S4
+	WORD $0x4e26cc82 // fmla v2.4s, v4.4s, v6.4s
+	MOVD $1007227568, R1
+	VDUP R1, V4.S4
+	VMOV V4.B16, V6.B16
+	MOVD $984993365, R1
+	VDUP R1, V4.S4
+	WORD $0x4e22cc86 // fmla v6.4s, v4.4s, v2.4s
+	MOVD $1026206585, R1
+	VDUP R1, V4.S4
+	VMOV V4.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	MOVD $1042983514, R1
+	VDUP R1, V4.S4
+	VMOV V4.B16, V6.B16
+	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
+	MOVD $1056964607, R1
+	VDUP R1, V4.S4
+	VMOV V4.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
+	VMOV V2.B16, V6.B16
+	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
+	MOVD $1065353216, R1
+	VDUP R1, V2.S4
+	WORD $0x4e22d4c4 // fadd v4.4s, v6.4s, v2.4s
+	VSHL $23, V3.S4, V2.S4
+	WORD $0x6e22dc83 // fmul v3.4s, v4.4s, v2.4s
+	VMOV V3.B16, V2.B16
+	WORD $0x4e25cc62 // fmla v2.4s, v3.4s, v5.4s
+	MOVD $1082130432, R1
 	VDUP R1, V3.S4
 	VMOV V3.B16, V4.B16
-	MOVD $1069066811, R1
+	MOVD $1068827891, R1
 	VDUP R1, V3.S4
 	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
-	MOVD $1262485631, R1
-	VDUP R1, V3.S4
-	WORD $0x4ea3d486 // fsub v6.4s, v4.4s, v3.4s
-	VMOV V1.B16, V3.B16
-	MOVD $3207692288, R1
+	MOVD $1082130432, R1
 	VDUP R1, V1.S4
-	WORD $0x4e21ccc3 // fmla v3.4s, v6.4s, v1.4s
-	VMOV V3.B16, V1.B16
-	MOVD $962494595, R1
-	VDUP R1, V3.S4
-	WORD $0x4e23ccc1 // fmla v1.4s, v6.4s, v3.4s
-	MOVD $1007227568, R1
-	VDUP R1, V3.S4
-	VMOV V3.B16, V6.B16
-	MOVD $984993365, R1
-	VDUP R1, V3.S4
-	WORD $0x4e21cc66 // fmla v6.4s, v3.4s, v1.4s
-	MOVD $1026206585, R1
-	VDUP R1, V3.S4
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	MOVD $1042983514, R1
-	VDUP R1, V3.S4
-	VMOV V3.B16, V6.B16
-	WORD $0x4e21cce6 // fmla v6.4s, v7.4s, v1.4s
-	MOVD $1056964607, R1
-	VDUP R1, V3.S4
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	VMOV V1.B16, V6.B16
-	WORD $0x4e23cce6 // fmla v6.4s, v7.4s, v3.4s
-	VSHL $23, V4.S4, V1.S4
-	MOVD $1065353216, R1
-	VDUP R1, V3.S4
-	WORD $0x4e23d4c4 // fadd v4.4s, v6.4s, v3.4s
-	WORD $0x6e21dc83 // fmul v3.4s, v4.4s, v1.4s
-	VMOV V3.B16, V1.B16
-	WORD $0x4e25cc61 // fmla v1.4s, v3.4s, v5.4s
-	MOVD $1082130432, R1
-	VDUP R1, V3.S4
-	WORD $0x4e23d444 // fadd v4.4s, v2.4s, v3.4s
-	MOVD $1082130432, R1
-	VDUP R1, V2.S4
-	WORD $0x6e24fc43 // fdiv v3.4s, v2.4s, v4.4s
+	WORD $0x6e24fc23 // fdiv v3.4s, v1.4s, v4.4s
 	MOVD $3179321779, R1
-	VDUP R1, V2.S4
-	VMOV V2.B16, V4.B16
+	VDUP R1, V1.S4
+	VMOV V1.B16, V4.B16
 	MOVD $1015534192, R1
-	VDUP R1, V2.S4
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	VDUP R1, V1.S4
+	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
 	MOVD $1028887493, R1
-	VDUP R1, V2.S4
-	VMOV V2.B16, V5.B16
+	VDUP R1, V1.S4
+	VMOV V1.B16, V5.B16
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	MOVD $1021897848, R1
-	VDUP R1, V2.S4
-	VMOV V2.B16, V4.B16
+	VDUP R1, V1.S4
+	VMOV V1.B16, V4.B16
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	MOVD $1011895760, R1
-	VDUP R1, V2.S4
-	VMOV V2.B16, V5.B16
+	VDUP R1, V1.S4
+	VMOV V1.B16, V5.B16
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	MOVD $1035040947, R1
-	VDUP R1, V2.S4
-	VMOV V2.B16, V4.B16
+	VDUP R1, V1.S4
+	VMOV V1.B16, V4.B16
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	MOVD $1033073805, R1
-	VDUP R1, V2.S4
-	VMOV V2.B16, V5.B16
+	VDUP R1, V1.S4
+	VMOV V1.B16, V5.B16
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	MOVD $1036230075, R1
-	VDUP R1, V2.S4
-	VMOV V2.B16, V4.B16
+	VDUP R1, V1.S4
+	VMOV V1.B16, V4.B16
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
 	MOVD $1036763841, R1
-	VDUP R1, V2.S4
-	VMOV V2.B16, V5.B16
+	VDUP R1, V1.S4
+	VMOV V1.B16, V5.B16
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	MOVD $1036798113, R1
-	VDUP R1, V2.S4
-	VMOV V2.B16, V4.B16
+	VDUP R1, V1.S4
+	VMOV V1.B16, V4.B16
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	WORD $0x6e23dc82 // fmul v2.4s, v4.4s, v3.4s
-	WORD $0x6e21dc43 // fmul v3.4s, v2.4s, v1.4s
+	WORD $0x6e23dc81 // fmul v1.4s, v4.4s, v3.4s
+	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
 	MOVD $1065353216, R1
 	VDUP R1, V1.S4
 	WORD $0x6eaee422 // fcmgt v2.4s, v1.4s, v14.4s
@@ -1409,7 +2304,7 @@ done6:
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	VMOV V2.B16, V1.B16
 	WORD $0x6e641c01 // bsl v1.16b, v0.16b, v4.16b
-	WORD $0x4e2b1da0 // and v0.16b, v13.16b, v11.16b
+	WORD $0x4e2a1da0 // and v0.16b, v13.16b, v10.16b
 	WORD $0x4ea01c22 // orr v2.16b, v1.16b, v0.16b
 	CMP $0, R3
 	BLE done7
@@ -1435,4 +2330,5456 @@ done6:
 done7:
 
 skip5:
+	RET
+
+// func erf64NEON(dst, x []float64)
+TEXT ·erf64NEON(SB), NOSPLIT, $0-48
+	MOVD $9223372036854775807, R0
+	VDUP R0, V0.D2
+	MOVD $4489374899372332935, R0
+	VDUP R0, V1.D2
+	MOVD $-4752765075427361239, R0
+	VDUP R0, V2.D2
+	MOVD $-4718152617060122744, R0
+	VDUP R0, V3.D2
+	MOVD $4520373903340083805, R0
+	VDUP R0, V4.D2
+	MOVD $-4688444401680271557, R0
+	VDUP R0, V5.D2
+	MOVD $4548523661983166881, R0
+	VDUP R0, V6.D2
+	MOVD $-4662348374506871491, R0
+	VDUP R0, V7.D2
+	MOVD $4572672858276512086, R0
+	VDUP R0, V8.D2
+	MOVD $-4639971168976095374, R0
+	VDUP R0, V9.D2
+	MOVD $4592795249457500006, R0
+	VDUP R0, V10.D2
+	MOVD $-4622924726274917951, R0
+	VDUP R0, V11.D2
+	MOVD $4593793367243283304, R0
+	VDUP R0, V12.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F13
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F14
+	WORD $0x4e201daf // and v15.16b, v13.16b, v0.16b
+	WORD $0x4e201dd0 // and v16.16b, v14.16b, v0.16b
+	WORD $0x6e6dddb1 // fmul v17.2d, v13.2d, v13.2d
+	WORD $0x6e6eddd2 // fmul v18.2d, v14.2d, v14.2d
+	VMOV V1.B16, V19.B16
+	WORD $0x4e71cc53 // fmla v19.2d, v2.2d, v17.2d
+	VMOV V1.B16, V20.B16
+	WORD $0x4e72cc54 // fmla v20.2d, v2.2d, v18.2d
+	VMOV V3.B16, V21.B16
+	WORD $0x4e71ce75 // fmla v21.2d, v19.2d, v17.2d
+	VMOV V3.B16, V19.B16
+	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
+	VMOV V4.B16, V20.B16
+	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
+	VMOV V4.B16, V21.B16
+	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
+	VMOV V5.B16, V19.B16
+	WORD $0x4e71ce93 // fmla v19.2d, v20.2d, v17.2d
+	VMOV V5.B16, V20.B16
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	VMOV V6.B16, V21.B16
+	WORD $0x4e71ce75 // fmla v21.2d, v19.2d, v17.2d
+	VMOV V6.B16, V19.B16
+	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
+	VMOV V7.B16, V20.B16
+	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
+	VMOV V7.B16, V21.B16
+	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
+	VMOV V8.B16, V19.B16
+	WORD $0x4e71ce93 // fmla v19.2d, v20.2d, v17.2d
+	VMOV V8.B16, V20.B16
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	VMOV V9.B16, V21.B16
+	WORD $0x4e71ce75 // fmla v21.2d, v19.2d, v17.2d
+	VMOV V9.B16, V19.B16
+	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
+	VMOV V10.B16, V20.B16
+	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
+	VMOV V10.B16, V21.B16
+	WORD $0x4e72ce75 // fmla v21.2d, v19.2d, v18.2d
+	VMOV V11.B16, V19.B16
+	WORD $0x4e71ce93 // fmla v19.2d, v20.2d, v17.2d
+	VMOV V11.B16, V20.B16
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	VMOV V12.B16, V21.B16
+	WORD $0x4e71ce75 // fmla v21.2d, v19.2d, v17.2d
+	VMOV V12.B16, V17.B16
+	WORD $0x4e72ce91 // fmla v17.2d, v20.2d, v18.2d
+	VMOV V15.B16, V18.B16
+	WORD $0x4e6fceb2 // fmla v18.2d, v21.2d, v15.2d
+	VMOV V16.B16, V19.B16
+	WORD $0x4e70ce33 // fmla v19.2d, v17.2d, v16.2d
+	MOVD $4628395789548589752, R4
+	VDUP R4, V17.D2
+	WORD $0x4ef1f5f4 // fmin v20.2d, v15.2d, v17.2d
+	MOVD $4628395789548589752, R4
+	VDUP R4, V17.D2
+	WORD $0x4ef1f615 // fmin v21.2d, v16.2d, v17.2d
+	MOVD $-4616189618054758400, R4
+	VDUP R4, V17.D2
+	WORD $0x6e71de96 // fmul v22.2d, v20.2d, v17.2d
+	MOVD $-4616189618054758400, R4
+	VDUP R4, V17.D2
+	WORD $0x6e71deb7 // fmul v23.2d, v21.2d, v17.2d
+	WORD $0x6e74ded1 // fmul v17.2d, v22.2d, v20.2d
+	WORD $0x6e75def8 // fmul v24.2d, v23.2d, v21.2d
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V25.D2
+	WORD $0x6e391e3a // eor v26.16b, v17.16b, v25.16b
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V25.D2
+	WORD $0x6e391f1b // eor v27.16b, v24.16b, v25.16b
+	VMOV V26.B16, V25.B16
+	WORD $0x4e74ced9 // fmla v25.2d, v22.2d, v20.2d
+	VMOV V27.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $-4573598935641227264, R4
+	VDUP R4, V23.D2
+	WORD $0x4e77f63a // fmax v26.2d, v17.2d, v23.2d
+	MOVD $-4573598935641227264, R4
+	VDUP R4, V17.D2
+	WORD $0x4e71f717 // fmax v23.2d, v24.2d, v17.2d
+	MOVD $4649456441864749056, R4
+	VDUP R4, V17.D2
+	WORD $0x4ef1f758 // fmin v24.2d, v26.2d, v17.2d
+	MOVD $4649456441864749056, R4
+	VDUP R4, V17.D2
+	WORD $0x4ef1f6fa // fmin v26.2d, v23.2d, v17.2d
+	MOVD $4843621399236970494, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V23.B16
+	MOVD $4609176140021203710, R4
+	VDUP R4, V17.D2
+	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
+	MOVD $4843621399236970494, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V27.B16
+	MOVD $4609176140021203710, R4
+	VDUP R4, V17.D2
+	WORD $0x4e71cf5b // fmla v27.2d, v26.2d, v17.2d
+	MOVD $4843621399236970494, R4
+	VDUP R4, V17.D2
+	WORD $0x4ef1d6fc // fsub v28.2d, v23.2d, v17.2d
+	MOVD $4843621399236970494, R4
+	VDUP R4, V17.D2
+	WORD $0x4ef1d77d // fsub v29.2d, v27.2d, v17.2d
+	VMOV V24.B16, V17.B16
+	MOVD $-4618951591263731712, R4
+	VDUP R4, V24.D2
+	WORD $0x4e78cf91 // fmla v17.2d, v28.2d, v24.2d
+	VMOV V26.B16, V24.B16
+	MOVD $-4618951591263731712, R4
+	VDUP R4, V26.D2
+	WORD $0x4e7acfb8 // fmla v24.2d, v29.2d, v26.2d
+	VMOV V17.B16, V26.B16
+	MOVD $4551960617075936424, R4
+	VDUP R4, V17.D2
+	WORD $0x4e71cf9a // fmla v26.2d, v28.2d, v17.2d
+	VMOV V24.B16, V17.B16
+	MOVD $4551960617075936424, R4
+	VDUP R4, V24.D2
+	WORD $0x4e78cfb1 // fmla v17.2d, v29.2d, v24.2d
+	MOVD $4508817013606215407, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V28.B16
+	MOVD $4493171792756693729, R4
+	VDUP R4, V24.D2
+	WORD $0x4e7acf1c // fmla v28.2d, v24.2d, v26.2d
+	MOVD $4508817013606215407, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V29.B16
+	MOVD $4493171792756693729, R4
+	VDUP R4, V24.D2
+	WORD $0x4e71cf1d // fmla v29.2d, v24.2d, v17.2d
+	MOVD $4523617201500225309, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V30.B16
+	WORD $0x4e7acf9e // fmla v30.2d, v28.2d, v26.2d
+	MOVD $4523617201500225309, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V28.B16
+	WORD $0x4e71cfbc // fmla v28.2d, v29.2d, v17.2d
+	MOVD $4537941341863787703, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V29.B16
+	WORD $0x4e7acfdd // fmla v29.2d, v30.2d, v26.2d
+	MOVD $4537941341863787703, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V30.B16
+	WORD $0x4e71cf9e // fmla v30.2d, v28.2d, v17.2d
+	MOVD $4551452160562999527, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	MOVD $4551452160562999527, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V29.B16
+	WORD $0x4e71cfdd // fmla v29.2d, v30.2d, v17.2d
+	MOVD $4564047942382372403, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V30.B16
+	WORD $0x4e7acf9e // fmla v30.2d, v28.2d, v26.2d
+	MOVD $4564047942382372403, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V28.B16
+	WORD $0x4e71cfbc // fmla v28.2d, v29.2d, v17.2d
+	MOVD $4575957461383579685, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V29.B16
+	WORD $0x4e7acfdd // fmla v29.2d, v30.2d, v26.2d
+	MOVD $4575957461383579685, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V30.B16
+	WORD $0x4e71cf9e // fmla v30.2d, v28.2d, v17.2d
+	MOVD $4586165620538948756, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	MOVD $4586165620538948756, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V29.B16
+	WORD $0x4e71cfdd // fmla v29.2d, v30.2d, v17.2d
+	MOVD $4595172819793696086, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V30.B16
+	WORD $0x4e7acf9e // fmla v30.2d, v28.2d, v26.2d
+	MOVD $4595172819793696086, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V28.B16
+	WORD $0x4e71cfbc // fmla v28.2d, v29.2d, v17.2d
+	MOVD $4602678819172646913, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V29.B16
+	WORD $0x4e7acfdd // fmla v29.2d, v30.2d, v26.2d
+	MOVD $4602678819172646913, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V30.B16
+	WORD $0x4e71cf9e // fmla v30.2d, v28.2d, v17.2d
+	WORD $0x6e7adf58 // fmul v24.2d, v26.2d, v26.2d
+	WORD $0x6e71de3c // fmul v28.2d, v17.2d, v17.2d
+	VMOV V26.B16, V31.B16
+	WORD $0x4e78cfbf // fmla v31.2d, v29.2d, v24.2d
+	VMOV V17.B16, V24.B16
+	WORD $0x4e7ccfd8 // fmla v24.2d, v30.2d, v28.2d
+	VUSHR $1, V23.D2, V17.D2
+	VUSHR $1, V27.D2, V26.D2
+	VSHL $52, V17.D2, V28.D2
+	VSHL $52, V26.D2, V29.D2
+	VMOV V28.B16, V30.B16
+	WORD $0x4e7ccffe // fmla v30.2d, v31.2d, v28.2d
+	VMOV V29.B16, V28.B16
+	WORD $0x4e7dcf1c // fmla v28.2d, v24.2d, v29.2d
+	WORD $0x6ef186f8 // sub v24.2d, v23.2d, v17.2d
+	WORD $0x6efa8771 // sub v17.2d, v27.2d, v26.2d
+	VSHL $52, V24.D2, V23.D2
+	VSHL $52, V17.D2, V24.D2
+	WORD $0x6e77dfd1 // fmul v17.2d, v30.2d, v23.2d
+	WORD $0x6e78df97 // fmul v23.2d, v28.2d, v24.2d
+	VMOV V17.B16, V24.B16
+	WORD $0x4e79ce38 // fmla v24.2d, v17.2d, v25.2d
+	VMOV V23.B16, V17.B16
+	WORD $0x4e76cef1 // fmla v17.2d, v23.2d, v22.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V22.D2
+	VMOV V22.B16, V23.B16
+	MOVD $4609047870845172685, R4
+	VDUP R4, V22.D2
+	WORD $0x4e76ce97 // fmla v23.2d, v20.2d, v22.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V22.B16
+	MOVD $4609047870845172685, R4
+	VDUP R4, V20.D2
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V20.D2
+	WORD $0x6e77fe95 // fdiv v21.2d, v20.2d, v23.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V20.D2
+	WORD $0x6e76fe97 // fdiv v23.2d, v20.2d, v22.2d
+	MOVD $4602678819172646912, R4
+	VDUP R4, V20.D2
+	WORD $0x4ef4d6b6 // fsub v22.2d, v21.2d, v20.2d
+	MOVD $4602678819172646912, R4
+	VDUP R4, V20.D2
+	WORD $0x4ef4d6f9 // fsub v25.2d, v23.2d, v20.2d
+	MOVD $-4687757084149198468, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V26.B16
+	MOVD $-4660981946307712590, R4
+	VDUP R4, V20.D2
+	WORD $0x4e76ce9a // fmla v26.2d, v20.2d, v22.2d
+	MOVD $-4687757084149198468, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V27.B16
+	MOVD $-4660981946307712590, R4
+	VDUP R4, V20.D2
+	WORD $0x4e79ce9b // fmla v27.2d, v20.2d, v25.2d
+	MOVD $4570578040666367575, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V28.B16
+	WORD $0x4e76cf5c // fmla v28.2d, v26.2d, v22.2d
+	MOVD $4570578040666367575, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $-4656839530630630199, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V27.B16
+	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
+	MOVD $-4656839530630630199, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $-4650952193633260084, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V26.B16
+	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
+	MOVD $-4650952193633260084, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $4572484432069065751, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V28.B16
+	WORD $0x4e76cf5c // fmla v28.2d, v26.2d, v22.2d
+	MOVD $4572484432069065751, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $4571629534320511739, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V27.B16
+	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
+	MOVD $4571629534320511739, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $-4647401917788100733, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V26.B16
+	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
+	MOVD $-4647401917788100733, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $-4655322065545399197, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V28.B16
+	WORD $0x4e76cf5c // fmla v28.2d, v26.2d, v22.2d
+	MOVD $-4655322065545399197, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $4578141484868925246, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V27.B16
+	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
+	MOVD $4578141484868925246, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $4559891914838505690, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V26.B16
+	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
+	MOVD $4559891914838505690, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $-4642528447358071846, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V28.B16
+	WORD $0x4e76cf5c // fmla v28.2d, v26.2d, v22.2d
+	MOVD $-4642528447358071846, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $-4665728017693466263, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V27.B16
+	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
+	MOVD $-4665728017693466263, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $4584183115449920336, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V26.B16
+	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
+	MOVD $4584183115449920336, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $4576073156360405765, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V28.B16
+	WORD $0x4e76cf5c // fmla v28.2d, v26.2d, v22.2d
+	MOVD $4576073156360405765, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $-4635690393210662476, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V27.B16
+	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
+	MOVD $-4635690393210662476, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $-4635187591511779223, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V26.B16
+	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
+	MOVD $-4635187591511779223, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $4588854067043042657, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V28.B16
+	WORD $0x4e76cf5c // fmla v28.2d, v26.2d, v22.2d
+	MOVD $4588854067043042657, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $4597872084040044506, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V27.B16
+	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
+	MOVD $4597872084040044506, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $4600391778077935757, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V26.B16
+	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
+	MOVD $4600391778077935757, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $4600645667332801281, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V28.B16
+	WORD $0x4e76cf5c // fmla v28.2d, v26.2d, v22.2d
+	MOVD $4600645667332801281, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $4599147066098434695, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V27.B16
+	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
+	MOVD $4599147066098434695, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $4595971023954333134, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V26.B16
+	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
+	MOVD $4595971023954333134, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V22.B16
+	WORD $0x4e79cf96 // fmla v22.2d, v28.2d, v25.2d
+	WORD $0x6e75df54 // fmul v20.2d, v26.2d, v21.2d
+	WORD $0x6e77ded5 // fmul v21.2d, v22.2d, v23.2d
+	WORD $0x6e78de96 // fmul v22.2d, v20.2d, v24.2d
+	WORD $0x6e71deb4 // fmul v20.2d, v21.2d, v17.2d
+	MOVD $4607182418800017408, R4
+	VDUP R4, V17.D2
+	WORD $0x6eefe635 // fcmgt v21.2d, v17.2d, v15.2d
+	MOVD $4607182418800017408, R4
+	VDUP R4, V15.D2
+	WORD $0x6ef0e5f1 // fcmgt v17.2d, v15.2d, v16.2d
+	MOVD $4607182418800017408, R4
+	VDUP R4, V15.D2
+	VMOV V15.B16, V16.B16
+	MOVD $-4611686018427387904, R4
+	VDUP R4, V15.D2
+	WORD $0x4e6fced0 // fmla v16.2d, v22.2d, v15.2d
+	MOVD $4607182418800017408, R4
+	VDUP R4, V15.D2
+	VMOV V15.B16, V22.B16
+	MOVD $-4611686018427387904, R4
+	VDUP R4, V15.D2
+	WORD $0x4e6fce96 // fmla v22.2d, v20.2d, v15.2d
+	VMOV V21.B16, V15.B16
+	WORD $0x6e701e4f // bsl v15.16b, v18.16b, v16.16b
+	VMOV V17.B16, V16.B16
+	WORD $0x6e761e70 // bsl v16.16b, v19.16b, v22.16b
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V17.D2
+	WORD $0x4e311db2 // and v18.16b, v13.16b, v17.16b
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V13.D2
+	WORD $0x4e2d1dd1 // and v17.16b, v14.16b, v13.16b
+	WORD $0x4eb21ded // orr v13.16b, v15.16b, v18.16b
+	WORD $0x4eb11e0e // orr v14.16b, v16.16b, v17.16b
+	ADD R2, R0, R4
+	FMOVQ F13, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F14, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F13
+	WORD $0x4e201dae // and v14.16b, v13.16b, v0.16b
+	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
+	VMOV V1.B16, V16.B16
+	WORD $0x4e6fcc50 // fmla v16.2d, v2.2d, v15.2d
+	VMOV V3.B16, V17.B16
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	VMOV V4.B16, V16.B16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	VMOV V5.B16, V17.B16
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	VMOV V6.B16, V16.B16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	VMOV V7.B16, V17.B16
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	VMOV V8.B16, V16.B16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	VMOV V9.B16, V17.B16
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	VMOV V10.B16, V16.B16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	VMOV V11.B16, V17.B16
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	VMOV V12.B16, V16.B16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	VMOV V14.B16, V15.B16
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	MOVD $4628395789548589752, R4
+	VDUP R4, V16.D2
+	WORD $0x4ef0f5d1 // fmin v17.2d, v14.2d, v16.2d
+	MOVD $-4616189618054758400, R4
+	VDUP R4, V16.D2
+	WORD $0x6e70de32 // fmul v18.2d, v17.2d, v16.2d
+	WORD $0x6e71de50 // fmul v16.2d, v18.2d, v17.2d
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V19.D2
+	WORD $0x6e331e14 // eor v20.16b, v16.16b, v19.16b
+	VMOV V20.B16, V19.B16
+	WORD $0x4e71ce53 // fmla v19.2d, v18.2d, v17.2d
+	MOVD $-4573598935641227264, R4
+	VDUP R4, V18.D2
+	WORD $0x4e72f614 // fmax v20.2d, v16.2d, v18.2d
+	MOVD $4649456441864749056, R4
+	VDUP R4, V16.D2
+	WORD $0x4ef0f692 // fmin v18.2d, v20.2d, v16.2d
+	MOVD $4843621399236970494, R4
+	VDUP R4, V16.D2
+	VMOV V16.B16, V20.B16
+	MOVD $4609176140021203710, R4
+	VDUP R4, V16.D2
+	WORD $0x4e70ce54 // fmla v20.2d, v18.2d, v16.2d
+	MOVD $4843621399236970494, R4
+	VDUP R4, V16.D2
+	WORD $0x4ef0d695 // fsub v21.2d, v20.2d, v16.2d
+	VMOV V18.B16, V16.B16
+	MOVD $-4618951591263731712, R4
+	VDUP R4, V18.D2
+	WORD $0x4e72ceb0 // fmla v16.2d, v21.2d, v18.2d
+	VMOV V16.B16, V18.B16
+	MOVD $4551960617075936424, R4
+	VDUP R4, V16.D2
+	WORD $0x4e70ceb2 // fmla v18.2d, v21.2d, v16.2d
+	MOVD $4508817013606215407, R4
+	VDUP R4, V16.D2
+	VMOV V16.B16, V21.B16
+	MOVD $4493171792756693729, R4
+	VDUP R4, V16.D2
+	WORD $0x4e72ce15 // fmla v21.2d, v16.2d, v18.2d
+	MOVD $4523617201500225309, R4
+	VDUP R4, V16.D2
+	VMOV V16.B16, V22.B16
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	MOVD $4537941341863787703, R4
+	VDUP R4, V16.D2
+	VMOV V16.B16, V21.B16
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	MOVD $4551452160562999527, R4
+	VDUP R4, V16.D2
+	VMOV V16.B16, V22.B16
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	MOVD $4564047942382372403, R4
+	VDUP R4, V16.D2
+	VMOV V16.B16, V21.B16
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	MOVD $4575957461383579685, R4
+	VDUP R4, V16.D2
+	VMOV V16.B16, V22.B16
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	MOVD $4586165620538948756, R4
+	VDUP R4, V16.D2
+	VMOV V16.B16, V21.B16
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	MOVD $4595172819793696086, R4
+	VDUP R4, V16.D2
+	VMOV V16.B16, V22.B16
+	WORD $0x4e72ceb6 // fmla v22.2d, v21.2d, v18.2d
+	MOVD $4602678819172646913, R4
+	VDUP R4, V16.D2
+	VMOV V16.B16, V21.B16
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	WORD $0x6e72de50 // fmul v16.2d, v18.2d, v18.2d
+	VMOV V18.B16, V22.B16
+	WORD $0x4e70ceb6 // fmla v22.2d, v21.2d, v16.2d
+	VUSHR $1, V20.D2, V16.D2
+	VSHL $52, V16.D2, V18.D2
+	VMOV V18.B16, V21.B16
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	WORD $0x6ef08692 // sub v18.2d, v20.2d, v16.2d
+	VSHL $52, V18.D2, V16.D2
+	WORD $0x6e70deb2 // fmul v18.2d, v21.2d, v16.2d
+	VMOV V18.B16, V16.B16
+	WORD $0x4e73ce50 // fmla v16.2d, v18.2d, v19.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V18.D2
+	VMOV V18.B16, V19.B16
+	MOVD $4609047870845172685, R4
+	VDUP R4, V18.D2
+	WORD $0x4e72ce33 // fmla v19.2d, v17.2d, v18.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V17.D2
+	WORD $0x6e73fe32 // fdiv v18.2d, v17.2d, v19.2d
+	MOVD $4602678819172646912, R4
+	VDUP R4, V17.D2
+	WORD $0x4ef1d653 // fsub v19.2d, v18.2d, v17.2d
+	MOVD $-4687757084149198468, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V20.B16
+	MOVD $-4660981946307712590, R4
+	VDUP R4, V17.D2
+	WORD $0x4e73ce34 // fmla v20.2d, v17.2d, v19.2d
+	MOVD $4570578040666367575, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V21.B16
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	MOVD $-4656839530630630199, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V20.B16
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	MOVD $-4650952193633260084, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V21.B16
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	MOVD $4572484432069065751, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V20.B16
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	MOVD $4571629534320511739, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V21.B16
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	MOVD $-4647401917788100733, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V20.B16
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	MOVD $-4655322065545399197, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V21.B16
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	MOVD $4578141484868925246, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V20.B16
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	MOVD $4559891914838505690, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V21.B16
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	MOVD $-4642528447358071846, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V20.B16
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	MOVD $-4665728017693466263, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V21.B16
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	MOVD $4584183115449920336, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V20.B16
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	MOVD $4576073156360405765, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V21.B16
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	MOVD $-4635690393210662476, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V20.B16
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	MOVD $-4635187591511779223, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V21.B16
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	MOVD $4588854067043042657, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V20.B16
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	MOVD $4597872084040044506, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V21.B16
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	MOVD $4600391778077935757, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V20.B16
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	MOVD $4600645667332801281, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V21.B16
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	MOVD $4599147066098434695, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V20.B16
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	MOVD $4595971023954333134, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V21.B16
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	WORD $0x6e72deb1 // fmul v17.2d, v21.2d, v18.2d
+	WORD $0x6e70de32 // fmul v18.2d, v17.2d, v16.2d
+	MOVD $4607182418800017408, R4
+	VDUP R4, V16.D2
+	WORD $0x6eeee611 // fcmgt v17.2d, v16.2d, v14.2d
+	MOVD $4607182418800017408, R4
+	VDUP R4, V14.D2
+	VMOV V14.B16, V16.B16
+	MOVD $-4611686018427387904, R4
+	VDUP R4, V14.D2
+	WORD $0x4e6ece50 // fmla v16.2d, v18.2d, v14.2d
+	VMOV V17.B16, V14.B16
+	WORD $0x6e701dee // bsl v14.16b, v15.16b, v16.16b
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V15.D2
+	WORD $0x4e2f1db0 // and v16.16b, v13.16b, v15.16b
+	WORD $0x4eb01dcd // orr v13.16b, v14.16b, v16.16b
+	ADD R2, R0, R4
+	FMOVQ F13, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V13.D2
+	VMOVQ $0, $1, V14
+	WORD $0x4eee35af // cmgt v15.2d, v13.2d, v14.2d
+	VMOVI $0, V13.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V13.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V13.D[1]
+
+done6:
+	WORD $0x4e201dae // and v14.16b, v13.16b, v0.16b
+	WORD $0x6e6ddda0 // fmul v0.2d, v13.2d, v13.2d
+	VMOV V1.B16, V15.B16
+	WORD $0x4e60cc4f // fmla v15.2d, v2.2d, v0.2d
+	VMOV V3.B16, V1.B16
+	WORD $0x4e60cde1 // fmla v1.2d, v15.2d, v0.2d
+	VMOV V4.B16, V2.B16
+	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
+	VMOV V5.B16, V1.B16
+	WORD $0x4e60cc41 // fmla v1.2d, v2.2d, v0.2d
+	VMOV V6.B16, V2.B16
+	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
+	VMOV V7.B16, V1.B16
+	WORD $0x4e60cc41 // fmla v1.2d, v2.2d, v0.2d
+	VMOV V8.B16, V2.B16
+	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
+	VMOV V9.B16, V1.B16
+	WORD $0x4e60cc41 // fmla v1.2d, v2.2d, v0.2d
+	VMOV V10.B16, V2.B16
+	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
+	VMOV V11.B16, V1.B16
+	WORD $0x4e60cc41 // fmla v1.2d, v2.2d, v0.2d
+	VMOV V12.B16, V2.B16
+	WORD $0x4e60cc22 // fmla v2.2d, v1.2d, v0.2d
+	VMOV V14.B16, V0.B16
+	WORD $0x4e6ecc40 // fmla v0.2d, v2.2d, v14.2d
+	MOVD $4628395789548589752, R1
+	VDUP R1, V1.D2
+	WORD $0x4ee1f5c2 // fmin v2.2d, v14.2d, v1.2d
+	MOVD $-4616189618054758400, R1
+	VDUP R1, V1.D2
+	WORD $0x6e61dc43 // fmul v3.2d, v2.2d, v1.2d
+	WORD $0x6e62dc61 // fmul v1.2d, v3.2d, v2.2d
+	MOVD $-9223372036854775808, R1
+	VDUP R1, V4.D2
+	WORD $0x6e241c25 // eor v5.16b, v1.16b, v4.16b
+	VMOV V5.B16, V4.B16
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	MOVD $-4573598935641227264, R1
+	VDUP R1, V3.D2
+	WORD $0x4e63f425 // fmax v5.2d, v1.2d, v3.2d
+	MOVD $4649456441864749056, R1
+	VDUP R1, V1.D2
+	WORD $0x4ee1f4a3 // fmin v3.2d, v5.2d, v1.2d
+	MOVD $4843621399236970494, R1
+	VDUP R1, V1.D2
+	VMOV V1.B16, V5.B16
+	MOVD $4609176140021203710, R1
+	VDUP R1, V1.D2
+	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
+	MOVD $4843621399236970494, R1
+	VDUP R1, V1.D2
+	WORD $0x4ee1d4a6 // fsub v6.2d, v5.2d, v1.2d
+	VMOV V3.B16, V1.B16
+	MOVD $-4618951591263731712, R1
+	VDUP R1, V3.D2
+	WORD $0x4e63ccc1 // fmla v1.2d, v6.2d, v3.2d
+	VMOV V1.B16, V3.B16
+	MOVD $4551960617075936424, R1
+	VDUP R1, V1.D2
+	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
+	MOVD $4508817013606215407, R1
+	VDUP R1, V1.D2
+	VMOV V1.B16, V6.B16
+	MOVD $4493171792756693729, R1
+	VDUP R1, V1.D2
+	WORD $0x4e63cc26 // fmla v6.2d, v1.2d, v3.2d
+	MOVD $4523617201500225309, R1
+	VDUP R1, V1.D2
+	VMOV V1.B16, V7.B16
+	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
+	MOVD $4537941341863787703, R1
+	VDUP R1, V1.D2
+	VMOV V1.B16, V6.B16
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	MOVD $4551452160562999527, R1
+	VDUP R1, V1.D2
+	VMOV V1.B16, V7.B16
+	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
+	MOVD $4564047942382372403, R1
+	VDUP R1, V1.D2
+	VMOV V1.B16, V6.B16
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	MOVD $4575957461383579685, R1
+	VDUP R1, V1.D2
+	VMOV V1.B16, V7.B16
+	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
+	MOVD $4586165620538948756, R1
+	VDUP R1, V1.D2
+	VMOV V1.B16, V6.B16
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	MOVD $4595172819793696086, R1
+	VDUP R1, V1.D2
+	VMOV V1.B16, V7.B16
+	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
+	MOVD $4602678819172646913, R1
+	VDUP R1, V1.D2
+	VMOV V1.B16, V6.B16
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	WORD $0x6e63dc61 // fmul v1.2d, v3.2d, v3.2d
+	VMOV V3.B16, V7.B16
+	WORD $0x4e61ccc7 // fmla v7.2d, v6.2d, v1.2d
+	VUSHR $1, V5.D2, V1.D2
+	VSHL $52, V1.D2, V3.D2
+	VMOV V3.B16, V6.B16
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	WORD $0x6ee184a3 // sub v3.2d, v5.2d, v1.2d
+	VSHL $52, V3.D2, V1.D2
+	WORD $0x6e61dcc3 // fmul v3.2d, v6.2d, v1.2d
+	VMOV V3.B16, V1.B16
+	WORD $0x4e64cc61 // fmla v1.2d, v3.2d, v4.2d
+	MOVD $4616189618054758400, R1
+	VDUP R1, V3.D2
+	VMOV V3.B16, V4.B16
+	MOVD $4609047870845172685, R1
+	VDUP R1, V3.D2
+	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	MOVD $4616189618054758400, R1
+	VDUP R1, V2.D2
+	WORD $0x6e64fc43 // fdiv v3.2d, v2.2d, v4.2d
+	MOVD $4602678819172646912, R1
+	VDUP R1, V2.D2
+	WORD $0x4ee2d464 // fsub v4.2d, v3.2d, v2.2d
+	MOVD $-4687757084149198468, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V5.B16
+	MOVD $-4660981946307712590, R1
+	VDUP R1, V2.D2
+	WORD $0x4e64cc45 // fmla v5.2d, v2.2d, v4.2d
+	MOVD $4570578040666367575, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V6.B16
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	MOVD $-4656839530630630199, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V5.B16
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	MOVD $-4650952193633260084, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V6.B16
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	MOVD $4572484432069065751, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V5.B16
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	MOVD $4571629534320511739, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V6.B16
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	MOVD $-4647401917788100733, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V5.B16
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	MOVD $-4655322065545399197, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V6.B16
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	MOVD $4578141484868925246, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V5.B16
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	MOVD $4559891914838505690, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V6.B16
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	MOVD $-4642528447358071846, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V5.B16
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	MOVD $-4665728017693466263, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V6.B16
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	MOVD $4584183115449920336, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V5.B16
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	MOVD $4576073156360405765, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V6.B16
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	MOVD $-4635690393210662476, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V5.B16
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	MOVD $-4635187591511779223, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V6.B16
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	MOVD $4588854067043042657, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V5.B16
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	MOVD $4597872084040044506, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V6.B16
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	MOVD $4600391778077935757, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V5.B16
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	MOVD $4600645667332801281, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V6.B16
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	MOVD $4599147066098434695, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V5.B16
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	MOVD $4595971023954333134, R1
+	VDUP R1, V2.D2
+	VMOV V2.B16, V6.B16
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	WORD $0x6e63dcc2 // fmul v2.2d, v6.2d, v3.2d
+	WORD $0x6e61dc43 // fmul v3.2d, v2.2d, v1.2d
+	MOVD $4607182418800017408, R1
+	VDUP R1, V1.D2
+	WORD $0x6eeee422 // fcmgt v2.2d, v1.2d, v14.2d
+	MOVD $4607182418800017408, R1
+	VDUP R1, V1.D2
+	VMOV V1.B16, V4.B16
+	MOVD $-4611686018427387904, R1
+	VDUP R1, V1.D2
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x6e641c01 // bsl v1.16b, v0.16b, v4.16b
+	MOVD $-9223372036854775808, R1
+	VDUP R1, V0.D2
+	WORD $0x4e201da2 // and v2.16b, v13.16b, v0.16b
+	WORD $0x4ea21c20 // orr v0.16b, v1.16b, v2.16b
+	CMP $0, R3
+	BLE done7
+	VMOV V0.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V0.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
+
+done7:
+
+skip5:
+	RET
+
+// func exp2NEON(dst, x []float32)
+TEXT ·exp2NEON(SB), NOSPLIT, $0-48
+	MOVD $3273064448, R0
+	VDUP R0, V0.S4
+	MOVD $1124139008, R0
+	VDUP R0, V1.S4
+	MOVD $1262485758, R0
+	VDUP R0, V2.S4
+	MOVD $1065353216, R0
+	VDUP R0, V3.S4
+	MOVD $1060205080, R0
+	VDUP R0, V4.S4
+	MOVD $1007227568, R0
+	VDUP R0, V5.S4
+	MOVD $984993365, R0
+	VDUP R0, V6.S4
+	MOVD $1026206585, R0
+	VDUP R0, V7.S4
+	MOVD $1042983514, R0
+	VDUP R0, V8.S4
+	MOVD $1056964607, R0
+	VDUP R0, V9.S4
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	CMP $8, R2
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R4
+	FMOVQ 0(R4), F10
+	ADD R3, R1, R4
+	FMOVQ 16(R4), F11
+	WORD $0x4e20f54c // fmax v12.4s, v10.4s, v0.4s
+	WORD $0x4e20f56a // fmax v10.4s, v11.4s, v0.4s
+	WORD $0x4ea1f58b // fmin v11.4s, v12.4s, v1.4s
+	WORD $0x4ea1f54c // fmin v12.4s, v10.4s, v1.4s
+	VMOV V2.B16, V10.B16
+	WORD $0x4e23cd6a // fmla v10.4s, v11.4s, v3.4s
+	VMOV V2.B16, V13.B16
+	WORD $0x4e23cd8d // fmla v13.4s, v12.4s, v3.4s
+	WORD $0x4ea2d54e // fsub v14.4s, v10.4s, v2.4s
+	WORD $0x4ea2d5af // fsub v15.4s, v13.4s, v2.4s
+	WORD $0x4eaed570 // fsub v16.4s, v11.4s, v14.4s
+	WORD $0x4eafd58b // fsub v11.4s, v12.4s, v15.4s
+	WORD $0x6e24de0c // fmul v12.4s, v16.4s, v4.4s
+	WORD $0x6e24dd6e // fmul v14.4s, v11.4s, v4.4s
+	VMOV V5.B16, V11.B16
+	WORD $0x4e2ccccb // fmla v11.4s, v6.4s, v12.4s
+	VMOV V5.B16, V15.B16
+	WORD $0x4e2ecccf // fmla v15.4s, v6.4s, v14.4s
+	VMOV V7.B16, V16.B16
+	WORD $0x4e2ccd70 // fmla v16.4s, v11.4s, v12.4s
+	VMOV V7.B16, V11.B16
+	WORD $0x4e2ecdeb // fmla v11.4s, v15.4s, v14.4s
+	VMOV V8.B16, V15.B16
+	WORD $0x4e2cce0f // fmla v15.4s, v16.4s, v12.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x4e2ecd70 // fmla v16.4s, v11.4s, v14.4s
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2ccdeb // fmla v11.4s, v15.4s, v12.4s
+	VMOV V9.B16, V15.B16
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	WORD $0x6e2cdd90 // fmul v16.4s, v12.4s, v12.4s
+	WORD $0x6e2eddd1 // fmul v17.4s, v14.4s, v14.4s
+	VMOV V12.B16, V18.B16
+	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
+	VMOV V14.B16, V11.B16
+	WORD $0x4e31cdeb // fmla v11.4s, v15.4s, v17.4s
+	VUSHR $1, V10.S4, V12.S4
+	VUSHR $1, V13.S4, V14.S4
+	VSHL $23, V12.S4, V15.S4
+	VSHL $23, V14.S4, V16.S4
+	VMOV V15.B16, V17.B16
+	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
+	VMOV V16.B16, V15.B16
+	WORD $0x4e30cd6f // fmla v15.4s, v11.4s, v16.4s
+	WORD $0x6eac854b // sub v11.4s, v10.4s, v12.4s
+	WORD $0x6eae85aa // sub v10.4s, v13.4s, v14.4s
+	VSHL $23, V11.S4, V12.S4
+	VSHL $23, V10.S4, V11.S4
+	WORD $0x6e2cde2a // fmul v10.4s, v17.4s, v12.4s
+	WORD $0x6e2bddec // fmul v12.4s, v15.4s, v11.4s
+	ADD R3, R0, R4
+	FMOVQ F10, 0(R4)
+	ADD R3, R0, R4
+	FMOVQ F12, 16(R4)
+	ADD $32, R3
+	SUB $8, R2
+	CMP $8, R2
+	BGE loop2
+
+skip1:
+	CMP $0, R2
+	BLE skip3
+
+loop4:
+	VDUP R2, V10.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V11
+	WORD $0x4eab354c // cmgt v12.4s, v10.4s, v11.4s
+	VMOVI $0, V10.B16
+	CMP $0, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 0(R4), R5
+	VMOV R5, V10.S[0]
+	CMP $1, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 4(R4), R5
+	VMOV R5, V10.S[1]
+	CMP $2, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 8(R4), R5
+	VMOV R5, V10.S[2]
+	CMP $3, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 12(R4), R5
+	VMOV R5, V10.S[3]
+
+done5:
+	WORD $0x4e20f54b // fmax v11.4s, v10.4s, v0.4s
+	WORD $0x4ea1f56a // fmin v10.4s, v11.4s, v1.4s
+	VMOV V2.B16, V11.B16
+	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
+	WORD $0x4ea2d56c // fsub v12.4s, v11.4s, v2.4s
+	WORD $0x4eacd54d // fsub v13.4s, v10.4s, v12.4s
+	WORD $0x6e24ddaa // fmul v10.4s, v13.4s, v4.4s
+	VMOV V5.B16, V12.B16
+	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
+	VMOV V7.B16, V13.B16
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	VMOV V8.B16, V12.B16
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	VMOV V9.B16, V13.B16
+	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
+	WORD $0x6e2add4c // fmul v12.4s, v10.4s, v10.4s
+	VMOV V10.B16, V14.B16
+	WORD $0x4e2ccdae // fmla v14.4s, v13.4s, v12.4s
+	VUSHR $1, V11.S4, V10.S4
+	VSHL $23, V10.S4, V12.S4
+	VMOV V12.B16, V13.B16
+	WORD $0x4e2ccdcd // fmla v13.4s, v14.4s, v12.4s
+	WORD $0x6eaa856c // sub v12.4s, v11.4s, v10.4s
+	VSHL $23, V12.S4, V10.S4
+	WORD $0x6e2addab // fmul v11.4s, v13.4s, v10.4s
+	CMP $0, R2
+	BLE done6
+	VMOV V11.S[0], R4
+	ADD R3, R0, R5
+	MOVW R4, 0(R5)
+	CMP $1, R2
+	BLE done6
+	VMOV V11.S[1], R4
+	ADD R3, R0, R5
+	MOVW R4, 4(R5)
+	CMP $2, R2
+	BLE done6
+	VMOV V11.S[2], R4
+	ADD R3, R0, R5
+	MOVW R4, 8(R5)
+	CMP $3, R2
+	BLE done6
+	VMOV V11.S[3], R4
+	ADD R3, R0, R5
+	MOVW R4, 12(R5)
+
+done6:
+	ADD $16, R3
+	SUB $4, R2
+	CMP $0, R2
+	BGT loop4
+
+skip3:
+	RET
+
+// func exp264NEON(dst, x []float64)
+TEXT ·exp264NEON(SB), NOSPLIT, $0-48
+	MOVD $-4570924923362476032, R0
+	VDUP R0, V0.D2
+	MOVD $4652222813120233472, R0
+	VDUP R0, V1.D2
+	MOVD $4843621399236970494, R0
+	VDUP R0, V2.D2
+	MOVD $4607182418800017408, R0
+	VDUP R0, V3.D2
+	MOVD $4604418534313441775, R0
+	VDUP R0, V4.D2
+	MOVD $4508817013606215407, R0
+	VDUP R0, V5.D2
+	MOVD $4493171792756693729, R0
+	VDUP R0, V6.D2
+	MOVD $4523617201500225309, R0
+	VDUP R0, V7.D2
+	MOVD $4537941341863787703, R0
+	VDUP R0, V8.D2
+	MOVD $4551452160562999527, R0
+	VDUP R0, V9.D2
+	MOVD $4564047942382372403, R0
+	VDUP R0, V10.D2
+	MOVD $4575957461383579685, R0
+	VDUP R0, V11.D2
+	MOVD $4586165620538948756, R0
+	VDUP R0, V12.D2
+	MOVD $4595172819793696086, R0
+	VDUP R0, V13.D2
+	MOVD $4602678819172646913, R0
+	VDUP R0, V14.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	CMP $4, R2
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R4
+	FMOVQ 0(R4), F15
+	ADD R3, R1, R4
+	FMOVQ 16(R4), F16
+	WORD $0x4e60f5f1 // fmax v17.2d, v15.2d, v0.2d
+	WORD $0x4e60f60f // fmax v15.2d, v16.2d, v0.2d
+	WORD $0x4ee1f630 // fmin v16.2d, v17.2d, v1.2d
+	WORD $0x4ee1f5f1 // fmin v17.2d, v15.2d, v1.2d
+	VMOV V2.B16, V15.B16
+	WORD $0x4e63ce0f // fmla v15.2d, v16.2d, v3.2d
+	VMOV V2.B16, V18.B16
+	WORD $0x4e63ce32 // fmla v18.2d, v17.2d, v3.2d
+	WORD $0x4ee2d5f3 // fsub v19.2d, v15.2d, v2.2d
+	WORD $0x4ee2d654 // fsub v20.2d, v18.2d, v2.2d
+	WORD $0x4ef3d615 // fsub v21.2d, v16.2d, v19.2d
+	WORD $0x4ef4d630 // fsub v16.2d, v17.2d, v20.2d
+	WORD $0x6e64deb1 // fmul v17.2d, v21.2d, v4.2d
+	WORD $0x6e64de13 // fmul v19.2d, v16.2d, v4.2d
+	VMOV V5.B16, V16.B16
+	WORD $0x4e71ccd0 // fmla v16.2d, v6.2d, v17.2d
+	VMOV V5.B16, V20.B16
+	WORD $0x4e73ccd4 // fmla v20.2d, v6.2d, v19.2d
+	VMOV V7.B16, V21.B16
+	WORD $0x4e71ce15 // fmla v21.2d, v16.2d, v17.2d
+	VMOV V7.B16, V16.B16
+	WORD $0x4e73ce90 // fmla v16.2d, v20.2d, v19.2d
+	VMOV V8.B16, V20.B16
+	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
+	VMOV V8.B16, V21.B16
+	WORD $0x4e73ce15 // fmla v21.2d, v16.2d, v19.2d
+	VMOV V9.B16, V16.B16
+	WORD $0x4e71ce90 // fmla v16.2d, v20.2d, v17.2d
+	VMOV V9.B16, V20.B16
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	VMOV V10.B16, V21.B16
+	WORD $0x4e71ce15 // fmla v21.2d, v16.2d, v17.2d
+	VMOV V10.B16, V16.B16
+	WORD $0x4e73ce90 // fmla v16.2d, v20.2d, v19.2d
+	VMOV V11.B16, V20.B16
+	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
+	VMOV V11.B16, V21.B16
+	WORD $0x4e73ce15 // fmla v21.2d, v16.2d, v19.2d
+	VMOV V12.B16, V16.B16
+	WORD $0x4e71ce90 // fmla v16.2d, v20.2d, v17.2d
+	VMOV V12.B16, V20.B16
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	VMOV V13.B16, V21.B16
+	WORD $0x4e71ce15 // fmla v21.2d, v16.2d, v17.2d
+	VMOV V13.B16, V16.B16
+	WORD $0x4e73ce90 // fmla v16.2d, v20.2d, v19.2d
+	VMOV V14.B16, V20.B16
+	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
+	VMOV V14.B16, V21.B16
+	WORD $0x4e73ce15 // fmla v21.2d, v16.2d, v19.2d
+	WORD $0x6e71de30 // fmul v16.2d, v17.2d, v17.2d
+	WORD $0x6e73de76 // fmul v22.2d, v19.2d, v19.2d
+	VMOV V17.B16, V23.B16
+	WORD $0x4e70ce97 // fmla v23.2d, v20.2d, v16.2d
+	VMOV V19.B16, V16.B16
+	WORD $0x4e76ceb0 // fmla v16.2d, v21.2d, v22.2d
+	VUSHR $1, V15.D2, V17.D2
+	VUSHR $1, V18.D2, V19.D2
+	VSHL $52, V17.D2, V20.D2
+	VSHL $52, V19.D2, V21.D2
+	VMOV V20.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	VMOV V21.B16, V20.B16
+	WORD $0x4e75ce14 // fmla v20.2d, v16.2d, v21.2d
+	WORD $0x6ef185f0 // sub v16.2d, v15.2d, v17.2d
+	WORD $0x6ef3864f // sub v15.2d, v18.2d, v19.2d
+	VSHL $52, V16.D2, V17.D2
+	VSHL $52, V15.D2, V16.D2
+	WORD $0x6e71decf // fmul v15.2d, v22.2d, v17.2d
+	WORD $0x6e70de91 // fmul v17.2d, v20.2d, v16.2d
+	ADD R3, R0, R4
+	FMOVQ F15, 0(R4)
+	ADD R3, R0, R4
+	FMOVQ F17, 16(R4)
+	ADD $32, R3
+	SUB $4, R2
+	CMP $4, R2
+	BGE loop2
+
+skip1:
+	CMP $0, R2
+	BLE skip3
+
+loop4:
+	VDUP R2, V15.D2
+	VMOVQ $0, $1, V16
+	WORD $0x4ef035f1 // cmgt v17.2d, v15.2d, v16.2d
+	VMOVI $0, V15.B16
+	CMP $0, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V15.D[0]
+	CMP $1, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V15.D[1]
+
+done5:
+	WORD $0x4e60f5f0 // fmax v16.2d, v15.2d, v0.2d
+	WORD $0x4ee1f60f // fmin v15.2d, v16.2d, v1.2d
+	VMOV V2.B16, V16.B16
+	WORD $0x4e63cdf0 // fmla v16.2d, v15.2d, v3.2d
+	WORD $0x4ee2d611 // fsub v17.2d, v16.2d, v2.2d
+	WORD $0x4ef1d5f2 // fsub v18.2d, v15.2d, v17.2d
+	WORD $0x6e64de4f // fmul v15.2d, v18.2d, v4.2d
+	VMOV V5.B16, V17.B16
+	WORD $0x4e6fccd1 // fmla v17.2d, v6.2d, v15.2d
+	VMOV V7.B16, V18.B16
+	WORD $0x4e6fce32 // fmla v18.2d, v17.2d, v15.2d
+	VMOV V8.B16, V17.B16
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	VMOV V9.B16, V18.B16
+	WORD $0x4e6fce32 // fmla v18.2d, v17.2d, v15.2d
+	VMOV V10.B16, V17.B16
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	VMOV V11.B16, V18.B16
+	WORD $0x4e6fce32 // fmla v18.2d, v17.2d, v15.2d
+	VMOV V12.B16, V17.B16
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	VMOV V13.B16, V18.B16
+	WORD $0x4e6fce32 // fmla v18.2d, v17.2d, v15.2d
+	VMOV V14.B16, V17.B16
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	WORD $0x6e6fddf2 // fmul v18.2d, v15.2d, v15.2d
+	VMOV V15.B16, V19.B16
+	WORD $0x4e72ce33 // fmla v19.2d, v17.2d, v18.2d
+	VUSHR $1, V16.D2, V15.D2
+	VSHL $52, V15.D2, V17.D2
+	VMOV V17.B16, V18.B16
+	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
+	WORD $0x6eef8611 // sub v17.2d, v16.2d, v15.2d
+	VSHL $52, V17.D2, V15.D2
+	WORD $0x6e6fde50 // fmul v16.2d, v18.2d, v15.2d
+	CMP $0, R2
+	BLE done6
+	VMOV V16.D[0], R4
+	ADD R3, R0, R5
+	MOVD R4, 0(R5)
+	CMP $1, R2
+	BLE done6
+	VMOV V16.D[1], R4
+	ADD R3, R0, R5
+	MOVD R4, 8(R5)
+
+done6:
+	ADD $16, R3
+	SUB $2, R2
+	CMP $0, R2
+	BGT loop4
+
+skip3:
+	RET
+
+// func expm1NEON(dst, x []float32)
+TEXT ·expm1NEON(SB), NOSPLIT, $0-48
+	MOVD $3256877056, R0
+	VDUP R0, V0.S4
+	MOVD $1118961664, R0
+	VDUP R0, V1.S4
+	MOVD $1262485630, R0
+	VDUP R0, V2.S4
+	MOVD $1069066811, R0
+	VDUP R0, V3.S4
+	MOVD $3207692288, R0
+	VDUP R0, V4.S4
+	MOVD $962494595, R0
+	VDUP R0, V5.S4
+	MOVD $1007227568, R0
+	VDUP R0, V6.S4
+	MOVD $984993365, R0
+	VDUP R0, V7.S4
+	MOVD $1026206585, R0
+	VDUP R0, V8.S4
+	MOVD $1042983514, R0
+	VDUP R0, V9.S4
+	MOVD $1056964607, R0
+	VDUP R0, V10.S4
+	MOVD $1056964608, R0
+	VDUP R0, V11.S4
+	MOVD $2147483647, R0
+	VDUP R0, V12.S4
+	MOVD $562036736, R0
+	VDUP R0, V13.S4
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	CMP $8, R2
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R4
+	FMOVQ 0(R4), F14
+	ADD R3, R1, R4
+	FMOVQ 16(R4), F15
+	WORD $0x4e20f5d0 // fmax v16.4s, v14.4s, v0.4s
+	WORD $0x4e20f5f1 // fmax v17.4s, v15.4s, v0.4s
+	WORD $0x4ea1f612 // fmin v18.4s, v16.4s, v1.4s
+	WORD $0x4ea1f630 // fmin v16.4s, v17.4s, v1.4s
+	VMOV V2.B16, V17.B16
+	WORD $0x4e23ce51 // fmla v17.4s, v18.4s, v3.4s
+	VMOV V2.B16, V19.B16
+	WORD $0x4e23ce13 // fmla v19.4s, v16.4s, v3.4s
+	WORD $0x4ea2d634 // fsub v20.4s, v17.4s, v2.4s
+	WORD $0x4ea2d675 // fsub v21.4s, v19.4s, v2.4s
+	VMOV V18.B16, V22.B16
+	WORD $0x4e24ce96 // fmla v22.4s, v20.4s, v4.4s
+	VMOV V16.B16, V18.B16
+	WORD $0x4e24ceb2 // fmla v18.4s, v21.4s, v4.4s
+	VMOV V22.B16, V16.B16
+	WORD $0x4e25ce90 // fmla v16.4s, v20.4s, v5.4s
+	VMOV V18.B16, V20.B16
+	WORD $0x4e25ceb4 // fmla v20.4s, v21.4s, v5.4s
+	VSHL $23, V17.S4, V18.S4
+	VSHL $23, V19.S4, V17.S4
+	VMOV V6.B16, V19.B16
+	WORD $0x4e30ccf3 // fmla v19.4s, v7.4s, v16.4s
+	VMOV V6.B16, V21.B16
+	WORD $0x4e34ccf5 // fmla v21.4s, v7.4s, v20.4s
+	VMOV V8.B16, V22.B16
+	WORD $0x4e30ce76 // fmla v22.4s, v19.4s, v16.4s
+	VMOV V8.B16, V19.B16
+	WORD $0x4e34ceb3 // fmla v19.4s, v21.4s, v20.4s
+	VMOV V9.B16, V21.B16
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	VMOV V9.B16, V22.B16
+	WORD $0x4e34ce76 // fmla v22.4s, v19.4s, v20.4s
+	VMOV V10.B16, V19.B16
+	WORD $0x4e30ceb3 // fmla v19.4s, v21.4s, v16.4s
+	VMOV V10.B16, V21.B16
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x6e30de16 // fmul v22.4s, v16.4s, v16.4s
+	WORD $0x6e34de97 // fmul v23.4s, v20.4s, v20.4s
+	VMOV V16.B16, V24.B16
+	WORD $0x4e36ce78 // fmla v24.4s, v19.4s, v22.4s
+	VMOV V20.B16, V16.B16
+	WORD $0x4e37ceb0 // fmla v16.4s, v21.4s, v23.4s
+	WORD $0x4eabd653 // fsub v19.4s, v18.4s, v11.4s
+	WORD $0x4eabd634 // fsub v20.4s, v17.4s, v11.4s
+	VMOV V19.B16, V21.B16
+	WORD $0x4e32cf15 // fmla v21.4s, v24.4s, v18.4s
+	VMOV V20.B16, V18.B16
+	WORD $0x4e31ce12 // fmla v18.4s, v16.4s, v17.4s
+	WORD $0x4e2c1dd0 // and v16.16b, v14.16b, v12.16b
+	WORD $0x4e2c1df1 // and v17.16b, v15.16b, v12.16b
+	WORD $0x6eb0e5b3 // fcmgt v19.4s, v13.4s, v16.4s
+	WORD $0x6eb1e5b0 // fcmgt v16.4s, v13.4s, v17.4s
+	WORD $0x4e35d6b1 // fadd v17.4s, v21.4s, v21.4s
+	WORD $0x4e32d654 // fadd v20.4s, v18.4s, v18.4s
+	VMOV V19.B16, V18.B16
+	WORD $0x6e711dd2 // bsl v18.16b, v14.16b, v17.16b
+	VMOV V16.B16, V14.B16
+	WORD $0x6e741dee // bsl v14.16b, v15.16b, v20.16b
+	ADD R3, R0, R4
+	FMOVQ F18, 0(R4)
+	ADD R3, R0, R4
+	FMOVQ F14, 16(R4)
+	ADD $32, R3
+	SUB $8, R2
+	CMP $8, R2
+	BGE loop2
+
+skip1:
+	CMP $0, R2
+	BLE skip3
+
+loop4:
+	VDUP R2, V14.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V15
+	WORD $0x4eaf35d0 // cmgt v16.4s, v14.4s, v15.4s
+	VMOVI $0, V14.B16
+	CMP $0, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 0(R4), R5
+	VMOV R5, V14.S[0]
+	CMP $1, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 4(R4), R5
+	VMOV R5, V14.S[1]
+	CMP $2, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 8(R4), R5
+	VMOV R5, V14.S[2]
+	CMP $3, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 12(R4), R5
+	VMOV R5, V14.S[3]
+
+done5:
+	WORD $0x4e20f5cf // fmax v15.4s, v14.4s, v0.4s
+	WORD $0x4ea1f5f0 // fmin v16.4s, v15.4s, v1.4s
+	VMOV V2.B16, V15.B16
+	WORD $0x4e23ce0f // fmla v15.4s, v16.4s, v3.4s
+	WORD $0x4ea2d5f1 // fsub v17.4s, v15.4s, v2.4s
+	VMOV V16.B16, V18.B16
+	WORD $0x4e24ce32 // fmla v18.4s, v17.4s, v4.4s
+	VMOV V18.B16, V16.B16
+	WORD $0x4e25ce30 // fmla v16.4s, v17.4s, v5.4s
+	VSHL $23, V15.S4, V17.S4
+	VMOV V6.B16, V15.B16
+	WORD $0x4e30ccef // fmla v15.4s, v7.4s, v16.4s
+	VMOV V8.B16, V18.B16
+	WORD $0x4e30cdf2 // fmla v18.4s, v15.4s, v16.4s
+	VMOV V9.B16, V15.B16
+	WORD $0x4e30ce4f // fmla v15.4s, v18.4s, v16.4s
+	VMOV V10.B16, V18.B16
+	WORD $0x4e30cdf2 // fmla v18.4s, v15.4s, v16.4s
+	WORD $0x6e30de0f // fmul v15.4s, v16.4s, v16.4s
+	VMOV V16.B16, V19.B16
+	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
+	WORD $0x4eabd62f // fsub v15.4s, v17.4s, v11.4s
+	VMOV V15.B16, V16.B16
+	WORD $0x4e31ce70 // fmla v16.4s, v19.4s, v17.4s
+	WORD $0x4e2c1dcf // and v15.16b, v14.16b, v12.16b
+	WORD $0x6eafe5b1 // fcmgt v17.4s, v13.4s, v15.4s
+	WORD $0x4e30d60f // fadd v15.4s, v16.4s, v16.4s
+	VMOV V17.B16, V16.B16
+	WORD $0x6e6f1dd0 // bsl v16.16b, v14.16b, v15.16b
+	CMP $0, R2
+	BLE done6
+	VMOV V16.S[0], R4
+	ADD R3, R0, R5
+	MOVW R4, 0(R5)
+	CMP $1, R2
+	BLE done6
+	VMOV V16.S[1], R4
+	ADD R3, R0, R5
+	MOVW R4, 4(R5)
+	CMP $2, R2
+	BLE done6
+	VMOV V16.S[2], R4
+	ADD R3, R0, R5
+	MOVW R4, 8(R5)
+	CMP $3, R2
+	BLE done6
+	VMOV V16.S[3], R4
+	ADD R3, R0, R5
+	MOVW R4, 12(R5)
+
+done6:
+	ADD $16, R3
+	SUB $4, R2
+	CMP $0, R2
+	BGT loop4
+
+skip3:
+	RET
+
+// func expm164NEON(dst, x []float64)
+TEXT ·expm164NEON(SB), NOSPLIT, $0-48
+	MOVD $-4592545720011063296, R0
+	VDUP R0, V0.D2
+	MOVD $4649456441864749056, R0
+	VDUP R0, V1.D2
+	MOVD $4843621399236969470, R0
+	VDUP R0, V2.D2
+	MOVD $4609176140021203710, R0
+	VDUP R0, V3.D2
+	MOVD $-4618951591263731712, R0
+	VDUP R0, V4.D2
+	MOVD $4551960617075936424, R0
+	VDUP R0, V5.D2
+	MOVD $4508817013606215407, R0
+	VDUP R0, V6.D2
+	MOVD $4493171792756693729, R0
+	VDUP R0, V7.D2
+	MOVD $4523617201500225309, R0
+	VDUP R0, V8.D2
+	MOVD $4537941341863787703, R0
+	VDUP R0, V9.D2
+	MOVD $4551452160562999527, R0
+	VDUP R0, V10.D2
+	MOVD $4564047942382372403, R0
+	VDUP R0, V11.D2
+	MOVD $4575957461383579685, R0
+	VDUP R0, V12.D2
+	MOVD $4586165620538948756, R0
+	VDUP R0, V13.D2
+	MOVD $4595172819793696086, R0
+	VDUP R0, V14.D2
+	MOVD $4602678819172646913, R0
+	VDUP R0, V15.D2
+	MOVD $4602678819172646912, R0
+	VDUP R0, V16.D2
+	MOVD $9223372036854775807, R0
+	VDUP R0, V17.D2
+	MOVD $4336966441157787648, R0
+	VDUP R0, V18.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	CMP $4, R2
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R4
+	FMOVQ 0(R4), F19
+	ADD R3, R1, R4
+	FMOVQ 16(R4), F20
+	WORD $0x4e60f675 // fmax v21.2d, v19.2d, v0.2d
+	WORD $0x4e60f696 // fmax v22.2d, v20.2d, v0.2d
+	WORD $0x4ee1f6b7 // fmin v23.2d, v21.2d, v1.2d
+	WORD $0x4ee1f6d5 // fmin v21.2d, v22.2d, v1.2d
+	VMOV V2.B16, V22.B16
+	WORD $0x4e63cef6 // fmla v22.2d, v23.2d, v3.2d
+	VMOV V2.B16, V24.B16
+	WORD $0x4e63ceb8 // fmla v24.2d, v21.2d, v3.2d
+	WORD $0x4ee2d6d9 // fsub v25.2d, v22.2d, v2.2d
+	WORD $0x4ee2d71a // fsub v26.2d, v24.2d, v2.2d
+	VMOV V23.B16, V27.B16
+	WORD $0x4e64cf3b // fmla v27.2d, v25.2d, v4.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e64cf57 // fmla v23.2d, v26.2d, v4.2d
+	VMOV V27.B16, V21.B16
+	WORD $0x4e65cf35 // fmla v21.2d, v25.2d, v5.2d
+	VMOV V23.B16, V25.B16
+	WORD $0x4e65cf59 // fmla v25.2d, v26.2d, v5.2d
+	VSHL $52, V22.D2, V23.D2
+	VSHL $52, V24.D2, V22.D2
+	VMOV V6.B16, V24.B16
+	WORD $0x4e75ccf8 // fmla v24.2d, v7.2d, v21.2d
+	VMOV V6.B16, V26.B16
+	WORD $0x4e79ccfa // fmla v26.2d, v7.2d, v25.2d
+	VMOV V8.B16, V27.B16
+	WORD $0x4e75cf1b // fmla v27.2d, v24.2d, v21.2d
+	VMOV V8.B16, V24.B16
+	WORD $0x4e79cf58 // fmla v24.2d, v26.2d, v25.2d
+	VMOV V9.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	VMOV V9.B16, V27.B16
+	WORD $0x4e79cf1b // fmla v27.2d, v24.2d, v25.2d
+	VMOV V10.B16, V24.B16
+	WORD $0x4e75cf58 // fmla v24.2d, v26.2d, v21.2d
+	VMOV V10.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	VMOV V11.B16, V27.B16
+	WORD $0x4e75cf1b // fmla v27.2d, v24.2d, v21.2d
+	VMOV V11.B16, V24.B16
+	WORD $0x4e79cf58 // fmla v24.2d, v26.2d, v25.2d
+	VMOV V12.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	VMOV V12.B16, V27.B16
+	WORD $0x4e79cf1b // fmla v27.2d, v24.2d, v25.2d
+	VMOV V13.B16, V24.B16
+	WORD $0x4e75cf58 // fmla v24.2d, v26.2d, v21.2d
+	VMOV V13.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	VMOV V14.B16, V27.B16
+	WORD $0x4e75cf1b // fmla v27.2d, v24.2d, v21.2d
+	VMOV V14.B16, V24.B16
+	WORD $0x4e79cf58 // fmla v24.2d, v26.2d, v25.2d
+	VMOV V15.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	VMOV V15.B16, V27.B16
+	WORD $0x4e79cf1b // fmla v27.2d, v24.2d, v25.2d
+	WORD $0x6e75deb8 // fmul v24.2d, v21.2d, v21.2d
+	WORD $0x6e79df3c // fmul v28.2d, v25.2d, v25.2d
+	VMOV V21.B16, V29.B16
+	WORD $0x4e78cf5d // fmla v29.2d, v26.2d, v24.2d
+	VMOV V25.B16, V21.B16
+	WORD $0x4e7ccf75 // fmla v21.2d, v27.2d, v28.2d
+	WORD $0x4ef0d6f8 // fsub v24.2d, v23.2d, v16.2d
+	WORD $0x4ef0d6d9 // fsub v25.2d, v22.2d, v16.2d
+	VMOV V24.B16, V26.B16
+	WORD $0x4e77cfba // fmla v26.2d, v29.2d, v23.2d
+	VMOV V25.B16, V23.B16
+	WORD $0x4e76ceb7 // fmla v23.2d, v21.2d, v22.2d
+	WORD $0x4e311e75 // and v21.16b, v19.16b, v17.16b
+	WORD $0x4e311e96 // and v22.16b, v20.16b, v17.16b
+	WORD $0x6ef5e658 // fcmgt v24.2d, v18.2d, v21.2d
+	WORD $0x6ef6e655 // fcmgt v21.2d, v18.2d, v22.2d
+	WORD $0x4e7ad756 // fadd v22.2d, v26.2d, v26.2d
+	WORD $0x4e77d6f9 // fadd v25.2d, v23.2d, v23.2d
+	VMOV V24.B16, V23.B16
+	WORD $0x6e761e77 // bsl v23.16b, v19.16b, v22.16b
+	VMOV V21.B16, V19.B16
+	WORD $0x6e791e93 // bsl v19.16b, v20.16b, v25.16b
+	ADD R3, R0, R4
+	FMOVQ F23, 0(R4)
+	ADD R3, R0, R4
+	FMOVQ F19, 16(R4)
+	ADD $32, R3
+	SUB $4, R2
+	CMP $4, R2
+	BGE loop2
+
+skip1:
+	CMP $0, R2
+	BLE skip3
+
+loop4:
+	VDUP R2, V19.D2
+	VMOVQ $0, $1, V20
+	WORD $0x4ef43675 // cmgt v21.2d, v19.2d, v20.2d
+	VMOVI $0, V19.B16
+	CMP $0, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V19.D[0]
+	CMP $1, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V19.D[1]
+
+done5:
+	WORD $0x4e60f674 // fmax v20.2d, v19.2d, v0.2d
+	WORD $0x4ee1f695 // fmin v21.2d, v20.2d, v1.2d
+	VMOV V2.B16, V20.B16
+	WORD $0x4e63ceb4 // fmla v20.2d, v21.2d, v3.2d
+	WORD $0x4ee2d696 // fsub v22.2d, v20.2d, v2.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e64ced7 // fmla v23.2d, v22.2d, v4.2d
+	VMOV V23.B16, V21.B16
+	WORD $0x4e65ced5 // fmla v21.2d, v22.2d, v5.2d
+	VSHL $52, V20.D2, V22.D2
+	VMOV V6.B16, V20.B16
+	WORD $0x4e75ccf4 // fmla v20.2d, v7.2d, v21.2d
+	VMOV V8.B16, V23.B16
+	WORD $0x4e75ce97 // fmla v23.2d, v20.2d, v21.2d
+	VMOV V9.B16, V20.B16
+	WORD $0x4e75cef4 // fmla v20.2d, v23.2d, v21.2d
+	VMOV V10.B16, V23.B16
+	WORD $0x4e75ce97 // fmla v23.2d, v20.2d, v21.2d
+	VMOV V11.B16, V20.B16
+	WORD $0x4e75cef4 // fmla v20.2d, v23.2d, v21.2d
+	VMOV V12.B16, V23.B16
+	WORD $0x4e75ce97 // fmla v23.2d, v20.2d, v21.2d
+	VMOV V13.B16, V20.B16
+	WORD $0x4e75cef4 // fmla v20.2d, v23.2d, v21.2d
+	VMOV V14.B16, V23.B16
+	WORD $0x4e75ce97 // fmla v23.2d, v20.2d, v21.2d
+	VMOV V15.B16, V20.B16
+	WORD $0x4e75cef4 // fmla v20.2d, v23.2d, v21.2d
+	WORD $0x6e75deb7 // fmul v23.2d, v21.2d, v21.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e77ce98 // fmla v24.2d, v20.2d, v23.2d
+	WORD $0x4ef0d6d4 // fsub v20.2d, v22.2d, v16.2d
+	VMOV V20.B16, V21.B16
+	WORD $0x4e76cf15 // fmla v21.2d, v24.2d, v22.2d
+	WORD $0x4e311e74 // and v20.16b, v19.16b, v17.16b
+	WORD $0x6ef4e656 // fcmgt v22.2d, v18.2d, v20.2d
+	WORD $0x4e75d6b4 // fadd v20.2d, v21.2d, v21.2d
+	VMOV V22.B16, V21.B16
+	WORD $0x6e741e75 // bsl v21.16b, v19.16b, v20.16b
+	CMP $0, R2
+	BLE done6
+	VMOV V21.D[0], R4
+	ADD R3, R0, R5
+	MOVD R4, 0(R5)
+	CMP $1, R2
+	BLE done6
+	VMOV V21.D[1], R4
+	ADD R3, R0, R5
+	MOVD R4, 8(R5)
+
+done6:
+	ADD $16, R3
+	SUB $2, R2
+	CMP $0, R2
+	BGT loop4
+
+skip3:
+	RET
+
+// func log2NEON(dst, x []float32)
+TEXT ·log2NEON(SB), NOSPLIT, $0-48
+	MOVD $8388608, R0
+	VDUP R0, V0.S4
+	MOVD $1133117440, R0
+	VDUP R0, V1.S4
+	MOVD $1123942400, R0
+	VDUP R0, V2.S4
+	MOVD $4913933, R0
+	VDUP R0, V3.S4
+	MOVD $8388607, R0
+	VDUP R0, V4.S4
+	MOVD $1060439283, R0
+	VDUP R0, V5.S4
+	MOVD $1065353216, R0
+	VDUP R0, V6.S4
+	MOVD $1040363543, R0
+	VDUP R0, V7.S4
+	MOVD $3181143952, R0
+	VDUP R0, V8.S4
+	MOVD $3188113657, R0
+	VDUP R0, V9.S4
+	MOVD $1041329276, R0
+	VDUP R0, V10.S4
+	MOVD $3190438214, R0
+	VDUP R0, V11.S4
+	MOVD $1045221391, R0
+	VDUP R0, V12.S4
+	MOVD $3196059923, R0
+	VDUP R0, V13.S4
+	MOVD $1051372202, R0
+	VDUP R0, V14.S4
+	MOVD $3204448256, R0
+	VDUP R0, V15.S4
+	MOVD $1069066811, R0
+	VDUP R0, V16.S4
+	MOVD $2139095040, R0
+	VDUP R0, V17.S4
+	MOVD $0, R0
+	VDUP R0, V18.S4
+	MOVD $4286578688, R0
+	VDUP R0, V19.S4
+	MOVD $2143289344, R0
+	VDUP R0, V20.S4
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	CMP $8, R2
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R4
+	FMOVQ 0(R4), F21
+	ADD R3, R1, R4
+	FMOVQ 16(R4), F22
+	WORD $0x6eb5e417 // fcmgt v23.4s, v0.4s, v21.4s
+	WORD $0x6eb6e418 // fcmgt v24.4s, v0.4s, v22.4s
+	WORD $0x4e21dab9 // scvtf v25.4s, v21.4s
+	WORD $0x4e21dada // scvtf v26.4s, v22.4s
+	VMOV V23.B16, V27.B16
+	WORD $0x6e751f3b // bsl v27.16b, v25.16b, v21.16b
+	VMOV V24.B16, V25.B16
+	WORD $0x6e761f59 // bsl v25.16b, v26.16b, v22.16b
+	VMOV V23.B16, V26.B16
+	WORD $0x6e621c3a // bsl v26.16b, v1.16b, v2.16b
+	VMOV V24.B16, V23.B16
+	WORD $0x6e621c37 // bsl v23.16b, v1.16b, v2.16b
+	WORD $0x4ea38778 // add v24.4s, v27.4s, v3.4s
+	WORD $0x4ea3873b // add v27.4s, v25.4s, v3.4s
+	VUSHR $23, V24.S4, V25.S4
+	VUSHR $23, V27.S4, V28.S4
+	WORD $0x4e21db3d // scvtf v29.4s, v25.4s
+	WORD $0x4e21db99 // scvtf v25.4s, v28.4s
+	WORD $0x4ebad7bc // fsub v28.4s, v29.4s, v26.4s
+	WORD $0x4eb7d73a // fsub v26.4s, v25.4s, v23.4s
+	WORD $0x4e241f17 // and v23.16b, v24.16b, v4.16b
+	WORD $0x4e241f78 // and v24.16b, v27.16b, v4.16b
+	WORD $0x4ea586f9 // add v25.4s, v23.4s, v5.4s
+	WORD $0x4ea58717 // add v23.4s, v24.4s, v5.4s
+	WORD $0x4ea6d738 // fsub v24.4s, v25.4s, v6.4s
+	WORD $0x4ea6d6f9 // fsub v25.4s, v23.4s, v6.4s
+	VMOV V7.B16, V23.B16
+	WORD $0x4e38cd17 // fmla v23.4s, v8.4s, v24.4s
+	VMOV V7.B16, V27.B16
+	WORD $0x4e39cd1b // fmla v27.4s, v8.4s, v25.4s
+	VMOV V9.B16, V29.B16
+	WORD $0x4e38cefd // fmla v29.4s, v23.4s, v24.4s
+	VMOV V9.B16, V23.B16
+	WORD $0x4e39cf77 // fmla v23.4s, v27.4s, v25.4s
+	VMOV V10.B16, V27.B16
+	WORD $0x4e38cfbb // fmla v27.4s, v29.4s, v24.4s
+	VMOV V10.B16, V29.B16
+	WORD $0x4e39cefd // fmla v29.4s, v23.4s, v25.4s
+	VMOV V11.B16, V23.B16
+	WORD $0x4e38cf77 // fmla v23.4s, v27.4s, v24.4s
+	VMOV V11.B16, V27.B16
+	WORD $0x4e39cfbb // fmla v27.4s, v29.4s, v25.4s
+	VMOV V12.B16, V29.B16
+	WORD $0x4e38cefd // fmla v29.4s, v23.4s, v24.4s
+	VMOV V12.B16, V23.B16
+	WORD $0x4e39cf77 // fmla v23.4s, v27.4s, v25.4s
+	VMOV V13.B16, V27.B16
+	WORD $0x4e38cfbb // fmla v27.4s, v29.4s, v24.4s
+	VMOV V13.B16, V29.B16
+	WORD $0x4e39cefd // fmla v29.4s, v23.4s, v25.4s
+	VMOV V14.B16, V23.B16
+	WORD $0x4e38cf77 // fmla v23.4s, v27.4s, v24.4s
+	VMOV V14.B16, V27.B16
+	WORD $0x4e39cfbb // fmla v27.4s, v29.4s, v25.4s
+	VMOV V15.B16, V29.B16
+	WORD $0x4e38cefd // fmla v29.4s, v23.4s, v24.4s
+	VMOV V15.B16, V23.B16
+	WORD $0x4e39cf77 // fmla v23.4s, v27.4s, v25.4s
+	WORD $0x6e38df1b // fmul v27.4s, v24.4s, v24.4s
+	WORD $0x6e39df3e // fmul v30.4s, v25.4s, v25.4s
+	VMOVI $0, V31.B16
+	WORD $0x4e3bcfbf // fmla v31.4s, v29.4s, v27.4s
+	VMOVI $0, V27.B16
+	WORD $0x4e3ecefb // fmla v27.4s, v23.4s, v30.4s
+	WORD $0x6e30dff7 // fmul v23.4s, v31.4s, v16.4s
+	WORD $0x6e30df7d // fmul v29.4s, v27.4s, v16.4s
+	VMOV V23.B16, V27.B16
+	WORD $0x4e30cf1b // fmla v27.4s, v24.4s, v16.4s
+	VMOV V29.B16, V23.B16
+	WORD $0x4e30cf37 // fmla v23.4s, v25.4s, v16.4s
+	WORD $0x4e3bd798 // fadd v24.4s, v28.4s, v27.4s
+	WORD $0x4e37d759 // fadd v25.4s, v26.4s, v23.4s
+	WORD $0x6eb5e637 // fcmgt v23.4s, v17.4s, v21.4s
+	WORD $0x6eb6e63a // fcmgt v26.4s, v17.4s, v22.4s
+	VMOV V23.B16, V27.B16
+	WORD $0x6e751f1b // bsl v27.16b, v24.16b, v21.16b
+	VMOV V26.B16, V23.B16
+	WORD $0x6e761f37 // bsl v23.16b, v25.16b, v22.16b
+	WORD $0x4e32e6b8 // fcmeq v24.4s, v21.4s, v18.4s
+	WORD $0x4e32e6d9 // fcmeq v25.4s, v22.4s, v18.4s
+	VMOV V24.B16, V26.B16
+	WORD $0x6e7b1e7a // bsl v26.16b, v19.16b, v27.16b
+	VMOV V25.B16, V24.B16
+	WORD $0x6e771e78 // bsl v24.16b, v19.16b, v23.16b
+	WORD $0x6eb5e657 // fcmgt v23.4s, v18.4s, v21.4s
+	WORD $0x6eb6e655 // fcmgt v21.4s, v18.4s, v22.4s
+	VMOV V23.B16, V22.B16
+	WORD $0x6e7a1e96 // bsl v22.16b, v20.16b, v26.16b
+	VMOV V21.B16, V23.B16
+	WORD $0x6e781e97 // bsl v23.16b, v20.16b, v24.16b
+	ADD R3, R0, R4
+	FMOVQ F22, 0(R4)
+	ADD R3, R0, R4
+	FMOVQ F23, 16(R4)
+	ADD $32, R3
+	SUB $8, R2
+	CMP $8, R2
+	BGE loop2
+
+skip1:
+	CMP $0, R2
+	BLE skip3
+
+loop4:
+	VDUP R2, V21.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V22
+	WORD $0x4eb636b7 // cmgt v23.4s, v21.4s, v22.4s
+	VMOVI $0, V21.B16
+	CMP $0, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 0(R4), R5
+	VMOV R5, V21.S[0]
+	CMP $1, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 4(R4), R5
+	VMOV R5, V21.S[1]
+	CMP $2, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 8(R4), R5
+	VMOV R5, V21.S[2]
+	CMP $3, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 12(R4), R5
+	VMOV R5, V21.S[3]
+
+done5:
+	WORD $0x6eb5e416 // fcmgt v22.4s, v0.4s, v21.4s
+	WORD $0x4e21dab7 // scvtf v23.4s, v21.4s
+	VMOV V22.B16, V24.B16
+	WORD $0x6e751ef8 // bsl v24.16b, v23.16b, v21.16b
+	VMOV V22.B16, V23.B16
+	WORD $0x6e621c37 // bsl v23.16b, v1.16b, v2.16b
+	WORD $0x4ea38716 // add v22.4s, v24.4s, v3.4s
+	VUSHR $23, V22.S4, V24.S4
+	WORD $0x4e21db19 // scvtf v25.4s, v24.4s
+	WORD $0x4eb7d738 // fsub v24.4s, v25.4s, v23.4s
+	WORD $0x4e241ed7 // and v23.16b, v22.16b, v4.16b
+	WORD $0x4ea586f6 // add v22.4s, v23.4s, v5.4s
+	WORD $0x4ea6d6d7 // fsub v23.4s, v22.4s, v6.4s
+	VMOV V7.B16, V22.B16
+	WORD $0x4e37cd16 // fmla v22.4s, v8.4s, v23.4s
+	VMOV V9.B16, V25.B16
+	WORD $0x4e37ced9 // fmla v25.4s, v22.4s, v23.4s
+	VMOV V10.B16, V22.B16
+	WORD $0x4e37cf36 // fmla v22.4s, v25.4s, v23.4s
+	VMOV V11.B16, V25.B16
+	WORD $0x4e37ced9 // fmla v25.4s, v22.4s, v23.4s
+	VMOV V12.B16, V22.B16
+	WORD $0x4e37cf36 // fmla v22.4s, v25.4s, v23.4s
+	VMOV V13.B16, V25.B16
+	WORD $0x4e37ced9 // fmla v25.4s, v22.4s, v23.4s
+	VMOV V14.B16, V22.B16
+	WORD $0x4e37cf36 // fmla v22.4s, v25.4s, v23.4s
+	VMOV V15.B16, V25.B16
+	WORD $0x4e37ced9 // fmla v25.4s, v22.4s, v23.4s
+	WORD $0x6e37def6 // fmul v22.4s, v23.4s, v23.4s
+	VMOVI $0, V26.B16
+	WORD $0x4e36cf3a // fmla v26.4s, v25.4s, v22.4s
+	WORD $0x6e30df56 // fmul v22.4s, v26.4s, v16.4s
+	VMOV V22.B16, V25.B16
+	WORD $0x4e30cef9 // fmla v25.4s, v23.4s, v16.4s
+	WORD $0x4e39d716 // fadd v22.4s, v24.4s, v25.4s
+	WORD $0x6eb5e637 // fcmgt v23.4s, v17.4s, v21.4s
+	VMOV V23.B16, V24.B16
+	WORD $0x6e751ed8 // bsl v24.16b, v22.16b, v21.16b
+	WORD $0x4e32e6b6 // fcmeq v22.4s, v21.4s, v18.4s
+	VMOV V22.B16, V23.B16
+	WORD $0x6e781e77 // bsl v23.16b, v19.16b, v24.16b
+	WORD $0x6eb5e656 // fcmgt v22.4s, v18.4s, v21.4s
+	VMOV V22.B16, V21.B16
+	WORD $0x6e771e95 // bsl v21.16b, v20.16b, v23.16b
+	CMP $0, R2
+	BLE done6
+	VMOV V21.S[0], R4
+	ADD R3, R0, R5
+	MOVW R4, 0(R5)
+	CMP $1, R2
+	BLE done6
+	VMOV V21.S[1], R4
+	ADD R3, R0, R5
+	MOVW R4, 4(R5)
+	CMP $2, R2
+	BLE done6
+	VMOV V21.S[2], R4
+	ADD R3, R0, R5
+	MOVW R4, 8(R5)
+	CMP $3, R2
+	BLE done6
+	VMOV V21.S[3], R4
+	ADD R3, R0, R5
+	MOVW R4, 12(R5)
+
+done6:
+	ADD $16, R3
+	SUB $4, R2
+	CMP $0, R2
+	BGT loop4
+
+skip3:
+	RET
+
+// func log264NEON(dst, x []float64)
+TEXT ·log264NEON(SB), NOSPLIT, $0-48
+	MOVD $4503599627370496, R0
+	VDUP R0, V0.D2
+	MOVD $4841369599423283200, R0
+	VDUP R0, V1.D2
+	MOVD $4656829766840614912, R0
+	VDUP R0, V2.D2
+	MOVD $4652209618980700160, R0
+	VDUP R0, V3.D2
+	MOVD $2638147582215219, R0
+	VDUP R0, V4.D2
+	MOVD $4503599627370495, R0
+	VDUP R0, V5.D2
+	MOVD $4604544271217802189, R0
+	VDUP R0, V6.D2
+	MOVD $4607182418800017408, R0
+	VDUP R0, V7.D2
+	MOVD $4611686018427387904, R0
+	VDUP R0, V8.D2
+	MOVD $4593954718825818684, R0
+	VDUP R0, V9.D2
+	MOVD $4593821531603736365, R0
+	VDUP R0, V10.D2
+	MOVD $4594711259975669115, R0
+	VDUP R0, V11.D2
+	MOVD $4595718707048583135, R0
+	VDUP R0, V12.D2
+	MOVD $4597174419645876874, R0
+	VDUP R0, V13.D2
+	MOVD $4598818590920598632, R0
+	VDUP R0, V14.D2
+	MOVD $4600877379321698719, R0
+	VDUP R0, V15.D2
+	MOVD $4604180019048437077, R0
+	VDUP R0, V16.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	CMP $4, R2
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R4
+	FMOVQ 0(R4), F17
+	ADD R3, R1, R4
+	FMOVQ 16(R4), F18
+	WORD $0x6ef1e413 // fcmgt v19.2d, v0.2d, v17.2d
+	WORD $0x6ef2e414 // fcmgt v20.2d, v0.2d, v18.2d
+	WORD $0x4ea11e35 // orr v21.16b, v17.16b, v1.16b
+	WORD $0x4ea11e56 // orr v22.16b, v18.16b, v1.16b
+	WORD $0x4ee1d6b7 // fsub v23.2d, v21.2d, v1.2d
+	WORD $0x4ee1d6d5 // fsub v21.2d, v22.2d, v1.2d
+	VMOV V19.B16, V22.B16
+	WORD $0x6e711ef6 // bsl v22.16b, v23.16b, v17.16b
+	VMOV V20.B16, V23.B16
+	WORD $0x6e721eb7 // bsl v23.16b, v21.16b, v18.16b
+	VMOV V19.B16, V21.B16
+	WORD $0x6e631c55 // bsl v21.16b, v2.16b, v3.16b
+	VMOV V20.B16, V19.B16
+	WORD $0x6e631c53 // bsl v19.16b, v2.16b, v3.16b
+	WORD $0x4ee486d4 // add v20.2d, v22.2d, v4.2d
+	WORD $0x4ee486f6 // add v22.2d, v23.2d, v4.2d
+	VUSHR $52, V20.D2, V23.D2
+	VUSHR $52, V22.D2, V24.D2
+	WORD $0x4ea11ef9 // orr v25.16b, v23.16b, v1.16b
+	WORD $0x4ea11f17 // orr v23.16b, v24.16b, v1.16b
+	WORD $0x4ee1d738 // fsub v24.2d, v25.2d, v1.2d
+	WORD $0x4ee1d6f9 // fsub v25.2d, v23.2d, v1.2d
+	WORD $0x4ef5d717 // fsub v23.2d, v24.2d, v21.2d
+	WORD $0x4ef3d735 // fsub v21.2d, v25.2d, v19.2d
+	WORD $0x4e251e93 // and v19.16b, v20.16b, v5.16b
+	WORD $0x4e251ed4 // and v20.16b, v22.16b, v5.16b
+	WORD $0x4ee68676 // add v22.2d, v19.2d, v6.2d
+	WORD $0x4ee68693 // add v19.2d, v20.2d, v6.2d
+	WORD $0x4ee7d6d4 // fsub v20.2d, v22.2d, v7.2d
+	WORD $0x4ee7d676 // fsub v22.2d, v19.2d, v7.2d
+	WORD $0x4e68d693 // fadd v19.2d, v20.2d, v8.2d
+	WORD $0x4e68d6d8 // fadd v24.2d, v22.2d, v8.2d
+	WORD $0x6e73fe99 // fdiv v25.2d, v20.2d, v19.2d
+	WORD $0x6e78fed3 // fdiv v19.2d, v22.2d, v24.2d
+	WORD $0x6e79df38 // fmul v24.2d, v25.2d, v25.2d
+	WORD $0x6e73de7a // fmul v26.2d, v19.2d, v19.2d
+	VMOV V9.B16, V27.B16
+	WORD $0x4e78cd5b // fmla v27.2d, v10.2d, v24.2d
+	VMOV V9.B16, V28.B16
+	WORD $0x4e7acd5c // fmla v28.2d, v10.2d, v26.2d
+	VMOV V11.B16, V29.B16
+	WORD $0x4e78cf7d // fmla v29.2d, v27.2d, v24.2d
+	VMOV V11.B16, V27.B16
+	WORD $0x4e7acf9b // fmla v27.2d, v28.2d, v26.2d
+	VMOV V12.B16, V28.B16
+	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
+	VMOV V12.B16, V29.B16
+	WORD $0x4e7acf7d // fmla v29.2d, v27.2d, v26.2d
+	VMOV V13.B16, V27.B16
+	WORD $0x4e78cf9b // fmla v27.2d, v28.2d, v24.2d
+	VMOV V13.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	VMOV V14.B16, V29.B16
+	WORD $0x4e78cf7d // fmla v29.2d, v27.2d, v24.2d
+	VMOV V14.B16, V27.B16
+	WORD $0x4e7acf9b // fmla v27.2d, v28.2d, v26.2d
+	VMOV V15.B16, V28.B16
+	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
+	VMOV V15.B16, V29.B16
+	WORD $0x4e7acf7d // fmla v29.2d, v27.2d, v26.2d
+	VMOV V16.B16, V27.B16
+	WORD $0x4e78cf9b // fmla v27.2d, v28.2d, v24.2d
+	VMOV V16.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V29.D2
+	WORD $0x6e3d1e9e // eor v30.16b, v20.16b, v29.16b
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V29.D2
+	WORD $0x6e3d1edf // eor v31.16b, v22.16b, v29.16b
+	VMOV V30.B16, V29.B16
+	WORD $0x4e78cf7d // fmla v29.2d, v27.2d, v24.2d
+	VMOV V31.B16, V24.B16
+	WORD $0x4e7acf98 // fmla v24.2d, v28.2d, v26.2d
+	VMOVI $0, V26.B16
+	WORD $0x4e79cfba // fmla v26.2d, v29.2d, v25.2d
+	VMOVI $0, V25.B16
+	WORD $0x4e73cf19 // fmla v25.2d, v24.2d, v19.2d
+	MOVD $4609176140021203710, R4
+	VDUP R4, V19.D2
+	WORD $0x6e73df58 // fmul v24.2d, v26.2d, v19.2d
+	MOVD $4609176140021203710, R4
+	VDUP R4, V19.D2
+	WORD $0x6e73df3a // fmul v26.2d, v25.2d, v19.2d
+	VMOV V24.B16, V19.B16
+	MOVD $4609176140021203710, R4
+	VDUP R4, V24.D2
+	WORD $0x4e78ce93 // fmla v19.2d, v20.2d, v24.2d
+	VMOV V26.B16, V20.B16
+	MOVD $4609176140021203710, R4
+	VDUP R4, V24.D2
+	WORD $0x4e78ced4 // fmla v20.2d, v22.2d, v24.2d
+	WORD $0x4e73d6f6 // fadd v22.2d, v23.2d, v19.2d
+	WORD $0x4e74d6b3 // fadd v19.2d, v21.2d, v20.2d
+	MOVD $9218868437227405312, R4
+	VDUP R4, V20.D2
+	WORD $0x6ef1e695 // fcmgt v21.2d, v20.2d, v17.2d
+	MOVD $9218868437227405312, R4
+	VDUP R4, V20.D2
+	WORD $0x6ef2e697 // fcmgt v23.2d, v20.2d, v18.2d
+	VMOV V21.B16, V20.B16
+	WORD $0x6e711ed4 // bsl v20.16b, v22.16b, v17.16b
+	VMOV V23.B16, V21.B16
+	WORD $0x6e721e75 // bsl v21.16b, v19.16b, v18.16b
+	MOVD $0, R4
+	VDUP R4, V19.D2
+	WORD $0x4e73e636 // fcmeq v22.2d, v17.2d, v19.2d
+	MOVD $0, R4
+	VDUP R4, V19.D2
+	WORD $0x4e73e657 // fcmeq v23.2d, v18.2d, v19.2d
+	VMOV V22.B16, V19.B16
+	MOVD $-4503599627370496, R4
+	VDUP R4, V22.D2
+	WORD $0x6e741ed3 // bsl v19.16b, v22.16b, v20.16b
+	VMOV V23.B16, V20.B16
+	MOVD $-4503599627370496, R4
+	VDUP R4, V22.D2
+	WORD $0x6e751ed4 // bsl v20.16b, v22.16b, v21.16b
+	MOVD $0, R4
+	VDUP R4, V21.D2
+	WORD $0x6ef1e6b6 // fcmgt v22.2d, v21.2d, v17.2d
+	MOVD $0, R4
+	VDUP R4, V17.D2
+	WORD $0x6ef2e635 // fcmgt v21.2d, v17.2d, v18.2d
+	VMOV V22.B16, V17.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V18.D2
+	WORD $0x6e731e51 // bsl v17.16b, v18.16b, v19.16b
+	VMOV V21.B16, V18.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V19.D2
+	WORD $0x6e741e72 // bsl v18.16b, v19.16b, v20.16b
+	ADD R3, R0, R4
+	FMOVQ F17, 0(R4)
+	ADD R3, R0, R4
+	FMOVQ F18, 16(R4)
+	ADD $32, R3
+	SUB $4, R2
+	CMP $4, R2
+	BGE loop2
+
+skip1:
+	CMP $0, R2
+	BLE skip3
+
+loop4:
+	VDUP R2, V17.D2
+	VMOVQ $0, $1, V18
+	WORD $0x4ef23633 // cmgt v19.2d, v17.2d, v18.2d
+	VMOVI $0, V17.B16
+	CMP $0, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V17.D[0]
+	CMP $1, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V17.D[1]
+
+done5:
+	WORD $0x6ef1e412 // fcmgt v18.2d, v0.2d, v17.2d
+	WORD $0x4ea11e33 // orr v19.16b, v17.16b, v1.16b
+	WORD $0x4ee1d674 // fsub v20.2d, v19.2d, v1.2d
+	VMOV V18.B16, V19.B16
+	WORD $0x6e711e93 // bsl v19.16b, v20.16b, v17.16b
+	VMOV V18.B16, V20.B16
+	WORD $0x6e631c54 // bsl v20.16b, v2.16b, v3.16b
+	WORD $0x4ee48672 // add v18.2d, v19.2d, v4.2d
+	VUSHR $52, V18.D2, V19.D2
+	WORD $0x4ea11e75 // orr v21.16b, v19.16b, v1.16b
+	WORD $0x4ee1d6b3 // fsub v19.2d, v21.2d, v1.2d
+	WORD $0x4ef4d675 // fsub v21.2d, v19.2d, v20.2d
+	WORD $0x4e251e53 // and v19.16b, v18.16b, v5.16b
+	WORD $0x4ee68672 // add v18.2d, v19.2d, v6.2d
+	WORD $0x4ee7d653 // fsub v19.2d, v18.2d, v7.2d
+	WORD $0x4e68d672 // fadd v18.2d, v19.2d, v8.2d
+	WORD $0x6e72fe74 // fdiv v20.2d, v19.2d, v18.2d
+	WORD $0x6e74de92 // fmul v18.2d, v20.2d, v20.2d
+	VMOV V9.B16, V22.B16
+	WORD $0x4e72cd56 // fmla v22.2d, v10.2d, v18.2d
+	VMOV V11.B16, V23.B16
+	WORD $0x4e72ced7 // fmla v23.2d, v22.2d, v18.2d
+	VMOV V12.B16, V22.B16
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	VMOV V13.B16, V23.B16
+	WORD $0x4e72ced7 // fmla v23.2d, v22.2d, v18.2d
+	VMOV V14.B16, V22.B16
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	VMOV V15.B16, V23.B16
+	WORD $0x4e72ced7 // fmla v23.2d, v22.2d, v18.2d
+	VMOV V16.B16, V22.B16
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V23.D2
+	WORD $0x6e371e78 // eor v24.16b, v19.16b, v23.16b
+	VMOV V24.B16, V23.B16
+	WORD $0x4e72ced7 // fmla v23.2d, v22.2d, v18.2d
+	VMOVI $0, V18.B16
+	WORD $0x4e74cef2 // fmla v18.2d, v23.2d, v20.2d
+	MOVD $4609176140021203710, R4
+	VDUP R4, V20.D2
+	WORD $0x6e74de56 // fmul v22.2d, v18.2d, v20.2d
+	VMOV V22.B16, V18.B16
+	MOVD $4609176140021203710, R4
+	VDUP R4, V20.D2
+	WORD $0x4e74ce72 // fmla v18.2d, v19.2d, v20.2d
+	WORD $0x4e72d6b3 // fadd v19.2d, v21.2d, v18.2d
+	MOVD $9218868437227405312, R4
+	VDUP R4, V18.D2
+	WORD $0x6ef1e654 // fcmgt v20.2d, v18.2d, v17.2d
+	VMOV V20.B16, V18.B16
+	WORD $0x6e711e72 // bsl v18.16b, v19.16b, v17.16b
+	MOVD $0, R4
+	VDUP R4, V19.D2
+	WORD $0x4e73e634 // fcmeq v20.2d, v17.2d, v19.2d
+	VMOV V20.B16, V19.B16
+	MOVD $-4503599627370496, R4
+	VDUP R4, V20.D2
+	WORD $0x6e721e93 // bsl v19.16b, v20.16b, v18.16b
+	MOVD $0, R4
+	VDUP R4, V18.D2
+	WORD $0x6ef1e654 // fcmgt v20.2d, v18.2d, v17.2d
+	VMOV V20.B16, V17.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V18.D2
+	WORD $0x6e731e51 // bsl v17.16b, v18.16b, v19.16b
+	CMP $0, R2
+	BLE done6
+	VMOV V17.D[0], R4
+	ADD R3, R0, R5
+	MOVD R4, 0(R5)
+	CMP $1, R2
+	BLE done6
+	VMOV V17.D[1], R4
+	ADD R3, R0, R5
+	MOVD R4, 8(R5)
+
+done6:
+	ADD $16, R3
+	SUB $2, R2
+	CMP $0, R2
+	BGT loop4
+
+skip3:
+	RET
+
+// func log10NEON(dst, x []float32)
+TEXT ·log10NEON(SB), NOSPLIT, $0-48
+	MOVD $8388608, R0
+	VDUP R0, V0.S4
+	MOVD $1133117440, R0
+	VDUP R0, V1.S4
+	MOVD $1123942400, R0
+	VDUP R0, V2.S4
+	MOVD $4913933, R0
+	VDUP R0, V3.S4
+	MOVD $8388607, R0
+	VDUP R0, V4.S4
+	MOVD $1060439283, R0
+	VDUP R0, V5.S4
+	MOVD $1065353216, R0
+	VDUP R0, V6.S4
+	MOVD $1040363543, R0
+	VDUP R0, V7.S4
+	MOVD $3181143952, R0
+	VDUP R0, V8.S4
+	MOVD $3188113657, R0
+	VDUP R0, V9.S4
+	MOVD $1041329276, R0
+	VDUP R0, V10.S4
+	MOVD $3190438214, R0
+	VDUP R0, V11.S4
+	MOVD $1045221391, R0
+	VDUP R0, V12.S4
+	MOVD $3196059923, R0
+	VDUP R0, V13.S4
+	MOVD $1051372202, R0
+	VDUP R0, V14.S4
+	MOVD $3204448256, R0
+	VDUP R0, V15.S4
+	MOVD $964848148, R0
+	VDUP R0, V16.S4
+	MOVD $1054759897, R0
+	VDUP R0, V17.S4
+	MOVD $1050279936, R0
+	VDUP R0, V18.S4
+	MOVD $2139095040, R0
+	VDUP R0, V19.S4
+	MOVD $0, R0
+	VDUP R0, V20.S4
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	CMP $8, R2
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R4
+	FMOVQ 0(R4), F21
+	ADD R3, R1, R4
+	FMOVQ 16(R4), F22
+	WORD $0x6eb5e417 // fcmgt v23.4s, v0.4s, v21.4s
+	WORD $0x6eb6e418 // fcmgt v24.4s, v0.4s, v22.4s
+	WORD $0x4e21dab9 // scvtf v25.4s, v21.4s
+	WORD $0x4e21dada // scvtf v26.4s, v22.4s
+	VMOV V23.B16, V27.B16
+	WORD $0x6e751f3b // bsl v27.16b, v25.16b, v21.16b
+	VMOV V24.B16, V25.B16
+	WORD $0x6e761f59 // bsl v25.16b, v26.16b, v22.16b
+	VMOV V23.B16, V26.B16
+	WORD $0x6e621c3a // bsl v26.16b, v1.16b, v2.16b
+	VMOV V24.B16, V23.B16
+	WORD $0x6e621c37 // bsl v23.16b, v1.16b, v2.16b
+	WORD $0x4ea38778 // add v24.4s, v27.4s, v3.4s
+	WORD $0x4ea3873b // add v27.4s, v25.4s, v3.4s
+	VUSHR $23, V24.S4, V25.S4
+	VUSHR $23, V27.S4, V28.S4
+	WORD $0x4e21db3d // scvtf v29.4s, v25.4s
+	WORD $0x4e21db99 // scvtf v25.4s, v28.4s
+	WORD $0x4ebad7bc // fsub v28.4s, v29.4s, v26.4s
+	WORD $0x4eb7d73a // fsub v26.4s, v25.4s, v23.4s
+	WORD $0x4e241f17 // and v23.16b, v24.16b, v4.16b
+	WORD $0x4e241f78 // and v24.16b, v27.16b, v4.16b
+	WORD $0x4ea586f9 // add v25.4s, v23.4s, v5.4s
+	WORD $0x4ea58717 // add v23.4s, v24.4s, v5.4s
+	WORD $0x4ea6d738 // fsub v24.4s, v25.4s, v6.4s
+	WORD $0x4ea6d6f9 // fsub v25.4s, v23.4s, v6.4s
+	VMOV V7.B16, V23.B16
+	WORD $0x4e38cd17 // fmla v23.4s, v8.4s, v24.4s
+	VMOV V7.B16, V27.B16
+	WORD $0x4e39cd1b // fmla v27.4s, v8.4s, v25.4s
+	VMOV V9.B16, V29.B16
+	WORD $0x4e38cefd // fmla v29.4s, v23.4s, v24.4s
+	VMOV V9.B16, V23.B16
+	WORD $0x4e39cf77 // fmla v23.4s, v27.4s, v25.4s
+	VMOV V10.B16, V27.B16
+	WORD $0x4e38cfbb // fmla v27.4s, v29.4s, v24.4s
+	VMOV V10.B16, V29.B16
+	WORD $0x4e39cefd // fmla v29.4s, v23.4s, v25.4s
+	VMOV V11.B16, V23.B16
+	WORD $0x4e38cf77 // fmla v23.4s, v27.4s, v24.4s
+	VMOV V11.B16, V27.B16
+	WORD $0x4e39cfbb // fmla v27.4s, v29.4s, v25.4s
+	VMOV V12.B16, V29.B16
+	WORD $0x4e38cefd // fmla v29.4s, v23.4s, v24.4s
+	VMOV V12.B16, V23.B16
+	WORD $0x4e39cf77 // fmla v23.4s, v27.4s, v25.4s
+	VMOV V13.B16, V27.B16
+	WORD $0x4e38cfbb // fmla v27.4s, v29.4s, v24.4s
+	VMOV V13.B16, V29.B16
+	WORD $0x4e39cefd // fmla v29.4s, v23.4s, v25.4s
+	VMOV V14.B16, V23.B16
+	WORD $0x4e38cf77 // fmla v23.4s, v27.4s, v24.4s
+	VMOV V14.B16, V27.B16
+	WORD $0x4e39cfbb // fmla v27.4s, v29.4s, v25.4s
+	VMOV V15.B16, V29.B16
+	WORD $0x4e38cefd // fmla v29.4s, v23.4s, v24.4s
+	VMOV V15.B16, V23.B16
+	WORD $0x4e39cf77 // fmla v23.4s, v27.4s, v25.4s
+	WORD $0x6e38df1b // fmul v27.4s, v24.4s, v24.4s
+	WORD $0x6e39df3e // fmul v30.4s, v25.4s, v25.4s
+	VMOVI $0, V31.B16
+	WORD $0x4e3bcfbf // fmla v31.4s, v29.4s, v27.4s
+	VMOVI $0, V27.B16
+	WORD $0x4e3ecefb // fmla v27.4s, v23.4s, v30.4s
+	WORD $0x6e30df97 // fmul v23.4s, v28.4s, v16.4s
+	WORD $0x6e30df5d // fmul v29.4s, v26.4s, v16.4s
+	VMOV V23.B16, V30.B16
+	WORD $0x4e31cffe // fmla v30.4s, v31.4s, v17.4s
+	VMOV V29.B16, V23.B16
+	WORD $0x4e31cf77 // fmla v23.4s, v27.4s, v17.4s
+	VMOV V30.B16, V27.B16
+	WORD $0x4e31cf1b // fmla v27.4s, v24.4s, v17.4s
+	VMOV V23.B16, V24.B16
+	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
+	VMOV V27.B16, V23.B16
+	WORD $0x4e32cf97 // fmla v23.4s, v28.4s, v18.4s
+	VMOV V24.B16, V25.B16
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	WORD $0x6eb5e678 // fcmgt v24.4s, v19.4s, v21.4s
+	WORD $0x6eb6e67a // fcmgt v26.4s, v19.4s, v22.4s
+	VMOV V24.B16, V27.B16
+	WORD $0x6e751efb // bsl v27.16b, v23.16b, v21.16b
+	VMOV V26.B16, V23.B16
+	WORD $0x6e761f37 // bsl v23.16b, v25.16b, v22.16b
+	WORD $0x4e34e6b8 // fcmeq v24.4s, v21.4s, v20.4s
+	WORD $0x4e34e6d9 // fcmeq v25.4s, v22.4s, v20.4s
+	VMOV V24.B16, V26.B16
+	MOVD $4286578688, R4
+	VDUP R4, V24.S4
+	WORD $0x6e7b1f1a // bsl v26.16b, v24.16b, v27.16b
+	VMOV V25.B16, V24.B16
+	MOVD $4286578688, R4
+	VDUP R4, V25.S4
+	WORD $0x6e771f38 // bsl v24.16b, v25.16b, v23.16b
+	WORD $0x6eb5e697 // fcmgt v23.4s, v20.4s, v21.4s
+	WORD $0x6eb6e695 // fcmgt v21.4s, v20.4s, v22.4s
+	VMOV V23.B16, V22.B16
+	MOVD $2143289344, R4
+	VDUP R4, V23.S4
+	WORD $0x6e7a1ef6 // bsl v22.16b, v23.16b, v26.16b
+	VMOV V21.B16, V23.B16
+	MOVD $2143289344, R4
+	VDUP R4, V21.S4
+	WORD $0x6e781eb7 // bsl v23.16b, v21.16b, v24.16b
+	ADD R3, R0, R4
+	FMOVQ F22, 0(R4)
+	ADD R3, R0, R4
+	FMOVQ F23, 16(R4)
+	ADD $32, R3
+	SUB $8, R2
+	CMP $8, R2
+	BGE loop2
+
+skip1:
+	CMP $0, R2
+	BLE skip3
+
+loop4:
+	VDUP R2, V21.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V22
+	WORD $0x4eb636b7 // cmgt v23.4s, v21.4s, v22.4s
+	VMOVI $0, V21.B16
+	CMP $0, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 0(R4), R5
+	VMOV R5, V21.S[0]
+	CMP $1, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 4(R4), R5
+	VMOV R5, V21.S[1]
+	CMP $2, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 8(R4), R5
+	VMOV R5, V21.S[2]
+	CMP $3, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 12(R4), R5
+	VMOV R5, V21.S[3]
+
+done5:
+	WORD $0x6eb5e416 // fcmgt v22.4s, v0.4s, v21.4s
+	WORD $0x4e21dab7 // scvtf v23.4s, v21.4s
+	VMOV V22.B16, V24.B16
+	WORD $0x6e751ef8 // bsl v24.16b, v23.16b, v21.16b
+	VMOV V22.B16, V23.B16
+	WORD $0x6e621c37 // bsl v23.16b, v1.16b, v2.16b
+	WORD $0x4ea38716 // add v22.4s, v24.4s, v3.4s
+	VUSHR $23, V22.S4, V24.S4
+	WORD $0x4e21db19 // scvtf v25.4s, v24.4s
+	WORD $0x4eb7d738 // fsub v24.4s, v25.4s, v23.4s
+	WORD $0x4e241ed7 // and v23.16b, v22.16b, v4.16b
+	WORD $0x4ea586f6 // add v22.4s, v23.4s, v5.4s
+	WORD $0x4ea6d6d7 // fsub v23.4s, v22.4s, v6.4s
+	VMOV V7.B16, V22.B16
+	WORD $0x4e37cd16 // fmla v22.4s, v8.4s, v23.4s
+	VMOV V9.B16, V25.B16
+	WORD $0x4e37ced9 // fmla v25.4s, v22.4s, v23.4s
+	VMOV V10.B16, V22.B16
+	WORD $0x4e37cf36 // fmla v22.4s, v25.4s, v23.4s
+	VMOV V11.B16, V25.B16
+	WORD $0x4e37ced9 // fmla v25.4s, v22.4s, v23.4s
+	VMOV V12.B16, V22.B16
+	WORD $0x4e37cf36 // fmla v22.4s, v25.4s, v23.4s
+	VMOV V13.B16, V25.B16
+	WORD $0x4e37ced9 // fmla v25.4s, v22.4s, v23.4s
+	VMOV V14.B16, V22.B16
+	WORD $0x4e37cf36 // fmla v22.4s, v25.4s, v23.4s
+	VMOV V15.B16, V25.B16
+	WORD $0x4e37ced9 // fmla v25.4s, v22.4s, v23.4s
+	WORD $0x6e37def6 // fmul v22.4s, v23.4s, v23.4s
+	VMOVI $0, V26.B16
+	WORD $0x4e36cf3a // fmla v26.4s, v25.4s, v22.4s
+	WORD $0x6e30df16 // fmul v22.4s, v24.4s, v16.4s
+	VMOV V22.B16, V25.B16
+	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
+	VMOV V25.B16, V22.B16
+	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
+	VMOV V22.B16, V23.B16
+	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
+	WORD $0x6eb5e676 // fcmgt v22.4s, v19.4s, v21.4s
+	VMOV V22.B16, V24.B16
+	WORD $0x6e751ef8 // bsl v24.16b, v23.16b, v21.16b
+	WORD $0x4e34e6b6 // fcmeq v22.4s, v21.4s, v20.4s
+	VMOV V22.B16, V23.B16
+	MOVD $4286578688, R4
+	VDUP R4, V22.S4
+	WORD $0x6e781ed7 // bsl v23.16b, v22.16b, v24.16b
+	WORD $0x6eb5e696 // fcmgt v22.4s, v20.4s, v21.4s
+	VMOV V22.B16, V21.B16
+	MOVD $2143289344, R4
+	VDUP R4, V22.S4
+	WORD $0x6e771ed5 // bsl v21.16b, v22.16b, v23.16b
+	CMP $0, R2
+	BLE done6
+	VMOV V21.S[0], R4
+	ADD R3, R0, R5
+	MOVW R4, 0(R5)
+	CMP $1, R2
+	BLE done6
+	VMOV V21.S[1], R4
+	ADD R3, R0, R5
+	MOVW R4, 4(R5)
+	CMP $2, R2
+	BLE done6
+	VMOV V21.S[2], R4
+	ADD R3, R0, R5
+	MOVW R4, 8(R5)
+	CMP $3, R2
+	BLE done6
+	VMOV V21.S[3], R4
+	ADD R3, R0, R5
+	MOVW R4, 12(R5)
+
+done6:
+	ADD $16, R3
+	SUB $4, R2
+	CMP $0, R2
+	BGT loop4
+
+skip3:
+	RET
+
+// func log1064NEON(dst, x []float64)
+TEXT ·log1064NEON(SB), NOSPLIT, $0-48
+	MOVD $4503599627370496, R0
+	VDUP R0, V0.D2
+	MOVD $4841369599423283200, R0
+	VDUP R0, V1.D2
+	MOVD $4656829766840614912, R0
+	VDUP R0, V2.D2
+	MOVD $4652209618980700160, R0
+	VDUP R0, V3.D2
+	MOVD $2638147582215219, R0
+	VDUP R0, V4.D2
+	MOVD $4503599627370495, R0
+	VDUP R0, V5.D2
+	MOVD $4604544271217802189, R0
+	VDUP R0, V6.D2
+	MOVD $4607182418800017408, R0
+	VDUP R0, V7.D2
+	MOVD $4611686018427387904, R0
+	VDUP R0, V8.D2
+	MOVD $4593954718825818684, R0
+	VDUP R0, V9.D2
+	MOVD $4593821531603736365, R0
+	VDUP R0, V10.D2
+	MOVD $4594711259975669115, R0
+	VDUP R0, V11.D2
+	MOVD $4595718707048583135, R0
+	VDUP R0, V12.D2
+	MOVD $4597174419645876874, R0
+	VDUP R0, V13.D2
+	MOVD $4598818590920598632, R0
+	VDUP R0, V14.D2
+	MOVD $4600877379321698719, R0
+	VDUP R0, V15.D2
+	MOVD $4604180019048437077, R0
+	VDUP R0, V16.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	CMP $4, R2
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R4
+	FMOVQ 0(R4), F17
+	ADD R3, R1, R4
+	FMOVQ 16(R4), F18
+	WORD $0x6ef1e413 // fcmgt v19.2d, v0.2d, v17.2d
+	WORD $0x6ef2e414 // fcmgt v20.2d, v0.2d, v18.2d
+	WORD $0x4ea11e35 // orr v21.16b, v17.16b, v1.16b
+	WORD $0x4ea11e56 // orr v22.16b, v18.16b, v1.16b
+	WORD $0x4ee1d6b7 // fsub v23.2d, v21.2d, v1.2d
+	WORD $0x4ee1d6d5 // fsub v21.2d, v22.2d, v1.2d
+	VMOV V19.B16, V22.B16
+	WORD $0x6e711ef6 // bsl v22.16b, v23.16b, v17.16b
+	VMOV V20.B16, V23.B16
+	WORD $0x6e721eb7 // bsl v23.16b, v21.16b, v18.16b
+	VMOV V19.B16, V21.B16
+	WORD $0x6e631c55 // bsl v21.16b, v2.16b, v3.16b
+	VMOV V20.B16, V19.B16
+	WORD $0x6e631c53 // bsl v19.16b, v2.16b, v3.16b
+	WORD $0x4ee486d4 // add v20.2d, v22.2d, v4.2d
+	WORD $0x4ee486f6 // add v22.2d, v23.2d, v4.2d
+	VUSHR $52, V20.D2, V23.D2
+	VUSHR $52, V22.D2, V24.D2
+	WORD $0x4ea11ef9 // orr v25.16b, v23.16b, v1.16b
+	WORD $0x4ea11f17 // orr v23.16b, v24.16b, v1.16b
+	WORD $0x4ee1d738 // fsub v24.2d, v25.2d, v1.2d
+	WORD $0x4ee1d6f9 // fsub v25.2d, v23.2d, v1.2d
+	WORD $0x4ef5d717 // fsub v23.2d, v24.2d, v21.2d
+	WORD $0x4ef3d735 // fsub v21.2d, v25.2d, v19.2d
+	WORD $0x4e251e93 // and v19.16b, v20.16b, v5.16b
+	WORD $0x4e251ed4 // and v20.16b, v22.16b, v5.16b
+	WORD $0x4ee68676 // add v22.2d, v19.2d, v6.2d
+	WORD $0x4ee68693 // add v19.2d, v20.2d, v6.2d
+	WORD $0x4ee7d6d4 // fsub v20.2d, v22.2d, v7.2d
+	WORD $0x4ee7d676 // fsub v22.2d, v19.2d, v7.2d
+	WORD $0x4e68d693 // fadd v19.2d, v20.2d, v8.2d
+	WORD $0x4e68d6d8 // fadd v24.2d, v22.2d, v8.2d
+	WORD $0x6e73fe99 // fdiv v25.2d, v20.2d, v19.2d
+	WORD $0x6e78fed3 // fdiv v19.2d, v22.2d, v24.2d
+	WORD $0x6e79df38 // fmul v24.2d, v25.2d, v25.2d
+	WORD $0x6e73de7a // fmul v26.2d, v19.2d, v19.2d
+	VMOV V9.B16, V27.B16
+	WORD $0x4e78cd5b // fmla v27.2d, v10.2d, v24.2d
+	VMOV V9.B16, V28.B16
+	WORD $0x4e7acd5c // fmla v28.2d, v10.2d, v26.2d
+	VMOV V11.B16, V29.B16
+	WORD $0x4e78cf7d // fmla v29.2d, v27.2d, v24.2d
+	VMOV V11.B16, V27.B16
+	WORD $0x4e7acf9b // fmla v27.2d, v28.2d, v26.2d
+	VMOV V12.B16, V28.B16
+	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
+	VMOV V12.B16, V29.B16
+	WORD $0x4e7acf7d // fmla v29.2d, v27.2d, v26.2d
+	VMOV V13.B16, V27.B16
+	WORD $0x4e78cf9b // fmla v27.2d, v28.2d, v24.2d
+	VMOV V13.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	VMOV V14.B16, V29.B16
+	WORD $0x4e78cf7d // fmla v29.2d, v27.2d, v24.2d
+	VMOV V14.B16, V27.B16
+	WORD $0x4e7acf9b // fmla v27.2d, v28.2d, v26.2d
+	VMOV V15.B16, V28.B16
+	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
+	VMOV V15.B16, V29.B16
+	WORD $0x4e7acf7d // fmla v29.2d, v27.2d, v26.2d
+	VMOV V16.B16, V27.B16
+	WORD $0x4e78cf9b // fmla v27.2d, v28.2d, v24.2d
+	VMOV V16.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V29.D2
+	WORD $0x6e3d1e9e // eor v30.16b, v20.16b, v29.16b
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V29.D2
+	WORD $0x6e3d1edf // eor v31.16b, v22.16b, v29.16b
+	VMOV V30.B16, V29.B16
+	WORD $0x4e78cf7d // fmla v29.2d, v27.2d, v24.2d
+	VMOV V31.B16, V24.B16
+	WORD $0x4e7acf98 // fmla v24.2d, v28.2d, v26.2d
+	VMOVI $0, V26.B16
+	WORD $0x4e79cfba // fmla v26.2d, v29.2d, v25.2d
+	VMOVI $0, V25.B16
+	WORD $0x4e73cf19 // fmla v25.2d, v24.2d, v19.2d
+	MOVD $4553224171247107020, R4
+	VDUP R4, V19.D2
+	WORD $0x6e73def8 // fmul v24.2d, v23.2d, v19.2d
+	MOVD $4553224171247107020, R4
+	VDUP R4, V19.D2
+	WORD $0x6e73debb // fmul v27.2d, v21.2d, v19.2d
+	VMOV V24.B16, V19.B16
+	MOVD $4601495173785380110, R4
+	VDUP R4, V24.D2
+	WORD $0x4e78cf53 // fmla v19.2d, v26.2d, v24.2d
+	VMOV V27.B16, V24.B16
+	MOVD $4601495173785380110, R4
+	VDUP R4, V26.D2
+	WORD $0x4e7acf38 // fmla v24.2d, v25.2d, v26.2d
+	VMOV V19.B16, V25.B16
+	MOVD $4601495173785380110, R4
+	VDUP R4, V19.D2
+	WORD $0x4e73ce99 // fmla v25.2d, v20.2d, v19.2d
+	VMOV V24.B16, V19.B16
+	MOVD $4601495173785380110, R4
+	VDUP R4, V20.D2
+	WORD $0x4e74ced3 // fmla v19.2d, v22.2d, v20.2d
+	VMOV V25.B16, V20.B16
+	MOVD $4599090013219586048, R4
+	VDUP R4, V22.D2
+	WORD $0x4e76cef4 // fmla v20.2d, v23.2d, v22.2d
+	VMOV V19.B16, V22.B16
+	MOVD $4599090013219586048, R4
+	VDUP R4, V19.D2
+	WORD $0x4e73ceb6 // fmla v22.2d, v21.2d, v19.2d
+	MOVD $9218868437227405312, R4
+	VDUP R4, V19.D2
+	WORD $0x6ef1e675 // fcmgt v21.2d, v19.2d, v17.2d
+	MOVD $9218868437227405312, R4
+	VDUP R4, V19.D2
+	WORD $0x6ef2e677 // fcmgt v23.2d, v19.2d, v18.2d
+	VMOV V21.B16, V19.B16
+	WORD $0x6e711e93 // bsl v19.16b, v20.16b, v17.16b
+	VMOV V23.B16, V20.B16
+	WORD $0x6e721ed4 // bsl v20.16b, v22.16b, v18.16b
+	MOVD $0, R4
+	VDUP R4, V21.D2
+	WORD $0x4e75e636 // fcmeq v22.2d, v17.2d, v21.2d
+	MOVD $0, R4
+	VDUP R4, V21.D2
+	WORD $0x4e75e657 // fcmeq v23.2d, v18.2d, v21.2d
+	VMOV V22.B16, V21.B16
+	MOVD $-4503599627370496, R4
+	VDUP R4, V22.D2
+	WORD $0x6e731ed5 // bsl v21.16b, v22.16b, v19.16b
+	VMOV V23.B16, V19.B16
+	MOVD $-4503599627370496, R4
+	VDUP R4, V22.D2
+	WORD $0x6e741ed3 // bsl v19.16b, v22.16b, v20.16b
+	MOVD $0, R4
+	VDUP R4, V20.D2
+	WORD $0x6ef1e696 // fcmgt v22.2d, v20.2d, v17.2d
+	MOVD $0, R4
+	VDUP R4, V17.D2
+	WORD $0x6ef2e634 // fcmgt v20.2d, v17.2d, v18.2d
+	VMOV V22.B16, V17.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V18.D2
+	WORD $0x6e751e51 // bsl v17.16b, v18.16b, v21.16b
+	VMOV V20.B16, V18.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V20.D2
+	WORD $0x6e731e92 // bsl v18.16b, v20.16b, v19.16b
+	ADD R3, R0, R4
+	FMOVQ F17, 0(R4)
+	ADD R3, R0, R4
+	FMOVQ F18, 16(R4)
+	ADD $32, R3
+	SUB $4, R2
+	CMP $4, R2
+	BGE loop2
+
+skip1:
+	CMP $0, R2
+	BLE skip3
+
+loop4:
+	VDUP R2, V17.D2
+	VMOVQ $0, $1, V18
+	WORD $0x4ef23633 // cmgt v19.2d, v17.2d, v18.2d
+	VMOVI $0, V17.B16
+	CMP $0, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V17.D[0]
+	CMP $1, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V17.D[1]
+
+done5:
+	WORD $0x6ef1e412 // fcmgt v18.2d, v0.2d, v17.2d
+	WORD $0x4ea11e33 // orr v19.16b, v17.16b, v1.16b
+	WORD $0x4ee1d674 // fsub v20.2d, v19.2d, v1.2d
+	VMOV V18.B16, V19.B16
+	WORD $0x6e711e93 // bsl v19.16b, v20.16b, v17.16b
+	VMOV V18.B16, V20.B16
+	WORD $0x6e631c54 // bsl v20.16b, v2.16b, v3.16b
+	WORD $0x4ee48672 // add v18.2d, v19.2d, v4.2d
+	VUSHR $52, V18.D2, V19.D2
+	WORD $0x4ea11e75 // orr v21.16b, v19.16b, v1.16b
+	WORD $0x4ee1d6b3 // fsub v19.2d, v21.2d, v1.2d
+	WORD $0x4ef4d675 // fsub v21.2d, v19.2d, v20.2d
+	WORD $0x4e251e53 // and v19.16b, v18.16b, v5.16b
+	WORD $0x4ee68672 // add v18.2d, v19.2d, v6.2d
+	WORD $0x4ee7d653 // fsub v19.2d, v18.2d, v7.2d
+	WORD $0x4e68d672 // fadd v18.2d, v19.2d, v8.2d
+	WORD $0x6e72fe74 // fdiv v20.2d, v19.2d, v18.2d
+	WORD $0x6e74de92 // fmul v18.2d, v20.2d, v20.2d
+	VMOV V9.B16, V22.B16
+	WORD $0x4e72cd56 // fmla v22.2d, v10.2d, v18.2d
+	VMOV V11.B16, V23.B16
+	WORD $0x4e72ced7 // fmla v23.2d, v22.2d, v18.2d
+	VMOV V12.B16, V22.B16
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	VMOV V13.B16, V23.B16
+	WORD $0x4e72ced7 // fmla v23.2d, v22.2d, v18.2d
+	VMOV V14.B16, V22.B16
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	VMOV V15.B16, V23.B16
+	WORD $0x4e72ced7 // fmla v23.2d, v22.2d, v18.2d
+	VMOV V16.B16, V22.B16
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V23.D2
+	WORD $0x6e371e78 // eor v24.16b, v19.16b, v23.16b
+	VMOV V24.B16, V23.B16
+	WORD $0x4e72ced7 // fmla v23.2d, v22.2d, v18.2d
+	VMOVI $0, V18.B16
+	WORD $0x4e74cef2 // fmla v18.2d, v23.2d, v20.2d
+	MOVD $4553224171247107020, R4
+	VDUP R4, V20.D2
+	WORD $0x6e74deb6 // fmul v22.2d, v21.2d, v20.2d
+	VMOV V22.B16, V20.B16
+	MOVD $4601495173785380110, R4
+	VDUP R4, V22.D2
+	WORD $0x4e76ce54 // fmla v20.2d, v18.2d, v22.2d
+	VMOV V20.B16, V18.B16
+	MOVD $4601495173785380110, R4
+	VDUP R4, V20.D2
+	WORD $0x4e74ce72 // fmla v18.2d, v19.2d, v20.2d
+	VMOV V18.B16, V19.B16
+	MOVD $4599090013219586048, R4
+	VDUP R4, V18.D2
+	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
+	MOVD $9218868437227405312, R4
+	VDUP R4, V18.D2
+	WORD $0x6ef1e654 // fcmgt v20.2d, v18.2d, v17.2d
+	VMOV V20.B16, V18.B16
+	WORD $0x6e711e72 // bsl v18.16b, v19.16b, v17.16b
+	MOVD $0, R4
+	VDUP R4, V19.D2
+	WORD $0x4e73e634 // fcmeq v20.2d, v17.2d, v19.2d
+	VMOV V20.B16, V19.B16
+	MOVD $-4503599627370496, R4
+	VDUP R4, V20.D2
+	WORD $0x6e721e93 // bsl v19.16b, v20.16b, v18.16b
+	MOVD $0, R4
+	VDUP R4, V18.D2
+	WORD $0x6ef1e654 // fcmgt v20.2d, v18.2d, v17.2d
+	VMOV V20.B16, V17.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V18.D2
+	WORD $0x6e731e51 // bsl v17.16b, v18.16b, v19.16b
+	CMP $0, R2
+	BLE done6
+	VMOV V17.D[0], R4
+	ADD R3, R0, R5
+	MOVD R4, 0(R5)
+	CMP $1, R2
+	BLE done6
+	VMOV V17.D[1], R4
+	ADD R3, R0, R5
+	MOVD R4, 8(R5)
+
+done6:
+	ADD $16, R3
+	SUB $2, R2
+	CMP $0, R2
+	BGT loop4
+
+skip3:
+	RET
+
+// func log1pNEON(dst, x []float32)
+TEXT ·log1pNEON(SB), NOSPLIT, $0-48
+	MOVD $1065353216, R0
+	VDUP R0, V0.S4
+	MOVD $4913933, R0
+	VDUP R0, V1.S4
+	MOVD $1123942400, R0
+	VDUP R0, V2.S4
+	MOVD $8388607, R0
+	VDUP R0, V3.S4
+	MOVD $1060439283, R0
+	VDUP R0, V4.S4
+	MOVD $3109978243, R0
+	VDUP R0, V5.S4
+	MOVD $1040363543, R0
+	VDUP R0, V6.S4
+	MOVD $3181143952, R0
+	VDUP R0, V7.S4
+	MOVD $3188113657, R0
+	VDUP R0, V8.S4
+	MOVD $1041329276, R0
+	VDUP R0, V9.S4
+	MOVD $3190438214, R0
+	VDUP R0, V10.S4
+	MOVD $1045221391, R0
+	VDUP R0, V11.S4
+	MOVD $3196059923, R0
+	VDUP R0, V12.S4
+	MOVD $1051372202, R0
+	VDUP R0, V13.S4
+	MOVD $3204448256, R0
+	VDUP R0, V14.S4
+	MOVD $1060208640, R0
+	VDUP R0, V15.S4
+	MOVD $2147483648, R0
+	VDUP R0, V16.S4
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	CMP $8, R2
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R4
+	FMOVQ 0(R4), F17
+	ADD R3, R1, R4
+	FMOVQ 16(R4), F18
+	WORD $0x4e20d633 // fadd v19.4s, v17.4s, v0.4s
+	WORD $0x4e20d654 // fadd v20.4s, v18.4s, v0.4s
+	WORD $0x4ea0d675 // fsub v21.4s, v19.4s, v0.4s
+	WORD $0x4ea0d696 // fsub v22.4s, v20.4s, v0.4s
+	WORD $0x4eb5d637 // fsub v23.4s, v17.4s, v21.4s
+	WORD $0x4eb6d655 // fsub v21.4s, v18.4s, v22.4s
+	WORD $0x6e33fef6 // fdiv v22.4s, v23.4s, v19.4s
+	WORD $0x6e34feb7 // fdiv v23.4s, v21.4s, v20.4s
+	WORD $0x4ea18675 // add v21.4s, v19.4s, v1.4s
+	WORD $0x4ea18698 // add v24.4s, v20.4s, v1.4s
+	VUSHR $23, V21.S4, V25.S4
+	VUSHR $23, V24.S4, V26.S4
+	WORD $0x4e21db3b // scvtf v27.4s, v25.4s
+	WORD $0x4e21db59 // scvtf v25.4s, v26.4s
+	WORD $0x4ea2d77a // fsub v26.4s, v27.4s, v2.4s
+	WORD $0x4ea2d73b // fsub v27.4s, v25.4s, v2.4s
+	WORD $0x4e231eb9 // and v25.16b, v21.16b, v3.16b
+	WORD $0x4e231f15 // and v21.16b, v24.16b, v3.16b
+	WORD $0x4ea48738 // add v24.4s, v25.4s, v4.4s
+	WORD $0x4ea486b9 // add v25.4s, v21.4s, v4.4s
+	WORD $0x4ea0d715 // fsub v21.4s, v24.4s, v0.4s
+	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
+	VMOV V22.B16, V25.B16
+	WORD $0x4e25cf59 // fmla v25.4s, v26.4s, v5.4s
+	VMOV V23.B16, V22.B16
+	WORD $0x4e25cf76 // fmla v22.4s, v27.4s, v5.4s
+	VMOV V6.B16, V23.B16
+	WORD $0x4e35ccf7 // fmla v23.4s, v7.4s, v21.4s
+	VMOV V6.B16, V28.B16
+	WORD $0x4e38ccfc // fmla v28.4s, v7.4s, v24.4s
+	VMOV V8.B16, V29.B16
+	WORD $0x4e35cefd // fmla v29.4s, v23.4s, v21.4s
+	VMOV V8.B16, V23.B16
+	WORD $0x4e38cf97 // fmla v23.4s, v28.4s, v24.4s
+	VMOV V9.B16, V28.B16
+	WORD $0x4e35cfbc // fmla v28.4s, v29.4s, v21.4s
+	VMOV V9.B16, V29.B16
+	WORD $0x4e38cefd // fmla v29.4s, v23.4s, v24.4s
+	VMOV V10.B16, V23.B16
+	WORD $0x4e35cf97 // fmla v23.4s, v28.4s, v21.4s
+	VMOV V10.B16, V28.B16
+	WORD $0x4e38cfbc // fmla v28.4s, v29.4s, v24.4s
+	VMOV V11.B16, V29.B16
+	WORD $0x4e35cefd // fmla v29.4s, v23.4s, v21.4s
+	VMOV V11.B16, V23.B16
+	WORD $0x4e38cf97 // fmla v23.4s, v28.4s, v24.4s
+	VMOV V12.B16, V28.B16
+	WORD $0x4e35cfbc // fmla v28.4s, v29.4s, v21.4s
+	VMOV V12.B16, V29.B16
+	WORD $0x4e38cefd // fmla v29.4s, v23.4s, v24.4s
+	VMOV V13.B16, V23.B16
+	WORD $0x4e35cf97 // fmla v23.4s, v28.4s, v21.4s
+	VMOV V13.B16, V28.B16
+	WORD $0x4e38cfbc // fmla v28.4s, v29.4s, v24.4s
+	VMOV V14.B16, V29.B16
+	WORD $0x4e35cefd // fmla v29.4s, v23.4s, v21.4s
+	VMOV V14.B16, V23.B16
+	WORD $0x4e38cf97 // fmla v23.4s, v28.4s, v24.4s
+	WORD $0x6e35debc // fmul v28.4s, v21.4s, v21.4s
+	WORD $0x6e38df1e // fmul v30.4s, v24.4s, v24.4s
+	VMOV V25.B16, V31.B16
+	WORD $0x4e3ccfbf // fmla v31.4s, v29.4s, v28.4s
+	VMOV V22.B16, V25.B16
+	WORD $0x4e3ecef9 // fmla v25.4s, v23.4s, v30.4s
+	WORD $0x4e3fd6b6 // fadd v22.4s, v21.4s, v31.4s
+	WORD $0x4e39d715 // fadd v21.4s, v24.4s, v25.4s
+	VMOV V22.B16, V23.B16
+	WORD $0x4e2fcf57 // fmla v23.4s, v26.4s, v15.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e2fcf76 // fmla v22.4s, v27.4s, v15.4s
+	WORD $0x4e301e35 // and v21.16b, v17.16b, v16.16b
+	WORD $0x4e301e51 // and v17.16b, v18.16b, v16.16b
+	WORD $0x4eb51ef2 // orr v18.16b, v23.16b, v21.16b
+	WORD $0x4eb11ed5 // orr v21.16b, v22.16b, v17.16b
+	MOVD $2139095040, R4
+	VDUP R4, V17.S4
+	WORD $0x6eb3e636 // fcmgt v22.4s, v17.4s, v19.4s
+	MOVD $2139095040, R4
+	VDUP R4, V17.S4
+	WORD $0x6eb4e637 // fcmgt v23.4s, v17.4s, v20.4s
+	VMOV V22.B16, V17.B16
+	WORD $0x6e731e51 // bsl v17.16b, v18.16b, v19.16b
+	VMOV V23.B16, V18.B16
+	WORD $0x6e741eb2 // bsl v18.16b, v21.16b, v20.16b
+	MOVD $0, R4
+	VDUP R4, V21.S4
+	WORD $0x4e35e676 // fcmeq v22.4s, v19.4s, v21.4s
+	MOVD $0, R4
+	VDUP R4, V21.S4
+	WORD $0x4e35e697 // fcmeq v23.4s, v20.4s, v21.4s
+	VMOV V22.B16, V21.B16
+	MOVD $4286578688, R4
+	VDUP R4, V22.S4
+	WORD $0x6e711ed5 // bsl v21.16b, v22.16b, v17.16b
+	VMOV V23.B16, V17.B16
+	MOVD $4286578688, R4
+	VDUP R4, V22.S4
+	WORD $0x6e721ed1 // bsl v17.16b, v22.16b, v18.16b
+	MOVD $0, R4
+	VDUP R4, V18.S4
+	WORD $0x6eb3e656 // fcmgt v22.4s, v18.4s, v19.4s
+	MOVD $0, R4
+	VDUP R4, V18.S4
+	WORD $0x6eb4e653 // fcmgt v19.4s, v18.4s, v20.4s
+	VMOV V22.B16, V18.B16
+	MOVD $2143289344, R4
+	VDUP R4, V20.S4
+	WORD $0x6e751e92 // bsl v18.16b, v20.16b, v21.16b
+	VMOV V19.B16, V20.B16
+	MOVD $2143289344, R4
+	VDUP R4, V19.S4
+	WORD $0x6e711e74 // bsl v20.16b, v19.16b, v17.16b
+	ADD R3, R0, R4
+	FMOVQ F18, 0(R4)
+	ADD R3, R0, R4
+	FMOVQ F20, 16(R4)
+	ADD $32, R3
+	SUB $8, R2
+	CMP $8, R2
+	BGE loop2
+
+skip1:
+	CMP $0, R2
+	BLE skip3
+
+loop4:
+	VDUP R2, V17.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V18
+	WORD $0x4eb23633 // cmgt v19.4s, v17.4s, v18.4s
+	VMOVI $0, V17.B16
+	CMP $0, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 0(R4), R5
+	VMOV R5, V17.S[0]
+	CMP $1, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 4(R4), R5
+	VMOV R5, V17.S[1]
+	CMP $2, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 8(R4), R5
+	VMOV R5, V17.S[2]
+	CMP $3, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 12(R4), R5
+	VMOV R5, V17.S[3]
+
+done5:
+	WORD $0x4e20d632 // fadd v18.4s, v17.4s, v0.4s
+	WORD $0x4ea0d653 // fsub v19.4s, v18.4s, v0.4s
+	WORD $0x4eb3d634 // fsub v20.4s, v17.4s, v19.4s
+	WORD $0x6e32fe93 // fdiv v19.4s, v20.4s, v18.4s
+	WORD $0x4ea18654 // add v20.4s, v18.4s, v1.4s
+	VUSHR $23, V20.S4, V21.S4
+	WORD $0x4e21dab6 // scvtf v22.4s, v21.4s
+	WORD $0x4ea2d6d5 // fsub v21.4s, v22.4s, v2.4s
+	WORD $0x4e231e96 // and v22.16b, v20.16b, v3.16b
+	WORD $0x4ea486d4 // add v20.4s, v22.4s, v4.4s
+	WORD $0x4ea0d696 // fsub v22.4s, v20.4s, v0.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x4e25ceb4 // fmla v20.4s, v21.4s, v5.4s
+	VMOV V6.B16, V19.B16
+	WORD $0x4e36ccf3 // fmla v19.4s, v7.4s, v22.4s
+	VMOV V8.B16, V23.B16
+	WORD $0x4e36ce77 // fmla v23.4s, v19.4s, v22.4s
+	VMOV V9.B16, V19.B16
+	WORD $0x4e36cef3 // fmla v19.4s, v23.4s, v22.4s
+	VMOV V10.B16, V23.B16
+	WORD $0x4e36ce77 // fmla v23.4s, v19.4s, v22.4s
+	VMOV V11.B16, V19.B16
+	WORD $0x4e36cef3 // fmla v19.4s, v23.4s, v22.4s
+	VMOV V12.B16, V23.B16
+	WORD $0x4e36ce77 // fmla v23.4s, v19.4s, v22.4s
+	VMOV V13.B16, V19.B16
+	WORD $0x4e36cef3 // fmla v19.4s, v23.4s, v22.4s
+	VMOV V14.B16, V23.B16
+	WORD $0x4e36ce77 // fmla v23.4s, v19.4s, v22.4s
+	WORD $0x6e36ded3 // fmul v19.4s, v22.4s, v22.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e33cef8 // fmla v24.4s, v23.4s, v19.4s
+	WORD $0x4e38d6d3 // fadd v19.4s, v22.4s, v24.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x4e2fceb4 // fmla v20.4s, v21.4s, v15.4s
+	WORD $0x4e301e33 // and v19.16b, v17.16b, v16.16b
+	WORD $0x4eb31e91 // orr v17.16b, v20.16b, v19.16b
+	MOVD $2139095040, R4
+	VDUP R4, V19.S4
+	WORD $0x6eb2e674 // fcmgt v20.4s, v19.4s, v18.4s
+	VMOV V20.B16, V19.B16
+	WORD $0x6e721e33 // bsl v19.16b, v17.16b, v18.16b
+	MOVD $0, R4
+	VDUP R4, V17.S4
+	WORD $0x4e31e654 // fcmeq v20.4s, v18.4s, v17.4s
+	VMOV V20.B16, V17.B16
+	MOVD $4286578688, R4
+	VDUP R4, V20.S4
+	WORD $0x6e731e91 // bsl v17.16b, v20.16b, v19.16b
+	MOVD $0, R4
+	VDUP R4, V19.S4
+	WORD $0x6eb2e674 // fcmgt v20.4s, v19.4s, v18.4s
+	VMOV V20.B16, V18.B16
+	MOVD $2143289344, R4
+	VDUP R4, V19.S4
+	WORD $0x6e711e72 // bsl v18.16b, v19.16b, v17.16b
+	CMP $0, R2
+	BLE done6
+	VMOV V18.S[0], R4
+	ADD R3, R0, R5
+	MOVW R4, 0(R5)
+	CMP $1, R2
+	BLE done6
+	VMOV V18.S[1], R4
+	ADD R3, R0, R5
+	MOVW R4, 4(R5)
+	CMP $2, R2
+	BLE done6
+	VMOV V18.S[2], R4
+	ADD R3, R0, R5
+	MOVW R4, 8(R5)
+	CMP $3, R2
+	BLE done6
+	VMOV V18.S[3], R4
+	ADD R3, R0, R5
+	MOVW R4, 12(R5)
+
+done6:
+	ADD $16, R3
+	SUB $4, R2
+	CMP $0, R2
+	BGT loop4
+
+skip3:
+	RET
+
+// func log1p64NEON(dst, x []float64)
+TEXT ·log1p64NEON(SB), NOSPLIT, $0-48
+	MOVD $4607182418800017408, R0
+	VDUP R0, V0.D2
+	MOVD $2638147582215219, R0
+	VDUP R0, V1.D2
+	MOVD $4841369599423283200, R0
+	VDUP R0, V2.D2
+	MOVD $4652209618980700160, R0
+	VDUP R0, V3.D2
+	MOVD $4503599627370495, R0
+	VDUP R0, V4.D2
+	MOVD $4604544271217802189, R0
+	VDUP R0, V5.D2
+	MOVD $-4671411419778839384, R0
+	VDUP R0, V6.D2
+	MOVD $4611686018427387904, R0
+	VDUP R0, V7.D2
+	MOVD $4593954718825818684, R0
+	VDUP R0, V8.D2
+	MOVD $4593821531603736365, R0
+	VDUP R0, V9.D2
+	MOVD $4594711259975669115, R0
+	VDUP R0, V10.D2
+	MOVD $4595718707048583135, R0
+	VDUP R0, V11.D2
+	MOVD $4597174419645876874, R0
+	VDUP R0, V12.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	CMP $4, R2
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R4
+	FMOVQ 0(R4), F13
+	ADD R3, R1, R4
+	FMOVQ 16(R4), F14
+	WORD $0x4e60d5af // fadd v15.2d, v13.2d, v0.2d
+	WORD $0x4e60d5d0 // fadd v16.2d, v14.2d, v0.2d
+	WORD $0x4ee0d5f1 // fsub v17.2d, v15.2d, v0.2d
+	WORD $0x4ee0d612 // fsub v18.2d, v16.2d, v0.2d
+	WORD $0x4ef1d5b3 // fsub v19.2d, v13.2d, v17.2d
+	WORD $0x4ef2d5d1 // fsub v17.2d, v14.2d, v18.2d
+	WORD $0x6e6ffe72 // fdiv v18.2d, v19.2d, v15.2d
+	WORD $0x6e70fe33 // fdiv v19.2d, v17.2d, v16.2d
+	WORD $0x4ee185f1 // add v17.2d, v15.2d, v1.2d
+	WORD $0x4ee18614 // add v20.2d, v16.2d, v1.2d
+	VUSHR $52, V17.D2, V21.D2
+	VUSHR $52, V20.D2, V22.D2
+	WORD $0x4ea21eb7 // orr v23.16b, v21.16b, v2.16b
+	WORD $0x4ea21ed5 // orr v21.16b, v22.16b, v2.16b
+	WORD $0x4ee2d6f6 // fsub v22.2d, v23.2d, v2.2d
+	WORD $0x4ee2d6b7 // fsub v23.2d, v21.2d, v2.2d
+	WORD $0x4ee3d6d5 // fsub v21.2d, v22.2d, v3.2d
+	WORD $0x4ee3d6f6 // fsub v22.2d, v23.2d, v3.2d
+	WORD $0x4e241e37 // and v23.16b, v17.16b, v4.16b
+	WORD $0x4e241e91 // and v17.16b, v20.16b, v4.16b
+	WORD $0x4ee586f4 // add v20.2d, v23.2d, v5.2d
+	WORD $0x4ee58637 // add v23.2d, v17.2d, v5.2d
+	WORD $0x4ee0d691 // fsub v17.2d, v20.2d, v0.2d
+	WORD $0x4ee0d6f4 // fsub v20.2d, v23.2d, v0.2d
+	VMOV V18.B16, V23.B16
+	WORD $0x4e66ceb7 // fmla v23.2d, v21.2d, v6.2d
+	VMOV V19.B16, V18.B16
+	WORD $0x4e66ced2 // fmla v18.2d, v22.2d, v6.2d
+	WORD $0x4e67d633 // fadd v19.2d, v17.2d, v7.2d
+	WORD $0x4e67d698 // fadd v24.2d, v20.2d, v7.2d
+	WORD $0x6e73fe39 // fdiv v25.2d, v17.2d, v19.2d
+	WORD $0x6e78fe93 // fdiv v19.2d, v20.2d, v24.2d
+	WORD $0x6e79df38 // fmul v24.2d, v25.2d, v25.2d
+	WORD $0x6e73de7a // fmul v26.2d, v19.2d, v19.2d
+	VMOV V8.B16, V27.B16
+	WORD $0x4e78cd3b // fmla v27.2d, v9.2d, v24.2d
+	VMOV V8.B16, V28.B16
+	WORD $0x4e7acd3c // fmla v28.2d, v9.2d, v26.2d
+	VMOV V10.B16, V29.B16
+	WORD $0x4e78cf7d // fmla v29.2d, v27.2d, v24.2d
+	VMOV V10.B16, V27.B16
+	WORD $0x4e7acf9b // fmla v27.2d, v28.2d, v26.2d
+	VMOV V11.B16, V28.B16
+	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
+	VMOV V11.B16, V29.B16
+	WORD $0x4e7acf7d // fmla v29.2d, v27.2d, v26.2d
+	VMOV V12.B16, V27.B16
+	WORD $0x4e78cf9b // fmla v27.2d, v28.2d, v24.2d
+	VMOV V12.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	MOVD $4598818590920598632, R4
+	VDUP R4, V29.D2
+	VMOV V29.B16, V30.B16
+	WORD $0x4e78cf7e // fmla v30.2d, v27.2d, v24.2d
+	MOVD $4598818590920598632, R4
+	VDUP R4, V27.D2
+	VMOV V27.B16, V29.B16
+	WORD $0x4e7acf9d // fmla v29.2d, v28.2d, v26.2d
+	MOVD $4600877379321698719, R4
+	VDUP R4, V27.D2
+	VMOV V27.B16, V28.B16
+	WORD $0x4e78cfdc // fmla v28.2d, v30.2d, v24.2d
+	MOVD $4600877379321698719, R4
+	VDUP R4, V27.D2
+	VMOV V27.B16, V30.B16
+	WORD $0x4e7acfbe // fmla v30.2d, v29.2d, v26.2d
+	MOVD $4604180019048437077, R4
+	VDUP R4, V27.D2
+	VMOV V27.B16, V29.B16
+	WORD $0x4e78cf9d // fmla v29.2d, v28.2d, v24.2d
+	MOVD $4604180019048437077, R4
+	VDUP R4, V27.D2
+	VMOV V27.B16, V28.B16
+	WORD $0x4e7acfdc // fmla v28.2d, v30.2d, v26.2d
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V27.D2
+	WORD $0x6e3b1e3e // eor v30.16b, v17.16b, v27.16b
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V27.D2
+	WORD $0x6e3b1e9f // eor v31.16b, v20.16b, v27.16b
+	VMOV V30.B16, V27.B16
+	WORD $0x4e78cfbb // fmla v27.2d, v29.2d, v24.2d
+	VMOV V31.B16, V24.B16
+	WORD $0x4e7acf98 // fmla v24.2d, v28.2d, v26.2d
+	VMOV V23.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	VMOV V18.B16, V23.B16
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	WORD $0x4e7ad632 // fadd v18.2d, v17.2d, v26.2d
+	WORD $0x4e77d691 // fadd v17.2d, v20.2d, v23.2d
+	VMOV V18.B16, V19.B16
+	MOVD $4604420445591044096, R4
+	VDUP R4, V18.D2
+	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
+	VMOV V17.B16, V18.B16
+	MOVD $4604420445591044096, R4
+	VDUP R4, V17.D2
+	WORD $0x4e71ced2 // fmla v18.2d, v22.2d, v17.2d
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V17.D2
+	WORD $0x4e311db4 // and v20.16b, v13.16b, v17.16b
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V13.D2
+	WORD $0x4e2d1dd1 // and v17.16b, v14.16b, v13.16b
+	WORD $0x4eb41e6d // orr v13.16b, v19.16b, v20.16b
+	WORD $0x4eb11e4e // orr v14.16b, v18.16b, v17.16b
+	MOVD $9218868437227405312, R4
+	VDUP R4, V17.D2
+	WORD $0x6eefe632 // fcmgt v18.2d, v17.2d, v15.2d
+	MOVD $9218868437227405312, R4
+	VDUP R4, V17.D2
+	WORD $0x6ef0e633 // fcmgt v19.2d, v17.2d, v16.2d
+	VMOV V18.B16, V17.B16
+	WORD $0x6e6f1db1 // bsl v17.16b, v13.16b, v15.16b
+	VMOV V19.B16, V13.B16
+	WORD $0x6e701dcd // bsl v13.16b, v14.16b, v16.16b
+	MOVD $0, R4
+	VDUP R4, V14.D2
+	WORD $0x4e6ee5f2 // fcmeq v18.2d, v15.2d, v14.2d
+	MOVD $0, R4
+	VDUP R4, V14.D2
+	WORD $0x4e6ee613 // fcmeq v19.2d, v16.2d, v14.2d
+	VMOV V18.B16, V14.B16
+	MOVD $-4503599627370496, R4
+	VDUP R4, V18.D2
+	WORD $0x6e711e4e // bsl v14.16b, v18.16b, v17.16b
+	VMOV V19.B16, V17.B16
+	MOVD $-4503599627370496, R4
+	VDUP R4, V18.D2
+	WORD $0x6e6d1e51 // bsl v17.16b, v18.16b, v13.16b
+	MOVD $0, R4
+	VDUP R4, V13.D2
+	WORD $0x6eefe5b2 // fcmgt v18.2d, v13.2d, v15.2d
+	MOVD $0, R4
+	VDUP R4, V13.D2
+	WORD $0x6ef0e5af // fcmgt v15.2d, v13.2d, v16.2d
+	VMOV V18.B16, V13.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V16.D2
+	WORD $0x6e6e1e0d // bsl v13.16b, v16.16b, v14.16b
+	VMOV V15.B16, V14.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V15.D2
+	WORD $0x6e711dee // bsl v14.16b, v15.16b, v17.16b
+	ADD R3, R0, R4
+	FMOVQ F13, 0(R4)
+	ADD R3, R0, R4
+	FMOVQ F14, 16(R4)
+	ADD $32, R3
+	SUB $4, R2
+	CMP $4, R2
+	BGE loop2
+
+skip1:
+	CMP $0, R2
+	BLE skip3
+
+loop4:
+	VDUP R2, V13.D2
+	VMOVQ $0, $1, V14
+	WORD $0x4eee35af // cmgt v15.2d, v13.2d, v14.2d
+	VMOVI $0, V13.B16
+	CMP $0, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V13.D[0]
+	CMP $1, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V13.D[1]
+
+done5:
+	WORD $0x4e60d5ae // fadd v14.2d, v13.2d, v0.2d
+	WORD $0x4ee0d5cf // fsub v15.2d, v14.2d, v0.2d
+	WORD $0x4eefd5b0 // fsub v16.2d, v13.2d, v15.2d
+	WORD $0x6e6efe0f // fdiv v15.2d, v16.2d, v14.2d
+	WORD $0x4ee185d0 // add v16.2d, v14.2d, v1.2d
+	VUSHR $52, V16.D2, V17.D2
+	WORD $0x4ea21e32 // orr v18.16b, v17.16b, v2.16b
+	WORD $0x4ee2d651 // fsub v17.2d, v18.2d, v2.2d
+	WORD $0x4ee3d632 // fsub v18.2d, v17.2d, v3.2d
+	WORD $0x4e241e11 // and v17.16b, v16.16b, v4.16b
+	WORD $0x4ee58630 // add v16.2d, v17.2d, v5.2d
+	WORD $0x4ee0d611 // fsub v17.2d, v16.2d, v0.2d
+	VMOV V15.B16, V16.B16
+	WORD $0x4e66ce50 // fmla v16.2d, v18.2d, v6.2d
+	WORD $0x4e67d62f // fadd v15.2d, v17.2d, v7.2d
+	WORD $0x6e6ffe33 // fdiv v19.2d, v17.2d, v15.2d
+	WORD $0x6e73de6f // fmul v15.2d, v19.2d, v19.2d
+	VMOV V8.B16, V20.B16
+	WORD $0x4e6fcd34 // fmla v20.2d, v9.2d, v15.2d
+	VMOV V10.B16, V21.B16
+	WORD $0x4e6fce95 // fmla v21.2d, v20.2d, v15.2d
+	VMOV V11.B16, V20.B16
+	WORD $0x4e6fceb4 // fmla v20.2d, v21.2d, v15.2d
+	VMOV V12.B16, V21.B16
+	WORD $0x4e6fce95 // fmla v21.2d, v20.2d, v15.2d
+	MOVD $4598818590920598632, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V22.B16
+	WORD $0x4e6fceb6 // fmla v22.2d, v21.2d, v15.2d
+	MOVD $4600877379321698719, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V21.B16
+	WORD $0x4e6fced5 // fmla v21.2d, v22.2d, v15.2d
+	MOVD $4604180019048437077, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V22.B16
+	WORD $0x4e6fceb6 // fmla v22.2d, v21.2d, v15.2d
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V20.D2
+	WORD $0x6e341e35 // eor v21.16b, v17.16b, v20.16b
+	VMOV V21.B16, V20.B16
+	WORD $0x4e6fced4 // fmla v20.2d, v22.2d, v15.2d
+	VMOV V16.B16, V15.B16
+	WORD $0x4e73ce8f // fmla v15.2d, v20.2d, v19.2d
+	WORD $0x4e6fd630 // fadd v16.2d, v17.2d, v15.2d
+	VMOV V16.B16, V15.B16
+	MOVD $4604420445591044096, R4
+	VDUP R4, V16.D2
+	WORD $0x4e70ce4f // fmla v15.2d, v18.2d, v16.2d
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V16.D2
+	WORD $0x4e301db1 // and v17.16b, v13.16b, v16.16b
+	WORD $0x4eb11ded // orr v13.16b, v15.16b, v17.16b
+	MOVD $9218868437227405312, R4
+	VDUP R4, V15.D2
+	WORD $0x6eeee5f0 // fcmgt v16.2d, v15.2d, v14.2d
+	VMOV V16.B16, V15.B16
+	WORD $0x6e6e1daf // bsl v15.16b, v13.16b, v14.16b
+	MOVD $0, R4
+	VDUP R4, V13.D2
+	WORD $0x4e6de5d0 // fcmeq v16.2d, v14.2d, v13.2d
+	VMOV V16.B16, V13.B16
+	MOVD $-4503599627370496, R4
+	VDUP R4, V16.D2
+	WORD $0x6e6f1e0d // bsl v13.16b, v16.16b, v15.16b
+	MOVD $0, R4
+	VDUP R4, V15.D2
+	WORD $0x6eeee5f0 // fcmgt v16.2d, v15.2d, v14.2d
+	VMOV V16.B16, V14.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V15.D2
+	WORD $0x6e6d1dee // bsl v14.16b, v15.16b, v13.16b
+	CMP $0, R2
+	BLE done6
+	VMOV V14.D[0], R4
+	ADD R3, R0, R5
+	MOVD R4, 0(R5)
+	CMP $1, R2
+	BLE done6
+	VMOV V14.D[1], R4
+	ADD R3, R0, R5
+	MOVD R4, 8(R5)
+
+done6:
+	ADD $16, R3
+	SUB $2, R2
+	CMP $0, R2
+	BGT loop4
+
+skip3:
+	RET
+
+// func erfcNEON(dst, x []float32)
+TEXT ·erfcNEON(SB), NOSPLIT, $0-48
+	MOVD $2147483647, R0
+	VDUP R0, V0.S4
+	MOVD $1092881532, R0
+	VDUP R0, V1.S4
+	MOVD $3212836864, R0
+	VDUP R0, V2.S4
+	MOVD $2147483648, R0
+	VDUP R0, V3.S4
+	MOVD $3268411392, R0
+	VDUP R0, V4.S4
+	MOVD $1118961664, R0
+	VDUP R0, V5.S4
+	MOVD $1262485758, R0
+	VDUP R0, V6.S4
+	MOVD $1069066811, R0
+	VDUP R0, V7.S4
+	MOVD $3207692288, R0
+	VDUP R0, V8.S4
+	MOVD $962494595, R0
+	VDUP R0, V9.S4
+	MOVD $1007227568, R0
+	VDUP R0, V10.S4
+	MOVD $984993365, R0
+	VDUP R0, V11.S4
+	MOVD $1026206585, R0
+	VDUP R0, V12.S4
+	MOVD $1042983514, R0
+	VDUP R0, V13.S4
+	MOVD $1056964607, R0
+	VDUP R0, V14.S4
+	MOVD $1082130432, R0
+	VDUP R0, V15.S4
+	MOVD $1068827891, R0
+	VDUP R0, V16.S4
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	CMP $8, R2
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R4
+	FMOVQ 0(R4), F17
+	ADD R3, R1, R4
+	FMOVQ 16(R4), F18
+	WORD $0x4e201e33 // and v19.16b, v17.16b, v0.16b
+	WORD $0x4e201e54 // and v20.16b, v18.16b, v0.16b
+	WORD $0x4ea1f675 // fmin v21.4s, v19.4s, v1.4s
+	WORD $0x4ea1f693 // fmin v19.4s, v20.4s, v1.4s
+	WORD $0x6e22deb4 // fmul v20.4s, v21.4s, v2.4s
+	WORD $0x6e22de76 // fmul v22.4s, v19.4s, v2.4s
+	WORD $0x6e35de97 // fmul v23.4s, v20.4s, v21.4s
+	WORD $0x6e33ded8 // fmul v24.4s, v22.4s, v19.4s
+	WORD $0x6e231ef9 // eor v25.16b, v23.16b, v3.16b
+	WORD $0x6e231f1a // eor v26.16b, v24.16b, v3.16b
+	VMOV V25.B16, V27.B16
+	WORD $0x4e35ce9b // fmla v27.4s, v20.4s, v21.4s
+	VMOV V26.B16, V20.B16
+	WORD $0x4e33ced4 // fmla v20.4s, v22.4s, v19.4s
+	WORD $0x4e24f6f6 // fmax v22.4s, v23.4s, v4.4s
+	WORD $0x4e24f717 // fmax v23.4s, v24.4s, v4.4s
+	WORD $0x4ea5f6d8 // fmin v24.4s, v22.4s, v5.4s
+	WORD $0x4ea5f6f6 // fmin v22.4s, v23.4s, v5.4s
+	VMOV V6.B16, V23.B16
+	WORD $0x4e27cf17 // fmla v23.4s, v24.4s, v7.4s
+	VMOV V6.B16, V25.B16
+	WORD $0x4e27ced9 // fmla v25.4s, v22.4s, v7.4s
+	WORD $0x4ea6d6fa // fsub v26.4s, v23.4s, v6.4s
+	WORD $0x4ea6d73c // fsub v28.4s, v25.4s, v6.4s
+	VMOV V24.B16, V29.B16
+	WORD $0x4e28cf5d // fmla v29.4s, v26.4s, v8.4s
+	VMOV V22.B16, V24.B16
+	WORD $0x4e28cf98 // fmla v24.4s, v28.4s, v8.4s
+	VMOV V29.B16, V22.B16
+	WORD $0x4e29cf56 // fmla v22.4s, v26.4s, v9.4s
+	VMOV V24.B16, V26.B16
+	WORD $0x4e29cf9a // fmla v26.4s, v28.4s, v9.4s
+	VMOV V10.B16, V24.B16
+	WORD $0x4e36cd78 // fmla v24.4s, v11.4s, v22.4s
+	VMOV V10.B16, V28.B16
+	WORD $0x4e3acd7c // fmla v28.4s, v11.4s, v26.4s
+	VMOV V12.B16, V29.B16
+	WORD $0x4e36cf1d // fmla v29.4s, v24.4s, v22.4s
+	VMOV V12.B16, V24.B16
+	WORD $0x4e3acf98 // fmla v24.4s, v28.4s, v26.4s
+	VMOV V13.B16, V28.B16
+	WORD $0x4e36cfbc // fmla v28.4s, v29.4s, v22.4s
+	VMOV V13.B16, V29.B16
+	WORD $0x4e3acf1d // fmla v29.4s, v24.4s, v26.4s
+	VMOV V14.B16, V24.B16
+	WORD $0x4e36cf98 // fmla v24.4s, v28.4s, v22.4s
+	VMOV V14.B16, V28.B16
+	WORD $0x4e3acfbc // fmla v28.4s, v29.4s, v26.4s
+	WORD $0x6e36dedd // fmul v29.4s, v22.4s, v22.4s
+	WORD $0x6e3adf5e // fmul v30.4s, v26.4s, v26.4s
+	VMOV V22.B16, V31.B16
+	WORD $0x4e3dcf1f // fmla v31.4s, v24.4s, v29.4s
+	VMOV V26.B16, V22.B16
+	WORD $0x4e3ecf96 // fmla v22.4s, v28.4s, v30.4s
+	VUSHR $1, V23.S4, V24.S4
+	VUSHR $1, V25.S4, V26.S4
+	VSHL $23, V24.S4, V28.S4
+	VSHL $23, V26.S4, V29.S4
+	VMOV V28.B16, V30.B16
+	WORD $0x4e3ccffe // fmla v30.4s, v31.4s, v28.4s
+	VMOV V29.B16, V28.B16
+	WORD $0x4e3dcedc // fmla v28.4s, v22.4s, v29.4s
+	WORD $0x6eb886f6 // sub v22.4s, v23.4s, v24.4s
+	WORD $0x6eba8737 // sub v23.4s, v25.4s, v26.4s
+	VSHL $23, V22.S4, V24.S4
+	VSHL $23, V23.S4, V22.S4
+	WORD $0x6e38dfd7 // fmul v23.4s, v30.4s, v24.4s
+	WORD $0x6e36df98 // fmul v24.4s, v28.4s, v22.4s
+	VMOV V23.B16, V22.B16
+	WORD $0x4e3bcef6 // fmla v22.4s, v23.4s, v27.4s
+	VMOV V24.B16, V23.B16
+	WORD $0x4e34cf17 // fmla v23.4s, v24.4s, v20.4s
+	VMOV V15.B16, V20.B16
+	WORD $0x4e30ceb4 // fmla v20.4s, v21.4s, v16.4s
+	VMOV V15.B16, V21.B16
+	WORD $0x4e30ce75 // fmla v21.4s, v19.4s, v16.4s
+	WORD $0x6e34fdf3 // fdiv v19.4s, v15.4s, v20.4s
+	WORD $0x6e35fdf4 // fdiv v20.4s, v15.4s, v21.4s
+	MOVD $3179321779, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V24.B16
+	MOVD $1015534192, R4
+	VDUP R4, V21.S4
+	WORD $0x4e33ceb8 // fmla v24.4s, v21.4s, v19.4s
+	MOVD $3179321779, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V25.B16
+	MOVD $1015534192, R4
+	VDUP R4, V21.S4
+	WORD $0x4e34ceb9 // fmla v25.4s, v21.4s, v20.4s
+	MOVD $1028887493, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V26.B16
+	WORD $0x4e33cf1a // fmla v26.4s, v24.4s, v19.4s
+	MOVD $1028887493, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V24.B16
+	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
+	MOVD $1021897848, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V25.B16
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	MOVD $1021897848, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V26.B16
+	WORD $0x4e34cf1a // fmla v26.4s, v24.4s, v20.4s
+	MOVD $1011895760, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V24.B16
+	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
+	MOVD $1011895760, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V25.B16
+	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
+	MOVD $1035040947, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V26.B16
+	WORD $0x4e33cf1a // fmla v26.4s, v24.4s, v19.4s
+	MOVD $1035040947, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V24.B16
+	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
+	MOVD $1033073805, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V25.B16
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	MOVD $1033073805, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V26.B16
+	WORD $0x4e34cf1a // fmla v26.4s, v24.4s, v20.4s
+	MOVD $1036230075, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V24.B16
+	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
+	MOVD $1036230075, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V25.B16
+	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
+	MOVD $1036763841, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V26.B16
+	WORD $0x4e33cf1a // fmla v26.4s, v24.4s, v19.4s
+	MOVD $1036763841, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V24.B16
+	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
+	MOVD $1036798113, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V25.B16
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	MOVD $1036798113, R4
+	VDUP R4, V21.S4
+	VMOV V21.B16, V26.B16
+	WORD $0x4e34cf1a // fmla v26.4s, v24.4s, v20.4s
+	WORD $0x6e33df35 // fmul v21.4s, v25.4s, v19.4s
+	WORD $0x6e34df53 // fmul v19.4s, v26.4s, v20.4s
+	WORD $0x6e36deb4 // fmul v20.4s, v21.4s, v22.4s
+	WORD $0x6e37de75 // fmul v21.4s, v19.4s, v23.4s
+	MOVD $0, R4
+	VDUP R4, V19.S4
+	WORD $0x4e33e636 // fcmeq v22.4s, v17.4s, v19.4s
+	MOVD $0, R4
+	VDUP R4, V19.S4
+	WORD $0x4e33e657 // fcmeq v23.4s, v18.4s, v19.4s
+	WORD $0x4e34d693 // fadd v19.4s, v20.4s, v20.4s
+	WORD $0x4e35d6b4 // fadd v20.4s, v21.4s, v21.4s
+	VMOV V22.B16, V21.B16
+	MOVD $1065353216, R4
+	VDUP R4, V22.S4
+	WORD $0x6e731ed5 // bsl v21.16b, v22.16b, v19.16b
+	VMOV V23.B16, V19.B16
+	MOVD $1065353216, R4
+	VDUP R4, V22.S4
+	WORD $0x6e741ed3 // bsl v19.16b, v22.16b, v20.16b
+	MOVD $0, R4
+	VDUP R4, V20.S4
+	WORD $0x6eb1e696 // fcmgt v22.4s, v20.4s, v17.4s
+	MOVD $0, R4
+	VDUP R4, V17.S4
+	WORD $0x6eb2e634 // fcmgt v20.4s, v17.4s, v18.4s
+	MOVD $1073741824, R4
+	VDUP R4, V17.S4
+	WORD $0x4eb5d632 // fsub v18.4s, v17.4s, v21.4s
+	MOVD $1073741824, R4
+	VDUP R4, V17.S4
+	WORD $0x4eb3d637 // fsub v23.4s, v17.4s, v19.4s
+	VMOV V22.B16, V17.B16
+	WORD $0x6e751e51 // bsl v17.16b, v18.16b, v21.16b
+	VMOV V20.B16, V18.B16
+	WORD $0x6e731ef2 // bsl v18.16b, v23.16b, v19.16b
+	ADD R3, R0, R4
+	FMOVQ F17, 0(R4)
+	ADD R3, R0, R4
+	FMOVQ F18, 16(R4)
+	ADD $32, R3
+	SUB $8, R2
+	CMP $8, R2
+	BGE loop2
+
+skip1:
+	CMP $0, R2
+	BLE skip3
+
+loop4:
+	VDUP R2, V17.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V18
+	WORD $0x4eb23633 // cmgt v19.4s, v17.4s, v18.4s
+	VMOVI $0, V17.B16
+	CMP $0, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 0(R4), R5
+	VMOV R5, V17.S[0]
+	CMP $1, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 4(R4), R5
+	VMOV R5, V17.S[1]
+	CMP $2, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 8(R4), R5
+	VMOV R5, V17.S[2]
+	CMP $3, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 12(R4), R5
+	VMOV R5, V17.S[3]
+
+done5:
+	WORD $0x4e201e32 // and v18.16b, v17.16b, v0.16b
+	WORD $0x4ea1f653 // fmin v19.4s, v18.4s, v1.4s
+	WORD $0x6e22de72 // fmul v18.4s, v19.4s, v2.4s
+	WORD $0x6e33de54 // fmul v20.4s, v18.4s, v19.4s
+	WORD $0x6e231e95 // eor v21.16b, v20.16b, v3.16b
+	VMOV V21.B16, V22.B16
+	WORD $0x4e33ce56 // fmla v22.4s, v18.4s, v19.4s
+	WORD $0x4e24f692 // fmax v18.4s, v20.4s, v4.4s
+	WORD $0x4ea5f654 // fmin v20.4s, v18.4s, v5.4s
+	VMOV V6.B16, V18.B16
+	WORD $0x4e27ce92 // fmla v18.4s, v20.4s, v7.4s
+	WORD $0x4ea6d655 // fsub v21.4s, v18.4s, v6.4s
+	VMOV V20.B16, V23.B16
+	WORD $0x4e28ceb7 // fmla v23.4s, v21.4s, v8.4s
+	VMOV V23.B16, V20.B16
+	WORD $0x4e29ceb4 // fmla v20.4s, v21.4s, v9.4s
+	VMOV V10.B16, V21.B16
+	WORD $0x4e34cd75 // fmla v21.4s, v11.4s, v20.4s
+	VMOV V12.B16, V23.B16
+	WORD $0x4e34ceb7 // fmla v23.4s, v21.4s, v20.4s
+	VMOV V13.B16, V21.B16
+	WORD $0x4e34cef5 // fmla v21.4s, v23.4s, v20.4s
+	VMOV V14.B16, V23.B16
+	WORD $0x4e34ceb7 // fmla v23.4s, v21.4s, v20.4s
+	WORD $0x6e34de95 // fmul v21.4s, v20.4s, v20.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e35cef8 // fmla v24.4s, v23.4s, v21.4s
+	VUSHR $1, V18.S4, V20.S4
+	VSHL $23, V20.S4, V21.S4
+	VMOV V21.B16, V23.B16
+	WORD $0x4e35cf17 // fmla v23.4s, v24.4s, v21.4s
+	WORD $0x6eb48655 // sub v21.4s, v18.4s, v20.4s
+	VSHL $23, V21.S4, V18.S4
+	WORD $0x6e32def4 // fmul v20.4s, v23.4s, v18.4s
+	VMOV V20.B16, V18.B16
+	WORD $0x4e36ce92 // fmla v18.4s, v20.4s, v22.4s
+	VMOV V15.B16, V20.B16
+	WORD $0x4e30ce74 // fmla v20.4s, v19.4s, v16.4s
+	WORD $0x6e34fdf3 // fdiv v19.4s, v15.4s, v20.4s
+	MOVD $3179321779, R4
+	VDUP R4, V20.S4
+	VMOV V20.B16, V21.B16
+	MOVD $1015534192, R4
+	VDUP R4, V20.S4
+	WORD $0x4e33ce95 // fmla v21.4s, v20.4s, v19.4s
+	MOVD $1028887493, R4
+	VDUP R4, V20.S4
+	VMOV V20.B16, V22.B16
+	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
+	MOVD $1021897848, R4
+	VDUP R4, V20.S4
+	VMOV V20.B16, V21.B16
+	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	MOVD $1011895760, R4
+	VDUP R4, V20.S4
+	VMOV V20.B16, V22.B16
+	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
+	MOVD $1035040947, R4
+	VDUP R4, V20.S4
+	VMOV V20.B16, V21.B16
+	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	MOVD $1033073805, R4
+	VDUP R4, V20.S4
+	VMOV V20.B16, V22.B16
+	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
+	MOVD $1036230075, R4
+	VDUP R4, V20.S4
+	VMOV V20.B16, V21.B16
+	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	MOVD $1036763841, R4
+	VDUP R4, V20.S4
+	VMOV V20.B16, V22.B16
+	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
+	MOVD $1036798113, R4
+	VDUP R4, V20.S4
+	VMOV V20.B16, V21.B16
+	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	WORD $0x6e33deb4 // fmul v20.4s, v21.4s, v19.4s
+	WORD $0x6e32de93 // fmul v19.4s, v20.4s, v18.4s
+	MOVD $0, R4
+	VDUP R4, V18.S4
+	WORD $0x4e32e634 // fcmeq v20.4s, v17.4s, v18.4s
+	WORD $0x4e33d672 // fadd v18.4s, v19.4s, v19.4s
+	VMOV V20.B16, V19.B16
+	MOVD $1065353216, R4
+	VDUP R4, V20.S4
+	WORD $0x6e721e93 // bsl v19.16b, v20.16b, v18.16b
+	MOVD $0, R4
+	VDUP R4, V18.S4
+	WORD $0x6eb1e654 // fcmgt v20.4s, v18.4s, v17.4s
+	MOVD $1073741824, R4
+	VDUP R4, V17.S4
+	WORD $0x4eb3d632 // fsub v18.4s, v17.4s, v19.4s
+	VMOV V20.B16, V17.B16
+	WORD $0x6e731e51 // bsl v17.16b, v18.16b, v19.16b
+	CMP $0, R2
+	BLE done6
+	VMOV V17.S[0], R4
+	ADD R3, R0, R5
+	MOVW R4, 0(R5)
+	CMP $1, R2
+	BLE done6
+	VMOV V17.S[1], R4
+	ADD R3, R0, R5
+	MOVW R4, 4(R5)
+	CMP $2, R2
+	BLE done6
+	VMOV V17.S[2], R4
+	ADD R3, R0, R5
+	MOVW R4, 8(R5)
+	CMP $3, R2
+	BLE done6
+	VMOV V17.S[3], R4
+	ADD R3, R0, R5
+	MOVW R4, 12(R5)
+
+done6:
+	ADD $16, R3
+	SUB $4, R2
+	CMP $0, R2
+	BGT loop4
+
+skip3:
+	RET
+
+// func erfc64NEON(dst, x []float64)
+TEXT ·erfc64NEON(SB), NOSPLIT, $0-48
+	MOVD $9223372036854775807, R0
+	VDUP R0, V0.D2
+	MOVD $4628395789548589752, R0
+	VDUP R0, V1.D2
+	MOVD $-4616189618054758400, R0
+	VDUP R0, V2.D2
+	MOVD $-9223372036854775808, R0
+	VDUP R0, V3.D2
+	MOVD $-4573598935641227264, R0
+	VDUP R0, V4.D2
+	MOVD $4649456441864749056, R0
+	VDUP R0, V5.D2
+	MOVD $4843621399236970494, R0
+	VDUP R0, V6.D2
+	MOVD $4609176140021203710, R0
+	VDUP R0, V7.D2
+	MOVD $-4618951591263731712, R0
+	VDUP R0, V8.D2
+	MOVD $4551960617075936424, R0
+	VDUP R0, V9.D2
+	MOVD $4508817013606215407, R0
+	VDUP R0, V10.D2
+	MOVD $4493171792756693729, R0
+	VDUP R0, V11.D2
+	MOVD $4523617201500225309, R0
+	VDUP R0, V12.D2
+	MOVD $4537941341863787703, R0
+	VDUP R0, V13.D2
+	MOVD $4551452160562999527, R0
+	VDUP R0, V14.D2
+	MOVD $4564047942382372403, R0
+	VDUP R0, V15.D2
+	MOVD $4575957461383579685, R0
+	VDUP R0, V16.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	CMP $4, R2
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R4
+	FMOVQ 0(R4), F17
+	ADD R3, R1, R4
+	FMOVQ 16(R4), F18
+	WORD $0x4e201e33 // and v19.16b, v17.16b, v0.16b
+	WORD $0x4e201e54 // and v20.16b, v18.16b, v0.16b
+	WORD $0x4ee1f675 // fmin v21.2d, v19.2d, v1.2d
+	WORD $0x4ee1f693 // fmin v19.2d, v20.2d, v1.2d
+	WORD $0x6e62deb4 // fmul v20.2d, v21.2d, v2.2d
+	WORD $0x6e62de76 // fmul v22.2d, v19.2d, v2.2d
+	WORD $0x6e75de97 // fmul v23.2d, v20.2d, v21.2d
+	WORD $0x6e73ded8 // fmul v24.2d, v22.2d, v19.2d
+	WORD $0x6e231ef9 // eor v25.16b, v23.16b, v3.16b
+	WORD $0x6e231f1a // eor v26.16b, v24.16b, v3.16b
+	VMOV V25.B16, V27.B16
+	WORD $0x4e75ce9b // fmla v27.2d, v20.2d, v21.2d
+	VMOV V26.B16, V20.B16
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	WORD $0x4e64f6f6 // fmax v22.2d, v23.2d, v4.2d
+	WORD $0x4e64f717 // fmax v23.2d, v24.2d, v4.2d
+	WORD $0x4ee5f6d8 // fmin v24.2d, v22.2d, v5.2d
+	WORD $0x4ee5f6f6 // fmin v22.2d, v23.2d, v5.2d
+	VMOV V6.B16, V23.B16
+	WORD $0x4e67cf17 // fmla v23.2d, v24.2d, v7.2d
+	VMOV V6.B16, V25.B16
+	WORD $0x4e67ced9 // fmla v25.2d, v22.2d, v7.2d
+	WORD $0x4ee6d6fa // fsub v26.2d, v23.2d, v6.2d
+	WORD $0x4ee6d73c // fsub v28.2d, v25.2d, v6.2d
+	VMOV V24.B16, V29.B16
+	WORD $0x4e68cf5d // fmla v29.2d, v26.2d, v8.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e68cf98 // fmla v24.2d, v28.2d, v8.2d
+	VMOV V29.B16, V22.B16
+	WORD $0x4e69cf56 // fmla v22.2d, v26.2d, v9.2d
+	VMOV V24.B16, V26.B16
+	WORD $0x4e69cf9a // fmla v26.2d, v28.2d, v9.2d
+	VMOV V10.B16, V24.B16
+	WORD $0x4e76cd78 // fmla v24.2d, v11.2d, v22.2d
+	VMOV V10.B16, V28.B16
+	WORD $0x4e7acd7c // fmla v28.2d, v11.2d, v26.2d
+	VMOV V12.B16, V29.B16
+	WORD $0x4e76cf1d // fmla v29.2d, v24.2d, v22.2d
+	VMOV V12.B16, V24.B16
+	WORD $0x4e7acf98 // fmla v24.2d, v28.2d, v26.2d
+	VMOV V13.B16, V28.B16
+	WORD $0x4e76cfbc // fmla v28.2d, v29.2d, v22.2d
+	VMOV V13.B16, V29.B16
+	WORD $0x4e7acf1d // fmla v29.2d, v24.2d, v26.2d
+	VMOV V14.B16, V24.B16
+	WORD $0x4e76cf98 // fmla v24.2d, v28.2d, v22.2d
+	VMOV V14.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	VMOV V15.B16, V29.B16
+	WORD $0x4e76cf1d // fmla v29.2d, v24.2d, v22.2d
+	VMOV V15.B16, V24.B16
+	WORD $0x4e7acf98 // fmla v24.2d, v28.2d, v26.2d
+	VMOV V16.B16, V28.B16
+	WORD $0x4e76cfbc // fmla v28.2d, v29.2d, v22.2d
+	VMOV V16.B16, V29.B16
+	WORD $0x4e7acf1d // fmla v29.2d, v24.2d, v26.2d
+	MOVD $4586165620538948756, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V30.B16
+	WORD $0x4e76cf9e // fmla v30.2d, v28.2d, v22.2d
+	MOVD $4586165620538948756, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	MOVD $4595172819793696086, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V29.B16
+	WORD $0x4e76cfdd // fmla v29.2d, v30.2d, v22.2d
+	MOVD $4595172819793696086, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V30.B16
+	WORD $0x4e7acf9e // fmla v30.2d, v28.2d, v26.2d
+	MOVD $4602678819172646913, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V28.B16
+	WORD $0x4e76cfbc // fmla v28.2d, v29.2d, v22.2d
+	MOVD $4602678819172646913, R4
+	VDUP R4, V24.D2
+	VMOV V24.B16, V29.B16
+	WORD $0x4e7acfdd // fmla v29.2d, v30.2d, v26.2d
+	WORD $0x6e76ded8 // fmul v24.2d, v22.2d, v22.2d
+	WORD $0x6e7adf5e // fmul v30.2d, v26.2d, v26.2d
+	VMOV V22.B16, V31.B16
+	WORD $0x4e78cf9f // fmla v31.2d, v28.2d, v24.2d
+	VMOV V26.B16, V22.B16
+	WORD $0x4e7ecfb6 // fmla v22.2d, v29.2d, v30.2d
+	VUSHR $1, V23.D2, V24.D2
+	VUSHR $1, V25.D2, V26.D2
+	VSHL $52, V24.D2, V28.D2
+	VSHL $52, V26.D2, V29.D2
+	VMOV V28.B16, V30.B16
+	WORD $0x4e7ccffe // fmla v30.2d, v31.2d, v28.2d
+	VMOV V29.B16, V28.B16
+	WORD $0x4e7dcedc // fmla v28.2d, v22.2d, v29.2d
+	WORD $0x6ef886f6 // sub v22.2d, v23.2d, v24.2d
+	WORD $0x6efa8737 // sub v23.2d, v25.2d, v26.2d
+	VSHL $52, V22.D2, V24.D2
+	VSHL $52, V23.D2, V22.D2
+	WORD $0x6e78dfd7 // fmul v23.2d, v30.2d, v24.2d
+	WORD $0x6e76df98 // fmul v24.2d, v28.2d, v22.2d
+	VMOV V23.B16, V22.B16
+	WORD $0x4e7bcef6 // fmla v22.2d, v23.2d, v27.2d
+	VMOV V24.B16, V23.B16
+	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V24.B16
+	MOVD $4609047870845172685, R4
+	VDUP R4, V20.D2
+	WORD $0x4e74ceb8 // fmla v24.2d, v21.2d, v20.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V21.B16
+	MOVD $4609047870845172685, R4
+	VDUP R4, V20.D2
+	WORD $0x4e74ce75 // fmla v21.2d, v19.2d, v20.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V19.D2
+	WORD $0x6e78fe74 // fdiv v20.2d, v19.2d, v24.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V19.D2
+	WORD $0x6e75fe78 // fdiv v24.2d, v19.2d, v21.2d
+	MOVD $4602678819172646912, R4
+	VDUP R4, V19.D2
+	WORD $0x4ef3d695 // fsub v21.2d, v20.2d, v19.2d
+	MOVD $4602678819172646912, R4
+	VDUP R4, V19.D2
+	WORD $0x4ef3d719 // fsub v25.2d, v24.2d, v19.2d
+	MOVD $-4687757084149198468, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	MOVD $-4660981946307712590, R4
+	VDUP R4, V19.D2
+	WORD $0x4e75ce7a // fmla v26.2d, v19.2d, v21.2d
+	MOVD $-4687757084149198468, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	MOVD $-4660981946307712590, R4
+	VDUP R4, V19.D2
+	WORD $0x4e79ce7b // fmla v27.2d, v19.2d, v25.2d
+	MOVD $4570578040666367575, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $4570578040666367575, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $-4656839530630630199, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $-4656839530630630199, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $-4650952193633260084, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $-4650952193633260084, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $4572484432069065751, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $4572484432069065751, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $4571629534320511739, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $4571629534320511739, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $-4647401917788100733, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $-4647401917788100733, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $-4655322065545399197, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $-4655322065545399197, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $4578141484868925246, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $4578141484868925246, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $4559891914838505690, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $4559891914838505690, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $-4642528447358071846, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $-4642528447358071846, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $-4665728017693466263, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $-4665728017693466263, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $4584183115449920336, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $4584183115449920336, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $4576073156360405765, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $4576073156360405765, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $-4635690393210662476, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $-4635690393210662476, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $-4635187591511779223, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $-4635187591511779223, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $4588854067043042657, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $4588854067043042657, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $4597872084040044506, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $4597872084040044506, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $4600391778077935757, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $4600391778077935757, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	MOVD $4600645667332801281, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e75cf5c // fmla v28.2d, v26.2d, v21.2d
+	MOVD $4600645667332801281, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	MOVD $4599147066098434695, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V27.B16
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	MOVD $4599147066098434695, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	MOVD $4595971023954333134, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V26.B16
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	MOVD $4595971023954333134, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V21.B16
+	WORD $0x4e79cf95 // fmla v21.2d, v28.2d, v25.2d
+	WORD $0x6e74df53 // fmul v19.2d, v26.2d, v20.2d
+	WORD $0x6e78deb4 // fmul v20.2d, v21.2d, v24.2d
+	WORD $0x6e76de75 // fmul v21.2d, v19.2d, v22.2d
+	WORD $0x6e77de93 // fmul v19.2d, v20.2d, v23.2d
+	MOVD $0, R4
+	VDUP R4, V20.D2
+	WORD $0x4e74e636 // fcmeq v22.2d, v17.2d, v20.2d
+	MOVD $0, R4
+	VDUP R4, V20.D2
+	WORD $0x4e74e657 // fcmeq v23.2d, v18.2d, v20.2d
+	WORD $0x4e75d6b4 // fadd v20.2d, v21.2d, v21.2d
+	WORD $0x4e73d675 // fadd v21.2d, v19.2d, v19.2d
+	VMOV V22.B16, V19.B16
+	MOVD $4607182418800017408, R4
+	VDUP R4, V22.D2
+	WORD $0x6e741ed3 // bsl v19.16b, v22.16b, v20.16b
+	VMOV V23.B16, V20.B16
+	MOVD $4607182418800017408, R4
+	VDUP R4, V22.D2
+	WORD $0x6e751ed4 // bsl v20.16b, v22.16b, v21.16b
+	MOVD $0, R4
+	VDUP R4, V21.D2
+	WORD $0x6ef1e6b6 // fcmgt v22.2d, v21.2d, v17.2d
+	MOVD $0, R4
+	VDUP R4, V17.D2
+	WORD $0x6ef2e635 // fcmgt v21.2d, v17.2d, v18.2d
+	MOVD $4611686018427387904, R4
+	VDUP R4, V17.D2
+	WORD $0x4ef3d632 // fsub v18.2d, v17.2d, v19.2d
+	MOVD $4611686018427387904, R4
+	VDUP R4, V17.D2
+	WORD $0x4ef4d637 // fsub v23.2d, v17.2d, v20.2d
+	VMOV V22.B16, V17.B16
+	WORD $0x6e731e51 // bsl v17.16b, v18.16b, v19.16b
+	VMOV V21.B16, V18.B16
+	WORD $0x6e741ef2 // bsl v18.16b, v23.16b, v20.16b
+	ADD R3, R0, R4
+	FMOVQ F17, 0(R4)
+	ADD R3, R0, R4
+	FMOVQ F18, 16(R4)
+	ADD $32, R3
+	SUB $4, R2
+	CMP $4, R2
+	BGE loop2
+
+skip1:
+	CMP $0, R2
+	BLE skip3
+
+loop4:
+	VDUP R2, V17.D2
+	VMOVQ $0, $1, V18
+	WORD $0x4ef23633 // cmgt v19.2d, v17.2d, v18.2d
+	VMOVI $0, V17.B16
+	CMP $0, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V17.D[0]
+	CMP $1, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V17.D[1]
+
+done5:
+	WORD $0x4e201e32 // and v18.16b, v17.16b, v0.16b
+	WORD $0x4ee1f653 // fmin v19.2d, v18.2d, v1.2d
+	WORD $0x6e62de72 // fmul v18.2d, v19.2d, v2.2d
+	WORD $0x6e73de54 // fmul v20.2d, v18.2d, v19.2d
+	WORD $0x6e231e95 // eor v21.16b, v20.16b, v3.16b
+	VMOV V21.B16, V22.B16
+	WORD $0x4e73ce56 // fmla v22.2d, v18.2d, v19.2d
+	WORD $0x4e64f692 // fmax v18.2d, v20.2d, v4.2d
+	WORD $0x4ee5f654 // fmin v20.2d, v18.2d, v5.2d
+	VMOV V6.B16, V18.B16
+	WORD $0x4e67ce92 // fmla v18.2d, v20.2d, v7.2d
+	WORD $0x4ee6d655 // fsub v21.2d, v18.2d, v6.2d
+	VMOV V20.B16, V23.B16
+	WORD $0x4e68ceb7 // fmla v23.2d, v21.2d, v8.2d
+	VMOV V23.B16, V20.B16
+	WORD $0x4e69ceb4 // fmla v20.2d, v21.2d, v9.2d
+	VMOV V10.B16, V21.B16
+	WORD $0x4e74cd75 // fmla v21.2d, v11.2d, v20.2d
+	VMOV V12.B16, V23.B16
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	VMOV V13.B16, V21.B16
+	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
+	VMOV V14.B16, V23.B16
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	VMOV V15.B16, V21.B16
+	WORD $0x4e74cef5 // fmla v21.2d, v23.2d, v20.2d
+	VMOV V16.B16, V23.B16
+	WORD $0x4e74ceb7 // fmla v23.2d, v21.2d, v20.2d
+	MOVD $4586165620538948756, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e74cef8 // fmla v24.2d, v23.2d, v20.2d
+	MOVD $4595172819793696086, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
+	MOVD $4602678819172646913, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e74cef8 // fmla v24.2d, v23.2d, v20.2d
+	WORD $0x6e74de95 // fmul v21.2d, v20.2d, v20.2d
+	VMOV V20.B16, V23.B16
+	WORD $0x4e75cf17 // fmla v23.2d, v24.2d, v21.2d
+	VUSHR $1, V18.D2, V20.D2
+	VSHL $52, V20.D2, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e75cef8 // fmla v24.2d, v23.2d, v21.2d
+	WORD $0x6ef48655 // sub v21.2d, v18.2d, v20.2d
+	VSHL $52, V21.D2, V18.D2
+	WORD $0x6e72df14 // fmul v20.2d, v24.2d, v18.2d
+	VMOV V20.B16, V18.B16
+	WORD $0x4e76ce92 // fmla v18.2d, v20.2d, v22.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V21.B16
+	MOVD $4609047870845172685, R4
+	VDUP R4, V20.D2
+	WORD $0x4e74ce75 // fmla v21.2d, v19.2d, v20.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V19.D2
+	WORD $0x6e75fe74 // fdiv v20.2d, v19.2d, v21.2d
+	MOVD $4602678819172646912, R4
+	VDUP R4, V19.D2
+	WORD $0x4ef3d695 // fsub v21.2d, v20.2d, v19.2d
+	MOVD $-4687757084149198468, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	MOVD $-4660981946307712590, R4
+	VDUP R4, V19.D2
+	WORD $0x4e75ce76 // fmla v22.2d, v19.2d, v21.2d
+	MOVD $4570578040666367575, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $-4656839530630630199, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $-4650952193633260084, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $4572484432069065751, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $4571629534320511739, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $-4647401917788100733, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $-4655322065545399197, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $4578141484868925246, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $4559891914838505690, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $-4642528447358071846, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $-4665728017693466263, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $4584183115449920336, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $4576073156360405765, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $-4635690393210662476, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $-4635187591511779223, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $4588854067043042657, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $4597872084040044506, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $4600391778077935757, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $4600645667332801281, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	MOVD $4599147066098434695, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V22.B16
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	MOVD $4595971023954333134, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V23.B16
+	WORD $0x4e75ced7 // fmla v23.2d, v22.2d, v21.2d
+	WORD $0x6e74def3 // fmul v19.2d, v23.2d, v20.2d
+	WORD $0x6e72de74 // fmul v20.2d, v19.2d, v18.2d
+	MOVD $0, R4
+	VDUP R4, V18.D2
+	WORD $0x4e72e633 // fcmeq v19.2d, v17.2d, v18.2d
+	WORD $0x4e74d692 // fadd v18.2d, v20.2d, v20.2d
+	VMOV V19.B16, V20.B16
+	MOVD $4607182418800017408, R4
+	VDUP R4, V19.D2
+	WORD $0x6e721e74 // bsl v20.16b, v19.16b, v18.16b
+	MOVD $0, R4
+	VDUP R4, V18.D2
+	WORD $0x6ef1e653 // fcmgt v19.2d, v18.2d, v17.2d
+	MOVD $4611686018427387904, R4
+	VDUP R4, V17.D2
+	WORD $0x4ef4d632 // fsub v18.2d, v17.2d, v20.2d
+	VMOV V19.B16, V17.B16
+	WORD $0x6e741e51 // bsl v17.16b, v18.16b, v20.16b
+	CMP $0, R2
+	BLE done6
+	VMOV V17.D[0], R4
+	ADD R3, R0, R5
+	MOVD R4, 0(R5)
+	CMP $1, R2
+	BLE done6
+	VMOV V17.D[1], R4
+	ADD R3, R0, R5
+	MOVD R4, 8(R5)
+
+done6:
+	ADD $16, R3
+	SUB $2, R2
+	CMP $0, R2
+	BGT loop4
+
+skip3:
+	RET
+
+// func erfinvOrNaNNEON(dst, x []float32)
+TEXT ·erfinvOrNaNNEON(SB), NOSPLIT, $0-48
+	MOVD $2147483648, R0
+	VDUP R0, V0.S4
+	MOVD $1065353216, R0
+	VDUP R0, V1.S4
+	MOVD $4913933, R0
+	VDUP R0, V2.S4
+	MOVD $1123942400, R0
+	VDUP R0, V3.S4
+	MOVD $8388607, R0
+	VDUP R0, V4.S4
+	MOVD $1060439283, R0
+	VDUP R0, V5.S4
+	MOVD $1040363543, R0
+	VDUP R0, V6.S4
+	MOVD $3181143952, R0
+	VDUP R0, V7.S4
+	MOVD $3188113657, R0
+	VDUP R0, V8.S4
+	MOVD $1041329276, R0
+	VDUP R0, V9.S4
+	MOVD $3190438214, R0
+	VDUP R0, V10.S4
+	MOVD $1045221391, R0
+	VDUP R0, V11.S4
+	MOVD $3196059923, R0
+	VDUP R0, V12.S4
+	MOVD $1051372202, R0
+	VDUP R0, V13.S4
+	MOVD $3204448256, R0
+	VDUP R0, V14.S4
+	MOVD $3225419776, R0
+	VDUP R0, V15.S4
+	MOVD $3207688728, R0
+	VDUP R0, V16.S4
+	MOVD $2981809499, R0
+	VDUP R0, V17.S4
+	MOVD $809670909, R0
+	VDUP R0, V18.S4
+	MOVD $2997696389, R0
+	VDUP R0, V19.S4
+	MOVD $888166934, R0
+	VDUP R0, V20.S4
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	CMP $8, R2
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R4
+	FMOVQ 0(R4), F21
+	ADD R3, R1, R4
+	FMOVQ 16(R4), F22
+	WORD $0x6e201eb7 // eor v23.16b, v21.16b, v0.16b
+	WORD $0x6e201ed8 // eor v24.16b, v22.16b, v0.16b
+	VMOV V1.B16, V25.B16
+	WORD $0x4e35cef9 // fmla v25.4s, v23.4s, v21.4s
+	VMOV V1.B16, V23.B16
+	WORD $0x4e36cf17 // fmla v23.4s, v24.4s, v22.4s
+	WORD $0x4ea28738 // add v24.4s, v25.4s, v2.4s
+	WORD $0x4ea286f9 // add v25.4s, v23.4s, v2.4s
+	VUSHR $23, V24.S4, V23.S4
+	VUSHR $23, V25.S4, V26.S4
+	WORD $0x4e21dafb // scvtf v27.4s, v23.4s
+	WORD $0x4e21db57 // scvtf v23.4s, v26.4s
+	WORD $0x4ea3d77a // fsub v26.4s, v27.4s, v3.4s
+	WORD $0x4ea3d6fb // fsub v27.4s, v23.4s, v3.4s
+	WORD $0x4e241f17 // and v23.16b, v24.16b, v4.16b
+	WORD $0x4e241f38 // and v24.16b, v25.16b, v4.16b
+	WORD $0x4ea586f9 // add v25.4s, v23.4s, v5.4s
+	WORD $0x4ea58717 // add v23.4s, v24.4s, v5.4s
+	WORD $0x4ea1d738 // fsub v24.4s, v25.4s, v1.4s
+	WORD $0x4ea1d6f9 // fsub v25.4s, v23.4s, v1.4s
+	VMOV V6.B16, V23.B16
+	WORD $0x4e38ccf7 // fmla v23.4s, v7.4s, v24.4s
+	VMOV V6.B16, V28.B16
+	WORD $0x4e39ccfc // fmla v28.4s, v7.4s, v25.4s
+	VMOV V8.B16, V29.B16
+	WORD $0x4e38cefd // fmla v29.4s, v23.4s, v24.4s
+	VMOV V8.B16, V23.B16
+	WORD $0x4e39cf97 // fmla v23.4s, v28.4s, v25.4s
+	VMOV V9.B16, V28.B16
+	WORD $0x4e38cfbc // fmla v28.4s, v29.4s, v24.4s
+	VMOV V9.B16, V29.B16
+	WORD $0x4e39cefd // fmla v29.4s, v23.4s, v25.4s
+	VMOV V10.B16, V23.B16
+	WORD $0x4e38cf97 // fmla v23.4s, v28.4s, v24.4s
+	VMOV V10.B16, V28.B16
+	WORD $0x4e39cfbc // fmla v28.4s, v29.4s, v25.4s
+	VMOV V11.B16, V29.B16
+	WORD $0x4e38cefd // fmla v29.4s, v23.4s, v24.4s
+	VMOV V11.B16, V23.B16
+	WORD $0x4e39cf97 // fmla v23.4s, v28.4s, v25.4s
+	VMOV V12.B16, V28.B16
+	WORD $0x4e38cfbc // fmla v28.4s, v29.4s, v24.4s
+	VMOV V12.B16, V29.B16
+	WORD $0x4e39cefd // fmla v29.4s, v23.4s, v25.4s
+	VMOV V13.B16, V23.B16
+	WORD $0x4e38cf97 // fmla v23.4s, v28.4s, v24.4s
+	VMOV V13.B16, V28.B16
+	WORD $0x4e39cfbc // fmla v28.4s, v29.4s, v25.4s
+	VMOV V14.B16, V29.B16
+	WORD $0x4e38cefd // fmla v29.4s, v23.4s, v24.4s
+	VMOV V14.B16, V23.B16
+	WORD $0x4e39cf97 // fmla v23.4s, v28.4s, v25.4s
+	WORD $0x6e38df1c // fmul v28.4s, v24.4s, v24.4s
+	WORD $0x6e39df3e // fmul v30.4s, v25.4s, v25.4s
+	VMOV V24.B16, V31.B16
+	WORD $0x4e3ccfbf // fmla v31.4s, v29.4s, v28.4s
+	VMOV V25.B16, V24.B16
+	WORD $0x4e3ecef8 // fmla v24.4s, v23.4s, v30.4s
+	WORD $0x4ebfd5f7 // fsub v23.4s, v15.4s, v31.4s
+	WORD $0x4eb8d5f9 // fsub v25.4s, v15.4s, v24.4s
+	VMOV V23.B16, V24.B16
+	WORD $0x4e30cf58 // fmla v24.4s, v26.4s, v16.4s
+	VMOV V25.B16, V23.B16
+	WORD $0x4e30cf77 // fmla v23.4s, v27.4s, v16.4s
+	VMOV V17.B16, V25.B16
+	WORD $0x4e38ce59 // fmla v25.4s, v18.4s, v24.4s
+	VMOV V17.B16, V26.B16
+	WORD $0x4e37ce5a // fmla v26.4s, v18.4s, v23.4s
+	VMOV V19.B16, V27.B16
+	WORD $0x4e38cf3b // fmla v27.4s, v25.4s, v24.4s
+	VMOV V19.B16, V25.B16
+	WORD $0x4e37cf59 // fmla v25.4s, v26.4s, v23.4s
+	VMOV V20.B16, V26.B16
+	WORD $0x4e38cf7a // fmla v26.4s, v27.4s, v24.4s
+	VMOV V20.B16, V27.B16
+	WORD $0x4e37cf3b // fmla v27.4s, v25.4s, v23.4s
+	MOVD $3052171893, R4
+	VDUP R4, V25.S4
+	VMOV V25.B16, V28.B16
+	WORD $0x4e38cf5c // fmla v28.4s, v26.4s, v24.4s
+	MOVD $3052171893, R4
+	VDUP R4, V25.S4
+	VMOV V25.B16, V26.B16
+	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
+	MOVD $3075810143, R4
+	VDUP R4, V25.S4
+	VMOV V25.B16, V27.B16
+	WORD $0x4e38cf9b // fmla v27.4s, v28.4s, v24.4s
+	MOVD $3075810143, R4
+	VDUP R4, V25.S4
+	VMOV V25.B16, V28.B16
+	WORD $0x4e37cf5c // fmla v28.4s, v26.4s, v23.4s
+	MOVD $961318713, R4
+	VDUP R4, V25.S4
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cf7a // fmla v26.4s, v27.4s, v24.4s
+	MOVD $961318713, R4
+	VDUP R4, V25.S4
+	VMOV V25.B16, V27.B16
+	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
+	MOVD $3126539448, R4
+	VDUP R4, V25.S4
+	VMOV V25.B16, V28.B16
+	WORD $0x4e38cf5c // fmla v28.4s, v26.4s, v24.4s
+	MOVD $3126539448, R4
+	VDUP R4, V25.S4
+	VMOV V25.B16, V26.B16
+	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
+	MOVD $3149661965, R4
+	VDUP R4, V25.S4
+	VMOV V25.B16, V27.B16
+	WORD $0x4e38cf9b // fmla v27.4s, v28.4s, v24.4s
+	MOVD $3149661965, R4
+	VDUP R4, V25.S4
+	VMOV V25.B16, V28.B16
+	WORD $0x4e37cf5c // fmla v28.4s, v26.4s, v23.4s
+	MOVD $1048014327, R4
+	VDUP R4, V25.S4
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cf7a // fmla v26.4s, v27.4s, v24.4s
+	MOVD $1048014327, R4
+	VDUP R4, V25.S4
+	VMOV V25.B16, V27.B16
+	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
+	MOVD $1070583865, R4
+	VDUP R4, V25.S4
+	VMOV V25.B16, V28.B16
+	WORD $0x4e38cf5c // fmla v28.4s, v26.4s, v24.4s
+	MOVD $1070583865, R4
+	VDUP R4, V24.S4
+	VMOV V24.B16, V25.B16
+	WORD $0x4e37cf79 // fmla v25.4s, v27.4s, v23.4s
+	WORD $0x6e3cdeb7 // fmul v23.4s, v21.4s, v28.4s
+	WORD $0x6e39ded8 // fmul v24.4s, v22.4s, v25.4s
+	MOVD $2147483647, R4
+	VDUP R4, V25.S4
+	WORD $0x4e391eba // and v26.16b, v21.16b, v25.16b
+	MOVD $2147483647, R4
+	VDUP R4, V21.S4
+	WORD $0x4e351ed9 // and v25.16b, v22.16b, v21.16b
+	MOVD $1065319662, R4
+	VDUP R4, V21.S4
+	WORD $0x6e3ae6b6 // fcmge v22.4s, v21.4s, v26.4s
+	MOVD $1065319662, R4
+	VDUP R4, V21.S4
+	WORD $0x6e39e6ba // fcmge v26.4s, v21.4s, v25.4s
+	VMOV V22.B16, V21.B16
+	MOVD $2143289344, R4
+	VDUP R4, V22.S4
+	WORD $0x6e761ef5 // bsl v21.16b, v23.16b, v22.16b
+	VMOV V26.B16, V22.B16
+	MOVD $2143289344, R4
+	VDUP R4, V23.S4
+	WORD $0x6e771f16 // bsl v22.16b, v24.16b, v23.16b
+	ADD R3, R0, R4
+	FMOVQ F21, 0(R4)
+	ADD R3, R0, R4
+	FMOVQ F22, 16(R4)
+	ADD $32, R3
+	SUB $8, R2
+	CMP $8, R2
+	BGE loop2
+
+skip1:
+	CMP $0, R2
+	BLE skip3
+
+loop4:
+	VDUP R2, V21.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V22
+	WORD $0x4eb636b7 // cmgt v23.4s, v21.4s, v22.4s
+	VMOVI $0, V21.B16
+	CMP $0, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 0(R4), R5
+	VMOV R5, V21.S[0]
+	CMP $1, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 4(R4), R5
+	VMOV R5, V21.S[1]
+	CMP $2, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 8(R4), R5
+	VMOV R5, V21.S[2]
+	CMP $3, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 12(R4), R5
+	VMOV R5, V21.S[3]
+
+done5:
+	WORD $0x6e201eb6 // eor v22.16b, v21.16b, v0.16b
+	VMOV V1.B16, V23.B16
+	WORD $0x4e35ced7 // fmla v23.4s, v22.4s, v21.4s
+	WORD $0x4ea286f6 // add v22.4s, v23.4s, v2.4s
+	VUSHR $23, V22.S4, V23.S4
+	WORD $0x4e21daf8 // scvtf v24.4s, v23.4s
+	WORD $0x4ea3d717 // fsub v23.4s, v24.4s, v3.4s
+	WORD $0x4e241ed8 // and v24.16b, v22.16b, v4.16b
+	WORD $0x4ea58716 // add v22.4s, v24.4s, v5.4s
+	WORD $0x4ea1d6d8 // fsub v24.4s, v22.4s, v1.4s
+	VMOV V6.B16, V22.B16
+	WORD $0x4e38ccf6 // fmla v22.4s, v7.4s, v24.4s
+	VMOV V8.B16, V25.B16
+	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
+	VMOV V9.B16, V22.B16
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	VMOV V10.B16, V25.B16
+	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
+	VMOV V11.B16, V22.B16
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	VMOV V12.B16, V25.B16
+	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
+	VMOV V13.B16, V22.B16
+	WORD $0x4e38cf36 // fmla v22.4s, v25.4s, v24.4s
+	VMOV V14.B16, V25.B16
+	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
+	WORD $0x6e38df16 // fmul v22.4s, v24.4s, v24.4s
+	VMOV V24.B16, V26.B16
+	WORD $0x4e36cf3a // fmla v26.4s, v25.4s, v22.4s
+	WORD $0x4ebad5f6 // fsub v22.4s, v15.4s, v26.4s
+	VMOV V22.B16, V24.B16
+	WORD $0x4e30cef8 // fmla v24.4s, v23.4s, v16.4s
+	VMOV V17.B16, V22.B16
+	WORD $0x4e38ce56 // fmla v22.4s, v18.4s, v24.4s
+	VMOV V19.B16, V23.B16
+	WORD $0x4e38ced7 // fmla v23.4s, v22.4s, v24.4s
+	VMOV V20.B16, V22.B16
+	WORD $0x4e38cef6 // fmla v22.4s, v23.4s, v24.4s
+	MOVD $3052171893, R4
+	VDUP R4, V23.S4
+	VMOV V23.B16, V25.B16
+	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
+	MOVD $3075810143, R4
+	VDUP R4, V22.S4
+	VMOV V22.B16, V23.B16
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	MOVD $961318713, R4
+	VDUP R4, V22.S4
+	VMOV V22.B16, V25.B16
+	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
+	MOVD $3126539448, R4
+	VDUP R4, V22.S4
+	VMOV V22.B16, V23.B16
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	MOVD $3149661965, R4
+	VDUP R4, V22.S4
+	VMOV V22.B16, V25.B16
+	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
+	MOVD $1048014327, R4
+	VDUP R4, V22.S4
+	VMOV V22.B16, V23.B16
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	MOVD $1070583865, R4
+	VDUP R4, V22.S4
+	VMOV V22.B16, V25.B16
+	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
+	WORD $0x6e39deb6 // fmul v22.4s, v21.4s, v25.4s
+	MOVD $2147483647, R4
+	VDUP R4, V23.S4
+	WORD $0x4e371eb8 // and v24.16b, v21.16b, v23.16b
+	MOVD $1065319662, R4
+	VDUP R4, V21.S4
+	WORD $0x6e38e6b7 // fcmge v23.4s, v21.4s, v24.4s
+	VMOV V23.B16, V21.B16
+	MOVD $2143289344, R4
+	VDUP R4, V23.S4
+	WORD $0x6e771ed5 // bsl v21.16b, v22.16b, v23.16b
+	CMP $0, R2
+	BLE done6
+	VMOV V21.S[0], R4
+	ADD R3, R0, R5
+	MOVW R4, 0(R5)
+	CMP $1, R2
+	BLE done6
+	VMOV V21.S[1], R4
+	ADD R3, R0, R5
+	MOVW R4, 4(R5)
+	CMP $2, R2
+	BLE done6
+	VMOV V21.S[2], R4
+	ADD R3, R0, R5
+	MOVW R4, 8(R5)
+	CMP $3, R2
+	BLE done6
+	VMOV V21.S[3], R4
+	ADD R3, R0, R5
+	MOVW R4, 12(R5)
+
+done6:
+	ADD $16, R3
+	SUB $4, R2
+	CMP $0, R2
+	BGT loop4
+
+skip3:
+	RET
+
+// func erfinvOrNaN64NEON(dst, x []float64)
+TEXT ·erfinvOrNaN64NEON(SB), NOSPLIT, $0-48
+	MOVD $-9223372036854775808, R0
+	VDUP R0, V0.D2
+	MOVD $4607182418800017408, R0
+	VDUP R0, V1.D2
+	MOVD $2638147582215219, R0
+	VDUP R0, V2.D2
+	MOVD $4841369599423283200, R0
+	VDUP R0, V3.D2
+	MOVD $4652209618980700160, R0
+	VDUP R0, V4.D2
+	MOVD $4503599627370495, R0
+	VDUP R0, V5.D2
+	MOVD $4604544271217802189, R0
+	VDUP R0, V6.D2
+	MOVD $4611686018427387904, R0
+	VDUP R0, V7.D2
+	MOVD $4593954718825818684, R0
+	VDUP R0, V8.D2
+	MOVD $4593821531603736365, R0
+	VDUP R0, V9.D2
+	MOVD $4594711259975669115, R0
+	VDUP R0, V10.D2
+	MOVD $4595718707048583135, R0
+	VDUP R0, V11.D2
+	MOVD $4597174419645876874, R0
+	VDUP R0, V12.D2
+	MOVD $4598818590920598632, R0
+	VDUP R0, V13.D2
+	MOVD $4600877379321698719, R0
+	VDUP R0, V14.D2
+	MOVD $4604180019048437077, R0
+	VDUP R0, V15.D2
+	MOVD $-4609434218613702656, R0
+	VDUP R0, V16.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	CMP $4, R2
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R4
+	FMOVQ 0(R4), F17
+	ADD R3, R1, R4
+	FMOVQ 16(R4), F18
+	WORD $0x6e201e33 // eor v19.16b, v17.16b, v0.16b
+	WORD $0x6e201e54 // eor v20.16b, v18.16b, v0.16b
+	VMOV V1.B16, V21.B16
+	WORD $0x4e71ce75 // fmla v21.2d, v19.2d, v17.2d
+	VMOV V1.B16, V19.B16
+	WORD $0x4e72ce93 // fmla v19.2d, v20.2d, v18.2d
+	WORD $0x4ee286b4 // add v20.2d, v21.2d, v2.2d
+	WORD $0x4ee28675 // add v21.2d, v19.2d, v2.2d
+	VUSHR $52, V20.D2, V19.D2
+	VUSHR $52, V21.D2, V22.D2
+	WORD $0x4ea31e77 // orr v23.16b, v19.16b, v3.16b
+	WORD $0x4ea31ed3 // orr v19.16b, v22.16b, v3.16b
+	WORD $0x4ee3d6f6 // fsub v22.2d, v23.2d, v3.2d
+	WORD $0x4ee3d677 // fsub v23.2d, v19.2d, v3.2d
+	WORD $0x4ee4d6d3 // fsub v19.2d, v22.2d, v4.2d
+	WORD $0x4ee4d6f6 // fsub v22.2d, v23.2d, v4.2d
+	WORD $0x4e251e97 // and v23.16b, v20.16b, v5.16b
+	WORD $0x4e251eb4 // and v20.16b, v21.16b, v5.16b
+	WORD $0x4ee686f5 // add v21.2d, v23.2d, v6.2d
+	WORD $0x4ee68697 // add v23.2d, v20.2d, v6.2d
+	WORD $0x4ee1d6b4 // fsub v20.2d, v21.2d, v1.2d
+	WORD $0x4ee1d6f5 // fsub v21.2d, v23.2d, v1.2d
+	WORD $0x4e67d697 // fadd v23.2d, v20.2d, v7.2d
+	WORD $0x4e67d6b8 // fadd v24.2d, v21.2d, v7.2d
+	WORD $0x6e77fe99 // fdiv v25.2d, v20.2d, v23.2d
+	WORD $0x6e78feb7 // fdiv v23.2d, v21.2d, v24.2d
+	WORD $0x6e79df38 // fmul v24.2d, v25.2d, v25.2d
+	WORD $0x6e77defa // fmul v26.2d, v23.2d, v23.2d
+	VMOV V8.B16, V27.B16
+	WORD $0x4e78cd3b // fmla v27.2d, v9.2d, v24.2d
+	VMOV V8.B16, V28.B16
+	WORD $0x4e7acd3c // fmla v28.2d, v9.2d, v26.2d
+	VMOV V10.B16, V29.B16
+	WORD $0x4e78cf7d // fmla v29.2d, v27.2d, v24.2d
+	VMOV V10.B16, V27.B16
+	WORD $0x4e7acf9b // fmla v27.2d, v28.2d, v26.2d
+	VMOV V11.B16, V28.B16
+	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
+	VMOV V11.B16, V29.B16
+	WORD $0x4e7acf7d // fmla v29.2d, v27.2d, v26.2d
+	VMOV V12.B16, V27.B16
+	WORD $0x4e78cf9b // fmla v27.2d, v28.2d, v24.2d
+	VMOV V12.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	VMOV V13.B16, V29.B16
+	WORD $0x4e78cf7d // fmla v29.2d, v27.2d, v24.2d
+	VMOV V13.B16, V27.B16
+	WORD $0x4e7acf9b // fmla v27.2d, v28.2d, v26.2d
+	VMOV V14.B16, V28.B16
+	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
+	VMOV V14.B16, V29.B16
+	WORD $0x4e7acf7d // fmla v29.2d, v27.2d, v26.2d
+	VMOV V15.B16, V27.B16
+	WORD $0x4e78cf9b // fmla v27.2d, v28.2d, v24.2d
+	VMOV V15.B16, V28.B16
+	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
+	WORD $0x6e201e9d // eor v29.16b, v20.16b, v0.16b
+	WORD $0x6e201ebe // eor v30.16b, v21.16b, v0.16b
+	VMOV V29.B16, V31.B16
+	WORD $0x4e78cf7f // fmla v31.2d, v27.2d, v24.2d
+	VMOV V30.B16, V24.B16
+	WORD $0x4e7acf98 // fmla v24.2d, v28.2d, v26.2d
+	VMOV V20.B16, V26.B16
+	WORD $0x4e79cffa // fmla v26.2d, v31.2d, v25.2d
+	VMOV V21.B16, V20.B16
+	WORD $0x4e77cf14 // fmla v20.2d, v24.2d, v23.2d
+	WORD $0x4efad615 // fsub v21.2d, v16.2d, v26.2d
+	WORD $0x4ef4d617 // fsub v23.2d, v16.2d, v20.2d
+	VMOV V21.B16, V20.B16
+	MOVD $-4618953502541334033, R4
+	VDUP R4, V21.D2
+	WORD $0x4e75ce74 // fmla v20.2d, v19.2d, v21.2d
+	VMOV V23.B16, V19.B16
+	MOVD $-4618953502541334033, R4
+	VDUP R4, V21.D2
+	WORD $0x4e75ced3 // fmla v19.2d, v22.2d, v21.2d
+	MOVD $-4897484876991165610, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	MOVD $-4916096814487253861, R4
+	VDUP R4, V21.D2
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	MOVD $-4897484876991165610, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	MOVD $-4916096814487253861, R4
+	VDUP R4, V21.D2
+	WORD $0x4e73ceb7 // fmla v23.2d, v21.2d, v19.2d
+	MOVD $4342178725403678629, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e74ced8 // fmla v24.2d, v22.2d, v20.2d
+	MOVD $4342178725403678629, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	MOVD $4351044947111382913, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
+	MOVD $4351044947111382913, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e73ced8 // fmla v24.2d, v22.2d, v19.2d
+	MOVD $-4852819400538847197, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	MOVD $-4852819400538847197, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	MOVD $4375368380492213797, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e74ced8 // fmla v24.2d, v22.2d, v20.2d
+	MOVD $4375368380492213797, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	MOVD $4394530640658223309, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
+	MOVD $4394530640658223309, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e73ced8 // fmla v24.2d, v22.2d, v19.2d
+	MOVD $-4814885104530191555, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	MOVD $-4814885104530191555, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	MOVD $4394436981840996012, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e74ced8 // fmla v24.2d, v22.2d, v20.2d
+	MOVD $4394436981840996012, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	MOVD $4433727571465944179, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
+	MOVD $4433727571465944179, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e73ced8 // fmla v24.2d, v22.2d, v19.2d
+	MOVD $-4777459782871276783, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	MOVD $-4777459782871276783, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	MOVD $-4773454865896910806, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e74ced8 // fmla v24.2d, v22.2d, v20.2d
+	MOVD $-4773454865896910806, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	MOVD $4472942321881002800, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
+	MOVD $4472942321881002800, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e73ced8 // fmla v24.2d, v22.2d, v19.2d
+	MOVD $-4740184618848202744, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	MOVD $-4740184618848202744, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	MOVD $-4730627329208439871, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e74ced8 // fmla v24.2d, v22.2d, v20.2d
+	MOVD $-4730627329208439871, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	MOVD $4512099611196580673, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
+	MOVD $4512099611196580673, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e73ced8 // fmla v24.2d, v22.2d, v19.2d
+	MOVD $-4702510503726391134, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	MOVD $-4702510503726391134, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	MOVD $-4689747960353677129, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e74ced8 // fmla v24.2d, v22.2d, v20.2d
+	MOVD $-4689747960353677129, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	MOVD $4551328516677061282, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
+	MOVD $4551328516677061282, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e73ced8 // fmla v24.2d, v22.2d, v19.2d
+	MOVD $-4662520397964262862, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	MOVD $-4662520397964262862, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	MOVD $-4650106395208453455, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e74ced8 // fmla v24.2d, v22.2d, v20.2d
+	MOVD $-4650106395208453455, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	MOVD $4597873673075848194, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
+	MOVD $4597873673075848194, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e73ced8 // fmla v24.2d, v22.2d, v19.2d
+	MOVD $4609990602347982267, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	WORD $0x4e74cef6 // fmla v22.2d, v23.2d, v20.2d
+	MOVD $4609990602347982267, R4
+	VDUP R4, V20.D2
+	VMOV V20.B16, V21.B16
+	WORD $0x4e73cf15 // fmla v21.2d, v24.2d, v19.2d
+	WORD $0x6e76de33 // fmul v19.2d, v17.2d, v22.2d
+	WORD $0x6e75de54 // fmul v20.2d, v18.2d, v21.2d
+	MOVD $9223372036854775807, R4
+	VDUP R4, V21.D2
+	WORD $0x4e351e36 // and v22.16b, v17.16b, v21.16b
+	MOVD $9223372036854775807, R4
+	VDUP R4, V17.D2
+	WORD $0x4e311e55 // and v21.16b, v18.16b, v17.16b
+	MOVD $4607164404401507926, R4
+	VDUP R4, V17.D2
+	WORD $0x6e76e632 // fcmge v18.2d, v17.2d, v22.2d
+	MOVD $4607164404401507926, R4
+	VDUP R4, V17.D2
+	WORD $0x6e75e636 // fcmge v22.2d, v17.2d, v21.2d
+	VMOV V18.B16, V17.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V18.D2
+	WORD $0x6e721e71 // bsl v17.16b, v19.16b, v18.16b
+	VMOV V22.B16, V18.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V19.D2
+	WORD $0x6e731e92 // bsl v18.16b, v20.16b, v19.16b
+	ADD R3, R0, R4
+	FMOVQ F17, 0(R4)
+	ADD R3, R0, R4
+	FMOVQ F18, 16(R4)
+	ADD $32, R3
+	SUB $4, R2
+	CMP $4, R2
+	BGE loop2
+
+skip1:
+	CMP $0, R2
+	BLE skip3
+
+loop4:
+	VDUP R2, V17.D2
+	VMOVQ $0, $1, V18
+	WORD $0x4ef23633 // cmgt v19.2d, v17.2d, v18.2d
+	VMOVI $0, V17.B16
+	CMP $0, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V17.D[0]
+	CMP $1, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V17.D[1]
+
+done5:
+	WORD $0x6e201e32 // eor v18.16b, v17.16b, v0.16b
+	VMOV V1.B16, V19.B16
+	WORD $0x4e71ce53 // fmla v19.2d, v18.2d, v17.2d
+	WORD $0x4ee28672 // add v18.2d, v19.2d, v2.2d
+	VUSHR $52, V18.D2, V19.D2
+	WORD $0x4ea31e74 // orr v20.16b, v19.16b, v3.16b
+	WORD $0x4ee3d693 // fsub v19.2d, v20.2d, v3.2d
+	WORD $0x4ee4d674 // fsub v20.2d, v19.2d, v4.2d
+	WORD $0x4e251e53 // and v19.16b, v18.16b, v5.16b
+	WORD $0x4ee68672 // add v18.2d, v19.2d, v6.2d
+	WORD $0x4ee1d653 // fsub v19.2d, v18.2d, v1.2d
+	WORD $0x4e67d672 // fadd v18.2d, v19.2d, v7.2d
+	WORD $0x6e72fe75 // fdiv v21.2d, v19.2d, v18.2d
+	WORD $0x6e75deb2 // fmul v18.2d, v21.2d, v21.2d
+	VMOV V8.B16, V22.B16
+	WORD $0x4e72cd36 // fmla v22.2d, v9.2d, v18.2d
+	VMOV V10.B16, V23.B16
+	WORD $0x4e72ced7 // fmla v23.2d, v22.2d, v18.2d
+	VMOV V11.B16, V22.B16
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	VMOV V12.B16, V23.B16
+	WORD $0x4e72ced7 // fmla v23.2d, v22.2d, v18.2d
+	VMOV V13.B16, V22.B16
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	VMOV V14.B16, V23.B16
+	WORD $0x4e72ced7 // fmla v23.2d, v22.2d, v18.2d
+	VMOV V15.B16, V22.B16
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	WORD $0x6e201e77 // eor v23.16b, v19.16b, v0.16b
+	VMOV V23.B16, V24.B16
+	WORD $0x4e72ced8 // fmla v24.2d, v22.2d, v18.2d
+	VMOV V19.B16, V18.B16
+	WORD $0x4e75cf12 // fmla v18.2d, v24.2d, v21.2d
+	WORD $0x4ef2d613 // fsub v19.2d, v16.2d, v18.2d
+	VMOV V19.B16, V18.B16
+	MOVD $-4618953502541334033, R4
+	VDUP R4, V19.D2
+	WORD $0x4e73ce92 // fmla v18.2d, v20.2d, v19.2d
+	MOVD $-4897484876991165610, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V20.B16
+	MOVD $-4916096814487253861, R4
+	VDUP R4, V19.D2
+	WORD $0x4e72ce74 // fmla v20.2d, v19.2d, v18.2d
+	MOVD $4342178725403678629, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	MOVD $4351044947111382913, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V20.B16
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	MOVD $-4852819400538847197, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	MOVD $4375368380492213797, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V20.B16
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	MOVD $4394530640658223309, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	MOVD $-4814885104530191555, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V20.B16
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	MOVD $4394436981840996012, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	MOVD $4433727571465944179, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V20.B16
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	MOVD $-4777459782871276783, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	MOVD $-4773454865896910806, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V20.B16
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	MOVD $4472942321881002800, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	MOVD $-4740184618848202744, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V20.B16
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	MOVD $-4730627329208439871, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	MOVD $4512099611196580673, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V20.B16
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	MOVD $-4702510503726391134, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	MOVD $-4689747960353677129, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V20.B16
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	MOVD $4551328516677061282, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	MOVD $-4662520397964262862, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V20.B16
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	MOVD $-4650106395208453455, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	MOVD $4597873673075848194, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V20.B16
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	MOVD $4609990602347982267, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V21.B16
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	WORD $0x6e75de32 // fmul v18.2d, v17.2d, v21.2d
+	MOVD $9223372036854775807, R4
+	VDUP R4, V19.D2
+	WORD $0x4e331e34 // and v20.16b, v17.16b, v19.16b
+	MOVD $4607164404401507926, R4
+	VDUP R4, V17.D2
+	WORD $0x6e74e633 // fcmge v19.2d, v17.2d, v20.2d
+	VMOV V19.B16, V17.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V19.D2
+	WORD $0x6e731e51 // bsl v17.16b, v18.16b, v19.16b
+	CMP $0, R2
+	BLE done6
+	VMOV V17.D[0], R4
+	ADD R3, R0, R5
+	MOVD R4, 0(R5)
+	CMP $1, R2
+	BLE done6
+	VMOV V17.D[1], R4
+	ADD R3, R0, R5
+	MOVD R4, 8(R5)
+
+done6:
+	ADD $16, R3
+	SUB $2, R2
+	CMP $0, R2
+	BGT loop4
+
+skip3:
 	RET

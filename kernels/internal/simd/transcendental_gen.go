@@ -7,16 +7,22 @@ import (
 )
 
 // Exp sets dst = eˣ.
-func Exp(dst, x []float32) {
+func Exp[T Float](dst, x []T) {
 	if len(x) < len(dst) {
 		panic("Exp: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		expAVX2(dst, x)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		expAVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		expAVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		expNEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		exp64AVX2(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		expAVX512(dst, x)
+		exp64AVX512(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		expNEON(dst, x)
+		exp64NEON(Retype[float64](dst), Retype[float64](x))
 	} else {
 		expGo(dst, x)
 	}
@@ -31,17 +37,32 @@ func expAVX512(dst, x []float32)
 //go:noescape
 func expNEON(dst, x []float32)
 
+//go:noescape
+func exp64AVX2(dst, x []float64)
+
+//go:noescape
+func exp64AVX512(dst, x []float64)
+
+//go:noescape
+func exp64NEON(dst, x []float64)
+
 // Log sets dst to the natural logarithm of x.
-func Log(dst, x []float32) {
+func Log[T Float](dst, x []T) {
 	if len(x) < len(dst) {
 		panic("Log: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		logAVX2(dst, x)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		logAVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		logAVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		logNEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		log64AVX2(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		logAVX512(dst, x)
+		log64AVX512(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		logNEON(dst, x)
+		log64NEON(Retype[float64](dst), Retype[float64](x))
 	} else {
 		logGo(dst, x)
 	}
@@ -56,17 +77,32 @@ func logAVX512(dst, x []float32)
 //go:noescape
 func logNEON(dst, x []float32)
 
+//go:noescape
+func log64AVX2(dst, x []float64)
+
+//go:noescape
+func log64AVX512(dst, x []float64)
+
+//go:noescape
+func log64NEON(dst, x []float64)
+
 // Tanh sets dst = tanh x. It may flush denormals.
-func Tanh(dst, x []float32) {
+func Tanh[T Float](dst, x []T) {
 	if len(x) < len(dst) {
 		panic("Tanh: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		tanhAVX2(dst, x)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		tanhAVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		tanhAVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		tanhNEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		tanh64AVX2(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		tanhAVX512(dst, x)
+		tanh64AVX512(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		tanhNEON(dst, x)
+		tanh64NEON(Retype[float64](dst), Retype[float64](x))
 	} else {
 		tanhGo(dst, x)
 	}
@@ -81,17 +117,32 @@ func tanhAVX512(dst, x []float32)
 //go:noescape
 func tanhNEON(dst, x []float32)
 
+//go:noescape
+func tanh64AVX2(dst, x []float64)
+
+//go:noescape
+func tanh64AVX512(dst, x []float64)
+
+//go:noescape
+func tanh64NEON(dst, x []float64)
+
 // Erf sets dst = erf x. It may flush denormals.
-func Erf(dst, x []float32) {
+func Erf[T Float](dst, x []T) {
 	if len(x) < len(dst) {
 		panic("Erf: an operand is shorter than dst")
 	}
-	if runtime.GOARCH == "amd64" && Path() == AVX2 {
-		erfAVX2(dst, x)
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		erfAVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		erfAVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		erfNEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		erf64AVX2(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
-		erfAVX512(dst, x)
+		erf64AVX512(Retype[float64](dst), Retype[float64](x))
 	} else if runtime.GOARCH == "arm64" && Path() == NEON {
-		erfNEON(dst, x)
+		erf64NEON(Retype[float64](dst), Retype[float64](x))
 	} else {
 		erfGo(dst, x)
 	}
@@ -105,3 +156,292 @@ func erfAVX512(dst, x []float32)
 
 //go:noescape
 func erfNEON(dst, x []float32)
+
+//go:noescape
+func erf64AVX2(dst, x []float64)
+
+//go:noescape
+func erf64AVX512(dst, x []float64)
+
+//go:noescape
+func erf64NEON(dst, x []float64)
+
+// Exp2 sets dst to 2ˣ.
+func Exp2[T Float](dst, x []T) {
+	if len(x) < len(dst) {
+		panic("Exp2: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		exp2AVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		exp2AVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		exp2NEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		exp264AVX2(Retype[float64](dst), Retype[float64](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		exp264AVX512(Retype[float64](dst), Retype[float64](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		exp264NEON(Retype[float64](dst), Retype[float64](x))
+	} else {
+		exp2Go(dst, x)
+	}
+}
+
+//go:noescape
+func exp2AVX2(dst, x []float32)
+
+//go:noescape
+func exp2AVX512(dst, x []float32)
+
+//go:noescape
+func exp2NEON(dst, x []float32)
+
+//go:noescape
+func exp264AVX2(dst, x []float64)
+
+//go:noescape
+func exp264AVX512(dst, x []float64)
+
+//go:noescape
+func exp264NEON(dst, x []float64)
+
+// Expm1 sets dst to eˣ - 1.
+func Expm1[T Float](dst, x []T) {
+	if len(x) < len(dst) {
+		panic("Expm1: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		expm1AVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		expm1AVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		expm1NEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		expm164AVX2(Retype[float64](dst), Retype[float64](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		expm164AVX512(Retype[float64](dst), Retype[float64](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		expm164NEON(Retype[float64](dst), Retype[float64](x))
+	} else {
+		expm1Go(dst, x)
+	}
+}
+
+//go:noescape
+func expm1AVX2(dst, x []float32)
+
+//go:noescape
+func expm1AVX512(dst, x []float32)
+
+//go:noescape
+func expm1NEON(dst, x []float32)
+
+//go:noescape
+func expm164AVX2(dst, x []float64)
+
+//go:noescape
+func expm164AVX512(dst, x []float64)
+
+//go:noescape
+func expm164NEON(dst, x []float64)
+
+// Log2 sets dst to log₂ x.
+func Log2[T Float](dst, x []T) {
+	if len(x) < len(dst) {
+		panic("Log2: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		log2AVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		log2AVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		log2NEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		log264AVX2(Retype[float64](dst), Retype[float64](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		log264AVX512(Retype[float64](dst), Retype[float64](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		log264NEON(Retype[float64](dst), Retype[float64](x))
+	} else {
+		log2Go(dst, x)
+	}
+}
+
+//go:noescape
+func log2AVX2(dst, x []float32)
+
+//go:noescape
+func log2AVX512(dst, x []float32)
+
+//go:noescape
+func log2NEON(dst, x []float32)
+
+//go:noescape
+func log264AVX2(dst, x []float64)
+
+//go:noescape
+func log264AVX512(dst, x []float64)
+
+//go:noescape
+func log264NEON(dst, x []float64)
+
+// Log10 sets dst to log₁₀ x.
+func Log10[T Float](dst, x []T) {
+	if len(x) < len(dst) {
+		panic("Log10: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		log10AVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		log10AVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		log10NEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		log1064AVX2(Retype[float64](dst), Retype[float64](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		log1064AVX512(Retype[float64](dst), Retype[float64](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		log1064NEON(Retype[float64](dst), Retype[float64](x))
+	} else {
+		log10Go(dst, x)
+	}
+}
+
+//go:noescape
+func log10AVX2(dst, x []float32)
+
+//go:noescape
+func log10AVX512(dst, x []float32)
+
+//go:noescape
+func log10NEON(dst, x []float32)
+
+//go:noescape
+func log1064AVX2(dst, x []float64)
+
+//go:noescape
+func log1064AVX512(dst, x []float64)
+
+//go:noescape
+func log1064NEON(dst, x []float64)
+
+// Log1p sets dst to ln(1 + x).
+func Log1p[T Float](dst, x []T) {
+	if len(x) < len(dst) {
+		panic("Log1p: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		log1pAVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		log1pAVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		log1pNEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		log1p64AVX2(Retype[float64](dst), Retype[float64](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		log1p64AVX512(Retype[float64](dst), Retype[float64](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		log1p64NEON(Retype[float64](dst), Retype[float64](x))
+	} else {
+		log1pGo(dst, x)
+	}
+}
+
+//go:noescape
+func log1pAVX2(dst, x []float32)
+
+//go:noescape
+func log1pAVX512(dst, x []float32)
+
+//go:noescape
+func log1pNEON(dst, x []float32)
+
+//go:noescape
+func log1p64AVX2(dst, x []float64)
+
+//go:noescape
+func log1p64AVX512(dst, x []float64)
+
+//go:noescape
+func log1p64NEON(dst, x []float64)
+
+// Erfc sets dst to 1 - erf x.
+func Erfc[T Float](dst, x []T) {
+	if len(x) < len(dst) {
+		panic("Erfc: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		erfcAVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		erfcAVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		erfcNEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		erfc64AVX2(Retype[float64](dst), Retype[float64](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		erfc64AVX512(Retype[float64](dst), Retype[float64](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		erfc64NEON(Retype[float64](dst), Retype[float64](x))
+	} else {
+		erfcGo(dst, x)
+	}
+}
+
+//go:noescape
+func erfcAVX2(dst, x []float32)
+
+//go:noescape
+func erfcAVX512(dst, x []float32)
+
+//go:noescape
+func erfcNEON(dst, x []float32)
+
+//go:noescape
+func erfc64AVX2(dst, x []float64)
+
+//go:noescape
+func erfc64AVX512(dst, x []float64)
+
+//go:noescape
+func erfc64NEON(dst, x []float64)
+
+// erfinvOrNaN sets dst to erfinv x, or NaN if |x| > 0.998.
+func erfinvOrNaN[T Float](dst, x []T) {
+	if len(x) < len(dst) {
+		panic("erfinvOrNaN: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		erfinvOrNaNAVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		erfinvOrNaNAVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		erfinvOrNaNNEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		erfinvOrNaN64AVX2(Retype[float64](dst), Retype[float64](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		erfinvOrNaN64AVX512(Retype[float64](dst), Retype[float64](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		erfinvOrNaN64NEON(Retype[float64](dst), Retype[float64](x))
+	} else {
+		erfinvOrNaNGo(dst, x)
+	}
+}
+
+//go:noescape
+func erfinvOrNaNAVX2(dst, x []float32)
+
+//go:noescape
+func erfinvOrNaNAVX512(dst, x []float32)
+
+//go:noescape
+func erfinvOrNaNNEON(dst, x []float32)
+
+//go:noescape
+func erfinvOrNaN64AVX2(dst, x []float64)
+
+//go:noescape
+func erfinvOrNaN64AVX512(dst, x []float64)
+
+//go:noescape
+func erfinvOrNaN64NEON(dst, x []float64)

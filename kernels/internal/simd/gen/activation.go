@@ -10,25 +10,25 @@ func init() {
 	}
 	generate("simd/activation",
 		routine{
-			signature: "Relu(dst, x []float32)",
+			signature: "Relu(dst, x []T)",
 			doc:       "sets dst = max(x, 0), keeping NaN.", body: map1(relu),
 		},
-		routine{signature: "ReluBackward(dst, g, y []float32)", doc: "sets dst to 0 where y ≤ 0, and to g elsewhere.",
+		routine{signature: "ReluBackward(dst, g, y []T)", doc: "sets dst to 0 where y ≤ 0, and to g elsewhere.",
 			body: map2(func(g, y Vec) Vec { return choose(is(y, le, num(0)), num(0), g) })},
-		flushing("Sigmoid(dst, x []float32)", "sets dst = 1 / (1 + e⁻ˣ).", map1(sigmoid)),
-		flushing("Silu(dst, x []float32)", "sets dst = x·sigmoid(x).",
+		flushing("Sigmoid(dst, x []T)", "sets dst = 1 / (1 + e⁻ˣ).", map1(sigmoid)),
+		flushing("Silu(dst, x []T)", "sets dst = x·sigmoid(x).",
 			map1(func(x Vec) Vec { return mul(x, sigmoid(x)) })),
-		flushing("Gelu(dst, x []float32)", "sets dst = x·Φ(x).", map1(gelu)),
-		flushing("GeluTanh(dst, x []float32)", "is the tanh approximation of Gelu.", map1(geluTanh)),
-		flushing("TanhBackward(dst, g, y []float32)", "sets dst = g·(1 - y²), for y = tanh x.",
+		flushing("Gelu(dst, x []T)", "sets dst = x·Φ(x).", map1(gelu)),
+		flushing("GeluTanh(dst, x []T)", "is the tanh approximation of Gelu.", map1(geluTanh)),
+		flushing("TanhBackward(dst, g, y []T)", "sets dst = g·(1 - y²), for y = tanh x.",
 			map2(func(g, y Vec) Vec { return mul(g, fma(negate(y), y, num(1))) })),
-		flushing("SigmoidBackward(dst, g, y []float32)", "sets dst = g·(1 - y)·y, for y = sigmoid(x).",
+		flushing("SigmoidBackward(dst, g, y []T)", "sets dst = g·(1 - y)·y, for y = sigmoid(x).",
 			map2(func(g, y Vec) Vec { return mul(mul(g, sub(num(1), y)), y) })),
-		flushing("SiluBackward(dst, g, x []float32)", "sets dst to g times Silu's derivative at x.",
+		flushing("SiluBackward(dst, g, x []T)", "sets dst to g times Silu's derivative at x.",
 			map2(func(g, x Vec) Vec { return mul(g, gatedSlope(x, x)) })),
-		flushing("GeluBackward(dst, g, x []float32)",
+		flushing("GeluBackward(dst, g, x []T)",
 			"sets dst to g times Gelu's derivative at x.", map2(geluBackward)),
-		flushing("GeluTanhBackward(dst, g, x []float32)",
+		flushing("GeluTanhBackward(dst, g, x []T)",
 			"sets dst to g times GeluTanh's derivative at x.", map2(geluTanhBackward)),
 	)
 }
@@ -51,7 +51,7 @@ func gatedSlope(u, xSlope Vec) Vec {
 
 // normalCDF gives Φ(x) and exp(-x²/2).
 func normalCDF(x Vec) (cdf, bell Vec) {
-	tail, bell := normalTail(abs(x))
+	tail, bell := bellTail(abs(x), 0.5, expNormal)
 	return choose(is(x, lt, num(0)), tail, sub(num(1), tail)), bell
 }
 
@@ -76,8 +76,9 @@ func geluTanh(x Vec) Vec {
 }
 
 func geluTanhBackward(g, x Vec) Vec {
-	square := atMost(mul(x, x), num(400)) // the slope is 0 or 1 long before, and an overflow would make it NaN
+	const limit = 30 // the slope is 0 or 1 before, and an overflow would make it NaN
+	square := atMost(mul(x, x), num(limit*limit))
 	u := mul(x, polynomial(square, geluLinear, geluCubic))
-	x = atMost(atLeast(x, num(-20)), num(20))
+	x = clamp(x, -limit, limit)
 	return mul(g, gatedSlope(u, mul(x, polynomial(square, geluLinear, 3*geluCubic))))
 }

@@ -133,7 +133,7 @@ type machine interface {
 	loadQuads(from []Addr) Vec
 	// accumulateScaled adds vectors[i] times the value at scale to sums[i].
 	accumulateScaled(sums, vectors []Vec, scale Addr)
-	// firstLanes takes a count from 0 to lanes(), which must not change while the mask is in use.
+	// firstLanes takes a count of 0 or more, which must not change while the mask is in use.
 	firstLanes(count Int) Mask
 	// loadTail gives zero in the other lanes. Neither it nor storeTail touches their memory.
 	loadTail(from Addr, t Tail) Vec

@@ -135,6 +135,34 @@ func map3(f func(a, b, c Vec) Vec) func() {
 	return elementwise(func(in ...Vec) Vec { return f(in[0], in[1], in[2]) })
 }
 
+// function1 and function2 are routines for a function of many instructions. They have fewer
+// copies of it than sweepInterleaved makes: all that is left after the turns goes under a mask.
+func function1(name, value string, f func(x Vec) Vec) routine {
+	return function(name+"(dst, x []T)", value, func(o operands) Vec { return f(o.get("x")) })
+}
+
+func function2(name, value string, f func(a, b Vec) Vec) routine {
+	return function(name+"(dst, a, b []T)", value,
+		func(o operands) Vec { return f(o.get("a"), o.get("b")) })
+}
+
+func function(signature, value string, f func(o operands) Vec) routine {
+	return routine{signature: signature, doc: "sets dst to " + value + ".", body: func() {
+		ways = min(ways, 2)
+		left, step := overOperands(func(o operands) { o.set("dst", f(o)) })
+		index := copyInt(imm(0))
+		countDown(left, ways*lanes(), func() {
+			interleave(func() { step(Step{index: index}) })
+			index.add(imm(ways * vectorBytes()))
+		})
+		while(left, gt, imm(0), func() {
+			step(Step{index: index, tail: &Tail{left, target.firstLanes(left)}})
+			index.add(imm(vectorBytes()))
+			left.sub(imm(lanes()))
+		})
+	}}
+}
+
 // mixed is a routine that sets its first slice to f of the others, whose elements may differ in
 // size. It takes whole vectors, and leaves the last few elements to its twin.
 func mixed(signature, doc string, f func(in ...Vec) Vec, storages ...storage) routine {
@@ -166,9 +194,9 @@ func mixed(signature, doc string, f func(in ...Vec) Vec, storages ...storage) ro
 
 // reduction is the body of a routine that returns a float. step updates one of several
 // accumulators, which start as initial and are merged by combine.
-func reduction(initial Vec, combine func(a, b Vec) Vec, step func(o operands, total Vec)) func() {
+func reduction(initial float64, combine func(a, b Vec) Vec, step func(o operands, total Vec)) func() {
 	return func() {
-		totals := variables(4, initial)
+		totals := variables(4, num(initial))
 		sweepOperands(len(totals), func(o operands) { step(o, totals[o.slot]) })
 		result(acrossLanes(fold(totals, combine), combine))
 	}
