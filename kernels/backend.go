@@ -57,7 +57,8 @@ type elementwise interface {
 	// Random fills the contiguous dst.
 	Random(dst prim.View, draw prim.Draw)
 	// Copy converts between any dtypes: to the nearest float, ties to even;
-	// toward zero to an integer; to true unless zero. A complex src needs a complex dst.
+	// toward zero to an integer; to true unless zero. NaN and a float beyond Int32 or
+	// Int64 give that dtype's least value. A narrower integer takes the low bits of the Int64. A complex src needs a complex dst.
 	Copy(dst, src prim.View)
 	Unary(op prim.UnaryOp, dst, x prim.View)
 	Binary(op prim.BinaryOp, dst, a, b prim.View)

@@ -1,8 +1,6 @@
 package tensor
 
 import (
-	"math"
-
 	"github.com/strut/strut/internal/prim"
 )
 
@@ -28,15 +26,21 @@ func (t *Tensor) Mul(u *Tensor) *Tensor {
 // Div returns t / u, in floating point even for integers.
 func (t *Tensor) Div(u *Tensor) *Tensor {
 	out := binary(prim.Div, t, u)
-	return out.finish("Div", wrt(t, out.summing(t, overSaved), u), wrt(u, divisorRule, t, u))
+	return out.finish("Div", wrt(t, out.summing(t, overSaved), u), wrt(u, divisorRule, u, t))
 }
 
 func overSaved(g *Tensor, s saved) *Tensor { return g.Div(s[0].Conj()) }
 
 func divisorRule(g *Tensor, s saved) *Tensor {
-	dividend, divisor := s[0].wide(), s[1].wide()
-	return g.wide().Neg().Mul(dividend.Div(divisor).Div(divisor).Conj())
+	if divisor, dividend := s[0], s[1]; g.isComplex() {
+		return g.Neg().Mul(dividend.Div(divisor).Div(divisor).Conj())
+	}
+	return divisorGradient.rule(g, s)
 }
+
+var divisorGradient = define("DivGrad", 3, func(g, divisor, dividend term) term {
+	return g.Neg().Mul(dividend.Div(divisor).Div(divisor))
+})
 
 // Pow returns t to the power of u.
 func (t *Tensor) Pow(u *Tensor) *Tensor {
@@ -44,63 +48,58 @@ func (t *Tensor) Pow(u *Tensor) *Tensor {
 		return t.complexPower(u)
 	}
 	return binary(prim.Pow, t, u).finish("Pow",
-		wrt(t, func(g *Tensor, s saved) *Tensor {
-			g = g.wide()
-			base, exponent := s[0].wide(), s[1].To(g.DType())
-			flat := exponent.EqScalar(0)
-			return g.Mul(exponent.Mul(base.Pow(exponent.SubScalar(1).MaskedFill(flat, 0)))).MaskedFill(flat, 0)
-		}, t, u),
-		wrt(u, func(g *Tensor, s saved) *Tensor {
-			g = g.wide()
-			base, exponent := s[0].To(g.DType()), s[1].wide()
-			base = base.MaskedFill(base.EqScalar(0).LogicalAnd(exponent.GeScalar(0)), 1)
-			return g.Mul(base.Pow(exponent).Mul(base.Log()))
-		}, t, u))
+		wrt(t, baseGradient.rule, t, u), wrt(u, exponentGradient.rule, u, t))
 }
 
-// Remainder returns t modulo u, with the sign of u, as in Python.
-func (t *Tensor) Remainder(u *Tensor) *Tensor {
-	if !resultType(t, u).IsFloat() && u.EqScalar(0).Any().Item() != 0 {
-		failf([]*Tensor{t, u}, "integer division by zero")
-	}
-	out := binary(prim.Remainder, t, u)
-	return out.finish("Remainder", wrt(t, out.summing(t, passOn)),
-		wrt(u, func(g *Tensor, s saved) *Tensor {
-			// Flooring the quotient would be off by one where it rounds up to a whole number.
-			dividend, divisor := s[0].wide(), s[1].wide()
-			return g.wide().Mul(dividend.Remainder(divisor).Sub(dividend).Div(divisor).Round())
-		}, t, u))
+var (
+	baseGradient = define("PowGrad", 3, func(g, base, exponent term) term {
+		zero := constant(0)
+		flat := exponent.Eq(zero)
+		lower := base.With(prim.Pow, flat.Choose(zero, exponent.AddScalar(-1)))
+		return flat.Choose(zero, g.Mul(exponent.Mul(lower)))
+	})
+	exponentGradient = define("PowGrad", 3, func(g, exponent, base term) term {
+		zero := constant(0)
+		base = base.Eq(zero).Choose(zero.Le(exponent).Choose(constant(1), base), base)
+		return g.Mul(base.With(prim.Pow, exponent).Mul(base.Log()))
+	})
+	powerGradient = define("PowScalarGrad", 2, func(g, x, exponent, lower term) term {
+		return g.Mul(x.With(prim.Pow, lower).Mul(exponent))
+	})
+)
+
+// CopySign returns |t| with the sign of u.
+func (t *Tensor) CopySign(u *Tensor) *Tensor {
+	out := binary(prim.CopySign, t, u)
+	return out.finish("CopySign", wrt(t, copySignGradient.rule, t, out), wrt(u, nothing))
 }
 
-// Atan2 returns the angle of the point (u, t).
-func (t *Tensor) Atan2(u *Tensor) *Tensor {
-	return binary(prim.Atan2, t, u).finish("Atan2", wrt(t, angleRule, u, t),
-		wrt(u, func(g *Tensor, s saved) *Tensor { return angleRule(g, s).Neg() }, t, u))
-}
-
-func angleRule(g *Tensor, s saved) *Tensor {
-	g = g.widest() // the squares of integers and 16-bit values overflow
-	along, across := s[0].To(g.DType()), s[1].To(g.DType())
-	radius2 := along.Square().Add(across.Square())
-	return g.Mul(along).Div(radius2.MaskedFill(radius2.EqScalar(0), 1))
-}
+var copySignGradient = define("CopySignGrad", 3, func(g, x, y term) term {
+	return g.Mul(x.Map(prim.Sign).Mul(y.Map(prim.Sign)))
+})
 
 // Maximum returns the larger of t and u. Ties share the gradient.
 func (t *Tensor) Maximum(u *Tensor) *Tensor {
 	return binary(prim.Maximum, t, u).finish("Maximum",
-		wrt(t, unlessLess, t, u), wrt(u, unlessLess, u, t))
+		wrt(t, maximumGradient.rule, t, u), wrt(u, maximumGradient.rule, u, t))
 }
 
 // Minimum returns the smaller of t and u. Ties share the gradient.
 func (t *Tensor) Minimum(u *Tensor) *Tensor {
 	return binary(prim.Minimum, t, u).finish("Minimum",
-		wrt(t, unlessLess, u, t), wrt(u, unlessLess, t, u))
+		wrt(t, minimumGradient.rule, t, u), wrt(u, minimumGradient.rule, u, t))
 }
 
-func unlessLess(g *Tensor, s saved) *Tensor {
-	g = g.wide() // it may be summed, for an operand that was broadcast
-	return Where(s[0].Eq(s[1]), g.MulScalar(0.5), g).MaskedFill(s[0].Lt(s[1]), 0)
+func unlessLess(g, a, b term) term {
+	return a.Lt(b).Choose(constant(0), a.Eq(b).Choose(g.MulScalar(0.5), g))
 }
+
+var (
+	maximumGradient = define("MaximumGrad", 3, unlessLess)
+	minimumGradient = define("MinimumGrad", 3, func(g, own, other term) term {
+		return unlessLess(g, other, own)
+	})
+)
 
 // AddScalar returns t + v. Like every op with a Go number it never wraps around: a whole v turns
 // Uint8, Int8 and Int16 into Int64, and a result that does not fit in Int32 or Int64 is refused.
@@ -144,55 +143,8 @@ func (t *Tensor) PowScalar(v float64) *Tensor {
 		return t.Square()
 	}
 	return binaryScalar(prim.Pow, t, v).finishWith("PowScalar", attributes{numbers("value", v)},
-		wrt(t, func(g *Tensor, s saved) *Tensor {
-			return g.Mul(s[0].wide().PowScalar(v - 1).MulScalar(v))
-		}, t))
+		wrt(t, powerGradient.with(v, v-1).rule, t))
 }
-
-// RemainderScalar returns t modulo v, with the sign of v.
-func (t *Tensor) RemainderScalar(v float64) *Tensor {
-	if v == 0 && !t.DType().IsFloat() {
-		t.failf("integer division by zero")
-	}
-	return binaryScalar(prim.Remainder, t, v).finishWith("RemainderScalar",
-		attributes{numbers("value", v)}, wrt(t, passOn))
-}
-
-// Clamp limits each element to [low, high]; either may be infinite. An element at a
-// bound gets no gradient. For bounds that are tensors, use Maximum and Minimum.
-func (t *Tensor) Clamp(low, high float64) *Tensor {
-	t.needReal()
-	out, hasLow, hasHigh := t, !math.IsInf(low, -1), !math.IsInf(high, 1)
-	if t.DType().isInteger() { // a whole bound that no value passes, such as MaxInt64, is none
-		all := t.DType().limits()
-		hasLow = low > float64(all.low) || low != math.Trunc(low)
-		hasHigh = high < float64(all.high) || high != math.Trunc(high) || low > high
-	}
-	if hasLow {
-		out = binaryScalar(prim.Maximum, out, low)
-	}
-	if hasHigh {
-		out = binaryScalar(prim.Minimum, out, high)
-	}
-	if out == t {
-		return t.Clone()
-	}
-	return out.finishWith("Clamp", attributes{numbers("bounds", low, high)}, wrt(t, func(g *Tensor, s saved) *Tensor {
-		if hasLow {
-			g = insideMask(g, saved{s[0].GtScalar(low)})
-		}
-		if hasHigh {
-			g = insideMask(g, saved{s[0].LtScalar(high)})
-		}
-		return g
-	}, t))
-}
-
-// ClampMin raises each element to at least low.
-func (t *Tensor) ClampMin(low float64) *Tensor { return t.Clamp(low, math.Inf(1)) }
-
-// ClampMax lowers each element to at most high.
-func (t *Tensor) ClampMax(high float64) *Tensor { return t.Clamp(math.Inf(-1), high) }
 
 // Lerp returns t + weight·(end - t), so a weight of one gives end only to t's precision.
 func (t *Tensor) Lerp(end, weight *Tensor) *Tensor {
@@ -204,14 +156,21 @@ func (t *Tensor) Lerp(end, weight *Tensor) *Tensor {
 
 // LerpScalar is Lerp with one weight. It starts from the nearer of t and end, and is exact at both.
 func (t *Tensor) LerpScalar(end *Tensor, weight float64) *Tensor {
-	if dtype := resultType(t, end); dtype.isHalf() && t.DType().IsFloat() {
-		return t.wide().LerpScalar(end.wide(), weight).To(dtype)
+	t.needDifferentiable()
+	near, far, share := t, end, weight
+	if weight >= 0.5 {
+		near, far, share = end, t, 1-weight
 	}
-	if weight < 0.5 {
-		return t.Add(t.wayTo(end).MulScalar(weight))
+	dtype := resultType(t, end)
+	if dtype.IsComplex() {
+		return near.Add(far.Sub(near).MulScalar(share))
 	}
-	return end.Add(t.wayTo(end).MulScalar(weight - 1))
+	out := lerp.with(share).values(dtype, dtype, near, far)
+	return out.finishWith("LerpScalar", attributes{numbers("weight", weight)},
+		wrt(t, out.summing(t, times(1-weight))), wrt(end, out.summing(end, times(weight))))
 }
+
+var lerp = define("Lerp", 2, func(a, b, share term) term { return a.Add(b.Sub(a).Mul(share)) })
 
 func (t *Tensor) wayTo(end *Tensor) *Tensor {
 	t.needDifferentiable() // a difference of integers may wrap around

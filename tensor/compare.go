@@ -5,10 +5,12 @@ import (
 	"math/cmplx"
 	"slices"
 
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/prim"
 )
 
-func (t *Tensor) compare(name string, op prim.BinaryOp, u *Tensor) *Tensor {
+// discrete runs an op that has no derivative.
+func (t *Tensor) discrete(name string, op prim.BinaryOp, u *Tensor) *Tensor {
 	return binary(op, t, u).finish(name, from(t), from(u))
 }
 
@@ -17,16 +19,16 @@ func (t *Tensor) compareScalar(name string, op prim.BinaryOp, v float64) *Tensor
 }
 
 // Eq returns the Bool tensor t == u.
-func (t *Tensor) Eq(u *Tensor) *Tensor { return t.compare("Eq", prim.Eq, u) }
+func (t *Tensor) Eq(u *Tensor) *Tensor { return t.discrete("Eq", prim.Eq, u) }
 
 // Ne returns the Bool tensor t != u.
-func (t *Tensor) Ne(u *Tensor) *Tensor { return t.compare("Ne", prim.Ne, u) }
+func (t *Tensor) Ne(u *Tensor) *Tensor { return t.discrete("Ne", prim.Ne, u) }
 
 // Lt returns the Bool tensor t < u.
-func (t *Tensor) Lt(u *Tensor) *Tensor { return t.compare("Lt", prim.Lt, u) }
+func (t *Tensor) Lt(u *Tensor) *Tensor { return t.discrete("Lt", prim.Lt, u) }
 
 // Le returns the Bool tensor t <= u.
-func (t *Tensor) Le(u *Tensor) *Tensor { return t.compare("Le", prim.Le, u) }
+func (t *Tensor) Le(u *Tensor) *Tensor { return t.discrete("Le", prim.Le, u) }
 
 // Gt returns the Bool tensor t > u.
 func (t *Tensor) Gt(u *Tensor) *Tensor { return u.Lt(t) }
@@ -72,16 +74,26 @@ func comparisonType(d DType, v float64) DType {
 }
 
 // LogicalNot returns the Bool tensor t == 0.
-func (t *Tensor) LogicalNot() *Tensor { return t.EqScalar(0) }
+func (t *Tensor) LogicalNot() *Tensor {
+	if t.DType() == Bool {
+		return t.LogicalXor(t.Factory().Ones())
+	}
+	return t.EqScalar(0)
+}
 
 // LogicalAnd returns a Bool tensor of where both t and u are not zero.
 func (t *Tensor) LogicalAnd(u *Tensor) *Tensor {
-	return t.To(Bool).compare("LogicalAnd", prim.Minimum, u.To(Bool))
+	return t.To(Bool).discrete("LogicalAnd", prim.BitwiseAnd, u.To(Bool))
 }
 
 // LogicalOr returns a Bool tensor of where t or u is not zero.
 func (t *Tensor) LogicalOr(u *Tensor) *Tensor {
-	return t.To(Bool).compare("LogicalOr", prim.Maximum, u.To(Bool))
+	return t.To(Bool).discrete("LogicalOr", prim.BitwiseOr, u.To(Bool))
+}
+
+// LogicalXor returns a Bool tensor of where just one of t and u is not zero.
+func (t *Tensor) LogicalXor(u *Tensor) *Tensor {
+	return t.To(Bool).discrete("LogicalXor", prim.BitwiseXor, u.To(Bool))
 }
 
 // IsNaN returns a Bool tensor of where t is NaN.
@@ -92,15 +104,52 @@ func (t *Tensor) IsInf() *Tensor {
 	if t.isComplex() {
 		return t.ViewAsReal().IsInf().Any(-1)
 	}
-	return t.EqScalar(math.Inf(1)).LogicalOr(t.EqScalar(math.Inf(-1)))
+	return isInf.holdsOf(t.DType(), t)
 }
+
+// holdsOf returns a Bool tensor of where p, computed for operands of dtype, is not zero.
+func (p pointwise) holdsOf(dtype DType, inputs ...*Tensor) *Tensor {
+	if !dtype.IsFloat() {
+		dtype = Float64
+	}
+	partials := make([]core.Partial, len(inputs))
+	for i, t := range inputs {
+		partials[i] = from(t)
+	}
+	return p.finish(p.values(Bool, dtype, inputs...), partials...)
+}
+
+var (
+	isInf = define("IsInf", 1, func(x term) term {
+		return x.Abs().Eq(constant(math.Inf(1))).Choose(constant(1), constant(0))
+	})
+	isFinite = define("IsFinite", 1, func(x term) term {
+		return x.Abs().Lt(constant(math.Inf(1))).Choose(constant(1), constant(0))
+	})
+	isClose = define("IsClose", 2, func(a, b, rtol, atol term) term {
+		yes, no, gap := constant(1), constant(0), a.Sub(b).Abs()
+		near := gap.Le(b.Abs().Mul(rtol).Add(atol)).Choose(yes, no)
+		return a.Eq(b).Choose(yes, gap.Lt(constant(math.Inf(1))).Choose(near, no))
+	})
+)
 
 // IsFinite returns a Bool tensor of where t is neither NaN nor infinite.
 func (t *Tensor) IsFinite() *Tensor {
 	if t.isComplex() {
 		return t.ViewAsReal().IsFinite().All(-1)
 	}
-	return t.LtScalar(math.Inf(1)).LogicalAnd(t.NeScalar(math.Inf(-1)))
+	return isFinite.holdsOf(t.DType(), t)
+}
+
+// IsClose returns a Bool tensor of where |t - u| ≤ atol + rtol·|u|. An infinity is close only to
+// itself, and NaN to nothing. PyTorch's defaults are 1e-5 and 1e-8.
+func (t *Tensor) IsClose(u *Tensor, rtol, atol float64) *Tensor {
+	t.needReal()
+	u.needReal()
+	if !(rtol >= 0 && atol >= 0) {
+		t.failf("the tolerances %v and %v must not be negative", rtol, atol)
+	}
+	return isClose.with(rtol, atol).holdsOf(resultType(t, u), t, u)
 }
 
 // Equal reports whether t and u have the same shape and equal elements. NaN equals

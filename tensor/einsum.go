@@ -50,7 +50,7 @@ func Einsum(equation string, operands ...*Tensor) *Tensor {
 }
 
 // isOneStep reports whether one sum or one product gives the output.
-func isOneStep(terms []term, output []rune) bool {
+func isOneStep(terms []factor, output []rune) bool {
 	if len(terms) != 2 {
 		return len(terms) == 1
 	}
@@ -59,7 +59,7 @@ func isOneStep(terms []term, output []rune) bool {
 	return len(leftOnly)+len(rightOnly) == 0
 }
 
-func contractAll(terms []term, output []rune, matMul func(a, b *Tensor) *Tensor) *Tensor {
+func contractAll(terms []factor, output []rune, matMul func(a, b *Tensor) *Tensor) *Tensor {
 	x := terms[0]
 	for i, y := range terms[1:] {
 		later := slices.Clone(output)
@@ -72,14 +72,14 @@ func contractAll(terms []term, output []rune, matMul func(a, b *Tensor) *Tensor)
 	return x.summedTo(output).arranged(output)
 }
 
-// A term is a tensor with a label for each dimension: a letter, or for those
+// A factor is a tensor with a label for each dimension: a letter, or for those
 // behind "..." a negative number that counts from the last.
-type term struct {
+type factor struct {
 	*Tensor
 	labels []rune
 }
 
-func parseEinsum(equation string, operands []*Tensor) (terms []term, output []rune) {
+func parseEinsum(equation string, operands []*Tensor) (terms []factor, output []rune) {
 	inputs, result, explicit := strings.Cut(strings.ReplaceAll(equation, " ", ""), "->")
 	subscripts := strings.Split(inputs, ",")
 	if len(subscripts) != len(operands) {
@@ -101,7 +101,7 @@ func parseEinsum(equation string, operands []*Tensor) (terms []term, output []ru
 	uses, widest := map[rune]int{}, 0
 	for i, t := range operands {
 		unnamed := t.Rank() - len(labelsOf(subscripts[i], 0))
-		x := term{t, labelsOf(subscripts[i], unnamed)}
+		x := factor{t, labelsOf(subscripts[i], unnamed)}
 		if len(x.labels) != t.Rank() {
 			failf(operands, "the subscripts %q do not fit the %d dimensions of operand %d",
 				subscripts[i], t.Rank(), i)
@@ -130,38 +130,38 @@ func parseEinsum(equation string, operands []*Tensor) (terms []term, output []ru
 }
 
 // withoutRepeats takes the diagonal of dimensions that share a label.
-func (x term) withoutRepeats() term {
+func (x factor) withoutRepeats() factor {
 	for d, label := range x.labels {
 		if first := slices.Index(x.labels, label); first < d {
 			if x.Size(first) != x.Size(d) {
 				x.failf("the subscript %q is repeated for dimensions of different sizes", label)
 			}
-			return term{x.Diagonal(0, first, d), append(without(without(x.labels, d), first), label)}.withoutRepeats()
+			return factor{x.Diagonal(0, first, d), append(without(without(x.labels, d), first), label)}.withoutRepeats()
 		}
 	}
 	return x
 }
 
 // withoutBroadcast drops dimensions of size one whose label has another size elsewhere.
-func (x term) withoutBroadcast(sizes map[rune]int) term {
+func (x factor) withoutBroadcast(sizes map[rune]int) factor {
 	for d, label := range slices.Backward(x.labels) {
 		if x.Size(d) != sizes[label] {
-			x = term{x.Squeeze(d), without(x.labels, d)}
+			x = factor{x.Squeeze(d), without(x.labels, d)}
 		}
 	}
 	return x
 }
 
 // summedTo adds up the dimensions whose labels are not needed.
-func (x term) summedTo(needed []rune) term {
+func (x factor) summedTo(needed []rune) factor {
 	kept, gone := partition(x.labels, needed)
 	if len(gone) == 0 {
 		return x
 	}
-	return term{x.Sum(x.dimsOf(gone)...), kept}
+	return factor{x.Sum(x.dimsOf(gone)...), kept}
 }
 
-func (x term) dimsOf(labels []rune) []int {
+func (x factor) dimsOf(labels []rune) []int {
 	dims := make([]int, len(labels))
 	for i, label := range labels {
 		dims[i] = slices.Index(x.labels, label)
@@ -169,7 +169,7 @@ func (x term) dimsOf(labels []rune) []int {
 	return dims
 }
 
-func (x term) sizesOf(labels []rune) []int {
+func (x factor) sizesOf(labels []rune) []int {
 	sizes := x.dimsOf(labels)
 	for i, d := range sizes {
 		sizes[i] = x.Size(d)
@@ -177,16 +177,16 @@ func (x term) sizesOf(labels []rune) []int {
 	return sizes
 }
 
-func (x term) arranged(labels []rune) *Tensor { return x.Permute(x.dimsOf(labels)...) }
+func (x factor) arranged(labels []rune) *Tensor { return x.Permute(x.dimsOf(labels)...) }
 
 // matrices returns x as [batch, rows, columns], each made of a group of labels.
-func (x term) matrices(batch, rows, columns []rune) *Tensor {
+func (x factor) matrices(batch, rows, columns []rune) *Tensor {
 	return x.arranged(slices.Concat(batch, rows, columns)).
 		Reshape(product(x.sizesOf(batch)), product(x.sizesOf(rows)), product(x.sizesOf(columns)))
 }
 
 // contract multiplies x and y and sums over shared labels that are not needed later.
-func contract(x, y term, later []rune, multiply func(a, b *Tensor) *Tensor) term {
+func contract(x, y factor, later []rune, multiply func(a, b *Tensor) *Tensor) factor {
 	shared, left := partition(x.labels, y.labels)
 	_, right := partition(y.labels, x.labels)
 	batch, inner := partition(shared, later)
@@ -194,7 +194,7 @@ func contract(x, y term, later []rune, multiply func(a, b *Tensor) *Tensor) term
 		multiply = (*Tensor).Mul
 	}
 	out := multiply(x.matrices(batch, left, inner), y.matrices(batch, inner, right))
-	return term{
+	return factor{
 		out.Reshape(slices.Concat(x.sizesOf(batch), x.sizesOf(left), y.sizesOf(right))...),
 		slices.Concat(batch, left, right),
 	}

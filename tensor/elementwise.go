@@ -75,7 +75,7 @@ func binaryScalar(op prim.BinaryOp, t *Tensor, v float64) *Tensor {
 	case canOverflow(op):
 		dtype = arithmeticType(t.DType(), v)
 		t.needNoOverflow(op, v, dtype)
-	case op == prim.Remainder:
+	case op == prim.Remainder || op == prim.Fmod || op == prim.FloorDivide:
 		t.needExact(v)
 	}
 	op, in, dtype := binaryKernel(op, dtype, t)

@@ -169,7 +169,7 @@ func (t *Tensor) DivInPlace(u *Tensor) *Tensor {
 	w := t.beginWrite(&u)
 	old := w.before(u)
 	w.binary(prim.Div, u)
-	return w.finish("DivInPlace", wrt(t, overSaved, u), wrt(u, divisorRule, old, u))
+	return w.finish("DivInPlace", wrt(t, overSaved, u), wrt(u, divisorRule, u, old))
 }
 
 // AddScalarInPlace sets t to t + v.

@@ -36,10 +36,12 @@ func (t *Tensor) Abs() *Tensor {
 	if d := t.DType(); d.prim().Is(prim.Signed) {
 		t.needNoOverflow(prim.Mul, -1, d)
 	}
-	return t.mapFromInput("Abs", prim.Abs, func(g *Tensor, s saved) *Tensor {
-		return g.Mul(s[0].Sign())
-	})
+	return t.mapFromInput("Abs", prim.Abs, absGradient.rule)
 }
+
+var absGradient = define("AbsGrad", 2, func(g, x term) term {
+	return g.Mul(x.Map(prim.Sign))
+})
 
 // Sign returns -1, 0 or 1.
 func (t *Tensor) Sign() *Tensor {
@@ -58,6 +60,9 @@ func (t *Tensor) Ceil() *Tensor { return t.rounded("Ceil", prim.Ceil) }
 // Round rounds to the nearest integer, and halves to the even one.
 func (t *Tensor) Round() *Tensor { return t.rounded("Round", prim.Round) }
 
+// Trunc rounds toward zero.
+func (t *Tensor) Trunc() *Tensor { return t.rounded("Trunc", prim.Trunc) }
+
 func (t *Tensor) rounded(name string, op prim.UnaryOp) *Tensor {
 	if !t.DType().isDifferentiable() {
 		return t.Clone()
@@ -73,74 +78,73 @@ func (t *Tensor) Square() *Tensor {
 	if !t.DType().IsFloat() {
 		return binaryScalar(prim.Pow, t, 2).finish("Square", from(t))
 	}
-	return binary(prim.Mul, t, t).finish("Square",
-		wrt(t, func(g *Tensor, s saved) *Tensor { return g.Mul(s[0].wide().MulScalar(2)) }, t))
+	return binary(prim.Mul, t, t).finish("Square", wrt(t, squareGradient.rule, t))
 }
 
-// Sqrt returns √t. Like every function below, it gives float32 for integers.
-func (t *Tensor) Sqrt() *Tensor {
-	return t.mapFromOutput("Sqrt", prim.Sqrt, func(g *Tensor, s saved) *Tensor {
-		return g.Div(s[0].MulScalar(2))
-	})
-}
+var squareGradient = define("SquareGrad", 2, func(g, x term) term {
+	return g.Mul(x.Add(x))
+})
+
+// Sqrt returns √t. Like all functions with fractional results, it gives float32 for integers.
+func (t *Tensor) Sqrt() *Tensor { return t.mapFromOutput("Sqrt", prim.Sqrt, sqrtGradient.rule) }
+
+var sqrtGradient = define("SqrtGrad", 2, func(g, y term) term {
+	return g.Div(y.Add(y))
+})
 
 // Rsqrt returns 1/√t.
-func (t *Tensor) Rsqrt() *Tensor {
-	return t.mapFromOutput("Rsqrt", prim.Rsqrt, func(g *Tensor, s saved) *Tensor {
-		y := s[0].wide()
-		return g.wide().MulScalar(-0.5).Mul(y.Square().Mul(y))
-	})
-}
+func (t *Tensor) Rsqrt() *Tensor { return t.mapFromOutput("Rsqrt", prim.Rsqrt, rsqrtGradient.rule) }
+
+var rsqrtGradient = define("RsqrtGrad", 2, func(g, y term) term {
+	return g.MulScalar(-0.5).Mul(y.Square().Mul(y))
+})
 
 // Reciprocal returns 1/t.
 func (t *Tensor) Reciprocal() *Tensor {
-	return t.mapFromOutput("Reciprocal", prim.Reciprocal,
-		func(g *Tensor, s saved) *Tensor { return g.Neg().Mul(s[0].wide().Square()) })
+	return t.mapFromOutput("Reciprocal", prim.Reciprocal, reciprocalGradient.rule)
 }
+
+var reciprocalGradient = define("ReciprocalGrad", 2, func(g, y term) term {
+	return g.Neg().Mul(y.Square())
+})
 
 // Exp returns eᵗ.
 func (t *Tensor) Exp() *Tensor { return t.mapFromOutput("Exp", prim.Exp, timesSaved) }
 
+// Exp2 returns 2ᵗ.
+func (t *Tensor) Exp2() *Tensor { return t.mapFromOutput("Exp2", prim.Exp2, exp2Gradient.rule) }
+
+var exp2Gradient = define("Exp2Grad", 2, func(g, y term) term {
+	return g.Mul(y).MulScalar(math.Ln2)
+})
+
 // Expm1 returns eᵗ - 1, precisely near zero.
-func (t *Tensor) Expm1() *Tensor {
-	return t.mapFromOutput("Expm1", prim.Expm1, func(g *Tensor, s saved) *Tensor {
-		return g.Mul(s[0].AddScalar(1))
-	})
-}
+func (t *Tensor) Expm1() *Tensor { return t.mapFromOutput("Expm1", prim.Expm1, expm1Gradient.rule) }
+
+var expm1Gradient = define("Expm1Grad", 2, func(g, y term) term {
+	return g.Mul(y.AddScalar(1))
+})
 
 // Log returns the natural logarithm.
 func (t *Tensor) Log() *Tensor { return t.mapFromInput("Log", prim.Log, overSaved) }
 
 // Log1p returns log(1 + t), precisely near zero.
-func (t *Tensor) Log1p() *Tensor {
-	return t.mapFromInput("Log1p", prim.Log1p, func(g *Tensor, s saved) *Tensor {
-		return g.Div(s[0].AddScalar(1))
-	})
-}
+func (t *Tensor) Log1p() *Tensor { return t.mapFromInput("Log1p", prim.Log1p, log1pGradient.rule) }
+
+var log1pGradient = define("Log1pGrad", 2, func(g, x term) term {
+	return g.Div(x.AddScalar(1))
+})
 
 // Log2 returns the binary logarithm.
-func (t *Tensor) Log2() *Tensor {
-	return t.mapFromInput("Log2", prim.Log2,
-		func(g *Tensor, s saved) *Tensor { return g.Div(s[0].wide().MulScalar(math.Ln2)) })
-}
+func (t *Tensor) Log2() *Tensor { return t.mapFromInput("Log2", prim.Log2, log2Gradient.rule) }
 
-// Sin returns the sine of t radians.
-func (t *Tensor) Sin() *Tensor {
-	return t.mapFromInput("Sin", prim.Sin, func(g *Tensor, s saved) *Tensor {
-		return g.Mul(s[0].Cos())
-	})
-}
+var log2Gradient = define("Log2Grad", 2, func(g, x term) term {
+	return g.Div(x.MulScalar(math.Ln2))
+})
 
-// Cos returns the cosine of t radians.
-func (t *Tensor) Cos() *Tensor {
-	return t.mapFromInput("Cos", prim.Cos, func(g *Tensor, s saved) *Tensor {
-		return g.Mul(s[0].Sin().Neg())
-	})
-}
+// Log10 returns the decimal logarithm.
+func (t *Tensor) Log10() *Tensor { return t.mapFromInput("Log10", prim.Log10, log10Gradient.rule) }
 
-// Erf returns the error function.
-func (t *Tensor) Erf() *Tensor {
-	return t.mapFromInput("Erf", prim.Erf, func(g *Tensor, s saved) *Tensor {
-		return g.Mul(s[0].wide().Square().Neg().Exp().MulScalar(2 / math.SqrtPi))
-	})
-}
+var log10Gradient = define("Log10Grad", 2, func(g, x term) term {
+	return g.Div(x.MulScalar(math.Ln10))
+})

@@ -60,6 +60,22 @@ const (
 	GELU
 	GELUTanh
 	SiLU
+	Trunc
+	Exp2
+	Log10
+	Tan
+	Asin
+	Acos
+	Atan
+	Sinh
+	Cosh
+	Asinh
+	Acosh
+	Atanh
+	Erfc
+	Erfinv
+	Lgamma
+	BitwiseNot
 	UnaryOpCount
 )
 
@@ -87,6 +103,22 @@ var unaryOps = [UnaryOpCount]opFacts{
 	GELU:       {"GELU", Floats, sameDType},
 	GELUTanh:   {"GELUTanh", Floats, sameDType},
 	SiLU:       {"SiLU", Floats, sameDType},
+	Trunc:      {"Trunc", Floats, sameDType},
+	Exp2:       {"Exp2", Floats, sameDType},
+	Log10:      {"Log10", Floats, sameDType},
+	Tan:        {"Tan", Floats, sameDType},
+	Asin:       {"Asin", Floats, sameDType},
+	Acos:       {"Acos", Floats, sameDType},
+	Atan:       {"Atan", Floats, sameDType},
+	Sinh:       {"Sinh", Floats, sameDType},
+	Cosh:       {"Cosh", Floats, sameDType},
+	Asinh:      {"Asinh", Floats, sameDType},
+	Acosh:      {"Acosh", Floats, sameDType},
+	Atanh:      {"Atanh", Floats, sameDType},
+	Erfc:       {"Erfc", Floats, sameDType},
+	Erfinv:     {"Erfinv", Floats, sameDType},
+	Lgamma:     {"Lgamma", Floats, sameDType},
+	BitwiseNot: {"BitwiseNot", Integers, sameDType},
 }
 
 func (op UnaryOp) String() string { return unaryOps[op].name }
@@ -115,6 +147,16 @@ const (
 	Le
 	Div
 	Atan2
+	Fmod        // has the sign of a; an integer b of 0 gives 0
+	FloorDivide // an integer b of 0 gives 0
+	CopySign
+	Hypot
+	Polygamma // the derivative of order b of the digamma function at a
+	BitwiseAnd
+	BitwiseOr
+	BitwiseXor
+	ShiftLeft  // a negative b counts as a very large one
+	ShiftRight // likewise
 	// Gradients of activations: a is the gradient of the output.
 	TanhGrad     // a·(1-b²), where b is the output
 	SigmoidGrad  // a·b·(1-b), where b is the output
@@ -139,6 +181,16 @@ var binaryOps = [BinaryOpCount]opFacts{
 	Le:           {"Le", Ordered, givesBool},
 	Div:          {"Div", Floats, sameDType},
 	Atan2:        {"Atan2", Floats, sameDType},
+	Fmod:         {"Fmod", Reals, sameDType},
+	FloorDivide:  {"FloorDivide", Reals, sameDType},
+	CopySign:     {"CopySign", Floats, sameDType},
+	Hypot:        {"Hypot", Floats, sameDType},
+	Polygamma:    {"Polygamma", Floats, sameDType},
+	BitwiseAnd:   {"BitwiseAnd", Booleans | Integers, sameDType},
+	BitwiseOr:    {"BitwiseOr", Booleans | Integers, sameDType},
+	BitwiseXor:   {"BitwiseXor", Booleans | Integers, sameDType},
+	ShiftLeft:    {"ShiftLeft", Integers, sameDType},
+	ShiftRight:   {"ShiftRight", Integers, sameDType},
 	TanhGrad:     {"TanhGrad", Floats, sameDType},
 	SigmoidGrad:  {"SigmoidGrad", Floats, sameDType},
 	ReLUGrad:     {"ReLUGrad", Floats, sameDType},

@@ -1,5 +1,6 @@
 // Elementwise functions of one and two operands. The cheap ones are inlined; the
 // rest sit behind a call, which keeps the code small.
+#include "gamma.cuh"
 #include "lines.cuh"
 
 constexpr double RootHalf = 0.70710678118654752440;       // √½
@@ -30,6 +31,28 @@ template <class C> __device__ __noinline__ C unary_float(UnaryOp op, C x) {
     case GELU: return x * normal_cdf(x);
     case GELUTanh: return x / 2 * (1 + gelu_tanh(x));
     case SiLU: return x * sigmoid(x);
+    case Trunc: return trunc(x);
+    case Exp2: return exp2(x);
+    case Log10: return log10(x);
+    case Tan: return tan(x);
+    case Asin: return asin(x);
+    case Acos: return acos(x);
+    case Atan: return atan(x);
+    case Sinh: return sinh(x);
+    case Cosh: return cosh(x);
+    case Asinh: return asinh(x);
+    case Acosh: return acosh(x);
+    case Atanh: return atanh(x);
+    case Erfc: return erfc(x);
+    case Erfinv: return erfinv(x);
+    case Lgamma: return lgamma(x);
+    default: no_kernel();
+  }
+}
+
+DEVICE i64 unary_int64(UnaryOp op, i64 x) {
+  switch (op) {
+    case BitwiseNot: return ~x;
     default: no_kernel();
   }
 }
@@ -44,7 +67,7 @@ template <class C> DEVICE C unary_any(UnaryOp op, C x) {
       else return x < 0 ? -x : x;
     default:
       if constexpr (floating<C>) return unary_float(op, x);
-      else no_kernel();
+      else return unary_int64(op, x);
   }
 }
 
@@ -67,12 +90,24 @@ template <class C> DEVICE C with_sign_of(C b, C remainder) {
   return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
 }
 
+// It starts from the remainder, since a / b may round up to a whole number.
+template <class C> DEVICE C floor_divide(C a, C b) {
+  if (b == 0) return a / b;
+  C left = fmod(a, b);
+  return copysign(rint((a - left) / b) - (left != 0 && (left < 0) != (b < 0)), a / b);
+}
+
 template <class C> __device__ __noinline__ C binary_float(BinaryOp op, C a, C b) {
   switch (op) {
     case Remainder: return with_sign_of(b, fmod(a, b));
     case Pow: return b == 2 ? a * a : pow(a, b);
     case Div: return a / b;
     case Atan2: return atan2(a, b);
+    case Fmod: return fmod(a, b);
+    case FloorDivide: return floor_divide(a, b);
+    case CopySign: return copysign(a, b);
+    case Hypot: return hypot(a, b);
+    case Polygamma: return polygamma(a, b);
     case TanhGrad: return a * (1 - b * b);
     case SigmoidGrad: return a * b * (1 - b);
     case GELUGrad: return a * (normal_cdf(b) + b * exp(-b * b / 2) * C(RootTwoOverPi / 2));
@@ -101,6 +136,15 @@ __device__ __noinline__ i64 binary_int64(BinaryOp op, i64 a, i64 b) {
   switch (op) {
     case Remainder: return b == 0 || b == -1 ? 0 : with_sign_of(b, a % b);
     case Pow: return integer_power(a, b);
+    case Fmod: return b == 0 || b == -1 ? 0 : a % b;
+    case FloorDivide:
+      if (b == 0 || b == -1) return u64(a) * u64(b);
+      return a / b - (a % b != 0 && (a < 0) != (b < 0));
+    case BitwiseAnd: return a & b;
+    case BitwiseOr: return a | b;
+    case BitwiseXor: return a ^ b;
+    case ShiftLeft: return u64(b) < 64 ? u64(a) << b : 0;
+    case ShiftRight: return a >> (u64(b) < 64 ? b : 63);
     default: no_kernel();
   }
 }

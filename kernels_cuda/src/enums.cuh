@@ -38,6 +38,22 @@ enum UnaryOp : i64 {
   GELU,
   GELUTanh,
   SiLU,
+  Trunc,
+  Exp2,
+  Log10,
+  Tan,
+  Asin,
+  Acos,
+  Atan,
+  Sinh,
+  Cosh,
+  Asinh,
+  Acosh,
+  Atanh,
+  Erfc,
+  Erfinv,
+  Lgamma,
+  BitwiseNot,
 };
 
 enum BinaryOp : i64 {
@@ -54,6 +70,16 @@ enum BinaryOp : i64 {
   Le,
   Div,
   Atan2,
+  Fmod,
+  FloorDivide,
+  CopySign,
+  Hypot,
+  Polygamma,
+  BitwiseAnd,
+  BitwiseOr,
+  BitwiseXor,
+  ShiftLeft,
+  ShiftRight,
   TanhGrad,
   SigmoidGrad,
   ReLUGrad,
@@ -108,6 +134,16 @@ DEVICE bool compares(BinaryOp code) {
     case Le: return true;
     case Div: return false;
     case Atan2: return false;
+    case Fmod: return false;
+    case FloorDivide: return false;
+    case CopySign: return false;
+    case Hypot: return false;
+    case Polygamma: return false;
+    case BitwiseAnd: return false;
+    case BitwiseOr: return false;
+    case BitwiseXor: return false;
+    case ShiftLeft: return false;
+    case ShiftRight: return false;
     case TanhGrad: return false;
     case SigmoidGrad: return false;
     case ReLUGrad: return false;

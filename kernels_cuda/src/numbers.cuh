@@ -59,10 +59,17 @@ struct Brain {
   DEVICE operator float() const { return __uint_as_float(u32(bits) << 16); }
 };
 
+// NaN, and a float that is as large as least, give least.
+template <class C> DEVICE i64 truncated(C value, i64 least) {
+  return value > C(least) && value < -C(least) ? i64(value) : least;
+}
+
 template <class T, class C> DEVICE T convert(C value) {
   if constexpr (same<T, float> || same<T, double> || same<T, bool>) return T(value);
   else if constexpr (same<T, Half> || same<T, Brain>) return T(float(value));
-  else return T(i64(value));  // an integer wraps, as on the CPU
+  else if constexpr (!floating<C>) return T(value);  // an integer wraps, as on the CPU
+  else if constexpr (same<T, int>) return truncated(value, -0x80000000LL);
+  else return T(truncated(value, -0x7fffffffffffffffLL - 1));
 }
 
 // with_stored calls f with address as a pointer to dtype, which is computed in C.

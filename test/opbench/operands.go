@@ -27,6 +27,8 @@ func (o operand) values(dtype tensor.DType) (*tensor.Tensor, error) {
 		return tensor.Randn(o.Shape...).To(dtype), nil
 	case "unit", "target":
 		return tensor.Factory{}.Uniform(0.05, 0.95, o.Shape...).To(dtype), nil
+	case "large":
+		return tensor.Factory{}.Uniform(1.05, 9, o.Shape...).To(dtype), nil
 	case "complex":
 		return tensor.Complex(tensor.Randn(o.Shape...).To(dtype), tensor.Randn(o.Shape...).To(dtype)), nil
 	case "ones":

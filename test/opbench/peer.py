@@ -23,6 +23,8 @@ def values(kind: str, bound: int, shape: list[int], dtype: torch.dtype) -> torch
             return torch.randn(shape).to(dtype)
         case "unit" | "target":
             return torch.empty(shape).uniform_(0.05, 0.95).to(dtype)
+        case "large":
+            return torch.empty(shape).uniform_(1.05, 9).to(dtype)
         case "complex":
             return torch.view_as_complex(torch.randn(*shape, 2).to(dtype))
         case "ones":

@@ -5,12 +5,13 @@ import (
 
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
+	"github.com/strut/strut/kernels/internal/simd"
 )
 
 // Each kernel here calls its loop directly on small contiguous operands, which allocates nothing.
 
 func (backend) Unary(op prim.UnaryOp, dst, x prim.View) {
-	loops, grain := loopsOf(x.DType), unaryGrain(op, x.DType)
+	loops, grain := loopsOf(x.DType), unaryGrain(op)
 	if dst.Numel <= grain && dst.Contiguous && x.Contiguous {
 		loops.unary(op, dst.Numel, start(dst), start(x))
 		return
@@ -18,28 +19,25 @@ func (backend) Unary(op prim.UnaryOp, dst, x prim.View) {
 	sweep(grain, func(n int, p runs) { loops.unary(op, n, p[0], p[1]) }, dst, x)
 }
 
-func unaryGrain(op prim.UnaryOp, dtype prim.DType) int {
+func unaryGrain(op prim.UnaryOp) int {
 	switch op {
-	case prim.Neg, prim.Abs, prim.Sign, prim.ReLU:
-		if !dtype.IsHalf() {
-			return cheapGrain
-		}
+	case prim.Neg, prim.Abs, prim.Sign, prim.ReLU, prim.Floor, prim.Ceil, prim.Round, prim.Trunc:
+		return cheapGrain
 	}
 	return costlyGrain
 }
 
-func binaryGrain(op prim.BinaryOp, dtype prim.DType) int {
+func binaryGrain(op prim.BinaryOp) int {
 	switch op {
-	case prim.Add, prim.Sub, prim.Mul, prim.Div, prim.ReLUGrad, prim.TanhGrad, prim.SigmoidGrad:
-		if !dtype.IsHalf() {
-			return cheapGrain
-		}
+	case prim.Remainder, prim.Fmod, prim.FloorDivide, prim.Pow, prim.Atan2, prim.Polygamma,
+		prim.GELUGrad, prim.GELUTanhGrad, prim.SiLUGrad:
+		return costlyGrain
 	}
-	return costlyGrain
+	return cheapGrain
 }
 
 func (backend) Binary(op prim.BinaryOp, dst, a, b prim.View) {
-	loops, grain := loopsOf(a.DType), binaryGrain(op, a.DType)
+	loops, grain := loopsOf(a.DType), binaryGrain(op)
 	if dst.Numel <= grain && dst.Contiguous && a.Contiguous && b.Contiguous {
 		loops.binary(op, dst.Numel, start(dst), start(a), start(b))
 		return
@@ -48,7 +46,7 @@ func (backend) Binary(op prim.BinaryOp, dst, a, b prim.View) {
 }
 
 func (backend) BinaryScalar(op prim.BinaryOp, dst, a prim.View, b prim.Scalar) {
-	loops, grain := loopsOf(a.DType), binaryGrain(op, a.DType)
+	loops, grain := loopsOf(a.DType), binaryGrain(op)
 	if dst.Numel <= grain && dst.Contiguous && a.Contiguous {
 		loops.binaryScalar(op, dst.Numel, start(dst), start(a), b)
 		return
@@ -57,14 +55,27 @@ func (backend) BinaryScalar(op prim.BinaryOp, dst, a prim.View, b prim.Scalar) {
 }
 
 func (backend) Where(dst, condition, a, b prim.View) {
-	words := wordsOf(dst.DType.Size())
-	if dst.Numel <= costlyGrain && dst.Contiguous &&
+	size := dst.DType.Size()
+	if dst.Numel <= cheapGrain && dst.Contiguous &&
 		condition.Contiguous && a.Contiguous && b.Contiguous {
-		words.where(dst.Numel, start(dst), start(condition), start(a), start(b))
+		where(size, dst.Numel, start(dst), start(condition), start(a), start(b))
 		return
 	}
-	sweep(2*costlyGrain, func(n int, p runs) { words.where(n, p[0], p[1], p[2], p[3]) },
+	sweep(cheapGrain, func(n int, p runs) { where(size, n, p[0], p[1], p[2], p[3]) },
 		dst, condition, a, b)
+}
+
+func where(size, n int, dst, condition, a, b unsafe.Pointer) {
+	switch holds := slice[uint8](condition, n); size {
+	case 2:
+		simd.WhereShorts(slice[uint16](dst, n), holds, slice[uint16](a, n), slice[uint16](b, n))
+	case 4:
+		simd.Where(slice[float32](dst, n), holds, slice[float32](a, n), slice[float32](b, n))
+	case 8:
+		simd.Where(slice[float64](dst, n), holds, slice[float64](a, n), slice[float64](b, n))
+	default:
+		wordsOf(size).where(n, dst, condition, a, b)
+	}
 }
 
 func (c backend) Fill(dst prim.View, value prim.Scalar) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/kernels/internal/simd"
 )
 
 func truth(holds bool) float64 { return float64(oneIf(holds)) }
@@ -26,7 +27,16 @@ var naiveUnary = [prim.UnaryOpCount]func(float64) float64{
 	prim.GELUTanh: func(x float64) float64 {
 		return x * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x))) / 2
 	},
-	prim.SiLU: func(x float64) float64 { return x * naiveSigmoid(x) },
+	prim.Trunc: math.Trunc, prim.Exp2: math.Exp2, prim.Log10: math.Log10, prim.Tan: math.Tan,
+	prim.Asin: math.Asin, prim.Acos: math.Acos, prim.Atan: math.Atan,
+	prim.Sinh: math.Sinh, prim.Cosh: math.Cosh, prim.Erfc: math.Erfc, prim.Erfinv: math.Erfinv,
+	prim.Asinh: math.Asinh, prim.Acosh: math.Acosh, prim.Atanh: math.Atanh,
+	prim.Lgamma: func(x float64) float64 {
+		y, _ := math.Lgamma(x)
+		return y
+	},
+	prim.BitwiseNot: func(x float64) float64 { return -1 - x },
+	prim.SiLU:       func(x float64) float64 { return x * naiveSigmoid(x) },
 }
 
 func slope(op prim.UnaryOp, x float64) float64 {
@@ -49,11 +59,32 @@ func naiveBinary(op prim.BinaryOp, dtype prim.DType, a, b float64) float64 {
 		return math.Max(a, b)
 	case prim.Minimum:
 		return math.Min(a, b)
-	case prim.Remainder:
+	case prim.Remainder, prim.Fmod, prim.FloorDivide:
 		if b == 0 && !dtype.IsFloat() {
 			return 0
 		}
-		return a - b*math.Floor(a/b)
+		return map[prim.BinaryOp]float64{
+			prim.Remainder: a - b*math.Floor(a/b), prim.Fmod: a - b*math.Trunc(a/b),
+			prim.FloorDivide: math.Floor(a / b),
+		}[op]
+	case prim.CopySign:
+		return math.Copysign(a, b)
+	case prim.Hypot:
+		return math.Sqrt(a*a + b*b)
+	case prim.Polygamma: // package simd checks its values
+		y := []float64{a}
+		simd.Polygamma(y, y, []float64{b})
+		return y[0]
+	case prim.BitwiseAnd:
+		return float64(int64(a) & int64(b))
+	case prim.BitwiseOr:
+		return float64(int64(a) | int64(b))
+	case prim.BitwiseXor:
+		return float64(int64(a) ^ int64(b))
+	case prim.ShiftLeft:
+		return float64(int64(a) << uint64(int64(b)))
+	case prim.ShiftRight:
+		return float64(int64(a) >> uint64(int64(b)))
 	case prim.Pow:
 		if a == 0 && b < 0 && !dtype.IsFloat() {
 			return 0

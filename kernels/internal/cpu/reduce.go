@@ -6,6 +6,7 @@ import (
 
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
+	"github.com/strut/strut/kernels/internal/simd"
 )
 
 // A sum adds no more than this many terms in a row before it starts a new partial sum. The
@@ -111,8 +112,8 @@ func folderOf(dtype prim.DType) folder {
 
 // folders has no entry for the 16-bit floats, which are widened first.
 var folders = [prim.DTypeCount]folder{
-	prim.Float32: folds[float32, float64]{foldFloat32},
-	prim.Float64: folds[float64, float64]{fold[float64, float64]},
+	prim.Float32: folds[float32, float64]{foldFloats[float32]},
+	prim.Float64: folds[float64, float64]{foldFloats[float64]},
 	prim.Int64:   folds[int64, int64]{fold[int64, int64]},
 	prim.Int32:   folds[int32, int64]{fold[int32, int64]},
 	prim.Int16:   folds[int16, int64]{fold[int16, int64]},
@@ -124,6 +125,20 @@ var folders = [prim.DTypeCount]folder{
 // folds is the folder of T, which keeps running sums in Wide.
 type folds[T, Wide number] struct {
 	fold func(op prim.ReduceOp, run []T) T
+}
+
+func foldFloats[T simd.Float](op prim.ReduceOp, run []T) T {
+	switch op {
+	case prim.Sum:
+		return simd.Sum(run)
+	case prim.SumSquares:
+		return simd.SumSquares(run)
+	case prim.Max:
+		return simd.Max(run)
+	case prim.Min:
+		return simd.Min(run)
+	}
+	return fold[T, float64](op, run)
 }
 
 func fold[T, Wide number](op prim.ReduceOp, run []T) T {

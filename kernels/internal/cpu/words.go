@@ -109,6 +109,10 @@ func fill[T any](dst []T, value T) {
 		simd.Fill(slice[float32](pointer(dst), len(dst)), *(*float32)(unsafe.Pointer(&value)))
 		return
 	}
+	if unsafe.Sizeof(value) == 8 {
+		simd.Fill(slice[float64](pointer(dst), len(dst)), *(*float64)(unsafe.Pointer(&value)))
+		return
+	}
 	done := min(len(dst), 16)
 	for i := range dst[:done] {
 		dst[i] = value

@@ -27,6 +27,9 @@ func fmodOrNaNGo[T Float](dst, a, b []T) { zip(dst, a, b, math.Mod) }
 func remainderOrNaNGo[T Float](dst, a, b []T)   { zip(dst, a, b, remainder) }
 func floorDivideOrNaNGo[T Float](dst, a, b []T) { zip(dst, a, b, floorDivide) }
 
+func cubeGo[T Float](dst, x []T) { apply(dst, x, cube) }
+
+func cube(x float64) float64  { return x * x * x }
 func sign(x float64) float64  { return float64(oneIf(x > 0)) - float64(oneIf(x < 0)) }
 func rsqrt(x float64) float64 { return 1 / math.Sqrt(x) }
 

@@ -1131,6 +1131,186 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func cubeAVX2(dst []float32, x []float32)
+// Requires: AVX, AVX2
+TEXT ·cubeAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $+0, BX
+	CMPQ DX, $+16
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Y0
+	VMOVUPS 32(CX)(BX*1), Y1
+	VMULPS  Y0, Y0, Y2
+	VMULPS  Y1, Y1, Y3
+	VMULPS  Y0, Y2, Y0
+	VMULPS  Y1, Y3, Y1
+	VMOVUPS Y0, (AX)(BX*1)
+	VMOVUPS Y1, 32(AX)(BX*1)
+	ADDQ    $+64, BX
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+0
+	JLE  skip3
+
+loop4:
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+4(SB), Y0, Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VMULPS       Y1, Y1, Y2
+	VMULPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+	ADDQ         $+32, BX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+0
+	JGT          loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func cubeAVX512(dst []float32, x []float32)
+// Requires: AVX, AVX512F
+TEXT ·cubeAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $+0, BX
+	CMPQ DX, $+32
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Z0
+	VMOVUPS 64(CX)(BX*1), Z1
+	VMULPS  Z0, Z0, Z2
+	VMULPS  Z1, Z1, Z3
+	VMULPS  Z0, Z2, Z0
+	VMULPS  Z1, Z3, Z1
+	VMOVUPS Z0, (AX)(BX*1)
+	VMOVUPS Z1, 64(AX)(BX*1)
+	ADDQ    $+128, BX
+	SUBQ    $+32, DX
+	CMPQ    DX, $+32
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+0
+	JLE  skip3
+
+loop4:
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     constants<>+4(SB), Z0, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z0
+	VMULPS       Z0, Z0, Z1
+	VMULPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+	ADDQ         $+64, BX
+	SUBQ         $+16, DX
+	CMPQ         DX, $+0
+	JGT          loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func cube64AVX2(dst []float64, x []float64)
+// Requires: AVX, AVX2
+TEXT ·cube64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $+0, BX
+	CMPQ DX, $+8
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Y0
+	VMOVUPS 32(CX)(BX*1), Y1
+	VMULPD  Y0, Y0, Y2
+	VMULPD  Y1, Y1, Y3
+	VMULPD  Y0, Y2, Y0
+	VMULPD  Y1, Y3, Y1
+	VMOVUPS Y0, (AX)(BX*1)
+	VMOVUPS Y1, 32(AX)(BX*1)
+	ADDQ    $+64, BX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+0
+	JLE  skip3
+
+loop4:
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+76(SB), Y0, Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VMULPD       Y1, Y1, Y2
+	VMULPD       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+	ADDQ         $+32, BX
+	SUBQ         $+4, DX
+	CMPQ         DX, $+0
+	JGT          loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func cube64AVX512(dst []float64, x []float64)
+// Requires: AVX, AVX512F
+TEXT ·cube64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ $+0, BX
+	CMPQ DX, $+16
+	JLT  skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Z0
+	VMOVUPS 64(CX)(BX*1), Z1
+	VMULPD  Z0, Z0, Z2
+	VMULPD  Z1, Z1, Z3
+	VMULPD  Z0, Z2, Z0
+	VMULPD  Z1, Z3, Z1
+	VMOVUPS Z0, (AX)(BX*1)
+	VMOVUPS Z1, 64(AX)(BX*1)
+	ADDQ    $+128, BX
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+0
+	JLE  skip3
+
+loop4:
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+76(SB), Z0, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z0
+	VMULPD       Z0, Z0, Z1
+	VMULPD       Z0, Z1, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*1)
+	ADDQ         $+64, BX
+	SUBQ         $+8, DX
+	CMPQ         DX, $+0
+	JGT          loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
 // func rsqrtAVX2(dst []float32, x []float32)
 // Requires: AVX, AVX2
 TEXT ·rsqrtAVX2(SB), NOSPLIT, $0-48

@@ -977,6 +977,166 @@ done6:
 skip3:
 	RET
 
+// func cubeNEON(dst, x []float32)
+TEXT ·cubeNEON(SB), NOSPLIT, $0-48
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	CMP $8, R2
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R4
+	FMOVQ 0(R4), F0
+	ADD R3, R1, R4
+	FMOVQ 16(R4), F1
+	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
+	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
+	WORD $0x6e20dc44 // fmul v4.4s, v2.4s, v0.4s
+	WORD $0x6e21dc60 // fmul v0.4s, v3.4s, v1.4s
+	ADD R3, R0, R4
+	FMOVQ F4, 0(R4)
+	ADD R3, R0, R4
+	FMOVQ F0, 16(R4)
+	ADD $32, R3
+	SUB $8, R2
+	CMP $8, R2
+	BGE loop2
+
+skip1:
+	CMP $0, R2
+	BLE skip3
+
+loop4:
+	VDUP R2, V0.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V1
+	WORD $0x4ea13402 // cmgt v2.4s, v0.4s, v1.4s
+	VMOVI $0, V0.B16
+	CMP $0, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 0(R4), R5
+	VMOV R5, V0.S[0]
+	CMP $1, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 4(R4), R5
+	VMOV R5, V0.S[1]
+	CMP $2, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 8(R4), R5
+	VMOV R5, V0.S[2]
+	CMP $3, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVWU 12(R4), R5
+	VMOV R5, V0.S[3]
+
+done5:
+	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
+	WORD $0x6e20dc22 // fmul v2.4s, v1.4s, v0.4s
+	CMP $0, R2
+	BLE done6
+	VMOV V2.S[0], R4
+	ADD R3, R0, R5
+	MOVW R4, 0(R5)
+	CMP $1, R2
+	BLE done6
+	VMOV V2.S[1], R4
+	ADD R3, R0, R5
+	MOVW R4, 4(R5)
+	CMP $2, R2
+	BLE done6
+	VMOV V2.S[2], R4
+	ADD R3, R0, R5
+	MOVW R4, 8(R5)
+	CMP $3, R2
+	BLE done6
+	VMOV V2.S[3], R4
+	ADD R3, R0, R5
+	MOVW R4, 12(R5)
+
+done6:
+	ADD $16, R3
+	SUB $4, R2
+	CMP $0, R2
+	BGT loop4
+
+skip3:
+	RET
+
+// func cube64NEON(dst, x []float64)
+TEXT ·cube64NEON(SB), NOSPLIT, $0-48
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD $0, R3
+	CMP $4, R2
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R4
+	FMOVQ 0(R4), F0
+	ADD R3, R1, R4
+	FMOVQ 16(R4), F1
+	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
+	WORD $0x6e61dc23 // fmul v3.2d, v1.2d, v1.2d
+	WORD $0x6e60dc44 // fmul v4.2d, v2.2d, v0.2d
+	WORD $0x6e61dc60 // fmul v0.2d, v3.2d, v1.2d
+	ADD R3, R0, R4
+	FMOVQ F4, 0(R4)
+	ADD R3, R0, R4
+	FMOVQ F0, 16(R4)
+	ADD $32, R3
+	SUB $4, R2
+	CMP $4, R2
+	BGE loop2
+
+skip1:
+	CMP $0, R2
+	BLE skip3
+
+loop4:
+	VDUP R2, V0.D2
+	VMOVQ $0, $1, V1
+	WORD $0x4ee13402 // cmgt v2.2d, v0.2d, v1.2d
+	VMOVI $0, V0.B16
+	CMP $0, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V0.D[0]
+	CMP $1, R2
+	BLE done5
+	ADD R3, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V0.D[1]
+
+done5:
+	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
+	WORD $0x6e60dc22 // fmul v2.2d, v1.2d, v0.2d
+	CMP $0, R2
+	BLE done6
+	VMOV V2.D[0], R4
+	ADD R3, R0, R5
+	MOVD R4, 0(R5)
+	CMP $1, R2
+	BLE done6
+	VMOV V2.D[1], R4
+	ADD R3, R0, R5
+	MOVD R4, 8(R5)
+
+done6:
+	ADD $16, R3
+	SUB $2, R2
+	CMP $0, R2
+	BGT loop4
+
+skip3:
+	RET
+
 // func rsqrtNEON(dst, x []float32)
 TEXT ·rsqrtNEON(SB), NOSPLIT, $0-48
 	MOVD $1065353216, R0

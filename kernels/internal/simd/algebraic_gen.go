@@ -246,6 +246,46 @@ func trunc64AVX512(dst, x []float64)
 //go:noescape
 func trunc64NEON(dst, x []float64)
 
+// Cube sets dst to x³.
+func Cube[T Float](dst, x []T) {
+	if len(x) < len(dst) {
+		panic("Cube: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		cubeAVX2(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		cubeAVX512(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		cubeNEON(Retype[float32](dst), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		cube64AVX2(Retype[float64](dst), Retype[float64](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		cube64AVX512(Retype[float64](dst), Retype[float64](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		cube64NEON(Retype[float64](dst), Retype[float64](x))
+	} else {
+		cubeGo(dst, x)
+	}
+}
+
+//go:noescape
+func cubeAVX2(dst, x []float32)
+
+//go:noescape
+func cubeAVX512(dst, x []float32)
+
+//go:noescape
+func cubeNEON(dst, x []float32)
+
+//go:noescape
+func cube64AVX2(dst, x []float64)
+
+//go:noescape
+func cube64AVX512(dst, x []float64)
+
+//go:noescape
+func cube64NEON(dst, x []float64)
+
 // Rsqrt sets dst to 1 / √x.
 func Rsqrt[T Float](dst, x []T) {
 	if len(x) < len(dst) {

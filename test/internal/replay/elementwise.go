@@ -42,6 +42,47 @@ var elementwiseOps = map[string]binding{
 	"gt": binary(T.Gt, T.GtScalar), "ge": binary(T.Ge, T.GeScalar),
 	"logical_and": binary(T.LogicalAnd, nil), "logical_or": binary(T.LogicalOr, nil),
 
+	"acos": unary(T.Acos), "acosh": unary(T.Acosh), "asin": unary(T.Asin),
+	"asinh": unary(T.Asinh), "atan": unary(T.Atan), "atanh": unary(T.Atanh),
+	"cosh": unary(T.Cosh), "sinh": unary(T.Sinh), "tan": unary(T.Tan), "erfc": unary(T.Erfc),
+	"erfinv": unary(T.Erfinv), "exp2": unary(T.Exp2), "log10": unary(T.Log10),
+	"lgamma": unary(T.Lgamma), "digamma": unary(T.Digamma), "trunc": unary(T.Trunc),
+	"isinf": unary(T.IsInf), "bitwise_not": unary(T.BitwiseNot), "hardswish": unary(T.Hardswish),
+	"hardsigmoid": unary(T.Hardsigmoid), "selu": unary(T.SELU), "softsign": unary(T.Softsign),
+	"mish":      unary(T.Mish),
+	"logaddexp": binary(T.LogAddExp, nil), "xlogy": binary(T.XLogY, nil),
+	"copysign": binary(T.CopySign, nil), "hypot": binary(T.Hypot, nil),
+	"logical_xor": binary(T.LogicalXor, nil), "bitwise_and": binary(T.BitwiseAnd, nil),
+	"bitwise_or": binary(T.BitwiseOr, nil), "bitwise_xor": binary(T.BitwiseXor, nil),
+	"bitwise_left_shift":  binary(T.BitwiseLeftShift, nil),
+	"bitwise_right_shift": binary(T.BitwiseRightShift, nil),
+	"fmod":                binary(T.Fmod, T.FmodScalar), "floor_divide": binary(T.FloorDivide, T.FloorDivideScalar),
+
+	"hardtanh": func(a *arguments) any { return a.input().Hardtanh(a.float("min_val"), a.float("max_val")) },
+	"celu":     func(a *arguments) any { return a.input().CELU(a.float("alpha")) },
+	"glu":      func(a *arguments) any { return a.input().GLU(a.int("dim")) },
+	"logit": func(a *arguments) any {
+		if a.isNone("eps") {
+			return a.input().Logit()
+		}
+		return a.input().LogitClamped(a.float("eps"))
+	},
+	"nan_to_num": func(a *arguments) any {
+		x := a.input()
+		if a.isNone("posinf") && a.isNone("neginf") || !x.DType().IsFloat() {
+			return x.NaNToNum(a.floatOr("nan", 0))
+		}
+		largest := x.Factory().Full(math.Inf(1)).NaNToNum(0).Item()
+		return x.NaNToNumWith(a.floatOr("nan", 0), a.floatOr("posinf", largest), a.floatOr("neginf", -largest))
+	},
+	"isclose": func(a *arguments) any {
+		x, y := a.input(), a.tensor("other")
+		near := x.IsClose(y, a.float("rtol"), a.float("atol"))
+		if a.flag("equal_nan") {
+			return near.LogicalOr(x.IsNaN().LogicalAnd(y.IsNaN()))
+		}
+		return near
+	},
 	"gelu": func(a *arguments) any {
 		return choice(a, "approximate", map[string]func(T) T{"none": T.GELU, "tanh": T.GELUTanh})(a.input())
 	},

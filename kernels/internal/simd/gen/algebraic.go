@@ -13,6 +13,7 @@ func init() {
 		function1("Ceil", "⌈x⌉", ceil),
 		function1("Round", "the nearest whole number, or the even one of two", round),
 		function1("Trunc", "x without its fraction", trunc),
+		function1("Cube", "x³", func(x Vec) Vec { return mul(mul(x, x), x) }),
 		function1("Rsqrt", "1 / √x", func(x Vec) Vec { return div(num(1), sqrt(x)) }),
 		function2("CopySign", "|a| with the sign of b",
 			func(a, b Vec) Vec { return or(abs(a), signOf(b)) }),
