@@ -99,7 +99,7 @@ var (
 		"ScaleShift":    {func(dst, a, b []float32) { ScaleShift(dst, a, b[0], 0.3) }, tolerance{ulps: 1}},
 		"MulAdd":        {func(dst, a, b []float32) { MulAdd(dst, a, b, a) }, tolerance{ulps: 1}},
 		"Axpy":          {func(dst, a, b []float32) { copy(dst, a); Axpy(dst, b, 0.3) }, tolerance{ulps: 1}},
-		"Relu":          {unary(Relu), eitherZero}, "ReluBackward": {ReluBackward, exact},
+		"Relu":          {unary(Relu), eitherZero}, "ReluBackward": {ReluBackward[float32], exact},
 
 		"Standardize":         {func(dst, a, b []float32) { Standardize(dst, a, 0.3, b[0]) }, exact},
 		"StandardizeBackward": {func(dst, a, b []float32) { StandardizeBackward(dst, a, b, 0.3, 0.5, 0.7) }, tolerance{1, flushed}},
