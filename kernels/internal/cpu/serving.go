@@ -76,7 +76,7 @@ func (c backend) MatMulThen(dst, a, b, bias prim.View, then prim.Epilogue) {
 	// The product would add a residual first, and so round differently.
 	if then.Activates && !then.Residual.Present() && a.Numel > 0 && !areSmall(dst, a, b) {
 		p := product(dst, a, b, bias, prim.Overwrite, 0)
-		p.Activation = unarySIMD[then.Activation]
+		p.Activation = float32Loops.unaries[then.Activation]
 		p.Run()
 		return
 	}
