@@ -60,6 +60,12 @@ func (b *Base) Observed(y *tensor.Tensor) *tensor.Tensor {
 // calling its Forward, as a fused kernel does, must not do so then.
 func (b *Base) Hooked() bool { return atomic.LoadUint32(&b.watched) != 0 }
 
+// AnyHooks reports whether some module of the program has a hook. A model asks before it takes a
+// shortcut that a hook at any depth would notice.
+func AnyHooks() bool { return anyHooks.Load() }
+
+var anyHooks atomic.Bool
+
 func (b *Base) runHooks(at *end, t *tensor.Tensor) *tensor.Tensor {
 	hooks.RLock()
 	list := hooks.of[b]
@@ -84,6 +90,7 @@ func (b *Base) editHooks(edit func([]*hook) []*hook) {
 		delete(hooks.of, b)
 	}
 	atomic.StoreUint32(&b.watched, uint32(len(list)))
+	anyHooks.Store(len(hooks.of) > 0)
 }
 
 // ChangeInput gives the module at path what change returns in place of its first input,

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"sync"
 	"weak"
+
+	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/kernels"
 )
 
 // An Arena collects the storage allocated under a scope mark, to release it all at once.
@@ -25,6 +28,8 @@ const (
 	smallLimit = 8 << 20
 	// storageOverhead is about what a tensor takes beside its elements.
 	storageOverhead = 256
+	// garbagePerStorage is about what a model leaves to the collector for each, views included.
+	garbagePerStorage = 1 << 10
 )
 
 func (a *Arena) adopt(s *Storage) {
@@ -58,6 +63,12 @@ func (a *Arena) forget() {
 
 // Sweep releases what was allocated since the last sweep and is neither kept nor held.
 func (a *Arena) Sweep() {
+	if storages := a.sweep(); a.Weak {
+		kernels.CPU.(prim.Recycler).Abandon(storages * garbagePerStorage)
+	}
+}
+
+func (a *Arena) sweep() (storages int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, w := range a.large {
@@ -70,6 +81,22 @@ func (a *Arena) Sweep() {
 			s.Release()
 		}
 	}
-	a.large = nil
+	storages, a.large = len(a.storages), nil
 	a.forget()
+	return storages
+}
+
+// SweepAllBut is Sweep, but leaves s for the next one.
+func (a *Arena) SweepAllBut(s *Storage) {
+	if s.arena.CompareAndSwap(a, nil) {
+		defer a.adopt(s)
+	}
+	a.Sweep()
+}
+
+// HandOver leaves s, if it is a's to release, to the scope of mode or else to the collector.
+func (a *Arena) HandOver(s *Storage, mode *Mode) {
+	if scope := mode.carried(scopeMark); s.arena.CompareAndSwap(a, nil) && scope != nil {
+		scope.arena.adopt(s)
+	}
 }

@@ -31,4 +31,6 @@ type Recycler interface {
 	// AllocFor is Alloc for a result of an inference. When memory is short it may
 	// wait for others to end.
 	AllocFor(inference *Inference, bytes int) *Memory
+	// Abandon tells of small objects on the Go heap that an inference is done with.
+	Abandon(bytes int)
 }

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/kernels/internal/quant"
 	"github.com/strut/strut/kernels/internal/vision"
 )
 
@@ -84,9 +85,22 @@ func (c backend) MatMulThen(dst, a, b, bias prim.View, then prim.Epilogue) {
 	c.applyInPlace(dst, then)
 }
 
-func (c backend) LinearBlocksThen(dst, x prim.View, weight prim.Blocks, bias prim.View, then prim.Epilogue) {
-	c.LinearBlocks(dst, x, weight, bias)
-	c.applyInPlace(dst, then)
+func (backend) LinearBlocksThen(dst, x prim.View, weight prim.Blocks, bias prim.View, then prim.Epilogue) {
+	l := quant.Linear{
+		Out: elements[float32](dst), X: elements[float32](x), Weight: quantized(weight, x.Shape[len(x.Shape)-1]),
+		Bias: floatsIfPresent(bias), Residual: floatsIfPresent(then.Residual),
+	}
+	if then.Activates {
+		l.Activation = float32Loops.unaries[then.Activation]
+	}
+	l.Run()
+}
+
+func floatsIfPresent(v prim.View) []float32 {
+	if !v.Present() {
+		return nil
+	}
+	return elements[float32](v)
 }
 
 func (c backend) applyInPlace(y prim.View, e prim.Epilogue) {

@@ -124,10 +124,13 @@ func newResidual(c Config, maker blocks.Maker, in int) *Residual {
 // Padding on either side leaves the states of the other tokens as they are.
 func (m *Model) Forward(ids, mask, types *tensor.Tensor) *tensor.Tensor {
 	x, keys := m.embed(m.Received(ids), mask, types)
-	for _, block := range m.Encoder.Blocks {
-		x = block.Forward(x, keys)
-	}
-	return m.Observed(x)
+	return m.Observed(through(m.Encoder.Blocks, x, keys))
+}
+
+func through(layers []*Block, x, mask *tensor.Tensor) *tensor.Tensor {
+	return module.Layerwise(x, len(layers), func(i int, x *tensor.Tensor) *tensor.Tensor {
+		return layers[i].Forward(x, mask)
+	})
 }
 
 // embed returns the first block's input, and the mask of attention.

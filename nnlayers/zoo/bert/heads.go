@@ -26,12 +26,11 @@ func (m *Model) Words() *nnlayers.Embedding { return m.Embeddings.Words }
 // It is faster than Forward, since the last block computes no other token.
 func (m *Model) Summarize(ids, mask, types *tensor.Tensor) *tensor.Tensor {
 	x, keys := m.embed(ids, mask, types)
-	for i, block := range m.Encoder.Blocks {
-		if i == len(m.Encoder.Blocks)-1 && m.Encoder.Distances == nil {
-			x, mask = block.forwardAt(blocks.FirstToken(x, mask).Unsqueeze(1), x, keys), nil
-		} else {
-			x = block.Forward(x, keys)
-		}
+	if last := len(m.Encoder.Blocks) - 1; last >= 0 && m.Encoder.Distances == nil {
+		x = through(m.Encoder.Blocks[:last], x, keys)
+		x, mask = m.Encoder.Blocks[last].forwardAt(blocks.FirstToken(x, mask).Unsqueeze(1), x, keys), nil
+	} else {
+		x = through(m.Encoder.Blocks, x, keys)
 	}
 	first := blocks.FirstToken(x, mask)
 	if m.Config.Family == BERT {

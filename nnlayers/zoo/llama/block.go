@@ -107,14 +107,24 @@ func newMLP(c Config, maker blocks.Maker) *MLP {
 func (b *Block) Forward(
 	x *tensor.Tensor, rotation nnlayers.Rotation, cache *nnlayers.KVCache,
 ) *tensor.Tensor {
-	x = b.Received(x)
+	return b.Observed(b.feedForward(b.attend(b.Received(x), rotation, cache)))
+}
+
+func (b *Block) attend(
+	x *tensor.Tensor, rotation nnlayers.Rotation, cache *nnlayers.KVCache,
+) *tensor.Tensor {
 	attended := b.SelfAttn.Forward(b.Norm1.Forward(x), rotation, cache)
 	if b.BeforeMLP != nil {
-		x = x.Add(b.Norm2.Forward(attended))
-		return b.Observed(x.Add(b.AfterMLP.Forward(b.MLP.Forward(b.BeforeMLP.Forward(x)))))
+		return x.Add(b.Norm2.Forward(attended))
 	}
-	x = x.Add(b.dropped(attended))
-	return b.Observed(x.Add(b.dropped(b.MLP.Forward(b.Norm2.Forward(x)))))
+	return x.Add(b.dropped(attended))
+}
+
+func (b *Block) feedForward(x *tensor.Tensor) *tensor.Tensor {
+	if b.BeforeMLP != nil {
+		return x.Add(b.AfterMLP.Forward(b.MLP.Forward(b.BeforeMLP.Forward(x))))
+	}
+	return x.Add(b.dropped(b.MLP.Forward(b.Norm2.Forward(x))))
 }
 
 func (b *Block) dropped(x *tensor.Tensor) *tensor.Tensor {

@@ -84,7 +84,9 @@ func (m *Model) ForwardAt(ids, mask, chosen *tensor.Tensor) *tensor.Tensor {
 // token that follows, [batch, vocab]. It records no gradient.
 func (m *Model) Step(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor {
 	return grad.Infer(func(ids *tensor.Tensor) *tensor.Tensor {
-		return m.predict(m.states(ids, cache).Select(1, -1))
+		ids = m.Received(ids)
+		blocks.CheckIDs("llama.Model", ids, cache, m.Context())
+		return m.predict(m.Decoder.forward(ids, cache, true).Select(1, -1))
 	}, ids)
 }
 
@@ -99,14 +101,10 @@ func (m *Model) CacheUse() generation.CacheUse {
 }
 
 func (m *Model) paddedStates(ids, mask *tensor.Tensor) *tensor.Tensor {
-	return blocks.PaddedStates("llama.Model", ids, mask, func(ids *tensor.Tensor) *tensor.Tensor {
-		return m.states(ids, nil)
+	return blocks.PaddedStates("llama.Model", m.Received(ids), mask, func(ids *tensor.Tensor) *tensor.Tensor {
+		blocks.CheckIDs("llama.Model", ids, nil, m.Context())
+		return m.Decoder.Forward(ids, nil)
 	})
-}
-
-func (m *Model) states(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor {
-	blocks.CheckIDs("llama.Model", ids, cache, m.Context())
-	return m.Decoder.Forward(ids, cache)
 }
 
 func (m *Model) predict(x *tensor.Tensor) *tensor.Tensor {
@@ -119,7 +117,12 @@ func (m *Model) predict(x *tensor.Tensor) *tensor.Tensor {
 
 // Forward maps ids [batch, length] to states [batch, length, width]. The cache may be nil.
 func (d *Decoder) Forward(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor {
-	x := d.Tokens.Forward(ids)
+	return d.forward(ids, cache, false)
+}
+
+// forward may leave out all states but the last, if lastOnly is set.
+func (d *Decoder) forward(ids *tensor.Tensor, cache *nnlayers.KVCache, lastOnly bool) *tensor.Tensor {
+	x := d.Tokens.Forward(d.Received(ids))
 	if d.config.family().gemma {
 		x = x.MulScalar(math.Sqrt(float64(x.Size(-1))))
 	}
@@ -128,13 +131,16 @@ func (d *Decoder) Forward(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.T
 	if d.SlidingRotary != nil {
 		slidingRotation = d.rotation(d.SlidingRotary, d.config.SlidingRope, x, cache)
 	}
-	for i, block := range d.Blocks {
+	x = module.Layerwise(x, len(d.Blocks), func(i int, x *tensor.Tensor) *tensor.Tensor {
+		block, own := d.Blocks[i], rotation
 		if block.SelfAttn.window > 0 {
-			x = block.Forward(x, slidingRotation, cache.Layer(i))
-		} else {
-			x = block.Forward(x, rotation, cache.Layer(i))
+			own = slidingRotation
 		}
-	}
+		if lastOnly && i == len(d.Blocks)-1 && !module.AnyHooks() {
+			return block.feedForward(block.attend(x, own, cache.Layer(i)).Narrow(1, x.Size(1)-1, 1))
+		}
+		return block.Forward(x, own, cache.Layer(i))
+	})
 	return d.Observed(d.Norm.Forward(x))
 }
 

@@ -73,10 +73,7 @@ func NewBody(c BodyConfig, options ...nnlayers.Option) *Body {
 func (m *Body) Forward(pixels *tensor.Tensor) *tensor.Tensor {
 	stem := nnlayers.Then{Norm: m.BN1, Activation: m.Activation}
 	x := m.MaxPool.Forward(m.Conv1.ForwardThen(m.Received(pixels), stem))
-	for _, stage := range m.Stages {
-		x = stage.Forward(x)
-	}
-	return m.Observed(x)
+	return m.Observed(through(x, m.Stages...))
 }
 
 // Embed maps pixels to the mean of each feature map, [batch, features].

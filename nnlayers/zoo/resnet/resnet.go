@@ -111,7 +111,22 @@ func (m *Model) Forward(images *tensor.Tensor) *tensor.Tensor {
 // Features returns the output of the last stage, whose height and width are 1/32 of the images'.
 func (m *Model) Features(images *tensor.Tensor) *tensor.Tensor {
 	x := m.MaxPool.Forward(m.Conv1.ForwardThen(images, normAndReLU(m.BN1)))
-	return m.Layer4.Forward(m.Layer3.Forward(m.Layer2.Forward(m.Layer1.Forward(x))))
+	return through(x, m.Layer1, m.Layer2, m.Layer3, m.Layer4)
+}
+
+// through passes x through stages, with the memory of one block at a time.
+func through(x *tensor.Tensor, stages ...*nnlayers.Sequential) *tensor.Tensor {
+	var layers []nnlayers.Layer
+	for _, stage := range stages {
+		if stage.Hooked() {
+			layers = append(layers, stage)
+		} else {
+			layers = append(layers, stage.Layers...)
+		}
+	}
+	return module.Layerwise(x, len(layers), func(i int, x *tensor.Tensor) *tensor.Tensor {
+		return layers[i].Forward(x)
+	})
 }
 
 // Forward overwrites the output of each batch norm, to save memory.
