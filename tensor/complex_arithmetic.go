@@ -21,6 +21,11 @@ func complexBinary(op prim.BinaryOp, dtype DType, a, b *Tensor) *Tensor {
 			a.operandAs(dtype, out.shape()).Pairs(), b.operandAs(dtype, out.shape()).Pairs())
 		return out
 	}
+	if kernel, ok := a.backend().(prim.ComplexKernels); ok && op == prim.Mul {
+		out := result(dtype, layout, a, b)
+		kernel.MulComplex(out.operand(), a.operandAs(dtype, out.shape()), b.operandAs(dtype, out.shape()))
+		return out
+	}
 	p, q := a.Detach().To(dtype).parts()
 	r, s := b.Detach().To(dtype).parts()
 	switch op {

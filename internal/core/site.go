@@ -77,7 +77,8 @@ func (s *Site) trace() (op, entry string, user runtime.Frame) {
 			break
 		}
 		entry = nameOf(user)
-		if inOp = inOp && within(user, "internal/", "tensor."); inOp && within(user, "tensor.") {
+		isOp := within(user, "tensor.", "tensor/fft.", "tensor/linalg.")
+		if inOp = inOp && (isOp || within(user, "internal/", "tensor/internal/")); inOp && isOp {
 			op = entry
 		}
 	}

@@ -80,3 +80,9 @@ func FillComplex(backend RealCopier, dst View, value Scalar) {
 		backend.Fill(dst.Part(0), value)
 	}
 }
+
+// ComplexKernels take one pass where a composition over the parts takes eight.
+type ComplexKernels interface {
+	// MulComplex is Binary with Mul, for operands of one complex dtype.
+	MulComplex(dst, a, b View)
+}

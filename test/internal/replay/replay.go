@@ -70,7 +70,7 @@ var bindings = func() map[string]binding {
 	for _, family := range []map[string]binding{
 		elementwiseOps, inPlaceOps, reductionOps, viewOps, indexingOps, algebraOps,
 		networkOps, imageOps, lossOps, autogradOps, layerOps, optimizerOps,
-		complexOps,
+		complexOps, fourierOps, linalgOps,
 		factoryOps,
 	} {
 		maps.Copy(all, family)

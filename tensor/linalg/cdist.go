@@ -1,0 +1,44 @@
+package linalg
+
+import (
+	"github.com/strut/strut/tensor"
+	"github.com/strut/strut/tensor/internal/op"
+)
+
+// CDist returns the distances [..., p, r] from each row of a [..., p, m] to each row of
+// b [..., r, m], in the vector norm of an order from 0 to +Inf. The leading dimensions broadcast.
+// Where a distance is zero, so is its gradient.
+//
+// Euclidean distances between more than 25 rows come from a matrix product in float64. They are
+// exact to about 1e-8 of the rows' length. Otherwise a backward pass keeps all differences.
+func CDist(a, b *tensor.Tensor, order float64) *tensor.Tensor {
+	const fewRows, differencesAtATime = 25, 1 << 17
+	needMatrices(a)
+	needMatrices(b)
+	if a.Size(-1) != b.Size(-1) || a.DType() != b.DType() {
+		op.Failf(op.List(a, b), "needs rows of one length and dtype")
+	}
+	if !(order >= 0) {
+		op.Failf(op.List(a, b), "the order %v is negative", order)
+	}
+	if a.Size(-1) == 0 || order == 2 && max(a.Size(-2), b.Size(-2)) > fewRows {
+		return euclidean(wide(a), wide(b)).To(a.DType())
+	}
+	var blocks []*tensor.Tensor
+	for _, rows := range a.Split(-2, max(differencesAtATime/max(b.Numel(), 1), 1)) {
+		blocks = append(blocks, rows.Unsqueeze(-2).Sub(b.Unsqueeze(-3)).VectorNorm(order, -1))
+	}
+	return tensor.Cat(-2, blocks...)
+}
+
+// euclidean gets |x|² - 2x·y + |y|² as the product of the rows [-2x |x|² 1] and [y 1 |y|²].
+func euclidean(a, b *tensor.Tensor) *tensor.Tensor {
+	aa, bb := a.Square().SumKeep(-1), b.Square().SumKeep(-1)
+	squares := tensor.Cat(-1, a.MulScalar(-2), aa, aa.OnesLike()).
+		MatMul(tensor.Cat(-1, b, bb.OnesLike(), bb).T())
+	if !squares.RequiresGrad() {
+		return squares.ClampMin(0).Sqrt()
+	}
+	zero := squares.LeScalar(0)
+	return squares.MaskedFill(zero, 1).Sqrt().MaskedFill(zero, 0)
+}
