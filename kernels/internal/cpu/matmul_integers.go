@@ -33,13 +33,7 @@ func (c backend) IntegerMatMul(dst, a, b prim.View) {
 
 // matMulAs computes a product in another dtype.
 func (c backend) matMulAs(dtype prim.DType, dst, a, b prim.View) {
-	converted := func(v prim.View) prim.View {
-		if v.Strides[1] == 1 { // a copy in the same order is faster
-			return prim.Transposed(c.rowMajor(prim.Transposed(v), dtype))
-		}
-		return c.rowMajor(v, dtype)
-	}
-	a, b = converted(a), converted(b)
+	a, b = c.converted(a, dtype), c.converted(b, dtype)
 	sums := c.temporary(prim.RowMajor(dst.Shape...), dtype)
 	defer c.Free(a.Memory)
 	defer c.Free(b.Memory)

@@ -33,7 +33,7 @@ func (c backend) matMulSmall(dst, a, b, bias prim.View, mode prim.WriteMode) {
 		return
 	}
 	if a.DType != dtype {
-		a = c.rowMajor(a, dtype)
+		a = c.converted(a, dtype)
 		defer c.Free(a.Memory)
 	}
 	if b.DType != dtype || !hasDenseRows(b) {
@@ -55,6 +55,14 @@ func (c backend) matMulSmall(dst, a, b, bias prim.View, mode prim.WriteMode) {
 	} else {
 		batch.Run(0, dst.Shape[0]) // without allocating a closure
 	}
+}
+
+// converted is rowMajor, except that column-major matrices stay so: that copy is faster.
+func (c backend) converted(v prim.View, dtype prim.DType) prim.View {
+	if v.Strides[1] == 1 {
+		return prim.Transposed(c.rowMajor(prim.Transposed(v), dtype))
+	}
+	return c.rowMajor(v, dtype)
 }
 
 // rowMajor returns a temporary copy of a batch of matrices. One that the whole batch

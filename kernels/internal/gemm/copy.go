@@ -80,27 +80,43 @@ func moveElements[T any](dst, src *Operand) {
 	}
 }
 
-func convertRows(dst, src *Operand) {
-	if dst.RowStride == dst.Cols && src.RowStride == src.Cols && src.pairGap == 0 {
-		dst.Rows, dst.Cols, src.Cols = 1, dst.Rows*dst.Cols, src.Rows*src.Cols
+// A converter changes the dtype of a block with dense rows. Strides and the gap within a pair are
+// in bytes.
+type converter func(dst, src *byte, dstStride, srcStride, gap, rows, cols int)
+
+func convertersFor(dst, src *Operand) (vectors, elements converter) {
+	switch {
+	case src.pairGap != 0:
+		return joinPairs, joinPairsGo
+	case src.DType == prim.BFloat16 && dst.DType == prim.Float32:
+		return widenBFloat16, widenBFloat16Go
+	case src.DType == prim.Float16 && dst.DType == prim.Float32:
+		return widenFloat16, widenFloat16Go
+	case src.DType == prim.Float32 && dst.DType == prim.BFloat16:
+		return roundToBFloat16, roundToBFloat16Go
+	case src.DType == prim.Float32 && dst.DType == prim.Float16:
+		return roundToFloat16, roundToFloat16Go
 	}
-	for i := range dst.Rows {
-		switch to, from := dst.row(i), src.row(i); {
-		case src.pairGap != 0:
-			second := src.Data[src.offset(i, 0)+2*src.pairGap:][:len(from)]
-			interleave(elements[float32](to), elements[uint16](from), elements[uint16](second))
-		case src.DType == prim.BFloat16:
-			simd.FromBFloat16(elements[float32](to), elements[uint16](from))
-		case src.DType == prim.Float16:
-			simd.FromFloat16(elements[float32](to), elements[uint16](from))
-		case dst.DType == prim.BFloat16:
-			simd.ToBFloat16(elements[uint16](to), elements[float32](from))
-		case dst.DType == prim.Float16:
-			simd.ToFloat16(elements[uint16](to), elements[float32](from))
-		default:
-			panic("gemm: cannot mix " + src.DType.String() + " and " + dst.DType.String())
+	panic("gemm: cannot convert " + src.DType.String() + " to " + dst.DType.String())
+}
+
+func convertRows(dst, src *Operand) {
+	dst.check("the copy")
+	src.check("what is copied")
+	rows, cols := dst.Rows, dst.Cols
+	if dst.RowStride == cols && src.RowStride == cols {
+		rows, cols = 1, rows*cols
+	}
+	convert := func(c converter, first, count int) {
+		if count > 0 && rows > 0 {
+			c(&dst.Data[first*dst.DType.Size()], &src.Data[first*src.DType.Size()],
+				dst.offset(1, 0), src.offset(1, 0), 2*src.pairGap, rows, count)
 		}
 	}
+	vectors, elements := convertersFor(dst, src)
+	rest := cols % simd.Lanes()
+	convert(vectors, 0, cols-rest)
+	convert(elements, cols-rest, rest)
 }
 
 // addTo adds src to dst, whose rows are dense.

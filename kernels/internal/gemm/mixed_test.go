@@ -2,8 +2,6 @@ package gemm
 
 import (
 	"bytes"
-	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -129,33 +127,6 @@ func TestSmallBatches(t *testing.T) {
 		}
 		if !bytes.Equal(batch.C.Data, stored(c, dtype).Data) {
 			t.Fatalf("wrong result for %d×%d×%d in %v", m, k, n, dtype)
-		}
-	}
-}
-
-// BenchmarkLinear multiplies rows by weights [out, in], which do not fit in the caches together.
-func BenchmarkLinear(b *testing.B) {
-	const in, out, bytes = 576, 1536, 128 << 20
-	one := func() float32 { return 1 }
-	for _, dtype := range []prim.DType{prim.Float32, prim.BFloat16, prim.Float16, prim.Float64} {
-		for _, rows := range []int{1, 4, 8, 16, 32, 256} {
-			b.Run(fmt.Sprint(dtype, "/", rows), func(b *testing.B) {
-				dense := func(rows, cols int) Operand {
-					return stored(RowMajor(newMatrix(1, rows*cols, rowMajor, one).Data, rows, cols), dtype)
-				}
-				weight := dense(out, in).T()
-				size := out * in * dtype.Size()
-				weights := slices.Repeat(weight.Data[:size], bytes/size)
-				p, fastest := Mixed{C: dense(rows, out), A: dense(rows, in), B: weight}, math.Inf(1)
-				for next := 0; b.Loop(); next = (next + size) % len(weights) {
-					p.B.Data = weights[next:]
-					began := b.Elapsed()
-					p.Run()
-					fastest = min(fastest, (b.Elapsed() - began).Seconds())
-				}
-				b.ReportMetric(2e-9*float64(rows*in*out)/fastest, "GFLOP/s")
-				b.ReportMetric(1e-9*float64(size)/fastest, "GB/s")
-			})
 		}
 	}
 }

@@ -104,6 +104,8 @@ func (j *job) multiply() {
 		scratch.Return()
 	case j.packed != nil:
 		j.multiplyBlocks()
+	case j.a.Cols == 1 && j.out.c.ColStride == 1 && j.b.Cols >= leastOuterCols:
+		j.multiplyOuter()
 	case j.a.Rows <= j.b.Cols && suitsVectors(j.a.Rows, &j.b):
 		j.multiplyVectors()
 	case suitsVectors(j.b.Cols, new(j.a.T())):

@@ -8,6 +8,7 @@ type task struct {
 	a         Operand // its rows of A
 	col, cols int
 	widened   Operand // room for a tile's rows of A, if they have 16 bits
+	rounded   Operand // its block of C, if that has 16 bits and dense rows
 	tile      tileArgs
 }
 
@@ -22,8 +23,14 @@ func (j *job) multiplyTask(index int) {
 		return
 	}
 	sums, scratch := borrow(j.sums(), t.a.Rows, roundUp(t.cols, j.lanes()))
-	t.multiply(sums, Operand{})
-	out.write(sums.Block(0, 0, sums.Rows, t.cols))
+	exact := sums.Block(0, 0, sums.Rows, t.cols)
+	if j.out.c.denseRows() {
+		t.rounded = out.c
+		t.multiply(exact, out.takeStart(j.sums()))
+	} else {
+		t.multiply(sums, Operand{})
+	}
+	out.write(exact)
 	scratch.Return()
 }
 
@@ -115,6 +122,7 @@ func (t *task) multiplyBlock(c Operand, start, a *Operand, panels unsafe.Pointer
 	tile, most := &t.tile, t.blocking.tileRows
 	tile.depth, tile.segments, tile.cStride, tile.startStride = a.Cols, 1, c.offset(1, 0), start.offset(1, 0)
 	fetchesRows := j == 0 && !t.blocking.streaming && t.job.a.denseRows()
+	fetchesC := t.rounded.present() && k+a.Cols == t.a.Cols
 	for i := 0; i < a.Rows; i += tile.rows {
 		// The last few tiles share the rows evenly, as a very short tile cannot keep
 		// the multipliers busy.
@@ -133,6 +141,9 @@ func (t *task) multiplyBlock(c Operand, start, a *Operand, panels unsafe.Pointer
 			tile.prefetch(a.Block(i+tile.rows, 0, most, a.Cols))
 		default:
 			tile.prefetch(t.layerAfter(k, most))
+		}
+		if r := &t.rounded; fetchesC {
+			fetchBlock(&r.Data[r.offset(i, j)], r.offset(1, 0), tile.rows, c.Cols*r.DType.Size())
 		}
 		tile.run(t.arithmetic, c.Cols, t.blocking.panelCols, 0)
 	}

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/exp/constraints"
 
 	"github.com/strut/strut/internal/half"
+	"github.com/strut/strut/kernels/internal/simd"
 )
 
 // This file has the plain Go twins of the assembly.
@@ -76,11 +77,38 @@ func twoByFourPairs(upper, lower, b []float32, stride int, sums [2][4]float32) [
 	return sums
 }
 
-func interleaveGo(dst []float32, first, second []uint16) {
-	for i := range dst {
-		dst[i] = math.Float32frombits(uint32(first[i]) | uint32(second[i])<<16)
+func widenBFloat16Go(dst, src *byte, dstStride, srcStride, _, rows, cols int) {
+	eachRow(dst, src, dstStride, srcStride, rows, cols, simd.FromBFloat16)
+}
+
+func widenFloat16Go(dst, src *byte, dstStride, srcStride, _, rows, cols int) {
+	eachRow(dst, src, dstStride, srcStride, rows, cols, simd.FromFloat16)
+}
+
+func roundToBFloat16Go(dst, src *byte, dstStride, srcStride, _, rows, cols int) {
+	eachRow(dst, src, dstStride, srcStride, rows, cols, simd.ToBFloat16)
+}
+
+func roundToFloat16Go(dst, src *byte, dstStride, srcStride, _, rows, cols int) {
+	eachRow(dst, src, dstStride, srcStride, rows, cols, simd.ToFloat16)
+}
+
+func joinPairsGo(dst, src *byte, dstStride, srcStride, gap, rows, cols int) {
+	eachRow(dst, src, dstStride, srcStride, rows, cols, func(pairs []uint32, firsts []uint16) {
+		for i, second := range run[uint16](unsafe.Pointer(&firsts[0]), gap, cols) {
+			pairs[i] = uint32(firsts[i]) | uint32(second)<<16
+		}
+	})
+}
+
+func eachRow[D, S any](dst, src *byte, dstStride, srcStride, rows, cols int, convert func([]D, []S)) {
+	to, from := unsafe.Pointer(dst), unsafe.Pointer(src)
+	for i := range rows {
+		convert(run[D](to, i*dstStride, cols), run[S](from, i*srcStride, cols))
 	}
 }
+
+func fetchBlockGo(*byte, int, int, int) {}
 
 func copyPanelsGo(dst *byte, panelStride int, src *byte, srcStride, depth, panels int) {
 	width := 4 * PanelCols()
@@ -100,16 +128,12 @@ type rowReader[T any] func(room []T, p unsafe.Pointer, offset, n int) []T
 func asStored[T any](_ []T, p unsafe.Pointer, offset, n int) []T { return run[T](p, offset, n) }
 
 func widenedFloat16(room []float32, p unsafe.Pointer, offset, n int) []float32 {
-	for i, v := range run[half.Float16](p, offset, n) {
-		room[i] = v.Float32()
-	}
+	simd.FromFloat16(room[:n], run[uint16](p, offset, n))
 	return room[:n]
 }
 
 func widenedBFloat16(room []float32, p unsafe.Pointer, offset, n int) []float32 {
-	for i, v := range run[half.BFloat16](p, offset, n) {
-		room[i] = v.Float32()
-	}
+	simd.FromBFloat16(room[:n], run[uint16](p, offset, n))
 	return room[:n]
 }
 

@@ -3,59 +3,6 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func interleaveNEON(dst []float32, first, second []uint16)
-TEXT ·interleaveNEON(SB), NOSPLIT, $0-72
-	MOVD dst_len+8(FP), R0
-	MOVD dst_base+0(FP), R1
-	MOVD first_base+24(FP), R2
-	MOVD second_base+48(FP), R3
-	CMP $8, R0
-	BLT skip1
-
-loop2:
-	FMOVD 0(R2), F0
-	WORD $0x2f10a401 // uxtl v1.4s, v0.4h
-	FMOVD 8(R2), F0
-	WORD $0x2f10a402 // uxtl v2.4s, v0.4h
-	FMOVD 0(R3), F0
-	WORD $0x2f10a403 // uxtl v3.4s, v0.4h
-	FMOVD 8(R3), F0
-	WORD $0x2f10a404 // uxtl v4.4s, v0.4h
-	VSHL $16, V3.S4, V0.S4
-	VSHL $16, V4.S4, V3.S4
-	WORD $0x4ea01c24 // orr v4.16b, v1.16b, v0.16b
-	WORD $0x4ea31c40 // orr v0.16b, v2.16b, v3.16b
-	FMOVQ F4, 0(R1)
-	FMOVQ F0, 16(R1)
-	ADD $32, R1
-	ADD $16, R2
-	ADD $16, R3
-	SUB $8, R0
-	CMP $8, R0
-	BGE loop2
-
-skip1:
-	CMP $4, R0
-	BLT skip3
-
-loop4:
-	FMOVD 0(R2), F0
-	WORD $0x2f10a401 // uxtl v1.4s, v0.4h
-	FMOVD 0(R3), F0
-	WORD $0x2f10a402 // uxtl v2.4s, v0.4h
-	VSHL $16, V2.S4, V0.S4
-	WORD $0x4ea01c22 // orr v2.16b, v1.16b, v0.16b
-	FMOVQ F2, 0(R1)
-	ADD $16, R1
-	ADD $8, R2
-	ADD $8, R3
-	SUB $4, R0
-	CMP $4, R0
-	BGE loop4
-
-skip3:
-	RET
-
 // func dotsNEON(d *dotArgs)
 TEXT ·dotsNEON(SB), NOSPLIT, $0-8
 	MOVD d+0(FP), R0

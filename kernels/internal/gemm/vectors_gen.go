@@ -8,34 +8,6 @@ import (
 	"github.com/strut/strut/kernels/internal/simd"
 )
 
-// interleave joins the bits of two bfloat16s in each element of dst.
-func interleave(dst []float32, first, second []uint16) {
-	if len(first) < len(dst) || len(second) < len(dst) {
-		panic("interleave: an operand is shorter than dst")
-	}
-	done := 0
-	if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX2 {
-		interleaveAVX2(dst, first, second)
-		done = len(dst) &^ (simd.Lanes() - 1)
-	} else if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX512 {
-		interleaveAVX512(dst, first, second)
-		done = len(dst) &^ (simd.Lanes() - 1)
-	} else if runtime.GOARCH == "arm64" && simd.Path() == simd.NEON {
-		interleaveNEON(dst, first, second)
-		done = len(dst) &^ (simd.Lanes() - 1)
-	}
-	interleaveGo(dst[done:], first[done:], second[done:])
-}
-
-//go:noescape
-func interleaveAVX2(dst []float32, first, second []uint16)
-
-//go:noescape
-func interleaveAVX512(dst []float32, first, second []uint16)
-
-//go:noescape
-func interleaveNEON(dst []float32, first, second []uint16)
-
 // dots multiplies one or two vectors by groups of four rows.
 func dots(d *dotArgs) {
 	if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX2 {

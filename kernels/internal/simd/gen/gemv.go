@@ -4,9 +4,7 @@ package main
 // several long runs are read side by side.
 
 func init() {
-	routines := []routine{mixed("interleave(dst []float32, first, second []uint16)",
-		"joins the bits of two bfloat16s in each element of dst.",
-		func(in ...Vec) Vec { return or(in[0], shiftLeft(in[1], 16)) }, asLanes, asShorts, asShorts)}
+	var routines []routine
 	for _, f := range []numberFormat{
 		{"", asLanes, same, false}, {"Float64", asLanes, same, true},
 		{"Float16", asFloat16, same, false}, {"BFloat16", asShorts, fromBFloat16, false},
