@@ -84,7 +84,7 @@ func TestPairs(t *testing.T) {
 
 func TestEpilogue(t *testing.T) {
 	random := rand.New(rand.NewPCG(8, 8))
-	value := func() float32 { return float32(random.IntN(15) - 7) }
+	value := random.Float32 // so that the order of additions shows
 	for _, s := range append(largeShapes, slabShape, [3]int{5, 0, 9}, [3]int{3, 5, 2}) {
 		p := randomProduct(random, s[0], s[1], s[2], value)
 		fused := p

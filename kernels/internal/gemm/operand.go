@@ -22,15 +22,22 @@ type Operand struct {
 
 // T is the transposed view.
 func (m Operand) T() Operand {
-	m.Rows, m.Cols, m.RowStride, m.ColStride = m.Cols, m.Rows, m.ColStride, m.RowStride
-	return m
+	return Operand{m.Data, m.DType, m.Cols, m.Rows, m.ColStride, m.RowStride, m.pairGap}
 }
 
 // Block is the view of at most rows×cols elements from (i, j) on, which must be in m.
 func (m Operand) Block(i, j, rows, cols int) Operand {
+	m.narrow(i, j, rows, cols)
+	return m
+}
+
+func (m *Operand) transpose() {
+	m.Rows, m.Cols, m.RowStride, m.ColStride = m.Cols, m.Rows, m.ColStride, m.RowStride
+}
+
+func (m *Operand) narrow(i, j, rows, cols int) {
 	m.Data = m.Data[m.offset(i, j):]
 	m.Rows, m.Cols = min(rows, m.Rows-i), min(cols, m.Cols-j)
-	return m
 }
 
 // Matrix is the same view of a float32 operand.

@@ -19,13 +19,14 @@ func (j *job) multiplyOuter() {
 }
 
 func (j *job) outerTask(index int) {
-	out := j.out.block(index*j.taskRows, 0, j.taskRows, j.b.Cols)
+	out := j.out
+	out.narrow(index*j.taskRows, 0, j.taskRows, j.b.Cols)
 	column := j.a.Block(0, index*j.taskRows, 1, j.taskRows)
 	multiply := scaleRows[float32]
 	if j.arithmetic == doubles {
 		multiply = scaleRows[float64]
 	}
-	if out.c.DType == j.sums() && !out.addends[0].present() {
+	if out.c.DType == j.sums() && !out.earlier.present() {
 		multiply(out.c, column.row(0), j.b.row(0))
 		out.finish(out.c)
 		return

@@ -2,39 +2,37 @@ package gemm
 
 import "github.com/strut/strut/internal/prim"
 
-// output is where a product goes, and what is done to it on the way.
+// output is where a product goes, and what is done to it on the way, in this order. The operands
+// have the shape of c, or are absent.
 type output struct {
-	c          Operand
-	addends    addends
+	earlier    Operand // sums so far; only this may be c itself
+	bias       Operand
+	residual   Operand
 	activation func(dst, x []float32)
+	c          Operand
 }
 
-// addends have the shape of C, or are absent. Only the first may be C itself.
-type addends [3]Operand
+func (o *output) operands() [4]*Operand { return [...]*Operand{&o.earlier, &o.bias, &o.residual, &o.c} }
 
-func (o *output) block(i, j, rows, cols int) output {
-	part := output{c: o.c.Block(i, j, rows, cols), activation: o.activation}
-	for n := range o.addends {
-		if addend := &o.addends[n]; addend.present() {
-			part.addends[n] = addend.Block(i, j, rows, cols)
+// narrow cuts o down to a block.
+func (o *output) narrow(i, j, rows, cols int) {
+	for _, m := range o.operands() {
+		if m.present() {
+			m.narrow(i, j, rows, cols)
 		}
 	}
-	return part
 }
 
 func (o *output) transpose() {
-	o.c = o.c.T()
-	for n := range o.addends {
-		if addend := &o.addends[n]; addend.present() {
-			*addend = addend.T()
-		}
+	for _, m := range o.operands() {
+		m.transpose()
 	}
 }
 
 // takeStart removes and returns the first addend that a kernel can add to its sums, if any.
 func (o *output) takeStart(sums prim.DType) (start Operand) {
-	for n := range o.addends {
-		if addend := &o.addends[n]; addend.present() && addend.plain(sums) {
+	for _, addend := range [...]*Operand{&o.earlier, &o.bias} {
+		if addend.present() && addend.plain(sums) {
 			start, *addend = *addend, Operand{}
 			break
 		}
@@ -44,9 +42,9 @@ func (o *output) takeStart(sums prim.DType) (start Operand) {
 
 // finish applies the addends and the activation to sums, in place.
 func (o *output) finish(sums Operand) {
-	for n := range o.addends {
-		if o.addends[n].present() {
-			addTo(sums, o.addends[n])
+	for _, addend := range [...]*Operand{&o.earlier, &o.bias, &o.residual} {
+		if addend.present() {
+			addTo(sums, *addend)
 		}
 	}
 	for i := 0; o.activation != nil && i < sums.Rows; i++ {
@@ -62,7 +60,7 @@ func (o *output) write(sums Operand) {
 		sums = sums.T()
 	}
 	switch {
-	case o.c.plain(sums.DType) && !o.addends[0].present():
+	case o.c.plain(sums.DType) && !o.earlier.present():
 		Copy(o.c, sums)
 		o.finish(o.c)
 		return

@@ -90,15 +90,16 @@ func (j *job) multiplySlabs() {
 		defer scratch.Return()
 	}
 	for col := 0; col < n; col += cols {
-		last := out.block(0, col, m, cols)
+		last := out
+		last.narrow(0, col, m, cols)
 		partial := last.c
 		if unrounded.present() {
 			partial = unrounded.Block(0, 0, m, last.c.Cols)
 		}
-		j.out = output{c: partial, addends: last.addends}
+		j.out = output{earlier: last.earlier, bias: last.bias, c: partial}
 		for first := 0; first < k; first += depth {
 			if first+depth >= k {
-				j.out.c, j.out.activation = last.c, last.activation
+				j.out.residual, j.out.activation, j.out.c = last.residual, last.activation, last.c
 			}
 			j.a, j.b = a.Block(0, first, m, depth), b.Block(first, col, depth, cols)
 			j.slab = Packed{
@@ -108,7 +109,7 @@ func (j *job) multiplySlabs() {
 			j.packSlab()
 			j.packed = &j.slab
 			j.shareOut()
-			j.out.addends = addends{partial}
+			j.out.earlier, j.out.bias = partial, Operand{}
 		}
 	}
 }

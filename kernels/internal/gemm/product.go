@@ -24,7 +24,7 @@ type Product struct {
 	Packed *Packed
 	// Bias is nil, or n values to add to every row.
 	Bias []float32
-	// Residual has the shape of C, or no Data.
+	// Residual has the shape of C, or no Data. It is added last, as a separate sum would be.
 	Residual Matrix
 	// Accumulate adds what C holds, too. Without it, C is never read.
 	Accumulate bool
@@ -76,12 +76,11 @@ func (p *Mixed) run(procs int) {
 	if p.C.DType == prim.Float64 {
 		j.arithmetic = doubles
 	}
-	j.out.c, j.out.activation = p.C, p.Activation
-	earlier, residual, bias := &j.out.addends[0], &j.out.addends[1], &j.out.addends[2]
-	if *residual = p.Residual; p.Accumulate {
-		*earlier = p.C
+	j.out.bias, j.out.residual, j.out.activation, j.out.c = p.Bias, p.Residual, p.Activation, p.C
+	if p.Accumulate {
+		j.out.earlier = p.C
 	}
-	if *bias = p.Bias; bias.present() {
+	if bias := &j.out.bias; bias.present() {
 		if !bias.plain(j.sums()) {
 			wide, scratch := borrow(j.sums(), 1, bias.Cols)
 			defer scratch.Return()

@@ -15,7 +15,8 @@ type task struct {
 func (j *job) multiplyTask(index int) {
 	down := ceilDiv(j.a.Rows, j.taskRows)
 	row, col := index%down*j.taskRows, index/down*j.taskCols
-	out := j.out.block(row, col, j.taskRows, j.taskCols)
+	out := j.out
+	out.narrow(row, col, j.taskRows, j.taskCols)
 	t := task{job: j, a: j.a.Block(row, 0, j.taskRows, j.a.Cols), col: col, cols: out.c.Cols}
 	if j.out.c.plain(j.sums()) {
 		t.multiply(out.c, out.takeStart(j.sums()))

@@ -59,7 +59,8 @@ func (j *job) vectorsTask(index int) {
 		}
 		addEdge(sums, j.a, b, 0, whole.Cols)
 	}
-	out := j.out.block(0, index*j.taskCols, sums.Rows, sums.Cols)
+	out := j.out
+	out.narrow(0, index*j.taskCols, sums.Rows, sums.Cols)
 	out.write(sums)
 	scratch.Return()
 }
