@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -44,9 +45,18 @@ func (backend) Alloc(bytes int) *prim.Memory {
 		return block
 	}
 	_, size := prim.SizeClass(bytes)
-	data := make([]byte, size)
+	data := unzeroed(size)
 	preferHugePages(data)
 	return &prim.Memory{Host: pointer(data), Bytes: size}
+}
+
+// unzeroed is make without the clearing, which takes as long as a simple op does. A string
+// builder is the standard library's one way to such memory. The string goes nowhere else.
+func unzeroed(size int) []byte {
+	var b strings.Builder
+	b.Grow(size)
+	b.WriteByte(0)
+	return unsafe.Slice(unsafe.StringData(b.String()), size)
 }
 
 // allocTiny makes one allocation of a header and its Data. The sizes in use fill Go's size classes.

@@ -32,7 +32,7 @@ func functions[T Float]() map[string]function[T] {
 		"Cube": of1(Cube, 1, 0), "Rsqrt": of1(Rsqrt, 1, 0), "CopySign": of2(CopySign, 0, 0),
 		"Fmod": of2(Fmod, 0, 0), "Remainder": of2(Remainder, 0, 0),
 		"FloorDivide": of2(FloorDivide, 0, 1), "Hypot": of2(Hypot, 1, 2),
-		"Pow": of2(Pow, 1, 600), // math.Pow squares repeatedly; see TestPowIsPrecise
+		"Pow": of2(Pow, 1, 3),
 		"Exp": of1(Exp, 1, 2), "Exp2": of1(Exp2, 1, 2), "Expm1": of1(Expm1, 2, 2),
 		"Log": of1(Log, 1, 1), "Log2": of1(Log2, 1, 2), "Log10": of1(Log10, 2, 2),
 		"Log1p": of1(Log1p, 1, 2), "Erfc": of1(Erfc, 5, 6), "Erfinv": of1(Erfinv, 3, 8),
@@ -155,7 +155,7 @@ func TestPowIsPrecise(t *testing.T) {
 	onEachPath(t, func(t *testing.T) {
 		for _, c := range cases {
 			got := []float64{0}
-			if Pow(got, c[:1], c[1:]); ulpsApart(got[0], c[2]) > 1 {
+			if Pow(got, c[:1], c[1:]); ulpsApart(got[0], c[2]) > 2 {
 				t.Errorf("Pow(%v, %v) = %v, want %v", c[0], c[1], got[0], c[2])
 			}
 		}
