@@ -1,0 +1,188 @@
+// Package engine turns a graph into a list of steps, and runs them. What each op does is in
+// package ops.
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/strut/strut/state/onnx/internal/ir"
+)
+
+// An Op reads the attributes of a node when the model is loaded, and returns what runs it.
+type Op func(n *Node) func(c Call)
+
+// A Definition is an op, and the nodes that it takes.
+type Definition struct {
+	Op Op
+	// Since is the first opset that it follows.
+	Since int
+	// Inputs and Outputs are the most that a node may have. Any means no limit.
+	Inputs, Outputs int
+}
+
+// Any is a count without a limit.
+const Any = 1 << 30
+
+// A Table has the definitions by ir.Node.Op.
+type Table map[string]Definition
+
+// A Program is a compiled graph. It holds no tensor, and any number of goroutines may run it.
+type Program struct {
+	// Stored lists the initializers and constants that it reads.
+	Stored []*Stored
+	main   *Body
+	slots  int
+}
+
+// Stored is an initializer or a constant.
+type Stored struct {
+	Value *ir.Value
+	// Fixed says that some op takes it as a setting, not as a weight.
+	Fixed bool
+	slot  int
+}
+
+// A Body is one graph of a program.
+type Body struct {
+	inputs, outputs []int // slots of a frame
+	steps           []step
+	leftOver        []int // its own values that are alive at its end
+}
+
+// Inputs returns how many values the body takes.
+func (b *Body) Inputs() int { return len(b.inputs) }
+
+// Outputs returns how many values the body gives.
+func (b *Body) Outputs() int { return len(b.outputs) }
+
+type step struct {
+	node            string
+	run             func(Call)
+	inputs, outputs []int
+	lastUses        []int // slots that no later step reads
+}
+
+const noSlot = -1
+
+// A Fault is a node that cannot be followed.
+type Fault struct {
+	Node  *ir.Node
+	Cause error
+}
+
+// Compile returns the program of g, or all nodes that stand in the way.
+func Compile(g *ir.Graph, ops Table) (*Program, []Fault) {
+	c := &compiler{ops: ops, slots: map[*ir.Value]int{}, stored: map[*ir.Value]*Stored{}}
+	c.program.main = c.body(g)
+	if c.faults != nil {
+		return nil, c.faults
+	}
+	c.program.slots = len(c.slots)
+	return new(c.program), nil
+}
+
+type compiler struct {
+	ops     Table
+	program Program
+	slots   map[*ir.Value]int
+	stored  map[*ir.Value]*Stored
+	faults  []Fault
+}
+
+func (c *compiler) slotsOf(values []*ir.Value) []int {
+	slots := make([]int, len(values))
+	for i, v := range values {
+		slot, known := c.slots[v]
+		switch {
+		case v == nil:
+			slot = noSlot
+		case !known:
+			slot = len(c.slots)
+			if c.slots[v] = slot; v.Stored != nil {
+				c.stored[v] = &Stored{Value: v, slot: slot}
+				c.program.Stored = append(c.program.Stored, c.stored[v])
+			}
+		}
+		slots[i] = slot
+	}
+	return slots
+}
+
+func (c *compiler) body(g *ir.Graph) *Body {
+	b := &Body{inputs: c.slotsOf(g.Inputs), outputs: c.slotsOf(g.Outputs)}
+	for _, n := range g.Nodes {
+		s := step{node: n.String(), inputs: c.slotsOf(n.Inputs), outputs: c.slotsOf(n.Outputs)}
+		var err error
+		if s.run, err = c.build(n); err != nil {
+			c.faults = append(c.faults, Fault{n, err})
+		}
+		b.steps = append(b.steps, s)
+	}
+	c.planReleases(g, b)
+	return b
+}
+
+// planReleases has each value of g dropped after the step that is the last to read it.
+func (c *compiler) planReleases(g *ir.Graph, b *Body) {
+	own, last := slices.Clone(g.Inputs), map[*ir.Value]int{}
+	for i, n := range g.Nodes {
+		for v := range n.Reads() {
+			last[v] = i
+		}
+		for _, v := range n.Outputs {
+			if v != nil {
+				own, last[v] = append(own, v), i
+			}
+		}
+	}
+	for _, v := range g.Outputs {
+		delete(last, v)
+	}
+	for _, v := range own {
+		if i, released := last[v]; released {
+			b.steps[i].lastUses = append(b.steps[i].lastUses, c.slots[v])
+		} else {
+			b.leftOver = append(b.leftOver, c.slots[v])
+		}
+	}
+}
+
+func (c *compiler) build(source *ir.Node) (run func(Call), err error) {
+	definition, known := c.ops[source.Op]
+	switch {
+	case !known:
+		return nil, errors.New("the op is not supported")
+	case source.Opset < definition.Since:
+		return nil, fmt.Errorf("the op is supported from opset %d, and this is %d", definition.Since, source.Opset)
+	case len(source.Inputs) > definition.Inputs || len(source.Outputs) > definition.Outputs:
+		return nil, fmt.Errorf("at most %d inputs and %d outputs are supported", definition.Inputs, definition.Outputs)
+	}
+	for _, v := range source.Inputs {
+		if v != nil && v.Unsupported != nil {
+			return nil, fmt.Errorf("the input %q: %w", v.Name, v.Unsupported)
+		}
+	}
+	defer func() {
+		thrown := recover()
+		if refused, ok := thrown.(refusal); ok {
+			err = refused.error
+		} else if thrown != nil {
+			err = fmt.Errorf("its attributes make no sense: %v", thrown)
+		}
+	}()
+	n := &Node{Opset: source.Opset, source: source, compiler: c}
+	run = definition.Op(n)
+	for _, a := range source.Attributes {
+		if !slices.Contains(n.read, a.Name) {
+			return nil, fmt.Errorf("the attribute %q is not supported", a.Name)
+		}
+	}
+	for _, i := range n.fixed {
+		if n.HasInput(i) && c.stored[source.Inputs[i]] != nil {
+			c.stored[source.Inputs[i]].Fixed = true
+		}
+	}
+	return run, nil
+}

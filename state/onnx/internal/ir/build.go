@@ -1,0 +1,232 @@
+package ir
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/strut/strut/state/internal/onnxpb"
+	"github.com/strut/strut/tensor"
+)
+
+// mostNodes bounds what functions that call functions can expand to.
+const mostNodes = 1 << 20
+
+// Build checks the structure of a model, reads its tensors, and returns its graph.
+func Build(model *onnxpb.Model, open onnxpb.Opener) (*Graph, error) {
+	if model.Graph == nil {
+		return nil, errors.New("it has no graph: this is not an ONNX model")
+	}
+	b := &builder{
+		open: open, functions: map[functionName]*onnxpb.Function{},
+		tensors: map[*onnxpb.Tensor]*tensor.Tensor{},
+	}
+	for _, f := range model.Functions {
+		b.functions[functionName{f.Domain, f.Name, f.Overload}] = f
+	}
+	return b.graph(model.Graph, &scope{opsets: opsetsOf(model.Opsets)})
+}
+
+type builder struct {
+	open      onnxpb.Opener
+	functions map[functionName]*onnxpb.Function
+	tensors   map[*onnxpb.Tensor]*tensor.Tensor // so that the calls of a function share them
+	parts     int                               // nodes, inputs, outputs and attributes so far
+}
+
+// A scope has the names of one graph or one call of a function.
+type scope struct {
+	values     map[string]*Value
+	outer      *scope // whose names are visible too
+	opsets     map[string]int
+	attributes map[string]*Attribute // of the function that is being inlined
+	depth      int
+}
+
+func (s *scope) find(name string) (v *Value, found bool) {
+	for ; s != nil && !found; s = s.outer {
+		v, found = s.values[name]
+	}
+	return v, found
+}
+
+func (s *scope) define(name string, v *Value) error {
+	if _, taken := s.values[name]; taken {
+		return fmt.Errorf("the value %q is defined twice", name)
+	}
+	if name != "" {
+		s.values[name] = v
+	}
+	return nil
+}
+
+func domainOf(name string) string {
+	if name == "ai.onnx" {
+		return ""
+	}
+	return name
+}
+
+func opsetsOf(opsets []*onnxpb.Opset) map[string]int {
+	versions := map[string]int{}
+	for _, opset := range opsets {
+		versions[domainOf(opset.Domain)] = int(opset.Version)
+	}
+	return versions
+}
+
+var errTooDeep = fmt.Errorf("graphs and functions are nested more than %d deep, "+
+	"or a function calls itself", onnxpb.MostNesting)
+
+// count refuses a model that has grown too large by parts more.
+func (b *builder) count(parts int) error {
+	if b.parts += 1 + parts; b.parts > 8*mostNodes {
+		return fmt.Errorf("with its functions expanded, it has more than some %d nodes", mostNodes)
+	}
+	return nil
+}
+
+func (b *builder) graph(source *onnxpb.Graph, outer *scope) (*Graph, error) {
+	s := &scope{map[string]*Value{}, outer, outer.opsets, outer.attributes, outer.depth + 1}
+	if len(source.Sparse) > 0 {
+		return nil, errors.New("it has sparse initializers, which are not supported")
+	}
+	err := b.count(len(source.Initializers) + len(source.Inputs) + len(source.Outputs) + len(source.Values))
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range source.Initializers {
+		v := &Value{Name: t.Name, Initializer: t}
+		if v.Stored, v.Unsupported, err = b.read(t); err != nil {
+			return nil, err
+		}
+		if err := s.define(t.Name, v); err != nil {
+			return nil, err
+		}
+	}
+	g := &Graph{}
+	for _, input := range source.Inputs {
+		if known := s.values[input.Name]; known != nil && known.Initializer != nil {
+			continue // early files list their weights as inputs too
+		}
+		v := &Value{Name: input.Name, Declared: input.Type}
+		if g.Inputs = append(g.Inputs, v); s.define(input.Name, v) != nil {
+			return nil, fmt.Errorf("there are two inputs %q", input.Name)
+		}
+	}
+	if err := b.nodes(g, source.Nodes, s); err != nil {
+		return nil, err
+	}
+	for _, info := range slices.Concat(source.Values, source.Outputs) {
+		if v := s.values[info.Name]; v != nil && v.Declared == nil {
+			v.Declared = info.Type
+		}
+	}
+	for _, output := range source.Outputs {
+		v, _ := s.find(output.Name)
+		if g.Outputs = append(g.Outputs, v); v == nil {
+			return nil, fmt.Errorf("no node computes the output %q", output.Name)
+		}
+	}
+	return g, nil
+}
+
+// read tells a dtype that Strut lacks, which is reported with its node, from damage.
+func (b *builder) read(t *onnxpb.Tensor) (stored *tensor.Tensor, unsupported, err error) {
+	if b.tensors[t] == nil {
+		b.tensors[t], err = t.Read(b.open)
+	}
+	if errors.As(err, new(onnxpb.DTypeError)) {
+		return nil, err, nil
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("the tensor %q: %w", t.Name, err)
+	}
+	return b.tensors[t], nil, nil
+}
+
+func (b *builder) nodes(g *Graph, sources []*onnxpb.Node, s *scope) error {
+	if s.depth > onnxpb.MostNesting {
+		return errTooDeep
+	}
+	sources, err := sorted(sources)
+	if err != nil {
+		return err
+	}
+	for _, source := range sources {
+		n, err := b.node(source, s)
+		if err != nil {
+			return err
+		}
+		if f := b.functions[functionName{source.Domain, source.Op, source.Overload}]; f != nil {
+			err = b.inline(g, n, f, s)
+		} else {
+			g.Nodes = append(g.Nodes, n)
+		}
+		if err != nil {
+			return err
+		}
+		for i, name := range source.Outputs {
+			if err := s.define(name, n.Outputs[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *builder) node(source *onnxpb.Node, s *scope) (*Node, error) {
+	if err := b.count(len(source.Inputs) + len(source.Outputs) + len(source.Attributes)); err != nil {
+		return nil, err
+	}
+	domain := domainOf(source.Domain)
+	n := &Node{Op: source.Op, Name: source.Name, Opset: s.opsets[domain]}
+	if domain != "" {
+		n.Op = domain + "." + n.Op
+	}
+	for _, name := range source.Outputs {
+		if n.Outputs = append(n.Outputs, nil); name != "" {
+			n.Outputs[len(n.Outputs)-1] = &Value{Name: name, Producer: n}
+		}
+	}
+	for _, name := range source.Inputs {
+		v, found := s.find(name)
+		if n.Inputs = append(n.Inputs, v); !found && name != "" {
+			return nil, fmt.Errorf("%v reads %q, which nothing defines", n, name)
+		}
+	}
+	for _, message := range source.Attributes {
+		a, err := b.attribute(message, s)
+		if err != nil {
+			return nil, err
+		}
+		if a != nil {
+			n.Attributes = append(n.Attributes, a)
+		}
+	}
+	return n, nil
+}
+
+// attribute returns nil for a reference to one that the function's call leaves out.
+func (b *builder) attribute(message *onnxpb.Attribute, s *scope) (a *Attribute, err error) {
+	a = &Attribute{Attribute: message}
+	switch {
+	case message.Reference != "":
+		given := s.attributes[message.Reference]
+		if given == nil {
+			return nil, nil
+		}
+		if given.Body != nil {
+			a.Unsupported = errors.New("a graph as the attribute of a function is not supported")
+			return a, nil
+		}
+		*a = *given
+		a.Attribute = new(*given.Attribute)
+		a.Name = message.Name
+	case message.Graph != nil:
+		a.Body, err = b.graph(message.Graph, s)
+	case message.Tensor != nil:
+		a.Stored, a.Unsupported, err = b.read(message.Tensor)
+	}
+	return a, err
+}
