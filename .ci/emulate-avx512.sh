@@ -52,7 +52,7 @@ cat >iso/isolinux/isolinux.cfg <<EOF
 default linux
 label linux
 kernel /vmlinuz
-append initrd=/initrd console=ttyS0,115200 quiet noxsaves clearcpuid=fsrm,xsavec,xsaves,pku mitigations=off nokaslr cryptomgr.notests
+append initrd=/initrd console=ttyS0,115200 quiet no5lvl ibt=off noxsaves clearcpuid=fsrm,xsavec,xsaves,pku mitigations=off nokaslr cryptomgr.notests
 EOF
 genisoimage -quiet -o boot.iso -b isolinux/isolinux.bin -c isolinux/boot.cat -no-emul-boot -boot-load-size 4 -boot-info-table iso
 

@@ -43,7 +43,7 @@ func (l Linear) Run() { l.run(best) }
 type plan struct {
 	Linear
 	encodingRoutines
-	round func(*rounding)
+	*routines
 
 	tokens, rowBytes    int
 	zero, group, groups int
@@ -53,7 +53,7 @@ type plan struct {
 func (l Linear) run(r *routines) {
 	w, f := l.Weight, formats[l.Weight.Encoding]
 	p := &plan{
-		Linear: l, encodingRoutines: r.of[w.Encoding], round: r.round,
+		Linear: l, encodingRoutines: r.of[w.Encoding], routines: r,
 		tokens: len(l.X) / w.Cols, rowBytes: w.rowBytes(), zero: f.zero, group: f.group, limit: 127,
 	}
 	if w.Encoding == prim.Int8Rows {
@@ -85,7 +85,7 @@ func (p *plan) multiplyTokens() {
 	w := p.newWorker()
 	w.roundTokens(rounded.Data, 0, p.tokens)
 	w.release()
-	p.shareStrips(1, func(w *worker, strip int) { w.dotStrip(strip, rounded.Data) })
+	p.shareStrips(p.tokens, func(w *worker, lo, hi int) { w.dotStrips(lo, hi, rounded.Data) })
 	p.finish(p.Out, p.Residual)
 }
 
@@ -109,9 +109,7 @@ func (p *plan) multiplyPanels() {
 		parallel.For(panels, batch, func(lo, hi int) {
 			w, packed := p.newWorker(), parallel.Borrow((hi-lo)*panelWords)
 			w.pack(packed.Data, lo)
-			for strip := range p.strips() {
-				w.tileStrip(strip, packed.Data, lo)
-			}
+			w.tileStrips(0, p.strips(), packed.Data, lo)
 			w.release()
 			packed.Return()
 		})
@@ -127,7 +125,7 @@ func (p *plan) multiplyPanels() {
 			w.pack(packed[lo*panelWords:hi*panelWords], first+lo)
 			w.release()
 		})
-		p.shareStrips(4*count, func(w *worker, strip int) { w.tileStrip(strip, packed, first) })
+		p.shareStrips(4*count, func(w *worker, lo, hi int) { w.tileStrips(lo, hi, packed, first) })
 	}
 }
 
@@ -135,15 +133,13 @@ func (p *plan) strips() int { return ceilDiv(p.Weight.Rows, stripRows) }
 
 // shareStrips gives the cores equal, long runs of strips, since each prefetches the next. cost is
 // the time for a strip, where that for one token is 1.
-func (p *plan) shareStrips(cost int, multiply func(w *worker, strip int)) {
+func (p *plan) shareStrips(cost int, multiply func(w *worker, lo, hi int)) {
 	const leastWork, mostWork = 1 << 15, 1 << 20
 	procs, stripWork := runtime.GOMAXPROCS(0), cost*stripRows*p.width()
 	runs := procs * ceilDiv(p.strips(), procs*ceilDiv(mostWork, stripWork))
 	parallel.For(p.strips(), max(ceilDiv(p.strips(), runs), leastWork/stripWork), func(lo, hi int) {
 		w := p.newWorker()
-		for strip := lo; strip < hi; strip++ {
-			multiply(w, strip)
-		}
+		multiply(w, lo, hi)
 		w.release()
 	})
 }

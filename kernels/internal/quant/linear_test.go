@@ -85,7 +85,8 @@ func TestUnpackingMatchesItsTwin(t *testing.T) {
 				defer checkUnpacked()
 				defer checkScales()
 				p := product{
-					weights: m.Data, stride: m.rowBytes(), unpacked: unpacked, scales: scales,
+					weights: m.Data, rows: stripRows, stride: m.rowBytes(), passStep: r.dotRows * m.rowBytes(),
+					unpacked: unpacked, scales: scales,
 					hasMinimums: f.zero == 0, groups: cols / f.group, group: f.group,
 				}
 				r.of[encoding].unpack(&p)

@@ -18,13 +18,15 @@ func available() []*routines {
 		all = append(all, withVNNI("avxvnni", tileAVXVNNI, dotInt8RowsAVXVNNI, dotQ8_0AVXVNNI, dotQ4_0AVXVNNI))
 	}
 	if simd.Path() == simd.AVX512 && cpu.X86.HasAVX512VNNI {
-		all = append(all, withVNNI("avx512vnni", tileAVX512, dotInt8RowsAVX512, dotQ8_0AVX512, dotQ4_0AVX512))
+		wide := withVNNI("avx512vnni", tileAVX512, dotInt8RowsAVX512, dotQ8_0AVX512, dotQ4_0AVX512)
+		wide.tileRows = 8
+		all = append(all, wide)
 	}
 	return all
 }
 
 var avx2 = routines{
-	name: "avx2", round: roundAVX2, narrow: true,
+	name: "avx2", round: roundAVX2, narrow: true, dotRows: 8, tileRows: 4,
 	of: [prim.EncodingCount]encodingRoutines{
 		prim.Int8Rows: {dotInt8RowsAVX2, nil, tileAVX2},
 		prim.Q8_0:     {dotQ8_0AVX2, unpackQ8_0AVX2, tileBytesAVX2},

@@ -16,7 +16,7 @@ func available() []*routines {
 }
 
 var neon = routines{
-	name: "neon", round: roundNEON,
+	name: "neon", round: roundNEON, dotRows: 4, tileRows: 4,
 	of: [prim.EncodingCount]encodingRoutines{
 		prim.Int8Rows: {dotInt8RowsNEON, nil, tileNEON},
 		prim.Q8_0:     {dotQ8_0NEON, unpackQ8_0NEON, tileNEON},

@@ -8,7 +8,7 @@ import (
 
 //go:generate go run ./gen
 
-// A product takes a strip of the weight's rows, and either one token or a panel of them.
+// A tile is the product of a strip of the weight's rows and a panel of tokens.
 const (
 	stripRows   = 16
 	panelTokens = 16
@@ -23,7 +23,9 @@ type routines struct {
 	round func(*rounding)
 	// narrow says that products with Int8Rows add pairs in 16 bits, which 255 × 127 would overflow.
 	narrow bool
-	of     [prim.EncodingCount]encodingRoutines
+	// The rows that one pass takes in dot and unpack, and in tile.
+	dotRows, tileRows int
+	of                [prim.EncodingCount]encodingRoutines
 }
 
 type encodingRoutines struct {
@@ -46,14 +48,16 @@ type rounding struct {
 	limit         float32 // what the largest magnitude in a group becomes
 }
 
-// A product is out = bias + weights·activations for one strip. A panel is what a rounding gives
+// A product is out = bias + weights·activations for some rows. A panel is what a rounding gives
 // for each of its tokens, as a matrix of 32-bit words with a column for each token.
 type product struct {
 	out  []float32 // [row] or [row][token]
 	bias []float32 // [row]
 
-	weights     []byte
-	stride      int // from one row of weights to the next
+	// A routine takes a few rows at a time, which are stride apart, and then goes on by passStep.
+	weights                []byte
+	rows, stride, passStep int
+
 	unpacked    []byte
 	offset      int32 // is added to each unpacked integer
 	scales      []float32
@@ -64,26 +68,23 @@ type product struct {
 	summaries     []float32
 	groups, group int
 
-	// The bytes from ahead on are prefetched. A tile takes aheadStep of them for each 64 weights.
+	// A tile prefetches the bytes from ahead on, aheadStep of them for each 64 weights.
 	ahead     uintptr
 	aheadStep int
+
+	block struct{ scales, minimums [16]float32 } // working memory of the Go routines
 }
 
 var plainGo = func() *routines {
-	r := &routines{name: "go", round: roundGo}
-	tile := func(p *product) { multiplyGo(p, panelTokens) }
-	r.of[prim.Int8Rows] = encodingRoutines{dot: func(p *product) { multiplyGo(p, 1) }, tile: tile}
+	r := &routines{name: "go", round: roundGo, dotRows: 1, tileRows: 1}
+	r.of[prim.Int8Rows] = encodingRoutines{dot: dotInt8RowsGo, tile: tileGo}
 	for encoding := range prim.EncodingCount {
-		if formats[encoding].unpack == nil {
-			continue
+		if formats[encoding].unpack != nil {
+			r.of[encoding] = encodingRoutines{
+				dot:    func(p *product) { dotGo(p, encoding) },
+				unpack: func(p *product) { unpackGo(p, encoding) }, tile: tileGo,
+			}
 		}
-		dot := func(p *product) {
-			unpackGo(p, encoding)
-			unpacked := *p
-			unpacked.weights, unpacked.stride = p.unpacked, p.groups*p.group
-			multiplyGo(&unpacked, 1)
-		}
-		r.of[encoding] = encodingRoutines{dot, func(p *product) { unpackGo(p, encoding) }, tile}
 	}
 	return r
 }()
@@ -106,46 +107,63 @@ func roundGo(r *rounding) {
 }
 
 func unpackGo(p *product, encoding prim.Encoding) {
+	for row := range p.rows {
+		p.unpackRow(p.unpacked[row*p.groups*p.group:], p.scales[row:], row, encoding)
+	}
+}
+
+func dotGo(p *product, encoding prim.Encoding) {
+	for row := range p.rows {
+		p.unpackRow(p.unpacked, p.scales, row, encoding)
+		p.out[row] = p.multiplyRow(p.bias[row], p.unpacked, p.scales, 0, 1)
+	}
+}
+
+func dotInt8RowsGo(p *product) {
+	for row := range p.rows {
+		weights := p.weights[row*p.passStep:]
+		p.scales[0] = rowScale(weights)
+		p.out[row] = p.multiplyRow(p.bias[row], weights[rowHeader:], p.scales, 0, 1)
+	}
+}
+
+func tileGo(p *product) {
+	for i := range p.rows * panelTokens {
+		row, token := i/panelTokens, i%panelTokens
+		p.out[i] = p.multiplyRow(p.bias[row], p.weights[row*p.passStep:], p.scales[row:], token, panelTokens)
+	}
+}
+
+func (p *product) unpackRow(integers []byte, scales []float32, row int, encoding prim.Encoding) {
 	f, size := formats[encoding], encoding.Block()
 	bytes, groups := encoding.RowBytes(size), size/f.group
-	var scales, minimums [16]float32
-	for row := range stripRows {
-		for b := range p.groups / groups {
-			integers := p.unpacked[row*p.groups*p.group+b*size:]
-			f.unpack(integers, scales[:], minimums[:], p.weights[row*p.stride+b*bytes:])
-			for g := range groups {
-				at := (b*groups+g)*scalesPerGroup + row
-				if p.scales[at] = scales[g]; p.hasMinimums {
-					p.scales[at+stripRows] = minimums[g]
-				}
+	for b := range p.groups / groups {
+		f.unpack(integers[b*size:], p.block.scales[:], p.block.minimums[:], p.weights[row*p.passStep+b*bytes:])
+		for g := range groups {
+			at := (b*groups + g) * scalesPerGroup
+			if scales[at] = p.block.scales[g]; p.hasMinimums {
+				scales[at+stripRows] = p.block.minimums[g]
 			}
 		}
 	}
 }
 
-func multiplyGo(p *product, tokens int) {
-	summary := func(g, token int) (scale float32, sum int32) {
-		words := p.summaries[2*g*tokens+token:]
-		return words[0], int32(math.Float32bits(words[tokens]))
-	}
-	for i := range stripRows * tokens {
-		row, token := i/tokens, i%tokens
-		total, minimumTotal := p.bias[row], float32(0)
-		for g := range p.groups {
-			scale, sum := summary(g, token)
-			scales := p.scales[g*p.scaleStep/4+row:]
-			if p.hasMinimums {
-				minimumTotal += scales[stripRows] * (scale * float32(sum))
-			}
-			sum *= p.offset
-			weights := p.weights[row*p.stride+g*p.group:][:p.group]
-			for k := 0; k < len(weights); k += 4 {
-				w, a := weights[k:k+4], p.activations[(g*p.group+k)*tokens+4*token:][:4]
-				sum += int32(w[0])*int32(a[0]) + int32(w[1])*int32(a[1]) +
-					int32(w[2])*int32(a[2]) + int32(w[3])*int32(a[3])
-			}
-			total += scales[0] * scale * float32(sum)
+// multiplyRow returns the result for one row of integers, and one of so many tokens.
+func (p *product) multiplyRow(bias float32, integers []byte, scales []float32, token, tokens int) float32 {
+	total, minimumTotal := bias, float32(0)
+	for g := range p.groups {
+		summary, scales := p.summaries[2*g*tokens+token:], scales[g*p.scaleStep/4:]
+		scale, sum := summary[0], int32(math.Float32bits(summary[tokens]))
+		if p.hasMinimums {
+			minimumTotal += scales[stripRows] * (scale * float32(sum))
 		}
-		p.out[i] = total + minimumTotal
+		sum *= p.offset
+		for k := g * p.group; k < (g+1)*p.group; k += 4 {
+			w, a := integers[k:k+4], p.activations[k*tokens+4*token:][:4]
+			sum += int32(w[0])*int32(a[0]) + int32(w[1])*int32(a[1]) +
+				int32(w[2])*int32(a[2]) + int32(w[3])*int32(a[3])
+		}
+		total += scales[0] * scale * float32(sum)
 	}
+	return total + minimumTotal
 }

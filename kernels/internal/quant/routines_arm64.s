@@ -81,13 +81,9 @@ TEXT ·tileNEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_bias(R0), R11
 	ADD R8, R11
@@ -441,7 +437,10 @@ minimum:
 done:
 	ADD $256, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -458,19 +457,31 @@ TEXT ·dotInt8RowsNEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_bias(R0), R11
 	ADD R8, R11
 	FMOVQ (R11), F4
 	MOVD product_scales(R0), R11
-	ADD R8, R11
+	FMOVQ 0(R1), F0
+	FMOVQ 0(R2), F1
+	FMOVQ 0(R3), F2
+	FMOVQ 0(R4), F3
+	VZIP1 V1.S4, V0.S4, V6.S4
+	VZIP2 V1.S4, V0.S4, V8.S4
+	VZIP1 V3.S4, V2.S4, V7.S4
+	VZIP2 V3.S4, V2.S4, V9.S4
+	VZIP1 V7.D2, V6.D2, V0.D2
+	VZIP2 V7.D2, V6.D2, V1.D2
+	VZIP1 V9.D2, V8.D2, V2.D2
+	VZIP2 V9.D2, V8.D2, V3.D2
+	FMOVQ F0, 0(R11)
+	ADD $4, R1
+	ADD $4, R2
+	ADD $4, R3
+	ADD $4, R4
 	MOVD product_summaries(R0), R12
 	MOVD product_groups(R0), R14
 
@@ -482,8 +493,6 @@ block:
 	MOVD product_group(R0), R15
 
 values:
-	PRFM 0(R9), PLDL1KEEP
-	ADD $64, R9
 	FMOVQ 0(R13), F6
 	FMOVQ 0(R1), F8
 	VEOR V12.B16, V8.B16, V8.B16
@@ -518,7 +527,10 @@ values:
 	FMOVQ F4, (R7)
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -535,13 +547,9 @@ TEXT ·unpackQ8_0NEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_groups(R0), R7
 	MOVD product_group(R0), R16
@@ -611,7 +619,10 @@ block:
 	BGT block
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -626,20 +637,15 @@ TEXT ·dotQ8_0NEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_bias(R0), R11
 	ADD R8, R11
 	FMOVQ (R11), F4
-	VEOR V5.B16, V5.B16, V5.B16
 	MOVD product_scales(R0), R11
-	ADD R8, R11
+	VEOR V5.B16, V5.B16, V5.B16
 	MOVD product_summaries(R0), R12
 	MOVD product_groups(R0), R14
 
@@ -650,10 +656,6 @@ block:
 	VLD1 (R4), V10.H[3]
 	WORD $0x0e21794a // FCVTL [10 10]
 	FMOVQ F10, 0(R11)
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	PRFM 128(R9), PLDL1KEEP
-	ADD $136, R9
 	FMOVQ 0(R13), F6
 	FMOVQ 16(R13), F7
 	FMOVQ 2(R1), F8
@@ -695,7 +697,10 @@ block:
 	FMOVQ F4, (R7)
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -712,13 +717,9 @@ TEXT ·unpackQ4_0NEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_groups(R0), R7
 	MOVD product_group(R0), R16
@@ -788,7 +789,10 @@ block:
 	BGT block
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -805,20 +809,15 @@ TEXT ·dotQ4_0NEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_bias(R0), R11
 	ADD R8, R11
 	FMOVQ (R11), F4
-	VEOR V5.B16, V5.B16, V5.B16
 	MOVD product_scales(R0), R11
-	ADD R8, R11
+	VEOR V5.B16, V5.B16, V5.B16
 	MOVD product_summaries(R0), R12
 	MOVD product_groups(R0), R14
 
@@ -829,9 +828,6 @@ block:
 	VLD1 (R4), V10.H[3]
 	WORD $0x0e21794a // FCVTL [10 10]
 	FMOVQ F10, 0(R11)
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $72, R9
 	FMOVQ 0(R13), F6
 	FMOVQ 16(R13), F7
 	FMOVQ 2(R1), F10
@@ -885,7 +881,10 @@ block:
 	FMOVQ F4, (R7)
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -902,13 +901,9 @@ TEXT ·unpackQ4_1NEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_groups(R0), R7
 	MOVD product_group(R0), R16
@@ -988,7 +983,10 @@ block:
 	BGT block
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -1005,20 +1003,15 @@ TEXT ·dotQ4_1NEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_bias(R0), R11
 	ADD R8, R11
 	FMOVQ (R11), F4
-	VEOR V5.B16, V5.B16, V5.B16
 	MOVD product_scales(R0), R11
-	ADD R8, R11
+	VEOR V5.B16, V5.B16, V5.B16
 	MOVD product_summaries(R0), R12
 	MOVD product_groups(R0), R14
 
@@ -1039,9 +1032,6 @@ block:
 	VLD1 (R16), V10.H[3]
 	WORD $0x0e21794a // FCVTL [10 10]
 	FMOVQ F10, 64(R11)
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $80, R9
 	FMOVQ 0(R13), F6
 	FMOVQ 16(R13), F7
 	FMOVQ 4(R1), F10
@@ -1098,7 +1088,10 @@ block:
 	FMOVQ F4, (R7)
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -1123,13 +1116,9 @@ TEXT ·unpackQ5_0NEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_groups(R0), R7
 	MOVD product_group(R0), R16
@@ -1235,7 +1224,10 @@ block:
 	BGT block
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -1260,20 +1252,15 @@ TEXT ·dotQ5_0NEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_bias(R0), R11
 	ADD R8, R11
 	FMOVQ (R11), F4
-	VEOR V5.B16, V5.B16, V5.B16
 	MOVD product_scales(R0), R11
-	ADD R8, R11
+	VEOR V5.B16, V5.B16, V5.B16
 	MOVD product_summaries(R0), R12
 	MOVD product_groups(R0), R14
 
@@ -1284,9 +1271,6 @@ block:
 	VLD1 (R4), V10.H[3]
 	WORD $0x0e21794a // FCVTL [10 10]
 	FMOVQ F10, 0(R11)
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $88, R9
 	FMOVQ 0(R13), F6
 	FMOVQ 16(R13), F7
 	FMOVQ 6(R1), F10
@@ -1376,7 +1360,10 @@ block:
 	FMOVQ F4, (R7)
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -1401,13 +1388,9 @@ TEXT ·unpackQ5_1NEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_groups(R0), R7
 	MOVD product_group(R0), R16
@@ -1523,7 +1506,10 @@ block:
 	BGT block
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -1548,20 +1534,15 @@ TEXT ·dotQ5_1NEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_bias(R0), R11
 	ADD R8, R11
 	FMOVQ (R11), F4
-	VEOR V5.B16, V5.B16, V5.B16
 	MOVD product_scales(R0), R11
-	ADD R8, R11
+	VEOR V5.B16, V5.B16, V5.B16
 	MOVD product_summaries(R0), R12
 	MOVD product_groups(R0), R14
 
@@ -1582,9 +1563,6 @@ block:
 	VLD1 (R16), V10.H[3]
 	WORD $0x0e21794a // FCVTL [10 10]
 	FMOVQ F10, 64(R11)
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $96, R9
 	FMOVQ 0(R13), F6
 	FMOVQ 16(R13), F7
 	FMOVQ 8(R1), F10
@@ -1677,7 +1655,10 @@ block:
 	FMOVQ F4, (R7)
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -1700,13 +1681,9 @@ TEXT ·unpackQ4_KNEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_groups(R0), R7
 	MOVD product_group(R0), R16
@@ -2200,7 +2177,10 @@ block:
 	BGT block
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -2223,20 +2203,15 @@ TEXT ·dotQ4_KNEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_bias(R0), R11
 	ADD R8, R11
 	FMOVQ (R11), F4
-	VEOR V5.B16, V5.B16, V5.B16
 	MOVD product_scales(R0), R11
-	ADD R8, R11
+	VEOR V5.B16, V5.B16, V5.B16
 	MOVD product_summaries(R0), R12
 	MOVD product_groups(R0), R14
 
@@ -2359,9 +2334,6 @@ block:
 	WORD $0x4e21d96b // SCVTF [11 11]
 	WORD $0x6e2add6b // FMUL [11 11 10]
 	FMOVQ F11, 960(R11)
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $72, R9
 	FMOVQ 0(R13), F6
 	FMOVQ 16(R13), F7
 	FMOVQ 16(R1), F8
@@ -2406,9 +2378,6 @@ block:
 	WORD $0x6e26dce7 // FMUL [7 7 6]
 	FMOVQ 64(R11), F10
 	VFMLA V10.S4, V7.S4, V5.S4
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $72, R9
 	FMOVQ 32(R13), F6
 	FMOVQ 48(R13), F7
 	FMOVQ 16(R1), F8
@@ -2462,9 +2431,6 @@ block:
 	WORD $0x6e26dce7 // FMUL [7 7 6]
 	FMOVQ 192(R11), F10
 	VFMLA V10.S4, V7.S4, V5.S4
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $72, R9
 	FMOVQ 64(R13), F6
 	FMOVQ 80(R13), F7
 	FMOVQ 48(R1), F8
@@ -2510,9 +2476,6 @@ block:
 	WORD $0x6e26dce7 // FMUL [7 7 6]
 	FMOVQ 320(R11), F10
 	VFMLA V10.S4, V7.S4, V5.S4
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $72, R9
 	FMOVQ 96(R13), F6
 	FMOVQ 112(R13), F7
 	FMOVQ 48(R1), F8
@@ -2566,9 +2529,6 @@ block:
 	WORD $0x6e26dce7 // FMUL [7 7 6]
 	FMOVQ 448(R11), F10
 	VFMLA V10.S4, V7.S4, V5.S4
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $72, R9
 	FMOVQ 128(R13), F6
 	FMOVQ 144(R13), F7
 	FMOVQ 80(R1), F8
@@ -2614,9 +2574,6 @@ block:
 	WORD $0x6e26dce7 // FMUL [7 7 6]
 	FMOVQ 576(R11), F10
 	VFMLA V10.S4, V7.S4, V5.S4
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $72, R9
 	FMOVQ 160(R13), F6
 	FMOVQ 176(R13), F7
 	FMOVQ 80(R1), F8
@@ -2670,9 +2627,6 @@ block:
 	WORD $0x6e26dce7 // FMUL [7 7 6]
 	FMOVQ 704(R11), F10
 	VFMLA V10.S4, V7.S4, V5.S4
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $72, R9
 	FMOVQ 192(R13), F6
 	FMOVQ 208(R13), F7
 	FMOVQ 112(R1), F8
@@ -2718,9 +2672,6 @@ block:
 	WORD $0x6e26dce7 // FMUL [7 7 6]
 	FMOVQ 832(R11), F10
 	VFMLA V10.S4, V7.S4, V5.S4
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $72, R9
 	FMOVQ 224(R13), F6
 	FMOVQ 240(R13), F7
 	FMOVQ 112(R1), F8
@@ -2786,7 +2737,10 @@ block:
 	FMOVQ F4, (R7)
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -2811,13 +2765,9 @@ TEXT ·unpackQ5_KNEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_groups(R0), R7
 	MOVD product_group(R0), R16
@@ -3559,7 +3509,10 @@ block:
 	BGT block
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -3584,20 +3537,15 @@ TEXT ·dotQ5_KNEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_bias(R0), R11
 	ADD R8, R11
 	FMOVQ (R11), F4
-	VEOR V5.B16, V5.B16, V5.B16
 	MOVD product_scales(R0), R11
-	ADD R8, R11
+	VEOR V5.B16, V5.B16, V5.B16
 	MOVD product_summaries(R0), R12
 	MOVD product_groups(R0), R14
 
@@ -3720,9 +3668,6 @@ block:
 	WORD $0x4e21d96b // SCVTF [11 11]
 	WORD $0x6e2add6b // FMUL [11 11 10]
 	FMOVQ F11, 960(R11)
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $88, R9
 	FMOVQ 0(R13), F6
 	FMOVQ 16(R13), F7
 	FMOVQ 48(R1), F8
@@ -3799,9 +3744,6 @@ block:
 	WORD $0x6e26dce7 // FMUL [7 7 6]
 	FMOVQ 64(R11), F10
 	VFMLA V10.S4, V7.S4, V5.S4
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $88, R9
 	FMOVQ 32(R13), F6
 	FMOVQ 48(R13), F7
 	FMOVQ 48(R1), F8
@@ -3887,9 +3829,6 @@ block:
 	WORD $0x6e26dce7 // FMUL [7 7 6]
 	FMOVQ 192(R11), F10
 	VFMLA V10.S4, V7.S4, V5.S4
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $88, R9
 	FMOVQ 64(R13), F6
 	FMOVQ 80(R13), F7
 	FMOVQ 80(R1), F8
@@ -3967,9 +3906,6 @@ block:
 	WORD $0x6e26dce7 // FMUL [7 7 6]
 	FMOVQ 320(R11), F10
 	VFMLA V10.S4, V7.S4, V5.S4
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $88, R9
 	FMOVQ 96(R13), F6
 	FMOVQ 112(R13), F7
 	FMOVQ 80(R1), F8
@@ -4055,9 +3991,6 @@ block:
 	WORD $0x6e26dce7 // FMUL [7 7 6]
 	FMOVQ 448(R11), F10
 	VFMLA V10.S4, V7.S4, V5.S4
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $88, R9
 	FMOVQ 128(R13), F6
 	FMOVQ 144(R13), F7
 	FMOVQ 112(R1), F8
@@ -4127,9 +4060,6 @@ block:
 	WORD $0x6e26dce7 // FMUL [7 7 6]
 	FMOVQ 576(R11), F10
 	VFMLA V10.S4, V7.S4, V5.S4
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $88, R9
 	FMOVQ 160(R13), F6
 	FMOVQ 176(R13), F7
 	FMOVQ 112(R1), F8
@@ -4215,9 +4145,6 @@ block:
 	WORD $0x6e26dce7 // FMUL [7 7 6]
 	FMOVQ 704(R11), F10
 	VFMLA V10.S4, V7.S4, V5.S4
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $88, R9
 	FMOVQ 192(R13), F6
 	FMOVQ 208(R13), F7
 	FMOVQ 144(R1), F8
@@ -4295,9 +4222,6 @@ block:
 	WORD $0x6e26dce7 // FMUL [7 7 6]
 	FMOVQ 832(R11), F10
 	VFMLA V10.S4, V7.S4, V5.S4
-	PRFM 0(R9), PLDL1KEEP
-	PRFM 64(R9), PLDL1KEEP
-	ADD $88, R9
 	FMOVQ 224(R13), F6
 	FMOVQ 240(R13), F7
 	FMOVQ 144(R1), F8
@@ -4395,7 +4319,10 @@ block:
 	FMOVQ F4, (R7)
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -4414,13 +4341,9 @@ TEXT ·unpackQ6_KNEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_groups(R0), R7
 	MOVD product_group(R0), R16
@@ -5137,7 +5060,10 @@ block:
 	BGT block
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 
@@ -5156,20 +5082,15 @@ TEXT ·dotQ6_KNEON(SB), NOSPLIT, $0-8
 
 pass:
 	MOVD R5, R1
-	ADD R6, R5
-	MOVD R5, R2
-	ADD R6, R5
-	MOVD R5, R3
-	ADD R6, R5
-	MOVD R5, R4
-	ADD R6, R5
+	ADD R6, R1, R2
+	ADD R6, R2, R3
+	ADD R6, R3, R4
 	MOVD product_activations(R0), R13
 	MOVD product_bias(R0), R11
 	ADD R8, R11
 	FMOVQ (R11), F4
-	VEOR V5.B16, V5.B16, V5.B16
 	MOVD product_scales(R0), R11
-	ADD R8, R11
+	VEOR V5.B16, V5.B16, V5.B16
 	MOVD product_summaries(R0), R12
 	MOVD product_groups(R0), R14
 
@@ -5275,8 +5196,6 @@ block:
 	WORD $0x4e21d96b // SCVTF [11 11]
 	WORD $0x6e2add6b // FMUL [11 11 10]
 	FMOVQ F11, 1920(R11)
-	PRFM 0(R9), PLDL1KEEP
-	ADD $52, R9
 	FMOVQ 0(R13), F6
 	FMOVQ 0(R1), F8
 	VAND V12.B16, V8.B16, V8.B16
@@ -5322,8 +5241,6 @@ block:
 	FMOVQ 0(R11), F10
 	WORD $0x6e26dd4a // FMUL [10 10 6]
 	VFMLA V10.S4, V0.S4, V4.S4
-	PRFM 0(R9), PLDL1KEEP
-	ADD $52, R9
 	FMOVQ 16(R13), F6
 	FMOVQ 16(R1), F8
 	VAND V12.B16, V8.B16, V8.B16
@@ -5370,8 +5287,6 @@ block:
 	FMOVQ 128(R11), F10
 	WORD $0x6e26dd4a // FMUL [10 10 6]
 	VFMLA V10.S4, V0.S4, V4.S4
-	PRFM 0(R9), PLDL1KEEP
-	ADD $52, R9
 	FMOVQ 32(R13), F6
 	FMOVQ 32(R1), F8
 	VAND V12.B16, V8.B16, V8.B16
@@ -5418,8 +5333,6 @@ block:
 	FMOVQ 256(R11), F10
 	WORD $0x6e26dd4a // FMUL [10 10 6]
 	VFMLA V10.S4, V0.S4, V4.S4
-	PRFM 0(R9), PLDL1KEEP
-	ADD $52, R9
 	FMOVQ 48(R13), F6
 	FMOVQ 48(R1), F8
 	VAND V12.B16, V8.B16, V8.B16
@@ -5466,8 +5379,6 @@ block:
 	FMOVQ 384(R11), F10
 	WORD $0x6e26dd4a // FMUL [10 10 6]
 	VFMLA V10.S4, V0.S4, V4.S4
-	PRFM 0(R9), PLDL1KEEP
-	ADD $52, R9
 	FMOVQ 64(R13), F6
 	FMOVQ 0(R1), F8
 	VUSHR $4, V8.S4, V8.S4
@@ -5514,8 +5425,6 @@ block:
 	FMOVQ 512(R11), F10
 	WORD $0x6e26dd4a // FMUL [10 10 6]
 	VFMLA V10.S4, V0.S4, V4.S4
-	PRFM 0(R9), PLDL1KEEP
-	ADD $52, R9
 	FMOVQ 80(R13), F6
 	FMOVQ 16(R1), F8
 	VUSHR $4, V8.S4, V8.S4
@@ -5562,8 +5471,6 @@ block:
 	FMOVQ 640(R11), F10
 	WORD $0x6e26dd4a // FMUL [10 10 6]
 	VFMLA V10.S4, V0.S4, V4.S4
-	PRFM 0(R9), PLDL1KEEP
-	ADD $52, R9
 	FMOVQ 96(R13), F6
 	FMOVQ 32(R1), F8
 	VUSHR $4, V8.S4, V8.S4
@@ -5614,8 +5521,6 @@ block:
 	FMOVQ 768(R11), F10
 	WORD $0x6e26dd4a // FMUL [10 10 6]
 	VFMLA V10.S4, V0.S4, V4.S4
-	PRFM 0(R9), PLDL1KEEP
-	ADD $56, R9
 	FMOVQ 112(R13), F6
 	FMOVQ 48(R1), F8
 	VUSHR $4, V8.S4, V8.S4
@@ -5666,8 +5571,6 @@ block:
 	FMOVQ 896(R11), F10
 	WORD $0x6e26dd4a // FMUL [10 10 6]
 	VFMLA V10.S4, V0.S4, V4.S4
-	PRFM 0(R9), PLDL1KEEP
-	ADD $52, R9
 	FMOVQ 128(R13), F6
 	FMOVQ 64(R1), F8
 	VAND V12.B16, V8.B16, V8.B16
@@ -5714,8 +5617,6 @@ block:
 	FMOVQ 1024(R11), F10
 	WORD $0x6e26dd4a // FMUL [10 10 6]
 	VFMLA V10.S4, V0.S4, V4.S4
-	PRFM 0(R9), PLDL1KEEP
-	ADD $52, R9
 	FMOVQ 144(R13), F6
 	FMOVQ 80(R1), F8
 	VAND V12.B16, V8.B16, V8.B16
@@ -5762,8 +5663,6 @@ block:
 	FMOVQ 1152(R11), F10
 	WORD $0x6e26dd4a // FMUL [10 10 6]
 	VFMLA V10.S4, V0.S4, V4.S4
-	PRFM 0(R9), PLDL1KEEP
-	ADD $52, R9
 	FMOVQ 160(R13), F6
 	FMOVQ 96(R1), F8
 	VAND V12.B16, V8.B16, V8.B16
@@ -5810,8 +5709,6 @@ block:
 	FMOVQ 1280(R11), F10
 	WORD $0x6e26dd4a // FMUL [10 10 6]
 	VFMLA V10.S4, V0.S4, V4.S4
-	PRFM 0(R9), PLDL1KEEP
-	ADD $52, R9
 	FMOVQ 176(R13), F6
 	FMOVQ 112(R1), F8
 	VAND V12.B16, V8.B16, V8.B16
@@ -5858,8 +5755,6 @@ block:
 	FMOVQ 1408(R11), F10
 	WORD $0x6e26dd4a // FMUL [10 10 6]
 	VFMLA V10.S4, V0.S4, V4.S4
-	PRFM 0(R9), PLDL1KEEP
-	ADD $52, R9
 	FMOVQ 192(R13), F6
 	FMOVQ 64(R1), F8
 	VUSHR $4, V8.S4, V8.S4
@@ -5906,8 +5801,6 @@ block:
 	FMOVQ 1536(R11), F10
 	WORD $0x6e26dd4a // FMUL [10 10 6]
 	VFMLA V10.S4, V0.S4, V4.S4
-	PRFM 0(R9), PLDL1KEEP
-	ADD $52, R9
 	FMOVQ 208(R13), F6
 	FMOVQ 80(R1), F8
 	VUSHR $4, V8.S4, V8.S4
@@ -5954,8 +5847,6 @@ block:
 	FMOVQ 1664(R11), F10
 	WORD $0x6e26dd4a // FMUL [10 10 6]
 	VFMLA V10.S4, V0.S4, V4.S4
-	PRFM 0(R9), PLDL1KEEP
-	ADD $52, R9
 	FMOVQ 224(R13), F6
 	FMOVQ 96(R1), F8
 	VUSHR $4, V8.S4, V8.S4
@@ -6006,8 +5897,6 @@ block:
 	FMOVQ 1792(R11), F10
 	WORD $0x6e26dd4a // FMUL [10 10 6]
 	VFMLA V10.S4, V0.S4, V4.S4
-	PRFM 0(R9), PLDL1KEEP
-	ADD $56, R9
 	FMOVQ 240(R13), F6
 	FMOVQ 112(R1), F8
 	VUSHR $4, V8.S4, V8.S4
@@ -6069,7 +5958,10 @@ block:
 	FMOVQ F4, (R7)
 	ADD $16, R7
 	ADD $16, R8
-	CMP $64, R8
+	MOVD product_passStep(R0), R16
+	ADD R16, R5
+	MOVD product_rows(R0), R16
+	CMP R16<<2, R8
 	BLT pass
 	RET
 

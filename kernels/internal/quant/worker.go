@@ -11,14 +11,12 @@ import (
 
 // A worker is one core's share of a plan, with its working memory.
 type worker struct {
-	results, residual [stripRows * panelTokens]float32
-	bias              [stripRows]float32
-
 	plan     *plan
 	rounding rounding
 	product  product
 
 	rounded, paddedToken, scales []float32
+	results, residual, bias      []float32
 	unpacked, paddedStrip        []byte
 }
 
@@ -26,9 +24,9 @@ var workers = sync.Pool{New: func() any { return new(worker) }}
 
 func (p *plan) newWorker() *worker {
 	w := workers.Get().(*worker)
-	w.plan, w.bias = p, [stripRows]float32{}
+	w.plan = p
 	w.product = product{
-		out: w.results[:], bias: w.bias[:], groups: p.groups, group: p.group,
+		groups: p.groups, group: p.group,
 		unpacked: sized(&w.unpacked, stripRows*p.width()), offset: int32(-p.zero),
 		scales: sized(&w.scales, p.groups*scalesPerGroup), hasMinimums: p.zero == 0,
 		aheadStep: 64 * p.rowBytes / p.width(),
@@ -89,26 +87,16 @@ func (w *worker) pack(dst []float32, first int) {
 	}
 }
 
-// startStrip points the product at the bias and the blocks of a strip, and returns how many of its
-// rows exist. The last strips are copied if a routine would read past the matrix.
-func (w *worker) startStrip(strip int) (rows int) {
-	p, m := w.plan, &w.plan.Weight
-	first, stride := strip*stripRows, p.rowBytes
-	rows = min(stripRows, m.Rows-first)
-	if p.Bias != nil {
-		copy(w.bias[:], p.Bias[first:])
-	}
-	blocks := m.Data[first*stride:]
-	w.product.weights = padded(&w.paddedStrip, blocks, stripRows*stride+p.width()-m.Cols)
-	w.product.stride = stride
-	w.product.ahead = uintptr(unsafe.Pointer(&blocks[0])) + uintptr(stripRows*stride)
-	if m.Encoding == prim.Int8Rows {
-		for row := range stripRows {
-			w.scales[row] = rowScale(w.product.weights[row*stride:])
-		}
-		w.product.weights = w.product.weights[rowHeader:]
-	}
-	return rows
+// blocks returns the bytes of some strips, in a copy if a routine would read past the matrix.
+func (w *worker) blocks(lo, hi int) []byte {
+	p := w.plan
+	stripBytes, overhang := stripRows*p.rowBytes, p.width()-p.Weight.Cols
+	return padded(&w.paddedStrip, p.Weight.Data[lo*stripBytes:], (hi-lo)*stripBytes+overhang)
+}
+
+// biases returns those of n rows, with zeros for any that are missing.
+func (w *worker) biases(first, n int) []float32 {
+	return padded(&w.bias, w.plan.Bias[min(first, len(w.plan.Bias)):], n)
 }
 
 // multiply runs routine on one rounded token, or on a panel of them.
@@ -118,32 +106,72 @@ func (w *worker) multiply(routine func(*product), rounded []float32, tokens int)
 	routine(&w.product)
 }
 
-// dotStrip multiplies a strip by each of the rounded tokens.
-func (w *worker) dotStrip(strip int, rounded []float32) {
-	p, rows := w.plan, w.startStrip(strip)
-	for at := strip * stripRows; len(rounded) > 0; at += p.Weight.Rows {
-		w.multiply(p.dot, rounded[:p.words()], 1)
-		copy(p.Out[at:], w.results[:rows])
-		rounded = rounded[p.words():]
+// dotStrips multiplies strips by each of the rounded tokens. Memory is fastest when it is read in
+// several long streams, so the rows of one pass lie far apart, and the next pass takes the row after
+// each. That transposes the results, and the bias with them.
+func (w *worker) dotStrips(lo, hi int, rounded []float32) {
+	p := w.plan
+	if inPlace := (len(p.Weight.Data) - p.width() + p.Weight.Cols) / (stripRows * p.rowBytes); lo < inPlace && inPlace < hi {
+		w.dotStrips(lo, inPlace, rounded)
+		lo = inPlace
+	}
+	first, rows := lo*stripRows, (hi-lo)*stripRows
+	passes, product := rows/p.dotRows, &w.product
+	product.weights, product.rows = w.blocks(lo, hi), rows
+	product.stride, product.passStep = passes*p.rowBytes, p.rowBytes
+	room := sized(&w.results, 3*rows)
+	product.out, product.bias = room[:rows], room[rows:2*rows]
+	if clear(product.bias); p.Bias != nil {
+		simd.Transpose(product.bias, p.dotRows, w.biases(first, rows), passes, p.dotRows, passes)
+	}
+	for token := range p.tokens {
+		w.multiply(p.dot, rounded[token*p.words():][:p.words()], 1)
+		simd.Transpose(room[2*rows:], passes, product.out, p.dotRows, passes, p.dotRows)
+		copy(p.Out[token*p.Weight.Rows:][first:p.Weight.Rows], room[2*rows:])
 	}
 }
 
-// tileStrip multiplies a strip by the packed panels, of which the first has the given number.
-func (w *worker) tileStrip(strip int, packed []float32, panel int) {
-	p, rows := w.plan, w.startStrip(strip)
-	if p.unpack != nil {
-		p.unpack(&w.product)
-		w.product.weights, w.product.stride = w.unpacked, p.width()
+// tileStrips multiplies strips by the packed panels, of which the first has the given number.
+func (w *worker) tileStrips(lo, hi int, packed []float32, panel int) {
+	w.product.out, w.product.rows = sized(&w.results, stripRows*panelTokens), stripRows
+	for strip := lo; strip < hi; strip++ {
+		w.unpack(strip)
+		w.tileStrip(strip, packed, panel)
 	}
+}
+
+// unpack points the product at the integers, scales and bias of a strip.
+func (w *worker) unpack(strip int) {
+	p, product := w.plan, &w.product
+	blocks := w.blocks(strip, strip+1)
+	product.bias = w.biases(strip*stripRows, stripRows)
+	product.ahead = uintptr(unsafe.Pointer(&blocks[0])) + uintptr(len(blocks))
+	product.weights, product.stride = blocks, p.rowBytes
+	if p.unpack == nil {
+		for row := range stripRows {
+			product.scales[row] = rowScale(blocks[row*p.rowBytes:])
+		}
+		product.weights = blocks[rowHeader:]
+	} else {
+		product.passStep = p.dotRows * p.rowBytes
+		p.unpack(product)
+		product.weights, product.stride = product.unpacked, p.width()
+	}
+	product.passStep = p.tileRows * product.stride
+}
+
+func (w *worker) tileStrip(strip int, packed []float32, panel int) {
+	p := w.plan
+	rows := min(stripRows, p.Weight.Rows-strip*stripRows)
 	for size := panelTokens * p.words(); len(packed) > 0; panel, packed = panel+1, packed[size:] {
 		w.multiply(p.tile, packed[:size], panelTokens)
 		at, tokens := panel*panelTokens*p.Weight.Rows+strip*stripRows, p.tokensIn(panel)
 		var residual []float32
 		if p.Residual != nil {
-			residual = w.residual[:]
+			residual = sized(&w.residual, len(w.results))
 			simd.Transpose(residual, panelTokens, p.Residual[at:], p.Weight.Rows, tokens, rows)
 		}
-		p.finish(w.results[:], residual)
-		simd.Transpose(p.Out[at:], p.Weight.Rows, w.results[:], panelTokens, rows, tokens)
+		p.finish(w.results, residual)
+		simd.Transpose(p.Out[at:], p.Weight.Rows, w.results, panelTokens, rows, tokens)
 	}
 }

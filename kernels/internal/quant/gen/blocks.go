@@ -34,12 +34,11 @@ func writeUnpack(m machine, f format) {
 // writeDot writes the product of a strip of blocks and one token.
 func writeDot(m machine, f format) {
 	m.eachPass("dot"+f.name, func() {
-		m.loadBias(total)
+		m.startDot(total)
 		m.apply(xor, minimumTotal, minimumTotal, minimumTotal)
 		m.eachBlock(f.groups, func() {
 			f.scales(reader{m})
 			for group := range f.groups {
-				m.prefetch(f.bytes*(group+1)/f.groups - f.bytes*group/f.groups)
 				parts, added := f.group/16, 0
 				for part := range parts {
 					m.loadToken(tokens+vec(part), group*f.group+16*part)
@@ -59,18 +58,20 @@ func writeDot(m machine, f format) {
 	})
 }
 
-// writeRowDot is writeDot for rows of bytes, whose scales are given and whose groups vary in size.
+// writeRowDot is writeDot for rows of bytes, after a float32 scale, whose groups vary in size.
 func writeRowDot(m machine) {
 	f := format{kind: unsignedBytes, zero: 128}
 	m.eachPass("dotInt8Rows", func() {
-		m.loadBias(total)
+		m.startDot(total)
+		reader{m}.loadWords(0)
+		m.storeScales(0, 0)
+		m.advance(steps{rows: 4})
 		m.eachBlock(1, func() {
 			for sum := range vec(4) {
 				m.apply(xor, sum, sum, sum)
 			}
 			added := 0
 			m.eachSixteen(func() {
-				m.prefetch(16)
 				m.loadToken(tokens, 0)
 				for row := range 4 {
 					m.loadRow(integers, row, 0)

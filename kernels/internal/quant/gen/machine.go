@@ -29,8 +29,6 @@ type machine interface {
 	eachBlock(groups int, body func())
 	eachSixteen(body func())
 	advance(by steps)
-	// prefetch asks for so many bytes for each row.
-	prefetch(bytes int)
 
 	loadRow(to vec, row, offset int)
 	// loadFloat16s gives a lane for each row.
@@ -40,7 +38,8 @@ type machine interface {
 	loadSummary(to vec, offset int)
 	loadScales(to vec, offset int)
 	storeScales(v vec, offset int)
-	loadBias(to vec)
+	// startDot loads the bias, and makes the scales working memory that each pass uses again.
+	startDot(bias vec)
 	storeOut(v vec)
 	// startUnpacking puts the unpacked integers in the token's place, for storeRow.
 	startUnpacking()

@@ -61,7 +61,7 @@ func (n neon) repeat(label, counter string, step int, body func()) {
 
 // eachPass runs body for each four rows of the strip, which give that many results each.
 //
-// R1 to R4 are at those rows, R5 at the next, and R6 is their stride. R7 is at out, R8 is the first
+// R1 to R4 are at those rows, R5 stays at the first, and R6 is their stride. R7 is at out, R8 is the first
 // row's offset among float32s, R9 is what to prefetch and R10 its step. R11 is at the scales, R12 at
 // the summaries and R13 at the activations. R14 and R15 count.
 func (n neon) eachPass(results int, body func()) {
@@ -72,15 +72,18 @@ func (n neon) eachPass(results int, body func()) {
 	n.op("MOVD", "product_ahead(R0)", "R9")
 	n.op("MOVD", "product_aheadStep(R0)", "R10")
 	n.label("pass")
-	for r := range 4 {
-		n.op("MOVD", "R5", neonRow(r))
-		n.op("ADD", "R6", "R5")
+	n.op("MOVD", "R5", neonRow(0))
+	for r := range 3 {
+		n.op("ADD", "R6", neonRow(r), neonRow(r+1))
 	}
 	n.op("MOVD", "product_activations(R0)", "R13")
 	body()
 	n.op("ADD", imm(16*results), "R7")
 	n.op("ADD", "$16", "R8")
-	n.op("CMP", imm(4*stripRows), "R8")
+	n.op("MOVD", "product_passStep(R0)", "R16")
+	n.op("ADD", "R16", "R5")
+	n.op("MOVD", "product_rows(R0)", "R16")
+	n.op("CMP", "R16<<2", "R8")
 	n.op("BLT", "pass")
 	n.op("RET")
 }

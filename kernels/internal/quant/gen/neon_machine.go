@@ -30,7 +30,6 @@ func (m *neonMachine) eachPass(name string, body func()) {
 }
 
 func (m *neonMachine) eachBlock(groups int, body func()) {
-	m.perRow("scales")
 	m.op("MOVD", "product_summaries(R0)", "R12")
 	m.op("MOVD", "product_groups(R0)", "R14")
 	m.repeat("block", "R14", groups, body)
@@ -48,13 +47,6 @@ func (m *neonMachine) advance(by steps) {
 	add(by.token, "R13")
 	add(by.summaries, "R12")
 	add(by.scales, "R11")
-}
-
-func (m *neonMachine) prefetch(bytes int) {
-	for line := 0; line < 4*bytes; line += 64 {
-		m.op("PRFM", at(line, "R9"), "PLDL1KEEP")
-	}
-	m.op("ADD", imm(4*bytes), "R9")
 }
 
 // address returns an operand for instructions that take no offset.
@@ -84,9 +76,10 @@ func (m *neonMachine) storeScales(v vec, offset int) { m.storeVector(int(v), at(
 func (m *neonMachine) storeOut(v vec)                { m.storeVector(int(v), "(R7)") }
 func (m *neonMachine) toFloat(v vec)                 { m.word("SCVTF", int(v), int(v)) }
 
-func (m *neonMachine) loadBias(to vec) {
+func (m *neonMachine) startDot(to vec) {
 	m.perRow("bias")
 	m.loadVector(int(to), "(R11)")
+	m.op("MOVD", "product_scales(R0)", "R11")
 }
 
 // startUnpacking leaves the length of a row in R7.
@@ -97,6 +90,7 @@ func (m *neonMachine) startUnpacking() {
 	m.op("LSR", "$2", "R8", "R16")
 	m.op("MOVD", "product_unpacked(R0)", "R13")
 	m.op("MADD", "R7", "R13", "R16", "R13")
+	m.perRow("scales")
 }
 
 func (m *neonMachine) storeRow(v vec, r, offset int) {

@@ -91,10 +91,11 @@ func (x x86) eachPass(rows, results int, body func()) {
 	x.op("LEAQ", "(R8)(R9*4)", "BX")
 	x.op("MOVQ", "product_activations(DI)", "DX")
 	body()
-	x.op("LEAQ", fmt.Sprintf("(R8)(R9*%d)", rows), "R8")
+	x.op("ADDQ", "product_passStep(DI)", "R8")
 	x.op("ADDQ", imm(4*rows*results), "R11")
 	x.op("ADDQ", imm(4*rows), "R12")
-	x.op("CMPQ", "R12", imm(4*stripRows))
+	x.op("IMUL3Q", "$4", "product_rows(DI)", "AX")
+	x.op("CMPQ", "R12", "AX")
 	x.op("JLT", "pass")
 	x.end()
 }
@@ -116,14 +117,6 @@ func (x x86) advance(by steps) {
 func (x x86) eachSixteen(body func()) {
 	x.op("MOVQ", "product_group(DI)", "R14")
 	x.repeat("values", "R14", 16, body)
-}
-
-// prefetch asks for some cache lines, and moves on by step.
-func (x x86) prefetch(lines int, step string) {
-	for i := range lines {
-		x.op("PREFETCHT0", at(64*i, "R15"))
-	}
-	x.op("ADDQ", step, "R15")
 }
 
 // perRow points AX at the pass's rows in a field that has a float32 for each row.

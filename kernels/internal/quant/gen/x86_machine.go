@@ -36,7 +36,6 @@ func (m *x86Machine) eachPass(name string, body func()) {
 }
 
 func (m *x86Machine) eachBlock(groups int, body func()) {
-	m.perRow("scales")
 	m.op("MOVQ", "product_summaries(DI)", "CX")
 	m.op("MOVQ", "product_groups(DI)", "R13")
 	m.repeat("block", "R13", groups, body)
@@ -47,17 +46,14 @@ func (m *x86Machine) loadRow(to vec, r, offset int) {
 	m.op("VINSERTI128", "$1", row(r+4, offset), m.operand(to), m.operand(to))
 }
 
-// loadFloat16s blends each in from a load that starts just enough earlier. It stays in the strip.
 func (m *x86Machine) loadFloat16s(to vec, offset int) {
 	halves := xmm(int(to))
-	m.op("VMOVDQU", row(0, offset), halves)
+	m.op("VPBROADCASTW", row(0, offset), halves)
 	for r := 1; r < 8; r++ {
-		m.op("VPBLENDW", imm(1<<r), row(r, offset-2*r), halves, halves)
+		m.op("VPINSRW", imm(r), row(r, offset), halves, halves)
 	}
 	m.op("VCVTPH2PS", halves, m.operand(to))
 }
-
-func (m *x86Machine) prefetch(bytes int) { m.x86.prefetch((8*bytes+63)/64, imm(8*bytes)) }
 
 func (m *x86Machine) loadToken(to vec, offset int) {
 	m.op("VBROADCASTI128", at(offset, "DX"), m.operand(to))
@@ -72,9 +68,10 @@ func (m *x86Machine) storeScales(v vec, offset int) { m.op("VMOVUPS", m.operand(
 func (m *x86Machine) storeOut(v vec)                { m.op("VMOVUPS", m.operand(v), "(R11)") }
 func (m *x86Machine) toFloat(v vec)                 { m.op("VCVTDQ2PS", m.operand(v), m.operand(v)) }
 
-func (m *x86Machine) loadBias(to vec) {
+func (m *x86Machine) startDot(to vec) {
 	m.perRow("bias")
 	m.op("VMOVUPS", "(AX)", m.operand(to))
+	m.op("MOVQ", "product_scales(DI)", "AX")
 }
 
 // startUnpacking leaves the length of a row in R11.
@@ -85,6 +82,7 @@ func (m *x86Machine) startUnpacking() {
 	m.op("SHRQ", "$2", "DX")
 	m.op("IMULQ", "R11", "DX")
 	m.op("ADDQ", "product_unpacked(DI)", "DX")
+	m.perRow("scales")
 }
 
 func (m *x86Machine) storeRow(v vec, r, offset int) {

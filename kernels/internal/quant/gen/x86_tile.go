@@ -136,7 +136,8 @@ func (t x86Tile) addProducts(sums, unsigned, signed string) {
 // prefetch asks for as much of the next strip as so many values of the pass's rows take.
 func (t x86Tile) prefetch(values int) {
 	for range t.rows * values / 64 {
-		t.x86.prefetch(1, "product_aheadStep(DI)")
+		t.op("PREFETCHT0", "(R15)")
+		t.op("ADDQ", "product_aheadStep(DI)", "R15")
 	}
 }
 
