@@ -21,7 +21,7 @@ func NewFunc(name string, fn func(x *tensor.Tensor) *tensor.Tensor) *Func {
 }
 
 // Forward returns the function's result.
-func (f *Func) Forward(x *tensor.Tensor) *tensor.Tensor { return f.Observed(f.fn(x)) }
+func (f *Func) Forward(x *tensor.Tensor) *tensor.Tensor { return f.Observed(f.fn(f.Received(x))) }
 
 // Describe returns the name, for module.Summary.
 func (f *Func) Describe() string { return f.name }

@@ -96,7 +96,7 @@ func WithRotary(rotary *RotaryEmbedding) Option { return withRotary.Option(rotar
 func (a *MultiheadAttention) Forward(
 	query, key, value *tensor.Tensor, attend Attend,
 ) *tensor.Tensor {
-	q, k, v := a.project(query, key, value)
+	q, k, v := a.project(a.Received(query), key, value)
 	options := a.options(attend, q, attend.Cache.Len()+k.Size(2))
 	q, k = a.rotate(q, k, attend.Cache.Len())
 	if attend.Cache != nil {
@@ -129,6 +129,7 @@ func (a *MultiheadAttention) attendToMemory(
 	if cache == nil {
 		return a.Forward(query, memory, memory, attend)
 	}
+	query = a.Received(query)
 	a.check(query, memory, memory)
 	project := a.projections(query)
 	if cache.memoryKeys == nil {

@@ -23,7 +23,8 @@ type BatchNorm struct {
 	channels       int
 	ranks          []int
 	eps, momentum  float64
-	noRunningStats bool // holds even if a load fills the buffers
+	noRunningStats bool    // holds even if a load fills the buffers
+	sumOverRanks   sumFunc // nil unless it is synchronized
 }
 
 // NewBatchNorm1d returns a batch norm for [batch, channels] or [batch, channels, length].
@@ -35,6 +36,11 @@ func NewBatchNorm1d(channels int, options ...Option) *BatchNorm {
 // NewBatchNorm2d is [NewBatchNorm1d] for [batch, channels, height, width].
 func NewBatchNorm2d(channels int, options ...Option) *BatchNorm {
 	return newBatchNorm("NewBatchNorm2d", channels, []int{4}, options)
+}
+
+// NewBatchNorm3d is [NewBatchNorm1d] for [batch, channels, depth, height, width].
+func NewBatchNorm3d(channels int, options ...Option) *BatchNorm {
+	return newBatchNorm("NewBatchNorm3d", channels, []int{5}, options)
 }
 
 func newBatchNorm(constructor string, channels int, ranks []int, options []Option) *BatchNorm {
@@ -69,16 +75,22 @@ func NoRunningStats() Option { return noRunningStats.Option(true) }
 
 // Forward keeps the shape of x. Training needs more than one value per channel.
 func (n *BatchNorm) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = n.Received(x)
 	if !slices.Contains(n.ranks, x.Rank()) || x.Size(1) != n.channels {
 		kit.Fail("BatchNorm", x, "needs an input [batch, %d, ...] whose rank is one of %v",
 			n.channels, n.ranks)
 	}
 	training := n.TrainingFor(x)
-	y := x.BatchNorm(n.Weight.ValueFor(x), n.Bias.ValueFor(x), tensor.BatchNormOptions{
-		Training:    training || n.noRunningStats || n.RunningMean == nil,
-		RunningMean: n.RunningMean, RunningVar: n.RunningVar,
-		Momentum: n.momentum, Eps: n.eps,
-	})
+	var y *tensor.Tensor
+	if training && n.sumOverRanks != nil {
+		y = n.synchronized(x)
+	} else {
+		y = x.BatchNorm(n.Weight.ValueFor(x), n.Bias.ValueFor(x), tensor.BatchNormOptions{
+			Training:    training || n.noRunningStats || n.RunningMean == nil,
+			RunningMean: n.RunningMean, RunningVar: n.RunningVar,
+			Momentum: n.momentum, Eps: n.eps,
+		})
+	}
 	if training && n.NumBatchesTracked != nil && !grad.Replaying(x) {
 		n.NumBatchesTracked.AddScalarInPlace(1)
 	}

@@ -55,6 +55,7 @@ func (l *TransformerDecoderLayer) Forward(
 func (l *TransformerDecoderLayer) decode(
 	x, memory *tensor.Tensor, self, cross Attend,
 ) *tensor.Tensor {
+	x = l.Received(x)
 	if cross.Cache != nil {
 		kit.Fail("TransformerDecoderLayer", nil, "the Cache goes in self, not in cross")
 	}
@@ -98,6 +99,7 @@ func (s *transformerSettings) decoder(
 
 // Forward passes x through each layer; see [TransformerDecoderLayer.Forward].
 func (d *TransformerDecoder) Forward(x, memory *tensor.Tensor, self, cross Attend) *tensor.Tensor {
+	x = d.Received(x)
 	cache := self.Cache
 	for i, layer := range d.Layers {
 		if i == 0 { // The memory is checked once for all layers.

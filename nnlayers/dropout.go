@@ -23,6 +23,7 @@ func NewDropout(p float64, options ...Option) *Dropout {
 
 // Forward keeps the shape of x.
 func (d *Dropout) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = d.Received(x)
 	if d.TrainingFor(x) {
 		x = x.Dropout(d.P, d.stream)
 	}
@@ -47,6 +48,7 @@ func NewChannelDropout(p float64, options ...Option) *ChannelDropout {
 
 // Forward keeps the shape of x [batch, channels, ...].
 func (d *ChannelDropout) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = d.Received(x)
 	if x.Rank() < 3 {
 		kit.Fail("ChannelDropout", x,
 			"needs an input [batch, channels, ...] with at least one more dimension")
@@ -81,6 +83,7 @@ func NewLockedDropout(p float64, options ...Option) *LockedDropout {
 
 // Forward keeps the shape of x [length, batch, ...].
 func (d *LockedDropout) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = d.Received(x)
 	if x.Rank() < 2+d.timeDim {
 		kit.Fail("LockedDropout", x,
 			"needs a sequence, with time along dimension %d and features after it", d.timeDim)

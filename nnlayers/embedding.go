@@ -25,18 +25,24 @@ func NewEmbedding(count, width int, options ...kit.Option) *Embedding {
 	var b kit.Builder
 	b.Read("NewEmbedding", options,
 		paddingIndex.Into(&e.paddingIndex), embeddingDropout.Into(&e.dropout), b.AcceptWeightInit())
-	e.Weight = b.Weight(tensor.Factory.Randn, count, width)
-	if row := e.paddingIndex; row != nil {
-		kit.Need(-count <= *row && *row < count, "NewEmbedding",
-			"the padding index %d is not among %d rows", *row, count)
-		if !b.Uninitialized {
-			e.Weight.Stored().Detach().Select(0, *row).Zero()
-		}
-	}
+	e.Weight = newTable("NewEmbedding", b, count, width, e.paddingIndex)
 	if e.dropout > 0 {
 		e.stream = b.Stream()
 	}
 	return module.Register(e)
+}
+
+// newTable returns a weight whose padding row, if it has one, is zeros.
+func newTable(constructor string, b kit.Builder, count, width int, padding *int) *grad.Parameter {
+	table := b.Weight(tensor.Factory.Randn, count, width)
+	if padding != nil {
+		kit.Need(-count <= *padding && *padding < count, constructor,
+			"the padding index %d is not among %d rows", *padding, count)
+		if !b.Uninitialized {
+			table.Stored().Detach().Select(0, *padding).Zero()
+		}
+	}
+	return table
 }
 
 var (
@@ -57,6 +63,7 @@ func EmbeddingDropout(p float64) kit.Option {
 
 // Forward maps integer ids of any shape to [ids..., width].
 func (e *Embedding) Forward(ids *tensor.Tensor) *tensor.Tensor {
+	ids = e.Received(ids)
 	table := e.Weight.WeightFor(ids)
 	var rows *tensor.Tensor
 	if e.paddingIndex != nil {

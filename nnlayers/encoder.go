@@ -45,6 +45,7 @@ func (l *TransformerEncoderLayer) Forward(x *tensor.Tensor) *tensor.Tensor {
 
 // ForwardWith is Forward with masks or a cache.
 func (l *TransformerEncoderLayer) ForwardWith(x *tensor.Tensor, attend Attend) *tensor.Tensor {
+	x = l.Received(x)
 	x = residual(x, l.Norm1, l.Dropout1, l.normFirst, func(x *tensor.Tensor) *tensor.Tensor {
 		return l.SelfAttn.Forward(x, x, x, attend)
 	})
@@ -89,6 +90,7 @@ func (e *TransformerEncoder) Forward(x *tensor.Tensor) *tensor.Tensor {
 
 // ForwardWith is Forward with masks or a cache.
 func (e *TransformerEncoder) ForwardWith(x *tensor.Tensor, attend Attend) *tensor.Tensor {
+	x = e.Received(x)
 	cache := attend.Cache
 	for i, layer := range e.Layers {
 		attend.Cache = cache.Layer(i)

@@ -24,7 +24,8 @@ func (c *Conv2d) ForwardThen(x *tensor.Tensor, then Then) *tensor.Tensor {
 		return then.after(c.Forward(x))
 	}
 	e, rest := then.epilogue(x)
-	return rest.after(e.Conv2d(x, c.Weight.ValueFor(x), c.Bias.ValueFor(x), c.options))
+	x = c.options.padded(x)
+	return rest.after(e.Conv2d(x, c.Weight.ValueFor(x), c.Bias.ValueFor(x), c.options.ConvOptions))
 }
 
 // ForwardThen is Forward, and then the layers of then.

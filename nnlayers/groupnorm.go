@@ -8,7 +8,6 @@ import (
 )
 
 // GroupNorm normalizes each group of channels of each sample, then scales and shifts each channel.
-// With a group for each channel it is instance norm.
 type GroupNorm struct {
 	module.Base
 	Weight           *grad.Parameter `nn:"param,optional"` // [channels]
@@ -31,6 +30,7 @@ func NewGroupNorm(groups, channels int, options ...Option) *GroupNorm {
 
 // Forward keeps the shape of x [batch, channels, ...].
 func (n *GroupNorm) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = n.Received(x)
 	if x.Rank() < 2 || x.Size(1) != n.channels {
 		kit.Fail("GroupNorm", x, "needs an input [batch, %d, ...]", n.channels)
 	}

@@ -40,5 +40,6 @@ func TrailingSizes(sizes ...int) kit.Option { return trailingSizes.Option(slices
 
 // Forward keeps the shape of x [..., width].
 func (n *LayerNorm) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = n.Received(x)
 	return n.Observed(x.LayerNorm(n.shape, n.Weight.ValueFor(x), n.Bias.ValueFor(x), n.eps))
 }

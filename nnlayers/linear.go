@@ -32,6 +32,7 @@ func newLinear(b kit.Builder, in, out int) *Linear {
 
 // Forward maps x [..., in] to [..., out].
 func (l *Linear) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = l.Received(x)
 	return l.Observed(l.Weight.Linear(x, l.Bias.ValueFor(x)))
 }
 

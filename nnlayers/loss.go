@@ -23,7 +23,7 @@ type lossFunc func(l *Loss, prediction, target *tensor.Tensor) *tensor.Tensor
 
 // Forward returns the loss, by default as the mean of its terms.
 func (l *Loss) Forward(prediction, target *tensor.Tensor) *tensor.Tensor {
-	return l.Observed(l.compute(l, prediction, target))
+	return l.Observed(l.compute(l, l.Received(prediction), target))
 }
 
 // Describe returns the name of the loss, for module.Summary.
@@ -101,6 +101,23 @@ func NewBCEWithLogitsLoss(options ...Option) *Loss {
 	return newLoss("BCEWithLogitsLoss", how.Weight, how.PosWeight, compute)
 }
 
+// NewBCELoss is [NewBCEWithLogitsLoss] for probabilities in place of logits. Option: [LossWeight].
+func NewBCELoss(options ...Option) *Loss {
+	return newBinaryLoss("BCELoss", options, (*tensor.Tensor).BinaryCrossEntropyWith)
+}
+
+// newBinaryLoss returns a loss that takes Reduce and LossWeight.
+func newBinaryLoss(
+	name string, options []Option,
+	method func(prediction, target *tensor.Tensor, how tensor.BinaryLossOptions) *tensor.Tensor,
+) *Loss {
+	var how tensor.BinaryLossOptions
+	kit.Read("New"+name, options, reduce.Into(&how.Reduction), lossWeight.Into(&how.Weight))
+	return newLoss(name, how.Weight, nil, func(l *Loss, x, y *tensor.Tensor) *tensor.Tensor {
+		return method(x, y, tensor.BinaryLossOptions{Weight: l.Weight, Reduction: how.Reduction})
+	})
+}
+
 // NewMSELoss returns the squared error between tensors of one shape.
 func NewMSELoss(options ...Option) *Loss {
 	return newPlainLoss("MSELoss", options, (*tensor.Tensor).MSELossWith)
@@ -111,14 +128,22 @@ func NewL1Loss(options ...Option) *Loss {
 	return newPlainLoss("L1Loss", options, (*tensor.Tensor).L1LossWith)
 }
 
-// NewHuberLoss returns a loss that is quadratic for errors below delta and linear above. With a
-// delta of 1 it is also PyTorch's SmoothL1Loss.
+// NewHuberLoss returns a loss that is quadratic for errors below delta and linear above.
 func NewHuberLoss(delta float64, options ...Option) *Loss {
 	kit.Need(delta > 0, "NewHuberLoss", "the delta %v is not positive", delta)
 	huber := func(x, y *tensor.Tensor, how tensor.Reduction) *tensor.Tensor {
 		return x.HuberLossWith(y, delta, how)
 	}
 	return newPlainLoss("HuberLoss", options, huber)
+}
+
+// NewSmoothL1Loss is [NewHuberLoss] divided by its delta, here called beta. PyTorch's default is 1.
+func NewSmoothL1Loss(beta float64, options ...Option) *Loss {
+	kit.Need(beta >= 0, "NewSmoothL1Loss", "the beta %v is negative", beta)
+	smooth := func(x, y *tensor.Tensor, how tensor.Reduction) *tensor.Tensor {
+		return x.SmoothL1LossWith(y, beta, how)
+	}
+	return newPlainLoss("SmoothL1Loss", options, smooth)
 }
 
 // NewKLDivLoss returns the loss of log-probabilities against probabilities. For the divergence per

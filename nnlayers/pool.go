@@ -1,6 +1,8 @@
 package nnlayers
 
 import (
+	"math"
+
 	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
@@ -9,46 +11,55 @@ import (
 // images [batch, channels, height, width] or [channels, height, width].
 // Options: [Kernel], [Stride], [Padding], [Dilation], [CeilMode].
 func NewMaxPool2d(size int, options ...Option) *Func {
-	return NewFunc("MaxPool2d", maxPool("NewMaxPool2d", size, 2, options))
+	return newMaxPool("MaxPool2d", size, 2, options, (*tensor.Tensor).MaxPool2d)
+}
+
+// NewMaxPool1d is [NewMaxPool2d] for sequences.
+func NewMaxPool1d(size int, options ...Option) *Func {
+	return newMaxPool("MaxPool1d", size, 1, options, (*tensor.Tensor).MaxPool1d)
+}
+
+// NewMaxPool3d is [NewMaxPool2d] for volumes.
+func NewMaxPool3d(size int, options ...Option) *Func {
+	return newMaxPool("MaxPool3d", size, 3, options, (*tensor.Tensor).MaxPool3d)
 }
 
 // NewAvgPool2d is [NewMaxPool2d] for the mean.
-// Options: [Kernel], [Stride], [Padding], [CeilMode], [ExcludePadding].
+// Options: [Kernel], [Stride], [Padding], [CeilMode], [ExcludePadding], [Divisor].
 func NewAvgPool2d(size int, options ...Option) *Func {
-	return NewFunc("AvgPool2d", avgPool("NewAvgPool2d", size, 2, options))
-}
-
-// NewAdaptiveAvgPool2d returns a layer that averages images of any size down to height × width.
-func NewAdaptiveAvgPool2d(height, width int) *Func {
-	kit.NeedPositive("NewAdaptiveAvgPool2d", height, width)
-	return NewFunc("AdaptiveAvgPool2d", func(x *tensor.Tensor) *tensor.Tensor {
-		return x.AdaptiveAvgPool2d(height, width)
-	})
-}
-
-// NewMaxPool1d is [NewMaxPool2d] for sequences [batch, channels, length] or [channels, length].
-// Options: [Stride], [Padding], [Dilation], [CeilMode].
-func NewMaxPool1d(size int, options ...Option) *Func {
-	return newPool1d("MaxPool1d", maxPool("NewMaxPool1d", size, 1, options))
+	return newAvgPool("AvgPool2d", size, 2, options, (*tensor.Tensor).AvgPool2d)
 }
 
 // NewAvgPool1d is [NewAvgPool2d] for sequences.
-// Options: [Stride], [Padding], [CeilMode], [ExcludePadding].
 func NewAvgPool1d(size int, options ...Option) *Func {
-	return newPool1d("AvgPool1d", avgPool("NewAvgPool1d", size, 1, options))
+	return newAvgPool("AvgPool1d", size, 1, options, (*tensor.Tensor).AvgPool1d)
 }
 
-// NewAdaptiveAvgPool1d is [NewAdaptiveAvgPool2d] for sequences.
-func NewAdaptiveAvgPool1d(length int) *Func {
-	kit.NeedPositive("NewAdaptiveAvgPool1d", length)
-	return newPool1d("AdaptiveAvgPool1d", func(x *tensor.Tensor) *tensor.Tensor {
-		return x.AdaptiveAvgPool2d(1, length)
-	})
+// NewAvgPool3d is [NewAvgPool2d] for volumes.
+func NewAvgPool3d(size int, options ...Option) *Func {
+	return newAvgPool("AvgPool3d", size, 3, options, (*tensor.Tensor).AvgPool3d)
+}
+
+// NewLPPool2d is [NewMaxPool2d] for the root of the sum of powers, (Σxᵖ)^(1/p).
+// Options: [Kernel], [Stride], [CeilMode].
+func NewLPPool2d(p float64, size int, options ...Option) *Func {
+	return newLPPool("LPPool2d", p, size, 2, options, (*tensor.Tensor).AvgPool2d)
+}
+
+// NewLPPool1d is [NewLPPool2d] for sequences.
+func NewLPPool1d(p float64, size int, options ...Option) *Func {
+	return newLPPool("LPPool1d", p, size, 1, options, (*tensor.Tensor).AvgPool1d)
+}
+
+// NewLPPool3d is [NewLPPool2d] for volumes.
+func NewLPPool3d(p float64, size int, options ...Option) *Func {
+	return newLPPool("LPPool3d", p, size, 3, options, (*tensor.Tensor).AvgPool3d)
 }
 
 var (
 	ceilMode       = kit.NewSetting[bool]("CeilMode")
 	excludePadding = kit.NewSetting[bool]("ExcludePadding")
+	poolDivisor    = kit.NewSetting[int]("Divisor", excludePadding)
 )
 
 // CeilMode keeps a pool's last window when it reaches past the end.
@@ -57,46 +68,52 @@ func CeilMode() Option { return ceilMode.Option(true) }
 // ExcludePadding leaves the padding out of an average pool's count.
 func ExcludePadding() Option { return excludePadding.Option(true) }
 
-type imagePool func(images *tensor.Tensor) *tensor.Tensor
+// Divisor takes the place of an average pool's count.
+func Divisor(n int) Option {
+	kit.Need(n != 0, "Divisor", "it cannot be 0")
+	return poolDivisor.Option(n)
+}
 
-func maxPool(constructor string, size, dims int, options []Option) imagePool {
+type poolMethod[Options any] func(x *tensor.Tensor, size []int, how Options) *tensor.Tensor
+
+func newMaxPool(
+	name string, size, dims int, options []Option, pool poolMethod[tensor.MaxPoolOptions],
+) *Func {
 	var w kit.Window
 	var how tensor.MaxPoolOptions
-	kit.Read(constructor, options,
-		w.Accept(dims), kit.Dilation.Into(&w.Dilation), ceilMode.Into(&how.CeilMode))
-	w = imageWindow(constructor, w, size, dims)
+	readWindow(&w, "New"+name, size, dims, options,
+		kit.Dilation.Into(&w.Dilation), ceilMode.Into(&how.CeilMode))
 	how.Stride, how.Padding, how.Dilation = w.Stride, w.Padding, w.Dilation
-	return func(x *tensor.Tensor) *tensor.Tensor { return x.MaxPool2d(w.Kernel, how) }
+	return NewFunc(name, func(x *tensor.Tensor) *tensor.Tensor { return pool(x, w.Kernel, how) })
 }
 
-func avgPool(constructor string, size, dims int, options []Option) imagePool {
+func newAvgPool(
+	name string, size, dims int, options []Option, pool poolMethod[tensor.AvgPoolOptions],
+) *Func {
 	var w kit.Window
 	var how tensor.AvgPoolOptions
-	kit.Read(constructor, options,
-		w.Accept(dims), ceilMode.Into(&how.CeilMode), excludePadding.Into(&how.ExcludePadding))
-	w = imageWindow(constructor, w, size, dims)
+	readWindow(&w, "New"+name, size, dims, options, ceilMode.Into(&how.CeilMode),
+		excludePadding.Into(&how.ExcludePadding), poolDivisor.Into(&how.Divisor))
 	how.Stride, how.Padding = w.Stride, w.Padding
-	return func(x *tensor.Tensor) *tensor.Tensor { return x.AvgPool2d(w.Kernel, how) }
+	return NewFunc(name, func(x *tensor.Tensor) *tensor.Tensor { return pool(x, w.Kernel, how) })
 }
 
-// imageWindow returns w with a kernel over two dimensions. A sequence counts as an image that is
-// one pixel high.
-func imageWindow(constructor string, w kit.Window, size, dims int) kit.Window {
-	w.Kernel = w.Sizes(constructor, size, dims)
-	if dims == 1 {
-		w.Kernel = []int{1, size}
-		if w.Padding != nil { // no stride or dilation can move a window within a single row
-			w.Padding = []int{0, w.Padding[0]}
-		}
+func newLPPool(
+	name string, p float64, size, dims int, options []Option, mean poolMethod[tensor.AvgPoolOptions],
+) *Func {
+	kit.Need(p > 0 && !math.IsInf(p, 1), "New"+name, "the power %v must be positive and finite", p)
+	var w kit.Window
+	var how tensor.AvgPoolOptions
+	readWindow(&w, "New"+name, size, dims, options, ceilMode.Into(&how.CeilMode))
+	kit.Need(w.Padding == nil, "New"+name, "the option Padding does not apply")
+	how.Stride = w.Stride
+	area := 1
+	for _, size := range w.Kernel {
+		area *= size
 	}
-	return w
-}
-
-func newPool1d(name string, pool imagePool) *Func {
 	return NewFunc(name, func(x *tensor.Tensor) *tensor.Tensor {
-		if x.Rank() != 2 && x.Rank() != 3 {
-			kit.Fail(name, x, "needs an input [batch, channels, length] or [channels, length]")
-		}
-		return pool(x.Unsqueeze(-2)).Squeeze(-2)
+		sums := mean(widened(x).PowScalar(p), w.Kernel, how).MulScalar(float64(area))
+		zero := sums.EqScalar(0) // where the root has no derivative
+		return sums.MaskedFill(zero, 1).PowScalar(1/p).MaskedFill(zero, 0).To(x.DType())
 	})
 }

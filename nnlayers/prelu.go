@@ -26,6 +26,7 @@ func NewPReLU(slopes int, options ...Option) *PReLU {
 
 // Forward keeps the shape of x, which is [batch, channels, ...] if there are several slopes.
 func (l *PReLU) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = l.Received(x)
 	slopes, shape := l.Weight.ValueFor(x), slices.Repeat([]int{1}, x.Rank())
 	if count := slopes.Numel(); count > 1 {
 		if x.Rank() < 2 || x.Size(1) != count {

@@ -25,6 +25,7 @@ func NewQRNN(in, hidden, window int, options ...Option) *QRNN {
 
 // Forward maps x [length, batch, in] to [length, batch, hidden], and s to the state after it.
 func (q *QRNN) Forward(x *tensor.Tensor, s State) (*tensor.Tensor, State) {
+	x = q.Received(x)
 	if x.Rank() != 3 || x.Size(0) == 0 || x.Size(2) != q.in {
 		kit.Fail("QRNN", x, "needs a batch of sequences with %d features", q.in)
 	}

@@ -1,6 +1,7 @@
 package nnlayers
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,7 +15,7 @@ import (
 // not part of the layer, and the zero State starts a sequence.
 type State struct {
 	// H is the output of an RNN, GRU or LSTM, and C the cell of an LSTM or QRNN.
-	// Both are [layers·directions, batch, hidden].
+	// Both are [layers·directions, batch, hidden], or [batch, hidden] for an LSTMCell.
 	H, C *tensor.Tensor
 	// Input is the last input of a QRNN that looks back a step, [1, batch, in].
 	Input *tensor.Tensor
@@ -70,8 +71,21 @@ type cell struct {
 	run func(input *tensor.Tensor, first State, w cellWeights) State
 }
 
-// cellWeights are the recurrent half of a cell's weights. bias may be nil.
-type cellWeights struct{ weight, bias *tensor.Tensor }
+// cellWeights are the recurrent half of a cell's weights. The bias and the projection may be nil.
+type cellWeights struct{ weight, bias, projection *tensor.Tensor }
+
+// cellParameters are those of one direction of one layer.
+type cellParameters struct{ weightIH, weightHH, biasIH, biasHH, weightHR *grad.Parameter }
+
+// scan returns the state after every step of x.
+func (c cell) scan(x *tensor.Tensor, first State, p cellParameters) State {
+	bias := p.biasIH.ValueFor(x)
+	w := cellWeights{p.weightHH.ValueFor(x), p.biasHH.ValueFor(x), p.weightHR.ValueFor(x)}
+	if bias != nil && !c.separateBiases {
+		bias, w.bias = bias.MarkedLike(x).Add(w.bias), nil
+	}
+	return c.run(p.weightIH.Linear(x, bias), first, w)
+}
 
 // stack is all that RNN, GRU and LSTM have in common: everything but the cell.
 type stack struct {
@@ -81,6 +95,7 @@ type stack struct {
 
 	cell                           cell
 	in, hidden, layers, directions int
+	projection                     int // 0 for none
 	batchFirst                     bool
 	dropout                        float64
 	stream                         *tensor.Generator
@@ -98,6 +113,8 @@ func (r *stack) build(c cell, in, hidden int, options []Option, more ...kit.Acce
 	kit.NeedPositive(constructor, in, hidden)
 	kit.Need(r.dropout == 0 || r.layers > 1, constructor,
 		"dropout acts between layers, and there is only one")
+	kit.Need(r.projection < hidden, constructor,
+		"the projection to %d must be narrower than the hidden size %d", r.projection, hidden)
 	if bothWays {
 		r.directions = 2
 	}
@@ -107,18 +124,24 @@ func (r *stack) build(c cell, in, hidden int, options []Option, more ...kit.Acce
 		for direction := range r.directions {
 			suffix := keySuffix(layer, direction)
 			r.Weights["weight_ih"+suffix] = b.Weight(init, rows, in)
-			r.Weights["weight_hh"+suffix] = b.Weight(init, rows, hidden)
+			r.Weights["weight_hh"+suffix] = b.Weight(init, rows, r.width())
 			if !b.NoBias {
 				r.Weights["bias_ih"+suffix] = b.Bias(init, rows)
 				r.Weights["bias_hh"+suffix] = b.Bias(init, rows)
 			}
+			if r.projection > 0 {
+				r.Weights["weight_hr"+suffix] = b.Weight(init, r.projection, hidden)
+			}
 		}
-		in = hidden * r.directions
+		in = r.width() * r.directions
 	}
 	if r.dropout > 0 {
 		r.stream = b.Stream()
 	}
 }
+
+// width is that of H.
+func (r *stack) width() int { return cmp.Or(r.projection, r.hidden) }
 
 func keySuffix(layer, direction int) string {
 	if direction == 0 {
@@ -133,6 +156,7 @@ func (r *stack) Forward(x *tensor.Tensor, s State) (*tensor.Tensor, State) {
 	if x.Rank() != 2 {
 		return r.ForwardPadded(x, nil, s)
 	}
+	x = r.Received(x)
 	batchDim := 1
 	if r.batchFirst {
 		batchDim = 0
@@ -147,7 +171,7 @@ func (r *stack) Forward(x *tensor.Tensor, s State) (*tensor.Tensor, State) {
 // Padding affects nothing, its outputs are zero, and the state is that after each
 // sequence's own last step. Nil lengths mean no padding.
 func (r *stack) ForwardPadded(x *tensor.Tensor, lengths []int, s State) (*tensor.Tensor, State) {
-	y, s := r.run(x, lengths, s)
+	y, s := r.run(r.Received(x), lengths, s)
 	return r.Observed(y), s
 }
 
@@ -191,10 +215,10 @@ func (r *stack) run(x *tensor.Tensor, lengths []int, s State) (*tensor.Tensor, S
 }
 
 func (r *stack) firstState(x *tensor.Tensor, s State) State {
-	shape := []int{r.layers * r.directions, x.Size(1), r.hidden}
-	first := State{H: stateOrZeros(r.cell.name, s.H, x, shape)}
+	count, batch := r.layers*r.directions, x.Size(1)
+	first := State{H: stateOrZeros(r.cell.name, s.H, x, []int{count, batch, r.width()})}
 	if r.cell.hasC {
-		first.C = stateOrZeros(r.cell.name, s.C, x, shape)
+		first.C = stateOrZeros(r.cell.name, s.C, x, []int{count, batch, r.hidden})
 	} else if s.H == nil && s.C != nil {
 		kit.Fail(r.cell.name, s.C, "has no cell, so it would ignore this state; give it as H")
 	}
@@ -211,14 +235,10 @@ func stateOrZeros(kind string, given, x *tensor.Tensor, shape []int) *tensor.Ten
 	return given
 }
 
-func (r *stack) scan(x *tensor.Tensor, first State, name string) State {
-	bias := r.Weights["bias_ih"+name].ValueFor(x)
-	w := cellWeights{
-		weight: r.Weights["weight_hh"+name].ValueFor(x),
-		bias:   r.Weights["bias_hh"+name].ValueFor(x),
-	}
-	if bias != nil && !r.cell.separateBiases {
-		bias, w.bias = bias.MarkedLike(x).Add(w.bias), nil
-	}
-	return r.cell.run(r.Weights["weight_ih"+name].Linear(x, bias), first, w)
+func (r *stack) scan(x *tensor.Tensor, first State, suffix string) State {
+	named := func(name string) *grad.Parameter { return r.Weights[name+suffix] }
+	return r.cell.scan(x, first, cellParameters{
+		weightIH: named("weight_ih"), weightHH: named("weight_hh"), weightHR: named("weight_hr"),
+		biasIH: named("bias_ih"), biasHH: named("bias_hh"),
+	})
 }

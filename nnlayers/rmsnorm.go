@@ -40,6 +40,7 @@ func OnePlusWeight() Option { return onePlusWeight.Option(true) }
 
 // Forward keeps the shape of x [..., width].
 func (n *RMSNorm) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = n.Received(x)
 	eps := n.eps
 	if eps == 0 {
 		eps = 0x1p-23

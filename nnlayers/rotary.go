@@ -45,6 +45,7 @@ func Interleaved() Option { return interleaved.Option(true) }
 
 // Forward turns x [..., positions, features], whose first position is start.
 func (r *RotaryEmbedding) Forward(x *tensor.Tensor, start int) *tensor.Tensor {
+	x = r.Received(x)
 	return r.Observed(r.At(x.Factory(), start, x.Size(-2)).Apply(x))
 }
 

@@ -26,6 +26,7 @@ func NewSequential(layers ...Layer) *Sequential {
 
 // Forward passes x through each layer in turn.
 func (s *Sequential) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = s.Received(x)
 	for rest := s.Layers; len(rest) > 0; {
 		x, rest = forwardFirst(x, rest)
 	}

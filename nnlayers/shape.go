@@ -14,7 +14,7 @@ type Identity struct{ module.Base }
 func NewIdentity() *Identity { return module.Register(&Identity{}) }
 
 // Forward returns x itself.
-func (l *Identity) Forward(x *tensor.Tensor) *tensor.Tensor { return l.Observed(x) }
+func (l *Identity) Forward(x *tensor.Tensor) *tensor.Tensor { return l.Observed(l.Received(x)) }
 
 // Flatten joins all dimensions after the batch into one.
 type Flatten struct{ module.Base }
@@ -23,7 +23,9 @@ type Flatten struct{ module.Base }
 func NewFlatten() *Flatten { return module.Register(&Flatten{}) }
 
 // Forward maps x [batch, ...] to [batch, features], as a view where the strides allow one.
-func (l *Flatten) Forward(x *tensor.Tensor) *tensor.Tensor { return l.Observed(x.Flatten(1, -1)) }
+func (l *Flatten) Forward(x *tensor.Tensor) *tensor.Tensor {
+	return l.Observed(l.Received(x).Flatten(1, -1))
+}
 
 // Unflatten splits one dimension into several.
 type Unflatten struct {
@@ -39,5 +41,6 @@ func NewUnflatten(dim int, sizes ...int) *Unflatten {
 
 // Forward returns a view of x.
 func (l *Unflatten) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = l.Received(x)
 	return l.Observed(x.Unflatten(l.dim, l.sizes...))
 }

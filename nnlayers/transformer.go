@@ -33,7 +33,7 @@ func NewTransformer(
 // Forward encodes source under encode and decodes target under decode, which must say Causal to
 // hide the future. The source's KeyPadding also hides those positions from the decoder.
 func (t *Transformer) Forward(source, target *tensor.Tensor, encode, decode Attend) *tensor.Tensor {
-	memory := t.Encoder.ForwardWith(source, encode)
+	memory := t.Encoder.ForwardWith(t.Received(source), encode)
 	cross := Attend{KeyPadding: encode.KeyPadding}
 	return t.Observed(t.Decoder.Forward(target, memory, decode, cross))
 }

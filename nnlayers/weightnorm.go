@@ -7,7 +7,7 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// WeightNorm is a parametrization that hasTrainablePart the length of each output's weights apart
+// WeightNorm is a parametrization that learns the length of each output's weights apart
 // from their direction: it gives G·v/‖v‖, where v is the stored weight.
 type WeightNorm struct {
 	module.Base

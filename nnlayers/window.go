@@ -2,9 +2,10 @@ package nnlayers
 
 import "github.com/strut/strut/nnlayers/kit"
 
-// Kernel gives a window another width than its height.
-func Kernel(height, width int) Option {
-	return kit.SpatialOption(kit.Kernel, []int{height, width}, 1)
+// Kernel gives a window a size for each spatial dimension: height and width, or depth, height and
+// width. The first is the size that the constructor was given.
+func Kernel(first, second int, more ...int) Option {
+	return kit.SpatialOption(kit.Kernel, append([]int{first, second}, more...), 1)
 }
 
 // Stride sets the step of a window: by default 1 for a convolution and the window's size for a
@@ -16,3 +17,12 @@ func Padding(sizes ...int) Option { return kit.SpatialOption(kit.Padding, sizes,
 
 // Dilation sets the distance between the taps of a window.
 func Dilation(steps ...int) Option { return kit.SpatialOption(kit.Dilation, steps, 1) }
+
+// readWindow reads the options of a window over dims dimensions into w, and any more.
+func readWindow(
+	w *kit.Window, constructor string, size, dims int, options []Option, more ...kit.Accepted,
+) {
+	kit.Read(constructor, options, append([]kit.Accepted{w.Accept(dims)}, more...)...)
+	kit.NeedSpatial(constructor, dims, w.Kernel)
+	w.Kernel = w.Sizes(constructor, size, dims)
+}

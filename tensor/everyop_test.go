@@ -73,6 +73,12 @@ var hints = map[string][]hint{
 	"Conv1d":            {operand.of(2, 2, 4), operand.of(3, 2, 2), operand.of(3)},
 	"Conv2d":            {operand.of(2, 2, 3, 3), operand.of(3, 2, 2, 2), operand.of(3)},
 	"ConvTranspose2d":   {operand.of(2, 2, 3, 3), operand.of(2, 3, 2, 2), operand.of(3)},
+	"Conv3d":            {operand.of(2, 3, 2, 2), operand.of(3, 2, 2, 1, 2), operand.of(3)},
+	"ConvTranspose1d":   {operand.of(2, 2, 3), operand.of(2, 3, 2), operand.of(3)},
+	"ConvTranspose3d":   {operand.of(2, 2, 2, 1), operand.of(2, 3, 2, 1, 2), operand.of(3)},
+	"Bilinear":          {operand.of(2, 3), operand.of(2, 2), operand.of(2, 3, 2), operand.of(2)},
+	"EmbeddingBag":      {operand.of(3, 2), index.of(2, 2)},
+	"InstanceNorm":      {operand.of(2, 2, 3), operand.of(2), operand.of(2)},
 	"LSTM":              {operand.of(3, 2, 8), operand.of(2, 2), operand.of(2, 2), operand.of(8, 2)},
 	"LayerNorm":         {operand.of(3, 2), operand.of(2), operand.of(2)},
 	"RMSNorm":           {operand.of(3, 2), operand.of(2)},
@@ -317,6 +323,9 @@ func expectLikeFloat64(t *testing.T, what string, dtype tensor.DType, got, want 
 				w = w.To(tensor.Int64)
 			}
 			w = w.To(g.DType()) // an op on two integer tensors may wrap around
+		}
+		if g.DType() == tensor.Float16 { // what is too large for it is infinite
+			w = tensor.Where(w.To(tensor.Float16).IsInf(), w.MulScalar(math.Inf(1)), w)
 		}
 		scale := 1.0
 		if finite := w.MaskedSelect(w.IsFinite()).To(tensor.Float64); finite.Numel() > 0 {

@@ -1,12 +1,8 @@
 package tensor
 
-import (
-	"math"
+import "github.com/strut/strut/internal/prim"
 
-	"github.com/strut/strut/internal/prim"
-)
-
-// MaxPoolOptions are the settings of MaxPool2d. Each slice holds one value for both spatial
+// MaxPoolOptions are the settings of a max pool. Each slice holds one value for all spatial
 // dimensions or one for each; left out, it has PyTorch's default.
 type MaxPoolOptions struct {
 	Stride   []int // the window's size by default
@@ -15,133 +11,178 @@ type MaxPoolOptions struct {
 	CeilMode bool  // keeps a last window that reaches past the end
 }
 
-// AvgPoolOptions are the settings of AvgPool2d, read as those of [MaxPoolOptions] are.
+// AvgPoolOptions are the settings of an average pool, read as those of [MaxPoolOptions] are.
 type AvgPoolOptions struct {
 	Stride, Padding []int
 	CeilMode        bool
 	// ExcludePadding leaves the padding's zeros out of the count: PyTorch's
 	// count_include_pad=False.
 	ExcludePadding bool
+	// Divisor takes the place of the count, unless it is 0.
+	Divisor int
 }
 
-// poolWindow checks a pool's settings and returns its window and the height and
-// width of its output.
-func (t *Tensor) poolWindow(size []int, o MaxPoolOptions) (prim.Window, []int) {
-	t.needFloat()
-	if len(size) == 0 {
-		t.failf("needs the size of the window")
-	}
-	sizes := t.perAxis("window size", size, 2, 1, [2]int{})
-	w, positions := t.slidingWindow(2, sizes, sizes, o.Stride, o.Padding, o.Dilation), make([]int, 2)
-	for axis := range positions {
-		if w.Padding[axis] > sizes[axis]/2 {
-			t.failf("the padding %v is more than half of the window %v", o.Padding, size)
-		}
-		if !o.CeilMode {
-			positions[axis] = t.windowCount(w, axis, 0)
-			continue
-		}
-		positions[axis] = t.windowCount(w, axis, w.Stride[axis]-1)
-		if w.At(axis, positions[axis]-1, 0) >= t.Size(axis-2) {
-			positions[axis]--
-		}
-	}
-	return w, positions
+// MaxPool1d is MaxPool2d for t [batch, channels, length] or [channels, length].
+func (t *Tensor) MaxPool1d(size []int, options MaxPoolOptions) *Tensor {
+	return t.maxPool(t.poolSlides(1, size, options))
 }
 
 // MaxPool2d returns the largest value in each window of t [batch, channels, height, width] or
 // [channels, height, width]. The size has one value or two. NaN wins, and of equal values the
 // first gets the gradient.
 func (t *Tensor) MaxPool2d(size []int, options MaxPoolOptions) *Tensor {
-	return t.onImages(func(x *Tensor) *Tensor {
-		w, positions := t.poolWindow(size, options)
-		composed := func(in []*Tensor) []*Tensor {
-			taps := in[0].paddedFor(w, positions, math.Inf(-1)).taps(w, positions).Flatten(4, 5)
-			return []*Tensor{taps.Gather(4, taps.ArgMaxKeep(4)).Squeeze(4)}
-		}
-		kernel, ok := fused[prim.MaxPoolKernels](x)
-		if !ok || x.Numel() == 0 {
-			return composed([]*Tensor{x})[0]
-		}
-		y := imageResult([]int{x.Size(0), x.Size(1), positions[0], positions[1]}, x)
-		kernel.MaxPool(y.operand(), x.operand(), w)
-		fusion{
-			inputs: []*Tensor{x},
-			gradients: func(grads, saved []*Tensor, _ []bool) []*Tensor {
-				dx := imageResult(saved[0].shape(), grads[0])
-				kernel.MaxPoolGrad(dx.operand(), grads[0].operand(), saved[0].operand(), w)
-				return []*Tensor{dx}
-			},
-			composition: composed,
-		}.finish("MaxPool2d", windowAttributes(&w, flag("ceil_mode", options.CeilMode)), y)
-		return y
-	})
+	return t.maxPool(t.poolSlides(2, size, options))
+}
+
+// MaxPool3d is MaxPool2d with a depth before the height.
+func (t *Tensor) MaxPool3d(size []int, options MaxPoolOptions) *Tensor {
+	return t.maxPool(t.poolSlides(3, size, options))
+}
+
+// MaxPoolWithIndices is a max pool over as many spatial dimensions as size has values. It also
+// returns where each value lies in its channel, counted in row-major order, for spatial.MaxUnpool.
+func (t *Tensor) MaxPoolWithIndices(size []int, options MaxPoolOptions) (values, indices *Tensor) {
+	return t.poolWithIndices(tapsOf(t.poolSlides(t.dimsOf(size), size, options)))
+}
+
+// AvgPool1d is AvgPool2d for t [batch, channels, length] or [channels, length].
+func (t *Tensor) AvgPool1d(size []int, options AvgPoolOptions) *Tensor {
+	return t.avgPool(1, size, options)
 }
 
 // AvgPool2d returns the mean of each window of t [batch, channels, height, width] or
 // [channels, height, width]. The size has one value or two.
 func (t *Tensor) AvgPool2d(size []int, options AvgPoolOptions) *Tensor {
-	return t.onImages(func(x *Tensor) *Tensor {
-		w, positions := t.poolWindow(size, MaxPoolOptions{
-			Stride: options.Stride, Padding: options.Padding, CeilMode: options.CeilMode,
-		})
-		// A depthwise convolution with ones, whose derivative is far faster than that of a view of
-		// overlapping windows.
-		x = x.wide()
-		ones := x.Factory().Ones().Expand(x.Size(1), 1, w.Size[0], w.Size[1])
-		shape := []int{x.Size(0), x.Size(1), positions[0], positions[1]}
-		if ones.Numel() == 0 {
-			t.failf("needs at least one channel")
-		}
-		sums := convolution{w, x.Size(1), x.shape(), ones.layout().Packed(), shape}.output(x, ones, nil)
-
-		var counts [2]*Tensor
-		for axis, n := range positions {
-			counted, length := w, x.Size(2+axis)
-			if !options.ExcludePadding {
-				counted.Padding[axis], length = 0, length+2*w.Padding[axis]
-			}
-			values := make([]float64, n)
-			for i := range values {
-				first, end := counted.Taps(axis, i, length)
-				values[i] = float64(end - first)
-			}
-			counts[axis] = x.constantAlong(2+axis, values)
-		}
-		return sums.Div(counts[0].Mul(counts[1])).To(t.DType())
-	})
+	return t.avgPool(2, size, options)
 }
 
-// constantAlong returns values in t's dtype and on its device, shaped to broadcast
-// along an axis of t.
-func (t *Tensor) constantAlong(axis int, values []float64) *Tensor {
-	line := FromSlice(values).To(t.DType()).ToDevice(t.Device())
-	for range t.Rank() - 1 - axis {
-		line = line.Unsqueeze(1)
+// AvgPool3d is AvgPool2d with a depth before the height.
+func (t *Tensor) AvgPool3d(size []int, options AvgPoolOptions) *Tensor {
+	return t.avgPool(3, size, options)
+}
+
+func (t *Tensor) dimsOf(size []int) int {
+	if len(size) < 1 || len(size) > 3 {
+		t.failf("the size %v needs a value for each of one to three spatial dimensions", size)
 	}
-	return line
+	return len(size)
 }
 
-// AdaptiveAvgPool2d shrinks t [batch, channels, rows, columns] or [channels, rows, columns] to
-// height × width, each pixel the mean of those that it covers, wholly or in part.
-func (t *Tensor) AdaptiveAvgPool2d(height, width int) *Tensor {
+// poolSlides checks t and a pool's settings, and returns a slide for each spatial dimension.
+func (t *Tensor) poolSlides(dims int, size []int, o MaxPoolOptions) []slide {
 	t.needFloat()
-	if height <= 0 || width <= 0 {
-		t.failf("the output size %d×%d must be positive", height, width)
+	t.needSpatial(dims)
+	if len(size) == 0 {
+		t.failf("needs the size of the window")
 	}
-	return t.onImages(func(x *Tensor) *Tensor {
-		checkShape([]int{x.Size(0), x.Size(1), height, width})
-		if rows, columns := x.Size(2), x.Size(3); rows%height == 0 && columns%width == 0 {
-			return x.View(x.Size(0), x.Size(1), height, rows/height, width, columns/width).Mean(3, 5)
+	if len(o.Stride) == 0 {
+		o.Stride = size
+	}
+	sizes := t.perDimension("window size", size, dims, 1, 0)
+	strides := t.perDimension("stride", o.Stride, dims, 1, 0)
+	paddings := t.perDimension("padding", o.Padding, dims, 0, 0)
+	dilations := t.perDimension("dilation", o.Dilation, dims, 1, 1)
+	slides := make([]slide, dims)
+	for d, length := range t.spatial(dims) {
+		s := slide{
+			length: length, size: sizes[d], stride: strides[d], padding: paddings[d], dilation: dilations[d],
 		}
-		return x.wide().adaptiveMean(2, height).adaptiveMean(3, width).To(t.DType())
+		if s.padding > s.size/2 {
+			t.failf("the padding %v is more than half of the window %v", o.Padding, size)
+		}
+		s = t.counted(s, bit(o.CeilMode)*(s.stride-1))
+		if o.CeilMode && (s.count-1)*s.stride-s.padding >= length { // it would start in the padding
+			s.count--
+		}
+		slides[d] = s
+	}
+	return slides
+}
+
+func tapsOf(slides []slide) []*prim.Taps {
+	axes := make([]*prim.Taps, len(slides))
+	for d, s := range slides {
+		axes[d] = s.taps()
+	}
+	return axes
+}
+
+func (t *Tensor) avgPool(dims int, size []int, o AvgPoolOptions) *Tensor {
+	slides := t.poolSlides(dims, size,
+		MaxPoolOptions{Stride: o.Stride, Padding: o.Padding, CeilMode: o.CeilMode})
+	axes := tapsOf(slides)
+	for d, s := range slides {
+		taps := axes[d]
+		taps.Scales = make([]float64, s.count)
+		for i := range s.count {
+			divisor := min(s.size, s.length+2*s.padding-i*s.stride)
+			switch {
+			case o.Divisor != 0 && d == 0:
+				divisor = o.Divisor
+			case o.Divisor != 0:
+				divisor = 1
+			case o.ExcludePadding:
+				divisor = taps.End[i] - taps.First[i]
+			}
+			taps.Scales[i] = 1 / float64(divisor)
+		}
+	}
+	return t.onBatch(dims, func(x *Tensor) *Tensor { return x.onSpatial(axes, (*Tensor).sumOfTaps) })
+}
+
+func (t *Tensor) poolWithIndices(axes []*prim.Taps) (values, indices *Tensor) {
+	var at *Tensor
+	pooled := func(pool func(*Tensor, tapGrid) *Tensor) *Tensor {
+		return t.onBatch(len(axes), func(x *Tensor) *Tensor { return x.onSpatial(axes, pool) })
+	}
+	values = pooled(func(x *Tensor, g tapGrid) (largest *Tensor) {
+		largest, at = x.largestOfTaps(g)
+		return largest
+	})
+	return values, pooled(func(*Tensor, tapGrid) *Tensor { return at })
+}
+
+func (t *Tensor) maxPool(slides []slide) *Tensor {
+	kernel, ok := t.backend().(prim.MaxPoolKernels)
+	if !ok || t.DType() == Float64 || t.Numel() == 0 {
+		values, _ := t.poolWithIndices(tapsOf(slides))
+		return values
+	}
+	return t.onBatch(len(slides), func(x *Tensor) *Tensor {
+		return x.wide().maxPoolAsImages(kernel, slides).To(t.DType())
 	})
 }
 
-func (t *Tensor) adaptiveMean(axis, count int) *Tensor {
-	size, means := t.Size(axis), make([]*Tensor, count)
-	for i := range means {
-		means[i] = t.Slice(axis, i*size/count, ((i+1)*size+count-1)/count).MeanKeep(axis)
+// maxPoolAsImages pools a sequence as an image of one row, and a volume first plane by plane and
+// then along its depth.
+func (t *Tensor) maxPoolAsImages(kernel prim.MaxPoolKernels, slides []slide) *Tensor {
+	switch len(slides) {
+	case 1:
+		return t.Unsqueeze(2).fusedMaxPool(kernel, still(1), slides[0]).Squeeze(2)
+	case 2:
+		return t.fusedMaxPool(kernel, slides[0], slides[1])
 	}
-	return Cat(axis, means...)
+	depth, rows, columns := slides[0], slides[1], slides[2]
+	planes := t.MoveDim(1, -1).Flatten(0, 1).MoveDim(-1, 1).fusedMaxPool(kernel, rows, columns)
+	stacks := planes.Unflatten(0, -1, depth.length).Transpose(1, 2).Flatten(3, 4)
+	return stacks.fusedMaxPool(kernel, depth, still(stacks.Size(3))).Unflatten(3, rows.count, -1)
+}
+
+func (t *Tensor) fusedMaxPool(kernel prim.MaxPoolKernels, rows, columns slide) *Tensor {
+	w := windowOf(rows, columns)
+	y := imageResult([]int{t.Size(0), t.Size(1), rows.count, columns.count}, t)
+	kernel.MaxPool(y.operand(), t.operand(), w)
+	fusion{
+		inputs: []*Tensor{t},
+		gradients: func(grads, saved []*Tensor, _ []bool) []*Tensor {
+			dx := imageResult(saved[0].shape(), grads[0])
+			kernel.MaxPoolGrad(dx.operand(), grads[0].operand(), saved[0].operand(), w)
+			return []*Tensor{dx}
+		},
+		composition: func(in []*Tensor) []*Tensor {
+			values, _ := in[0].poolWithIndices([]*prim.Taps{rows.taps(), columns.taps()})
+			return []*Tensor{values}
+		},
+	}.finish("MaxPool2d", windowAttributes(&w, ints("output_size", rows.count, columns.count)), y)
+	return y
 }

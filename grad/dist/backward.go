@@ -74,7 +74,13 @@ func (r *Replica) backward(loss *tensor.Tensor, count int, opts []grad.Option) e
 	if err != nil {
 		return err
 	}
-	if err := sum.finish(r.differentiate(loss, outsiders, opts, func(*member) { sum.sendReady() })); err != nil {
+	send := func(*member) {
+		// Ranks that use different parameters would start these and Sum's exchanges in different orders.
+		if r.world.sums.count == 0 {
+			sum.sendReady()
+		}
+	}
+	if err := sum.finish(r.differentiate(loss, outsiders, opts, send)); err != nil {
 		return err
 	}
 	if r.steps++; r.world.comm != nil {
@@ -145,7 +151,7 @@ func (r *Replica) differentiate(
 	loss *tensor.Tensor, outsiders []*core.Leaf, opts []grad.Option, arrived func(*member),
 ) error {
 	if loss == nil {
-		return nil
+		return r.world.whileSumming(0, nil)
 	}
 	r.arrived = arrived
 	for _, leaf := range outsiders {
@@ -157,7 +163,7 @@ func (r *Replica) differentiate(
 			leaf.Accumulated = nil
 		}
 	}()
-	return grad.Backward(loss, opts...)
+	return r.world.whileSumming(float64(r.unit), func() error { return grad.Backward(loss, opts...) })
 }
 
 // agree checks that the replicas are still alike and moves their streams on. It returns the

@@ -24,6 +24,8 @@ type World struct {
 	generator   *tensor.Generator // the default one
 	derivedFrom []byte            // its position on rank 0 when the others last followed; nil before Replicate
 
+	sums sums
+
 	ended error // why no collective can follow; all ranks know
 	lost  bool  // the others are waiting in a call that this rank cannot make
 }

@@ -18,7 +18,9 @@ type operand struct {
 func (o operand) followsDType() bool { return o.Kind != "mask" && o.Bound == 0 }
 
 // hasGradient leaves out the floats that are data, such as a loss's target.
-func (o operand) hasGradient() bool { return o.followsDType() && o.Kind != "target" }
+func (o operand) hasGradient() bool {
+	return o.followsDType() && o.Kind != "target" && o.Kind != "signs"
+}
 
 // values is the twin of the function of that name in peer.py.
 func (o operand) values(dtype tensor.DType) (*tensor.Tensor, error) {
@@ -33,6 +35,8 @@ func (o operand) values(dtype tensor.DType) (*tensor.Tensor, error) {
 		return tensor.Complex(tensor.Randn(o.Shape...).To(dtype), tensor.Randn(o.Shape...).To(dtype)), nil
 	case "ones":
 		return tensor.Ones(o.Shape...).To(dtype), nil
+	case "signs":
+		return tensor.RandInt(2, o.Shape...).MulScalar(2).SubScalar(1).To(dtype), nil
 	case "sorted":
 		sorted, _ := tensor.Randn(o.Shape...).Sort(-1)
 		return sorted.To(dtype), nil

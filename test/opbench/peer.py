@@ -29,6 +29,8 @@ def values(kind: str, bound: int, shape: list[int], dtype: torch.dtype) -> torch
             return torch.view_as_complex(torch.randn(*shape, 2).to(dtype))
         case "ones":
             return torch.ones(shape, dtype=dtype)
+        case "signs":
+            return (torch.randint(2, shape) * 2 - 1).to(dtype)
         case "sorted":
             return torch.randn(shape).sort().values.to(dtype)
         case "definite":
@@ -60,7 +62,7 @@ def prepare(call: dict[str, Any]) -> Callable[[], object] | None:
     dtype = torch.float32 if call["dtype"] == "no float" else dtype_of(call["dtype"])
     for i, operand in enumerate(call["operands"] or []):
         t = laid_out(values(**operand, dtype=dtype), call["layout"] if i == 0 else "contiguous")
-        if call["pass"] == "gradient" and (t.is_floating_point() or t.is_complex()) and operand["kind"] != "target":
+        if call["pass"] == "gradient" and (t.is_floating_point() or t.is_complex()) and operand["kind"] not in ("target", "signs"):
             leaves.append(t.requires_grad_())
         case.keep(t)
     args = case.resolve(call["args"])

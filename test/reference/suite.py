@@ -16,17 +16,19 @@ from torch.testing._internal.common_methods_invocations import op_db
 from ops import ALSO_IN, OPS, dtype_of
 from recorder import Case, replay, write
 
-RENAMED = {"scaled_dot_product_attention": "attention", "split_with_sizes": "split"}
+RENAMED = {"scaled_dot_product_attention": "attention", "split_with_sizes": "split", "nn.functional.unfold": "unfold_patches"}
 RANDOM_TIES = {"topk"}
 LARGEST = 3000
+ALWAYS_LARGE = {"ctc_loss": 16000}
+ONCE_DIFFERENTIABLE = {"ctc_loss"}  # though op_db says otherwise
 
 
-def enter(case: Case, value: Any, leaves: list[str]) -> Any:
+def enter(case: Case, value: Any, leaves: list[str], largest: int) -> Any:
     if isinstance(value, list | tuple):
-        return [enter(case, part, leaves) for part in value]
+        return [enter(case, part, leaves, largest) for part in value]
     if not isinstance(value, torch.Tensor):
         return value
-    if value.numel() > LARGEST:
+    if value.numel() > largest:
         raise ValueError("too large to keep")
     ref = case.tensor(value, value.requires_grad)
     if value.requires_grad:
@@ -37,8 +39,9 @@ def enter(case: Case, value: Any, leaves: list[str]) -> Any:
 def record(name: str, op: str, sample: Any, order: int) -> Case:
     case = Case(name)
     leaves: list[str] = []
-    args = enter(case, [sample.input, *sample.args], leaves)
-    outputs = case.run_all(op, *args, **{key: enter(case, value, leaves) for key, value in sample.kwargs.items()})
+    largest = ALWAYS_LARGE.get(op, LARGEST)
+    args = enter(case, [sample.input, *sample.args], leaves, largest)
+    outputs = case.run_all(op, *args, **{key: enter(case, value, leaves, largest) for key, value in sample.kwargs.items()})
     case.check(*outputs)
     if leaves:
         case.check_gradients(outputs, leaves, order)
@@ -51,7 +54,7 @@ def cases(options: argparse.Namespace, tried: Counter[str], kept: Counter[str]) 
     rng = random.Random(options.seed)
     for info in op_db:
         op = info.name.rsplit(".", 1)[-1]
-        op = RENAMED.get(op, op)
+        op = RENAMED.get(info.name, RENAMED.get(op, op))
         if op not in OPS or info.variant_test_name == "binary" or info.name.startswith(("masked.", "sparse.", "special.")):
             continue
         if options.ops and op not in options.ops:
@@ -60,7 +63,7 @@ def cases(options: argparse.Namespace, tried: Counter[str], kept: Counter[str]) 
             if dtype not in info.supported_dtypes("cpu") or (op in RANDOM_TIES and not dtype.is_floating_point):
                 continue
             differentiable = (dtype.is_floating_point or dtype.is_complex) and info.supports_autograd
-            order = 2 if dtype in (torch.float64, torch.complex128) and info.supports_gradgrad else 1
+            order = 2 if dtype in (torch.float64, torch.complex128) and info.supports_gradgrad and op not in ONCE_DIFFERENTIABLE else 1
             samples = list(info.sample_inputs("cpu", dtype, requires_grad=differentiable, set_seed=False))
             for n in sorted(rng.sample(range(len(samples)), min(options.most, len(samples)))):
                 name = f"{info.name}/{info.variant_test_name or 'plain'}/{str(dtype).removeprefix('torch.')}/{n}"

@@ -28,6 +28,7 @@ func layerOptions(config *arguments) (options []nn.Option) {
 	}
 	for name, option := range map[string]func(int) nn.Option{
 		"groups": nn.Groups, "padding_idx": nn.PaddingIndex, "num_layers": nn.Layers, "dim_feedforward": nn.FeedForward,
+		"proj_size": nn.Projection,
 	} {
 		if !config.isNone(name) {
 			add(true, option(config.int(name)))
@@ -39,6 +40,9 @@ func layerOptions(config *arguments) (options []nn.Option) {
 		if !config.isNone(name) {
 			add(true, option(config.float(name)))
 		}
+	}
+	if !config.isNone("padding_mode") {
+		add(true, nn.PaddingMode(choice(config, "padding_mode", paddingModes)))
 	}
 	add(!config.flagOr("bias", true), nn.NoBias())
 	add(!config.flagOr("affine", true) || !config.flagOr("elementwise_affine", true), nn.NoAffine())
@@ -68,12 +72,18 @@ func ofTwoSizes[M module.Module](build func(int, int, ...nn.Option) M, first, se
 
 func ofKernel[M module.Module](build func(int, int, int, ...nn.Option) M) constructor {
 	return func(c *arguments, options []nn.Option) module.Module {
-		size := c.ints("kernel_size")
-		if len(size) == 2 {
-			options = append(options, nn.Kernel(size[0], size[1]))
-		}
-		return build(c.int("in_channels"), c.int("out_channels"), size[0], options...)
+		size, options := c.kernel(options)
+		return build(c.int("in_channels"), c.int("out_channels"), size, options...)
 	}
+}
+
+// kernel returns the size that a constructor takes, and options with any Kernel added.
+func (a *arguments) kernel(options []nn.Option) (int, []nn.Option) {
+	size := a.ints("kernel_size")
+	if len(size) > 1 {
+		options = append(options, nn.Kernel(size[0], size[1], size[2:]...))
+	}
+	return size[0], options
 }
 
 func ofShape[M module.Module](build func(int, ...nn.Option) M) constructor {
@@ -86,12 +96,47 @@ func ofShape[M module.Module](build func(int, ...nn.Option) M) constructor {
 	}
 }
 
+func instanceNormOf(build func(int, ...nn.Option) *nn.InstanceNorm) constructor {
+	return func(c *arguments, options []nn.Option) module.Module {
+		if c.flag("affine") {
+			options = append(options, nn.Affine())
+		}
+		if c.flag("track_running_stats") {
+			options = append(options, nn.RunningStats())
+		}
+		return build(c.int("num_features"), options...)
+	}
+}
+
+func newEmbeddingBag(c *arguments, options []nn.Option) module.Module {
+	options = append(options, nn.Bagging(choice(c, "mode", bagModes)))
+	return nn.NewEmbeddingBag(c.int("num_embeddings"), c.int("embedding_dim"), options...)
+}
+
+func newBilinear(c *arguments, options []nn.Option) module.Module {
+	return nn.NewBilinear(c.int("in1_features"), c.int("in2_features"), c.int("out_features"), options...)
+}
+
+var paddingModes = map[string]tensor.PadMode{
+	"zeros": tensor.PadZeros, "reflect": tensor.PadReflect,
+	"replicate": tensor.PadReplicate, "circular": tensor.PadCircular,
+}
+
 var constructors = map[string]constructor{
 	"Linear":                  ofTwoSizes(nn.NewLinear, "in_features", "out_features"),
 	"Embedding":               ofTwoSizes(nn.NewEmbedding, "num_embeddings", "embedding_dim"),
 	"Conv1d":                  ofKernel(nn.NewConv1d),
 	"Conv2d":                  ofKernel(nn.NewConv2d),
 	"ConvTranspose2d":         ofKernel(nn.NewConvTranspose2d),
+	"Conv3d":                  ofKernel(nn.NewConv3d),
+	"ConvTranspose1d":         ofKernel(nn.NewConvTranspose1d),
+	"ConvTranspose3d":         ofKernel(nn.NewConvTranspose3d),
+	"EmbeddingBag":            newEmbeddingBag,
+	"Bilinear":                newBilinear,
+	"InstanceNorm1d":          instanceNormOf(nn.NewInstanceNorm1d),
+	"InstanceNorm2d":          instanceNormOf(nn.NewInstanceNorm2d),
+	"InstanceNorm3d":          instanceNormOf(nn.NewInstanceNorm3d),
+	"BatchNorm3d":             ofOneSize(nn.NewBatchNorm3d, "num_features"),
 	"BatchNorm1d":             ofOneSize(nn.NewBatchNorm1d, "num_features"),
 	"BatchNorm2d":             ofOneSize(nn.NewBatchNorm2d, "num_features"),
 	"LayerNorm":               ofShape(nn.NewLayerNorm),
@@ -100,6 +145,9 @@ var constructors = map[string]constructor{
 	"RNN":                     ofTwoSizes(nn.NewRNN, "input_size", "hidden_size"),
 	"GRU":                     ofTwoSizes(nn.NewGRU, "input_size", "hidden_size"),
 	"LSTM":                    ofTwoSizes(nn.NewLSTM, "input_size", "hidden_size"),
+	"RNNCell":                 ofTwoSizes(nn.NewRNNCell, "input_size", "hidden_size"),
+	"GRUCell":                 ofTwoSizes(nn.NewGRUCell, "input_size", "hidden_size"),
+	"LSTMCell":                ofTwoSizes(nn.NewLSTMCell, "input_size", "hidden_size"),
 	"MultiheadAttention":      ofTwoSizes(nn.NewMultiheadAttention, "embed_dim", "num_heads"),
 	"TransformerEncoderLayer": ofTwoSizes(nn.NewTransformerEncoderLayer, "d_model", "nhead"),
 	"TransformerDecoderLayer": ofTwoSizes(nn.NewTransformerDecoderLayer, "d_model", "nhead"),
@@ -140,6 +188,13 @@ var layerOps = map[string]binding{
 	},
 }
 
+func (a *arguments) lstmState() nn.State {
+	if a.isNone("hx") {
+		return nn.State{}
+	}
+	return nn.State{H: a.tensors("hx")[0], C: a.tensors("hx")[1]}
+}
+
 func forward(layer module.Module, in *arguments) []T {
 	attend := func(mask, padding, causal string) nn.Attend {
 		return nn.Attend{Mask: in.tensor(mask), KeyPadding: in.tensor(padding), Causal: in.flag(causal)}
@@ -158,12 +213,17 @@ func forward(layer module.Module, in *arguments) []T {
 			attend("tgt_mask", "tgt_key_padding_mask", "tgt_is_causal"),
 			attend("memory_mask", "memory_key_padding_mask", "memory_is_causal")))
 	case *nn.LSTM:
-		var start nn.State
-		if !in.isNone("hx") {
-			start.H, start.C = in.tensors("hx")[0], in.tensors("hx")[1]
-		}
-		out, end := layer.Forward(in.input(), start)
+		out, end := layer.Forward(in.input(), in.lstmState())
 		return tensors(out, end.H, end.C)
+	case *nn.LSTMCell:
+		end := layer.Forward(in.input(), in.lstmState())
+		return tensors(end.H, end.C)
+	case *nn.Bilinear:
+		return tensors(layer.Forward(in.tensor("input1"), in.tensor("input2")))
+	case *nn.EmbeddingBag:
+		return tensors(layer.ForwardWith(in.input(), in.tensor("offsets"), in.tensor("per_sample_weights")))
+	case interface{ Forward(x, h T) T }:
+		return tensors(layer.Forward(in.input(), in.tensor("hx")))
 	case interface {
 		Forward(T, nn.State) (T, nn.State)
 	}:

@@ -69,7 +69,7 @@ var bindings = func() map[string]binding {
 	all := map[string]binding{}
 	for _, family := range []map[string]binding{
 		elementwiseOps, inPlaceOps, reductionOps, viewOps, indexingOps, algebraOps,
-		networkOps, imageOps, lossOps, autogradOps, layerOps, optimizerOps,
+		networkOps, imageOps, embeddingOps, lossOps, autogradOps, layerOps, optimizerOps,
 		complexOps, fourierOps, linalgOps,
 		factoryOps,
 	} {

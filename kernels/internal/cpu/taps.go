@@ -1,0 +1,154 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/kernels/internal/parallel"
+	"github.com/strut/strut/kernels/internal/simd"
+)
+
+var _ prim.TapKernels = Backend
+
+const (
+	// shortestRow is the fewest neighbouring elements that repay a call of a vector routine.
+	shortestRow = 16
+	// longestRow is as many elements of a row as stay in the first cache with a few other rows.
+	longestRow = 1024
+	// transposedRow is how long short rows become when several matrices are laid side by side.
+	transposedRow = 128
+)
+
+func (c backend) SumTaps(y, x prim.View, taps *prim.Taps) {
+	if x.DType == prim.Float32 {
+		inLongRows(c, y, x, taps, sumRows[float32])
+	} else {
+		inLongRows(c, y, x, taps, sumRows[float64])
+	}
+}
+
+func (c backend) SpreadTaps(x, y prim.View, taps *prim.Taps) {
+	if x.DType == prim.Float32 {
+		inLongRows(c, x, y, taps, spreadRows[float32])
+	} else {
+		inLongRows(c, x, y, taps, spreadRows[float64])
+	}
+}
+
+// A tapLoop applies taps to rows of width elements that lie pitch apart.
+type tapLoop[T any] func(dst, src []T, taps *prim.Taps, width, pitch int)
+
+func sumRows[T simd.Float](y, x []T, taps *prim.Taps, width, pitch int) {
+	perOutput := width * max(taps.End[0]-taps.First[0], 1)
+	parallel.For(taps.Count(), cheapGrain/perOutput, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			row, tap, end := y[i*pitch:][:width], taps.First[i], taps.End[i]
+			if tap >= end {
+				clear(row)
+				continue
+			}
+			simd.MulScalar(row, x[taps.Source(tap)*pitch:], T(taps.Weight(i, tap)))
+			for tap += taps.Step; tap < end; tap += taps.Step {
+				simd.Axpy(row, x[taps.Source(tap)*pitch:], T(taps.Weight(i, tap)))
+			}
+		}
+	})
+}
+
+func spreadRows[T simd.Float](x, y []T, taps *prim.Taps, width, pitch int) {
+	for source := range taps.Length {
+		clear(x[source*pitch:][:width])
+	}
+	for i, first := range taps.First {
+		for tap := first; tap < taps.End[i]; tap += taps.Step {
+			simd.Axpy(x[taps.Source(tap)*pitch:][:width], y[i*pitch:], T(taps.Weight(i, tap)))
+		}
+	}
+}
+
+// inLongRows runs loop over the matrices of dst and src [outer, rows, inner]. If their rows are
+// short, it first lays the rows of several matrices side by side.
+func inLongRows[T any](c backend, dst, src prim.View, taps *prim.Taps, loop tapLoop[T]) {
+	outer, inner := dst.Shape[0], dst.Shape[2]
+	dstRows, srcRows := dst.Shape[1], src.Shape[1]
+	if inner >= shortestRow || outer == 1 {
+		to, from, pieces := elements[T](dst), elements[T](src), parallel.Chunks(inner, longestRow)
+		work := max(dstRows, srcRows) * min(inner, longestRow)
+		parallel.For(outer*pieces, cheapGrain/work, func(lo, hi int) {
+			for task := lo; task < hi; task++ {
+				matrix, column := task/pieces, task%pieces*longestRow
+				loop(to[matrix*dstRows*inner+column:], from[matrix*srcRows*inner+column:],
+					taps, min(longestRow, inner-column), inner)
+			}
+		})
+		return
+	}
+	parallel.For(outer, transposedRow/inner, func(lo, hi int) {
+		width := (hi - lo) * inner
+		matrices := func(v prim.View) (given, sideBySide prim.View) {
+			shape := []int{hi - lo, v.Shape[1], inner}
+			return v.With(prim.RowMajor(shape...).At(v.Offset + lo*shape[1]*inner)),
+				c.temporary(prim.NewLayout(shape, []int{inner, width, 1}, 0), v.DType)
+		}
+		input, from := matrices(src)
+		output, to := matrices(dst)
+		c.Copy(from, input)
+		loop(elements[T](to), elements[T](from), taps, width, width)
+		c.Copy(output, to)
+		c.Free(from.Memory)
+		c.Free(to.Memory)
+	})
+}
+
+func (backend) LargestTaps(y, yAt, x, xAt prim.View, taps *prim.Taps, stride int) {
+	if x.DType == prim.Float32 {
+		largestTaps[float32](y, yAt, x, xAt, taps, stride)
+	} else {
+		largestTaps[float64](y, yAt, x, xAt, taps, stride)
+	}
+}
+
+func largestTaps[T simd.Float](y, yAt, x, xAt prim.View, taps *prim.Taps, stride int) {
+	count, inner := taps.Count(), x.Shape[2]
+	values, places, inputs := elements[T](y), elements[int64](yAt), elements[T](x)
+	var earlier []int64
+	if xAt.Present() {
+		earlier = elements[int64](xAt)
+	}
+	parallel.For(x.Shape[0]*count, costlyGrain/inner, func(lo, hi int) {
+		matrix, i := lo/count*taps.Length*inner, lo%count
+		for row := lo; row < hi; row++ {
+			for column := range inner {
+				out, in := row*inner+column, matrix+column
+				largest, source := firstLargest(inputs[in:], inner, taps, i)
+				values[out], places[out] = T(largest), int64(source*stride)
+				if earlier != nil {
+					places[out] += earlier[in+source*inner]
+				}
+			}
+			if i++; i == count {
+				matrix, i = matrix+taps.Length*inner, 0
+			}
+		}
+	})
+}
+
+// firstLargest keeps the best value as an integer, so that the compiler needs no branch for it.
+func firstLargest[T simd.Float](x []T, pitch int, taps *prim.Taps, i int) (float64, int) {
+	tap, end := taps.First[i], taps.End[i]
+	if tap >= end {
+		return math.Inf(-1), 0
+	}
+	best, winner := math.Float64bits(math.Inf(-1)), taps.Source(tap)
+	for ; tap < end; tap += taps.Step {
+		source := taps.Source(tap)
+		v := float64(x[source*pitch])
+		if math.IsNaN(v) {
+			return v, source
+		}
+		if bits := math.Float64bits(v); v > math.Float64frombits(best) {
+			best, winner = bits, source
+		}
+	}
+	return math.Float64frombits(best), winner
+}

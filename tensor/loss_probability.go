@@ -1,0 +1,66 @@
+package tensor
+
+// BinaryCrossEntropy returns the mean cross entropy between the probabilities target and t. Each
+// logarithm is at least -100. It waits for the device, to check that both lie from 0 to 1.
+// BinaryCrossEntropyWithLogits is more precise than this after a Sigmoid.
+func (t *Tensor) BinaryCrossEntropy(target *Tensor) *Tensor {
+	return t.BinaryCrossEntropyWith(target, BinaryLossOptions{})
+}
+
+// BinaryCrossEntropyWith is BinaryCrossEntropy with options other than PosWeight.
+func (t *Tensor) BinaryCrossEntropyWith(target *Tensor, o BinaryLossOptions) *Tensor {
+	x, y := t.lossOperands(target)
+	switch {
+	case o.PosWeight != nil:
+		t.failf("PosWeight is for BinaryCrossEntropyWithLogits")
+	case o.Weight != nil && !broadcastsTo(o.Weight.shape(), t.shape()):
+		failf([]*Tensor{t, o.Weight}, "the weight does not broadcast to the prediction")
+	case !x.areProbabilities():
+		t.failf("needs probabilities from 0 to 1; for logits call BinaryCrossEntropyWithLogits")
+	case !y.areProbabilities():
+		target.failf("the target needs probabilities from 0 to 1")
+	}
+	positive, negative := x.Detach().boundedLog(), x.Detach().oneMinus().boundedLog()
+	terms := negative.Sub(positive).Mul(y.Detach()).SubInPlace(negative)
+	// The derivative of these steps would be zero at 0 and 1, where the loss is largest.
+	terms = terms.finish("BinaryCrossEntropy",
+		wrt(x, func(g *Tensor, s saved) *Tensor {
+			return g.Mul(s[0].Sub(s[1])).Div(s[0].Mul(s[0].oneMinus()).ClampMin(1e-12))
+		}, x, y),
+		wrt(y, func(g *Tensor, s saved) *Tensor {
+			return g.Mul(s[0].oneMinus().boundedLog().Sub(s[0].boundedLog()))
+		}, x))
+	if o.Weight != nil {
+		terms = terms.Mul(o.Weight.To(terms.DType()))
+	}
+	return terms.asLoss(o.Reduction, t, target)
+}
+
+func (t *Tensor) boundedLog() *Tensor { return t.Log().ClampMin(-100) }
+
+func (t *Tensor) areProbabilities() bool {
+	return t.Numel() == 0 || t.Detach().Amin().Item() >= 0 && t.Detach().Amax().Item() <= 1
+}
+
+// SmoothL1Loss is HuberLoss divided by its delta, here called beta, which may be 0 for L1Loss.
+// PyTorch's default is 1.
+func (t *Tensor) SmoothL1Loss(target *Tensor, beta float64) *Tensor {
+	return t.SmoothL1LossWith(target, beta, ReduceMean)
+}
+
+// SmoothL1LossWith is SmoothL1Loss with another reduction.
+func (t *Tensor) SmoothL1LossWith(target *Tensor, beta float64, reduction Reduction) *Tensor {
+	switch {
+	case beta == 0:
+		return t.L1LossWith(target, reduction)
+	case !(beta > 0):
+		t.failf("beta is %v, but must be 0 or more", beta)
+	case beta == 1:
+		return t.HuberLossWith(target, beta, reduction)
+	}
+	x, y := t.lossOperands(target)
+	return x.HuberLossWith(y, beta, reduction).DivScalar(beta).asLoss(ReduceNone, t, target)
+}
+
+// Apply folds the terms of a loss of your own as r says.
+func (r Reduction) Apply(terms *Tensor) *Tensor { return terms.reduced(r) }
