@@ -71,21 +71,71 @@ func NewSoftplus() *Func {
 }
 
 // NewMish returns the activation x·tanh(log(1 + eˣ)).
-func NewMish() *Func {
-	return NewFunc("Mish", func(x *tensor.Tensor) *tensor.Tensor {
-		return x.Mul(x.Softplus(1, 20).Tanh())
-	})
-}
+func NewMish() *Func { return NewFunc("Mish", (*tensor.Tensor).Mish) }
 
 // NewGLU returns the activation a·σ(b), where a and b are the halves of dim.
 func NewGLU(dim int) *Func {
-	return NewFunc("GLU", func(x *tensor.Tensor) *tensor.Tensor {
-		half := x.Size(dim) / 2
-		if x.Size(dim) != 2*half {
-			kit.Fail("GLU", x, "dimension %d needs an even size", dim)
-		}
-		return x.Narrow(dim, 0, half).Mul(x.Narrow(dim, half, half).Sigmoid())
+	return NewFunc("GLU", func(x *tensor.Tensor) *tensor.Tensor { return x.GLU(dim) })
+}
+
+// NewSELU returns the ELU whose scales keep a mean of zero and a variance of one.
+func NewSELU() *Func { return NewFunc("SELU", (*tensor.Tensor).SELU) }
+
+// NewCELU returns the activation that is alpha·(exp(x/alpha) - 1) for negative x. PyTorch's default
+// is 1.
+func NewCELU(alpha float64) *Func {
+	return NewFunc("CELU", func(x *tensor.Tensor) *tensor.Tensor { return x.CELU(alpha) })
+}
+
+// NewLogSigmoid returns the activation log(σ(x)).
+func NewLogSigmoid() *Func { return NewFunc("LogSigmoid", (*tensor.Tensor).LogSigmoid) }
+
+// NewSoftsign returns the activation x/(1 + |x|).
+func NewSoftsign() *Func { return NewFunc("Softsign", (*tensor.Tensor).Softsign) }
+
+// NewHardtanh returns the activation that limits x to [low, high]. PyTorch's defaults are -1 and 1.
+func NewHardtanh(low, high float64) *Func {
+	kit.Need(low <= high, "NewHardtanh", "the bounds %v and %v are not in order", low, high)
+	return NewFunc("Hardtanh", func(x *tensor.Tensor) *tensor.Tensor { return x.Hardtanh(low, high) })
+}
+
+// NewHardsigmoid returns the activation x/6 + ½, limited to [0, 1].
+func NewHardsigmoid() *Func { return NewFunc("Hardsigmoid", (*tensor.Tensor).Hardsigmoid) }
+
+// NewHardswish returns the activation x·Hardsigmoid(x).
+func NewHardswish() *Func { return NewFunc("Hardswish", (*tensor.Tensor).Hardswish) }
+
+// NewThreshold returns the activation that puts value in place of any x up to threshold.
+func NewThreshold(threshold, value float64) *Func {
+	return NewFunc("Threshold", func(x *tensor.Tensor) *tensor.Tensor {
+		return x.MaskedFill(x.LeScalar(threshold), value)
 	})
+}
+
+// NewHardshrink returns the activation that is 0 where |x| is at most lambda, and x elsewhere.
+// PyTorch's default is 0.5.
+func NewHardshrink(lambda float64) *Func {
+	return NewFunc("Hardshrink", func(x *tensor.Tensor) *tensor.Tensor {
+		return x.MaskedFill(x.Abs().LeScalar(lambda), 0)
+	})
+}
+
+// NewSoftshrink is [NewHardshrink] that also moves the other values toward 0 by lambda.
+func NewSoftshrink(lambda float64) *Func {
+	kit.Need(lambda >= 0, "NewSoftshrink", "the lambda %v is negative", lambda)
+	return NewFunc("Softshrink", func(x *tensor.Tensor) *tensor.Tensor {
+		return x.SubScalar(lambda).ReLU().Sub(x.Neg().SubScalar(lambda).ReLU())
+	})
+}
+
+// NewTanhshrink returns the activation x - tanh(x).
+func NewTanhshrink() *Func {
+	return NewFunc("Tanhshrink", func(x *tensor.Tensor) *tensor.Tensor { return x.Sub(x.Tanh()) })
+}
+
+// NewSoftmin is [NewSoftmax] of the negated scores.
+func NewSoftmin(dim int) *Func {
+	return NewFunc("Softmin", func(x *tensor.Tensor) *tensor.Tensor { return x.Neg().Softmax(dim) })
 }
 
 // NewSoftmax returns a layer that turns scores along dim into probabilities.

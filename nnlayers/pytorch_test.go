@@ -66,6 +66,35 @@ func twins(in state.Dict) []twin {
 		"ConvTranspose2d(8, 400, 2, 2, groups=2)": nn.NewConvTranspose2d(8, 400, 2, nn.Stride(2),
 			nn.Groups(2)),
 	})
+	add("x", map[string]nn.Layer{
+		"SELU()": nn.NewSELU(), "CELU(2)": nn.NewCELU(2), "LogSigmoid()": nn.NewLogSigmoid(),
+		"Softsign()": nn.NewSoftsign(), "Hardtanh(-2, 1)": nn.NewHardtanh(-2, 1),
+		"Hardsigmoid()": nn.NewHardsigmoid(), "Hardswish()": nn.NewHardswish(),
+		"Threshold(1, 5)": nn.NewThreshold(1, 5), "Hardshrink(2)": nn.NewHardshrink(2),
+		"Softshrink(2)": nn.NewSoftshrink(2), "Tanhshrink()": nn.NewTanhshrink(),
+		"Softmin(1)": nn.NewSoftmin(1), "AdaptiveMaxPool1d(5)": nn.NewAdaptiveMaxPool1d(5),
+		"LPPool1d(2, 3, ceil_mode=True)": nn.NewLPPool1d(2, 3, nn.CeilMode()),
+		"Fold((5, 9), 2)":                nn.NewFold(5, 9, 2),
+		"ConvTranspose1d(4, 400, 2)":     nn.NewConvTranspose1d(4, 400, 2),
+	})
+	add("images", map[string]nn.Layer{
+		"MaxPool3d((2, 3, 1))":             nn.NewMaxPool3d(2, nn.Kernel(2, 3, 1)),
+		"AvgPool3d(2, divisor_override=3)": nn.NewAvgPool3d(2, nn.Divisor(3)),
+		"AdaptiveAvgPool3d((3, 2, 4))":     nn.NewAdaptiveAvgPool3d(3, 2, 4),
+		"AdaptiveMaxPool2d((3, 2))":        nn.NewAdaptiveMaxPool2d(3, 2),
+		"AdaptiveMaxPool3d((4, 3, 1))":     nn.NewAdaptiveMaxPool3d(4, 3, 1),
+		"ZeroPad2d((1, 0, 2, 1))":          nn.NewZeroPad(1, 0, 2, 1),
+		"ConstantPad1d(1, 3)":              nn.NewConstantPad(3, 1, 1),
+		"ReflectionPad2d(2)":               nn.NewReflectionPad(2, 2, 2, 2),
+		"ReplicationPad2d(1)":              nn.NewReplicationPad(1, 1, 1, 1),
+		"CircularPad2d(1)":                 nn.NewCircularPad(1, 1, 1, 1),
+		"ChannelShuffle(2)":                nn.NewChannelShuffle(2),
+		"LocalResponseNorm(3, 0.5)":        nn.NewLocalResponseNorm(3, 0.5, 0.75, 1),
+		"Unfold(2, 2, 1, 3)":               nn.NewUnfold(2, nn.Dilation(2), nn.Padding(1), nn.Stride(3)),
+		"Conv3d(2, 400, 2)":                nn.NewConv3d(2, 400, 2),
+		"Upsample(scale_factor=1.5, mode='bicubic')": nn.NewInterpolate(nil,
+			tensor.InterpolateOptions{Mode: tensor.Bicubic, ScaleFactor: []float64{1.5}}),
+	})
 	add("classes", map[string]nn.Layer{"Embedding(40, 30)": nn.NewEmbedding(40, 30)})
 
 	loss := func(build, second string, l *nn.Loss) twin {
@@ -73,6 +102,25 @@ func twins(in state.Dict) []twin {
 			return l.Forward(x, in[second])
 		}}
 	}
+	ternary := func(build, arguments string, l *nn.TernaryLoss, a, b, c *tensor.Tensor) twin {
+		return twin{build, "m(" + arguments + ")", l, func() *tensor.Tensor { return l.Forward(a, b, c) }}
+	}
+	bilinear, cell := nn.NewBilinear(32, 32, 40), nn.NewGRUCell(32, 100)
+	all = append(all,
+		loss("SmoothL1Loss(beta=2)", "target", nn.NewSmoothL1Loss(2)),
+		loss("SoftMarginLoss()", "target", nn.NewSoftMarginLoss()),
+		loss("MultiLabelSoftMarginLoss()", "target", nn.NewMultiLabelSoftMarginLoss()),
+		loss("PoissonNLLLoss(full=True)", "target", nn.NewPoissonNLLLoss(nn.FullLoss())),
+		ternary("MarginRankingLoss(2)", "x, target, x.sign()", nn.NewMarginRankingLoss(2), x, target, x.Sign()),
+		ternary("TripletMarginLoss(9, swap=True)", "x, target, -x",
+			nn.NewTripletMarginLoss(9, nn.SwapDistances()), x, target, x.Neg()),
+		ternary("GaussianNLLLoss(eps=0.5)", "x, -x, target",
+			nn.NewGaussianNLLLoss(nn.Eps(0.5)), x, x.Neg(), target),
+		twin{"Bilinear(32, 32, 40)", "m(x, target)", bilinear, func() *tensor.Tensor {
+			return bilinear.Forward(x, target)
+		}},
+		twin{"GRUCell(32, 100)", "m(x[0])", cell, func() *tensor.Tensor { return cell.Forward(x.At(0), nil) }},
+	)
 	transformer := nn.NewTransformer(32, 4, 1, 2, nn.BatchFirst(), nn.FeedForward(48))
 	attention := nn.NewMultiheadAttention(32, 2, nn.BatchFirst(), nn.KeyValueWidths(6, 5))
 	key, value := x.Slice(2, 0, 6), target.Slice(2, 0, 5)

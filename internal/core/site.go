@@ -77,7 +77,8 @@ func (s *Site) trace() (op, entry string, user runtime.Frame) {
 			break
 		}
 		entry = nameOf(user)
-		isOp := within(user, "tensor.", "tensor/fft.", "tensor/linalg.")
+		isOp := within(user,
+			"tensor.", "tensor/fft.", "tensor/linalg.", "tensor/losses.", "tensor/spatial.")
 		if inOp = inOp && (isOp || within(user, "internal/", "tensor/internal/")); inOp && isOp {
 			op = entry
 		}
