@@ -52,7 +52,8 @@ func (t *Tensor) AttentionWith(key, value *Tensor, o AttentionOptions) *Tensor {
 	a := planAttention(t, key, value, o)
 	q, k, v, mask := t, key, value, additiveLike(o.Mask, t)
 	kernel, ok := fused[prim.AttentionKernels](q)
-	if !ok {
+	// The gradient of a broadcast operand is a sum, whose terms must not be rounded one by one.
+	if !ok || a.broadcasts(q, k, v) && records(q, k, v) {
 		q, k, v = q.wide(), k.wide(), v.wide()
 		kernel, ok = fused[prim.AttentionKernels](q)
 	}
@@ -144,6 +145,14 @@ func planAttention(q, k, v *Tensor, o AttentionOptions) attention {
 		a.dropout = new(f.reserve(prim.Bernoulli, 1-o.Dropout, gain, product(a.scores)))
 	}
 	return a
+}
+
+// broadcasts reports whether an operand serves more of the scores than its own shape covers. Keys
+// and values that serve a group of heads do not count: the kernel adds up their gradients.
+func (a attention) broadcasts(q, k, v *Tensor) bool {
+	batchOf := func(shape []int) int { return product(shape[:max(len(shape)-3, 0)]) }
+	return product(q.batchShape()) != product(a.scores[:len(a.scores)-2]) ||
+		min(batchOf(k.shape()), batchOf(v.shape())) != batchOf(a.scores)
 }
 
 // perQueryHead repeats each head of grouped keys or values for the query heads that it serves.

@@ -183,3 +183,20 @@ func TestCheckpointReplaysFusedOps(t *testing.T) {
 	}
 	expectNear(t, "the gradient", gradients[1], gradients[0], 0)
 }
+
+func TestSixteenBitCacheIsNotCopied(t *testing.T) {
+	for _, dtype := range []tensor.DType{tensor.BFloat16, tensor.Float16} {
+		f := tensor.Factory{DType: dtype}
+		q, cache := f.Ones(1, 6, 1, 64), f.Ones(1, 2, 8192, 64)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		out := q.AttentionWith(cache, cache, tensor.AttentionOptions{GroupedQueries: true})
+		runtime.ReadMemStats(&after)
+		if bytes := after.TotalAlloc - before.TotalAlloc; bytes > uint64(cache.Numel()) {
+			t.Errorf("%v: allocated %d bytes, over half of what the cache takes", dtype, bytes)
+		}
+		if !out.Equal(q) {
+			t.Errorf("%v: the mean of ones is %v", dtype, out)
+		}
+	}
+}

@@ -123,6 +123,9 @@ func stressedLayers() []stressedOp {
 		{"the weight of Conv2d", func(x, y T) T { return x.Conv2d(y, nil, tensor.ConvOptions{}) }, image, full(1, 1, 1, 1, 1), 0.5},
 		{"the input of Conv1d", func(x, y T) T { return x.Conv1d(y, nil, tensor.ConvOptions{}) }, full(1, 1, 1000), full(2e-4, 1, 1, 500), 1e-4},
 		{"MatMul by a shared matrix", T.MatMul, full(1e-4, many, 1, 1), full(1, 1, 1, 1), 1e-4},
+		{"Attention to shared values", ofOne(func(x T) T {
+			return x.Factory().Zeros(400, 1, 1, 1).Attention(x.Detach(), x)
+		}), full(1, 1, 1, 4000, 1), nil, 1e-4},
 		{"Det", ofOne(T.Det), tensor.Eye(4).MulScalar(5e-3), nil, 1e4},
 		{"Inverse", ofOne(T.Inverse), tensor.Eye(2).MulScalar(1e4), nil, 1e4},
 	}
