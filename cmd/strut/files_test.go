@@ -124,3 +124,27 @@ func TestFileCommandErrors(t *testing.T) {
 	checkCommand(t, []string{"inspekt"}, 1, "inspekt")
 	checkCommand(t, nil, 0, "Usage", "convert")
 }
+
+func TestConvertQuantizes(t *testing.T) {
+	in := weightsFile(t, "a.pt", state.Dict{"a.weight": tensor.Randn(2, 32), "a.bias": tensor.Randn(2)})
+	out := filepath.Join(t.TempDir(), "out.safetensors")
+	checkCommand(t, []string{"convert", in, out, "--quantize=Q4_0"}, 0)
+	checkCommand(t, []string{"inspect", out}, 0, "a.weight q4_0 [2 32]", "44 B")
+	checkCommand(t, []string{"diff", in, out}, 1, "a.weight dtype float32 vs q4_0;", "in 1 tensor")
+	checkCommand(t, []string{"convert", in, out, "--quantize=q4_k"}, 1, "int8, q8_0 or q4_0")
+}
+
+func TestWholeModelsGoToGGUFAndBack(t *testing.T) {
+	const model = "../../nnlayers/zoo/pretrained/testdata/llama"
+	file, folder := filepath.Join(t.TempDir(), "m.gguf"), filepath.Join(t.TempDir(), "back")
+	checkCommand(t, []string{"convert", model, file}, 0)
+	checkCommand(t, []string{"inspect", file}, 0,
+		"blk.0.attn_q.weight bfloat16", "general.architecture = llama", "tokenizer.ggml.tokens = [320 strings]")
+	checkCommand(t, []string{"convert", file, folder, "--dtype=bfloat16"}, 0)
+	checkCommand(t, []string{"diff", model, folder}, 0, "identical")
+	checkCommand(t, []string{"generate", "--model", file, "--prompt=The", "--tokens=2"}, 0, "The")
+	if err := os.Truncate(file, 5000); err != nil {
+		t.Fatal(err)
+	}
+	checkCommand(t, []string{"generate", "--model", file}, 1, "truncated")
+}

@@ -65,7 +65,8 @@ func (s settings) openGGUF(ctx context.Context, name string) (file *state.File, 
 	case len(steps) < 3 || !filepath.IsLocal(name) || exists(steps[0]):
 		return nil, err
 	}
-	return withFolder(ctx, steps[0]+"/"+steps[1], s, steps[2:], func(files fs.FS) (*state.File, error) {
+	likely := []string{steps[2], arch.ConfigFile, ".gitattributes"}
+	return withFolder(ctx, steps[0]+"/"+steps[1], s, likely, func(files fs.FS) (*state.File, error) {
 		return openOnlyGGUF(files, steps[2])
 	})
 }

@@ -19,7 +19,7 @@ const probe = "Hello  WORLD, camelCase I'M he's 'tis 1234567 3.14 x2\n\n\tif (a<
 // that many tokens. It fails if GGUF has no such tokenizer.
 func (t *Tokenizer) GGUF(tokens int) (state.Fields, error) {
 	model, ok := t.model.(*bpe)
-	if !ok || !t.byteLevel && model.fallback == nil {
+	if !ok || !t.byteLevel && model.fallback == nil || len(t.framing.single) == 0 {
 		return nil, errors.New("GGUF cannot hold this tokenizer: it is neither byte-level BPE nor SentencePiece's")
 	}
 	fields := t.ggufTokens(tokens)
@@ -30,8 +30,12 @@ func (t *Tokenizer) GGUF(tokens int) (state.Fields, error) {
 		}
 	}
 	frame := t.framing.single
-	set("add_bos_token", state.NewField(frame[0].text == noText))
-	set("add_eos_token", state.NewField(frame[len(frame)-1].text == noText))
+	for role, end := range map[Role]slot{BOS: frame[0], EOS: frame[len(frame)-1]} {
+		set("add_"+string(role), state.NewField(end.text == noText))
+		if end.text == noText {
+			set(roleKeys[role], state.NewField(uint32(end.id)))
+		}
+	}
 	if t.byteLevel {
 		name, err := t.splitName(model.wholeWords)
 		if err != nil {
@@ -41,7 +45,10 @@ func (t *Tokenizer) GGUF(tokens int) (state.Fields, error) {
 		set("pre", state.NewField(name))
 		set("merges", state.NewListField(model.mergeLines()))
 	} else {
-		first, _ := t.Token(int64(t.tokens(probe, nil)[0].id))
+		var first string
+		if tokens := t.tokens(probe, nil); len(tokens) > 0 {
+			first, _ = t.Token(int64(tokens[0].id))
+		}
 		set("model", state.NewField(sentencePieceModel))
 		set("add_space_prefix", state.NewField(strings.HasPrefix(first, spaceMark)))
 		set("scores", state.NewListField(model.scores(tokens)))
