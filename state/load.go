@@ -201,7 +201,8 @@ func match(slots []*slot, items []item, s *settings) *loadPlan {
 			byKey[key] = slot
 		}
 	}
-	plan := &loadPlan{spare: map[*core.Storage]bool{}}
+	s.spare = map[*core.Storage]bool{}
+	plan := &loadPlan{spare: s.spare}
 	found := make(map[*slot]bool, len(slots))
 	for _, it := range items {
 		if slot := byKey[it.key]; slot != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
@@ -41,6 +42,7 @@ type settings struct {
 	compact, mapped  bool
 	convert, lenient bool
 	report           *Report
+	spare            map[*core.Storage]bool // of the load under way: what it made, and a model may take as it is
 
 	floats              *tensor.DType
 	fields              Fields

@@ -2,12 +2,9 @@ package state
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/strut/strut/internal/core"
-	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state/internal/stored"
 	"github.com/strut/strut/tensor"
@@ -33,39 +30,6 @@ func Compact() LoadOption { return loadOption(func(s *settings) { s.compact = tr
 // A write to such a weight stays in the process, and Strut may save over the file, since it
 // replaces files. But no program may write into the file or shorten it while the model lives.
 func Mapped() LoadOption { return loadOption(func(s *settings) { s.mapped = true }) }
-
-// ReorderRows is a [Transform] that also works on quantized tensors: row i becomes what row
-// order[i] was. The order is nil for a tensor that stays as it is. A vector's rows are its elements.
-func ReorderRows(order func(key string, rows int) []int) Option {
-	return Transform(func(key string, t *tensor.Tensor) *tensor.Tensor {
-		if t.Rank() == 0 {
-			return t
-		}
-		rows := order(key, t.Size(0))
-		switch {
-		case len(rows) == 0:
-			return t
-		case len(rows) != t.Size(0):
-			core.Fail(fmt.Errorf("the order has %d rows", len(rows)), inner.Of(t))
-		case t.Encoding() == tensor.Dense:
-			return t.IndexSelect(0, tensor.FromSlice(rows).ToDevice(t.Device()))
-		}
-		return reorderedBlocks(t.ToDevice(tensor.CPU), rows).ToDevice(t.Device())
-	})
-}
-
-func reorderedBlocks(t *tensor.Tensor, rows []int) *tensor.Tensor {
-	reordered, to := newOnHost(t.Encoding(), t.DType(), t.Shape()...)
-	from, size := hostBytes(t), len(to)/len(rows)
-	for i, row := range rows {
-		if row < 0 || row >= len(rows) || t.Rank() == 1 {
-			core.Fail(fmt.Errorf("there is no row %d", row), inner.Of(t))
-		}
-		copy(to[i*size:], from[row*size:][:size])
-	}
-	runtime.KeepAlive(t)
-	return reordered
-}
 
 // quantizations returns the encoding that [Quantized] gives each item outside a model.
 func (s *settings) quantizations(items []item) ([]tensor.Encoding, error) {

@@ -40,6 +40,7 @@ var watched struct {
 func (c backend) AllocFor(inference *prim.Inference, bytes int) *prim.Memory {
 	startAging.Do(ageAfterCollection)
 	waitForRoom(inference, bytes)
+	collectLitter()
 	block := takeIdle(bytes)
 	if block == nil && collectionIsDue(bytes) {
 		block = takeAfterCollection(bytes)

@@ -12,7 +12,7 @@ import (
 
 const (
 	// Smaller tensors are cheaper to read.
-	minMappedBytes = 64 << 10
+	minMappedBytes = 16 << 10
 	// A process may have some 65,000 mappings, and Go's runtime needs its share.
 	maxMappings = 16 << 10
 )
@@ -36,14 +36,27 @@ func (t *Tensor) Map() *prim.Memory {
 		return nil // it has shrunk since it was opened, which reading reports
 	}
 	lead := start % int64(os.Getpagesize())
-	pages := mapPages(file, start-lead, int(lead+t.size))
+	return owned(mapPages(file, start-lead, int(lead+t.size)), int(lead))
+}
+
+// FreshPages returns memory for what replaces a mapped tensor, or nil. Like that, it lies outside
+// Go's heap, where it would allow as much garbage again.
+func FreshPages(bytes int) *prim.Memory {
+	if mappings.Load() >= maxMappings {
+		return nil
+	}
+	return owned(mapPages(nil, 0, bytes), 0)
+}
+
+// owned returns pages[lead:], which are unmapped once no tensor has them.
+func owned(pages []byte, lead int) *prim.Memory {
 	if pages == nil {
 		return nil
 	}
-	owner := &prim.Owner{Name: file.Name()}
+	owner := &prim.Owner{Name: "a mapping"}
 	mappings.Add(1)
 	runtime.AddCleanup(owner, func(pages []byte) { unmapPages(pages); mappings.Add(-1) }, pages)
-	return &prim.Memory{Host: unsafe.Pointer(&pages[lead]), Bytes: int(t.size), Owner: owner}
+	return &prim.Memory{Host: unsafe.Pointer(&pages[lead]), Bytes: len(pages) - lead, Owner: owner}
 }
 
 // Evict frees the pages of what Map returned, which must not have been written to. They come back

@@ -8,10 +8,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// mapPages returns nil if the file system or a limit forbids it.
+// mapPages returns nil if the file system or a limit forbids it. A nil file gives zeros.
 func mapPages(file *os.File, offset int64, length int) []byte {
-	pages, _ := unix.Mmap(int(file.Fd()), offset, length,
-		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_NORESERVE)
+	descriptor, kind := -1, unix.MAP_ANON
+	if file != nil {
+		descriptor, kind = int(file.Fd()), unix.MAP_NORESERVE
+	}
+	pages, _ := unix.Mmap(descriptor, offset, length, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|kind)
 	return pages
 }
 
