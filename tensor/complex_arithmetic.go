@@ -77,7 +77,7 @@ func (t *Tensor) mapComplex(name string, op prim.UnaryOp) *Tensor {
 	re, im := t.parts()
 	switch op {
 	case prim.Abs:
-		out := magnitude(re, im)
+		out := re.Hypot(im)
 		return out.finish(name, wrt(t, func(g *Tensor, s saved) *Tensor {
 			zero := s[1].EqScalar(0)
 			return s[0].Div(s[1].MaskedFill(zero, 1)).Mul(g.MaskedFill(zero, 0))
@@ -86,7 +86,7 @@ func (t *Tensor) mapComplex(name string, op prim.UnaryOp) *Tensor {
 		out := Polar(re.Exp(), im)
 		return out.finish(name, wrt(t, timesSaved, out))
 	case prim.Log:
-		return Complex(magnitude(re, im).Log(), im.Atan2(re)).finish(name, wrt(t, overSaved, t))
+		return Complex(re.Hypot(im).Log(), im.Atan2(re)).finish(name, wrt(t, overSaved, t))
 	case prim.Sqrt:
 		out := principalRoot(re, im)
 		return out.finish(name, wrt(t, func(g *Tensor, s saved) *Tensor {
@@ -101,25 +101,13 @@ func (t *Tensor) mapComplex(name string, op prim.UnaryOp) *Tensor {
 	return nil
 }
 
-// magnitude returns √(re² + im²), although the squares may overflow or vanish.
-func magnitude(re, im *Tensor) *Tensor {
-	if re.DType() == Float32 {
-		return re.To(Float64).Square().Add(im.To(Float64).Square()).Sqrt().To(Float32)
-	}
-	re, im = re.Abs(), im.Abs()
-	long, short := re.Maximum(im), re.Minimum(im)
-	extreme := long.EqScalar(0).LogicalOr(long.IsInf())
-	return short.Div(long.MaskedFill(extreme, 1)).Square().AddScalar(1).Sqrt().Mul(long)
-}
-
 // principalRoot returns the square root of re + i·im whose real part is not negative. Its larger
 // part comes from a sum that cannot cancel, and the smaller one from that.
 func principalRoot(re, im *Tensor) *Tensor {
-	larger := magnitude(re, im).MulScalar(0.5).Add(re.Abs().MulScalar(0.5)).Sqrt()
+	larger := re.Hypot(im).MulScalar(0.5).Add(re.Abs().MulScalar(0.5)).Sqrt()
 	smaller := im.Div(larger.MaskedFill(larger.EqScalar(0), 1)).MulScalar(0.5)
-	left, below := re.LtScalar(0), im.Atan2(re).LtScalar(0) // the angle also knows the sign of a zero
-	return Complex(Where(left, smaller.Abs(), larger),
-		Where(left, Where(below, larger.Neg(), larger), smaller))
+	left := re.LtScalar(0)
+	return Complex(Where(left, smaller.Abs(), larger), Where(left, larger.CopySign(im), smaller))
 }
 
 // complexPower returns t to the power of u, of which at least one is complex.

@@ -13,9 +13,9 @@ func (backend) Fourier(dst, src prim.View, transform prim.Transform) {
 	switch {
 	case dst.Numel == 0:
 	case dst.DType.Real() == prim.Float32:
-		transformLines[float32](dst, src, transform)
+		transformLines[float32, uint64](dst, src, transform)
 	default:
-		transformLines[float64](dst, src, transform)
+		transformLines[float64, complex128](dst, src, transform)
 	}
 }
 
@@ -32,10 +32,10 @@ func signalsOf(v prim.View, dim int) signals {
 	return signals{v, v.Shape[dim], v.Strides[dim]}
 }
 
-func transformLines[T simd.Float](dst, src prim.View, transform prim.Transform) {
+func transformLines[T simd.Float, Pair any](dst, src prim.View, transform prim.Transform) {
 	const rowBytes, tileBytes = 64, 1 << 20
 	to, from := signalsOf(dst, transform.Dim), signalsOf(src, transform.Dim)
-	plan, pairBytes := fourier.PlanFor[T](min(to.length, from.length)), 2*int(unsafe.Sizeof(T(0)))
+	plan, pairBytes := fourier.PlanFor[T](min(to.length, from.length)), int(unsafe.Sizeof(*new(Pair)))
 	heads := lanes(transform.Dim, dst.Layout, src.Layout)
 	width := min(rowBytes/pairBytes, heads.size)
 	for width > 1 && width*pairBytes*plan.Rows() > tileBytes {
@@ -56,7 +56,7 @@ func transformLines[T simd.Float](dst, src prim.View, transform prim.Transform) 
 		for first := 0; first < len(sources); first += width {
 			last := min(first+width, len(sources))
 			tile.Run = 2 * (last - first)
-			gatherRows(tile.Data, sources[first:last], from)
+			gatherRows[Pair](pointer(tile.Data), sources[first:last], from)
 			switch scale := T(transform.Scale); {
 			case !src.DType.IsComplex():
 				plan.FromReal(tile, scale)
@@ -65,43 +65,61 @@ func transformLines[T simd.Float](dst, src prim.View, transform prim.Transform) 
 			default:
 				plan.Transform(tile, T(transform.Sign), scale)
 			}
-			scatterRows(tile.Data, targets[first:last], to)
+			scatterRows[Pair](pointer(tile.Data), targets[first:last], to)
 		}
 	})
 }
 
-// gatherRows puts the signals that start at lines side by side.
-func gatherRows[T simd.Float](tile []T, lines []unsafe.Pointer, s signals) {
-	size := 2 * int(unsafe.Sizeof(T(0)))
-	if sideBySide(lines, size) {
-		for k, run := 0, 2*len(lines); k < s.length; k++ {
-			copy(tile[k*run:], slice[T](unsafe.Add(lines[0], k*s.step*size), run))
+// gatherRows puts the signals that start at lines side by side. Pair is as large as a sample.
+func gatherRows[Pair any](tile unsafe.Pointer, lines []unsafe.Pointer, s signals) {
+	width := len(lines)
+	if sideBySide[Pair](lines) {
+		for k := range s.length {
+			copy(slice[Pair](tile, s.length*width)[k*width:], unsafe.Slice(element[Pair](lines[0], k*s.step), width))
 		}
 		return
 	}
-	for i, line := range lines {
-		move(size, s.length, pointer(tile[2*i:]), len(lines), line, s.step)
+	i := 0
+	for ; i+4 <= width; i += 4 { // one at a time would visit each cache line of the tile too often
+		a, b, c, d := lines[i], lines[i+1], lines[i+2], lines[i+3]
+		for k, to, from := s.length, i, 0; k > 0; k, to, from = k-1, to+width, from+s.step {
+			row := (*[4]Pair)(unsafe.Pointer(element[Pair](tile, to)))
+			row[0], row[1] = *element[Pair](a, from), *element[Pair](b, from)
+			row[2], row[3] = *element[Pair](c, from), *element[Pair](d, from)
+		}
+	}
+	for ; i < width; i++ {
+		move(int(unsafe.Sizeof(*new(Pair))), s.length, unsafe.Pointer(element[Pair](tile, i)), width, lines[i], s.step)
 	}
 }
 
 // scatterRows is the reverse of gatherRows.
-func scatterRows[T simd.Float](tile []T, lines []unsafe.Pointer, s signals) {
-	size := 2 * int(unsafe.Sizeof(T(0)))
-	if sideBySide(lines, size) {
-		for k, run := 0, 2*len(lines); k < s.length; k++ {
-			copy(slice[T](unsafe.Add(lines[0], k*s.step*size), run), tile[k*run:])
+func scatterRows[Pair any](tile unsafe.Pointer, lines []unsafe.Pointer, s signals) {
+	width := len(lines)
+	if sideBySide[Pair](lines) {
+		for k := range s.length {
+			copy(unsafe.Slice(element[Pair](lines[0], k*s.step), width), slice[Pair](tile, s.length*width)[k*width:])
 		}
 		return
 	}
-	for i, line := range lines {
-		move(size, s.length, line, s.step, pointer(tile[2*i:]), len(lines))
+	i := 0
+	for ; i+4 <= width; i += 4 {
+		a, b, c, d := lines[i], lines[i+1], lines[i+2], lines[i+3]
+		for k, from, to := s.length, i, 0; k > 0; k, from, to = k-1, from+width, to+s.step {
+			row := (*[4]Pair)(unsafe.Pointer(element[Pair](tile, from)))
+			*element[Pair](a, to), *element[Pair](b, to) = row[0], row[1]
+			*element[Pair](c, to), *element[Pair](d, to) = row[2], row[3]
+		}
+	}
+	for ; i < width; i++ {
+		move(int(unsafe.Sizeof(*new(Pair))), s.length, lines[i], s.step, unsafe.Pointer(element[Pair](tile, i)), width)
 	}
 }
 
 // sideBySide reports whether lines are neighbouring columns, as in a tile.
-func sideBySide(lines []unsafe.Pointer, size int) bool {
+func sideBySide[Pair any](lines []unsafe.Pointer) bool {
 	for i, line := range lines {
-		if uintptr(line) != uintptr(lines[0])+uintptr(i*size) {
+		if uintptr(line) != uintptr(lines[0])+uintptr(i)*unsafe.Sizeof(*new(Pair)) {
 			return false
 		}
 	}
