@@ -111,9 +111,9 @@ func (t *Tensor) Conj() *Tensor {
 	if !t.isComplex() {
 		return t
 	}
-	out := t.copied(t.DType(), t.layout().Packed())
-	im := out.operand().Part(1)
-	t.backend().Unary(prim.Neg, im, im)
+	out := result(t.DType(), t.layout().Packed(), t)
+	pairs, signs := t.operand().Pairs(), uploaded([]float64{1, -1}, []int{2}, t)
+	t.backend().Binary(prim.Mul, out.operand().Pairs(), pairs, signs.operandAs(t.DType().real(), pairs.Shape))
 	return out.finish("Conj", wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Conj() }))
 }
 

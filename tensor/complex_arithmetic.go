@@ -9,7 +9,8 @@ import (
 // complexBinary is binary for a complex dtype. Like that it records nothing.
 func complexBinary(op prim.BinaryOp, dtype DType, a, b *Tensor) *Tensor {
 	layout := resultLayout(a, b)
-	if scales := op == prim.Mul || op == prim.Div; scales && !b.isComplex() {
+	scales := op == prim.Mul || op == prim.Div
+	if scales && !b.isComplex() {
 		return a.Detach().To(dtype).scaled(op, b, layout)
 	}
 	if op == prim.Mul && !a.isComplex() {
@@ -21,9 +22,10 @@ func complexBinary(op prim.BinaryOp, dtype DType, a, b *Tensor) *Tensor {
 			a.operandAs(dtype, out.shape()).Pairs(), b.operandAs(dtype, out.shape()).Pairs())
 		return out
 	}
-	if kernel, ok := a.backend().(prim.ComplexKernels); ok && op == prim.Mul {
+	if kernel, ok := a.backend().(prim.ComplexKernels); ok && scales {
 		out := result(dtype, layout, a, b)
-		kernel.MulComplex(out.operand(), a.operandAs(dtype, out.shape()), b.operandAs(dtype, out.shape()))
+		kernel.BinaryComplex(op, out.operand(),
+			a.operandAs(dtype, out.shape()), b.operandAs(dtype, out.shape()))
 		return out
 	}
 	p, q := a.Detach().To(dtype).parts()

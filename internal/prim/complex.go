@@ -81,8 +81,8 @@ func FillComplex(backend RealCopier, dst View, value Scalar) {
 	}
 }
 
-// ComplexKernels take one pass where a composition over the parts takes eight.
+// ComplexKernels take one pass where a composition over the parts takes many.
 type ComplexKernels interface {
-	// MulComplex is Binary with Mul, for operands of one complex dtype.
-	MulComplex(dst, a, b View)
+	// BinaryComplex is Binary with Mul or Div, for operands of one complex dtype.
+	BinaryComplex(op BinaryOp, dst, a, b View)
 }

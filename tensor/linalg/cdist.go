@@ -22,7 +22,7 @@ func CDist(a, b *tensor.Tensor, order float64) *tensor.Tensor {
 		op.Failf(op.List(a, b), "the order %v is negative", order)
 	}
 	if a.Size(-1) == 0 || order == 2 && max(a.Size(-2), b.Size(-2)) > fewRows {
-		return euclidean(wide(a), wide(b)).To(a.DType())
+		return euclidean(a, b)
 	}
 	var blocks []*tensor.Tensor
 	for _, rows := range a.Split(-2, max(differencesAtATime/max(b.Numel(), 1), 1)) {
@@ -33,12 +33,17 @@ func CDist(a, b *tensor.Tensor, order float64) *tensor.Tensor {
 
 // euclidean gets |x|² - 2x·y + |y|² as the product of the rows [-2x |x|² 1] and [y 1 |y|²].
 func euclidean(a, b *tensor.Tensor) *tensor.Tensor {
+	dtype := a.DType()
+	a, b = wide(a), wide(b)
 	aa, bb := a.Square().SumKeep(-1), b.Square().SumKeep(-1)
 	squares := tensor.Cat(-1, a.MulScalar(-2), aa, aa.OnesLike()).
 		MatMul(tensor.Cat(-1, b, bb.OnesLike(), bb).T())
+	if dtype != tensor.Float64 {
+		squares = squares.To(tensor.Float32)
+	}
 	if !squares.RequiresGrad() {
-		return squares.ClampMin(0).Sqrt()
+		return squares.ClampMin(0).Sqrt().To(dtype)
 	}
 	zero := squares.LeScalar(0)
-	return squares.MaskedFill(zero, 1).Sqrt().MaskedFill(zero, 0)
+	return squares.MaskedFill(zero, 1).Sqrt().MaskedFill(zero, 0).To(dtype)
 }

@@ -33,7 +33,15 @@ func Kron(a, b *tensor.Tensor) *tensor.Tensor {
 		m, n := sizes(a)[d], sizes(b)[d]
 		blocks, within, shape = append(blocks, m, 1), append(within, 1, n), append(shape, m*n)
 	}
-	return a.Reshape(blocks...).Mul(b.Reshape(within...)).Reshape(shape...)
+	a, b = a.Reshape(blocks...), b.Reshape(within...)
+	if rank > 1 { // repeating both to whole rows first gives the product long loops
+		row := []int{a.Size(-2), b.Size(-1)}
+		repeated := func(t *tensor.Tensor) *tensor.Tensor {
+			return t.Expand(append(t.Shape()[:2*rank-2], row...)...).Flatten(-2, -1)
+		}
+		a, b = repeated(a), repeated(b)
+	}
+	return a.Mul(b).Reshape(shape...)
 }
 
 // TensorDot multiplies a and b, and sums over aDims paired with bDims, whose sizes broadcast. The

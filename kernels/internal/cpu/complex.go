@@ -5,14 +5,21 @@ import (
 	"github.com/strut/strut/kernels/internal/simd"
 )
 
-func (backend) MulComplex(dst, a, b prim.View) {
-	loop := mulComplex[float32]
+func (backend) BinaryComplex(op prim.BinaryOp, dst, a, b prim.View) {
+	loop := complexLoop[float32]
 	if dst.DType == prim.Complex128 {
-		loop = mulComplex[float64]
+		loop = complexLoop[float64]
 	}
-	sweep(cheapGrain/2, loop, dst, a, b)
+	sweep(cheapGrain/2, func(n int, p runs) { loop(op, n, p) }, dst, a, b)
 }
 
-func mulComplex[T simd.Float](n int, p runs) {
-	simd.MulComplex(slice[T](p[0], 2*n), slice[T](p[1], 2*n), slice[T](p[2], 2*n))
+func complexLoop[T simd.Float](op prim.BinaryOp, n int, p runs) {
+	switch dst, a, b := slice[T](p[0], 2*n), slice[T](p[1], 2*n), slice[T](p[2], 2*n); op {
+	case prim.Mul:
+		simd.MulComplex(dst, a, b)
+	case prim.Div:
+		simd.DivComplex(dst, a, b)
+	default:
+		panic(noKernel(op))
+	}
 }

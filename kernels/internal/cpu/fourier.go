@@ -15,7 +15,7 @@ func (backend) Fourier(dst, src prim.View, transform prim.Transform) {
 	case dst.DType.Real() == prim.Float32:
 		transformLines[float32, uint64](dst, src, transform)
 	default:
-		transformLines[float64, complex128](dst, src, transform)
+		transformLines[float64, [2]uint64](dst, src, transform)
 	}
 }
 
@@ -33,14 +33,10 @@ func signalsOf(v prim.View, dim int) signals {
 }
 
 func transformLines[T simd.Float, Pair any](dst, src prim.View, transform prim.Transform) {
-	const rowBytes, tileBytes = 64, 1 << 20
 	to, from := signalsOf(dst, transform.Dim), signalsOf(src, transform.Dim)
-	plan, pairBytes := fourier.PlanFor[T](min(to.length, from.length)), int(unsafe.Sizeof(*new(Pair)))
+	plan := fourier.PlanFor[T](min(to.length, from.length))
 	heads := lanes(transform.Dim, dst.Layout, src.Layout)
-	width := min(rowBytes/pairBytes, heads.size)
-	for width > 1 && width*pairBytes*plan.Rows() > tileBytes {
-		width /= 2
-	}
+	width := tileWidth(heads, plan.Rows(), int(unsafe.Sizeof(*new(Pair))))
 	room := 2 * width * plan.Rows()
 	parallel.For(heads.size, width*max(costlyGrain*4/room, 1), func(lo, hi int) {
 		scratch, numbers := borrow[T](2 * room)
@@ -70,12 +66,26 @@ func transformLines[T simd.Float, Pair any](dst, src prim.View, transform prim.T
 	})
 }
 
+// tileWidth returns how many signals to transform together. Enough for one vector is best for the
+// cache, unless they are columns, which are read in whole cache lines.
+func tileWidth(heads grid, rows, pairBytes int) int {
+	const columnBytes, tileBytes = 128, 1 << 20
+	width := max(4*simd.Lanes()/pairBytes, 4)
+	if heads.step(0) == 1 {
+		width = columnBytes / pairBytes
+	}
+	for width > 1 && width*pairBytes*rows > tileBytes {
+		width /= 2
+	}
+	return min(width, heads.size)
+}
+
 // gatherRows puts the signals that start at lines side by side. Pair is as large as a sample.
 func gatherRows[Pair any](tile unsafe.Pointer, lines []unsafe.Pointer, s signals) {
 	width := len(lines)
 	if sideBySide[Pair](lines) {
 		for k := range s.length {
-			copy(slice[Pair](tile, s.length*width)[k*width:], unsafe.Slice(element[Pair](lines[0], k*s.step), width))
+			copy(runAt[Pair](tile, k*width, width), runAt[Pair](lines[0], k*s.step, width))
 		}
 		return
 	}
@@ -89,7 +99,7 @@ func gatherRows[Pair any](tile unsafe.Pointer, lines []unsafe.Pointer, s signals
 		}
 	}
 	for ; i < width; i++ {
-		move(int(unsafe.Sizeof(*new(Pair))), s.length, unsafe.Pointer(element[Pair](tile, i)), width, lines[i], s.step)
+		moveWords[Pair](s.length, unsafe.Pointer(element[Pair](tile, i)), width, lines[i], s.step)
 	}
 }
 
@@ -98,7 +108,7 @@ func scatterRows[Pair any](tile unsafe.Pointer, lines []unsafe.Pointer, s signal
 	width := len(lines)
 	if sideBySide[Pair](lines) {
 		for k := range s.length {
-			copy(unsafe.Slice(element[Pair](lines[0], k*s.step), width), slice[Pair](tile, s.length*width)[k*width:])
+			copy(runAt[Pair](lines[0], k*s.step, width), runAt[Pair](tile, k*width, width))
 		}
 		return
 	}
@@ -112,9 +122,11 @@ func scatterRows[Pair any](tile unsafe.Pointer, lines []unsafe.Pointer, s signal
 		}
 	}
 	for ; i < width; i++ {
-		move(int(unsafe.Sizeof(*new(Pair))), s.length, lines[i], s.step, unsafe.Pointer(element[Pair](tile, i)), width)
+		moveWords[Pair](s.length, lines[i], s.step, unsafe.Pointer(element[Pair](tile, i)), width)
 	}
 }
+
+func runAt[T any](p unsafe.Pointer, first, n int) []T { return unsafe.Slice(element[T](p, first), n) }
 
 // sideBySide reports whether lines are neighbouring columns, as in a tile.
 func sideBySide[Pair any](lines []unsafe.Pointer) bool {

@@ -38,13 +38,13 @@ loop2:
 	VREV64 V1.S4, V3.S4
 	VMOV V2.B16, V5.B16
 	WORD $0x6e631c25 // bsl v5.16b, v1.16b, v3.16b
-	VMOV V2.B16, V6.B16
-	WORD $0x6e611c66 // bsl v6.16b, v3.16b, v1.16b
+	WORD $0x6e25dc06 // fmul v6.4s, v0.4s, v5.4s
+	VREV64 V0.S4, V5.S4
+	WORD $0x6e241ca0 // eor v0.16b, v5.16b, v4.16b
+	VMOV V2.B16, V5.B16
+	WORD $0x6e611c65 // bsl v5.16b, v3.16b, v1.16b
 	WORD $0x6e25dc01 // fmul v1.4s, v0.4s, v5.4s
-	VREV64 V0.S4, V3.S4
-	WORD $0x6e241c60 // eor v0.16b, v3.16b, v4.16b
-	WORD $0x6e26dc03 // fmul v3.4s, v0.4s, v6.4s
-	WORD $0x4e23d420 // fadd v0.4s, v1.4s, v3.4s
+	WORD $0x4e21d4c0 // fadd v0.4s, v6.4s, v1.4s
 	ADD R3, R0, R5
 	FMOVQ F0, 0(R5)
 	ADD R3, R1, R5
@@ -54,13 +54,13 @@ loop2:
 	VREV64 V1.S4, V3.S4
 	VMOV V2.B16, V5.B16
 	WORD $0x6e631c25 // bsl v5.16b, v1.16b, v3.16b
-	VMOV V2.B16, V6.B16
-	WORD $0x6e611c66 // bsl v6.16b, v3.16b, v1.16b
+	WORD $0x6e25dc06 // fmul v6.4s, v0.4s, v5.4s
+	VREV64 V0.S4, V5.S4
+	WORD $0x6e241ca0 // eor v0.16b, v5.16b, v4.16b
+	VMOV V2.B16, V5.B16
+	WORD $0x6e611c65 // bsl v5.16b, v3.16b, v1.16b
 	WORD $0x6e25dc01 // fmul v1.4s, v0.4s, v5.4s
-	VREV64 V0.S4, V3.S4
-	WORD $0x6e241c60 // eor v0.16b, v3.16b, v4.16b
-	WORD $0x6e26dc03 // fmul v3.4s, v0.4s, v6.4s
-	WORD $0x4e23d420 // fadd v0.4s, v1.4s, v3.4s
+	WORD $0x4e21d4c0 // fadd v0.4s, v6.4s, v1.4s
 	ADD R3, R0, R5
 	FMOVQ F0, 16(R5)
 	ADD $32, R3
@@ -80,13 +80,13 @@ loop4:
 	VREV64 V1.S4, V3.S4
 	VMOV V2.B16, V5.B16
 	WORD $0x6e631c25 // bsl v5.16b, v1.16b, v3.16b
-	VMOV V2.B16, V6.B16
-	WORD $0x6e611c66 // bsl v6.16b, v3.16b, v1.16b
+	WORD $0x6e25dc06 // fmul v6.4s, v0.4s, v5.4s
+	VREV64 V0.S4, V5.S4
+	WORD $0x6e241ca0 // eor v0.16b, v5.16b, v4.16b
+	VMOV V2.B16, V5.B16
+	WORD $0x6e611c65 // bsl v5.16b, v3.16b, v1.16b
 	WORD $0x6e25dc01 // fmul v1.4s, v0.4s, v5.4s
-	VREV64 V0.S4, V3.S4
-	WORD $0x6e241c60 // eor v0.16b, v3.16b, v4.16b
-	WORD $0x6e26dc03 // fmul v3.4s, v0.4s, v6.4s
-	WORD $0x4e23d420 // fadd v0.4s, v1.4s, v3.4s
+	WORD $0x4e21d4c0 // fadd v0.4s, v6.4s, v1.4s
 	ADD R3, R0, R5
 	FMOVQ F0, 0(R5)
 	ADD $16, R3
@@ -149,13 +149,13 @@ done7:
 	VREV64 V1.S4, V3.S4
 	VMOV V2.B16, V5.B16
 	WORD $0x6e631c25 // bsl v5.16b, v1.16b, v3.16b
-	VMOV V2.B16, V6.B16
-	WORD $0x6e611c66 // bsl v6.16b, v3.16b, v1.16b
-	WORD $0x6e25dc01 // fmul v1.4s, v0.4s, v5.4s
-	VREV64 V0.S4, V2.S4
-	WORD $0x6e241c40 // eor v0.16b, v2.16b, v4.16b
-	WORD $0x6e26dc02 // fmul v2.4s, v0.4s, v6.4s
-	WORD $0x4e22d420 // fadd v0.4s, v1.4s, v2.4s
+	WORD $0x6e25dc06 // fmul v6.4s, v0.4s, v5.4s
+	VREV64 V0.S4, V5.S4
+	WORD $0x6e241ca0 // eor v0.16b, v5.16b, v4.16b
+	VMOV V2.B16, V4.B16
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	WORD $0x6e24dc01 // fmul v1.4s, v0.4s, v4.4s
+	WORD $0x4e21d4c0 // fadd v0.4s, v6.4s, v1.4s
 	CMP $0, R4
 	BLE done8
 	VMOV V0.S[0], R1
@@ -215,13 +215,13 @@ loop2:
 	VEXT $8, V1.B16, V1.B16, V4.B16
 	VMOV V2.B16, V5.B16
 	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
-	VMOV V2.B16, V6.B16
-	WORD $0x6e611c86 // bsl v6.16b, v4.16b, v1.16b
+	WORD $0x6e65dc06 // fmul v6.2d, v0.2d, v5.2d
+	VEXT $8, V0.B16, V0.B16, V5.B16
+	WORD $0x6e231ca0 // eor v0.16b, v5.16b, v3.16b
+	VMOV V2.B16, V5.B16
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
 	WORD $0x6e65dc01 // fmul v1.2d, v0.2d, v5.2d
-	VEXT $8, V0.B16, V0.B16, V4.B16
-	WORD $0x6e231c80 // eor v0.16b, v4.16b, v3.16b
-	WORD $0x6e66dc04 // fmul v4.2d, v0.2d, v6.2d
-	WORD $0x4e64d420 // fadd v0.2d, v1.2d, v4.2d
+	WORD $0x4e61d4c0 // fadd v0.2d, v6.2d, v1.2d
 	ADD R3, R0, R5
 	FMOVQ F0, 0(R5)
 	ADD R3, R1, R5
@@ -231,13 +231,13 @@ loop2:
 	VEXT $8, V1.B16, V1.B16, V4.B16
 	VMOV V2.B16, V5.B16
 	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
-	VMOV V2.B16, V6.B16
-	WORD $0x6e611c86 // bsl v6.16b, v4.16b, v1.16b
+	WORD $0x6e65dc06 // fmul v6.2d, v0.2d, v5.2d
+	VEXT $8, V0.B16, V0.B16, V5.B16
+	WORD $0x6e231ca0 // eor v0.16b, v5.16b, v3.16b
+	VMOV V2.B16, V5.B16
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
 	WORD $0x6e65dc01 // fmul v1.2d, v0.2d, v5.2d
-	VEXT $8, V0.B16, V0.B16, V4.B16
-	WORD $0x6e231c80 // eor v0.16b, v4.16b, v3.16b
-	WORD $0x6e66dc04 // fmul v4.2d, v0.2d, v6.2d
-	WORD $0x4e64d420 // fadd v0.2d, v1.2d, v4.2d
+	WORD $0x4e61d4c0 // fadd v0.2d, v6.2d, v1.2d
 	ADD R3, R0, R5
 	FMOVQ F0, 16(R5)
 	ADD $32, R3
@@ -257,13 +257,13 @@ loop4:
 	VEXT $8, V1.B16, V1.B16, V4.B16
 	VMOV V2.B16, V5.B16
 	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
-	VMOV V2.B16, V6.B16
-	WORD $0x6e611c86 // bsl v6.16b, v4.16b, v1.16b
+	WORD $0x6e65dc06 // fmul v6.2d, v0.2d, v5.2d
+	VEXT $8, V0.B16, V0.B16, V5.B16
+	WORD $0x6e231ca0 // eor v0.16b, v5.16b, v3.16b
+	VMOV V2.B16, V5.B16
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
 	WORD $0x6e65dc01 // fmul v1.2d, v0.2d, v5.2d
-	VEXT $8, V0.B16, V0.B16, V4.B16
-	WORD $0x6e231c80 // eor v0.16b, v4.16b, v3.16b
-	WORD $0x6e66dc04 // fmul v4.2d, v0.2d, v6.2d
-	WORD $0x4e64d420 // fadd v0.2d, v1.2d, v4.2d
+	WORD $0x4e61d4c0 // fadd v0.2d, v6.2d, v1.2d
 	ADD R3, R0, R5
 	FMOVQ F0, 0(R5)
 	ADD $16, R3
@@ -306,13 +306,487 @@ done7:
 	VEXT $8, V1.B16, V1.B16, V4.B16
 	VMOV V2.B16, V5.B16
 	WORD $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
-	VMOV V2.B16, V6.B16
-	WORD $0x6e611c86 // bsl v6.16b, v4.16b, v1.16b
-	WORD $0x6e65dc01 // fmul v1.2d, v0.2d, v5.2d
-	VEXT $8, V0.B16, V0.B16, V2.B16
+	WORD $0x6e65dc06 // fmul v6.2d, v0.2d, v5.2d
+	VEXT $8, V0.B16, V0.B16, V5.B16
+	WORD $0x6e231ca0 // eor v0.16b, v5.16b, v3.16b
+	VMOV V2.B16, V3.B16
+	WORD $0x6e611c83 // bsl v3.16b, v4.16b, v1.16b
+	WORD $0x6e63dc01 // fmul v1.2d, v0.2d, v3.2d
+	WORD $0x4e61d4c0 // fadd v0.2d, v6.2d, v1.2d
+	CMP $0, R4
+	BLE done8
+	VMOV V0.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V0.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
+
+done8:
+
+skip5:
+	RET
+
+// func divComplexNEON(dst, a, b []float32)
+TEXT ·divComplexNEON(SB), NOSPLIT, $0-72
+	MOVD $2147483648, R0
+	VDUP R0, V0.S4
+	MOVD $0, R0
+	VDUP R0, V1.S4
+	MOVD $1065353216, R0
+	VDUP R0, V2.S4
+	MOVD $2147483647, R0
+	VDUP R0, V3.S4
+	MOVD $1, R0
+	VDUP R0, V4.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V5
+	WORD $0x4ea53486 // cmgt v6.4s, v4.4s, v5.4s
+	VMOV V6.B16, V4.B16
+	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
+	VEXT $8, V4.B16, V4.B16, V5.B16
+	WORD $0x4ea51c86 // orr v6.16b, v4.16b, v5.16b
+	WORD $0x4ea21cc4 // orr v4.16b, v6.16b, v2.16b
+	WORD $0x6ea4e425 // fcmgt v5.4s, v1.4s, v4.4s
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $8, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F4
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F7
+	WORD $0x4e231ce8 // and v8.16b, v7.16b, v3.16b
+	VREV64 V8.S4, V9.S4
+	WORD $0x4e29e52a // fcmeq v10.4s, v9.4s, v9.4s
+	WORD $0x4e29f50b // fmax v11.4s, v8.4s, v9.4s
+	VMOV V10.B16, V8.B16
+	WORD $0x6e691d68 // bsl v8.16b, v11.16b, v9.16b
+	WORD $0x4e21e509 // fcmeq v9.4s, v8.4s, v1.4s
+	VMOV V5.B16, V10.B16
+	WORD $0x6e611c4a // bsl v10.16b, v2.16b, v1.16b
+	WORD $0x6e28fceb // fdiv v11.4s, v7.4s, v8.4s
+	VMOV V9.B16, V8.B16
+	WORD $0x6e6b1d48 // bsl v8.16b, v10.16b, v11.16b
+	WORD $0x6e28dce9 // fmul v9.4s, v7.4s, v8.4s
+	WORD $0x6e201cc7 // eor v7.16b, v6.16b, v0.16b
+	WORD $0x6e271d0a // eor v10.16b, v8.16b, v7.16b
+	VREV64 V10.S4, V7.S4
+	VMOV V5.B16, V8.B16
+	WORD $0x6e671d48 // bsl v8.16b, v10.16b, v7.16b
+	WORD $0x6e28dc8b // fmul v11.4s, v4.4s, v8.4s
+	VREV64 V4.S4, V8.S4
+	WORD $0x6e261d04 // eor v4.16b, v8.16b, v6.16b
+	VMOV V5.B16, V8.B16
+	WORD $0x6e6a1ce8 // bsl v8.16b, v7.16b, v10.16b
+	WORD $0x6e28dc87 // fmul v7.4s, v4.4s, v8.4s
+	WORD $0x4e27d564 // fadd v4.4s, v11.4s, v7.4s
+	VREV64 V9.S4, V7.S4
+	WORD $0x4e27d528 // fadd v8.4s, v9.4s, v7.4s
+	WORD $0x6e28fc87 // fdiv v7.4s, v4.4s, v8.4s
+	ADD R3, R0, R5
+	FMOVQ F7, 0(R5)
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F4
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F7
+	WORD $0x4e231ce8 // and v8.16b, v7.16b, v3.16b
+	VREV64 V8.S4, V9.S4
+	WORD $0x4e29e52a // fcmeq v10.4s, v9.4s, v9.4s
+	WORD $0x4e29f50b // fmax v11.4s, v8.4s, v9.4s
+	VMOV V10.B16, V8.B16
+	WORD $0x6e691d68 // bsl v8.16b, v11.16b, v9.16b
+	WORD $0x4e21e509 // fcmeq v9.4s, v8.4s, v1.4s
+	VMOV V5.B16, V10.B16
+	WORD $0x6e611c4a // bsl v10.16b, v2.16b, v1.16b
+	WORD $0x6e28fceb // fdiv v11.4s, v7.4s, v8.4s
+	VMOV V9.B16, V8.B16
+	WORD $0x6e6b1d48 // bsl v8.16b, v10.16b, v11.16b
+	WORD $0x6e28dce9 // fmul v9.4s, v7.4s, v8.4s
+	WORD $0x6e201cc7 // eor v7.16b, v6.16b, v0.16b
+	WORD $0x6e271d0a // eor v10.16b, v8.16b, v7.16b
+	VREV64 V10.S4, V7.S4
+	VMOV V5.B16, V8.B16
+	WORD $0x6e671d48 // bsl v8.16b, v10.16b, v7.16b
+	WORD $0x6e28dc8b // fmul v11.4s, v4.4s, v8.4s
+	VREV64 V4.S4, V8.S4
+	WORD $0x6e261d04 // eor v4.16b, v8.16b, v6.16b
+	VMOV V5.B16, V8.B16
+	WORD $0x6e6a1ce8 // bsl v8.16b, v7.16b, v10.16b
+	WORD $0x6e28dc87 // fmul v7.4s, v4.4s, v8.4s
+	WORD $0x4e27d564 // fadd v4.4s, v11.4s, v7.4s
+	VREV64 V9.S4, V7.S4
+	WORD $0x4e27d528 // fadd v8.4s, v9.4s, v7.4s
+	WORD $0x6e28fc87 // fdiv v7.4s, v4.4s, v8.4s
+	ADD R3, R0, R5
+	FMOVQ F7, 16(R5)
+	ADD $32, R3
+	SUB $8, R4
+	CMP $8, R4
+	BGE loop2
+
+skip1:
+	CMP $4, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F4
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F7
+	WORD $0x4e231ce8 // and v8.16b, v7.16b, v3.16b
+	VREV64 V8.S4, V9.S4
+	WORD $0x4e29e52a // fcmeq v10.4s, v9.4s, v9.4s
+	WORD $0x4e29f50b // fmax v11.4s, v8.4s, v9.4s
+	VMOV V10.B16, V8.B16
+	WORD $0x6e691d68 // bsl v8.16b, v11.16b, v9.16b
+	WORD $0x4e21e509 // fcmeq v9.4s, v8.4s, v1.4s
+	VMOV V5.B16, V10.B16
+	WORD $0x6e611c4a // bsl v10.16b, v2.16b, v1.16b
+	WORD $0x6e28fceb // fdiv v11.4s, v7.4s, v8.4s
+	VMOV V9.B16, V8.B16
+	WORD $0x6e6b1d48 // bsl v8.16b, v10.16b, v11.16b
+	WORD $0x6e28dce9 // fmul v9.4s, v7.4s, v8.4s
+	WORD $0x6e201cc7 // eor v7.16b, v6.16b, v0.16b
+	WORD $0x6e271d0a // eor v10.16b, v8.16b, v7.16b
+	VREV64 V10.S4, V7.S4
+	VMOV V5.B16, V8.B16
+	WORD $0x6e671d48 // bsl v8.16b, v10.16b, v7.16b
+	WORD $0x6e28dc8b // fmul v11.4s, v4.4s, v8.4s
+	VREV64 V4.S4, V8.S4
+	WORD $0x6e261d04 // eor v4.16b, v8.16b, v6.16b
+	VMOV V5.B16, V8.B16
+	WORD $0x6e6a1ce8 // bsl v8.16b, v7.16b, v10.16b
+	WORD $0x6e28dc87 // fmul v7.4s, v4.4s, v8.4s
+	WORD $0x4e27d564 // fadd v4.4s, v11.4s, v7.4s
+	VREV64 V9.S4, V7.S4
+	WORD $0x4e27d528 // fadd v8.4s, v9.4s, v7.4s
+	WORD $0x6e28fc87 // fdiv v7.4s, v4.4s, v8.4s
+	ADD R3, R0, R5
+	FMOVQ F7, 0(R5)
+	ADD $16, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V4.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V7
+	WORD $0x4ea73488 // cmgt v8.4s, v4.4s, v7.4s
+	VMOVI $0, V4.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVWU 0(R5), R6
+	VMOV R6, V4.S[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVWU 4(R5), R6
+	VMOV R6, V4.S[1]
+	CMP $2, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVWU 8(R5), R6
+	VMOV R6, V4.S[2]
+	CMP $3, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVWU 12(R5), R6
+	VMOV R6, V4.S[3]
+
+done6:
+	VMOVI $0, V7.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVWU 0(R1), R5
+	VMOV R5, V7.S[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVWU 4(R1), R5
+	VMOV R5, V7.S[1]
+	CMP $2, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVWU 8(R1), R5
+	VMOV R5, V7.S[2]
+	CMP $3, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVWU 12(R1), R5
+	VMOV R5, V7.S[3]
+
+done7:
+	WORD $0x4e231ce8 // and v8.16b, v7.16b, v3.16b
+	VREV64 V8.S4, V3.S4
+	WORD $0x4e23e469 // fcmeq v9.4s, v3.4s, v3.4s
+	WORD $0x4e23f50a // fmax v10.4s, v8.4s, v3.4s
+	VMOV V9.B16, V8.B16
+	WORD $0x6e631d48 // bsl v8.16b, v10.16b, v3.16b
+	WORD $0x4e21e503 // fcmeq v3.4s, v8.4s, v1.4s
+	VMOV V5.B16, V9.B16
+	WORD $0x6e611c49 // bsl v9.16b, v2.16b, v1.16b
+	WORD $0x6e28fce1 // fdiv v1.4s, v7.4s, v8.4s
+	VMOV V3.B16, V2.B16
+	WORD $0x6e611d22 // bsl v2.16b, v9.16b, v1.16b
+	WORD $0x6e22dce1 // fmul v1.4s, v7.4s, v2.4s
+	WORD $0x6e201cc3 // eor v3.16b, v6.16b, v0.16b
 	WORD $0x6e231c40 // eor v0.16b, v2.16b, v3.16b
-	WORD $0x6e66dc02 // fmul v2.2d, v0.2d, v6.2d
-	WORD $0x4e62d420 // fadd v0.2d, v1.2d, v2.2d
+	VREV64 V0.S4, V2.S4
+	VMOV V5.B16, V3.B16
+	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
+	WORD $0x6e23dc87 // fmul v7.4s, v4.4s, v3.4s
+	VREV64 V4.S4, V3.S4
+	WORD $0x6e261c64 // eor v4.16b, v3.16b, v6.16b
+	VMOV V5.B16, V3.B16
+	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
+	WORD $0x6e23dc80 // fmul v0.4s, v4.4s, v3.4s
+	WORD $0x4e20d4e2 // fadd v2.4s, v7.4s, v0.4s
+	VREV64 V1.S4, V0.S4
+	WORD $0x4e20d423 // fadd v3.4s, v1.4s, v0.4s
+	WORD $0x6e23fc40 // fdiv v0.4s, v2.4s, v3.4s
+	CMP $0, R4
+	BLE done8
+	VMOV V0.S[0], R1
+	ADD R3, R0, R2
+	MOVW R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V0.S[1], R1
+	ADD R3, R0, R2
+	MOVW R1, 4(R2)
+	CMP $2, R4
+	BLE done8
+	VMOV V0.S[2], R1
+	ADD R3, R0, R2
+	MOVW R1, 8(R2)
+	CMP $3, R4
+	BLE done8
+	VMOV V0.S[3], R1
+	ADD R3, R0, R2
+	MOVW R1, 12(R2)
+
+done8:
+
+skip5:
+	RET
+
+// func divComplex64NEON(dst, a, b []float64)
+TEXT ·divComplex64NEON(SB), NOSPLIT, $0-72
+	MOVD $-9223372036854775808, R0
+	VDUP R0, V0.D2
+	MOVD $0, R0
+	VDUP R0, V1.D2
+	MOVD $4607182418800017408, R0
+	VDUP R0, V2.D2
+	MOVD $9223372036854775807, R0
+	VDUP R0, V3.D2
+	MOVD $1, R0
+	VDUP R0, V4.D2
+	VMOVQ $0, $1, V5
+	WORD $0x4ee53486 // cmgt v6.2d, v4.2d, v5.2d
+	VMOV V6.B16, V4.B16
+	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
+	WORD $0x4ea21c85 // orr v5.16b, v4.16b, v2.16b
+	WORD $0x6ee5e426 // fcmgt v6.2d, v1.2d, v5.2d
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F5
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F7
+	WORD $0x4e231ce8 // and v8.16b, v7.16b, v3.16b
+	VEXT $8, V8.B16, V8.B16, V9.B16
+	WORD $0x4e69e52a // fcmeq v10.2d, v9.2d, v9.2d
+	WORD $0x4e69f50b // fmax v11.2d, v8.2d, v9.2d
+	VMOV V10.B16, V8.B16
+	WORD $0x6e691d68 // bsl v8.16b, v11.16b, v9.16b
+	WORD $0x4e61e509 // fcmeq v9.2d, v8.2d, v1.2d
+	VMOV V6.B16, V10.B16
+	WORD $0x6e611c4a // bsl v10.16b, v2.16b, v1.16b
+	WORD $0x6e68fceb // fdiv v11.2d, v7.2d, v8.2d
+	VMOV V9.B16, V8.B16
+	WORD $0x6e6b1d48 // bsl v8.16b, v10.16b, v11.16b
+	WORD $0x6e68dce9 // fmul v9.2d, v7.2d, v8.2d
+	WORD $0x6e201c87 // eor v7.16b, v4.16b, v0.16b
+	WORD $0x6e271d0a // eor v10.16b, v8.16b, v7.16b
+	VEXT $8, V10.B16, V10.B16, V7.B16
+	VMOV V6.B16, V8.B16
+	WORD $0x6e671d48 // bsl v8.16b, v10.16b, v7.16b
+	WORD $0x6e68dcab // fmul v11.2d, v5.2d, v8.2d
+	VEXT $8, V5.B16, V5.B16, V8.B16
+	WORD $0x6e241d05 // eor v5.16b, v8.16b, v4.16b
+	VMOV V6.B16, V8.B16
+	WORD $0x6e6a1ce8 // bsl v8.16b, v7.16b, v10.16b
+	WORD $0x6e68dca7 // fmul v7.2d, v5.2d, v8.2d
+	WORD $0x4e67d565 // fadd v5.2d, v11.2d, v7.2d
+	VEXT $8, V9.B16, V9.B16, V7.B16
+	WORD $0x4e67d528 // fadd v8.2d, v9.2d, v7.2d
+	WORD $0x6e68fca7 // fdiv v7.2d, v5.2d, v8.2d
+	ADD R3, R0, R5
+	FMOVQ F7, 0(R5)
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F5
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F7
+	WORD $0x4e231ce8 // and v8.16b, v7.16b, v3.16b
+	VEXT $8, V8.B16, V8.B16, V9.B16
+	WORD $0x4e69e52a // fcmeq v10.2d, v9.2d, v9.2d
+	WORD $0x4e69f50b // fmax v11.2d, v8.2d, v9.2d
+	VMOV V10.B16, V8.B16
+	WORD $0x6e691d68 // bsl v8.16b, v11.16b, v9.16b
+	WORD $0x4e61e509 // fcmeq v9.2d, v8.2d, v1.2d
+	VMOV V6.B16, V10.B16
+	WORD $0x6e611c4a // bsl v10.16b, v2.16b, v1.16b
+	WORD $0x6e68fceb // fdiv v11.2d, v7.2d, v8.2d
+	VMOV V9.B16, V8.B16
+	WORD $0x6e6b1d48 // bsl v8.16b, v10.16b, v11.16b
+	WORD $0x6e68dce9 // fmul v9.2d, v7.2d, v8.2d
+	WORD $0x6e201c87 // eor v7.16b, v4.16b, v0.16b
+	WORD $0x6e271d0a // eor v10.16b, v8.16b, v7.16b
+	VEXT $8, V10.B16, V10.B16, V7.B16
+	VMOV V6.B16, V8.B16
+	WORD $0x6e671d48 // bsl v8.16b, v10.16b, v7.16b
+	WORD $0x6e68dcab // fmul v11.2d, v5.2d, v8.2d
+	VEXT $8, V5.B16, V5.B16, V8.B16
+	WORD $0x6e241d05 // eor v5.16b, v8.16b, v4.16b
+	VMOV V6.B16, V8.B16
+	WORD $0x6e6a1ce8 // bsl v8.16b, v7.16b, v10.16b
+	WORD $0x6e68dca7 // fmul v7.2d, v5.2d, v8.2d
+	WORD $0x4e67d565 // fadd v5.2d, v11.2d, v7.2d
+	VEXT $8, V9.B16, V9.B16, V7.B16
+	WORD $0x4e67d528 // fadd v8.2d, v9.2d, v7.2d
+	WORD $0x6e68fca7 // fdiv v7.2d, v5.2d, v8.2d
+	ADD R3, R0, R5
+	FMOVQ F7, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F5
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F7
+	WORD $0x4e231ce8 // and v8.16b, v7.16b, v3.16b
+	VEXT $8, V8.B16, V8.B16, V9.B16
+	WORD $0x4e69e52a // fcmeq v10.2d, v9.2d, v9.2d
+	WORD $0x4e69f50b // fmax v11.2d, v8.2d, v9.2d
+	VMOV V10.B16, V8.B16
+	WORD $0x6e691d68 // bsl v8.16b, v11.16b, v9.16b
+	WORD $0x4e61e509 // fcmeq v9.2d, v8.2d, v1.2d
+	VMOV V6.B16, V10.B16
+	WORD $0x6e611c4a // bsl v10.16b, v2.16b, v1.16b
+	WORD $0x6e68fceb // fdiv v11.2d, v7.2d, v8.2d
+	VMOV V9.B16, V8.B16
+	WORD $0x6e6b1d48 // bsl v8.16b, v10.16b, v11.16b
+	WORD $0x6e68dce9 // fmul v9.2d, v7.2d, v8.2d
+	WORD $0x6e201c87 // eor v7.16b, v4.16b, v0.16b
+	WORD $0x6e271d0a // eor v10.16b, v8.16b, v7.16b
+	VEXT $8, V10.B16, V10.B16, V7.B16
+	VMOV V6.B16, V8.B16
+	WORD $0x6e671d48 // bsl v8.16b, v10.16b, v7.16b
+	WORD $0x6e68dcab // fmul v11.2d, v5.2d, v8.2d
+	VEXT $8, V5.B16, V5.B16, V8.B16
+	WORD $0x6e241d05 // eor v5.16b, v8.16b, v4.16b
+	VMOV V6.B16, V8.B16
+	WORD $0x6e6a1ce8 // bsl v8.16b, v7.16b, v10.16b
+	WORD $0x6e68dca7 // fmul v7.2d, v5.2d, v8.2d
+	WORD $0x4e67d565 // fadd v5.2d, v11.2d, v7.2d
+	VEXT $8, V9.B16, V9.B16, V7.B16
+	WORD $0x4e67d528 // fadd v8.2d, v9.2d, v7.2d
+	WORD $0x6e68fca7 // fdiv v7.2d, v5.2d, v8.2d
+	ADD R3, R0, R5
+	FMOVQ F7, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V5.D2
+	VMOVQ $0, $1, V7
+	WORD $0x4ee734a8 // cmgt v8.2d, v5.2d, v7.2d
+	VMOVI $0, V5.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V5.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V5.D[1]
+
+done6:
+	VMOVI $0, V7.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V7.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V7.D[1]
+
+done7:
+	WORD $0x4e231ce8 // and v8.16b, v7.16b, v3.16b
+	VEXT $8, V8.B16, V8.B16, V3.B16
+	WORD $0x4e63e469 // fcmeq v9.2d, v3.2d, v3.2d
+	WORD $0x4e63f50a // fmax v10.2d, v8.2d, v3.2d
+	VMOV V9.B16, V8.B16
+	WORD $0x6e631d48 // bsl v8.16b, v10.16b, v3.16b
+	WORD $0x4e61e503 // fcmeq v3.2d, v8.2d, v1.2d
+	VMOV V6.B16, V9.B16
+	WORD $0x6e611c49 // bsl v9.16b, v2.16b, v1.16b
+	WORD $0x6e68fce1 // fdiv v1.2d, v7.2d, v8.2d
+	VMOV V3.B16, V2.B16
+	WORD $0x6e611d22 // bsl v2.16b, v9.16b, v1.16b
+	WORD $0x6e62dce1 // fmul v1.2d, v7.2d, v2.2d
+	WORD $0x6e201c83 // eor v3.16b, v4.16b, v0.16b
+	WORD $0x6e231c40 // eor v0.16b, v2.16b, v3.16b
+	VEXT $8, V0.B16, V0.B16, V2.B16
+	VMOV V6.B16, V3.B16
+	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
+	WORD $0x6e63dca7 // fmul v7.2d, v5.2d, v3.2d
+	VEXT $8, V5.B16, V5.B16, V3.B16
+	WORD $0x6e241c65 // eor v5.16b, v3.16b, v4.16b
+	VMOV V6.B16, V3.B16
+	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
+	WORD $0x6e63dca0 // fmul v0.2d, v5.2d, v3.2d
+	WORD $0x4e60d4e2 // fadd v2.2d, v7.2d, v0.2d
+	VEXT $8, V1.B16, V1.B16, V0.B16
+	WORD $0x4e60d423 // fadd v3.2d, v1.2d, v0.2d
+	WORD $0x6e63fc40 // fdiv v0.2d, v2.2d, v3.2d
 	CMP $0, R4
 	BLE done8
 	VMOV V0.D[0], R1

@@ -45,3 +45,43 @@ func mulComplex64AVX512(dst, a, b []float64)
 
 //go:noescape
 func mulComplex64NEON(dst, a, b []float64)
+
+// DivComplex sets dst = a/b, for complex numbers that lie as pairs.
+func DivComplex[T Float](dst, a, b []T) {
+	if len(a) < len(dst) || len(b) < len(dst) {
+		panic("DivComplex: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		divComplexAVX2(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		divComplexAVX512(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		divComplexNEON(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		divComplex64AVX2(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		divComplex64AVX512(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		divComplex64NEON(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
+	} else {
+		divComplexGo(dst, a, b)
+	}
+}
+
+//go:noescape
+func divComplexAVX2(dst, a, b []float32)
+
+//go:noescape
+func divComplexAVX512(dst, a, b []float32)
+
+//go:noescape
+func divComplexNEON(dst, a, b []float32)
+
+//go:noescape
+func divComplex64AVX2(dst, a, b []float64)
+
+//go:noescape
+func divComplex64AVX512(dst, a, b []float64)
+
+//go:noescape
+func divComplex64NEON(dst, a, b []float64)

@@ -20,39 +20,9 @@ func init() {
 		})
 	}
 	generate("fourier/stages", routines...)
-	generate("simd/complex", routine{
-		signature: "MulComplex(dst, a, b []T)",
-		doc:       "sets dst = a·b, for complex numbers that lie as pairs.",
-		body: func() {
-			signs := realSigns()
-			isReal := is(or(signs, num(1)), lt, num(0))
-			sweepOperands(2, func(o operands) {
-				a, b := o.get("a"), o.get("b")
-				swapped := target.swapLanes(b, 1)
-				re, im := choose(isReal, b, swapped), choose(isReal, swapped, b)
-				o.set("dst", add(mul(a, re), mul(turner{signs}.turn(a), im)))
-			})
-		},
-	})
 }
-
-// Vectors hold complex numbers as they lie in memory, with the real parts in the even lanes.
-
-// realSigns has the sign bit in the even lanes.
-func realSigns() Vec {
-	v := choose(target.firstLanes(copyInt(imm(1))), word(signBit()), num(0))
-	for distance := 2; distance < lanes(); distance *= 2 {
-		v = or(v, target.swapLanes(v, distance))
-	}
-	return v
-}
-
-// A turner multiplies by i or by -i, which makes one routine serve both directions.
-type turner struct{ signs Vec }
 
 func turnerBySign() turner { return turner{xor(realSigns(), signOf(floatArg("sign")))} }
-
-func (t turner) turn(v Vec) Vec { return xor(target.swapLanes(v, 1), t.signs) }
 
 // transform gives out the discrete Fourier transform of a few vectors, in any order.
 func (t turner) transform(x []Vec, out func(k int, v Vec)) {
