@@ -45,6 +45,7 @@ type plan struct {
 	encodingRoutines
 	*routines
 
+	panelTokens         int
 	tokens, rowBytes    int
 	zero, group, groups int
 	limit               float32 // of the activations' integers
@@ -101,9 +102,14 @@ func (p *plan) finish(results, residual []float32) {
 // multiplyPanels takes as many tokens at a time as stay in a core's second cache. If there are many
 // such batches each core takes whole ones, and otherwise all cores share each.
 func (p *plan) multiplyPanels() {
-	const batchWords, leastPanels, mostPanels = 64 << 10, 4, 16
-	panelWords, panels := panelTokens*p.words(), ceilDiv(p.tokens, panelTokens)
-	batch := min(max(batchWords/panelWords, leastPanels), mostPanels)
+	const batchWords, leastTokens, mostTokens = 64 << 10, 64, 256
+	p.panelTokens = panelTokens
+	fillsWidePanels := p.tokens >= leastTokens || ceilDiv(p.tokens, panelTokens)%2 == 0
+	if p.wideTile != nil && fillsWidePanels {
+		p.tile, p.panelTokens = p.wideTile, 2*panelTokens
+	}
+	panelWords, panels := p.panelTokens*p.words(), ceilDiv(p.tokens, p.panelTokens)
+	batch := min(max(batchWords/p.words(), leastTokens), mostTokens) / p.panelTokens
 	batch = ceilDiv(panels, ceilDiv(panels, batch))
 	if panels >= 4*batch*runtime.GOMAXPROCS(0) {
 		parallel.For(panels, batch, func(lo, hi int) {

@@ -148,7 +148,7 @@ func TestLinearMatchesTheDecodedWeight(t *testing.T) {
 				}
 			}
 			for _, cols := range widths {
-				for _, shape := range [][2]int{{1, 32}, {3, 21}, {19, 21}} {
+				for _, shape := range [][2]int{{1, 32}, {3, 21}, {19, 21}, {35, 5}} {
 					l := Linear{
 						X:      exactTokens(random, shape[0], cols, limit),
 						Weight: randomMatrix(random, encoding, shape[1], cols),

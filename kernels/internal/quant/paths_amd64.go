@@ -19,7 +19,7 @@ func available() []*routines {
 	}
 	if simd.Path() == simd.AVX512 && cpu.X86.HasAVX512VNNI {
 		wide := withVNNI("avx512vnni", tileAVX512, dotInt8RowsAVX512, dotQ8_0AVX512, dotQ4_0AVX512)
-		wide.tileRows = 8
+		wide.tileRows, wide.wideTile = 8, wideTileAVX512
 		all = append(all, wide)
 	}
 	return all

@@ -25,7 +25,9 @@ type routines struct {
 	narrow bool
 	// The rows that one pass takes in dot and unpack, and in tile.
 	dotRows, tileRows int
-	of                [prim.EncodingCount]encodingRoutines
+	// wideTile, if there is one, is tile for twice as many tokens and any encoding.
+	wideTile func(*product)
+	of       [prim.EncodingCount]encodingRoutines
 }
 
 type encodingRoutines struct {
@@ -71,12 +73,15 @@ type product struct {
 	// A tile prefetches the bytes from ahead on, aheadStep of them for each 64 weights.
 	ahead     uintptr
 	aheadStep int
+	// It may also prefetch where each token's results will go, and the residual that they will meet.
+	results, residual uintptr
+	resultStride      int // in float32s
 
 	block struct{ scales, minimums [16]float32 } // working memory of the Go routines
 }
 
 var plainGo = func() *routines {
-	r := &routines{name: "go", round: roundGo, dotRows: 1, tileRows: 1}
+	r := &routines{name: "go", round: roundGo, dotRows: 1, tileRows: 1, wideTile: tileGo}
 	r.of[prim.Int8Rows] = encodingRoutines{dot: dotInt8RowsGo, tile: tileGo}
 	for encoding := range prim.EncodingCount {
 		if formats[encoding].unpack != nil {
@@ -128,9 +133,10 @@ func dotInt8RowsGo(p *product) {
 }
 
 func tileGo(p *product) {
-	for i := range p.rows * panelTokens {
-		row, token := i/panelTokens, i%panelTokens
-		p.out[i] = p.multiplyRow(p.bias[row], p.weights[row*p.passStep:], p.scales[row:], token, panelTokens)
+	tokens := len(p.out) / p.rows
+	for i := range p.out {
+		row, token := i/tokens, i%tokens
+		p.out[i] = p.multiplyRow(p.bias[row], p.weights[row*p.passStep:], p.scales[row:], token, tokens)
 	}
 }
 

@@ -81,6 +81,9 @@ func dotQ4_0AVXVNNI(p *product)
 func tileAVX512(p *product)
 
 //go:noescape
+func wideTileAVX512(p *product)
+
+//go:noescape
 func dotInt8RowsAVX512(p *product)
 
 //go:noescape

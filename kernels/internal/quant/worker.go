@@ -29,7 +29,7 @@ func (p *plan) newWorker() *worker {
 		groups: p.groups, group: p.group,
 		unpacked: sized(&w.unpacked, stripRows*p.width()), offset: int32(-p.zero),
 		scales: sized(&w.scales, p.groups*scalesPerGroup), hasMinimums: p.zero == 0,
-		aheadStep: 64 * p.rowBytes / p.width(),
+		resultStride: p.Weight.Rows, aheadStep: 64 * p.rowBytes / p.width(),
 	}
 	if p.Weight.Encoding != prim.Int8Rows {
 		w.product.scaleStep = 4 * scalesPerGroup
@@ -73,17 +73,17 @@ func (w *worker) roundTokens(dst []float32, first, count int) {
 }
 
 // tokensIn returns how many of a panel's tokens exist.
-func (p *plan) tokensIn(panel int) int { return min(panelTokens, p.tokens-panel*panelTokens) }
+func (p *plan) tokensIn(panel int) int { return min(p.panelTokens, p.tokens-panel*p.panelTokens) }
 
 // pack fills dst with the panels from first on.
 func (w *worker) pack(dst []float32, first int) {
-	words := w.plan.words()
-	rounded := sized(&w.rounded, panelTokens*words)
+	p, words := w.plan, w.plan.words()
+	rounded := sized(&w.rounded, p.panelTokens*words)
 	for panel := first; len(dst) > 0; panel, dst = panel+1, dst[len(rounded):] {
-		count := w.plan.tokensIn(panel)
-		w.roundTokens(rounded, panel*panelTokens, count)
+		count := p.tokensIn(panel)
+		w.roundTokens(rounded, panel*p.panelTokens, count)
 		clear(rounded[count*words:])
-		simd.Transpose(dst, panelTokens, rounded, words, panelTokens, words)
+		simd.Transpose(dst, p.panelTokens, rounded, words, p.panelTokens, words)
 	}
 }
 
@@ -133,7 +133,7 @@ func (w *worker) dotStrips(lo, hi int, rounded []float32) {
 
 // tileStrips multiplies strips by the packed panels, of which the first has the given number.
 func (w *worker) tileStrips(lo, hi int, packed []float32, panel int) {
-	w.product.out, w.product.rows = sized(&w.results, stripRows*panelTokens), stripRows
+	w.product.out, w.product.rows = sized(&w.results, stripRows*w.plan.panelTokens), stripRows
 	for strip := lo; strip < hi; strip++ {
 		w.unpack(strip)
 		w.tileStrip(strip, packed, panel)
@@ -145,7 +145,7 @@ func (w *worker) unpack(strip int) {
 	p, product := w.plan, &w.product
 	blocks := w.blocks(strip, strip+1)
 	product.bias = w.biases(strip*stripRows, stripRows)
-	product.ahead = uintptr(unsafe.Pointer(&blocks[0])) + uintptr(len(blocks))
+	product.ahead = address(blocks) + uintptr(len(blocks))
 	product.weights, product.stride = blocks, p.rowBytes
 	if p.unpack == nil {
 		for row := range stripRows {
@@ -163,15 +163,21 @@ func (w *worker) unpack(strip int) {
 func (w *worker) tileStrip(strip int, packed []float32, panel int) {
 	p := w.plan
 	rows := min(stripRows, p.Weight.Rows-strip*stripRows)
-	for size := panelTokens * p.words(); len(packed) > 0; panel, packed = panel+1, packed[size:] {
-		w.multiply(p.tile, packed[:size], panelTokens)
-		at, tokens := panel*panelTokens*p.Weight.Rows+strip*stripRows, p.tokensIn(panel)
+	for size := p.panelTokens * p.words(); len(packed) > 0; panel, packed = panel+1, packed[size:] {
+		at, tokens := panel*p.panelTokens*p.Weight.Rows+strip*stripRows, p.tokensIn(panel)
+		w.product.results, w.product.residual = address(p.Out[at:]), address(p.Out[at:])
+		if p.Residual != nil {
+			w.product.residual = address(p.Residual[at:])
+		}
+		w.multiply(p.tile, packed[:size], p.panelTokens)
 		var residual []float32
 		if p.Residual != nil {
 			residual = sized(&w.residual, len(w.results))
-			simd.Transpose(residual, panelTokens, p.Residual[at:], p.Weight.Rows, tokens, rows)
+			simd.Transpose(residual, p.panelTokens, p.Residual[at:], p.Weight.Rows, tokens, rows)
 		}
 		p.finish(w.results, residual)
-		simd.Transpose(p.Out[at:], p.Weight.Rows, w.results, panelTokens, rows, tokens)
+		simd.Transpose(p.Out[at:], p.Weight.Rows, w.results, p.panelTokens, rows, tokens)
 	}
 }
+
+func address[T any](s []T) uintptr { return uintptr(unsafe.Pointer(&s[0])) }

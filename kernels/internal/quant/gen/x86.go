@@ -14,9 +14,9 @@ type x86 struct {
 func writeX86(l *listing) {
 	avx2 := &x86Machine{x86: x86{listing: l, name: "AVX2", lanes: 8}}
 	avx2.round()
-	avx2.tile("tile", unsignedWeights)
-	avx2.tile("tileNibbles", nibbleWeights)
-	avx2.tile("tileBytes", signedWeights)
+	avx2.tile("tile", unsignedWeights, panelTokens)
+	avx2.tile("tileNibbles", nibbleWeights, panelTokens)
+	avx2.tile("tileBytes", signedWeights, panelTokens)
 	writeRowDot(avx2)
 	for _, f := range formats {
 		writeUnpack(avx2, f)
@@ -25,7 +25,10 @@ func writeX86(l *listing) {
 
 	evex := func(sums, unsigned, signed string) { l.op("VPDPBUSD", signed, unsigned, sums) }
 	for _, x := range []x86{{l, "AVXVNNI", l.vexDotProduct, 8}, {l, "AVX512", evex, 16}} {
-		x.tile("tile", unsignedWeights)
+		x.tile("tile", unsignedWeights, panelTokens)
+		if x.lanes == panelTokens { // a second vector halves the broadcasts
+			x.tile("wideTile", unsignedWeights, 2*panelTokens)
+		}
 		writeRowDot(&x86Machine{x86: x})
 		for _, f := range formats[:2] { // the others spend their time on unpacking
 			writeDot(&x86Machine{x86: x}, f)

@@ -12,31 +12,32 @@ const (
 )
 
 // An x86Tile writes a product with a panel. Each lane of a vector is a token, and four bytes
-// of a weight's row are broadcast to all. Eight vectors of integer sums take the first registers,
+// of a weight's row are broadcast to all. The integer sums take the first registers,
 // and the float32 sums stay in out.
 type x86Tile struct {
 	x86
 	method
-	rows, vectors int
+	rows, vectors, tokens int
 }
 
-// Its other registers.
+// Its other registers, which count from the end of the sums.
 const (
-	tileTokens = 8 // and the next
-	tileWeight = 10
-	tileSpare  = 11
-	tileSize   = 12
-	tileOnes   = 14 // int16 ones, by which VPMADDWD adds pairs
-	tileSigns  = 15
+	tileTokens = 0 // and the next
+	tileWeight = 2
+	tileSpare  = 3
+	tileSize   = 4
+	tileOnes   = 5 // int16 ones, by which VPMADDWD adds pairs
+	tileSigns  = 6
 )
 
-func (x x86) tile(name string, m method) {
-	vectors := panelTokens / x.lanes
-	t := x86Tile{x, m, 8 / vectors, vectors}
-	x.beginProduct(name)
-	x.fill(tileOnes, 0x00010001)
-	x.fill(tileSigns, 0x80808080)
-	x.eachPass(t.rows, panelTokens, func() {
+func (x x86) tile(name string, m method, tokens int) {
+	t := x86Tile{x, m, x.lanes / 2, tokens / x.lanes, tokens}
+	if x.beginProduct(name); x.dotProduct == nil {
+		x.fill(t.sums()+tileOnes, 0x00010001)
+		x.fill(t.sums()+tileSigns, 0x80808080)
+	}
+	x.eachPass(t.rows, t.tokens, func() {
+		t.prefetchResults()
 		x.perRow("bias")
 		for r := range t.rows {
 			x.op("VBROADCASTSS", at(4*r, "AX"), t.reg(tileWeight))
@@ -54,6 +55,21 @@ func (x x86) tile(name string, m method) {
 	})
 }
 
+// prefetchResults asks for the pass's share of the lines that the tile's results will meet.
+func (t x86Tile) prefetchResults() {
+	tokens := t.tokens * t.rows / stripRows
+	t.op("MOVQ", "product_resultStride(DI)", "R13")
+	t.op("IMUL3Q", imm(t.tokens/stripRows), "R12", "R14")
+	t.op("IMULQ", "R13", "R14")
+	t.op("MOVQ", "product_results(DI)", "AX")
+	t.op("MOVQ", "product_residual(DI)", "CX")
+	for range tokens {
+		t.op("PREFETCHT0", "(AX)(R14*1)")
+		t.op("PREFETCHT0", "(CX)(R14*1)")
+		t.op("LEAQ", "(R14)(R13*4)", "R14")
+	}
+}
+
 // eachGroup runs body with AX at the group's scales and CX at its summaries.
 func (t x86Tile) eachGroup(label string, body func()) {
 	t.perRow("scales")
@@ -61,12 +77,16 @@ func (t x86Tile) eachGroup(label string, body func()) {
 	t.op("MOVQ", "product_groups(DI)", "R13")
 	t.repeat(label, "R13", 1, func() {
 		body()
-		t.advance(steps{summaries: 8 * panelTokens})
+		t.advance(steps{summaries: 8 * t.tokens})
 		t.op("ADDQ", "product_scaleStep(DI)", "AX")
 	})
 }
 
+func (t x86Tile) sums() int { return t.rows * t.vectors }
+
+// reg names one of the other registers, or a sum for a negative n.
 func (t x86Tile) reg(n int) string {
+	n += t.sums()
 	if t.lanes == 16 {
 		return fmt.Sprint("Z", n)
 	}
@@ -76,14 +96,14 @@ func (t x86Tile) reg(n int) string {
 // eachSum visits the vectors of row r.
 func (t x86Tile) eachSum(r int, visit func(sum, tokens, out string)) {
 	for v := range t.vectors {
-		visit(t.reg(r*t.vectors+v), t.reg(tileTokens+v), at(4*(r*panelTokens+v*t.lanes), "R11"))
+		visit(t.reg(r*t.vectors+v-t.sums()), t.reg(tileTokens+v), at(4*(r*t.tokens+v*t.lanes), "R11"))
 	}
 }
 
 // eachTokens visits the vectors of the panel's line at base.
 func (t x86Tile) eachTokens(line int, base string, visit func(address, tokens string)) {
 	for v := range t.vectors {
-		visit(at(4*(line*panelTokens+v*t.lanes), base), t.reg(tileTokens+v))
+		visit(at(4*(line*t.tokens+v*t.lanes), base), t.reg(tileTokens+v))
 	}
 }
 
@@ -127,9 +147,9 @@ func (t x86Tile) addProducts(sums, unsigned, signed string) {
 		t.dotProduct(sums, unsigned, signed)
 		return
 	}
-	spare := ymm(tileSpare)
+	spare := t.reg(tileSpare)
 	t.op("VPMADDUBSW", signed, unsigned, spare)
-	t.op("VPMADDWD", ymm(tileOnes), spare, spare)
+	t.op("VPMADDWD", t.reg(tileOnes), spare, spare)
 	t.op("VPADDD", spare, sums, sums)
 }
 
@@ -162,7 +182,7 @@ func (t x86Tile) sumGroup() {
 				t.eachSum(r, func(sum, tokens, _ string) { t.addProducts(sum, weight, tokens) })
 				return
 			}
-			t.op("VPXOR", ymm(tileSigns), weight, weight)
+			t.op("VPXOR", t.reg(tileSigns), weight, weight)
 			t.op("VPABSB", weight, size)
 			t.eachSum(r, func(sum, tokens, _ string) {
 				t.op("VPSIGNB", weight, tokens, spare)
@@ -177,16 +197,16 @@ func (t x86Tile) sumNibbles() {
 	t.eachFour(8, func(step, r int) {
 		t.eachSum(r, func(sum, tokens, _ string) {
 			if step == 0 {
-				t.op("VPMADDUBSW", tokens, ymm(tileWeight), sum)
+				t.op("VPMADDUBSW", tokens, t.reg(tileWeight), sum)
 				return
 			}
-			t.op("VPMADDUBSW", tokens, ymm(tileWeight), ymm(tileSpare))
-			t.op("VPADDW", ymm(tileSpare), sum, sum)
+			t.op("VPMADDUBSW", tokens, t.reg(tileWeight), t.reg(tileSpare))
+			t.op("VPADDW", t.reg(tileSpare), sum, sum)
 		})
 	})
 	t.loadOffsets()
 	t.eachRow(func(sum, offsets, _ string) {
-		t.op("VPMADDWD", ymm(tileOnes), sum, sum)
+		t.op("VPMADDWD", t.reg(tileOnes), sum, sum)
 		t.op("VPADDD", offsets, sum, sum)
 	})
 }
@@ -200,7 +220,7 @@ func (t x86Tile) eachFour(count int, multiply func(step, r int)) {
 			multiply(step, r)
 		}
 	}
-	t.advance(steps{rows: 4 * count, token: 4 * count * panelTokens})
+	t.advance(steps{rows: 4 * count, token: 4 * count * t.tokens})
 }
 
 // scale adds the integer sums of a group to out.
