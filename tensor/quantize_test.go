@@ -3,6 +3,8 @@ package tensor_test
 import (
 	"errors"
 	"math"
+	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -94,6 +96,59 @@ func TestQuantizedWeightUnderAutocast(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectWithin(t, "the gradient", x.Grad(), q.Dequantize().Sum(0).Expand(3, 32), 0.01)
+}
+
+func TestQuantizedWeightInEveryMode(t *testing.T) {
+	f := tensor.Factory{Generator: tensor.NewGenerator(5)}
+	q, ids := f.Randn(32, 32).Quantize(tensor.Q8_0), tensor.FromSlice([]int{3, 1})
+	forward := func(in ...*tensor.Tensor) *tensor.Tensor {
+		return in[0].Add(in[1].Embedding(ids)).Linear(in[1], nil).Linear(q.Clone(), nil)
+	}
+	backward := func(in ...*tensor.Tensor) error { return grad.Backward(forward(in...).Sum()) }
+	want := f.Ones(2, 32).MatMul(q.Dequantize()).MatMul(q.Dequantize())
+	for name, run := range map[string]func(in ...*tensor.Tensor) error{
+		"Scope":     func(in ...*tensor.Tensor) error { return grad.Scope(backward, in...) },
+		"DetectNaN": func(in ...*tensor.Tensor) error { return grad.DetectNaN(backward, in...) },
+		"Autocast":  func(in ...*tensor.Tensor) error { return grad.Autocast(tensor.Float16, backward, in...) },
+		"Checkpoint": func(in ...*tensor.Tensor) error {
+			return grad.Backward(grad.Checkpoint(forward, in...).Sum())
+		},
+	} {
+		x := f.Randn(2, 32).RequireGrad()
+		var err error
+		if thrown := tensor.Try(func() { err = run(x, q) }); thrown != nil || err != nil {
+			t.Errorf("%s: %v", name, errors.Join(thrown, err))
+			continue
+		}
+		expectWithin(t, "the gradient under "+name, x.Grad(), want, 0.002)
+	}
+}
+
+// An op either refuses a quantized tensor, or gives what it would for the values.
+func TestNoOpMisreadsAQuantizedTensor(t *testing.T) {
+	q := tensor.Factory{Generator: tensor.NewGenerator(6)}.Randn(2, 2).Quantize(tensor.Int8Rows)
+	for name, op := range everyOp() {
+		if op.Type().NumIn() == 0 || op.Type().In(0) != reflect.TypeOf(q) {
+			continue
+		}
+		for seed := range uint64(4) {
+			run := func(receiver *tensor.Tensor) (string, error) {
+				tensor.Seed(seed)
+				args := (&inventor{Rand: rand.New(rand.NewPCG(seed, 7))}).arguments(op)
+				args[0] = reflect.ValueOf(receiver)
+				outputs, refusal := invoke(op, args)
+				for i, out := range outputs {
+					outputs[i] = out.Dequantize()
+				}
+				return contents(outputs), refusal
+			}
+			if got, refusal := run(q.Clone()); refusal == nil {
+				if want, _ := run(q.Dequantize()); got != want {
+					t.Errorf("%s gives %s, not %s", name, got, want)
+				}
+			}
+		}
+	}
 }
 
 func TestMisuseOfQuantization(t *testing.T) {

@@ -11,9 +11,10 @@ import (
 // ErrNaN is the cause when an op under a NaN mark produces one.
 var ErrNaN = errors.New("NaN")
 
-// HasNaN reports whether any element of t is NaN. It waits for the device.
+// HasNaN reports whether any element of t is NaN. It waits for the device, and does not look
+// into a quantized t.
 func HasNaN(t *Tensor) bool {
-	if t == nil || !t.dtype.Is(prim.Differentiable) || t.layout.Numel == 0 {
+	if t == nil || !t.dtype.Is(prim.Differentiable) || t.layout.Numel == 0 || t.Encoding() != prim.Dense {
 		return false
 	}
 	backend, values := t.Backend(), t.View().Pairs()

@@ -144,7 +144,7 @@ func (m *Mode) runs() iter.Seq2[*Mark, *tapeRun] {
 }
 
 // takeSaved notes what n saved, and in the first run replaces it by stand-ins.
-// A parameter takes no extra memory, so it stays and a change to it is noticed.
+// A parameter or a quantized weight takes no extra memory, so it stays and a change is noticed.
 func (m *Mark) takeSaved(n *Node) {
 	r := m.running()
 	if r == nil {
@@ -153,7 +153,7 @@ func (m *Mark) takeSaved(n *Node) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, saved := range n.saved {
-		if saved.tensor == nil || saved.storage.Owned() {
+		if saved.tensor == nil || saved.storage.Owned() || saved.tensor.Encoding() != prim.Dense {
 			continue
 		}
 		key := saver{n.Op, n.lineage, i}
