@@ -58,7 +58,8 @@ type elementwise interface {
 	Random(dst prim.View, draw prim.Draw)
 	// Copy converts between any dtypes: to the nearest float, ties to even;
 	// toward zero to an integer; to true unless zero. NaN and a float beyond Int32 or
-	// Int64 give that dtype's least value. A narrower integer takes the low bits of the Int64. A complex src needs a complex dst.
+	// Int64 give that dtype's least value. A narrower integer takes the low bits of the Int64.
+	// A complex src needs a complex dst. Within one dtype, src may have negative strides.
 	Copy(dst, src prim.View)
 	Unary(op prim.UnaryOp, dst, x prim.View)
 	Binary(op prim.BinaryOp, dst, a, b prim.View)
@@ -81,11 +82,19 @@ type reducer interface {
 	// ArgReduce writes to the Int64 dst where along dim the first Max or Min
 	// lies. NaN wins.
 	ArgReduce(op prim.ReduceOp, dst, src prim.View, dim int)
-	// CumSum writes running sums along dim, in a floating-point type or Int64.
-	CumSum(dst, src prim.View, dim int)
-	// ArgSort writes to the Int64 dst the positions that sort src along dim,
-	// stably. NaN is the largest value.
-	ArgSort(dst, src prim.View, dim int, order prim.Order)
+	// Scan writes running results along dim. Both have one dtype, which op takes, and a rank of
+	// one or more.
+	Scan(op prim.ScanOp, dst, src prim.View, dim int)
+	// ArgScan writes to the Int64 dst where along dim the last Max or Min so far lies. NaN wins.
+	// The rank is one or more.
+	ArgScan(op prim.ReduceOp, dst, src prim.View, dim int)
+	// ArgSort writes to the Int64 dst the positions that sort src along dim, stably: as many as
+	// dst has room for, after the first skip. NaN is the largest value.
+	ArgSort(dst, src prim.View, dim int, order prim.Order, skip int)
+	// SearchSorted writes to the Int64 dst where each of values belongs in its line of sorted,
+	// which ascends as by ArgSort. The lines are the last dimension, and only there may the shape
+	// of sorted differ from that of the others.
+	SearchSorted(dst, sorted, values prim.View, side prim.Side)
 }
 
 // An index is Int64. It is often a vector broadcast over whole rows, as for an
@@ -100,4 +109,9 @@ type indexer interface {
 	// on. src and index have one shape, from which dst differs only at dim.
 	// Repeated indices are taken in order. Bool is never accumulated.
 	Scatter(dst, src, index prim.View, dim int, mode prim.WriteMode) error
+	// ScatterReduce is Scatter that joins by Sum, Prod, Max or Min. It takes no Bool.
+	ScatterReduce(op prim.ReduceOp, dst, src, index prim.View, dim int) error
+	// Ravel sets the contiguous dst to major·size + index, all Int64 and of one shape. Here an
+	// index may count from the end of its dimension, which has the given size.
+	Ravel(dst, major, index prim.View, size int) error
 }

@@ -80,10 +80,14 @@ func (p probe) reductions(x prim.View) {
 	}
 	if p.dtype.Is(prim.Ordered) {
 		p.run("ArgReduce", func() { cpu.ArgReduce(prim.Max, zeros(prim.Int64, 1, 2, 1), x, 2) })
-		p.run("ArgSort", func() { cpu.ArgSort(zeros(prim.Int64, x.Shape...), x, 2, prim.Ascending) })
+		p.run("ArgSort", func() { cpu.ArgSort(zeros(prim.Int64, x.Shape...), x, 2, prim.Ascending, 0) })
+		p.run("ArgScan", func() { cpu.ArgScan(prim.Max, zeros(prim.Int64, x.Shape...), x, 2) })
+		p.run("SearchSorted", func() { cpu.SearchSorted(zeros(prim.Int64, x.Shape...), x, x, prim.After) })
 	}
-	if prim.Sum.Takes(p.dtype) {
-		p.run("CumSum", func() { cpu.CumSum(zeros(p.dtype, x.Shape...), x, 2) })
+	for op := range prim.ScanOpCount {
+		if op.Takes(p.dtype) {
+			p.run(op, func() { cpu.Scan(op, zeros(p.dtype, x.Shape...), x, 2) })
+		}
 	}
 	if p.dtype.Is(prim.Integers) {
 		p.run("Within", func() { cpu.Within(x, 0, 1) })

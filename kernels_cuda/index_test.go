@@ -39,6 +39,13 @@ func TestGatherAndScatter(t *testing.T) {
 				r.succeed(b.Scatter(v[0], v[1], v[2], dim, mode))
 			},
 				r.filled(r.strided(table...), dtype), r.filled(r.source(shape...), dtype), index)
+
+			if op := []prim.ReduceOp{prim.Max, prim.Min}[r.IntN(2)]; dtype != prim.Bool && !dtype.IsComplex() {
+				r.compare(op, func(b kernels.Backend, v []prim.View) {
+					r.succeed(b.ScatterReduce(op, v[0], v[1], v[2], dim))
+				},
+					r.filled(r.strided(table...), dtype), r.wild(r.source(shape...), dtype), index)
+			}
 		}
 	}
 }

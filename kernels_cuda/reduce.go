@@ -74,16 +74,11 @@ func (d *device) reduce(op prim.ReduceOp, dst, src prim.View) {
 
 func (d *device) ArgReduce(op prim.ReduceOp, dst, src prim.View, dim int) {
 	defer d.enter("ArgReduce").leave()
-	d.scan("arg_reduce", op, dst, src, dim)
-}
-
-func (d *device) CumSum(dst, src prim.View, dim int) {
-	defer d.enter("CumSum").leave()
-	d.scan("cumsum", prim.Sum, dst, src, dim)
+	d.scan(typed("reduce", "arg_reduce", src.DType), op, dst, src, dim)
 }
 
 // scan runs a kernel in which a team walks each line of src.
-func (d *device) scan(name string, op prim.ReduceOp, dst, src prim.View, dim int) {
+func (d *device) scan(k kernel, op prim.ReduceOp, dst, src prim.View, dim int) {
 	var args struct {
 		space
 		dst, src     operand
@@ -92,5 +87,5 @@ func (d *device) scan(name string, op prim.ReduceOp, dst, src prim.View, dim int
 	args.space = d.along(dim, binding{&args.src, src}, binding{&args.dst, dst})
 	g, together := args.teams(&args.src)
 	args.op, args.together = int(op), together
-	launch(d, typed("reduce", name, src.DType), g, &args)
+	launch(d, k, g, &args)
 }

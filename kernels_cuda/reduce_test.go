@@ -69,17 +69,26 @@ func TestArgReduce(t *testing.T) {
 			src := []func(*prim.Layout, prim.DType) prim.View{r.filled, r.wild}[r.IntN(2)](r.source(shape...), dtype)
 			r.compare(op, func(b kernels.Backend, v []prim.View) { b.ArgReduce(op, v[0], v[1], dim) },
 				r.filled(r.dense(resized(shape, dim, 1)...), prim.Int64), src)
+			r.compare(op, func(b kernels.Backend, v []prim.View) { b.ArgScan(op, v[0], v[1], dim) },
+				r.filled(r.dense(shape...), prim.Int64), src)
 		}
 	}
 }
 
-func TestCumSum(t *testing.T) {
+func TestScans(t *testing.T) {
 	r := newTrial(t)
 	for _, dtype := range summable {
 		for _, shape := range r.lineShapes() {
 			dim := r.IntN(len(shape))
-			r.compare(dim, func(b kernels.Backend, v []prim.View) { b.CumSum(v[0], v[1], dim) },
+			r.compare(dim, func(b kernels.Backend, v []prim.View) { b.Scan(prim.CumSum, v[0], v[1], dim) },
 				r.filled(r.dense(shape...), dtype), r.filled(r.source(shape...), dtype))
+
+			op, value := prim.CumProd, func() float64 { return float64(1 - 2*r.IntN(2)) }
+			if dtype.IsFloat() && r.IntN(2) == 0 {
+				op, value = prim.LogCumSumExp, func() float64 { return 30 * r.NormFloat64() }
+			}
+			r.compare(op, func(b kernels.Backend, v []prim.View) { b.Scan(op, v[0], v[1], dim) },
+				r.filled(r.dense(shape...), dtype), r.filledBy(r.source(shape...), dtype, value))
 		}
 	}
 }
@@ -89,10 +98,12 @@ func TestArgSort(t *testing.T) {
 	for _, dtype := range allDTypes {
 		for _, shape := range append(r.lineShapes()[4:], []int{2, 4500}) {
 			dim, order := r.IntN(len(shape)), prim.Order(r.IntN(2))
-			r.compare([]any{dim, order}, func(b kernels.Backend, v []prim.View) {
-				b.ArgSort(v[0], v[1], dim, order)
+			skip := r.IntN(2) * r.IntN(shape[dim]+1)
+			count := []int{shape[dim] - skip, r.IntN(shape[dim] - skip + 1)}[r.IntN(2)]
+			r.compare([]any{dim, order, skip}, func(b kernels.Backend, v []prim.View) {
+				b.ArgSort(v[0], v[1], dim, order, skip)
 			},
-				r.filled(r.dense(shape...), prim.Int64), r.wild(r.source(shape...), dtype))
+				r.filled(r.dense(resized(shape, dim, count)...), prim.Int64), r.wild(r.source(shape...), dtype))
 		}
 	}
 }

@@ -7,13 +7,13 @@ import "github.com/strut/strut/internal/prim"
 // sortTile is how many entries a block sorts in shared memory.
 const sortTile = 1024
 
-func (d *device) ArgSort(dst, src prim.View, dim int, order prim.Order) {
+func (d *device) ArgSort(dst, src prim.View, dim int, order prim.Order, skip int) {
 	defer d.enter("ArgSort").leave()
-	d.argSort(dst, src, dim, order)
+	d.argSort(dst, src, dim, order, skip)
 }
 
-func (d *device) argSort(dst, src prim.View, dim int, order prim.Order) {
-	if src.Numel == 0 {
+func (d *device) argSort(dst, src prim.View, dim int, order prim.Order, skip int) {
+	if dst.Numel == 0 {
 		return
 	}
 	padded := ceilPowerOfTwo(src.Shape[dim])
@@ -22,10 +22,10 @@ func (d *device) argSort(dst, src prim.View, dim int, order prim.Order) {
 	exchange := func(k kernel, lines prim.View) {
 		args := struct {
 			space
-			lines              operand
-			entries            uint64
-			padded, descending int
-		}{entries: entries, padded: padded, descending: flag(order == prim.Descending)}
+			lines                    operand
+			entries                  uint64
+			padded, descending, skip int
+		}{entries: entries, padded: padded, descending: flag(order == prim.Descending), skip: skip}
 		args.space = d.along(dim, binding{&args.lines, lines})
 		launch(d, k, threadEach(count), &args)
 	}
@@ -50,4 +50,20 @@ func (d *device) sortEntries(entries uint64, count, padded int) {
 		}
 		launch(d, near, tiles, &network{entries, count, padded, run, run, 0})
 	}
+}
+
+func (d *device) SearchSorted(dst, sorted, values prim.View, side prim.Side) {
+	defer d.enter("SearchSorted").leave()
+	if dst.Numel == 0 {
+		return
+	}
+	last := len(dst.Shape) - 1
+	args := struct {
+		space
+		dst, sorted, values operand
+		count, after        int
+	}{count: sorted.Shape[last], after: flag(side == prim.After)}
+	args.space = d.along(last,
+		binding{&args.values, values}, binding{&args.sorted, sorted}, binding{&args.dst, dst})
+	launch(d, typed("sort", "search_sorted", values.DType), threadEach(dst.Numel), &args)
 }

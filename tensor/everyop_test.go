@@ -26,7 +26,8 @@ func everyOp() iter.Seq2[string, reflect.Value] {
 	return func(yield func(string, reflect.Value) bool) {
 		ops := map[string]reflect.Value{
 			"Cat": reflect.ValueOf(tensor.Cat), "Stack": reflect.ValueOf(tensor.Stack),
-			"Where": reflect.ValueOf(tensor.Where), "Einsum": reflect.ValueOf(tensor.Einsum),
+			"Meshgrid": reflect.ValueOf(tensor.Meshgrid),
+			"Where":    reflect.ValueOf(tensor.Where), "Einsum": reflect.ValueOf(tensor.Einsum),
 		}
 		for prefix, owner := range map[string]reflect.Type{"": reflect.TypeFor[*tensor.Tensor](), "Factory.": reflect.TypeFor[tensor.Factory]()} {
 			for m := range owner.Methods() {
@@ -302,7 +303,7 @@ func expectLikeFloat64(t *testing.T, what string, dtype tensor.DType, got, want 
 	switch name {
 	case "Factory.Uninitialized":
 		return // has no values
-	case "Factory.Rand", "Factory.Randn", "Factory.Uniform", "Factory.Normal":
+	case "RandLike", "RandnLike", "Factory.Rand", "Factory.Randn", "Factory.Uniform", "Factory.Normal":
 		return // float64 uses more bits of the stream; see TestDistributions
 	}
 	storesScalar := strings.Contains(name, "Fill") ||

@@ -42,13 +42,32 @@ func (t *Tensor) Gather(dim int, index *Tensor) *Tensor {
 	if index.Numel() == 0 && index.Rank() != t.Rank() {
 		return t.Flatten(0, -1).Narrow(0, 0, 0).Reshape(index.shape()...).Clone()
 	}
-	t, index = t.croppedTo(index, axis), index.asIndex()
+	return t.croppedTo(index, axis).gather(axis, index.asIndex(), passOn)
+}
+
+// gather is Gather of checked operands. Its gradient, a new tensor, goes through amend.
+func (t *Tensor) gather(axis int, index *Tensor, amend rule) *Tensor {
 	out, shape := result(t.DType(), index.layout().RowMajor(), t, index), t.shape()
 	check(t.backend().Gather(out.operand(), t.operand(), index.operand(), axis), t, index)
 	return out.finishWith("Gather", attributes{ints("dim", axis)}, wrt(t, func(g *Tensor, s saved) *Tensor {
-		return g.Factory().Zeros(shape...).scatterInPlace("ScatterAdd",
-			axis, s[0], g, prim.Accumulate)
+		sums := g.Factory().Zeros(shape...).scatterInPlace("ScatterAdd", axis, s[0], g, prim.Accumulate)
+		return amend(sums, s)
 	}, index), from(index))
+}
+
+// TakeAlongDim is Gather in which t and index broadcast outside dim, and an index may count from
+// the end. It takes the positions that ArgSort and ArgMaxKeep give.
+func (t *Tensor) TakeAlongDim(dim int, index *Tensor) *Tensor {
+	axis, size := t.sizedAxis(dim)
+	if index.Rank() != t.Rank() {
+		failf([]*Tensor{t, index}, "the index needs as many dimensions as the tensor")
+	}
+	shape, ok := broadcastShapes(t.shapeWith(axis, 1), index.shape())
+	if !ok {
+		failf([]*Tensor{t, index}, "the shapes do not broadcast outside dimension %d", dim)
+	}
+	index = index.fromEnd(size).Expand(shape...)
+	return t.Expand(index.shapeWith(axis, size)...).Gather(axis, index)
 }
 
 // Scatter returns a copy of t with out[index[i][j]][j] = source[i][j] for dim 0,
@@ -69,14 +88,18 @@ func (t *Tensor) clonedFor(index, source *Tensor) *Tensor {
 	return t.MarkedLike(index).MarkedLike(source).Clone()
 }
 
-func (t *Tensor) scatterInPlace(
-	op string, dim int, index, source *Tensor, mode prim.WriteMode,
-) *Tensor {
-	axis := t.axis(dim)
+func (t *Tensor) needSource(source *Tensor, mode prim.WriteMode) {
 	if source.DType() != t.DType() || mode == prim.Accumulate && t.DType() == Bool {
 		failf([]*Tensor{t, source},
 			"the source needs the tensor's dtype, and a numeric one to be added")
 	}
+}
+
+func (t *Tensor) scatterInPlace(
+	op string, dim int, index, source *Tensor, mode prim.WriteMode,
+) *Tensor {
+	axis := t.axis(dim)
+	t.needSource(source, mode)
 	if index.Numel() == 0 {
 		return t.beginWrite(&index, &source).finishWith(op,
 			attributes{ints("dim", axis)}, wrt(t, passOn), from(index), unread(source))
@@ -101,9 +124,22 @@ func (t *Tensor) scatterInPlace(
 
 // overwritten returns where the index t, of a Scatter into shape, is repeated later along axis.
 func (t *Tensor) overwritten(axis int, shape []int) *Tensor {
+	t, shape = t.withoutRepeats(axis, shape)
 	order := t.Factory().positions(t.Size(axis)).alongAxis(axis, t.shape())
 	last := t.Factory().Zeros(shape...).scatterInPlace("Scatter", axis, t, order, prim.Overwrite)
 	return last.Gather(axis, t).Ne(order)
+}
+
+// withoutRepeats cuts the index t, of a scatter along axis into shape, to size one in the other
+// dimensions over which it is only broadcast, and shape with it.
+func (t *Tensor) withoutRepeats(axis int, shape []int) (*Tensor, []int) {
+	shape = slices.Clone(shape)
+	for d, stride := range t.layout().Strides {
+		if d != axis && stride == 0 && t.Size(d) == shape[d] && shape[d] > 1 {
+			t, shape[d] = t.Narrow(d, 0, 1), 1
+		}
+	}
+	return t, shape
 }
 
 // alongAxis repeats the vector index over shape, running along axis.
@@ -114,30 +150,6 @@ func (t *Tensor) alongAxis(axis int, shape []int) *Tensor {
 	line := slices.Repeat([]int{1}, len(shape))
 	line[axis] = t.Numel()
 	return t.asIndex().Reshape(line...).Expand(shape...)
-}
-
-// IndexSelect returns a copy of the slices of t along dim that the vector index names.
-func (t *Tensor) IndexSelect(dim int, index *Tensor) *Tensor {
-	axis := t.axis(dim)
-	if t.Rank() == 0 {
-		return t.Gather(0, index).Reshape()
-	}
-	return t.Gather(axis, index.alongAxis(axis, t.shapeWith(axis, index.Numel())))
-}
-
-// IndexAdd returns a copy of t with slice i of source, along dim, added to slice index[i].
-func (t *Tensor) IndexAdd(dim int, index, source *Tensor) *Tensor {
-	return t.clonedFor(index, source).IndexAddInPlace(dim, index, source)
-}
-
-// IndexAddInPlace adds slice i of source, along dim, to slice index[i] of t.
-func (t *Tensor) IndexAddInPlace(dim int, index, source *Tensor) *Tensor {
-	axis := t.axis(dim)
-	shape := t.atLeastVector().shapeWith(axis, index.Numel())
-	if !slices.Equal(source.atLeastVector().shape(), shape) {
-		failf([]*Tensor{t, index, source}, "the source needs shape %v", shape)
-	}
-	return t.scatterInPlace("IndexAdd", axis, index.alongAxis(axis, shape), source, prim.Accumulate)
 }
 
 // Embedding returns a copy of the rows of the table t [count, width] that the integer
@@ -154,39 +166,21 @@ func (t *Tensor) Embedding(ids *Tensor) *Tensor {
 
 // EmbeddingPadded is Embedding in which the row padding gets no gradient.
 func (t *Tensor) EmbeddingPadded(ids *Tensor, padding int) *Tensor {
-	rows, count := t.Embedding(ids), t.Size(0)
+	if t.Rank() != 2 {
+		failf([]*Tensor{t, ids}, "the table must be a matrix")
+	}
+	count, width := t.Size(0), t.Size(1)
 	if padding < -count || padding >= count {
 		check(prim.IndexError(int64(padding), count), t)
 	}
-	return Where(ids.EqScalar(float64((padding+count)%count)).Unsqueeze(-1), rows.Detach(), rows)
-}
-
-// Nonzero returns the Int64 coordinates [count, t.Rank()] of the elements that are
-// not zero, in row-major order. It waits for the device, to learn the count.
-func (t *Tensor) Nonzero() *Tensor {
-	var coordinates []int64
-	count, strides := 0, rowMajor(t.shape()).Strides
-	for i, set := range ToSlice[bool](t) {
-		if !set {
-			continue
-		}
-		count++
-		for d, size := range t.shape() {
-			coordinates = append(coordinates, int64(i/strides[d]%size))
-		}
+	if t.isEncoded() {
+		return t.embeddingEncoded(ids)
 	}
-	return uploaded(coordinates, []int{count, t.Rank()}, t).finish("Nonzero", from(t))
-}
-
-// MaskedSelect returns a vector of the elements where the Bool mask holds, in
-// row-major order. Both broadcast. Like Nonzero, it waits for the device.
-func (t *Tensor) MaskedSelect(mask *Tensor) *Tensor {
-	if mask.DType() != Bool {
-		failf([]*Tensor{t, mask}, "the mask must be bool")
-	}
-	shape := resultLayout(t, mask).Shape
-	return t.Expand(shape...).Flatten(0, -1).Gather(0,
-		mask.Expand(shape...).Flatten(0, -1).Nonzero().Squeeze(1))
+	index := ids.Reshape(ids.Numel()).alongAxis(0, []int{ids.Numel(), width})
+	return t.gather(0, index, func(sums *Tensor, _ saved) *Tensor {
+		sums.Select(0, padding).Zero()
+		return sums
+	}).Reshape(append(ids.Shape(), width)...)
 }
 
 // OneHot returns the Int64 tensor [t..., classes] that is 1 at each index in t
@@ -196,5 +190,6 @@ func (t *Tensor) OneHot(classes int) *Tensor {
 		t.failf("needs a positive number of classes, not %d", classes)
 	}
 	index := t.asIndex().Unsqueeze(-1)
-	return index.Factory().Zeros(append(t.Shape(), classes)...).Scatter(-1, index, index.OnesLike())
+	return index.Factory().Zeros(append(t.Shape(), classes)...).
+		scatterInPlace("Scatter", -1, index, index.OnesLike(), prim.Overwrite)
 }

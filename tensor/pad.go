@@ -3,6 +3,8 @@ package tensor
 import (
 	"math"
 	"slices"
+
+	"github.com/strut/strut/internal/prim"
 )
 
 // PadMode says where [Tensor.PadWith] gets the new elements.
@@ -46,10 +48,14 @@ func (t *Tensor) PadWith(mode PadMode, widths ...int) *Tensor {
 	if mode == PadZeros || len(widths) == 0 {
 		return t.Pad(widths...)
 	}
-	margins, shape := t.margins(widths)
-	for _, m := range margins {
-		if mode == PadCircular {
-			t, m.before = t.cropped(m), max(m.before, 0)
+	if mode > PadCircular {
+		t.failf("there is no padding mode %d", mode)
+	}
+	margins, _ := t.margins(widths)
+	added := make([]margin, len(margins))
+	for i, m := range margins {
+		if mode == PadCircular { // it wraps what is left after cropping
+			t = t.cropped(m)
 		}
 		size, widest := t.Size(m.axis), max(m.before, m.after)
 		reflectsTooFar := mode == PadReflect && widest >= size
@@ -57,21 +63,82 @@ func (t *Tensor) PadWith(mode PadMode, widths ...int) *Tensor {
 		if size == 0 || reflectsTooFar || wrapsTwice {
 			t.failf("dimension %d is too short to fill a margin of %d", m.axis, widest)
 		}
-		last := float64(size - 1)
-		from := t.Factory().positions(shape[m.axis]).SubScalar(float64(m.before))
-		switch mode {
-		case PadReflect:
-			from = from.Abs().SubScalar(last).Abs().Neg().AddScalar(last)
-		case PadReplicate:
-			from = from.Clamp(0, last)
-		case PadCircular:
-			from = from.RemainderScalar(float64(size))
-		default:
-			t.failf("there is no padding mode %d", mode)
-		}
-		t = t.IndexSelect(m.axis, from)
+		added[i] = margin{m.axis, max(m.before, 0), max(m.after, 0)}
 	}
-	return t
+	t = t.extended(mode, added)
+	if mode != PadCircular {
+		for _, m := range margins {
+			t = t.cropped(m)
+		}
+	}
+	return t.Contiguous()
+}
+
+// A flank is one side of a margin, which repeats count elements of the padded tensor.
+type flank struct {
+	start, count int
+	from, step   int // the first element that it repeats, and the way to the next
+}
+
+// flanks returns both sides of m, for a dimension that had size elements.
+func (m margin) flanks(mode PadMode, size int) []flank {
+	first, last := m.before, m.before+size-1
+	before, after := flank{0, m.before, first, 0}, flank{last + 1, m.after, last, 0}
+	switch mode {
+	case PadReflect:
+		before.from, before.step, after.from, after.step = first+m.before, -1, last-1, -1
+	case PadCircular:
+		before.from, before.step, after.from, after.step = last+1-m.before, 1, first, 1
+	}
+	return slices.DeleteFunc([]flank{before, after}, func(f flank) bool { return f.count == 0 })
+}
+
+// extended copies t into the middle of the result, and then fills the margins of one dimension
+// after the other from what the result already holds.
+func (t *Tensor) extended(mode PadMode, margins []margin) *Tensor {
+	sizes, shape, widths := t.shape(), t.Shape(), make([]int, 0, 2*len(margins))
+	for _, m := range margins {
+		shape[m.axis], widths = shape[m.axis]+m.before+m.after, append(widths, m.before, m.after)
+	}
+	out := result(t.DType(), rowMajor(shape), t)
+	within := func(margins []margin) *prim.Layout {
+		l := out.layout()
+		for _, m := range margins {
+			l = stepped(l, m.axis, m.before, sizes[m.axis], 1)
+		}
+		return l
+	}
+	t.backend().Copy(out.operand().With(within(margins)), t.operand())
+	for i, m := range margins {
+		l := within(margins[i+1:])
+		for _, f := range m.flanks(mode, sizes[m.axis]) {
+			t.backend().Copy(out.operand().With(stepped(l, m.axis, f.start, f.count, 1)),
+				out.operand().With(stepped(l, m.axis, f.from, f.count, f.step)))
+		}
+	}
+	a := attributes{ints("mode", int(mode)), ints("widths", widths...)}
+	return out.finishWith("PadWith", a, wrt(t, func(g *Tensor, _ saved) *Tensor {
+		g = g.Clone()
+		for _, m := range slices.Backward(margins) {
+			for _, f := range m.flanks(mode, sizes[m.axis]) {
+				f.addBack(g, m.axis)
+			}
+			g = g.Narrow(m.axis, m.before, sizes[m.axis])
+		}
+		return g
+	}))
+}
+
+// addBack adds the flank's part of the gradient g to the elements that it repeats.
+func (f flank) addBack(g *Tensor, axis int) {
+	switch part := g.Narrow(axis, f.start, f.count); f.step {
+	case 0:
+		g.Narrow(axis, f.from, 1).AddInPlace(part.SumKeep(axis))
+	case 1:
+		g.Narrow(axis, f.from, f.count).AddInPlace(part)
+	default:
+		g.Narrow(axis, f.from+1-f.count, f.count).AddInPlace(part.Flip(axis))
+	}
 }
 
 // A margin is the padding of one dimension.

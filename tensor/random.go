@@ -76,9 +76,27 @@ func (t *Tensor) Dropout(p float64, stream *Generator) *Tensor {
 	if p == 0 {
 		return t
 	}
+	return t.Mul(t.drawingLike(stream).DropoutMask(p, t.shape()...))
+}
+
+// RandLike is Factory.Rand with t's shape, dtype, device and marks. A nil stream means the
+// default generator.
+func (t *Tensor) RandLike(stream *Generator) *Tensor { return t.drawingLike(stream).Rand(t.shape()...) }
+
+// RandnLike is RandLike for the standard normal distribution.
+func (t *Tensor) RandnLike(stream *Generator) *Tensor {
+	return t.drawingLike(stream).Randn(t.shape()...)
+}
+
+// RandIntLike is RandLike for Int64 values from [0, n), whatever t's dtype.
+func (t *Tensor) RandIntLike(n int, stream *Generator) *Tensor {
+	return t.drawingLike(stream).RandInt(n, t.shape()...)
+}
+
+func (t *Tensor) drawingLike(stream *Generator) Factory {
 	f := t.Factory()
 	f.Generator = stream
-	return t.Mul(f.DropoutMask(p, t.shape()...))
+	return f
 }
 
 // Rand returns float32 values drawn evenly from [0, 1).

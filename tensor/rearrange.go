@@ -1,6 +1,9 @@
 package tensor
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Flip returns a copy with the elements reversed along each of dims.
 func (t *Tensor) Flip(dims ...int) *Tensor {
@@ -8,11 +11,13 @@ func (t *Tensor) Flip(dims ...int) *Tensor {
 	if len(axes) == 0 || t.Numel() <= 1 {
 		return t.Clone()
 	}
+	out, backwards := result(t.DType(), t.layout().Packed(), t), t.layout()
 	for _, axis := range axes {
-		size := t.Size(axis)
-		t = t.IndexSelect(axis, t.Factory().positions(size).Neg().AddScalar(float64(size-1)))
+		backwards = stepped(backwards, axis, t.Size(axis)-1, t.Size(axis), -1)
 	}
-	return t
+	t.backend().Copy(out.operand(), t.operand().With(backwards))
+	return out.finishWith("Flip", attributes{ints("dims", axes...)},
+		wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Flip(axes...) }))
 }
 
 // Roll returns a copy with the elements moved shift places along dim; those that
@@ -60,20 +65,66 @@ func (t *Tensor) RepeatInterleave(dim, count int) *Tensor {
 	return spread.Expand(spread.shapeWith(axis+1, count)...).Clone().Flatten(axis, axis+1)
 }
 
+// RepeatInterleaveBy is RepeatInterleave with an integer vector that has a count for each slice.
+// It waits for the device, to learn the size of the result.
+func (t *Tensor) RepeatInterleaveBy(dim int, counts *Tensor) *Tensor {
+	axis, size := t.sizedAxis(dim)
+	if counts.Rank() > 1 || counts.Numel() != size && counts.Numel() != 1 {
+		failf([]*Tensor{t, counts}, "needs one count for each of the %d slices along dimension %d", size, dim)
+	}
+	each, total := ToSlice[int64](counts.asIndex().Expand(size)), 0
+	for _, count := range each {
+		if count < 0 || count > int64(math.MaxInt/16-total) {
+			t.failf("cannot repeat a slice %d times", count)
+		}
+		total += int(count)
+	}
+	checkShape(t.shapeWith(axis, total))
+	// Each slice marks where the next one starts, so the marks so far number the slices.
+	ends := counts.asIndex().Expand(size).CumSum(0)
+	marks := ends.Factory().Zeros(total+1).ScatterAdd(0, ends, ends.Factory().Ones().Expand(size))
+	return t.IndexSelect(axis, marks.Narrow(0, 0, total).CumSum(0))
+}
+
+// Meshgrid returns a view of each vector, repeated over the grid that all of them span: result i
+// runs along dimension i. For PyTorch's indexing="xy", swap the first two vectors and results.
+func Meshgrid(vectors ...*Tensor) []*Tensor {
+	if len(vectors) == 0 {
+		failf(nil, "needs at least one vector")
+	}
+	shape, grids := make([]int, len(vectors)), make([]*Tensor, len(vectors))
+	for i, v := range vectors {
+		if shape[i] = v.Numel(); v.Rank() > 1 {
+			v.failf("takes only vectors and scalars")
+		}
+	}
+	for i, v := range vectors {
+		line := slices.Repeat([]int{1}, len(shape))
+		line[i] = shape[i]
+		grids[i] = v.Reshape(line...).Expand(shape...)
+	}
+	return grids
+}
+
 // Tril returns a copy of the matrices in t with zeros above a diagonal: 0 is the
 // main one, and a positive one lies above it.
 func (t *Tensor) Tril(diagonal int) *Tensor {
-	return t.MaskedFill(t.diagonalNumbers().GtScalar(float64(diagonal)), 0)
+	return t.zeroedDiagonals(func(n *Tensor) *Tensor { return n.GtScalar(float64(diagonal)) })
 }
 
 // Triu is Tril with the zeros below the diagonal.
 func (t *Tensor) Triu(diagonal int) *Tensor {
-	return t.MaskedFill(t.diagonalNumbers().LtScalar(float64(diagonal)), 0)
+	return t.zeroedDiagonals(func(n *Tensor) *Tensor { return n.LtScalar(float64(diagonal)) })
 }
 
-// diagonalNumbers returns column minus row for each element of one matrix in t.
-func (t *Tensor) diagonalNumbers() *Tensor {
+// zeroedDiagonals asks isZeroed once for each diagonal, by its column minus its row. The rows of
+// the mask are windows on the answers.
+func (t *Tensor) zeroedDiagonals(isZeroed func(numbers *Tensor) *Tensor) *Tensor {
 	t.needRankAtLeast(2)
-	f := t.Factory()
-	return f.positions(t.Size(-1)).Sub(f.positions(t.Size(-2)).Unsqueeze(1))
+	if t.Numel() == 0 {
+		return t.Clone()
+	}
+	rows, columns := t.Size(-2), t.Size(-1)
+	numbers := t.Factory().positions(rows + columns - 1).SubScalar(float64(rows - 1))
+	return t.MaskedFill(isZeroed(numbers).Unfold(0, columns, 1).Flip(0), 0)
 }

@@ -206,21 +206,3 @@ func (t *Tensor) logSumExp(f folding, shape []int) *Tensor {
 	peak = peak.MaskedFill(peak.IsInf(), 0)
 	return x.Sub(peak).Exp().sum(f, shape).Log().Add(peak.Reshape(shape...)).To(dtype)
 }
-
-// CumSum returns the running sums along dim. Integers and bools give Int64.
-func (t *Tensor) CumSum(dim int) *Tensor {
-	axis, dtype := t.axis(dim), t.DType()
-	if t.isComplex() {
-		return Complex(t.Real().CumSum(dim), t.Imag().CumSum(dim))
-	}
-	if !dtype.IsFloat() {
-		dtype = Int64
-	}
-	if t.Rank() == 0 {
-		return t.To(dtype).Clone()
-	}
-	out := result(dtype, t.layout().RowMajor(), t)
-	t.backend().CumSum(out.operand(), t.operandAs(dtype, t.shape()), axis)
-	return out.finishWith("CumSum", attributes{ints("dim", axis)},
-		wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Flip(axis).CumSum(axis).Flip(axis) }))
-}

@@ -1,6 +1,10 @@
 package tensor
 
-import "github.com/strut/strut/internal/prim"
+import (
+	"slices"
+
+	"github.com/strut/strut/internal/prim"
+)
 
 // ArgMax returns the Int64 position of the first largest value along dim.
 func (t *Tensor) ArgMax(dim int) *Tensor { return t.ArgMaxKeep(dim).Squeeze(dim) }
@@ -61,14 +65,21 @@ func (t *Tensor) ArgSort(dim int) *Tensor { return t.argSort(dim, prim.Ascending
 func (t *Tensor) ArgSortDescending(dim int) *Tensor { return t.argSort(dim, prim.Descending) }
 
 func (t *Tensor) argSort(dim int, order prim.Order) *Tensor {
+	return t.ranked(dim, order, 0, t.fold([]int{dim}).count)
+}
+
+// ranked returns count of the positions that sort t along dim, after the first skip.
+func (t *Tensor) ranked(dim int, order prim.Order, skip, count int) *Tensor {
 	t.needReal()
-	axis, out := t.axis(dim), result(Int64, t.layout().RowMajor(), t)
-	if t.Numel() <= 1 {
-		return out.filled(0)
+	axis := t.axis(dim)
+	if t.Rank() == 0 {
+		return result(Int64, t.layout().RowMajor(), t).filled(0)
 	}
-	t.backend().ArgSort(out.operand(), t.operand(), axis, order)
-	return out.finishWith("ArgSort",
-		attributes{ints("dim", axis), flag("descending", order == prim.Descending)}, from(t))
+	out := result(Int64, prim.RowMajor(t.shapeWith(axis, count)...), t)
+	t.backend().ArgSort(out.operand(), t.operand(), axis, order, skip)
+	return out.finishWith("ArgSort", attributes{
+		ints("dim", axis), flag("descending", order == prim.Descending), ints("skip", skip), ints("count", count),
+	}, from(t))
 }
 
 // Sort returns the values along dim in the order of ArgSort, and that order.
@@ -93,9 +104,31 @@ func (t *Tensor) firstK(dim, k int, order prim.Order) (values, indices *Tensor) 
 	if size := t.fold([]int{dim}).count; k < 0 || k > size {
 		t.failf("dimension %d has %d elements, so k cannot be %d", dim, size, k)
 	}
-	indices = t.argSort(dim, order)
-	if t.Rank() > 0 {
-		indices = indices.Narrow(dim, 0, k).Clone()
+	return t.picked(dim, t.ranked(dim, order, 0, k))
+}
+
+// SearchSorted returns, as Int64, how many elements of t are less than each of values: where it
+// would have to be inserted. t ascends along its last dimension. It is a vector, or else its other
+// dimensions are those of values.
+func (t *Tensor) SearchSorted(values *Tensor) *Tensor { return t.searchSorted(values, prim.Before) }
+
+// SearchSortedRight is SearchSorted that counts equal elements too.
+func (t *Tensor) SearchSortedRight(values *Tensor) *Tensor { return t.searchSorted(values, prim.After) }
+
+func (t *Tensor) searchSorted(values *Tensor, side prim.Side) *Tensor {
+	last, size := t.sizedAxis(-1)
+	t.needReal()
+	values.needReal()
+	shape := values.shape()
+	if last == 0 {
+		values = values.Flatten(0, -1)
 	}
-	return t.picked(dim, indices)
+	if values.Rank() != t.Rank() || !slices.Equal(values.shapeWith(last, size), t.shape()) {
+		failf([]*Tensor{t, values}, "the shapes may differ only in the last dimension")
+	}
+	dtype, out := promote(t.DType(), values.DType()), result(Int64, values.layout().RowMajor(), t, values)
+	t.backend().SearchSorted(out.operand(),
+		t.operandAs(dtype, t.shape()), values.operandAs(dtype, values.shape()), side)
+	return out.finishWith("SearchSorted", attributes{flag("right", side == prim.After)},
+		from(t), from(values)).Reshape(shape...)
 }

@@ -9,6 +9,7 @@ struct Indexed {
   i64 size;       // of the indexed dimension
   i64 inner;      // how many lines lie side by side in memory
   i64 accumulate;
+  ReduceOp op;  // that accumulates
   Fault *fault;
 };
 
@@ -28,6 +29,16 @@ template <class C> DEVICE void gather(const Indexed &args) {
   Line<C>(args.space, args.dst, line).set(i, value);
 }
 ALL_KERNELS(gather, Indexed)
+
+template <class C> DEVICE C join(ReduceOp op, C a, C b) {
+  switch (op) {
+    case Sum: return a + b;
+    case Prod: return a * b;
+    case Max: return maximum(a, b);
+    case Min: return minimum(a, b);
+    default: no_kernel();
+  }
+}
 
 // Of the threads whose indices are equal, the first takes all their values, in
 // order. That needs no atomics, so results repeat exactly. Equal indices are
@@ -49,12 +60,32 @@ template <class C> DEVICE void scatter(const Indexed &args) {
 #pragma unroll 1
   for (; i < index.length; i++) {
     i64 source = position(i);
-    if (index.at(source) == target) value = args.accumulate ? value + src.at(source) : src.at(source);
+    if (index.at(source) == target) value = args.accumulate ? join(args.op, value, src.at(source)) : src.at(source);
     else if (order) break;
   }
   dst.set(target, value);
 }
 ALL_KERNELS(scatter, Indexed)
+
+struct Ravel {
+  Space space;
+  Operand dst, major, index;
+  i64 size;
+  Fault *fault;
+};
+
+// A bad index gives a position that no later kernel follows.
+DEVICE void ravel_pack(const Ravel &args) {
+  Share<i64> mine(args.space);
+  if (mine.idle()) return;
+  Pack<i64> major = mine.load(args.major), index = mine.load(args.index);
+  EACH(k) if (mine.i + k < args.space.length) {
+    i64 wrapped = index[k] < 0 && index[k] >= -args.size ? index[k] + args.size : index[k];
+    major[k] = args.fault->allows(wrapped, args.size) ? major[k] * args.size + wrapped : -1;
+  }
+  mine.store(args.dst, major);
+}
+KERNEL(ravel, Ravel, ravel_pack)
 
 struct Within {
   Space space;

@@ -1,4 +1,4 @@
-// Reductions and running sums. None uses atomics, so results repeat exactly.
+// Reductions. None uses atomics, so results repeat exactly.
 #include "team.cuh"
 
 template <class C> DEVICE C identity(ReduceOp op) {
@@ -109,49 +109,3 @@ template <class C> DEVICE void arg_reduce(const Along &args) {
   if (team.lane == 0) Line<i64>(args.space, args.dst, team.id).set(0, best.position);
 }
 ALL_KERNELS(arg_reduce, Along)
-
-// sum_before returns the sum of the values of the earlier members, and sets all to
-// that of every member.
-template <class T> DEVICE T sum_before(Team team, T value, T &all) {
-  all = value;
-  if (team.size == 1) return 0;
-  T before = 0;
-  for (int mask = 1; mask < Warp; mask *= 2) {
-    T other = exchange(all, mask);
-    if (team.lane & mask) before += other;
-    all += other;
-  }
-
-  __shared__ T partial[Warp];
-  if (team.lane % Warp == 0) partial[team.lane / Warp] = all;
-  __syncthreads();
-  all = 0;
-  for (int warp = 0; warp < team.size / Warp; warp++) {
-    if (warp == team.lane / Warp) before += all;
-    all += partial[warp];
-  }
-  __syncthreads();
-  return before;
-}
-
-// Floats are summed in double, so that the error does not grow along the line.
-template <class C> DEVICE void cumsum(const Along &args) {
-  Team team(args.together);
-  if (team.id >= args.space.lines) return;
-  Line<C> dst(args.space, args.dst, team.id), src(args.space, args.src, team.id);
-  auto run = [&](auto carry) {
-    for (i64 base = 0; base < src.length; base += team.size * Width) {
-      i64 i = base + team.lane * Width;
-      Pack<C> x = src.load(i);
-      decltype(carry) own = 0, all;
-      EACH(k) own += x[k];
-      auto running = carry + sum_before(team, own, all);
-      EACH(k) x[k] = running += x[k];
-      dst.store(i, x);
-      carry += all;
-    }
-  };
-  if constexpr (floating<C>) run(double());
-  else run(i64());
-}
-ALL_KERNELS(cumsum, Along)

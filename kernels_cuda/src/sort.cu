@@ -27,6 +27,7 @@ struct Entries {
   Entry *entries;
   i64 padded;
   i64 descending;
+  i64 skip;  // how many sorted entries of each line are not wanted
 };
 
 template <class C> DEVICE void sort_begin(const Entries &args) {
@@ -44,10 +45,33 @@ ALL_KERNELS(sort_begin, Entries)
 DEVICE void write_positions(const Entries &args) {
   i64 n = thread_number(), line = n / args.padded, i = n % args.padded;
   if (line < args.space.lines && i < args.space.length) {
-    Line<i64>(args.space, args.lines, line).set(i, args.entries[n].position);
+    Line<i64>(args.space, args.lines, line).set(i, args.entries[n + args.skip].position);
   }
 }
 KERNEL(sort_end, Entries, write_positions)
+
+struct Search {
+  Space space;  // of the values
+  Operand dst, sorted, values;
+  i64 count;  // in a line of sorted
+  i64 after;  // whether a value belongs after its equals
+};
+
+template <class C> DEVICE void search_sorted(const Search &args) {
+  i64 n = thread_number(), line = n / args.space.length, i = n % args.space.length;
+  if (line >= args.space.lines) return;
+  Line<C> sorted(args.space, args.sorted, line);
+  u64 key = key_of(Line<C>(args.space, args.values, line).at(i));
+  i64 low = 0, high = args.count;
+  while (low < high) {
+    i64 middle = (low + high) / 2;
+    u64 other = key_of(sorted.at(middle));
+    if (other < key || (args.after && other == key)) low = middle + 1;
+    else high = middle;
+  }
+  Line<i64>(args.space, args.dst, line).set(i, low);
+}
+ALL_KERNELS(search_sorted, Search)
 
 struct Network {
   Entry *entries;

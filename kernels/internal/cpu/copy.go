@@ -1,6 +1,10 @@
 package cpu
 
 import (
+	"encoding/binary"
+	"math/bits"
+	"unsafe"
+
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
 )
@@ -29,12 +33,72 @@ func copyStrided(dst, src prim.View) {
 		copyTransposed(dst, src, g, across)
 		return
 	}
-	size, dstStep, srcStep := dst.DType.Size(), g.step(0), g.step(1)
+	words := wordsOf(dst.DType.Size())
 	parallel.For(g.size, cheapGrain/2, func(lo, hi int) {
-		g.rows(lo, hi, func(at offsets, n int) {
-			move(size, n, address(dst, at[0]), dstStep, address(src, at[1]), srcStep)
+		g.sheets(lo, hi, func(at offsets, rows, n int) {
+			words.copy(g.sheet(0, address(dst, at[0])), g.sheet(1, address(src, at[1])), rows, n)
 		})
 	})
+}
+
+func (wordLoops[T]) copy(dst, src sheet, rows, n int) {
+	if n < fewestMoved && n < rows {
+		for i := range n { // a few long loops down the columns beat many short ones
+			moveStrided[T](rows, unsafe.Pointer(element[T](dst.first, i*dst.step)), dst.rowStep,
+				unsafe.Pointer(element[T](src.first, i*src.step)), src.rowStep)
+		}
+		return
+	}
+	for r := range rows {
+		moveWords[T](n, rowOf[T](dst, r), dst.step, rowOf[T](src, r), src.step)
+	}
+}
+
+//go:noinline
+func moveStrided[T any](n int, dst unsafe.Pointer, dstStep int, src unsafe.Pointer, srcStep int) {
+	to, from := 0, 0
+	for ; n >= 4; n, to, from = n-4, to+4*dstStep, from+4*srcStep {
+		out, in := unsafe.Pointer(element[T](dst, to)), unsafe.Pointer(element[T](src, from))
+		*(*T)(out) = *(*T)(in)
+		*element[T](out, dstStep) = *element[T](in, srcStep)
+		*element[T](out, 2*dstStep) = *element[T](in, 2*srcStep)
+		*element[T](out, 3*dstStep) = *element[T](in, 3*srcStep)
+	}
+	for ; n > 0; n, to, from = n-1, to+dstStep, from+srcStep {
+		*element[T](dst, to) = *element[T](src, from)
+	}
+}
+
+// reverse copies src backwards, sixteen bytes at a time.
+func reverse[T any](dst, src []T) {
+	size := int(unsafe.Sizeof(*new(T)))
+	done, n := 0, len(dst)
+	if size < 16 {
+		for each := 16 / size; done+each <= n; done += each {
+			out := (*[16]byte)(unsafe.Pointer(element[T](pointer(dst), done)))
+			in := (*[16]byte)(unsafe.Pointer(element[T](pointer(src), n-done-each)))
+			low, high := binary.LittleEndian.Uint64(in[:8]), binary.LittleEndian.Uint64(in[8:])
+			binary.LittleEndian.PutUint64(out[:8], reversedWithin(high, size))
+			binary.LittleEndian.PutUint64(out[8:], reversedWithin(low, size))
+		}
+	}
+	for ; done < n; done++ {
+		dst[done] = src[n-1-done]
+	}
+}
+
+// reversedWithin reverses the elements of size bytes that make up word.
+func reversedWithin(word uint64, size int) uint64 {
+	const even = 0x0000ffff0000ffff
+	switch size {
+	case 1:
+		return bits.ReverseBytes64(word)
+	case 2:
+		return bits.RotateLeft64(word&even<<16|word>>16&even, 32)
+	case 4:
+		return bits.RotateLeft64(word, 32)
+	}
+	return word
 }
 
 // copyTransposed copies by tiles when dst is contiguous in g's last dimension and src in dimension

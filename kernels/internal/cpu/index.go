@@ -2,14 +2,14 @@ package cpu
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
 )
 
-// checkIndex reads each stored index once, however often it is broadcast.
-func checkIndex(index prim.View, size int) (err error) {
+// checkIndex refuses an index outside [low, size). It reads each stored index once, however often
+// it is broadcast.
+func checkIndex(index prim.View, low, size int) (err error) {
 	shape := slices.Clone(index.Shape)
 	for d, stride := range index.Strides {
 		if stride == 0 {
@@ -17,15 +17,65 @@ func checkIndex(index prim.View, size int) (err error) {
 		}
 	}
 	g := newGrid(prim.NewLayout(shape, index.Strides, 0))
-	positions, step := elements[int64](index), g.step(0)
 	g.rows(0, g.size, func(at offsets, n int) {
+		row, step := address(index, at[0]), g.step(0)
+		if step == 1 && allInside(slice[int64](row, n), int64(low), int64(size)) {
+			return
+		}
 		for i := 0; i < n && err == nil; i++ {
-			if position := positions[at[0]+i*step]; uint64(position) >= uint64(size) {
-				err = prim.IndexError(position, size)
+			if p := *element[int64](row, i*step); p < int64(low) || p >= int64(size) {
+				err = prim.IndexError(p, size)
 			}
 		}
 	})
 	return err
+}
+
+func allInside(positions []int64, low, size int64) bool {
+	span := uint64(size - low)
+	for ; len(positions) >= 4; positions = positions[4:] {
+		if p := positions; uint64(p[0]-low) >= span || uint64(p[1]-low) >= span ||
+			uint64(p[2]-low) >= span || uint64(p[3]-low) >= span {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(positions, func(p int64) bool { return uint64(p-low) >= span })
+}
+
+func (backend) Ravel(dst, major, index prim.View, size int) error {
+	if dst.Numel == 0 {
+		return nil
+	}
+	if err := checkIndex(index, -size, size); err != nil {
+		return err
+	}
+	g := newGrid(dst.Layout, major.Layout, index.Layout)
+	parallel.For(g.size, cheapGrain/2, func(lo, hi int) {
+		g.rows(lo, hi, func(at offsets, n int) {
+			majors, majorStep := address(major, at[1]), g.step(1)
+			positions, step, size := address(index, at[2]), g.step(2), int64(size)
+			out := slice[int64](address(dst, at[0]), n)
+			for i := range out {
+				p := *element[int64](positions, i*step)
+				out[i] = *element[int64](majors, i*majorStep)*size + p + p>>63&size
+			}
+		})
+	})
+	return nil
+}
+
+// A lookup pairs each element of flat with the element of table that lies in the same place,
+// but index·stride further on.
+type lookup struct {
+	flat, table, index sheet
+	rows, n, stride    int
+}
+
+// lookups holds the operands of a gather or a scatter.
+type lookups struct {
+	grid
+	flat, table, index prim.View
+	stride             int
 }
 
 // pinned returns the layout that follows table in every dimension of shape but dim,
@@ -36,68 +86,67 @@ func pinned(table prim.View, shape []int, dim int) *prim.Layout {
 	return prim.NewLayout(shape, strides, table.Offset)
 }
 
+func newLookups(flat, table, index prim.View, dim int) *lookups {
+	// The first operand only sets the order, which a broadcast source could not.
+	g := newGrid(flat.Packed(), flat.Layout, pinned(table, flat.Shape, dim), index.Layout)
+	return &lookups{g, flat, table, index, table.Strides[dim]}
+}
+
+func (l *lookups) visit(lo, hi int, loop func(lookup)) {
+	l.sheets(lo, hi, func(at offsets, rows, n int) {
+		loop(lookup{
+			l.sheet(1, address(l.flat, at[1])), l.sheet(2, address(l.table, at[2])),
+			l.sheet(3, address(l.index, at[3])), rows, n, l.stride,
+		})
+	})
+}
+
 func (backend) Gather(dst, src, index prim.View, dim int) error {
 	if index.Numel == 0 {
 		return nil
 	}
 	dst, src, index = atLeastVector(dst), atLeastVector(src), atLeastVector(index)
-	if err := checkIndex(index, src.Shape[dim]); err != nil {
+	if err := checkIndex(index, 0, src.Shape[dim]); err != nil {
 		return err
 	}
-	g := newGrid(dst.Layout, pinned(src, dst.Shape, dim), index.Layout)
-	positions, size, stride := elements[int64](index), dst.DType.Size(), src.Strides[dim]
-	dstStep, srcStep, indexStep := g.step(0), g.step(1), g.step(2)
-	words := wordsOf(size)
-	parallel.For(g.size, cheapGrain/2, func(lo, hi int) {
-		g.rows(lo, hi, func(at offsets, n int) {
-			if indexStep == 0 {
-				move(size, n, address(dst, at[0]), dstStep,
-					address(src, at[1]+int(positions[at[2]])*stride), srcStep)
-				return
-			}
-			row := indexedRow{positions[at[2]:], n, dstStep, srcStep, indexStep, stride}
-			words.gather(address(dst, at[0]), address(src, at[1]), row)
-		})
-	})
+	l, gather := newLookups(dst, src, index, dim), wordsOf(dst.DType.Size()).gather
+	parallel.For(l.size, cheapGrain/2, func(lo, hi int) { l.visit(lo, hi, gather) })
 	return nil
 }
 
-// An indexedRow pairs element i·step of one operand with element i·tableStep +
-// positions[i·indexStep]·stride of a table.
-type indexedRow struct {
-	positions                             []int64
-	n, step, tableStep, indexStep, stride int
-}
-
-func (r *indexedRow) inTable(i int) int {
-	return i*r.tableStep + int(r.positions[i*r.indexStep])*r.stride
-}
-
 func (c backend) Scatter(dst, src, index prim.View, dim int, mode prim.WriteMode) error {
+	if mode == prim.Accumulate {
+		return c.ScatterReduce(prim.Sum, dst, src, index, dim)
+	}
+	return scatter(dst, src, index, dim, wordsOf(dst.DType.Size()).scatter)
+}
+
+func (c backend) ScatterReduce(op prim.ReduceOp, dst, src, index prim.View, dim int) (err error) {
+	switch {
+	case dst.DType.IsComplex() && op == prim.Sum:
+		for which := range 2 {
+			err = c.ScatterReduce(op, dst.Part(which), src.Part(which), index, dim)
+		}
+	case dst.DType.IsHalf():
+		c.inFloat32(dst, src, prim.Accumulate, func(dst, src prim.View) {
+			err = c.ScatterReduce(op, dst, src, index, dim)
+		})
+	default:
+		lanes, loops := laneLoopsOf(dst.DType), loopsOf(dst.DType)
+		err = scatter(dst, src, index, dim, func(l lookup) { lanes.scatterReduce(op, loops, l) })
+	}
+	return err
+}
+
+// scatter splits a dimension other than dim among the cores, so that no two write the same element.
+func scatter(dst, src, index prim.View, dim int, loop func(lookup)) error {
 	if index.Numel == 0 {
 		return nil
 	}
 	dst, src, index = atLeastVector(dst), atLeastVector(src), atLeastVector(index)
-	if err := checkIndex(index, dst.Shape[dim]); err != nil {
+	if err := checkIndex(index, 0, dst.Shape[dim]); err != nil {
 		return err
 	}
-	if mode == prim.Accumulate && dst.DType.IsComplex() {
-		for which := range 2 {
-			scatterInParts(dst.Part(which), src.Part(which), index, dim, mode)
-		}
-	} else if mode == prim.Accumulate && dst.DType.IsHalf() {
-		c.inFloat32(dst, src, mode, func(dst, src prim.View) {
-			scatterInParts(dst, src, index, dim, mode)
-		})
-	} else {
-		scatterInParts(dst, src, index, dim, mode)
-	}
-	return nil
-}
-
-// scatterInParts splits a dimension other than dim among the cores, so that no two
-// write the same element.
-func scatterInParts(dst, src, index prim.View, dim int, mode prim.WriteMode) {
 	split := -1
 	for d, size := range src.Shape {
 		if d != dim && size > 1 && (split < 0 || dst.Strides[d] > dst.Strides[split]) {
@@ -105,56 +154,15 @@ func scatterInParts(dst, src, index prim.View, dim int, mode prim.WriteMode) {
 		}
 	}
 	if split < 0 || src.Numel <= cheapGrain {
-		scatter(dst, src, index, dim, mode)
-		return
+		newLookups(src, dst, index, dim).visit(0, src.Numel, loop)
+		return nil
 	}
 	const longRow = 256
 	grain := max(cheapGrain/(src.Numel/src.Shape[split]), longRow/max(dst.Strides[split], 1))
 	parallel.For(src.Shape[split], grain, func(lo, hi int) {
 		part := func(v prim.View) prim.View { return v.With(narrowed(v.Layout, split, lo, hi-lo)) }
-		scatter(part(dst), part(src), part(index), dim, mode)
+		l := newLookups(part(src), part(dst), part(index), dim)
+		l.visit(0, l.size, loop)
 	})
-}
-
-func scatter(dst, src, index prim.View, dim int, mode prim.WriteMode) {
-	g := newGrid(src.Layout, pinned(dst, src.Shape, dim), index.Layout)
-	positions, size, stride := elements[int64](index), dst.DType.Size(), dst.Strides[dim]
-	srcStep, dstStep, indexStep := g.step(0), g.step(1), g.step(2)
-	words := wordsOf(size)
-	wholeRows := indexStep == 0 && srcStep == 1 && dstStep == 1
-	g.rows(0, g.size, func(at offsets, n int) {
-		from, row := address(src, at[0]), indexedRow{positions[at[2]:], n, srcStep, dstStep, indexStep, stride}
-		switch to := address(dst, at[1]+row.inTable(0)); {
-		case wholeRows && mode == prim.Accumulate:
-			loopsOf(dst.DType).binary(prim.Add, n, to, to, from)
-		case wholeRows:
-			move(size, n, to, 1, from, 1)
-		case mode == prim.Accumulate:
-			folderOf(dst.DType).scatterAdd(address(dst, at[1]), from, row)
-		default:
-			words.scatter(address(dst, at[1]), from, row)
-		}
-	})
-}
-
-func element[T any](p unsafe.Pointer, i int) *T {
-	return (*T)(unsafe.Add(p, i*int(unsafe.Sizeof(*new(T)))))
-}
-
-func (wordLoops[T]) gather(dst, table unsafe.Pointer, row indexedRow) {
-	for i := range row.n {
-		*element[T](dst, i*row.step) = *element[T](table, row.inTable(i))
-	}
-}
-
-func (wordLoops[T]) scatter(table, src unsafe.Pointer, row indexedRow) {
-	for i := range row.n {
-		*element[T](table, row.inTable(i)) = *element[T](src, i*row.step)
-	}
-}
-
-func (folds[T, Wide]) scatterAdd(table, src unsafe.Pointer, row indexedRow) {
-	for i := range row.n {
-		*element[T](table, row.inTable(i)) += *element[T](src, i*row.step)
-	}
+	return nil
 }

@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
@@ -98,9 +97,6 @@ type folder interface {
 	foldRuns(op prim.ReduceOp, dst, src prim.View)
 	foldBlocks(op prim.ReduceOp, dst, src prim.View, dim, block int)
 	argReduce(op prim.ReduceOp, dst, src prim.View, dim int)
-	cumSum(dst, src prim.View, dim int)
-	argSort(dst, src prim.View, dim int, order prim.Order)
-	scatterAdd(table, src unsafe.Pointer, row indexedRow)
 }
 
 func folderOf(dtype prim.DType) folder {

@@ -90,7 +90,7 @@ func TestAlongDimension(t *testing.T) {
 
 		positions := r.contiguous(shape, prim.Int64)
 		r.expect(positions, 0, func(i []int) float64 { return float64(sorted[lane(i)][i[dim]]) },
-			func() { Backend.ArgSort(positions, src, dim, order) })
+			func() { Backend.ArgSort(positions, src, dim, order, 0) })
 		if shape[dim] > 0 {
 			first := r.contiguous(with(shape, dim, 1), prim.Int64)
 			r.expect(first, 0, func(i []int) float64 { return float64(best[lane(i)]) }, func() {
@@ -100,7 +100,7 @@ func TestAlongDimension(t *testing.T) {
 		if dtype.IsFloat() || dtype == prim.Int64 {
 			running := r.contiguous(shape, dtype)
 			r.expect(running, 0, func(i []int) float64 { return sums[lane(i)][i[dim]] }, func() {
-				Backend.CumSum(running, src, dim)
+				Backend.Scan(prim.CumSum, running, src, dim)
 			})
 		}
 	})

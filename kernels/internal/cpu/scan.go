@@ -1,9 +1,6 @@
 package cpu
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/strut/strut/internal/prim"
 )
 
@@ -32,18 +29,6 @@ func (c backend) ArgReduce(op prim.ReduceOp, dst, src prim.View, dim int) {
 		panic(noKernel(op))
 	}
 	c.alongDim(dst, src, func(f folder, dst, src prim.View) { f.argReduce(op, dst, src, dim) })
-}
-
-func (c backend) CumSum(dst, src prim.View, dim int) {
-	if src.DType.IsHalf() {
-		c.inFloat32(dst, src, prim.Overwrite, func(dst, src prim.View) { c.CumSum(dst, src, dim) })
-		return
-	}
-	c.alongDim(dst, src, func(f folder, dst, src prim.View) { f.cumSum(dst, src, dim) })
-}
-
-func (c backend) ArgSort(dst, src prim.View, dim int, order prim.Order) {
-	c.alongDim(dst, src, func(f folder, dst, src prim.View) { f.argSort(dst, src, dim, order) })
 }
 
 func isNaN[T number](v T) bool { return v != v }
@@ -86,45 +71,4 @@ func (f folds[T, Wide]) findExtreme(op prim.ReduceOp, run []T) int {
 		best++
 	}
 	return best
-}
-
-func (folds[T, Wide]) cumSum(dst, src prim.View, dim int) {
-	out, in := elements[T](dst), elements[T](src)
-	length, dstStride, srcStride := src.Shape[dim], dst.Strides[dim], src.Strides[dim]
-	lanes(dim, dst.Layout, src.Layout).each(length, func(at offsets) {
-		var total Wide
-		for i := range length {
-			total += Wide(in[at[1]+i*srcStride])
-			out[at[0]+i*dstStride] = T(total)
-		}
-	})
-}
-
-func (folds[T, Wide]) argSort(dst, src prim.View, dim int, order prim.Order) {
-	type entry struct {
-		value    T
-		position int
-	}
-	out, in := elements[int64](dst), elements[T](src)
-	length, dstStride, srcStride := src.Shape[dim], dst.Strides[dim], src.Strides[dim]
-	direction := 1
-	if order == prim.Descending {
-		direction = -1
-	}
-	lanes(dim, dst.Layout, src.Layout).each(8*length, func(at offsets) {
-		entries := make([]entry, length)
-		for i := range entries {
-			entries[i] = entry{in[at[1]+i*srcStride], i}
-		}
-		slices.SortFunc(entries, func(a, b entry) int {
-			sign := cmp.Compare(a.value, b.value)
-			if isNaN(a.value) || isNaN(b.value) {
-				sign = -sign // cmp puts NaN first
-			}
-			return cmp.Or(direction*sign, a.position-b.position)
-		})
-		for i, e := range entries {
-			out[at[0]+i*dstStride] = int64(e.position)
-		}
-	})
 }

@@ -13,8 +13,9 @@ import (
 // their size matters.
 type words interface {
 	where(n int, dst, condition, a, b unsafe.Pointer)
-	gather(dst, table unsafe.Pointer, row indexedRow)
-	scatter(table, src unsafe.Pointer, row indexedRow)
+	copy(dst, src sheet, rows, n int)
+	gather(l lookup)
+	scatter(l lookup)
 	// transpose sets dst[i·dstStride + j] = src[j·srcStride + i] for i < rows and j < columns.
 	transpose(rows, columns int, dst unsafe.Pointer, dstStride int, src unsafe.Pointer, srcStride int)
 }
@@ -93,13 +94,15 @@ func move(size, n int, dst unsafe.Pointer, dstStep int, src unsafe.Pointer, srcS
 }
 
 func moveWords[T any](n int, dst unsafe.Pointer, dstStep int, src unsafe.Pointer, srcStep int) {
-	if dstStep == 1 && srcStep == 0 {
+	switch {
+	case dstStep == 1 && srcStep == 1:
+		copy(slice[T](dst, n), slice[T](src, n))
+	case dstStep == 1 && srcStep == 0:
 		fill(slice[T](dst, n), *(*T)(src))
-		return
-	}
-	size := int(unsafe.Sizeof(*new(T)))
-	for i := range n {
-		*(*T)(unsafe.Add(dst, i*dstStep*size)) = *(*T)(unsafe.Add(src, i*srcStep*size))
+	case dstStep == 1 && srcStep == -1:
+		reverse(slice[T](dst, n), slice[T](unsafe.Pointer(element[T](src, 1-n)), n))
+	default:
+		moveStrided[T](n, dst, dstStep, src, srcStep)
 	}
 }
 

@@ -1,0 +1,125 @@
+package cpu
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/strut/strut/internal/prim"
+)
+
+func (c backend) Scan(op prim.ScanOp, dst, src prim.View, dim int) {
+	switch {
+	case !op.Takes(src.DType):
+		panic(noKernel(op))
+	case src.DType.IsHalf():
+		c.inFloat32(dst, src, prim.Overwrite, func(dst, src prim.View) { c.Scan(op, dst, src, dim) })
+	default:
+		c.alongLanes(dst, src, func(l laneLoops, src prim.View) { l.scan(op, dst, src, dim) })
+	}
+}
+
+func (c backend) ArgScan(op prim.ReduceOp, dst, src prim.View, dim int) {
+	if op != prim.Max && op != prim.Min {
+		panic(noKernel(op))
+	}
+	c.alongLanes(dst, src, func(l laneLoops, src prim.View) { l.argScan(op, dst, src, dim) })
+}
+
+// sideBySide is how many lanes that are neighbours in memory take their steps together.
+const sideBySide = 128
+
+func (laneLoopsFor[T, Wide]) scan(op prim.ScanOp, dst, src prim.View, dim int) {
+	g, length := lanes(dim, dst.Layout, src.Layout), src.Shape[dim]
+	outStep, inStep := dst.Strides[dim], src.Strides[dim]
+	if op != prim.LogCumSumExp && g.step(0) == 1 && g.step(1) == 1 {
+		g.eachRow(length, sideBySide, func(at offsets, n int) {
+			for i := 0; i < n; i += sideBySide {
+				out := sheet{address(dst, at[0]+i), outStep, 1}
+				in := sheet{address(src, at[1]+i), inStep, 1}
+				scanColumns[T, Wide](op, out, in, length, min(sideBySide, n-i))
+			}
+		})
+		return
+	}
+	loop := [prim.ScanOpCount]func(out, in unsafe.Pointer, n, outStep, inStep int){
+		prim.CumSum: cumSum[T, Wide], prim.CumProd: cumProd[T, Wide], prim.LogCumSumExp: logCumSumExp[T],
+	}[op]
+	g.each(length, func(at offsets) {
+		loop(address(dst, at[0]), address(src, at[1]), length, outStep, inStep)
+	})
+}
+
+func scanColumns[T, Wide number](op prim.ScanOp, dst, src sheet, rows, n int) {
+	var room [sideBySide]Wide
+	totals := room[:n]
+	if op == prim.CumProd {
+		fill(totals, 1)
+	}
+	for r := range rows {
+		out, in := slice[T](rowOf[T](dst, r), n), slice[T](rowOf[T](src, r), n)
+		for i, v := range in {
+			total := totals[i]
+			if op == prim.CumProd {
+				total *= Wide(v)
+			} else {
+				total += Wide(v)
+			}
+			totals[i], out[i] = total, T(total)
+		}
+	}
+}
+
+func cumSum[T, Wide number](out, in unsafe.Pointer, n, outStep, inStep int) {
+	var total Wide
+	for i := range n {
+		total += Wide(*element[T](in, i*inStep))
+		*element[T](out, i*outStep) = T(total)
+	}
+}
+
+func cumProd[T, Wide number](out, in unsafe.Pointer, n, outStep, inStep int) {
+	total := Wide(1)
+	for i := range n {
+		total *= Wide(*element[T](in, i*inStep))
+		*element[T](out, i*outStep) = T(total)
+	}
+}
+
+// logCumSumExp keeps the largest value so far, and the sum of the exponentials of the others
+// relative to it.
+func logCumSumExp[T number](out, in unsafe.Pointer, n, outStep, inStep int) {
+	peak, rest := math.Inf(-1), 0.0
+	for i := range n {
+		switch v := float64(*element[T](in, i*inStep)); {
+		case v == peak: // the difference of two infinities would be NaN
+			rest++
+		case v > peak:
+			peak, rest = v, (rest+1)*math.Exp(peak-v)
+		default:
+			rest += math.Exp(v - peak)
+		}
+		if rest < 1 {
+			*element[T](out, i*outStep) = T(peak + math.Log1p(rest))
+		} else {
+			*element[T](out, i*outStep) = T(peak + math.Log(1+rest)) // which is faster
+		}
+	}
+}
+
+func (laneLoopsFor[T, Wide]) argScan(op prim.ReduceOp, dst, src prim.View, dim int) {
+	length, outStep, inStep := src.Shape[dim], dst.Strides[dim], src.Strides[dim]
+	lanes(dim, dst.Layout, src.Layout).each(length, func(at offsets) {
+		runningExtremes[T](op, address(dst, at[0]), address(src, at[1]), length, outStep, inStep)
+	})
+}
+
+func runningExtremes[T number](op prim.ReduceOp, out, in unsafe.Pointer, n, outStep, inStep int) {
+	best, extreme := 0, *(*T)(in)
+	for i := range n {
+		v := *element[T](in, i*inStep)
+		if op == prim.Max && v >= extreme || op == prim.Min && v <= extreme || isNaN(v) {
+			best, extreme = i, v
+		}
+		*element[int64](out, i*outStep) = int64(best)
+	}
+}
