@@ -25,18 +25,18 @@ func (c backend) ArgScan(op prim.ReduceOp, dst, src prim.View, dim int) {
 	c.alongLanes(dst, src, func(l laneLoops, src prim.View) { l.argScan(op, dst, src, dim) })
 }
 
-// sideBySide is how many lanes that are neighbours in memory take their steps together.
-const sideBySide = 128
+// mostColumns is how many lanes that are neighbours in memory take their steps together.
+const mostColumns = 128
 
 func (laneLoopsFor[T, Wide]) scan(op prim.ScanOp, dst, src prim.View, dim int) {
 	g, length := lanes(dim, dst.Layout, src.Layout), src.Shape[dim]
 	outStep, inStep := dst.Strides[dim], src.Strides[dim]
 	if op != prim.LogCumSumExp && g.step(0) == 1 && g.step(1) == 1 {
-		g.eachRow(length, sideBySide, func(at offsets, n int) {
-			for i := 0; i < n; i += sideBySide {
+		g.eachRow(length, mostColumns, func(at offsets, n int) {
+			for i := 0; i < n; i += mostColumns {
 				out := sheet{address(dst, at[0]+i), outStep, 1}
 				in := sheet{address(src, at[1]+i), inStep, 1}
-				scanColumns[T, Wide](op, out, in, length, min(sideBySide, n-i))
+				scanColumns[T, Wide](op, out, in, length, min(mostColumns, n-i))
 			}
 		})
 		return
@@ -50,7 +50,7 @@ func (laneLoopsFor[T, Wide]) scan(op prim.ScanOp, dst, src prim.View, dim int) {
 }
 
 func scanColumns[T, Wide number](op prim.ScanOp, dst, src sheet, rows, n int) {
-	var room [sideBySide]Wide
+	var room [mostColumns]Wide
 	totals := room[:n]
 	if op == prim.CumProd {
 		fill(totals, 1)

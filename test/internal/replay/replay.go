@@ -72,6 +72,7 @@ var bindings = func() map[string]binding {
 		networkOps, imageOps, embeddingOps, lossOps, autogradOps, layerOps, optimizerOps,
 		complexOps, fourierOps, linalgOps,
 		factoryOps,
+		selectingOps, rankingOps,
 	} {
 		maps.Copy(all, family)
 	}
