@@ -309,7 +309,7 @@ func expectLikeFloat64(t *testing.T, what string, dtype tensor.DType, got, want 
 	storesScalar := strings.Contains(name, "Fill") ||
 		strings.Contains(name, "Full") || name == "PadValue" ||
 		name == "Factory.Arange" || name == "Factory.Linspace"
-	takesTensors := strings.Count(what, "[") > 1
+	takesTensors := strings.Count(what, "[") > 1 || name == "Diff"
 	tolerance := map[tensor.DType]float64{tensor.Float16: 4e-3, tensor.BFloat16: 3e-2}[dtype] + 1e-5
 	if len(got) != len(want) {
 		t.Fatalf("%s gives %d tensors, but %d in float64", what, len(got), len(want))

@@ -9,7 +9,7 @@ import (
 func TestSixteenByteElementsMoveWhole(t *testing.T) {
 	src, dst := []complex128{1 + 2i, 3 + 4i, 5 + 6i, 7 + 8i}, make([]complex128, 4)
 	to, from, words := pointer(dst), pointer(src), wordsOf(16)
-	row := indexedRow{positions: []int64{1, 2, 3, 0}, n: 4, step: 1, indexStep: 1, stride: 1}
+	index := sheet{pointer([]int64{1, 2, 3, 0}), 0, 1}
 	expect := func(name string, places ...int) {
 		var want []complex128
 		for _, place := range places {
@@ -25,9 +25,9 @@ func TestSixteenByteElementsMoveWhole(t *testing.T) {
 	expect("a strided move", 1, 0, 3, 0)
 	words.transpose(2, 2, to, 2, from, 2)
 	expect("transpose", 0, 2, 1, 3)
-	words.gather(to, from, row)
+	words.gather(lookup{sheet{to, 0, 1}, sheet{from, 0, 0}, index, 1, 4, 1})
 	expect("gather", 1, 2, 3, 0)
-	words.scatter(to, from, row)
+	words.scatter(lookup{sheet{from, 0, 1}, sheet{to, 0, 0}, index, 1, 4, 1})
 	expect("scatter", 3, 0, 1, 2)
 	words.where(4, to, pointer([]bool{true, false, false, true}), from, to)
 	expect("where", 0, 0, 1, 3)

@@ -24,9 +24,9 @@ op("nansum", reduction(torch.nansum))
 op("nanmean", reduction(torch.nanmean))
 op("count_nonzero", lambda input, dim=None: torch.count_nonzero(input, dim))
 op("unique", lambda input, sorted=True, return_inverse=False, return_counts=False, dim=None:
-   listed(torch.unique(input, sorted, return_inverse, return_counts, dim)))
+   listed(torch.unique(input, sorted, return_inverse=return_inverse, return_counts=return_counts, dim=dim)))
 op("unique_consecutive", lambda input, return_inverse=False, return_counts=False, dim=None:
-   listed(torch.unique_consecutive(input, return_inverse, return_counts, dim)))
+   listed(torch.unique_consecutive(input, return_inverse=return_inverse, return_counts=return_counts, dim=dim)))
 op("bincount", lambda input, weights=None, minlength=0: torch.bincount(input, weights, minlength), also_in=(torch.int64, torch.uint8))
 op("histc", lambda input, bins=100, min=0, max=0: torch.histc(input, bins, min, max))
 op("searchsorted", lambda input, values, out_int32=False, right=False, side=None, sorter=None:

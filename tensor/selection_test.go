@@ -1,0 +1,50 @@
+package tensor_test
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/strut/strut/grad"
+	"github.com/strut/strut/tensor"
+)
+
+func init() {
+	maps.Copy(hints, map[string][]hint{
+		"ScatterReduce":      {operand.of(3, 2), index.of(2, 2), operand.of(2, 3)},
+		"IndexCopy":          {operand.of(2, 2), index.of(2), operand.of(2, 2)},
+		"IndexCopyInPlace":   {operand.of(2, 2), index.of(2), operand.of(2, 2)},
+		"Index":              {operand.of(2, 2, 2), index.of(2), mask.of(2)},
+		"IndexPut":           {operand.of(2, 2, 2), operand.of(2), index.of(2)},
+		"IndexPutAdd":        {operand.of(2, 2, 2), operand.of(2), index.of(2)},
+		"IndexPutInPlace":    {operand.of(2, 2, 2), operand.of(2), mask.of(2, 2)},
+		"IndexPutAddInPlace": {operand.of(2, 2, 2), operand.of(2), index.of(2)},
+		"MaskedScatter":      {operand.of(2, 2), mask.of(2), operand.of(5)},
+		"Bincount":           {index.of(5)},
+		"BincountWeighted":   {index.of(5), operand.of(5)},
+	})
+}
+
+// PyTorch would count the excluded zero as a tie, and give the message half of its gradient.
+func TestAnExcludedValueTakesNoShareOfATie(t *testing.T) {
+	to := tensor.FromSlice([]int64{0, 0})
+	options := tensor.ScatterOptions{Mode: tensor.ScatterMax, ExcludeSelf: true}
+	messages := tensor.FromSlice([]float32{0, -1}).RequireGrad()
+	if err := grad.Backward(tensor.Zeros(1).ScatterReduce(0, to, messages, options).Sum()); err != nil {
+		t.Fatal(err)
+	}
+	if got := tensor.ToSlice[float32](messages.Grad()); !slices.Equal(got, []float32{1, 0}) {
+		t.Errorf("the gradient is %v", got)
+	}
+}
+
+// A loader that resumes from a checkpoint shuffles again, so the order must never change.
+func TestRandPermIsTheOrderOfItsRandomKeys(t *testing.T) {
+	const n = 5000
+	drawing := func() tensor.Factory { return tensor.Factory{Generator: tensor.NewGenerator(7)} }
+	keys := drawing().RandInt(math.MaxInt, n).Gather(0, drawing().RandPerm(n))
+	if !slices.IsSorted(tensor.ToSlice[int64](keys)) {
+		t.Error("the permutation does not sort the keys")
+	}
+}
