@@ -10,7 +10,7 @@ import (
 
 // newView returns a view of t's storage that has no step of its own recorded yet.
 func (t *Tensor) newView(l *prim.Layout) *Tensor {
-	t.operand() // a released tensor has no views either
+	t.present().NeedReadable() // a released tensor has no views either
 	return (*Tensor)(t.core().NewView(l, t.core().Mode()))
 }
 

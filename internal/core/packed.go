@@ -33,6 +33,15 @@ type packedForm struct {
 	packer prim.WeightPacker
 }
 
+// NeedReadable makes the checks of View, but leaves a packed weight as it is.
+func (t *Tensor) NeedReadable() {
+	if t.storage.noted().packing.Load() == nil {
+		t.View()
+	} else {
+		t.checkRead()
+	}
+}
+
 // Weight is View for a product that can take t as packer rearranges it.
 func (t *Tensor) Weight(packer prim.WeightPacker) prim.Weight {
 	s := t.storage
