@@ -74,15 +74,23 @@ func (c backend) ConvThen(
 }
 
 func (c backend) MatMulThen(dst, a, b, bias prim.View, then prim.Epilogue) {
-	// The product would add a residual first, and so round differently.
-	if then.Activates && !then.Residual.Present() && a.Numel > 0 && !areSmall(dst, a, b) {
-		p := product(dst, a, b, bias, prim.Overwrite, 0)
-		p.Activation = float32Loops.unaries[then.Activation]
-		p.Run()
+	if a.Numel == 0 || areSmall(dst, a, b) {
+		c.MatMul(dst, a, b, bias, prim.Overwrite)
+		c.applyInPlace(dst, then)
 		return
 	}
-	c.MatMul(dst, a, b, bias, prim.Overwrite)
-	c.applyInPlace(dst, then)
+	p := product(dst, a, b, bias, prim.Overwrite, 0)
+	if p.Activation = activationOf(then); then.Residual.Present() {
+		p.Residual = operand(then.Residual, 0)
+	}
+	p.Run()
+}
+
+func activationOf(e prim.Epilogue) func(dst, x []float32) {
+	if !e.Activates {
+		return nil
+	}
+	return float32Loops.unaries[e.Activation]
 }
 
 func (backend) LinearBlocksThen(dst, x prim.View, weight prim.Blocks, bias prim.View, then prim.Epilogue) {

@@ -41,17 +41,25 @@ func Chunks(n, grain int) int {
 // A job is one running call of For. Jobs are reused, so a worker may read the plain fields only
 // while it holds a chunk.
 type job struct {
-	reserved  atomic.Bool
+	// Idle workers poll unstarted, so any other write to its cache line would have to win it back.
 	unstarted atomic.Uint64 // the chunks [low half, high half)
-	pending   atomic.Int64  // chunks not yet finished
-	panicked  atomic.Pointer[any]
-	finished  chan struct{} // signalled when a worker ends the last chunk
+	_         [linePair - 8]byte
 
+	pending  atomic.Int64 // chunks not yet finished, plus callerSleeps
+	panicked atomic.Pointer[any]
+	finished chan struct{} // wakes a caller that sleeps
 	n, grain int
 	body     func(lo, hi int)
+	_        [linePair - 48]byte
 
-	_ [64]byte // keeps neighbours off each other's cache lines
+	reserved atomic.Bool
+	_        [linePair - 4]byte
 }
+
+const (
+	linePair     = 128 // bytes that a processor fetches together
+	callerSleeps = 1 << 40
+)
 
 var jobs [32]job
 
@@ -78,17 +86,18 @@ func (j *job) share(chunks, procs int) {
 	j.unstarted.Store(uint64(chunks)<<32 | 1) // The caller keeps the first, or quick workers could leave it idle.
 	j.wakeWorkers(chunks-1, procs)
 
-	endedLast := j.run(0)
-	for chunk, ok := j.takeFirst(); ok; chunk, ok = j.takeFirst() {
-		endedLast = j.run(chunk)
+	for chunk, ok := 0, true; ok; chunk, ok = j.takeFirst() {
+		j.run(chunk)
 	}
-	if !endedLast {
-		spinUntil(func() bool { return len(j.finished) > 0 })
+	done := spinUntil(func() bool { return j.pending.Load() == 0 })
+	if !done && j.pending.Add(callerSleeps) != callerSleeps {
 		<-j.finished
 	}
 
-	panicked := j.panicked.Swap(nil)
-	j.body = nil
+	panicked := j.panicked.Load()
+	if j.body = nil; panicked != nil {
+		j.panicked.Store(nil)
+	}
 	j.reserved.Store(false)
 	if panicked != nil {
 		panic(*panicked)
@@ -123,18 +132,19 @@ func (j *job) takeLast() (chunk int, ok bool) {
 
 func isEmpty(span uint64) bool { return uint32(span) == uint32(span>>32) }
 
-// run does one chunk and reports whether it was the last to end.
-func (j *job) run(chunk int) (last bool) {
+// run does one chunk.
+func (j *job) run(chunk int) {
 	defer func() {
 		if r := recover(); r != nil {
 			value := r // only a panic pays for the allocation
 			j.panicked.CompareAndSwap(nil, &value)
 		}
-		last = j.pending.Add(-1) == 0
+		if j.pending.Add(-1) == callerSleeps {
+			j.finished <- struct{}{}
+		}
 	}()
 	if j.panicked.Load() == nil {
 		lo := chunk * j.grain
 		j.body(lo, lo+min(j.grain, j.n-lo))
 	}
-	return
 }

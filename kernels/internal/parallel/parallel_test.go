@@ -126,3 +126,13 @@ func TestScratchIsSizedAndAligned(t *testing.T) {
 		s.Return()
 	}
 }
+
+// BenchmarkHandOver is what it costs to share two chunks of a microsecond each.
+func BenchmarkHandOver(b *testing.B) {
+	for b.Loop() {
+		For(2, 1, func(_, _ int) {
+			for began := time.Now(); time.Since(began) < time.Microsecond; {
+			}
+		})
+	}
+}

@@ -85,9 +85,7 @@ func (w *worker) serve() {
 			continue
 		}
 		for chunk, ok := j.takeLast(); ok; chunk, ok = j.takeLast() {
-			if j.run(chunk) {
-				j.finished <- struct{}{}
-			}
+			j.run(chunk)
 		}
 	}
 }
@@ -120,7 +118,7 @@ func spinUntil(ready func() bool) bool {
 	}
 	start := time.Now()
 	for {
-		for range 256 {
+		for range 1024 {
 			if ready() {
 				return true
 			}
