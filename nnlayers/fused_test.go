@@ -60,8 +60,9 @@ func wantSameBits(t *testing.T, what string, got, want *tensor.Tensor) {
 }
 
 var servedModels = map[string]func() servedModel{
-	"winograd": func() servedModel { return servedConv(nnlayers.Padding(1)) },
-	"direct":   func() servedModel { return servedConv(nnlayers.Stride(2)) },
+	"winograd":   func() servedModel { return servedConv(nnlayers.Padding(1)) },
+	"reflecting": func() servedModel { return servedConv(nnlayers.Padding(1), nnlayers.PaddingMode(tensor.PadReflect)) },
+	"direct":     func() servedModel { return servedConv(nnlayers.Stride(2)) },
 }
 
 func TestPackedWeightIsNeverStale(t *testing.T) {
@@ -155,14 +156,12 @@ func TestFusedNormThatTrainsUsesTheBatch(t *testing.T) {
 
 func TestLinearThenHasTheBitsOfSeparateLayers(t *testing.T) {
 	activations := []nnlayers.Layer{nil, nnlayers.NewGELU(), nnlayers.NewMish(), nnlayers.NewPReLU(1)}
-	for _, encoding := range []tensor.Encoding{tensor.Dense, tensor.Q8_0, tensor.Int8Rows} {
+	for _, encoding := range []tensor.Encoding{tensor.Dense, tensor.Q8_0, tensor.Int8Rows, tensor.BF16} {
 		linear := nnlayers.NewLinear(640, 50)
-		if encoding != tensor.Dense {
-			expect.Must(module.Quantize(linear, encoding))
-		}
+		linear.Weight = grad.NewParameter(linear.Weight.Stored().Detach().Clone().Quantize(encoding))
 		for i, rows := range []int{1, 3, 16, 16, 200, 200, 7, 1} {
 			x, then := tensor.Randn(rows, 640), nnlayers.Then{Activation: activations[(i+i/4)%4]}
-			if i%3 == 1 {
+			if i%2 == 1 {
 				then.Residual = tensor.Randn(50, rows).T()
 			}
 			forward := func(x *tensor.Tensor) *tensor.Tensor { return linear.ForwardThen(x, then) }

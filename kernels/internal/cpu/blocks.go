@@ -44,21 +44,34 @@ func (backend) MultipliesBlocks(encoding prim.Encoding, rows int) bool {
 }
 
 func (c backend) LinearBlocks(dst, x prim.View, weight prim.Blocks, bias prim.View) {
+	c.LinearBlocksThen(dst, x, weight, bias, prim.Epilogue{})
+}
+
+func (c backend) LinearBlocksThen(
+	dst, x prim.View, weight prim.Blocks, bias prim.View, then prim.Epilogue,
+) {
 	in := x.Shape[len(x.Shape)-1]
 	if floats, ok := weight.Floats(); ok {
-		rows := x.Numel / in
-		c.MatMul(oneMatrix(dst, rows, floats.Shape[0]), oneMatrix(x, rows, in),
-			prim.Transposed(oneMatrix(floats, floats.Shape[0], in)), bias, prim.Overwrite)
+		rows, out := x.Numel/in, floats.Shape[0]
+		if then.Residual.Present() {
+			then.Residual = oneMatrix(then.Residual, rows, out)
+		}
+		c.MatMulThen(oneMatrix(dst, rows, out), oneMatrix(x, rows, in),
+			prim.Transposed(oneMatrix(floats, out, in)), bias, then)
 		return
 	}
-	l := quant.Linear{
-		Out: elements[float32](dst), X: elements[float32](x),
-		Weight: quantized(weight, in),
+	quant.Linear{
+		Out: elements[float32](dst), X: elements[float32](x), Weight: quantized(weight, in),
+		Bias: floatsIfPresent(bias), Residual: floatsIfPresent(then.Residual),
+		Activation: activationOf(then),
+	}.Run()
+}
+
+func floatsIfPresent(v prim.View) []float32 {
+	if !v.Present() {
+		return nil
 	}
-	if bias.Present() {
-		l.Bias = elements[float32](bias)
-	}
-	l.Run()
+	return elements[float32](v)
 }
 
 // oneMatrix returns the contiguous v as a batch [1, rows, cols].

@@ -37,7 +37,7 @@ func measureHeap() {
 // exceeds reports whether bytes is over a share of the room.
 func exceeds(bytes int64, share float64) bool {
 	room := heap.room.Load()
-	return room > 0 && float64(bytes) > max(share*float64(room), 2*leastPatience)
+	return room > 0 && float64(bytes) > max(share*float64(room), 4*leastPatience)
 }
 
 // makeRoom hands the idle blocks to the collector if a new one would come near the limit.

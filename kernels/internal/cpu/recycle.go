@@ -18,7 +18,7 @@ import (
 
 const (
 	// leastPatience is the least that watched memory grows between two collections.
-	leastPatience = 32 << 20
+	leastPatience = 16 << 20
 	// A collection takes time in proportion to the memory with pointers in it. Allocating
 	// patienceFactor times that in between keeps it to a few hundredths of the arithmetic's time.
 	patienceFactor = 32

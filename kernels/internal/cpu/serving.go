@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 
 	"github.com/strut/strut/internal/prim"
-	"github.com/strut/strut/kernels/internal/quant"
 	"github.com/strut/strut/kernels/internal/vision"
 )
 
@@ -74,7 +73,7 @@ func (c backend) ConvThen(
 }
 
 func (c backend) MatMulThen(dst, a, b, bias prim.View, then prim.Epilogue) {
-	if a.Numel == 0 || areSmall(dst, a, b) {
+	if dst.Numel == 0 || a.Numel == 0 || areSmall(dst, a, b) {
 		c.MatMul(dst, a, b, bias, prim.Overwrite)
 		c.applyInPlace(dst, then)
 		return
@@ -91,24 +90,6 @@ func activationOf(e prim.Epilogue) func(dst, x []float32) {
 		return nil
 	}
 	return float32Loops.unaries[e.Activation]
-}
-
-func (backend) LinearBlocksThen(dst, x prim.View, weight prim.Blocks, bias prim.View, then prim.Epilogue) {
-	l := quant.Linear{
-		Out: elements[float32](dst), X: elements[float32](x), Weight: quantized(weight, x.Shape[len(x.Shape)-1]),
-		Bias: floatsIfPresent(bias), Residual: floatsIfPresent(then.Residual),
-	}
-	if then.Activates {
-		l.Activation = float32Loops.unaries[then.Activation]
-	}
-	l.Run()
-}
-
-func floatsIfPresent(v prim.View) []float32 {
-	if !v.Present() {
-		return nil
-	}
-	return elements[float32](v)
 }
 
 func (c backend) applyInPlace(y prim.View, e prim.Epilogue) {
