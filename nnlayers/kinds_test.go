@@ -74,11 +74,11 @@ func (k kind) forward(x *tensor.Tensor) *tensor.Tensor {
 	return result.(*tensor.Tensor)
 }
 
-func (k kind) clone() kind { return kind{module.Clone(k.layer), k.given} }
-
-func eachKind(t *testing.T, test func(t *testing.T, k kind)) {
-	for _, k := range everyKind() {
-		t.Run(reflect.TypeOf(k.layer).Elem().Name(), func(t *testing.T) { test(t, k) })
+// eachKind also hands test a twin, with the same weights and random streams.
+func eachKind(t *testing.T, test func(t *testing.T, k, twin kind)) {
+	twins := everyKind()
+	for i, k := range everyKind() {
+		t.Run(reflect.TypeOf(k.layer).Elem().Name(), func(t *testing.T) { test(t, k, twins[i]) })
 	}
 }
 
@@ -105,9 +105,9 @@ func TestEveryTypeWithAForwardIsAKind(t *testing.T) {
 }
 
 func TestEveryKindLetsItsInputAndOutputBeChanged(t *testing.T) {
-	eachKind(t, func(t *testing.T, k kind) {
+	eachKind(t, func(t *testing.T, k, twin kind) {
 		other := k.input().Flip(0)
-		want := k.clone().forward(other).AddScalar(1)
+		want := twin.forward(other).AddScalar(1)
 		stopInput, err := module.ChangeInput(k.layer, "", func(*tensor.Tensor) *tensor.Tensor { return other })
 		expect.NoError(t, err)
 		stopOutput, err := module.ChangeOutput(k.layer, "", func(y *tensor.Tensor) *tensor.Tensor {
@@ -121,9 +121,9 @@ func TestEveryKindLetsItsInputAndOutputBeChanged(t *testing.T) {
 }
 
 func TestEveryKindActsInInferAsInEvalMode(t *testing.T) {
-	eachKind(t, func(t *testing.T, k kind) {
+	eachKind(t, func(t *testing.T, k, _ kind) {
 		k.forward(k.input()) // moves any running statistics
-		evaluated := k.clone()
+		evaluated := kind{module.Clone(k.layer), k.given}
 		module.Eval(evaluated.layer)
 		wantClose(t, "the output", grad.Infer(k.forward, k.input()), evaluated.forward(k.input()))
 		wantSameState(t, k.layer, evaluated.layer)
@@ -131,8 +131,8 @@ func TestEveryKindActsInInferAsInEvalMode(t *testing.T) {
 }
 
 func TestEveryKindTrainsAlikeInACheckpoint(t *testing.T) {
-	eachKind(t, func(t *testing.T, k kind) {
-		x, plain := k.input().Clone(), k.clone()
+	eachKind(t, func(t *testing.T, k, plain kind) {
+		x := k.input().Clone()
 		if x.DType().IsFloat() {
 			x.RequireGrad()
 		}
@@ -149,7 +149,7 @@ func TestEveryKindTrainsAlikeInACheckpoint(t *testing.T) {
 }
 
 func TestEveryKindRunsUnderMixedPrecision(t *testing.T) {
-	eachKind(t, func(t *testing.T, k kind) {
+	eachKind(t, func(t *testing.T, k, _ kind) {
 		module.Eval(k.layer)
 		x := k.input().Clone()
 		if x.DType().IsFloat() {

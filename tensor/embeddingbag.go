@@ -36,8 +36,10 @@ func (t *Tensor) EmbeddingBag(ids *Tensor, o EmbeddingBagOptions) *Tensor {
 	t.checkBags(ids, o)
 	t = t.MarkedLike(ids)
 	taps, places := t.bagTaps(ids, o)
-	rows := t
-	if o.Weights != nil || t.DType().isHalf() { // then only the rows that are named are converted
+	rows, empty := t, len(taps.Sources) == 0
+	// Where the whole table would be converted, the rows that are named are looked up first.
+	convertsByRow := o.Mode != BagMax && t.Device() == CPU && t.Size(1) >= shortestConverted
+	if o.Weights != nil || !t.IsContiguous() || t.DType().isHalf() && !convertsByRow {
 		sources := make([]int64, len(taps.Sources))
 		for i, source := range taps.Sources {
 			sources[i] = int64(source)
@@ -48,7 +50,7 @@ func (t *Tensor) EmbeddingBag(ids *Tensor, o EmbeddingBagOptions) *Tensor {
 		rows = rows.Mul(o.Weights.Flatten(0, -1).IndexSelect(0, t.vector(places)).Unsqueeze(1))
 	}
 	bags := tapGrid{0, []*prim.Taps{taps}}
-	if o.Mode != BagMax || len(places) == 0 {
+	if o.Mode != BagMax || empty {
 		return rows.sumOfTaps(bags).To(t.DType())
 	}
 	largest, _ := rows.largestOfTaps(bags)
@@ -76,7 +78,7 @@ func (t *Tensor) checkBags(ids *Tensor, o EmbeddingBagOptions) {
 	}
 }
 
-// bagTaps returns the rows of t in each bag, and for each the place of its id.
+// bagTaps returns the rows of t in each bag, and with Weights the place of each one's id.
 func (t *Tensor) bagTaps(ids *Tensor, o EmbeddingBagOptions) (taps *prim.Taps, places []int64) {
 	count, padding := t.Size(0), -1
 	if o.PaddingIndex != nil {
@@ -84,21 +86,25 @@ func (t *Tensor) bagTaps(ids *Tensor, o EmbeddingBagOptions) (taps *prim.Taps, p
 	}
 	named, bounds := ToSlice[int64](ids.asIndex()), bagBounds(ids, o)
 	taps = &prim.Taps{Length: count, Step: 1, Sources: make([]int, 0, len(named))}
-	places = make([]int64, 0, len(named))
 	for bag, end := range bounds[1:] {
-		first := len(places)
+		first := len(taps.Sources)
 		for place := bounds[bag]; place < end; place++ {
-			if id := named[place]; id < 0 || id >= int64(count) {
+			id := named[place]
+			if id < 0 || id >= int64(count) {
 				check(prim.IndexError(id, count), t, ids)
-			} else if int(id) != padding {
-				taps.Sources, places = append(taps.Sources, int(id)), append(places, place)
+			}
+			if int(id) == padding {
+				continue
+			}
+			if taps.Sources = append(taps.Sources, int(id)); o.Weights != nil {
+				places = append(places, place)
 			}
 		}
 		scale := 1.0
 		if o.Mode == BagMean {
-			scale /= float64(max(len(places)-first, 1))
+			scale /= float64(max(len(taps.Sources)-first, 1))
 		}
-		taps.First, taps.End = append(taps.First, first), append(taps.End, len(places))
+		taps.First, taps.End = append(taps.First, first), append(taps.End, len(taps.Sources))
 		taps.Scales = append(taps.Scales, scale)
 	}
 	return taps, places

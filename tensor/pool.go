@@ -142,11 +142,16 @@ func (t *Tensor) poolWithIndices(axes []*prim.Taps) (values, indices *Tensor) {
 	return values, pooled(func(*Tensor, tapGrid) *Tensor { return at })
 }
 
+func (t *Tensor) poolWithoutIndices(axes []*prim.Taps) *Tensor {
+	return t.onBatch(len(axes), func(x *Tensor) *Tensor { return x.onSpatial(axes, (*Tensor).maxOfTaps) })
+}
+
 func (t *Tensor) maxPool(slides []slide) *Tensor {
 	kernel, ok := t.backend().(prim.MaxPoolKernels)
-	if !ok || t.DType() == Float64 || t.Numel() == 0 {
-		values, _ := t.poolWithIndices(tapsOf(slides))
-		return values
+	// That kernel wants the channels last. Only a derivative or an image repays moving them there.
+	repays := len(slides) == 2 || records(t)
+	if !ok || !repays || t.DType() == Float64 || t.Numel() == 0 {
+		return t.poolWithoutIndices(tapsOf(slides))
 	}
 	return t.onBatch(len(slides), func(x *Tensor) *Tensor {
 		return x.wide().maxPoolAsImages(kernel, slides).To(t.DType())

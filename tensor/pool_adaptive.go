@@ -56,8 +56,7 @@ func (t *Tensor) adaptiveMaxPool(size ...int) *Tensor {
 	axes, slides := t.adaptiveTaps(size), make([]slide, len(size))
 	for d, length := range t.spatial(len(size)) {
 		if length%size[d] != 0 {
-			values, _ := t.poolWithIndices(axes)
-			return values
+			return t.poolWithoutIndices(axes)
 		}
 		window := length / size[d]
 		slides[d] = slide{length: length, size: window, stride: window, dilation: 1, count: size[d]}

@@ -85,27 +85,40 @@ func (t *Tensor) alongTaps(kernel prim.TapKernels, g tapGrid, spread bool) *Tens
 		op, apply = "SpreadTaps", kernel.SpreadTaps
 		shape = g.shapeFrom(t.shape(), func(taps *prim.Taps) int { return taps.Length })
 	}
-	out := t.forTapKernels()
+	return t.throughTaps(g, shape, apply, !spread).finishWith(op, g.attributes(),
+		wrt(t, func(grad *Tensor, _ saved) *Tensor { return grad.alongTaps(kernel, g, !spread) }))
+}
+
+// shortestConverted is the shortest 16-bit row that SumTaps converts faster than a copy of all does.
+const shortestConverted = 32
+
+// throughTaps runs a kernel along each of the grid's dimensions, to get to shape, and records nothing.
+func (t *Tensor) throughTaps(
+	g tapGrid, shape []int, kernel func(dst, src prim.View, taps *prim.Taps), readsHalves bool,
+) *Tensor {
+	out, order, wide := t, g.cheapestOrder(t.shape(), shape), DType(t.DType().prim().Compute())
 	advance := func(next *Tensor) {
 		if out != t {
 			release(out)
 		}
 		out = next
 	}
-	for _, axis := range g.cheapestOrder(t.shape(), shape) {
-		next := result(out.DType(), rowMajor(out.shapeWith(axis, shape[axis])), t)
+	if !readsHalves || !t.IsContiguous() || product(t.shape()[order[0]+1:]) < shortestConverted {
+		out = t.forTapKernels()
+	}
+	for _, axis := range order {
+		next := result(wide, rowMajor(out.shapeWith(axis, shape[axis])), t)
 		if out.Numel() == 0 || next.Numel() == 0 {
 			next.filled(0)
 		} else {
-			apply(next.around(axis), out.around(axis), g.axes[axis-g.first])
+			kernel(next.around(axis), out.around(axis), g.axes[axis-g.first])
 		}
 		advance(next)
 	}
-	if t.DType().isHalf() {
+	if t.DType() != wide {
 		advance(out.copied(t.DType(), out.layout()))
 	}
-	return out.finishWith(op, g.attributes(),
-		wrt(t, func(grad *Tensor, _ saved) *Tensor { return grad.alongTaps(kernel, g, !spread) }))
+	return out
 }
 
 // cheapestOrder returns the grid's dimensions so that the last one, which is the slowest to go
@@ -146,6 +159,17 @@ func (t *Tensor) vector(indices []int64) *Tensor {
 func (t *Tensor) constantAlong(axis int, values []float64) *Tensor {
 	shape := append([]int{len(values)}, slices.Repeat([]int{1}, t.Rank()-1-axis)...)
 	return uploaded(values, shape, t).To(t.DType())
+}
+
+// maxOfTaps returns the values of largestOfTaps, for taps without Sources.
+func (t *Tensor) maxOfTaps(g tapGrid) *Tensor {
+	kernel, ok := t.backend().(prim.TapKernels)
+	if !ok || records(t) {
+		values, _ := t.largestOfTaps(g)
+		return values
+	}
+	shape := g.shapeFrom(t.shape(), (*prim.Taps).Count)
+	return t.throughTaps(g, shape, kernel.MaxTaps, false).finishWith("LargestTaps", g.attributes(), from(t))
 }
 
 // largestOfTaps returns each output's largest tap in t, or -Inf if it has none, and the row-major

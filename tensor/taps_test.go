@@ -2,21 +2,28 @@ package tensor
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/strut/strut/internal/prim"
 )
 
+func (s slide) weighted() *prim.Taps {
+	taps := s.taps()
+	taps.Scales = slices.Repeat([]float64{0.5}, s.count)
+	return taps
+}
+
 // The compositions are what other devices run. The kernels' paths depend on the last dimension.
 func TestTapKernelsEqualTheirCompositions(t *testing.T) {
 	f := Factory{DType: Float64, Generator: NewGenerator(1)}
-	dilated := slide{length: 5, size: 2, stride: 1, padding: 1, dilation: 6, count: 1}.taps() // all padding
-	dilated.Scales = []float64{1}
+	dilated := slide{length: 5, size: 2, stride: 1, padding: 1, dilation: 6, count: 1}.weighted() // all padding
 	for _, last := range []int{1, 3, 17, 1100} {
 		for _, axes := range [][]*prim.Taps{
 			{coveredTaps(5, 3), coveredTaps(4, 6)},
-			{resizing{5, 9, 5.0 / 9}.taps(InterpolateOptions{Mode: Bicubic}), coveredTaps(4, 1)},
+			{coveredTaps(5, 9), coveredTaps(4, 1)},
 			{dilated, coveredTaps(4, 2)},
+			{slide{5, 2, 1, 1, 2, 5}.weighted(), slide{4, 2, 1, 1, 2, 4}.weighted()},
 		} {
 			g, x := tapGrid{1, axes}, f.Randn(max(1, 140/last), 5, 4, last).Round()
 			sums := x.composedSumOfTaps(1, axes[0]).composedSumOfTaps(2, axes[1])
@@ -31,7 +38,7 @@ func TestTapKernelsEqualTheirCompositions(t *testing.T) {
 			x.At(0, 1, 2).Fill(math.Inf(-1))
 			values, places := x.largestOfTaps(g)
 			wantValues, wantPlaces := x.composedLargestOfTaps(g)
-			if !values.Equal(wantValues) || !places.Equal(wantPlaces) {
+			if !values.Equal(wantValues) || !x.maxOfTaps(g).Equal(values) || !places.Equal(wantPlaces) {
 				t.Errorf("the largest values differ for a last dimension of %d", last)
 			}
 		}

@@ -38,10 +38,12 @@ func (t *Taps) Weight(i, tap int) float64 {
 // TapKernels apply Taps along the middle dimension of contiguous operands that are not empty:
 // x [outer, taps.Length, inner] and y [outer, taps.Count(), inner], in Float32 or Float64.
 type TapKernels interface {
-	// SumTaps sets each y to the weighted sum of its taps.
+	// SumTaps sets each y to the weighted sum of its taps. Beside a Float32 y, x may have 16 bits.
 	SumTaps(y, x View, taps *Taps)
 	// SpreadTaps is the transpose of SumTaps: it sets x to the sum of what each y gives its taps.
 	SpreadTaps(x, y View, taps *Taps)
+	// MaxTaps is LargestTaps without the places, for taps without Sources.
+	MaxTaps(y, x View, taps *Taps)
 	// LargestTaps sets each y to its first largest tap, or to -Inf if it has none. NaN wins.
 	// yAt becomes the winner's position times stride, plus its xAt if that is present. Both are Int64.
 	LargestTaps(y, yAt, x, xAt View, taps *Taps, stride int)

@@ -151,7 +151,7 @@ func logLikelihoods(x, lengths *tensor.Tensor, labels [][]int64, blank int) *ten
 		stay := sums[step]
 		shifted := stay.PadValue(never, 2, 0)
 		move, skip := shifted.Narrow(1, 1, states), shifted.Narrow(1, 0, states).Add(l.maySkip)
-		sums = append(sums, tensor.Stack(0, stay, move, skip).LogSumExp(0).Add(here))
+		sums = append(sums, stay.LogAddExp(move).LogAddExp(skip).Add(here))
 	}
 	last := tensor.Stack(0, sums...).Gather(0, lengths.View(1, -1, 1).Expand(1, -1, states))
 	return last.Squeeze(0).Add(l.mayEnd).LogSumExp(1)

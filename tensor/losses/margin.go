@@ -1,6 +1,8 @@
 package losses
 
 import (
+	"math"
+
 	"github.com/strut/strut/tensor"
 	"github.com/strut/strut/tensor/internal/op"
 )
@@ -59,9 +61,10 @@ func MultiLabelMargin(scores, target *tensor.Tensor, reduction tensor.Reduction)
 	listed = listed.Narrow(-1, 0, longest)
 	own := target.To(tensor.Int64).Narrow(-1, 0, longest).MaskedFill(listed.LogicalNot(), 0)
 	counts := listed.To(x.DType())
-	others := x.Factory().Zeros(x.Shape()...).ScatterAdd(-1, own, counts).EqScalar(0).To(x.DType())
-	hinges := x.Unsqueeze(-2).Sub(x.Gather(-1, own).SubScalar(1).Unsqueeze(-1)).ReLU()
-	terms := hinges.Mul(others.Unsqueeze(-2)).Mean(-1).Mul(counts).Sum(-1)
+	isOwn := x.Factory().Zeros(x.Shape()...).ScatterAdd(-1, own, counts).GtScalar(0)
+	others := x.MaskedFill(isOwn, math.Inf(-1)).Unsqueeze(-2)
+	hinges := others.Sub(x.Gather(-1, own).SubScalar(1).Unsqueeze(-1)).ReLUInPlace()
+	terms := hinges.Sum(-1).Mul(counts).Sum(-1).DivScalar(float64(x.Size(-1)))
 	return reduced(terms, reduction, scores)
 }
 

@@ -120,16 +120,14 @@ func AffineGrid(theta *tensor.Tensor, size []int, o SampleOptions) *tensor.Tenso
 	}
 	wide := op.Wide(theta)
 	grid := wide.Select(2, dims)
-	for d, count := range size {
+	for d, count := range slices.Backward(size) { // the grid is [batch, the later points · dims]
 		end := 1 - 1/float64(count)
 		if o.AlignCorners && count > 1 {
 			end = 1
 		}
-		terms := wide.Select(2, dims-1-d).Unsqueeze(-1).Mul(wide.Factory().Linspace(-end, end, count))
-		for range d {
-			terms = terms.Unsqueeze(2)
-		}
-		grid = grid.Unsqueeze(-1).Add(terms)
+		slopes := wide.Select(2, dims-1-d).Repeat(1, grid.Size(1)/dims).Unsqueeze(1)
+		steps := wide.Factory().Linspace(-end, end, count).Unsqueeze(1)
+		grid = steps.Mul(slopes).AddInPlace(grid.Unsqueeze(1)).Flatten(1, 2)
 	}
-	return op.NarrowedLike(grid.MoveDim(1, -1).Contiguous(), theta)
+	return op.NarrowedLike(grid.Unflatten(1, append(slices.Clone(size), dims)...), theta)
 }

@@ -83,10 +83,7 @@ func (s *sampler[T]) locateAlong(d int, coordinates []T, count int) {
 	for _, later := range s.sizes[d+1:] {
 		stride *= later
 	}
-	scale, middle := T(size)/2, T(size-1)/2
-	if s.AlignCorners {
-		scale = middle
-	}
+	scale, middle := s.scalingOf(d).scale, s.scalingOf(d).middle
 	// A tap outside the image reads the nearest pixel with no weight, so a NaN coordinate shows.
 	set := func(tap *axisTap[T], p, pixel int, weight, slope T) {
 		if uint(pixel) >= uint(size) {
@@ -166,7 +163,13 @@ func sample[T constraints.Float](s prim.Sampling, y prim.View) {
 		for task := lo; task < hi; task++ {
 			image, first := task/blocks, task%blocks*pointBlock
 			count := min(pointBlock, points-first)
-			located.locate(grid[(image*points+first)*dims:], count)
+			block := grid[(image*points+first)*dims:][:count*dims]
+			if located.goesByPoint() {
+				images := x[image*channels*area:][:channels*area]
+				located.readByPoint(out[image*channels*points+first:], images, block, points)
+				continue
+			}
+			located.locate(block, count)
 			for plane := image * channels; plane < (image+1)*channels; plane++ {
 				readCorners(out[plane*points+first:][:count], x[plane*area:][:area], located.corners)
 			}
@@ -204,6 +207,16 @@ func sampleGrad[T constraints.Float](s prim.Sampling, dx, dGrid, dy prim.View) {
 			clear(elements[T](dx)[lo*channels*area : hi*channels*area])
 		}
 		for image := lo; image < hi; image++ {
+			if located.goesByPoint() {
+				part := func(v prim.View) []T {
+					if !v.Present() {
+						return nil
+					}
+					return elements[T](v)[image*v.Numel/v.Shape[0]:][:v.Numel/v.Shape[0]]
+				}
+				located.gradientsByPoint(part(dx), part(dGrid), part(dy), part(s.X), part(s.Grid))
+				continue
+			}
 			for first := 0; first < points; first += pointBlock {
 				count, at := min(pointBlock, points-first), (image*points+first)*dims
 				located.locate(grid[at:], count)

@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"math"
-
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
 	"github.com/strut/strut/kernels/internal/simd"
@@ -20,11 +18,31 @@ const (
 )
 
 func (c backend) SumTaps(y, x prim.View, taps *prim.Taps) {
-	if x.DType == prim.Float32 {
+	switch x.DType {
+	case prim.Float32:
 		inLongRows(c, y, x, taps, sumRows[float32])
-	} else {
+	case prim.Float64:
 		inLongRows(c, y, x, taps, sumRows[float64])
+	default:
+		sumHalfRows(y, x, taps)
 	}
+}
+
+// sumHalfRows converts only the rows that are read, which may be few of a large table.
+func sumHalfRows(y, x prim.View, taps *prim.Taps) {
+	count, inner, sums := taps.Count(), y.Shape[2], elements[float32](y)
+	parallel.For(y.Shape[0]*count, costlyGrain/inner, func(lo, hi int) {
+		scratch, wide := borrow[float32](inner)
+		defer scratch.Return()
+		for row := lo; row < hi; row++ {
+			sum, matrix, i := sums[row*inner:][:inner], row/count*taps.Length, row%count
+			clear(sum)
+			for tap := taps.First[i]; tap < taps.End[i]; tap += taps.Step {
+				widen(wide, x.DType, address(x, (matrix+taps.Source(tap))*inner))
+				simd.Axpy(sum, wide, float32(taps.Weight(i, tap)))
+			}
+		}
+	})
 }
 
 func (c backend) SpreadTaps(x, y prim.View, taps *prim.Taps) {
@@ -98,57 +116,4 @@ func inLongRows[T any](c backend, dst, src prim.View, taps *prim.Taps, loop tapL
 		c.Free(from.Memory)
 		c.Free(to.Memory)
 	})
-}
-
-func (backend) LargestTaps(y, yAt, x, xAt prim.View, taps *prim.Taps, stride int) {
-	if x.DType == prim.Float32 {
-		largestTaps[float32](y, yAt, x, xAt, taps, stride)
-	} else {
-		largestTaps[float64](y, yAt, x, xAt, taps, stride)
-	}
-}
-
-func largestTaps[T simd.Float](y, yAt, x, xAt prim.View, taps *prim.Taps, stride int) {
-	count, inner := taps.Count(), x.Shape[2]
-	values, places, inputs := elements[T](y), elements[int64](yAt), elements[T](x)
-	var earlier []int64
-	if xAt.Present() {
-		earlier = elements[int64](xAt)
-	}
-	parallel.For(x.Shape[0]*count, costlyGrain/inner, func(lo, hi int) {
-		matrix, i := lo/count*taps.Length*inner, lo%count
-		for row := lo; row < hi; row++ {
-			for column := range inner {
-				out, in := row*inner+column, matrix+column
-				largest, source := firstLargest(inputs[in:], inner, taps, i)
-				values[out], places[out] = T(largest), int64(source*stride)
-				if earlier != nil {
-					places[out] += earlier[in+source*inner]
-				}
-			}
-			if i++; i == count {
-				matrix, i = matrix+taps.Length*inner, 0
-			}
-		}
-	})
-}
-
-// firstLargest keeps the best value as an integer, so that the compiler needs no branch for it.
-func firstLargest[T simd.Float](x []T, pitch int, taps *prim.Taps, i int) (float64, int) {
-	tap, end := taps.First[i], taps.End[i]
-	if tap >= end {
-		return math.Inf(-1), 0
-	}
-	best, winner := math.Float64bits(math.Inf(-1)), taps.Source(tap)
-	for ; tap < end; tap += taps.Step {
-		source := taps.Source(tap)
-		v := float64(x[source*pitch])
-		if math.IsNaN(v) {
-			return v, source
-		}
-		if bits := math.Float64bits(v); v > math.Float64frombits(best) {
-			best, winner = bits, source
-		}
-	}
-	return math.Float64frombits(best), winner
 }
