@@ -58,7 +58,17 @@ func (t *Tensor) NLLLoss(target *Tensor) *Tensor { return t.NLLLossWith(target, 
 // NLLLossWith is NLLLoss with options.
 func (t *Tensor) NLLLossWith(target *Tensor, o ClassLossOptions) *Tensor {
 	logProbabilities, classes := t.classRows(t.classAxis(o), target)
+	if o.Weight == nil && o.LabelSmoothing == 0 && o.ignoresNone(classes, logProbabilities.Size(1)) {
+		picked := logProbabilities.Gather(1, classes.Unsqueeze(1)).wide()
+		return picked.Neg().View(target.shape()...).reduced(o.Reduction).narrowedLike(t)
+	}
 	return o.reduce(o.losses(logProbabilities, classes), classes, target).narrowedLike(t)
+}
+
+// ignoresNone reports whether it is known, without waiting for a device, that every target counts.
+func (o ClassLossOptions) ignoresNone(classes *Tensor, count int) bool {
+	return o.ignored() < 0 && classes.Device() == CPU &&
+		classes.backend().Within(classes.operand(), 0, int64(count-1))
 }
 
 // classAxis checks the scores t against o, and returns their dimension of classes.
