@@ -102,9 +102,11 @@ func (t *Tensor) linear(weight, bias *Tensor) *Tensor {
 	if w.Strides[0] < w.Strides[1] { // give the gradient the weight's own order, which saves a copy
 		weightRule = func(g *Tensor, s saved) *Tensor { return outerProducts(s[0], saved{g}).T() }
 	}
-	return out.finish("Linear",
-		wrt(t, func(g *Tensor, s saved) *Tensor { return g.Linear(s[0].T(), nil) }, weight),
-		wrt(weight, weightRule, t), wrt(bias, passOn))
+	inputRule := func(g *Tensor, s saved) *Tensor { return g.Linear(s[0].T(), nil) }
+	if x := t.layout(); t.Rank() == 2 && x.Strides[0] == 1 && x.Strides[1] > 1 { // likewise
+		inputRule = func(g *Tensor, s saved) *Tensor { return s[0].T().Linear(g, nil).T() }
+	}
+	return out.finish("Linear", wrt(t, inputRule, weight), wrt(weight, weightRule, t), wrt(bias, passOn))
 }
 
 // linearSizes checks the shapes of Linear's operands.

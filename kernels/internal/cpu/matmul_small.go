@@ -14,7 +14,8 @@ func areSmall(dst, a, b prim.View) bool {
 	case !hasDenseRows(dst):
 		return false
 	case hasDenseRows(b) && !a.DType.IsHalf() && !b.DType.IsHalf():
-		return k*n <= mostInPlace && m*k*n <= taskProducts && (n > 1 || k < 16)
+		const longestColumn = 1 << 10 // a lone column of b leaves all lanes idle but one
+		return k*n <= mostInPlace && m*k*n <= taskProducts && (n > 1 || max(m, 4)*k <= longestColumn)
 	}
 	return dst.Shape[0] > 1 && m*k+k*n+m*n <= mostCopied
 }

@@ -7,32 +7,36 @@ const leastOuterCols = 128
 
 // multiplyOuter is for a depth of one. The time goes to writing C, which is fastest row by row.
 func (j *job) multiplyOuter() {
-	m, n := j.a.Rows, j.b.Cols
-	column, columnScratch := borrow(j.sums(), 1, m)
-	row, rowScratch := borrow(j.sums(), 1, n)
-	Copy(column, j.a.T())
-	Copy(row, j.b)
-	j.a, j.b, j.taskRows = column, row, ceilDiv(leastRead, n)
-	j.forEach(ceilDiv(m, j.taskRows), (*job).outerTask)
-	columnScratch.Return()
-	rowScratch.Return()
+	j.a = j.a.T()
+	for _, vector := range [...]*Operand{&j.a, &j.b} {
+		if !vector.plain(j.sums()) {
+			dense, scratch := borrow(j.sums(), 1, vector.Cols)
+			defer scratch.Return()
+			Copy(dense, *vector)
+			*vector = dense
+		}
+	}
+	j.taskCols = evenly(j.b.Cols, leastRead, 1)
+	j.taskRows = ceilDiv(leastRead, j.taskCols)
+	j.forEach(ceilDiv(j.a.Cols, j.taskRows)*ceilDiv(j.b.Cols, j.taskCols), (*job).outerTask)
 }
 
 func (j *job) outerTask(index int) {
-	out := j.out
-	out.narrow(index*j.taskRows, 0, j.taskRows, j.b.Cols)
-	column := j.a.Block(0, index*j.taskRows, 1, j.taskRows)
+	across := ceilDiv(j.b.Cols, j.taskCols)
+	out, i, col := j.out, index/across*j.taskRows, index%across*j.taskCols
+	out.narrow(i, col, j.taskRows, j.taskCols)
+	column, row := j.a.Block(0, i, 1, j.taskRows), j.b.Block(0, col, 1, j.taskCols)
 	multiply := scaleRows[float32]
 	if j.arithmetic == doubles {
 		multiply = scaleRows[float64]
 	}
 	if out.c.DType == j.sums() && !out.earlier.present() {
-		multiply(out.c, column.row(0), j.b.row(0))
+		multiply(out.c, column.row(0), row.row(0))
 		out.finish(out.c)
 		return
 	}
 	sums, scratch := borrow(j.sums(), out.c.Rows, out.c.Cols)
-	multiply(sums, column.row(0), j.b.row(0))
+	multiply(sums, column.row(0), row.row(0))
 	out.write(sums)
 	scratch.Return()
 }

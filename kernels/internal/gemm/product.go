@@ -105,6 +105,11 @@ func (j *job) multiply() {
 		j.multiplyBlocks()
 	case j.a.Cols == 1 && j.out.c.ColStride == 1 && j.b.Cols >= leastOuterCols:
 		j.multiplyOuter()
+	case j.a.Cols == 1 && j.out.c.RowStride == 1 && j.a.Rows >= leastOuterCols:
+		j.transpose()
+		j.multiplyOuter()
+	case j.a.Rows == 1 && j.b.Cols == 1:
+		j.multiplyInner()
 	case j.a.Rows <= j.b.Cols && suitsVectors(j.a.Rows, &j.b):
 		j.multiplyVectors()
 	case suitsVectors(j.b.Cols, new(j.a.T())):
