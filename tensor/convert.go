@@ -96,6 +96,15 @@ func (t *Tensor) narrowedLike(input *Tensor) *Tensor {
 	return t.To(input.DType())
 }
 
+// narrowedType returns the dtype that narrowedLike(t) gives to a result of t and others.
+func (t *Tensor) narrowedType(others ...*Tensor) DType {
+	var room [4]*Tensor
+	if _, mixed := meet(append(append(room[:0], t), others...)...).Precision(); mixed {
+		return t.DType().computed()
+	}
+	return t.DType()
+}
+
 // lower converts the operands of a matrix product to the dtype that mixed
 // precision asks for, if any, and checks that they then share a floating-point
 // dtype. Operands after the first may point to nil.

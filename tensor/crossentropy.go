@@ -48,7 +48,7 @@ func (t *Tensor) CrossEntropyWith(target *Tensor, o ClassLossOptions) *Tensor {
 		}
 		return o.reduce(losses, classes, target).narrowedLike(t)
 	}
-	return o.reduce(o.losses(logits.LogSoftmax(1), classes), classes, target).narrowedLike(t)
+	return o.reduce(o.losses(logits.wide().LogSoftmax(1), classes), classes, target).narrowedLike(t)
 }
 
 // NLLLoss is CrossEntropy for a t that holds log-probabilities, as from LogSoftmax,
@@ -92,7 +92,7 @@ func (t *Tensor) classRows(axis int, target *Tensor) (scores, classes *Tensor) {
 		failf([]*Tensor{t, target}, "the target needs shape %v, since the classes lie along dimension %d; "+
 			"flatten scores [batch, time, classes] and their target with Flatten(0, 1)", want, axis)
 	}
-	scores, classes = t.wide(), target.To(Int64)
+	scores, classes = t, target.To(Int64)
 	if t.Rank() != 2 {
 		scores, classes = scores.MoveDim(axis, -1).rows(), classes.Reshape(target.Numel())
 	}
@@ -102,11 +102,12 @@ func (t *Tensor) classRows(axis int, target *Tensor) (scores, classes *Tensor) {
 // losses returns the weighted loss of each row.
 func (o ClassLossOptions) losses(logProbabilities, classes *Tensor) *Tensor {
 	ignored := classes.EqScalar(float64(o.ignored()))
-	terms := logProbabilities.Gather(1, classes.MaskedFill(ignored, 0).Unsqueeze(1)).Squeeze(1)
+	terms := logProbabilities.Gather(1, classes.MaskedFill(ignored, 0).Unsqueeze(1)).Squeeze(1).wide()
 	if o.Weight != nil {
 		terms = terms.Mul(o.targetWeights(classes))
 	}
 	if o.LabelSmoothing > 0 {
+		logProbabilities = logProbabilities.wide()
 		if o.Weight != nil {
 			logProbabilities = logProbabilities.Mul(o.Weight)
 		}
@@ -162,8 +163,8 @@ func fusedCrossEntropy(
 			Ignore: int64(ignored), Smoothing: smoothing,
 		}
 	}
-	losses := result(logits.DType(), classes.layout().RowMajor(), logits, classes)
-	stats := result(logits.DType(), prim.RowMajor(classes.Numel(), 2), logits, classes)
+	losses := result(logits.DType().computed(), classes.layout().RowMajor(), logits, classes)
+	stats := result(losses.DType(), prim.RowMajor(classes.Numel(), 2), logits, classes)
 	check(kernel.CrossEntropy(describe(logits, classes, stats), losses.operand()), logits, classes)
 	fusion{
 		inputs:  []*Tensor{logits, classes},
@@ -177,7 +178,7 @@ func fusedCrossEntropy(
 		},
 		composition: func(inputs []*Tensor) []*Tensor {
 			unweighted := ClassLossOptions{IgnoreIndex: new(ignored), LabelSmoothing: smoothing}
-			return []*Tensor{unweighted.losses(inputs[0].LogSoftmax(1), inputs[1])}
+			return []*Tensor{unweighted.losses(inputs[0].wide().LogSoftmax(1), inputs[1])}
 		},
 	}.finish("CrossEntropy",
 		attributes{ints("ignore_index", ignored), numbers("label_smoothing", smoothing)}, losses)

@@ -34,22 +34,42 @@ func (p pointwise) with(numbers ...float64) pointwise {
 // values returns p of the inputs, computed in the precision of in and stored as dtype. It records
 // nothing.
 func (p pointwise) values(dtype, in DType, inputs ...*Tensor) *Tensor {
-	in = DType(in.prim().Compute())
+	in = in.computed()
 	kernel, ok := inputs[0].backend().(prim.FormulaKernels)
 	if !ok {
-		detached := make([]*Tensor, len(inputs))
-		for i, t := range inputs {
-			detached[i] = t.Detach()
-		}
-		return p.composed(in, detached...).To(dtype)
+		return p.unfused(in, inputs).To(dtype)
 	}
 	out := result(dtype, resultLayout(inputs...), inputs...)
+	kernel.Evaluate(out.operand(), p.call(in, out.shape(), inputs))
+	return out
+}
+
+// folded is reduce for p of one or two inputs, the first of which has the shape that is folded.
+// It computes and gives the dtype in.
+func (p pointwise) folded(op prim.ReduceOp, in DType, f folding, shape []int, inputs ...*Tensor) *Tensor {
+	kernel, ok := inputs[0].backend().(prim.FormulaKernels)
+	if !ok {
+		return p.unfused(in, inputs).reduce(op, f, shape)
+	}
+	out := result(in, prim.RowMajor(shape...), inputs...)
+	kernel.Fold(op, out.operand().With(prim.RowMajor(f.kept...)), p.call(in, inputs[0].shape(), inputs))
+	return out
+}
+
+func (p pointwise) call(in DType, shape []int, inputs []*Tensor) prim.FormulaCall {
 	call := prim.FormulaCall{Formula: p.formula, In: in.prim(), Numbers: p.numbers}
 	for i, t := range inputs {
-		call.Tensors[i] = t.operandAs(t.DType(), out.shape())
+		call.Tensors[i] = t.operandAs(t.DType(), shape)
 	}
-	kernel.Evaluate(out.operand(), call)
-	return out
+	return call
+}
+
+func (p pointwise) unfused(in DType, inputs []*Tensor) *Tensor {
+	detached := make([]*Tensor, len(inputs))
+	for i, t := range inputs {
+		detached[i] = t.Detach()
+	}
+	return p.composed(in, detached...)
 }
 
 // finish is the exit of an op whose result out is p's values.
@@ -80,14 +100,19 @@ func (p pointwise) rule(g *Tensor, s saved) *Tensor {
 	if s[1] == nil {
 		inputs, partials = inputs[:2], partials[:2]
 	}
-	dtype := DType(g.DType().prim().Compute())
+	dtype := g.DType().computed()
 	if records(inputs...) {
 		return p.composed(dtype, inputs...)
 	}
-	if s[0].Numel() == g.Numel() { // or else the terms of a sum must not be rounded one by one
-		dtype = s[0].DType()
+	if s[0].Numel() >= g.Numel() { // or else the terms of a sum must not be rounded one by one
+		dtype = gradientType(s[0].DType(), g)
 	}
 	return p.finish(p.values(dtype, g.DType(), inputs...), partials...)
+}
+
+// spreading is rule for the terms of a reduction, whose gradient has no folded dimensions.
+func (p pointwise) spreading(f folding) rule {
+	return func(g *Tensor, s saved) *Tensor { return p.rule(g.Reshape(f.kept...), s) }
 }
 
 // composed runs p's steps as ops in dtype.

@@ -31,15 +31,26 @@ func (t *Tensor) GroupNorm(groups int, weight, bias *Tensor, eps float64) *Tenso
 	t.needCoefficients("weight", weight, []int{channels})
 	t.needCoefficients("bias", bias, []int{channels})
 
-	rows := t.wide().Reshape(t.Size(0), groups, product(t.shape()[1:])/groups)
-	y := rowNorm{op: "GroupNorm", centered: true, eps: eps}.apply(rows, nil, nil).Reshape(t.shape()...)
+	n := rowNorm{op: "GroupNorm", centered: true, eps: eps}
+	x := t.Reshape(t.Size(0), groups, channels/groups, product(t.shape()[2:]))
+	const leastArea = 16 // below it, the kernel's call for each channel costs too much
+	if kernel, ok := fused[prim.GroupNormKernels](x); ok && x.Numel() > 0 && x.Size(3) >= leastArea {
+		return n.fuse(normKernel{kernel.GroupNorm, kernel.GroupNormGrad, 2, n.composedGroups},
+			x, weight, bias).Reshape(t.shape()...)
+	}
+	return n.composedGroups(x, weight, bias).Reshape(t.shape()...).narrowedLike(t)
+}
+
+// composedGroups takes x as [batch, groups, channels of a group, area].
+func (n rowNorm) composedGroups(x, weight, bias *Tensor) *Tensor {
+	y := n.apply(x.wide().Flatten(2, 3), nil, nil).Reshape(x.shape()...)
 	if weight != nil {
-		y = y.Mul(weight.alongChannelsOf(t))
+		y = y.Mul(weight.wide().Reshape(x.Size(1), x.Size(2), 1))
 	}
 	if bias != nil {
-		y = y.Add(bias.alongChannelsOf(t))
+		y = y.Add(bias.wide().Reshape(x.Size(1), x.Size(2), 1))
 	}
-	return y.narrowedLike(t)
+	return y
 }
 
 // A rowNorm normalizes along the last dimension.
@@ -60,26 +71,39 @@ func (n rowNorm) over(shape []int, t, weight, bias *Tensor) *Tensor {
 	t.needCoefficients("weight", weight, shape)
 	t.needCoefficients("bias", bias, shape)
 	if len(shape) == 1 {
-		return n.apply(t.wide(), weight.wide(), bias.wide()).narrowedLike(t)
+		return n.apply(t, weight, bias)
 	}
 	flat := func(c *Tensor) *Tensor {
 		if c == nil {
 			return nil
 		}
-		return c.wide().Flatten(-len(shape), -1)
+		return c.Flatten(-len(shape), -1)
 	}
-	return n.apply(flat(t), flat(weight), flat(bias)).Reshape(t.shape()...).narrowedLike(t)
+	return n.apply(flat(t), flat(weight), flat(bias)).Reshape(t.shape()...)
 }
 
 func (n rowNorm) apply(x, weight, bias *Tensor) *Tensor {
 	kernel, ok := fused[prim.NormKernels](x)
 	if !ok || x.Numel() == 0 {
-		return n.composed(x, weight, bias)
+		return n.composed(x, weight, bias).narrowedLike(x)
 	}
+	return n.fuse(normKernel{kernel.Norm, kernel.NormGrad, 1, n.composed}, x, weight, bias)
+}
+
+// A normKernel normalizes so many of the last dimensions, as its composition does.
+type normKernel struct {
+	forward     func(op prim.Norm, y prim.View)
+	backward    func(op prim.Norm, dx, dWeight, dBias, dy prim.View)
+	dims        int
+	composition func(x, weight, bias *Tensor) *Tensor
+}
+
+func (n rowNorm) fuse(kernel normKernel, x, weight, bias *Tensor) *Tensor {
 	x = x.Contiguous()
-	y := result(x.DType(), x.layout().RowMajor(), x, weight, bias)
-	stats := result(x.DType(), prim.RowMajor(x.Numel()/x.Size(-1), 2), y)
-	kernel.Norm(n.describe(x, weight, bias, stats), y.operand())
+	dtype, rows := x.narrowedType(weight, bias), product(x.shape()[:x.Rank()-kernel.dims])
+	y := result(dtype, x.layout().RowMajor(), x, weight, bias)
+	stats := result(dtype.computed(), prim.RowMajor(rows, 2), y)
+	kernel.forward(n.describe(x, weight, bias, stats), y.operand())
 	fusion{
 		inputs:  []*Tensor{x, weight, bias},
 		scratch: []*Tensor{stats},
@@ -92,12 +116,12 @@ func (n rowNorm) apply(x, weight, bias *Tensor) *Tensor {
 			}
 			x, weight, stats := s[0], s[1], s[3]
 			dx, dWeight, dBias := d[0], d[1], d[2]
-			kernel.NormGrad(n.describe(x, weight, nil, stats),
+			kernel.backward(n.describe(x, weight, nil, stats),
 				dx.operand(), dWeight.operand(), dBias.operand(), grads[0].contiguousOperand())
 			return d
 		},
 		composition: func(inputs []*Tensor) []*Tensor {
-			return []*Tensor{n.composed(inputs[0], inputs[1], inputs[2])}
+			return []*Tensor{kernel.composition(inputs[0], inputs[1], inputs[2]).To(dtype)}
 		},
 	}.finish(n.op, attributes{numbers("eps", n.eps)}, y)
 	return y
@@ -112,6 +136,7 @@ func (n rowNorm) describe(x, weight, bias, stats *Tensor) prim.Norm {
 }
 
 func (n rowNorm) composed(x, weight, bias *Tensor) *Tensor {
+	x, weight, bias = x.wide(), weight.wide(), bias.wide()
 	if n.centered {
 		x = x.Sub(x.MeanKeep(-1))
 	}

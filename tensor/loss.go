@@ -1,6 +1,10 @@
 package tensor
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/strut/strut/internal/prim"
+)
 
 // Reduction says how a loss folds its terms.
 type Reduction uint8
@@ -36,13 +40,52 @@ func (t *Tensor) reduced(r Reduction) *Tensor {
 // lossOperands checks a prediction and its target, and widens both. The shapes must
 // be equal: [n, 1] against [n] would broadcast to n² terms and train on nonsense.
 func (t *Tensor) lossOperands(target *Tensor) (x, y *Tensor) {
+	dtype := t.lossType(target)
+	return t.To(dtype), target.To(dtype)
+}
+
+// lossType is the check of lossOperands, and returns their dtype.
+func (t *Tensor) lossType(target *Tensor) DType {
 	t.needFloat()
+	target.needReal()
 	if !slices.Equal(t.shape(), target.shape()) {
 		failf([]*Tensor{t, target}, "the target needs the prediction's shape; "+
 			"Reshape it, or Expand it if it is to be repeated")
 	}
-	dtype := promote(t.DType(), target.DType())
-	return t.To(dtype).wide(), target.To(dtype).wide()
+	return promote(t.DType(), target.DType()).computed()
+}
+
+// A pointwiseLoss has a term for each prediction and its target. Each gradient is a function of g,
+// its own operand and the other one.
+type pointwiseLoss struct{ term, forPrediction, forTarget pointwise }
+
+// of adds up the terms as they are computed, unless they are to be returned.
+func (l pointwiseLoss) of(t, target *Tensor, reduction Reduction, numbers ...float64) *Tensor {
+	dtype, term := t.lossType(target), l.term.with(numbers...)
+	var out *Tensor
+	f := t.fold(nil)
+	if reduction == ReduceNone {
+		out = term.values(dtype, dtype, t, target)
+	} else {
+		out = term.folded(prim.Sum, dtype, f, nil, t, target)
+	}
+	out = term.finish(out, wrt(t, l.forPrediction.with(numbers...).rule, t, target),
+		wrt(target, l.forTarget.with(numbers...).rule, target, t))
+	switch reduction {
+	case ReduceMean:
+		out = out.DivScalar(float64(f.count))
+	case ReduceBatchMean:
+		out = out.DivScalar(float64(t.atLeastVector().Size(0)))
+	case ReduceSum, ReduceNone:
+	default:
+		t.failf("there is no reduction %d", reduction)
+	}
+	return out.asLoss(ReduceNone, t, target)
+}
+
+// symmetricLoss is a loss that stays the same if its operands change places.
+func symmetricLoss(term, gradient pointwise) pointwiseLoss {
+	return pointwiseLoss{term, gradient, gradient}
 }
 
 // asLoss reduces t, the terms computed from the lossOperands of prediction and target.
@@ -59,18 +102,24 @@ func (t *Tensor) MSELoss(target *Tensor) *Tensor { return t.MSELossWith(target, 
 
 // MSELossWith is MSELoss with another reduction.
 func (t *Tensor) MSELossWith(target *Tensor, reduction Reduction) *Tensor {
-	x, y := t.lossOperands(target)
-	return x.Sub(y).Square().asLoss(reduction, t, target)
+	return squaredError.of(t, target, reduction)
 }
+
+var squaredError = symmetricLoss(
+	define("MSELoss", 2, func(x, y term) term { return x.Sub(y).Square() }),
+	define("MSELossGrad", 3, func(g, x, y term) term { return x.Sub(y).MulScalar(2).Mul(g) }))
 
 // L1Loss returns the mean of |t - target|.
 func (t *Tensor) L1Loss(target *Tensor) *Tensor { return t.L1LossWith(target, ReduceMean) }
 
 // L1LossWith is L1Loss with another reduction.
 func (t *Tensor) L1LossWith(target *Tensor, reduction Reduction) *Tensor {
-	x, y := t.lossOperands(target)
-	return x.Sub(y).Abs().asLoss(reduction, t, target)
+	return absoluteError.of(t, target, reduction)
 }
+
+var absoluteError = symmetricLoss(
+	define("L1Loss", 2, func(x, y term) term { return x.Sub(y).Abs() }),
+	define("L1LossGrad", 3, func(g, x, y term) term { return x.Sub(y).Map(prim.Sign).Mul(g) }))
 
 // HuberLoss returns the mean of d²/2 where d = |t - target| is below delta, and
 // delta·(d - delta/2) elsewhere. PyTorch's default delta is 1.
@@ -83,19 +132,39 @@ func (t *Tensor) HuberLossWith(target *Tensor, delta float64, reduction Reductio
 	if !(delta > 0) {
 		t.failf("delta is %v, but must be positive", delta)
 	}
-	x, y := t.lossOperands(target)
-	miss := x.Sub(y)
-	slope := Where(miss.Abs().LtScalar(delta), miss, miss.Detach().Clamp(-delta, delta))
-	return slope.Mul(miss.Sub(slope.MulScalar(0.5))).asLoss(reduction, t, target)
+	return huber.of(t, target, reduction, -delta, delta)
 }
+
+var huber = symmetricLoss(
+	define("HuberLoss", 2, func(x, y, low, high term) term {
+		miss := x.Sub(y)
+		slope := clamped(miss, low, high)
+		return slope.Mul(miss.Sub(slope.MulScalar(0.5)))
+	}),
+	define("HuberLossGrad", 3, func(g, x, y, low, high term) term {
+		miss := x.Sub(y)
+		return miss.Le(low).Choose(low, high.Le(miss).Choose(high, miss)).Mul(g)
+	}))
 
 // KLDiv reduces target·(log(target) - t) for log-probabilities t and probabilities
 // target. A target of zero adds nothing, even where t is -Inf. ReduceBatchMean gives
 // the Kullback-Leibler divergence per sample.
 func (t *Tensor) KLDiv(target *Tensor, reduction Reduction) *Tensor {
-	x, y := t.lossOperands(target)
-	zero := y.EqScalar(0)
-	return y.Mul(y.MaskedFill(zero, 1).Log().Sub(x.MaskedFill(zero, 0))).asLoss(reduction, t, target)
+	return divergence.of(t, target, reduction)
+}
+
+// logRatio is log(y) - x, and zero where y is.
+func logRatio(x, y term) term {
+	zero := y.Eq(constant(0))
+	return zero.Choose(constant(1), y).Log().Sub(zero.Choose(constant(0), x))
+}
+
+var divergence = pointwiseLoss{
+	define("KLDiv", 2, func(x, y term) term { return y.Mul(logRatio(x, y)) }),
+	define("KLDivGrad", 3, func(g, _, y term) term { return y.Neg().Mul(g) }),
+	define("KLDivGrad", 3, func(g, y, x term) term {
+		return y.Eq(constant(0)).Choose(constant(0), logRatio(x, y).AddScalar(1).Mul(g))
+	}),
 }
 
 // KLDivLogTarget is KLDiv for a target of log-probabilities.
@@ -123,6 +192,9 @@ func (t *Tensor) BinaryCrossEntropyWithLogits(target *Tensor) *Tensor {
 
 // BinaryCrossEntropyWithLogitsWith is BinaryCrossEntropyWithLogits with options.
 func (t *Tensor) BinaryCrossEntropyWithLogitsWith(target *Tensor, o BinaryLossOptions) *Tensor {
+	if o.Weight == nil && o.PosWeight == nil {
+		return binaryEntropy.of(t, target, o.Reduction)
+	}
 	weighted := func(terms, weight *Tensor) *Tensor {
 		if weight == nil {
 			return terms
@@ -135,4 +207,18 @@ func (t *Tensor) BinaryCrossEntropyWithLogitsWith(target *Tensor, o BinaryLossOp
 	x, y := t.lossOperands(target)
 	positive, negative := y.Mul(x.LogSigmoid()), y.oneMinus().Mul(x.Neg().LogSigmoid())
 	return weighted(weighted(positive, o.PosWeight).Add(negative).Neg(), o.Weight).asLoss(o.Reduction, t, target)
+}
+
+var binaryEntropy = pointwiseLoss{
+	define("BinaryCrossEntropyWithLogits", 2, func(x, y term) term {
+		share := x.Lt(constant(0)).Choose(y, y.OneMinus())
+		return share.Mul(x.Abs()).Add(logOfOnePlusDecay(x))
+	}),
+	// Sigmoid(x) - y would cancel where both are near one.
+	define("BinaryCrossEntropyWithLogitsGrad", 3, func(g, x, y term) term {
+		negative := x.Lt(constant(0))
+		lesser := negative.Choose(x, x.Neg()).Sigmoid()
+		return negative.Choose(lesser.Sub(y), y.OneMinus().Sub(lesser)).Mul(g)
+	}),
+	define("BinaryCrossEntropyWithLogitsGrad", 3, func(g, _, x term) term { return x.Neg().Mul(g) }),
 }

@@ -12,6 +12,18 @@ func (t *Tensor) widest() *Tensor {
 	return t
 }
 
+// computed returns the dtype whose arithmetic gives the results of d.
+func (d DType) computed() DType { return DType(d.prim().Compute()) }
+
+// gradientType returns the dtype in which a rule that gets g may give the gradient of an input.
+// Under float16 autocast that stays in float32, where small values survive.
+func gradientType(input DType, g *Tensor) DType {
+	if input == Float16 {
+		return g.DType()
+	}
+	return input
+}
+
 // inFloat32 returns r for a gradient and saved tensors that are first widened.
 func inFloat32(r rule) rule {
 	return func(g *Tensor, s saved) *Tensor {

@@ -32,14 +32,22 @@ func (t *Tensor) fold(dims []int) folding {
 
 // reduce folds t to f.kept, presented as shape, and records nothing.
 func (t *Tensor) reduce(op prim.ReduceOp, f folding, shape []int) *Tensor {
-	dtype := t.DType()
+	if op == prim.Max || op == prim.Min {
+		t.needReal()
+		t.needElements(f)
+	} else if !t.DType().isDifferentiable() {
+		return t.reduceIn(Int64, op, f, shape)
+	}
+	return t.reduceIn(t.DType(), op, f, shape)
+}
+
+// reduceIn is reduce in a dtype that may be wider than t's.
+func (t *Tensor) reduceIn(dtype DType, op prim.ReduceOp, f folding, shape []int) *Tensor {
 	if op != prim.Sum {
 		t.needReal()
 	}
-	if op == prim.Max || op == prim.Min {
-		t.needElements(f)
-	} else if !dtype.isDifferentiable() {
-		dtype = Int64
+	if _, fuses := t.backend().(prim.FormulaKernels); fuses && dtype != t.DType() {
+		return pointwise{}.folded(op, dtype, f, shape, t)
 	}
 	out := result(dtype, prim.RowMajor(shape...), t)
 	t.backend().Reduce(op, out.operand().With(prim.RowMajor(f.kept...)).Pairs(),
@@ -66,9 +74,16 @@ func (t *Tensor) SumKeep(dims ...int) *Tensor {
 }
 
 func (t *Tensor) sum(f folding, shape []int) *Tensor {
-	whole := t.shape()
-	return t.reduce(prim.Sum, f, shape).finishWith("Sum", attributes{ints("dims", f.axes...)},
-		wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Reshape(f.kept...).Expand(whole...) }))
+	return t.reduce(prim.Sum, f, shape).finishSum(t, f)
+}
+
+// finishSum is the exit of t, which has the sums of terms.
+func (t *Tensor) finishSum(terms *Tensor, f folding) *Tensor {
+	whole, dtype := terms.shape(), terms.DType()
+	return t.finishWith("Sum", attributes{ints("dims", f.axes...)},
+		wrt(terms, func(g *Tensor, _ saved) *Tensor {
+			return g.To(gradientType(dtype, g)).Reshape(f.kept...).Expand(whole...)
+		}))
 }
 
 // SumTo adds up the dimensions along which shape would be broadcast to give t's
@@ -99,7 +114,14 @@ func (t *Tensor) MeanKeep(dims ...int) *Tensor {
 
 func (t *Tensor) mean(f folding, shape []int) *Tensor {
 	t.needDifferentiable()
-	return t.wide().sum(f, shape).DivScalar(float64(f.count)).To(t.DType())
+	if t.DType().isHalf() {
+		return t.meanIn(Float32, f, shape).To(t.DType())
+	}
+	return t.meanIn(t.DType(), f, shape)
+}
+
+func (t *Tensor) meanIn(dtype DType, f folding, shape []int) *Tensor {
+	return t.reduceIn(dtype, prim.Sum, f, shape).finishSum(t, f).DivScalar(float64(f.count))
 }
 
 // Amax returns the largest values over dims, by default all. Ties share the gradient.
@@ -129,10 +151,21 @@ func (t *Tensor) AminKeep(dims ...int) *Tensor {
 func (t *Tensor) extreme(name string, op prim.ReduceOp, f folding, shape []int) *Tensor {
 	out := t.reduce(op, f, shape)
 	return out.finishWith(name, attributes{ints("dims", f.axes...)}, wrt(t, func(g *Tensor, s saved) *Tensor {
-		winners := s[0].Eq(s[1].Reshape(f.kept...))
-		return g.Reshape(f.kept...).Div(winners.sum(f, f.kept)).Mul(winners)
+		x, extreme := s[0], s[1].Reshape(f.kept...)
+		ties := isWinner.folded(prim.Sum, x.DType().computed(), f, f.kept, x, extreme)
+		share := g.wide().Reshape(f.kept...).Div(isWinner.finish(ties, from(x), from(extreme)))
+		return winnerGradient.rule(share, saved{x, extreme})
 	}, t, out))
 }
+
+func oneIfEqual(a, b term) term { return a.Eq(b).Choose(constant(1), constant(0)) }
+
+var (
+	isWinner       = define("CountEqual", 2, oneIfEqual)
+	winnerGradient = define("ExtremeGrad", 3, func(share, x, extreme term) term {
+		return share.Mul(oneIfEqual(x, extreme))
+	})
+)
 
 // Any reports, as a Bool tensor, whether any element over dims is not zero.
 func (t *Tensor) Any(dims ...int) *Tensor { return t.To(Bool).Sum(dims...).NeScalar(0) }
@@ -153,9 +186,6 @@ func (t *Tensor) Prod(dims ...int) *Tensor { return t.prod(dims, t.fold(dims).dr
 func (t *Tensor) ProdKeep(dims ...int) *Tensor { return t.prod(dims, t.fold(dims).kept) }
 
 func (t *Tensor) prod(dims, shape []int) *Tensor {
-	if t.DType().isHalf() {
-		return t.widest().prod(dims, shape).To(t.DType())
-	}
 	f, axes := t.fold(dims), t.axes(dims)
 	order := t.allAxes()
 	if len(axes) > 0 && t.Rank() > 0 {
@@ -165,11 +195,27 @@ func (t *Tensor) prod(dims, shape []int) *Tensor {
 	if t.isComplex() {
 		return lines.complexProducts().Reshape(shape...)
 	}
-	return lines.reduce(prim.Prod, lines.fold([]int{1}), shape).finishWith("Prod", attributes{ints("dims", 1)},
-		wrt(lines, func(g *Tensor, s saved) *Tensor {
-			return s[0].productsOfOthers().Mul(g.Reshape(g.Numel(), 1))
-		}, lines))
+	in, dtype := Int64, Int64
+	if t.DType().IsFloat() {
+		in, dtype = Float64, t.DType()
+	}
+	out := lines.reduceIn(in, prim.Prod, lines.fold([]int{1}), shape)
+	return out.finishWith("Prod", attributes{ints("dims", 1)}, wrt(lines, productRule, lines, out)).To(dtype)
 }
+
+// productRule divides each product by its factors, unless one has vanished or overflowed.
+func productRule(g *Tensor, s saved) *Tensor {
+	lines, products, g := s[0], s[1].Reshape(g.Numel(), 1), g.Reshape(g.Numel(), 1)
+	size := products.Detach().Abs()
+	if size.GtScalar(0x1p-1022).LogicalAnd(size.IsFinite()).All().Item() != 0 {
+		return factorGradient.rule(g, saved{lines, products})
+	}
+	return lines.To(Float64).productsOfOthers().Mul(g)
+}
+
+var factorGradient = define("ProdGrad", 3, func(g, x, product term) term {
+	return g.Mul(product.Div(x))
+})
 
 // productsOfOthers returns, for each element of a matrix, the product of the rest
 // of its row. It never divides, so zeros need no care at any order.
@@ -198,11 +244,21 @@ func (t *Tensor) LogSumExpKeep(dims ...int) *Tensor {
 func (t *Tensor) logSumExp(f folding, shape []int) *Tensor {
 	t.needReal()
 	dtype := t.DType().orFloat()
-	x := t.To(dtype).wide()
+	x := t.To(dtype)
 	if f.count == 0 {
-		return x.sum(f, shape).Log().To(dtype)
+		return x.sum(f, shape).Log()
 	}
 	peak := x.Detach().extreme("Amax", prim.Max, f, f.kept)
 	peak = peak.MaskedFill(peak.IsInf(), 0)
-	return x.Sub(peak).Exp().sum(f, shape).Log().Add(peak.Reshape(shape...)).To(dtype)
+	sum := shiftedExp.folded(prim.Sum, dtype.computed(), f, shape, x, peak)
+	sum = sum.finishWith("SumOfExps", attributes{ints("dims", f.axes...)},
+		wrt(x, shiftedExpGradient.spreading(f), x, peak), from(peak))
+	return sum.Log().Add(peak.wide().Reshape(shape...)).To(dtype)
 }
+
+var (
+	shiftedExp         = define("ShiftedExp", 2, func(x, peak term) term { return x.Sub(peak).Exp() })
+	shiftedExpGradient = define("LogSumExpGrad", 3, func(g, x, peak term) term {
+		return g.Mul(x.Sub(peak).Exp())
+	})
+)

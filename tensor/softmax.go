@@ -12,10 +12,21 @@ func (t *Tensor) LogSoftmax(dim int) *Tensor {
 
 func (t *Tensor) softmax(op string, form prim.SoftmaxForm, dim int) *Tensor {
 	t.needFloat()
-	x, axis := t.wide(), t.axis(dim)
-	y := softmaxValues(form, x.Detach(), axis)
-	return y.finishWith(op, attributes{ints("dim", axis)},
-		wrt(x, func(g *Tensor, s saved) *Tensor { return softmaxGradient(form, g, s[0], axis) }, y)).narrowedLike(t)
+	axis, dtype := t.axis(dim), t.narrowedType()
+	_, fuses := softmaxKernels(t, axis)
+	// Rounded logarithms are too coarse to find the probabilities from.
+	rounds := dtype.isHalf() && (!fuses || form == prim.LogProbabilities && records(t))
+	x, kept := t, dtype
+	if rounds {
+		kept = Float32
+	}
+	if !fuses {
+		x = t.wide()
+	}
+	y, input := softmaxValues(form, kept, x.Detach(), axis), x.DType()
+	return y.finishWith(op, attributes{ints("dim", axis)}, wrt(x, func(g *Tensor, s saved) *Tensor {
+		return softmaxGradient(form, input, g, s[0], axis)
+	}, y)).To(dtype)
 }
 
 // softmaxKernels returns the fused kernels if they cover axis of t.
@@ -24,9 +35,9 @@ func softmaxKernels(t *Tensor, axis int) (prim.SoftmaxKernels, bool) {
 	return kernel, ok && axis == t.Rank()-1 && t.Numel() > 0
 }
 
-func softmaxValues(form prim.SoftmaxForm, x *Tensor, axis int) *Tensor {
+func softmaxValues(form prim.SoftmaxForm, dtype DType, x *Tensor, axis int) *Tensor {
 	if kernel, ok := softmaxKernels(x, axis); ok {
-		y := result(x.DType(), x.layout().RowMajor(), x)
+		y := result(dtype, x.layout().RowMajor(), x)
 		kernel.Softmax(form, y.operand(), x.contiguousOperand())
 		return y
 	}
@@ -41,12 +52,13 @@ func softmaxValues(form prim.SoftmaxForm, x *Tensor, axis int) *Tensor {
 	return powers.Div(powers.SumKeep(axis))
 }
 
-func softmaxGradient(form prim.SoftmaxForm, g, y *Tensor, axis int) *Tensor {
+func softmaxGradient(form prim.SoftmaxForm, input DType, g, y *Tensor, axis int) *Tensor {
 	if kernel, ok := softmaxKernels(y, axis); ok && !records(g, y) {
-		dx := result(y.DType(), y.layout().RowMajor(), g, y)
+		dx := result(gradientType(input, g), y.layout().RowMajor(), g, y)
 		kernel.SoftmaxGrad(form, dx.operand(), g.contiguousOperand(), y.operand())
 		return dx.finishWith("SoftmaxGrad", attributes{ints("form", int(form))}, from(g), from(y))
 	}
+	g, y = g.wide(), y.wide()
 	if form == prim.LogProbabilities {
 		return g.Sub(y.Exp().Mul(g.SumKeep(axis)))
 	}

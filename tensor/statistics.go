@@ -51,22 +51,33 @@ func (t *Tensor) variance(correction float64, f folding, shape []int) *Tensor {
 		return t.Real().variance(correction, f, shape).Add(t.Imag().variance(correction, f, shape))
 	}
 	t.needFloat()
-	deviations := func(x *Tensor) *Tensor { return x.Sub(x.mean(f, f.kept)) }
-	x, freedom := t.widenedFor(2), float64(f.count)-correction
-	variance := deviations(x.Detach()).sumOfSquares(f, shape).DivScalar(max(freedom, 0))
-	return variance.finishWith("Var", attributes{
-		ints("dims", f.axes...), numbers("correction", correction),
-	},
-		wrt(x, func(g *Tensor, s saved) *Tensor {
-			return g.Reshape(f.kept...).MulScalar(2 / freedom).Mul(deviations(s[0]))
-		}, x))
+	in, freedom := t.typeForPowers(2), float64(f.count)-correction
+	mean := t.Detach().meanIn(in, f, f.kept)
+	squares := deviation.folded(prim.SumSquares, in, f, shape, t, mean)
+	squares = squares.finishWith("SumOfSquaredDeviations", attributes{ints("dims", f.axes...)},
+		wrt(t, func(g *Tensor, s saved) *Tensor {
+			return deviationGradient.rule(g.Reshape(f.kept...), saved{s[0], s[0].meanIn(in, f, f.kept)})
+		}, t), from(mean))
+	return squares.DivScalar(max(freedom, 0))
 }
 
+var (
+	deviation         = define("Deviation", 2, func(x, mean term) term { return x.Sub(mean) })
+	deviationGradient = define("VarGrad", 3, func(g, x, mean term) term {
+		return g.Mul(x.Sub(mean)).MulScalar(2)
+	})
+	magnitudes = define("Abs", 1, func(x term) term { return x.Abs() })
+)
+
+// sumOfSquares and sumOfMagnitudes give a 16-bit t a wider dtype.
 func (t *Tensor) sumOfSquares(f folding, shape []int) *Tensor {
-	return t.reduce(prim.SumSquares, f, shape).finishWith("SumOfSquares", attributes{ints("dims", f.axes...)},
-		wrt(t, func(g *Tensor, s saved) *Tensor {
-			return g.Reshape(f.kept...).MulScalar(2).Mul(s[0])
-		}, t))
+	return t.reduceIn(t.typeForPowers(2), prim.SumSquares, f, shape).finishWith("SumOfSquares",
+		attributes{ints("dims", f.axes...)}, wrt(t, squareGradient.spreading(f), t))
+}
+
+func (t *Tensor) sumOfMagnitudes(f folding, shape []int) *Tensor {
+	return magnitudes.folded(prim.Sum, t.typeForPowers(1), f, shape, t).finishWith("SumOfMagnitudes",
+		attributes{ints("dims", f.axes...)}, wrt(t, absGradient.spreading(f), t))
 }
 
 // flatAtZero returns fn(t), except that where t is zero it has the given value and
@@ -81,22 +92,25 @@ func (t *Tensor) flatAtZero(fn func(*Tensor) *Tensor, value float64) *Tensor {
 // elements that are not zero. The gradient of a zero vector's norm is zero.
 func (t *Tensor) VectorNorm(order float64, dims ...int) *Tensor {
 	f := t.fold(dims)
-	return t.widenedFor(order).vectorNorm(order, f, f.dropped).To(t.DType().real())
+	return t.vectorNorm(order, f, f.dropped).To(t.DType().real())
 }
 
 // VectorNormKeep is VectorNorm that leaves dims at size one.
 func (t *Tensor) VectorNormKeep(order float64, dims ...int) *Tensor {
 	f := t.fold(dims)
-	return t.widenedFor(order).vectorNorm(order, f, f.kept).To(t.DType().real())
+	return t.vectorNorm(order, f, f.kept).To(t.DType().real())
 }
 
-// widenedFor returns a 16-bit t in a dtype that holds its powers of an order. Float32 holds the
-// squares of float16, but not those of bfloat16.
-func (t *Tensor) widenedFor(order float64) *Tensor {
-	if order == 0 || order == 1 || math.IsInf(order, 0) || order == 2 && t.DType() == Float16 {
-		return t.wide()
+// typeForPowers returns a dtype that holds the powers of an order of t. Float32 holds the squares
+// of float16, but not those of bfloat16.
+func (t *Tensor) typeForPowers(order float64) DType {
+	switch dtype := t.DType(); {
+	case !dtype.isHalf():
+		return dtype
+	case order == 0 || order == 1 || order == 2 && dtype == Float16:
+		return Float32
 	}
-	return t.widest()
+	return Float64
 }
 
 func (t *Tensor) vectorNorm(order float64, f folding, shape []int) *Tensor {
@@ -106,9 +120,9 @@ func (t *Tensor) vectorNorm(order float64, f folding, shape []int) *Tensor {
 	t.needFloat()
 	switch order {
 	case 0:
-		return t.NeScalar(0).To(t.DType()).finish("IsNonzero", wrt(t, nothing)).sum(f, shape)
+		return t.NeScalar(0).To(t.typeForPowers(0)).finish("IsNonzero", wrt(t, nothing)).sum(f, shape)
 	case 1:
-		return t.Abs().sum(f, shape)
+		return t.sumOfMagnitudes(f, shape)
 	case 2:
 		return t.sumOfSquares(f, shape).flatAtZero((*Tensor).Sqrt, 0)
 	case math.Inf(1):
@@ -122,12 +136,12 @@ func (t *Tensor) vectorNorm(order float64, f folding, shape []int) *Tensor {
 	power := func(x *Tensor, p float64) *Tensor {
 		return x.flatAtZero(func(x *Tensor) *Tensor { return x.PowScalar(p) }, math.Pow(0, p))
 	}
-	return power(power(t.Abs(), order).sum(f, shape), 1/order)
+	return power(power(t.To(t.typeForPowers(order)).Abs(), order).sum(f, shape), 1/order)
 }
 
 // Normalize scales t to a Euclidean length of one along dim, where PyTorch's default
 // is 1. A length below 1e-12 counts as that, so zeros stay zeros.
 func (t *Tensor) Normalize(dim int) *Tensor {
-	x := t.widenedFor(2)
+	x := t.To(t.typeForPowers(2))
 	return x.Div(x.VectorNormKeep(2, dim).ClampMin(1e-12)).To(t.DType())
 }

@@ -71,4 +71,7 @@ type FormulaCall struct {
 // FormulaKernels keep the values between a formula's steps out of memory.
 type FormulaKernels interface {
 	Evaluate(dst View, call FormulaCall)
+	// Fold is Reduce of the values of a formula of one or two tensors, which have the shape that
+	// is folded. Without a Formula it folds the first tensor, and In may be Int64 too.
+	Fold(op ReduceOp, dst View, call FormulaCall)
 }

@@ -1,7 +1,7 @@
 package prim
 
-// The interfaces here are optional for a back end. Ops widen 16-bit tensors first, so all
-// floating-point operands of a call have one dtype, Float32 or Float64, that the back end Fuses. No
+// The interfaces here are optional for a back end. The floating-point operands of a call are of
+// dtypes that the back end Fuses, and all compute in the same one, which any Stats have. No
 // operand is empty. Unless a field says otherwise, operands are contiguous, at any offset; "rows"
 // stands for any number of leading dimensions.
 
@@ -61,6 +61,14 @@ type NormKernels interface {
 	Norm(op Norm, y View)
 	// NormGrad overwrites those of dx, dWeight and dBias that are present.
 	NormGrad(op Norm, dx, dWeight, dBias, dy View)
+}
+
+// GroupNormKernels take a Norm whose X is [batch, groups, channels of a group, area], with a row
+// of Stats for each group of each sample, and a Weight and Bias for each channel.
+type GroupNormKernels interface {
+	GroupNorm(op Norm, y View)
+	// GroupNormGrad overwrites those of dx, dWeight and dBias that are present.
+	GroupNormGrad(op Norm, dx, dWeight, dBias, dy View)
 }
 
 // Attention describes Out = dropout(softmax(Scale·Query·Keyᵀ + Mask))·Value. A query that sees no

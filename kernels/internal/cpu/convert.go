@@ -99,12 +99,18 @@ var zeroStage [stageLength]float64
 // processor. A narrower D then wraps around.
 func truncate[D constraints.Integer, S simd.Float](dst []D, src []S, least int64) {
 	low, dst := S(least), dst[:len(src)]
-	for i, v := range src {
-		whole := least
-		if v > low && v < -low {
-			whole = int64(v)
+	for len(src) > 0 {
+		n := min(len(src), stageLength)
+		if simd.SumSquares(src[:n]) < low*low/2 { // so all fit
+			convertEach(dst[:n], src[:n])
+		} else {
+			for i, v := range src[:n] {
+				if dst[i] = D(least); v > low && v < -low {
+					dst[i] = D(int64(v))
+				}
+			}
 		}
-		dst[i] = D(whole)
+		dst, src = dst[n:], src[n:]
 	}
 }
 
@@ -131,13 +137,15 @@ func convertIntegers[S constraints.Integer](to prim.DType, dst unsafe.Pointer, s
 	}
 }
 
-// convertEach takes four elements in a turn, which Go's compiler would not do by itself.
-func convertEach[D number, S constraints.Integer](dst []D, src []S) {
+// convertEach goes through int64. It takes four elements in a turn, which
+// Go's compiler would not do by itself.
+func convertEach[D, S number](dst []D, src []S) {
 	for ; len(src) >= 4 && len(dst) >= 4; dst, src = dst[4:], src[4:] {
-		dst[0], dst[1], dst[2], dst[3] = D(src[0]), D(src[1]), D(src[2]), D(src[3])
+		a, b, c, d := int64(src[0]), int64(src[1]), int64(src[2]), int64(src[3])
+		dst[0], dst[1], dst[2], dst[3] = D(a), D(b), D(c), D(d)
 	}
 	for i, v := range src {
-		dst[i] = D(v)
+		dst[i] = D(int64(v))
 	}
 }
 

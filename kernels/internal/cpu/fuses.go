@@ -4,6 +4,9 @@ import "github.com/strut/strut/internal/prim"
 
 func (backend) Fuses(family prim.Family, dtype prim.DType) bool {
 	switch family.(type) {
+	case prim.FamilyOf[prim.SoftmaxKernels], prim.FamilyOf[prim.CrossEntropyKernels],
+		prim.FamilyOf[prim.NormKernels], prim.FamilyOf[prim.GroupNormKernels]:
+		return dtype.IsFloat()
 	case prim.FamilyOf[prim.ConvKernels]:
 		return dtype.IsFloat()
 	case prim.FamilyOf[prim.AttentionKernels], prim.FamilyOf[prim.RotationKernels]:

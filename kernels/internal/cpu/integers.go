@@ -1,12 +1,13 @@
 package cpu
 
 import (
-	"encoding/binary"
+	"math"
 	"unsafe"
 
 	"golang.org/x/exp/constraints"
 
 	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/kernels/internal/simd"
 )
 
 type integerLoops[T constraints.Integer] struct{}
@@ -27,8 +28,11 @@ func (integerLoops[T]) unary(op prim.UnaryOp, n int, out, in unsafe.Pointer) {
 			dst[i] = T(oneIf(v > 0)) - T(oneIf(v < 0))
 		}
 	case prim.BitwiseNot:
-		for i, v := range x {
-			dst[i] = ^v
+		size := int(unsafe.Sizeof(T(0)))
+		words := wholeWords(n * size)
+		simd.MaskBits(slice[uint32](out, words), slice[uint32](in, words), math.MaxUint32, math.MaxUint32)
+		for i := 4 * words / size; i < n; i++ {
+			dst[i] = ^x[i]
 		}
 	case prim.ReLU:
 		for i, v := range x {
@@ -120,8 +124,7 @@ func (integerLoops[T]) binary(op prim.BinaryOp, n int, dst, a, b unsafe.Pointer)
 	case prim.FloorDivide:
 		zip(slice[T](dst, n), x, y, integerFloorDivide)
 	case prim.BitwiseAnd, prim.BitwiseOr, prim.BitwiseXor:
-		size := n * int(unsafe.Sizeof(T(0)))
-		bitwise(op, slice[byte](dst, size), slice[byte](a, size), slice[byte](b, size))
+		bitwise(op, n*int(unsafe.Sizeof(T(0))), dst, a, b)
 	case prim.Pow:
 		zip(slice[T](dst, n), x, y, integerPower)
 	default:
@@ -133,17 +136,24 @@ func (l integerLoops[T]) binaryScalar(op prim.BinaryOp, n int, dst, a unsafe.Poi
 	binaryRepeated(l, op, n, dst, a, T(b.Int))
 }
 
-// bitwise takes eight bytes at a time. Each of its ops is (a^b)&differ | a&b&both for two masks.
-func bitwise(op prim.BinaryOp, dst, a, b []byte) {
-	differ, both := -uint64(oneIf(op != prim.BitwiseAnd)), -uint64(oneIf(op != prim.BitwiseXor))
-	words := binary.NativeEndian
-	for ; len(dst) >= 8 && len(a) >= 8 && len(b) >= 8; dst, a, b = dst[8:], a[8:], b[8:] {
-		x, y := words.Uint64(a), words.Uint64(b)
-		words.PutUint64(dst, (x^y)&differ|x&y&both)
+// bitwise takes whole words, and then the last bytes.
+func bitwise(op prim.BinaryOp, bytes int, dst, a, b unsafe.Pointer) {
+	differ, both := -uint32(oneIf(op != prim.BitwiseAnd)), -uint32(oneIf(op != prim.BitwiseXor))
+	n := wholeWords(bytes)
+	simd.Bitwise(slice[uint32](dst, n), slice[uint32](a, n), slice[uint32](b, n), differ, both)
+	out, x, y := slice[byte](dst, bytes), slice[byte](a, bytes), slice[byte](b, bytes)
+	for i := 4 * n; i < bytes; i++ {
+		out[i] = (x[i]^y[i])&byte(differ) | x[i]&y[i]&byte(both)
 	}
-	for i := range dst {
-		dst[i] = (a[i]^b[i])&byte(differ) | a[i]&b[i]&byte(both)
+}
+
+// wholeWords is how many 32-bit words of a run of smaller elements package simd may take. They
+// need not be aligned, which only its assembly is sure to allow.
+func wholeWords(bytes int) int {
+	if simd.Path() == simd.Go {
+		return 0
 	}
+	return bytes / 4
 }
 
 func zip[T constraints.Integer](dst, a, b []T, f func(a, b int64) int64) {

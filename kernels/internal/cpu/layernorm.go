@@ -10,20 +10,32 @@ import (
 
 var _ prim.NormKernels = Backend
 
-func (backend) Norm(op prim.Norm, output prim.View) {
-	ys, xs, stats := floatRowsOf(output), floatRowsOf(op.X), floatRowsOf(op.Stats)
-	weight, bias, n := floatRowsOf(op.Weight).data, floatRowsOf(op.Bias).data, xs.width
-	xs.each(func(i int) {
-		x := xs.row(i)
-		var mean float32
-		if op.Centered {
-			mean = float32(sumPieces(n, func(lo, hi int) float32 { return simd.Sum(x[lo:hi]) }) / float64(n))
-		}
-		variance := sumPieces(n, func(lo, hi int) float32 { return simd.CenteredSquares(x[lo:hi], mean) }) / float64(n)
-		scale := float32(1 / math.Sqrt(variance+op.Eps))
-		stats.row(i)[0], stats.row(i)[1] = mean, scale
-		eachPiece(n, func(lo, hi int) {
-			y := ys.row(i)[lo:hi]
+func (backend) Norm(op prim.Norm, y prim.View) { rowKernelsFor(op.X).norm(op, y) }
+
+func (backend) NormGrad(op prim.Norm, dx, dWeight, dBias, dy prim.View) {
+	rowKernelsFor(op.X).normGrad(op, dx, dWeight, dBias, dy)
+}
+
+// measureRow finds the mean and the scale of a row, and keeps them in stat.
+func measureRow[T simd.Float](op *prim.Norm, x, stat []T) (mean, scale T) {
+	n := float64(len(x))
+	if op.Centered {
+		mean = T(sumOf(x) / n)
+	}
+	squares := sumPieces(len(x), func(lo, hi int) T { return simd.CenteredSquares(x[lo:hi], mean) })
+	scale = T(1 / math.Sqrt(squares/n+op.Eps))
+	stat[0], stat[1] = mean, scale
+	return mean, scale
+}
+
+func (k rowsIn[T]) norm(op prim.Norm, output prim.View) {
+	ys, xs, stats := k.rowsOf(output), k.rowsOf(op.X), k.rowsOf(op.Stats)
+	weight, bias := k.vector(op.Weight), k.vector(op.Bias)
+	xs.each(stagesIfHalf(1, op.X, output), func(i int, s rowStages[T]) {
+		x, row := xs.read(i, s[0]), ys.row(i, s[0])
+		mean, scale := measureRow(&op, x, stats.row(i, nil))
+		eachPiece(len(x), func(lo, hi int) {
+			y := row[lo:hi]
 			simd.Standardize(y, x[lo:], mean, scale)
 			switch {
 			case weight != nil && bias != nil:
@@ -34,32 +46,32 @@ func (backend) Norm(op prim.Norm, output prim.View) {
 				simd.Add(y, y, bias[lo:])
 			}
 		})
+		ys.commit(i, row)
 	})
 }
 
-func (c backend) NormGrad(op prim.Norm, dInput, dWeight, dBias, dOutput prim.View) {
-	xs, stats, dys, dxs := floatRowsOf(op.X), floatRowsOf(op.Stats), floatRowsOf(dOutput), floatRowsOf(dInput)
-	weight, n, grain := floatRowsOf(op.Weight).data, xs.width, xs.grain()
+func (k rowsIn[T]) normGrad(op prim.Norm, dInput, dWeight, dBias, dOutput prim.View) {
+	xs, stats, dys, dxs := k.rowsOf(op.X), k.rowsOf(op.Stats), k.rowsOf(dOutput), k.rowsOf(dInput)
+	weight, n, grain := k.vector(op.Weight), xs.width, xs.grain()
 
 	// Each chunk of rows has sums of its own for the weight and the bias, which are added up
 	// in order afterwards.
 	const mostChunks, leastRows = 128, 8
-	var sums floatRows
+	var sums floatRows[T]
 	if dWeight.Present() || dBias.Present() {
-		grain = max(grain, leastRows, parallel.Chunks(xs.count(), mostChunks))
-		partial := c.temporary(prim.RowMajor(parallel.Chunks(xs.count(), grain), 2*n), prim.Float32)
-		defer c.Free(partial.Memory)
-		sums = floatRowsOf(partial)
+		grain = max(grain, leastRows, parallel.Chunks(xs.count, mostChunks))
+		partial := Backend.temporary(prim.RowMajor(parallel.Chunks(xs.count, grain), 2*n), op.Stats.DType)
+		defer addUpCoefficients(dWeight, dBias, partial)
+		sums = k.rowsOf(partial)
 	}
-	parallel.For(xs.count(), grain, func(first, end int) {
-		scratch := parallel.Borrow(n)
-		defer scratch.Return()
-		standard, own := scratch.Data, sums.row(first/grain)
+	xs.inChunks(grain, 1+stagesIfHalf(1, dInput, dOutput), func(first, end int, s rowStages[T]) {
+		standard, own := s[0], sums.row(first/grain, nil)
 		clear(own)
 		for i := first; i < end; i++ {
-			dy, mean, scale := dys.row(i), stats.row(i)[0], stats.row(i)[1]
+			x, dy, stat := xs.read(i, standard), dys.read(i, s[1]), stats.row(i, nil)
+			mean, scale := stat[0], stat[1]
 			eachPiece(n, func(lo, hi int) {
-				simd.Standardize(standard[lo:hi], xs.row(i)[lo:], mean, scale)
+				simd.Standardize(standard[lo:hi], x[lo:], mean, scale)
 				if dWeight.Present() {
 					simd.MulAdd(own[lo:hi], dy[lo:], standard[lo:], own[lo:])
 				}
@@ -68,33 +80,41 @@ func (c backend) NormGrad(op prim.Norm, dInput, dWeight, dBias, dOutput prim.Vie
 				}
 			})
 			if dInput.Present() {
-				normInputGrad(op.Centered, dxs.row(i), dy, standard, weight, scale)
+				dx := dxs.row(i, s[1])
+				normInputGrad(op.Centered, dx, dy, standard, weight, scale)
+				dxs.commit(i, dx)
 			}
 		}
 	})
-	for half, total := range [][]float32{floatRowsOf(dWeight).data, floatRowsOf(dBias).data} {
-		parallel.For(len(total), rowPiece, func(lo, hi int) {
-			clear(total[lo:hi])
-			for chunk := range sums.count() {
-				simd.Add(total[lo:hi], total[lo:], sums.row(chunk)[half*n+lo:])
-			}
-		})
+}
+
+// addUpCoefficients sums the rows of partial, each of which has terms for the weight's gradient
+// and then for the bias's, and frees it.
+func addUpCoefficients(dWeight, dBias, partial prim.View) {
+	n := partial.Shape[1] / 2
+	for half, total := range [...]prim.View{dWeight, dBias} {
+		if total.Present() {
+			call := prim.FormulaCall{In: partial.DType}
+			call.Tensors[0] = partial.With(narrowed(partial.Layout, 1, half*n, n))
+			Backend.Fold(prim.Sum, total.With(prim.RowMajor(1, n).At(total.Offset)), call)
+		}
 	}
+	Backend.Free(partial.Memory)
 }
 
 // normInputGrad takes from a row's gradient the parts that a shift or a stretch of
 // the row would explain.
-func normInputGrad(centered bool, dx, g, standard, weight []float32, scale float32) {
+func normInputGrad[T simd.Float](centered bool, dx, g, standard, weight []T, scale T) {
 	n := len(dx)
 	if weight != nil {
 		eachPiece(n, func(lo, hi int) { simd.Mul(dx[lo:hi], g[lo:], weight[lo:]) })
 		g = dx
 	}
-	var mean float32
+	var mean T
 	if centered {
-		mean = float32(sumPieces(n, func(lo, hi int) float32 { return simd.Sum(g[lo:hi]) }) / float64(n))
+		mean = T(sumOf(g) / float64(n))
 	}
-	slope := float32(sumPieces(n, func(lo, hi int) float32 { return simd.Dot(g[lo:hi], standard[lo:]) }) / float64(n))
+	slope := T(dotOf(g, standard) / float64(n))
 	eachPiece(n, func(lo, hi int) {
 		simd.StandardizeBackward(dx[lo:hi], g[lo:], standard[lo:], mean, slope, scale)
 	})

@@ -17,20 +17,24 @@ const (
 )
 
 func (c backend) Reduce(op prim.ReduceOp, dst, src prim.View) {
+	in := src.DType
+	if in.IsFloat() {
+		in = in.Compute()
+	}
+	if op == prim.Prod && in.IsFloat() {
+		in = prim.Float64 // a product on the way may be far larger or smaller than the last
+	}
 	switch {
 	case dst.Numel == 0:
-	case src.Numel == 0:
-		c.Fill(dst, op.OfNothing())
 	case src.Numel == dst.Numel && foldsSquares(op):
 		c.Binary(prim.Mul, dst, src, src)
 	case src.Numel == dst.Numel:
 		c.Copy(dst, src)
-	case src.DType.IsHalf():
-		c.inFloat32(dst, src, prim.Overwrite, func(dst, src prim.View) { c.Reduce(op, dst, src) })
-	case src.Numel <= runBlock && src.Contiguous && foldsTrailing(dst.Shape, src.Shape):
-		folderOf(src.DType).foldRuns(op, dst, src)
+	case src.Numel > 0 && src.Numel <= runBlock && src.Contiguous && in == src.DType &&
+		foldsTrailing(dst.Shape, src.Shape):
+		folderOf(in).foldRuns(op, dst, src)
 	default:
-		c.reduceInPasses(op, dst, src)
+		c.Fold(op, dst, prim.FormulaCall{In: in, Tensors: [prim.MaxFormulaTensors]prim.View{src}})
 	}
 }
 
@@ -53,10 +57,27 @@ func foldsTrailing(dst, src []int) bool {
 	return slices.Equal(dst[:d], src[:d])
 }
 
-// reduceInPasses folds blocks of the longest dimension that is left to fold, and then reduces
-// those partial results.
-func (c backend) reduceInPasses(op prim.ReduceOp, dst, src prim.View) {
-	shape, strides := prim.Coalesce(src.Layout, dst.Broadcast(src.Shape))
+// Fold folds blocks of the longest dimension that is to be folded, and then those partial results.
+func (c backend) Fold(op prim.ReduceOp, dst prim.View, call prim.FormulaCall) {
+	first, second := &call.Tensors[0], &call.Tensors[1]
+	if dst.Numel == 0 {
+		return
+	}
+	if first.Numel == 0 {
+		c.Fill(dst, op.OfNothing())
+		return
+	}
+	layouts := []*prim.Layout{first.Layout, dst.Broadcast(first.Shape)}
+	if second.Present() {
+		layouts = append(layouts, second.Layout)
+	}
+	shape, strides := prim.Coalesce(layouts...)
+	if first.Numel == dst.Numel { // add a dimension to fold
+		shape = append([]int{1}, shape...)
+		for i := range strides {
+			strides[i] = append([]int{0}, strides[i]...)
+		}
+	}
 	dim, inner := -1, len(shape)-1
 	for d, size := range shape {
 		if strides[1][d] == 0 && (dim < 0 || size > shape[dim]) {
@@ -68,7 +89,10 @@ func (c backend) reduceInPasses(op prim.ReduceOp, dst, src prim.View) {
 		block = columnBlock
 	}
 
-	src = src.With(prim.NewLayout(shape, strides[0], src.Offset))
+	first.Layout = prim.NewLayout(shape, strides[0], first.Offset)
+	if second.Present() {
+		second.Layout = prim.NewLayout(shape, strides[2], second.Offset)
+	}
 	partialShape, dstShape := slices.Clone(shape), slices.Clone(shape)
 	partialShape[dim] = parallel.Chunks(shape[dim], block)
 	for d, stride := range strides[1] {
@@ -77,17 +101,18 @@ func (c backend) reduceInPasses(op prim.ReduceOp, dst, src prim.View) {
 		}
 	}
 	dst = dst.With(prim.NewLayout(dstShape, strides[1], dst.Offset))
-	if slices.Equal(partialShape, dstShape) && dst.Contiguous {
-		folderOf(src.DType).foldBlocks(op, dst, src, dim, block)
+	if slices.Equal(partialShape, dstShape) && dst.Contiguous && dst.DType == call.In {
+		folderOf(call.In).foldBlocks(op, dst, call, dim, block)
 		return
 	}
 
-	partial := c.temporary(prim.RowMajor(partialShape...), src.DType)
-	folderOf(src.DType).foldBlocks(op, partial, src, dim, block)
+	partial := c.temporary(prim.RowMajor(partialShape...), call.In)
+	folderOf(call.In).foldBlocks(op, partial, call, dim, block)
 	if partial.Numel == dst.Numel {
 		c.Copy(dst, partial)
 	} else {
-		c.reduceInPasses(op.OfPartials(), dst, partial)
+		c.Fold(op.OfPartials(), dst,
+			prim.FormulaCall{In: call.In, Tensors: [prim.MaxFormulaTensors]prim.View{partial}})
 	}
 	c.Free(partial.Memory)
 }
@@ -95,7 +120,7 @@ func (c backend) reduceInPasses(op prim.ReduceOp, dst, src prim.View) {
 // A folder does the kernels that run along one dimension, for one dtype.
 type folder interface {
 	foldRuns(op prim.ReduceOp, dst, src prim.View)
-	foldBlocks(op prim.ReduceOp, dst, src prim.View, dim, block int)
+	foldBlocks(op prim.ReduceOp, dst prim.View, terms prim.FormulaCall, dim, block int)
 	argReduce(op prim.ReduceOp, dst, src prim.View, dim int)
 }
 
@@ -134,6 +159,9 @@ func foldFloats[T simd.Float](op prim.ReduceOp, run []T) T {
 	case prim.Min:
 		return simd.Min(run)
 	}
+	if op == prim.Prod && !simd.Is32[T]() {
+		return T(simd.Product(simd.Retype[float64](run)))
+	}
 	return fold[T, float64](op, run)
 }
 
@@ -142,12 +170,11 @@ func fold[T, Wide number](op prim.ReduceOp, run []T) T {
 	extreme := run[0]
 	switch op {
 	case prim.Sum:
+		for ; len(run) >= 4; run = run[4:] {
+			total += Wide(run[0]) + Wide(run[1]) + (Wide(run[2]) + Wide(run[3]))
+		}
 		for _, v := range run {
 			total += Wide(v)
-		}
-	case prim.SumSquares:
-		for _, v := range run {
-			total += Wide(v) * Wide(v)
 		}
 	case prim.Prod:
 		total = 1
@@ -176,84 +203,4 @@ func (f folds[T, Wide]) foldRuns(op prim.ReduceOp, dst, src prim.View) {
 	for i := range out {
 		out[i] = f.fold(op, in[i*n:][:n])
 	}
-}
-
-// blocks is a pass of a reduction. Its grid has a position for each block, and three operands: dst,
-// where the block starts in src, and how far along the folded dimension that is.
-type blocks[T number] struct {
-	grid
-	op             prim.ReduceOp
-	out            []T
-	src            prim.View
-	length, stride int // of the folded dimension
-}
-
-// foldBlocks folds each block of src along dim into an element of the contiguous dst.
-func (f folds[T, Wide]) foldBlocks(op prim.ReduceOp, dst, src prim.View, dim, block int) {
-	g := grid{
-		dst.Shape, [][]int{dst.Strides, slices.Clone(src.Strides), make([]int, len(dst.Shape))},
-		dst.Numel,
-	}
-	g.strides[1][dim], g.strides[2][dim] = block*src.Strides[dim], block
-	for len(g.shape) > 1 && g.width() == 1 {
-		g.shape = g.shape[:len(g.shape)-1]
-	}
-	b := &blocks[T]{g, op, elements[T](dst), src, src.Shape[dim], src.Strides[dim]}
-	grain := cheapGrain / min(block, b.length)
-	if block == columnBlock {
-		parallel.For(g.size, min(max(grain, stageLength), columnBlock*shortRow), b.foldColumns)
-		return
-	}
-	parallel.For(g.size, min(grain, stageLength), func(lo, hi int) {
-		scratch, stage := borrow[T](runBlock)
-		defer scratch.Return()
-		b.rows(lo, hi, func(at offsets, n int) {
-			for i := range n {
-				length := min(runBlock, b.length-at[2]-i*b.step(2))
-				b.out[at[0]+i] = f.fold(op, b.run(stage, at[1]+i*b.step(1), length, b.stride))
-			}
-		})
-	})
-}
-
-// run returns n elements of src, through stage if they are not neighbours.
-func (b *blocks[T]) run(stage []T, at, n, step int) []T {
-	if step == 1 {
-		return slice[T](address(b.src, at), n)
-	}
-	move(b.src.DType.Size(), n, pointer(stage), 1, address(b.src, at), step)
-	return stage[:n]
-}
-
-// foldColumns folds neighbouring blocks side by side, as elementwise ops on rows.
-func (b *blocks[T]) foldColumns(lo, hi int) {
-	scratch, stage := borrow[T](columnBlock * shortRow)
-	defer scratch.Return()
-	loops, combiner, squares := loopsOf(b.src.DType), b.op.Combiner(), foldsSquares(b.op)
-	combine := func(dst, x, y []T) {
-		loops.binary(combiner, len(dst), pointer(dst), pointer(x), pointer(y))
-	}
-	terms := func(at, n int) []T {
-		run := b.run(stage, at, n, b.step(1))
-		if !squares {
-			return run
-		}
-		loops.binary(prim.Mul, n, pointer(stage), pointer(run), pointer(run))
-		return stage[:n]
-	}
-	b.rows(lo, hi, func(at offsets, n int) {
-		totals, rows := b.out[at[0]:][:n], min(columnBlock, b.length-at[2])
-		if rows == columnBlock && n <= shortRow && b.step(1) == 1 && b.stride == n {
-			// Short rows that touch are folded in halves, in a few long loops.
-			for rest := terms(at[1], rows*n); len(rest) > n; rest = stage[:len(rest)/2] {
-				combine(stage[:len(rest)/2], rest, rest[len(rest)/2:])
-			}
-			copy(totals, stage)
-			return
-		}
-		copy(totals, terms(at[1], n))
-		for r := 1; r < rows; r++ {
-			combine(totals, totals, terms(at[1]+r*b.stride, n))
-		}
-	})
 }

@@ -119,14 +119,16 @@ func (s *sweeper) acrossRows(lo, hi int) {
 
 // transfer moves n positions from a source to its stage, or from its stage to the destination.
 func (s *sweeper) transfer(operand, lo, n int, stage unsafe.Pointer) {
-	v, step := s.views[operand], s.step(operand)
-	size, done := v.DType.Size(), 0
-	grid{s.shape, s.strides[operand:][:1], s.size}.rows(lo, lo+n, func(at offsets, n int) {
-		if staged := unsafe.Add(stage, done*size); operand == 0 {
-			move(size, n, address(v, at[0]), step, staged, 1)
+	v, own := s.views[operand], grid{s.shape, s.strides[operand:][:1], s.size}
+	words, done := wordsOf(v.DType.Size()), 0
+	own.sheets(lo, lo+n, func(at offsets, rows, n int) {
+		stored := own.sheet(0, address(v, at[0]))
+		staged := sheet{first: unsafe.Add(stage, done*v.DType.Size()), rowStep: n, step: 1}
+		if operand == 0 {
+			words.copy(stored, staged, rows, n)
 		} else {
-			move(size, n, staged, 1, address(v, at[0]), step)
+			words.copy(staged, stored, rows, n)
 		}
-		done += n
+		done += rows * n
 	})
 }

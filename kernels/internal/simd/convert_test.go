@@ -7,7 +7,7 @@ import (
 )
 
 // matchesTwin runs a routine of one source between sentinels, at each length of a tail.
-func matchesTwin[D, S Float | uint8 | uint16 | int32](
+func matchesTwin[D, S Float | uint8 | uint16 | int32 | uint32](
 	t *testing.T, name string, routine func(dst []D, src []S), src []S, same func(a, b D) bool,
 ) {
 	t.Helper()
@@ -97,4 +97,27 @@ func checkComparisons[T Float](t *testing.T) {
 		matchesTwin(t, name, func(dst []uint8, a []T) { compare(dst, a, b) }, a, identical)
 	}
 	matchesTwin(t, "Where", func(dst []T, holds []uint8) { Where(dst, holds, a, b) }, holds, sameBits)
+}
+
+func TestWordsMatchTwins(t *testing.T) {
+	a, b := make([]uint32, 9999), make([]uint32, 9999)
+	for i := range a {
+		a[i] = uint32(i) * 0x9e3779b9
+		b[i] = a[i] ^ uint32(i*i)*0x85ebca6b&0x83ff83ff // of a similar size, so that sums round
+	}
+	samePairs := func(x, y uint32) bool {
+		same := func(x, y uint32) bool { return x&0xffff == y&0xffff || min(x&0x7fff, y&0x7fff) > 0x7f80 }
+		return same(x, y) && same(x>>16, y>>16)
+	}
+	onEachPath(t, func(t *testing.T) {
+		for name, routine := range map[string]func(dst, a, b []uint32){
+			"AddPairs": AddPairs, "SubPairs": SubPairs, "MulPairs": MulPairs, "DivPairs": DivPairs,
+			"AddScalarPairs": func(dst, a, _ []uint32) { AddScalarPairs(dst, a, 0.3) },
+			"MulScalarPairs": func(dst, a, _ []uint32) { MulScalarPairs(dst, a, 0.3) },
+			"Bitwise":        func(dst, a, b []uint32) { Bitwise(dst, a, b, 0xffff00, 0xffff) },
+			"MaskBits":       func(dst, a, _ []uint32) { MaskBits(dst, a, 0xffff00, 0xffff) },
+		} {
+			matchesTwin(t, name, func(dst, a []uint32) { routine(dst, a, b) }, a, samePairs)
+		}
+	})
 }

@@ -7,24 +7,33 @@ import (
 
 func TestReductionsAtEveryLength(t *testing.T) {
 	onEachPath(t, func(t *testing.T) {
-		for n := range 150 {
-			// Small whole numbers add up exactly in any order. All are negative, so a padding zero
-			// would be the largest.
-			a, b := fenced(t, make([]float32, n)), fenced(t, make([]float32, n))
-			sum, dot, squares, largest := float32(0), float32(0), float32(0), -inf
-			for i := range a {
-				a[i], b[i] = float32(-1-(i*7+n)%151), float32(i%5-2)
-				sum, dot, squares, largest = sum+a[i], dot+a[i]*b[i], squares+a[i]*a[i], max(largest, a[i])
-			}
-			if got, want := CenteredSquares(a, -2), squares+4*sum+4*float32(n); got != want {
-				t.Errorf("CenteredSquares of %d = %v, want %v", n, got, want)
-			}
-			got, want := []float32{Sum(a), Dot(a, b), SumSquares(a), Max(a)}, []float32{sum, dot, squares, largest}
-			if !slices.Equal(got, want) {
-				t.Errorf("Sum, Dot, SumSquares and Max of %d = %v, want %v", n, got, want)
+		checkReductions[float32](t)
+		checkReductions[float64](t)
+		for n, want := 0, 1.0; n < 70; n, want = n+1, -2*want {
+			if got := Product(slices.Repeat([]float64{-2}, 70)[:n]); got != want {
+				t.Errorf("Product of %d = %v, want %v", n, got, want)
 			}
 		}
 	})
+}
+
+func checkReductions[T Float](t *testing.T) {
+	for n := range 150 {
+		// Small whole numbers add up exactly in any order. All are negative, so a padding zero
+		// would be the largest. What lies past the end would spoil any result.
+		a, b := slices.Repeat([]T{T(nan)}, n+20)[:n], slices.Repeat([]T{T(nan)}, n+20)[:n]
+		sum, dot, squares, largest, least := T(0), T(0), T(0), T(-inf), T(inf)
+		for i := range a {
+			a[i], b[i] = T(-1-(i*7+n)%151), T(i%5+1)
+			sum, dot, squares = sum+a[i], dot+a[i]*b[i], squares+a[i]*a[i]
+			largest, least = max(largest, a[i]), min(least, b[i])
+		}
+		got := []T{Sum(a), Dot(a, b), SumSquares(a), CenteredSquares(a, -2), Max(a), Min(b)}
+		want := []T{sum, dot, squares, squares + 4*sum + 4*T(n), largest, least}
+		if !slices.Equal(got, want) {
+			t.Errorf("the sums and extremes of %d are %v, want %v", n, got, want)
+		}
+	}
 }
 
 func TestMaxFindsNaNAnywhere(t *testing.T) {

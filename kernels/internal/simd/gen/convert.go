@@ -43,7 +43,7 @@ func fromBFloat16(x Vec) Vec { return shiftLeft(x, 16) }
 
 func toBFloat16(x Vec) Vec {
 	const quiet = 1 << 22
-	rounded := addWords(addWords(x, word(0x7fff)), and(shiftRight(x, 16), word(1)))
+	rounded := roundedToHighHalf(x)
 	return shiftRight(choose(is(x, eq, x), rounded, or(x, word(quiet))), 16)
 }
 

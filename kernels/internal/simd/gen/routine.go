@@ -78,7 +78,7 @@ func (r routine) frame() frame {
 		switch {
 		case p.isSlice():
 			f.size = p.offset + 24
-		case typ == "float32":
+		case typ == "float32" || typ == "uint32":
 			f.size = p.offset + 4
 		default:
 			f.size = p.offset + 8
@@ -88,7 +88,7 @@ func (r routine) frame() frame {
 	declared := expr.(*ast.FuncType)
 	for _, field := range declared.Params.List {
 		typ, align := types.ExprString(field.Type), 8
-		if typ == "float32" {
+		if typ == "float32" || typ == "uint32" {
 			align = 4
 		}
 		for _, name := range field.Names {

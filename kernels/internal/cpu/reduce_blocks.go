@@ -1,0 +1,152 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/kernels/internal/parallel"
+)
+
+// blocks is a pass of a reduction. Its grid has a position for each block, and these operands: dst,
+// how far along the folded dimension the block starts, and where that is in each source.
+type blocks[T number] struct {
+	grid
+	op          prim.ReduceOp
+	out         []T
+	terms       prim.FormulaCall
+	sources     int
+	dim, length int // of the folded dimension
+}
+
+const alongOperand, firstSource = 1, 2
+
+// stageElements is the most that a pass of a reduction reads at once.
+const stageElements = columnBlock * shortRow / 2
+
+// foldBlocks folds each block of terms along dim into an element of the contiguous dst.
+func (f folds[T, Wide]) foldBlocks(
+	op prim.ReduceOp, dst prim.View, terms prim.FormulaCall, dim, block int,
+) {
+	b := &blocks[T]{op: op, out: elements[T](dst), terms: terms, dim: dim}
+	b.length = terms.Tensors[0].Shape[dim]
+	b.grid = grid{dst.Shape, [][]int{dst.Strides, make([]int, len(dst.Shape))}, dst.Numel}
+	b.strides[alongOperand][dim] = block
+	for ; terms.Tensors[b.sources].Present(); b.sources++ {
+		strides := slices.Clone(terms.Tensors[b.sources].Strides)
+		strides[dim] *= block
+		b.strides = append(b.strides, strides)
+	}
+	for len(b.shape) > 1 && b.width() == 1 {
+		b.shape = b.shape[:len(b.shape)-1]
+	}
+	grain := cheapGrain / min(block, b.length)
+	if block == columnBlock {
+		parallel.For(b.size, min(max(grain, stageLength), stageElements), b.foldColumns)
+		return
+	}
+	parallel.For(b.size, min(grain, stageLength), func(lo, hi int) {
+		scratch, stages := borrowReductionStages()
+		defer scratch.Return()
+		along := b.alongDim()
+		b.rows(lo, hi, func(at offsets, n int) {
+			for range n {
+				length := min(runBlock, b.length-at[alongOperand])
+				b.out[at[0]] = f.fold(op, b.run(stages, at, along, length))
+				for i := range b.strides {
+					at[i] += b.step(i)
+				}
+			}
+		})
+	})
+}
+
+// borrowReductionStages returns a stage for the terms, and one for each source.
+func borrowReductionStages() (*parallel.Scratch, runs) {
+	const floats = 2 * stageElements
+	scratch := parallel.Borrow(3 * floats)
+	return scratch, runs{
+		pointer(scratch.Data), pointer(scratch.Data[floats:]), pointer(scratch.Data[2*floats:]),
+	}
+}
+
+// alongDim returns the sources' strides in the folded dimension.
+func (b *blocks[T]) alongDim() (steps offsets) {
+	for i := range b.sources {
+		steps[firstSource+i] = b.terms.Tensors[i].Strides[b.dim]
+	}
+	return steps
+}
+
+// run returns n terms, in place if they are the neighbouring elements of a source.
+func (b *blocks[T]) run(stages runs, at, steps offsets, n int) []T {
+	p := stages
+	for i := range b.sources {
+		v, step := &b.terms.Tensors[i], steps[firstSource+i]
+		if first := address(*v, at[firstSource+i]); step == 1 {
+			p[1+i] = first
+		} else {
+			move(v.DType.Size(), n, p[1+i], 1, first, step)
+		}
+	}
+	switch dtype := b.terms.Tensors[0].DType; {
+	case b.terms.Formula != nil:
+		evaluate(&b.terms, b.terms.In, n, p)
+	case dtype != b.terms.In:
+		convert(n, b.terms.In, p[0], dtype, p[1])
+	default:
+		return slice[T](p[1], n)
+	}
+	return slice[T](p[0], n)
+}
+
+// foldColumns folds neighbouring blocks side by side, as elementwise ops on rows.
+func (b *blocks[T]) foldColumns(lo, hi int) {
+	scratch, stages := borrowReductionStages()
+	defer scratch.Return()
+	loops, combiner, squares := loopsOf(b.terms.In), b.op.Combiner(), foldsSquares(b.op)
+	stage, along := slice[T](stages[0], stageElements), b.alongDim()
+	var across offsets
+	for i := range b.strides {
+		across[i] = b.step(i)
+	}
+	combine := func(op prim.BinaryOp, dst, x, y []T) []T {
+		loops.binary(op, len(dst), pointer(dst), pointer(x), pointer(y))
+		return dst
+	}
+	terms := func(at offsets, n int) []T {
+		run := b.run(stages, at, across, n)
+		if squares {
+			return combine(prim.Mul, stage[:n], run, run)
+		}
+		return run
+	}
+	b.rows(lo, hi, func(at offsets, n int) {
+		totals, rows := b.out[at[0]:][:n], min(columnBlock, b.length-at[alongOperand])
+		if rows == columnBlock && rows*n <= stageElements && b.rowsTouch(across, along, n) {
+			// They are folded in halves, in a few long loops.
+			rest := terms(at, rows*n)
+			for len(rest) > n {
+				rest = combine(combiner, stage[:len(rest)/2], rest, rest[len(rest)/2:])
+			}
+			copy(totals, rest)
+			return
+		}
+		copy(totals, terms(at, n))
+		for range rows - 1 {
+			for i := range at {
+				at[i] += along[i]
+			}
+			combine(combiner, totals, totals, terms(at, n))
+		}
+	})
+}
+
+// rowsTouch reports whether, in all sources, each row of n elements goes on where the last ended.
+func (b *blocks[T]) rowsTouch(across, along offsets, n int) bool {
+	for i := range b.sources {
+		if along[firstSource+i] != n*across[firstSource+i] {
+			return false
+		}
+	}
+	return true
+}
