@@ -109,7 +109,9 @@ func TestQuantizedWeightInEveryMode(t *testing.T) {
 	for name, run := range map[string]func(in ...*tensor.Tensor) error{
 		"Scope":     func(in ...*tensor.Tensor) error { return grad.Scope(backward, in...) },
 		"DetectNaN": func(in ...*tensor.Tensor) error { return grad.DetectNaN(backward, in...) },
-		"Autocast":  func(in ...*tensor.Tensor) error { return grad.Autocast(tensor.Float16, backward, in...) },
+		"Autocast": func(in ...*tensor.Tensor) error {
+			return grad.Autocast(tensor.Float16, backward, in...)
+		},
 		"Checkpoint": func(in ...*tensor.Tensor) error {
 			return grad.Backward(grad.Checkpoint(forward, in...).Sum())
 		},
@@ -169,7 +171,8 @@ func TestMisuseOfQuantization(t *testing.T) {
 			t.Errorf("want %q, got %v", phrase, err)
 		}
 	}
-	if err := grad.Backward(x.Linear(q.Clone().RequireGrad(), nil).Sum()); !errors.Is(err, tensor.ErrEncoded) {
+	loss := x.Linear(q.Clone().RequireGrad(), nil).Sum()
+	if err := grad.Backward(loss); !errors.Is(err, tensor.ErrEncoded) {
 		t.Errorf("training the weight gives %v", err)
 	}
 	if err := tensor.Try(func() { q.Sum() }); !errors.Is(err, tensor.ErrEncoded) {

@@ -7,7 +7,8 @@ func (t *Tensor) embeddingEncoded(ids *Tensor) *Tensor {
 	index, table := ids.asIndex().Reshape(ids.Numel(), 1), t.core().Blocks()
 	rows := result(Uint8, prim.RowMajor(ids.Numel(), table.Shape[1]), t, index)
 	defer release(rows)
-	check(t.backend().Gather(rows.operand(), table.View, index.operandAs(Int64, rows.shape()), 0), t, ids)
+	positions := index.operandAs(Int64, rows.shape())
+	check(t.backend().Gather(rows.operand(), table.View, positions, 0), t, ids)
 	out := result(Float32, rowMajor(append(ids.Shape(), t.Size(1))), t, index)
 	decode(out, prim.Blocks{View: rows.operand(), Encoding: t.Encoding()})
 	return out.convertedOnce(t.DType()).finish("Embedding", untrainable(t), from(ids))
@@ -59,7 +60,8 @@ func (t *Tensor) timesDecoded(weight *Tensor) *Tensor {
 	wide := t.wide() // the slabs add up without rounding
 	rows, features, in := product(t.shape()[:t.Rank()-1]), weight.Size(0), weight.Size(1)
 	out := result(wide.DType(), rowMajor(t.shapeWith(t.Rank()-1, in)), t, weight)
-	sums, g := out.operandShaped(out.layout(), 1, rows, in), wide.operandShaped(wide.layout(), 1, rows, features)
+	sums := out.operandShaped(out.layout(), 1, rows, in)
+	g := wide.operandShaped(wide.layout(), 1, rows, features)
 	t.backend().Fill(sums, prim.Scalar{})
 	weight.eachSlab(wide.DType(), func(first int, slab prim.View) {
 		t.backend().MatMul(sums, columnRange(g, first, slab.Shape[1]), slab, prim.View{}, prim.Accumulate)

@@ -14,7 +14,10 @@ var ErrEncoded = errors.New("the tensor is quantized")
 
 // NewOn returns a row-major tensor on memory that holds it in an encoding. Whatever that is,
 // the tensor has its logical shape and dtype.
-func NewOn(backend kernels.Backend, memory *prim.Memory, encoding prim.Encoding, dtype prim.DType, shape ...int) *Tensor {
+func NewOn(
+	backend kernels.Backend, memory *prim.Memory, encoding prim.Encoding,
+	dtype prim.DType, shape ...int,
+) *Tensor {
 	layout := prim.RowMajor(shape...)
 	bytes := encodedBytes(encoding, dtype, layout)
 	if bytes > memory.Bytes {

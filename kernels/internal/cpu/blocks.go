@@ -15,7 +15,9 @@ var (
 )
 
 func quantized(b prim.Blocks, cols int) quant.Matrix {
-	return quant.Matrix{Data: elements[byte](b.View), Rows: b.Shape[0], Cols: cols, Encoding: b.Encoding}
+	return quant.Matrix{
+		Data: elements[byte](b.View), Rows: b.Shape[0], Cols: cols, Encoding: b.Encoding,
+	}
 }
 
 func (backend) Decode(dst prim.View, src prim.Blocks) {

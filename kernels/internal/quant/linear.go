@@ -77,18 +77,11 @@ func (l Linear) run(r *routines) {
 // width is the length of a row in whole groups.
 func (p *plan) width() int { return p.groups * p.group }
 
+// overhang is how far a routine reads past a row, to multiply by zeros.
+func (p *plan) overhang() int { return p.width() - p.Weight.Cols }
+
 // words is the size of a rounded token: its integers, and then its summaries.
 func (p *plan) words() int { return p.width()/4 + 2*p.groups }
-
-func (p *plan) multiplyTokens() {
-	rounded := parallel.Borrow(p.tokens * p.words())
-	defer rounded.Return()
-	w := p.newWorker()
-	w.roundTokens(rounded.Data, 0, p.tokens)
-	w.release()
-	p.shareStrips(p.tokens, func(w *worker, lo, hi int) { w.dotStrips(lo, hi, rounded.Data) })
-	p.finish(p.Out, p.Residual)
-}
 
 func (p *plan) finish(results, residual []float32) {
 	if residual != nil {
@@ -99,45 +92,9 @@ func (p *plan) finish(results, residual []float32) {
 	}
 }
 
-// multiplyPanels takes as many tokens at a time as stay in a core's second cache. If there are many
-// such batches each core takes whole ones, and otherwise all cores share each.
-func (p *plan) multiplyPanels() {
-	const batchWords, leastTokens, mostTokens = 64 << 10, 64, 256
-	p.panelTokens = panelTokens
-	fillsWidePanels := p.tokens >= leastTokens || ceilDiv(p.tokens, panelTokens)%2 == 0
-	if p.wideTile != nil && fillsWidePanels {
-		p.tile, p.panelTokens = p.wideTile, 2*panelTokens
-	}
-	panelWords, panels := p.panelTokens*p.words(), ceilDiv(p.tokens, p.panelTokens)
-	batch := min(max(batchWords/p.words(), leastTokens), mostTokens) / p.panelTokens
-	batch = ceilDiv(panels, ceilDiv(panels, batch))
-	if panels >= 4*batch*runtime.GOMAXPROCS(0) {
-		parallel.For(panels, batch, func(lo, hi int) {
-			w, packed := p.newWorker(), parallel.Borrow((hi-lo)*panelWords)
-			w.pack(packed.Data, lo)
-			w.tileStrips(0, p.strips(), packed.Data, lo)
-			w.release()
-			packed.Return()
-		})
-		return
-	}
-	room := parallel.Borrow(batch * panelWords)
-	defer room.Return()
-	for first := 0; first < panels; first += batch {
-		count := min(batch, panels-first)
-		packed := room.Data[:count*panelWords]
-		parallel.For(count, 1, func(lo, hi int) {
-			w := p.newWorker()
-			w.pack(packed[lo*panelWords:hi*panelWords], first+lo)
-			w.release()
-		})
-		p.shareStrips(4*count, func(w *worker, lo, hi int) { w.tileStrips(lo, hi, packed, first) })
-	}
-}
-
 func (p *plan) strips() int { return ceilDiv(p.Weight.Rows, stripRows) }
 
-// shareStrips gives the cores equal, long runs of strips, since each prefetches the next. cost is
+// shareStrips gives the cores equal runs of strips, since memory is faster in long ones. cost is
 // the time for a strip, where that for one token is 1.
 func (p *plan) shareStrips(cost int, multiply func(w *worker, lo, hi int)) {
 	const leastWork, mostWork = 1 << 15, 1 << 20

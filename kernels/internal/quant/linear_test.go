@@ -53,9 +53,10 @@ func normals(random *rand.Rand, n int) []float32 {
 func guarded[T float32 | byte | int8](t *testing.T, n int) (room []T, check func()) {
 	const margin, sentinel = 64, 99
 	all := slices.Repeat([]T{sentinel}, n+2*margin)
+	isChanged := func(x T) bool { return x != sentinel }
 	return all[margin:][:n:n], func() {
 		t.Helper()
-		if !slices.Equal(all[:margin], all[margin+n:]) || slices.Min(all[:margin]) != slices.Max(all[:margin]) {
+		if slices.ContainsFunc(slices.Concat(all[:margin], all[margin+n:]), isChanged) {
 			t.Fatal("a sentinel was overwritten")
 		}
 	}
@@ -68,7 +69,9 @@ func eachPath(t *testing.T, test func(t *testing.T, r *routines, random *rand.Ra
 }
 
 func sameBits(a, b []float32) bool {
-	return slices.EqualFunc(a, b, func(x, y float32) bool { return math.Float32bits(x) == math.Float32bits(y) })
+	return slices.EqualFunc(a, b, func(x, y float32) bool {
+		return math.Float32bits(x) == math.Float32bits(y)
+	})
 }
 
 func TestUnpackingMatchesItsTwin(t *testing.T) {

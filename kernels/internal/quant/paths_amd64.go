@@ -15,7 +15,8 @@ func available() []*routines {
 	}
 	all = append(all, &avx2)
 	if cpu.X86.HasAVXVNNI {
-		all = append(all, withVNNI("avxvnni", tileAVXVNNI, dotInt8RowsAVXVNNI, dotQ8_0AVXVNNI, dotQ4_0AVXVNNI))
+		all = append(all,
+			withVNNI("avxvnni", tileAVXVNNI, dotInt8RowsAVXVNNI, dotQ8_0AVXVNNI, dotQ4_0AVXVNNI))
 	}
 	if simd.Path() == simd.AVX512 && cpu.X86.HasAVX512VNNI {
 		wide := withVNNI("avx512vnni", tileAVX512, dotInt8RowsAVX512, dotQ8_0AVX512, dotQ4_0AVX512)

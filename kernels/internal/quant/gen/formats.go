@@ -62,8 +62,8 @@ var formats = []format{
 
 // smallFormat is a scale, a minimum if there is no zero, any fifth bits, and 16 bytes of nibbles.
 func smallFormat(name string, bits, zero int) format {
-	f := format{name: name, bytes: 2 + 4*bits, groups: 1, group: 32, zero: zero, hasMinimums: zero == 0}
-	if f.hasMinimums {
+	f := format{name: name, bytes: 2 + 4*bits, groups: 1, group: 32, zero: zero}
+	if f.hasMinimums = zero == 0; f.hasMinimums {
 		f.bytes += 2
 	}
 	if bits > 4 {

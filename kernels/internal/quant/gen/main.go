@@ -76,7 +76,9 @@ func main() {
 		l.code.WriteString(header + "#include \"go_asm.h\"\n#include \"textflag.h\"\n")
 		l.declarations.WriteString(header + "package quant\n")
 		write(&l)
-		files := map[string]string{".s": l.code.String() + "\n" + l.data.String(), ".go": l.declarations.String()}
+		files := map[string]string{
+			".s": l.code.String() + "\n" + l.data.String(), ".go": l.declarations.String(),
+		}
 		for suffix, text := range files {
 			path := filepath.Join(*folder, "routines_"+arch+suffix)
 			if err := os.WriteFile(path, []byte(text), 0o644); err != nil {

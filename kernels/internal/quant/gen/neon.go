@@ -61,9 +61,9 @@ func (n neon) repeat(label, counter string, step int, body func()) {
 
 // eachPass runs body for each four rows of the strip, which give that many results each.
 //
-// R1 to R4 are at those rows, R5 stays at the first, and R6 is their stride. R7 is at out, R8 is the first
-// row's offset among float32s, R9 is what to prefetch and R10 its step. R11 is at the scales, R12 at
-// the summaries and R13 at the activations. R14 and R15 count.
+// R1 to R4 move along those rows, R5 stays at the first, and R6 is their stride. R7 is at out, and
+// R8 is the first row's offset among float32s. R9 is what to prefetch, and R10 its step. R11 is at
+// the scales, R12 at the summaries and R13 at the activations. R14 and R15 count.
 func (n neon) eachPass(results int, body func()) {
 	n.op("MOVD", "product_weights(R0)", "R5")
 	n.op("MOVD", "product_stride(R0)", "R6")

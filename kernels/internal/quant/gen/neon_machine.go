@@ -69,7 +69,10 @@ func (m *neonMachine) loadSummary(to vec, offset int) {
 	m.op("VLD1R", m.address(offset, "R12"), "["+words4(int(to))+"]")
 }
 
-func (m *neonMachine) loadRow(to vec, r, offset int) { m.loadVector(int(to), at(offset, neonRow(r))) }
+func (m *neonMachine) loadRow(to vec, r, offset int) {
+	m.loadVector(int(to), at(offset, neonRow(r)))
+}
+
 func (m *neonMachine) loadToken(to vec, offset int)  { m.loadVector(int(to), at(offset, "R13")) }
 func (m *neonMachine) loadScales(to vec, offset int) { m.loadVector(int(to), at(offset, "R11")) }
 func (m *neonMachine) storeScales(v vec, offset int) { m.storeVector(int(v), at(offset, "R11")) }

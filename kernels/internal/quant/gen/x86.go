@@ -43,7 +43,8 @@ func (l *listing) vexDotProduct(sums, unsigned, signed string) {
 		panic(err)
 	}
 	prefix := 0xc4 | (0xe2^d>>3<<7^s>>3<<5)<<8 | ((15-u)<<3|5)<<16 | 0x50<<24
-	l.op(fmt.Sprintf("LONG $%#x; BYTE $%#x // VPDPBUSD", prefix, 0xc0|d&7<<3|s&7), signed, unsigned, sums)
+	registers := 0xc0 | d&7<<3 | s&7
+	l.op(fmt.Sprintf("LONG $%#x; BYTE $%#x // VPDPBUSD", prefix, registers), signed, unsigned, sums)
 }
 
 func xmm(n int) string { return fmt.Sprint("X", n) }
@@ -105,7 +106,8 @@ func (x x86) eachPass(rows, results int, body func()) {
 
 // row addresses a byte of one of the eight rows at SI and BX.
 func row(r, offset int) string {
-	return at(offset, [...]string{"SI", "BX"}[r/4]) + [...]string{"", "(R9*1)", "(R9*2)", "(R10*1)"}[r%4]
+	bases, indices := [...]string{"SI", "BX"}, [...]string{"", "(R9*1)", "(R9*2)", "(R10*1)"}
+	return at(offset, bases[r/4]) + indices[r%4]
 }
 
 // advance moves on in the rows, the activations, the summaries at CX and the scales at AX.

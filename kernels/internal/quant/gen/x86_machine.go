@@ -14,7 +14,8 @@ const x86Registers = 16
 var x86Operations = map[operation]string{
 	and: "VPAND", or: "VPOR", xor: "VPXOR", subtract: "VPSUBD",
 	addFloats: "VADDPS", multiplyFloats: "VMULPS", addProduct: "VFMADD231PS",
-	zipLow: "VPUNPCKLDQ", zipHigh: "VPUNPCKHDQ", zipLowPairs: "VPUNPCKLQDQ", zipHighPairs: "VPUNPCKHQDQ",
+	zipLow: "VPUNPCKLDQ", zipHigh: "VPUNPCKHDQ",
+	zipLowPairs: "VPUNPCKLQDQ", zipHighPairs: "VPUNPCKHQDQ",
 	pickBytes: "VPSHUFB", left: "VPSLLD", right: "VPSRLD", rightSigned: "VPSRAD",
 }
 
@@ -63,10 +64,19 @@ func (m *x86Machine) loadSummary(to vec, offset int) {
 	m.op("VPBROADCASTD", at(offset, "CX"), m.operand(to))
 }
 
-func (m *x86Machine) loadScales(to vec, offset int) { m.op("VMOVUPS", at(offset, "AX"), m.operand(to)) }
-func (m *x86Machine) storeScales(v vec, offset int) { m.op("VMOVUPS", m.operand(v), at(offset, "AX")) }
-func (m *x86Machine) storeOut(v vec)                { m.op("VMOVUPS", m.operand(v), "(R11)") }
-func (m *x86Machine) toFloat(v vec)                 { m.op("VCVTDQ2PS", m.operand(v), m.operand(v)) }
+func (m *x86Machine) loadScales(to vec, offset int) {
+	m.op("VMOVUPS", at(offset, "AX"), m.operand(to))
+}
+
+func (m *x86Machine) storeScales(v vec, offset int) {
+	m.op("VMOVUPS", m.operand(v), at(offset, "AX"))
+}
+
+func (m *x86Machine) storeOut(v vec) { m.op("VMOVUPS", m.operand(v), "(R11)") }
+
+func (m *x86Machine) toFloat(v vec) {
+	m.op("VCVTDQ2PS", m.operand(v), m.operand(v))
+}
 
 func (m *x86Machine) startDot(to vec) {
 	m.perRow("bias")
@@ -114,7 +124,7 @@ func (m *x86Machine) addPairs(to, from vec) { m.do("VPMADDWD", to, from, m.const
 
 func (m *x86Machine) multiply(sum vec, parts int, kind integerKind, fresh bool) (added int) {
 	if m.dotProduct != nil {
-		return m.multiplyWithVNNI(sum, parts, kind, fresh)
+		return m.multiplyVNNI(sum, parts, kind, fresh)
 	}
 	for part := range vec(parts) {
 		v, token := integers+part, tokens+part
@@ -140,7 +150,7 @@ func (m *x86Machine) multiply(sum vec, parts int, kind integerKind, fresh bool) 
 	return 0
 }
 
-func (m *x86Machine) multiplyWithVNNI(sum vec, parts int, kind integerKind, fresh bool) (added int) {
+func (m *x86Machine) multiplyVNNI(sum vec, parts int, kind integerKind, fresh bool) (added int) {
 	if fresh {
 		m.apply(xor, sum, sum, sum)
 	}

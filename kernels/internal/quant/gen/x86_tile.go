@@ -84,9 +84,10 @@ func (t x86Tile) eachGroup(label string, body func()) {
 
 func (t x86Tile) sums() int { return t.rows * t.vectors }
 
-// reg names one of the other registers, or a sum for a negative n.
-func (t x86Tile) reg(n int) string {
-	n += t.sums()
+// reg names one of the registers after the sums.
+func (t x86Tile) reg(n int) string { return t.vector(t.sums() + n) }
+
+func (t x86Tile) vector(n int) string {
 	if t.lanes == 16 {
 		return fmt.Sprint("Z", n)
 	}
@@ -96,7 +97,7 @@ func (t x86Tile) reg(n int) string {
 // eachSum visits the vectors of row r.
 func (t x86Tile) eachSum(r int, visit func(sum, tokens, out string)) {
 	for v := range t.vectors {
-		visit(t.reg(r*t.vectors+v-t.sums()), t.reg(tileTokens+v), at(4*(r*t.tokens+v*t.lanes), "R11"))
+		visit(t.vector(r*t.vectors+v), t.reg(tileTokens+v), at(4*(r*t.tokens+v*t.lanes), "R11"))
 	}
 }
 
@@ -164,7 +165,9 @@ func (t x86Tile) prefetch(values int) {
 // loadOffsets gives what the weights' offset adds to the sums of a group.
 func (t x86Tile) loadOffsets() {
 	t.op("VPBROADCASTD", "product_offset(DI)", t.reg(tileWeight))
-	t.eachTokens(1, "CX", func(address, tokens string) { t.op("VPMULLD", address, t.reg(tileWeight), tokens) })
+	t.eachTokens(1, "CX", func(address, tokens string) {
+		t.op("VPMULLD", address, t.reg(tileWeight), tokens)
+	})
 }
 
 func (t x86Tile) sumGroup() {
