@@ -3,11 +3,14 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/strut/strut/state/internal/onnxpb"
 	"github.com/strut/strut/state/onnx/internal/ir"
+	"github.com/strut/strut/tensor"
 )
 
 // An Op reads the attributes of a node when the model is loaded, and returns what runs it.
@@ -48,7 +51,8 @@ type Stored struct {
 type Body struct {
 	inputs, outputs []int // slots of a frame
 	steps           []step
-	leftOver        []int // its own values that are alive at its end
+	leftOver        []int          // its own values that are alive at its end
+	declared        []*onnxpb.Type // of the outputs
 }
 
 // Inputs returns how many values the body takes.
@@ -56,6 +60,19 @@ func (b *Body) Inputs() int { return len(b.inputs) }
 
 // Outputs returns how many values the body gives.
 func (b *Body) Outputs() int { return len(b.outputs) }
+
+// Declared returns what the file says of an output, with 0 for a size that it leaves open.
+func (b *Body) Declared(output int) (dtype tensor.DType, shape []int, known bool) {
+	t := b.declared[output]
+	if t == nil || t.Tensor == nil {
+		return dtype, nil, false
+	}
+	for _, dim := range cmp.Or(t.Tensor.Shape, &onnxpb.Shape{}).Dims {
+		shape = append(shape, int(*cmp.Or(dim.Size, new(int64))))
+	}
+	dtype, err := t.Tensor.DType.Strut()
+	return dtype, shape, err == nil
+}
 
 type step struct {
 	node            string
@@ -112,6 +129,9 @@ func (c *compiler) slotsOf(values []*ir.Value) []int {
 
 func (c *compiler) body(g *ir.Graph) *Body {
 	b := &Body{inputs: c.slotsOf(g.Inputs), outputs: c.slotsOf(g.Outputs)}
+	for _, v := range g.Outputs {
+		b.declared = append(b.declared, v.Declared)
+	}
 	for _, n := range g.Nodes {
 		s := step{node: n.String(), inputs: c.slotsOf(n.Inputs), outputs: c.slotsOf(n.Outputs)}
 		var err error
