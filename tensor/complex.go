@@ -113,7 +113,8 @@ func (t *Tensor) Conj() *Tensor {
 	}
 	out := result(t.DType(), t.layout().Packed(), t)
 	pairs, signs := t.operand().Pairs(), uploaded([]float64{1, -1}, []int{2}, t)
-	t.backend().Binary(prim.Mul, out.operand().Pairs(), pairs, signs.operandAs(t.DType().real(), pairs.Shape))
+	t.backend().Binary(prim.Mul, out.operand().Pairs(), pairs,
+		signs.operandAs(t.DType().real(), pairs.Shape))
 	return out.finish("Conj", wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Conj() }))
 }
 

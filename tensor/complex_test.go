@@ -42,7 +42,8 @@ func TestComplexFunctionsAtExtremes(t *testing.T) {
 		},
 	} {
 		for i, got := range tensor.ToSlice[complex128](f.op(tensor.FromSlice(values))) {
-			if want := f.want(values[i]); got != want && !(cmplx.Abs(got-want) <= 1e-12*cmplx.Abs(want)) {
+			want := f.want(values[i])
+			if got != want && !(cmplx.Abs(got-want) <= 1e-12*cmplx.Abs(want)) {
 				t.Errorf("%s of %v is %v, want %v", name, values[i], got, want)
 			}
 		}

@@ -43,7 +43,8 @@ var padModes = [...]tensor.PadMode{
 // settled checks f for the signal or spectra x, and fills in Hop and a Window of the full size.
 func (f Frames) settled(x *tensor.Tensor) Frames {
 	if f.Hop = cmp.Or(f.Hop, f.Size/4); f.Size < 1 || f.Hop < 1 || f.Edges > Unpadded {
-		op.Refusef(x, "needs a positive Size and Hop, not %d and %d, and one of the Edges", f.Size, f.Hop)
+		op.Refusef(x, "needs a positive Size and Hop, not %d and %d, and one of the Edges",
+			f.Size, f.Hop)
 	}
 	like := x.Factory()
 	like.DType = realFor(x.DType())

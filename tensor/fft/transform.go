@@ -40,7 +40,9 @@ func halfSpectrum(x *tensor.Tensor, dim int, scale float64) *tensor.Tensor {
 	}
 	out := op.Result(complexFor(x.DType()), append(x.Shape()[:last], n/2+1), x)
 	return run("RFFT", out, x, prim.Transform{Dim: dim, Sign: float64(forward), Scale: scale},
-		func(g *tensor.Tensor) *tensor.Tensor { return realSignal(mirroredTimes(g, n, 0.5), dim, n, scale) })
+		func(g *tensor.Tensor) *tensor.Tensor {
+			return realSignal(mirroredTimes(g, n, 0.5), dim, n, scale)
+		})
 }
 
 // realSignal maps n/2+1 frequencies to n real samples.
@@ -54,7 +56,9 @@ func realSignal(z *tensor.Tensor, dim, n int, scale float64) *tensor.Tensor {
 	}
 	out := op.Result(realFor(z.DType()), append(z.Shape()[:last], n), z)
 	return run("IRFFT", out, z, prim.Transform{Dim: dim, Sign: float64(inverse), Scale: scale},
-		func(g *tensor.Tensor) *tensor.Tensor { return mirroredTimes(halfSpectrum(g, dim, scale), n, 2) })
+		func(g *tensor.Tensor) *tensor.Tensor {
+			return mirroredTimes(halfSpectrum(g, dim, scale), n, 2)
+		})
 }
 
 // mirroredTimes scales those frequencies in the last dimension of a half spectrum that also stand
@@ -74,9 +78,12 @@ func run(
 	op.Op{
 		Name: name, Inputs: op.List(x),
 		Attributes: []core.Attribute{
-			{Name: "dim", Ints: []int{t.Dim}}, {Name: "sign and scale", Floats: []float64{t.Sign, t.Scale}},
+			{Name: "dim", Ints: []int{t.Dim}},
+			{Name: "sign and scale", Floats: []float64{t.Sign, t.Scale}},
 		},
-		Gradients: func(grads, _ []*tensor.Tensor) []*tensor.Tensor { return op.List(adjoint(grads[0])) },
+		Gradients: func(grads, _ []*tensor.Tensor) []*tensor.Tensor {
+			return op.List(adjoint(grads[0]))
+		},
 	}.Finish(out)
 	return out
 }

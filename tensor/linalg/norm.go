@@ -25,7 +25,8 @@ func MatrixNorm(a *tensor.Tensor, order float64) *tensor.Tensor {
 	case math.Inf(1):
 		candidates = a.VectorNorm(1, -1)
 	default:
-		op.Refusef(a, "the order %v is none of ±1, ±2 and ±Inf; see FrobeniusNorm and NuclearNorm", order)
+		op.Refusef(a, "the order %v is none of ±1, ±2 and ±Inf; see FrobeniusNorm and NuclearNorm",
+			order)
 	}
 	switch {
 	case order < 0:

@@ -51,7 +51,9 @@ func svd(a *tensor.Tensor, mode Mode) (u, s, vh *tensor.Tensor) {
 	}
 	in.each(a, func(i int) bool { return gesvd(job, in.at(i), left.at(i), values.at(i), right.at(i)) })
 	u, s, vh = left.matrices(a), values.vectors(a), right.matrices(a)
-	op.Op{Name: "SVD", Inputs: op.List(a), Saved: op.List(u, s, vh), Gradients: svdGradient}.Finish(u, s, vh)
+	op.Op{
+		Name: "SVD", Inputs: op.List(a), Saved: op.List(u, s, vh), Gradients: svdGradient,
+	}.Finish(u, s, vh)
 	return u, s, vh
 }
 

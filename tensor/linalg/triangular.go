@@ -42,7 +42,9 @@ func SolveTriangular(a, b *tensor.Tensor, triangle Triangle) *tensor.Tensor {
 	dtype := a.DType()
 	a, b = wide(a), wide(b)
 	factors := download(triangle.of(a.Detach()))
-	form := blas64.Triangular{Uplo: blas.Lower, Diag: blas.NonUnit, N: factors.rows, Stride: factors.rows}
+	form := blas64.Triangular{
+		Uplo: blas.Lower, Diag: blas.NonUnit, N: factors.rows, Stride: factors.rows,
+	}
 	if triangle&Upper != 0 {
 		form.Uplo = blas.Upper
 	}

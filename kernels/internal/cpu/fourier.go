@@ -37,16 +37,18 @@ func transformLines[T simd.Float, Pair any](dst, src prim.View, transform prim.T
 	plan := fourier.PlanFor[T](min(to.length, from.length))
 	heads := lanes(transform.Dim, dst.Layout, src.Layout)
 	width := tileWidth(heads, plan.Rows(), int(unsafe.Sizeof(*new(Pair))))
+	targetStep, sourceStep := heads.step(0)*dst.DType.Size(), heads.step(1)*src.DType.Size()
 	room := 2 * width * plan.Rows()
 	parallel.For(heads.size, width*max(costlyGrain*4/room, 1), func(lo, hi int) {
 		scratch, numbers := borrow[T](2 * room)
 		defer scratch.Return()
 		tile := &fourier.Tile[T]{Data: numbers[:room], Spare: numbers[room:]}
-		var sources, targets []unsafe.Pointer
+		sources, targets := make([]unsafe.Pointer, 0, hi-lo), make([]unsafe.Pointer, 0, hi-lo)
 		heads.rows(lo, hi, func(at offsets, n int) {
+			target, source := address(dst, at[0]), address(src, at[1])
 			for i := range n {
-				targets = append(targets, address(dst, at[0]+i*heads.step(0)))
-				sources = append(sources, address(src, at[1]+i*heads.step(1)))
+				targets = append(targets, unsafe.Add(target, i*targetStep))
+				sources = append(sources, unsafe.Add(source, i*sourceStep))
 			}
 		})
 		for first := 0; first < len(sources); first += width {
@@ -67,73 +69,80 @@ func transformLines[T simd.Float, Pair any](dst, src prim.View, transform prim.T
 }
 
 // tileWidth returns how many signals to transform together. Enough for one vector is best for the
-// cache, unless they are columns, which are read in whole cache lines.
+// cache, unless they are columns, which are read in whole cache lines, or very short.
 func tileWidth(heads grid, rows, pairBytes int) int {
-	const columnBytes, tileBytes = 128, 1 << 20
+	const columnBytes, smallTile, largeTile = 128, 8 << 10, 1 << 20
 	width := max(4*simd.Lanes()/pairBytes, 4)
 	if heads.step(0) == 1 {
 		width = columnBytes / pairBytes
 	}
-	for width > 1 && width*pairBytes*rows > tileBytes {
+	for width*pairBytes*rows < smallTile {
+		width *= 2
+	}
+	for width > 1 && width*pairBytes*rows > largeTile {
 		width /= 2
 	}
 	return min(width, heads.size)
 }
 
-// gatherRows puts the signals that start at lines side by side. Pair is as large as a sample.
+// gatherRows puts the signals that start at lines side by side. A Pair is as large as a sample.
 func gatherRows[Pair any](tile unsafe.Pointer, lines []unsafe.Pointer, s signals) {
-	width := len(lines)
-	if sideBySide[Pair](lines) {
-		for k := range s.length {
-			copy(runAt[Pair](tile, k*width, width), runAt[Pair](lines[0], k*s.step, width))
+	for i, width := 0, len(lines); i < width; {
+		switch run := neighbours[Pair](lines[i:]); {
+		case run > 1:
+			for k := range s.length {
+				copy(runAt[Pair](tile, k*width+i, run), runAt[Pair](lines[i], k*s.step, run))
+			}
+			i += run
+		case i+4 <= width: // one at a time would visit each cache line of the tile too often
+			a, b, c, d := lines[i], lines[i+1], lines[i+2], lines[i+3]
+			for k, to, from := s.length, i, 0; k > 0; k, to, from = k-1, to+width, from+s.step {
+				row := (*[4]Pair)(unsafe.Pointer(element[Pair](tile, to)))
+				row[0], row[1] = *element[Pair](a, from), *element[Pair](b, from)
+				row[2], row[3] = *element[Pair](c, from), *element[Pair](d, from)
+			}
+			i += 4
+		default:
+			moveWords[Pair](s.length, pointer(runAt[Pair](tile, i, 1)), width, lines[i], s.step)
+			i++
 		}
-		return
-	}
-	i := 0
-	for ; i+4 <= width; i += 4 { // one at a time would visit each cache line of the tile too often
-		a, b, c, d := lines[i], lines[i+1], lines[i+2], lines[i+3]
-		for k, to, from := s.length, i, 0; k > 0; k, to, from = k-1, to+width, from+s.step {
-			row := (*[4]Pair)(unsafe.Pointer(element[Pair](tile, to)))
-			row[0], row[1] = *element[Pair](a, from), *element[Pair](b, from)
-			row[2], row[3] = *element[Pair](c, from), *element[Pair](d, from)
-		}
-	}
-	for ; i < width; i++ {
-		moveWords[Pair](s.length, unsafe.Pointer(element[Pair](tile, i)), width, lines[i], s.step)
 	}
 }
 
 // scatterRows is the reverse of gatherRows.
 func scatterRows[Pair any](tile unsafe.Pointer, lines []unsafe.Pointer, s signals) {
-	width := len(lines)
-	if sideBySide[Pair](lines) {
-		for k := range s.length {
-			copy(runAt[Pair](lines[0], k*s.step, width), runAt[Pair](tile, k*width, width))
+	for i, width := 0, len(lines); i < width; {
+		switch run := neighbours[Pair](lines[i:]); {
+		case run > 1:
+			for k := range s.length {
+				copy(runAt[Pair](lines[i], k*s.step, run), runAt[Pair](tile, k*width+i, run))
+			}
+			i += run
+		case i+4 <= width:
+			a, b, c, d := lines[i], lines[i+1], lines[i+2], lines[i+3]
+			for k, from, to := s.length, i, 0; k > 0; k, from, to = k-1, from+width, to+s.step {
+				row := (*[4]Pair)(unsafe.Pointer(element[Pair](tile, from)))
+				*element[Pair](a, to), *element[Pair](b, to) = row[0], row[1]
+				*element[Pair](c, to), *element[Pair](d, to) = row[2], row[3]
+			}
+			i += 4
+		default:
+			moveWords[Pair](s.length, lines[i], s.step, pointer(runAt[Pair](tile, i, 1)), width)
+			i++
 		}
-		return
-	}
-	i := 0
-	for ; i+4 <= width; i += 4 {
-		a, b, c, d := lines[i], lines[i+1], lines[i+2], lines[i+3]
-		for k, from, to := s.length, i, 0; k > 0; k, from, to = k-1, from+width, to+s.step {
-			row := (*[4]Pair)(unsafe.Pointer(element[Pair](tile, from)))
-			*element[Pair](a, to), *element[Pair](b, to) = row[0], row[1]
-			*element[Pair](c, to), *element[Pair](d, to) = row[2], row[3]
-		}
-	}
-	for ; i < width; i++ {
-		moveWords[Pair](s.length, lines[i], s.step, unsafe.Pointer(element[Pair](tile, i)), width)
 	}
 }
 
-func runAt[T any](p unsafe.Pointer, first, n int) []T { return unsafe.Slice(element[T](p, first), n) }
+func runAt[T any](p unsafe.Pointer, first, n int) []T {
+	return unsafe.Slice(element[T](p, first), n)
+}
 
-// sideBySide reports whether lines are neighbouring columns, as in a tile.
-func sideBySide[Pair any](lines []unsafe.Pointer) bool {
+// neighbours counts the first lines that are columns next to each other, as in a tile.
+func neighbours[Pair any](lines []unsafe.Pointer) int {
 	for i, line := range lines {
 		if uintptr(line) != uintptr(lines[0])+uintptr(i)*unsafe.Sizeof(*new(Pair)) {
-			return false
+			return i
 		}
 	}
-	return len(lines) > 1
+	return len(lines)
 }

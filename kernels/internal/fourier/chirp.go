@@ -1,8 +1,6 @@
 package fourier
 
-import (
-	"github.com/strut/strut/kernels/internal/simd"
-)
+import "github.com/strut/strut/kernels/internal/simd"
 
 // A chirp is Bluestein's method. Since jk = (j² + k² - (k-j)²)/2, a transform of any length is a
 // convolution with e^(∓πi·j²/n), between two products with its conjugate.
