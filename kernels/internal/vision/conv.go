@@ -75,7 +75,11 @@ func weightGradByGroup(f Filters, x, y Images, w prim.Window) {
 	})
 }
 
-func isDepthwise(x Images, f Filters) bool { return f.In == 1 && f.Out == x.Channels }
+// isDepthwise reports whether each channel has its own filter, or a few.
+func isDepthwise(x Images, f Filters) bool {
+	const mostFilters = 16
+	return f.In == 1 && (f.Out == 1 || x.Channels > 1 && f.Out <= mostFilters*x.Channels)
+}
 
 func eachGroup(y, x Images, f Filters, convolve func(y, x Images, f Filters, firstOut int)) {
 	groups := x.Channels / f.In

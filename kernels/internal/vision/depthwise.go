@@ -7,6 +7,48 @@ import (
 )
 
 // A depthwise convolution has one filter for each channel, so it is elementwise along the channels.
+// With several filters for each, it works on a copy of the input in which the channels repeat.
+
+// withChannels returns undefined images like m in scratch, or m itself if it has n channels.
+func (m Images) withChannels(n int) (_ Images, scratch *parallel.Scratch) {
+	if m.Channels == n {
+		return m, parallel.Borrow(0)
+	}
+	scratch = parallel.Borrow(m.pixels() * n)
+	m.Data, m.Channels, m.Pitch = scratch.Data, n, n
+	return m, scratch
+}
+
+// eachRepeat visits parts of x and of its copy, which has each of their values so many times.
+func eachRepeat(x, repeated Images, visit func(once, repeats []float32, times int)) {
+	if times := repeated.Channels / x.Channels; times > 1 {
+		parallel.For(len(x.Data), grain/4/times, func(lo, hi int) {
+			visit(x.Data[lo:hi], repeated.Data[lo*times:hi*times], times)
+		})
+	}
+}
+
+// repeatedTo returns m with n channels.
+func (m Images) repeatedTo(n int) (Images, *parallel.Scratch) {
+	repeated, scratch := m.withChannels(n)
+	eachRepeat(m, repeated, func(once, repeats []float32, times int) {
+		for first := range times {
+			for i, v := range once {
+				repeats[first+i*times] = v
+			}
+		}
+	})
+	return repeated, scratch
+}
+
+func addRepeats(sums, repeats []float32, times int) {
+	clear(sums)
+	for first := range times {
+		for i := range sums {
+			sums[i] += repeats[first+i*times]
+		}
+	}
+}
 
 // A tapRun is what one tap of the window joins in one row of the output: n pixels of y and of x,
 // from these offsets.
@@ -38,6 +80,8 @@ func (f Filters) byTap() *parallel.Scratch {
 }
 
 func depthwiseOutput(y, x Images, f Filters, bias []float32, finish *finisher, w prim.Window) {
+	x, scratch := x.repeatedTo(y.Channels)
+	defer scratch.Return()
 	taps, n := f.byTap(), y.Channels
 	defer taps.Return()
 	parallel.For(y.Count*y.Height, grain/(y.Width*n*f.Taps), func(lo, hi int) {
@@ -53,7 +97,9 @@ func depthwiseOutput(y, x Images, f Filters, bias []float32, finish *finisher, w
 	})
 }
 
-func depthwiseInputGrad(x, y Images, f Filters, w prim.Window) {
+func depthwiseInputGrad(dx, y Images, f Filters, w prim.Window) {
+	x, scratch := dx.withChannels(y.Channels)
+	defer scratch.Return()
 	taps, n := f.byTap(), y.Channels
 	defer taps.Return()
 	size := x.Height * x.Width * n
@@ -63,9 +109,12 @@ func depthwiseInputGrad(x, y Images, f Filters, w prim.Window) {
 			addProducts(&x.Data[r.x], w.Stride[1]*n, &y.Data[r.y], n, &taps.Data[r.tap*n], 0, r.n, n)
 		})
 	})
+	eachRepeat(dx, x, addRepeats)
 }
 
 func depthwiseWeightGrad(f Filters, x, y Images, w prim.Window) {
+	x, scratch := x.repeatedTo(y.Channels)
+	defer scratch.Return()
 	n, size, lines := y.Channels, len(f.Data), y.Count*y.Height
 	perPart := parallel.Chunks(max(momentRows, f.Taps), y.Width)
 	parts := parallel.Borrow(parallel.Chunks(lines, perPart) * size)
