@@ -71,6 +71,7 @@ var bindings = func() map[string]binding {
 		elementwiseOps, inPlaceOps, reductionOps, viewOps, indexingOps, algebraOps,
 		networkOps, imageOps, embeddingOps, lossOps, autogradOps, layerOps, optimizerOps,
 		complexOps, fourierOps, linalgOps,
+		distributionOps,
 		factoryOps,
 		selectingOps, rankingOps,
 	} {
