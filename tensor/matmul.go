@@ -71,7 +71,8 @@ func (t *Tensor) operandShaped(l *prim.Layout, shape ...int) prim.View {
 	if direct := restride(l, shape); direct != nil {
 		return t.operand().With(direct)
 	}
-	return t.newView(l).copied(t.DType(), prim.RowMajor(l.Shape...)).operand().With(prim.RowMajor(shape...))
+	copied := t.newView(l).copied(t.DType(), prim.RowMajor(l.Shape...))
+	return copied.operand().With(prim.RowMajor(shape...))
 }
 
 // Linear returns t·weightᵀ + bias for t [..., in], weight [out, in] and bias
@@ -106,7 +107,8 @@ func (t *Tensor) linear(weight, bias *Tensor) *Tensor {
 	if x := t.layout(); t.Rank() == 2 && x.Strides[0] == 1 && x.Strides[1] > 1 { // likewise
 		inputRule = func(g *Tensor, s saved) *Tensor { return s[0].T().Linear(g, nil).T() }
 	}
-	return out.finish("Linear", wrt(t, inputRule, weight), wrt(weight, weightRule, t), wrt(bias, passOn))
+	return out.finish("Linear",
+		wrt(t, inputRule, weight), wrt(weight, weightRule, t), wrt(bias, passOn))
 }
 
 // linearSizes checks the shapes of Linear's operands.
@@ -115,7 +117,9 @@ func (t *Tensor) linearSizes(weight, bias *Tensor) (rows, in, features int) {
 		failf([]*Tensor{t, weight, bias}, "needs an input [..., in] and a weight [out, in]")
 	}
 	if t.Size(-1) != weight.Size(1) {
-		failf([]*Tensor{t, weight, bias}, "the input has %d features, but the weight [out, in] takes %d", t.Size(-1), weight.Size(1))
+		failf([]*Tensor{t, weight, bias},
+			"the input has %d features, but the weight [out, in] takes %d",
+			t.Size(-1), weight.Size(1))
 	}
 	rows, in, features = product(t.shape()[:t.Rank()-1]), weight.Size(1), weight.Size(0)
 	if bias != nil && (bias.Rank() != 1 || bias.Numel() != features) {

@@ -23,7 +23,8 @@ func TestIntegerProductsAreExact(t *testing.T) {
 				return FromSlice(values, shape...).To(DType(dtype))
 			}
 			a, b := draw(batch, m, k), draw(n, k).T()
-			x, y, sums := ToSlice[int64](a.To(Int64)), ToSlice[int64](b.To(Int64)), make([]int64, batch*m*n)
+			x, y := ToSlice[int64](a.To(Int64)), ToSlice[int64](b.To(Int64))
+			sums := make([]int64, batch*m*n)
 			for i := range sums {
 				for term := range k {
 					sums[i] += x[i/n*k+term] * y[term*n+i%n]

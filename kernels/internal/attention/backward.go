@@ -106,7 +106,8 @@ func (t *backwardTask) addKeys(shared head, queries, keys span) {
 	t.keys, t.keyMode = keys, prim.Overwrite
 	seen := t.seen(queries.end-1, keys)
 	if t.sides&keySide != 0 {
-		t.dKeys, t.dValues = forWriting(t.d.Key.rows(shared, keys)), forWriting(t.d.Value.rows(shared, keys))
+		t.dKeys = forWriting(t.d.Key.rows(shared, keys))
+		t.dValues = forWriting(t.d.Value.rows(shared, keys))
 		defer t.dKeys.store()
 		defer t.dValues.store()
 		for i := seen; i < keys.count(); i++ {
@@ -175,9 +176,9 @@ func (t *backwardTask) addBlock(h head, queries span, dQuery gemm.Matrix) {
 		switch {
 		case t.sides&querySide == 0:
 		case seen > 0:
-			t.keysDown.multiply(dQuery.Block(i, 0, gemm.TileRows, dQuery.Cols), dS, modeAt(t.keys.first))
+			t.keysDown.multiply(rowsFrom(dQuery, i, gemm.TileRows), dS, modeAt(t.keys.first))
 		case t.keys.first == 0:
-			clearRows(dQuery.Block(i, 0, gemm.TileRows, dQuery.Cols))
+			clearRows(rowsFrom(dQuery, i, gemm.TileRows))
 		}
 	}
 	if t.sides&keySide != 0 {
@@ -203,7 +204,8 @@ func (t *backwardTask) differentiateRow(weights, g []float32, h head, query int)
 	t.mask(weights, h, query, t.keys.first)
 	simd.ScaledExp(weights, weights, stat[0], stat[1], 0)
 	if t.queries().end <= fewQueries && t.atHand(weights, query) {
-		simd.DivScalar(weights, weights, simd.Sum(weights)) // Forward rounded these scores in another order
+		// Forward rounded these scores in another order.
+		simd.DivScalar(weights, weights, simd.Sum(weights))
 	}
 	if t.Dropout == nil {
 		simd.SoftmaxBackward(g, g, weights, t.meanGradient(weights, g, query), t.Scale)
@@ -235,5 +237,6 @@ func (t *backwardTask) meanGradient(weights, g []float32, query int) float32 {
 func (t *backwardTask) addTransposed(c, a, b gemm.Matrix) {
 	simd.Transpose(t.transposed, queryBlock, a.Data, a.RowStride, a.Rows, a.Cols)
 	t.queryRows.load(b.Operand(), 1)
-	t.queryRows.multiply(c, gemm.Matrix{Data: t.transposed, Rows: a.Cols, Cols: a.Rows, RowStride: queryBlock, ColStride: 1}, t.keyMode)
+	transposed := gemm.RowMajor(t.transposed, a.Cols, queryBlock).Block(0, 0, a.Cols, a.Rows)
+	t.queryRows.multiply(c, transposed, t.keyMode)
 }

@@ -33,7 +33,8 @@ func (p *Problem) Forward() {
 	parallel.For(heads*splits, p.grain(min(each, queries.end), p.keys().end), func(lo, hi int) {
 		for task := lo; task < hi; task++ {
 			h := head{task / splits / p.Query.Shape[1], task / splits % p.Query.Shape[1]}
-			t := forwardTask{Problem: p, head: h, heads: 1, queries: queries.piece(task%splits*each, each)}
+			piece := queries.piece(task%splits*each, each)
+			t := forwardTask{Problem: p, head: h, heads: 1, queries: piece}
 			t.attend()
 		}
 	})
@@ -48,7 +49,8 @@ func (p *Problem) decode() {
 		for task := lo; task < hi; task++ {
 			shared, member := task/splits, task%splits*each
 			h := p.member(head{shared / keyHeads, shared % keyHeads}, member)
-			t := forwardTask{Problem: p, head: h, heads: min(each, group-member), queries: p.queries()}
+			heads := min(each, group-member)
+			t := forwardTask{Problem: p, head: h, heads: heads, queries: p.queries()}
 			t.attend()
 		}
 	})
@@ -123,7 +125,9 @@ func (t *forwardTask) attend() {
 
 func (t *forwardTask) attendInPlace(shared head, keys span) {
 	scores := gemm.RowMajor(t.scores[:t.out.Rows*keys.count()], t.out.Rows, keys.count())
-	gemm.Mixed{C: scores.Operand(), A: t.query.Operand(), B: t.Key.rows(shared, keys).T()}.RunSerial()
+	gemm.Mixed{
+		C: scores.Operand(), A: t.query.Operand(), B: t.Key.rows(shared, keys).T(),
+	}.RunSerial()
 	simd.MulScalar(scores.Data, scores.Data, t.Scale)
 	t.weigh(scores, 0, keys)
 	gemm.Mixed{

@@ -46,4 +46,8 @@ func (w *wide) release() {
 }
 
 // rows returns at most count rows from the first on.
-func (w *wide) rows(first, count int) gemm.Matrix { return w.Block(first, 0, count, w.Cols) }
+func (w *wide) rows(first, count int) gemm.Matrix { return rowsFrom(w.Matrix, first, count) }
+
+func rowsFrom(m gemm.Matrix, first, count int) gemm.Matrix {
+	return m.Block(first, 0, count, m.Cols)
+}

@@ -59,7 +59,8 @@ func product(dst, a, b, bias prim.View, mode prim.WriteMode, i int) gemm.Mixed {
 	}
 	if bias.Present() {
 		p.Bias = gemm.Operand{
-			Data: bytesOf(bias), DType: bias.DType, Rows: 1, Cols: bias.Numel, ColStride: bias.Strides[0],
+			Data: bytesOf(bias), DType: bias.DType,
+			Rows: 1, Cols: bias.Numel, ColStride: bias.Strides[0],
 		}
 	}
 	return p
@@ -68,13 +69,15 @@ func product(dst, a, b, bias prim.View, mode prim.WriteMode, i int) gemm.Mixed {
 // taskProducts is the multiply-adds that are worth handing to another core.
 const taskProducts = 1 << 17
 
-// matMulBatch gives each core whole products, unless they are few and large.
+// matMulBatch gives each core whole products, unless they are few and large. Both ways give
+// the same bits.
 func matMulBatch(dst, a, b, bias prim.View, mode prim.WriteMode) {
 	const largeProducts = 1 << 24
 	batch := dst.Shape[0]
-	products := (a.Shape[1] + 8) * a.Shape[2] * b.Shape[2] // reading b costs as much as some rows of a
+	// Reading b costs as much as some rows of a.
+	products := (a.Shape[1] + 8) * a.Shape[2] * b.Shape[2]
 	grain, run := taskProducts/products, gemm.Mixed.RunSerial
-	if products >= largeProducts && batch < 8*runtime.GOMAXPROCS(0) { // both ways give the same bits
+	if products >= largeProducts && batch < 8*runtime.GOMAXPROCS(0) {
 		grain, run = batch, gemm.Mixed.Run
 	}
 	parallel.For(batch, grain, func(lo, hi int) {

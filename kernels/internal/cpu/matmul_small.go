@@ -14,8 +14,8 @@ func areSmall(dst, a, b prim.View) bool {
 	case !hasDenseRows(dst):
 		return false
 	case hasDenseRows(b) && !a.DType.IsHalf() && !b.DType.IsHalf():
-		const longestColumn = 1 << 10 // a lone column of b leaves all lanes idle but one
-		return k*n <= mostInPlace && m*k*n <= taskProducts && (n > 1 || max(m, 4)*k <= longestColumn)
+		wastesLanes := n == 1 && max(m, 4)*k > 1<<10
+		return k*n <= mostInPlace && m*k*n <= taskProducts && !wastesLanes
 	}
 	return dst.Shape[0] > 1 && m*k+k*n+m*n <= mostCopied
 }

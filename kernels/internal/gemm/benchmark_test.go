@@ -35,7 +35,8 @@ func BenchmarkLinear(b *testing.B) {
 			for _, rows := range []int{1, 4, 8, 16, 32, 128, 256, 512} {
 				out, in := size[0], size[1]
 				b.Run(fmt.Sprintf("%v/%d/%dx%d", dtype, rows, out, in), func(b *testing.B) {
-					p := Mixed{C: ones(dtype, rows, out), A: ones(dtype, rows, in), B: ones(dtype, out, in).T()}
+					p := Mixed{C: ones(dtype, rows, out), A: ones(dtype, rows, in)}
+					p.B = ones(dtype, out, in).T()
 					bytes, first := len(p.B.Data), 0
 					weights := slices.Repeat(p.B.Data, 128<<20/bytes)
 					measure(b, &p, func() {
@@ -60,7 +61,7 @@ func BenchmarkTraining(b *testing.B) {
 			{"forward", Mixed{C: y, A: x, B: w.T()}},
 			{"input", Mixed{C: x, A: y, B: w}},
 			{"weight", Mixed{C: w, A: y.T(), B: x}},
-			{"outer", Mixed{C: ones(dtype, 512, 768), A: ones(dtype, 512, 1), B: ones(dtype, 1, 768)}},
+			{"outer", Mixed{C: w, A: ones(dtype, out, 1), B: ones(dtype, 1, in)}},
 		} {
 			product.C.Data = slices.Clone(product.C.Data)
 			b.Run(fmt.Sprint(dtype, "/", product.name), func(b *testing.B) {

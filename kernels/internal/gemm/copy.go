@@ -67,10 +67,9 @@ func moveElements[T any](dst, src *Operand) {
 	step, toStep, fromStep, j := src.ColStride, dst.RowStride, src.RowStride, 0
 	for ; dst.ColStride == 1 && j+8 <= dst.Cols; j += 8 {
 		for i := range dst.Rows {
-			row, at := (*[8]T)(to[i*toStep+j:]), i*fromStep+j*step
-			row[0], row[1], row[2], row[3] = from[at], from[at+step], from[at+2*step], from[at+3*step]
-			at += 4 * step
-			row[4], row[5], row[6], row[7] = from[at], from[at+step], from[at+2*step], from[at+3*step]
+			row, x := (*[8]T)(to[i*toStep+j:]), from[i*fromStep+j*step:]
+			row[0], row[1], row[2], row[3] = x[0], x[step], x[2*step], x[3*step]
+			row[4], row[5], row[6], row[7] = x[4*step], x[5*step], x[6*step], x[7*step]
 		}
 	}
 	for ; j < dst.Cols; j++ {

@@ -110,8 +110,9 @@ func TestSmallBatches(t *testing.T) {
 	for trial := range 300 {
 		const count = 3
 		m, k, n := 1+random.IntN(10), 1+random.IntN(6), 1+random.IntN(52)
-		a, b := newMatrix(count*m, k, layout(random.IntN(3)), value), newMatrix(count*k, n, rowMajor, value)
-		c, dtype := newMatrix(count*m, n, rowMajor, value), [...]prim.DType{prim.Float32, prim.Float64}[trial%2]
+		a := newMatrix(count*m, k, layout(random.IntN(3)), value)
+		b, c := newMatrix(count*k, n, rowMajor, value), newMatrix(count*m, n, rowMajor, value)
+		dtype := [...]prim.DType{prim.Float32, prim.Float64}[trial%2]
 		batch := Small{
 			C: stored(c, dtype).Block(0, 0, m, n), CStep: m * c.RowStride,
 			A: stored(a, dtype).Block(0, 0, m, k), AStep: m * a.RowStride,

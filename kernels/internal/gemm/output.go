@@ -12,7 +12,9 @@ type output struct {
 	c          Operand
 }
 
-func (o *output) operands() [4]*Operand { return [...]*Operand{&o.earlier, &o.bias, &o.residual, &o.c} }
+func (o *output) operands() [4]*Operand {
+	return [...]*Operand{&o.earlier, &o.bias, &o.residual, &o.c}
+}
 
 // narrow cuts o down to a block.
 func (o *output) narrow(i, j, rows, cols int) {

@@ -40,9 +40,10 @@ func (x arithmetic) packRows(dst []byte, b Operand, first, count, panelCols int)
 	for ; j < b.Cols; j += panelCols {
 		src := b.Block(first, j, count, panelCols)
 		width := roundUp(src.Cols, x.lanes())
-		panel := rowMajorIn(dst[(j*b.Rows+first*width)*size:][:count*width*size], x.sums(), count, width)
+		room := dst[(j*b.Rows+first*width)*size:][:count*width*size]
+		panel := rowMajorIn(room, x.sums(), count, width)
 		if src.Cols < width {
-			clear(panel.Data)
+			clear(room)
 		}
 		panel.Cols = src.Cols
 		Copy(panel, src)
@@ -62,7 +63,9 @@ type Packed struct {
 func Pack(dst []float32, b Matrix) *Packed {
 	src := b.Operand()
 	src.check("B")
-	p := &Packed{arithmetic: singles, data: bytesOf(dst), rows: b.Rows, cols: b.Cols, width: PanelCols()}
+	p := &Packed{
+		arithmetic: singles, data: bytesOf(dst), rows: b.Rows, cols: b.Cols, width: PanelCols(),
+	}
 	if b.Rows == 0 || b.Cols == 0 {
 		return p
 	}
@@ -99,6 +102,7 @@ func (j *job) packPiece(index int) {
 	layers, down := ceilDiv(p.rows, p.depth), ceilDiv(p.depth, j.taskRows)
 	first, k, col := index%down*j.taskRows, index/down%layers*p.depth, index/down/layers*j.taskCols
 	if src := j.b.Block(k, col, p.depth, j.taskCols); first < src.Rows {
-		p.packRows(p.block(k, col, j.taskCols), src, first, min(j.taskRows, src.Rows-first), p.width)
+		count := min(j.taskRows, src.Rows-first)
+		p.packRows(p.block(k, col, j.taskCols), src, first, count, p.width)
 	}
 }

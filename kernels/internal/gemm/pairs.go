@@ -39,7 +39,8 @@ func (j *job) pairUp() {
 }
 
 func canPair(m Operand) bool {
-	alongRows, acrossRows := m.ColStride == 1 && m.RowStride%2 == 0, m.RowStride == 1 && m.ColStride > 1
+	alongRows := m.ColStride == 1 && m.RowStride%2 == 0
+	acrossRows := m.RowStride == 1 && m.ColStride > 1
 	return m.DType == prim.BFloat16 && m.Cols%2 == 0 && (alongRows || acrossRows)
 }
 

@@ -15,23 +15,29 @@ type task struct {
 func (j *job) multiplyTask(index int) {
 	down := ceilDiv(j.a.Rows, j.taskRows)
 	row, col := index%down*j.taskRows, index/down*j.taskCols
-	out := j.out
-	out.narrow(row, col, j.taskRows, j.taskCols)
+	out, start := j.out, Operand{}
+	dense := out.c.denseRows() // asked of the whole, so that no cut changes the order of additions
+	if dense {
+		start = out.takeStart(j.sums())
+	}
+	if out.narrow(row, col, j.taskRows, j.taskCols); start.present() {
+		start.narrow(row, col, j.taskRows, j.taskCols)
+	}
 	t := task{job: j, a: j.a.Block(row, 0, j.taskRows, j.a.Cols), col: col, cols: out.c.Cols}
-	if j.out.c.plain(j.sums()) {
-		t.multiply(out.c, out.takeStart(j.sums()))
+	if dense && out.c.DType == j.sums() {
+		t.multiply(out.c, start)
 		out.finish(out.c)
 		return
 	}
-	sums, scratch := borrow(j.sums(), t.a.Rows, roundUp(t.cols, j.lanes()))
-	exact := sums.Block(0, 0, sums.Rows, t.cols)
-	if j.out.c.denseRows() {
+	padded, scratch := borrow(j.sums(), t.a.Rows, roundUp(t.cols, j.lanes()))
+	sums := padded.Block(0, 0, padded.Rows, t.cols)
+	if dense {
 		t.rounded = out.c
-		t.multiply(exact, out.takeStart(j.sums()))
+		t.multiply(sums, start)
 	} else {
-		t.multiply(sums, Operand{})
+		t.multiply(padded, Operand{})
 	}
-	out.write(exact)
+	out.write(sums)
 	scratch.Return()
 }
 
@@ -100,7 +106,7 @@ func (t *task) layerAfter(k, rows int) Operand {
 	return Operand{}
 }
 
-// prefetchBlock has the block at (k, j) fetch whichever operand the next does not find in the cache.
+// prefetchBlock has the block at (k, j) fetch what the next would not find in the cache.
 func (t *task) prefetchBlock(rows, k, j int) {
 	lastUse := j+t.blocking.cols >= t.cols
 	if lastUse && !t.job.a.denseRows() && !t.blocking.streaming {
@@ -121,7 +127,8 @@ func (t *task) prefetchBlock(rows, k, j int) {
 // of B at (k, j).
 func (t *task) multiplyBlock(c Operand, start, a *Operand, panels unsafe.Pointer, k, j int) {
 	tile, most := &t.tile, t.blocking.tileRows
-	tile.depth, tile.segments, tile.cStride, tile.startStride = a.Cols, 1, c.offset(1, 0), start.offset(1, 0)
+	tile.depth, tile.segments = a.Cols, 1
+	tile.cStride, tile.startStride = c.offset(1, 0), start.offset(1, 0)
 	fetchesRows := j == 0 && !t.blocking.streaming && t.job.a.denseRows()
 	fetchesC := t.rounded.present() && k+a.Cols == t.a.Cols
 	for i := 0; i < a.Rows; i += tile.rows {

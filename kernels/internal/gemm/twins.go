@@ -30,8 +30,8 @@ func tilesOf[T constraints.Float](t *tileArgs, x arithmetic, multiply smallTile[
 			var sums [2][4]T
 			for s := range t.segments {
 				offset := s * (t.depth*size + t.gap)
-				sums = multiply(run[T](t.a[upper], offset, t.depth), run[T](t.a[lower], offset, t.depth),
-					b[j/width*panelSize+s*t.depth*width+j%width:], width, sums)
+				u, l := run[T](t.a[upper], offset, t.depth), run[T](t.a[lower], offset, t.depth)
+				sums = multiply(u, l, b[j/width*panelSize+s*t.depth*width+j%width:], width, sums)
 			}
 			for i := upper; i <= lower; i++ {
 				row := sums[i-upper][:]
@@ -101,10 +101,10 @@ func joinPairsGo(dst, src *byte, dstStride, srcStride, gap, rows, cols int) {
 	})
 }
 
-func eachRow[D, S any](dst, src *byte, dstStride, srcStride, rows, cols int, convert func([]D, []S)) {
+func eachRow[D, S any](dst, src *byte, dstStride, srcStride, rows, cols int, f func([]D, []S)) {
 	to, from := unsafe.Pointer(dst), unsafe.Pointer(src)
 	for i := range rows {
-		convert(run[D](to, i*dstStride, cols), run[S](from, i*srcStride, cols))
+		f(run[D](to, i*dstStride, cols), run[S](from, i*srcStride, cols))
 	}
 }
 
@@ -174,7 +174,8 @@ func addRowsBFloat16Go(r *rowArgs) { addRowsOf(r, widenedBFloat16) }
 func addRowsOf[T constraints.Float](r *rowArgs, read rowReader[T]) {
 	room, scratch := borrow(doubles.sums(), 1, r.cols)
 	for i, first := range r.rows {
-		addScaled(run[T](r.y, 0, r.cols), read(elements[T](room.Data), first, 0, r.cols), *(*T)(r.weights[i]))
+		row := read(elements[T](room.Data), first, 0, r.cols)
+		addScaled(run[T](r.y, 0, r.cols), row, *(*T)(r.weights[i]))
 	}
 	scratch.Return()
 }
@@ -199,8 +200,8 @@ func stripsOf[T constraints.Float](s *stripArgs, read rowReader[T]) {
 				clear(c)
 			}
 			for k := range s.depth {
-				weight := run[T](s.a[r], n*s.aNext+k*s.aStride, 1)[0]
-				addScaled(c, read(elements[T](room.Data), s.b, n*s.bNext+k*s.bStride, s.cols), weight)
+				row := read(elements[T](room.Data), s.b, n*s.bNext+k*s.bStride, s.cols)
+				addScaled(c, row, run[T](s.a[r], n*s.aNext+k*s.aStride, 1)[0])
 			}
 		}
 	}

@@ -72,7 +72,9 @@ func addEdge(sums, a, b Operand, k, col int) {
 	}
 	wide, scratch := borrow(sums.DType, b.Rows-k, b.Cols-col)
 	Copy(wide, b.Block(k, col, b.Rows, b.Cols))
-	addShortRows(new(sums.Block(0, col, sums.Rows, sums.Cols)), new(a.Block(0, k, a.Rows, a.Cols)), &wide)
+	sums.narrow(0, col, sums.Rows, sums.Cols)
+	a.narrow(0, k, a.Rows, a.Cols)
+	addShortRows(&sums, &a, &wide)
 	scratch.Return()
 }
 
@@ -112,7 +114,7 @@ func dotColumns(sums, a, b *Operand) {
 		for i := 0; i < sums.Rows; i += len(d.x) {
 			d.vectors, d.groups = min(len(d.x), sums.Rows-i), min(step, quarter-done)
 			for row := range d.rows {
-				col := min(row*quarter, b.Cols-quarter) + done // the last quarters overlap if they must
+				col := min(row*quarter, b.Cols-quarter) + done // the last quarters may overlap
 				d.rows[row] = b.at(0, col)
 				for v := range d.vectors {
 					d.x[v], d.y[v][row] = a.at(i+v, 0), sums.at(i+v, col)
@@ -148,7 +150,8 @@ func (r *rowArgs) run(dtype prim.DType) {
 func addLongRows(sums, a, b *Operand) {
 	eighth := b.Rows / addedRows
 	if rest := eighth * addedRows; rest < b.Rows {
-		addShortRows(sums, new(a.Block(0, rest, a.Rows, a.Cols)), new(b.Block(rest, 0, b.Rows, b.Cols)))
+		left, right := a.Block(0, rest, a.Rows, a.Cols), b.Block(rest, 0, b.Rows, b.Cols)
+		addShortRows(sums, &left, &right)
 	}
 	args := rowArgs{cols: b.Cols}
 	for first := range eighth {

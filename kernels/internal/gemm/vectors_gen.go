@@ -8,7 +8,7 @@ import (
 	"github.com/strut/strut/kernels/internal/simd"
 )
 
-// dots multiplies one or two vectors by groups of four rows.
+// dots multiplies one or two vectors by rows.
 func dots(d *dotArgs) {
 	if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX2 {
 		dotsAVX2(d)
@@ -30,7 +30,7 @@ func dotsAVX512(d *dotArgs)
 //go:noescape
 func dotsNEON(d *dotArgs)
 
-// addRows adds a weighted sum of rows to a vector.
+// addRows adds a weighted sum of rows.
 func addRows(r *rowArgs) {
 	if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX2 {
 		addRowsAVX2(r)
@@ -52,7 +52,7 @@ func addRowsAVX512(r *rowArgs)
 //go:noescape
 func addRowsNEON(r *rowArgs)
 
-// strips computes four rows of each of some products.
+// strips computes four rows of small products.
 func strips(s *stripArgs) {
 	if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX2 {
 		stripsAVX2(s)
@@ -74,7 +74,7 @@ func stripsAVX512(s *stripArgs)
 //go:noescape
 func stripsNEON(s *stripArgs)
 
-// dotsFloat64 multiplies one or two vectors by groups of four rows.
+// dotsFloat64 multiplies one or two vectors by rows.
 func dotsFloat64(d *dotArgs) {
 	if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX2 {
 		dotsFloat64AVX2(d)
@@ -96,7 +96,7 @@ func dotsFloat64AVX512(d *dotArgs)
 //go:noescape
 func dotsFloat64NEON(d *dotArgs)
 
-// addRowsFloat64 adds a weighted sum of rows to a vector.
+// addRowsFloat64 adds a weighted sum of rows.
 func addRowsFloat64(r *rowArgs) {
 	if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX2 {
 		addRowsFloat64AVX2(r)
@@ -118,7 +118,7 @@ func addRowsFloat64AVX512(r *rowArgs)
 //go:noescape
 func addRowsFloat64NEON(r *rowArgs)
 
-// stripsFloat64 computes four rows of each of some products.
+// stripsFloat64 computes four rows of small products.
 func stripsFloat64(s *stripArgs) {
 	if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX2 {
 		stripsFloat64AVX2(s)
@@ -140,7 +140,7 @@ func stripsFloat64AVX512(s *stripArgs)
 //go:noescape
 func stripsFloat64NEON(s *stripArgs)
 
-// dotsFloat16 multiplies one or two vectors by groups of four rows.
+// dotsFloat16 multiplies one or two vectors by rows.
 func dotsFloat16(d *dotArgs) {
 	if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX2 {
 		dotsFloat16AVX2(d)
@@ -162,7 +162,7 @@ func dotsFloat16AVX512(d *dotArgs)
 //go:noescape
 func dotsFloat16NEON(d *dotArgs)
 
-// addRowsFloat16 adds a weighted sum of rows to a vector.
+// addRowsFloat16 adds a weighted sum of rows.
 func addRowsFloat16(r *rowArgs) {
 	if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX2 {
 		addRowsFloat16AVX2(r)
@@ -184,7 +184,7 @@ func addRowsFloat16AVX512(r *rowArgs)
 //go:noescape
 func addRowsFloat16NEON(r *rowArgs)
 
-// stripsFloat16 computes four rows of each of some products.
+// stripsFloat16 computes four rows of small products.
 func stripsFloat16(s *stripArgs) {
 	if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX2 {
 		stripsFloat16AVX2(s)
@@ -206,7 +206,7 @@ func stripsFloat16AVX512(s *stripArgs)
 //go:noescape
 func stripsFloat16NEON(s *stripArgs)
 
-// dotsBFloat16 multiplies one or two vectors by groups of four rows.
+// dotsBFloat16 multiplies one or two vectors by rows.
 func dotsBFloat16(d *dotArgs) {
 	if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX2 {
 		dotsBFloat16AVX2(d)
@@ -228,7 +228,7 @@ func dotsBFloat16AVX512(d *dotArgs)
 //go:noescape
 func dotsBFloat16NEON(d *dotArgs)
 
-// addRowsBFloat16 adds a weighted sum of rows to a vector.
+// addRowsBFloat16 adds a weighted sum of rows.
 func addRowsBFloat16(r *rowArgs) {
 	if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX2 {
 		addRowsBFloat16AVX2(r)
@@ -250,7 +250,7 @@ func addRowsBFloat16AVX512(r *rowArgs)
 //go:noescape
 func addRowsBFloat16NEON(r *rowArgs)
 
-// stripsBFloat16 computes four rows of each of some products.
+// stripsBFloat16 computes four rows of small products.
 func stripsBFloat16(s *stripArgs) {
 	if runtime.GOARCH == "amd64" && simd.Path() == simd.AVX2 {
 		stripsBFloat16AVX2(s)

@@ -8,8 +8,9 @@ func init() {
 		routine{signature: "tiles(t *tileArgs)", doc: doc, flush: true, body: tiles},
 		routine{signature: "tilesFloat64(t *tileArgs)", doc: doc, double: true, body: tiles},
 		routine{
-			signature: "copyPanels(dst *byte, panelStride int, src *byte, srcStride, depth, panels int)",
-			doc:       "packs depth rows of whole panels. Strides are in bytes.", body: copyPanels,
+			signature: "copyPanels(dst *byte, panelStride int, " +
+				"src *byte, srcStride, depth, panels int)",
+			doc: "packs depth rows of whole panels. Strides are in bytes.", body: copyPanels,
 		},
 	)
 }

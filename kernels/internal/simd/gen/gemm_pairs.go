@@ -45,7 +45,8 @@ func encodeDotPairs(f *ir.Function) {
 		b, a, sum := number(0), number(1), number(2)
 		// The EVEX prefix holds these bits of the registers inverted.
 		registers := sum>>3&1<<15 | sum>>4<<12 | b>>3<<13 | a&15<<19 | a>>4<<27
-		instruction.Opcode = fmt.Sprintf("LONG $0x%08x; WORD $0x%04x // vdpbf16ps zmm%d, zmm%d, zmm%d",
+		instruction.Opcode = fmt.Sprintf(
+			"LONG $0x%08x; WORD $0x%04x // vdpbf16ps zmm%d, zmm%d, zmm%d",
 			0x487ef262^registers, 0xc052|sum&7<<11|b&7<<8, sum, a, b)
 		instruction.Operands = nil
 	}

@@ -11,13 +11,14 @@ func init() {
 	} {
 		kernel := func(name, params, doc string, body func()) routine {
 			return routine{
-				signature: name + f.suffix + params, doc: doc, body: body, double: f.double, flush: !f.double,
+				signature: name + f.suffix + params, doc: doc, body: body,
+				double: f.double, flush: !f.double,
 			}
 		}
 		routines = append(routines,
-			kernel("dots", "(d *dotArgs)", "multiplies one or two vectors by groups of four rows.", f.dots),
-			kernel("addRows", "(r *rowArgs)", "adds a weighted sum of rows to a vector.", f.addRows),
-			kernel("strips", "(s *stripArgs)", "computes four rows of each of some products.", f.strips))
+			kernel("dots", "(d *dotArgs)", "multiplies one or two vectors by rows.", f.dots),
+			kernel("addRows", "(r *rowArgs)", "adds a weighted sum of rows.", f.addRows),
+			kernel("strips", "(s *stripArgs)", "computes four rows of small products.", f.strips))
 	}
 	generate("gemm/vectors", routines...)
 }
@@ -156,7 +157,8 @@ func (f numberFormat) strips() {
 		}
 		if f.storage == asLanes {
 			when(left, gt, imm(0), func() {
-				f.stripTile(args, b, 1, Step{index: index, tail: &Tail{left, target.firstLanes(left)}})
+				tail := Tail{left, target.firstLanes(left)}
+				f.stripTile(args, b, 1, Step{index: index, tail: &tail})
 			})
 		}
 		advance := func(name string, pointers int) {
