@@ -194,7 +194,9 @@ func (t *Tensor) Hardsigmoid() *Tensor { return hardsigmoid.of(t, hardsigmoidGra
 // Hardswish returns t·Hardsigmoid(t).
 func (t *Tensor) Hardswish() *Tensor { return hardswish.of(t, hardswishGradient) }
 
-func hardGate(x term) term { return clamped(x.AddScalar(3), constant(0), constant(6)).DivScalar(6) }
+func hardGate(x term) term {
+	return x.Bounded(constant(3), constant(0), constant(6), constant(1./6))
+}
 
 var (
 	hardsigmoid         = define("Hardsigmoid", 1, hardGate)

@@ -34,10 +34,8 @@ func (t *Tensor) Clamp(low, high float64) *Tensor {
 	return out.finishWith("Clamp", attributes{numbers("bounds", low, high)}, wrt(t, gradient.rule, t))
 }
 
-func clamped(x, low, high term) term { return x.With(prim.Maximum, low).With(prim.Minimum, high) }
-
 var (
-	clamp         = define("Clamp", 1, clamped)
+	clamp         = define("Clamp", 1, term.Clamp)
 	clampGradient = define("ClampGrad", 2, func(g, x, low, high term) term {
 		zero := constant(0)
 		return x.Gt(low).Choose(x.Lt(high).Choose(g, zero), zero)
@@ -62,21 +60,28 @@ func (t *Tensor) NaNToNum(nan float64) *Tensor {
 	largest := map[DType]float64{
 		Float64: math.MaxFloat64, Float32: math.MaxFloat32, BFloat16: 0x1.fep127, Float16: 65504,
 	}[t.DType()]
-	return t.NaNToNumWith(nan, largest, -largest)
+	return t.replaceSpecials(nanToExtremes.with(nan, largest, -largest))
 }
 
 // NaNToNumWith is NaNToNum with other values for the infinities.
 func (t *Tensor) NaNToNumWith(nan, posInf, negInf float64) *Tensor {
+	return t.replaceSpecials(nanToNum.with(nan, posInf, negInf))
+}
+
+func (t *Tensor) replaceSpecials(p pointwise) *Tensor {
 	if !t.DType().isDifferentiable() {
 		return t.Clone()
 	}
-	return nanToNum.with(nan, posInf, negInf).of(t, finiteGradient)
+	return p.of(t, finiteGradient)
 }
 
 var (
 	nanToNum = define("NaNToNum", 1, func(x, nan, posInf, negInf term) term {
 		other := x.Eq(constant(math.Inf(1))).Choose(posInf, x.Eq(x).Choose(x, nan))
 		return x.Eq(constant(math.Inf(-1))).Choose(negInf, other)
+	})
+	nanToExtremes = define("NaNToNum", 1, func(x, nan, high, low term) term {
+		return x.Eq(x).Choose(x.Clamp(low, high), nan)
 	})
 	finiteGradient = define("NaNToNumGrad", 2, func(g, x term) term {
 		return x.Abs().Lt(constant(math.Inf(1))).Choose(g, constant(0))

@@ -121,6 +121,7 @@ func (p pointwise) composed(dtype DType, inputs ...*Tensor) *Tensor {
 	values := make([]*Tensor, len(terms))
 	for i, t := range terms {
 		arg := func(i int) *Tensor { return values[t.Args[i]] }
+		number := func(i int) float64 { return terms[t.Args[i]].Scalar(&p.numbers) }
 		switch {
 		case t.Slot == prim.NoSlot:
 		case t.IsScalar():
@@ -131,8 +132,11 @@ func (p pointwise) composed(dtype DType, inputs ...*Tensor) *Tensor {
 			values[i] = unaryMethods()[t.Unary](arg(0))
 		case t.Kind == prim.ChoiceTerm:
 			values[i] = Where(binaryMethods()[t.Binary](arg(0), arg(1)), arg(2), arg(3))
+		case t.Kind == prim.BoundedTerm:
+			bounded := arg(0).AddScalar(number(1)).withScalar(prim.Maximum, number(2))
+			values[i] = bounded.withScalar(prim.Minimum, number(3)).MulScalar(number(4))
 		case terms[t.Args[1]].IsScalar():
-			values[i] = arg(0).withScalar(t.Binary, terms[t.Args[1]].Scalar(&p.numbers))
+			values[i] = arg(0).withScalar(t.Binary, number(1))
 		default:
 			values[i] = binaryMethods()[t.Binary](arg(0), arg(1))
 		}

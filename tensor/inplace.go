@@ -209,8 +209,12 @@ func (t *Tensor) ExpInPlace() *Tensor { return t.mapInPlace("ExpInPlace", prim.E
 // ClampInPlace limits each element of t to [low, high]; either may be infinite.
 func (t *Tensor) ClampInPlace(low, high float64) *Tensor {
 	old := t
+	kernel, fuses := t.backend().(prim.FormulaKernels)
 	if w := t.beginWrite(); w.Records {
 		old = w.before(t)
+	} else if fuses && t.DType().IsFloat() {
+		kernel.Evaluate(t.operand(), clamp.with(low, high).call(t.DType().computed(), t.shape(), []*Tensor{t}))
+		return w.finishWith("ClampInPlace", attributes{numbers("bounds", low, high)}, from(t))
 	}
 	clamped := old.Clamp(low, high)
 	t.needHolds(clamped.DType())

@@ -138,7 +138,7 @@ func (t *Tensor) HuberLossWith(target *Tensor, delta float64, reduction Reductio
 var huber = symmetricLoss(
 	define("HuberLoss", 2, func(x, y, low, high term) term {
 		miss := x.Sub(y)
-		slope := clamped(miss, low, high)
+		slope := miss.Clamp(low, high)
 		return slope.Mul(miss.Sub(slope.MulScalar(0.5)))
 	}),
 	define("HuberLossGrad", 3, func(g, x, y, low, high term) term {

@@ -12,19 +12,13 @@ func (t *Tensor) LogSoftmax(dim int) *Tensor {
 
 func (t *Tensor) softmax(op string, form prim.SoftmaxForm, dim int) *Tensor {
 	t.needFloat()
-	axis, dtype := t.axis(dim), t.narrowedType()
-	_, fuses := softmaxKernels(t, axis)
-	// Rounded logarithms are too coarse to find the probabilities from.
-	rounds := dtype.isHalf() && (!fuses || form == prim.LogProbabilities && records(t))
-	x, kept := t, dtype
-	if rounds {
-		kept = Float32
+	axis, input, dtype := t.axis(dim), t.DType(), t.narrowedType()
+	kept := dtype
+	if form == prim.LogProbabilities && records(t) {
+		kept = dtype.computed() // rounded logarithms are too coarse to find the probabilities from
 	}
-	if !fuses {
-		x = t.wide()
-	}
-	y, input := softmaxValues(form, kept, x.Detach(), axis), x.DType()
-	return y.finishWith(op, attributes{ints("dim", axis)}, wrt(x, func(g *Tensor, s saved) *Tensor {
+	y := softmaxValues(form, kept, t.Detach(), axis)
+	return y.finishWith(op, attributes{ints("dim", axis)}, wrt(t, func(g *Tensor, s saved) *Tensor {
 		return softmaxGradient(form, input, g, s[0], axis)
 	}, y)).To(dtype)
 }
@@ -42,15 +36,31 @@ func softmaxValues(form prim.SoftmaxForm, dtype DType, x *Tensor, axis int) *Ten
 		return y
 	}
 	if x.Numel() == 0 {
-		return x.Clone()
+		return x.To(dtype).Clone()
 	}
-	shifted := x.Sub(x.AmaxKeep(axis))
-	powers := shifted.Exp()
+	in, peak := dtype.computed(), x.AmaxKeep(axis)
 	if form == prim.LogProbabilities {
-		return shifted.Sub(powers.SumKeep(axis).Log())
+		f := x.fold([]int{axis})
+		sum := shiftedExp.finish(shiftedExp.folded(prim.Sum, in, f, f.kept, x, peak), from(x), from(peak))
+		return logProbability.values(dtype, in, x, peak, sum.Log())
 	}
-	return powers.Div(powers.SumKeep(axis))
+	powers := shiftedExp.finish(shiftedExp.values(in, in, x, peak), from(x), from(peak))
+	return probability.values(dtype, in, powers, powers.SumKeep(axis))
 }
+
+var (
+	probability    = define("Softmax", 2, term.Div)
+	logProbability = define("LogSoftmax", 3, func(x, peak, logSum term) term {
+		return x.Sub(peak).Sub(logSum)
+	})
+	probabilityGradient = define("SoftmaxGrad", 3, func(g, y, mean term) term {
+		return g.Sub(mean).Mul(y)
+	})
+	logProbabilityGradient = define("LogSoftmaxGrad", 3, func(g, y, sum term) term {
+		return g.Sub(y.Exp().Mul(sum))
+	})
+	products = define("Mul", 2, term.Mul)
+)
 
 func softmaxGradient(form prim.SoftmaxForm, input DType, g, y *Tensor, axis int) *Tensor {
 	if kernel, ok := softmaxKernels(y, axis); ok && !records(g, y) {
@@ -58,9 +68,12 @@ func softmaxGradient(form prim.SoftmaxForm, input DType, g, y *Tensor, axis int)
 		kernel.SoftmaxGrad(form, dx.operand(), g.contiguousOperand(), y.operand())
 		return dx.finishWith("SoftmaxGrad", attributes{ints("form", int(form))}, from(g), from(y))
 	}
-	g, y = g.wide(), y.wide()
+	f, in := y.fold([]int{axis}), y.DType().computed()
 	if form == prim.LogProbabilities {
-		return g.Sub(y.Exp().Mul(g.SumKeep(axis)))
+		return logProbabilityGradient.rule(g, saved{y, g.reduceIn(in, prim.Sum, f, f.kept).finishSum(g, f)})
 	}
-	return g.Sub(g.Mul(y).SumKeep(axis)).Mul(y)
+	mean := products.folded(prim.Sum, in, f, f.kept, g, y).finishWith("SumOfProducts",
+		attributes{ints("dim", axis)},
+		wrt(g, timesSaved, y), wrt(y, timesSaved, g))
+	return probabilityGradient.rule(g, saved{y, mean})
 }

@@ -65,7 +65,8 @@ func assignSlots(f *prim.Formula) {
 	for i, term := range f.Terms {
 		for position, arg := range term.Args {
 			lastRead[arg] = i
-			buffered[arg] = buffered[arg] || term.Kind != prim.BinaryTerm || position == 0
+			takesNumbers := term.Kind == prim.BinaryTerm || term.Kind == prim.BoundedTerm
+			buffered[arg] = buffered[arg] || !takesNumbers || position == 0
 		}
 	}
 	var free []int

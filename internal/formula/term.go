@@ -1,6 +1,10 @@
 package formula
 
-import "github.com/strut/strut/internal/prim"
+import (
+	"math"
+
+	"github.com/strut/strut/internal/prim"
+)
 
 // A Term is a value in a formula. One that is used twice is computed once. Its methods mean what
 // those of a tensor do.
@@ -44,6 +48,16 @@ func (t *node) Square() Term  { return t.Mul(t) }
 
 // OneMinus returns 1 - t.
 func (t *node) OneMinus() Term { return Constant(1).Sub(t) }
+
+// Bounded returns t + shift, limited to [low, high], times scale. All four are numbers.
+func (t *node) Bounded(shift, low, high, scale Term) Term {
+	return &node{prim.Term{Kind: prim.BoundedTerm}, []Term{t, shift, low, high, scale}}
+}
+
+// Clamp limits t to the numbers low and high.
+func (t *node) Clamp(low, high Term) Term {
+	return t.Bounded(Constant(math.Copysign(0, -1)), low, high, Constant(1)) // -0 keeps both zeros
+}
 
 // A Condition is a comparison of two terms. It is false where either is NaN.
 type Condition struct {

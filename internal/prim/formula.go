@@ -29,6 +29,7 @@ const (
 	UnaryTerm                    // Unary of one argument
 	BinaryTerm                   // Binary of two
 	ChoiceTerm                   // the third argument where Binary holds of the first two, else the fourth
+	BoundedTerm                  // of x and four numbers: x + shift, limited to [low, high], times scale
 )
 
 // A Term is one step of a Formula.
@@ -40,7 +41,7 @@ type Term struct {
 	Index  int
 	Value  float64
 	// Slot is the buffer for the term's values, which may be that of an argument. It is NoSlot
-	// for a number that is only ever the second argument of a BinaryTerm.
+	// for a number that is only ever a later argument of a BinaryTerm or a BoundedTerm.
 	Slot int
 }
 

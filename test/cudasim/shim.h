@@ -44,6 +44,19 @@ inline unsigned short float_to_half(float x) { return bits_as<unsigned short>(_F
 #define sinpi(x) decltype(+x)(sin(M_PI * (x)))
 #define cospi(x) decltype(+x)(cos(M_PI * (x)))
 
+// The C library lacks it. Each halving of the range finds one more bit.
+inline double erfinv(double x) {
+  if (x == 0 || !(fabs(x) < 1)) return x == 0 ? x : fabs(x) == 1 ? x * INFINITY : NAN;
+  unsigned long long low = 0, high = bits_as<unsigned long long>(7.0);
+  while (high - low > 1) {
+    unsigned long long middle = low + (high - low) / 2;
+    double y = bits_as<double>(middle);
+    bool below = fabs(x) < 0.5 ? erf(y) < fabs(x) : erfc(y) > 1 - fabs(x);
+    (below ? low : high) = middle;
+  }
+  return copysign(bits_as<double>(high), x);
+}
+
 // Threads switch only at barriers and shuffles, so this is atomic as it stands.
 template <class T> T atomicExch(T *address, T value) {
   T old = *address;

@@ -5,6 +5,7 @@ import (
 
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
+	"github.com/strut/strut/kernels/internal/simd"
 )
 
 var _ prim.FormulaKernels = Backend
@@ -80,12 +81,15 @@ func (l *floatLoops[T]) compute(
 	values *[prim.MaxTerms]unsafe.Pointer,
 ) {
 	arg := func(i int) []T { return slice[T](values[t.Args[i]], n) }
+	number := func(i int) float64 { return call.Terms[t.Args[i]].Scalar(&call.Numbers) }
 	switch t.Kind {
+	case prim.BoundedTerm:
+		simd.Bounded(slice[T](dst, n), arg(0), T(number(1)), T(number(2)), T(number(3)), T(number(4)))
 	case prim.UnaryTerm:
 		l.unary(t.Unary, n, dst, values[t.Args[0]])
 	case prim.BinaryTerm:
-		if b := &call.Terms[t.Args[1]]; b.IsScalar() {
-			l.binaryScalar(t.Binary, n, dst, values[t.Args[0]], prim.Scalar{Float: b.Scalar(&call.Numbers)})
+		if call.Terms[t.Args[1]].IsScalar() {
+			l.binaryScalar(t.Binary, n, dst, values[t.Args[0]], prim.Scalar{Float: number(1)})
 		} else {
 			l.binary(t.Binary, n, dst, values[t.Args[0]], values[t.Args[1]])
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
+	"github.com/strut/strut/kernels/internal/simd"
 )
 
 // blocks is a pass of a reduction. Its grid has a position for each block, and these operands: dst,
@@ -109,6 +110,8 @@ func (b *blocks[T]) foldColumns(lo, hi int) {
 	for i := range b.strides {
 		across[i] = b.step(i)
 	}
+	addsBFloat16 := b.op == prim.Sum && b.terms.Formula == nil && b.terms.In == prim.Float32 &&
+		b.terms.Tensors[0].DType == prim.BFloat16 && across[firstSource] == 1
 	combine := func(op prim.BinaryOp, dst, x, y []T) []T {
 		loops.binary(op, len(dst), pointer(dst), pointer(x), pointer(y))
 		return dst
@@ -136,7 +139,12 @@ func (b *blocks[T]) foldColumns(lo, hi int) {
 			for i := range at {
 				at[i] += along[i]
 			}
-			combine(combiner, totals, totals, terms(at, n))
+			if source := &b.terms.Tensors[0]; addsBFloat16 {
+				sums := simd.Retype[float32](totals)
+				simd.AddBFloat16(sums, sums, slice[uint16](address(*source, at[firstSource]), n))
+			} else {
+				combine(combiner, totals, totals, terms(at, n))
+			}
 		}
 	})
 }

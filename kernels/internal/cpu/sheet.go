@@ -30,8 +30,8 @@ func (g grid) sheets(lo, hi int, visit func(at offsets, rows, n int)) {
 	g.rows(lo, first*width, partOfRow)
 	heads.rows(first, last, func(at offsets, rows int) { visit(at, rows, width) })
 	if last*width < hi {
-	g.rows(last*width, hi, partOfRow)
-}
+		g.rows(last*width, hi, partOfRow)
+	}
 }
 
 func element[T any](p unsafe.Pointer, i int) *T {

@@ -86,6 +86,12 @@ func mulAddGo[T Float](dst, a, b, c []T) {
 	}
 }
 
+func boundedGo[T Float](dst, x []T, shift, low, high, scale T) {
+	for i := range dst {
+		dst[i] = min(max(x[i]+shift, low), high) * scale
+	}
+}
+
 func sqrtGo[T Float](dst, x []T) {
 	for i := range dst {
 		dst[i] = T(math.Sqrt(float64(x[i])))

@@ -3379,6 +3379,390 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func boundedAVX2(dst []float32, x []float32, shift float32, low float32, high float32, scale float32)
+// Requires: AVX, AVX2
+TEXT ·boundedAVX2(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSS shift+48(FP), Y0
+	VBROADCASTSS low+52(FP), Y1
+	VBROADCASTSS high+56(FP), Y2
+	VBROADCASTSS scale+60(FP), Y3
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+24
+	JLT          skip1
+
+loop2:
+	VMOVUPS   (CX)(BX*1), Y4
+	VMOVUPS   32(CX)(BX*1), Y5
+	VMOVUPS   64(CX)(BX*1), Y6
+	VADDPS    Y0, Y4, Y4
+	VADDPS    Y0, Y5, Y5
+	VADDPS    Y0, Y6, Y6
+	VCMPPS    $0x00, Y1, Y1, Y7
+	VCMPPS    $0x00, Y1, Y1, Y8
+	VCMPPS    $0x00, Y1, Y1, Y9
+	VMAXPS    Y4, Y1, Y4
+	VMAXPS    Y5, Y1, Y5
+	VMAXPS    Y6, Y1, Y6
+	VBLENDVPS Y7, Y4, Y1, Y4
+	VBLENDVPS Y8, Y5, Y1, Y5
+	VBLENDVPS Y9, Y6, Y1, Y6
+	VCMPPS    $0x00, Y2, Y2, Y7
+	VCMPPS    $0x00, Y2, Y2, Y8
+	VCMPPS    $0x00, Y2, Y2, Y9
+	VMINPS    Y4, Y2, Y4
+	VMINPS    Y5, Y2, Y5
+	VMINPS    Y6, Y2, Y6
+	VBLENDVPS Y7, Y4, Y2, Y4
+	VBLENDVPS Y8, Y5, Y2, Y5
+	VBLENDVPS Y9, Y6, Y2, Y6
+	VMULPS    Y3, Y4, Y4
+	VMULPS    Y3, Y5, Y5
+	VMULPS    Y3, Y6, Y6
+	VMOVUPS   Y4, (AX)(BX*1)
+	VMOVUPS   Y5, 32(AX)(BX*1)
+	VMOVUPS   Y6, 64(AX)(BX*1)
+	ADDQ      $+96, BX
+	SUBQ      $+24, DX
+	CMPQ      DX, $+24
+	JGE       loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (CX)(BX*1), Y4
+	VADDPS    Y0, Y4, Y4
+	VCMPPS    $0x00, Y1, Y1, Y5
+	VMAXPS    Y4, Y1, Y4
+	VBLENDVPS Y5, Y4, Y1, Y4
+	VCMPPS    $0x00, Y2, Y2, Y5
+	VMINPS    Y4, Y2, Y4
+	VBLENDVPS Y5, Y4, Y2, Y4
+	VMULPS    Y3, Y4, Y4
+	VMOVUPS   Y4, (AX)(BX*1)
+	ADDQ      $+32, BX
+	SUBQ      $+8, DX
+	CMPQ      DX, $+8
+	JGE       loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X4
+	VPBROADCASTD X4, Y4
+	VPCMPGTD     constants<>+0(SB), Y4, Y4
+	VMASKMOVPS   (CX)(BX*1), Y4, Y5
+	VADDPS       Y0, Y5, Y0
+	VCMPPS       $0x00, Y1, Y1, Y5
+	VMAXPS       Y0, Y1, Y0
+	VBLENDVPS    Y5, Y0, Y1, Y0
+	VCMPPS       $0x00, Y2, Y2, Y1
+	VMINPS       Y0, Y2, Y0
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMULPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y4, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func boundedAVX512(dst []float32, x []float32, shift float32, low float32, high float32, scale float32)
+// Requires: AVX, AVX512F
+TEXT ·boundedAVX512(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSS shift+48(FP), Z0
+	VBROADCASTSS low+52(FP), Z1
+	VBROADCASTSS high+56(FP), Z2
+	VBROADCASTSS scale+60(FP), Z3
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+48
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Z4
+	VMOVUPS 64(CX)(BX*1), Z5
+	VMOVUPS 128(CX)(BX*1), Z6
+	VADDPS  Z0, Z4, Z4
+	VADDPS  Z0, Z5, Z5
+	VADDPS  Z0, Z6, Z6
+	VCMPPS  $0x00, Z1, Z1, K1
+	VCMPPS  $0x00, Z1, Z1, K2
+	VCMPPS  $0x00, Z1, Z1, K3
+	VMAXPS  Z4, Z1, Z4
+	VMAXPS  Z5, Z1, Z5
+	VMAXPS  Z6, Z1, Z6
+	VMOVAPS Z1, Z7
+	VMOVAPS Z4, K1, Z7
+	VMOVAPS Z1, Z4
+	VMOVAPS Z5, K2, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z6, K3, Z5
+	VCMPPS  $0x00, Z2, Z2, K1
+	VCMPPS  $0x00, Z2, Z2, K2
+	VCMPPS  $0x00, Z2, Z2, K3
+	VMINPS  Z7, Z2, Z6
+	VMINPS  Z4, Z2, Z4
+	VMINPS  Z5, Z2, Z5
+	VMOVAPS Z2, Z7
+	VMOVAPS Z6, K1, Z7
+	VMOVAPS Z2, Z6
+	VMOVAPS Z4, K2, Z6
+	VMOVAPS Z2, Z4
+	VMOVAPS Z5, K3, Z4
+	VMULPS  Z3, Z7, Z5
+	VMULPS  Z3, Z6, Z6
+	VMULPS  Z3, Z4, Z4
+	VMOVUPS Z5, (AX)(BX*1)
+	VMOVUPS Z6, 64(AX)(BX*1)
+	VMOVUPS Z4, 128(AX)(BX*1)
+	ADDQ    $+192, BX
+	SUBQ    $+48, DX
+	CMPQ    DX, $+48
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Z4
+	VADDPS  Z0, Z4, Z4
+	VCMPPS  $0x00, Z1, Z1, K1
+	VMAXPS  Z4, Z1, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z4, K1, Z5
+	VCMPPS  $0x00, Z2, Z2, K1
+	VMINPS  Z5, Z2, Z4
+	VMOVAPS Z2, Z5
+	VMOVAPS Z4, K1, Z5
+	VMULPS  Z3, Z5, Z4
+	VMOVUPS Z4, (AX)(BX*1)
+	ADDQ    $+64, BX
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X4
+	VPBROADCASTD X4, Z4
+	VPCMPGTD     constants<>+0(SB), Z4, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z4
+	VADDPS       Z0, Z4, Z0
+	VCMPPS       $0x00, Z1, Z1, K2
+	VMAXPS       Z0, Z1, Z0
+	VMOVAPS      Z1, Z1
+	VMOVAPS      Z0, K2, Z1
+	VCMPPS       $0x00, Z2, Z2, K2
+	VMINPS       Z1, Z2, Z0
+	VMOVAPS      Z2, Z1
+	VMOVAPS      Z0, K2, Z1
+	VMULPS       Z3, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func bounded64AVX2(dst []float64, x []float64, shift float64, low float64, high float64, scale float64)
+// Requires: AVX, AVX2
+TEXT ·bounded64AVX2(SB), NOSPLIT, $0-80
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD shift+48(FP), Y0
+	VBROADCASTSD low+56(FP), Y1
+	VBROADCASTSD high+64(FP), Y2
+	VBROADCASTSD scale+72(FP), Y3
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+12
+	JLT          skip1
+
+loop2:
+	VMOVUPS   (CX)(BX*1), Y4
+	VMOVUPS   32(CX)(BX*1), Y5
+	VMOVUPS   64(CX)(BX*1), Y6
+	VADDPD    Y0, Y4, Y4
+	VADDPD    Y0, Y5, Y5
+	VADDPD    Y0, Y6, Y6
+	VCMPPD    $0x00, Y1, Y1, Y7
+	VCMPPD    $0x00, Y1, Y1, Y8
+	VCMPPD    $0x00, Y1, Y1, Y9
+	VMAXPD    Y4, Y1, Y4
+	VMAXPD    Y5, Y1, Y5
+	VMAXPD    Y6, Y1, Y6
+	VBLENDVPD Y7, Y4, Y1, Y4
+	VBLENDVPD Y8, Y5, Y1, Y5
+	VBLENDVPD Y9, Y6, Y1, Y6
+	VCMPPD    $0x00, Y2, Y2, Y7
+	VCMPPD    $0x00, Y2, Y2, Y8
+	VCMPPD    $0x00, Y2, Y2, Y9
+	VMINPD    Y4, Y2, Y4
+	VMINPD    Y5, Y2, Y5
+	VMINPD    Y6, Y2, Y6
+	VBLENDVPD Y7, Y4, Y2, Y4
+	VBLENDVPD Y8, Y5, Y2, Y5
+	VBLENDVPD Y9, Y6, Y2, Y6
+	VMULPD    Y3, Y4, Y4
+	VMULPD    Y3, Y5, Y5
+	VMULPD    Y3, Y6, Y6
+	VMOVUPS   Y4, (AX)(BX*1)
+	VMOVUPS   Y5, 32(AX)(BX*1)
+	VMOVUPS   Y6, 64(AX)(BX*1)
+	ADDQ      $+96, BX
+	SUBQ      $+12, DX
+	CMPQ      DX, $+12
+	JGE       loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (CX)(BX*1), Y4
+	VADDPD    Y0, Y4, Y4
+	VCMPPD    $0x00, Y1, Y1, Y5
+	VMAXPD    Y4, Y1, Y4
+	VBLENDVPD Y5, Y4, Y1, Y4
+	VCMPPD    $0x00, Y2, Y2, Y5
+	VMINPD    Y4, Y2, Y4
+	VBLENDVPD Y5, Y4, Y2, Y4
+	VMULPD    Y3, Y4, Y4
+	VMOVUPS   Y4, (AX)(BX*1)
+	ADDQ      $+32, BX
+	SUBQ      $+4, DX
+	CMPQ      DX, $+4
+	JGE       loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X4
+	VPBROADCASTQ X4, Y4
+	VPCMPGTQ     constants<>+64(SB), Y4, Y4
+	VMASKMOVPS   (CX)(BX*1), Y4, Y5
+	VADDPD       Y0, Y5, Y0
+	VCMPPD       $0x00, Y1, Y1, Y5
+	VMAXPD       Y0, Y1, Y0
+	VBLENDVPD    Y5, Y0, Y1, Y0
+	VCMPPD       $0x00, Y2, Y2, Y1
+	VMINPD       Y0, Y2, Y0
+	VBLENDVPD    Y1, Y0, Y2, Y0
+	VMULPD       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y4, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func bounded64AVX512(dst []float64, x []float64, shift float64, low float64, high float64, scale float64)
+// Requires: AVX, AVX512F
+TEXT ·bounded64AVX512(SB), NOSPLIT, $0-80
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSD shift+48(FP), Z0
+	VBROADCASTSD low+56(FP), Z1
+	VBROADCASTSD high+64(FP), Z2
+	VBROADCASTSD scale+72(FP), Z3
+	MOVQ         dst_len+8(FP), DX
+	MOVQ         $+0, BX
+	CMPQ         DX, $+24
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Z4
+	VMOVUPS 64(CX)(BX*1), Z5
+	VMOVUPS 128(CX)(BX*1), Z6
+	VADDPD  Z0, Z4, Z4
+	VADDPD  Z0, Z5, Z5
+	VADDPD  Z0, Z6, Z6
+	VCMPPD  $0x00, Z1, Z1, K1
+	VCMPPD  $0x00, Z1, Z1, K2
+	VCMPPD  $0x00, Z1, Z1, K3
+	VMAXPD  Z4, Z1, Z4
+	VMAXPD  Z5, Z1, Z5
+	VMAXPD  Z6, Z1, Z6
+	VMOVAPS Z1, Z7
+	VMOVAPD Z4, K1, Z7
+	VMOVAPS Z1, Z4
+	VMOVAPD Z5, K2, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPD Z6, K3, Z5
+	VCMPPD  $0x00, Z2, Z2, K1
+	VCMPPD  $0x00, Z2, Z2, K2
+	VCMPPD  $0x00, Z2, Z2, K3
+	VMINPD  Z7, Z2, Z6
+	VMINPD  Z4, Z2, Z4
+	VMINPD  Z5, Z2, Z5
+	VMOVAPS Z2, Z7
+	VMOVAPD Z6, K1, Z7
+	VMOVAPS Z2, Z6
+	VMOVAPD Z4, K2, Z6
+	VMOVAPS Z2, Z4
+	VMOVAPD Z5, K3, Z4
+	VMULPD  Z3, Z7, Z5
+	VMULPD  Z3, Z6, Z6
+	VMULPD  Z3, Z4, Z4
+	VMOVUPS Z5, (AX)(BX*1)
+	VMOVUPS Z6, 64(AX)(BX*1)
+	VMOVUPS Z4, 128(AX)(BX*1)
+	ADDQ    $+192, BX
+	SUBQ    $+24, DX
+	CMPQ    DX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Z4
+	VADDPD  Z0, Z4, Z4
+	VCMPPD  $0x00, Z1, Z1, K1
+	VMAXPD  Z4, Z1, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPD Z4, K1, Z5
+	VCMPPD  $0x00, Z2, Z2, K1
+	VMINPD  Z5, Z2, Z4
+	VMOVAPS Z2, Z5
+	VMOVAPD Z4, K1, Z5
+	VMULPD  Z3, Z5, Z4
+	VMOVUPS Z4, (AX)(BX*1)
+	ADDQ    $+64, BX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X4
+	VPBROADCASTQ X4, Z4
+	VPCMPGTQ     constants<>+64(SB), Z4, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z4
+	VADDPD       Z0, Z4, Z0
+	VCMPPD       $0x00, Z1, Z1, K2
+	VMAXPD       Z0, Z1, Z0
+	VMOVAPS      Z1, Z1
+	VMOVAPD      Z0, K2, Z1
+	VCMPPD       $0x00, Z2, Z2, K2
+	VMINPD       Z1, Z2, Z0
+	VMOVAPS      Z2, Z1
+	VMOVAPD      Z0, K2, Z1
+	VMULPD       Z3, Z1, Z0
+	VMOVUPD      Z0, K1, (AX)(BX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
 // func sqrtAVX2(dst []float32, x []float32)
 // Requires: AVX, AVX2
 TEXT ·sqrtAVX2(SB), NOSPLIT, $0-48

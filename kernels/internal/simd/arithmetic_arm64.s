@@ -2983,6 +2983,268 @@ done9:
 skip5:
 	RET
 
+// func boundedNEON(dst, x []float32, shift, low, high, scale float32)
+TEXT ·boundedNEON(SB), NOSPLIT, $0-64
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	FMOVS shift+48(FP), F0
+	VDUP V0.S[0], V0.S4
+	FMOVS low+52(FP), F1
+	VDUP V1.S[0], V1.S4
+	FMOVS high+56(FP), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS scale+60(FP), F3
+	VDUP V3.S[0], V3.S4
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $8, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F4
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F5
+	WORD $0x4e20d486 // fadd v6.4s, v4.4s, v0.4s
+	WORD $0x4e20d4a4 // fadd v4.4s, v5.4s, v0.4s
+	WORD $0x4e21e425 // fcmeq v5.4s, v1.4s, v1.4s
+	WORD $0x4e21e427 // fcmeq v7.4s, v1.4s, v1.4s
+	WORD $0x4e21f4c8 // fmax v8.4s, v6.4s, v1.4s
+	WORD $0x4e21f486 // fmax v6.4s, v4.4s, v1.4s
+	VMOV V5.B16, V4.B16
+	WORD $0x6e611d04 // bsl v4.16b, v8.16b, v1.16b
+	VMOV V7.B16, V5.B16
+	WORD $0x6e611cc5 // bsl v5.16b, v6.16b, v1.16b
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	WORD $0x4e22e447 // fcmeq v7.4s, v2.4s, v2.4s
+	WORD $0x4ea2f488 // fmin v8.4s, v4.4s, v2.4s
+	WORD $0x4ea2f4a4 // fmin v4.4s, v5.4s, v2.4s
+	VMOV V6.B16, V5.B16
+	WORD $0x6e621d05 // bsl v5.16b, v8.16b, v2.16b
+	VMOV V7.B16, V6.B16
+	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
+	WORD $0x6e23dca4 // fmul v4.4s, v5.4s, v3.4s
+	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
+	ADD R2, R0, R4
+	FMOVQ F4, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F5, 16(R4)
+	ADD $32, R2
+	SUB $8, R3
+	CMP $8, R3
+	BGE loop2
+
+skip1:
+	CMP $4, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F4
+	WORD $0x4e20d485 // fadd v5.4s, v4.4s, v0.4s
+	WORD $0x4e21e424 // fcmeq v4.4s, v1.4s, v1.4s
+	WORD $0x4e21f4a6 // fmax v6.4s, v5.4s, v1.4s
+	VMOV V4.B16, V5.B16
+	WORD $0x6e611cc5 // bsl v5.16b, v6.16b, v1.16b
+	WORD $0x4e22e444 // fcmeq v4.4s, v2.4s, v2.4s
+	WORD $0x4ea2f4a6 // fmin v6.4s, v5.4s, v2.4s
+	VMOV V4.B16, V5.B16
+	WORD $0x6e621cc5 // bsl v5.16b, v6.16b, v2.16b
+	WORD $0x6e23dca4 // fmul v4.4s, v5.4s, v3.4s
+	ADD R2, R0, R4
+	FMOVQ F4, 0(R4)
+	ADD $16, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V4.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V5
+	WORD $0x4ea53486 // cmgt v6.4s, v4.4s, v5.4s
+	VMOVI $0, V4.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVWU 0(R4), R5
+	VMOV R5, V4.S[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVWU 4(R4), R5
+	VMOV R5, V4.S[1]
+	CMP $2, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVWU 8(R4), R5
+	VMOV R5, V4.S[2]
+	CMP $3, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVWU 12(R4), R5
+	VMOV R5, V4.S[3]
+
+done6:
+	WORD $0x4e20d485 // fadd v5.4s, v4.4s, v0.4s
+	WORD $0x4e21e420 // fcmeq v0.4s, v1.4s, v1.4s
+	WORD $0x4e21f4a4 // fmax v4.4s, v5.4s, v1.4s
+	VMOV V0.B16, V5.B16
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	WORD $0x4e22e440 // fcmeq v0.4s, v2.4s, v2.4s
+	WORD $0x4ea2f4a1 // fmin v1.4s, v5.4s, v2.4s
+	VMOV V0.B16, V4.B16
+	WORD $0x6e621c24 // bsl v4.16b, v1.16b, v2.16b
+	WORD $0x6e23dc80 // fmul v0.4s, v4.4s, v3.4s
+	CMP $0, R3
+	BLE done7
+	VMOV V0.S[0], R1
+	ADD R2, R0, R4
+	MOVW R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V0.S[1], R1
+	ADD R2, R0, R4
+	MOVW R1, 4(R4)
+	CMP $2, R3
+	BLE done7
+	VMOV V0.S[2], R1
+	ADD R2, R0, R4
+	MOVW R1, 8(R4)
+	CMP $3, R3
+	BLE done7
+	VMOV V0.S[3], R1
+	ADD R2, R0, R3
+	MOVW R1, 12(R3)
+
+done7:
+
+skip5:
+	RET
+
+// func bounded64NEON(dst, x []float64, shift, low, high, scale float64)
+TEXT ·bounded64NEON(SB), NOSPLIT, $0-80
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	FMOVD shift+48(FP), F0
+	VDUP V0.D[0], V0.D2
+	FMOVD low+56(FP), F1
+	VDUP V1.D[0], V1.D2
+	FMOVD high+64(FP), F2
+	VDUP V2.D[0], V2.D2
+	FMOVD scale+72(FP), F3
+	VDUP V3.D[0], V3.D2
+	MOVD dst_len+8(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $4, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F4
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F5
+	WORD $0x4e60d486 // fadd v6.2d, v4.2d, v0.2d
+	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
+	WORD $0x4e61e425 // fcmeq v5.2d, v1.2d, v1.2d
+	WORD $0x4e61e427 // fcmeq v7.2d, v1.2d, v1.2d
+	WORD $0x4e61f4c8 // fmax v8.2d, v6.2d, v1.2d
+	WORD $0x4e61f486 // fmax v6.2d, v4.2d, v1.2d
+	VMOV V5.B16, V4.B16
+	WORD $0x6e611d04 // bsl v4.16b, v8.16b, v1.16b
+	VMOV V7.B16, V5.B16
+	WORD $0x6e611cc5 // bsl v5.16b, v6.16b, v1.16b
+	WORD $0x4e62e446 // fcmeq v6.2d, v2.2d, v2.2d
+	WORD $0x4e62e447 // fcmeq v7.2d, v2.2d, v2.2d
+	WORD $0x4ee2f488 // fmin v8.2d, v4.2d, v2.2d
+	WORD $0x4ee2f4a4 // fmin v4.2d, v5.2d, v2.2d
+	VMOV V6.B16, V5.B16
+	WORD $0x6e621d05 // bsl v5.16b, v8.16b, v2.16b
+	VMOV V7.B16, V6.B16
+	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
+	WORD $0x6e63dca4 // fmul v4.2d, v5.2d, v3.2d
+	WORD $0x6e63dcc5 // fmul v5.2d, v6.2d, v3.2d
+	ADD R2, R0, R4
+	FMOVQ F4, 0(R4)
+	ADD R2, R0, R4
+	FMOVQ F5, 16(R4)
+	ADD $32, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F4
+	WORD $0x4e60d485 // fadd v5.2d, v4.2d, v0.2d
+	WORD $0x4e61e424 // fcmeq v4.2d, v1.2d, v1.2d
+	WORD $0x4e61f4a6 // fmax v6.2d, v5.2d, v1.2d
+	VMOV V4.B16, V5.B16
+	WORD $0x6e611cc5 // bsl v5.16b, v6.16b, v1.16b
+	WORD $0x4e62e444 // fcmeq v4.2d, v2.2d, v2.2d
+	WORD $0x4ee2f4a6 // fmin v6.2d, v5.2d, v2.2d
+	VMOV V4.B16, V5.B16
+	WORD $0x6e621cc5 // bsl v5.16b, v6.16b, v2.16b
+	WORD $0x6e63dca4 // fmul v4.2d, v5.2d, v3.2d
+	ADD R2, R0, R4
+	FMOVQ F4, 0(R4)
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V4.D2
+	VMOVQ $0, $1, V5
+	WORD $0x4ee53486 // cmgt v6.2d, v4.2d, v5.2d
+	VMOVI $0, V4.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V4.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 8(R4), R5
+	VMOV R5, V4.D[1]
+
+done6:
+	WORD $0x4e60d485 // fadd v5.2d, v4.2d, v0.2d
+	WORD $0x4e61e420 // fcmeq v0.2d, v1.2d, v1.2d
+	WORD $0x4e61f4a4 // fmax v4.2d, v5.2d, v1.2d
+	VMOV V0.B16, V5.B16
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	WORD $0x4e62e440 // fcmeq v0.2d, v2.2d, v2.2d
+	WORD $0x4ee2f4a1 // fmin v1.2d, v5.2d, v2.2d
+	VMOV V0.B16, V4.B16
+	WORD $0x6e621c24 // bsl v4.16b, v1.16b, v2.16b
+	WORD $0x6e63dc80 // fmul v0.2d, v4.2d, v3.2d
+	CMP $0, R3
+	BLE done7
+	VMOV V0.D[0], R1
+	ADD R2, R0, R4
+	MOVD R1, 0(R4)
+	CMP $1, R3
+	BLE done7
+	VMOV V0.D[1], R1
+	ADD R2, R0, R3
+	MOVD R1, 8(R3)
+
+done7:
+
+skip5:
+	RET
+
 // func sqrtNEON(dst, x []float32)
 TEXT ·sqrtNEON(SB), NOSPLIT, $0-48
 	MOVD dst_base+0(FP), R0

@@ -566,6 +566,46 @@ func mulAdd64AVX512(dst, a, b, c []float64)
 //go:noescape
 func mulAdd64NEON(dst, a, b, c []float64)
 
+// Bounded sets dst = min(max(x + shift, low), high)·scale, or NaN if any of them is.
+func Bounded[T Float](dst, x []T, shift, low, high, scale T) {
+	if len(x) < len(dst) {
+		panic("Bounded: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		boundedAVX2(Retype[float32](dst), Retype[float32](x), float32(shift), float32(low), float32(high), float32(scale))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		boundedAVX512(Retype[float32](dst), Retype[float32](x), float32(shift), float32(low), float32(high), float32(scale))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		boundedNEON(Retype[float32](dst), Retype[float32](x), float32(shift), float32(low), float32(high), float32(scale))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		bounded64AVX2(Retype[float64](dst), Retype[float64](x), float64(shift), float64(low), float64(high), float64(scale))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		bounded64AVX512(Retype[float64](dst), Retype[float64](x), float64(shift), float64(low), float64(high), float64(scale))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		bounded64NEON(Retype[float64](dst), Retype[float64](x), float64(shift), float64(low), float64(high), float64(scale))
+	} else {
+		boundedGo(dst, x, shift, low, high, scale)
+	}
+}
+
+//go:noescape
+func boundedAVX2(dst, x []float32, shift, low, high, scale float32)
+
+//go:noescape
+func boundedAVX512(dst, x []float32, shift, low, high, scale float32)
+
+//go:noescape
+func boundedNEON(dst, x []float32, shift, low, high, scale float32)
+
+//go:noescape
+func bounded64AVX2(dst, x []float64, shift, low, high, scale float64)
+
+//go:noescape
+func bounded64AVX512(dst, x []float64, shift, low, high, scale float64)
+
+//go:noescape
+func bounded64NEON(dst, x []float64, shift, low, high, scale float64)
+
 // Sqrt sets dst = √x.
 func Sqrt[T Float](dst, x []T) {
 	if len(x) < len(dst) {

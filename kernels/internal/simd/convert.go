@@ -12,6 +12,12 @@ func fromBFloat16Go(dst []float32, src []uint16) {
 	}
 }
 
+func addBFloat16Go(dst, a []float32, b []uint16) {
+	for i := range dst {
+		dst[i] = a[i] + half.BFloat16(b[i]).Float32()
+	}
+}
+
 func toBFloat16Go(dst []uint16, src []float32) {
 	for i := range dst {
 		dst[i] = uint16(half.NewBFloat16(src[i]))

@@ -267,6 +267,114 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func addBFloat16AVX2(dst []float32, a []float32, b []uint16)
+// Requires: AVX, AVX2
+TEXT ·addBFloat16AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_len+8(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ a_base+24(FP), DX
+	MOVQ b_base+48(FP), BX
+	CMPQ AX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y1
+	VMOVUPS   64(DX), Y2
+	VPMOVZXWD (BX), Y3
+	VPMOVZXWD 16(BX), Y4
+	VPMOVZXWD 32(BX), Y5
+	VPSLLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	VADDPS    Y3, Y0, Y0
+	VADDPS    Y4, Y1, Y1
+	VADDPS    Y5, Y2, Y2
+	VMOVUPS   Y0, (CX)
+	VMOVUPS   Y1, 32(CX)
+	VMOVUPS   Y2, 64(CX)
+	ADDQ      $+96, CX
+	ADDQ      $+96, DX
+	ADDQ      $+48, BX
+	SUBQ      $+24, AX
+	CMPQ      AX, $+24
+	JGE       loop2
+
+skip1:
+	CMPQ AX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Y0
+	VPMOVZXWD (BX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+32, CX
+	ADDQ      $+32, DX
+	ADDQ      $+16, BX
+	SUBQ      $+8, AX
+	CMPQ      AX, $+8
+	JGE       loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func addBFloat16AVX512(dst []float32, a []float32, b []uint16)
+// Requires: AVX, AVX512F
+TEXT ·addBFloat16AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_len+8(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ a_base+24(FP), DX
+	MOVQ b_base+48(FP), BX
+	CMPQ AX, $+48
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   64(DX), Z1
+	VMOVUPS   128(DX), Z2
+	VPMOVZXWD (BX), Z3
+	VPMOVZXWD 32(BX), Z4
+	VPMOVZXWD 64(BX), Z5
+	VPSLLD    $0x10, Z3, Z3
+	VPSLLD    $0x10, Z4, Z4
+	VPSLLD    $0x10, Z5, Z5
+	VADDPS    Z3, Z0, Z0
+	VADDPS    Z4, Z1, Z1
+	VADDPS    Z5, Z2, Z2
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   Z1, 64(CX)
+	VMOVUPS   Z2, 128(CX)
+	ADDQ      $+192, CX
+	ADDQ      $+192, DX
+	ADDQ      $+96, BX
+	SUBQ      $+48, AX
+	CMPQ      AX, $+48
+	JGE       loop2
+
+skip1:
+	CMPQ AX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Z0
+	VPMOVZXWD (BX), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, (CX)
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $+32, BX
+	SUBQ      $+16, AX
+	CMPQ      AX, $+16
+	JGE       loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
 // func fromFloat16AVX2(dst []float32, src []uint16)
 // Requires: AVX, F16C
 TEXT ·fromFloat16AVX2(SB), NOSPLIT, $0-48

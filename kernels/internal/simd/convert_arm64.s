@@ -115,6 +115,56 @@ loop4:
 skip3:
 	RET
 
+// func addBFloat16NEON(dst, a []float32, b []uint16)
+TEXT ·addBFloat16NEON(SB), NOSPLIT, $0-72
+	MOVD dst_len+8(FP), R0
+	MOVD dst_base+0(FP), R1
+	MOVD a_base+24(FP), R2
+	MOVD b_base+48(FP), R3
+	CMP $8, R0
+	BLT skip1
+
+loop2:
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVD 0(R3), F2
+	WORD $0x2f10a443 // uxtl v3.4s, v2.4h
+	FMOVD 8(R3), F2
+	WORD $0x2f10a444 // uxtl v4.4s, v2.4h
+	VSHL $16, V3.S4, V2.S4
+	VSHL $16, V4.S4, V3.S4
+	WORD $0x4e22d404 // fadd v4.4s, v0.4s, v2.4s
+	WORD $0x4e23d420 // fadd v0.4s, v1.4s, v3.4s
+	FMOVQ F4, 0(R1)
+	FMOVQ F0, 16(R1)
+	ADD $32, R1
+	ADD $32, R2
+	ADD $16, R3
+	SUB $8, R0
+	CMP $8, R0
+	BGE loop2
+
+skip1:
+	CMP $4, R0
+	BLT skip3
+
+loop4:
+	FMOVQ 0(R2), F0
+	FMOVD 0(R3), F1
+	WORD $0x2f10a422 // uxtl v2.4s, v1.4h
+	VSHL $16, V2.S4, V1.S4
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $8, R3
+	SUB $4, R0
+	CMP $4, R0
+	BGE loop4
+
+skip3:
+	RET
+
 // func fromFloat16NEON(dst []float32, src []uint16)
 TEXT ·fromFloat16NEON(SB), NOSPLIT, $0-48
 	MOVD dst_len+8(FP), R0

@@ -62,6 +62,34 @@ func toBFloat16AVX512(dst []uint16, src []float32)
 //go:noescape
 func toBFloat16NEON(dst []uint16, src []float32)
 
+// AddBFloat16 sets dst = a + b, for the bits of bfloat16s b.
+func AddBFloat16(dst, a []float32, b []uint16) {
+	if len(a) < len(dst) || len(b) < len(dst) {
+		panic("AddBFloat16: an operand is shorter than dst")
+	}
+	done := 0
+	if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		addBFloat16AVX2(dst, a, b)
+		done = len(dst) &^ (Lanes() - 1)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		addBFloat16AVX512(dst, a, b)
+		done = len(dst) &^ (Lanes() - 1)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		addBFloat16NEON(dst, a, b)
+		done = len(dst) &^ (Lanes() - 1)
+	}
+	addBFloat16Go(dst[done:], a[done:], b[done:])
+}
+
+//go:noescape
+func addBFloat16AVX2(dst, a []float32, b []uint16)
+
+//go:noescape
+func addBFloat16AVX512(dst, a []float32, b []uint16)
+
+//go:noescape
+func addBFloat16NEON(dst, a []float32, b []uint16)
+
 // FromFloat16 widens the bits of float16s.
 func FromFloat16(dst []float32, src []uint16) {
 	if len(src) < len(dst) {

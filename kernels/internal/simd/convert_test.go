@@ -54,6 +54,9 @@ func TestConversionsMatchTwins(t *testing.T) {
 	}
 	onEachPath(t, func(t *testing.T) {
 		matchesTwin(t, "FromBFloat16", FromBFloat16, shorts, sameBits)
+		matchesTwin(t, "AddBFloat16", func(dst []float32, b []uint16) {
+			AddBFloat16(dst, floats, b)
+		}, shorts, sameBits)
 		matchesTwin(t, "FromFloat16", FromFloat16, shorts, sameBits)
 		matchesTwin(t, "ToBFloat16", ToBFloat16, floats, identical)
 		matchesTwin(t, "ToFloat16", ToFloat16, floats, sameFloat16)

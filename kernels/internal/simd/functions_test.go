@@ -42,6 +42,10 @@ func functions[T Float]() map[string]function[T] {
 		"Atan": of1(Atan, 2, 2), "Atan2": of2(Atan2, 2, 3),
 		"Sinh": of1(Sinh, 2, 3), "Cosh": of1(Cosh, 1, 3),
 		"Asinh": of1(Asinh, 2, 3), "Acosh": of1(Acosh, 2, 3), "Atanh": of1(Atanh, 2, 3),
+		"Bounded":       of1(func(dst, x []T) { Bounded(dst, x, 3, 1, 6, 0.3) }, 0, 0),
+		"Lgamma":        of1(Lgamma, 1, 0),
+		"Digamma":       {run: polygammaOf[T](0), ulps: [2]float64{1, 8}, absolute: 2e-15},
+		"Trigamma":      of2(polygammaOf[T](1), 1, 8),
 		"IfEqual":       of2(func(dst, a, b []T) { IfEqual(dst, a, b, b, a) }, 0, 0),
 		"IfLess":        of2(func(dst, a, b []T) { IfLess(dst, a, b, a, b) }, 0, 0),
 		"IfLessOrEqual": of2(func(dst, a, b []T) { IfLessOrEqual(dst, a, b, a, b) }, 0, 0),
@@ -63,6 +67,10 @@ func functions[T Float]() map[string]function[T] {
 		}
 	}
 	return all
+}
+
+func polygammaOf[T Float](order T) func(dst, a, _ []T) {
+	return func(dst, a, _ []T) { Polygamma(dst, a, slices.Repeat([]T{order}, len(dst))) }
 }
 
 // ulpsApart is infinite between zeros of two signs, and between a NaN or an infinity and another value.

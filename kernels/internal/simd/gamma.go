@@ -4,17 +4,53 @@ import "math"
 
 // Lgamma sets dst = ln |Γ(x)|.
 func Lgamma[T Float](dst, x []T) {
-	apply(dst, x, func(x float64) float64 {
-		y, _ := math.Lgamma(x)
-		if math.IsInf(x, 0) {
-			return math.Inf(1)
-		}
-		return y
-	})
+	if Is32[T]() {
+		inFloat64(dst, x, roughLgammaOrNaN, lgamma)
+	} else {
+		apply(dst, x, lgamma)
+	}
 }
 
 // Polygamma sets dst to the derivative of ln Γ at x whose order is one more than the whole n.
-func Polygamma[T Float](dst, x, n []T) { zip(dst, x, n, polygamma) }
+func Polygamma[T Float](dst, x, n []T) {
+	switch least, most := Min(n[:len(dst)]), Max(n[:len(dst)]); {
+	case least == 0 && most == 0:
+		inFloat64(dst, x, digammaOrNaN, digamma)
+	case least == 1 && most == 1:
+		inFloat64(dst, x, trigammaOrNaN, trigamma)
+	default:
+		zip(dst, x, n, polygamma)
+	}
+}
+
+// inFloat64 is complete1 for a routine that only float64 has.
+func inFloat64[T Float](dst, x []T, routine func(dst, x []float64), f func(x float64) float64) {
+	if !Is32[T]() {
+		complete1(Retype[float64](dst), Retype[float64](x), routine, f)
+		return
+	}
+	wide := make([]float64, min(len(dst), 512))
+	for done := 0; done < len(dst); done += len(wide) {
+		wide = wide[:min(len(wide), len(dst)-done)]
+		ToFloat64(wide, Retype[float32](x[done:]))
+		complete1(wide, wide, routine, f)
+		FromFloat64(Retype[float32](dst[done:][:len(wide)]), wide)
+	}
+}
+
+func roughLgammaOrNaNGo(dst, x []float64) { apply(dst, x, lgamma) }
+func digammaOrNaNGo(dst, x []float64)     { apply(dst, x, digamma) }
+func trigammaOrNaNGo(dst, x []float64)    { apply(dst, x, trigamma) }
+
+func lgamma(x float64) float64 {
+	if math.IsInf(x, 0) {
+		return math.Inf(1)
+	}
+	y, _ := math.Lgamma(x)
+	return y
+}
+
+func trigamma(x float64) float64 { return hurwitzZeta(2, x) }
 
 func polygamma(x, n float64) float64 {
 	switch {
@@ -43,8 +79,8 @@ func digamma(x float64) float64 {
 	for ; x < 10; x++ {
 		below += 1 / x
 	}
-	for k := len(bernoulli); k > 0; k-- {
-		series = (series + bernoulli[k-1]/float64(2*k)) / (x * x)
+	for k, step := len(bernoulli), 1/(x*x); k > 0; k-- {
+		series = (series + bernoulli[k-1]/float64(2*k)) * step
 	}
 	return math.Log(x) - 0.5/x - series - below
 }

@@ -1836,25 +1836,25 @@ TEXT ·asin64NEON(SB), NOSPLIT, $0-48
 	VDUP R0, V1.D2
 	MOVD $-4620693217682128896, R0
 	VDUP R0, V2.D2
-	MOVD $-4643656885079505716, R0
-	VDUP R0, V3.D2
-	MOVD $4583946107725370872, R0
-	VDUP R0, V4.D2
-	MOVD $4580672683435562222, R0
-	VDUP R0, V5.D2
 	MOVD $4572942099011139762, R0
-	VDUP R0, V6.D2
-	MOVD $4577104319107250110, R0
-	VDUP R0, V7.D2
+	VDUP R0, V3.D2
+	MOVD $-4643656885079505716, R0
+	VDUP R0, V4.D2
 	MOVD $4577770917029635399, R0
-	VDUP R0, V8.D2
-	MOVD $4579207477722379114, R0
-	VDUP R0, V9.D2
+	VDUP R0, V5.D2
 	MOVD $4580658708089492513, R0
-	VDUP R0, V10.D2
-	MOVD $4582105561230870946, R0
-	VDUP R0, V11.D2
+	VDUP R0, V6.D2
 	MOVD $4584414220595693091, R0
+	VDUP R0, V7.D2
+	MOVD $4580672683435562222, R0
+	VDUP R0, V8.D2
+	MOVD $4583946107725370872, R0
+	VDUP R0, V9.D2
+	MOVD $4577104319107250110, R0
+	VDUP R0, V10.D2
+	MOVD $4579207477722379114, R0
+	VDUP R0, V11.D2
+	MOVD $4582105561230870946, R0
 	VDUP R0, V12.D2
 	MOVD $4586594534789685011, R0
 	VDUP R0, V13.D2
@@ -1864,10 +1864,6 @@ TEXT ·asin64NEON(SB), NOSPLIT, $0-48
 	VDUP R0, V15.D2
 	MOVD $4609753056924675352, R0
 	VDUP R0, V16.D2
-	MOVD $-4611686018427387904, R0
-	VDUP R0, V17.D2
-	MOVD $-9223372036854775808, R0
-	VDUP R0, V18.D2
 	MOVD dst_base+0(FP), R0
 	MOVD x_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
@@ -1877,99 +1873,109 @@ TEXT ·asin64NEON(SB), NOSPLIT, $0-48
 
 loop2:
 	ADD R3, R1, R4
-	FMOVQ 0(R4), F19
+	FMOVQ 0(R4), F17
 	ADD R3, R1, R4
-	FMOVQ 16(R4), F20
-	WORD $0x4e201e75 // and v21.16b, v19.16b, v0.16b
-	WORD $0x4e201e96 // and v22.16b, v20.16b, v0.16b
-	WORD $0x6e75e437 // fcmge v23.2d, v1.2d, v21.2d
-	WORD $0x6e76e438 // fcmge v24.2d, v1.2d, v22.2d
-	WORD $0x6e73de79 // fmul v25.2d, v19.2d, v19.2d
-	WORD $0x6e74de9a // fmul v26.2d, v20.2d, v20.2d
-	VMOV V1.B16, V27.B16
-	WORD $0x4e62cebb // fmla v27.2d, v21.2d, v2.2d
-	VMOV V1.B16, V28.B16
-	WORD $0x4e62cedc // fmla v28.2d, v22.2d, v2.2d
-	VMOV V23.B16, V29.B16
-	WORD $0x6e7b1f3d // bsl v29.16b, v25.16b, v27.16b
-	VMOV V24.B16, V25.B16
-	WORD $0x6e7c1f59 // bsl v25.16b, v26.16b, v28.16b
-	WORD $0x6ee1fbba // fsqrt v26.2d, v29.2d
-	WORD $0x6ee1fb3b // fsqrt v27.2d, v25.2d
-	VMOV V23.B16, V28.B16
-	WORD $0x6e7a1ebc // bsl v28.16b, v21.16b, v26.16b
-	VMOV V24.B16, V21.B16
-	WORD $0x6e7b1ed5 // bsl v21.16b, v22.16b, v27.16b
-	VMOV V3.B16, V22.B16
-	WORD $0x4e7dcc96 // fmla v22.2d, v4.2d, v29.2d
-	VMOV V3.B16, V26.B16
-	WORD $0x4e79cc9a // fmla v26.2d, v4.2d, v25.2d
-	VMOV V5.B16, V27.B16
-	WORD $0x4e7dcedb // fmla v27.2d, v22.2d, v29.2d
-	VMOV V5.B16, V22.B16
-	WORD $0x4e79cf56 // fmla v22.2d, v26.2d, v25.2d
-	VMOV V6.B16, V26.B16
-	WORD $0x4e7dcf7a // fmla v26.2d, v27.2d, v29.2d
-	VMOV V6.B16, V27.B16
-	WORD $0x4e79cedb // fmla v27.2d, v22.2d, v25.2d
-	VMOV V7.B16, V22.B16
-	WORD $0x4e7dcf56 // fmla v22.2d, v26.2d, v29.2d
-	VMOV V7.B16, V26.B16
-	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
-	VMOV V8.B16, V27.B16
-	WORD $0x4e7dcedb // fmla v27.2d, v22.2d, v29.2d
-	VMOV V8.B16, V22.B16
-	WORD $0x4e79cf56 // fmla v22.2d, v26.2d, v25.2d
-	VMOV V9.B16, V26.B16
-	WORD $0x4e7dcf7a // fmla v26.2d, v27.2d, v29.2d
-	VMOV V9.B16, V27.B16
-	WORD $0x4e79cedb // fmla v27.2d, v22.2d, v25.2d
-	VMOV V10.B16, V22.B16
-	WORD $0x4e7dcf56 // fmla v22.2d, v26.2d, v29.2d
-	VMOV V10.B16, V26.B16
-	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
-	VMOV V11.B16, V27.B16
-	WORD $0x4e7dcedb // fmla v27.2d, v22.2d, v29.2d
-	VMOV V11.B16, V22.B16
-	WORD $0x4e79cf56 // fmla v22.2d, v26.2d, v25.2d
-	VMOV V12.B16, V26.B16
-	WORD $0x4e7dcf7a // fmla v26.2d, v27.2d, v29.2d
-	VMOV V12.B16, V27.B16
-	WORD $0x4e79cedb // fmla v27.2d, v22.2d, v25.2d
-	VMOV V13.B16, V22.B16
-	WORD $0x4e7dcf56 // fmla v22.2d, v26.2d, v29.2d
-	VMOV V13.B16, V26.B16
-	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
-	VMOV V14.B16, V27.B16
-	WORD $0x4e7dcedb // fmla v27.2d, v22.2d, v29.2d
-	VMOV V14.B16, V22.B16
-	WORD $0x4e79cf56 // fmla v22.2d, v26.2d, v25.2d
-	VMOV V15.B16, V26.B16
-	WORD $0x4e7dcf7a // fmla v26.2d, v27.2d, v29.2d
-	VMOV V15.B16, V27.B16
-	WORD $0x4e79cedb // fmla v27.2d, v22.2d, v25.2d
-	WORD $0x6e7ddf56 // fmul v22.2d, v26.2d, v29.2d
-	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
-	VMOV V28.B16, V25.B16
-	WORD $0x4e7cced9 // fmla v25.2d, v22.2d, v28.2d
-	VMOV V21.B16, V22.B16
-	WORD $0x4e75cf56 // fmla v22.2d, v26.2d, v21.2d
-	VMOV V16.B16, V21.B16
-	WORD $0x4e71cf35 // fmla v21.2d, v25.2d, v17.2d
-	VMOV V16.B16, V26.B16
-	WORD $0x4e71ceda // fmla v26.2d, v22.2d, v17.2d
-	VMOV V23.B16, V27.B16
-	WORD $0x6e751f3b // bsl v27.16b, v25.16b, v21.16b
-	VMOV V24.B16, V21.B16
-	WORD $0x6e7a1ed5 // bsl v21.16b, v22.16b, v26.16b
-	WORD $0x4e321e76 // and v22.16b, v19.16b, v18.16b
-	WORD $0x4e321e93 // and v19.16b, v20.16b, v18.16b
-	WORD $0x4eb61f74 // orr v20.16b, v27.16b, v22.16b
-	WORD $0x4eb31eb6 // orr v22.16b, v21.16b, v19.16b
+	FMOVQ 16(R4), F18
+	WORD $0x4e201e33 // and v19.16b, v17.16b, v0.16b
+	WORD $0x4e201e54 // and v20.16b, v18.16b, v0.16b
+	WORD $0x6e73e435 // fcmge v21.2d, v1.2d, v19.2d
+	WORD $0x6e74e436 // fcmge v22.2d, v1.2d, v20.2d
+	WORD $0x6e71de37 // fmul v23.2d, v17.2d, v17.2d
+	WORD $0x6e72de58 // fmul v24.2d, v18.2d, v18.2d
+	VMOV V1.B16, V25.B16
+	WORD $0x4e62ce79 // fmla v25.2d, v19.2d, v2.2d
+	VMOV V1.B16, V26.B16
+	WORD $0x4e62ce9a // fmla v26.2d, v20.2d, v2.2d
+	VMOV V21.B16, V27.B16
+	WORD $0x6e791efb // bsl v27.16b, v23.16b, v25.16b
+	VMOV V22.B16, V23.B16
+	WORD $0x6e7a1f17 // bsl v23.16b, v24.16b, v26.16b
+	WORD $0x6ee1fb78 // fsqrt v24.2d, v27.2d
+	WORD $0x6ee1faf9 // fsqrt v25.2d, v23.2d
+	VMOV V21.B16, V26.B16
+	WORD $0x6e781e7a // bsl v26.16b, v19.16b, v24.16b
+	VMOV V22.B16, V19.B16
+	WORD $0x6e791e93 // bsl v19.16b, v20.16b, v25.16b
+	WORD $0x6e7bdf74 // fmul v20.2d, v27.2d, v27.2d
+	WORD $0x6e77def8 // fmul v24.2d, v23.2d, v23.2d
+	VMOV V3.B16, V25.B16
+	WORD $0x4e74cc99 // fmla v25.2d, v4.2d, v20.2d
+	VMOV V3.B16, V28.B16
+	WORD $0x4e78cc9c // fmla v28.2d, v4.2d, v24.2d
+	VMOV V5.B16, V29.B16
+	WORD $0x4e74cf3d // fmla v29.2d, v25.2d, v20.2d
+	VMOV V5.B16, V25.B16
+	WORD $0x4e78cf99 // fmla v25.2d, v28.2d, v24.2d
+	VMOV V6.B16, V28.B16
+	WORD $0x4e74cfbc // fmla v28.2d, v29.2d, v20.2d
+	VMOV V6.B16, V29.B16
+	WORD $0x4e78cf3d // fmla v29.2d, v25.2d, v24.2d
+	VMOV V7.B16, V25.B16
+	WORD $0x4e74cf99 // fmla v25.2d, v28.2d, v20.2d
+	VMOV V7.B16, V28.B16
+	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
+	VMOV V8.B16, V29.B16
+	WORD $0x4e74cd3d // fmla v29.2d, v9.2d, v20.2d
+	VMOV V8.B16, V30.B16
+	WORD $0x4e78cd3e // fmla v30.2d, v9.2d, v24.2d
+	VMOV V10.B16, V31.B16
+	WORD $0x4e74cfbf // fmla v31.2d, v29.2d, v20.2d
+	VMOV V10.B16, V29.B16
+	WORD $0x4e78cfdd // fmla v29.2d, v30.2d, v24.2d
+	VMOV V11.B16, V30.B16
+	WORD $0x4e74cffe // fmla v30.2d, v31.2d, v20.2d
+	VMOV V11.B16, V31.B16
+	WORD $0x4e78cfbf // fmla v31.2d, v29.2d, v24.2d
+	VMOV V12.B16, V29.B16
+	WORD $0x4e74cfdd // fmla v29.2d, v30.2d, v20.2d
+	VMOV V12.B16, V30.B16
+	WORD $0x4e78cffe // fmla v30.2d, v31.2d, v24.2d
+	VMOV V13.B16, V31.B16
+	WORD $0x4e74cfbf // fmla v31.2d, v29.2d, v20.2d
+	VMOV V13.B16, V20.B16
+	WORD $0x4e78cfd4 // fmla v20.2d, v30.2d, v24.2d
+	VMOV V31.B16, V24.B16
+	WORD $0x4e7bcf38 // fmla v24.2d, v25.2d, v27.2d
+	VMOV V20.B16, V25.B16
+	WORD $0x4e77cf99 // fmla v25.2d, v28.2d, v23.2d
+	VMOV V14.B16, V20.B16
+	WORD $0x4e7bcf14 // fmla v20.2d, v24.2d, v27.2d
+	VMOV V14.B16, V24.B16
+	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
+	VMOV V15.B16, V25.B16
+	WORD $0x4e7bce99 // fmla v25.2d, v20.2d, v27.2d
+	VMOV V15.B16, V20.B16
+	WORD $0x4e77cf14 // fmla v20.2d, v24.2d, v23.2d
+	WORD $0x6e7bdf38 // fmul v24.2d, v25.2d, v27.2d
+	WORD $0x6e77de99 // fmul v25.2d, v20.2d, v23.2d
+	VMOV V26.B16, V20.B16
+	WORD $0x4e7acf14 // fmla v20.2d, v24.2d, v26.2d
+	VMOV V19.B16, V23.B16
+	WORD $0x4e73cf37 // fmla v23.2d, v25.2d, v19.2d
+	VMOV V16.B16, V19.B16
+	MOVD $-4611686018427387904, R4
+	VDUP R4, V24.D2
+	WORD $0x4e78ce93 // fmla v19.2d, v20.2d, v24.2d
+	VMOV V16.B16, V24.B16
+	MOVD $-4611686018427387904, R4
+	VDUP R4, V25.D2
+	WORD $0x4e79cef8 // fmla v24.2d, v23.2d, v25.2d
+	VMOV V21.B16, V25.B16
+	WORD $0x6e731e99 // bsl v25.16b, v20.16b, v19.16b
+	VMOV V22.B16, V19.B16
+	WORD $0x6e781ef3 // bsl v19.16b, v23.16b, v24.16b
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V20.D2
+	WORD $0x4e341e35 // and v21.16b, v17.16b, v20.16b
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V17.D2
+	WORD $0x4e311e54 // and v20.16b, v18.16b, v17.16b
+	WORD $0x4eb51f31 // orr v17.16b, v25.16b, v21.16b
+	WORD $0x4eb41e72 // orr v18.16b, v19.16b, v20.16b
 	ADD R3, R0, R4
-	FMOVQ F20, 0(R4)
+	FMOVQ F17, 0(R4)
 	ADD R3, R0, R4
-	FMOVQ F22, 16(R4)
+	FMOVQ F18, 16(R4)
 	ADD $32, R3
 	SUB $4, R2
 	CMP $4, R2
@@ -1980,73 +1986,78 @@ skip1:
 	BLE skip3
 
 loop4:
-	VDUP R2, V19.D2
-	VMOVQ $0, $1, V20
-	WORD $0x4ef43675 // cmgt v21.2d, v19.2d, v20.2d
-	VMOVI $0, V19.B16
+	VDUP R2, V17.D2
+	VMOVQ $0, $1, V18
+	WORD $0x4ef23633 // cmgt v19.2d, v17.2d, v18.2d
+	VMOVI $0, V17.B16
 	CMP $0, R2
 	BLE done5
 	ADD R3, R1, R4
 	MOVD 0(R4), R5
-	VMOV R5, V19.D[0]
+	VMOV R5, V17.D[0]
 	CMP $1, R2
 	BLE done5
 	ADD R3, R1, R4
 	MOVD 8(R4), R5
-	VMOV R5, V19.D[1]
+	VMOV R5, V17.D[1]
 
 done5:
-	WORD $0x4e201e74 // and v20.16b, v19.16b, v0.16b
-	WORD $0x6e74e435 // fcmge v21.2d, v1.2d, v20.2d
-	WORD $0x6e73de76 // fmul v22.2d, v19.2d, v19.2d
-	VMOV V1.B16, V23.B16
-	WORD $0x4e62ce97 // fmla v23.2d, v20.2d, v2.2d
-	VMOV V21.B16, V24.B16
-	WORD $0x6e771ed8 // bsl v24.16b, v22.16b, v23.16b
-	WORD $0x6ee1fb16 // fsqrt v22.2d, v24.2d
-	VMOV V21.B16, V23.B16
-	WORD $0x6e761e97 // bsl v23.16b, v20.16b, v22.16b
+	WORD $0x4e201e32 // and v18.16b, v17.16b, v0.16b
+	WORD $0x6e72e433 // fcmge v19.2d, v1.2d, v18.2d
+	WORD $0x6e71de34 // fmul v20.2d, v17.2d, v17.2d
+	VMOV V1.B16, V21.B16
+	WORD $0x4e62ce55 // fmla v21.2d, v18.2d, v2.2d
+	VMOV V19.B16, V22.B16
+	WORD $0x6e751e96 // bsl v22.16b, v20.16b, v21.16b
+	WORD $0x6ee1fad4 // fsqrt v20.2d, v22.2d
+	VMOV V19.B16, V21.B16
+	WORD $0x6e741e55 // bsl v21.16b, v18.16b, v20.16b
+	WORD $0x6e76ded2 // fmul v18.2d, v22.2d, v22.2d
 	VMOV V3.B16, V20.B16
-	WORD $0x4e78cc94 // fmla v20.2d, v4.2d, v24.2d
-	VMOV V5.B16, V22.B16
-	WORD $0x4e78ce96 // fmla v22.2d, v20.2d, v24.2d
+	WORD $0x4e72cc94 // fmla v20.2d, v4.2d, v18.2d
+	VMOV V5.B16, V23.B16
+	WORD $0x4e72ce97 // fmla v23.2d, v20.2d, v18.2d
 	VMOV V6.B16, V20.B16
-	WORD $0x4e78ced4 // fmla v20.2d, v22.2d, v24.2d
-	VMOV V7.B16, V22.B16
-	WORD $0x4e78ce96 // fmla v22.2d, v20.2d, v24.2d
+	WORD $0x4e72cef4 // fmla v20.2d, v23.2d, v18.2d
+	VMOV V7.B16, V23.B16
+	WORD $0x4e72ce97 // fmla v23.2d, v20.2d, v18.2d
 	VMOV V8.B16, V20.B16
-	WORD $0x4e78ced4 // fmla v20.2d, v22.2d, v24.2d
-	VMOV V9.B16, V22.B16
-	WORD $0x4e78ce96 // fmla v22.2d, v20.2d, v24.2d
-	VMOV V10.B16, V20.B16
-	WORD $0x4e78ced4 // fmla v20.2d, v22.2d, v24.2d
-	VMOV V11.B16, V22.B16
-	WORD $0x4e78ce96 // fmla v22.2d, v20.2d, v24.2d
-	VMOV V12.B16, V20.B16
-	WORD $0x4e78ced4 // fmla v20.2d, v22.2d, v24.2d
-	VMOV V13.B16, V22.B16
-	WORD $0x4e78ce96 // fmla v22.2d, v20.2d, v24.2d
+	WORD $0x4e72cd34 // fmla v20.2d, v9.2d, v18.2d
+	VMOV V10.B16, V24.B16
+	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
+	VMOV V11.B16, V20.B16
+	WORD $0x4e72cf14 // fmla v20.2d, v24.2d, v18.2d
+	VMOV V12.B16, V24.B16
+	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
+	VMOV V13.B16, V20.B16
+	WORD $0x4e72cf14 // fmla v20.2d, v24.2d, v18.2d
+	VMOV V20.B16, V18.B16
+	WORD $0x4e76cef2 // fmla v18.2d, v23.2d, v22.2d
 	VMOV V14.B16, V20.B16
-	WORD $0x4e78ced4 // fmla v20.2d, v22.2d, v24.2d
-	VMOV V15.B16, V22.B16
-	WORD $0x4e78ce96 // fmla v22.2d, v20.2d, v24.2d
-	WORD $0x6e78ded4 // fmul v20.2d, v22.2d, v24.2d
-	VMOV V23.B16, V22.B16
-	WORD $0x4e77ce96 // fmla v22.2d, v20.2d, v23.2d
+	WORD $0x4e76ce54 // fmla v20.2d, v18.2d, v22.2d
+	VMOV V15.B16, V18.B16
+	WORD $0x4e76ce92 // fmla v18.2d, v20.2d, v22.2d
+	WORD $0x6e76de54 // fmul v20.2d, v18.2d, v22.2d
+	VMOV V21.B16, V18.B16
+	WORD $0x4e75ce92 // fmla v18.2d, v20.2d, v21.2d
 	VMOV V16.B16, V20.B16
-	WORD $0x4e71ced4 // fmla v20.2d, v22.2d, v17.2d
-	VMOV V21.B16, V23.B16
-	WORD $0x6e741ed7 // bsl v23.16b, v22.16b, v20.16b
-	WORD $0x4e321e74 // and v20.16b, v19.16b, v18.16b
-	WORD $0x4eb41ef3 // orr v19.16b, v23.16b, v20.16b
+	MOVD $-4611686018427387904, R4
+	VDUP R4, V21.D2
+	WORD $0x4e75ce54 // fmla v20.2d, v18.2d, v21.2d
+	VMOV V19.B16, V21.B16
+	WORD $0x6e741e55 // bsl v21.16b, v18.16b, v20.16b
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V18.D2
+	WORD $0x4e321e33 // and v19.16b, v17.16b, v18.16b
+	WORD $0x4eb31eb1 // orr v17.16b, v21.16b, v19.16b
 	CMP $0, R2
 	BLE done6
-	VMOV V19.D[0], R4
+	VMOV V17.D[0], R4
 	ADD R3, R0, R5
 	MOVD R4, 0(R5)
 	CMP $1, R2
 	BLE done6
-	VMOV V19.D[1], R4
+	VMOV V17.D[1], R4
 	ADD R3, R0, R5
 	MOVD R4, 8(R5)
 
@@ -2278,25 +2289,25 @@ TEXT ·acos64NEON(SB), NOSPLIT, $0-48
 	VDUP R0, V1.D2
 	MOVD $-4620693217682128896, R0
 	VDUP R0, V2.D2
-	MOVD $-4643656885079505716, R0
-	VDUP R0, V3.D2
-	MOVD $4583946107725370872, R0
-	VDUP R0, V4.D2
-	MOVD $4580672683435562222, R0
-	VDUP R0, V5.D2
 	MOVD $4572942099011139762, R0
-	VDUP R0, V6.D2
-	MOVD $4577104319107250110, R0
-	VDUP R0, V7.D2
+	VDUP R0, V3.D2
+	MOVD $-4643656885079505716, R0
+	VDUP R0, V4.D2
 	MOVD $4577770917029635399, R0
-	VDUP R0, V8.D2
-	MOVD $4579207477722379114, R0
-	VDUP R0, V9.D2
+	VDUP R0, V5.D2
 	MOVD $4580658708089492513, R0
-	VDUP R0, V10.D2
-	MOVD $4582105561230870946, R0
-	VDUP R0, V11.D2
+	VDUP R0, V6.D2
 	MOVD $4584414220595693091, R0
+	VDUP R0, V7.D2
+	MOVD $4580672683435562222, R0
+	VDUP R0, V8.D2
+	MOVD $4583946107725370872, R0
+	VDUP R0, V9.D2
+	MOVD $4577104319107250110, R0
+	VDUP R0, V10.D2
+	MOVD $4579207477722379114, R0
+	VDUP R0, V11.D2
+	MOVD $4582105561230870946, R0
 	VDUP R0, V12.D2
 	MOVD $4586594534789685011, R0
 	VDUP R0, V13.D2
@@ -2306,14 +2317,6 @@ TEXT ·acos64NEON(SB), NOSPLIT, $0-48
 	VDUP R0, V15.D2
 	MOVD $-9223372036854775808, R0
 	VDUP R0, V16.D2
-	MOVD $0, R0
-	VDUP R0, V17.D2
-	MOVD $4614256656552045848, R0
-	VDUP R0, V18.D2
-	MOVD $4611686018427387904, R0
-	VDUP R0, V19.D2
-	MOVD $4609753056924675352, R0
-	VDUP R0, V20.D2
 	MOVD dst_base+0(FP), R0
 	MOVD x_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
@@ -2323,107 +2326,129 @@ TEXT ·acos64NEON(SB), NOSPLIT, $0-48
 
 loop2:
 	ADD R3, R1, R4
-	FMOVQ 0(R4), F21
+	FMOVQ 0(R4), F17
 	ADD R3, R1, R4
-	FMOVQ 16(R4), F22
-	WORD $0x4e201eb7 // and v23.16b, v21.16b, v0.16b
-	WORD $0x4e201ed8 // and v24.16b, v22.16b, v0.16b
-	WORD $0x6e77e439 // fcmge v25.2d, v1.2d, v23.2d
-	WORD $0x6e78e43a // fcmge v26.2d, v1.2d, v24.2d
-	WORD $0x6e75debb // fmul v27.2d, v21.2d, v21.2d
-	WORD $0x6e76dedc // fmul v28.2d, v22.2d, v22.2d
-	VMOV V1.B16, V29.B16
-	WORD $0x4e62cefd // fmla v29.2d, v23.2d, v2.2d
-	VMOV V1.B16, V30.B16
-	WORD $0x4e62cf1e // fmla v30.2d, v24.2d, v2.2d
-	VMOV V25.B16, V31.B16
-	WORD $0x6e7d1f7f // bsl v31.16b, v27.16b, v29.16b
-	VMOV V26.B16, V27.B16
-	WORD $0x6e7e1f9b // bsl v27.16b, v28.16b, v30.16b
-	WORD $0x6ee1fbfc // fsqrt v28.2d, v31.2d
-	WORD $0x6ee1fb7d // fsqrt v29.2d, v27.2d
-	VMOV V25.B16, V30.B16
-	WORD $0x6e7c1efe // bsl v30.16b, v23.16b, v28.16b
-	VMOV V26.B16, V23.B16
-	WORD $0x6e7d1f17 // bsl v23.16b, v24.16b, v29.16b
-	VMOV V3.B16, V24.B16
-	WORD $0x4e7fcc98 // fmla v24.2d, v4.2d, v31.2d
+	FMOVQ 16(R4), F18
+	WORD $0x4e201e33 // and v19.16b, v17.16b, v0.16b
+	WORD $0x4e201e54 // and v20.16b, v18.16b, v0.16b
+	WORD $0x6e73e435 // fcmge v21.2d, v1.2d, v19.2d
+	WORD $0x6e74e436 // fcmge v22.2d, v1.2d, v20.2d
+	WORD $0x6e71de37 // fmul v23.2d, v17.2d, v17.2d
+	WORD $0x6e72de58 // fmul v24.2d, v18.2d, v18.2d
+	VMOV V1.B16, V25.B16
+	WORD $0x4e62ce79 // fmla v25.2d, v19.2d, v2.2d
+	VMOV V1.B16, V26.B16
+	WORD $0x4e62ce9a // fmla v26.2d, v20.2d, v2.2d
+	VMOV V21.B16, V27.B16
+	WORD $0x6e791efb // bsl v27.16b, v23.16b, v25.16b
+	VMOV V22.B16, V23.B16
+	WORD $0x6e7a1f17 // bsl v23.16b, v24.16b, v26.16b
+	WORD $0x6ee1fb78 // fsqrt v24.2d, v27.2d
+	WORD $0x6ee1faf9 // fsqrt v25.2d, v23.2d
+	VMOV V21.B16, V26.B16
+	WORD $0x6e781e7a // bsl v26.16b, v19.16b, v24.16b
+	VMOV V22.B16, V19.B16
+	WORD $0x6e791e93 // bsl v19.16b, v20.16b, v25.16b
+	WORD $0x6e7bdf74 // fmul v20.2d, v27.2d, v27.2d
+	WORD $0x6e77def8 // fmul v24.2d, v23.2d, v23.2d
+	VMOV V3.B16, V25.B16
+	WORD $0x4e74cc99 // fmla v25.2d, v4.2d, v20.2d
 	VMOV V3.B16, V28.B16
-	WORD $0x4e7bcc9c // fmla v28.2d, v4.2d, v27.2d
+	WORD $0x4e78cc9c // fmla v28.2d, v4.2d, v24.2d
 	VMOV V5.B16, V29.B16
-	WORD $0x4e7fcf1d // fmla v29.2d, v24.2d, v31.2d
-	VMOV V5.B16, V24.B16
-	WORD $0x4e7bcf98 // fmla v24.2d, v28.2d, v27.2d
+	WORD $0x4e74cf3d // fmla v29.2d, v25.2d, v20.2d
+	VMOV V5.B16, V25.B16
+	WORD $0x4e78cf99 // fmla v25.2d, v28.2d, v24.2d
 	VMOV V6.B16, V28.B16
-	WORD $0x4e7fcfbc // fmla v28.2d, v29.2d, v31.2d
+	WORD $0x4e74cfbc // fmla v28.2d, v29.2d, v20.2d
 	VMOV V6.B16, V29.B16
-	WORD $0x4e7bcf1d // fmla v29.2d, v24.2d, v27.2d
-	VMOV V7.B16, V24.B16
-	WORD $0x4e7fcf98 // fmla v24.2d, v28.2d, v31.2d
+	WORD $0x4e78cf3d // fmla v29.2d, v25.2d, v24.2d
+	VMOV V7.B16, V25.B16
+	WORD $0x4e74cf99 // fmla v25.2d, v28.2d, v20.2d
 	VMOV V7.B16, V28.B16
-	WORD $0x4e7bcfbc // fmla v28.2d, v29.2d, v27.2d
+	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
 	VMOV V8.B16, V29.B16
-	WORD $0x4e7fcf1d // fmla v29.2d, v24.2d, v31.2d
-	VMOV V8.B16, V24.B16
-	WORD $0x4e7bcf98 // fmla v24.2d, v28.2d, v27.2d
-	VMOV V9.B16, V28.B16
-	WORD $0x4e7fcfbc // fmla v28.2d, v29.2d, v31.2d
-	VMOV V9.B16, V29.B16
-	WORD $0x4e7bcf1d // fmla v29.2d, v24.2d, v27.2d
-	VMOV V10.B16, V24.B16
-	WORD $0x4e7fcf98 // fmla v24.2d, v28.2d, v31.2d
-	VMOV V10.B16, V28.B16
-	WORD $0x4e7bcfbc // fmla v28.2d, v29.2d, v27.2d
-	VMOV V11.B16, V29.B16
-	WORD $0x4e7fcf1d // fmla v29.2d, v24.2d, v31.2d
-	VMOV V11.B16, V24.B16
-	WORD $0x4e7bcf98 // fmla v24.2d, v28.2d, v27.2d
-	VMOV V12.B16, V28.B16
-	WORD $0x4e7fcfbc // fmla v28.2d, v29.2d, v31.2d
+	WORD $0x4e74cd3d // fmla v29.2d, v9.2d, v20.2d
+	VMOV V8.B16, V30.B16
+	WORD $0x4e78cd3e // fmla v30.2d, v9.2d, v24.2d
+	VMOV V10.B16, V31.B16
+	WORD $0x4e74cfbf // fmla v31.2d, v29.2d, v20.2d
+	VMOV V10.B16, V29.B16
+	WORD $0x4e78cfdd // fmla v29.2d, v30.2d, v24.2d
+	VMOV V11.B16, V30.B16
+	WORD $0x4e74cffe // fmla v30.2d, v31.2d, v20.2d
+	VMOV V11.B16, V31.B16
+	WORD $0x4e78cfbf // fmla v31.2d, v29.2d, v24.2d
 	VMOV V12.B16, V29.B16
-	WORD $0x4e7bcf1d // fmla v29.2d, v24.2d, v27.2d
-	VMOV V13.B16, V24.B16
-	WORD $0x4e7fcf98 // fmla v24.2d, v28.2d, v31.2d
-	VMOV V13.B16, V28.B16
-	WORD $0x4e7bcfbc // fmla v28.2d, v29.2d, v27.2d
-	VMOV V14.B16, V29.B16
-	WORD $0x4e7fcf1d // fmla v29.2d, v24.2d, v31.2d
+	WORD $0x4e74cfdd // fmla v29.2d, v30.2d, v20.2d
+	VMOV V12.B16, V30.B16
+	WORD $0x4e78cffe // fmla v30.2d, v31.2d, v24.2d
+	VMOV V13.B16, V31.B16
+	WORD $0x4e74cfbf // fmla v31.2d, v29.2d, v20.2d
+	VMOV V13.B16, V20.B16
+	WORD $0x4e78cfd4 // fmla v20.2d, v30.2d, v24.2d
+	VMOV V31.B16, V24.B16
+	WORD $0x4e7bcf38 // fmla v24.2d, v25.2d, v27.2d
+	VMOV V20.B16, V25.B16
+	WORD $0x4e77cf99 // fmla v25.2d, v28.2d, v23.2d
+	VMOV V14.B16, V20.B16
+	WORD $0x4e7bcf14 // fmla v20.2d, v24.2d, v27.2d
 	VMOV V14.B16, V24.B16
-	WORD $0x4e7bcf98 // fmla v24.2d, v28.2d, v27.2d
-	VMOV V15.B16, V28.B16
-	WORD $0x4e7fcfbc // fmla v28.2d, v29.2d, v31.2d
-	VMOV V15.B16, V29.B16
-	WORD $0x4e7bcf1d // fmla v29.2d, v24.2d, v27.2d
-	WORD $0x6e7fdf98 // fmul v24.2d, v28.2d, v31.2d
-	WORD $0x6e7bdfbc // fmul v28.2d, v29.2d, v27.2d
-	VMOV V30.B16, V27.B16
-	WORD $0x4e7ecf1b // fmla v27.2d, v24.2d, v30.2d
-	VMOV V23.B16, V24.B16
-	WORD $0x4e77cf98 // fmla v24.2d, v28.2d, v23.2d
-	WORD $0x4e301eb7 // and v23.16b, v21.16b, v16.16b
-	WORD $0x4e301edc // and v28.16b, v22.16b, v16.16b
-	WORD $0x6e371f7d // eor v29.16b, v27.16b, v23.16b
-	WORD $0x6e3c1f17 // eor v23.16b, v24.16b, v28.16b
-	WORD $0x6ef5e638 // fcmgt v24.2d, v17.2d, v21.2d
-	WORD $0x6ef6e635 // fcmgt v21.2d, v17.2d, v22.2d
-	VMOV V24.B16, V22.B16
-	WORD $0x6e711e56 // bsl v22.16b, v18.16b, v17.16b
-	VMOV V21.B16, V24.B16
-	WORD $0x6e711e58 // bsl v24.16b, v18.16b, v17.16b
-	VMOV V22.B16, V21.B16
-	WORD $0x4e73cfb5 // fmla v21.2d, v29.2d, v19.2d
-	VMOV V24.B16, V22.B16
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	WORD $0x4efdd698 // fsub v24.2d, v20.2d, v29.2d
-	WORD $0x4ef7d69b // fsub v27.2d, v20.2d, v23.2d
-	VMOV V25.B16, V23.B16
-	WORD $0x6e751f17 // bsl v23.16b, v24.16b, v21.16b
-	VMOV V26.B16, V21.B16
-	WORD $0x6e761f75 // bsl v21.16b, v27.16b, v22.16b
+	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
+	VMOV V15.B16, V25.B16
+	WORD $0x4e7bce99 // fmla v25.2d, v20.2d, v27.2d
+	VMOV V15.B16, V20.B16
+	WORD $0x4e77cf14 // fmla v20.2d, v24.2d, v23.2d
+	WORD $0x6e7bdf38 // fmul v24.2d, v25.2d, v27.2d
+	WORD $0x6e77de99 // fmul v25.2d, v20.2d, v23.2d
+	VMOV V26.B16, V20.B16
+	WORD $0x4e7acf14 // fmla v20.2d, v24.2d, v26.2d
+	VMOV V19.B16, V23.B16
+	WORD $0x4e73cf37 // fmla v23.2d, v25.2d, v19.2d
+	WORD $0x4e301e33 // and v19.16b, v17.16b, v16.16b
+	WORD $0x4e301e58 // and v24.16b, v18.16b, v16.16b
+	WORD $0x6e331e99 // eor v25.16b, v20.16b, v19.16b
+	WORD $0x6e381ef3 // eor v19.16b, v23.16b, v24.16b
+	MOVD $0, R4
+	VDUP R4, V20.D2
+	WORD $0x6ef1e697 // fcmgt v23.2d, v20.2d, v17.2d
+	MOVD $0, R4
+	VDUP R4, V17.D2
+	WORD $0x6ef2e634 // fcmgt v20.2d, v17.2d, v18.2d
+	VMOV V23.B16, V17.B16
+	MOVD $4614256656552045848, R4
+	VDUP R4, V18.D2
+	MOVD $0, R4
+	VDUP R4, V23.D2
+	WORD $0x6e771e51 // bsl v17.16b, v18.16b, v23.16b
+	VMOV V20.B16, V18.B16
+	MOVD $4614256656552045848, R4
+	VDUP R4, V20.D2
+	MOVD $0, R4
+	VDUP R4, V23.D2
+	WORD $0x6e771e92 // bsl v18.16b, v20.16b, v23.16b
+	VMOV V17.B16, V20.B16
+	MOVD $4611686018427387904, R4
+	VDUP R4, V17.D2
+	WORD $0x4e71cf34 // fmla v20.2d, v25.2d, v17.2d
+	VMOV V18.B16, V17.B16
+	MOVD $4611686018427387904, R4
+	VDUP R4, V18.D2
+	WORD $0x4e72ce71 // fmla v17.2d, v19.2d, v18.2d
+	MOVD $4609753056924675352, R4
+	VDUP R4, V18.D2
+	WORD $0x4ef9d657 // fsub v23.2d, v18.2d, v25.2d
+	MOVD $4609753056924675352, R4
+	VDUP R4, V18.D2
+	WORD $0x4ef3d658 // fsub v24.2d, v18.2d, v19.2d
+	VMOV V21.B16, V18.B16
+	WORD $0x6e741ef2 // bsl v18.16b, v23.16b, v20.16b
+	VMOV V22.B16, V19.B16
+	WORD $0x6e711f13 // bsl v19.16b, v24.16b, v17.16b
 	ADD R3, R0, R4
-	FMOVQ F23, 0(R4)
+	FMOVQ F18, 0(R4)
 	ADD R3, R0, R4
-	FMOVQ F21, 16(R4)
+	FMOVQ F19, 16(R4)
 	ADD $32, R3
 	SUB $4, R2
 	CMP $4, R2
@@ -2434,77 +2459,88 @@ skip1:
 	BLE skip3
 
 loop4:
-	VDUP R2, V21.D2
-	VMOVQ $0, $1, V22
-	WORD $0x4ef636b7 // cmgt v23.2d, v21.2d, v22.2d
-	VMOVI $0, V21.B16
+	VDUP R2, V17.D2
+	VMOVQ $0, $1, V18
+	WORD $0x4ef23633 // cmgt v19.2d, v17.2d, v18.2d
+	VMOVI $0, V17.B16
 	CMP $0, R2
 	BLE done5
 	ADD R3, R1, R4
 	MOVD 0(R4), R5
-	VMOV R5, V21.D[0]
+	VMOV R5, V17.D[0]
 	CMP $1, R2
 	BLE done5
 	ADD R3, R1, R4
 	MOVD 8(R4), R5
-	VMOV R5, V21.D[1]
+	VMOV R5, V17.D[1]
 
 done5:
-	WORD $0x4e201eb6 // and v22.16b, v21.16b, v0.16b
-	WORD $0x6e76e437 // fcmge v23.2d, v1.2d, v22.2d
-	WORD $0x6e75deb8 // fmul v24.2d, v21.2d, v21.2d
-	VMOV V1.B16, V25.B16
-	WORD $0x4e62ced9 // fmla v25.2d, v22.2d, v2.2d
-	VMOV V23.B16, V26.B16
-	WORD $0x6e791f1a // bsl v26.16b, v24.16b, v25.16b
-	WORD $0x6ee1fb58 // fsqrt v24.2d, v26.2d
-	VMOV V23.B16, V25.B16
-	WORD $0x6e781ed9 // bsl v25.16b, v22.16b, v24.16b
-	VMOV V3.B16, V22.B16
-	WORD $0x4e7acc96 // fmla v22.2d, v4.2d, v26.2d
-	VMOV V5.B16, V24.B16
-	WORD $0x4e7aced8 // fmla v24.2d, v22.2d, v26.2d
-	VMOV V6.B16, V22.B16
-	WORD $0x4e7acf16 // fmla v22.2d, v24.2d, v26.2d
-	VMOV V7.B16, V24.B16
-	WORD $0x4e7aced8 // fmla v24.2d, v22.2d, v26.2d
-	VMOV V8.B16, V22.B16
-	WORD $0x4e7acf16 // fmla v22.2d, v24.2d, v26.2d
-	VMOV V9.B16, V24.B16
-	WORD $0x4e7aced8 // fmla v24.2d, v22.2d, v26.2d
-	VMOV V10.B16, V22.B16
-	WORD $0x4e7acf16 // fmla v22.2d, v24.2d, v26.2d
-	VMOV V11.B16, V24.B16
-	WORD $0x4e7aced8 // fmla v24.2d, v22.2d, v26.2d
-	VMOV V12.B16, V22.B16
-	WORD $0x4e7acf16 // fmla v22.2d, v24.2d, v26.2d
-	VMOV V13.B16, V24.B16
-	WORD $0x4e7aced8 // fmla v24.2d, v22.2d, v26.2d
-	VMOV V14.B16, V22.B16
-	WORD $0x4e7acf16 // fmla v22.2d, v24.2d, v26.2d
-	VMOV V15.B16, V24.B16
-	WORD $0x4e7aced8 // fmla v24.2d, v22.2d, v26.2d
-	WORD $0x6e7adf16 // fmul v22.2d, v24.2d, v26.2d
-	VMOV V25.B16, V24.B16
-	WORD $0x4e79ced8 // fmla v24.2d, v22.2d, v25.2d
-	WORD $0x4e301eb6 // and v22.16b, v21.16b, v16.16b
-	WORD $0x6e361f19 // eor v25.16b, v24.16b, v22.16b
-	WORD $0x6ef5e636 // fcmgt v22.2d, v17.2d, v21.2d
-	VMOV V22.B16, V21.B16
-	WORD $0x6e711e55 // bsl v21.16b, v18.16b, v17.16b
-	VMOV V21.B16, V22.B16
-	WORD $0x4e73cf36 // fmla v22.2d, v25.2d, v19.2d
-	WORD $0x4ef9d695 // fsub v21.2d, v20.2d, v25.2d
-	VMOV V23.B16, V24.B16
-	WORD $0x6e761eb8 // bsl v24.16b, v21.16b, v22.16b
+	WORD $0x4e201e32 // and v18.16b, v17.16b, v0.16b
+	WORD $0x6e72e433 // fcmge v19.2d, v1.2d, v18.2d
+	WORD $0x6e71de34 // fmul v20.2d, v17.2d, v17.2d
+	VMOV V1.B16, V21.B16
+	WORD $0x4e62ce55 // fmla v21.2d, v18.2d, v2.2d
+	VMOV V19.B16, V22.B16
+	WORD $0x6e751e96 // bsl v22.16b, v20.16b, v21.16b
+	WORD $0x6ee1fad4 // fsqrt v20.2d, v22.2d
+	VMOV V19.B16, V21.B16
+	WORD $0x6e741e55 // bsl v21.16b, v18.16b, v20.16b
+	WORD $0x6e76ded2 // fmul v18.2d, v22.2d, v22.2d
+	VMOV V3.B16, V20.B16
+	WORD $0x4e72cc94 // fmla v20.2d, v4.2d, v18.2d
+	VMOV V5.B16, V23.B16
+	WORD $0x4e72ce97 // fmla v23.2d, v20.2d, v18.2d
+	VMOV V6.B16, V20.B16
+	WORD $0x4e72cef4 // fmla v20.2d, v23.2d, v18.2d
+	VMOV V7.B16, V23.B16
+	WORD $0x4e72ce97 // fmla v23.2d, v20.2d, v18.2d
+	VMOV V8.B16, V20.B16
+	WORD $0x4e72cd34 // fmla v20.2d, v9.2d, v18.2d
+	VMOV V10.B16, V24.B16
+	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
+	VMOV V11.B16, V20.B16
+	WORD $0x4e72cf14 // fmla v20.2d, v24.2d, v18.2d
+	VMOV V12.B16, V24.B16
+	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
+	VMOV V13.B16, V20.B16
+	WORD $0x4e72cf14 // fmla v20.2d, v24.2d, v18.2d
+	VMOV V20.B16, V18.B16
+	WORD $0x4e76cef2 // fmla v18.2d, v23.2d, v22.2d
+	VMOV V14.B16, V20.B16
+	WORD $0x4e76ce54 // fmla v20.2d, v18.2d, v22.2d
+	VMOV V15.B16, V18.B16
+	WORD $0x4e76ce92 // fmla v18.2d, v20.2d, v22.2d
+	WORD $0x6e76de54 // fmul v20.2d, v18.2d, v22.2d
+	VMOV V21.B16, V18.B16
+	WORD $0x4e75ce92 // fmla v18.2d, v20.2d, v21.2d
+	WORD $0x4e301e34 // and v20.16b, v17.16b, v16.16b
+	WORD $0x6e341e55 // eor v21.16b, v18.16b, v20.16b
+	MOVD $0, R4
+	VDUP R4, V18.D2
+	WORD $0x6ef1e654 // fcmgt v20.2d, v18.2d, v17.2d
+	VMOV V20.B16, V17.B16
+	MOVD $4614256656552045848, R4
+	VDUP R4, V18.D2
+	MOVD $0, R4
+	VDUP R4, V20.D2
+	WORD $0x6e741e51 // bsl v17.16b, v18.16b, v20.16b
+	VMOV V17.B16, V18.B16
+	MOVD $4611686018427387904, R4
+	VDUP R4, V17.D2
+	WORD $0x4e71ceb2 // fmla v18.2d, v21.2d, v17.2d
+	MOVD $4609753056924675352, R4
+	VDUP R4, V17.D2
+	WORD $0x4ef5d634 // fsub v20.2d, v17.2d, v21.2d
+	VMOV V19.B16, V17.B16
+	WORD $0x6e721e91 // bsl v17.16b, v20.16b, v18.16b
 	CMP $0, R2
 	BLE done6
-	VMOV V24.D[0], R4
+	VMOV V17.D[0], R4
 	ADD R3, R0, R5
 	MOVD R4, 0(R5)
 	CMP $1, R2
 	BLE done6
-	VMOV V24.D[1], R4
+	VMOV V17.D[1], R4
 	ADD R3, R0, R5
 	MOVD R4, 8(R5)
 
@@ -2723,42 +2759,34 @@ TEXT ·atan64NEON(SB), NOSPLIT, $0-48
 	VDUP R0, V0.D2
 	MOVD $4607182418800017408, R0
 	VDUP R0, V1.D2
-	MOVD $-4671862721079873820, R0
+	MOVD $4562483264723969214, R0
 	VDUP R0, V2.D2
 	MOVD $4535952173203846889, R0
 	VDUP R0, V3.D2
-	MOVD $4562483264723969214, R0
-	VDUP R0, V4.D2
-	MOVD $-4653164650094500232, R0
-	VDUP R0, V5.D2
 	MOVD $4575977982144158397, R0
-	VDUP R0, V6.D2
-	MOVD $-4643263009390596720, R0
-	VDUP R0, V7.D2
+	VDUP R0, V4.D2
 	MOVD $4582487339265307497, R0
-	VDUP R0, V8.D2
-	MOVD $-4638703697834107089, R0
-	VDUP R0, V9.D2
+	VDUP R0, V5.D2
 	MOVD $4585564401007559017, R0
-	VDUP R0, V10.D2
-	MOVD $-4637071394845205305, R0
-	VDUP R0, V11.D2
+	VDUP R0, V6.D2
 	MOVD $4586988637752893961, R0
-	VDUP R0, V12.D2
-	MOVD $-4635633677659299480, R0
-	VDUP R0, V13.D2
+	VDUP R0, V7.D2
 	MOVD $4588636965734421158, R0
-	VDUP R0, V14.D2
-	MOVD $-4633903850064321326, R0
-	VDUP R0, V15.D2
+	VDUP R0, V8.D2
 	MOVD $4590207306227895751, R0
-	VDUP R0, V16.D2
-	MOVD $-4632156926184826855, R0
-	VDUP R0, V17.D2
+	VDUP R0, V9.D2
 	MOVD $4592670819988015724, R0
-	VDUP R0, V18.D2
-	MOVD $-4629057045561650196, R0
-	VDUP R0, V19.D2
+	VDUP R0, V10.D2
+	MOVD $-4653164650094500232, R0
+	VDUP R0, V11.D2
+	MOVD $-4671862721079873820, R0
+	VDUP R0, V12.D2
+	MOVD $-4643263009390596720, R0
+	VDUP R0, V13.D2
+	MOVD $-4638703697834107089, R0
+	VDUP R0, V14.D2
+	MOVD $-4637071394845205305, R0
+	VDUP R0, V15.D2
 	MOVD dst_base+0(FP), R0
 	MOVD x_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
@@ -2768,133 +2796,151 @@ TEXT ·atan64NEON(SB), NOSPLIT, $0-48
 
 loop2:
 	ADD R3, R1, R4
-	FMOVQ 0(R4), F20
+	FMOVQ 0(R4), F16
 	ADD R3, R1, R4
-	FMOVQ 16(R4), F21
-	WORD $0x4e201e96 // and v22.16b, v20.16b, v0.16b
-	WORD $0x4e201eb7 // and v23.16b, v21.16b, v0.16b
-	WORD $0x6ee1e6d8 // fcmgt v24.2d, v22.2d, v1.2d
-	WORD $0x6ee1e6f9 // fcmgt v25.2d, v23.2d, v1.2d
-	WORD $0x6e76fc3a // fdiv v26.2d, v1.2d, v22.2d
-	WORD $0x6e77fc3b // fdiv v27.2d, v1.2d, v23.2d
-	VMOV V24.B16, V28.B16
-	WORD $0x6e761f5c // bsl v28.16b, v26.16b, v22.16b
-	VMOV V25.B16, V22.B16
-	WORD $0x6e771f76 // bsl v22.16b, v27.16b, v23.16b
-	WORD $0x6e7cdf97 // fmul v23.2d, v28.2d, v28.2d
-	WORD $0x6e76deda // fmul v26.2d, v22.2d, v22.2d
+	FMOVQ 16(R4), F17
+	WORD $0x4e201e12 // and v18.16b, v16.16b, v0.16b
+	WORD $0x4e201e33 // and v19.16b, v17.16b, v0.16b
+	WORD $0x6ee1e654 // fcmgt v20.2d, v18.2d, v1.2d
+	WORD $0x6ee1e675 // fcmgt v21.2d, v19.2d, v1.2d
+	WORD $0x6e72fc36 // fdiv v22.2d, v1.2d, v18.2d
+	WORD $0x6e73fc37 // fdiv v23.2d, v1.2d, v19.2d
+	VMOV V20.B16, V24.B16
+	WORD $0x6e721ed8 // bsl v24.16b, v22.16b, v18.16b
+	VMOV V21.B16, V18.B16
+	WORD $0x6e731ef2 // bsl v18.16b, v23.16b, v19.16b
+	WORD $0x6e78df13 // fmul v19.2d, v24.2d, v24.2d
+	WORD $0x6e72de56 // fmul v22.2d, v18.2d, v18.2d
+	WORD $0x6e73de77 // fmul v23.2d, v19.2d, v19.2d
+	WORD $0x6e76ded9 // fmul v25.2d, v22.2d, v22.2d
+	VMOV V2.B16, V26.B16
+	WORD $0x4e77cc7a // fmla v26.2d, v3.2d, v23.2d
 	VMOV V2.B16, V27.B16
-	WORD $0x4e77cc7b // fmla v27.2d, v3.2d, v23.2d
-	VMOV V2.B16, V29.B16
-	WORD $0x4e7acc7d // fmla v29.2d, v3.2d, v26.2d
-	VMOV V4.B16, V30.B16
-	WORD $0x4e77cf7e // fmla v30.2d, v27.2d, v23.2d
-	VMOV V4.B16, V27.B16
-	WORD $0x4e7acfbb // fmla v27.2d, v29.2d, v26.2d
-	VMOV V5.B16, V29.B16
-	WORD $0x4e77cfdd // fmla v29.2d, v30.2d, v23.2d
-	VMOV V5.B16, V30.B16
-	WORD $0x4e7acf7e // fmla v30.2d, v27.2d, v26.2d
+	WORD $0x4e79cc7b // fmla v27.2d, v3.2d, v25.2d
+	VMOV V4.B16, V28.B16
+	WORD $0x4e77cf5c // fmla v28.2d, v26.2d, v23.2d
+	VMOV V4.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	VMOV V5.B16, V27.B16
+	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
+	VMOV V5.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	VMOV V6.B16, V26.B16
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
 	VMOV V6.B16, V27.B16
-	WORD $0x4e77cfbb // fmla v27.2d, v29.2d, v23.2d
-	VMOV V6.B16, V29.B16
-	WORD $0x4e7acfdd // fmla v29.2d, v30.2d, v26.2d
-	VMOV V7.B16, V30.B16
-	WORD $0x4e77cf7e // fmla v30.2d, v27.2d, v23.2d
-	VMOV V7.B16, V27.B16
-	WORD $0x4e7acfbb // fmla v27.2d, v29.2d, v26.2d
-	VMOV V8.B16, V29.B16
-	WORD $0x4e77cfdd // fmla v29.2d, v30.2d, v23.2d
-	VMOV V8.B16, V30.B16
-	WORD $0x4e7acf7e // fmla v30.2d, v27.2d, v26.2d
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	VMOV V7.B16, V28.B16
+	WORD $0x4e77cf5c // fmla v28.2d, v26.2d, v23.2d
+	VMOV V7.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	VMOV V8.B16, V27.B16
+	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
+	VMOV V8.B16, V28.B16
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	VMOV V9.B16, V26.B16
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
 	VMOV V9.B16, V27.B16
-	WORD $0x4e77cfbb // fmla v27.2d, v29.2d, v23.2d
-	VMOV V9.B16, V29.B16
-	WORD $0x4e7acfdd // fmla v29.2d, v30.2d, v26.2d
-	VMOV V10.B16, V30.B16
-	WORD $0x4e77cf7e // fmla v30.2d, v27.2d, v23.2d
-	VMOV V10.B16, V27.B16
-	WORD $0x4e7acfbb // fmla v27.2d, v29.2d, v26.2d
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	VMOV V10.B16, V28.B16
+	WORD $0x4e77cf5c // fmla v28.2d, v26.2d, v23.2d
+	VMOV V10.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	VMOV V11.B16, V27.B16
+	WORD $0x4e77cd9b // fmla v27.2d, v12.2d, v23.2d
 	VMOV V11.B16, V29.B16
-	WORD $0x4e77cfdd // fmla v29.2d, v30.2d, v23.2d
-	VMOV V11.B16, V30.B16
-	WORD $0x4e7acf7e // fmla v30.2d, v27.2d, v26.2d
-	VMOV V12.B16, V27.B16
-	WORD $0x4e77cfbb // fmla v27.2d, v29.2d, v23.2d
-	VMOV V12.B16, V29.B16
-	WORD $0x4e7acfdd // fmla v29.2d, v30.2d, v26.2d
+	WORD $0x4e79cd9d // fmla v29.2d, v12.2d, v25.2d
 	VMOV V13.B16, V30.B16
 	WORD $0x4e77cf7e // fmla v30.2d, v27.2d, v23.2d
 	VMOV V13.B16, V27.B16
-	WORD $0x4e7acfbb // fmla v27.2d, v29.2d, v26.2d
+	WORD $0x4e79cfbb // fmla v27.2d, v29.2d, v25.2d
 	VMOV V14.B16, V29.B16
 	WORD $0x4e77cfdd // fmla v29.2d, v30.2d, v23.2d
 	VMOV V14.B16, V30.B16
-	WORD $0x4e7acf7e // fmla v30.2d, v27.2d, v26.2d
+	WORD $0x4e79cf7e // fmla v30.2d, v27.2d, v25.2d
 	VMOV V15.B16, V27.B16
 	WORD $0x4e77cfbb // fmla v27.2d, v29.2d, v23.2d
 	VMOV V15.B16, V29.B16
-	WORD $0x4e7acfdd // fmla v29.2d, v30.2d, v26.2d
-	VMOV V16.B16, V30.B16
-	WORD $0x4e77cf7e // fmla v30.2d, v27.2d, v23.2d
-	VMOV V16.B16, V27.B16
-	WORD $0x4e7acfbb // fmla v27.2d, v29.2d, v26.2d
-	VMOV V17.B16, V29.B16
-	WORD $0x4e77cfdd // fmla v29.2d, v30.2d, v23.2d
-	VMOV V17.B16, V30.B16
-	WORD $0x4e7acf7e // fmla v30.2d, v27.2d, v26.2d
-	VMOV V18.B16, V27.B16
-	WORD $0x4e77cfbb // fmla v27.2d, v29.2d, v23.2d
-	VMOV V18.B16, V29.B16
-	WORD $0x4e7acfdd // fmla v29.2d, v30.2d, v26.2d
-	VMOV V19.B16, V30.B16
-	WORD $0x4e77cf7e // fmla v30.2d, v27.2d, v23.2d
-	VMOV V19.B16, V27.B16
-	WORD $0x4e7acfbb // fmla v27.2d, v29.2d, v26.2d
-	MOVD $4596373779694327328, R4
-	VDUP R4, V29.D2
-	VMOV V29.B16, V31.B16
-	WORD $0x4e77cfdf // fmla v31.2d, v30.2d, v23.2d
-	MOVD $4596373779694327328, R4
-	VDUP R4, V29.D2
-	VMOV V29.B16, V30.B16
-	WORD $0x4e7acf7e // fmla v30.2d, v27.2d, v26.2d
-	MOVD $-4623695617433709227, R4
+	WORD $0x4e79cfdd // fmla v29.2d, v30.2d, v25.2d
+	MOVD $-4635633677659299480, R4
+	VDUP R4, V30.D2
+	VMOV V30.B16, V31.B16
+	WORD $0x4e77cf7f // fmla v31.2d, v27.2d, v23.2d
+	MOVD $-4635633677659299480, R4
+	VDUP R4, V27.D2
+	VMOV V27.B16, V30.B16
+	WORD $0x4e79cfbe // fmla v30.2d, v29.2d, v25.2d
+	MOVD $-4633903850064321326, R4
 	VDUP R4, V27.D2
 	VMOV V27.B16, V29.B16
 	WORD $0x4e77cffd // fmla v29.2d, v31.2d, v23.2d
-	MOVD $-4623695617433709227, R4
+	MOVD $-4633903850064321326, R4
 	VDUP R4, V27.D2
 	VMOV V27.B16, V31.B16
-	WORD $0x4e7acfdf // fmla v31.2d, v30.2d, v26.2d
-	WORD $0x6e77dfbb // fmul v27.2d, v29.2d, v23.2d
-	WORD $0x6e7adff7 // fmul v23.2d, v31.2d, v26.2d
-	VMOV V28.B16, V26.B16
-	WORD $0x4e7ccf7a // fmla v26.2d, v27.2d, v28.2d
-	VMOV V22.B16, V27.B16
-	WORD $0x4e76cefb // fmla v27.2d, v23.2d, v22.2d
-	MOVD $4609753056924675352, R4
-	VDUP R4, V22.D2
-	WORD $0x4efad6d7 // fsub v23.2d, v22.2d, v26.2d
-	MOVD $4609753056924675352, R4
-	VDUP R4, V22.D2
-	WORD $0x4efbd6dc // fsub v28.2d, v22.2d, v27.2d
+	WORD $0x4e79cfdf // fmla v31.2d, v30.2d, v25.2d
+	MOVD $-4632156926184826855, R4
+	VDUP R4, V27.D2
+	VMOV V27.B16, V30.B16
+	WORD $0x4e77cfbe // fmla v30.2d, v29.2d, v23.2d
+	MOVD $-4632156926184826855, R4
+	VDUP R4, V27.D2
+	VMOV V27.B16, V29.B16
+	WORD $0x4e79cffd // fmla v29.2d, v31.2d, v25.2d
+	MOVD $-4629057045561650196, R4
+	VDUP R4, V27.D2
+	VMOV V27.B16, V31.B16
+	WORD $0x4e77cfdf // fmla v31.2d, v30.2d, v23.2d
+	MOVD $-4629057045561650196, R4
+	VDUP R4, V23.D2
+	VMOV V23.B16, V27.B16
+	WORD $0x4e79cfbb // fmla v27.2d, v29.2d, v25.2d
+	VMOV V31.B16, V23.B16
+	WORD $0x4e73cf97 // fmla v23.2d, v28.2d, v19.2d
+	VMOV V27.B16, V25.B16
+	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
+	MOVD $4596373779694327328, R4
+	VDUP R4, V26.D2
+	VMOV V26.B16, V27.B16
+	WORD $0x4e73cefb // fmla v27.2d, v23.2d, v19.2d
+	MOVD $4596373779694327328, R4
+	VDUP R4, V23.D2
+	VMOV V23.B16, V26.B16
+	WORD $0x4e76cf3a // fmla v26.2d, v25.2d, v22.2d
+	MOVD $-4623695617433709227, R4
+	VDUP R4, V23.D2
+	VMOV V23.B16, V25.B16
+	WORD $0x4e73cf79 // fmla v25.2d, v27.2d, v19.2d
+	MOVD $-4623695617433709227, R4
+	VDUP R4, V23.D2
+	VMOV V23.B16, V27.B16
+	WORD $0x4e76cf5b // fmla v27.2d, v26.2d, v22.2d
+	WORD $0x6e73df37 // fmul v23.2d, v25.2d, v19.2d
+	WORD $0x6e76df73 // fmul v19.2d, v27.2d, v22.2d
 	VMOV V24.B16, V22.B16
-	WORD $0x6e7a1ef6 // bsl v22.16b, v23.16b, v26.16b
-	VMOV V25.B16, V23.B16
-	WORD $0x6e7b1f97 // bsl v23.16b, v28.16b, v27.16b
-	MOVD $-9223372036854775808, R4
-	VDUP R4, V24.D2
-	WORD $0x4e381e99 // and v25.16b, v20.16b, v24.16b
+	WORD $0x4e78cef6 // fmla v22.2d, v23.2d, v24.2d
+	VMOV V18.B16, V23.B16
+	WORD $0x4e72ce77 // fmla v23.2d, v19.2d, v18.2d
+	MOVD $4609753056924675352, R4
+	VDUP R4, V18.D2
+	WORD $0x4ef6d653 // fsub v19.2d, v18.2d, v22.2d
+	MOVD $4609753056924675352, R4
+	VDUP R4, V18.D2
+	WORD $0x4ef7d658 // fsub v24.2d, v18.2d, v23.2d
+	VMOV V20.B16, V18.B16
+	WORD $0x6e761e72 // bsl v18.16b, v19.16b, v22.16b
+	VMOV V21.B16, V19.B16
+	WORD $0x6e771f13 // bsl v19.16b, v24.16b, v23.16b
 	MOVD $-9223372036854775808, R4
 	VDUP R4, V20.D2
-	WORD $0x4e341eb8 // and v24.16b, v21.16b, v20.16b
-	WORD $0x4eb91ed4 // orr v20.16b, v22.16b, v25.16b
-	WORD $0x4eb81ef5 // orr v21.16b, v23.16b, v24.16b
+	WORD $0x4e341e15 // and v21.16b, v16.16b, v20.16b
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V16.D2
+	WORD $0x4e301e34 // and v20.16b, v17.16b, v16.16b
+	WORD $0x4eb51e50 // orr v16.16b, v18.16b, v21.16b
+	WORD $0x4eb41e71 // orr v17.16b, v19.16b, v20.16b
 	ADD R3, R0, R4
-	FMOVQ F20, 0(R4)
+	FMOVQ F16, 0(R4)
 	ADD R3, R0, R4
-	FMOVQ F21, 16(R4)
+	FMOVQ F17, 16(R4)
 	ADD $32, R3
 	SUB $4, R2
 	CMP $4, R2
@@ -2905,90 +2951,99 @@ skip1:
 	BLE skip3
 
 loop4:
-	VDUP R2, V20.D2
-	VMOVQ $0, $1, V21
-	WORD $0x4ef53696 // cmgt v22.2d, v20.2d, v21.2d
-	VMOVI $0, V20.B16
+	VDUP R2, V16.D2
+	VMOVQ $0, $1, V17
+	WORD $0x4ef13612 // cmgt v18.2d, v16.2d, v17.2d
+	VMOVI $0, V16.B16
 	CMP $0, R2
 	BLE done5
 	ADD R3, R1, R4
 	MOVD 0(R4), R5
-	VMOV R5, V20.D[0]
+	VMOV R5, V16.D[0]
 	CMP $1, R2
 	BLE done5
 	ADD R3, R1, R4
 	MOVD 8(R4), R5
-	VMOV R5, V20.D[1]
+	VMOV R5, V16.D[1]
 
 done5:
-	WORD $0x4e201e95 // and v21.16b, v20.16b, v0.16b
-	WORD $0x6ee1e6b6 // fcmgt v22.2d, v21.2d, v1.2d
-	WORD $0x6e75fc37 // fdiv v23.2d, v1.2d, v21.2d
-	VMOV V22.B16, V24.B16
-	WORD $0x6e751ef8 // bsl v24.16b, v23.16b, v21.16b
-	WORD $0x6e78df15 // fmul v21.2d, v24.2d, v24.2d
-	VMOV V2.B16, V23.B16
-	WORD $0x4e75cc77 // fmla v23.2d, v3.2d, v21.2d
-	VMOV V4.B16, V25.B16
-	WORD $0x4e75cef9 // fmla v25.2d, v23.2d, v21.2d
-	VMOV V5.B16, V23.B16
-	WORD $0x4e75cf37 // fmla v23.2d, v25.2d, v21.2d
-	VMOV V6.B16, V25.B16
-	WORD $0x4e75cef9 // fmla v25.2d, v23.2d, v21.2d
-	VMOV V7.B16, V23.B16
-	WORD $0x4e75cf37 // fmla v23.2d, v25.2d, v21.2d
-	VMOV V8.B16, V25.B16
-	WORD $0x4e75cef9 // fmla v25.2d, v23.2d, v21.2d
-	VMOV V9.B16, V23.B16
-	WORD $0x4e75cf37 // fmla v23.2d, v25.2d, v21.2d
-	VMOV V10.B16, V25.B16
-	WORD $0x4e75cef9 // fmla v25.2d, v23.2d, v21.2d
-	VMOV V11.B16, V23.B16
-	WORD $0x4e75cf37 // fmla v23.2d, v25.2d, v21.2d
-	VMOV V12.B16, V25.B16
-	WORD $0x4e75cef9 // fmla v25.2d, v23.2d, v21.2d
+	WORD $0x4e201e11 // and v17.16b, v16.16b, v0.16b
+	WORD $0x6ee1e632 // fcmgt v18.2d, v17.2d, v1.2d
+	WORD $0x6e71fc33 // fdiv v19.2d, v1.2d, v17.2d
+	VMOV V18.B16, V20.B16
+	WORD $0x6e711e74 // bsl v20.16b, v19.16b, v17.16b
+	WORD $0x6e74de91 // fmul v17.2d, v20.2d, v20.2d
+	WORD $0x6e71de33 // fmul v19.2d, v17.2d, v17.2d
+	VMOV V2.B16, V21.B16
+	WORD $0x4e73cc75 // fmla v21.2d, v3.2d, v19.2d
+	VMOV V4.B16, V22.B16
+	WORD $0x4e73ceb6 // fmla v22.2d, v21.2d, v19.2d
+	VMOV V5.B16, V21.B16
+	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
+	VMOV V6.B16, V22.B16
+	WORD $0x4e73ceb6 // fmla v22.2d, v21.2d, v19.2d
+	VMOV V7.B16, V21.B16
+	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
+	VMOV V8.B16, V22.B16
+	WORD $0x4e73ceb6 // fmla v22.2d, v21.2d, v19.2d
+	VMOV V9.B16, V21.B16
+	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
+	VMOV V10.B16, V22.B16
+	WORD $0x4e73ceb6 // fmla v22.2d, v21.2d, v19.2d
+	VMOV V11.B16, V21.B16
+	WORD $0x4e73cd95 // fmla v21.2d, v12.2d, v19.2d
 	VMOV V13.B16, V23.B16
-	WORD $0x4e75cf37 // fmla v23.2d, v25.2d, v21.2d
-	VMOV V14.B16, V25.B16
-	WORD $0x4e75cef9 // fmla v25.2d, v23.2d, v21.2d
+	WORD $0x4e73ceb7 // fmla v23.2d, v21.2d, v19.2d
+	VMOV V14.B16, V21.B16
+	WORD $0x4e73cef5 // fmla v21.2d, v23.2d, v19.2d
 	VMOV V15.B16, V23.B16
-	WORD $0x4e75cf37 // fmla v23.2d, v25.2d, v21.2d
-	VMOV V16.B16, V25.B16
-	WORD $0x4e75cef9 // fmla v25.2d, v23.2d, v21.2d
-	VMOV V17.B16, V23.B16
-	WORD $0x4e75cf37 // fmla v23.2d, v25.2d, v21.2d
-	VMOV V18.B16, V25.B16
-	WORD $0x4e75cef9 // fmla v25.2d, v23.2d, v21.2d
-	VMOV V19.B16, V23.B16
-	WORD $0x4e75cf37 // fmla v23.2d, v25.2d, v21.2d
-	MOVD $4596373779694327328, R4
-	VDUP R4, V25.D2
-	VMOV V25.B16, V26.B16
-	WORD $0x4e75cefa // fmla v26.2d, v23.2d, v21.2d
-	MOVD $-4623695617433709227, R4
-	VDUP R4, V23.D2
-	VMOV V23.B16, V25.B16
-	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
-	WORD $0x6e75df37 // fmul v23.2d, v25.2d, v21.2d
-	VMOV V24.B16, V21.B16
-	WORD $0x4e78cef5 // fmla v21.2d, v23.2d, v24.2d
-	MOVD $4609753056924675352, R4
-	VDUP R4, V23.D2
-	WORD $0x4ef5d6f8 // fsub v24.2d, v23.2d, v21.2d
-	VMOV V22.B16, V23.B16
-	WORD $0x6e751f17 // bsl v23.16b, v24.16b, v21.16b
-	MOVD $-9223372036854775808, R4
+	WORD $0x4e73ceb7 // fmla v23.2d, v21.2d, v19.2d
+	MOVD $-4635633677659299480, R4
 	VDUP R4, V21.D2
-	WORD $0x4e351e96 // and v22.16b, v20.16b, v21.16b
-	WORD $0x4eb61ef4 // orr v20.16b, v23.16b, v22.16b
+	VMOV V21.B16, V24.B16
+	WORD $0x4e73cef8 // fmla v24.2d, v23.2d, v19.2d
+	MOVD $-4633903850064321326, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	MOVD $-4632156926184826855, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V24.B16
+	WORD $0x4e73cef8 // fmla v24.2d, v23.2d, v19.2d
+	MOVD $-4629057045561650196, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V23.B16
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	VMOV V23.B16, V19.B16
+	WORD $0x4e71ced3 // fmla v19.2d, v22.2d, v17.2d
+	MOVD $4596373779694327328, R4
+	VDUP R4, V21.D2
+	VMOV V21.B16, V22.B16
+	WORD $0x4e71ce76 // fmla v22.2d, v19.2d, v17.2d
+	MOVD $-4623695617433709227, R4
+	VDUP R4, V19.D2
+	VMOV V19.B16, V21.B16
+	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
+	WORD $0x6e71deb3 // fmul v19.2d, v21.2d, v17.2d
+	VMOV V20.B16, V17.B16
+	WORD $0x4e74ce71 // fmla v17.2d, v19.2d, v20.2d
+	MOVD $4609753056924675352, R4
+	VDUP R4, V19.D2
+	WORD $0x4ef1d674 // fsub v20.2d, v19.2d, v17.2d
+	VMOV V18.B16, V19.B16
+	WORD $0x6e711e93 // bsl v19.16b, v20.16b, v17.16b
+	MOVD $-9223372036854775808, R4
+	VDUP R4, V17.D2
+	WORD $0x4e311e12 // and v18.16b, v16.16b, v17.16b
+	WORD $0x4eb21e70 // orr v16.16b, v19.16b, v18.16b
 	CMP $0, R2
 	BLE done6
-	VMOV V20.D[0], R4
+	VMOV V16.D[0], R4
 	ADD R3, R0, R5
 	MOVD R4, 0(R5)
 	CMP $1, R2
 	BLE done6
-	VMOV V20.D[1], R4
+	VMOV V16.D[1], R4
 	ADD R3, R0, R5
 	MOVD R4, 8(R5)
 
@@ -3292,34 +3347,28 @@ TEXT ·atan264NEON(SB), NOSPLIT, $0-72
 	VDUP R0, V1.D2
 	MOVD $4607182418800017408, R0
 	VDUP R0, V2.D2
-	MOVD $-4671862721079873820, R0
+	MOVD $4562483264723969214, R0
 	VDUP R0, V3.D2
 	MOVD $4535952173203846889, R0
 	VDUP R0, V4.D2
-	MOVD $4562483264723969214, R0
-	VDUP R0, V5.D2
-	MOVD $-4653164650094500232, R0
-	VDUP R0, V6.D2
 	MOVD $4575977982144158397, R0
-	VDUP R0, V7.D2
-	MOVD $-4643263009390596720, R0
-	VDUP R0, V8.D2
+	VDUP R0, V5.D2
 	MOVD $4582487339265307497, R0
-	VDUP R0, V9.D2
-	MOVD $-4638703697834107089, R0
-	VDUP R0, V10.D2
+	VDUP R0, V6.D2
 	MOVD $4585564401007559017, R0
-	VDUP R0, V11.D2
-	MOVD $-4637071394845205305, R0
-	VDUP R0, V12.D2
+	VDUP R0, V7.D2
 	MOVD $4586988637752893961, R0
-	VDUP R0, V13.D2
-	MOVD $-4635633677659299480, R0
-	VDUP R0, V14.D2
+	VDUP R0, V8.D2
 	MOVD $4588636965734421158, R0
-	VDUP R0, V15.D2
-	MOVD $-4633903850064321326, R0
-	VDUP R0, V16.D2
+	VDUP R0, V9.D2
+	MOVD $4590207306227895751, R0
+	VDUP R0, V10.D2
+	MOVD $4592670819988015724, R0
+	VDUP R0, V11.D2
+	MOVD $-4653164650094500232, R0
+	VDUP R0, V12.D2
+	MOVD $-4671862721079873820, R0
+	VDUP R0, V13.D2
 	MOVD dst_base+0(FP), R0
 	MOVD a_base+24(FP), R1
 	MOVD b_base+48(FP), R2
@@ -3330,195 +3379,209 @@ TEXT ·atan264NEON(SB), NOSPLIT, $0-72
 
 loop2:
 	ADD R4, R1, R5
-	FMOVQ 0(R5), F17
+	FMOVQ 0(R5), F14
 	ADD R4, R1, R5
-	FMOVQ 16(R5), F18
+	FMOVQ 16(R5), F15
 	ADD R4, R2, R5
-	FMOVQ 0(R5), F19
+	FMOVQ 0(R5), F16
 	ADD R4, R2, R5
-	FMOVQ 16(R5), F20
+	FMOVQ 16(R5), F17
+	WORD $0x4e201e12 // and v18.16b, v16.16b, v0.16b
+	WORD $0x4e201e33 // and v19.16b, v17.16b, v0.16b
+	WORD $0x4e201dd4 // and v20.16b, v14.16b, v0.16b
+	WORD $0x4e201df5 // and v21.16b, v15.16b, v0.16b
+	WORD $0x6ef2e696 // fcmgt v22.2d, v20.2d, v18.2d
+	WORD $0x6ef3e6b2 // fcmgt v18.2d, v21.2d, v19.2d
+	VMOV V22.B16, V19.B16
+	WORD $0x6e6e1e13 // bsl v19.16b, v16.16b, v14.16b
+	VMOV V18.B16, V20.B16
+	WORD $0x6e6f1e34 // bsl v20.16b, v17.16b, v15.16b
 	WORD $0x4e201e75 // and v21.16b, v19.16b, v0.16b
-	WORD $0x4e201e96 // and v22.16b, v20.16b, v0.16b
-	WORD $0x4e201e37 // and v23.16b, v17.16b, v0.16b
-	WORD $0x4e201e58 // and v24.16b, v18.16b, v0.16b
-	WORD $0x6ef5e6f9 // fcmgt v25.2d, v23.2d, v21.2d
-	WORD $0x6ef6e715 // fcmgt v21.2d, v24.2d, v22.2d
-	VMOV V25.B16, V22.B16
-	WORD $0x6e711e76 // bsl v22.16b, v19.16b, v17.16b
-	VMOV V21.B16, V23.B16
-	WORD $0x6e721e97 // bsl v23.16b, v20.16b, v18.16b
-	WORD $0x4e201ed8 // and v24.16b, v22.16b, v0.16b
-	WORD $0x4e201ef6 // and v22.16b, v23.16b, v0.16b
-	VMOV V25.B16, V23.B16
-	WORD $0x6e731e37 // bsl v23.16b, v17.16b, v19.16b
-	VMOV V21.B16, V26.B16
-	WORD $0x6e741e5a // bsl v26.16b, v18.16b, v20.16b
-	WORD $0x4e201efb // and v27.16b, v23.16b, v0.16b
-	WORD $0x4e201f57 // and v23.16b, v26.16b, v0.16b
-	WORD $0x4e7be71a // fcmeq v26.2d, v24.2d, v27.2d
-	WORD $0x4e77e6dc // fcmeq v28.2d, v22.2d, v23.2d
-	WORD $0x4e61e71d // fcmeq v29.2d, v24.2d, v1.2d
-	WORD $0x4e61e6de // fcmeq v30.2d, v22.2d, v1.2d
-	VMOV V29.B16, V31.B16
-	WORD $0x6e621c3f // bsl v31.16b, v1.16b, v2.16b
-	VMOV V30.B16, V29.B16
-	WORD $0x6e621c3d // bsl v29.16b, v1.16b, v2.16b
-	WORD $0x6e7bff1e // fdiv v30.2d, v24.2d, v27.2d
-	WORD $0x6e77fed8 // fdiv v24.2d, v22.2d, v23.2d
-	VMOV V26.B16, V22.B16
-	WORD $0x6e7e1ff6 // bsl v22.16b, v31.16b, v30.16b
-	VMOV V28.B16, V23.B16
-	WORD $0x6e781fb7 // bsl v23.16b, v29.16b, v24.16b
-	WORD $0x6e76ded8 // fmul v24.2d, v22.2d, v22.2d
-	WORD $0x6e77defa // fmul v26.2d, v23.2d, v23.2d
+	WORD $0x4e201e93 // and v19.16b, v20.16b, v0.16b
+	VMOV V22.B16, V20.B16
+	WORD $0x6e701dd4 // bsl v20.16b, v14.16b, v16.16b
+	VMOV V18.B16, V23.B16
+	WORD $0x6e711df7 // bsl v23.16b, v15.16b, v17.16b
+	WORD $0x4e201e98 // and v24.16b, v20.16b, v0.16b
+	WORD $0x4e201ef4 // and v20.16b, v23.16b, v0.16b
+	WORD $0x4e78e6b7 // fcmeq v23.2d, v21.2d, v24.2d
+	WORD $0x4e74e679 // fcmeq v25.2d, v19.2d, v20.2d
+	WORD $0x4e61e6ba // fcmeq v26.2d, v21.2d, v1.2d
+	WORD $0x4e61e67b // fcmeq v27.2d, v19.2d, v1.2d
+	VMOV V26.B16, V28.B16
+	WORD $0x6e621c3c // bsl v28.16b, v1.16b, v2.16b
+	VMOV V27.B16, V26.B16
+	WORD $0x6e621c3a // bsl v26.16b, v1.16b, v2.16b
+	WORD $0x6e78febb // fdiv v27.2d, v21.2d, v24.2d
+	WORD $0x6e74fe75 // fdiv v21.2d, v19.2d, v20.2d
+	VMOV V23.B16, V19.B16
+	WORD $0x6e7b1f93 // bsl v19.16b, v28.16b, v27.16b
+	VMOV V25.B16, V20.B16
+	WORD $0x6e751f54 // bsl v20.16b, v26.16b, v21.16b
+	WORD $0x6e73de75 // fmul v21.2d, v19.2d, v19.2d
+	WORD $0x6e74de97 // fmul v23.2d, v20.2d, v20.2d
+	WORD $0x6e75deb8 // fmul v24.2d, v21.2d, v21.2d
+	WORD $0x6e77def9 // fmul v25.2d, v23.2d, v23.2d
+	VMOV V3.B16, V26.B16
+	WORD $0x4e78cc9a // fmla v26.2d, v4.2d, v24.2d
 	VMOV V3.B16, V27.B16
-	WORD $0x4e78cc9b // fmla v27.2d, v4.2d, v24.2d
-	VMOV V3.B16, V28.B16
-	WORD $0x4e7acc9c // fmla v28.2d, v4.2d, v26.2d
-	VMOV V5.B16, V29.B16
-	WORD $0x4e78cf7d // fmla v29.2d, v27.2d, v24.2d
-	VMOV V5.B16, V27.B16
-	WORD $0x4e7acf9b // fmla v27.2d, v28.2d, v26.2d
+	WORD $0x4e79cc9b // fmla v27.2d, v4.2d, v25.2d
+	VMOV V5.B16, V28.B16
+	WORD $0x4e78cf5c // fmla v28.2d, v26.2d, v24.2d
+	VMOV V5.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	VMOV V6.B16, V27.B16
+	WORD $0x4e78cf9b // fmla v27.2d, v28.2d, v24.2d
 	VMOV V6.B16, V28.B16
-	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
-	VMOV V6.B16, V29.B16
-	WORD $0x4e7acf7d // fmla v29.2d, v27.2d, v26.2d
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	VMOV V7.B16, V26.B16
+	WORD $0x4e78cf7a // fmla v26.2d, v27.2d, v24.2d
 	VMOV V7.B16, V27.B16
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	VMOV V8.B16, V28.B16
+	WORD $0x4e78cf5c // fmla v28.2d, v26.2d, v24.2d
+	VMOV V8.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	VMOV V9.B16, V27.B16
 	WORD $0x4e78cf9b // fmla v27.2d, v28.2d, v24.2d
-	VMOV V7.B16, V28.B16
-	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
-	VMOV V8.B16, V29.B16
-	WORD $0x4e78cf7d // fmla v29.2d, v27.2d, v24.2d
-	VMOV V8.B16, V27.B16
-	WORD $0x4e7acf9b // fmla v27.2d, v28.2d, v26.2d
 	VMOV V9.B16, V28.B16
-	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
-	VMOV V9.B16, V29.B16
-	WORD $0x4e7acf7d // fmla v29.2d, v27.2d, v26.2d
+	WORD $0x4e79cf5c // fmla v28.2d, v26.2d, v25.2d
+	VMOV V10.B16, V26.B16
+	WORD $0x4e78cf7a // fmla v26.2d, v27.2d, v24.2d
 	VMOV V10.B16, V27.B16
-	WORD $0x4e78cf9b // fmla v27.2d, v28.2d, v24.2d
-	VMOV V10.B16, V28.B16
-	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
-	VMOV V11.B16, V29.B16
-	WORD $0x4e78cf7d // fmla v29.2d, v27.2d, v24.2d
-	VMOV V11.B16, V27.B16
-	WORD $0x4e7acf9b // fmla v27.2d, v28.2d, v26.2d
-	VMOV V12.B16, V28.B16
-	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	VMOV V11.B16, V28.B16
+	WORD $0x4e78cf5c // fmla v28.2d, v26.2d, v24.2d
+	VMOV V11.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	VMOV V12.B16, V27.B16
+	WORD $0x4e78cdbb // fmla v27.2d, v13.2d, v24.2d
 	VMOV V12.B16, V29.B16
-	WORD $0x4e7acf7d // fmla v29.2d, v27.2d, v26.2d
-	VMOV V13.B16, V27.B16
-	WORD $0x4e78cf9b // fmla v27.2d, v28.2d, v24.2d
-	VMOV V13.B16, V28.B16
-	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
-	VMOV V14.B16, V29.B16
-	WORD $0x4e78cf7d // fmla v29.2d, v27.2d, v24.2d
-	VMOV V14.B16, V27.B16
-	WORD $0x4e7acf9b // fmla v27.2d, v28.2d, v26.2d
-	VMOV V15.B16, V28.B16
-	WORD $0x4e78cfbc // fmla v28.2d, v29.2d, v24.2d
-	VMOV V15.B16, V29.B16
-	WORD $0x4e7acf7d // fmla v29.2d, v27.2d, v26.2d
-	VMOV V16.B16, V27.B16
-	WORD $0x4e78cf9b // fmla v27.2d, v28.2d, v24.2d
-	VMOV V16.B16, V28.B16
-	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
-	MOVD $4590207306227895751, R5
-	VDUP R5, V29.D2
-	VMOV V29.B16, V30.B16
-	WORD $0x4e78cf7e // fmla v30.2d, v27.2d, v24.2d
-	MOVD $4590207306227895751, R5
-	VDUP R5, V27.D2
-	VMOV V27.B16, V29.B16
-	WORD $0x4e7acf9d // fmla v29.2d, v28.2d, v26.2d
-	MOVD $-4632156926184826855, R5
-	VDUP R5, V27.D2
-	VMOV V27.B16, V28.B16
-	WORD $0x4e78cfdc // fmla v28.2d, v30.2d, v24.2d
-	MOVD $-4632156926184826855, R5
+	WORD $0x4e79cdbd // fmla v29.2d, v13.2d, v25.2d
+	MOVD $-4643263009390596720, R5
+	VDUP R5, V30.D2
+	VMOV V30.B16, V31.B16
+	WORD $0x4e78cf7f // fmla v31.2d, v27.2d, v24.2d
+	MOVD $-4643263009390596720, R5
 	VDUP R5, V27.D2
 	VMOV V27.B16, V30.B16
-	WORD $0x4e7acfbe // fmla v30.2d, v29.2d, v26.2d
-	MOVD $4592670819988015724, R5
+	WORD $0x4e79cfbe // fmla v30.2d, v29.2d, v25.2d
+	MOVD $-4638703697834107089, R5
 	VDUP R5, V27.D2
 	VMOV V27.B16, V29.B16
-	WORD $0x4e78cf9d // fmla v29.2d, v28.2d, v24.2d
-	MOVD $4592670819988015724, R5
+	WORD $0x4e78cffd // fmla v29.2d, v31.2d, v24.2d
+	MOVD $-4638703697834107089, R5
 	VDUP R5, V27.D2
-	VMOV V27.B16, V28.B16
-	WORD $0x4e7acfdc // fmla v28.2d, v30.2d, v26.2d
-	MOVD $-4629057045561650196, R5
+	VMOV V27.B16, V31.B16
+	WORD $0x4e79cfdf // fmla v31.2d, v30.2d, v25.2d
+	MOVD $-4637071394845205305, R5
 	VDUP R5, V27.D2
 	VMOV V27.B16, V30.B16
 	WORD $0x4e78cfbe // fmla v30.2d, v29.2d, v24.2d
-	MOVD $-4629057045561650196, R5
+	MOVD $-4637071394845205305, R5
 	VDUP R5, V27.D2
 	VMOV V27.B16, V29.B16
-	WORD $0x4e7acf9d // fmla v29.2d, v28.2d, v26.2d
-	MOVD $4596373779694327328, R5
+	WORD $0x4e79cffd // fmla v29.2d, v31.2d, v25.2d
+	MOVD $-4635633677659299480, R5
 	VDUP R5, V27.D2
-	VMOV V27.B16, V28.B16
-	WORD $0x4e78cfdc // fmla v28.2d, v30.2d, v24.2d
-	MOVD $4596373779694327328, R5
+	VMOV V27.B16, V31.B16
+	WORD $0x4e78cfdf // fmla v31.2d, v30.2d, v24.2d
+	MOVD $-4635633677659299480, R5
 	VDUP R5, V27.D2
 	VMOV V27.B16, V30.B16
-	WORD $0x4e7acfbe // fmla v30.2d, v29.2d, v26.2d
-	MOVD $-4623695617433709227, R5
+	WORD $0x4e79cfbe // fmla v30.2d, v29.2d, v25.2d
+	MOVD $-4633903850064321326, R5
 	VDUP R5, V27.D2
 	VMOV V27.B16, V29.B16
-	WORD $0x4e78cf9d // fmla v29.2d, v28.2d, v24.2d
-	MOVD $-4623695617433709227, R5
+	WORD $0x4e78cffd // fmla v29.2d, v31.2d, v24.2d
+	MOVD $-4633903850064321326, R5
 	VDUP R5, V27.D2
-	VMOV V27.B16, V28.B16
-	WORD $0x4e7acfdc // fmla v28.2d, v30.2d, v26.2d
-	WORD $0x6e78dfbb // fmul v27.2d, v29.2d, v24.2d
-	WORD $0x6e7adf98 // fmul v24.2d, v28.2d, v26.2d
-	VMOV V22.B16, V26.B16
-	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
-	VMOV V23.B16, V22.B16
-	WORD $0x4e77cf16 // fmla v22.2d, v24.2d, v23.2d
+	VMOV V27.B16, V31.B16
+	WORD $0x4e79cfdf // fmla v31.2d, v30.2d, v25.2d
+	MOVD $-4632156926184826855, R5
+	VDUP R5, V27.D2
+	VMOV V27.B16, V30.B16
+	WORD $0x4e78cfbe // fmla v30.2d, v29.2d, v24.2d
+	MOVD $-4632156926184826855, R5
+	VDUP R5, V27.D2
+	VMOV V27.B16, V29.B16
+	WORD $0x4e79cffd // fmla v29.2d, v31.2d, v25.2d
+	MOVD $-4629057045561650196, R5
+	VDUP R5, V27.D2
+	VMOV V27.B16, V31.B16
+	WORD $0x4e78cfdf // fmla v31.2d, v30.2d, v24.2d
+	MOVD $-4629057045561650196, R5
+	VDUP R5, V24.D2
+	VMOV V24.B16, V27.B16
+	WORD $0x4e79cfbb // fmla v27.2d, v29.2d, v25.2d
+	VMOV V31.B16, V24.B16
+	WORD $0x4e75cf98 // fmla v24.2d, v28.2d, v21.2d
+	VMOV V27.B16, V25.B16
+	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
+	MOVD $4596373779694327328, R5
+	VDUP R5, V26.D2
+	VMOV V26.B16, V27.B16
+	WORD $0x4e75cf1b // fmla v27.2d, v24.2d, v21.2d
+	MOVD $4596373779694327328, R5
+	VDUP R5, V24.D2
+	VMOV V24.B16, V26.B16
+	WORD $0x4e77cf3a // fmla v26.2d, v25.2d, v23.2d
+	MOVD $-4623695617433709227, R5
+	VDUP R5, V24.D2
+	VMOV V24.B16, V25.B16
+	WORD $0x4e75cf79 // fmla v25.2d, v27.2d, v21.2d
+	MOVD $-4623695617433709227, R5
+	VDUP R5, V24.D2
+	VMOV V24.B16, V27.B16
+	WORD $0x4e77cf5b // fmla v27.2d, v26.2d, v23.2d
+	WORD $0x6e75df38 // fmul v24.2d, v25.2d, v21.2d
+	WORD $0x6e77df75 // fmul v21.2d, v27.2d, v23.2d
+	VMOV V19.B16, V23.B16
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	VMOV V20.B16, V19.B16
+	WORD $0x4e74ceb3 // fmla v19.2d, v21.2d, v20.2d
 	MOVD $4609753056924675352, R5
-	VDUP R5, V23.D2
-	WORD $0x4efad6f8 // fsub v24.2d, v23.2d, v26.2d
+	VDUP R5, V20.D2
+	WORD $0x4ef7d695 // fsub v21.2d, v20.2d, v23.2d
 	MOVD $4609753056924675352, R5
-	VDUP R5, V23.D2
-	WORD $0x4ef6d6fb // fsub v27.2d, v23.2d, v22.2d
-	VMOV V25.B16, V23.B16
-	WORD $0x6e7a1f17 // bsl v23.16b, v24.16b, v26.16b
-	VMOV V21.B16, V24.B16
-	WORD $0x6e761f78 // bsl v24.16b, v27.16b, v22.16b
-	MOVD $-9223372036854775808, R5
-	VDUP R5, V21.D2
-	WORD $0x4e351e76 // and v22.16b, v19.16b, v21.16b
-	MOVD $-9223372036854775808, R5
-	VDUP R5, V19.D2
-	WORD $0x4e331e95 // and v21.16b, v20.16b, v19.16b
-	WORD $0x4ea21ed3 // orr v19.16b, v22.16b, v2.16b
-	WORD $0x4ea21eb4 // orr v20.16b, v21.16b, v2.16b
-	WORD $0x6ef3e435 // fcmgt v21.2d, v1.2d, v19.2d
-	WORD $0x6ef4e433 // fcmgt v19.2d, v1.2d, v20.2d
-	MOVD $4614256656552045848, R5
 	VDUP R5, V20.D2
-	WORD $0x4ef7d696 // fsub v22.2d, v20.2d, v23.2d
+	WORD $0x4ef3d698 // fsub v24.2d, v20.2d, v19.2d
+	VMOV V22.B16, V20.B16
+	WORD $0x6e771eb4 // bsl v20.16b, v21.16b, v23.16b
+	VMOV V18.B16, V21.B16
+	WORD $0x6e731f15 // bsl v21.16b, v24.16b, v19.16b
+	MOVD $-9223372036854775808, R5
+	VDUP R5, V18.D2
+	WORD $0x4e321e13 // and v19.16b, v16.16b, v18.16b
+	MOVD $-9223372036854775808, R5
+	VDUP R5, V16.D2
+	WORD $0x4e301e32 // and v18.16b, v17.16b, v16.16b
+	WORD $0x4ea21e70 // orr v16.16b, v19.16b, v2.16b
+	WORD $0x4ea21e51 // orr v17.16b, v18.16b, v2.16b
+	WORD $0x6ef0e432 // fcmgt v18.2d, v1.2d, v16.2d
+	WORD $0x6ef1e430 // fcmgt v16.2d, v1.2d, v17.2d
 	MOVD $4614256656552045848, R5
-	VDUP R5, V20.D2
-	WORD $0x4ef8d699 // fsub v25.2d, v20.2d, v24.2d
-	VMOV V21.B16, V20.B16
-	WORD $0x6e771ed4 // bsl v20.16b, v22.16b, v23.16b
-	VMOV V19.B16, V21.B16
-	WORD $0x6e781f35 // bsl v21.16b, v25.16b, v24.16b
-	MOVD $-9223372036854775808, R5
-	VDUP R5, V19.D2
-	WORD $0x4e331e36 // and v22.16b, v17.16b, v19.16b
-	MOVD $-9223372036854775808, R5
 	VDUP R5, V17.D2
-	WORD $0x4e311e53 // and v19.16b, v18.16b, v17.16b
-	WORD $0x4eb61e91 // orr v17.16b, v20.16b, v22.16b
-	WORD $0x4eb31eb2 // orr v18.16b, v21.16b, v19.16b
+	WORD $0x4ef4d633 // fsub v19.2d, v17.2d, v20.2d
+	MOVD $4614256656552045848, R5
+	VDUP R5, V17.D2
+	WORD $0x4ef5d636 // fsub v22.2d, v17.2d, v21.2d
+	VMOV V18.B16, V17.B16
+	WORD $0x6e741e71 // bsl v17.16b, v19.16b, v20.16b
+	VMOV V16.B16, V18.B16
+	WORD $0x6e751ed2 // bsl v18.16b, v22.16b, v21.16b
+	MOVD $-9223372036854775808, R5
+	VDUP R5, V16.D2
+	WORD $0x4e301dd3 // and v19.16b, v14.16b, v16.16b
+	MOVD $-9223372036854775808, R5
+	VDUP R5, V14.D2
+	WORD $0x4e2e1df0 // and v16.16b, v15.16b, v14.16b
+	WORD $0x4eb31e2e // orr v14.16b, v17.16b, v19.16b
+	WORD $0x4eb01e4f // orr v15.16b, v18.16b, v16.16b
 	ADD R4, R0, R5
-	FMOVQ F17, 0(R5)
+	FMOVQ F14, 0(R5)
 	ADD R4, R0, R5
-	FMOVQ F18, 16(R5)
+	FMOVQ F15, 16(R5)
 	ADD $32, R4
 	SUB $4, R3
 	CMP $4, R3
@@ -3529,132 +3592,139 @@ skip1:
 	BLE skip3
 
 loop4:
-	VDUP R3, V17.D2
-	VMOVQ $0, $1, V18
-	WORD $0x4ef23633 // cmgt v19.2d, v17.2d, v18.2d
-	VMOVI $0, V17.B16
+	VDUP R3, V14.D2
+	VMOVQ $0, $1, V15
+	WORD $0x4eef35d0 // cmgt v16.2d, v14.2d, v15.2d
+	VMOVI $0, V14.B16
 	CMP $0, R3
 	BLE done5
 	ADD R4, R1, R5
 	MOVD 0(R5), R6
-	VMOV R6, V17.D[0]
+	VMOV R6, V14.D[0]
 	CMP $1, R3
 	BLE done5
 	ADD R4, R1, R5
 	MOVD 8(R5), R6
-	VMOV R6, V17.D[1]
+	VMOV R6, V14.D[1]
 
 done5:
-	VMOVI $0, V18.B16
+	VMOVI $0, V15.B16
 	CMP $0, R3
 	BLE done6
 	ADD R4, R2, R5
 	MOVD 0(R5), R6
-	VMOV R6, V18.D[0]
+	VMOV R6, V15.D[0]
 	CMP $1, R3
 	BLE done6
 	ADD R4, R2, R5
 	MOVD 8(R5), R6
-	VMOV R6, V18.D[1]
+	VMOV R6, V15.D[1]
 
 done6:
-	WORD $0x4e201e53 // and v19.16b, v18.16b, v0.16b
-	WORD $0x4e201e34 // and v20.16b, v17.16b, v0.16b
-	WORD $0x6ef3e695 // fcmgt v21.2d, v20.2d, v19.2d
-	VMOV V21.B16, V19.B16
-	WORD $0x6e711e53 // bsl v19.16b, v18.16b, v17.16b
-	WORD $0x4e201e74 // and v20.16b, v19.16b, v0.16b
-	VMOV V21.B16, V19.B16
-	WORD $0x6e721e33 // bsl v19.16b, v17.16b, v18.16b
-	WORD $0x4e201e76 // and v22.16b, v19.16b, v0.16b
-	WORD $0x4e76e693 // fcmeq v19.2d, v20.2d, v22.2d
-	WORD $0x4e61e697 // fcmeq v23.2d, v20.2d, v1.2d
-	VMOV V23.B16, V24.B16
-	WORD $0x6e621c38 // bsl v24.16b, v1.16b, v2.16b
-	WORD $0x6e76fe97 // fdiv v23.2d, v20.2d, v22.2d
-	VMOV V19.B16, V20.B16
-	WORD $0x6e771f14 // bsl v20.16b, v24.16b, v23.16b
-	WORD $0x6e74de93 // fmul v19.2d, v20.2d, v20.2d
-	VMOV V3.B16, V22.B16
-	WORD $0x4e73cc96 // fmla v22.2d, v4.2d, v19.2d
-	VMOV V5.B16, V23.B16
-	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
-	VMOV V6.B16, V22.B16
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	VMOV V7.B16, V23.B16
-	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
-	VMOV V8.B16, V22.B16
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	VMOV V9.B16, V23.B16
-	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
-	VMOV V10.B16, V22.B16
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	VMOV V11.B16, V23.B16
-	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
-	VMOV V12.B16, V22.B16
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	VMOV V13.B16, V23.B16
-	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
-	VMOV V14.B16, V22.B16
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	VMOV V15.B16, V23.B16
-	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
-	VMOV V16.B16, V22.B16
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	MOVD $4590207306227895751, R5
-	VDUP R5, V23.D2
-	VMOV V23.B16, V24.B16
-	WORD $0x4e73ced8 // fmla v24.2d, v22.2d, v19.2d
-	MOVD $-4632156926184826855, R5
+	WORD $0x4e201df0 // and v16.16b, v15.16b, v0.16b
+	WORD $0x4e201dd1 // and v17.16b, v14.16b, v0.16b
+	WORD $0x6ef0e632 // fcmgt v18.2d, v17.2d, v16.2d
+	VMOV V18.B16, V16.B16
+	WORD $0x6e6e1df0 // bsl v16.16b, v15.16b, v14.16b
+	WORD $0x4e201e11 // and v17.16b, v16.16b, v0.16b
+	VMOV V18.B16, V16.B16
+	WORD $0x6e6f1dd0 // bsl v16.16b, v14.16b, v15.16b
+	WORD $0x4e201e13 // and v19.16b, v16.16b, v0.16b
+	WORD $0x4e73e630 // fcmeq v16.2d, v17.2d, v19.2d
+	WORD $0x4e61e634 // fcmeq v20.2d, v17.2d, v1.2d
+	VMOV V20.B16, V21.B16
+	WORD $0x6e621c35 // bsl v21.16b, v1.16b, v2.16b
+	WORD $0x6e73fe34 // fdiv v20.2d, v17.2d, v19.2d
+	VMOV V16.B16, V17.B16
+	WORD $0x6e741eb1 // bsl v17.16b, v21.16b, v20.16b
+	WORD $0x6e71de30 // fmul v16.2d, v17.2d, v17.2d
+	WORD $0x6e70de13 // fmul v19.2d, v16.2d, v16.2d
+	VMOV V3.B16, V20.B16
+	WORD $0x4e73cc94 // fmla v20.2d, v4.2d, v19.2d
+	VMOV V5.B16, V21.B16
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	VMOV V6.B16, V20.B16
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	VMOV V7.B16, V21.B16
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	VMOV V8.B16, V20.B16
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	VMOV V9.B16, V21.B16
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	VMOV V10.B16, V20.B16
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	VMOV V11.B16, V21.B16
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	VMOV V12.B16, V20.B16
+	WORD $0x4e73cdb4 // fmla v20.2d, v13.2d, v19.2d
+	MOVD $-4643263009390596720, R5
 	VDUP R5, V22.D2
 	VMOV V22.B16, V23.B16
-	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
-	MOVD $4592670819988015724, R5
-	VDUP R5, V22.D2
-	VMOV V22.B16, V24.B16
-	WORD $0x4e73cef8 // fmla v24.2d, v23.2d, v19.2d
-	MOVD $-4629057045561650196, R5
-	VDUP R5, V22.D2
-	VMOV V22.B16, V23.B16
-	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
-	MOVD $4596373779694327328, R5
-	VDUP R5, V22.D2
-	VMOV V22.B16, V24.B16
-	WORD $0x4e73cef8 // fmla v24.2d, v23.2d, v19.2d
-	MOVD $-4623695617433709227, R5
-	VDUP R5, V22.D2
-	VMOV V22.B16, V23.B16
-	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
-	WORD $0x6e73def6 // fmul v22.2d, v23.2d, v19.2d
-	VMOV V20.B16, V19.B16
-	WORD $0x4e74ced3 // fmla v19.2d, v22.2d, v20.2d
-	MOVD $4609753056924675352, R5
+	WORD $0x4e73ce97 // fmla v23.2d, v20.2d, v19.2d
+	MOVD $-4638703697834107089, R5
 	VDUP R5, V20.D2
-	WORD $0x4ef3d696 // fsub v22.2d, v20.2d, v19.2d
-	VMOV V21.B16, V20.B16
-	WORD $0x6e731ed4 // bsl v20.16b, v22.16b, v19.16b
-	MOVD $-9223372036854775808, R5
+	VMOV V20.B16, V22.B16
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	MOVD $-4637071394845205305, R5
+	VDUP R5, V20.D2
+	VMOV V20.B16, V23.B16
+	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
+	MOVD $-4635633677659299480, R5
+	VDUP R5, V20.D2
+	VMOV V20.B16, V22.B16
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	MOVD $-4633903850064321326, R5
+	VDUP R5, V20.D2
+	VMOV V20.B16, V23.B16
+	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
+	MOVD $-4632156926184826855, R5
+	VDUP R5, V20.D2
+	VMOV V20.B16, V22.B16
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	MOVD $-4629057045561650196, R5
+	VDUP R5, V20.D2
+	VMOV V20.B16, V23.B16
+	WORD $0x4e73ced7 // fmla v23.2d, v22.2d, v19.2d
+	VMOV V23.B16, V19.B16
+	WORD $0x4e70ceb3 // fmla v19.2d, v21.2d, v16.2d
+	MOVD $4596373779694327328, R5
+	VDUP R5, V20.D2
+	VMOV V20.B16, V21.B16
+	WORD $0x4e70ce75 // fmla v21.2d, v19.2d, v16.2d
+	MOVD $-4623695617433709227, R5
 	VDUP R5, V19.D2
-	WORD $0x4e331e55 // and v21.16b, v18.16b, v19.16b
-	WORD $0x4ea21eb2 // orr v18.16b, v21.16b, v2.16b
-	WORD $0x6ef2e433 // fcmgt v19.2d, v1.2d, v18.2d
+	VMOV V19.B16, V20.B16
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	WORD $0x6e70de93 // fmul v19.2d, v20.2d, v16.2d
+	VMOV V17.B16, V16.B16
+	WORD $0x4e71ce70 // fmla v16.2d, v19.2d, v17.2d
+	MOVD $4609753056924675352, R5
+	VDUP R5, V17.D2
+	WORD $0x4ef0d633 // fsub v19.2d, v17.2d, v16.2d
+	VMOV V18.B16, V17.B16
+	WORD $0x6e701e71 // bsl v17.16b, v19.16b, v16.16b
+	MOVD $-9223372036854775808, R5
+	VDUP R5, V16.D2
+	WORD $0x4e301df2 // and v18.16b, v15.16b, v16.16b
+	WORD $0x4ea21e4f // orr v15.16b, v18.16b, v2.16b
+	WORD $0x6eefe430 // fcmgt v16.2d, v1.2d, v15.2d
 	MOVD $4614256656552045848, R5
-	VDUP R5, V18.D2
-	WORD $0x4ef4d655 // fsub v21.2d, v18.2d, v20.2d
-	VMOV V19.B16, V18.B16
-	WORD $0x6e741eb2 // bsl v18.16b, v21.16b, v20.16b
+	VDUP R5, V15.D2
+	WORD $0x4ef1d5f2 // fsub v18.2d, v15.2d, v17.2d
+	VMOV V16.B16, V15.B16
+	WORD $0x6e711e4f // bsl v15.16b, v18.16b, v17.16b
 	MOVD $-9223372036854775808, R5
-	VDUP R5, V19.D2
-	WORD $0x4e331e34 // and v20.16b, v17.16b, v19.16b
-	WORD $0x4eb41e51 // orr v17.16b, v18.16b, v20.16b
+	VDUP R5, V16.D2
+	WORD $0x4e301dd1 // and v17.16b, v14.16b, v16.16b
+	WORD $0x4eb11dee // orr v14.16b, v15.16b, v17.16b
 	CMP $0, R3
 	BLE done7
-	VMOV V17.D[0], R5
+	VMOV V14.D[0], R5
 	ADD R4, R0, R6
 	MOVD R5, 0(R6)
 	CMP $1, R3
 	BLE done7
-	VMOV V17.D[1], R5
+	VMOV V14.D[1], R5
 	ADD R4, R0, R6
 	MOVD R5, 8(R6)
 

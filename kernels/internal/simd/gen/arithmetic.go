@@ -44,6 +44,13 @@ func init() {
 		routine{
 			signature: "MulAdd(dst, a, b, c []T)", doc: "sets dst = a·b + c.", body: map3(fma),
 		},
+		routine{
+			signature: "Bounded(dst, x []T, shift, low, high, scale T)",
+			doc:       "sets dst = min(max(x + shift, low), high)·scale, or NaN if any of them is.",
+			body: elementwise(func(in ...Vec) Vec {
+				return mul(minimum(maximum(add(in[0], in[1]), in[2]), in[3]), in[4])
+			}),
+		},
 		routine{signature: "Sqrt(dst, x []T)", doc: "sets dst = √x.", body: map1(sqrt)},
 		routine{
 			signature: "Fill(dst []T, value T)",

@@ -15,6 +15,8 @@ func init() {
 			fromBFloat16, asLanes, asShorts),
 		converter("ToBFloat16(dst []uint16, src []float32)", "rounds to nearest, ties to even.",
 			toBFloat16, asShorts, asLanes),
+		mixed("AddBFloat16(dst, a []float32, b []uint16)", "sets dst = a + b, for the bits of bfloat16s b.",
+			func(in ...Vec) Vec { return add(in[0], fromBFloat16(in[1])) }, asLanes, asLanes, asShorts),
 		converter("FromFloat16(dst []float32, src []uint16)", "widens the bits of float16s.",
 			same, asLanes, asFloat16),
 		converter("ToFloat16(dst []uint16, src []float32)", "rounds to nearest, ties to even.",

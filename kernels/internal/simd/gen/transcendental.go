@@ -33,7 +33,20 @@ func init() {
 // A fit has a polynomial's coefficients for float32, and then for float64.
 type fit [2][]float64
 
-func (f fit) at(x Vec) Vec { return polynomial(x, byPrecision(f[0], f[1])...) }
+// at splits a long polynomial into even and odd terms, so that two chains run side by side.
+func (f fit) at(x Vec) Vec {
+	all := byPrecision(f[0], f[1])
+	if len(all) < 12 {
+		return polynomial(x, all...)
+	}
+	var halves [2][]float64
+	for i, c := range all[2:] {
+		halves[i%2] = append(halves[i%2], c)
+	}
+	square := mul(x, x)
+	rest := fma(polynomial(square, halves[1]...), x, polynomial(square, halves[0]...))
+	return fma(fma(rest, x, num(all[1])), x, num(all[0]))
+}
 
 // odd is x + x³·f(x²).
 func (f fit) odd(x Vec) Vec {
