@@ -145,8 +145,8 @@ def models() -> dict[str, Model]:
     long = ("rope_factors_long", "rope_factors_short")
     return {
         "gpt2": Model("gpt2", tied=True, biased=("norm", "qkv", "attn_output", "up", "down"), vocabulary=byte_level("gpt-2")),
-        "llama": Model("llama", head=8, biased=(*qkv, "attn_output", "gate", "up", "down"), fields=scaling("linear", 2.0)),
-        "llama3": Model("llama", tied=True, factors=("rope_freqs",), vocabulary=byte_level("llama-bpe")),
+        "llama": Model("llama", biased=(*qkv, "attn_output", "gate", "up", "down"), fields=scaling("linear", 2.0)),
+        "llama3": Model("llama", head=8, tied=True, factors=("rope_freqs",), vocabulary=byte_level("llama-bpe")),
         "qwen2": Model("qwen2", biased=qkv, fields=scaling("yarn", 4.0) | {original: 16}, vocabulary=byte_level("qwen2")),
         "qwen3": Model("qwen3", head=32, tied=True, vocabulary=byte_level("qwen2")),
         "gemma3": Model(
