@@ -15,7 +15,8 @@ import (
 // every parameter keeps its identity, so ties hold.
 //
 // A quantized weight cannot be trained: Backward fails unless it is frozen, as nnlayers.AddLoRA
-// and [Freeze] leave it. It is an error if there is nothing to quantize. On an error m is as it was.
+// and [Freeze] leave it. It is an error if there is nothing to quantize. On an error m is as
+// it was.
 func Quantize(m Module, encoding tensor.Encoding, except ...string) (keys []string, err error) {
 	weights, err := Quantizable(m, encoding, except...)
 	if err != nil {
@@ -23,7 +24,7 @@ func Quantize(m Module, encoding tensor.Encoding, except ...string) (keys []stri
 	}
 	if len(weights) == 0 {
 		return nil, fmt.Errorf("module: there is nothing to quantize: no linear layer, attention or "+
-			"large embedding has rows of a multiple of %d values, as %v needs", encoding.Block(), encoding)
+			"large embedding has rows that %v can hold, in blocks of %d", encoding, encoding.Block())
 	}
 	return encode(weights, encoding)
 }

@@ -13,10 +13,19 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// newOnHost returns a CPU tensor with undefined contents, and its memory.
-func newOnHost(encoding tensor.Encoding, dtype tensor.DType, shape ...int) (*tensor.Tensor, []byte) {
-	t := inner.Public(core.NewEncoded(kernels.CPU, encoding, prim.DType(dtype), shape...))
-	return t, hostBytes(t)
+// newOnHost returns a CPU tensor in a form, with undefined contents, and its memory.
+func newOnHost(as form, shape ...int) (*tensor.Tensor, []byte) {
+	dtype := prim.DType(as.dtype)
+	var t *core.Tensor
+	if bytes, _ := as.encoding.Bytes(dtype, prim.RowMajor(shape...)); as.mapped {
+		if pages := stored.FreshPages(bytes); pages != nil {
+			t = core.NewOn(kernels.CPU, pages, as.encoding, dtype, shape...)
+		}
+	}
+	if t == nil {
+		t = core.NewEncoded(kernels.CPU, as.encoding, dtype, shape...)
+	}
+	return inner.Public(t), hostBytes(inner.Public(t))
 }
 
 // hostBytes returns all the storage of a CPU tensor. A mapped one must be kept alive meanwhile.
@@ -94,7 +103,7 @@ func (r *recoder) convertNext() error {
 		return io.EOF
 	}
 	rows := min(r.rows, max(valuesAtOnce/r.width, 1))
-	part, bytes := newOnHost(r.in, r.dtype, rows, r.width)
+	part, bytes := newOnHost(form{encoding: r.in, dtype: r.dtype}, rows, r.width)
 	defer inner.Of(part).Storage().Release()
 	if _, err := io.ReadFull(r.from, bytes); err != nil {
 		return stored.Truncated(err)

@@ -25,8 +25,8 @@ type Difference struct {
 	MaxAbs, MaxRel float64
 }
 
-// Diff compares two files of any formats, a little at a time, and lists the keys whose presence, dtype, encoding, shape or
-// values differ: a's in its order, then those that only b has.
+// Diff compares two files of any formats, a little at a time, and lists the keys whose presence,
+// dtype, encoding, shape or values differ: a's in its order, then those that only b has.
 func Diff(a, b *File) ([]Difference, error) {
 	inB := b.Entries()
 	unmatched := make(map[string]*Entry, len(inB))

@@ -108,7 +108,9 @@ func readSingle[T string | int | float64](
 
 func integers(value gguf.Value) ([]int, bool) {
 	numbers, ok := value.Numbers()
-	isNoInt := func(n float64) bool { return n != math.Trunc(n) || math.Abs(n) > min(1<<53, math.MaxInt) }
+	isNoInt := func(n float64) bool {
+		return n != math.Trunc(n) || math.Abs(n) > min(1<<53, math.MaxInt)
+	}
 	if !ok || slices.ContainsFunc(numbers, isNoInt) {
 		return nil, false
 	}

@@ -97,7 +97,8 @@ func (m heldModel) checkFinite() error {
 	for _, slot := range m.slots {
 		err := guard(slot.keys[0], func() error {
 			t := inner.Unmarked(slot.tensor)
-			if !t.DType().IsFloat() || t.Encoding() != tensor.Dense || math.Abs(t.Sum().Item()) <= math.MaxFloat64 {
+			canDiverge := t.DType().IsFloat() && t.Encoding() == tensor.Dense
+			if !canDiverge || math.Abs(t.Sum().Item()) <= math.MaxFloat64 {
 				return nil
 			}
 			trains := slot.parameter != nil && slot.parameter.Trainable()

@@ -149,7 +149,7 @@ func (it *item) read() error {
 		case as.encoding == tensor.Dense:
 			it.tensor, err = tensor.Factory{DType: as.dtype}.Read(r, from.Shape...)
 		default:
-			t, blocks := newOnHost(as.encoding, as.dtype, from.Shape...)
+			t, blocks := newOnHost(as, from.Shape...)
 			if _, err = io.ReadFull(r, blocks); err == nil {
 				it.tensor = t
 			}

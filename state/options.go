@@ -42,7 +42,7 @@ type settings struct {
 	compact, mapped  bool
 	convert, lenient bool
 	report           *Report
-	spare            map[*core.Storage]bool // of the load under way: what it made, and a model may take as it is
+	spare            map[*core.Storage]bool // that the load under way made, for the model to take
 
 	floats              *tensor.DType
 	fields              Fields
@@ -148,13 +148,14 @@ func Lenient(report *Report) LoadOption {
 	return loadOption(func(s *settings) { s.lenient, s.report = true, report })
 }
 
-// FloatsAs saves floating-point tensors as dtype, also those that are quantized. A finite value that
-// would become infinite is an error. GGUF keeps its vectors as they are, as llama.cpp needs.
+// FloatsAs saves floating-point tensors as dtype, also those that are quantized. A finite value
+// that would become infinite is an error. GGUF keeps its vectors as they are, as llama.cpp needs.
 func FloatsAs(dtype tensor.DType) SaveOption {
 	return saveOption(func(s *settings) { s.floats = &dtype })
 }
 
-// Metadata adds entries to the metadata of a safetensors or GGUF file. With another format it is an error.
+// Metadata adds entries to the metadata of a safetensors or GGUF file. With another format it is
+// an error.
 func Metadata(entries map[string]string) SaveOption {
 	return saveOption(func(s *settings) {
 		if s.metadata == nil {

@@ -44,7 +44,7 @@ func (s *settings) quantizations(items []item) ([]tensor.Encoding, error) {
 	}
 	if s.quantize != nil && chosen == 0 {
 		return nil, fmt.Errorf(`there is nothing to quantize: no matrix has a key that ends in "weight" `+
-			"and rows of a multiple of %d values", s.quantize.Block())
+			"and rows that %v can hold, in blocks of %d", *s.quantize, s.quantize.Block())
 	}
 	for i, first := range firstOfTies(items) {
 		encodings[i] = encodings[first]
@@ -100,7 +100,7 @@ func (s *settings) markQuantizable(model module.Module, slots []*slot) error {
 	weights, err := module.Quantizable(model, encoding, s.except...)
 	if err == nil && s.quantize != nil && len(weights) == 0 {
 		return fmt.Errorf("there is nothing to quantize: no linear layer, attention or large embedding "+
-			"has rows of a multiple of %d values", encoding.Block())
+			"has rows that %v can hold, in blocks of %d", encoding, encoding.Block())
 	}
 	chosen := make(map[*tensor.Tensor]bool, len(weights))
 	for _, e := range weights {

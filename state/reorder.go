@@ -7,14 +7,12 @@ import (
 
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/inner"
-	"github.com/strut/strut/internal/prim"
-	"github.com/strut/strut/kernels"
-	"github.com/strut/strut/state/internal/stored"
 	"github.com/strut/strut/tensor"
 )
 
 // ReorderRows is a [Transform] that also works on quantized matrices: row i becomes what row
-// order[i] was. The order is nil for a tensor that stays as it is. A vector's rows are its elements.
+// order[i] was. The order is nil for a tensor that stays as it is. A vector's rows are
+// its elements.
 func ReorderRows(order func(key string, rows int) []int) Option {
 	return option(func(s *settings) {
 		s.transforms = append(s.transforms, func(key string, t *tensor.Tensor) *tensor.Tensor {
@@ -45,16 +43,9 @@ func reorder(t *tensor.Tensor, rows []int) *tensor.Tensor {
 }
 
 func reorderBytes(t *tensor.Tensor, rows []int) *tensor.Tensor {
-	from, like := hostBytes(t), inner.Of(t)
-	var memory *prim.Memory
-	if like.Bytes().Memory.Owner != nil {
-		memory = stored.FreshPages(len(from))
-	}
-	if memory == nil {
-		memory = kernels.CPU.Alloc(len(from))
-	}
-	result := inner.Public(core.NewOn(kernels.CPU, memory, t.Encoding(), like.DType(), t.Shape()...))
-	to, size := hostBytes(result), len(from)/len(rows)
+	isMapped := inner.Of(t).Bytes().Memory.Owner != nil
+	result, to := newOnHost(form{t.Encoding(), t.DType(), isMapped}, t.Shape()...)
+	from, size := hostBytes(t), len(to)/len(rows)
 	for i, row := range rows {
 		copy(to[i*size:], from[row*size:][:size])
 	}

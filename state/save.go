@@ -18,7 +18,8 @@ import (
 const reservedMetadata = "strut."
 
 // Save writes a model's parameters and saved buffers in the format that path's extension names: .safetensors;
-// .safetensors.index.json for shards; .gguf; .pt, .pth, .th, .bin or .ckpt for PyTorch; .npz; or .npy for a single tensor.
+// .safetensors.index.json for shards; .gguf; .pt, .pth, .th, .bin or .ckpt for PyTorch; .npz; or
+// .npy for a single tensor.
 // Quantized weights stay so in safetensors and GGUF, and the other formats get their values.
 //
 // The save is atomic and durable: after a crash or an error, path holds what it held before, and once Save returns

@@ -57,7 +57,8 @@ func itemsOfSlots(slots []*slot) []item {
 }
 
 // takes reports whether a load may put the item into the slot without being told to convert.
-// A quantized tensor has no dtype to lose. A float32 adapter takes 16 bits exactly, as a file from a 16-bit model may have them.
+// A quantized tensor has no dtype to lose. A float32 adapter takes 16 bits exactly, as a file
+// from a 16-bit model may have them.
 func (s *slot) takes(it item, load *settings) bool {
 	dtype := it.dtype()
 	half, isHalf := halfEncodings[dtype]
@@ -148,7 +149,9 @@ func sameBits(a, b *tensor.Tensor) bool {
 }
 
 // recode returns t in an encoding and a dtype.
-func recode(t *tensor.Tensor, encoding tensor.Encoding, dtype tensor.DType) (*tensor.Tensor, error) {
+func recode(
+	t *tensor.Tensor, encoding tensor.Encoding, dtype tensor.DType,
+) (*tensor.Tensor, error) {
 	if encoding == tensor.Dense {
 		return convert(t, dtype)
 	}

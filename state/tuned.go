@@ -70,7 +70,8 @@ func (p *loadPlan) settleBaselines() {
 		t := inner.Of(w.slot.tensor)
 		w.loadedBase, w.leftBase = t.HasLoadedBase() || isBase, t.LeftBase()
 		if givesBase := isBase && !t.HasLoadedBase(); !givesBase && !w.leftBase {
-			bothEncoded := w.slot.tensor.Encoding() != tensor.Dense && w.value.tensor.Encoding() != tensor.Dense
+			bothEncoded := w.slot.tensor.Encoding() != tensor.Dense &&
+				w.value.tensor.Encoding() != tensor.Dense
 			w.leftBase = w.replace && !bothEncoded || !sameBits(w.slot.tensor, w.value.tensor)
 		}
 	}

@@ -30,9 +30,11 @@ func main() {
 	parsed.FatalIfErrorf(parsed.Run())
 }
 
-func load(name string, options ...pretrained.Option) (pretrained.LanguageModel, *pretrained.Tokenizer, error) {
-	ctx := context.Background()
-	model, err := pretrained.Load[pretrained.LanguageModel](ctx, name, append(options, pretrained.Mapped())...)
+func load(
+	name string, options ...pretrained.Option,
+) (pretrained.LanguageModel, *pretrained.Tokenizer, error) {
+	ctx, options := context.Background(), append(options, pretrained.Mapped())
+	model, err := pretrained.Load[pretrained.LanguageModel](ctx, name, options...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -53,7 +55,8 @@ func (s start) Run() error {
 		return err
 	}
 	loaded, first := time.Since(began), time.Duration(0)
-	for _, err := range pretrained.GenerateIDs(model, tokenizer.Encode(s.Prompt), s.Tokens, generation.Sampler{}) {
+	prompt := tokenizer.Encode(s.Prompt)
+	for _, err := range pretrained.GenerateIDs(model, prompt, s.Tokens, generation.Sampler{}) {
 		if err != nil {
 			return err
 		}

@@ -30,9 +30,10 @@ func collectLitter() {
 		{Name: "/gc/scan/total:bytes"}, {Name: "/gc/gogc:percent"},
 	}
 	metrics.Read(samples)
-	held, live, scanned := samples[0].Value.Uint64(), samples[1].Value.Uint64(), samples[2].Value.Uint64()
+	held, live := samples[0].Value.Uint64(), samples[1].Value.Uint64()
+	allowed := max(live/liveShare, scanFactor*samples[2].Value.Uint64())
 	isTuned := samples[3].Value.Uint64() != 100 // the program has chosen its own balance
-	if !isTuned && held > live+max(live/liveShare, scanFactor*scanned) && watched.collecting.TryLock() {
+	if !isTuned && held > live+allowed && watched.collecting.TryLock() {
 		defer watched.collecting.Unlock()
 		collect()
 	}

@@ -58,7 +58,9 @@ func (a Of[M]) ggufReader() (names []string, read func(*Header) Description) {
 	return a.GGUF.Names, a.GGUF.Read
 }
 
-func (a Of[M]) describeGGUF(model module.Module) (d GGUFDescription, l Layout, owned bool, err error) {
+func (a Of[M]) describeGGUF(
+	model module.Module,
+) (d GGUFDescription, l Layout, owned bool, err error) {
 	m, owned := a.owned(model)
 	if !owned || a.GGUF.Write == nil {
 		return d, l, false, nil

@@ -25,7 +25,9 @@ type Header struct {
 }
 
 func readHeader(file *state.File) (*Header, error) {
-	h := &Header{file: file, fields: file.Fields(), shapes: map[string][]int{}, taken: map[string]bool{}}
+	h := &Header{
+		file: file, fields: file.Fields(), shapes: map[string][]int{}, taken: map[string]bool{},
+	}
 	for _, e := range file.Entries() {
 		h.shapes[e.Key] = e.Shape
 	}

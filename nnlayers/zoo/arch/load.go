@@ -26,7 +26,7 @@ type Plan struct {
 	optional []string
 	parts    []Part
 	fits     []func(*state.File) ([]state.LoadOption, error) // the head's first
-	layout   func() Layout                                   // in a GGUF file; nil if none holds the model
+	layout   func() Layout                                   // in GGUF, or nil
 
 	headInit nnlayers.Initializer
 	newHead  *newHead // nil unless one is asked for

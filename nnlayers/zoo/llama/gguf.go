@@ -19,7 +19,8 @@ var gguf = arch.GGUF[*Model]{
 
 // ggufName returns general.architecture.
 func (c Config) ggufName() string {
-	return cmp.Or(map[string]string{"mistral": "llama", "gemma3_text": "gemma3"}[c.Family], c.Family, "llama")
+	renamed := map[string]string{"mistral": "llama", "gemma3_text": "gemma3"}
+	return cmp.Or(renamed[c.Family], c.Family, "llama")
 }
 
 // followedOnly are the fields that would change the results, each with the value that does not.
@@ -111,7 +112,8 @@ func writeGGUF(m *Model) (d arch.GGUFDescription, err error) {
 	}}
 	switch {
 	case f.gemma:
-		d.Fields["attention.sliding_window"], d.Fields[slidingKey] = count(c.Window), state.NewListField(slides)
+		d.Fields["attention.sliding_window"] = count(c.Window)
+		d.Fields[slidingKey] = state.NewListField(slides)
 		d.Fields["rope.freq_base_swa"] = number(cmp.Or(c.SlidingRope.Base, defaultBase))
 		d.Fields["final_logit_softcapping"] = number(c.LogitCap)
 	case f.phi:
@@ -191,7 +193,8 @@ func shiftNorms(by float64) []state.Option {
 }
 
 // transposeHeads takes the features of each head of queries and keys for a matrix [rows, columns],
-// and transposes that. We turn feature i against i + width/2, and llama.cpp's Llama 2i against 2i+1.
+// and transposes that. We turn feature i against i + width/2, and llama.cpp's Llama turns 2i
+// against 2i+1.
 func (c Config) transposeHeads(rows, columns int) []state.Option {
 	order := func(features int) []int {
 		from, width := make([]int, features), rows*columns

@@ -27,7 +27,8 @@ func readGGUFRope(h *arch.Header, c Config) Rope {
 			h.Only(map[string]string{"rope.dimension_count": fmt.Sprint(c.headWidth())})
 			return r
 		}
-		if r.Share = float64(width) / float64(c.headWidth()); int(r.Share*float64(c.headWidth())) < width {
+		r.Share = float64(width) / float64(c.headWidth())
+		if int(r.Share*float64(c.headWidth())) < width {
 			r.Share = math.Nextafter(r.Share, 1)
 		}
 	}
@@ -74,11 +75,14 @@ func writeGGUFRope(d arch.GGUFDescription, c Config) error {
 	switch {
 	case r.Scaling == "default", r.Scaling == "dynamic": // which starts past the context
 	case r.Scaling == "linear":
-		d.Fields["rope.scaling.type"], d.Fields["rope.scaling.factor"] = state.NewField("linear"), number(r.Factor)
+		d.Fields["rope.scaling.type"] = state.NewField("linear")
+		d.Fields["rope.scaling.factor"] = number(r.Factor)
 	case isUsualYarn:
-		d.Fields["rope.scaling.type"], d.Fields["rope.scaling.factor"] = state.NewField("yarn"), number(r.Factor)
+		usualGain := Rope{Scaling: "yarn", Factor: r.Factor}.gain()
+		d.Fields["rope.scaling.type"] = state.NewField("yarn")
+		d.Fields["rope.scaling.factor"] = number(r.Factor)
 		d.Fields["rope.scaling.original_context_length"] = original
-		d.Fields["rope.scaling.attn_factor"] = number(rotary.Gain / Rope{Scaling: "yarn", Factor: r.Factor}.gain())
+		d.Fields["rope.scaling.attn_factor"] = number(rotary.Gain / usualGain)
 	case sameAtAnyLength && d.Name == "llama":
 		factors := Rope{Base: r.Base}.embedding(c, 0).Frequencies
 		for i, frequency := range rotary.Frequencies {

@@ -95,7 +95,8 @@ func (w *written) addWholeLayers(model module.Module, places []place) error {
 		switch layer := p.layer(); {
 		case tuned[p.key] == nil || slices.ContainsFunc(w.Whole, p.isIn):
 		case slices.Contains(w.Targets, layer):
-			w.tensors[layer+".base_layer"+strings.TrimPrefix(p.name, layer)] = p.turned(tuned[p.key].Dequantize())
+			name := layer + ".base_layer" + strings.TrimPrefix(p.name, layer)
+			w.tensors[name] = p.turned(tuned[p.key].Dequantize())
 		case layer == "":
 			return fmt.Errorf("%q has trained, and PEFT can only save whole layers", p.key)
 		default:

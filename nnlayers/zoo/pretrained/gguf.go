@@ -143,7 +143,8 @@ func (t *Tokenizer) filesOfGGUF() (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range []string{"special_tokens_map.json", "added_tokens.json", "chat_template.jinja"} {
+	stale := []string{"special_tokens_map.json", "added_tokens.json", "chat_template.jinja"}
+	for _, name := range stale {
 		files[name] = nil
 	}
 	files["generation_config.json"], err = json.Marshal(t.special.settings())

@@ -58,7 +58,9 @@ func Quantized(encoding tensor.Encoding, except ...string) Option {
 
 // Compact leaves the matrices of a 16-bit file in 16 bits, while the model computes in its own
 // dtype. Like quantized ones they cannot be trained. GGUF files are always loaded so.
-func Compact() Option { return func(s *settings) { s.weights = append(s.weights, state.Compact()) } }
+func Compact() Option {
+	return func(s *settings) { s.weights = append(s.weights, state.Compact()) }
+}
 
 // Mapped maps the weights from their file where the model takes them as they are. No program may
 // write into that file while the model lives; see [state.Mapped].

@@ -134,7 +134,9 @@ type fieldReader struct {
 	err error
 }
 
-func field[T string | bool | int | []string | []int | []float64](r *fieldReader, key string, fallback T) T {
+func field[T string | bool | int | []string | []int | []float64](
+	r *fieldReader, key string, fallback T,
+) T {
 	r.err = cmp.Or(r.err, state.ReadField(r.Fields, ggufPrefix+key, &fallback))
 	return fallback
 }
@@ -143,7 +145,9 @@ func readGGUF(fields state.Fields) (*ggufTokenizer, error) {
 	r := &fieldReader{Fields: fields}
 	g := &ggufTokenizer{
 		model: field(r, "model", "none"), tokens: field[[]string](r, "tokens", nil),
-		config: object{"tokenizer_class": "PreTrainedTokenizerFast", "clean_up_tokenization_spaces": false},
+		config: object{
+			"tokenizer_class": "PreTrainedTokenizerFast", "clean_up_tokenization_spaces": false,
+		},
 	}
 	ids, addsStart := map[Role]int{}, true
 	switch g.model {
@@ -166,7 +170,8 @@ func readGGUF(fields state.Fields) (*ggufTokenizer, error) {
 	case "none", "no_vocab":
 		return nil, cmp.Or(r.err, fmt.Errorf("the file has no tokenizer: %w", fs.ErrNotExist))
 	default:
-		return nil, fmt.Errorf("tokenizer.ggml.model: %w; gpt2 and llama are", unsupported("kind", g.model))
+		return nil, fmt.Errorf("tokenizer.ggml.model: %w; gpt2 and llama are",
+			unsupported("kind", g.model))
 	}
 	roles := g.readRoles(r, ids)
 	g.readAdded(r)
@@ -217,7 +222,8 @@ func (g *ggufTokenizer) readAdded(r *fieldReader) {
 		if token := g.tokens[id]; kind == controlToken || kind == unknownToken || kind == userToken {
 			added = append(added, object{
 				"id": id, "content": token, "special": kind != userToken, "normalized": false,
-				"single_word": false, "lstrip": false, "rstrip": isPhi && !slices.Contains(keepSpaceInPhi, token),
+				"single_word": false, "lstrip": false,
+				"rstrip": isPhi && !slices.Contains(keepSpaceInPhi, token),
 			})
 		}
 	}

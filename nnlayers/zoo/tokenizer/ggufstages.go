@@ -30,7 +30,7 @@ const (
 var namedSplits = []namedSplit{
 	{names: []string{"gpt-2", "phi-2", "gigachat", "mpt", "olmo", "jais", "trillion", "mellum"},
 		patterns: []string{gpt2Words}},
-	{names: []string{"smollm", "starcoder", "refact", "command-r", "codeshell", "exaone", "minerva-7b"},
+	{names: []string{"smollm", "starcoder", "refact", "command-r", "codeshell", "exaone"},
 		patterns: []string{`\p{N}`, gpt2Words}},
 	{names: []string{"qwen2", "deepseek-r1-qwen", "stablelm2", "megrez", "hunyuan"},
 		patterns: []string{qwen2Words}},
@@ -42,7 +42,8 @@ var namedSplits = []namedSplit{
 	{names: []string{"gpt-4o", "llama4"}, patterns: []string{
 		lowerWord + contractions + `?|` + upperWord + contractions + `?|\p{N}{1,3}` + otherCasedWord}},
 	{names: []string{"deepseek-coder"}, patterns: []string{
-		`[\r\n]`, `\s?\p{L}+`, `\s?\p{P}+`, `[\x{4e00}-\x{9fa5}\x{800}-\x{4e00}\x{ac00}-\x{d7ff}]+`, `\p{N}`}},
+		`[\r\n]`, `\s?\p{L}+`, `\s?\p{P}+`,
+		`[\x{4e00}-\x{9fa5}\x{800}-\x{4e00}\x{ac00}-\x{d7ff}]+`, `\p{N}`}},
 	{names: []string{"falcon"},
 		patterns: []string{`[\p{P}$+<=>^~|` + "`]+", gpt2Words, `[0-9][0-9][0-9]`}},
 	{names: []string{"default"},
@@ -73,7 +74,9 @@ func (s namedSplit) stages() object {
 			"type": "Split", "pattern": object{"Regex": pattern}, "behavior": "Isolated", "invert": false,
 		})
 	}
-	bytes := object{"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false, "use_regex": false}
+	bytes := object{
+		"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false, "use_regex": false,
+	}
 	return object{
 		"pre_tokenizer": object{"type": "Sequence", "pretokenizers": append(steps, bytes)},
 		"decoder":       bytes,
@@ -117,6 +120,7 @@ func templateStage(before, after []addedToken) object {
 		frame(after, kind)
 	}
 	return object{
-		"type": "TemplateProcessing", "single": items[:len(items)/2], "pair": items, "special_tokens": special,
+		"type":   "TemplateProcessing",
+		"single": items[:len(items)/2], "pair": items, "special_tokens": special,
 	}
 }

@@ -20,7 +20,8 @@ const probe = "Hello  WORLD, camelCase I'M he's 'tis 1234567 3.14 x2\n\n\tif (a<
 func (t *Tokenizer) GGUF(tokens int) (state.Fields, error) {
 	model, ok := t.model.(*bpe)
 	if !ok || !t.byteLevel && model.fallback == nil || len(t.framing.single) == 0 {
-		return nil, errors.New("GGUF cannot hold this tokenizer: it is neither byte-level BPE nor SentencePiece's")
+		return nil, errors.New("GGUF cannot hold this tokenizer: " +
+			"it is neither byte-level BPE nor SentencePiece's")
 	}
 	fields := t.ggufTokens(tokens)
 	set := func(key string, value state.Field) { fields[ggufPrefix+key] = value }
@@ -92,7 +93,8 @@ func (t *Tokenizer) ggufTokens(count int) state.Fields {
 		tokens[i] = token
 	}
 	return state.Fields{
-		ggufPrefix + "tokens": state.NewListField(tokens), ggufPrefix + "token_type": state.NewListField(types),
+		ggufPrefix + "tokens":     state.NewListField(tokens),
+		ggufPrefix + "token_type": state.NewListField(types),
 	}
 }
 

@@ -14,7 +14,9 @@ func byScore(scores []float64) []int32 {
 	for id := range ids {
 		ids[id] = int32(id)
 	}
-	slices.SortFunc(ids, func(a, b int32) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), int(a-b)) })
+	slices.SortFunc(ids, func(a, b int32) int {
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), int(a-b))
+	})
 	return ids
 }
 

@@ -67,7 +67,8 @@ func describe(outputs []stored.Output) (list []byte, mostly tensorType, err erro
 		case !ok:
 			return nil, mostly, fmt.Errorf("tensor %q: GGUF cannot hold %s", o.Key, o.DType)
 		case len(o.Shape) > maxWrittenRank || len(o.Key) > maxWrittenName:
-			return nil, mostly, fmt.Errorf("tensor %q: GGUF holds at most %d dimensions and keys of %d bytes",
+			return nil, mostly, fmt.Errorf(
+				"tensor %q: GGUF holds at most %d dimensions and keys of %d bytes",
 				o.Key, maxWrittenRank, maxWrittenName)
 		}
 		list = le.AppendUint32(appendElement(list, o.Key), uint32(len(o.Shape)))

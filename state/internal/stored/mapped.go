@@ -39,10 +39,10 @@ func (t *Tensor) Map() *prim.Memory {
 	return owned(mapPages(file, start-lead, int(lead+t.size)), int(lead))
 }
 
-// FreshPages returns memory for what replaces a mapped tensor, or nil. Like that, it lies outside
-// Go's heap, where it would allow as much garbage again.
+// FreshPages returns memory for a tensor that stands in for a mapped one, or nil. It too lies
+// outside Go's heap, where it would allow as much garbage again.
 func FreshPages(bytes int) *prim.Memory {
-	if mappings.Load() >= maxMappings {
+	if bytes < minMappedBytes || mappings.Load() >= maxMappings {
 		return nil
 	}
 	return owned(mapPages(nil, 0, bytes), 0)

@@ -14,7 +14,8 @@ func mapPages(file *os.File, offset int64, length int) []byte {
 	if file != nil {
 		descriptor, kind = int(file.Fd()), unix.MAP_NORESERVE
 	}
-	pages, _ := unix.Mmap(descriptor, offset, length, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|kind)
+	pages, _ := unix.Mmap(descriptor, offset, length,
+		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|kind)
 	return pages
 }
 
