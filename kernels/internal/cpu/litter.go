@@ -19,7 +19,7 @@ func collectLitter() {
 	const (
 		interval = 10 * time.Millisecond
 		// Litter may reach 1/liveShare of the live heap, and scanFactor times what a collection scans.
-		liveShare, scanFactor = 16, 8
+		liveShare, scanFactor = 8, 8
 	)
 	now, last := int64(time.Since(started)), litterMeasured.Load()
 	if now-last < int64(interval) || !litterMeasured.CompareAndSwap(last, now) {

@@ -8,7 +8,7 @@ Each FILE.gguf gets a FILE.gguf.npz with llama.cpp's results.
 
 import itertools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -105,7 +105,7 @@ class Model:
             shapes |= {"post_attention_norm": (w,), "post_ffw_norm": (w,)}
         return shapes
 
-    def header(self) -> dict[str, int | float | str]:
+    def header(self) -> Mapping[str, int | float | str]:
         sizes = {"context_length": 64, "embedding_length": self.width, "feed_forward_length": 2 * self.width, "block_count": self.layers}
         if self.name == "gpt2":
             return sizes | {"attention.head_count": 4, "attention.layer_norm_epsilon": 1e-3}
