@@ -181,6 +181,7 @@ func (x x86) round() {
 			x.op("VPACKSSWB", xmm(b), xmm(a), xmm(a))
 			x.op("VPSHUFD", "$0xd8", xmm(a), xmm(a))
 			x.op("VMOVDQU", xmm(a), "(DX)")
+			x.op("PREFETCHT0", "4096(SI)") // the next tokens
 			x.op("ADDQ", "$64", "SI")
 			x.op("ADDQ", "$16", "DX")
 		})
