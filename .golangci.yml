@@ -4,5 +4,8 @@ linters:
   enable: [errorlint, misspell, nolintlint, revive, unconvert, unparam]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - linters: [revive] # GGUF's own names
+        text: "var-naming: .*Q[456]_K"
 formatters:
   enable: [gofmt]
