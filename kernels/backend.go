@@ -85,9 +85,9 @@ type reducer interface {
 	// Scan writes running results along dim. Both have one dtype, which op takes, and a rank of
 	// one or more.
 	Scan(op prim.ScanOp, dst, src prim.View, dim int)
-	// ArgScan writes to the Int64 dst where along dim the last Max or Min so far lies. NaN wins.
-	// The rank is one or more.
-	ArgScan(op prim.ReduceOp, dst, src prim.View, dim int)
+	// ArgScan writes the Max or Min so far along dim, and where it last occurred to the Int64
+	// positions, which are contiguous too. NaN wins. The rank is one or more.
+	ArgScan(op prim.ReduceOp, values, positions, src prim.View, dim int)
 	// ArgSort writes to the Int64 dst the positions that sort src along dim, stably: as many as
 	// dst has room for, after the first skip. NaN is the largest value.
 	ArgSort(dst, src prim.View, dim int, order prim.Order, skip int)

@@ -81,7 +81,7 @@ func (p probe) reductions(x prim.View) {
 	if p.dtype.Is(prim.Ordered) {
 		p.run("ArgReduce", func() { cpu.ArgReduce(prim.Max, zeros(prim.Int64, 1, 2, 1), x, 2) })
 		p.run("ArgSort", func() { cpu.ArgSort(zeros(prim.Int64, x.Shape...), x, 2, prim.Ascending, 0) })
-		p.run("ArgScan", func() { cpu.ArgScan(prim.Max, zeros(prim.Int64, x.Shape...), x, 2) })
+		p.run("ArgScan", func() { cpu.ArgScan(prim.Max, zeros(p.dtype, x.Shape...), zeros(prim.Int64, x.Shape...), x, 2) })
 		p.run("SearchSorted", func() { cpu.SearchSorted(zeros(prim.Int64, x.Shape...), x, x, prim.After) })
 	}
 	for op := range prim.ScanOpCount {

@@ -69,8 +69,8 @@ func TestArgReduce(t *testing.T) {
 			src := []func(*prim.Layout, prim.DType) prim.View{r.filled, r.wild}[r.IntN(2)](r.source(shape...), dtype)
 			r.compare(op, func(b kernels.Backend, v []prim.View) { b.ArgReduce(op, v[0], v[1], dim) },
 				r.filled(r.dense(resized(shape, dim, 1)...), prim.Int64), src)
-			r.compare(op, func(b kernels.Backend, v []prim.View) { b.ArgScan(op, v[0], v[1], dim) },
-				r.filled(r.dense(shape...), prim.Int64), src)
+			r.compare(op, func(b kernels.Backend, v []prim.View) { b.ArgScan(op, v[1], v[0], v[2], dim) },
+				r.filled(prim.RowMajor(shape...), prim.Int64), r.filled(prim.RowMajor(shape...), dtype), src)
 		}
 	}
 }

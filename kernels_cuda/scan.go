@@ -13,7 +13,8 @@ func (d *device) Scan(op prim.ScanOp, dst, src prim.View, dim int) {
 	d.scan(typed("scan", strings.ToLower(op.String()), src.DType), prim.Sum, dst, src, dim)
 }
 
-func (d *device) ArgScan(op prim.ReduceOp, dst, src prim.View, dim int) {
+func (d *device) ArgScan(op prim.ReduceOp, values, positions, src prim.View, dim int) {
 	defer d.enter("ArgScan").leave()
-	d.scan(typed("scan", "arg_scan", src.DType), op, dst, src, dim)
+	d.scan(typed("scan", "arg_scan", src.DType), op, positions, src, dim)
+	d.indexed("gather", indexedViews{dst: values, src: src, index: positions}, dim, src.Shape[dim], joining{})
 }

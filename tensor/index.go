@@ -47,9 +47,15 @@ func (t *Tensor) Gather(dim int, index *Tensor) *Tensor {
 
 // gather is Gather of checked operands. Its gradient, a new tensor, goes through amend.
 func (t *Tensor) gather(axis int, index *Tensor, amend rule) *Tensor {
-	out, shape := result(t.DType(), index.layout().RowMajor(), t, index), t.shape()
+	out := result(t.DType(), index.layout().RowMajor(), t, index)
 	check(t.backend().Gather(out.operand(), t.operand(), index.operand(), axis), t, index)
-	return out.finishWith("Gather", attributes{ints("dim", axis)}, wrt(t, func(g *Tensor, s saved) *Tensor {
+	return out.finishGather(t, axis, index, amend)
+}
+
+// finishGather is the exit of an op whose result t holds the elements of table that index names.
+func (t *Tensor) finishGather(table *Tensor, axis int, index *Tensor, amend rule) *Tensor {
+	shape := table.shape()
+	return t.finishWith("Gather", attributes{ints("dim", axis)}, wrt(table, func(g *Tensor, s saved) *Tensor {
 		sums := g.Factory().Zeros(shape...).scatterInPlace("ScatterAdd", axis, s[0], g, prim.Accumulate)
 		return amend(sums, s)
 	}, index), from(index))

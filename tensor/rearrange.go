@@ -29,7 +29,15 @@ func (t *Tensor) Roll(shift, dim int) *Tensor {
 	}
 	size := t.shape()[axis]
 	wrapped := (shift%size + size) % size
-	return Cat(axis, t.Narrow(axis, size-wrapped, wrapped), t.Narrow(axis, 0, size-wrapped))
+	out := result(t.DType(), t.layout().RowMajor(), t)
+	move := func(to, from, count int) {
+		t.backend().Copy(out.operand().With(stepped(out.layout(), axis, to, count, 1)),
+			t.operand().With(stepped(t.layout(), axis, from, count, 1)))
+	}
+	move(0, size-wrapped, wrapped)
+	move(wrapped, 0, size-wrapped)
+	return out.finishWith("Roll", attributes{ints("shift", wrapped), ints("dim", axis)},
+		wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Roll(-wrapped, axis) }))
 }
 
 // Repeat returns a copy that holds all of t counts[d] times along each dimension

@@ -87,22 +87,24 @@ func (t *Tensor) LogCumSumExp(dim int) *Tensor {
 // CumMax returns the largest value so far along dim, and its Int64 position. Of equal values
 // the last is taken, and NaN is the largest.
 func (t *Tensor) CumMax(dim int) (values, indices *Tensor) {
-	return t.picked(dim, t.argScan("CumMax", prim.Max, dim))
+	return t.runningExtremes("CumMax", prim.Max, dim)
 }
 
 // CumMin is CumMax for the smallest value. NaN wins here too.
 func (t *Tensor) CumMin(dim int) (values, indices *Tensor) {
-	return t.picked(dim, t.argScan("CumMin", prim.Min, dim))
+	return t.runningExtremes("CumMin", prim.Min, dim)
 }
 
-func (t *Tensor) argScan(name string, op prim.ReduceOp, dim int) *Tensor {
+func (t *Tensor) runningExtremes(name string, op prim.ReduceOp, dim int) (values, indices *Tensor) {
 	t.needReal()
-	axis, out := t.axis(dim), result(Int64, t.layout().RowMajor(), t)
+	axis, layout := t.axis(dim), t.layout().RowMajor()
 	if t.Rank() == 0 {
-		return out.filled(0)
+		return t.Clone(), result(Int64, layout, t).filled(0)
 	}
-	t.backend().ArgScan(op, out.operand(), t.operand(), axis)
-	return out.finishWith(name, attributes{ints("dim", axis)}, from(t))
+	values, indices = result(t.DType(), layout, t), result(Int64, layout, t)
+	t.backend().ArgScan(op, values.operand(), indices.operand(), t.operand(), axis)
+	indices.finishWith(name, attributes{ints("dim", axis)}, from(t))
+	return values.finishGather(t, axis, indices, passOn), indices
 }
 
 // Diff returns each element along dim less the one before it, so the result is one shorter.

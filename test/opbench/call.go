@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -107,6 +108,7 @@ func (c call) time(budget time.Duration) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
+	runtime.GC() // so that the garbage of the call before is not held against this one
 	var times []time.Duration
 	for first := time.Now(); len(times) < 3 || time.Since(first) < budget; {
 		began := time.Now()

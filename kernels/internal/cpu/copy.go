@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"unsafe"
 
@@ -69,17 +68,17 @@ func moveStrided[T any](n int, dst unsafe.Pointer, dstStep int, src unsafe.Point
 	}
 }
 
-// reverse copies src backwards, sixteen bytes at a time.
+// reverse copies src backwards, four words at a time.
 func reverse[T any](dst, src []T) {
 	size := int(unsafe.Sizeof(*new(T)))
 	done, n := 0, len(dst)
 	if size < 16 {
-		for each := 16 / size; done+each <= n; done += each {
-			out := (*[16]byte)(unsafe.Pointer(element[T](pointer(dst), done)))
-			in := (*[16]byte)(unsafe.Pointer(element[T](pointer(src), n-done-each)))
-			low, high := binary.LittleEndian.Uint64(in[:8]), binary.LittleEndian.Uint64(in[8:])
-			binary.LittleEndian.PutUint64(out[:8], reversedWithin(high, size))
-			binary.LittleEndian.PutUint64(out[8:], reversedWithin(low, size))
+		for each := 32 / size; done+each <= n; done += each {
+			out, in := unsafe.Add(pointer(dst), done*size), unsafe.Add(pointer(src), (n-done-each)*size)
+			storeWord(out, 0, reversedWithin(loadWord(in, 24), size))
+			storeWord(out, 8, reversedWithin(loadWord(in, 16), size))
+			storeWord(out, 16, reversedWithin(loadWord(in, 8), size))
+			storeWord(out, 24, reversedWithin(loadWord(in, 0), size))
 		}
 	}
 	for ; done < n; done++ {

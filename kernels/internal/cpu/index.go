@@ -92,6 +92,14 @@ func newLookups(flat, table, index prim.View, dim int) *lookups {
 	return &lookups{g, flat, table, index, table.Strides[dim]}
 }
 
+// transposesTable reports whether so much of the table is read across its cache lines that
+// transposing all of it first is cheaper.
+func (l *lookups) transposesTable() bool {
+	const lineBytes = 64
+	return !l.table.Contiguous && l.step(2)*l.table.DType.Size() >= lineBytes &&
+		l.size > cheapGrain && 4*l.size >= l.table.Numel
+}
+
 func (l *lookups) visit(lo, hi int, loop func(lookup)) {
 	l.sheets(lo, hi, func(at offsets, rows, n int) {
 		loop(lookup{
@@ -101,7 +109,7 @@ func (l *lookups) visit(lo, hi int, loop func(lookup)) {
 	})
 }
 
-func (backend) Gather(dst, src, index prim.View, dim int) error {
+func (c backend) Gather(dst, src, index prim.View, dim int) error {
 	if index.Numel == 0 {
 		return nil
 	}
@@ -110,6 +118,12 @@ func (backend) Gather(dst, src, index prim.View, dim int) error {
 		return err
 	}
 	l, gather := newLookups(dst, src, index, dim), wordsOf(dst.DType.Size()).gather
+	if l.transposesTable() && dst.Contiguous {
+		rows := c.temporary(src.RowMajor(), src.DType)
+		defer c.Free(rows.Memory)
+		c.Copy(rows, src)
+		l = newLookups(dst, rows, index, dim)
+	}
 	parallel.For(l.size, cheapGrain/2, func(lo, hi int) { l.visit(lo, hi, gather) })
 	return nil
 }
@@ -127,6 +141,8 @@ func (c backend) ScatterReduce(op prim.ReduceOp, dst, src, index prim.View, dim 
 		for which := range 2 {
 			err = c.ScatterReduce(op, dst.Part(which), src.Part(which), index, dim)
 		}
+	case dst.DType.IsHalf() && namesLongRows(dst, src, index, dim):
+		err = c.joinHalfRows(op, dst, src, index)
 	case dst.DType.IsHalf():
 		c.inFloat32(dst, src, prim.Accumulate, func(dst, src prim.View) {
 			err = c.ScatterReduce(op, dst, src, index, dim)

@@ -52,3 +52,36 @@ func TestGatherAndScatter(t *testing.T) {
 		}
 	})
 }
+
+func TestSixteenBitRowsAreSummedInFloat32(t *testing.T) {
+	forTrials(t, 4, func(r trial) {
+		const count, width = 700, 70
+		table, src := r.contiguous([]int{5, width}, prim.BFloat16), r.contiguous([]int{count, width}, prim.BFloat16)
+		ids := r.contiguous([]int{count, 1}, prim.Int64)
+		eachIndex(ids.Shape, func(i []int) { store(ids, place(ids, i), float64(r.IntN(4))) })
+		want := map[int]float64{}
+		eachIndex(table.Shape, func(i []int) { want[place(table, i)] = get(table, i...) })
+		eachIndex(src.Shape, func(i []int) {
+			want[place(table, with(i, 0, int(get(ids, i[0], 0))))] += get(src, i...)
+		})
+		r.expect(table, 0, func(i []int) float64 { return want[place(table, i)] }, func() {
+			if err := Backend.Scatter(table, src, ids.With(ids.Broadcast(src.Shape)), 0, prim.Accumulate); err != nil {
+				t.Error(err)
+			}
+		})
+	})
+}
+
+func TestGatherFromALargeTransposedTable(t *testing.T) {
+	forTrials(t, 3, func(r trial) {
+		dtype := []prim.DType{prim.Float16, prim.Float32, prim.Int64}[r.seed%3]
+		table := prim.Transposed(r.contiguous([]int{131, 70}, dtype))
+		dst, ids := r.contiguous([]int{300, 131}, dtype), r.contiguous([]int{300, 1}, prim.Int64)
+		eachIndex(ids.Shape, func(i []int) { store(ids, place(ids, i), float64(r.IntN(70))) })
+		r.expect(dst, 0, func(i []int) float64 { return get(table, int(get(ids, i[0], 0)), i[1]) }, func() {
+			if err := Backend.Gather(dst, table, ids.With(ids.Broadcast(dst.Shape)), 0); err != nil {
+				t.Error(err)
+			}
+		})
+	})
+}

@@ -8,7 +8,7 @@ import (
 // laneLoops are the kernels of one dtype that sort, search or run along a dimension.
 type laneLoops interface {
 	scan(op prim.ScanOp, dst, src prim.View, dim int)
-	argScan(op prim.ReduceOp, dst, src prim.View, dim int)
+	argScan(op prim.ReduceOp, values, positions, src prim.View, dim int)
 	argSort(dst, src prim.View, dim int, order prim.Order, skip int)
 	searchSorted(dst, sorted, values prim.View, side prim.Side)
 	scatterReduce(op prim.ReduceOp, rows loops, l lookup)

@@ -22,6 +22,12 @@ func indexedRow[T any](l *lookup, row int) unsafe.Pointer {
 }
 
 func (wordLoops[T]) gather(l lookup) {
+	if l.index.step == 0 && l.n < fewestMoved && l.table.rowStep == 0 {
+		for i := range l.n { // a few long loops down the columns beat many short ones
+			gatherColumn(element[T](l.flat.first, i*l.flat.step), element[T](l.table.first, i*l.table.step), &l)
+		}
+		return
+	}
 	for r := range l.rows {
 		flat, table := rowOf[T](l.flat, r), rowOf[T](l.table, r)
 		switch index := rowOf[int64](l.index, r); {
@@ -39,6 +45,15 @@ func (wordLoops[T]) gather(l lookup) {
 }
 
 // The dense loops are functions of their own so that their variables stay in registers.
+
+//go:noinline
+func gatherColumn[T any](out, table *T, l *lookup) {
+	index, step, indexStep, stride := l.index.first, l.flat.rowStep, l.index.rowStep, l.stride
+	for r := range l.rows {
+		at := int(*element[int64](index, r*indexStep)) * stride
+		*element[T](unsafe.Pointer(out), r*step) = *element[T](unsafe.Pointer(table), at)
+	}
+}
 
 //go:noinline
 func gatherDense[T any](out []T, table unsafe.Pointer, index []int64, step, stride int) {
@@ -67,6 +82,13 @@ func scatterAddDense[T number](table unsafe.Pointer, in []T, index []int64, step
 	in = in[:len(index)]
 	for i, p := range index {
 		*element[T](table, i*step+int(p)*stride) += in[i]
+	}
+}
+
+//go:noinline
+func scatterAddOne[T number](table unsafe.Pointer, value T, index []int64, step, stride int) {
+	for i, p := range index {
+		*element[T](table, i*step+int(p)*stride) += value
 	}
 }
 
@@ -101,6 +123,8 @@ func (laneLoopsFor[T, Wide]) scatterReduce(op prim.ReduceOp, rows loops, l looku
 			rows.binary(combiner, l.n, to, to, flat)
 		case op == prim.Sum && l.isDense():
 			scatterAddDense(table, slice[T](flat, l.n), slice[int64](index, l.n), l.table.step, l.stride)
+		case op == prim.Sum && l.flat.step == 0 && l.index.step == 1:
+			scatterAddOne(table, *(*T)(flat), slice[int64](index, l.n), l.table.step, l.stride)
 		default:
 			combineStrided[T](op, table, flat, index, &l)
 		}

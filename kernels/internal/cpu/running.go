@@ -18,11 +18,17 @@ func (c backend) Scan(op prim.ScanOp, dst, src prim.View, dim int) {
 	}
 }
 
-func (c backend) ArgScan(op prim.ReduceOp, dst, src prim.View, dim int) {
-	if op != prim.Max && op != prim.Min {
+func (c backend) ArgScan(op prim.ReduceOp, values, positions, src prim.View, dim int) {
+	switch {
+	case op != prim.Max && op != prim.Min:
 		panic(noKernel(op))
+	case src.DType.IsHalf():
+		c.inFloat32(values, src, prim.Overwrite, func(values, src prim.View) {
+			c.ArgScan(op, values, positions, src, dim)
+		})
+	case src.Numel > 0:
+		laneLoopsOf(src.DType).argScan(op, values, positions, src, dim)
 	}
-	c.alongLanes(dst, src, func(l laneLoops, src prim.View) { l.argScan(op, dst, src, dim) })
 }
 
 // mostColumns is how many lanes that are neighbours in memory take their steps together.
@@ -106,20 +112,28 @@ func logCumSumExp[T number](out, in unsafe.Pointer, n, outStep, inStep int) {
 	}
 }
 
-func (laneLoopsFor[T, Wide]) argScan(op prim.ReduceOp, dst, src prim.View, dim int) {
-	length, outStep, inStep := src.Shape[dim], dst.Strides[dim], src.Strides[dim]
-	lanes(dim, dst.Layout, src.Layout).each(length, func(at offsets) {
-		runningExtremes[T](op, address(dst, at[0]), address(src, at[1]), length, outStep, inStep)
+func (laneLoopsFor[T, Wide]) argScan(op prim.ReduceOp, values, positions, src prim.View, dim int) {
+	length, outStep, inStep := src.Shape[dim], values.Strides[dim], src.Strides[dim]
+	lanes(dim, values.Layout, src.Layout).each(length, func(at offsets) {
+		out, places, in := address(values, at[0]), address(positions, at[0]), address(src, at[1])
+		for best, i := 0, 0; i < length; best = i {
+			i = repeatExtreme[T](op == prim.Max, out, places, in, best, length, outStep, inStep)
+		}
 	})
 }
 
-func runningExtremes[T number](op prim.ReduceOp, out, in unsafe.Pointer, n, outStep, inStep int) {
-	best, extreme := 0, *(*T)(in)
-	for i := range n {
-		v := *element[T](in, i*inStep)
-		if op == prim.Max && v >= extreme || op == prim.Min && v <= extreme || isNaN(v) {
-			best, extreme = i, v
+// repeatExtreme writes the value at best and its position, up to the next value that takes its
+// place. It returns that one's position, or n.
+func repeatExtreme[T number](largest bool, out, places, in unsafe.Pointer, best, n, outStep, inStep int) int {
+	extreme := *element[T](in, best*inStep)
+	for i := best; ; {
+		*element[T](out, i*outStep), *element[int64](places, i*outStep) = extreme, int64(best)
+		if i++; i == n {
+			return i
 		}
-		*element[int64](out, i*outStep) = int64(best)
+		v := *element[T](in, i*inStep)
+		if isBeaten := largest && v < extreme || !largest && v > extreme; !isBeaten && (extreme == extreme || v != v) {
+			return i
+		}
 	}
 }

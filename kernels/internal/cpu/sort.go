@@ -53,6 +53,10 @@ func (laneLoopsFor[T, Wide]) argSort(dst, src prim.View, dim int, order prim.Ord
 		for i := range n {
 			l.first = address(src, at[1]+i*g.step(1))
 			out, step := address(dst, at[0]+i*g.step(0)), dst.Strides[dim]
+			if dst.Shape[dim] == length && l.isLong() {
+				l.sortLong(&s, out, step)
+				continue
+			}
 			for rank, e := range l.ranked(&s, skip, wanted) {
 				*element[int64](out, rank*step) = int64(e.position)
 			}
@@ -76,7 +80,7 @@ func (l lane[T]) ranked(s *sorter, from, to int) []entry {
 			if next = l.nextBeating(bar, next); next == l.length {
 				break
 			}
-			entries[count] = entry{keyOf(*element[T](l.first, next*l.step)) ^ l.flip, next}
+			entries[count] = entry{l.key(next), next}
 		}
 		s.sort(entries[:count], 0, to)
 	}
@@ -118,20 +122,34 @@ func (laneLoopsFor[T, Wide]) searchSorted(dst, sorted, values prim.View, side pr
 	g := newGrid(dst.Layout, values.Layout, pinned(sorted, dst.Shape, last))
 	orEqual := uint64(oneIf(side == prim.After))
 	g.eachRow(16, 1, func(at offsets, n int) {
-		for i := range n {
-			key := keyOf(*(*T)(address(values, at[1]+i*g.step(1))))
-			count := countBefore[T](address(sorted, at[2]+i*g.step(2)), length, stride, key, orEqual)
-			*(*int64)(address(dst, at[0]+i*g.step(0))) = int64(count)
+		var keys [searchedTogether]uint64
+		var counts [searchedTogether]int
+		for done := 0; done < n; done += searchedTogether {
+			some := keys[:min(searchedTogether, n-done)]
+			for i := range some {
+				some[i] = keyOf(*(*T)(address(values, at[1]+(done+i)*g.step(1))))
+			}
+			lines := sheet{address(sorted, at[2]+done*g.step(2)), g.step(2), stride}
+			countBefore[T](counts[:len(some)], some, lines, length, orEqual)
+			for i, count := range counts[:len(some)] {
+				*(*int64)(address(dst, at[0]+(done+i)*g.step(0))) = int64(count)
+			}
 		}
 	})
 }
 
-// countBefore counts the sorted values whose keys are below key, or also equal if orEqual is one.
-// It bisects by arithmetic, since a branch would be mispredicted half the time.
-func countBefore[T number](sorted unsafe.Pointer, n, step int, key, orEqual uint64) (count int) {
+// searchedTogether is how many searches take their steps in turn, so that none waits for its last.
+const searchedTogether = 16
+
+// countBefore counts, for each key, the values in its row of sorted that are below it, or also
+// equal if orEqual is one. It bisects by arithmetic, since a branch would often be mispredicted.
+func countBefore[T number](counts []int, keys []uint64, sorted sheet, n int, orEqual uint64) {
+	clear(counts)
 	for ; n > 0; n /= 2 {
-		_, before := bits.Sub64(keyOf(*element[T](sorted, (count+n/2)*step)), key, orEqual)
-		count += (n - n/2) & -int(before)
+		for i, key := range keys {
+			middle := *element[T](sorted.first, i*sorted.rowStep+(counts[i]+n/2)*sorted.step)
+			_, before := bits.Sub64(keyOf(middle), key, orEqual)
+			counts[i] += (n - n/2) & -int(before)
+		}
 	}
-	return count
 }

@@ -41,8 +41,8 @@ func compareWithNaNLast(a, b float64) int {
 }
 
 func TestAnyRanksOfASortAndSearchesInIt(t *testing.T) {
-	forTrials(t, 150, func(r trial) {
-		n := 1 + r.IntN(pick(r, 30, 300, 3000))
+	forTrials(t, 120, func(r trial) {
+		n := 1 + r.IntN(pick(r, 30, 30, 300, 300, 3000, 8000))
 		dtype := pick(r, prim.Float32, prim.Float64, prim.BFloat16, prim.Int64, prim.Int8)
 		src, order, direction := r.awkwardLane(n, dtype), prim.Ascending, 1
 		values, ranked := make([]float64, n), make([]int, n)

@@ -58,35 +58,6 @@ func (integerWords[T]) where(n int, dst, condition, a, b unsafe.Pointer) {
 	}
 }
 
-func (wordLoops[T]) transpose(
-	rows, columns int, dst unsafe.Pointer, dstStride int, src unsafe.Pointer, srcStride int,
-) {
-	size := int(unsafe.Sizeof(*new(T)))
-	if size == 4 {
-		simd.Transpose(slice[float32](dst, (rows-1)*dstStride+columns), dstStride,
-			slice[float32](src, (columns-1)*srcStride+rows), srcStride, columns, rows)
-		return
-	}
-	// Only four rows of src are read at a time, since more may all fall in one set of the cache.
-	j := 0
-	for ; j+4 <= columns; j += 4 {
-		row := func(k int) []T { return slice[T](unsafe.Add(src, (j+k)*srcStride*size), rows) }
-		interleave(unsafe.Add(dst, j*size), dstStride, row(0), row(1), row(2), row(3))
-	}
-	for ; j < columns; j++ {
-		moveWords[T](rows, unsafe.Add(dst, j*size), dstStride, unsafe.Add(src, j*srcStride*size), 1)
-	}
-}
-
-// interleave makes a, b, c and d the four columns of dst.
-func interleave[T any](dst unsafe.Pointer, dstStride int, a, b, c, d []T) {
-	b, c, d = b[:len(a)], c[:len(a)], d[:len(a)]
-	for i := range a {
-		out := (*[4]T)(unsafe.Pointer(element[T](dst, i*dstStride)))
-		out[0], out[1], out[2], out[3] = a[i], b[i], c[i], d[i]
-	}
-}
-
 // move copies n > 0 strided elements of the given size.
 func move(size, n int, dst unsafe.Pointer, dstStep int, src unsafe.Pointer, srcStep int) {
 	switch {
