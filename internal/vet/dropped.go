@@ -67,7 +67,7 @@ func (c *checker) checkChangedCopy(statement ast.Node, call *ast.CallExpr) {
 	case op == nil:
 	case changesReceiver(op):
 		c.checkChangedCopy(statement, inner)
-	case hasInPlaceTwin(op) || slices.Contains([]string{"Clone", "IndexSelect", "MaskedSelect", "Gather", "Flip", "Roll", "MatMul"}, op.Name()):
+	case hasInPlaceTwin(op) || slices.Contains(mistakenForViews, op.Name()):
 		c.report(statement, nil, "the result of %s is dropped: it is a new tensor, so %s changes nothing else; use the result",
 			op.Name(), method.Sel.Name)
 	}
@@ -170,4 +170,9 @@ func defers(body *ast.BlockStmt) bool {
 		_, deferred := s.(*ast.DeferStmt)
 		return deferred
 	})
+}
+
+// mistakenForViews are ops that copy, but whose result a user may expect to write through.
+var mistakenForViews = []string{
+	"Clone", "Index", "IndexSelect", "MaskedSelect", "Gather", "TakeAlongDim", "Flip", "Roll", "MatMul",
 }

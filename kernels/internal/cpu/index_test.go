@@ -75,7 +75,7 @@ func TestSixteenBitRowsAreSummedInFloat32(t *testing.T) {
 func TestGatherFromALargeTransposedTable(t *testing.T) {
 	forTrials(t, 3, func(r trial) {
 		dtype := []prim.DType{prim.Float16, prim.Float32, prim.Int64}[r.seed%3]
-		table := prim.Transposed(r.contiguous([]int{131, 70}, dtype))
+		table := r.filled(prim.NewLayout([]int{70, 131}, []int{1, 70}, 0), dtype)
 		dst, ids := r.contiguous([]int{300, 131}, dtype), r.contiguous([]int{300, 1}, prim.Int64)
 		eachIndex(ids.Shape, func(i []int) { store(ids, place(ids, i), float64(r.IntN(70))) })
 		r.expect(dst, 0, func(i []int) float64 { return get(table, int(get(ids, i[0], 0)), i[1]) }, func() {

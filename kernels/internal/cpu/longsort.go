@@ -25,11 +25,10 @@ func (l lane[T]) sortLong(s *sorter, out unsafe.Pointer, outStep int) {
 		leading = 32
 	}
 	leading = min(leading, differing)
-	for i, key := range words {
-		words[i] = (key-low)>>((differing-leading)&63)<<32 | uint64(i)
-	}
-	for shift := 32; shift < 32+leading; shift += digitBits {
-		dealWords(spare, words, uint(shift))
+	var counts digitCounts
+	counts.pack(words, low, uint(differing-leading))
+	for digit := 0; digit*digitBits < leading; digit++ {
+		dealWords(spare, words, &counts[digit], uint(32+digit*digitBits))
 		words, spare = spare, words
 	}
 	for start := 0; leading < differing && start < len(words); {
@@ -52,16 +51,37 @@ func (l lane[T]) readKeys(keys []uint64) (low, high uint64) {
 	return low, high
 }
 
-// dealWords copies src to dst in the order of one digit.
-func dealWords(dst, src []uint64, shift uint) {
-	const digits = 1 << digitBits
-	var next [digits]uint32
-	shift &= 63
-	for _, word := range src {
-		next[word>>shift%digits]++
+const digits = 1 << digitBits
+
+// digitCounts tells how often each value occurs in each of the three digits of 32 bits.
+type digitCounts [3][digits]uint32
+
+// pack turns keys into words, and counts their digits.
+//
+//go:noinline
+func (c *digitCounts) pack(keys []uint64, low uint64, shift uint) {
+	for i, key := range keys {
+		leading := (key - low) >> (shift & 63)
+		keys[i] = leading<<32 | uint64(i)
+		c[0][leading%digits]++
+		c[1][leading>>digitBits%digits]++
+		if top := leading >> (2 * digitBits); top != 0 { // or each step would wait for the same counter
+			c[2][top%digits]++
+		}
 	}
+	c[2][0] = uint32(len(keys))
+	for _, count := range c[2][1:] {
+		c[2][0] -= count
+	}
+}
+
+// dealWords copies src to dst in the order of one digit, whose counts it uses up.
+//
+//go:noinline
+func dealWords(dst, src []uint64, next *[digits]uint32, shift uint) {
+	shift &= 63
 	total := uint32(0)
-	for digit, count := range &next {
+	for digit, count := range next {
 		next[digit], total = total, total+count
 	}
 	for _, word := range src {

@@ -75,17 +75,42 @@ func scanColumns[T, Wide number](op prim.ScanOp, dst, src sheet, rows, n int) {
 	}
 }
 
+// cumSum and cumProd convert four values before they use one. On amd64 a conversion waits for the
+// last value of its register, which would otherwise be the total.
 func cumSum[T, Wide number](out, in unsafe.Pointer, n, outStep, inStep int) {
 	var total Wide
-	for i := range n {
+	i := 0
+	for ; i+4 <= n; i += 4 {
+		from, to := unsafe.Pointer(element[T](in, i*inStep)), unsafe.Pointer(element[T](out, i*outStep))
+		a, b := Wide(*element[T](from, 0)), Wide(*element[T](from, inStep))
+		c, d := Wide(*element[T](from, 2*inStep)), Wide(*element[T](from, 3*inStep))
+		a += total
+		b += a
+		c += b
+		total = c + d
+		*element[T](to, 0), *element[T](to, outStep) = T(a), T(b)
+		*element[T](to, 2*outStep), *element[T](to, 3*outStep) = T(c), T(total)
+	}
+	for ; i < n; i++ {
 		total += Wide(*element[T](in, i*inStep))
 		*element[T](out, i*outStep) = T(total)
 	}
 }
 
 func cumProd[T, Wide number](out, in unsafe.Pointer, n, outStep, inStep int) {
-	total := Wide(1)
-	for i := range n {
+	total, i := Wide(1), 0
+	for ; i+4 <= n; i += 4 {
+		from, to := unsafe.Pointer(element[T](in, i*inStep)), unsafe.Pointer(element[T](out, i*outStep))
+		a, b := Wide(*element[T](from, 0)), Wide(*element[T](from, inStep))
+		c, d := Wide(*element[T](from, 2*inStep)), Wide(*element[T](from, 3*inStep))
+		a *= total
+		b *= a
+		c *= b
+		total = c * d
+		*element[T](to, 0), *element[T](to, outStep) = T(a), T(b)
+		*element[T](to, 2*outStep), *element[T](to, 3*outStep) = T(c), T(total)
+	}
+	for ; i < n; i++ {
 		total *= Wide(*element[T](in, i*inStep))
 		*element[T](out, i*outStep) = T(total)
 	}
