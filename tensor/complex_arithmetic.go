@@ -115,12 +115,12 @@ func principalRoot(re, im *Tensor) *Tensor {
 // complexPower returns t to the power of u, of which at least one is complex.
 func (t *Tensor) complexPower(u *Tensor) *Tensor {
 	dtype := resultType(t, u)
-	t, u = t.To(dtype), u.To(dtype)
+	t, u = t.To(Complex128), u.To(Complex128) // Exp magnifies the rounding of its argument
 	// The logarithm never sees a zero. The powers of that are set by hand.
 	zero := t.EqScalar(0)
 	power := t.MaskedFill(zero, 1).Log().Mul(u).Exp()
 	ofZero := Where(u.EqScalar(1), t, u.Factory().Zeros()).MaskedFill(u.Real().LeScalar(0), math.Inf(1))
-	return Where(zero, ofZero.MaskedFill(u.EqScalar(0), 1), power)
+	return Where(zero, ofZero.MaskedFill(u.EqScalar(0), 1), power).To(dtype)
 }
 
 // complexPowerScalar multiplies where it can, which is faster and more exact than a logarithm.
