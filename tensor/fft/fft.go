@@ -47,6 +47,8 @@ func IRFFT2(x *tensor.Tensor, options ...Option) *tensor.Tensor {
 }
 
 // FFTN is FFT along every dimension, or along as many of the last as there are Sizes.
+//
+//nolint:revive // the name is PyTorch's
 func FFTN(x *tensor.Tensor, options ...Option) *tensor.Tensor {
 	return settle(x, everyDim, options).ofComplex(x, forward)
 }
