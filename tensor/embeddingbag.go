@@ -53,8 +53,7 @@ func (t *Tensor) EmbeddingBag(ids *Tensor, o EmbeddingBagOptions) *Tensor {
 	if o.Mode != BagMax || empty {
 		return rows.sumOfTaps(bags).To(t.DType())
 	}
-	largest, _ := rows.largestOfTaps(bags)
-	return bags.withoutEmpty(largest, 0).To(t.DType())
+	return bags.withoutEmpty(rows.maxOfTaps(bags), 0).To(t.DType())
 }
 
 func (t *Tensor) checkBags(ids *Tensor, o EmbeddingBagOptions) {

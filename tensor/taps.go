@@ -161,7 +161,7 @@ func (t *Tensor) constantAlong(axis int, values []float64) *Tensor {
 	return uploaded(values, shape, t).To(t.DType())
 }
 
-// maxOfTaps returns the values of largestOfTaps, for taps without Sources.
+// maxOfTaps returns the values of largestOfTaps.
 func (t *Tensor) maxOfTaps(g tapGrid) *Tensor {
 	kernel, ok := t.backend().(prim.TapKernels)
 	if !ok || records(t) {

@@ -42,7 +42,7 @@ type TapKernels interface {
 	SumTaps(y, x View, taps *Taps)
 	// SpreadTaps is the transpose of SumTaps: it sets x to the sum of what each y gives its taps.
 	SpreadTaps(x, y View, taps *Taps)
-	// MaxTaps is LargestTaps without the places, for taps without Sources.
+	// MaxTaps is LargestTaps without the places.
 	MaxTaps(y, x View, taps *Taps)
 	// LargestTaps sets each y to its first largest tap, or to -Inf if it has none. NaN wins.
 	// yAt becomes the winner's position times stride, plus its xAt if that is present. Both are Int64.

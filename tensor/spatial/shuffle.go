@@ -14,7 +14,7 @@ func PixelShuffle(x *tensor.Tensor, factor int) *tensor.Tensor {
 		op.Failf([]*tensor.Tensor{x}, "needs an input [..., channels, height, width] whose channels "+
 			"divide by the square of the factor %d, which is positive", factor)
 	}
-	blocks := x.Unflatten(-3, x.Size(-3)/factor/factor, factor, factor)
+	blocks := x.Contiguous().Unflatten(-3, x.Size(-3)/factor/factor, factor, factor)
 	return blocks.MoveDim(-3, -1).Transpose(-4, -3).Clone().Flatten(-2, -1).Flatten(-3, -2)
 }
 

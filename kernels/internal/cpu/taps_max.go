@@ -17,27 +17,59 @@ func (c backend) MaxTaps(y, x prim.View, taps *prim.Taps) {
 }
 
 func maxTaps[T simd.Float](c backend, y, x prim.View, taps *prim.Taps) {
-	if y.Shape[2] > 1 {
+	if y.Shape[2] > 1 || taps.Sources != nil {
 		inLongRows(c, y, x, taps, maxRows[T])
 		return
 	}
-	span := 1
-	for i, first := range taps.First {
-		span = max(span, taps.End[i]-first)
-	}
-	count, to, from := taps.Count(), elements[T](y), elements[T](x)
-	parallel.For(y.Shape[0], cheapGrain/taps.Length, func(lo, hi int) {
+	count, to, from, regular := taps.Count(), elements[T](y), elements[T](x), regularWindows(taps)
+	parallel.For(y.Shape[0], cheapGrain/4/taps.Length, func(lo, hi int) {
 		scratch, runs := borrow[T]((hi - lo) * taps.Length)
 		defer scratch.Return()
 		lines := from[lo*taps.Length : hi*taps.Length]
-		if span < shortestRow {
-			maxOfRuns(runs, lines, span, taps.Step)
+		if regular.count > 0 {
+			maxOfRuns(runs, lines, regular.span, taps.Step)
 		}
 		for line := range hi - lo {
-			start := line * taps.Length
-			maxAlongLine(to[(lo+line)*count:][:count], lines[start:], runs[start:], span, taps)
+			y, start := to[(lo+line)*count:][:count], line*taps.Length
+			maxOfEach(y, lines[start:], taps, 0, regular.first)
+			if regular.count > 0 {
+				everyNth(y[regular.first:][:regular.count], runs[start+taps.First[regular.first]:], regular.stride)
+			}
+			maxOfEach(y, lines[start:], taps, regular.first+regular.count, count)
 		}
 	})
+}
+
+// A windowRun is count neighbouring outputs whose windows have one span and lie stride apart.
+type windowRun struct{ first, count, span, stride int }
+
+// regularWindows returns the run around the middle output, or none if its windows are long.
+func regularWindows(taps *prim.Taps) windowRun {
+	first, end := taps.Count()/2, taps.Count()/2+1
+	span, stride := taps.End[first]-taps.First[first], taps.First[first]-taps.First[max(first-1, 0)]
+	if span < 1 || span >= shortestRow || stride < 0 {
+		return windowRun{}
+	}
+	continues := func(i, steps int) bool {
+		return taps.End[i]-taps.First[i] == span && taps.First[i] == taps.First[i-steps]+steps*stride
+	}
+	for first > 0 && continues(first-1, -1) {
+		first--
+	}
+	for end < taps.Count() && continues(end, 1) {
+		end++
+	}
+	return windowRun{first, end - first, span, stride}
+}
+
+func everyNth[T any](dst, x []T, stride int) {
+	at := 0
+	for ; len(dst) >= 4; dst, at = dst[4:], at+4*stride {
+		dst[0], dst[1], dst[2], dst[3] = x[at], x[at+stride], x[at+2*stride], x[at+3*stride]
+	}
+	for i := range dst {
+		dst[i] = x[at+i*stride]
+	}
 }
 
 // maxOfRuns sets runs[j] to the largest of x[j], x[j+step] and so on below x[j+span]. For short
@@ -50,92 +82,43 @@ func maxOfRuns[T simd.Float](runs, x []T, span, step int) {
 	}
 }
 
-func maxAlongLine[T simd.Float](y, x, runs []T, span int, taps *prim.Taps) {
-	firsts, ends := taps.First[:len(y)], taps.End[:len(y)]
-	for i := 0; i < len(y); i++ {
-		for ; span < shortestRow && i < len(y) && ends[i]-firsts[i] == span; i++ {
-			y[i] = runs[firsts[i]]
+// maxOfEach sets the outputs from lo to hi of one line.
+func maxOfEach[T simd.Float](y, x []T, taps *prim.Taps, lo, hi int) {
+	for i := lo; i < hi; i++ {
+		first, end := taps.First[i], taps.End[i]
+		if taps.Step == 1 && end-first >= shortestRow/2 {
+			y[i] = simd.Max(x[first:end])
+			continue
 		}
-		switch {
-		case i == len(y):
-		case taps.Step == 1 && ends[i]-firsts[i] >= shortestRow/2:
-			y[i] = simd.Max(x[firsts[i]:ends[i]])
-		default:
-			largest, _ := firstLargest(x, 1, taps, i)
-			y[i] = T(largest)
+		largest := T(math.Inf(-1))
+		for tap := first; tap < end; tap += taps.Step {
+			largest = max(largest, x[tap])
 		}
+		y[i] = largest
 	}
 }
 
 func maxRows[T simd.Float](y, x []T, taps *prim.Taps, width, pitch int) {
 	parallel.For(taps.Count(), cheapGrain/width, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
-			row, first, end := y[i*pitch:][:width], taps.First[i], taps.End[i]
-			if first >= end {
-				simd.Fill(row, T(math.Inf(-1)))
-				continue
-			}
-			largest := x[first*pitch:]
-			if first+taps.Step >= end {
-				copy(row, largest)
-			}
-			for tap := first + taps.Step; tap < end; tap += taps.Step {
-				simd.Maximum(row, largest, x[tap*pitch:])
-				largest = row
-			}
+			maxOfRows(y[i*pitch:][:width], x, taps, i, pitch)
 		}
 	})
 }
 
-func (backend) LargestTaps(y, yAt, x, xAt prim.View, taps *prim.Taps, stride int) {
-	if x.DType == prim.Float32 {
-		largestTaps[float32](y, yAt, x, xAt, taps, stride)
-	} else {
-		largestTaps[float64](y, yAt, x, xAt, taps, stride)
+// maxOfRows sets row to the largest of the rows of x that output i reads.
+func maxOfRows[T simd.Float](row, x []T, taps *prim.Taps, i, pitch int) {
+	first, end := taps.First[i], taps.End[i]
+	if first >= end {
+		simd.Fill(row, T(math.Inf(-1)))
+		return
 	}
-}
-
-func largestTaps[T simd.Float](y, yAt, x, xAt prim.View, taps *prim.Taps, stride int) {
-	count, inner := taps.Count(), x.Shape[2]
-	values, places, inputs := elements[T](y), elements[int64](yAt), elements[T](x)
-	var earlier []int64
-	if xAt.Present() {
-		earlier = elements[int64](xAt)
+	largest := x[taps.Source(first)*pitch:]
+	if first+taps.Step >= end {
+		copy(row, largest)
 	}
-	parallel.For(x.Shape[0]*count, costlyGrain/inner, func(lo, hi int) {
-		matrix, i := lo/count*taps.Length*inner, lo%count
-		for row := lo; row < hi; row++ {
-			for column := range inner {
-				out, in := row*inner+column, matrix+column
-				largest, source := firstLargest(inputs[in:], inner, taps, i)
-				values[out], places[out] = T(largest), int64(source*stride)
-				if earlier != nil {
-					places[out] += earlier[in+source*inner]
-				}
-			}
-			if i++; i == count {
-				matrix, i = matrix+taps.Length*inner, 0
-			}
-		}
-	})
-}
-
-// firstLargest keeps the best value as an integer, so that the compiler needs no branch for it.
-func firstLargest[T simd.Float](x []T, pitch int, taps *prim.Taps, i int) (float64, int) {
-	tap, end := taps.First[i], taps.End[i]
-	if tap >= end {
-		return math.Inf(-1), 0
+	for tap := first + taps.Step; tap < end; tap += taps.Step {
+		simd.Maximum(row, largest, x[taps.Source(tap)*pitch:])
+		largest = row
 	}
-	best, winner := math.Float64bits(math.Inf(-1)), taps.Source(tap)
-	for ; tap < end; tap += taps.Step {
-		source := taps.Source(tap)
-		v := float64(x[source*pitch])
-		if math.IsNaN(v) {
-			return v, source
-		}
-		if bits := math.Float64bits(v); v > math.Float64frombits(best) {
-			best, winner = bits, source
-		}
-	}
-	return math.Float64frombits(best), winner
 }
