@@ -42,13 +42,21 @@ func (t *Tensor) AdaptiveMaxPoolWithIndices(size ...int) (values, indices *Tenso
 	return t.poolWithIndices(t.adaptiveTaps(size))
 }
 
+// smallArea is the most pixels for which a plain sum beats the blocks of Mean, and loses nothing.
+const smallArea = 256
+
 func (t *Tensor) adaptiveAvgPool(size ...int) *Tensor {
 	axes := t.adaptiveTaps(size)
 	return t.onBatch(len(size), func(x *Tensor) *Tensor {
-		if product(size) == 1 {
+		area := product(x.spatial(len(size)))
+		switch {
+		case product(size) > 1:
+			return x.onSpatial(axes, (*Tensor).sumOfTaps)
+		case area > smallArea || !x.IsContiguous() || x.Device() != CPU:
 			return x.MeanKeep(x.allAxes()[2:]...)
 		}
-		return x.onSpatial(axes, (*Tensor).sumOfTaps)
+		means := x.Flatten(2, -1).sumOfTaps(tapGrid{2, []*prim.Taps{coveredTaps(area, 1)}})
+		return means.Unflatten(2, size...)
 	})
 }
 

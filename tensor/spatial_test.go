@@ -74,6 +74,11 @@ func TestLongRowsAndWindows(t *testing.T) {
 	expectClose(t, "bags", bags, table.Embedding(ids).Sum(1))
 
 	x := f.Randn(2, 3, 100)
+	thirds := func(in ...*tensor.Tensor) *tensor.Tensor { return in[0].AdaptiveAvgPool1d(3) }
+	if !thirds(x).Select(2, 1).AllClose(x.Slice(2, 33, 67).Mean(2), 0, 1e-6) {
+		t.Errorf("the mean of the middle third is %v", thirds(x).Select(2, 1))
+	}
+	expect.NoError(t, grad.Check(thirds, x.At(0).Narrow(0, 0, 2).To(tensor.Float64)))
 	x.At(1, 1, 50).Fill(math.NaN())
 	for _, size := range []int{1, 2, 9, 40} {
 		o := tensor.MaxPoolOptions{Stride: []int{3}, Padding: []int{size / 2}}

@@ -21,9 +21,9 @@ const (
 func (c backend) SumTaps(y, x prim.View, taps *prim.Taps) {
 	switch x.DType {
 	case prim.Float32:
-		inLongRows(c, y, x, taps, sumRows[float32])
+		sumTaps[float32](c, y, x, taps)
 	case prim.Float64:
-		inLongRows(c, y, x, taps, sumRows[float64])
+		sumTaps[float64](c, y, x, taps)
 	default:
 		sumHalfRows(y, x, taps)
 	}
@@ -48,10 +48,52 @@ func sumHalfRows(y, x prim.View, taps *prim.Taps) {
 
 func (c backend) SpreadTaps(x, y prim.View, taps *prim.Taps) {
 	if x.DType == prim.Float32 {
-		inLongRows(c, x, y, taps, spreadRows[float32])
+		spreadTaps[float32](c, x, y, taps)
 	} else {
-		inLongRows(c, x, y, taps, spreadRows[float64])
+		spreadTaps[float64](c, x, y, taps)
 	}
+}
+
+// hasLongRuns reports whether each output is a mean of so many neighbours in memory that they fill
+// vectors by themselves.
+func hasLongRuns(x prim.View, taps *prim.Taps) bool {
+	middle := taps.Count() / 2
+	return x.Shape[2] == 1 && taps.Sources == nil && taps.Weights == nil && taps.Step == 1 &&
+		taps.End[middle]-taps.First[middle] >= shortestRow
+}
+
+func sumTaps[T simd.Float](c backend, y, x prim.View, taps *prim.Taps) {
+	if !hasLongRuns(x, taps) {
+		inLongRows(c, y, x, taps, sumRows[T])
+		return
+	}
+	sums, lines := elements[T](y), elements[T](x)
+	parallel.For(x.Shape[0], cheapGrain/taps.Length, func(lo, hi int) {
+		for line := lo; line < hi; line++ {
+			sums, x := sums[line*taps.Count():], lines[line*taps.Length:]
+			for i, first := range taps.First {
+				sums[i] = simd.Sum(x[first:taps.End[i]]) * T(taps.Scales[i])
+			}
+		}
+	})
+}
+
+func spreadTaps[T simd.Float](c backend, x, y prim.View, taps *prim.Taps) {
+	if !hasLongRuns(x, taps) {
+		inLongRows(c, x, y, taps, spreadRows[T])
+		return
+	}
+	shares, lines := elements[T](y), elements[T](x)
+	parallel.For(x.Shape[0], cheapGrain/taps.Length, func(lo, hi int) {
+		clear(lines[lo*taps.Length : hi*taps.Length])
+		for line := lo; line < hi; line++ {
+			shares, x := shares[line*taps.Count():], lines[line*taps.Length:]
+			for i, first := range taps.First {
+				run := x[first:taps.End[i]]
+				simd.AddScalar(run, run, shares[i]*T(taps.Scales[i]))
+			}
+		}
+	})
 }
 
 // A tapLoop applies taps to rows of width elements that lie pitch apart.
