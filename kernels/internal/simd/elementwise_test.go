@@ -99,7 +99,7 @@ var (
 		"ScaleShift":    {func(dst, a, b []float32) { ScaleShift(dst, a, b[0], 0.3) }, tolerance{ulps: 1}},
 		"MulAdd":        {func(dst, a, b []float32) { MulAdd(dst, a, b, a) }, tolerance{ulps: 1}},
 		"Axpy":          {func(dst, a, b []float32) { copy(dst, a); Axpy(dst, b, 0.3) }, tolerance{ulps: 1}},
-		"MarkLargest":   {func(dst, a, b []float32) { copy(dst, b); MarkLargest(dst, a, b, 3) }, exact},
+		"MarkLargest":   {func(dst, a, b []float32) { copy(dst, a); MarkLargest(dst, a, b, 3) }, exact},
 		"Relu":          {unary(Relu), eitherZero}, "ReluBackward": {ReluBackward[float32], exact},
 
 		"Standardize":         {func(dst, a, b []float32) { Standardize(dst, a, 0.3, b[0]) }, exact},
