@@ -86,8 +86,8 @@ func padded(x *tensor.Tensor, axis, before, after int, value float64) *tensor.Te
 	if before == 0 && after == 0 {
 		return x
 	}
-	lastFirst := append(make([]int, 2*(x.Rank()-1-axis)), before, after)
-	return x.PadValue(value, lastFirst...)
+	lastFirst := append(make([]int, 2*(x.Rank()-1-axis)), max(before, 0), max(after, 0))
+	return x.PadValue(value, lastFirst...).Narrow(axis, max(-before, 0), x.Size(axis)+before+after)
 }
 
 func repeated(c call, x *tensor.Tensor, axis, before, after int, from source) *tensor.Tensor {
