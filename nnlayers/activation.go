@@ -96,7 +96,9 @@ func NewSoftsign() *Func { return NewFunc("Softsign", (*tensor.Tensor).Softsign)
 // NewHardtanh returns the activation that limits x to [low, high]. PyTorch's defaults are -1 and 1.
 func NewHardtanh(low, high float64) *Func {
 	kit.Need(low <= high, "NewHardtanh", "the bounds %v and %v are not in order", low, high)
-	return NewFunc("Hardtanh", func(x *tensor.Tensor) *tensor.Tensor { return x.Hardtanh(low, high) })
+	return NewFunc("Hardtanh", func(x *tensor.Tensor) *tensor.Tensor {
+		return x.Hardtanh(low, high)
+	})
 }
 
 // NewHardsigmoid returns the activation x/6 + ½, limited to [0, 1].

@@ -44,7 +44,8 @@ func (n *BatchNorm) synchronized(input *tensor.Tensor) *tensor.Tensor {
 	perChannel[1] = n.channels
 	mean, variance, count := n.sharedMoments(x, perChannel)
 	if count == 1 {
-		kit.Fail("BatchNorm", input, "training needs more than one value per channel on all ranks together")
+		kit.Fail("BatchNorm", input,
+			"training needs more than one value per channel on all ranks together")
 	}
 	if n.RunningMean != nil && count > 0 && !grad.Replaying(x) {
 		moveToward(n.RunningMean, mean, n.momentum)

@@ -21,7 +21,8 @@ func NewEmbeddingBag(count, width int, options ...Option) *EmbeddingBag {
 	e := &EmbeddingBag{}
 	var b kit.Builder
 	b.Read("NewEmbeddingBag", options, bagging.Into(&e.options.Mode), b.AcceptWeightInit(),
-		includeLastOffset.Into(&e.options.IncludeLastOffset), paddingIndex.Into(&e.options.PaddingIndex))
+		includeLastOffset.Into(&e.options.IncludeLastOffset),
+		paddingIndex.Into(&e.options.PaddingIndex))
 	e.Weight = newTable("NewEmbeddingBag", b, count, width, e.options.PaddingIndex)
 	return module.Register(e)
 }

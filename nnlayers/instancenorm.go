@@ -45,8 +45,9 @@ func newInstanceNorm(constructor string, channels, dims int, options []Option) *
 	n := &InstanceNorm{channels: channels, dims: dims, eps: 1e-5}
 	var b kit.Builder
 	var scales bool
-	b.Read(constructor, options, kit.Eps.Into(&n.eps), momentum.Into(&n.momentum), affine.Into(&scales),
-		runningStats.Into(&n.tracks), b.AcceptWeightInit(), kit.BiasInit.Into(&b.BiasInit))
+	b.Read(constructor, options, kit.Eps.Into(&n.eps), momentum.Into(&n.momentum),
+		affine.Into(&scales), runningStats.Into(&n.tracks),
+		b.AcceptWeightInit(), kit.BiasInit.Into(&b.BiasInit))
 	kit.Need(scales || b.WeightInit == nil && b.BiasInit == nil, constructor,
 		"WeightInit and BiasInit need the option Affine")
 	kit.Need(n.tracks || n.momentum == 0, constructor, "Momentum needs the option RunningStats")
@@ -54,7 +55,8 @@ func newInstanceNorm(constructor string, channels, dims int, options []Option) *
 		n.Weight, n.Bias = b.Affine(channels)
 	}
 	if n.tracks {
-		n.RunningMean, n.RunningVar = b.Buffer(Constant(0), channels), b.Buffer(Constant(1), channels)
+		n.RunningMean = b.Buffer(Constant(0), channels)
+		n.RunningVar = b.Buffer(Constant(1), channels)
 		n.NumBatchesTracked = tensor.Factory{DType: tensor.Int64, Device: b.Factory.Device}.Zeros()
 	}
 	return module.Register(n)
@@ -75,7 +77,8 @@ func RunningStats() Option { return runningStats.Option(true) }
 func (n *InstanceNorm) Forward(x *tensor.Tensor) *tensor.Tensor {
 	x = n.Received(x)
 	if x.Rank() != n.dims+1 && x.Rank() != n.dims+2 || x.Size(-n.dims-1) != n.channels {
-		kit.Fail("InstanceNorm", x, "needs an input [batch, %d, ...] or [%[1]d, ...] with %d more dimensions",
+		kit.Fail("InstanceNorm", x,
+			"needs an input [batch, %d, ...] or [%[1]d, ...] with %d more dimensions",
 			n.channels, n.dims)
 	}
 	if x.Rank() == n.dims+1 {
@@ -87,7 +90,8 @@ func (n *InstanceNorm) Forward(x *tensor.Tensor) *tensor.Tensor {
 func (n *InstanceNorm) normalized(x *tensor.Tensor) *tensor.Tensor {
 	how := tensor.BatchNormOptions{Training: true, Momentum: n.momentum, Eps: n.eps}
 	if n.tracks {
-		how.Training, how.RunningMean, how.RunningVar = n.TrainingFor(x), n.RunningMean, n.RunningVar
+		how.Training = n.TrainingFor(x)
+		how.RunningMean, how.RunningVar = n.RunningMean, n.RunningVar
 	}
 	return x.InstanceNorm(n.Weight.ValueFor(x), n.Bias.ValueFor(x), how)
 }

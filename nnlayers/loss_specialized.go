@@ -7,7 +7,8 @@ import (
 	"github.com/strut/strut/tensor/losses"
 )
 
-// This file is the functions of package losses as modules. Each constructor takes the option Reduce.
+// This file is the functions of package losses as modules. Each constructor takes the option
+// Reduce.
 
 // NewSoftMarginLoss returns [losses.SoftMargin] as a module.
 func NewSoftMarginLoss(options ...Option) *Loss {
@@ -22,7 +23,8 @@ func NewHingeEmbeddingLoss(margin float64, options ...Option) *Loss {
 	return newPlainLoss("HingeEmbeddingLoss", options, hinge)
 }
 
-// NewMultiMarginLoss returns [losses.MultiMargin] as a module. Options: [LossWeight], [SquaredHinge].
+// NewMultiMarginLoss returns [losses.MultiMargin] as a module. Options: [LossWeight],
+// [SquaredHinge].
 func NewMultiMarginLoss(margin float64, options ...Option) *Loss {
 	var how losses.MultiMarginOptions
 	kit.Read("NewMultiMarginLoss", options,
@@ -40,7 +42,8 @@ func NewMultiLabelMarginLoss(options ...Option) *Loss {
 	return newPlainLoss("MultiLabelMarginLoss", options, losses.MultiLabelMargin)
 }
 
-// NewMultiLabelSoftMarginLoss returns [losses.MultiLabelSoftMargin] as a module. Option: [LossWeight].
+// NewMultiLabelSoftMarginLoss returns [losses.MultiLabelSoftMargin] as a module. Option:
+// [LossWeight].
 func NewMultiLabelSoftMarginLoss(options ...Option) *Loss {
 	return newBinaryLoss("MultiLabelSoftMarginLoss", options, losses.MultiLabelSoftMargin)
 }
@@ -98,10 +101,12 @@ func NewTripletMarginLoss(margin float64, options ...Option) *TernaryLoss {
 	kit.Need(margin > 0, "NewTripletMarginLoss", "the margin %v is not positive", margin)
 	how := losses.TripletOptions{Margin: margin}
 	kit.Read("NewTripletMarginLoss", options,
-		reduce.Into(&how.Reduction), withDistance.Into(&how.Distance), swapDistances.Into(&how.Swap))
-	return newTernaryLoss("TripletMarginLoss", func(anchor, near, far *tensor.Tensor) *tensor.Tensor {
-		return losses.TripletMargin(anchor, near, far, how)
-	})
+		reduce.Into(&how.Reduction), withDistance.Into(&how.Distance),
+		swapDistances.Into(&how.Swap))
+	return newTernaryLoss("TripletMarginLoss",
+		func(anchor, near, far *tensor.Tensor) *tensor.Tensor {
+			return losses.TripletMargin(anchor, near, far, how)
+		})
 }
 
 // NewGaussianNLLLoss returns [losses.GaussianNLL] as a module. Options: [Eps], [FullLoss].
@@ -109,9 +114,10 @@ func NewGaussianNLLLoss(options ...Option) *TernaryLoss {
 	var how losses.GaussianOptions
 	kit.Read("NewGaussianNLLLoss", options,
 		reduce.Into(&how.Reduction), kit.Eps.Into(&how.Eps), fullLoss.Into(&how.Full))
-	return newTernaryLoss("GaussianNLLLoss", func(mean, target, variance *tensor.Tensor) *tensor.Tensor {
-		return losses.GaussianNLL(mean, target, variance, how)
-	})
+	return newTernaryLoss("GaussianNLLLoss",
+		func(mean, target, variance *tensor.Tensor) *tensor.Tensor {
+			return losses.GaussianNLL(mean, target, variance, how)
+		})
 }
 
 // CTCLoss is [losses.CTC] as a module.
@@ -161,7 +167,8 @@ func WithDistance(distance func(a, b *tensor.Tensor) *tensor.Tensor) Option {
 	return withDistance.Option(distance)
 }
 
-// SwapDistances makes a triplet loss measure from the positive to the negative where that is shorter.
+// SwapDistances makes a triplet loss measure from the positive to the negative where that is
+// shorter.
 func SwapDistances() Option { return swapDistances.Option(true) }
 
 // Blank sets the class that stands for no label in a CTC loss. It is 0 by default.

@@ -7,8 +7,8 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// NewZeroPad returns a layer that pads with zeros. The widths are pairs of before and after, from the
-// last dimension on, so PyTorch's ZeroPad2d(1) is NewZeroPad(1, 1, 1, 1).
+// NewZeroPad returns a layer that pads with zeros. The widths are pairs of before and after, from
+// the last dimension on, so PyTorch's ZeroPad2d(1) is NewZeroPad(1, 1, 1, 1).
 func NewZeroPad(widths ...int) *Func { return newPad("ZeroPad", tensor.PadZeros, widths) }
 
 // NewConstantPad is [NewZeroPad] with another value.
@@ -30,11 +30,15 @@ func NewReplicationPad(widths ...int) *Func {
 }
 
 // NewCircularPad is [NewZeroPad] with the input's other end.
-func NewCircularPad(widths ...int) *Func { return newPad("CircularPad", tensor.PadCircular, widths) }
+func NewCircularPad(widths ...int) *Func {
+	return newPad("CircularPad", tensor.PadCircular, widths)
+}
 
 func newPad(name string, mode tensor.PadMode, widths []int) *Func {
 	widths = pairsOf("New"+name, widths)
-	return NewFunc(name, func(x *tensor.Tensor) *tensor.Tensor { return x.PadWith(mode, widths...) })
+	return NewFunc(name, func(x *tensor.Tensor) *tensor.Tensor {
+		return x.PadWith(mode, widths...)
+	})
 }
 
 func pairsOf(constructor string, widths []int) []int {

@@ -99,7 +99,8 @@ func newAvgPool(
 }
 
 func newLPPool(
-	name string, p float64, size, dims int, options []Option, mean poolMethod[tensor.AvgPoolOptions],
+	name string, p float64, size, dims int, options []Option,
+	mean poolMethod[tensor.AvgPoolOptions],
 ) *Func {
 	kit.Need(p > 0 && !math.IsInf(p, 1), "New"+name, "the power %v must be positive and finite", p)
 	var w kit.Window

@@ -64,8 +64,8 @@ var (
 // PruneTogether ranks the elements of all targets in one list, so that each loses another share.
 func PruneTogether() Option { return pruneTogether.Option(true) }
 
-// PruneSlices removes whole slices along dim, such as a convolution's filters along 0. It ranks them
-// by the sum of their scores.
+// PruneSlices removes whole slices along dim, such as a convolution's filters along 0. It ranks
+// them by the sum of their scores.
 func PruneSlices(dim int) Option { return pruneSlices.Option(&dim) }
 
 // PruneBy ranks a weight's elements by the scores that a function gives them, in place of Abs.
@@ -101,7 +101,8 @@ func (p pruner) masks(chosen []module.Entry) (masks []*tensor.Tensor) {
 		var sizes []int
 		for _, entry := range group {
 			own := p.scoresOf(entry.Parameter)
-			scores, flat, sizes = append(scores, own), append(flat, own.Reshape(-1)), append(sizes, own.Numel())
+			scores, flat = append(scores, own), append(flat, own.Reshape(-1))
+			sizes = append(sizes, own.Numel())
 		}
 		for i, kept := range p.survivors(tensor.Cat(0, flat...)).SplitSizes(0, sizes...) {
 			masks = append(masks, kept.Reshape(scores[i].Shape()...))

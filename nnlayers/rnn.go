@@ -24,8 +24,8 @@ func NewLSTM(in, hidden int, options ...Option) *LSTM {
 
 var projection = kit.NewSetting[int]("Projection")
 
-// Projection narrows an LSTM's output, and the H of its state, to size by a further weight: PyTorch's
-// proj_size.
+// Projection narrows an LSTM's output, and the H of its state, to size by a further weight:
+// PyTorch's proj_size.
 func Projection(size int) Option {
 	kit.NeedPositive("Projection", size)
 	return projection.Option(size)

@@ -49,7 +49,8 @@ func NewFold(height, width, size int, options ...Option) *Func {
 func readPatches(constructor string, size int, options []Option) ([]int, spatial.PatchOptions) {
 	var w kit.Window
 	readWindow(&w, constructor, size, 2, options, kit.Dilation.Into(&w.Dilation))
-	return w.Kernel, spatial.PatchOptions{Stride: w.Stride, Padding: w.Padding, Dilation: w.Dilation}
+	return w.Kernel,
+		spatial.PatchOptions{Stride: w.Stride, Padding: w.Padding, Dilation: w.Dilation}
 }
 
 // NewLocalResponseNorm returns [spatial.LocalResponseNorm] as a layer. PyTorch's defaults after the

@@ -47,7 +47,8 @@ func (u *MaxUnpool) Forward(values, indices *tensor.Tensor, size ...int) *tensor
 	values = u.Received(values)
 	w, dims := u.window, len(u.window.Kernel)
 	if values.Rank() <= dims || len(size) != 0 && len(size) != dims {
-		kit.Fail("MaxUnpool", values, "needs values, and any size, with %d spatial dimensions", dims)
+		kit.Fail("MaxUnpool", values, "needs values, and any size, with %d spatial dimensions",
+			dims)
 	}
 	if len(size) == 0 {
 		for d, kernel := range w.Kernel {

@@ -22,7 +22,8 @@ func (t *Tensor) Conv3d(weight, bias *Tensor, o ConvOptions) *Tensor {
 	lower(&t, &weight, &bias)
 	groups := convGroups(o.Groups, t, weight.Select(2, 0))
 	if in := weight.Size(1) * groups; t.Size(-4) != in {
-		failf([]*Tensor{t, weight}, "the input has %d channels, but the weight takes %d in %d group(s)",
+		failf([]*Tensor{t, weight},
+			"the input has %d channels, but the weight takes %d in %d group(s)",
 			t.Size(-4), in, groups)
 	}
 	stride := t.perDimension("stride", o.Stride, 3, 1, 1)
@@ -58,7 +59,8 @@ func (t *Tensor) ConvTranspose3d(weight, bias *Tensor, options ConvTransposeOpti
 		count: t.Size(-3), size: weight.Size(2),
 		stride: o.Stride[0], padding: o.Padding[0], dilation: o.Dilation[0],
 	}
-	depth.length = (depth.count-1)*depth.stride + depth.reach() + o.OutputPadding[0] - 2*depth.padding
+	depth.length = (depth.count-1)*depth.stride + depth.reach() + o.OutputPadding[0] -
+		2*depth.padding
 	if depth.length <= 0 {
 		t.failf("the padding %v leaves no output", options.Padding)
 	}
@@ -90,7 +92,8 @@ func (t *Tensor) transposeOptions(dims int, o ConvTransposeOptions) ConvTranspos
 	o.OutputPadding = t.perDimension("output padding", o.OutputPadding, dims, 0, 0)
 	for d, extra := range o.OutputPadding {
 		if extra >= max(o.Stride[d], o.Dilation[d]) {
-			t.failf("the output padding %v must be less than the stride or the dilation", o.OutputPadding)
+			t.failf("the output padding %v must be less than the stride or the dilation",
+				o.OutputPadding)
 		}
 	}
 	return o
@@ -110,7 +113,8 @@ func (t *Tensor) stackedPlanes(s slide, groups int) *Tensor {
 // addedPlanes is the transpose of stackedPlanes.
 func (t *Tensor) addedPlanes(s slide, groups int) *Tensor {
 	grouped := t.MoveDim(1, -1).Unflatten(-1, groups, s.size, t.Size(1)/groups/s.size)
-	return grouped.Unflatten(0, t.Size(0)/s.count, s.count).planeSums(s).Flatten(4, 6).MoveDim(-1, 1)
+	volumes := grouped.Unflatten(0, t.Size(0)/s.count, s.count).planeSums(s)
+	return volumes.Flatten(4, 6).MoveDim(-1, 1)
 }
 
 // planeTaps maps t [batch, s.length, height, width, groups, 1, channels] to

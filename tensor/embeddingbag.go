@@ -121,8 +121,10 @@ func bagBounds(ids *Tensor, o EmbeddingBagOptions) (bounds []int64) {
 	if !o.IncludeLastOffset {
 		bounds = append(bounds, total)
 	}
-	if len(bounds) == 0 || bounds[0] != 0 || !slices.IsSorted(bounds) || slices.Max(bounds) > total {
-		failf([]*Tensor{ids, o.Offsets}, "the offsets must rise from 0 to at most the %d ids", total)
+	if len(bounds) == 0 || bounds[0] != 0 || !slices.IsSorted(bounds) ||
+		slices.Max(bounds) > total {
+		failf([]*Tensor{ids, o.Offsets}, "the offsets must rise from 0 to at most the %d ids",
+			total)
 	}
 	return bounds
 }

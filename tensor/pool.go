@@ -85,7 +85,8 @@ func (t *Tensor) poolSlides(dims int, size []int, o MaxPoolOptions) []slide {
 	slides := make([]slide, dims)
 	for d, length := range t.spatial(dims) {
 		s := slide{
-			length: length, size: sizes[d], stride: strides[d], padding: paddings[d], dilation: dilations[d],
+			length: length, size: sizes[d], stride: strides[d], padding: paddings[d],
+			dilation: dilations[d],
 		}
 		if s.padding > s.size/2 {
 			t.failf("the padding %v is more than half of the window %v", o.Padding, size)
@@ -127,7 +128,9 @@ func (t *Tensor) avgPool(dims int, size []int, o AvgPoolOptions) *Tensor {
 			taps.Scales[i] = 1 / float64(divisor)
 		}
 	}
-	return t.onBatch(dims, func(x *Tensor) *Tensor { return x.onSpatial(axes, (*Tensor).sumOfTaps) })
+	return t.onBatch(dims, func(x *Tensor) *Tensor {
+		return x.onSpatial(axes, (*Tensor).sumOfTaps)
+	})
 }
 
 func (t *Tensor) poolWithIndices(axes []*prim.Taps) (values, indices *Tensor) {
@@ -143,7 +146,9 @@ func (t *Tensor) poolWithIndices(axes []*prim.Taps) (values, indices *Tensor) {
 }
 
 func (t *Tensor) poolWithoutIndices(axes []*prim.Taps) *Tensor {
-	return t.onBatch(len(axes), func(x *Tensor) *Tensor { return x.onSpatial(axes, (*Tensor).maxOfTaps) })
+	return t.onBatch(len(axes), func(x *Tensor) *Tensor {
+		return x.onSpatial(axes, (*Tensor).maxOfTaps)
+	})
 }
 
 func (t *Tensor) maxPool(slides []slide) *Tensor {

@@ -28,7 +28,8 @@ func (g tapGrid) shapeFrom(shape []int, length func(*prim.Taps) int) []int {
 func (g tapGrid) attributes() attributes {
 	a := attributes{ints("first_dim", g.first)}
 	for _, taps := range g.axes {
-		a = append(a, ints("first", taps.First...), ints("end", taps.End...), ints("step", taps.Step),
+		a = append(a, ints("first", taps.First...), ints("end", taps.End...),
+			ints("step", taps.Step),
 			ints("sources", taps.Sources...),
 			numbers("weights", taps.Weights...), numbers("scales", taps.Scales...))
 	}
@@ -89,10 +90,12 @@ func (t *Tensor) alongTaps(kernel prim.TapKernels, g tapGrid, spread bool) *Tens
 		wrt(t, func(grad *Tensor, _ saved) *Tensor { return grad.alongTaps(kernel, g, !spread) }))
 }
 
-// shortestConverted is the shortest 16-bit row that SumTaps converts faster than a copy of all does.
+// shortestConverted is the shortest 16-bit row that SumTaps converts faster than a copy of all
+// does.
 const shortestConverted = 32
 
-// throughTaps runs a kernel along each of the grid's dimensions, to get to shape, and records nothing.
+// throughTaps runs a kernel along each of the grid's dimensions, to get to shape, and records
+// nothing.
 func (t *Tensor) throughTaps(
 	g tapGrid, shape []int, kernel func(dst, src prim.View, taps *prim.Taps), readsHalves bool,
 ) *Tensor {
@@ -169,7 +172,8 @@ func (t *Tensor) maxOfTaps(g tapGrid) *Tensor {
 		return values
 	}
 	shape := g.shapeFrom(t.shape(), (*prim.Taps).Count)
-	return t.throughTaps(g, shape, kernel.MaxTaps, false).finishWith("LargestTaps", g.attributes(), from(t))
+	values := t.throughTaps(g, shape, kernel.MaxTaps, false)
+	return values.finishWith("LargestTaps", g.attributes(), from(t))
 }
 
 // largestOfTaps returns each output's largest tap in t, or -Inf if it has none, and the row-major
@@ -202,12 +206,13 @@ func (t *Tensor) largestOfTaps(g tapGrid) (values, places *Tensor) {
 	}
 	places.finishWith("LargestTapPlaces", g.attributes(), from(t))
 	shape := t.shape()
-	return values.finishWith("LargestTaps", g.attributes(), wrt(t, func(grad *Tensor, s saved) *Tensor {
+	toWinners := func(grad *Tensor, s saved) *Tensor {
 		grad = g.flattened(g.withoutEmpty(grad.wide(), 0))
 		zeros := grad.Factory().Zeros(grad.shapeWith(g.first, stride)...)
-		return zeros.scatterInPlace("ScatterAdd", g.first, g.flattened(s[0]), grad, prim.Accumulate).
-			View(shape...)
-	}, places)), places
+		zeros.scatterInPlace("ScatterAdd", g.first, g.flattened(s[0]), grad, prim.Accumulate)
+		return zeros.View(shape...)
+	}
+	return values.finishWith("LargestTaps", g.attributes(), wrt(t, toWinners, places)), places
 }
 
 func (g tapGrid) flattened(t *Tensor) *Tensor { return t.Flatten(g.first, g.first+len(g.axes)-1) }
@@ -233,7 +238,8 @@ func (t *Tensor) composedLargestOfTaps(g tapGrid) (values, places *Tensor) {
 		padded, most := paddedSources(taps)
 		sources, shape := t.vector(padded), values.shapeWith(axis, len(padded))
 		winners := func(candidates, winner *Tensor) *Tensor {
-			return candidates.Unflatten(axis, taps.Count(), most).Gather(axis+1, winner).Squeeze(axis + 1)
+			windows := candidates.Unflatten(axis, taps.Count(), most)
+			return windows.Gather(axis+1, winner).Squeeze(axis + 1)
 		}
 		candidates := values.IndexSelect(axis, sources)
 		winner := candidates.Unflatten(axis, taps.Count(), most).ArgMaxKeep(axis + 1)
@@ -241,7 +247,8 @@ func (t *Tensor) composedLargestOfTaps(g tapGrid) (values, places *Tensor) {
 		if places != nil {
 			at = at.Add(places.IndexSelect(axis, sources))
 		}
-		values, places, stride = winners(candidates, winner), winners(at, winner), stride*taps.Length
+		values, places = winners(candidates, winner), winners(at, winner)
+		stride *= taps.Length
 	}
 	return g.withoutEmpty(values, math.Inf(-1)).To(t.DType()), places
 }

@@ -15,8 +15,8 @@ const sumGradient = "the gradient of Sum"
 // What a rank sends in place of a gradient once its pass is over, and if it had no examples.
 var passEnded, noPass = []byte{1}, []byte{}
 
-var errUnevenSums = errors.New("dist: the ranks are at different calls of Sum, or its shapes differ; " +
-	"all must run the same synchronized layers, in the same order")
+var errUnevenSums = errors.New("dist: the ranks are at different calls of Sum, " +
+	"or its shapes differ; all must run the same synchronized layers, in the same order")
 
 // sums is what a world knows of the calls of Sum.
 type sums struct {
@@ -57,7 +57,8 @@ func (w *World) summing(call string, number int) grad.Function {
 		Backward: func(_ *grad.Context, grads []*tensor.Tensor) []*tensor.Tensor {
 			weight := cmp.Or(w.sums.weight, 1)
 			weighted := grads[0].To(tensor.Float64).MulScalar(weight)
-			return []*tensor.Tensor{w.summing(sumGradient, number).Apply(weighted)[0].DivScalar(weight)}
+			sum := w.summing(sumGradient, number).Apply(weighted)[0]
+			return []*tensor.Tensor{sum.DivScalar(weight)}
 		},
 	}
 }

@@ -45,6 +45,7 @@ type TapKernels interface {
 	// MaxTaps is LargestTaps without the places.
 	MaxTaps(y, x View, taps *Taps)
 	// LargestTaps sets each y to its first largest tap, or to -Inf if it has none. NaN wins.
-	// yAt becomes the winner's position times stride, plus its xAt if that is present. Both are Int64.
+	// yAt becomes the winner's position times stride, plus its xAt if that is present. Both are
+	// Int64.
 	LargestTaps(y, yAt, x, xAt View, taps *Taps, stride int)
 }

@@ -71,7 +71,8 @@ func checkInputLengths(x *tensor.Tensor, lengths []int, blank int) {
 	case x.Rank() != 3 || x.Numel() == 0:
 		op.Failf(operands, "needs log-probabilities [steps, batch, classes] or [steps, classes]")
 	case len(lengths) != x.Size(1) || slices.Min(lengths) < 0 || slices.Max(lengths) > x.Size(0):
-		op.Failf(operands, "needs %d input lengths from 0 to %d, not %v; the steps come before the batch",
+		op.Failf(operands,
+			"needs %d input lengths from 0 to %d, not %v; the steps come before the batch",
 			x.Size(1), x.Size(0), lengths)
 	case blank < 0 || blank >= x.Size(2):
 		op.Failf(operands, "the blank %d is not among %d classes", blank, x.Size(2))
@@ -83,7 +84,8 @@ func labelsOf(x, targets *tensor.Tensor, lengths []int, blank int) [][]int64 {
 	needClasses(targets)
 	operands, batch, padded := []*tensor.Tensor{x, targets}, x.Size(1), targets.Rank() == 2
 	if len(lengths) != batch || targets.Rank() != 1 && (!padded || targets.Size(0) != batch) {
-		op.Failf(operands, "needs %d target lengths, and targets [%[1]d, longest] or in one vector", batch)
+		op.Failf(operands,
+			"needs %d target lengths, and targets [%[1]d, longest] or in one vector", batch)
 	}
 	rest, labels := tensor.ToSlice[int64](targets), make([][]int64, batch)
 	for i, length := range lengths {
@@ -97,7 +99,8 @@ func labelsOf(x, targets *tensor.Tensor, lengths []int, blank int) [][]int64 {
 		labels[i], rest = rest[:length], rest[room:]
 		for _, label := range labels[i] {
 			if label < 0 || label >= int64(x.Size(2)) || label == int64(blank) {
-				op.Failf(operands, "target %d holds %d, but a label is one of %d classes and not the blank, %d",
+				op.Failf(operands,
+					"target %d holds %d, but a label is one of %d classes and not the blank, %d",
 					i, label, x.Size(2), blank)
 			}
 		}

@@ -40,7 +40,9 @@ func CosineEmbedding(
 	}
 	needShape(target, "target", x.Shape()[:x.Rank()-1], a)
 	needSigns(target)
-	length := func(v *tensor.Tensor) *tensor.Tensor { return v.Square().Sum(-1).AddScalar(1e-12).Sqrt() }
+	length := func(v *tensor.Tensor) *tensor.Tensor {
+		return v.Square().Sum(-1).AddScalar(1e-12).Sqrt()
+	}
 	cosine := x.Mul(y).Sum(-1).Div(length(x).Mul(length(y)))
 	together, apart := cosine.Neg().AddScalar(1), cosine.SubScalar(margin).ClampMin(0)
 	return reduced(tensor.Where(target.GtScalar(0), together, apart), reduction, a)

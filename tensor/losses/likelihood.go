@@ -37,7 +37,8 @@ func GaussianNLL(mean, target, variance *tensor.Tensor, o GaussianOptions) *tens
 		least = v.Detach().Amin().Item()
 	}
 	if least < 0 {
-		op.Failf([]*tensor.Tensor{variance}, "a variance is %v; Exp or Softplus keeps it positive", least)
+		op.Failf([]*tensor.Tensor{variance},
+			"a variance is %v; Exp or Softplus keeps it positive", least)
 	}
 	if least < eps { // the bound leaves the derivative alone, so a variance below it can recover
 		v = v.Sub(v.Detach()).Add(v.Detach().ClampMin(eps))
@@ -58,7 +59,8 @@ type PoissonOptions struct {
 	Reduction tensor.Reduction
 }
 
-// PoissonNLL reduces rate - target·log(rate), for a prediction of log(rate) and counts in its shape.
+// PoissonNLL reduces rate - target·log(rate), for a prediction of log(rate) and counts in its
+// shape.
 func PoissonNLL(prediction, target *tensor.Tensor, o PoissonOptions) *tensor.Tensor {
 	x, counts := alike(prediction, target, "target")
 	var terms *tensor.Tensor

@@ -15,7 +15,9 @@ func SoftMargin(scores, target *tensor.Tensor, reduction tensor.Reduction) *tens
 
 // MultiLabelSoftMargin is the binary cross entropy of logits [..., classes] against a target of 0
 // and 1 in their shape, averaged over the classes and then reduced.
-func MultiLabelSoftMargin(logits, target *tensor.Tensor, o tensor.BinaryLossOptions) *tensor.Tensor {
+func MultiLabelSoftMargin(
+	logits, target *tensor.Tensor, o tensor.BinaryLossOptions,
+) *tensor.Tensor {
 	x, y := alike(logits, target, "target")
 	each := o
 	each.Reduction = tensor.ReduceNone
@@ -32,7 +34,9 @@ type MultiMarginOptions struct {
 // MultiMargin is the hinge loss of scores [batch, classes] or [classes] against one integer class
 // for each sample: the sum of max(0, margin - its score + another's), divided by the number of
 // classes. PyTorch's default margin is 1.
-func MultiMargin(scores, classes *tensor.Tensor, margin float64, o MultiMarginOptions) *tensor.Tensor {
+func MultiMargin(
+	scores, classes *tensor.Tensor, margin float64, o MultiMarginOptions,
+) *tensor.Tensor {
 	x := scoresOf(scores)
 	needClasses(classes)
 	needShape(classes, "target", x.Shape()[:x.Rank()-1], scores)
@@ -44,7 +48,8 @@ func MultiMargin(scores, classes *tensor.Tensor, margin float64, o MultiMarginOp
 	terms := hinges.Scatter(-1, own, x.Factory().Zeros(own.Shape()...)).Mean(-1)
 	if o.Weight != nil {
 		needShape(o.Weight, "weight", []int{x.Size(-1)}, scores)
-		terms = terms.Mul(o.Weight.To(x.DType()).IndexSelect(0, own.Reshape(-1)).Reshape(terms.Shape()...))
+		weights := o.Weight.To(x.DType()).IndexSelect(0, own.Reshape(-1))
+		terms = terms.Mul(weights.Reshape(terms.Shape()...))
 	}
 	return reduced(terms, o.Reduction, scores)
 }

@@ -30,13 +30,17 @@ func Unfold(x *tensor.Tensor, size []int, options PatchOptions) *tensor.Tensor {
 
 // Fold is the transpose of [Unfold]: it adds up patches [batch, channels·rows·columns, patches]
 // into images [batch, channels, height, width].
-func Fold(patches *tensor.Tensor, height, width int, size []int, options PatchOptions) *tensor.Tensor {
+func Fold(
+	patches *tensor.Tensor, height, width int, size []int, options PatchOptions,
+) *tensor.Tensor {
 	op.NeedFloat(patches)
-	p := newPatching(patches, pair(patches, "image size", []int{height, width}, 1, 0), size, options)
+	p := newPatching(patches, pair(patches, "image size", []int{height, width}, 1, 0), size,
+		options)
 	area, count := p.size[0]*p.size[1], p.count[0]*p.count[1]
 	if patches.Rank() != 2 && patches.Rank() != 3 ||
 		patches.Size(-2)%area != 0 || patches.Size(-1) != count {
-		op.Failf([]*tensor.Tensor{patches}, "needs patches [batch, channels·%d, %d] for these images",
+		op.Failf([]*tensor.Tensor{patches},
+			"needs patches [batch, channels·%d, %d] for these images",
 			area, count)
 	}
 	patches = patches.Unflatten(-2, patches.Size(-2)/area, p.size[0], p.size[1])
@@ -51,13 +55,17 @@ func newPatching(x *tensor.Tensor, image [2]int, size []int, o PatchOptions) pat
 		op.Failf([]*tensor.Tensor{x}, "needs the size of a patch")
 	}
 	p := patching{
-		image: image, size: pair(x, "patch size", size, 1, 0), stride: pair(x, "stride", o.Stride, 1, 1),
-		padding: pair(x, "padding", o.Padding, 0, 0), dilation: pair(x, "dilation", o.Dilation, 1, 1),
+		image:    image,
+		size:     pair(x, "patch size", size, 1, 0),
+		stride:   pair(x, "stride", o.Stride, 1, 1),
+		padding:  pair(x, "padding", o.Padding, 0, 0),
+		dilation: pair(x, "dilation", o.Dilation, 1, 1),
 	}
 	for axis, length := range image {
 		padded := length + 2*p.padding[axis]
 		if padded < p.reach(axis) {
-			op.Failf([]*tensor.Tensor{x}, "a patch that spans %d does not fit in a padded size of %d",
+			op.Failf([]*tensor.Tensor{x},
+				"a patch that spans %d does not fit in a padded size of %d",
 				p.reach(axis), padded)
 		}
 		p.count[axis] = (padded-p.reach(axis))/p.stride[axis] + 1
@@ -81,7 +89,8 @@ func (p patching) reach(axis int) int { return (p.size[axis]-1)*p.dilation[axis]
 // patchesOf returns the view [..., channels, size..., count...] of padded images.
 func (p patching) patchesOf(padded *tensor.Tensor) *tensor.Tensor {
 	windows := padded.Unfold(-2, p.reach(0), p.stride[0]).Unfold(-2, p.reach(1), p.stride[1])
-	windows = windows.SliceStep(-2, 0, tensor.End, p.dilation[0]).SliceStep(-1, 0, tensor.End, p.dilation[1])
+	windows = windows.SliceStep(-2, 0, tensor.End, p.dilation[0])
+	windows = windows.SliceStep(-1, 0, tensor.End, p.dilation[1])
 	return windows.Transpose(-4, -2).Transpose(-3, -1)
 }
 
@@ -96,7 +105,8 @@ func (p patching) unfold(x *tensor.Tensor) *tensor.Tensor {
 
 func (p patching) fold(patches *tensor.Tensor) *tensor.Tensor {
 	from := op.Wide(patches.Detach())
-	shape := append(from.Shape()[:from.Rank()-4], p.image[0]+2*p.padding[0], p.image[1]+2*p.padding[1])
+	shape := append(from.Shape()[:from.Rank()-4], p.image[0]+2*p.padding[0],
+		p.image[1]+2*p.padding[1])
 	sums := from.Factory().Zeros(shape...)
 	to := p.patchesOf(sums)
 	if p.reach(0) <= p.stride[0] && p.reach(1) <= p.stride[1] {
@@ -104,12 +114,14 @@ func (p patching) fold(patches *tensor.Tensor) *tensor.Tensor {
 	} else { // patches overlap, but the places of one of their pixels do not
 		for row := range p.size[0] {
 			for column := range p.size[1] {
-				to.Select(-4, row).Select(-3, column).AddInPlace(from.Select(-4, row).Select(-3, column))
+				terms := from.Select(-4, row).Select(-3, column)
+				to.Select(-4, row).Select(-3, column).AddInPlace(terms)
 			}
 		}
 	}
 	if p.padding != [2]int{} {
-		sums = sums.Narrow(-2, p.padding[0], p.image[0]).Narrow(-1, p.padding[1], p.image[1]).Clone()
+		sums = sums.Narrow(-2, p.padding[0], p.image[0])
+		sums = sums.Narrow(-1, p.padding[1], p.image[1]).Clone()
 	}
 	return op.Finish("FoldPatches", sums.To(patches.DType()), patches,
 		func(g, _ *tensor.Tensor) *tensor.Tensor { return p.unfold(g) }, nil)

@@ -10,8 +10,9 @@ import (
 func LocalResponseNorm(x *tensor.Tensor, size int, alpha, beta, k float64) *tensor.Tensor {
 	op.NeedFloat(x)
 	if x.Rank() < 3 || size <= 0 {
-		op.Failf([]*tensor.Tensor{x}, "needs an input [batch, channels, ...] with at least one more "+
-			"dimension, and a positive size, not %d", size)
+		op.Failf([]*tensor.Tensor{x},
+			"needs an input [batch, channels, ...] with at least one more "+
+				"dimension, and a positive size, not %d", size)
 	}
 	if x.Numel() == 0 {
 		return x.Clone()

@@ -61,7 +61,8 @@ func GridSample(x, grid *tensor.Tensor, o SampleOptions) *tensor.Tensor {
 	}
 	points = points.Flatten(1, -2)
 	var y *tensor.Tensor
-	if kernel, ok := inner.Of(x).Backend().(prim.SamplingKernels); ok && x.Numel()*grid.Numel() != 0 {
+	kernel, ok := inner.Of(x).Backend().(prim.SamplingKernels)
+	if ok && x.Numel() > 0 && grid.Numel() > 0 {
 		y = o.fused(kernel, images.Contiguous(), points.Contiguous())
 	} else {
 		y = o.composed(images, points)
@@ -82,7 +83,8 @@ func (o SampleOptions) fused(kernel prim.SamplingKernels, x, grid *tensor.Tensor
 	kernel.Sample(describe(inputs[0], inputs[1]), y.View())
 	joint := &core.Joint{
 		Gradients: func(grads, saved []*core.Tensor, wanted []bool) []*core.Tensor {
-			g, d, views := inner.Of(inner.Public(grads[0]).Contiguous()), make([]*core.Tensor, 2), [2]prim.View{}
+			g := inner.Of(inner.Public(grads[0]).Contiguous())
+			d, views := make([]*core.Tensor, 2), [2]prim.View{}
 			for i, input := range saved {
 				if wanted[i] {
 					d[i] = core.New(g.Backend(), g.DType(), input.Layout().RowMajor(), g.Mode())
@@ -115,8 +117,9 @@ func AffineGrid(theta *tensor.Tensor, size []int, o SampleOptions) *tensor.Tenso
 	dims := len(size)
 	if dims < 1 || dims > 3 || slices.Min(size) <= 0 ||
 		theta.Rank() != 3 || theta.Size(1) != dims || theta.Size(2) != dims+1 {
-		op.Failf([]*tensor.Tensor{theta}, "needs matrices [batch, 2, 3] and a positive size of rows and "+
-			"columns, or [batch, 3, 4] and a size of three, not %v", size)
+		op.Failf([]*tensor.Tensor{theta},
+			"needs matrices [batch, 2, 3] and a positive size of rows and "+
+				"columns, or [batch, 3, 4] and a size of three, not %v", size)
 	}
 	wide := op.Wide(theta)
 	grid := wide.Select(2, dims)

@@ -87,5 +87,6 @@ func cubicWeights(t *tensor.Tensor) [4]*tensor.Tensor {
 		return d.MulScalar(a + 2).SubScalar(a + 3).Mul(d.Square()).AddScalar(1)
 	}
 	u := t.Neg().AddScalar(1)
-	return [4]*tensor.Tensor{t.Mul(u.Square()).MulScalar(a), near(t), near(u), u.Mul(t.Square()).MulScalar(a)}
+	return [4]*tensor.Tensor{t.Mul(u.Square()).MulScalar(a), near(t), near(u),
+		u.Mul(t.Square()).MulScalar(a)}
 }

@@ -13,7 +13,8 @@ import (
 func MaxUnpool(values, indices *tensor.Tensor, size ...int) *tensor.Tensor {
 	op.NeedFloat(values)
 	first := values.Rank() - len(size)
-	if len(size) == 0 || first != 1 && first != 2 || !slices.Equal(values.Shape(), indices.Shape()) {
+	if len(size) == 0 || first != 1 && first != 2 ||
+		!slices.Equal(values.Shape(), indices.Shape()) {
 		op.Failf([]*tensor.Tensor{values, indices}, "needs values [batch, channels, ...] or "+
 			"[channels, ...], indices of their shape, and a size for each spatial dimension, not %v", size)
 	}

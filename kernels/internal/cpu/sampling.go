@@ -45,9 +45,10 @@ type axisTap[T constraints.Float] struct {
 // A sampler holds the taps of one block of points.
 type sampler[T constraints.Float] struct {
 	prim.Sampling
-	sizes   []int
-	along   [][]axisTap[T]
-	corners []pointTap[T] // every choice of one tap along each dimension, the first changing fastest
+	sizes []int
+	along [][]axisTap[T]
+	// every choice of one tap along each dimension, the first changing fastest
+	corners []pointTap[T]
 }
 
 func newSampler[T constraints.Float](s prim.Sampling) *sampler[T] {
@@ -72,7 +73,8 @@ func (s *sampler[T]) locate(grid []T, count int) {
 		for c := done*s.Taps - 1; c >= 0; c-- {
 			to, from, tap := &s.corners[c], &s.corners[c%done], &s.along[d][c/done]
 			for p := range min(count, pointBlock) {
-				to.offset[p], to.weight[p] = from.offset[p]+tap.offset[p], from.weight[p]*tap.weight[p]
+				to.offset[p] = from.offset[p] + tap.offset[p]
+				to.weight[p] = from.weight[p] * tap.weight[p]
 			}
 		}
 	}
@@ -171,7 +173,8 @@ func sample[T constraints.Float](s prim.Sampling, y prim.View) {
 			}
 			located.locate(block, count)
 			for plane := image * channels; plane < (image+1)*channels; plane++ {
-				readCorners(out[plane*points+first:][:count], x[plane*area:][:area], located.corners)
+				readCorners(out[plane*points+first:][:count], x[plane*area:][:area],
+					located.corners)
 			}
 		}
 	})
@@ -184,7 +187,8 @@ func readCorners[T constraints.Float](y, x []T, corners []pointTap[T]) {
 	for ; len(corners) >= 4; corners = corners[4:] {
 		four := (*[4]pointTap[T])(corners)
 		for p := range y {
-			y[p] += four[0].weight[p]*x[four[0].offset[p]] + four[1].weight[p]*x[four[1].offset[p]] +
+			y[p] += four[0].weight[p]*x[four[0].offset[p]] +
+				four[1].weight[p]*x[four[1].offset[p]] +
 				(four[2].weight[p]*x[four[2].offset[p]] + four[3].weight[p]*x[four[3].offset[p]])
 		}
 	}
@@ -247,7 +251,9 @@ func spreadToCorners[T constraints.Float](dx, dy []T, corners []pointTap[T]) {
 	}
 }
 
-func addWeightGradients[T constraints.Float](sums [][pointBlock]T, dy, x []T, corners []pointTap[T]) {
+func addWeightGradients[T constraints.Float](
+	sums [][pointBlock]T, dy, x []T, corners []pointTap[T],
+) {
 	for c := range corners {
 		sum, corner := &sums[c], &corners[c]
 		for p, g := range dy[:min(len(dy), pointBlock)] {
@@ -256,8 +262,8 @@ func addWeightGradients[T constraints.Float](sums [][pointBlock]T, dy, x []T, co
 	}
 }
 
-// gridGradient turns the gradients of the corners' weights into those of the coordinates. A corner's
-// weight is a product over the dimensions, in which each takes its turn as a slope.
+// gridGradient turns the gradients of the corners' weights into those of the coordinates. A
+// corner's weight is a product over the dimensions, in which each takes its turn as a slope.
 func (s *sampler[T]) gridGradient(dGrid []T, dWeights [][pointBlock]T) {
 	dims := len(s.sizes)
 	clear(dGrid)

@@ -89,7 +89,8 @@ func (s *sampler[T]) gradientsByPoint(dx, dGrid, dy, x, grid []T) {
 	rows, columns := s.scalingOf(0), s.scalingOf(1)
 	width, area, points := columns.size, rows.size*columns.size, len(grid)/2
 	for p := range points {
-		leftSlope, rightSlope, topSlope, bottomSlope := -columns.scale, columns.scale, -rows.scale, rows.scale
+		leftSlope, rightSlope := -columns.scale, columns.scale
+		topSlope, bottomSlope := -rows.scale, rows.scale
 		c, ok := columns.inner(grid[2*p])
 		if !ok {
 			c, leftSlope, rightSlope = s.outer(columns, grid[2*p])

@@ -13,8 +13,8 @@ const (
 	shortestRow = 16
 	// longestRow is as many elements of a row as stay in the first cache with a few other rows.
 	longestRow = 1024
-	// transposedRow is how long short rows become when several matrices are laid side by side. It is
-	// no power of two, since rows that far apart would push each other out of the cache.
+	// transposedRow is how long short rows become when several matrices are laid side by side. It
+	// is no power of two, since rows that far apart would push each other out of the cache.
 	transposedRow = 112
 )
 

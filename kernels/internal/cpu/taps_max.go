@@ -33,7 +33,8 @@ func maxTaps[T simd.Float](c backend, y, x prim.View, taps *prim.Taps) {
 			y, start := to[(lo+line)*count:][:count], line*taps.Length
 			maxOfEach(y, lines[start:], taps, 0, regular.first)
 			if regular.count > 0 {
-				everyNth(y[regular.first:][:regular.count], runs[start+taps.First[regular.first]:], regular.stride)
+				everyNth(y[regular.first:][:regular.count],
+					runs[start+taps.First[regular.first]:], regular.stride)
 			}
 			maxOfEach(y, lines[start:], taps, regular.first+regular.count, count)
 		}
@@ -51,7 +52,8 @@ func regularWindows(taps *prim.Taps) windowRun {
 		return windowRun{}
 	}
 	continues := func(i, steps int) bool {
-		return taps.End[i]-taps.First[i] == span && taps.First[i] == taps.First[i-steps]+steps*stride
+		return taps.End[i]-taps.First[i] == span &&
+			taps.First[i] == taps.First[i-steps]+steps*stride
 	}
 	for first > 0 && continues(first-1, -1) {
 		first--

@@ -49,8 +49,8 @@ func largestTaps[T simd.Float](y, yAt, x, xAt prim.View, taps *prim.Taps, stride
 	})
 }
 
-// largestOfRows is firstLargest for a whole row. It marks the taps that equal the largest value from
-// the last to the first.
+// largestOfRows is firstLargest for a whole row. It marks the taps that equal the largest value
+// from the last to the first.
 func largestOfRows[T simd.Float](largest, winners, x []T, taps *prim.Taps, i int) {
 	maxOfRows(largest, x, taps, i, len(largest))
 	clear(winners)

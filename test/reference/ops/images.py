@@ -50,7 +50,8 @@ for family in (conv, conv_transpose, max_pool, max_unpool, avg_pool, adaptive_av
     for name in (f"{family.__name__}{dims}d" for dims in (1, 2, 3)):
         op(name, family(getattr(F, name)))
 
-op("interpolate", lambda input, size=None, mode="nearest", align_corners=None, scale_factor=None, recompute_scale_factor=None, antialias=False:
+op("interpolate", lambda input, size=None, mode="nearest", align_corners=None, scale_factor=None,
+   recompute_scale_factor=None, antialias=False:
    F.interpolate(input, size, scale_factor, mode, align_corners, recompute_scale_factor, antialias))
 op("grid_sample", lambda input, grid, mode="bilinear", padding_mode="zeros", align_corners=False:
    F.grid_sample(input, grid, mode, padding_mode, align_corners))
