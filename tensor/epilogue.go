@@ -52,7 +52,9 @@ func (e Epilogue) after(y *Tensor) *Tensor {
 	return y
 }
 
-func codeOf(activation func(*Tensor) *Tensor) uintptr { return reflect.ValueOf(activation).Pointer() }
+func codeOf(activation func(*Tensor) *Tensor) uintptr {
+	return reflect.ValueOf(activation).Pointer()
+}
 
 var fastActivations = map[uintptr]prim.UnaryOp{
 	codeOf((*Tensor).ReLU): prim.ReLU, codeOf((*Tensor).ReLUInPlace): prim.ReLU,
@@ -121,7 +123,8 @@ func (e Epilogue) Linear(x, weight, bias *Tensor) *Tensor {
 	operands, shape := e.withOperands(x, weight, bias), x.shapeWith(x.Rank()-1, features)
 	kernel, ok := fused[prim.ServingKernels](x)
 	multiplier, multiplies := x.backend().(prim.BlockMultiplier)
-	takesWeight := !weight.isEncoded() || multiplies && multiplier.MultipliesBlocks(weight.Encoding(), rows)
+	takesWeight := !weight.isEncoded() ||
+		multiplies && multiplier.MultipliesBlocks(weight.Encoding(), rows)
 	if !ok || !takesWeight || e.Norm != nil || rows*features == 0 || !e.fuses(shape, operands) {
 		return e.after(x.Linear(weight, bias))
 	}
@@ -135,7 +138,8 @@ func (e Epilogue) Linear(x, weight, bias *Tensor) *Tensor {
 		if e.Residual != nil {
 			then.Residual = e.Residual.operandShaped(e.Residual.layout(), 1, rows, features)
 		}
-		kernel.MatMulThen(y.operandShaped(y.layout(), 1, rows, features), x.operandShaped(x.layout(), 1, rows, in),
+		kernel.MatMulThen(y.operandShaped(y.layout(), 1, rows, features),
+			x.operandShaped(x.layout(), 1, rows, in),
 			prim.Transposed(weight.operandShaped(weight.layout(), 1, features, in)), bias.operand(), then)
 	}
 	fusion{inputs: operands}.finish("Linear", nil, y)

@@ -37,8 +37,11 @@ func (r Rotation) Apply(x *Tensor) *Tensor {
 		layout = layout.RowMajor()
 	}
 	y, interleaved := result(x.DType(), layout, x, cos, sin), r.Interleaved
-	kernel.Rotate(y.operand(), x.operand(), cos.operandAs(wide, pairs), sin.operandAs(wide, pairs), interleaved)
-	back := func(g *Tensor, s saved) *Tensor { return Rotation{s[0], s[1].Neg(), interleaved}.Apply(g) }
+	kernel.Rotate(y.operand(), x.operand(),
+		cos.operandAs(wide, pairs), sin.operandAs(wide, pairs), interleaved)
+	back := func(g *Tensor, s saved) *Tensor {
+		return Rotation{s[0], s[1].Neg(), interleaved}.Apply(g)
+	}
 	return y.finishWith("Rotate", attributes{flag("interleaved", interleaved)},
 		wrt(x, back, cos, sin), from(cos), from(sin))
 }

@@ -24,7 +24,8 @@ type convolution struct {
 func (backend) Conv(y, x, weight, bias prim.View, window prim.Window) {
 	if y.DType == prim.Float64 {
 		var r relayout
-		r.conv64(convolution{y, x, weight, window}, destination, source, source).Output(r.doubles(bias, source))
+		c := r.conv64(convolution{y, x, weight, window}, destination, source, source)
+		c.Output(r.doubles(bias, source))
 		r.finish()
 		return
 	}
@@ -85,7 +86,9 @@ func (backend) ConvWeightGrad(weight, x, y prim.View, window prim.Window) {
 func (r *relayout) conv64(c convolution, y, x, weight role) *vision.Conv64 {
 	planes := func(v prim.View, as role) vision.Planes {
 		s := v.Shape
-		return vision.Planes{Data: r.doubles(v, as), Count: s[0], Channels: s[1], Height: s[2], Width: s[3]}
+		return vision.Planes{
+			Data: r.doubles(v, as), Count: s[0], Channels: s[1], Height: s[2], Width: s[3],
+		}
 	}
 	return &vision.Conv64{
 		Y: planes(c.y, y), X: planes(c.x, x), Weight: r.doubles(c.weight, weight),
@@ -105,7 +108,10 @@ func part(v prim.View, dim, lo, hi int) prim.View {
 func cuts(n, pieces, unit int) iter.Seq2[int, int] {
 	return func(yield func(lo, hi int) bool) {
 		step := parallel.Chunks(n, pieces*unit) * unit
-		for lo := 0; lo < n && yield(lo, min(lo+step, n)); lo += step {
+		for lo := 0; lo < n; lo += step {
+			if !yield(lo, min(lo+step, n)) {
+				return
+			}
 		}
 	}
 }
@@ -144,7 +150,9 @@ func (c convolution) byInputChannels() iter.Seq[convolution] {
 }
 
 // byPixels yields some whole images at a time or, if one is too large, bands of its rows.
-func (c convolution) byPixels(band func(c convolution, lo, hi int) convolution, rows int) iter.Seq[convolution] {
+func (c convolution) byPixels(
+	band func(c convolution, lo, hi int) convolution, rows int,
+) iter.Seq[convolution] {
 	return func(yield func(convolution) bool) {
 		const tileRows = 4 // of Winograd's method
 		batch, pieces := c.x.Shape[0], 1

@@ -131,7 +131,8 @@ func TestScratchIsSizedAndAligned(t *testing.T) {
 func BenchmarkHandOver(b *testing.B) {
 	for b.Loop() {
 		For(2, 1, func(_, _ int) {
-			for began := time.Now(); time.Since(began) < time.Microsecond; {
+			for began, spent := time.Now(), time.Duration(0); spent < time.Microsecond; {
+				spent = time.Since(began)
 			}
 		})
 	}

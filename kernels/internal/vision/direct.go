@@ -161,13 +161,15 @@ func (d *direct) multiply(out span, slab, next []float32) {
 			}
 			tile.Cols, tile.C = out.n, y.Data[lo*y.Pitch+out.first:]
 			for i := range tile.Rows {
-				tile.RowStart[i] = ((at.image*x.Height+at.row*w.Stride[0])*x.Width + at.column*w.Stride[1]) * x.Pitch
+				line := at.image*x.Height + at.row*w.Stride[0]
+				tile.RowStart[i] = (line*x.Width + at.column*w.Stride[1]) * x.Pitch
 				at.next(y)
 			}
 			if tile.Start, tile.StartStride = nil, 0; d.bias != nil {
 				tile.Start = d.bias[out.first:]
 			}
-			if share := next[min(lo*perPixel, len(next)):min((lo+tile.Rows)*perPixel, len(next))]; len(share) > 0 {
+			if first := lo * perPixel; first < len(next) {
+				share := next[first:min(first+tile.Rows*perPixel, len(next))]
 				tile.Prefetch(gemm.RowMajor(share, 1, len(share)).Operand())
 			}
 			for pass := range d.passes {

@@ -141,7 +141,8 @@ func (b *band) eachRun(visit func(patch, plane []float64, step int)) {
 	planes := x.Data[(b.image*x.Channels+b.group*in)*planeSize:]
 	for tap := range taps {
 		down, across := tap/w.Size[1], tap%w.Size[1]
-		rows, columns := reading(w, 0, down, x.Height, b.rows), reading(w, 1, across, x.Width, span{0, b.Y.Width})
+		rows := reading(w, 0, down, x.Height, b.rows)
+		columns := reading(w, 1, across, x.Width, span{0, b.Y.Width})
 		for channel := 0; channel < in && columns.n > 0; channel++ {
 			to := (channel*taps+tap)*b.pixels() + (rows.first-b.rows.first)*b.Y.Width + columns.first
 			from := channel*planeSize + w.At(0, rows.first, down)*x.Width + w.At(1, columns.first, across)

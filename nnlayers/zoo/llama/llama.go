@@ -101,7 +101,8 @@ func (m *Model) CacheUse() generation.CacheUse {
 }
 
 func (m *Model) paddedStates(ids, mask *tensor.Tensor) *tensor.Tensor {
-	return blocks.PaddedStates("llama.Model", m.Received(ids), mask, func(ids *tensor.Tensor) *tensor.Tensor {
+	ids = m.Received(ids)
+	return blocks.PaddedStates("llama.Model", ids, mask, func(ids *tensor.Tensor) *tensor.Tensor {
 		blocks.CheckIDs("llama.Model", ids, nil, m.Context())
 		return m.Decoder.Forward(ids, nil)
 	})
@@ -121,7 +122,9 @@ func (d *Decoder) Forward(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.T
 }
 
 // forward may leave out all states but the last, if lastOnly is set.
-func (d *Decoder) forward(ids *tensor.Tensor, cache *nnlayers.KVCache, lastOnly bool) *tensor.Tensor {
+func (d *Decoder) forward(
+	ids *tensor.Tensor, cache *nnlayers.KVCache, lastOnly bool,
+) *tensor.Tensor {
 	x := d.Tokens.Forward(d.Received(ids))
 	if d.config.family().gemma {
 		x = x.MulScalar(math.Sqrt(float64(x.Size(-1))))
