@@ -7,7 +7,8 @@ import (
 )
 
 // Bincount returns, as Int64, how often each of 0, 1, 2, … occurs in the integer vector t. The
-// result reaches to the largest value, and has at least minLength elements. It waits for the device.
+// result reaches to the largest value, and has at least minLength elements. It waits for the
+// device.
 func (t *Tensor) Bincount(minLength int) *Tensor {
 	return t.sumsByBin(t.factoryOf(Int64).Ones().Expand(t.shape()...), minLength)
 }
@@ -54,10 +55,15 @@ func (t *Tensor) Histc(bins int, low, high float64) *Tensor {
 		x = x.To(Float64)
 	}
 	inside := x.GeScalar(low).LogicalAnd(x.LeScalar(high))
-	place := x.SubScalar(low).MulScalar(float64(bins)).DivScalar(high - low).ClampMax(float64(bins - 1))
+	place := x.SubScalar(low).MulScalar(float64(bins)).DivScalar(high - low)
+	place = place.ClampMax(float64(bins - 1))
 	// What lies outside goes to one more bin.
 	bin := Where(inside, place, x.Factory().Full(float64(bins))).To(Int64)
-	f := bin.Factory()
-	counts := f.Zeros(bins+1).scatterInPlace("ScatterAdd", 0, bin, f.Ones().Expand(bin.Numel()), prim.Accumulate)
-	return counts.Narrow(0, 0, bins).To(t.DType())
+	return bin.Factory().Zeros(bins+1).countInPlace(0, bin).Narrow(0, 0, bins).To(t.DType())
+}
+
+// countInPlace adds one to t wherever index points along axis.
+func (t *Tensor) countInPlace(axis int, index *Tensor) *Tensor {
+	ones := t.Factory().Ones().Expand(index.shape()...)
+	return t.scatterInPlace("ScatterAdd", axis, index, ones, prim.Accumulate)
 }

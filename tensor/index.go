@@ -55,10 +55,12 @@ func (t *Tensor) gather(axis int, index *Tensor, amend rule) *Tensor {
 // finishGather is the exit of an op whose result t holds the elements of table that index names.
 func (t *Tensor) finishGather(table *Tensor, axis int, index *Tensor, amend rule) *Tensor {
 	shape := table.shape()
-	return t.finishWith("Gather", attributes{ints("dim", axis)}, wrt(table, func(g *Tensor, s saved) *Tensor {
+	gradient := func(g *Tensor, s saved) *Tensor {
 		sums := g.Factory().Zeros(shape...).scatterInPlace("ScatterAdd", axis, s[0], g, prim.Accumulate)
 		return amend(sums, s)
-	}, index), from(index))
+	}
+	return t.finishWith("Gather", attributes{ints("dim", axis)},
+		wrt(table, gradient, index), from(index))
 }
 
 // TakeAlongDim is Gather in which t and index broadcast outside dim, and an index may count from

@@ -46,8 +46,8 @@ func unravel(positions []int64, shape []int) []int64 {
 			}
 		}
 		out := coordinates[i*rank:][:rank]
-		for d, c := range row {
-			out[d] = c
+		for d := range rank - 1 { // too few for a call to copy to pay
+			out[d] = row[d]
 		}
 		out[rank-1] = position - rowStart
 	}
@@ -78,8 +78,8 @@ func (t *Tensor) MaskedSelect(mask *Tensor) *Tensor {
 func (t *Tensor) MaskedScatter(mask, source *Tensor) *Tensor {
 	shape, positions := t.maskedPlaces(mask)
 	if source.Numel() < positions.Numel() {
-		failf([]*Tensor{t, mask, source}, "the source has too few elements for the %d that the mask selects",
-			positions.Numel())
+		failf([]*Tensor{t, mask, source},
+			"the source has too few elements for the %d that the mask selects", positions.Numel())
 	}
 	flat := t.Expand(shape...).Flatten(0, -1)
 	return flat.Scatter(0, positions, source.Flatten(0, -1)).Reshape(shape...)

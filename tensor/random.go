@@ -81,7 +81,9 @@ func (t *Tensor) Dropout(p float64, stream *Generator) *Tensor {
 
 // RandLike is Factory.Rand with t's shape, dtype, device and marks. A nil stream means the
 // default generator.
-func (t *Tensor) RandLike(stream *Generator) *Tensor { return t.drawingLike(stream).Rand(t.shape()...) }
+func (t *Tensor) RandLike(stream *Generator) *Tensor {
+	return t.drawingLike(stream).Rand(t.shape()...)
+}
 
 // RandnLike is RandLike for the standard normal distribution.
 func (t *Tensor) RandnLike(stream *Generator) *Tensor {

@@ -78,7 +78,8 @@ func (t *Tensor) RepeatInterleave(dim, count int) *Tensor {
 func (t *Tensor) RepeatInterleaveBy(dim int, counts *Tensor) *Tensor {
 	axis, size := t.sizedAxis(dim)
 	if counts.Rank() > 1 || counts.Numel() != size && counts.Numel() != 1 {
-		failf([]*Tensor{t, counts}, "needs one count for each of the %d slices along dimension %d", size, dim)
+		failf([]*Tensor{t, counts},
+			"needs one count for each of the %d slices along dimension %d", size, dim)
 	}
 	each, total := ToSlice[int64](counts.asIndex().Expand(size)), 0
 	for _, count := range each {

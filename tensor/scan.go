@@ -41,7 +41,7 @@ func (t *Tensor) CumProd(dim int) *Tensor {
 		return t.wide().CumProd(dim).To(t.DType())
 	}
 	out := t.scan(prim.CumProd, axis)
-	return out.finishWith("CumProd", attributes{ints("dim", axis)}, wrt(t, func(g *Tensor, s saved) *Tensor {
+	gradient := func(g *Tensor, s saved) *Tensor {
 		x, products := s[0], s[1]
 		if x.Rank() == 0 || x.Size(axis) <= 1 {
 			return g
@@ -51,7 +51,8 @@ func (t *Tensor) CumProd(dim int) *Tensor {
 		}
 		earlier := Cat(axis, x.Narrow(axis, 0, 1).OnesLike(), products.Slice(axis, 0, -1))
 		return earlier.Mul(g.discountedSums(axis, x.Slice(axis, 1, End)))
-	}, t, out))
+	}
+	return out.finishWith("CumProd", attributes{ints("dim", axis)}, wrt(t, gradient, t, out))
 }
 
 // discountedSums returns r with r[i] = t[i] + factors[i]·r[i+1] along axis, where factors is one
@@ -70,7 +71,7 @@ func (t *Tensor) LogCumSumExp(dim int) *Tensor {
 	axis, dtype := t.axis(dim), t.DType().orFloat()
 	x := t.To(dtype).wide()
 	out := x.scan(prim.LogCumSumExp, axis)
-	return out.finishWith("LogCumSumExp", attributes{ints("dim", axis)}, wrt(x, func(g *Tensor, s saved) *Tensor {
+	gradient := func(g *Tensor, s saved) *Tensor {
 		if g.Rank() == 0 {
 			return g
 		}
@@ -81,7 +82,9 @@ func (t *Tensor) LogCumSumExp(dim int) *Tensor {
 		}
 		decay := logs.Slice(axis, 0, -1).Sub(logs.Slice(axis, 1, End)).Exp()
 		return s[0].Sub(logs).Exp().Mul(g.discountedSums(axis, decay))
-	}, x, out)).To(dtype)
+	}
+	out.finishWith("LogCumSumExp", attributes{ints("dim", axis)}, wrt(x, gradient, x, out))
+	return out.To(dtype)
 }
 
 // CumMax returns the largest value so far along dim, and its Int64 position. Of equal values

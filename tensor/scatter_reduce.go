@@ -30,7 +30,8 @@ type ScatterOptions struct {
 //
 //	// The largest message that reaches each node, or zero if none does.
 //	to := targets.Unsqueeze(1).Expand(messages.Shape()...)
-//	nodes.ZerosLike().ScatterReduce(0, to, messages, ScatterOptions{Mode: ScatterMax, ExcludeSelf: true})
+//	largest := ScatterOptions{Mode: ScatterMax, ExcludeSelf: true}
+//	nodes.ZerosLike().ScatterReduce(0, to, messages, largest)
 func (t *Tensor) ScatterReduce(dim int, index, source *Tensor, options ScatterOptions) *Tensor {
 	axis := t.axis(dim)
 	t.needReal()
@@ -80,8 +81,7 @@ func (t *Tensor) arrivals(axis int, index *Tensor, options ScatterOptions) *Tens
 	index, shape := index.withoutRepeats(axis, t.shape())
 	f := t.factoryOf(Int64)
 	counts := f.Full(float64(bit(!options.ExcludeSelf)), shape...)
-	counts.scatterInPlace("ScatterAdd", axis, index, f.Ones().Expand(index.shape()...), prim.Accumulate)
-	return counts.To(t.DType()).ClampMin(1)
+	return counts.countInPlace(axis, index).To(t.DType()).ClampMin(1)
 }
 
 // scatterReduced returns a copy of t joined with source, and records nothing.
@@ -89,8 +89,8 @@ func (t *Tensor) scatterReduced(op prim.ReduceOp, axis int, index, source *Tenso
 	out := result(t.DType(), t.layout().RowMajor(), t, index, source)
 	t.backend().Copy(out.operand(), t.operand())
 	corner := prim.LayoutOf(index.shapeWith(axis, t.Size(axis)), out.layout().Strides, 0)
-	check(t.backend().ScatterReduce(op, out.operand().With(corner), source.operand(), index.operand(), axis),
-		t, index)
+	target := out.operand().With(corner)
+	check(t.backend().ScatterReduce(op, target, source.operand(), index.operand(), axis), t, index)
 	return out
 }
 
@@ -111,7 +111,9 @@ func (t *Tensor) scatterProd(axis int, index, source *Tensor) *Tensor {
 		wrt(t, own, index, source), from(index), wrt(source, arriving, index, source, t))
 }
 
-func (t *Tensor) scatterExtreme(name string, op prim.ReduceOp, axis int, index, source *Tensor) *Tensor {
+func (t *Tensor) scatterExtreme(
+	name string, op prim.ReduceOp, axis int, index, source *Tensor,
+) *Tensor {
 	a := attributes{ints("dim", axis)}
 	out := t.scatterReduced(op, axis, index, source)
 	if out.finishWith(name, a, from(t), from(index), from(source)); !records(t, index, source) {

@@ -108,7 +108,8 @@ func (t *Tensor) selection(indices []*Tensor) selection {
 		} else if joint, ok := broadcastShapes(shape, sub.index.shape()); ok {
 			shape = joint
 		} else {
-			failf([]*Tensor{t, sub.index}, "the index does not broadcast with the %v of those before it", shape)
+			failf([]*Tensor{t, sub.index},
+				"the index does not broadcast with the %v of those before it", shape)
 		}
 	}
 	s.rank = len(shape)
@@ -123,7 +124,8 @@ func (t *Tensor) selection(indices []*Tensor) selection {
 			index, later = t.Factory().positions(sub.size), later[1:]
 			trailing = later
 		}
-		s.positions = ravel(s.positions, index.Reshape(slices.Concat(index.shape(), trailing)...), sub.size)
+		index = index.Reshape(slices.Concat(index.shape(), trailing)...)
+		s.positions = ravel(s.positions, index, sub.size)
 		s.merged *= sub.size
 	}
 	return s
@@ -196,5 +198,6 @@ func (s selection) put(table, values *Tensor, mode prim.WriteMode) *Tensor {
 	}
 	flat := table.shapeWith(axis, s.positions.Numel())
 	source := values.Expand(shape...).movedDims(s.place, s.rank, axis).Reshape(flat...)
-	return table.scatterInPlace("IndexPut", axis, s.positions.Flatten(0, -1).alongAxis(axis, flat), source, mode)
+	index := s.positions.Flatten(0, -1).alongAxis(axis, flat)
+	return table.scatterInPlace("IndexPut", axis, index, source, mode)
 }

@@ -48,7 +48,9 @@ func (t *Tensor) IndexFillInPlace(dim int, index *Tensor, value float64) *Tensor
 	return t.writeSlices("IndexCopy", dim, index.fromEnd(line.Size(axis)), source, prim.Overwrite)
 }
 
-func (t *Tensor) writeSlices(op string, dim int, index, source *Tensor, mode prim.WriteMode) *Tensor {
+func (t *Tensor) writeSlices(
+	op string, dim int, index, source *Tensor, mode prim.WriteMode,
+) *Tensor {
 	axis := t.axis(dim)
 	shape := t.atLeastVector().shapeWith(axis, index.Numel())
 	if !slices.Equal(source.atLeastVector().shape(), shape) {

@@ -78,7 +78,8 @@ func (t *Tensor) ranked(dim int, order prim.Order, skip, count int) *Tensor {
 	out := result(Int64, prim.RowMajor(t.shapeWith(axis, count)...), t)
 	t.backend().ArgSort(out.operand(), t.operand(), axis, order, skip)
 	return out.finishWith("ArgSort", attributes{
-		ints("dim", axis), flag("descending", order == prim.Descending), ints("skip", skip), ints("count", count),
+		ints("dim", axis), flag("descending", order == prim.Descending),
+		ints("skip", skip), ints("count", count),
 	}, from(t))
 }
 
@@ -113,7 +114,9 @@ func (t *Tensor) firstK(dim, k int, order prim.Order) (values, indices *Tensor) 
 func (t *Tensor) SearchSorted(values *Tensor) *Tensor { return t.searchSorted(values, prim.Before) }
 
 // SearchSortedRight is SearchSorted that counts equal elements too.
-func (t *Tensor) SearchSortedRight(values *Tensor) *Tensor { return t.searchSorted(values, prim.After) }
+func (t *Tensor) SearchSortedRight(values *Tensor) *Tensor {
+	return t.searchSorted(values, prim.After)
+}
 
 func (t *Tensor) searchSorted(values *Tensor, side prim.Side) *Tensor {
 	last, size := t.sizedAxis(-1)
@@ -126,7 +129,8 @@ func (t *Tensor) searchSorted(values *Tensor, side prim.Side) *Tensor {
 	if values.Rank() != t.Rank() || !slices.Equal(values.shapeWith(last, size), t.shape()) {
 		failf([]*Tensor{t, values}, "the shapes may differ only in the last dimension")
 	}
-	dtype, out := promote(t.DType(), values.DType()), result(Int64, values.layout().RowMajor(), t, values)
+	dtype := promote(t.DType(), values.DType())
+	out := result(Int64, values.layout().RowMajor(), t, values)
 	t.backend().SearchSorted(out.operand(),
 		t.operandAs(dtype, t.shape()), values.operandAs(dtype, values.shape()), side)
 	return out.finishWith("SearchSorted", attributes{flag("right", side == prim.After)},

@@ -49,7 +49,9 @@ func (b benchCase) calls(dtypes, layouts, passes []string) (calls []call) {
 	return calls
 }
 
-func (c call) String() string { return strings.Join([]string{c.name, c.DType, c.Layout, c.Pass}, " ") }
+func (c call) String() string {
+	return strings.Join([]string{c.name, c.DType, c.Layout, c.Pass}, " ")
+}
 
 func (c call) key() string {
 	text, err := json.Marshal(c)

@@ -53,6 +53,7 @@ func summarize(w io.Writer, rows []row, groupOf func(row) string) {
 				slow++
 			}
 		}
-		fmt.Fprintf(w, "| %-22s | %4d | %4d | %.2f× |\n", name, count, slow, math.Exp(logSum/float64(count)))
+		fmt.Fprintf(w, "| %-22s | %4d | %4d | %.2f× |\n",
+			name, count, slow, math.Exp(logSum/float64(count)))
 	}
 }

@@ -27,6 +27,7 @@ func (c backend) joinHalfRows(op prim.ReduceOp, dst, src, index prim.View) error
 		rows[i] = entry{*(*uint64)(address(index, i*index.Strides[0])), i}
 	}
 	s.sort(rows, 0, count)
+	loops, combiner := loopsOf(prim.Float32), op.Combiner()
 	parallel.For(count, max(cheapGrain/width, 1), func(lo, hi int) {
 		scratch := parallel.Borrow(2 * width)
 		defer scratch.Return()
@@ -40,7 +41,7 @@ func (c backend) joinHalfRows(op prim.ReduceOp, dst, src, index prim.View) error
 			widen(total, dst.DType, to)
 			for i := first; i < count && rows[i].key == target; i++ {
 				widen(term, src.DType, address(src, rows[i].position*src.Strides[0]))
-				loopsOf(prim.Float32).binary(op.Combiner(), width, pointer(total), pointer(total), pointer(term))
+				loops.binary(combiner, width, pointer(total), pointer(total), pointer(term))
 			}
 			narrow(dst.DType, to, total)
 		}

@@ -10,7 +10,9 @@ import (
 // That moves half as much memory as the sorter and has no branch to mispredict.
 const shortestLong = 2 << digitBits
 
-func (l lane[T]) isLong() bool { return l.length >= shortestLong && uint64(l.length) <= math.MaxUint32 }
+func (l lane[T]) isLong() bool {
+	return l.length >= shortestLong && uint64(l.length) <= math.MaxUint32
+}
 
 func (l lane[T]) key(i int) uint64 { return keyOf(*element[T](l.first, i*l.step)) ^ l.flip }
 

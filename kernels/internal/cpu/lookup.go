@@ -24,7 +24,8 @@ func indexedRow[T any](l *lookup, row int) unsafe.Pointer {
 func (wordLoops[T]) gather(l lookup) {
 	if l.index.step == 0 && l.n < fewestMoved && l.table.rowStep == 0 {
 		for i := range l.n { // a few long loops down the columns beat many short ones
-			gatherColumn(element[T](l.flat.first, i*l.flat.step), element[T](l.table.first, i*l.table.step), &l)
+			gatherColumn(element[T](l.flat.first, i*l.flat.step),
+				element[T](l.table.first, i*l.table.step), &l)
 		}
 		return
 	}
@@ -101,15 +102,17 @@ func (wordLoops[T]) scatter(l lookup) {
 		case l.isDense():
 			scatterDense(table, slice[T](flat, l.n), slice[int64](index, l.n), l.table.step, l.stride)
 		default:
-			scatterStrided[T](table, flat, index, l.n, l.table.step, l.flat.step, l.index.step, l.stride)
+			scatterStrided[T](table, flat, index, &l)
 		}
 	}
 }
 
 //go:noinline
-func scatterStrided[T any](table, in, index unsafe.Pointer, n, step, inStep, indexStep, stride int) {
-	for i := range n {
-		*element[T](table, i*step+int(*element[int64](index, i*indexStep))*stride) = *element[T](in, i*inStep)
+func scatterStrided[T any](table, in, index unsafe.Pointer, l *lookup) {
+	step, inStep, indexStep, stride := l.table.step, l.flat.step, l.index.step, l.stride
+	for i := range l.n {
+		at := i*step + int(*element[int64](index, i*indexStep))*stride
+		*element[T](table, at) = *element[T](in, i*inStep)
 	}
 }
 

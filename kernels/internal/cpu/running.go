@@ -149,7 +149,9 @@ func (laneLoopsFor[T, Wide]) argScan(op prim.ReduceOp, values, positions, src pr
 
 // repeatExtreme writes the value at best and its position, up to the next value that takes its
 // place. It returns that one's position, or n.
-func repeatExtreme[T number](largest bool, out, places, in unsafe.Pointer, best, n, outStep, inStep int) int {
+func repeatExtreme[T number](
+	largest bool, out, places, in unsafe.Pointer, best, n, outStep, inStep int,
+) int {
 	extreme := *element[T](in, best*inStep)
 	for i := best; ; {
 		*element[T](out, i*outStep), *element[int64](places, i*outStep) = extreme, int64(best)
@@ -157,7 +159,10 @@ func repeatExtreme[T number](largest bool, out, places, in unsafe.Pointer, best,
 			return i
 		}
 		v := *element[T](in, i*inStep)
-		if isBeaten := largest && v < extreme || !largest && v > extreme; !isBeaten && (extreme == extreme || v != v) {
+		if largest && v < extreme || !largest && v > extreme {
+			continue
+		}
+		if !isNaN(extreme) || isNaN(v) {
 			return i
 		}
 	}

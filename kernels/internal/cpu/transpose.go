@@ -33,13 +33,14 @@ func (w wordLoops[T]) transpose(
 }
 
 //go:noinline
-func transposeFourRows[T any](dst unsafe.Pointer, dstStride int, src unsafe.Pointer, srcStride, n int) {
-	a, b := element[T](dst, 0), element[T](dst, dstStride)
-	c, d := element[T](dst, 2*dstStride), element[T](dst, 3*dstStride)
-	rowA, rowB, rowC, rowD := unsafe.Slice(a, n), unsafe.Slice(b, n), unsafe.Slice(c, n), unsafe.Slice(d, n)
-	for j := range rowA {
+func transposeFourRows[T any](
+	dst unsafe.Pointer, dstStride int, src unsafe.Pointer, srcStride, n int,
+) {
+	row := func(i int) []T { return unsafe.Slice(element[T](dst, i*dstStride), n) }
+	a, b, c, d := row(0), row(1)[:n], row(2)[:n], row(3)[:n]
+	for j := range a {
 		in := (*[4]T)(unsafe.Pointer(element[T](src, j*srcStride)))
-		rowA[j], rowB[j], rowC[j], rowD[j] = in[0], in[1], in[2], in[3]
+		a[j], b[j], c[j], d[j] = in[0], in[1], in[2], in[3]
 	}
 }
 
