@@ -46,7 +46,9 @@ func (p pointwise) values(dtype, in DType, inputs ...*Tensor) *Tensor {
 
 // folded is reduce for p of one or two inputs, the first of which has the shape that is folded.
 // It computes and gives the dtype in.
-func (p pointwise) folded(op prim.ReduceOp, in DType, f folding, shape []int, inputs ...*Tensor) *Tensor {
+func (p pointwise) folded(
+	op prim.ReduceOp, in DType, f folding, shape []int, inputs ...*Tensor,
+) *Tensor {
 	kernel, ok := inputs[0].backend().(prim.FormulaKernels)
 	if !ok {
 		return p.unfused(in, inputs).reduce(op, f, shape)

@@ -213,7 +213,8 @@ func (t *Tensor) ClampInPlace(low, high float64) *Tensor {
 	if w := t.beginWrite(); w.Records {
 		old = w.before(t)
 	} else if fuses && t.DType().IsFloat() {
-		kernel.Evaluate(t.operand(), clamp.with(low, high).call(t.DType().computed(), t.shape(), []*Tensor{t}))
+		call := clamp.with(low, high).call(t.DType().computed(), t.shape(), []*Tensor{t})
+		kernel.Evaluate(t.operand(), call)
 		return w.finishWith("ClampInPlace", attributes{numbers("bounds", low, high)}, from(t))
 	}
 	clamped := old.Clamp(low, high)

@@ -40,10 +40,12 @@ func TestPointwiseDerivatives(t *testing.T) {
 		"Hypot": T.Hypot, "LogAddExp": T.LogAddExp, "XLogY": T.XLogY, "CopySign": T.CopySign,
 		"Fmod": T.Fmod, "BinaryCrossEntropyWithLogits": T.BinaryCrossEntropyWithLogits,
 	} {
-		checkBothOrders(t, name, func(in ...T) T { return op(in[0], in[1]) }, wide, unit.AddScalar(0.013))
+		checkBothOrders(t, name, func(in ...T) T { return op(in[0], in[1]) },
+			wide, unit.AddScalar(0.013))
 	}
 	image := tensor.Factory{DType: tensor.Float64, Generator: tensor.NewGenerator(1)}.Randn(2, 4, 17)
-	checkBothOrders(t, "GroupNorm", func(in ...T) T { return in[0].GroupNorm(2, in[1], in[2], 1e-5).Narrow(2, 0, 1) },
+	checkBothOrders(t, "GroupNorm",
+		func(in ...T) T { return in[0].GroupNorm(2, in[1], in[2], 1e-5).Narrow(2, 0, 1) },
 		image, wide.Narrow(0, 0, 4), unit.Narrow(0, 0, 4))
 }
 
@@ -62,8 +64,10 @@ func TestLongOperandsInEveryFloatType(t *testing.T) {
 	random := tensor.Factory{Generator: tensor.NewGenerator(2)}
 	x := random.Randn(3, 70, 130).To(tensor.BFloat16).To(tensor.Float16) // which both hold
 	for name, op := range map[string]func(x T) T{
-		"Mish":      T.Mish,
-		"GroupNorm": func(x T) T { return x.GroupNorm(2, x.At(0).Select(1, 0), x.At(1).Select(1, 0), 1e-5) },
+		"Mish": T.Mish,
+		"GroupNorm": func(x T) T {
+			return x.GroupNorm(2, x.At(0).Select(1, 0), x.At(1).Select(1, 0), 1e-5)
+		},
 		"LayerNorm": func(x T) T { return x.LayerNorm([]int{70, 130}, x.At(0), x.At(1), 1e-5) },
 		"Softmax":   func(x T) T { return x.Flatten(1, 2).Softmax(1).MulScalar(100) },
 		"Var":       func(x T) T { return x.Var(1) },
@@ -76,7 +80,8 @@ func TestLongOperandsInEveryFloatType(t *testing.T) {
 			square := func(x T) T { return op(x).To(tensor.Float64).Square() }
 			for i, run := range []func(T) T{op, func(x T) T { return gradientAt(t, x, square) }} {
 				got, want := run(x.To(dtype)).To(tensor.Float64), run(x.To(tensor.Float64))
-				if miss := got.Sub(want).Abs().Amax().Div(want.Abs().Amax()).Item(); !(miss <= tolerance) {
+				miss := got.Sub(want).Abs().Amax().Div(want.Abs().Amax()).Item()
+				if !(miss <= tolerance) {
 					t.Errorf("derivative %d of %s in %v is off by %g", i, name, dtype, miss)
 				}
 			}

@@ -200,7 +200,8 @@ func (t *Tensor) prod(dims, shape []int) *Tensor {
 		in, dtype = Float64, t.DType()
 	}
 	out := lines.reduceIn(in, prim.Prod, lines.fold([]int{1}), shape)
-	return out.finishWith("Prod", attributes{ints("dims", 1)}, wrt(lines, productRule, lines, out)).To(dtype)
+	return out.finishWith("Prod", attributes{ints("dims", 1)},
+		wrt(lines, productRule, lines, out)).To(dtype)
 }
 
 // productRule divides each product by its factors, unless one has vanished or overflowed.

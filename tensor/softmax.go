@@ -41,7 +41,8 @@ func softmaxValues(form prim.SoftmaxForm, dtype DType, x *Tensor, axis int) *Ten
 	in, peak := dtype.computed(), x.AmaxKeep(axis)
 	if form == prim.LogProbabilities {
 		f := x.fold([]int{axis})
-		sum := shiftedExp.finish(shiftedExp.folded(prim.Sum, in, f, f.kept, x, peak), from(x), from(peak))
+		sum := shiftedExp.folded(prim.Sum, in, f, f.kept, x, peak)
+		sum = shiftedExp.finish(sum, from(x), from(peak))
 		return logProbability.values(dtype, in, x, peak, sum.Log())
 	}
 	powers := shiftedExp.finish(shiftedExp.values(in, in, x, peak), from(x), from(peak))
@@ -70,7 +71,8 @@ func softmaxGradient(form prim.SoftmaxForm, input DType, g, y *Tensor, axis int)
 	}
 	f, in := y.fold([]int{axis}), y.DType().computed()
 	if form == prim.LogProbabilities {
-		return logProbabilityGradient.rule(g, saved{y, g.reduceIn(in, prim.Sum, f, f.kept).finishSum(g, f)})
+		sum := g.reduceIn(in, prim.Sum, f, f.kept).finishSum(g, f)
+		return logProbabilityGradient.rule(g, saved{y, sum})
 	}
 	mean := products.folded(prim.Sum, in, f, f.kept, g, y).finishWith("SumOfProducts",
 		attributes{ints("dim", axis)},

@@ -28,8 +28,8 @@ const (
 	ConstantTerm                 // Value
 	UnaryTerm                    // Unary of one argument
 	BinaryTerm                   // Binary of two
-	ChoiceTerm                   // the third argument where Binary holds of the first two, else the fourth
-	BoundedTerm                  // of x and four numbers: x + shift, limited to [low, high], times scale
+	ChoiceTerm                   // of a, b, yes and no: yes where Binary holds of a and b
+	BoundedTerm                  // of x and four numbers: clamp(x + shift, low, high)·scale
 )
 
 // A Term is one step of a Formula.

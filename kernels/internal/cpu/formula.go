@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/strut/strut/internal/prim"
@@ -84,7 +85,11 @@ func (l *floatLoops[T]) compute(
 	number := func(i int) float64 { return call.Terms[t.Args[i]].Scalar(&call.Numbers) }
 	switch t.Kind {
 	case prim.BoundedTerm:
-		simd.Bounded(slice[T](dst, n), arg(0), T(number(1)), T(number(2)), T(number(3)), T(number(4)))
+		if low, high := number(2), number(3); math.IsNaN(low) || math.IsNaN(high) {
+			fill(slice[T](dst, n), T(math.NaN()))
+		} else {
+			simd.Bounded(slice[T](dst, n), arg(0), T(number(1)), T(low), T(high), T(number(4)))
+		}
 	case prim.UnaryTerm:
 		l.unary(t.Unary, n, dst, values[t.Args[0]])
 	case prim.BinaryTerm:

@@ -30,7 +30,8 @@ func (integerLoops[T]) unary(op prim.UnaryOp, n int, out, in unsafe.Pointer) {
 	case prim.BitwiseNot:
 		size := int(unsafe.Sizeof(T(0)))
 		words := wholeWords(n * size)
-		simd.MaskBits(slice[uint32](out, words), slice[uint32](in, words), math.MaxUint32, math.MaxUint32)
+		const all = math.MaxUint32
+		simd.MaskBits(slice[uint32](out, words), slice[uint32](in, words), all, all)
 		for i := 4 * words / size; i < n; i++ {
 			dst[i] = ^x[i]
 		}

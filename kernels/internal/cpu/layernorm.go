@@ -60,7 +60,8 @@ func (k rowsIn[T]) normGrad(op prim.Norm, dInput, dWeight, dBias, dOutput prim.V
 	var sums floatRows[T]
 	if dWeight.Present() || dBias.Present() {
 		grain = max(grain, leastRows, parallel.Chunks(xs.count, mostChunks))
-		partial := Backend.temporary(prim.RowMajor(parallel.Chunks(xs.count, grain), 2*n), op.Stats.DType)
+		layout := prim.RowMajor(parallel.Chunks(xs.count, grain), 2*n)
+		partial := Backend.temporary(layout, op.Stats.DType)
 		defer addUpCoefficients(dWeight, dBias, partial)
 		sums = k.rowsOf(partial)
 	}

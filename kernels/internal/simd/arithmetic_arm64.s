@@ -3008,28 +3008,16 @@ loop2:
 	FMOVQ 16(R4), F5
 	WORD $0x4e20d486 // fadd v6.4s, v4.4s, v0.4s
 	WORD $0x4e20d4a4 // fadd v4.4s, v5.4s, v0.4s
-	WORD $0x4e21e425 // fcmeq v5.4s, v1.4s, v1.4s
-	WORD $0x4e21e427 // fcmeq v7.4s, v1.4s, v1.4s
-	WORD $0x4e21f4c8 // fmax v8.4s, v6.4s, v1.4s
+	WORD $0x4e21f4c5 // fmax v5.4s, v6.4s, v1.4s
 	WORD $0x4e21f486 // fmax v6.4s, v4.4s, v1.4s
-	VMOV V5.B16, V4.B16
-	WORD $0x6e611d04 // bsl v4.16b, v8.16b, v1.16b
-	VMOV V7.B16, V5.B16
-	WORD $0x6e611cc5 // bsl v5.16b, v6.16b, v1.16b
-	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
-	WORD $0x4e22e447 // fcmeq v7.4s, v2.4s, v2.4s
-	WORD $0x4ea2f488 // fmin v8.4s, v4.4s, v2.4s
 	WORD $0x4ea2f4a4 // fmin v4.4s, v5.4s, v2.4s
-	VMOV V6.B16, V5.B16
-	WORD $0x6e621d05 // bsl v5.16b, v8.16b, v2.16b
-	VMOV V7.B16, V6.B16
-	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
+	WORD $0x4ea2f4c5 // fmin v5.4s, v6.4s, v2.4s
+	WORD $0x6e23dc86 // fmul v6.4s, v4.4s, v3.4s
 	WORD $0x6e23dca4 // fmul v4.4s, v5.4s, v3.4s
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
 	ADD R2, R0, R4
-	FMOVQ F4, 0(R4)
+	FMOVQ F6, 0(R4)
 	ADD R2, R0, R4
-	FMOVQ F5, 16(R4)
+	FMOVQ F4, 16(R4)
 	ADD $32, R2
 	SUB $8, R3
 	CMP $8, R3
@@ -3043,14 +3031,8 @@ loop4:
 	ADD R2, R1, R4
 	FMOVQ 0(R4), F4
 	WORD $0x4e20d485 // fadd v5.4s, v4.4s, v0.4s
-	WORD $0x4e21e424 // fcmeq v4.4s, v1.4s, v1.4s
-	WORD $0x4e21f4a6 // fmax v6.4s, v5.4s, v1.4s
-	VMOV V4.B16, V5.B16
-	WORD $0x6e611cc5 // bsl v5.16b, v6.16b, v1.16b
-	WORD $0x4e22e444 // fcmeq v4.4s, v2.4s, v2.4s
-	WORD $0x4ea2f4a6 // fmin v6.4s, v5.4s, v2.4s
-	VMOV V4.B16, V5.B16
-	WORD $0x6e621cc5 // bsl v5.16b, v6.16b, v2.16b
+	WORD $0x4e21f4a4 // fmax v4.4s, v5.4s, v1.4s
+	WORD $0x4ea2f485 // fmin v5.4s, v4.4s, v2.4s
 	WORD $0x6e23dca4 // fmul v4.4s, v5.4s, v3.4s
 	ADD R2, R0, R4
 	FMOVQ F4, 0(R4)
@@ -3089,15 +3071,9 @@ skip3:
 
 done6:
 	WORD $0x4e20d485 // fadd v5.4s, v4.4s, v0.4s
-	WORD $0x4e21e420 // fcmeq v0.4s, v1.4s, v1.4s
-	WORD $0x4e21f4a4 // fmax v4.4s, v5.4s, v1.4s
-	VMOV V0.B16, V5.B16
-	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
-	WORD $0x4e22e440 // fcmeq v0.4s, v2.4s, v2.4s
-	WORD $0x4ea2f4a1 // fmin v1.4s, v5.4s, v2.4s
-	VMOV V0.B16, V4.B16
-	WORD $0x6e621c24 // bsl v4.16b, v1.16b, v2.16b
-	WORD $0x6e23dc80 // fmul v0.4s, v4.4s, v3.4s
+	WORD $0x4e21f4a0 // fmax v0.4s, v5.4s, v1.4s
+	WORD $0x4ea2f401 // fmin v1.4s, v0.4s, v2.4s
+	WORD $0x6e23dc20 // fmul v0.4s, v1.4s, v3.4s
 	CMP $0, R3
 	BLE done7
 	VMOV V0.S[0], R1
@@ -3149,28 +3125,16 @@ loop2:
 	FMOVQ 16(R4), F5
 	WORD $0x4e60d486 // fadd v6.2d, v4.2d, v0.2d
 	WORD $0x4e60d4a4 // fadd v4.2d, v5.2d, v0.2d
-	WORD $0x4e61e425 // fcmeq v5.2d, v1.2d, v1.2d
-	WORD $0x4e61e427 // fcmeq v7.2d, v1.2d, v1.2d
-	WORD $0x4e61f4c8 // fmax v8.2d, v6.2d, v1.2d
+	WORD $0x4e61f4c5 // fmax v5.2d, v6.2d, v1.2d
 	WORD $0x4e61f486 // fmax v6.2d, v4.2d, v1.2d
-	VMOV V5.B16, V4.B16
-	WORD $0x6e611d04 // bsl v4.16b, v8.16b, v1.16b
-	VMOV V7.B16, V5.B16
-	WORD $0x6e611cc5 // bsl v5.16b, v6.16b, v1.16b
-	WORD $0x4e62e446 // fcmeq v6.2d, v2.2d, v2.2d
-	WORD $0x4e62e447 // fcmeq v7.2d, v2.2d, v2.2d
-	WORD $0x4ee2f488 // fmin v8.2d, v4.2d, v2.2d
 	WORD $0x4ee2f4a4 // fmin v4.2d, v5.2d, v2.2d
-	VMOV V6.B16, V5.B16
-	WORD $0x6e621d05 // bsl v5.16b, v8.16b, v2.16b
-	VMOV V7.B16, V6.B16
-	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
+	WORD $0x4ee2f4c5 // fmin v5.2d, v6.2d, v2.2d
+	WORD $0x6e63dc86 // fmul v6.2d, v4.2d, v3.2d
 	WORD $0x6e63dca4 // fmul v4.2d, v5.2d, v3.2d
-	WORD $0x6e63dcc5 // fmul v5.2d, v6.2d, v3.2d
 	ADD R2, R0, R4
-	FMOVQ F4, 0(R4)
+	FMOVQ F6, 0(R4)
 	ADD R2, R0, R4
-	FMOVQ F5, 16(R4)
+	FMOVQ F4, 16(R4)
 	ADD $32, R2
 	SUB $4, R3
 	CMP $4, R3
@@ -3184,14 +3148,8 @@ loop4:
 	ADD R2, R1, R4
 	FMOVQ 0(R4), F4
 	WORD $0x4e60d485 // fadd v5.2d, v4.2d, v0.2d
-	WORD $0x4e61e424 // fcmeq v4.2d, v1.2d, v1.2d
-	WORD $0x4e61f4a6 // fmax v6.2d, v5.2d, v1.2d
-	VMOV V4.B16, V5.B16
-	WORD $0x6e611cc5 // bsl v5.16b, v6.16b, v1.16b
-	WORD $0x4e62e444 // fcmeq v4.2d, v2.2d, v2.2d
-	WORD $0x4ee2f4a6 // fmin v6.2d, v5.2d, v2.2d
-	VMOV V4.B16, V5.B16
-	WORD $0x6e621cc5 // bsl v5.16b, v6.16b, v2.16b
+	WORD $0x4e61f4a4 // fmax v4.2d, v5.2d, v1.2d
+	WORD $0x4ee2f485 // fmin v5.2d, v4.2d, v2.2d
 	WORD $0x6e63dca4 // fmul v4.2d, v5.2d, v3.2d
 	ADD R2, R0, R4
 	FMOVQ F4, 0(R4)
@@ -3220,15 +3178,9 @@ skip3:
 
 done6:
 	WORD $0x4e60d485 // fadd v5.2d, v4.2d, v0.2d
-	WORD $0x4e61e420 // fcmeq v0.2d, v1.2d, v1.2d
-	WORD $0x4e61f4a4 // fmax v4.2d, v5.2d, v1.2d
-	VMOV V0.B16, V5.B16
-	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
-	WORD $0x4e62e440 // fcmeq v0.2d, v2.2d, v2.2d
-	WORD $0x4ee2f4a1 // fmin v1.2d, v5.2d, v2.2d
-	VMOV V0.B16, V4.B16
-	WORD $0x6e621c24 // bsl v4.16b, v1.16b, v2.16b
-	WORD $0x6e63dc80 // fmul v0.2d, v4.2d, v3.2d
+	WORD $0x4e61f4a0 // fmax v0.2d, v5.2d, v1.2d
+	WORD $0x4ee2f401 // fmin v1.2d, v0.2d, v2.2d
+	WORD $0x6e63dc20 // fmul v0.2d, v1.2d, v3.2d
 	CMP $0, R3
 	BLE done7
 	VMOV V0.D[0], R1

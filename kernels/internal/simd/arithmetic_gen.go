@@ -566,7 +566,7 @@ func mulAdd64AVX512(dst, a, b, c []float64)
 //go:noescape
 func mulAdd64NEON(dst, a, b, c []float64)
 
-// Bounded sets dst = min(max(x + shift, low), high)·scale, or NaN if any of them is.
+// Bounded sets dst = min(max(x + shift, low), high)·scale. Neither bound is NaN.
 func Bounded[T Float](dst, x []T, shift, low, high, scale T) {
 	if len(x) < len(dst) {
 		panic("Bounded: an operand is shorter than dst")

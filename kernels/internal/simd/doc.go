@@ -1,5 +1,5 @@
-// Package simd has the float32 and float64 loops of the CPU back end. Each is assembly for AVX2, AVX-512
-// and NEON, generated from one description in the folder gen, with a twin in plain Go for
+// Package simd has the float32 and float64 loops of the CPU back end. Each is assembly for AVX2,
+// AVX-512 and NEON, generated from one description in the folder gen, with a twin in plain Go for
 // every other processor.
 //
 // A routine works on as many elements as its first slice has; the others may be longer. An output

@@ -132,9 +132,11 @@ func checkFunctions[T Float](t *testing.T, precision int) {
 		if Path() != Go {
 			onTwin(func() { f.run(want, a, b) })
 			for i := range got {
-				near := got[i] != want[i] && math.Abs(float64(got[i]-want[i])) <= f.absolute*float64(precision)
+				near := got[i] != want[i] &&
+					math.Abs(float64(got[i]-want[i])) <= f.absolute*float64(precision)
 				if apart := ulpsApart(got[i], want[i]); apart > f.ulps[precision] && !near {
-					t.Errorf("%s(%g, %g) = %g in %[4]T, want %g (%g ulps)", name, a[i], b[i], got[i], want[i], apart)
+					t.Errorf("%s(%g, %g) = %g in %[4]T, want %g (%g ulps)",
+						name, a[i], b[i], got[i], want[i], apart)
 					break
 				}
 			}

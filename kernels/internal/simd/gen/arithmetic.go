@@ -46,9 +46,9 @@ func init() {
 		},
 		routine{
 			signature: "Bounded(dst, x []T, shift, low, high, scale T)",
-			doc:       "sets dst = min(max(x + shift, low), high)·scale, or NaN if any of them is.",
+			doc:       "sets dst = min(max(x + shift, low), high)·scale. Neither bound is NaN.",
 			body: elementwise(func(in ...Vec) Vec {
-				return mul(minimum(maximum(add(in[0], in[1]), in[2]), in[3]), in[4])
+				return mul(atMost(atLeast(add(in[0], in[1]), in[2]), in[3]), in[4])
 			}),
 		},
 		routine{signature: "Sqrt(dst, x []T)", doc: "sets dst = √x.", body: map1(sqrt)},

@@ -12,7 +12,9 @@ func init() {
 		return routine{
 			signature: name + "(dst, a, b, yes, no []T)",
 			doc:       "sets dst to yes where " + doc + ", and else to no.",
-			body:      elementwise(func(in ...Vec) Vec { return choose(is(in[0], r, in[1]), in[2], in[3]) }),
+			body: elementwise(func(in ...Vec) Vec {
+				return choose(is(in[0], r, in[1]), in[2], in[3])
+			}),
 		}
 	}
 	const doc = "copies the bits of a where holds is 1, and those of b where it is 0."

@@ -9,7 +9,8 @@ func init() {
 		r := function(name+"OrNaN(dst, x []float64)", value+", or NaN unless 10⁻³⁰ < x < 10¹⁴",
 			func(o operands) Vec {
 				x := o.get("x")
-				return choose(is(x, gt, num(1e-30)), choose(is(x, lt, num(1e14)), f(x), notANumber()), notANumber())
+				y := choose(is(x, lt, num(1e14)), f(x), notANumber())
+				return choose(is(x, gt, num(1e-30)), y, notANumber())
 			})
 		r.double = true
 		return r
@@ -25,7 +26,9 @@ const gammaSteps = 10
 
 // stirling is Σ B₂ₖ·weight(2k)·x⁻²ᵏ.
 func stirling(inverse Vec, weight func(n float64) float64) Vec {
-	coefficients := []float64{0, 1. / 6, -1. / 30, 1. / 42, -1. / 30, 5. / 66, -691. / 2730, 7. / 6, -3617. / 510}
+	coefficients := []float64{
+		0, 1. / 6, -1. / 30, 1. / 42, -1. / 30, 5. / 66, -691. / 2730, 7. / 6, -3617. / 510,
+	}
 	for k := 1; k < len(coefficients); k++ {
 		coefficients[k] *= weight(float64(2 * k))
 	}

@@ -2,12 +2,14 @@ package main
 
 func init() {
 	generate("simd/normalize",
-		routine{signature: "CenteredSquares(x []T, mean T) T", doc: "adds up (x - mean)². It may flush denormals.", flush: true,
+		routine{signature: "CenteredSquares(x []T, mean T) T",
+			doc: "adds up (x - mean)². It may flush denormals.", flush: true,
 			body: reduction(0, add, func(o operands, total Vec) {
 				centered := o.padded(sub(o.get("x"), o.get("mean")), num(0))
 				accumulate(total, centered, centered)
 			})},
-		routine{signature: "Standardize(dst, x []T, mean, scale T)", doc: "sets dst = (x - mean)·scale.",
+		routine{signature: "Standardize(dst, x []T, mean, scale T)",
+			doc:  "sets dst = (x - mean)·scale.",
 			body: map3(func(x, mean, scale Vec) Vec { return mul(sub(x, mean), scale) })},
 		routine{signature: "StandardizeBackward(dst, g, y []T, mean, slope, scale T)", flush: true,
 			doc: "sets dst = (g - mean - y·slope)·scale. It may flush denormals.",

@@ -14,7 +14,9 @@ func init() {
 		return routine{
 			signature: name + "ScalarPairs(dst, x []uint32, s float32)",
 			doc:       "sets dst = " + value + " for words that hold two bfloat16s each. s is not NaN.",
-			body:      map2(func(x, s Vec) Vec { return joinPair(f(fromBFloat16(x), s), f(highOfPair(x), s)) }),
+			body: map2(func(x, s Vec) Vec {
+				return joinPair(f(fromBFloat16(x), s), f(highOfPair(x), s))
+			}),
 		}
 	}
 	generate("simd/words",
