@@ -45,20 +45,37 @@ func (f folds[T, Wide]) foldBlocks(
 		parallel.For(b.size, min(max(grain, stageLength), stageElements), b.foldColumns)
 		return
 	}
-	parallel.For(b.size, min(grain, stageLength), func(lo, hi int) {
-		scratch, stages := borrowReductionStages()
-		defer scratch.Return()
-		along := b.alongDim()
-		b.rows(lo, hi, func(at offsets, n int) {
-			for range n {
-				length := min(runBlock, b.length-at[alongOperand])
-				b.out[at[0]] = f.fold(op, b.run(stages, at, along, length))
-				for i := range b.strides {
-					at[i] += b.step(i)
-				}
+	parallel.For(b.size, min(grain, stageLength), func(lo, hi int) { b.foldRuns(f.fold, lo, hi) })
+}
+
+// foldRuns folds each block by itself. Short ones that touch are read many at a time.
+func (b *blocks[T]) foldRuns(fold func(op prim.ReduceOp, run []T) T, lo, hi int) {
+	scratch, stages := borrowReductionStages()
+	defer scratch.Return()
+	along, across, together := b.alongDim(), b.acrossRow(), 1
+	if b.length <= runBlock && b.rowsTouch(along, across, b.length) {
+		together = stageElements / b.length
+	}
+	b.rows(lo, hi, func(at offsets, n int) {
+		for ; n > 0; n -= together {
+			count, length := min(together, n), min(runBlock, b.length-at[alongOperand])
+			terms := b.run(stages, at, along, count*length)
+			for i := range count {
+				b.out[at[0]+i] = fold(b.op, terms[i*length:][:length])
 			}
-		})
+			for i := range at {
+				at[i] += count * across[i]
+			}
+		}
 	})
+}
+
+// acrossRow returns the operands' steps from one block to its neighbour.
+func (b *blocks[T]) acrossRow() (steps offsets) {
+	for i := range b.strides {
+		steps[i] = b.step(i)
+	}
+	return steps
 }
 
 // borrowReductionStages returns a stage for the terms, and one for each source.
@@ -105,11 +122,7 @@ func (b *blocks[T]) foldColumns(lo, hi int) {
 	scratch, stages := borrowReductionStages()
 	defer scratch.Return()
 	loops, combiner, squares := loopsOf(b.terms.In), b.op.Combiner(), foldsSquares(b.op)
-	stage, along := slice[T](stages[0], stageElements), b.alongDim()
-	var across offsets
-	for i := range b.strides {
-		across[i] = b.step(i)
-	}
+	stage, along, across := slice[T](stages[0], stageElements), b.alongDim(), b.acrossRow()
 	addsBFloat16 := b.op == prim.Sum && b.terms.Formula == nil && b.terms.In == prim.Float32 &&
 		b.terms.Tensors[0].DType == prim.BFloat16 && across[firstSource] == 1
 	combine := func(op prim.BinaryOp, dst, x, y []T) []T {
@@ -150,9 +163,9 @@ func (b *blocks[T]) foldColumns(lo, hi int) {
 }
 
 // rowsTouch reports whether, in all sources, each row of n elements goes on where the last ended.
-func (b *blocks[T]) rowsTouch(across, along offsets, n int) bool {
+func (b *blocks[T]) rowsTouch(within, between offsets, n int) bool {
 	for i := range b.sources {
-		if along[firstSource+i] != n*across[firstSource+i] {
+		if between[firstSource+i] != n*within[firstSource+i] {
 			return false
 		}
 	}
