@@ -35,7 +35,7 @@ func TestOptimizersThatDifferChangeNothing(t *testing.T) {
 		`rank 0 has "in" at step 1`: {restored(1), adam(0.1)},
 		`other state for "in"`:      {restored(1), restored(0.1)},
 		"at rate 0.1000001":         {adam(0.1), adam(0.1000001)},
-		"weightDecay:0.5":           {adam(0.1), adam(0.1, optim.WeightDecay(0.5))},
+		"WeightDecay:0.5":           {adam(0.1), adam(0.1, optim.WeightDecay(0.5))},
 		"under SGD":                 {adam(0.1), sgd},
 		"":                          {restored(1), restored(1)},
 	}) {
