@@ -1,22 +1,33 @@
 package tensor
 
+import "github.com/strut/strut/internal/prim"
+
 // NaNSum is Sum that takes NaN for zero.
-func (t *Tensor) NaNSum(dims ...int) *Tensor { return t.withoutNaN().Sum(dims...) }
-
-// NaNSumKeep is NaNSum that leaves dims at size one.
-func (t *Tensor) NaNSumKeep(dims ...int) *Tensor { return t.withoutNaN().SumKeep(dims...) }
-
-func (t *Tensor) withoutNaN() *Tensor {
-	if !t.DType().IsFloat() {
-		return t.MaskedFill(t.IsNaN(), 0)
-	}
-	return zeroForNaN.of(t, zeroAtNaN)
+func (t *Tensor) NaNSum(dims ...int) *Tensor {
+	f := t.fold(dims)
+	return t.nanSum(f, f.dropped)
 }
 
-var (
-	zeroForNaN = define("ZeroForNaN", 1, func(x term) term { return x.Eq(x).Choose(x, constant(0)) })
-	zeroAtNaN  = define("ZeroAtNaN", 2, func(g, x term) term { return x.Eq(x).Choose(g, constant(0)) })
-)
+// NaNSumKeep is NaNSum that leaves dims at size one.
+func (t *Tensor) NaNSumKeep(dims ...int) *Tensor {
+	f := t.fold(dims)
+	return t.nanSum(f, f.kept)
+}
+
+func (t *Tensor) nanSum(f folding, shape []int) *Tensor {
+	if !t.DType().IsFloat() {
+		return t.MaskedFill(t.IsNaN(), 0).sum(f, shape)
+	}
+	out := zeroForNaN.folded(prim.Sum, DType(t.DType().prim().Compute()), f, shape, t)
+	return out.finishWith("NaNSum", attributes{ints("dims", f.axes...)},
+		wrt(t, func(g *Tensor, s saved) *Tensor {
+			return g.To(s[0].DType()).Reshape(f.kept...).MaskedFill(s[0].IsNaN(), 0)
+		}, t)).To(t.DType())
+}
+
+var zeroForNaN = define("ZeroForNaN", 1, func(x term) term {
+	return x.Eq(x).Choose(x, constant(0))
+})
 
 // NaNMean is the Mean of the elements that are not NaN. It is NaN where there are none.
 func (t *Tensor) NaNMean(dims ...int) *Tensor {

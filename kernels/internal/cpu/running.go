@@ -50,8 +50,12 @@ func (laneLoopsFor[T, Wide]) scan(op prim.ScanOp, dst, src prim.View, dim int) {
 	loop := [prim.ScanOpCount]func(out, in unsafe.Pointer, n, outStep, inStep int){
 		prim.CumSum: cumSum[T, Wide], prim.CumProd: cumProd[T, Wide], prim.LogCumSumExp: logCumSumExp[T],
 	}[op]
-	g.each(length, func(at offsets) {
-		loop(address(dst, at[0]), address(src, at[1]), length, outStep, inStep)
+	g.eachRow(length, 1, func(at offsets, n int) {
+		out := sheet{address(dst, at[0]), g.step(0), outStep}
+		in := sheet{address(src, at[1]), g.step(1), inStep}
+		for r := range n {
+			loop(rowOf[T](out, r), rowOf[T](in, r), length, outStep, inStep)
+		}
 	})
 }
 
