@@ -88,7 +88,36 @@ func alongAxis(fn func(x *tensor.Tensor, axis int) *tensor.Tensor) engine.Op {
 	}
 }
 
+// softmax rounds each step of float16, as the op's definition does.
+func softmax(n node) run {
+	refuseBFloat16(n)
+	return alongAxis(func(x *tensor.Tensor, axis int) *tensor.Tensor {
+		const mostFloat16 = 65504 // the sum of a longer row might overflow
+		if x.DType() != tensor.Float16 || x.Numel() == 0 || x.Size(axis) > mostFloat16 {
+			return x.Softmax(axis)
+		}
+		powers := x.Sub(x.Detach().AmaxKeep(axis)).Exp()
+		return powers.Div(powers.SumKeep(axis))
+	})(n)
+}
+
+// refuseBFloat16 is for an op with a softmax. ONNX's reference adds the powers one by one in
+// bfloat16, which loses all after the first few hundred, and no sound sum gives its results.
+func refuseBFloat16(n node) {
+	if n.InputIs(0, tensor.BFloat16) {
+		n.Refuse("a softmax in the dtype bfloat16 is not supported; compute it in float32")
+	}
+}
+
+// logSoftmax computes in float64, so that a probability near 1 does not get the logarithm 0.
+func logSoftmax(x *tensor.Tensor, axis int) *tensor.Tensor {
+	return x.To(tensor.Float64).LogSoftmax(axis).To(x.DType())
+}
+
 func hardmax(x *tensor.Tensor, axis int) *tensor.Tensor {
+	if x.Numel() == 0 {
+		return x
+	}
 	return x.ArgMax(axis).OneHot(x.Size(axis)).MoveDim(-1, axis).To(x.DType())
 }
 
@@ -111,7 +140,7 @@ func init() {
 	define("Shrink", 9, 1, 1, activating(shrink))
 	define("SwiGLU", 28, 2, 1, gating(withAlpha(1, swish)))
 	define("GeGLU", 29, 2, 1, gating(gelu))
-	define("Softmax", 1, 1, 1, alongAxis((*tensor.Tensor).Softmax))
-	define("LogSoftmax", 1, 1, 1, alongAxis((*tensor.Tensor).LogSoftmax))
+	define("Softmax", 1, 1, 1, softmax)
+	define("LogSoftmax", 1, 1, 1, alongAxis(logSoftmax))
 	define("Hardmax", 1, 1, 1, alongAxis(hardmax))
 }

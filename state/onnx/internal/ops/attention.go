@@ -67,6 +67,7 @@ func (s sight) bias(c call, q *tensor.Tensor, keys int) *tensor.Tensor {
 }
 
 func attention(n node) run {
+	refuseBFloat16(n)
 	n.Ignore("softmax_precision") // it is float32 at least
 	queryHeads, keyHeads := n.Int("q_num_heads", 0), n.Int("kv_num_heads", 0)
 	scale, softcap, stage := n.Float("scale", 0), n.Float("softcap", 0), n.Int("qk_matmul_output_mode", 0)

@@ -102,7 +102,7 @@ func scan(n node) run {
 	return func(c call) {
 		var parts [][]*tensor.Tensor
 		for i, x := range c.From(carried) {
-			if parts = append(parts, x.Unbind(inAxes[i])); inReversed[i] != 0 {
+			if parts = append(parts, partsOf(x, inAxes[i])); inReversed[i] != 0 {
 				slices.Reverse(parts[i])
 			}
 			if len(parts[i]) != len(parts[0]) {

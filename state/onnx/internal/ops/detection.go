@@ -38,9 +38,10 @@ func nonMaxSuppression(n node) run {
 		setting := func(input int, otherwise float64) float64 { return append(floatsIn(c, input), otherwise)[0] }
 		most, mostOverlap, leastScore := setting(2, 0), float32(setting(3, 0)), setting(4, math.Inf(-1))
 		var chosen []int
-		for image, byClass := range c.In(1).Unbind(0) {
+		for image, byClass := range partsOf(c.In(1), 0) {
 			corners := tensor.ToSlice[float32](c.In(0).Select(0, image))
-			for class, scores := range byClass.Unbind(0) {
+			for class, scores := range partsOf(byClass, 0) {
+				heedContext(c)
 				candidates := scores.GtScalar(leastScore).Nonzero().Squeeze(1)
 				var kept []box
 				for _, i := range tensor.ToSlice[int](candidates.Index(scores.Index(candidates).ArgSortDescending(0))) {

@@ -28,6 +28,9 @@ func gatherND(n node) run {
 	batch := n.Int("batch_dims", 0)
 	return func(c call) {
 		x, tuples := c.In(0), c.In(1).To(tensor.Int64)
+		if tuples.Size(-1) > x.Rank()-batch {
+			engine.Failf("%d indices are too many for the shape %v", tuples.Size(-1), x.Shape())
+		}
 		var indices []*tensor.Tensor
 		for axis := range batch {
 			shape := slices.Repeat([]int{1}, tuples.Rank()-1)
@@ -49,7 +52,21 @@ func scattererOf(n node) scatterer {
 	return engine.Choice(n, "reduction", "none", map[string]scatterer{
 		"none": (*tensor.Tensor).Scatter, "add": (*tensor.Tensor).ScatterAdd,
 		"mul": by(tensor.ScatterProd), "max": by(tensor.ScatterMax), "min": by(tensor.ScatterMin),
+		"mean": scatterMean,
 	})
+}
+
+// scatterMean counts the element that was there. Integers round down.
+func scatterMean(x *tensor.Tensor, axis int, indices, updates *tensor.Tensor) *tensor.Tensor {
+	mean := func(dtype tensor.DType, divide func(sums, counts *tensor.Tensor) *tensor.Tensor) *tensor.Tensor {
+		wide, more := x.To(dtype), updates.To(dtype)
+		counts := wide.OnesLike().ScatterAdd(axis, indices, more.OnesLike())
+		return divide(wide.ScatterAdd(axis, indices, more), counts).To(x.DType())
+	}
+	if x.DType().IsFloat() {
+		return mean(tensor.Float64, (*tensor.Tensor).Div)
+	}
+	return mean(tensor.Int64, (*tensor.Tensor).FloorDivide)
 }
 
 func scatterElements(n node) run {
@@ -63,7 +80,9 @@ func scatterND(n node) run {
 		x, tuples := c.In(0), c.In(1).To(tensor.Int64)
 		indexed, rest := x.Shape()[:tuples.Size(-1)], product(x.Shape()[tuples.Size(-1):])
 		// Looking the rows up checks each index against its own dimension.
-		rows := positions(c, product(indexed)).Reshape(indexed...).Index(tuples.Unbind(-1)...)
+		rows := positions(c, product(indexed)).Reshape(append([]int{1}, indexed...)...)
+		first := tuples.Factory().Zeros(tuples.Shape()[:tuples.Rank()-1]...) // a tuple may be empty
+		rows = rows.Index(append([]*tensor.Tensor{first}, tuples.Unbind(-1)...)...)
 		updates := c.In(2).Reshape(rows.Numel(), rest)
 		rows = rows.Reshape(rows.Numel(), 1).Expand(updates.Shape()...)
 		c.Return(scatter(x.Reshape(product(indexed), rest), 0, rows, updates).Reshape(x.Shape()...))

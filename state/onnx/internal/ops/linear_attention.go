@@ -19,19 +19,22 @@ func linearAttention(n node) run {
 	does := engine.Choice(n, "update_rule", "gated_delta", map[string]rule{
 		"linear": {}, "gated": {decays: true}, "delta": {corrects: true}, "gated_delta": {true, true},
 	})
-	if min(queryHeads, keyHeads, heads) < 1 {
-		n.Refuse("the numbers of heads must be positive")
+	if min(queryHeads, keyHeads, heads) < 1 || queryHeads%keyHeads != 0 || heads%keyHeads != 0 {
+		n.Refuse("the numbers of heads must be positive multiples of kv_num_heads")
 	}
 	return func(c call) {
 		in := func(i, heads int) *tensor.Tensor { return byHead(widened(c.In(i)), heads) }
-		q := in(0, queryHeads).RepeatInterleave(1, heads/keyHeads).Unflatten(1, heads, -1)
+		q := in(0, queryHeads).RepeatInterleave(1, heads/keyHeads).Unflatten(1, heads, queryHeads/keyHeads)
 		k, v := in(1, keyHeads).RepeatInterleave(1, heads/keyHeads), in(2, heads)
 		state, stateType := v.Factory().Zeros(k.Size(0), heads, k.Size(3), v.Size(3)), c.In(0).DType()
 		if past := c.Optional(3); past != nil {
 			state, stateType = widened(past), past.DType()
 		}
-		var outputs, states []*tensor.Tensor
+		// Each list starts with a result of no steps, which is all there is for an empty input.
+		outputs := []*tensor.Tensor{v.Factory().Zeros(q.Size(0), 0, heads*q.Size(2)*v.Size(3))}
+		states := []*tensor.Tensor{state.Unsqueeze(1).Narrow(1, 0, 0).To(stateType)}
 		for t := range k.Size(2) {
+			heedContext(c)
 			key, value := k.Narrow(2, t, 1), v.Narrow(2, t, 1)
 			if does.decays {
 				state = state.Mul(in(4, heads).Select(2, t).Exp().Unsqueeze(-1))
@@ -40,14 +43,13 @@ func linearAttention(n node) run {
 				value = value.Sub(key.MatMul(state)).Mul(in(5, c.In(5).Size(2)).Narrow(2, t, 1))
 			}
 			state = state.Add(key.Transpose(2, 3).Mul(value))
-			if outputs = append(outputs, q.Select(3, t).MatMul(state).Flatten(1, 3)); wantsStates {
-				states = append(states, state.To(stateType))
+			outputs = append(outputs, q.Select(3, t).MatMul(state).Flatten(1, 3).Unsqueeze(1))
+			if wantsStates {
+				states = append(states, state.To(stateType).Unsqueeze(1))
 			}
 		}
-		y := tensor.Stack(1, outputs...).MulScalar(cmp.Or(scale, 1/math.Sqrt(float64(k.Size(3)))))
-		if c.Return(y.To(c.In(0).DType()), state.To(stateType)); wantsStates {
-			c.Set(2, engine.Value{Tensor: tensor.Stack(1, states...)})
-		}
+		y := tensor.Cat(1, outputs...).MulScalar(cmp.Or(scale, 1/math.Sqrt(float64(k.Size(3)))))
+		c.Return(y.To(c.In(0).DType()), state.To(stateType), tensor.Cat(1, states...))
 	}
 }
 

@@ -28,7 +28,7 @@ func negativeLogLikelihood(n node) run {
 func softmaxCrossEntropy(n node) run {
 	loss := likelihoodOf(n)
 	return func(c call) {
-		logs := c.In(0).LogSoftmax(1)
+		logs := logSoftmax(c.In(0), 1)
 		c.Return(loss(c, logs), logs)
 	}
 }

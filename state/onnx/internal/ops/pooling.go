@@ -79,15 +79,16 @@ func numbered(c call, shape []int, columnMajor bool) *tensor.Tensor {
 	return positions(c, product(shape)).Reshape(stored...).Permute(order...)
 }
 
-func averagePool(n node) run {
+func averagePool(n node) activation {
 	windowOver, countsPadding := poolingOf(n), n.Flag("count_include_pad", false)
-	return func(c call) {
-		x := c.In(0)
+	if countsPadding && n.Flag("ceil_mode", false) && slices.Max(append(n.Ints("dilations"), 1)) > 1 {
+		n.Refuse("runtimes disagree on the divisor with dilations, ceil_mode and count_include_pad")
+	}
+	return func(x *tensor.Tensor) *tensor.Tensor {
 		w, whole := windowOver(x)
 		if x.Rank() == 4 && w.isPlain() && slices.Equal(w.after, whole.after) && slices.Max(w.dilation) == 1 {
 			options := tensor.AvgPoolOptions{Stride: w.stride, Padding: w.before, ExcludePadding: !countsPadding}
-			c.Return(x.AvgPool2d(w.size, options))
-			return
+			return x.AvgPool2d(w.size, options)
 		}
 		counted := whole.pad(widened(x).Factory().Ones(append([]int{1, 1}, x.Shape()[2:]...)...), 0)
 		if countsPadding {
@@ -98,7 +99,7 @@ func averagePool(n node) run {
 			inside.Fill(1)
 		}
 		counts := whole.patches(counted)
-		c.Return(whole.sums(widened(x)).Div(counts.Sum(w.kernelAxes(counts)...)).To(x.DType()))
+		return whole.sums(widened(x)).Div(counts.Sum(w.kernelAxes(counts)...)).To(x.DType())
 	}
 }
 
@@ -142,7 +143,7 @@ func maxUnpool(n node) run {
 
 func init() {
 	define("MaxPool", 1, 1, 2, maxPool)
-	define("AveragePool", 7, 1, 1, averagePool)
+	define("AveragePool", 7, 1, 1, activating(averagePool))
 	define("LpPool", 2, 1, 1, lpPool)
 	define("GlobalMaxPool", 1, 1, 1, globally((*tensor.Tensor).AmaxKeep))
 	define("GlobalAveragePool", 1, 1, 1, globally((*tensor.Tensor).MeanKeep))

@@ -4,23 +4,30 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-func gemm(n node) run {
+// gemmOf returns the product of a node's inputs, with the bias.
+func gemmOf(n node) func(c call) *tensor.Tensor {
 	alpha, beta := n.Float("alpha", 1), n.Float("beta", 1)
 	transposeA, transposeB := n.Flag("transA", false), n.Flag("transB", false)
-	return func(c call) {
-		a, b, bias := c.In(0), c.In(1), c.Optional(2)
-		if transposeA && a.Rank() > 1 {
-			a = a.Transpose(-1, -2)
-		}
-		if transposeB {
-			b = b.Transpose(0, 1)
-		}
+	return func(c call) *tensor.Tensor {
+		a, b := transposedIf(transposeA, c.In(0)), transposedIf(transposeB, c.In(1))
 		y := scaled(widened(a).MatMul(widened(b)), alpha)
-		if bias != nil && beta != 0 {
+		if bias := c.Optional(2); bias != nil && beta != 0 {
 			y = y.Add(scaled(widened(bias), beta))
 		}
-		c.Return(y.To(a.DType()))
+		return y.To(a.DType())
 	}
+}
+
+func gemm(n node) run {
+	multiply := gemmOf(n)
+	return func(c call) { c.Return(multiply(c)) }
+}
+
+func transposedIf(wanted bool, x *tensor.Tensor) *tensor.Tensor {
+	if wanted && x.Rank() > 1 {
+		return x.Transpose(-1, -2)
+	}
+	return x
 }
 
 func scaled(x *tensor.Tensor, factor float64) *tensor.Tensor {

@@ -43,6 +43,9 @@ func quantized(x, scale, zero *tensor.Tensor, dtype tensor.DType) *tensor.Tensor
 
 // centred returns the integers x less their zero point, in dtype.
 func centred(x, zero *tensor.Tensor, axis int, dtype tensor.DType) *tensor.Tensor {
+	if zero == nil {
+		return x.To(dtype)
+	}
 	return x.To(dtype).Sub(alongOrWhole(axis, 0)(zero, x).To(dtype))
 }
 
@@ -83,15 +86,21 @@ func dequantizeLinear(n node) run {
 
 // dynamicallyQuantized spreads 256 steps over the range of x, which is widened to hold zero.
 func dynamicallyQuantized(x *tensor.Tensor) (steps, scale, zero *tensor.Tensor) {
-	low, high := x.Detach().Amin().ClampMax(0), x.Detach().Amax().ClampMin(0)
+	all := x.Detach()
+	if x.Numel() == 0 {
+		all = x.Factory().Zeros()
+	}
+	low, high := all.Amin().ClampMax(0), all.Amax().ClampMin(0)
 	scale = high.Sub(low).Div(low.Factory().Full(255))
 	scale = scale.MaskedFill(scale.EqScalar(0), 1)
 	zero = saturate(low.Neg().Div(scale).Round(), tensor.Uint8)
 	return quantized(x, scale, zero, tensor.Uint8), scale, zero
 }
 
+// integerProduct computes in float64, which holds the sums exactly and has fast kernels.
 func integerProduct(a, b, zeroA, zeroB *tensor.Tensor) *tensor.Tensor {
-	return centred(a, zeroA, -2, tensor.Int32).MatMul(centred(b, zeroB, -1, tensor.Int32))
+	a, b = centred(a, zeroA, -2, tensor.Float64), centred(b, zeroB, -1, tensor.Float64)
+	return a.MatMul(b).To(tensor.Int32)
 }
 
 func qLinearMatMul(n node) run {
@@ -138,6 +147,8 @@ func qLinearConv(n node) run {
 func init() {
 	define("QuantizeLinear", 10, 3, 1, quantizeLinear)
 	define("DequantizeLinear", 10, 3, 1, dequantizeLinear)
+	define(microsoft+"QuantizeLinear", 1, 3, 1, quantizeLinear)
+	define(microsoft+"DequantizeLinear", 1, 3, 1, dequantizeLinear)
 	define("DynamicQuantizeLinear", 11, 1, 3, plain(func(c call) { c.Return(dynamicallyQuantized(c.In(0))) }))
 	define("MatMulInteger", 10, 4, 1, plain(func(c call) {
 		c.Return(integerProduct(c.In(0), c.In(1), c.Optional(2), c.Optional(3)))

@@ -133,7 +133,7 @@ func init() {
 		"Prod":      reducing(18, 1, t.ProdKeep),
 		"Max":       reducing(18, math.Inf(-1), t.AmaxKeep),
 		"Min":       reducing(18, math.Inf(1), t.AminKeep),
-		"Mean":      reducing(18, math.NaN(), func(x t, axes ...int) t { return precise(x).MeanKeep(axes...) }),
+		"Mean":      reducing(18, 0, func(x t, axes ...int) t { return precise(x).MeanKeep(axes...) }),
 		"L1":        reducing(18, 0, func(x t, axes ...int) t { return x.Abs().SumKeep(axes...) }),
 		"L2":        reducing(18, 0, func(x t, axes ...int) t { return precise(x).VectorNormKeep(2, axes...) }),
 		"SumSquare": reducing(18, 0, func(x t, axes ...int) t { return widened(x).Square().SumKeep(axes...) }),

@@ -115,6 +115,13 @@ func (r resizer) taps(s stretch, at float64) (picks []int, weights []float64) {
 	return picks, weights
 }
 
+// checkResized limits the length of an axis, as each place along it has its taps in a list.
+func checkResized(s stretch) {
+	if longest := 1 << 26; max(s.from, s.to) > longest {
+		engine.Failf("it resizes from %d to %d, and the limit is %d", s.from, s.to, longest)
+	}
+}
+
 // along resizes one axis, and returns where the output lies outside the input.
 func (r resizer) along(c call, x *tensor.Tensor, axis int, s stretch) (y, outside *tensor.Tensor) {
 	if s.from == 0 || s.to <= 0 {
@@ -123,7 +130,8 @@ func (r resizer) along(c call, x *tensor.Tensor, axis int, s stretch) (y, outsid
 	var picks []int
 	var weights []float64
 	var beyond []bool
-	for i := range positions(c, s.to).Numel() { // which refuses a size that no memory holds
+	checkResized(s)
+	for i := range s.to {
 		at := r.origin(s, float64(i))
 		p, w := r.taps(s, at)
 		picks, weights = append(picks, p...), append(weights, w...)

@@ -40,6 +40,9 @@ func sampledAt(images, y, x *tensor.Tensor, edge spatial.Edge) *tensor.Tensor {
 // deformConv moves each tap of each output by an offset of its own.
 func deformConv(n node) run {
 	given, groups, offsetGroups := windowOf(n), n.Int("group", 1), n.Int("offset_group", 1)
+	if len(given.size) != 0 && len(given.size) != 2 {
+		n.Refuse("it is supported for images of two dimensions")
+	}
 	return func(c call) {
 		x, weight := precise(c.In(0)).To(tensor.Float64), c.In(1)
 		if x.Rank() != 4 {
@@ -63,33 +66,56 @@ func deformConv(n node) run {
 	}
 }
 
+// samplesAlong returns the two pixels around each of count even samples of a stretch of an axis,
+// and their weights. A sample that lies outside weighs nothing.
+func samplesAlong(c call, start, length float64, count, size int) (pixels, weights *tensor.Tensor) {
+	at := positions(c, count).To(tensor.Float64).AddScalar(0.5)
+	at = at.MulScalar(length / float64(count)).AddScalar(start).Unsqueeze(1)
+	inside := at.GeScalar(-1).LogicalAnd(at.LeScalar(float64(size)))
+	at = at.MaskedFill(inside.LogicalNot(), 0).Clamp(0, float64(size-1))
+	low := at.Floor()
+	pixels = tensor.Cat(1, low, low.AddScalar(1).ClampMax(float64(size-1))).To(tensor.Int64)
+	weights = tensor.Cat(1, low.AddScalar(1).Sub(at), at.Sub(low)).Mul(inside)
+	return pixels.Reshape(-1), weights.Reshape(-1)
+}
+
+// roiAlign's "max" is the largest weighted pixel, not the largest sample, as in ONNX Runtime.
 func roiAlign(n node) run {
 	bins := [2]int{n.Int("output_height", 1), n.Int("output_width", 1)}
 	ratio, scale, shift := n.Int("sampling_ratio", 0), n.Float("spatial_scale", 1), 0.0
-	engine.Choice(n, "mode", "avg", map[string]bool{"avg": true}) // runtimes disagree on what "max" is
+	pool := engine.Choice(n, "mode", "avg", map[string]reducer{
+		"avg": func(x *tensor.Tensor, axes ...int) *tensor.Tensor { return x.MeanKeep(axes...).MulScalar(4) },
+		"max": (*tensor.Tensor).AmaxKeep,
+	})
 	if n.Fixed(1); n.Opset >= 16 {
 		shift = engine.Choice(n, "coordinate_transformation_mode", "half_pixel",
 			map[string]float64{"half_pixel": 0.5, "output_half_pixel": 0})
+	}
+	if min(bins[0], bins[1]) < 1 || ratio < 0 {
+		n.Refuse("the output's sizes must be positive, and sampling_ratio must not be negative")
 	}
 	return func(c call) {
 		x, boxes := c.In(0), tensor.ToSlice[float64](c.In(1))
 		pooled := []*tensor.Tensor{x.Factory().Zeros(0, x.Size(1), bins[0], bins[1])}
 		for i, image := range c.Ints(2) {
-			var points, inside [2]*tensor.Tensor
+			heedContext(c)
+			var pixels, weights [2]*tensor.Tensor
 			for d := range bins { // a box is x, y, x, y
 				start := boxes[4*i+1-d]*scale - shift
 				length := boxes[4*i+3-d]*scale - shift - start
 				if shift == 0 {
 					length = max(length, 1)
 				}
-				count := bins[d] * cmp.Or(ratio, max(1, int(math.Ceil(length/float64(bins[d])))))
-				points[d] = positions(c, count).To(x.DType()).AddScalar(0.5).MulScalar(length / float64(count)).AddScalar(start)
-				inside[d] = points[d].GeScalar(-1).LogicalAnd(points[d].LeScalar(float64(x.Size(2 + d))))
+				each := cmp.Or(ratio, int(math.Ceil(length/float64(bins[d]))))
+				pixels[d], weights[d] = samplesAlong(c, start, length, bins[d]*max(each, 1), x.Size(2+d))
+				if each < 1 {
+					weights[d] = weights[d].ZerosLike()
+				}
 			}
-			grid := tensor.Meshgrid(points[0], points[1])
-			values := sampledAt(x.Narrow(0, image, 1), grid[0].Unsqueeze(0), grid[1].Unsqueeze(0), spatial.Border)
-			values = values.MaskedFill(inside[0].Unsqueeze(1).LogicalAnd(inside[1]).LogicalNot(), 0)
-			pooled = append(pooled, values.AdaptiveAvgPool2d(bins[0], bins[1]))
+			values := x.Narrow(0, image, 1).Index(nil, nil, pixels[0].Unsqueeze(1), pixels[1])
+			values = values.Mul(weights[0].Unsqueeze(1).Mul(weights[1]).To(x.DType()))
+			byBin := values.Unflatten(3, bins[1], -1).Unflatten(2, bins[0], -1)
+			pooled = append(pooled, pool(byBin, 3, 5).Squeeze(3, 5))
 		}
 		c.Return(tensor.Cat(0, pooled...))
 	}

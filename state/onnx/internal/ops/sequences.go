@@ -58,7 +58,8 @@ func sequenceErase(c call) {
 func splitToSequence(n node) run {
 	axis, keep := n.Int("axis", 0), n.Flag("keepdims", true)
 	return func(c call) {
-		switch x, sizes := c.In(0), c.Optional(1); {
+		x, sizes := c.In(0), c.Optional(1)
+		switch checkParts(x.Size(axis) / slices.Max(append(c.Ints(1), 1))); {
 		case sizes == nil && keep:
 			c.Set(0, sequence(x.Split(axis, 1)))
 		case sizes == nil:

@@ -35,6 +35,9 @@ func windowOf(n node) window {
 	if positive := slices.Concat(w.size, w.stride, w.dilation, []int{1}); slices.Min(positive) < 1 {
 		n.Refuse("the sizes, strides and dilations of a window must be positive")
 	}
+	if len(w.size) > 3 || len(pads)%2 != 0 {
+		n.Refuse("a window may have 1 to 3 dimensions, and two pads for each")
+	}
 	return w
 }
 
