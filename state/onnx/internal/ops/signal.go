@@ -39,10 +39,9 @@ func hammingWindow(n node) run {
 	return cosineWindow(n, n.Float("alpha", 0.54), -n.Float("beta", 0.46))
 }
 
-// asSignal reads a last dimension of one as real numbers, and of two as complex ones. They are in
-// double precision, in which frequencies that cancel come out as near to zero as ONNX expects.
+// asSignal reads a last dimension of one as real numbers, and of two as complex ones.
 func asSignal(x *tensor.Tensor) *tensor.Tensor {
-	if x = x.To(tensor.Float64); x.Size(-1) == 1 {
+	if x.Size(-1) == 1 {
 		return x.Squeeze(-1)
 	}
 	return x.Contiguous().ViewAsComplex()
@@ -67,29 +66,54 @@ func transformOf(inverse, oneSided bool) func(*tensor.Tensor, ...fft.Option) *te
 	return fft.FFT
 }
 
+// dft goes forward in double precision, so that frequencies that cancel come out as zero. The
+// inverse keeps its input's precision. ONNX's own results are computed in the same way.
 func dft(n node) run {
-	transform, given := transformOf(n.Flag("inverse", false), n.Flag("onesided", false)), -2
+	inverse, given := n.Flag("inverse", false), -2
+	transform := transformOf(inverse, n.Flag("onesided", false))
 	if n.Opset < 20 {
 		given = n.Int("axis", 1)
 	}
 	return func(c call) {
-		x, axis, size := c.In(0), append(c.Ints(2), given)[0], append(c.Ints(1), -1)[0]
-		c.Return(asPairs(transform(asSignal(x), fft.Dims(axisIn(x.Rank(), axis)), fft.Sizes(size)), x.DType()))
+		x, axis, size := widened(c.In(0)), append(c.Ints(2), given)[0], append(c.Ints(1), -1)[0]
+		if !inverse {
+			x = x.To(tensor.Float64)
+		}
+		z := transform(asSignal(x), fft.Dims(axisIn(x.Rank(), axis)), fft.Sizes(size))
+		c.Return(asPairs(z, c.In(0).DType()))
 	}
 }
 
 func stft(n node) run {
-	transform := transformOf(false, n.Flag("onesided", true))
+	oneSided := n.Flag("onesided", true)
 	n.Fixed(2)
 	return func(c call) {
+		x := c.In(0).To(tensor.Float64)
+		if x.Rank() == 2 { // as PyTorch exports a real signal
+			x = x.Unsqueeze(2)
+		}
 		var frames *tensor.Tensor
-		if signal, window := asSignal(c.In(0)), c.Optional(2); window != nil {
+		if signal, window := asSignal(x), c.Optional(2); window != nil {
 			frames = signal.Unfold(1, window.Size(0), intIn(c, 1)).Mul(window)
 		} else {
 			frames = signal.Unfold(1, intIn(c, 3), intIn(c, 1))
 		}
-		c.Return(asPairs(transform(frames), c.In(0).DType()))
+		if oneSided && frames.Size(2) <= 64 && !frames.DType().IsComplex() {
+			c.Return(shortSpectra(c, frames).To(c.In(0).DType()))
+			return
+		}
+		c.Return(asPairs(transformOf(false, oneSided)(frames), c.In(0).DType()))
 	}
+}
+
+// shortSpectra is RFFT as pairs, by one matrix product. Unlike RFFT it leaves rounding errors in
+// an empty bin, as ONNX Runtime does. Vocoders rely on those when they divide one part by the other.
+func shortSpectra(c call, frames *tensor.Tensor) *tensor.Tensor {
+	size := frames.Size(-1)
+	turns := positions(c, size).Unsqueeze(1).Mul(positions(c, size/2+1))
+	angles := turns.To(tensor.Float64).MulScalar(-2 * math.Pi / float64(size))
+	waves := tensor.Stack(2, angles.Cos(), angles.Sin()).Flatten(1, 2)
+	return frames.MatMul(waves).Unflatten(-1, size/2+1, 2)
 }
 
 // melWeightMatrix has triangles whose corners are whole frequency bins.
