@@ -103,6 +103,6 @@ func (s source) whyNotWeights() error {
 	case strings.HasPrefix(head, "\x1f\x8b"), strings.HasPrefix(head[min(257, len(head)):], "ustar"):
 		return errors.New("this is a gzip or tar archive: unpack it first")
 	}
-	return fmt.Errorf("unknown format: not safetensors, GGUF, PyTorch, npy or npz; it starts with %q",
+	return fmt.Errorf("unknown format: not safetensors, GGUF, ONNX, PyTorch, npy or npz; it starts with %q",
 		head[:16])
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/strut/strut/state/internal/gguf"
 	"github.com/strut/strut/state/internal/numpy"
+	"github.com/strut/strut/state/internal/onnxpb"
 	"github.com/strut/strut/state/internal/pytorch"
 	"github.com/strut/strut/state/internal/safetensors"
 	"github.com/strut/strut/state/internal/stored"
@@ -35,6 +36,7 @@ var formats = []*format{
 	formatSafetensors,
 	formatIndex,
 	formatGGUF,
+	formatONNX,
 	{
 		name:       "pytorch",
 		extensions: []string{".pt", ".pth", ".th", ".bin", ".ckpt"},
@@ -89,6 +91,13 @@ var formatGGUF = &format{
 	matches:     func(s source) bool { return strings.HasPrefix(s.head, gguf.Magic) },
 	read:        func(s source) (*stored.Contents, error) { return gguf.Read(s.r, s.size) },
 	write:       gguf.Write,
+}
+
+// Only the weights of an ONNX model are read here. Package onnx imports and writes whole ones.
+var formatONNX = &format{
+	name:    "onnx",
+	matches: func(s source) bool { return onnxpb.Matches(s.head) },
+	read:    func(s source) (*stored.Contents, error) { return onnxpb.ReadWeights(s.r, s.size, nil) },
 }
 
 // An index stands for several files, so parseIndex and saveShards read and write it. Its own read

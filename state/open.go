@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
+	"github.com/strut/strut/state/internal/onnxpb"
 	"github.com/strut/strut/state/internal/safetensors"
 	"github.com/strut/strut/state/internal/stored"
 )
@@ -21,7 +21,7 @@ var weightNames = []string{"model.safetensors", "model" + indexExtension, "pytor
 // Open reads the header of a weights file in any format, of a shard index, or of the weights in a Hugging Face
 // folder. The caller closes the file.
 func Open(path string) (*File, error) {
-	return open(diskFolder{}, filepath.ToSlash(path))
+	return open(onnxpb.Disk{}, filepath.ToSlash(path))
 }
 
 // OpenFS is [Open] for a file system such as an embed.FS. A file that is no io.ReaderAt is read into memory.
@@ -35,18 +35,11 @@ func OpenReader(r io.ReaderAt, size int64) (*File, error) {
 	if size < 0 {
 		return nil, fmt.Errorf("open %s: negative size %d", f.name, size)
 	}
-	if err := f.parse(r, size, nil); err != nil {
+	if err := f.parse(r, size, nil, nil); err != nil {
 		return nil, fmt.Errorf("open %s: %w", f.name, err)
 	}
 	return f, nil
 }
-
-// diskFolder opens any path. It follows links, since a Hugging Face cache links every file out of its folder.
-type diskFolder struct{}
-
-func (diskFolder) Open(name string) (fs.File, error) { return os.Open(filepath.FromSlash(name)) }
-
-func (diskFolder) Stat(name string) (fs.FileInfo, error) { return os.Stat(filepath.FromSlash(name)) }
 
 func open(fsys fs.FS, name string) (*File, error) {
 	f := &File{name: name}
@@ -67,7 +60,9 @@ func (f *File) open(fsys fs.FS) error {
 	if err != nil {
 		return err
 	}
-	return f.parse(r, size, func(shard string) (*stored.Contents, error) {
+	folder := onnxpb.FolderOf(fsys, f.name)
+	f.held = append(f.held, folder)
+	return f.parse(r, size, folder.Open, func(shard string) (*stored.Contents, error) {
 		r, size, err := f.hold(fsys, path.Join(path.Dir(f.name), shard))
 		if err != nil {
 			return nil, err
@@ -123,14 +118,19 @@ func (f *File) hold(fsys fs.FS, name string) (io.ReaderAt, int64, error) {
 	return bytes.NewReader(data), int64(len(data)), err
 }
 
-func (f *File) parse(r io.ReaderAt, size int64, openShard func(string) (*stored.Contents, error)) (err error) {
+func (f *File) parse(
+	r io.ReaderAt, size int64, openData onnxpb.Opener, openShard func(string) (*stored.Contents, error),
+) (err error) {
 	var s source
 	if f.format, s, err = detect(r, size); err != nil {
 		return err
 	}
-	if f.format == formatIndex {
+	switch f.format {
+	case formatIndex:
 		f.contents, err = parseIndex(r, size, openShard)
-	} else {
+	case formatONNX:
+		f.contents, err = onnxpb.ReadWeights(r, size, openData)
+	default:
 		f.contents, err = f.format.parse(s)
 	}
 	if err != nil {

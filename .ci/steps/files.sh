@@ -6,3 +6,4 @@ needs shared/checkpoints/expected.json tools
 
 STRUT_LARGE=1 .ci/selected 'Python|PublicCheckpoints|Over4GiB' go test -count=1 ./state
 fuzz ./state
+fuzz ./state/onnx

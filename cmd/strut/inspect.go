@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,7 +16,7 @@ import (
 )
 
 type inspectCommand struct {
-	File string `arg:"" help:"A safetensors, GGUF, PyTorch, npy or npz file, a shard index, or a Hugging Face folder."`
+	File string `arg:"" help:"A safetensors, GGUF, ONNX, PyTorch, npy or npz file, a shard index, or a Hugging Face folder."`
 }
 
 func (cmd *inspectCommand) Run(c console) error {
@@ -50,7 +51,10 @@ func (cmd *inspectCommand) Run(c console) error {
 		fmt.Fprintf(out, "metadata: %s = %s\n", printable(key), printable(metadata[key]))
 	}
 	fmt.Fprintf(out, "%s: %s, %s, %s\n", f.Format(), count(int64(len(entries)), "tensor"), count(elements, "element"), humanize.Bytes(uint64(bytes)))
-	return out.Flush()
+	if f.Format() == "onnx" {
+		err = describeGraph(out, cmd.File)
+	}
+	return cmp.Or(err, out.Flush())
 }
 
 // typeOf names the dtype or, for a quantized tensor, the encoding.

@@ -25,7 +25,8 @@ type commands struct {
 	Finetune finetuneCommand `cmd:"" help:"Fine-tune a pretrained model: a classifier of texts or images, or a decoder with LoRA."`
 	Generate generateCommand `cmd:"" help:"Sample text from a language model, or chat with it."`
 	Predict  predictCommand  `cmd:"" help:"Classify, embed, answer or transcribe with a pretrained model, whichever it is made for."`
-	Inspect  inspectCommand  `cmd:"" help:"List the keys, dtypes and shapes in a weights file, without reading its data."`
+	Run      runCommand      `cmd:"" help:"Run an ONNX model on the tensors of one file, and write its outputs to another."`
+	Inspect  inspectCommand  `cmd:"" help:"List the keys, dtypes and shapes in a weights file, without reading its data. For an ONNX model, also its inputs, outputs and ops."`
 	Convert  convertCommand  `cmd:"" help:"Write the tensors of a file in another format, under flat keys, or a whole model as GGUF or a folder. It can quantize on the way."`
 	Diff     diffCommand     `cmd:"" help:"Show which tensors differ between two files and by how much. Exits with 1 if any do, and with 2 after an error."`
 }

@@ -2,120 +2,109 @@ package onnx
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"path"
-	"path/filepath"
-	"slices"
+	"math"
 
-	"github.com/strut/strut/grad"
-	"github.com/strut/strut/module"
 	"github.com/strut/strut/state/internal/onnxpb"
 	"github.com/strut/strut/state/onnx/internal/engine"
-	"github.com/strut/strut/state/onnx/internal/ir"
 	"github.com/strut/strut/state/onnx/internal/ops"
-	"github.com/strut/strut/tensor"
+	"github.com/strut/strut/state/onnx/internal/rewrite"
 )
 
-// ErrUnsupported is the cause when a sound file has ops, attributes or dtypes that Strut cannot
-// follow. The error lists them all.
-var ErrUnsupported = errors.New("the model cannot be followed")
+// An Option changes how a model is imported.
+type Option func(*settings)
+
+type settings struct {
+	roles        map[string]role
+	linearLayout bool
+}
+
+// AsParameters makes the tensors of these names parameters, whatever they look like.
+func AsParameters(names ...string) Option { return withRole(parameterRole, names) }
+
+// AsBuffers makes the tensors of these names buffers, which are saved and never trained.
+func AsBuffers(names ...string) Option { return withRole(bufferRole, names) }
+
+func withRole(r role, names []string) Option {
+	return func(s *settings) {
+		for _, name := range names {
+			s.roles[name] = r
+		}
+	}
+}
+
+// LinearLayout holds the weight of each MatMul as [out, in], as a linear layer does, and not as
+// the file's [in, out]. Only then does a quantized weight run on the integer kernels, and a LoRA
+// without building its update. The key of such a weight ends in ".T".
+func LinearLayout() Option { return func(s *settings) { s.linearLayout = true } }
 
 // Import reads the model at a path, with any external data beside it.
-func Import(path string) (*Model, error) {
-	return importNamed(path, newFolder(os.DirFS(filepath.Dir(path)), "."), filepath.Base(path))
+func Import(path string, options ...Option) (*Model, error) {
+	return ImportFS(onnxpb.Disk{}, path, options...)
 }
 
 // ImportFS is Import for a file of fsys.
-func ImportFS(fsys fs.FS, name string) (*Model, error) {
-	return importNamed(name, newFolder(fsys, path.Dir(name)), path.Base(name))
+func ImportFS(fsys fs.FS, name string, options ...Option) (m *Model, err error) {
+	folder := onnxpb.FolderOf(fsys, name)
+	defer folder.Close()
+	file, err := folder.OpenAny(name)
+	if err == nil {
+		m, err = importModel(file, folder.Open, options)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("onnx: %s: %w", name, err)
+	}
+	return m, nil
 }
 
 // ImportReader is Import for a model that has no external data.
-func ImportReader(r io.Reader) (*Model, error) {
+func ImportReader(r io.Reader, options ...Option) (m *Model, err error) {
 	content, err := io.ReadAll(r)
-	if err != nil {
-		return nil, fmt.Errorf("onnx: %w", err)
-	}
-	m, err := importModel(io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))), nil)
-	if err != nil {
-		return nil, fmt.Errorf("onnx: %w", err)
-	}
-	return m, nil
-}
-
-func importNamed(title string, in *folder, name string) (m *Model, err error) {
-	defer in.close()
-	file, err := in.open(name)
 	if err == nil {
-		m, err = importModel(file, in.open)
+		m, err = importModel(io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))), nil, options)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("onnx: %s: %w", title, err)
+		return nil, fmt.Errorf("onnx: %w", err)
 	}
 	return m, nil
 }
 
-func importModel(file *io.SectionReader, open onnxpb.Opener) (*Model, error) {
-	message, err := onnxpb.Decode[onnxpb.Model](file, file.Size())
+func importModel(file *io.SectionReader, open onnxpb.Opener, options []Option) (*Model, error) {
+	s, err := readSource(file, open, math.MaxInt64)
 	if err != nil {
 		return nil, err
 	}
-	graph, err := ir.Build(message, open)
+	return s.model(options)
+}
+
+// model rewrites the graph of s, and takes its tensors.
+func (s *source) model(options []Option) (m *Model, err error) {
+	chosen := settings{roles: map[string]role{}}
+	for _, option := range options {
+		option(&chosen)
+	}
+	p := &plan{message: s.message}
+	var literal *engine.Program
+	if p.inputs, p.outputs, literal, err = s.check(); err != nil {
+		return nil, err
+	}
+	roles, err := assignRoles(s, literal.Stored, chosen.roles)
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{}
-	if err := errors.Join(checkOpsets(message), p.declare(message.Graph, graph), p.compile(graph)); err != nil {
-		return nil, fmt.Errorf("%w:\n%w", ErrUnsupported, err)
+	for _, stored := range literal.Stored {
+		stored.Value.Changes = roles[stored.Value.Initializer] != constantRole
 	}
-	m := &Model{
-		weights: map[string]*grad.Parameter{}, buffers: map[string]*tensor.Tensor{},
-		constants: []*tensor.Tensor{tensor.Zeros()}, // which tells the device of a model without inputs
-		random:    tensor.NewStream(), plan: p,
-	}
-	for _, s := range p.program.Stored {
-		p.places = append(p.places, m.hold(s))
-	}
-	return m, module.Validate(m)
-}
-
-func checkOpsets(model *onnxpb.Model) error {
-	for _, opset := range model.Opsets {
-		if (opset.Domain == "" || opset.Domain == "ai.onnx") && opset.Version > ops.NewestOpset {
-			return fmt.Errorf("it has opset %d, and the newest known is %d", opset.Version, ops.NewestOpset)
-		}
-	}
-	return nil
-}
-
-// declare finds the model's ports.
-func (p *plan) declare(message *onnxpb.Graph, graph *ir.Graph) error {
-	var faults []error
-	add := func(ports *[]Port, side string, info *onnxpb.ValueInfo) {
-		port, err := portOf(info)
-		if *ports = append(*ports, port); err != nil {
-			faults = append(faults, fmt.Errorf("%s %q: %w", side, info.Name, err))
-		}
-	}
-	for _, v := range graph.Inputs {
-		add(&p.inputs, "input", &onnxpb.ValueInfo{Name: v.Name, Type: v.Declared})
-	}
-	for _, info := range message.Outputs {
-		add(&p.outputs, "output", info)
-	}
-	return errors.Join(faults...)
-}
-
-func (p *plan) compile(graph *ir.Graph) error {
+	rewrite.Fold(s.graph, ops.Table)
+	rewrite.Prune(s.graph)
+	fused := rewrite.Fuse(s.graph)
+	rewrite.Prune(s.graph)
 	var faults []engine.Fault
-	p.program, faults = engine.Compile(graph, ops.Table)
-	errs := make([]error, 0, len(faults))
-	for fault := range slices.Values(faults) {
-		errs = append(errs, fmt.Errorf("%v: %w", fault.Node, fault.Cause))
+	if p.program, faults = engine.Compile(s.graph, ops.Table, fused); faults != nil {
+		return nil, fmt.Errorf("%v: %w", faults[0].Node, faults[0].Cause)
 	}
-	return errors.Join(errs...)
+	m = newModel(p)
+	return m, m.takeTensors(s, literal.Stored, roles, chosen.linearLayout)
 }

@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/strut/strut/state/internal/onnxpb"
-	"github.com/strut/strut/state/onnx/internal/engine"
 	"github.com/strut/strut/tensor"
 )
 
@@ -69,7 +68,7 @@ func (p Port) takes(t *tensor.Tensor) bool {
 }
 
 // ordered checks the inputs of a run, and returns them in the order of ports.
-func ordered(ports []Port, inputs map[string]*tensor.Tensor) (values []engine.Value, err error) {
+func ordered(ports []Port, inputs map[string]*tensor.Tensor) (values []*tensor.Tensor, err error) {
 	var faults []error
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
 		if !slices.ContainsFunc(ports, func(p Port) bool { return p.Name == name }) {
@@ -78,7 +77,7 @@ func ordered(ports []Port, inputs map[string]*tensor.Tensor) (values []engine.Va
 	}
 	for _, port := range ports {
 		t := inputs[port.Name]
-		if values = append(values, engine.Value{Tensor: t}); t == nil {
+		if values = append(values, t); t == nil {
 			faults = append(faults, fmt.Errorf("the input %q is missing; it must be %v", port.Name, port))
 		} else if !port.takes(t) {
 			faults = append(faults,

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/gonum/stat"
 )
@@ -87,7 +88,7 @@ func (c *command) takeTurns(w workload) (theirs, ours measurement, err error) {
 	if err != nil {
 		return theirs, ours, err
 	}
-	other := []string{c.Against, filepath.Join(c.Peers, w.peer.script), w.name}
+	other := []string{c.Against, filepath.Join(c.Peers, w.peer.script), strings.TrimSuffix(w.name, imported)}
 	if w.peer.hasDevices {
 		other = append(other, "--device", c.Device)
 	} else if c.Device != "cpu" {

@@ -22,6 +22,9 @@ const (
 	mostMessages = 1 << 21
 )
 
+// ErrNoGraph is the error for a model without a graph.
+var ErrNoGraph = errors.New("it has no graph: this is not an ONNX model, or it is cut short")
+
 var errCutShort = errors.New("a field is longer than what holds it: the file is cut short or damaged")
 
 // Decode reads a message from the first size bytes of r. Raw elements stay in r.

@@ -42,6 +42,7 @@ type Graph struct {
 	Outputs      []*ValueInfo `pb:"12"`
 	Values       []*ValueInfo `pb:"13"`
 	Sparse       []*Opaque    `pb:"15"`
+	Metadata     []*Entry     `pb:"16"`
 	Unknown
 }
 

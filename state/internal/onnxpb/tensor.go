@@ -29,23 +29,51 @@ func (t *Tensor) Shape() (shape []int, count int64, err error) {
 
 // Read returns the elements of t on the CPU. It allocates only once it knows that they are there.
 func (t *Tensor) Read(open Opener) (*tensor.Tensor, error) {
-	dtype, err := t.DType.Strut()
+	elements, shape, err := t.Elements(open)
 	if err != nil {
 		return nil, err
+	}
+	return tensor.Factory{DType: dtypes[t.DType]}.Read(elements, shape...)
+}
+
+// Elements returns the little-endian bytes of t, which are as many as its shape needs.
+func (t *Tensor) Elements(open Opener) (elements *io.SectionReader, shape []int, err error) {
+	dtype, err := t.DType.Strut()
+	if err != nil {
+		return nil, nil, err
 	}
 	shape, count, err := t.Shape()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	want := count * int64(dtype.Size())
-	elements, err := t.elements(dtype.Size(), want, open)
-	if err != nil {
-		return nil, err
+	elements, err = t.elements(dtype.Size(), want, open)
+	if err == nil && elements.Size() != want {
+		err = fmt.Errorf("%v%v needs %d bytes, and has %d", dtype, shape, want, elements.Size())
 	}
-	if elements.Size() != want {
-		return nil, fmt.Errorf("%v%v needs %d bytes, and has %d", dtype, shape, want, elements.Size())
+	return elements, shape, err
+}
+
+// SetElements puts raw, which may be nil, in place of the elements of t, wherever they were.
+func (t *Tensor) SetElements(raw Blob) {
+	*t = Tensor{Name: t.Name, DType: t.DType, Dims: t.Dims, Raw: raw, Unknown: t.Unknown}
+}
+
+// Detach copies the elements of t into memory, so that it can be encoded once its files are closed.
+func (t *Tensor) Detach(open Opener) (err error) {
+	var elements *io.SectionReader
+	if raw, inFile := t.Raw.(Section); t.Location != 0 {
+		elements, _, err = t.Elements(open)
+	} else if inFile {
+		elements = raw.SectionReader
 	}
-	return tensor.Factory{DType: dtype}.Read(elements, shape...)
+	if elements == nil || err != nil {
+		return err
+	}
+	content := make([]byte, elements.Size())
+	_, err = io.ReadFull(Section{elements}.Reader(), content)
+	t.SetElements(Section{io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))})
+	return err
 }
 
 // elements returns them as little-endian bytes, of which want are expected.

@@ -33,6 +33,18 @@ func Failf(format string, args ...any) { core.Fail(fmt.Errorf(format, args...)) 
 
 // Value returns the input at a position, whatever it holds.
 func (c Call) Value(i int) Value {
+	v := c.held(i)
+	if v.Weight != nil { // once for each pass, as a parametrization expects
+		return Value{Tensor: c.frame.read(c.step.inputs[i])}
+	}
+	return v
+}
+
+// Weight returns the parameter at an input, or nil. It may be quantized, in another dtype than the
+// file's, or transposed; see ir.Value.
+func (c Call) Weight(i int) *grad.Parameter { return c.held(i).Weight }
+
+func (c Call) held(i int) Value {
 	if i >= len(c.step.inputs) || c.step.inputs[i] == noSlot {
 		return Value{}
 	}
@@ -42,11 +54,8 @@ func (c Call) Value(i int) Value {
 // Optional returns an input that is a tensor, or nil if it is absent.
 func (c Call) Optional(i int) *tensor.Tensor {
 	v := c.Value(i)
-	switch {
-	case v.Sequence != nil:
+	if v.Sequence != nil {
 		Failf("input %d is a sequence, and must be a tensor", i)
-	case v.Weight != nil: // once for each pass, as a parametrization expects
-		v.Tensor = c.frame.read(c.step.inputs[i])
 	}
 	return v.Tensor
 }

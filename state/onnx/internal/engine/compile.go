@@ -35,7 +35,10 @@ type Table map[string]Definition
 type Program struct {
 	// Stored lists the initializers and constants that it reads.
 	Stored []*Stored
+	// Varies says that the same inputs may give other outputs.
+	Varies bool
 	main   *Body
+	bySlot map[int]*Stored
 	slots  int
 }
 
@@ -45,6 +48,7 @@ type Stored struct {
 	// Fixed says that some op takes it as a setting, not as a weight.
 	Fixed bool
 	slot  int
+	dtype tensor.DType
 }
 
 // A Body is one graph of a program.
@@ -89,19 +93,23 @@ type Fault struct {
 	Cause error
 }
 
-// Compile returns the program of g, or all nodes that stand in the way.
-func Compile(g *ir.Graph, ops Table) (*Program, []Fault) {
-	c := &compiler{ops: ops, slots: map[*ir.Value]int{}, stored: map[*ir.Value]*Stored{}}
+// Compile returns the program of g, or all nodes that stand in the way. A node in own has that
+// op, whatever its name.
+func Compile(g *ir.Graph, ops Table, own map[*ir.Node]Op) (*Program, []Fault) {
+	c := &compiler{ops: ops, own: own, slots: map[*ir.Value]int{}, stored: map[*ir.Value]*Stored{}}
+	c.program.bySlot = map[int]*Stored{}
 	c.program.main = c.body(g)
 	if c.faults != nil {
 		return nil, c.faults
 	}
 	c.program.slots = len(c.slots)
+	c.planWeightReleases(g)
 	return new(c.program), nil
 }
 
 type compiler struct {
 	ops     Table
+	own     map[*ir.Node]Op
 	program Program
 	slots   map[*ir.Value]int
 	stored  map[*ir.Value]*Stored
@@ -118,7 +126,8 @@ func (c *compiler) slotsOf(values []*ir.Value) []int {
 		case !known:
 			slot = len(c.slots)
 			if c.slots[v] = slot; v.Stored != nil {
-				c.stored[v] = &Stored{Value: v, slot: slot}
+				c.stored[v] = &Stored{Value: v, slot: slot, dtype: v.Stored.DType()}
+				c.program.bySlot[slot] = c.stored[v]
 				c.program.Stored = append(c.program.Stored, c.stored[v])
 			}
 		}
@@ -169,8 +178,27 @@ func (c *compiler) planReleases(g *ir.Graph, b *Body) {
 	}
 }
 
+// planWeightReleases has the main graph drop each weight after its last use too, since what was
+// read may be a dense or converted copy.
+func (c *compiler) planWeightReleases(g *ir.Graph) {
+	seen := map[*ir.Value]bool{}
+	for _, v := range g.Outputs {
+		seen[v] = true
+	}
+	for i, n := range slices.Backward(g.Nodes) {
+		for v := range n.Reads() {
+			if s := &c.program.main.steps[i]; v.Changes && !seen[v] {
+				s.lastUses, seen[v] = append(s.lastUses, c.slots[v]), true
+			}
+		}
+	}
+}
+
 func (c *compiler) build(source *ir.Node) (run func(Call), err error) {
 	definition, known := c.ops[source.Op]
+	if op := c.own[source]; op != nil {
+		definition, known = Definition{Op: op, Inputs: Any, Outputs: Any}, true
+	}
 	switch {
 	case !known:
 		return nil, errors.New("the op is not supported")
@@ -199,6 +227,7 @@ func (c *compiler) build(source *ir.Node) (run func(Call), err error) {
 			return nil, fmt.Errorf("the attribute %q is not supported", a.Name)
 		}
 	}
+	c.program.Varies = c.program.Varies || n.varies
 	for _, i := range n.fixed {
 		if n.HasInput(i) && c.stored[source.Inputs[i]] != nil {
 			c.stored[source.Inputs[i]].Fixed = true

@@ -12,24 +12,30 @@ import (
 // A Frame is one run of a program. Bodies share it, so they see the values around them.
 type Frame struct {
 	Context context.Context
-	// Factory has the model's device and random stream, and the marks of the inputs.
+	// Factory has the model's device and random stream. Run gives it the marks of the inputs.
 	Factory tensor.Factory
-	// Like is the tensor under whose marks a weight is read. It may be nil.
-	Like *tensor.Tensor
 
+	program *Program
+	like    *tensor.Tensor // under whose marks a weight is read; it may be nil
+	scope   *scope         // nil outside grad.Infer
 	values  []Value
 	running *step
 }
 
-// read returns the tensor of the weight in a slot, and keeps it for the rest of the run.
+// read returns the tensor of the weight in a slot as the file has it, and keeps that for later uses.
 func (f *Frame) read(slot int) *tensor.Tensor {
 	v := &f.values[slot]
 	switch {
 	case v.Tensor != nil:
-	case f.Like != nil:
-		v.Tensor = v.Weight.ValueFor(f.Like)
+		return v.Tensor
+	case f.like != nil:
+		v.Tensor = v.Weight.ValueFor(f.like)
 	default:
 		v.Tensor = v.Weight.Value()
+	}
+	s := f.program.bySlot[slot]
+	if v.Tensor = v.Tensor.To(s.dtype); s.Value.Turned {
+		v.Tensor = v.Tensor.T()
 	}
 	return v.Tensor
 }
@@ -39,6 +45,15 @@ func (p *Program) Run(f *Frame, stored, inputs []Value) (outputs []Value, err er
 	f.values = make([]Value, p.slots)
 	for i, s := range p.Stored {
 		f.values[s.slot] = stored[i]
+	}
+	if f.program = p; len(inputs) > 0 {
+		f.like = inputs[0].Tensor
+		if f.scope = enterScope(inputs); f.scope != nil {
+			defer func() { f.scope.end(outputs) }()
+		}
+		random := f.Factory.Generator
+		f.Factory = inputs[0].Tensor.Factory()
+		f.Factory.Generator = random
 	}
 	defer func() {
 		// An op that indexes a list from the file by a rank from the inputs need not check both.
@@ -69,7 +84,9 @@ func (b *Body) run(f *Frame, inputs []Value) []Value {
 	for i := range b.steps {
 		s := &b.steps[i]
 		f.running = s
-		s.run(Call{f, s})
+		if s.run(Call{f, s}); f.scope != nil && b == f.program.main {
+			f.scope.after(s, f.values)
+		}
 		for _, slot := range s.lastUses {
 			f.values[slot] = Value{}
 		}

@@ -10,15 +10,13 @@ import (
 )
 
 // mostNodes bounds what functions that call functions can expand to.
-const mostNodes = 1 << 20
+const mostNodes = 1 << 18
 
-// Build checks the structure of a model, reads its tensors, and returns its graph.
-func Build(model *onnxpb.Model, open onnxpb.Opener) (*Graph, error) {
-	if model.Graph == nil {
-		return nil, errors.New("it has no graph: this is not an ONNX model")
-	}
+// Build checks the structure of a model, reads its tensors, and returns its graph. It leaves
+// initializers of more than largest elements unread, and then the graph can only be checked.
+func Build(model *onnxpb.Model, open onnxpb.Opener, largest int64) (*Graph, error) {
 	b := &builder{
-		open: open, functions: map[functionName]*onnxpb.Function{},
+		open: open, largest: largest, functions: map[functionName]*onnxpb.Function{},
 		tensors: map[*onnxpb.Tensor]*tensor.Tensor{},
 	}
 	for _, f := range model.Functions {
@@ -29,6 +27,7 @@ func Build(model *onnxpb.Model, open onnxpb.Opener) (*Graph, error) {
 
 type builder struct {
 	open      onnxpb.Opener
+	largest   int64
 	functions map[functionName]*onnxpb.Function
 	tensors   map[*onnxpb.Tensor]*tensor.Tensor // so that the calls of a function share them
 	parts     int                               // nodes, inputs, outputs and attributes so far
@@ -97,7 +96,9 @@ func (b *builder) graph(source *onnxpb.Graph, outer *scope) (*Graph, error) {
 	}
 	for _, t := range source.Initializers {
 		v := &Value{Name: t.Name, Initializer: t}
-		if v.Stored, v.Unsupported, err = b.read(t); err != nil {
+		if _, count, _ := t.Shape(); count > b.largest {
+			_, v.Unsupported = t.DType.Strut()
+		} else if v.Stored, v.Unsupported, err = b.read(t); err != nil {
 			return nil, err
 		}
 		if err := s.define(t.Name, v); err != nil {
@@ -160,7 +161,7 @@ func (b *builder) nodes(g *Graph, sources []*onnxpb.Node, s *scope) error {
 		}
 		if f := b.functions[functionName{source.Domain, source.Op, source.Overload}]; f != nil {
 			err = b.inline(g, n, f, s)
-		} else {
+		} else if !storeConstant(n) {
 			g.Nodes = append(g.Nodes, n)
 		}
 		if err != nil {
@@ -175,8 +176,36 @@ func (b *builder) nodes(g *Graph, sources []*onnxpb.Node, s *scope) error {
 	return nil
 }
 
+// storeConstant makes the output of a Constant that holds a tensor a stored value.
+func storeConstant(n *Node) bool {
+	if n.Op != "Constant" || len(n.Inputs) > 0 || len(n.Outputs) != 1 || len(n.Attributes) != 1 {
+		return false
+	}
+	v, a := n.Outputs[0], n.Attributes[0]
+	if v == nil || a.Name != "value" || a.Stored == nil {
+		return false
+	}
+	v.Producer, v.Stored, v.Initializer = nil, a.Stored, a.Tensor
+	return true
+}
+
+// partsOf counts long names and lists as several parts, since each call of a function repeats them.
+func partsOf(n *onnxpb.Node, s *scope) int {
+	bytes := len(n.Op) + len(n.Domain) + len(n.Overload)
+	for _, name := range slices.Concat(n.Inputs, n.Outputs) {
+		bytes += len(name)
+	}
+	for _, a := range n.Attributes {
+		if given := s.attributes[a.Reference]; given != nil {
+			a = given.Attribute
+		}
+		bytes += len(a.Name) + 8*(len(a.Ints)+len(a.Floats)+len(a.Texts))
+	}
+	return len(n.Inputs) + len(n.Outputs) + len(n.Attributes) + bytes/256
+}
+
 func (b *builder) node(source *onnxpb.Node, s *scope) (*Node, error) {
-	if err := b.count(len(source.Inputs) + len(source.Outputs) + len(source.Attributes)); err != nil {
+	if err := b.count(partsOf(source, s)); err != nil {
 		return nil, err
 	}
 	domain := domainOf(source.Domain)

@@ -24,14 +24,31 @@ type Value struct {
 	Producer *Node
 	// Stored has the elements of an initializer or a constant.
 	Stored *tensor.Tensor
-	// Initializer is the message that an initializer came from. It may be a weight, which changes
-	// after the import, so nothing may be computed from it in advance.
+	// Initializer is the message that Stored came from: an initializer, or a Constant's value.
 	Initializer *onnxpb.Tensor
+	// Changes is true of a parameter or a buffer, from which nothing may be computed in advance.
+	Changes bool
+	// Use is what a fused node does with it, and Turned says that the model holds it transposed.
+	Use    Use
+	Turned bool
 	// Declared is what the file says of its dtype and shape, or nil.
 	Declared *onnxpb.Type
 	// Unsupported says why an initializer has no Stored tensor.
 	Unsupported error
 }
+
+// A Use is what a stored matrix is for.
+type Use uint8
+
+// A product's weight is [out, in] by rows, and [in, out] by columns.
+const (
+	LookedUp Use = iota + 1
+	MultipliedByRows
+	MultipliedByColumns
+)
+
+// IsProduct reports whether u is a use as the weight of a linear layer.
+func (u Use) IsProduct() bool { return u == MultipliedByRows || u == MultipliedByColumns }
 
 // A Node is one call of an op. An absent input or output is nil.
 type Node struct {
@@ -57,7 +74,7 @@ func (n *Node) String() string {
 	if name == "" && len(n.Outputs) > 0 && n.Outputs[0] != nil {
 		name = n.Outputs[0].Name
 	}
-	return fmt.Sprintf("node %q (%q)", name, n.Op)
+	return fmt.Sprintf("node %.200q (%.200q)", name, n.Op)
 }
 
 // Reads yields the values that n needs: its inputs, and all that its bodies read, their own too.

@@ -1,0 +1,193 @@
+package onnx
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/strut/strut/state/internal/onnxpb"
+	"github.com/strut/strut/state/onnx/internal/engine"
+	"github.com/strut/strut/state/onnx/internal/ir"
+	"github.com/strut/strut/tensor"
+)
+
+// A role is what a stored tensor is to the module. ONNX does not say, so it is worked out from
+// what the exporter left.
+type role uint8
+
+const (
+	constantRole role = iota // it has no key, and may be folded
+	bufferRole
+	parameterRole
+)
+
+// largestSetting is the most elements that a shape, a list of axes or the like may have.
+const largestSetting = 16
+
+var (
+	// signatureLine is one of the signature that torch.export leaves in a graph's metadata.
+	signatureLine = regexp.MustCompile(`: (PARAMETER|BUFFER|CONSTANT_TENSOR) target='([^']*)'`)
+	// madeUpName is one that a tool gave, and not the model's author.
+	madeUpName = regexp.MustCompile(`(?i)^[/\d]|^val_\d|::|const`)
+)
+
+const signatureKey = "pkg.torch.export.ExportedProgram.graph_signature"
+
+// evidence is what a file tells of its tensors' roles.
+type evidence struct {
+	declared map[string]role
+	// hasSignature says that declared has every name that the author gave, and complete that all
+	// those parameters are in the file as they were.
+	hasSignature, complete bool
+	fromPyTorch            bool
+	weightsAreInNodes      bool // no initializer could be one
+	fixed, statistics      map[*onnxpb.Tensor]bool
+	operands               map[*onnxpb.Tensor]bool // of products and recurrent layers
+}
+
+func gatherEvidence(file *source, stored []*engine.Stored) *evidence {
+	e := &evidence{
+		declared: map[string]role{}, fromPyTorch: file.message.Producer == "pytorch", weightsAreInNodes: true,
+		fixed: map[*onnxpb.Tensor]bool{}, statistics: map[*onnxpb.Tensor]bool{}, operands: map[*onnxpb.Tensor]bool{},
+	}
+	for _, s := range stored {
+		e.fixed[s.Value.Initializer] = e.fixed[s.Value.Initializer] || s.Fixed
+	}
+	present := map[string]bool{}
+	for _, t := range file.tensors {
+		dtype, _ := t.DType.Strut()
+		if present[t.Key] = true; !t.InNode && dtype.IsFloat() && len(t.Dims) > 0 && !e.fixed[t.Tensor] {
+			e.weightsAreInNodes = false
+		}
+	}
+	e.readDeclarations(file.message, present)
+	for _, g := range file.graph.Graphs() {
+		for _, n := range g.Nodes {
+			e.noteUses(n)
+		}
+	}
+	return e
+}
+
+func (e *evidence) readDeclarations(model *onnxpb.Model, present map[string]bool) {
+	for _, entry := range slices.Concat(model.Graph.Metadata, model.Metadata) {
+		switch entry.Key {
+		case signatureKey:
+			e.hasSignature, e.complete = true, true
+			for _, line := range signatureLine.FindAllStringSubmatch(entry.Value, -1) {
+				if e.declared[line[2]] = bufferRole; line[1] == "PARAMETER" {
+					e.declared[line[2]], e.complete = parameterRole, e.complete && present[line[2]]
+				}
+			}
+		case onnxpb.ParametersKey:
+			e.hasSignature, e.complete = true, true
+			for name := range strings.SplitSeq(entry.Value, "\n") {
+				e.declared[name] = parameterRole
+			}
+		}
+	}
+}
+
+func (e *evidence) noteUses(n *ir.Node) {
+	for i, v := range n.Inputs {
+		switch {
+		case v == nil || v.Initializer == nil:
+		case n.Op == "BatchNormalization" && i >= 3:
+			e.statistics[v.Initializer] = true
+		case n.Op == "LSTM" || n.Op == "GRU" || n.Op == "RNN":
+			e.operands[v.Initializer] = i <= 3 // the later ones are the first state
+		case n.Op == "Conv" || n.Op == "ConvTranspose" || n.Op == "Gemm":
+			e.operands[v.Initializer] = true
+		}
+	}
+}
+
+func (e *evidence) roleOf(t onnxpb.Keyed, elements *tensor.Tensor) role {
+	declared, isDeclared := e.declared[t.Key]
+	isFloat, isSmall := elements.DType().IsFloat(), elements.Numel() <= largestSetting
+	switch {
+	case isDeclared && isFloat:
+		return declared
+	case e.statistics[t.Tensor]:
+		return bufferRole
+	case isFloat && !e.fixed[t.Tensor] && e.looksLearned(t, elements):
+		return parameterRole
+	case t.InNode || elements.Numel() <= 1 || isSmall && (!isFloat || e.fixed[t.Tensor]):
+		return constantRole
+	}
+	return bufferRole
+}
+
+func (e *evidence) looksLearned(t onnxpb.Keyed, elements *tensor.Tensor) bool {
+	isMadeUp := t.InNode || e.hasSignature || madeUpName.MatchString(t.Key)
+	switch {
+	case e.complete || t.InNode && !e.weightsAreInNodes || elements.Numel() == 0:
+		return false
+	case e.operands[t.Tensor]:
+		return true
+	case elements.Rank() == 0:
+		return e.fromPyTorch && !isMadeUp
+	}
+	// A mask, or the ones and zeros of a norm that learns nothing, has just such values.
+	low, high := elements.Amin().Item(), elements.Amax().Item()
+	if low < -1e30 || high > 1e30 {
+		return false
+	}
+	if isMadeUp && (low == high || high == 0 || low == 0) {
+		return elements.NeScalar(low).LogicalAnd(elements.NeScalar(high)).Any().Item() != 0
+	}
+	return true
+}
+
+// assignRoles returns the role of each tensor that the graph reads.
+func assignRoles(file *source, stored []*engine.Stored, chosen map[string]role) (map[*onnxpb.Tensor]role, error) {
+	e, read := gatherEvidence(file, stored), map[*onnxpb.Tensor]*tensor.Tensor{}
+	for _, s := range stored {
+		read[s.Value.Initializer] = s.Value.Stored
+	}
+	roles, found := map[*onnxpb.Tensor]role{}, map[string]bool{}
+	for _, t := range file.tensors {
+		elements := read[t.Tensor]
+		wanted, isChosen := chosen[t.Key]
+		switch {
+		case elements == nil:
+		case !isChosen:
+			roles[t.Tensor] = e.roleOf(t, elements)
+		case wanted == parameterRole && !elements.DType().IsFloat():
+			return nil, fmt.Errorf("%q is %v, and a parameter must be floating-point", t.Key, elements.DType())
+		default:
+			roles[t.Tensor], found[t.Key] = wanted, true
+		}
+	}
+	for key := range chosen {
+		if !found[key] {
+			return nil, fmt.Errorf("an option names %q, and the graph reads no such tensor", key)
+		}
+	}
+	return roles, nil
+}
+
+// untie undoes a saving of PyTorch's older exporter, which stores parameters that happen to be
+// equal once, and makes the others by an Identity. They must part ways in training.
+func untie(model *onnxpb.Model) {
+	g := model.Graph
+	if g == nil || model.Producer != "pytorch" {
+		return
+	}
+	initializers := map[string]*onnxpb.Tensor{}
+	for _, t := range g.Initializers {
+		initializers[t.Name] = t
+	}
+	g.Nodes = slices.DeleteFunc(g.Nodes, func(n *onnxpb.Node) bool {
+		isCopy := n.Op == "Identity" && n.Domain == "" && len(n.Inputs) == 1 && len(n.Outputs) == 1
+		if !isCopy || initializers[n.Inputs[0]] == nil || strings.HasPrefix(n.Outputs[0], "/") {
+			return false
+		}
+		twin := *initializers[n.Inputs[0]]
+		twin.Name = n.Outputs[0]
+		g.Initializers = append(g.Initializers, &twin)
+		model.IRVersion = max(model.IRVersion, 4) // before it, each had to be an input too
+		return true
+	})
+}

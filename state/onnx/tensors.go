@@ -1,0 +1,114 @@
+package onnx
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/strut/strut/grad"
+	"github.com/strut/strut/module"
+	"github.com/strut/strut/state/internal/onnxpb"
+	"github.com/strut/strut/state/onnx/internal/engine"
+	"github.com/strut/strut/state/onnx/internal/ir"
+	"github.com/strut/strut/tensor"
+)
+
+// A place is where a model has a tensor of its file: under a key, or among the plan's constants.
+type place struct {
+	key      string
+	constant int
+	dtype    tensor.DType // in the file
+	turned   bool         // it is held transposed
+}
+
+// smallestQuantizedTable is the rows from which a table is quantized, as in nnlayers.Embedding.
+const smallestQuantizedTable = 10_000
+
+// takeTensors gives each tensor of the file to m or to its plan, and takes them from the graph.
+func (m *Model) takeTensors(
+	file *source, read []*engine.Stored, roles map[*onnxpb.Tensor]role, linearLayout bool,
+) error {
+	p, values := m.plan, map[*onnxpb.Tensor][]*ir.Value{}
+	for _, s := range read {
+		values[s.Value.Initializer] = append(values[s.Value.Initializer], s.Value)
+	}
+	p.keyed = map[*onnxpb.Tensor]place{}
+	for _, t := range file.tensors {
+		if roles[t.Tensor] == constantRole {
+			if err := t.Detach(file.open); err != nil {
+				p.unwritable = fmt.Errorf("the tensor %q: %w", t.Key, err)
+			}
+			continue
+		}
+		p.keyed[t.Tensor] = m.hold(t.Key, values[t.Tensor], roles[t.Tensor], linearLayout)
+		t.SetElements(nil)
+	}
+	var constants []*tensor.Tensor
+	for _, s := range p.program.Stored {
+		at, hasKey := p.keyed[s.Value.Initializer]
+		if !hasKey {
+			at, constants = place{constant: len(constants)}, append(constants, s.Value.Stored)
+		}
+		p.places = append(p.places, at)
+	}
+	p.constants.Store(tensor.CPU, constants)
+	for _, s := range read {
+		s.Value.Stored = nil // the plan must not keep it alive after a move
+	}
+	return module.Validate(m)
+}
+
+// hold makes a tensor a parameter or a buffer. It is several values if it is in a function.
+func (m *Model) hold(key string, values []*ir.Value, r role, linearLayout bool) place {
+	first := values[0]
+	t := first.Stored
+	at := place{key: key, dtype: t.DType()}
+	if r == bufferRole {
+		m.buffers[key] = t
+		return at
+	}
+	if linearLayout && len(values) == 1 && first.Use == ir.MultipliedByColumns {
+		at.key, at.turned, first.Turned, t = key+".T", true, true, t.T().Contiguous()
+	}
+	if first.Use == ir.LookedUp && t.Size(0) >= smallestQuantizedTable || first.Use.IsProduct() {
+		m.plan.quantizable = append(m.plan.quantizable, at.key)
+	}
+	m.weights[at.key] = grad.NewParameter(t)
+	return at
+}
+
+// stored returns what the program reads, in its order.
+func (m *Model) stored() []engine.Value {
+	constants, values := m.plan.constantsOn(m.device.Device()), make([]engine.Value, len(m.plan.places))
+	for i, at := range m.plan.places {
+		if at.key == "" {
+			values[i].Tensor = constants[at.constant]
+		} else if p := m.weights[at.key]; p != nil {
+			values[i].Weight = p
+		} else {
+			values[i].Tensor = m.buffers[at.key].To(at.dtype)
+		}
+	}
+	return values
+}
+
+// constantsOn moves the constants when a device first needs them. They are no buffers, so that
+// module.To cannot round them.
+func (p *plan) constantsOn(device tensor.Device) []*tensor.Tensor {
+	known, found := p.constants.Load(device)
+	if !found {
+		moved := slices.Clone(p.constantsOn(tensor.CPU))
+		for i, t := range moved {
+			moved[i] = t.ToDevice(device)
+		}
+		known, _ = p.constants.LoadOrStore(device, moved)
+	}
+	return known.([]*tensor.Tensor)
+}
+
+// QuantizableWeights offers the weights of products, and large tables, to module.Quantize.
+func (m *Model) QuantizableWeights() (weights []*grad.Parameter) {
+	for _, key := range m.plan.quantizable {
+		weights = append(weights, m.weights[key])
+	}
+	return weights
+}
