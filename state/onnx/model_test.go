@@ -73,6 +73,8 @@ func TestQuantizedWithLoRA(t *testing.T) {
 		coarse := expect.Tolerance{Absolute: 0.05}
 		expect.Close(t, "quantized", inferY(t, m), inferY(t, fresh()), coarse)
 		expect.NoError(t, nnlayers.AddLoRA(m, 2, []string{firstKey}))
+		a := expect.Must(module.Lookup[*grad.Parameter](m, firstKey+".lora_a"))
+		expect.NoError(t, a.Set(a.Stored().Detach().OnesLike()))
 		trainAStep(t, m)
 		expect.Close(t, "merged", inferY(t, savedAgain(t, m)), inferY(t, m), coarse)
 	})
@@ -82,7 +84,7 @@ func TestToChangesOnlyHowWeightsAreStored(t *testing.T) {
 	inBothLayouts(t, func(t *testing.T, fresh func() *Model, _ string) {
 		m, rounded := fresh(), fresh()
 		expect.NoError(t, module.To(m, tensor.BFloat16))
-		expect.NoError(t, state.LoadDict(expect.Must(state.Snapshot(m)), rounded))
+		expect.NoError(t, state.LoadDict(expect.Must(state.Snapshot(m)), rounded, state.ConvertDTypes()))
 		expect.Close(t, "bfloat16", inferY(t, m), inferY(t, rounded), nearly)
 		expect.Close(t, "written back", inferY(t, savedAgain(t, m)), inferY(t, m), nearly)
 		trainAStep(t, m)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/strut/strut/state/internal/onnxpb"
 	"github.com/strut/strut/tensor"
@@ -69,20 +70,23 @@ func (p Port) takes(t *tensor.Tensor) bool {
 
 // ordered checks the inputs of a run, and returns them in the order of ports.
 func ordered(ports []Port, inputs map[string]*tensor.Tensor) (values []*tensor.Tensor, err error) {
-	var faults []error
+	var faults []string
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
 		if !slices.ContainsFunc(ports, func(p Port) bool { return p.Name == name }) {
-			faults = append(faults, fmt.Errorf("the model has no input %q", name))
+			faults = append(faults, fmt.Sprintf("the model has no input %q", name))
 		}
 	}
 	for _, port := range ports {
 		t := inputs[port.Name]
 		if values = append(values, t); t == nil {
-			faults = append(faults, fmt.Errorf("the input %q is missing; it must be %v", port.Name, port))
+			faults = append(faults, fmt.Sprintf("the input %q is missing; it must be %v", port.Name, port))
 		} else if !port.takes(t) {
 			faults = append(faults,
-				fmt.Errorf("the input %q is %v%v, and must be %v", port.Name, t.DType(), t.Shape(), port))
+				fmt.Sprintf("the input %q is %v%v, and must be %v", port.Name, t.DType(), t.Shape(), port))
 		}
 	}
-	return values, errors.Join(faults...)
+	if faults != nil {
+		return nil, errors.New(strings.Join(faults, "; "))
+	}
+	return values, nil
 }

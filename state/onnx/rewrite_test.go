@@ -15,7 +15,7 @@ const (
 	rowsSketch  = "in x 2 3 8; weight w 8 8; weight b 8; weight g 8;"
 	imageSketch = "in x 1 4 6 6; weight w 4 4 3 3; weight b 4; weight g 4; weight m 4; weight s 4;"
 	headsSketch = "in q 2 2 3 4; in k 2 2 4 5; in v 2 2 5 4; ids i 2 1 1 5; weight w 4; u = Mul q w;"
-	normSketch  = "m = ReduceMean x axes=[A]; d = Sub x m; p = Pow d 2.0; v = ReduceMean p axes=[A];" +
+	normSketch  = "m = ReduceMean x axes=[AXES]; d = Sub x m; p = Pow d 2.0; v = ReduceMean p axes=[AXES];" +
 		"e = Add v 1e-5; r = Sqrt e; n = Div d r; s = Mul n g; y = Add s b"
 	// The second sequence has no key to look at.
 	maskSketch = "f = Cast i to=1; l = Less f 0.0; z = Range 0 2 1; r = Reshape z [2,1,1,1];" +
@@ -25,7 +25,7 @@ const (
 // Each graph is rewritten to the given ops, where a star marks a fused one. Its results and
 // gradients must be those of a twin that gives every value as an output, and so cannot be fused.
 func TestRewritingKeepsResultsAndGradients(t *testing.T) {
-	norm := func(axis string) string { return rowsSketch + strings.ReplaceAll(normSketch, "A", axis) }
+	norm := func(axis string) string { return rowsSketch + strings.ReplaceAll(normSketch, "AXES", axis) }
 	const gelu = "d = Div p 1.4142135; e = Erf d; a = Add e 1.0; m = Mul p a; y = Mul m "
 	for _, c := range []struct{ name, graph, ops string }{
 		{"linear", rowsSketch + "p = MatMul x w; q = Add b p; r = Add x q; y = Relu r", "*Linear"},

@@ -51,9 +51,6 @@ func (m *Model) takeTensors(
 		p.places = append(p.places, at)
 	}
 	p.constants.Store(tensor.CPU, constants)
-	for _, s := range read {
-		s.Value.Stored = nil // the plan must not keep it alive after a move
-	}
 	return module.Validate(m)
 }
 
@@ -61,13 +58,20 @@ func (m *Model) takeTensors(
 func (m *Model) hold(key string, values []*ir.Value, r role, linearLayout bool) place {
 	first := values[0]
 	t := first.Stored
+	for _, v := range values {
+		v.Stored = nil // the plan must not keep it alive after a move
+	}
 	at := place{key: key, dtype: t.DType()}
 	if r == bufferRole {
 		m.buffers[key] = t
 		return at
 	}
-	if linearLayout && len(values) == 1 && first.Use == ir.MultipliedByColumns {
-		at.key, at.turned, first.Turned, t = key+".T", true, true, t.T().Contiguous()
+	if first.Use == ir.MultipliedByColumns { // the kernels are fastest on [out, in] in memory
+		if t = t.T().Contiguous(); linearLayout && len(values) == 1 {
+			at.key, at.turned, first.Turned = key+".T", true, true
+		} else {
+			t = t.T()
+		}
 	}
 	if first.Use == ir.LookedUp && t.Size(0) >= smallestQuantizedTable || first.Use.IsProduct() {
 		m.plan.quantizable = append(m.plan.quantizable, at.key)

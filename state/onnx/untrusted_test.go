@@ -154,7 +154,7 @@ func TestExternalDataStaysInTheFolder(t *testing.T) {
 
 // FuzzImport asks that no file makes the reader panic, and that one that is read can be written.
 func FuzzImport(f *testing.F) {
-	f.Add(sketchBytes(sketch(rowsSketch + strings.ReplaceAll(normSketch, "A", "-1") + "; out y")))
+	f.Add(sketchBytes(sketch(rowsSketch + strings.ReplaceAll(normSketch, "AXES", "-1") + "; out y")))
 	f.Add(sketchBytes(sketch(headsSketch + maskSketch + "s = MatMul u k; a = Where h -3e38 s; p = Softmax a;" +
 		"y = MatMul p v; out y")))
 	f.Add(sketchBytes(sketch("in x 1 1 3 3; weight w 1 1 2 2; c = Conv x w pads=[1,1,1,1]; s = Shape c;" +
