@@ -213,3 +213,34 @@ func TestLoRAOnQuantizedWeights(t *testing.T) {
 		t.Errorf("after merging, the encodings are %v", encodings)
 	}
 }
+
+func TestAverageOfAdaptersOnQuantizedWeights(t *testing.T) {
+	for _, encoding := range []tensor.Encoding{tensor.Q4_0, tensor.F16} {
+		build := func(seed uint64) (*mixed, *optim.EMA[*mixed], state.Checkpoint) {
+			m := quantizedMixed(seed, encoding)
+			expect.NoError(t, nn.AddLoRA(m, 4, []string{"narrow.weight"}))
+			ema := optim.NewEMA(m, 0) // so that it is the latest model
+			return m, ema, state.Checkpoint{Model: m, Parts: map[string]state.Part{"ema": ema}}
+		}
+		m, ema, checkpoint := build(1)
+		follows := func() {
+			t.Helper()
+			expect.NoError(t, ema.Update())
+			wantWithin(t, ema.Model().outputs(), m.outputs(), 1e-5)
+		}
+		expect.NoError(t, grad.Backward(m.outputs().Sum()))
+		expect.NoError(t, optim.NewAdam(m, 0.02).Step())
+		follows()
+
+		path := filepath.Join(t.TempDir(), "checkpoint.safetensors")
+		expect.NoError(t, checkpoint.Save(path))
+		_, resumed, checkpoint := build(2)
+		expect.NoError(t, checkpoint.Restore(path))
+		wantWithin(t, resumed.Model().outputs(), ema.Model().outputs(), 1e-5)
+
+		expect.Must(module.Quantize(m, tensor.Q8_0))
+		follows()
+		expect.NoError(t, module.Dequantize(m))
+		follows()
+	}
+}

@@ -26,6 +26,9 @@ func describe(entries []module.Entry, model module.Module) []byte {
 		if len(e.Keys) > 1 {
 			text = fmt.Appendf(text, " tied to %q", e.Keys[1:])
 		}
+		if encoding := e.Tensor.Encoding(); encoding != tensor.Dense {
+			text = fmt.Appendf(text, " as %v", encoding)
+		}
 		device, _, _ := strings.Cut(e.Tensor.Device().String(), ":")
 		text = fmt.Appendf(text, " (%v%v on %s)\n", e.Tensor.DType(), e.Tensor.Shape(), device)
 	}
@@ -77,7 +80,7 @@ func sampleCount(t *tensor.Tensor) int { return min(samplesEach, t.Numel()) }
 func samplesOf(entries []module.Entry) (samples []float64) {
 	for _, e := range entries {
 		if count := sampleCount(e.Tensor); count > 0 {
-			flat := e.Tensor.Detach().Reshape(-1)
+			flat := blocksAsBytes(e.Tensor).Detach().Reshape(-1)
 			spaced := flat.AsStrided([]int{count},
 				[]int{flat.Strides()[0] * (flat.Numel() / count)}, flat.StorageOffset())
 			samples = append(samples, tensor.ToSlice[float64](spaced.To(tensor.Float64))...)

@@ -43,8 +43,8 @@ func (m *member) leaf() *core.Leaf { return inner.Of(m.Tensor).Leaf() }
 
 func (m *member) gradient() *tensor.Tensor { return inner.Public(inner.Of(m.Tensor).BorrowGrad()) }
 
-// Replicate checks that all ranks have the same keys, ties, shapes, dtypes, kinds of device
-// and frozen parameters, and copies rank 0's parameters and buffers to the others. It drops
+// Replicate checks that all ranks have the same keys, ties, shapes, dtypes, encodings, kinds of
+// device and frozen parameters, and copies rank 0's parameters and buffers to the others. It drops
 // any gradients. Call it once the model is on its device and any checkpoint is restored.
 // It is collective.
 //
@@ -90,6 +90,7 @@ func (w *World) Replicate(model module.Module) (*Replica, error) {
 // copyFirst goes on after a failure, so that no rank is left waiting.
 func (w *World) copyFirst(entries []module.Entry, model module.Module) (failure error) {
 	for _, e := range entries {
+		e.Tensor = blocksAsBytes(e.Tensor)
 		failure = cmp.Or(failure, w.copyValues([]module.Entry{e}))
 	}
 	streams := w.streamsOf(model)
@@ -98,6 +99,11 @@ func (w *World) copyFirst(entries []module.Entry, model module.Module) (failure 
 		w.deriveStreams(all[0], streams...)
 	}
 	return err
+}
+
+// blocksAsBytes lets a quantized tensor be sent and compared as a dense one is.
+func blocksAsBytes(t *tensor.Tensor) *tensor.Tensor {
+	return inner.Public(inner.Of(t).BlocksAsBytes())
 }
 
 // take runs inside a backward pass that has just added to m's gradient.

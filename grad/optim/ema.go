@@ -21,6 +21,8 @@ type EMA[M module.Module] struct {
 	// loads counts each parameter's loads from files, until the first update. One more
 	// restarts its average.
 	loads map[string]int
+	// copied has the storage that each quantized weight was last copied from.
+	copied map[string]*core.Storage
 }
 
 // NewEMA starts an average at model's present weights, or at those that are loaded
@@ -47,14 +49,17 @@ func NewEMA[M module.Module](model M, decay float64) *EMA[M] {
 	for key, p := range module.Parameters(model) {
 		loads[key] = leafOf(p).Loads
 	}
-	return &EMA[M]{source: model, average: average, decay: decay, widened: widened, loads: loads}
+	return &EMA[M]{
+		source: model, average: average, decay: decay, widened: widened,
+		loads: loads, copied: map[string]*core.Storage{},
+	}
 }
 
 // Model returns the averaged model, frozen and in eval mode. Update changes it.
 func (e *EMA[M]) Model() M { return e.average }
 
-// Update moves the averaged parameters toward the model's, and copies its buffers,
-// transient ones too.
+// Update moves the averaged parameters toward the model's, and copies its quantized weights and
+// its buffers, transient ones too.
 func (e *EMA[M]) Update() (err error) {
 	sources, sourceBuffers, err := parametersAndBuffers(e.source)
 	if err != nil {
@@ -74,6 +79,10 @@ func (e *EMA[M]) Update() (err error) {
 			return
 		}
 		for i, source := range sources {
+			if isQuantized(source.Tensor) || isQuantized(averages[i].Tensor) {
+				e.copyQuantized(averages[i], source.Tensor)
+				continue
+			}
 			keep := e.decay
 			if load, first := e.loads[source.Keys[0]]; first && load != leafOf(source.Parameter).Loads {
 				keep = 0
@@ -86,6 +95,24 @@ func (e *EMA[M]) Update() (err error) {
 		e.loads = nil
 	})
 	return cmp.Or(thrown, err)
+}
+
+func isQuantized(t *tensor.Tensor) bool { return t.Encoding() != tensor.Dense }
+
+// copyQuantized follows a weight that is or was quantized. While it is, it changes only by getting
+// another storage.
+func (e *EMA[M]) copyQuantized(average module.Entry, source *tensor.Tensor) {
+	key, storage := average.Keys[0], inner.Of(source).Storage()
+	if e.copied[key] != storage {
+		replace(average.Tensor, source)
+		e.copied[key] = storage
+	}
+}
+
+// replace gives average a copy of values in their own encoding.
+func replace(average, values *tensor.Tensor) {
+	copied := inner.Unmarked(values).To(average.DType()).ToDevice(average.Device()).Clone()
+	inner.Of(average).Replace(inner.Of(copied))
 }
 
 var errAverageOutdated = fmt.Errorf("optim: %w since the average was made; make a new one",
@@ -201,7 +228,7 @@ func (e *EMA[M]) LoadStateDict(dict map[string]*tensor.Tensor) error {
 			undo = append(undo, func() { _ = e.assign(entry.Keys, entry.Tensor) })
 		default:
 			value := r.copyOf(key, entry.Tensor.Shape())
-			writes = append(writes, func() { inner.Unmarked(entry.Tensor).CopyFrom(value) })
+			writes = append(writes, func() { restore(entry.Tensor, value) })
 		}
 	}
 	for _, buffer := range absent {
@@ -214,9 +241,18 @@ func (e *EMA[M]) LoadStateDict(dict map[string]*tensor.Tensor) error {
 		writes = undo
 	} else {
 		e.loads = nil
+		clear(e.copied)
 	}
 	for _, write := range writes {
 		write()
 	}
 	return err
+}
+
+func restore(average, value *tensor.Tensor) {
+	if isQuantized(average) || isQuantized(value) {
+		replace(average, value)
+	} else {
+		inner.Unmarked(average).CopyFrom(value)
+	}
 }

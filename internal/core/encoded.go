@@ -37,6 +37,14 @@ func (t *Tensor) Bytes() prim.View {
 	return t.storage.asBytes()
 }
 
+// BlocksAsBytes returns a Uint8 vector on the memory of t if that is encoded, and else t.
+func (t *Tensor) BlocksAsBytes() *Tensor {
+	if t.Encoding() == prim.Dense {
+		return t
+	}
+	return NewOn(t.Backend(), t.Bytes().Memory, prim.Dense, prim.Uint8, t.storage.bytes)
+}
+
 // NewEncoded returns a tensor with undefined blocks, which no scope releases.
 func NewEncoded(
 	backend kernels.Backend, encoding prim.Encoding, dtype prim.DType, shape ...int,
