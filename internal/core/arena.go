@@ -34,6 +34,15 @@ const (
 
 func (a *Arena) adopt(s *Storage) {
 	s.arena.Store(a)
+	if forgotten := a.add(s); forgotten > 0 {
+		abandon(forgotten)
+	}
+}
+
+// abandon keeps the heap from doubling with what is left to the collector.
+func abandon(bytes int) { kernels.CPU.(prim.Recycler).Abandon(bytes) }
+
+func (a *Arena) add(s *Storage) (forgottenBytes int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	switch {
@@ -46,14 +55,16 @@ func (a *Arena) adopt(s *Storage) {
 			a.large = slices.Grow(a.large, len(a.large)/2+16)
 		}
 		a.large = append(a.large, weak.Make(s))
-		return
+		return 0
 	case a.bytes >= smallLimit:
+		forgottenBytes = a.bytes
 		a.forget()
 		fallthrough
 	default:
 		a.bytes += s.bytes + storageOverhead
 	}
 	a.storages = append(a.storages, s)
+	return forgottenBytes
 }
 
 func (a *Arena) forget() {
@@ -64,7 +75,7 @@ func (a *Arena) forget() {
 // Sweep releases what was allocated since the last sweep and is neither kept nor held.
 func (a *Arena) Sweep() {
 	if storages := a.sweep(); a.Weak {
-		kernels.CPU.(prim.Recycler).Abandon(storages * garbagePerStorage)
+		abandon(storages * garbagePerStorage)
 	}
 }
 

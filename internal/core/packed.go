@@ -75,6 +75,7 @@ func (p *packing) countProduct(t *Tensor, packer prim.WeightPacker) prim.Weight 
 	packed.Memory = packer.PackWeight(dense)
 	p.form.Store(&packedForm{packed, packer})
 	t.storage.memory.Store(packedAway)
+	abandon(t.storage.bytes)
 	return packed
 }
 
@@ -88,6 +89,7 @@ func (p *packing) unpack(s *Storage) *prim.Memory {
 		p.form.Store(nil)
 		p.products.Store(0)
 		p.reversals++
+		abandon(s.bytes)
 	}
 	return s.memory.Load()
 }

@@ -31,6 +31,7 @@ type Recycler interface {
 	// AllocFor is Alloc for a result of an inference. When memory is short it may
 	// wait for others to end.
 	AllocFor(inference *Inference, bytes int) *Memory
-	// Abandon tells of small objects on the Go heap that an inference is done with.
+	// Abandon tells of about so much memory on the Go heap that an inference has left to the
+	// collector. It may start a collection.
 	Abandon(bytes int)
 }

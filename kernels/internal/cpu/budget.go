@@ -12,9 +12,9 @@ import (
 // heap is what the latest collection means for inference.
 var heap struct {
 	patience atomic.Int64 // how much watched memory may grow before the next collection
-	// smallPatience is how much may be abandoned before the next, and abandoned how much has been.
-	smallPatience, abandoned atomic.Int64
-	room                     atomic.Int64 // what GOMEMLIMIT leaves for watched and idle blocks, or 0 if unknown
+	room     atomic.Int64 // what GOMEMLIMIT leaves for watched and idle blocks, or 0 if unknown
+	// scanned is the live memory with pointers. Between collections Go's figure counts garbage too.
+	scanned atomic.Int64
 }
 
 func measureHeap() {
@@ -28,10 +28,9 @@ func measureHeap() {
 	other := max(0, live-watched.bytes.Load()-idleBytes.Load())
 	room := max(1, limit-other)
 	heap.room.Store(room)
+	heap.scanned.Store(scanned)
 	// Most of the other memory is weights, and garbage stays a small share of them.
 	heap.patience.Store(min(patienceFactor*scanned, scanned+other/8, room/8))
-	heap.smallPatience.Store(max(smallPatienceFactor*scanned, other/16))
-	heap.abandoned.Store(0)
 }
 
 // exceeds reports whether bytes is over a share of the room.

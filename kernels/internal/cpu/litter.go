@@ -3,38 +3,49 @@ package cpu
 import (
 	"runtime/metrics"
 	"sync/atomic"
-	"time"
 )
 
 // Each op leaves a few small objects, and Go lets such garbage grow as large as the live heap. If
 // that is mostly weights, a long generation would double a model's memory. Weights cost a
 // collection nothing, so an inference starts one much earlier.
 
-var (
-	started        = time.Now()
-	litterMeasured atomic.Int64 // when, since started
-)
+// abandoned counts the bytes since the litter was last measured.
+var abandoned atomic.Int64
 
-func collectLitter() {
-	const (
-		interval = 10 * time.Millisecond
-		// Litter may reach 1/liveShare of the live heap, and scanFactor times what a collection scans.
-		liveShare, scanFactor = 8, 8
-	)
-	now, last := int64(time.Since(started)), litterMeasured.Load()
-	if now-last < int64(interval) || !litterMeasured.CompareAndSwap(last, now) {
+func (backend) Abandon(bytes int) {
+	const worthMeasuring = 1 << 20
+	if abandoned.Add(int64(bytes)) < worthMeasuring || !watched.collecting.TryLock() {
 		return
 	}
-	samples := []metrics.Sample{
-		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/live:bytes"},
-		{Name: "/gc/scan/total:bytes"}, {Name: "/gc/gogc:percent"},
-	}
-	metrics.Read(samples)
-	held, live := samples[0].Value.Uint64(), samples[1].Value.Uint64()
-	allowed := max(live/liveShare, scanFactor*samples[2].Value.Uint64())
-	isTuned := samples[3].Value.Uint64() != 100 // the program has chosen its own balance
-	if !isTuned && held > live+allowed && watched.collecting.TryLock() {
-		defer watched.collecting.Unlock()
+	defer watched.collecting.Unlock()
+	abandoned.Store(0)
+	if startAging(); measureLitter().isDue() {
 		collect()
 	}
+}
+
+// litter is the garbage on the heap, and what a collection would cost.
+type litter struct {
+	bytes, live, scanned int64
+	percent              int64 // GOGC, negative if off
+}
+
+func measureLitter() litter {
+	samples := []metrics.Sample{
+		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/live:bytes"},
+		{Name: "/gc/gogc:percent"},
+	}
+	metrics.Read(samples)
+	value := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
+	return litter{
+		bytes: value(0) - value(1), live: value(1), scanned: heap.scanned.Load(), percent: value(2),
+	}
+}
+
+// isDue leaves a heap alone that is slow to collect: if a quarter of it holds pointers, Go's own
+// collection comes first. It also follows a program that has chosen to collect less.
+func (l litter) isDue() bool {
+	const least, liveShare, scanFactor = 4 << 20, 16, 4
+	allowed := max(least, l.live/liveShare, scanFactor*l.scanned)
+	return l.percent >= 0 && l.bytes*100/max(l.percent, 100) > allowed
 }

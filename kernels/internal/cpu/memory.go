@@ -44,6 +44,7 @@ func (backend) Alloc(bytes int) *prim.Memory {
 	if block := takeIdle(bytes); block != nil {
 		return block
 	}
+	startAging()
 	_, size := prim.SizeClass(bytes)
 	data := unzeroed(size)
 	preferHugePages(data)
@@ -81,7 +82,7 @@ func (backend) Free(block *prim.Memory) {
 }
 
 func shelve(block *prim.Memory) {
-	startAging.Do(ageAfterCollection)
+	startAging()
 	class, _ := prim.SizeClass(block.Bytes)
 	shelves[class].put(block)
 }
@@ -111,11 +112,16 @@ type idleBlock struct {
 }
 
 var (
-	shelves    [prim.SizeClasses]shelf
-	idleBytes  atomic.Int64
-	clock      atomic.Uint64
-	startAging sync.Once
+	shelves   [prim.SizeClasses]shelf
+	idleBytes atomic.Int64
+	clock     atomic.Uint64
 )
+
+// startAging measures the heap at once, so that a large one is not collected for a few megabytes.
+var startAging = sync.OnceFunc(func() {
+	measureHeap()
+	ageAfterCollection()
+})
 
 func (s *shelf) take() *prim.Memory {
 	if s.count.Load() == 0 {

@@ -45,6 +45,26 @@ func TestIdleBlocksAreCollected(t *testing.T) {
 	t.Error("the pool still holds the block")
 }
 
+func TestLitterIsCollectedOnlyWhereThatIsCheap(t *testing.T) {
+	const mb = 1 << 20
+	for l, want := range map[litter]bool{
+		{bytes: 65 * mb, live: 1000 * mb, scanned: mb, percent: 100}:        true,
+		{bytes: 60 * mb, live: 1000 * mb, scanned: mb, percent: 100}:        false,
+		{bytes: 999 * mb, live: 1000 * mb, scanned: 250 * mb, percent: 100}: false,
+		{bytes: 65 * mb, live: 1000 * mb, scanned: mb, percent: 400}:        false,
+		{bytes: 260 * mb, live: 1000 * mb, scanned: mb, percent: 400}:       true,
+	} {
+		if l.isDue() != want {
+			t.Errorf("%+v is due: %v", l, !want)
+		}
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	l := measureLitter()
+	if l.bytes = 1 << 40; l.isDue() {
+		t.Error("a collection is due with GOGC=off")
+	}
+}
+
 func TestAllocRefusesTheImpossible(t *testing.T) {
 	defer func() {
 		if err, ok := recover().(*prim.Error); !ok || !strings.Contains(err.Error(), "out of memory") {

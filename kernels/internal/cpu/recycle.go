@@ -22,8 +22,6 @@ const (
 	// A collection takes time in proportion to the memory with pointers in it. Allocating
 	// patienceFactor times that in between keeps it to a few hundredths of the arithmetic's time.
 	patienceFactor = 32
-	// The same for the headers of tensors, of which an inference makes far fewer bytes a second.
-	leastSmallPatience, smallPatienceFactor = 4 << 20, 4
 )
 
 // collector owns the blocks that are watched, until they are freed.
@@ -38,9 +36,8 @@ var watched struct {
 }
 
 func (c backend) AllocFor(inference *prim.Inference, bytes int) *prim.Memory {
-	startAging.Do(ageAfterCollection)
+	startAging()
 	waitForRoom(inference, bytes)
-	collectLitter()
 	block := takeIdle(bytes)
 	if block == nil && collectionIsDue(bytes) {
 		block = takeAfterCollection(bytes)
@@ -57,18 +54,6 @@ func (c backend) AllocFor(inference *prim.Inference, bytes int) *prim.Memory {
 		shelve(&prim.Memory{Host: unsafe.Pointer(host), Bytes: size})
 	})
 	return block
-}
-
-// Abandon starts a collection long before Go would. Go waits until the heap has doubled, so the
-// headers of tensors would come to take as much memory as the weights.
-func (backend) Abandon(bytes int) {
-	due := heap.abandoned.Add(int64(bytes)) > max(leastSmallPatience, heap.smallPatience.Load())
-	if due && watched.collecting.TryLock() {
-		defer watched.collecting.Unlock()
-		startAging.Do(ageAfterCollection)
-		heap.abandoned.Store(0)
-		collect()
-	}
 }
 
 func unwatch(size int) {

@@ -1,9 +1,6 @@
 package cpu
 
 import (
-	"runtime/metrics"
-	"sync/atomic"
-
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/vision"
 )
@@ -16,7 +13,6 @@ func (backend) PacksFilters(weight *prim.Layout, groups int, window prim.Window)
 }
 
 func (c backend) PackWeight(weight prim.View) *prim.Memory {
-	collectReplaced(weight.Memory.Bytes)
 	packed := c.Alloc(weight.Numel * weight.DType.Size())
 	var r relayout
 	r.filters(weight, source).Pack(slice[float32](packed.Host, weight.Numel))
@@ -28,24 +24,6 @@ func (backend) UnpackWeight(weight prim.View, packed *prim.Memory) {
 	var r relayout
 	r.filters(weight, destination).Unpack(slice[float32](packed.Host, weight.Numel))
 	r.finish()
-	collectReplaced(packed.Bytes)
-}
-
-// replaced counts the bytes of weights that were left to the collector since it last ran for them.
-var replaced atomic.Int64
-
-// collectReplaced keeps the heap from doubling while a whole model changes its form.
-func collectReplaced(bytes int) {
-	const least, shareOfHeap = 2 << 20, 16
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	if replaced.Load() > max(least, int64(live[0].Value.Uint64())/shareOfHeap) {
-		replaced.Store(0)
-		watched.collecting.Lock()
-		collect()
-		watched.collecting.Unlock()
-	}
-	replaced.Add(int64(bytes))
 }
 
 func (c backend) ConvThen(
