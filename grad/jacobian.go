@@ -20,6 +20,7 @@ type Map = func(x *tensor.Tensor) *tensor.Tensor
 // trains the parameters that fn uses. The same goes for [Hessian], [VJP] and [JVP].
 func Jacobian(fn Map, x *tensor.Tensor) (*tensor.Tensor, error) {
 	jacobian, _, err := differentiate(fn, x, func(d derivatives) (*tensor.Tensor, error) {
+		needReal(d.y)
 		shape := slices.Concat(d.y.Shape(), x.Shape())
 		if d.y.Numel() == 0 {
 			return x.Factory().Zeros(shape...), nil
@@ -48,7 +49,7 @@ func Hessian(fn Map, x *tensor.Tensor) (*tensor.Tensor, error) {
 func Gradient(fn Map) Map {
 	return func(x *tensor.Tensor) *tensor.Tensor {
 		g, _, err := differentiate(fn, x, func(d derivatives) (*tensor.Tensor, error) {
-			if d.y.Numel() != 1 {
+			if needReal(d.y); d.y.Numel() != 1 {
 				core.Fail(errors.New("the function's result is no scalar"), inner.Of(d.y))
 			}
 			return d.pullBack(d.y, d.x, d.y.OnesLike())
@@ -87,6 +88,13 @@ func JVP(fn Map, x, v *tensor.Tensor) (y, product *tensor.Tensor, err error) {
 	return y, product, err
 }
 
+// needReal refuses a result of which one backward pass would differentiate only the real part.
+func needReal(y *tensor.Tensor) {
+	if y.DType().IsComplex() {
+		core.Fail(errors.New("the function's result is complex; return its ViewAsReal()"), inner.Of(y))
+	}
+}
+
 func needShape(v, like *tensor.Tensor, name string) {
 	if !slices.Equal(v.Shape(), like.Shape()) {
 		core.Fail(fmt.Errorf("v must have the shape of %s", name), inner.Of(v), inner.Of(like))
@@ -110,7 +118,7 @@ func differentiate(
 			if d.x = in[0].Clone(); !d.x.RequiresGrad() {
 				d.x.RequireGrad()
 			}
-			d.y = fn(d.x)
+			d.y = fn(d.x.Clone()) // which fn may overwrite
 			result, err = use(d)
 		}, x)
 		if y = d.y; err == nil && !d.records {
@@ -144,7 +152,7 @@ func (d derivatives) pullBack(y, x, v *tensor.Tensor) (*tensor.Tensor, error) {
 		return grads[0], nil
 	}
 	// Even a constant derivative depends on x and v, so that the next one is zero and no error.
-	return grads[0].Add(nothingOf(x)).Add(nothingOf(v)), nil
+	return grads[0].Add(nothingOf(x).Add(nothingOf(v)).Real().To(x.DType())), nil
 }
 
 // nothingOf returns a zero that has t in its history.

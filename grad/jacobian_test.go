@@ -67,3 +67,22 @@ func TestJacobianRefusesMistakes(t *testing.T) {
 	_, _, err = grad.JVP((*tensor.Tensor).Exp, x, tensor.Ones(3))
 	expect.Error(t, err, "shape of x")
 }
+
+func TestJacobianOfAFunctionThatOverwritesItsArgument(t *testing.T) {
+	x := tensor.FromSlice([]float64{-1, 2})
+	for _, x := range []*tensor.Tensor{x, x.Clone().RequireGrad()} {
+		jacobian, err := grad.Jacobian((*tensor.Tensor).ReLUInPlace, x)
+		expect.NoError(t, err)
+		expect.Values(t, jacobian, 0, 0, 0, 1)
+	}
+}
+
+func TestDerivativesOfAComplexFunction(t *testing.T) {
+	x := tensor.FromSlice([]float64{3})
+	fn := func(x *tensor.Tensor) *tensor.Tensor { return tensor.Complex(x, x.Square()) }
+	_, err := grad.Jacobian(fn, x)
+	expect.Error(t, err, "is complex")
+	_, product, err := grad.VJP(fn, x, tensor.FromSlice([]complex128{1 + 1i}))
+	expect.NoError(t, err)
+	expect.Values(t, product, 7)
+}
