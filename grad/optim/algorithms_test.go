@@ -48,6 +48,19 @@ func TestMuonStepsVectorsAndChosenMatricesByAdamW(t *testing.T) {
 	wantClose(t, values(m.B), values(want.B)...)
 }
 
+func TestMuonStepsAlikeInsideAutocast(t *testing.T) {
+	stepped := func(dtype tensor.DType) []float64 {
+		tensor.Seed(1)
+		m := newPair()
+		m.B = grad.NewParameter(tensor.Randn(3, 4))
+		o := optim.NewMuon(m, 1)
+		expect.NoError(t, grad.Backward(quartic(m)()))
+		expect.NoError(t, grad.Autocast(dtype, func(...*tensor.Tensor) error { return o.Step() }))
+		return values(m.B)
+	}
+	wantClose(t, stepped(tensor.BFloat16), stepped(tensor.Float32)...)
+}
+
 func TestOneCycleNeedsAMomentum(t *testing.T) {
 	err := tensor.Try(func() { optim.NewOneCycle(optim.NewSGD(newPair(), 0.1), 1, 10) })
 	expect.Error(t, err, "no momentum to cycle")

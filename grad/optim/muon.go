@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -83,7 +84,12 @@ func (r *muonRule) update(u update) {
 		if !r.noNesterov {
 			direction = blend(g.Clone(), direction, 1-r.momentum)
 		}
-		matrix := orthogonalized(direction.Flatten(1, -1), r.iterations)
+		var matrix *tensor.Tensor
+		// In full precision even if Step is called inside Autocast. The function returns no error.
+		_ = grad.Autocast(tensor.Float32, func(in ...*tensor.Tensor) error {
+			matrix = orthogonalized(in[0], r.iterations)
+			return nil
+		}, direction.Flatten(1, -1))
 		rows, columns := float64(matrix.Size(0)), float64(matrix.Size(1))
 		scale := math.Sqrt(max(1, rows/columns))
 		if r.matchAdamW {
