@@ -208,12 +208,14 @@ func (m *Model) predict(x *tensor.Tensor) *tensor.Tensor {
 
 // Forward keeps the shape of x [batch, length, width]. The cache may be nil.
 func (b *Block) Forward(x *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor {
+	x = b.Received(x)
 	x = x.Add(b.Attn.Forward(b.Norm1.Forward(x), cache))
 	return b.Observed(x.Add(b.MLP.Forward(b.Norm2.Forward(x))))
 }
 
 // Forward keeps the shape of x [batch, length, width]. The cache may be nil.
 func (a *Attention) Forward(x *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor {
+	x = a.Received(x)
 	attention := blocks.Attention{HeadWidth: a.headWidth, Cache: cache}
 	attention.Causal, attention.Scale = tensor.CausalBottomRight, a.scale
 	if a.TrainingFor(x) {
@@ -226,6 +228,7 @@ func (a *Attention) Forward(x *tensor.Tensor, cache *nnlayers.KVCache) *tensor.T
 
 // Forward keeps the shape of x [..., width].
 func (m *MLP) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = m.Received(x)
 	return m.Observed(m.Drop.Forward(m.CProj.Forward(m.activate(m.CFc.Forward(x)))))
 }
 

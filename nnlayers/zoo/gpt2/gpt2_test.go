@@ -116,3 +116,16 @@ func ExampleModel_Step() {
 	fmt.Println(ids.Shape(), cache.Len())
 	// Output: [1 1] 7
 }
+
+func TestTheInputOfEachPartOfABlockCanBeChanged(t *testing.T) {
+	m, ids := lively(t), tensor.RandInt(small.Vocab, 1, 3)
+	plain := m.Forward(ids)
+	for _, part := range []module.Module{m.Blocks[0], m.Blocks[0].Attn, m.Blocks[0].MLP} {
+		stop, err := module.ChangeInput(part, "", (*tensor.Tensor).Neg)
+		succeed(t, err)
+		if m.Forward(ids).Equal(plain) {
+			t.Errorf("a %T ignores its changed input", part)
+		}
+		succeed(t, stop())
+	}
+}

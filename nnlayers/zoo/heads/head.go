@@ -52,6 +52,7 @@ func newHead(op string, body Body, task Task, outputs int, options []nnlayers.Op
 
 // Forward maps states [..., width] to logits [..., outputs].
 func (h *Head) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = h.Received(x)
 	x = h.InputDrop.Forward(x)
 	if h.Dense != nil {
 		x = h.Activation.Forward(h.Dense.Forward(x))

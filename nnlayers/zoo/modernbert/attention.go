@@ -54,6 +54,7 @@ func nearby(ids, mask *tensor.Tensor, distance int) (spans []span) {
 }
 
 func (a *Attention) forward(x *tensor.Tensor, r reach) *tensor.Tensor {
+	x = a.Received(x)
 	// Each is [batch, heads, length, headWidth].
 	qkv := a.QKV.Forward(x).Unflatten(-1, 3, -1, a.headWidth).Transpose(1, 3).Unbind(2)
 	q, k, v := r.rotation.Apply(qkv[0]), r.rotation.Apply(qkv[1]), qkv[2]

@@ -107,6 +107,7 @@ func (m *Model) Forward(ids, mask, types *tensor.Tensor) *tensor.Tensor {
 }
 
 func (b *Block) forward(x *tensor.Tensor, r reach) *tensor.Tensor {
+	x = b.Received(x)
 	normed := x
 	if b.AttnNorm != nil {
 		normed = b.AttnNorm.Forward(x)
@@ -117,6 +118,7 @@ func (b *Block) forward(x *tensor.Tensor, r reach) *tensor.Tensor {
 
 // Forward keeps the shape of x [..., width].
 func (m *MLP) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = m.Received(x)
 	halves := m.In.Forward(x).Chunk(-1, 2)
 	input, gate := halves[0], halves[1]
 	return m.Observed(m.Out.Forward(m.Drop.Forward(m.Activation.Forward(input).Mul(gate))))

@@ -59,6 +59,7 @@ func NewDense(c DenseConfig, options ...nnlayers.Option) *Dense {
 
 // Forward maps x [batch, in] to [batch, out].
 func (d *Dense) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = d.Received(x)
 	y := d.activation.Forward(d.Linear.Forward(x))
 	if d.Residual != nil {
 		y = y.Add(d.Residual.Forward(x))
@@ -75,4 +76,6 @@ type Normalize struct{ module.Base }
 func NewNormalize() *Normalize { return module.Register(&Normalize{}) }
 
 // Forward keeps the shape of x [batch, features].
-func (n *Normalize) Forward(x *tensor.Tensor) *tensor.Tensor { return n.Observed(x.Normalize(1)) }
+func (n *Normalize) Forward(x *tensor.Tensor) *tensor.Tensor {
+	return n.Observed(n.Received(x).Normalize(1))
+}

@@ -129,7 +129,7 @@ func (s *Stack) Encode(x, mask *tensor.Tensor) *tensor.Tensor {
 	self := blocks.Attention{AttentionOptions: tensor.AttentionOptions{Mask: blocks.KeyMask(mask)}}
 	for _, l := range s.Layers {
 		if !s.skips(x) {
-			x = l.mlp(l.attendToSelf(x, self))
+			x = l.mlp(l.attendToSelf(l.Received(x), self))
 		}
 	}
 	return x
@@ -153,7 +153,7 @@ func (s *Stack) Decode(x *tensor.Tensor, memory *Memory, cache *nnlayers.KVCache
 		}
 		self := blocks.Attention{Cache: cache.Layer(i)}
 		self.Causal = tensor.CausalBottomRight
-		x = l.mlp(l.attendToSource(l.attendToSelf(x, self), memory, i))
+		x = l.mlp(l.attendToSource(l.attendToSelf(l.Received(x), self), memory, i))
 	}
 	return x
 }
@@ -166,6 +166,7 @@ func (s *Stack) skips(x *tensor.Tensor) bool {
 func (l *Layer) attendToSelf(x *tensor.Tensor, self blocks.Attention) *tensor.Tensor {
 	return l.add(x, l.SelfAttnLayerNorm, func(x *tensor.Tensor) *tensor.Tensor {
 		a := l.SelfAttn
+		x = a.Received(x)
 		self.HeadWidth, self.AttentionOptions = a.headWidth, a.withDropout(x, self.AttentionOptions)
 		mixed := self.Apply(a.QProj.Forward(x), a.KProj.Forward(x), a.VProj.Forward(x))
 		return a.Observed(a.OutProj.Forward(mixed))
@@ -175,6 +176,7 @@ func (l *Layer) attendToSelf(x *tensor.Tensor, self blocks.Attention) *tensor.Te
 func (l *Layer) attendToSource(x *tensor.Tensor, memory *Memory, layer int) *tensor.Tensor {
 	return l.add(x, l.EncoderAttnLayerNorm, func(x *tensor.Tensor) *tensor.Tensor {
 		a := l.EncoderAttn
+		x = a.Received(x)
 		mixed := memory.Attend(layer, a.QProj.Forward(x), a.withDropout(x, tensor.AttentionOptions{}))
 		return a.Observed(a.OutProj.Forward(mixed))
 	})

@@ -160,6 +160,7 @@ func (m *Model) run(
 	x := s.Drop.Forward(s.Tokens.Forward(ids))
 	for i, block := range s.Blocks {
 		for _, b := range block.Branches {
+			x = b.Received(x)
 			y := b.Norm.Forward(x)
 			switch a := cmp.Or(b.Self, b.Source); {
 			case b.Self != nil:
@@ -188,6 +189,7 @@ func (b *Branch) options(x *tensor.Tensor, o tensor.AttentionOptions) tensor.Att
 
 // Forward keeps the shape of x [..., width].
 func (m *MLP) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = m.Received(x)
 	y := m.Activation.Forward(cmp.Or(m.In, m.Gate).Forward(x))
 	if m.Up != nil {
 		y = y.Mul(m.Up.Forward(x))

@@ -59,6 +59,7 @@ func NewImageClassifier(body Body, labels []string, options ...nnlayers.Option) 
 
 // Forward maps pixels to logits [batch, labels].
 func (m *ImageClassifier) Forward(pixels *tensor.Tensor) *tensor.Tensor {
+	pixels = m.Received(pixels)
 	return m.Observed(m.Out.Forward(m.Body.Summarize(pixels)))
 }
 

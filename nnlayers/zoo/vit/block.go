@@ -86,6 +86,7 @@ func swiGLU(x *tensor.Tensor) *tensor.Tensor {
 
 // Forward keeps the shape of x [batch, tokens, width].
 func (b *Block) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = b.Received(x)
 	x = b.add(x, b.Drop.Forward(b.Attention.Forward(b.Norm1.Forward(x))), b.Scale1)
 	branch := b.MLP.Forward(b.Norm2.Forward(x))
 	if b.dropsMLP {
@@ -104,6 +105,7 @@ func (b *Block) add(x, branch *tensor.Tensor, scale *grad.Parameter) *tensor.Ten
 
 // Forward keeps the shape of x [batch, tokens, width].
 func (a *Attention) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = a.Received(x)
 	attention := blocks.Attention{HeadWidth: a.headWidth}
 	if a.TrainingFor(x) {
 		attention.Dropout, attention.Stream = a.dropout, a.stream
@@ -114,5 +116,6 @@ func (a *Attention) Forward(x *tensor.Tensor) *tensor.Tensor {
 
 // Forward keeps the shape of x [..., width].
 func (m *MLP) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = m.Received(x)
 	return m.Observed(m.FC2.Forward(m.Activation.Forward(m.FC1.Forward(x))))
 }

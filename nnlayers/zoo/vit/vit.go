@@ -93,6 +93,7 @@ func newEmbeddings(c Config, maker blocks.Maker) *Embeddings {
 // Forward maps pixels [batch, channels, height, width] to states [batch, 1+patches, width]: first
 // the class token's, then the patches' row by row. An image may have any size that holds a patch.
 func (m *Model) Forward(pixels *tensor.Tensor) *tensor.Tensor {
+	pixels = m.Received(pixels)
 	if pixels.Rank() != 4 {
 		kit.Fail("vit.Model", nil,
 			"needs pixels [batch, channels, height, width], not %v", pixels.Shape())
@@ -127,6 +128,7 @@ func (m *Model) Summarize(pixels *tensor.Tensor) *tensor.Tensor {
 
 // Forward maps pixels [batch, channels, height, width] to [batch, 1+patches, width].
 func (e *Embeddings) Forward(pixels *tensor.Tensor) *tensor.Tensor {
+	pixels = e.Received(pixels)
 	patches := e.Patches.Projection.Forward(pixels)
 	class := e.Class.Value().Expand(pixels.Size(0), 1, patches.Size(1))
 	x := tensor.Cat(1, class, patches.Flatten(2, 3).Transpose(1, 2))
@@ -146,5 +148,6 @@ func (e *Embeddings) positions(grid Size) *tensor.Tensor {
 
 // Forward maps the class token's state [batch, width] to the pooled output.
 func (p *Pooler) Forward(class *tensor.Tensor) *tensor.Tensor {
+	class = p.Received(class)
 	return p.Observed(p.Activation.Forward(p.Dense.Forward(class)))
 }
