@@ -102,7 +102,7 @@ var (
 )
 
 // AddScalar returns t + v. Like every op with a Go number it never wraps around: a whole v turns
-// Uint8, Int8 and Int16 into Int64, and a result that does not fit in Int32 or Int64 is refused.
+// Uint8 into Int64, and a result that does not fit in a signed dtype is refused.
 func (t *Tensor) AddScalar(v float64) *Tensor {
 	return binaryScalar(prim.Add, t, v).finishWith("AddScalar",
 		attributes{numbers("value", v)}, wrt(t, passOn))

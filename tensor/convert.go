@@ -41,8 +41,8 @@ func (t *Tensor) Contiguous() *Tensor {
 
 // To returns t if it has the dtype, and else a converted copy. Floats round to
 // nearest, and are cut toward zero to become integers. NaN and a float that Int32 or Int64 cannot
-// hold give that dtype's least value, on every device. Narrower integers wrap around from Int64. A complex number becomes no real one:
-// take Real or Abs.
+// hold give that dtype's least value, on every device. Narrower integers wrap around from Int64.
+// A complex number becomes no real one: take Real or Abs.
 func (t *Tensor) To(dtype DType) *Tensor {
 	if t.DType() == dtype {
 		return t

@@ -23,7 +23,7 @@ func (t *Tensor) mapFromOutput(name string, op prim.UnaryOp, r rule) *Tensor {
 	return out.finish(name, wrt(t, r, out))
 }
 
-// Neg returns -t. Integers of 8 or 16 bits give Int64.
+// Neg returns -t. Uint8 gives Int64.
 func (t *Tensor) Neg() *Tensor {
 	if t.DType().isInteger() || t.isComplex() {
 		return t.MulScalar(-1)
@@ -70,7 +70,7 @@ func (t *Tensor) rounded(name string, op prim.UnaryOp) *Tensor {
 	return unary(op, t).finish(name, wrt(t, nothing))
 }
 
-// Square returns t². Bool and integers of 8 or 16 bits give Int64.
+// Square returns t². Uint8 and Bool give Int64.
 func (t *Tensor) Square() *Tensor {
 	if t.isComplex() {
 		return t.Mul(t)

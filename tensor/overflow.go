@@ -20,9 +20,9 @@ func (d DType) limits() interval {
 }
 
 // arithmeticType is scalarType for an op whose result can outgrow its operands. Hardly any such
-// op on pixels or sound stays within 8 or 16 bits, so those are widened whatever the values are.
+// op on pixels stays within uint8, so that is widened whatever the values are.
 func arithmeticType(d DType, v float64) DType {
-	if d = scalarType(d, v); d.isInteger() && d.Size() <= 2 {
+	if d = scalarType(d, v); d == Uint8 {
 		return Int64
 	}
 	return d

@@ -25,6 +25,8 @@ func TestPixelsAreCentredRightly(t *testing.T) {
 func TestIndexArithmeticKeepsItsDType(t *testing.T) {
 	expectClose(t, "int32",
 		vectorOf[int32](1, 2).MulScalar(3).AddScalar(1).Neg(), vectorOf[int32](-4, -7))
+	expectClose(t, "int8", vectorOf[int8](3, -11).Square().Neg(), vectorOf[int8](-9, -121))
+	expect.Refused(t, "does not fit in int16", func() { vectorOf[int16](200).Square() })
 	expectClose(t, "no upper bound",
 		vectorOf(-1, 1<<24+1).Clamp(0, math.MaxInt64), vectorOf(0, 1<<24+1))
 	expect.Refused(t, "pass tensor.Scalar(n)", func() { vectorOf(1).RemainderScalar(1<<61 - 1) })
@@ -83,10 +85,10 @@ func TestScalarOpsNeverWrap(t *testing.T) {
 	holds := func(dtype tensor.DType, v *big.Int) bool {
 		return v.IsInt64() && tensor.ToSlice[int64](vectorOf(v.Int64()).To(dtype))[0] == v.Int64()
 	}
-	values := []int64{0, 1, -1, 2, -2, 127, 128, 255, 46340, 46341, 3037000499, -3037000500, 1 << 21, -1 << 21,
+	values := []int64{0, 1, -1, 2, -2, 127, -128, 128, 255, 46340, 46341, 3037000499, -3037000500, 1 << 21, -1 << 21,
 		math.MaxInt32, math.MinInt32, 1<<62 - 1, 1 << 62, -1 << 62, math.MaxInt64, math.MinInt64}
 	for _, c := range ops {
-		for _, dtype := range []tensor.DType{tensor.Uint8, tensor.Int32, tensor.Int64} {
+		for _, dtype := range []tensor.DType{tensor.Uint8, tensor.Int8, tensor.Int32, tensor.Int64} {
 			for _, n := range c.numbers {
 				resultType := c.op(tensor.Factory{DType: dtype}.Zeros(0), float64(n)).DType()
 				for _, v := range values {
