@@ -50,6 +50,15 @@ func TestLinalgDerivatives(t *testing.T) {
 	}
 }
 
+func TestSidesShareATriangle(t *testing.T) {
+	a, b := doubles(7).Randn(2, 3, 3).AddScalar(4).Tril(0), doubles(8).Randn(2, 4, 1, 3, 2)
+	solve := func(in ...*tensor.Tensor) *tensor.Tensor {
+		return linalg.SolveTriangular(in[0], in[1], linalg.Lower)
+	}
+	expectClose(t, "a·x", a.MatMul(solve(a, b)), b.Expand(2, 4, 2, 3, 2))
+	expect.NoError(t, grad.Check(solve, a, b))
+}
+
 func TestLinalgAtExtremes(t *testing.T) {
 	turns := tensor.FromSlice([]float64{0, 1000, -1000, 0, 0, 1e-9, 0, 0}, 2, 2, 2)
 	sin, cos := math.Sincos(1000)

@@ -65,6 +65,7 @@ func (d MultivariateNormal) logVolume() *tensor.Tensor {
 
 // squaredLength returns the sum of the squares of scale⁻¹ · columns.
 func (d MultivariateNormal) squaredLength(columns *tensor.Tensor) *tensor.Tensor {
+	columns = columns.To(d.scale.DType())
 	return linalg.SolveTriangular(d.scale, columns, linalg.Lower).Square().Sum(-1, -2)
 }
 
@@ -74,7 +75,7 @@ func (d MultivariateNormal) LogProb(x *tensor.Tensor) *tensor.Tensor {
 	if x.Size(-1) != n {
 		refuse(x, "needs vectors of %d elements", n)
 	}
-	distance := d.squaredLength(x.Sub(d.mean).To(d.scale.DType()).Unsqueeze(-1))
+	distance := d.squaredLength(x.Sub(d.mean).Unsqueeze(-1))
 	return distance.MulScalar(-0.5).Sub(d.logVolume()).SubScalar(float64(n) * logRootTwoPi)
 }
 

@@ -67,7 +67,8 @@ func TensorDot(a, b *tensor.Tensor, aDims, bDims []int) *tensor.Tensor {
 	return left.MatMul(right.T()).Reshape(append(leftShape, rightShape...)...)
 }
 
-// asMatrix joins the summed dimensions into columns and the others, whose sizes it returns, into rows.
+// asMatrix joins the summed dimensions into columns, and the others into rows. It returns the sizes
+// of those too.
 func asMatrix(t *tensor.Tensor, summed []int) (matrix *tensor.Tensor, kept []int) {
 	var order []int
 	for d := range t.Rank() {

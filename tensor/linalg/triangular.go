@@ -39,6 +39,13 @@ func SolveTriangular(a, b *tensor.Tensor, triangle Triangle) *tensor.Tensor {
 	if triangle > Upper|UnitDiagonal {
 		op.Refusef(a, "there is no triangle %d", triangle)
 	}
+	if extra := b.Rank() - a.Rank(); extra > 0 {
+		// As more columns, these sides share one gradient of a, and need not have one each.
+		sides := b.Flatten(0, extra-1).MoveDim(0, -1)
+		x := SolveTriangular(a, sides.Flatten(-2, -1), triangle)
+		x = x.Unflatten(-1, b.Size(-1), sides.Size(-1)).MoveDim(-1, 0)
+		return x.Contiguous().Unflatten(0, b.Shape()[:extra]...)
+	}
 	dtype := a.DType()
 	a, b = wide(a), wide(b)
 	factors := download(triangle.of(a.Detach()))
