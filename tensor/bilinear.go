@@ -12,6 +12,14 @@ func (t *Tensor) Bilinear(u, weight, bias *Tensor) *Tensor {
 			"leading dimensions, and a weight [out, in1, in2]")
 	}
 	t.needCoefficients("bias", bias, weight.shape()[:1])
+	if out := weight.Size(0); out < weight.Size(2) { // then this holds less than all pairs would
+		sums := u.linear(weight.Flatten(0, 1), nil).Unflatten(-1, out, t.Size(-1))
+		y := sums.wide().Mul(t.wide().Unsqueeze(-2)).Sum(-1)
+		if bias != nil {
+			y = y.Add(bias)
+		}
+		return y.To(t.DType())
+	}
 	pairs := t.Unsqueeze(-1).Mul(u.Unsqueeze(-2))
 	return pairs.Flatten(-2, -1).linear(weight.Flatten(1, 2), bias)
 }

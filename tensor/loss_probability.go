@@ -1,5 +1,7 @@
 package tensor
 
+import "github.com/strut/strut/internal/prim"
+
 // BinaryCrossEntropy returns the mean cross entropy between the probabilities target and t. Each
 // logarithm is at least -100. It waits for the device, to check that both lie from 0 to 1.
 // BinaryCrossEntropyWithLogits is more precise than this after a Sigmoid.
@@ -20,23 +22,33 @@ func (t *Tensor) BinaryCrossEntropyWith(target *Tensor, o BinaryLossOptions) *Te
 	case !y.areProbabilities():
 		target.failf("the target needs probabilities from 0 to 1")
 	}
-	positive, negative := x.Detach().boundedLog(), x.Detach().oneMinus().boundedLog()
-	terms := negative.Sub(positive).Mul(y.Detach()).SubInPlace(negative)
-	// The derivative of these steps would be zero at 0 and 1, where the loss is largest.
-	terms = terms.finish("BinaryCrossEntropy",
-		wrt(x, func(g *Tensor, s saved) *Tensor {
-			return g.Mul(s[0].Sub(s[1])).Div(s[0].Mul(s[0].oneMinus()).ClampMin(1e-12))
-		}, x, y),
-		wrt(y, func(g *Tensor, s saved) *Tensor {
-			return g.Mul(s[0].oneMinus().boundedLog().Sub(s[0].boundedLog()))
-		}, x))
-	if o.Weight != nil {
-		terms = terms.Mul(o.Weight.To(terms.DType()))
+	if o.Weight == nil {
+		return probabilityEntropy.of(t, target, o.Reduction)
 	}
-	return terms.asLoss(o.Reduction, t, target)
+	terms := probabilityEntropy.of(x, y, ReduceNone)
+	return terms.Mul(o.Weight.To(terms.DType())).asLoss(o.Reduction, t, target)
 }
 
-func (t *Tensor) boundedLog() *Tensor { return t.Log().ClampMin(-100) }
+// boundedLogs returns log(x) and log(1 - x), each at least -100.
+func boundedLogs(x term) (positive, negative term) {
+	least := constant(-100)
+	return x.Log().With(prim.Maximum, least), x.Neg().Log1p().With(prim.Maximum, least)
+}
+
+var probabilityEntropy = pointwiseLoss{
+	define("BinaryCrossEntropy", 2, func(x, y term) term {
+		positive, negative := boundedLogs(x)
+		return y.AddScalar(-1).Mul(negative).Sub(y.Mul(positive))
+	}),
+	// The derivative of the bounded logarithms would be zero at 0 and 1, where the loss is largest.
+	define("BinaryCrossEntropyGrad", 3, func(g, x, y term) term {
+		return g.Mul(x.Sub(y)).Div(x.Mul(x.OneMinus()).With(prim.Maximum, constant(1e-12)))
+	}),
+	define("BinaryCrossEntropyGrad", 3, func(g, _, x term) term {
+		positive, negative := boundedLogs(x)
+		return g.Mul(negative.Sub(positive))
+	}),
+}
 
 func (t *Tensor) areProbabilities() bool {
 	return t.Numel() == 0 || t.Detach().Amin().Item() >= 0 && t.Detach().Amax().Item() <= 1

@@ -86,3 +86,18 @@ func TestLongRowsAndWindows(t *testing.T) {
 		expectClose(t, fmt.Sprint("windows of ", size), x.MaxPool1d([]int{size}, o).NaNToNum(9), want.NaNToNum(9))
 	}
 }
+
+func TestBilinearWithFewAndManyOutputs(t *testing.T) {
+	for _, out := range []int{1, 5} {
+		f := doubles(9)
+		a, b, weight, bias := f.Randn(2, 3), f.Randn(2, 4), f.Randn(out, 3, 4), f.Randn(out)
+		expectClose(t, "the products",
+			a.Bilinear(b, weight, bias), tensor.Einsum("ni,kij,nj->nk", a, weight, b).Add(bias))
+	}
+}
+
+func TestSmallBinaryCrossEntropiesArePrecise(t *testing.T) {
+	sure, right := vectorOf[float32](0x1p-30, 1-0x1p-23), vectorOf[float32](0, 1)
+	terms := sure.BinaryCrossEntropyWith(right, tensor.BinaryLossOptions{Reduction: tensor.ReduceNone})
+	expectClose(t, "the terms", terms.MulScalar(0x1p30), vectorOf[float32](1, 128))
+}
