@@ -13,7 +13,8 @@ import (
 //   - nil for a whole dimension, as are those after the last index.
 //
 // The indices broadcast together. Their shape takes the place of the indexed dimensions, or comes
-// first if a whole dimension lies between two of them.
+// first if a whole dimension lies between two of them. If View could not join the indexed
+// dimensions, as after a Transpose, this and IndexPutInPlace copy all of t first.
 //
 //	logits.Index(rows, labels) // one element of each row
 //	images.Index(nil, order)   // images[:, order]
