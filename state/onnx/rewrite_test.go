@@ -32,7 +32,7 @@ func TestRewritingKeepsResultsAndGradients(t *testing.T) {
 		{"tied", rowsSketch + "u = Transpose w; p = MatMul x u; y = MatMul p w", "*Linear *Linear"},
 		{"gemm", "in x 2 8; weight w 4 8; weight b 4; p = Gemm x w b transB=1; y = Tanh p", "*Linear"},
 		{"scaled gemm", "in x 2 8; weight w 8 4; y = Gemm x w alpha=0.5", "Gemm"},
-		{"vector", "in x 8; weight w 8 4; weight b 1; p = MatMul x w; y = Add p b", "*Linear"},
+		{"vector", "in x 8; weight w 8 4; weight b 1; p = MatMul x w; y = Add p b", "*Linear Add"},
 		{"doubled", rowsSketch + "p = MatMul x w; y = Add p p", "*Linear Add"},
 		{"wider residual", "in x 1 8; in r 3 8; weight w 8 8; p = MatMul x w; y = Add p r", "*Linear"},
 		{"gelu", rowsSketch + "p = MatMul x w;" + gelu + "0.5", "*Linear"},

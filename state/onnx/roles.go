@@ -25,14 +25,8 @@ const (
 // largestSetting is the most elements that a shape, a list of axes or the like may have.
 const largestSetting = 16
 
-var (
-	// signatureLine is one of the signature that torch.export leaves in a graph's metadata.
-	signatureLine = regexp.MustCompile(`: (PARAMETER|BUFFER|CONSTANT_TENSOR) target='([^']*)'`)
-	// madeUpName is one that a tool gave, and not the model's author.
-	madeUpName = regexp.MustCompile(`(?i)^[/\d]|^val_\d|::|const`)
-)
-
-const signatureKey = "pkg.torch.export.ExportedProgram.graph_signature"
+// madeUpName is one that a tool gave, and not the model's author.
+var madeUpName = regexp.MustCompile(`(?i)^[/\d]|^val_\d|::|const`)
 
 // evidence is what a file tells of its tensors' roles.
 type evidence struct {
@@ -40,15 +34,18 @@ type evidence struct {
 	// hasSignature says that declared has every name that the author gave, and complete that all
 	// those parameters are in the file as they were.
 	hasSignature, complete bool
-	fromPyTorch            bool
-	weightsAreInNodes      bool // no initializer could be one
-	fixed, statistics      map[*onnxpb.Tensor]bool
-	operands               map[*onnxpb.Tensor]bool // of products and recurrent layers
+	// folded says of a tensor that the exporter computed whether a parameter went into it.
+	folded            map[string]bool
+	fromPyTorch       bool
+	weightsAreInNodes bool // no initializer could be one
+	fixed, statistics map[*onnxpb.Tensor]bool
+	operands          map[*onnxpb.Tensor]bool // of products and recurrent layers
 }
 
 func gatherEvidence(file *source, stored []*engine.Stored) *evidence {
 	e := &evidence{
-		declared: map[string]role{}, fromPyTorch: file.message.Producer == "pytorch", weightsAreInNodes: true,
+		declared: map[string]role{}, folded: map[string]bool{},
+		fromPyTorch: file.message.Producer == "pytorch", weightsAreInNodes: true,
 		fixed: map[*onnxpb.Tensor]bool{}, statistics: map[*onnxpb.Tensor]bool{}, operands: map[*onnxpb.Tensor]bool{},
 	}
 	for _, s := range stored {
@@ -71,20 +68,25 @@ func gatherEvidence(file *source, stored []*engine.Stored) *evidence {
 }
 
 func (e *evidence) readDeclarations(model *onnxpb.Model, present map[string]bool) {
-	for _, entry := range slices.Concat(model.Graph.Metadata, model.Metadata) {
-		switch entry.Key {
-		case signatureKey:
-			e.hasSignature, e.complete = true, true
-			for _, line := range signatureLine.FindAllStringSubmatch(entry.Value, -1) {
-				if e.declared[line[2]] = bufferRole; line[1] == "PARAMETER" {
-					e.declared[line[2]], e.complete = parameterRole, e.complete && present[line[2]]
-				}
-			}
-		case onnxpb.ParametersKey:
-			e.hasSignature, e.complete = true, true
-			for name := range strings.SplitSeq(entry.Value, "\n") {
-				e.declared[name] = parameterRole
-			}
+	signature, listed := lookUp(model.Graph.Metadata, signatureKey), lookUp(model.Metadata, onnxpb.ParametersKey)
+	e.hasSignature = signature != "" || slices.ContainsFunc(model.Metadata, func(entry *onnxpb.Entry) bool {
+		return entry.Key == onnxpb.ParametersKey
+	})
+	e.complete = e.hasSignature
+	for _, name := range strings.Split(listed, "\n") {
+		e.declared[name] = parameterRole
+	}
+	for _, line := range signatureLine.FindAllStringSubmatch(signature, -1) {
+		if kind, key := line[2], line[3]; kind == "PARAMETER" {
+			e.declared[key], e.complete = parameterRole, e.complete && present[key]
+		} else {
+			e.declared[key] = bufferRole
+		}
+	}
+	isLearned := func(name string) bool { return e.declared[name] == parameterRole }
+	for _, v := range model.Graph.Values {
+		if sources := lookUp(v.Metadata, foldedFromKey); sources != "" && e.hasSignature {
+			e.folded[v.Name] = slices.ContainsFunc(strings.Split(sources, "'"), isLearned)
 		}
 	}
 }
@@ -121,7 +123,9 @@ func (e *evidence) roleOf(t onnxpb.Keyed, elements *tensor.Tensor) role {
 
 func (e *evidence) looksLearned(t onnxpb.Keyed, elements *tensor.Tensor) bool {
 	isMadeUp := t.InNode || e.hasSignature || madeUpName.MatchString(t.Key)
-	switch {
+	switch learned, isFolded := e.folded[t.Key]; {
+	case isFolded:
+		return learned
 	case e.complete || t.InNode && !e.weightsAreInNodes || elements.Numel() == 0:
 		return false
 	case e.operands[t.Tensor]:
@@ -134,7 +138,8 @@ func (e *evidence) looksLearned(t onnxpb.Keyed, elements *tensor.Tensor) bool {
 	if low < -1e30 || high > 1e30 {
 		return false
 	}
-	if isMadeUp && (low == high || high == 0 || low == 0) {
+	isFromState := strings.HasPrefix(t.Key, "onnx::") && !t.InNode // the older exporter's name for that
+	if isMadeUp && !isFromState && (low == high || high == 0 || low == 0) {
 		return elements.NeScalar(low).LogicalAnd(elements.NeScalar(high)).Any().Item() != 0
 	}
 	return true
@@ -166,28 +171,4 @@ func assignRoles(file *source, stored []*engine.Stored, chosen map[string]role) 
 		}
 	}
 	return roles, nil
-}
-
-// untie undoes a saving of PyTorch's older exporter, which stores parameters that happen to be
-// equal once, and makes the others by an Identity. They must part ways in training.
-func untie(model *onnxpb.Model) {
-	g := model.Graph
-	if g == nil || model.Producer != "pytorch" {
-		return
-	}
-	initializers := map[string]*onnxpb.Tensor{}
-	for _, t := range g.Initializers {
-		initializers[t.Name] = t
-	}
-	g.Nodes = slices.DeleteFunc(g.Nodes, func(n *onnxpb.Node) bool {
-		isCopy := n.Op == "Identity" && n.Domain == "" && len(n.Inputs) == 1 && len(n.Outputs) == 1
-		if !isCopy || initializers[n.Inputs[0]] == nil || strings.HasPrefix(n.Outputs[0], "/") {
-			return false
-		}
-		twin := *initializers[n.Inputs[0]]
-		twin.Name = n.Outputs[0]
-		g.Initializers = append(g.Initializers, &twin)
-		model.IRVersion = max(model.IRVersion, 4) // before it, each had to be an input too
-		return true
-	})
 }

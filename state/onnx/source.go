@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/state/internal/onnxpb"
@@ -30,10 +31,18 @@ func readSource(file *io.SectionReader, open onnxpb.Opener, largest int64) (*sou
 	if err != nil {
 		return nil, whyNoModel(file, err)
 	}
-	untie(message)
+	repair := repairOf(message)
+	if repair != nil {
+		repair.separateIdentities()
+		repair.separateVectors()
+	}
 	s := &source{message: message, tensors: message.Tensors(), open: open}
 	if err := onnxpb.CheckSizes(s.tensors, file.Size(), open); err != nil {
 		return nil, err
+	}
+	if repair != nil && largest == math.MaxInt64 {
+		repair.tieHeads(open)
+		s.tensors = message.Tensors()
 	}
 	if s.graph, err = ir.Build(message, open, largest); err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state/internal/onnxpb"
 	"github.com/strut/strut/state/onnx/internal/engine"
@@ -39,7 +40,7 @@ func (m *Model) takeTensors(
 			}
 			continue
 		}
-		p.keyed[t.Tensor] = m.hold(t.Key, values[t.Tensor], roles[t.Tensor], linearLayout)
+		p.keyed[t.Tensor] = m.hold(t, values[t.Tensor], roles[t.Tensor], linearLayout)
 		t.SetElements(nil)
 	}
 	var constants []*tensor.Tensor
@@ -55,22 +56,24 @@ func (m *Model) takeTensors(
 }
 
 // hold makes a tensor a parameter or a buffer. It is several values if it is in a function.
-func (m *Model) hold(key string, values []*ir.Value, r role, linearLayout bool) place {
+func (m *Model) hold(source onnxpb.Keyed, values []*ir.Value, r role, linearLayout bool) place {
 	first := values[0]
 	t := first.Stored
 	for _, v := range values {
 		v.Stored = nil // the plan must not keep it alive after a move
 	}
-	at := place{key: key, dtype: t.DType()}
+	at := place{key: source.Key, dtype: t.DType()}
 	if r == bufferRole {
-		m.buffers[key] = t
+		m.buffers[at.key] = t
 		return at
 	}
-	if first.Use == ir.MultipliedByColumns { // the kernels are fastest on [out, in] in memory
-		if t = t.T().Contiguous(); linearLayout && len(values) == 1 {
-			at.key, at.turned, first.Turned = key+".T", true, true
+	// The kernels are fastest on [out, in] in memory, whatever the shape says.
+	if first.Use == ir.MultipliedByColumns && !source.InNode {
+		defer discard(t)
+		if t = t.T().Clone(); linearLayout && len(values) == 1 {
+			at.key, at.turned, first.Turned = source.Key+".T", true, true
 		} else {
-			t = t.T()
+			t = t.T().Detach()
 		}
 	}
 	if first.Use == ir.LookedUp && t.Size(0) >= smallestQuantizedTable || first.Use.IsProduct() {
@@ -78,6 +81,13 @@ func (m *Model) hold(key string, values []*ir.Value, r role, linearLayout bool) 
 	}
 	m.weights[at.key] = grad.NewParameter(t)
 	return at
+}
+
+// discard lets the next tensor that is read take the memory of those that nothing refers to.
+func discard(tensors ...*tensor.Tensor) {
+	for _, t := range tensors {
+		inner.Of(t).Storage().Release()
+	}
 }
 
 // stored returns what the program reads, in its order.

@@ -71,6 +71,7 @@ type Node struct {
 	Attributes []*Attribute `pb:"5"`
 	Domain     string       `pb:"7"`
 	Overload   string       `pb:"8"`
+	Metadata   []*Entry     `pb:"9"`
 	Unknown
 }
 
@@ -109,8 +110,9 @@ type Attribute struct {
 
 // ValueInfo declares an input, an output or a value in between.
 type ValueInfo struct {
-	Name string `pb:"1"`
-	Type *Type  `pb:"2"`
+	Name     string   `pb:"1"`
+	Type     *Type    `pb:"2"`
+	Metadata []*Entry `pb:"4"`
 	Unknown
 }
 

@@ -11,7 +11,8 @@ import (
 
 var (
 	matrix, filters = such("weight", isFloatOfRank(2)), such("weight", isFloatOfRank(4))
-	bias, residual  = such("bias", isVector), named("residual")
+	bias            = such("bias", isVector)
+	residual        = such("residual", func(v *ir.Value) bool { return !isVector(v) })
 
 	linearRule = rule{"Linear", maybeActivated(maybe(add, oneOf(
 		op("Gemm", x, matrix, bias), op("Gemm", x, matrix),
