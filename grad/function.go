@@ -80,7 +80,7 @@ func (f Function) Apply(inputs ...*tensor.Tensor) []*tensor.Tensor {
 	joint := &core.Joint{Gradients: f.gradients(inputs, outputs), Exposed: true}
 	joint.FirstOrderOnly = !c.restoreHistories(slices.Concat(aliases, results),
 		slices.Concat(inputs, outputs))
-	core.FinishJoint(f.name(), nil, mode, innerAll(outputs),
+	core.FinishJoint(f.name(), core.Composed, mode, innerAll(outputs),
 		innerAll(inputs), innerAll(c.saved), joint)
 	return outputs
 }

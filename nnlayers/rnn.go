@@ -1,6 +1,7 @@
 package nnlayers
 
 import (
+	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
@@ -69,12 +70,13 @@ func gruCell(name string) cell {
 }
 
 func runGRU(input *tensor.Tensor, first State, w cellWeights) State {
-	return State{H: unrolled(input, first.H, func(x, h *tensor.Tensor) *tensor.Tensor {
+	hs := unrolled(input, first.H, func(x, h *tensor.Tensor) *tensor.Tensor {
 		xReset, xUpdate, xNew := thirds(x, 1)
 		hReset, hUpdate, hNew := thirds(h.Linear(w.weight, w.bias), 1)
 		reset, update := xReset.Add(hReset).Sigmoid(), xUpdate.Add(hUpdate).Sigmoid()
 		return xNew.Add(reset.Mul(hNew)).Tanh().Lerp(h, update)
-	})}
+	})
+	return State{H: grad.TraceAs("GRU", hs, input, first.H, w.weight, w.bias)}
 }
 
 // RNN is a stack of Elman layers. It is a module with Weights, as [LSTM] is.
@@ -92,13 +94,14 @@ func NewRNN(in, hidden int, options ...Option) *RNN {
 // elmanCell reads relu when it runs, which is after the options are read.
 func elmanCell(name string, relu *bool) cell {
 	run := func(input *tensor.Tensor, first State, w cellWeights) State {
-		return State{H: unrolled(input, first.H, func(x, h *tensor.Tensor) *tensor.Tensor {
-			sum := x.Add(h.Linear(w.weight, nil))
-			if *relu {
-				return sum.ReLU()
-			}
-			return sum.Tanh()
-		})}
+		op, activate := "RNNTanh", (*tensor.Tensor).Tanh
+		if *relu {
+			op, activate = "RNNReLU", (*tensor.Tensor).ReLU
+		}
+		hs := unrolled(input, first.H, func(x, h *tensor.Tensor) *tensor.Tensor {
+			return activate(x.Add(h.Linear(w.weight, nil)))
+		})
+		return State{H: grad.TraceAs(op, hs, input, first.H, w.weight, nil)}
 	}
 	return cell{name: name, gates: 1, run: run}
 }

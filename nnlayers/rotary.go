@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
@@ -64,6 +65,9 @@ func (r *RotaryEmbedding) AtEach(f tensor.Factory, starts []int, count int) Rota
 	if count < 0 {
 		kit.Fail("RotaryEmbedding.At", nil, "the count %d is negative", count)
 	}
+	if len(starts) == 1 && grad.Traced(nil) {
+		return r.byOps(f, starts[0], count)
+	}
 	pairs, gain := len(r.Frequencies), cmp.Or(r.Gain, 1)
 	shape, positions := []int{len(starts), 1, count, pairs}, len(starts)*count
 	if len(starts) == 1 {
@@ -84,6 +88,23 @@ func (r *RotaryEmbedding) AtEach(f tensor.Factory, starts []int, count int) Rota
 		return tensor.FromSlice(values, shape...).To(dtype).ToDevice(f.Device)
 	}
 	return Rotation{tensor.Rotation{Cos: table(cos), Sin: table(sin), Interleaved: r.interleaved}}
+}
+
+// byOps is At for an export, which needs tables of any length.
+func (r *RotaryEmbedding) byOps(f tensor.Factory, start, count int) Rotation {
+	wide := tensor.Factory{DType: tensor.Float64, Device: f.Device}
+	if r.RoundAngles {
+		wide.DType = tensor.Float32
+	}
+	angles := wide.Arange(float64(start), float64(start+count), 1).Unsqueeze(1).
+		Mul(tensor.FromSlice(r.Frequencies).To(wide.DType).ToDevice(f.Device))
+	if f.DType != tensor.Float64 {
+		f.DType = tensor.Float32
+	}
+	table := func(t *tensor.Tensor) *tensor.Tensor { return t.To(f.DType).MulScalar(cmp.Or(r.Gain, 1)) }
+	return Rotation{tensor.Rotation{
+		Cos: table(angles.Cos()), Sin: table(angles.Sin()), Interleaved: r.interleaved,
+	}}
 }
 
 func (r *RotaryEmbedding) angle(position int, frequency float64) float64 {

@@ -50,7 +50,12 @@ func (t *Tensor) Attention(key, value *Tensor) *Tensor {
 func (t *Tensor) AttentionWith(key, value *Tensor, o AttentionOptions) *Tensor {
 	lower(&t, &key, &value)
 	a := planAttention(t, key, value, o)
-	q, k, v, mask := t, key, value, additiveLike(o.Mask, t)
+	return a.apply(t, key, value, additiveLike(o.Mask, t)).To(t.DType()).summarized("AttentionWith",
+		attributes{numbers("scale", a.scale), ints("causal", int(o.Causal)), numbers("keep", a.keeps())},
+		t, key, value, o.Mask)
+}
+
+func (a attention) apply(q, k, v, mask *Tensor) *Tensor {
 	kernel, ok := fused[prim.AttentionKernels](q)
 	// The gradient of a broadcast operand is a sum, whose terms must not be rounded one by one.
 	if !ok || a.broadcasts(q, k, v) && records(q, k, v) {
@@ -60,9 +65,9 @@ func (t *Tensor) AttentionWith(key, value *Tensor, o AttentionOptions) *Tensor {
 	empty := min(q.Numel(), k.Numel(), v.Numel()) == 0
 	learnsMask := mask != nil && mask.RequiresGrad() && records(q, k, v, mask)
 	if ok && heads(k) == heads(v) && !empty && !learnsMask {
-		return a.fused(kernel, q, k, v, mask).To(t.DType())
+		return a.fused(kernel, q, k, v, mask)
 	}
-	return a.composed(q, k, v, mask).To(t.DType())
+	return a.composed(q, k, v, mask)
 }
 
 // AttentionWeights returns the weights [..., heads, queries, keys], after dropout, that

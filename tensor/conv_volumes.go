@@ -44,7 +44,10 @@ func (t *Tensor) Conv3d(weight, bias *Tensor, o ConvOptions) *Tensor {
 	o.Stride, o.Padding, o.Dilation = stride[1:], padding[1:], dilation[1:]
 	return t.onBatch(3, func(x *Tensor) *Tensor {
 		y := x.stackedPlanes(depth, groups).Conv2d(planesAsChannels(weight), bias, o)
-		return y.Unflatten(0, x.Size(0), depth.count).Transpose(1, 2)
+		return y.Unflatten(0, x.Size(0), depth.count).Transpose(1, 2).summarized("Conv", attributes{
+			ints("stride", stride...), ints("padding", padding...), ints("dilation", dilation...),
+			ints("groups", groups), flag("same", o.SamePadding),
+		}, x, weight, bias)
 	})
 }
 
@@ -64,6 +67,10 @@ func (t *Tensor) ConvTranspose3d(weight, bias *Tensor, options ConvTransposeOpti
 	if depth.length <= 0 {
 		t.failf("the padding %v leaves no output", options.Padding)
 	}
+	a := attributes{
+		ints("stride", o.Stride...), ints("padding", o.Padding...), ints("dilation", o.Dilation...),
+		ints("groups", groups),
+	}
 	o.Stride, o.Padding, o.Dilation = o.Stride[1:], o.Padding[1:], o.Dilation[1:]
 	o.OutputPadding = o.OutputPadding[1:]
 	return t.onBatch(3, func(x *Tensor) *Tensor {
@@ -72,7 +79,7 @@ func (t *Tensor) ConvTranspose3d(weight, bias *Tensor, options ConvTransposeOpti
 		if bias != nil {
 			y = y.Add(bias.alongChannelsOf(y))
 		}
-		return y
+		return y.summarized("ConvTranspose", a, x, weight, bias)
 	})
 }
 

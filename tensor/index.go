@@ -169,7 +169,8 @@ func (t *Tensor) Embedding(ids *Tensor) *Tensor {
 	if t.isEncoded() {
 		return t.embeddingEncoded(ids)
 	}
-	return t.IndexSelect(0, ids.Reshape(ids.Numel())).Reshape(append(ids.Shape(), t.Size(1))...)
+	return t.IndexSelect(0, ids.Reshape(ids.Numel())).Reshape(append(ids.Shape(), t.Size(1))...).
+		summarized("Embedding", nil, t, ids)
 }
 
 // EmbeddingPadded is Embedding in which the row padding gets no gradient.
@@ -188,7 +189,7 @@ func (t *Tensor) EmbeddingPadded(ids *Tensor, padding int) *Tensor {
 	return t.gather(0, index, func(sums *Tensor, _ saved) *Tensor {
 		sums.Select(0, padding).Zero()
 		return sums
-	}).Reshape(append(ids.Shape(), width)...)
+	}).Reshape(append(ids.Shape(), width)...).summarized("Embedding", nil, t, ids)
 }
 
 // OneHot returns the Int64 tensor [t..., classes] that is 1 at each index in t

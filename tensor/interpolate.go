@@ -45,6 +45,13 @@ func (t *Tensor) Interpolate(size []int, options InterpolateOptions) *Tensor {
 	for _, r := range t.resizings(size, options.ScaleFactor) {
 		axes = append(axes, r.taps(options))
 	}
+	return t.resized(axes).summarized("Interpolate", attributes{
+		ints("mode", int(options.Mode)), numbers("scale_factor", options.ScaleFactor...),
+		flag("align_corners", options.AlignCorners), flag("antialias", options.Antialias),
+	}, t)
+}
+
+func (t *Tensor) resized(axes []*prim.Taps) *Tensor {
 	if t.DType().IsFloat() {
 		return t.onSpatial(axes, (*Tensor).sumOfTaps)
 	}

@@ -31,8 +31,12 @@ func (t *Tensor) GroupNorm(groups int, weight, bias *Tensor, eps float64) *Tenso
 	t.needCoefficients("weight", weight, []int{channels})
 	t.needCoefficients("bias", bias, []int{channels})
 
-	n := rowNorm{op: "GroupNorm", centered: true, eps: eps}
-	x := t.Reshape(t.Size(0), groups, channels/groups, product(t.shape()[2:]))
+	return rowNorm{op: "GroupNorm", centered: true, eps: eps}.inGroups(groups, t, weight, bias).
+		summarized("NormOfGroups", attributes{ints("groups", groups), numbers("eps", eps)}, t, weight, bias)
+}
+
+func (n rowNorm) inGroups(groups int, t, weight, bias *Tensor) *Tensor {
+	x := t.Reshape(t.Size(0), groups, t.Size(1)/groups, product(t.shape()[2:]))
 	const leastArea = 16 // below it, the kernel's call for each channel costs too much
 	if kernel, ok := fused[prim.GroupNormKernels](x); ok && x.Numel() > 0 && x.Size(3) >= leastArea {
 		return n.fuse(normKernel{kernel.GroupNorm, kernel.GroupNormGrad, 2, n.composedGroups},

@@ -31,7 +31,8 @@ func (t *Tensor) FloorDivide(u *Tensor) *Tensor {
 }
 
 func (t *Tensor) divide(op prim.BinaryOp, u *Tensor) *Tensor {
-	if resultType(t, u).isInteger() && u.EqScalar(0).Any().Item() != 0 {
+	// An export would refuse the read.
+	if resultType(t, u).isInteger() && !meet(t, u).Traced() && u.EqScalar(0).Any().Item() != 0 {
 		failf([]*Tensor{t, u}, "integer division by zero")
 	}
 	return binary(op, t, u)

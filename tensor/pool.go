@@ -24,19 +24,19 @@ type AvgPoolOptions struct {
 
 // MaxPool1d is MaxPool2d for t [batch, channels, length] or [channels, length].
 func (t *Tensor) MaxPool1d(size []int, options MaxPoolOptions) *Tensor {
-	return t.maxPool(t.poolSlides(1, size, options))
+	return t.slidingMaxPool(1, size, options)
 }
 
 // MaxPool2d returns the largest value in each window of t [batch, channels, height, width] or
 // [channels, height, width]. The size has one value or two. NaN wins, and of equal values the
 // first gets the gradient.
 func (t *Tensor) MaxPool2d(size []int, options MaxPoolOptions) *Tensor {
-	return t.maxPool(t.poolSlides(2, size, options))
+	return t.slidingMaxPool(2, size, options)
 }
 
 // MaxPool3d is MaxPool2d with a depth before the height.
 func (t *Tensor) MaxPool3d(size []int, options MaxPoolOptions) *Tensor {
-	return t.maxPool(t.poolSlides(3, size, options))
+	return t.slidingMaxPool(3, size, options)
 }
 
 // MaxPoolWithIndices is a max pool over as many spatial dimensions as size has values. It also
@@ -129,8 +129,13 @@ func (t *Tensor) avgPool(dims int, size []int, o AvgPoolOptions) *Tensor {
 		}
 	}
 	return t.onBatch(dims, func(x *Tensor) *Tensor {
-		return x.onSpatial(axes, (*Tensor).sumOfTaps)
+		return x.onSpatial(axes, (*Tensor).sumOfTaps).pooled("AvgPool", x, slides, o)
 	})
+}
+
+func (t *Tensor) slidingMaxPool(dims int, size []int, o MaxPoolOptions) *Tensor {
+	slides := t.poolSlides(dims, size, o)
+	return t.maxPool(slides).pooled("MaxPool", t, slides, AvgPoolOptions{CeilMode: o.CeilMode})
 }
 
 func (t *Tensor) poolWithIndices(axes []*prim.Taps) (values, indices *Tensor) {

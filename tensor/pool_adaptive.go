@@ -57,19 +57,20 @@ func (t *Tensor) adaptiveAvgPool(size ...int) *Tensor {
 		}
 		means := x.Flatten(2, -1).sumOfTaps(tapGrid{2, []*prim.Taps{coveredTaps(area, 1)}})
 		return means.Unflatten(2, size...)
-	})
+	}).summarized("AdaptiveAvgPool", attributes{ints("size", size...)}, t)
 }
 
 func (t *Tensor) adaptiveMaxPool(size ...int) *Tensor {
 	axes, slides := t.adaptiveTaps(size), make([]slide, len(size))
+	a := attributes{ints("size", size...)}
 	for d, length := range t.spatial(len(size)) {
 		if length%size[d] != 0 {
-			return t.poolWithoutIndices(axes)
+			return t.poolWithoutIndices(axes).summarized("AdaptiveMaxPool", a, t)
 		}
 		window := length / size[d]
 		slides[d] = slide{length: length, size: window, stride: window, dilation: 1, count: size[d]}
 	}
-	return t.maxPool(slides)
+	return t.maxPool(slides).summarized("AdaptiveMaxPool", a, t)
 }
 
 // adaptiveTaps checks t and the size, and returns the taps of each spatial dimension.

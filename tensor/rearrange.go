@@ -36,7 +36,7 @@ func (t *Tensor) Roll(shift, dim int) *Tensor {
 	}
 	move(0, size-wrapped, wrapped)
 	move(wrapped, 0, size-wrapped)
-	return out.finishWith("Roll", attributes{ints("shift", wrapped), ints("dim", axis)},
+	return out.finishWith("Roll", attributes{ints("shift", shift), ints("dim", axis)},
 		wrt(t, func(g *Tensor, _ saved) *Tensor { return g.Roll(-wrapped, axis) }))
 }
 
@@ -118,12 +118,14 @@ func Meshgrid(vectors ...*Tensor) []*Tensor {
 // Tril returns a copy of the matrices in t with zeros above a diagonal: 0 is the
 // main one, and a positive one lies above it.
 func (t *Tensor) Tril(diagonal int) *Tensor {
-	return t.zeroedDiagonals(func(n *Tensor) *Tensor { return n.GtScalar(float64(diagonal)) })
+	return t.zeroedDiagonals(func(n *Tensor) *Tensor { return n.GtScalar(float64(diagonal)) }).
+		summarized("Tril", attributes{ints("diagonal", diagonal)}, t)
 }
 
 // Triu is Tril with the zeros below the diagonal.
 func (t *Tensor) Triu(diagonal int) *Tensor {
-	return t.zeroedDiagonals(func(n *Tensor) *Tensor { return n.LtScalar(float64(diagonal)) })
+	return t.zeroedDiagonals(func(n *Tensor) *Tensor { return n.LtScalar(float64(diagonal)) }).
+		summarized("Triu", attributes{ints("diagonal", diagonal)}, t)
 }
 
 // zeroedDiagonals asks isZeroed once for each diagonal, by its column minus its row. The rows of

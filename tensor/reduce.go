@@ -121,7 +121,8 @@ func (t *Tensor) mean(f folding, shape []int) *Tensor {
 }
 
 func (t *Tensor) meanIn(dtype DType, f folding, shape []int) *Tensor {
-	return t.reduceIn(dtype, prim.Sum, f, shape).finishSum(t, f).DivScalar(float64(f.count))
+	return t.reduceIn(dtype, prim.Sum, f, shape).finishSum(t, f).DivScalar(float64(f.count)).
+		summarized("Mean", attributes{ints("dims", f.axes...)}, t)
 }
 
 // Amax returns the largest values over dims, by default all. Ties share the gradient.

@@ -12,7 +12,8 @@ func (t *Tensor) IndexSelect(dim int, index *Tensor) *Tensor {
 	if t.Rank() == 0 {
 		return t.Gather(0, index).Reshape()
 	}
-	return t.Gather(axis, index.alongAxis(axis, t.shapeWith(axis, index.Numel())))
+	return t.Gather(axis, index.alongAxis(axis, t.shapeWith(axis, index.Numel()))).
+		summarized("IndexSelect", attributes{ints("dim", axis)}, t, index)
 }
 
 // IndexAdd returns a copy of t with slice i of source, along dim, added to slice index[i].

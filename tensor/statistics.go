@@ -3,6 +3,7 @@ package tensor
 import (
 	"math"
 
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/prim"
 )
 
@@ -120,7 +121,8 @@ func (t *Tensor) vectorNorm(order float64, f folding, shape []int) *Tensor {
 	t.needFloat()
 	switch order {
 	case 0:
-		return t.NeScalar(0).To(t.typeForPowers(0)).finish("IsNonzero", wrt(t, nothing)).sum(f, shape)
+		return t.NeScalar(0).To(t.typeForPowers(0)).
+			finishWith("IsNonzero", core.Composed, wrt(t, nothing)).sum(f, shape)
 	case 1:
 		return t.sumOfMagnitudes(f, shape)
 	case 2:

@@ -40,6 +40,7 @@ type Mark struct {
 	inference         *prim.Inference
 	precision         prim.DType
 	observer          Observer
+	traces            bool // the observer is an export
 	checksDerivatives bool // for NaN
 	timeline          *Timeline
 	run               atomic.Pointer[tapeRun]

@@ -17,6 +17,8 @@ type Call struct {
 	Inputs, Outputs []*Tensor
 	// Attributes are the arguments that are no tensors, except the outputs' own dtypes and shapes.
 	Attributes []Attribute
+	// Summary marks a call of [Summarize], which only an export sees.
+	Summary bool
 }
 
 // An Attribute is a named argument of an op.
@@ -50,17 +52,7 @@ func (m *Mark) show(op string, attributes []Attribute, inputs, outputs []*Tensor
 	if m == nil {
 		return nil
 	}
-	call := Call{
-		Op: op, Inputs: append([]*Tensor(nil), inputs...),
-		Outputs: append([]*Tensor(nil), outputs...),
-	}
-	for _, a := range attributes {
-		call.Attributes = append(call.Attributes,
-			Attribute{
-				strings.Clone(a.Name), append([]int(nil), a.Ints...),
-				append([]float64(nil), a.Floats...),
-			})
-	}
+	call := newCall(op, attributes, inputs, outputs)
 	var span *Span
 	for ; m != nil; m = m.outer {
 		if m.expired.Load() {
@@ -78,6 +70,21 @@ func (m *Mark) show(op string, attributes []Attribute, inputs, outputs []*Tensor
 		site.span = span
 	}
 	return site
+}
+
+func newCall(op string, attributes []Attribute, inputs, outputs []*Tensor) Call {
+	call := Call{
+		Op: op, Inputs: append([]*Tensor(nil), inputs...),
+		Outputs: append([]*Tensor(nil), outputs...),
+	}
+	for _, a := range attributes {
+		call.Attributes = append(call.Attributes,
+			Attribute{
+				strings.Clone(a.Name), append([]int(nil), a.Ints...),
+				append([]float64(nil), a.Floats...),
+			})
+	}
+	return call
 }
 
 // computes reports whether the call gave out values from those of tensors: it is neither a

@@ -1,6 +1,8 @@
 package bart
 
 import (
+	"github.com/strut/strut/grad"
+
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/nnlayers/zoo/heads"
@@ -32,7 +34,7 @@ func (m *Model) Summarize(ids, mask, _ *tensor.Tensor) *tensor.Tensor {
 	if mask != nil {
 		isEnd = isEnd.LogicalAnd(mask.To(tensor.Bool))
 	}
-	if isEnd.Any(1).All().Item() == 0 {
+	if !grad.Traced(ids) && isEnd.Any(1).All().Item() == 0 {
 		kit.Fail("bart.Model", nil,
 			"each text needs the end token, %d; encode it with its special tokens",
 			m.Config.End)

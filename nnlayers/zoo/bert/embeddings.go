@@ -67,13 +67,7 @@ func (e *Embeddings) positions(ids, mask *tensor.Tensor) *tensor.Tensor {
 // the mask does.
 func distanceBias(table *nnlayers.Embedding, ids, mask *tensor.Tensor) *tensor.Tensor {
 	length := ids.Size(1)
-	rows := make([]int64, 0, length*length)
-	for query := range length {
-		for key := range length {
-			rows = append(rows, int64(bucket(key-query)))
-		}
-	}
-	index := tensor.FromSlice(rows, 1, length, length).ToDevice(ids.Device())
+	index := blocks.Buckets(ids, 0, farthest, bucket)
 	bias := table.Forward(index).Permute(0, 3, 1, 2).Contiguous()
 	if mask == nil {
 		return bias
@@ -84,6 +78,9 @@ func distanceBias(table *nnlayers.Embedding, ids, mask *tensor.Tensor) *tensor.T
 
 // buckets is how many rows of its table MPNet reads, whatever config.json says.
 const buckets = 32
+
+// farthest is a distance from which all share the last bucket.
+const farthest = 128
 
 // bucket returns the row for a key at that offset from its query. Each direction has 16 rows: one
 // for each distance below 8, and then two for each doubling.

@@ -92,12 +92,29 @@ func (m *Model) Step(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.Tensor
 
 // CacheUse tells package generation how it may batch calls of Step.
 func (m *Model) CacheUse() generation.CacheUse {
-	c := m.Config
+	steady := m.Config.steadyLength()
+	return generation.CacheUse{
+		Padding: true, SteadyLength: steady, Reread: steady > 0 && m.Config.family().phi,
+	}
+}
+
+// steadyLength returns the length past which the rotations change, or 0 if they never do.
+func (c Config) steadyLength() int {
 	steady := c.Rope.steadyLength(c.Context)
 	if other := c.SlidingRope.steadyLength(c.Context); other > 0 && (steady == 0 || other < steady) {
-		steady = other
+		return other
 	}
-	return generation.CacheUse{Padding: true, SteadyLength: steady, Reread: steady > 0 && c.family().phi}
+	return steady
+}
+
+// limited returns ids, by ops that fail if it is longer than a limit other than 0. An exported model
+// has one set of rotations, and must not answer where it would need another.
+func limited(ids *tensor.Tensor, limit int) *tensor.Tensor {
+	if limit == 0 {
+		return ids
+	}
+	positions := blocks.CountFrom(0, ids)
+	return ids.IndexSelect(1, positions.Factory().Arange(0, float64(limit), 1).IndexSelect(0, positions))
 }
 
 func (m *Model) paddedStates(ids, mask *tensor.Tensor) *tensor.Tensor {
@@ -125,7 +142,10 @@ func (d *Decoder) Forward(ids *tensor.Tensor, cache *nnlayers.KVCache) *tensor.T
 func (d *Decoder) forward(
 	ids *tensor.Tensor, cache *nnlayers.KVCache, lastOnly bool,
 ) *tensor.Tensor {
-	x := d.Tokens.Forward(d.Received(ids))
+	if ids = d.Received(ids); grad.Traced(ids) {
+		ids = limited(ids, d.config.steadyLength())
+	}
+	x := d.Tokens.Forward(ids)
 	if d.config.family().gemma {
 		x = x.MulScalar(math.Sqrt(float64(x.Size(-1))))
 	}

@@ -1,6 +1,8 @@
 package modernbert
 
 import (
+	"github.com/strut/strut/grad"
+
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/tensor"
@@ -36,12 +38,15 @@ const queriesPerSpan = 128
 // nil, allows. Short spans keep the work linear in the text's length.
 func nearby(ids, mask *tensor.Tensor, distance int) (spans []span) {
 	length := ids.Size(1)
-	if length <= distance+1 {
+	spanLength := queriesPerSpan
+	if grad.Traced(ids) { // one span serves any length
+		spanLength = length
+	} else if length <= distance+1 {
 		return []span{{0, length, 0, length, mask}}
 	}
 	positions := tensor.Factory{DType: tensor.Int64, Device: ids.Device()}.Arange(0, float64(length), 1)
-	for start := 0; start < length; start += queriesPerSpan {
-		s := span{queryStart: start, queryEnd: min(start+queriesPerSpan, length)}
+	for start := 0; start < length; start += spanLength {
+		s := span{queryStart: start, queryEnd: min(start+spanLength, length)}
 		s.keyStart, s.keyEnd = max(start-distance, 0), min(s.queryEnd+distance, length)
 		queries := positions.Slice(0, s.queryStart, s.queryEnd).Unsqueeze(1)
 		s.mask = queries.Sub(positions.Slice(0, s.keyStart, s.keyEnd)).Abs().LeScalar(float64(distance))

@@ -3,22 +3,16 @@ package t5
 import (
 	"math"
 
+	"github.com/strut/strut/nnlayers/zoo/internal/blocks"
 	"github.com/strut/strut/tensor"
 )
 
 // bias returns what is added to the scores of ids that follow seen tokens, [1, heads, queries, keys].
 // bucket takes how far a key is after its query.
-func (s *Stack) bias(ids *tensor.Tensor, seen int, bucket func(ahead int) int) *tensor.Tensor {
-	queries, keys := ids.Size(1), seen+ids.Size(1)
-	byDistance := make([]int64, keys+queries-1)
-	for i := range byDistance {
-		byDistance[i] = int64(bucket(i - keys + 1))
-	}
-	buckets := make([]int64, 0, queries*keys)
-	for query := range queries {
-		buckets = append(buckets, byDistance[queries-1-query:][:keys]...)
-	}
-	rows := tensor.FromSlice(buckets, 1, queries, keys).ToDevice(ids.Device()).MarkedLike(ids)
+func (s *Stack) bias(
+	c Config, ids *tensor.Tensor, seen int, bucket func(ahead int) int,
+) *tensor.Tensor {
+	rows := blocks.Buckets(ids, seen, max(c.MaxDistance, c.Buckets), bucket)
 	return s.Blocks[0].Branches[0].Self.Bias.Forward(rows).Permute(0, 3, 1, 2).Contiguous()
 }
 

@@ -125,7 +125,7 @@ func (m *Model) Loss(source, mask, labels *tensor.Tensor) *tensor.Tensor {
 // Encode reads source [batch, length]. The mask is zero at padding, or nil.
 func (m *Model) Encode(source, mask *tensor.Tensor) *seq2seq.Memory {
 	blocks.CheckTexts("t5.Model", source, mask, nil, math.MaxInt)
-	bias := m.Encoder.bias(source, 0, m.Config.twoSidedBucket)
+	bias := m.Encoder.bias(m.Config, source, 0, m.Config.twoSidedBucket)
 	if mask != nil {
 		bias = bias.Expand(mask.Size(0), -1, -1, -1).
 			MaskedFill(blocks.KeyMask(mask).LogicalNot(), math.Inf(-1))
@@ -144,7 +144,7 @@ func (m *Model) Decode(
 	ids *tensor.Tensor, memory *seq2seq.Memory, cache *nnlayers.KVCache,
 ) *tensor.Tensor {
 	blocks.CheckIDs("t5.Model", ids, cache, math.MaxInt)
-	bias := m.Decoder.bias(ids, cache.Len(), m.Config.backwardBucket)
+	bias := m.Decoder.bias(m.Config, ids, cache.Len(), m.Config.backwardBucket)
 	self := tensor.AttentionOptions{Mask: bias, Causal: tensor.CausalBottomRight}
 	x := m.run(m.Decoder, ids, self, memory, cache)
 	if m.Config.Scaled {

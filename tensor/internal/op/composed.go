@@ -48,6 +48,6 @@ func (r Rule) Gradient(g *core.Tensor, saved [core.RuleSaves]*core.Tensor) *core
 func Finish(name string, out, input *tensor.Tensor, rule Rule, save *tensor.Tensor) *tensor.Tensor {
 	partial := core.Partial{Input: inner.Of(input), Rule: rule}
 	partial.Saved[0] = inner.Of(save)
-	core.Finish(name, nil, inner.Of(out), partial)
+	core.Finish(name, core.Composed, inner.Of(out), partial)
 	return out
 }

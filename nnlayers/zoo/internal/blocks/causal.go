@@ -3,6 +3,7 @@ package blocks
 import (
 	"slices"
 
+	"github.com/strut/strut/grad"
 	"github.com/strut/strut/nnlayers/kit"
 	"github.com/strut/strut/tensor"
 )
@@ -14,6 +15,10 @@ const queriesAtOnce = 256
 // lies outside the window.
 func (a Attention) causal(q, k, v *tensor.Tensor) *tensor.Tensor {
 	queries, keys := q.Size(2), k.Size(2)
+	if a.Cache == nil && grad.Traced(q) { // one mask serves any length
+		a.Mask = tensor.Factory{DType: tensor.Bool, Device: q.Device()}.Ones(keys, keys).Triu(1 - a.Window)
+		return q.AttentionWith(k, v, a.AttentionOptions)
+	}
 	window := keys
 	if a.Window > 0 {
 		window = min(a.Window, keys)
@@ -68,6 +73,9 @@ func PaddedStates(
 	if mask == nil {
 		return states(ids)
 	}
+	if grad.Traced(ids) {
+		return paddedStatesByOps(ids, mask.To(tensor.Bool), states)
+	}
 	present := positionsOf(op, "mask", ids, mask)
 	rows, length := ids.Size(0), ids.Size(1)
 	// from says where each packed token comes from, and to where each given one goes.
@@ -93,7 +101,19 @@ func PaddedStates(
 	return x.IndexSelect(0, tensor.FromSlice(to).ToDevice(x.Device())).Unflatten(0, rows, length)
 }
 
-// Chosen returns the states [count, width] at which chosen, of the shape of ids, is true.
+// paddedStatesByOps is PaddedStates for an export, which cannot read the mask.
+func paddedStatesByOps(
+	ids, mask *tensor.Tensor, states func(ids *tensor.Tensor) *tensor.Tensor,
+) *tensor.Tensor {
+	positions, ranks := CountFrom(0, ids), Ranks(mask)
+	order := tensor.Where(mask, positions, positions.AddScalar(float64(ids.Size(1)))).ArgSort(1)
+	order = tensor.Where(mask.Gather(1, order), order, order.Narrow(1, 0, 1))
+	x := states(ids.Gather(1, order))
+	back := ranks.SubScalar(1).Mul(mask.To(tensor.Int64))
+	return x.Gather(1, back.Unsqueeze(2).Expand(x.Shape()...))
+}
+
+// Chosen  returns the states [count, width] at which chosen, of the shape of ids, is true.
 func Chosen(op string, states, ids, chosen *tensor.Tensor) *tensor.Tensor {
 	places := []int64{}
 	for place, is := range positionsOf(op, "choice", ids, chosen) {
