@@ -200,5 +200,9 @@ func (s selection) put(table, values *Tensor, mode prim.WriteMode) *Tensor {
 	flat := table.shapeWith(axis, s.positions.Numel())
 	source := values.Expand(shape...).movedDims(s.place, s.rank, axis).Reshape(flat...)
 	index := s.positions.Flatten(0, -1).alongAxis(axis, flat)
-	return table.scatterInPlace("IndexPut", axis, index, source, mode)
+	op := "IndexPut"
+	if mode == prim.Accumulate {
+		op = "IndexPutAdd"
+	}
+	return table.scatterInPlace(op, axis, index, source, mode)
 }

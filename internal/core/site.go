@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"path"
@@ -25,7 +26,7 @@ type Site struct {
 
 // here returns the stack of its caller.
 func here() *Site {
-	var pcs [32]uintptr
+	var pcs [64]uintptr
 	return &Site{pcs: slices.Clone(pcs[:runtime.Callers(2, pcs[:])])}
 }
 
@@ -99,6 +100,12 @@ func (s *Site) String() string {
 		op += " in " + entry
 	}
 	return fmt.Sprintf("%s at %s:%d", op, user.File, user.Line)
+}
+
+// Caller gives the call into Strut and the user's line, as in " in nnlayers.GRU.Forward at main.go:12".
+func (s *Site) Caller() string {
+	op, entry, user := s.trace()
+	return fmt.Sprintf(" in %s at %s:%d", cmp.Or(entry, op), user.File, user.Line)
 }
 
 // Fail panics with a typed error. The op's name is read off the stack, so that
