@@ -28,6 +28,7 @@ type commands struct {
 	Run      runCommand      `cmd:"" help:"Run an ONNX model on the tensors of one file, and write its outputs to another."`
 	Inspect  inspectCommand  `cmd:"" help:"List the keys, dtypes and shapes in a weights file, without reading its data. For an ONNX model, also its inputs, outputs and ops."`
 	Convert  convertCommand  `cmd:"" help:"Write the tensors of a file in another format, under flat keys, or a whole model as GGUF or a folder. It can quantize on the way."`
+	Export   exportCommand   `cmd:"" help:"Write a pretrained model as an ONNX file."`
 	Diff     diffCommand     `cmd:"" help:"Show which tensors differ between two files and by how much. Exits with 1 if any do, and with 2 after an error."`
 }
 
