@@ -56,6 +56,17 @@ func recurrentExportable(layer nnlayers.Recurrent) exportable {
 	}, layer)
 }
 
+// uNet takes only even sizes.
+func uNet() exportable {
+	down := nnlayers.NewConv2d(4, 3, 2, nnlayers.Stride(2))
+	up, gate := nnlayers.NewConvTranspose2d(3, 2, 2, nnlayers.Stride(2)), nnlayers.NewPReLU(3)
+	e := ofImages(func(x *tensor.Tensor) []*tensor.Tensor {
+		return []*tensor.Tensor{tensor.Cat(1, x, up.Forward(gate.Forward(down.Forward(x))))}
+	}, down, up, gate)
+	e.Sizes = map[string]onnx.Range{"height": {MultipleOf: 2}, "width": {MultipleOf: 2}}
+	return e
+}
+
 // usersExportables has models as users write them, and every op that can be exported.
 func usersExportables() map[string]exportable {
 	type T = tensor.Tensor
@@ -90,6 +101,12 @@ func usersExportables() map[string]exportable {
 		"gru":     recurrentExportable(nnlayers.NewGRU(4, 5, first, nnlayers.Bidirectional())),
 		"rnn":     recurrentExportable(nnlayers.NewRNN(4, 5, nnlayers.RecurrentReLU(), nnlayers.NoBias())),
 		"table":   table,
+		"u-net":   uNet(),
+		"worker": ofSequences(func(x *T) []*T {
+			result := make(chan *T)
+			go func() { result <- adapted.Forward(x).Mul(x.Factory().Ones(x.Size(1), 1).CumSum(0)) }()
+			return []*T{<-result}
+		}, adapted),
 		"layers": ofSequences(func(x *T) []*T {
 			state := x.Factory().Zeros(x.Size(1), 1)
 			hs, _ := x.LSTM(state, state, recurrentWeight)
@@ -117,7 +134,7 @@ func usersExportables() map[string]exportable {
 			y.Transpose(0, 2).Slice(0, 1, 3).AddInPlace(x.Select(2, 0).T())
 			y.Detach().Narrow(2, 3, 1).Fill(7)
 			x.TanhInPlace().ClampInPlace(-0.5, 0.5)
-			return []*T{y, earlier, copied, x, x.ZerosLike().CopyFrom(gain)}
+			return []*T{y, earlier, copied, x, x.Factory().Uninitialized(x.Shape()...).CopyFrom(gain)}
 		}),
 		"elementwise": ofSequences(func(x *T) []*T {
 			p, n := x.Sigmoid(), x.MulScalar(3).To(tensor.Int64)
@@ -168,6 +185,8 @@ func usersExportables() map[string]exportable {
 				x.Interpolate(nil, resize{ScaleFactor: []float64{2}}),
 				x.Interpolate([]int{5, x.Size(3) * 2}, resize{Mode: tensor.Bilinear, AlignCorners: true}),
 				x.Interpolate([]int{7}, resize{Mode: tensor.Bicubic}), x.Interpolate([]int{5}, resize{Mode: tensor.Area}),
+				x.Interpolate([]int{10, 22}, resize{}), x.Interpolate([]int{6}, resize{Mode: tensor.NearestExact}),
+				x.Interpolate([]int{5}, resize{Mode: tensor.Bilinear, Antialias: true}),
 				x.PadWith(tensor.PadReflect, 1, 2), x.PadWith(tensor.PadCircular, 1, 0, 0, 1),
 				spatial.GridSample(x, x.MoveDim(1, -1).Narrow(3, 0, 2), spatial.SampleOptions{}),
 			}

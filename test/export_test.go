@@ -14,6 +14,7 @@ import (
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/export"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
 	"github.com/strut/strut/state"
@@ -115,9 +116,9 @@ func TestExportsOfTheZooRoundTrip(t *testing.T) {
 
 // STRUT_EXPORT_MODELS may list further models, by folder or by name on the hub.
 func TestONNXRuntimeRunsExports(t *testing.T) {
-	python := os.Getenv("STRUT_ONNX_PYTHON")
+	python := os.Getenv("STRUT_PYTHON")
 	if python == "" {
-		t.Skip("STRUT_ONNX_PYTHON names no Python with onnx and onnxruntime")
+		t.Skip("STRUT_PYTHON names no Python with onnx and onnxruntime")
 	}
 	folder, models := t.TempDir(), strings.Fields(os.Getenv("STRUT_EXPORT_MODELS"))
 	for name, e := range usersExportables() {
@@ -194,5 +195,39 @@ func TestExportRefuses(t *testing.T) {
 				t.Error("a refused export changed the folder")
 			}
 		})
+	}
+}
+
+func TestExportChecksItsArguments(t *testing.T) {
+	type T = tensor.Tensor
+	for want, spoil := range map[string]func(e *exportable){
+		"Dequantize":                           func(e *exportable) { expect.Must(module.Quantize(e.model, tensor.Int8Rows)) },
+		"belongs to two":                       func(e *exportable) { e.Outputs[0] = "layers.0.weight" },
+		"each of the outputs":                  func(e *exportable) { e.Outputs = append(e.Outputs, "more") },
+		`no input has the dynamic size "rows"`: func(e *exportable) { e.Sizes = map[string]onnx.Range{"rows": {}} },
+		"outside":                              func(e *exportable) { e.Sizes = map[string]onnx.Range{"length": {Max: 5}} },
+		"and 2 before":                         func(e *exportable) { e.Inputs[0].Dynamic[1] = "batch" },
+		"say which in Sizes":                   func(e *exportable) { e.Inputs[0].Dynamic = []string{"", "", "features"} },
+		"would be stored": func(e *exportable) {
+			e.Forward = func(...*T) []*T { return []*T{e.Inputs[0].Example.Exp()} }
+		},
+		`changes "layers.0.bias"`: func(e *exportable) {
+			bias := expect.Must(module.Lookup[*grad.Parameter](e.model, "layers.0.bias"))
+			e.Forward = func(in ...*T) []*T { bias.Stored().Detach().Zero(); return in }
+		},
+	} {
+		layer := nnlayers.NewLinear(4, 4)
+		e := ofSequences(func(x *T) []*T { return []*T{layer.Forward(x)} }, layer)
+		spoil(&e)
+		expect.Error(t, onnx.Export(t.Context(), filepath.Join(t.TempDir(), "m.onnx"), e.model, e.Function), want)
+	}
+}
+
+func TestExportKeepsFloat16(t *testing.T) {
+	e := zooExportable(t, zooFolder+"/llama/testdata/qwen3")
+	expect.NoError(t, module.To(e.model, tensor.Float16))
+	path, _ := e.write(t, t.TempDir())
+	if got := expect.Must(onnx.Import(path)).Outputs()[0].DType; got != tensor.Float16 {
+		t.Errorf("the logits are %v", got)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/inner"
@@ -40,6 +41,7 @@ type Input struct {
 }
 
 // A Range says at which values of a dynamic size Export may run a Function. Zero sets no limit.
+// It always checks the file at Max.
 type Range struct{ Min, Max, MultipleOf int }
 
 // Export writes f, which uses the weights of model, as an ONNX file. It traces f in eval mode at
@@ -82,9 +84,18 @@ func export(ctx context.Context, path string, model module.Module, f Function) (
 	}
 	message := &onnxpb.Model{
 		IRVersion: translate.IRVersion, Producer: "strut", Graph: graph,
-		Opsets: []*onnxpb.Opset{{Version: translate.Opset}},
+		Opsets:   []*onnxpb.Opset{{Version: translate.Opset}},
+		Metadata: []*onnxpb.Entry{{Key: onnxpb.ParametersKey, Value: parameterKeys(model)}},
 	}
 	return writeChecked(path, message, func(written *Model) error { return e.check(ctx, written) })
+}
+
+func parameterKeys(model module.Module) string {
+	var keys []string
+	for key := range module.Parameters(model) {
+		keys = append(keys, key)
+	}
+	return strings.Join(keys, "\n")
 }
 
 // tryExample names the model's tensors and runs the function once, which must leave them as they are.
@@ -132,6 +143,10 @@ func (e *exporter) translated(ctx context.Context, complete bool) (*onnxpb.Graph
 	}
 	var ports []translate.Port
 	for _, in := range e.Inputs {
+		if step := e.traced.Captures(in.Example); step != nil {
+			return nil, fmt.Errorf("%s is the example of %q itself, which would be stored in the file; "+
+				"use the tensor that Forward gets", step.Where(), in.Name)
+		}
 		ports = append(ports, translate.Port{Name: in.Name, Dims: in.Dynamic})
 	}
 	return translate.Graph(e.traced, ports, e.Outputs, complete)

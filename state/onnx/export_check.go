@@ -1,8 +1,10 @@
 package onnx
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -14,14 +16,15 @@ import (
 )
 
 // check compares the written model with the function: at the example, at the smallest sizes, at
-// larger ones than were traced, and wherever the ops differed.
+// the largest or else larger ones than were traced, and wherever the ops differed.
 func (e *exporter) check(ctx context.Context, written *Model) error {
 	cases := append(slices.Clone(e.strays), stray{at: e.example})
 	smallest := e.each(func(Range, int) int { return 1 })
 	for _, name := range e.example.names() { // one at a time, which bounds the cost
 		r := e.Sizes[name]
-		for _, size := range []int{smallest[name], r.nearest(2*slices.Max(r.around(e.example[name])) + 1)} {
-			at := e.each(func(_ Range, example int) int { return example })
+		largest := cmp.Or(r.Max, 2*slices.Max(r.around(e.example[name]))+1)
+		for _, size := range []int{smallest[name], r.nearest(largest)} {
+			at := maps.Clone(e.example)
 			at[name] = size
 			cases = append(cases, stray{at: at})
 		}

@@ -62,9 +62,8 @@ func (f Function) exampleSizes() (point, error) {
 			return nil, fmt.Errorf("no input has the dynamic size %q", name)
 		case min(r.Min, r.Max, r.MultipleOf) < 0 || r.nearest(size) != size:
 			return nil, fmt.Errorf("the size %q is %d in the examples, which is outside %+v", name, size, r)
-		case len(r.around(size)) < fewestTraces:
-			return nil, fmt.Errorf("the size %q needs at least %d values above 1 to be traced at, and %+v "+
-				"has fewer", name, fewestTraces, r)
+		case len(r.around(size)) < 2:
+			return nil, fmt.Errorf("the size %q must take two values above 1, and %+v has fewer", name, r)
 		}
 	}
 	return sizes, nil

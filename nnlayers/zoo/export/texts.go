@@ -21,6 +21,13 @@ const (
 	decoderLength = "decoder_sequence_length"
 )
 
+// upTo returns the lengths to check a model at, whose own limit may be 0 for none. A whole context
+// would take too long, and the zoo's models trace alike at all lengths.
+func upTo(limit int) onnx.Range {
+	const longest = 48
+	return onnx.Range{Max: min(cmp.Or(limit, longest), longest)}
+}
+
 // tokens returns an input of two rows, cut to a limit other than 0.
 func tokens(name, size string, limit int, values ...int64) onnx.Input {
 	example := tensor.FromSlice(values, 2, -1).Slice(1, 0, cmp.Or(limit, tensor.End))
@@ -62,7 +69,7 @@ func ofTexts(body interface{ MaxLength() int }, forward textForward, outputs ...
 			in = append(in, nil)
 			return forward(in[0], in[1], in[2])
 		},
-		Inputs: inputs, Outputs: outputs, Sizes: map[string]onnx.Range{length: {Max: limit}},
+		Inputs: inputs, Outputs: outputs, Sizes: map[string]onnx.Range{length: upTo(limit)},
 	}
 }
 
@@ -78,7 +85,7 @@ func ofDecoder(m decoder) onnx.Function {
 	return onnx.Function{
 		Forward: func(in ...*tensor.Tensor) []*tensor.Tensor { return list(m.ForwardPadded(in[0], in[1])) },
 		Inputs:  text(length, limit), Outputs: []string{logits},
-		Sizes: map[string]onnx.Range{length: {Max: limit}},
+		Sizes: map[string]onnx.Range{length: upTo(limit)},
 	}
 }
 
@@ -90,7 +97,7 @@ func ofPairs(m seq2seq.TextModel) onnx.Function {
 		Inputs: append(text(encoderLength, m.MaxLength()),
 			exampleIDs("decoder_input_ids", decoderLength, m.Context())),
 		Outputs: []string{logits},
-		Sizes:   map[string]onnx.Range{encoderLength: {Max: m.MaxLength()}, decoderLength: {Max: m.Context()}},
+		Sizes:   map[string]onnx.Range{encoderLength: upTo(m.MaxLength()), decoderLength: upTo(m.Context())},
 	}
 }
 
@@ -102,6 +109,6 @@ func ofSpeech(m *whisper.Model) onnx.Function {
 			{Name: "input_features", Example: features, Dynamic: []string{batch}},
 			exampleIDs("decoder_input_ids", decoderLength, m.Context()),
 		},
-		Outputs: []string{logits}, Sizes: map[string]onnx.Range{decoderLength: {Max: m.Context()}},
+		Outputs: []string{logits}, Sizes: map[string]onnx.Range{decoderLength: upTo(m.Context())},
 	}
 }

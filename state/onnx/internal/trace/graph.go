@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/internal/core"
+	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/tensor"
 )
 
@@ -135,6 +136,16 @@ func (g *Graph) describe(step int) string {
 
 // Where names the op and the user's line.
 func (s *Step) Where() string { return s.Op + s.Site.Caller() }
+
+// Captures returns the Constant that has t's memory, or nil.
+func (g *Graph) Captures(t *tensor.Tensor) *Step {
+	for _, s := range g.Steps {
+		if s.Op == Constant && inner.Of(s.Contents[0]).Storage() == inner.Of(t).Storage() {
+			return s
+		}
+	}
+	return nil
+}
 
 // Join adds to g the numbers of a recording from which it has no Difference.
 func (g *Graph) Join(other *Graph) {

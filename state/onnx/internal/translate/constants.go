@@ -15,7 +15,7 @@ func constant(c *call) string {
 	first := c.Contents[0]
 	switch {
 	case first.Encoding() != tensor.Dense:
-		return c.failf("the weight %q is quantized; call module.Dequantize first", c.Key)
+		return c.failf("the tensor is quantized; use its Dequantize")
 	case c.Key != "":
 		c.graph.Initializers = append(c.graph.Initializers, onnxpb.NewTensor(c.Key, first))
 		return c.Key

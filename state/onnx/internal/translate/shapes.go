@@ -14,11 +14,12 @@ var shapes = map[string]rule{
 	"Full": full, "Fill": full, "Cat": concatenate, "Pad": pad, "PadWith": padWith,
 	"Unfold": unfold, "Diagonal": diagonal, "Flip": flip, "Roll": roll,
 	"Tril": triangle("LessOrEqual"), "Triu": triangle("GreaterOrEqual"),
-	"Unsqueeze": func(c *call) string { return c.unsqueeze(c.in(0), c.int("dim")) },
-	"Expand":    func(c *call) string { return c.expanded(c.in(0)) },
-	"CopyFrom":  func(c *call) string { return c.expanded(c.arg(1)) },
-	"Arange":    func(c *call) string { return c.count(c.out.Shape[0]) },
-	"Select":    func(c *call) string { return c.gather(c.in(0), c.int("dim"), c.size(c.Ints["index"][0])) },
+	"Unsqueeze":     func(c *call) string { return c.unsqueeze(c.in(0), c.int("dim")) },
+	"Expand":        func(c *call) string { return c.expanded(c.in(0)) },
+	"CopyFrom":      func(c *call) string { return c.expanded(c.arg(1)) },
+	"Uninitialized": func(c *call) string { return c.expanded(c.float(0)) },
+	"Arange":        func(c *call) string { return c.count(c.out.Shape[0]) },
+	"Select":        func(c *call) string { return c.gather(c.in(0), c.int("dim"), c.size(c.Ints["index"][0])) },
 	"Narrow": func(c *call) string {
 		start := c.Ints["start"][0]
 		end := start.With(c.Ints["length"][0], plus)

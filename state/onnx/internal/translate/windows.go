@@ -12,7 +12,7 @@ import (
 var windows = map[string]rule{
 	"Conv": convolution, "ConvTranspose": transposedConvolution, "Interpolate": interpolate,
 	"MaxPool": maxPool, "AvgPool": averagePool, "GridSample": gridSample,
-	"AdaptiveAvgPool": func(c *call) string { return c.adaptiveAverage(c.in(0), len(c.Ints["size"])) },
+	"AdaptiveAvgPool": func(c *call) string { return c.adaptiveAverage(len(c.Ints["size"])) },
 	"AdaptiveMaxPool": adaptiveMaxPool,
 }
 
@@ -107,8 +107,8 @@ func (c *call) covered(axis int) (first, end string) {
 }
 
 // adaptiveWindows gathers the windows along an axis into two axes, of the windows and their taps.
-// A short window repeats its last element; real is false there.
-func (c *call) adaptiveWindows(x string, axis int) (windows, real string) {
+// A short window repeats its last element; inside is false there.
+func (c *call) adaptiveWindows(x string, axis int) (windows, inside string) {
 	first, end := c.covered(axis)
 	longest := c.opWith("ReduceMax", with{"keepdims": 0}, c.op("Sub", end, first))
 	taps := c.op("Add", first, c.op("Range", c.integer(0), longest, c.integer(1)))
@@ -116,16 +116,17 @@ func (c *call) adaptiveWindows(x string, axis int) (windows, real string) {
 	return windows, c.unsqueeze(c.op("Less", taps, end), span(2, c.rank(0)+1-axis)...)
 }
 
-func (c *call) adaptiveAverage(x string, dims int) string {
+func (c *call) adaptiveAverage(dims int) string {
+	x := c.in(0)
 	if c.poolsToOne(dims) {
 		return c.overLast(dims, "ReduceMean")
 	}
 	for axis := c.rank(0) - dims; axis < c.rank(0); axis++ {
-		windows, real := c.adaptiveWindows(x, axis)
+		windows, inside := c.adaptiveWindows(x, axis)
 		sum := func(t string) string {
 			return c.opWith("ReduceSum", with{"keepdims": 0}, t, c.list(axis-c.rank(0)))
 		}
-		x = c.op("Div", sum(c.op("Where", real, windows, c.float(0))), sum(c.cast(real, tensor.Bool, c.out.DType)))
+		x = c.op("Div", sum(c.op("Where", inside, windows, c.float(0))), sum(c.cast(inside, tensor.Bool, c.out.DType)))
 	}
 	return x
 }
@@ -143,10 +144,14 @@ func adaptiveMaxPool(c *call) string {
 }
 
 func interpolate(c *call) string {
+	mode, given := tensor.InterpolateMode(c.int("mode")), len(c.Floats["scale_factor"])
+	if given == 0 && (mode == tensor.Nearest || mode == tensor.NearestExact) {
+		return c.nearest(mode)
+	}
 	attributes := with{"coordinate_transformation_mode": "half_pixel"}
-	switch tensor.InterpolateMode(c.int("mode")) {
+	switch mode {
 	case tensor.Area:
-		return c.adaptiveAverage(c.in(0), c.rank(0)-2)
+		return c.adaptiveAverage(c.rank(0) - 2)
 	case tensor.Nearest:
 		attributes = with{"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
 	case tensor.NearestExact:
@@ -164,7 +169,6 @@ func interpolate(c *call) string {
 	if c.flag("antialias") {
 		attributes["antialias"], attributes["exclude_outside"], attributes["cubic_coeff_a"] = 1, 1, -0.5
 	}
-	given := len(c.Floats["scale_factor"])
 	if given == 0 {
 		return c.opWith("Resize", attributes, c.in(0), "", "", c.sizes(c.out.Shape...))
 	}
@@ -173,6 +177,23 @@ func interpolate(c *call) string {
 		scales = append(scales, float32(c.setting("scale_factor", axis%given)))
 	}
 	return c.opWith("Resize", attributes, c.in(0), "", c.literal(tensor.FromSlice(scales)))
+}
+
+// nearest picks pixels by Strut's own arithmetic. Where a new pixel lies on the border of two old
+// ones, Resize may round to the other.
+func (c *call) nearest(mode tensor.InterpolateMode) string {
+	x := c.in(0)
+	float := func(n string) string { return c.cast(n, tensor.Int64, tensor.Float32) }
+	for axis := 2; axis < c.rank(0); axis++ {
+		length, positions := c.size(c.shape(0)[axis]), float(c.count(c.out.Shape[axis]))
+		if mode == tensor.NearestExact {
+			positions = c.op("Add", positions, c.scalar(tensor.Float32, 0.5))
+		}
+		step := c.op("Div", float(length), float(c.size(c.out.Shape[axis])))
+		sources := c.cast(c.op("Mul", positions, step), tensor.Float32, tensor.Int64)
+		x = c.gather(x, axis, c.op("Min", sources, c.op("Sub", length, c.integer(1))))
+	}
+	return x
 }
 
 func gridSample(c *call) string {
