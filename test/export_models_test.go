@@ -1,8 +1,10 @@
 package test
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/module"
@@ -49,10 +51,8 @@ func sinusoids(length, width int) *tensor.Tensor {
 func recurrentExportable(layer nnlayers.Recurrent) exportable {
 	return ofSequences(func(x *tensor.Tensor) []*tensor.Tensor {
 		y, last := layer.Forward(x, nnlayers.State{})
-		if last.C == nil {
-			return []*tensor.Tensor{y, last.H}
-		}
-		return []*tensor.Tensor{y, last.H, last.C}
+		isNil := func(t *tensor.Tensor) bool { return t == nil }
+		return slices.DeleteFunc([]*tensor.Tensor{y, last.H, last.C}, isNil)
 	}, layer)
 }
 
@@ -145,7 +145,7 @@ func usersExportables() map[string]exportable {
 				p.Log1p(), p.Log2(), p.Log10(), p.Rsqrt(), p.Pow(x), p.PowScalar(1.5), x.Maximum(p), x.Atan2(x.Cos()),
 				x.Hypot(p), x.LogAddExp(p), x.RemainderScalar(-0.7), x.FmodScalar(0.7), x.FloorDivideScalar(0.7),
 				x.LerpScalar(p, 0.7), x.Log().NaNToNum(3), x.MaskedFill(x.GtScalar(0), 2), x.Mul(n),
-				x.Softmax(1), x.LogSoftmax(-1),
+				p.CopySign(x), x.ReLU().XLogY(p), x.Softmax(1), x.LogSoftmax(-1),
 			}
 			integers := []*T{n.RemainderScalar(3), n.FloorDivide(n.Abs().AddScalar(1)), n.ClampMin(0), n.ReLU()}
 			above := x.GeScalar(0.3)
@@ -192,4 +192,50 @@ func usersExportables() map[string]exportable {
 			}
 		}),
 	}
+}
+
+// layerExportables has further layers, which only ONNX Runtime is tried on.
+func layerExportables() map[string]exportable {
+	type T = tensor.Tensor
+	all := map[string]exportable{}
+	for name, layer := range map[string]nnlayers.Layer{
+		"threshold": nnlayers.NewThreshold(0.1, 2), "hardshrink": nnlayers.NewHardshrink(0.5),
+		"softshrink": nnlayers.NewSoftshrink(0.5), "softmin": nnlayers.NewSoftmin(1), "relu6": nnlayers.NewReLU6(),
+		"instance-norm": nnlayers.NewInstanceNorm2d(4), "response-norm": nnlayers.NewLocalResponseNorm(3, 0.1, 0.75, 1),
+		"lp-pool": nnlayers.NewLPPool2d(2, 2), "pool-3d": nnlayers.NewMaxPool3d(2), "average-3d": nnlayers.NewAvgPool3d(2),
+		"adaptive-3d": nnlayers.NewAdaptiveAvgPool3d(3, 2, 1), "replication": nnlayers.NewReplicationPad(1, 2, 0, 1),
+		"pixel-shuffle": nnlayers.NewPixelShuffle(2), "channel-shuffle": nnlayers.NewChannelShuffle(2),
+		"unfold": nnlayers.NewUnfold(3, nnlayers.Stride(2)), "upsample": nnlayers.NewUpsample(3),
+		"flatten": nnlayers.NewFlatten(), "alpha-dropout": nnlayers.NewAlphaDropout(0.5),
+	} {
+		all[name] = ofImages(func(x *T) []*T { return []*T{layer.Forward(x)} }, layer)
+	}
+	decoder := nnlayers.NewTransformerDecoder(4, 2, 1, nnlayers.BatchFirst())
+	attention, bilinear := nnlayers.NewMultiheadAttention(4, 2), nnlayers.NewBilinear(4, 4, 3)
+	normed, spectral := nnlayers.NewLinear(4, 3), nnlayers.NewLinear(4, 3)
+	if err := errors.Join(module.Parametrize(normed, "weight", nnlayers.NewWeightNorm(normed.Weight)),
+		module.Parametrize(spectral, "weight", nnlayers.NewSpectralNorm(spectral.Weight))); err != nil {
+		panic(err)
+	}
+	all["sequence-layers"] = ofSequences(func(x *T) []*T {
+		return []*T{
+			decoder.Forward(x, tensor.Cat(1, x, x.Neg()), nnlayers.Attend{Causal: true}, nnlayers.Attend{}),
+			attention.Forward(x, x, x, nnlayers.Attend{}), bilinear.Forward(x, x), normed.Forward(x), spectral.Forward(x),
+			tensor.Einsum("bik,bjk->bij", x, x), x.AttentionWeights(x, tensor.AttentionOptions{Causal: tensor.CausalTopLeft}),
+			tensor.Linspace(0, 1, x.Size(1)+1),
+		}
+	}, decoder, attention, bilinear, normed, spectral)
+	for name, layer := range map[string]nnlayers.Recurrent{ // loops, which are unrolled
+		"qrnn":      nnlayers.NewQRNN(4, 3, 2),
+		"projected": nnlayers.NewLSTM(4, 5, nnlayers.Projection(2)),
+	} {
+		all[name] = recurrentExportable(layer)
+		all[name].Inputs[0].Dynamic = []string{"", "batch"}
+	}
+	lstm, gru := nnlayers.NewLSTMCell(4, 3), nnlayers.NewGRUCell(3, 3)
+	all["cells"] = ofSequences(func(x *T) []*T {
+		s := lstm.Forward(x.Select(1, -1), lstm.Forward(x.Select(1, 0), nnlayers.State{}))
+		return []*T{s.C, gru.Forward(s.H, s.C)}
+	}, lstm, gru)
+	return all
 }

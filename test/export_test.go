@@ -121,7 +121,9 @@ func TestONNXRuntimeRunsExports(t *testing.T) {
 		t.Skip("STRUT_PYTHON names no Python with onnx and onnxruntime")
 	}
 	folder, models := t.TempDir(), strings.Fields(os.Getenv("STRUT_EXPORT_MODELS"))
-	for name, e := range usersExportables() {
+	all := usersExportables()
+	maps.Copy(all, layerExportables())
+	for name, e := range all {
 		t.Run(name, func(t *testing.T) { e.write(t, filepath.Join(folder, name)) })
 	}
 	for family := range strings.FieldsSeq("bert gpt2 heads llama modernbert sentence seq2seq vision whisper") {

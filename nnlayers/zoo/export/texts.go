@@ -35,7 +35,7 @@ func tokens(name, size string, limit int, values ...int64) onnx.Input {
 }
 
 func exampleIDs(name, size string, limit int) onnx.Input {
-	return tokens(name, size, limit, 0, 5, 3, 7, 4, 6, 2, 0, 4, 6, 3, 2, 1, 1)
+	return tokens(name, size, limit, 0, 4, 3, 4, 4, 3, 2, 0, 3, 4, 3, 2, 1, 1)
 }
 
 // text returns the ids and the mask of a batch with padding.

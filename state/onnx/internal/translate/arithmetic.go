@@ -66,6 +66,13 @@ var binaries = map[string]binary{
 	"BitwiseXor": named("BitwiseXor", "Xor"),
 	"Remainder":  remainder, "FloorDivide": floorDivide, "Atan2": angle,
 	"Fmod": func(c *call, a, b string) string { return c.opWith("Mod", with{"fmod": 1}, a, b) },
+	"CopySign": func(c *call, a, b string) string { // the reciprocal tells -0 from 0
+		negative := c.op("Less", c.op("Min", b, c.op("Reciprocal", b)), c.float(0))
+		return c.op("Where", negative, c.op("Neg", c.op("Abs", a)), c.op("Abs", a))
+	},
+	"XLogY": func(c *call, a, b string) string {
+		return c.op("Where", c.op("Equal", a, c.float(0)), a, c.op("Mul", a, c.op("Log", b)))
+	},
 	"Hypot": func(c *call, a, b string) string {
 		return c.op("Sqrt", c.op("Add", c.op("Mul", a, a), c.op("Mul", b, b)))
 	},

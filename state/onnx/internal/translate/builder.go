@@ -17,7 +17,7 @@ type builder struct {
 	names     map[*trace.Value]string
 	nodes     map[string]string // results by the description of their node, so that none is added twice
 	taken     map[string]bool
-	dims      []dimension // each that varies, of the values so far
+	dims      []dimension // the latest of each that varies
 	inputDims []dimension
 	complete  bool
 }
@@ -27,7 +27,10 @@ type with map[string]any
 
 func (b *builder) define(v *trace.Value, name string) {
 	b.names[v] = name
-	b.dims = append(b.dims, dimensionsOf(v)...)
+	for _, d := range dimensionsOf(v) {
+		isOlder := func(other dimension) bool { return slices.Equal(other.size(), d.size()) }
+		b.dims = append(slices.DeleteFunc(b.dims, isOlder), d)
+	}
 }
 
 func (b *builder) op(op string, inputs ...string) string { return b.opWith(op, nil, inputs...) }
