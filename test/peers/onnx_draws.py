@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+T = TypeVar("T")
 Attribute = int | float | str | Sequence[int] | Sequence[float] | Sequence[str] | None
 
 
@@ -44,13 +46,13 @@ class Draw:
     def flag(self) -> int:
         return self.number(0, 1)
 
-    def pick[T](self, *choices: T) -> T:
+    def pick(self, *choices: T) -> T:
         return choices[self.number(0, len(choices) - 1)]
 
     def word(self, words: str) -> str:
         return self.pick(*words.split())
 
-    def maybe[T](self, value: T) -> T | None:
+    def maybe(self, value: T) -> T | None:
         return value if self.flag() else None
 
     def shape(self, least_rank: int = 1) -> list[int]:

@@ -36,7 +36,7 @@ def along_axis(d: Draw) -> Node:
         node("CumSum", opset, x, int64(axis), exclusive=d.flag(), reverse=d.flag()),
         node("TopK", opset, x.round(), int64([d.number(0, x.shape[axis])]), outputs="y,i", axis=axis, largest=d.flag()),
         node("Compress", opset, x, d.floats(d.number(0, x.shape[axis])) > 0, axis=d.maybe(axis)),
-        node("Unique", opset, x.round() + 0, outputs="y,i,j,n", axis=d.maybe(axis), sorted=d.flag()),
+        node("Unique", opset, x.round() + 0, outputs="y,i,j,n", axis=d.maybe(axis) if x.size else None, sorted=d.flag()),
         node("Split", 18, x, outputs="a,b", axis=axis, num_outputs=2),
         node("Concat", opset, x, x + 1, axis=axis),
     )
@@ -154,7 +154,7 @@ def product(d: Draw) -> Node:
         node("MatMul", 13, d.floats(*d.pick([k], [*lead, m, k])), d.floats(*d.pick([k], [k, n], [*lead, k, n]))),
         node("Gemm", 13, d.floats(k, m), d.floats(n, k), d.maybe(d.floats(n)), transA=1, transB=1, alpha=0.5, beta=2.0),
         node("Einsum", 12, d.floats(*lead, m, k), d.floats(k, n), equation=d.pick("...ij,jk", "...ij, jk -> k...")),
-        node("MatMulInteger", 13, d.steps(np.uint8, m, k), d.steps(np.int8, k, n), None, d.steps(np.int8, n)),
+        node("MatMulInteger", 13, d.steps(np.uint8, m, k + 1), d.steps(np.int8, k + 1, n), None, d.steps(np.int8, n)),
     )
 
 
@@ -163,7 +163,7 @@ def resizing(d: Draw) -> Node:
     scales = float32([1, 1, d.pick(0.5, 0.6, 1, 1.5, 2, 3), d.pick(0.75, 1.3, 2, 4)])
     if mode != "cubic" and d.number(0, 4) == 0:
         return node(*d.pick(("Upsample", 9), ("Resize", 10)), x, scales, mode=mode)
-    origin = d.word("half_pixel pytorch_half_pixel align_corners asymmetric half_pixel_symmetric")
+    origin = d.word("half_pixel pytorch_half_pixel align_corners asymmetric" + " half_pixel_symmetric" * (mode != "nearest"))
     return node(
         "Resize", 19, x, None, *d.pick([scales], [None, int64([1, 2, *d.numbers(2, 1, 30)])]),
         mode=mode, coordinate_transformation_mode=origin, exclude_outside=d.flag() if mode == "cubic" else None,

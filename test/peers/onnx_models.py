@@ -12,10 +12,9 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 from huggingface_hub import hf_hub_download
 
-from onnx_suite import write
+from onnx_runtime import session_of, write_with_results
 
 Case = tuple[onnx.ModelProto, dict[str, np.ndarray]]
 RANDOM = np.random.default_rng(0)
@@ -25,18 +24,18 @@ def noise(*shape: int) -> np.ndarray:
     return RANDOM.standard_normal(shape, np.float32)
 
 
-def session_of(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
-    """It runs the graph as it stands."""
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model.SerializeToString(), options)
-
-
 def minilm(file: str) -> Case:
     ids, mask = RANDOM.integers(1000, 20000, (2, 12)), np.arange(12) < [[12], [7]]
     model = onnx.load(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}"))
     return model, {"input_ids": ids, "attention_mask": mask.astype(np.int64), "token_type_ids": 0 * ids}
+
+
+def optimized() -> Case:
+    """MiniLM with the fused ops that ONNX Runtime's optimizer for transformers puts in."""
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    model, inputs = minilm("model.onnx")
+    return optimize_model(model, num_heads=12, hidden_size=384, opt_level=0).model, inputs
 
 
 def silero(rate: int) -> Case:
@@ -76,6 +75,7 @@ def exported(architecture: str, name: str, shape: tuple[int, ...]) -> Case:
 CASES: dict[str, Callable[[], Case]] = {
     "minilm": partial(minilm, "model.onnx"),
     "minilm_int8": partial(minilm, "model_quantized.onnx"),
+    "minilm_fused": optimized,
     "silero_16k": partial(silero, 16000),
     "silero_8k": partial(silero, 8000),
     "piper": piper,
@@ -85,11 +85,6 @@ CASES: dict[str, Callable[[], Case]] = {
 }
 
 
-def record(folder: Path, model: onnx.ModelProto, inputs: dict[str, np.ndarray]) -> None:
-    session = session_of(model)
-    write(folder, model, [inputs[port.name] for port in session.get_inputs()], session.run(None, inputs))
-
-
 if __name__ == "__main__":
     for case in sys.argv[2:] or CASES:
-        record(Path(sys.argv[1]) / case, *CASES[case]())
+        write_with_results(Path(sys.argv[1]) / case, *CASES[case]())

@@ -8,22 +8,16 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import onnx
-import onnxruntime
 from onnx import helper
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
 import onnx_draws_microsoft
 import onnx_draws_standard
 from onnx_draws import Draw, Node
-from onnx_suite import write
+from onnx_runtime import port, write_with_results
 
 REFUSALS = (errors.Fail, errors.InvalidArgument, errors.InvalidGraph, errors.NotImplemented, errors.RuntimeException)
 FAMILIES: list[Callable[[Draw], Node]] = [*onnx_draws_standard.FAMILIES, *onnx_draws_microsoft.FAMILIES]
-
-
-def port(name: str, value: np.ndarray) -> onnx.ValueInfoProto:
-    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), value.shape)
 
 
 def record(folder: Path, node: Node) -> bool:
@@ -31,7 +25,7 @@ def record(folder: Path, node: Node) -> bool:
     names = ["" if value is None else f"x{i}" for i, value in enumerate(node.inputs)]
     while names and not names[-1]:
         names.pop()
-    inputs = {name: np.asarray(value) for name, value in zip(names, node.inputs) if value is not None}
+    inputs = {name: np.asarray(value) for name, value in zip(names, node.inputs, strict=False) if value is not None}
     domain, _, op = node.op.rpartition(".")
     attributes = {name: value for name, value in node.attributes.items() if value is not None}
     proto = helper.make_node(op, names, node.outputs, domain=domain)
@@ -40,15 +34,10 @@ def record(folder: Path, node: Node) -> bool:
     graph = helper.make_graph([proto], op, [port(*item) for item in inputs.items()], wanted)
     opsets = [helper.make_opsetid("", node.opset), helper.make_opsetid("com.microsoft", 1)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
     try:
-        outputs = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, inputs)
+        write_with_results(folder, model, inputs)
     except REFUSALS:
         return False
-    for info, value in zip(model.graph.output, outputs):
-        info.CopyFrom(port(info.name, value))
-    write(folder, model, list(inputs.values()), outputs)
     return True
 
 

@@ -7,7 +7,8 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// microsoft is the domain of what ONNX Runtime's optimizers and quantizers write.
+// microsoft is the domain of what ONNX Runtime's optimizers and quantizers write. Its ops are
+// defined from opset 0, since those tools may leave the domain out of the list of opsets.
 const microsoft = "com.microsoft."
 
 // plus adds a term that may be nil.
@@ -111,15 +112,15 @@ func fusedConv(n node) run {
 }
 
 func init() {
-	define(microsoft+"Gelu", 1, 1, 1, unary((*tensor.Tensor).GELU))
-	define(microsoft+"BiasGelu", 1, 2, 1, afterBias((*tensor.Tensor).GELU))
-	define(microsoft+"FastGelu", 1, 2, 1, afterBias((*tensor.Tensor).GELUTanh))
-	define(microsoft+"QuickGelu", 1, 1, 1, activating(withAlpha(1.702, swish)))
+	define(microsoft+"Gelu", 0, 1, 1, unary((*tensor.Tensor).GELU))
+	define(microsoft+"BiasGelu", 0, 2, 1, afterBias((*tensor.Tensor).GELU))
+	define(microsoft+"FastGelu", 0, 2, 1, afterBias((*tensor.Tensor).GELUTanh))
+	define(microsoft+"QuickGelu", 0, 1, 1, activating(withAlpha(1.702, swish)))
 	define("SimplifiedLayerNormalization", 1, 2, 1, rmsNorm) // ONNX Runtime's, though without its domain
-	define(microsoft+"SkipLayerNormalization", 1, 5, 4, skipping(4, skipLayerNorm))
-	define(microsoft+"SkipSimplifiedLayerNormalization", 1, 4, 4, skipping(3, skipRMSNorm))
-	define(microsoft+"EmbedLayerNormalization", 1, 9, 3, embedLayerNorm)
-	define(microsoft+"FusedMatMul", 1, 2, 1, fusedMatMul)
-	define(microsoft+"FusedGemm", 1, 3, 1, fusedGemm)
-	define(microsoft+"FusedConv", 1, 4, 1, fusedConv)
+	define(microsoft+"SkipLayerNormalization", 0, 5, 4, skipping(4, skipLayerNorm))
+	define(microsoft+"SkipSimplifiedLayerNormalization", 0, 4, 4, skipping(3, skipRMSNorm))
+	define(microsoft+"EmbedLayerNormalization", 0, 9, 3, embedLayerNorm)
+	define(microsoft+"FusedMatMul", 0, 2, 1, fusedMatMul)
+	define(microsoft+"FusedGemm", 0, 3, 1, fusedGemm)
+	define(microsoft+"FusedConv", 0, 4, 1, fusedConv)
 }

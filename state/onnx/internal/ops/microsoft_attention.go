@@ -219,9 +219,9 @@ func rotaryAtPositions(n node) run {
 }
 
 func init() {
-	define(microsoft+"Attention", 1, 6, 2, selfAttention)
-	define(microsoft+"QAttention", 1, 9, 2, quantizedAttention)
-	define(microsoft+"MultiHeadAttention", 1, 8, 3, multiHeadAttention)
-	define(microsoft+"GroupQueryAttention", 1, 11, 3, groupQueryAttention)
-	define(microsoft+"RotaryEmbedding", 1, 4, 1, rotaryAtPositions)
+	define(microsoft+"Attention", 0, 6, 2, selfAttention)
+	define(microsoft+"QAttention", 0, 9, 2, quantizedAttention)
+	define(microsoft+"MultiHeadAttention", 0, 8, 3, multiHeadAttention)
+	define(microsoft+"GroupQueryAttention", 0, 11, 3, groupQueryAttention)
+	define(microsoft+"RotaryEmbedding", 0, 4, 1, rotaryAtPositions)
 }

@@ -147,8 +147,8 @@ func qLinearConv(n node) run {
 func init() {
 	define("QuantizeLinear", 10, 3, 1, quantizeLinear)
 	define("DequantizeLinear", 10, 3, 1, dequantizeLinear)
-	define(microsoft+"QuantizeLinear", 1, 3, 1, quantizeLinear)
-	define(microsoft+"DequantizeLinear", 1, 3, 1, dequantizeLinear)
+	define(microsoft+"QuantizeLinear", 0, 3, 1, quantizeLinear)
+	define(microsoft+"DequantizeLinear", 0, 3, 1, dequantizeLinear)
 	define("DynamicQuantizeLinear", 11, 1, 3, plain(func(c call) { c.Return(dynamicallyQuantized(c.In(0))) }))
 	define("MatMulInteger", 10, 4, 1, plain(func(c call) {
 		c.Return(integerProduct(c.In(0), c.In(1), c.Optional(2), c.Optional(3)))

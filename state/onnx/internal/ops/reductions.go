@@ -69,7 +69,9 @@ func argExtreme(find func(x *tensor.Tensor, axis int) *tensor.Tensor) engine.Op 
 		axis, keep, last := n.Int("axis", 0), n.Flag("keepdims", true), n.Flag("select_last_index", false)
 		return func(c call) {
 			var found *tensor.Tensor
-			if x := c.In(0); last {
+			if x := c.In(0); x.Numel() == 0 && x.SumKeep(axis).Numel() == 0 {
+				found = x.SumKeep(axis).To(tensor.Int64)
+			} else if last {
 				found = find(x.Flip(axis), axis).Neg().AddScalar(float64(x.Size(axis) - 1))
 			} else {
 				found = find(x, axis)

@@ -17,7 +17,7 @@ type stretch struct {
 
 // origins say where in the input a position of the output lies.
 var origins = map[string]func(s stretch, at float64) float64{
-	"asymmetric": func(s stretch, at float64) float64 { return at / s.scale },
+	"asymmetric": stretch.unscaled,
 	"half_pixel": stretch.halfPixel,
 	"pytorch_half_pixel": func(s stretch, at float64) float64 {
 		if s.to == 1 {
@@ -28,7 +28,7 @@ var origins = map[string]func(s stretch, at float64) float64{
 	"half_pixel_symmetric": func(s stretch, at float64) float64 {
 		return s.halfPixel(at) + (float64(s.from)-float64(s.to)/s.scale)/2
 	},
-	"tf_half_pixel_for_nn": func(s stretch, at float64) float64 { return (at + 0.5) / s.scale },
+	"tf_half_pixel_for_nn": func(s stretch, at float64) float64 { return s.unscaled(at + 0.5) },
 	"align_corners":        func(s stretch, at float64) float64 { return at * float64(s.from-1) / float64(max(1, s.to-1)) },
 	cropping: func(s stretch, at float64) float64 {
 		if s.to == 1 {
@@ -40,7 +40,10 @@ var origins = map[string]func(s stretch, at float64) float64{
 
 const cropping = "tf_crop_and_resize"
 
-func (s stretch) halfPixel(at float64) float64 { return (at+0.5)/s.scale - 0.5 }
+// unscaled divides in float32 as ONNX Runtime does, which decides the nearest element at a tie.
+func (s stretch) unscaled(at float64) float64 { return float64(float32(at) / float32(s.scale)) }
+
+func (s stretch) halfPixel(at float64) float64 { return s.unscaled(at+0.5) - 0.5 }
 
 // A filter weighs the elements around a position, or rounds it to one.
 type filter struct {
