@@ -6,9 +6,13 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"slices"
+	"strings"
 
+	"github.com/strut/strut/module"
 	"github.com/strut/strut/state/internal/onnxpb"
 	"github.com/strut/strut/state/onnx/internal/engine"
+	"github.com/strut/strut/state/onnx/internal/ir"
 	"github.com/strut/strut/state/onnx/internal/ops"
 	"github.com/strut/strut/state/onnx/internal/rewrite"
 )
@@ -106,5 +110,18 @@ func (s *source) model(options []Option) (m *Model, err error) {
 		return nil, fmt.Errorf("%v: %w", faults[0].Node, faults[0].Cause)
 	}
 	m = newModel(p)
-	return m, m.takeTensors(s, literal.Stored, roles, chosen.linearLayout)
+	if err := m.takeTensors(s, literal.Stored, roles, chosen.linearLayout); err != nil {
+		return nil, err
+	}
+	if quantizes(s.graph) { // gradients would pass only by the residuals, and so be wrong
+		module.Freeze(m)
+	}
+	return m, nil
+}
+
+// quantizes reports whether a node rounds its input to integers, as QuantizeLinear does.
+func quantizes(g *ir.Graph) bool {
+	return slices.ContainsFunc(g.Graphs(), func(g *ir.Graph) bool {
+		return slices.ContainsFunc(g.Nodes, func(n *ir.Node) bool { return strings.Contains(n.Op, "Quantize") })
+	})
 }

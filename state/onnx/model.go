@@ -124,18 +124,24 @@ func (m *Model) run(ctx context.Context, inputs []*tensor.Tensor) ([]*tensor.Ten
 		if outputs[i] = result.Tensor; result.Tensor == nil {
 			return nil, fmt.Errorf("the output %q is no tensor", m.plan.outputs[i].Name)
 		}
-		if isViewOf(stored, result.Tensor) { // the caller may write to it
-			outputs[i] = result.Tensor.Clone()
-		}
 	}
+	copyViews(outputs, stored)
 	return outputs, nil
 }
 
-func isViewOf(stored []engine.Value, t *tensor.Tensor) bool {
-	return slices.ContainsFunc(stored, func(v engine.Value) bool {
+// copyViews replaces each output that is a view of a stored tensor, since the caller may write to it.
+func copyViews(outputs []*tensor.Tensor, stored []engine.Value) {
+	positions := make(map[*core.Storage][]int, len(outputs))
+	for i, t := range outputs {
+		storage := inner.Of(t).Storage()
+		positions[storage] = append(positions[storage], i)
+	}
+	for _, v := range stored {
 		if v.Weight != nil {
 			v.Tensor = v.Weight.Stored()
 		}
-		return inner.Of(v.Tensor).Storage() == inner.Of(t).Storage()
-	})
+		for _, i := range positions[inner.Of(v.Tensor).Storage()] {
+			outputs[i] = outputs[i].Clone()
+		}
+	}
 }

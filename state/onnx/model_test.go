@@ -64,6 +64,18 @@ func TestATunedModelIsClonedAndSaved(t *testing.T) {
 	})
 }
 
+// A MatMul's weight is stored by columns, which no optimizer may notice.
+func TestBothLayoutsTrainAlike(t *testing.T) {
+	var results []*tensor.Tensor
+	for _, options := range [][]Option{nil, {LinearLayout()}} {
+		m, _ := importSketch(t, sketch(perceptronSketch), options...)
+		expect.NoError(t, grad.Backward(m.Forward(sampleInputs(m)["x"]).Sin().Sum()))
+		expect.NoError(t, optim.NewAdamW(m, 0.1).Step())
+		results = append(results, inferY(t, m))
+	}
+	expect.Close(t, "y", results[0], results[1], nearly)
+}
+
 func TestQuantizedWithLoRA(t *testing.T) {
 	inBothLayouts(t, func(t *testing.T, fresh func() *Model, firstKey string) {
 		m := fresh()

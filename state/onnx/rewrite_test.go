@@ -115,3 +115,24 @@ func TestReleasesWaitForViewsAndBodies(t *testing.T) {
 	expect.Close(t, "v", outputs["v"], x.Neg().T(), nearly)
 	expect.Close(t, "Forward", grad.Infer(m.Forward, x), outputs["y"], nearly)
 }
+
+func TestDynamicallyQuantizedProduct(t *testing.T) {
+	build := func(outputs string) (*Model, string) {
+		model := sketch("in x 3 40; weight b 2; q = DynamicQuantizeLinear x; p = MatMulInteger q w xZero zero;" +
+			"f = Cast p to=1; s = Mul f scale; y = Add s b;" + outputs)
+		model.Graph.Nodes[0].Outputs = []string{"q", "scale", "xZero"}
+		w := tensor.Factory{Generator: tensor.NewGenerator(3)}.RandInt(256, 40, 2).To(tensor.Uint8)
+		model.Graph.Initializers = append(model.Graph.Initializers,
+			onnxpb.NewTensor("w", w), onnxpb.NewTensor("zero", tensor.FromSlice([]uint8{128, 7})))
+		return importSketch(t, model)
+	}
+	fused, ops := build("out y")
+	literal, _ := build("out y; out p")
+	if !strings.Contains(ops, "*IntegerProduct") {
+		t.Errorf("the ops are %q", ops)
+	}
+	expect.Close(t, "y", inferY(t, savedAgain(t, fused)), inferY(t, literal), expect.Tolerance{})
+	if fused.Forward(tensor.Ones(3, 40)).RequiresGrad() {
+		t.Error("it is not frozen, though no gradient passes its rounding")
+	}
+}

@@ -63,18 +63,18 @@ func (m *Model) hold(source onnxpb.Keyed, values []*ir.Value, r role, linearLayo
 		v.Stored = nil // the plan must not keep it alive after a move
 	}
 	at := place{key: source.Key, dtype: t.DType()}
-	if r == bufferRole {
-		m.buffers[at.key] = t
-		return at
-	}
 	// The kernels are fastest on [out, in] in memory, whatever the shape says.
 	if first.Use == ir.MultipliedByColumns && !source.InNode {
 		defer discard(t)
-		if t = t.T().Clone(); linearLayout && len(values) == 1 {
+		if t = t.T().Clone(); linearLayout && len(values) == 1 && r == parameterRole {
 			at.key, at.turned, first.Turned = source.Key+".T", true, true
 		} else {
 			t = t.T().Detach()
 		}
+	}
+	if r == bufferRole {
+		m.buffers[at.key] = t
+		return at
 	}
 	if first.Use == ir.LookedUp && t.Size(0) >= smallestQuantizedTable || first.Use.IsProduct() {
 		m.plan.quantizable = append(m.plan.quantizable, at.key)

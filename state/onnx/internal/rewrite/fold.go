@@ -11,7 +11,7 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// The most elements of one folded constant, and of all together.
+// The most elements of one folded constant, and that all folding reads and writes.
 const largestFolded, mostFolded = 1 << 16, 1 << 24
 
 // foldable has the ops whose work is known before they run. It is true for those that may give as
@@ -60,9 +60,11 @@ func isSimple(n *ir.Node, inputs int) bool {
 
 // fold leaves a node that fails, so that the run reports it if it gets there.
 func fold(n *ir.Node, ops engine.Table, left *int) (folded bool) {
-	if !isCheapConstant(n) {
+	read, isCheap := constantInputs(n)
+	if !isCheap {
 		return false
 	}
+	*left -= read
 	outputs := slices.DeleteFunc(slices.Clone(n.Outputs), func(v *ir.Value) bool { return v == nil })
 	program, faults := engine.Compile(&ir.Graph{Nodes: []*ir.Node{n}, Outputs: outputs}, ops, nil)
 	if faults != nil || program.Varies {
@@ -84,7 +86,8 @@ func fold(n *ir.Node, ops engine.Table, left *int) (folded bool) {
 	return true
 }
 
-func isCheapConstant(n *ir.Node) bool {
+// constantInputs returns how many elements n reads, and whether it may be folded.
+func constantInputs(n *ir.Node) (elements int, isCheap bool) {
 	multiplies, known := foldable[n.Op]
 	sum, product := 0, 1
 	for _, v := range n.Inputs {
@@ -92,12 +95,12 @@ func isCheapConstant(n *ir.Node) bool {
 			continue
 		}
 		if !known || constant(v) == nil {
-			return false
+			return 0, false
 		}
 		count := min(max(v.Stored.Numel(), 1), largestFolded+1)
 		sum, product = sum+count, min(product*count, largestFolded+1)
 	}
-	return known && sum <= largestFolded && (!multiplies || product <= largestFolded)
+	return sum, known && sum <= largestFolded && (!multiplies || product <= largestFolded)
 }
 
 // constant returns the tensor that v is in every run, or nil.

@@ -26,7 +26,7 @@ type rule struct {
 // rules run in this order. A later one sees the result of an earlier one as an op of that name.
 var rules = []rule{
 	geluRule, geluTanhRule, siluRule, layerNormRule, rmsNormRule, logSumExpRule,
-	attentionRule, linearRule, convRule, embeddingRule,
+	attentionRule, linearRule, convRule, embeddingRule, integerProductRule,
 }
 
 // fusedDomain stands before the name of a rule in its node's Op. No file can have such an op.
