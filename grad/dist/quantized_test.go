@@ -36,7 +36,8 @@ func TestAdaptersTrainOnTheFirstRanksQuantizedWeights(t *testing.T) {
 				return err
 			}
 		}
-		return near("the base", model.Weight.Stored().Dequantize(), first.Weight.Stored().Dequantize(), 0)
+		want := first.Weight.Stored().Dequantize()
+		return near("the base", model.Weight.Stored().Dequantize(), want, 0)
 	})
 }
 
