@@ -56,6 +56,7 @@ func TestSpatialFunctionsAndLossesNameTheirMisuse(t *testing.T) {
 		"a variance is -1":      func() { losses.GaussianNLL(x, x, x.Neg(), losses.GaussianOptions{}) },
 		"and not the blank":     func() { ctc(ids(1, 0), 2, 2) },
 		"lengths from 0 to 2":   func() { ctc(ids(1), 3, 1) },
+		"call LogSoftmax on":    func() { ctc(ids(1), 2, 1) },
 		"leave 1 targets over":  func() { ctc(ids(1, 2), 2, 1) },
 		"offsets must rise":     func() { x.EmbeddingBag(ids(0, 1), tensor.EmbeddingBagOptions{Offsets: ids(1)}) },
 		"index 2 is out":        func() { x.EmbeddingBag(ids(2).View(1, 1), tensor.EmbeddingBagOptions{}) },

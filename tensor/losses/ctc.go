@@ -20,13 +20,16 @@ type CTCOptions struct {
 // never stands for log(0). With -Inf the derivatives of impossible paths would be NaN.
 const never = -1e30
 
+// roundingSlack is how far above 0 rounding may have left a log-probability.
+const roundingSlack = 1e-3
+
 // CTC returns the connectionist temporal classification loss: minus the log-probability of all
 // ways to spread each target over its input's steps. The input is [steps, batch, classes], or
 // [steps, classes] for one sequence. The integer targets are [batch, longest], or a vector of one
 // after another. It waits for the device, to read them.
 //
-// The input must come from LogSoftmax. As in PyTorch, its gradient has a term that is only right
-// after passing through that.
+// The input must come from LogSoftmax, so a positive value is refused. As in PyTorch, its gradient
+// has a term that is only right after passing through that.
 func CTC(
 	logProbabilities, targets *tensor.Tensor, inputLengths, targetLengths []int, o CTCOptions,
 ) *tensor.Tensor {
@@ -38,13 +41,16 @@ func CTC(
 	checkInputLengths(x, inputLengths, o.Blank)
 	labels := labelsOf(x, targets, targetLengths, o.Blank)
 	lengths := onDeviceOf(x, inputLengths)
-	terms := logLikelihoods(x, lengths, labels, o.Blank).Neg()
-	x = op.Wide(x)
-	terms = terms.To(x.DType())
+	steps := lengths.Factory().Arange(0, float64(x.Size(0)), 1).View(-1, 1, 1)
+	unpadded := op.Wide(x).MaskedFill(steps.Ge(lengths.Unsqueeze(1)), never)
+	if largest := unpadded.Detach().Amax().Item(); largest > roundingSlack {
+		op.Failf(op.List(logProbabilities),
+			"a log-probability is %.3g, which is above 0; call LogSoftmax on the logits", largest)
+	}
+	terms := logLikelihoods(x, lengths, labels, o.Blank).Neg().To(unpadded.DType())
 
 	if terms.RequiresGrad() {
-		steps := lengths.Factory().Arange(0, float64(x.Size(0)), 1).View(-1, 1, 1)
-		mass := x.MaskedFill(steps.Ge(lengths.Unsqueeze(1)), never).Exp().Sum(0, 2)
+		mass := unpadded.Exp().Sum(0, 2)
 		terms = terms.Add(mass.Sub(mass.Detach()))
 	}
 	impossible := math.Inf(1)

@@ -78,7 +78,8 @@ OPS: list[tuple[str, list[Any], dict[str, Any], int]] = [
 def op_case(n: int, op: str, operands: list[Any], options: dict[str, Any], order: int) -> Case:
     case = Case(f"{op}/{n}")
     refs = [case.randn(spec, requires_grad=True) if isinstance(spec, list) else case.tensor(spec) for spec in operands]
-    outputs = case.run_all(op, *refs, **options)
+    first = case.run("log_softmax", refs[0], dim=2) if op == "ctc_loss" else refs[0]
+    outputs = case.run_all(op, first, *refs[1:], **options)
     case.check(*outputs)
     case.check_gradients(outputs, [ref for ref in refs if case[ref].requires_grad], order)
     return case
