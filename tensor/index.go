@@ -97,9 +97,11 @@ func (t *Tensor) clonedFor(index, source *Tensor) *Tensor {
 }
 
 func (t *Tensor) needSource(source *Tensor, mode prim.WriteMode) {
-	if source.DType() != t.DType() || mode == prim.Accumulate && t.DType() == Bool {
-		failf([]*Tensor{t, source},
-			"the source needs the tensor's dtype, and a numeric one to be added")
+	switch {
+	case source.DType() != t.DType():
+		failf([]*Tensor{t, source}, "the source needs the tensor's dtype; convert it with To")
+	case mode == prim.Accumulate && t.DType() == Bool:
+		t.failf("bools cannot be added; convert them with To")
 	}
 }
 

@@ -191,6 +191,9 @@ func (s selection) put(table, values *Tensor, mode prim.WriteMode) *Tensor {
 	if indexed := slices.Clone(shape[axis : axis+s.rank]); s.rank > 0 {
 		shape = slices.Insert(slices.Delete(shape, axis, axis+s.rank), s.place, indexed...)
 	}
+	if values.Rank() == 0 && table.DType().IsFloat() && !values.DType().IsComplex() {
+		values = values.To(table.DType()) // as in arithmetic, a scalar follows floats
+	}
 	for values.Rank() > len(shape) && values.Size(0) == 1 {
 		values = values.Squeeze(0)
 	}

@@ -39,6 +39,17 @@ func TestAnExcludedValueTakesNoShareOfATie(t *testing.T) {
 	}
 }
 
+func TestAScalarIsPutInTheDTypeOfFloats(t *testing.T) {
+	first, last := tensor.FromSlice([]int64{0}), tensor.FromSlice([]int64{-1})
+	x := tensor.Zeros(3).IndexPutInPlace(tensor.Scalar(0.5), first).IndexPut(tensor.Scalar(2), last)
+	if got := tensor.ToSlice[float32](x); !slices.Equal(got, []float32{0.5, 0, 2}) {
+		t.Errorf("got %v", got)
+	}
+	if tensor.Try(func() { first.IndexPut(tensor.Scalar(0.5), first) }) == nil {
+		t.Error("a fraction was put among integers")
+	}
+}
+
 // A loader that resumes from a checkpoint shuffles again, so the order must never change.
 func TestRandPermIsTheOrderOfItsRandomKeys(t *testing.T) {
 	const n = 5000

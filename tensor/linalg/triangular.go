@@ -86,7 +86,10 @@ func SolveTriangular(a, b *tensor.Tensor, triangle Triangle) *tensor.Tensor {
 }
 
 func needRightHandSide(a, b *tensor.Tensor) {
-	if b.Rank() < 2 || b.Size(-2) != a.Size(-2) || b.DType() != a.DType() {
+	if b.Rank() < 2 {
+		op.Failf(op.List(a, b), "the right-hand side must be a matrix; Unsqueeze(-1) a vector")
+	}
+	if b.Size(-2) != a.Size(-2) || b.DType() != a.DType() {
 		op.Failf(op.List(a, b), "the right-hand side needs %d rows and the matrix's dtype", a.Size(-2))
 	}
 	for dim := -3; dim >= -min(a.Rank(), b.Rank()); dim-- {
