@@ -88,7 +88,7 @@ func ReadField[T string | bool | int | float64 | []string | []int | []float64](
 		fits = fits && value.IsList()
 	}
 	if !fits {
-		return fmt.Errorf("the field %s is %.80q, and only a %T is supported", key, value, *into)
+		return fmt.Errorf("the field %s is %.80q, and must be of type %T", key, value, *into)
 	}
 	return nil
 }

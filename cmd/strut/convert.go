@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/strut/strut/state"
@@ -36,6 +38,10 @@ func (cmd *convertCommand) Run(c console) error {
 		options = append(options, state.Quantized(cmd.Quantize.Encoding, "position_embd"))
 	}
 	f, err := state.Open(cmd.In)
+	if errors.Is(err, fs.ErrNotExist) && strings.Count(cmd.In, "/") == 1 {
+		return fmt.Errorf("%w; a model from Hugging Face goes only to a .gguf file, or to a folder "+
+			"(no extension, or a final slash)", err)
+	}
 	if err != nil {
 		return err
 	}

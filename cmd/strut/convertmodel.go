@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -41,9 +42,25 @@ func isGGUF(path string) bool {
 	return f.Format() == "gguf"
 }
 
+// checkOverwritable refuses another program's config.json, as in "strut convert MODEL .".
+func checkOverwritable(config string) error {
+	var settings struct {
+		ModelType string `json:"model_type"`
+	}
+	if text, err := os.ReadFile(config); err == nil {
+		if state.DecodeJSON(text, &settings) != nil || settings.ModelType == "" {
+			return fmt.Errorf("%s is not a model's, and would be lost; name a new folder", config)
+		}
+	}
+	return nil
+}
+
 func (cmd *convertCommand) convertModel(ctx context.Context, c console) error {
 	if cmd.Subtree != "" || cmd.StripPrefix != "" {
 		return errors.New("--subtree and --strip-prefix are for files of weights, not whole models")
+	}
+	if err := checkOverwritable(filepath.Join(cmd.Out, "config.json")); err != nil {
+		return err
 	}
 	options := append(cmd.Quantize.options(), pretrained.Progress(c.bars()), pretrained.Mapped())
 	if cmd.DType.given {

@@ -132,6 +132,24 @@ func TestConvertQuantizes(t *testing.T) {
 	checkCommand(t, []string{"inspect", out}, 0, "a.weight q4_0 [2 32]", "44 B")
 	checkCommand(t, []string{"diff", in, out}, 1, "a.weight dtype float32 vs q4_0;", "in 1 tensor")
 	checkCommand(t, []string{"convert", in, out, "--quantize=q4_k"}, 1, "int8, q8_0 or q4_0")
+	checkCommand(t, []string{"convert", in, out, "--quantize"}, 1, `q4_0, not ""`)
+	checkCommand(t, []string{"convert", "owner/model", out}, 1, "only to a .gguf file")
+	checkCommand(t, []string{"generate", "--model", out, "--chat"}, 1, "neither GGUF nor a folder")
+}
+
+func TestConvertLeavesAnotherProgramsConfigAlone(t *testing.T) {
+	folder := t.TempDir()
+	convert := []string{"convert", "../../nnlayers/zoo/pretrained/testdata/llama", folder}
+	checkCommand(t, convert, 0)
+	checkCommand(t, convert, 0)
+	config, own := filepath.Join(folder, "config.json"), `{"port": 80}`
+	if err := os.WriteFile(config, []byte(own), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	checkCommand(t, convert, 1, "is not a model's")
+	if got, err := os.ReadFile(config); string(got) != own {
+		t.Errorf("the file holds %q (%v)", got, err)
+	}
 }
 
 func TestWholeModelsGoToGGUFAndBack(t *testing.T) {

@@ -11,15 +11,23 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
+// nextArgument takes a flag's value, which is empty at the end of the line.
+func nextArgument(ctx *kong.DecodeContext) string {
+	if token := ctx.Scan.Pop(); !token.IsEOL() {
+		return token.String()
+	}
+	return ""
+}
+
 // positive is a flag that is at least 1 if it is given at all.
 type positive int
 
 // Decode takes the next argument even if it starts with a minus, to say what is wrong with it.
 func (p *positive) Decode(ctx *kong.DecodeContext) error {
-	token := ctx.Scan.Pop()
-	n, err := strconv.Atoi(token.String())
+	text := nextArgument(ctx)
+	n, err := strconv.Atoi(text)
 	if err != nil || n < 1 {
-		return fmt.Errorf("must be a whole number from 1, not %q", token)
+		return fmt.Errorf("must be a whole number from 1, not %q", text)
 	}
 	*p = positive(n)
 	return nil
@@ -58,7 +66,7 @@ type floatType struct {
 
 // Decode takes the next argument.
 func (f *floatType) Decode(ctx *kong.DecodeContext) error {
-	name := ctx.Scan.Pop().String()
+	name := nextArgument(ctx)
 	dtype, err := tensor.ParseDType(name)
 	if err != nil || !dtype.IsFloat() {
 		return fmt.Errorf("must be float16, bfloat16, float32 or float64, not %q", name)
@@ -72,7 +80,7 @@ type quantization struct{ tensor.Encoding }
 
 // Decode takes the next argument, in either case.
 func (q *quantization) Decode(ctx *kong.DecodeContext) error {
-	name := ctx.Scan.Pop().String()
+	name := nextArgument(ctx)
 	for _, q.Encoding = range []tensor.Encoding{tensor.Int8Rows, tensor.Q8_0, tensor.Q4_0} {
 		if strings.EqualFold(name, q.String()) {
 			return nil

@@ -59,8 +59,9 @@ func isRun(name string) bool {
 
 func (cmd *generateCommand) runTrained(c console, device tensor.Device) error {
 	if cmd.Chat || cmd.needsPretrained() || cmd.Quantize.given() {
-		return errors.New("a training run takes none of --chat, --min-tokens, --repetition-penalty, " +
-			"--no-repeat, --quantize, --stop, --beams and --length-penalty")
+		return fmt.Errorf("%s is neither GGUF nor a folder with a config.json, and a training run "+
+			"takes none of --chat, --min-tokens, --repetition-penalty, --no-repeat, --quantize, "+
+			"--stop, --beams and --length-penalty", cmd.Model)
 	}
 	run, err := lm.Open(cmd.Model, device)
 	if err != nil {
