@@ -6,6 +6,7 @@ import (
 
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
+	"github.com/strut/strut/kernels/internal/simd"
 )
 
 func (c backend) Copy(dst, src prim.View) {
@@ -41,6 +42,12 @@ func copyStrided(dst, src prim.View) {
 }
 
 func (wordLoops[T]) copy(dst, src sheet, rows, n int) {
+	size := int(unsafe.Sizeof(*new(T)))
+	inPairs := n == 2 && dst.step == 1 && src.step == 1 && dst.rowStep%2 == 0 && src.rowStep%2 == 0
+	if inPairs && (size == 4 || size == 8) { // such as complex numbers, which move as one word
+		move(2*size, rows, dst.first, dst.rowStep/2, src.first, src.rowStep/2)
+		return
+	}
 	if n < fewestMoved && n < rows {
 		for i := range n { // a few long loops down the columns beat many short ones
 			moveStrided[T](rows, unsafe.Pointer(element[T](dst.first, i*dst.step)), dst.rowStep,
@@ -68,11 +75,33 @@ func moveStrided[T any](n int, dst unsafe.Pointer, dstStep int, src unsafe.Point
 	}
 }
 
-// reverse copies src backwards, four words at a time.
+// everyOther sets dst[i] = src[2·i], as for one part of complex numbers.
+func everyOther[T any](dst []T, src unsafe.Pointer) {
+	n := len(dst)
+	switch span := 2*n - 1; unsafe.Sizeof(*new(T)) {
+	case 2:
+		simd.EveryOtherShort(simd.Retype[uint16](dst), slice[uint16](src, span))
+	case 4:
+		simd.EveryOther(simd.Retype[float32](dst), slice[float32](src, span))
+	case 8:
+		simd.EveryOther(simd.Retype[float64](dst), slice[float64](src, span))
+	default:
+		moveStrided[T](n, pointer(dst), 1, src, 2)
+	}
+}
+
+// reverse copies src backwards.
 func reverse[T any](dst, src []T) {
 	size := int(unsafe.Sizeof(*new(T)))
 	done, n := 0, len(dst)
-	if size < 16 {
+	switch size {
+	case 4:
+		simd.Reverse(simd.Retype[float32](dst), simd.Retype[float32](src))
+		return
+	case 8:
+		simd.Reverse(simd.Retype[float64](dst), simd.Retype[float64](src))
+		return
+	case 1, 2: // four words at a time
 		for each := 32 / size; done+each <= n; done += each {
 			out, in := unsafe.Add(pointer(dst), done*size), unsafe.Add(pointer(src), (n-done-each)*size)
 			storeWord(out, 0, reversedWithin(loadWord(in, 24), size))
@@ -86,18 +115,13 @@ func reverse[T any](dst, src []T) {
 	}
 }
 
-// reversedWithin reverses the elements of size bytes that make up word.
+// reversedWithin reverses the elements of one or two bytes that make up word.
 func reversedWithin(word uint64, size int) uint64 {
 	const even = 0x0000ffff0000ffff
-	switch size {
-	case 1:
+	if size == 1 {
 		return bits.ReverseBytes64(word)
-	case 2:
-		return bits.RotateLeft64(word&even<<16|word>>16&even, 32)
-	case 4:
-		return bits.RotateLeft64(word, 32)
 	}
-	return word
+	return bits.RotateLeft64(word&even<<16|word>>16&even, 32)
 }
 
 // copyTransposed copies by tiles when dst is contiguous in g's last dimension and src in dimension

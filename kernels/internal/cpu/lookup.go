@@ -88,6 +88,12 @@ func scatterAddDense[T number](table unsafe.Pointer, in []T, index []int64, step
 
 //go:noinline
 func scatterAddOne[T number](table unsafe.Pointer, value T, index []int64, step, stride int) {
+	if step == 0 && stride == 1 { // a histogram
+		for _, p := range index {
+			*element[T](table, int(p)) += value
+		}
+		return
+	}
 	for i, p := range index {
 		*element[T](table, i*step+int(p)*stride) += value
 	}

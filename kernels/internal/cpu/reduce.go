@@ -133,19 +133,32 @@ func folderOf(dtype prim.DType) folder {
 
 // folders has no entry for the 16-bit floats, which are widened first.
 var folders = [prim.DTypeCount]folder{
-	prim.Float32: folds[float32, float64]{foldFloats[float32]},
-	prim.Float64: folds[float64, float64]{foldFloats[float64]},
-	prim.Int64:   folds[int64, int64]{fold[int64, int64]},
-	prim.Int32:   folds[int32, int64]{fold[int32, int64]},
-	prim.Int16:   folds[int16, int64]{fold[int16, int64]},
-	prim.Int8:    folds[int8, int64]{fold[int8, int64]},
-	prim.Uint8:   folds[uint8, int64]{fold[uint8, int64]},
-	prim.Bool:    folds[uint8, int64]{fold[uint8, int64]},
+	prim.Float32: floatFolds[float32](),
+	prim.Float64: floatFolds[float64](),
+	prim.Int64:   &folds[int64, int64]{fold: fold[int64, int64]},
+	prim.Int32:   &folds[int32, int64]{fold: fold[int32, int64]},
+	prim.Int16:   &folds[int16, int64]{fold: fold[int16, int64]},
+	prim.Int8:    &folds[int8, int64]{fold: fold[int8, int64]},
+	prim.Uint8:   &folds[uint8, int64]{fold: fold[uint8, int64]},
+	prim.Bool:    &folds[uint8, int64]{fold: fold[uint8, int64]},
 }
 
 // folds is the folder of T, which keeps running sums in Wide.
 type folds[T, Wide number] struct {
 	fold func(op prim.ReduceOp, run []T) T
+	// Floats can take many rows in a call, to the same bits.
+	foldRows  [prim.ReduceOpCount]func(dst, x []T)
+	addSeven  func(totals, x []T, stride int)
+	sumEights func(dst, x []T, width int)
+}
+
+func floatFolds[T simd.Float]() folder {
+	return &folds[T, float64]{
+		fold: foldFloats[T], addSeven: simd.AddSeven[T], sumEights: simd.SumEights[T],
+		foldRows: [prim.ReduceOpCount]func(dst, x []T){
+			prim.Sum: simd.SumRows[T], prim.Max: simd.MaxRows[T], prim.Min: simd.MinRows[T],
+		},
+	}
 }
 
 func foldFloats[T simd.Float](op prim.ReduceOp, run []T) T {
@@ -182,11 +195,17 @@ func fold[T, Wide number](op prim.ReduceOp, run []T) T {
 			total *= Wide(v)
 		}
 	case prim.Max:
+		for ; len(run) >= 4; run = run[4:] {
+			extreme = max(extreme, max(max(run[0], run[1]), max(run[2], run[3])))
+		}
 		for _, v := range run {
 			extreme = max(extreme, v)
 		}
 		return extreme
 	case prim.Min:
+		for ; len(run) >= 4; run = run[4:] {
+			extreme = min(extreme, min(min(run[0], run[1]), min(run[2], run[3])))
+		}
 		for _, v := range run {
 			extreme = min(extreme, v)
 		}
@@ -198,9 +217,18 @@ func fold[T, Wide number](op prim.ReduceOp, run []T) T {
 }
 
 // foldRuns folds equal parts of the contiguous src.
-func (f folds[T, Wide]) foldRuns(op prim.ReduceOp, dst, src prim.View) {
-	out, in, n := slice[T](start(dst), dst.Numel), slice[T](start(src), src.Numel), src.Numel/dst.Numel
-	for i := range out {
-		out[i] = f.fold(op, in[i*n:][:n])
+func (f *folds[T, Wide]) foldRuns(op prim.ReduceOp, dst, src prim.View) {
+	f.foldEach(op, slice[T](start(dst), dst.Numel), slice[T](start(src), src.Numel))
+}
+
+// foldEach folds an equal part of terms into each element of dst.
+func (f *folds[T, Wide]) foldEach(op prim.ReduceOp, dst, terms []T) {
+	if f.foldRows[op] != nil {
+		f.foldRows[op](dst, terms)
+		return
+	}
+	n := len(terms) / len(dst)
+	for i := range dst {
+		dst[i] = f.fold(op, terms[i*n:][:n])
 	}
 }

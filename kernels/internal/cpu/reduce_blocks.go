@@ -14,6 +14,8 @@ type blocks[T number] struct {
 	grid
 	op          prim.ReduceOp
 	out         []T
+	addSeven    func(totals, x []T, stride int)
+	sumEights   func(dst, x []T, width int)
 	terms       prim.FormulaCall
 	sources     int
 	dim, length int // of the folded dimension
@@ -25,10 +27,11 @@ const alongOperand, firstSource = 1, 2
 const stageElements = columnBlock * shortRow / 2
 
 // foldBlocks folds each block of terms along dim into an element of the contiguous dst.
-func (f folds[T, Wide]) foldBlocks(
+func (f *folds[T, Wide]) foldBlocks(
 	op prim.ReduceOp, dst prim.View, terms prim.FormulaCall, dim, block int,
 ) {
 	b := &blocks[T]{op: op, out: elements[T](dst), terms: terms, dim: dim}
+	b.addSeven, b.sumEights = f.addSeven, f.sumEights
 	b.length = terms.Tensors[0].Shape[dim]
 	b.grid = grid{dst.Shape, [][]int{dst.Strides, make([]int, len(dst.Shape))}, dst.Numel}
 	b.strides[alongOperand][dim] = block
@@ -45,23 +48,30 @@ func (f folds[T, Wide]) foldBlocks(
 		parallel.For(b.size, min(max(grain, stageLength), stageElements), b.foldColumns)
 		return
 	}
-	parallel.For(b.size, min(grain, stageLength), func(lo, hi int) { b.foldRuns(f.fold, lo, hi) })
+	parallel.For(b.size, min(grain, stageLength), func(lo, hi int) { b.foldRuns(f.foldEach, lo, hi) })
 }
 
 // foldRuns folds each block by itself. Short ones that touch are read many at a time.
-func (b *blocks[T]) foldRuns(fold func(op prim.ReduceOp, run []T) T, lo, hi int) {
+func (b *blocks[T]) foldRuns(foldEach func(op prim.ReduceOp, dst, terms []T), lo, hi int) {
 	scratch, stages := borrowReductionStages()
 	defer scratch.Return()
 	along, across, together := b.alongDim(), b.acrossRow(), 1
 	if b.length <= runBlock && b.rowsTouch(along, across, b.length) {
 		together = stageElements / b.length
 	}
+	source := &b.terms.Tensors[0]
+	widensFactors := b.op == prim.Prod && b.terms.Formula == nil && b.terms.In == prim.Float64 &&
+		source.DType == prim.Float32 && along[firstSource] == 1
 	b.rows(lo, hi, func(at offsets, n int) {
 		for ; n > 0; n -= together {
 			count, length := min(together, n), min(runBlock, b.length-at[alongOperand])
-			terms := b.run(stages, at, along, count*length)
-			for i := range count {
-				b.out[at[0]+i] = fold(b.op, terms[i*length:][:length])
+			if out := b.out[at[0]:][:count]; widensFactors {
+				factors := slice[float32](address(*source, at[firstSource]), count*length)
+				for i := range out {
+					out[i] = T(simd.WidenedProduct(factors[i*length:][:length]))
+				}
+			} else {
+				foldEach(b.op, out, b.run(stages, at, along, count*length))
 			}
 			for i := range at {
 				at[i] += count * across[i]
@@ -125,6 +135,8 @@ func (b *blocks[T]) foldColumns(lo, hi int) {
 	stage, along, across := slice[T](stages[0], stageElements), b.alongDim(), b.acrossRow()
 	addsBFloat16 := b.op == prim.Sum && b.terms.Formula == nil && b.terms.In == prim.Float32 &&
 		b.terms.Tensors[0].DType == prim.BFloat16 && across[firstSource] == 1
+	addsInPlace := b.op == prim.Sum && b.terms.Formula == nil && b.addSeven != nil &&
+		b.terms.Tensors[0].DType == b.terms.In && across[firstSource] == 1
 	combine := func(op prim.BinaryOp, dst, x, y []T) []T {
 		loops.binary(op, len(dst), pointer(dst), pointer(x), pointer(y))
 		return dst
@@ -141,6 +153,11 @@ func (b *blocks[T]) foldColumns(lo, hi int) {
 		if rows == columnBlock && rows*n <= stageElements && b.rowsTouch(across, along, n) {
 			// They are folded in halves, in a few long loops.
 			rest := terms(at, rows*n)
+			if combiner == prim.Add && b.sumEights != nil {
+				b.sumEights(stage[:8*n], rest, 8*n)
+				b.sumEights(totals, stage, n)
+				return
+			}
 			for len(rest) > n {
 				rest = combine(combiner, stage[:len(rest)/2], rest, rest[len(rest)/2:])
 			}
@@ -148,7 +165,13 @@ func (b *blocks[T]) foldColumns(lo, hi int) {
 			return
 		}
 		copy(totals, terms(at, n))
-		for range rows - 1 {
+		left := rows - 1 // of a whole block, nine times seven
+		for stride := along[firstSource]; addsInPlace && left >= 7; left -= 7 {
+			next := address(b.terms.Tensors[0], at[firstSource]+stride)
+			b.addSeven(totals, slice[T](next, 6*stride+n), stride)
+			at[firstSource] += 7 * stride
+		}
+		for range left {
 			for i := range at {
 				at[i] += along[i]
 			}

@@ -38,12 +38,17 @@ func beats[T number](op prim.ReduceOp, v, extreme T) bool {
 	return op == prim.Max && v > extreme || op == prim.Min && v < extreme || isNaN(v)
 }
 
-func (f folds[T, Wide]) argReduce(op prim.ReduceOp, dst, src prim.View, dim int) {
+func (f *folds[T, Wide]) argReduce(op prim.ReduceOp, dst, src prim.View, dim int) {
 	out, in := elements[int64](dst), elements[T](src)
 	length, stride := src.Shape[dim], src.Strides[dim]
 	lanes(dim, src.Layout, dst.Layout).each(length, func(at offsets) {
 		lane := in[at[0]:]
-		if stride == 1 && length >= 64 {
+		if length < 64 {
+			if best, ok := findAmongFew(op, lane, length, stride); ok {
+				out[at[1]] = int64(best)
+				return
+			}
+		} else if stride == 1 {
 			out[at[1]] = int64(f.findExtreme(op, lane[:length]))
 			return
 		}
@@ -57,9 +62,33 @@ func (f folds[T, Wide]) argReduce(op prim.ReduceOp, dst, src prim.View, dim int)
 	})
 }
 
+// findAmongFew has no branch on the values, which a short lane would mostly mispredict. It gives
+// up if there is a NaN.
+func findAmongFew[T number](op prim.ReduceOp, lane []T, length, stride int) (best int, ok bool) {
+	extreme := lane[0]
+	if op == prim.Max {
+		for i := 1; i < length; i++ {
+			v := lane[i*stride]
+			if v > extreme {
+				best = i
+			}
+			extreme = max(extreme, v)
+		}
+		return best, !isNaN(extreme)
+	}
+	for i := 1; i < length; i++ {
+		v := lane[i*stride]
+		if v < extreme {
+			best = i
+		}
+		extreme = min(extreme, v)
+	}
+	return best, !isNaN(extreme)
+}
+
 // findExtreme folds blocks, which is SIMD, and searches only the first block
 // that holds the extreme.
-func (f folds[T, Wide]) findExtreme(op prim.ReduceOp, run []T) int {
+func (f *folds[T, Wide]) findExtreme(op prim.ReduceOp, run []T) int {
 	const block = 256
 	best, extreme := 0, run[0]
 	for i := 0; i < len(run) && !isNaN(extreme); i += block {

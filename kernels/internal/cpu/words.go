@@ -86,6 +86,8 @@ func moveWords[T any](n int, dst unsafe.Pointer, dstStep int, src unsafe.Pointer
 		fill(slice[T](dst, n), *(*T)(src))
 	case dstStep == 1 && srcStep == -1:
 		reverse(slice[T](dst, n), slice[T](unsafe.Pointer(element[T](src, 1-n)), n))
+	case dstStep == 1 && srcStep == 2 && n > 2*simd.Lanes():
+		everyOther(slice[T](dst, n), src)
 	default:
 		moveStrided[T](n, dst, dstStep, src, srcStep)
 	}
