@@ -52,7 +52,8 @@ func (backend) Alloc(bytes int) *prim.Memory {
 }
 
 // unzeroed is make without the clearing, which takes as long as a simple op does. A string
-// builder is the standard library's one way to such memory. The string goes nowhere else.
+// builder is the standard library's one way to such memory. The string goes nowhere else. The
+// bytes may be left from anything in the process, so a kernel must write all of its result.
 func unzeroed(size int) []byte {
 	var b strings.Builder
 	b.Grow(size)

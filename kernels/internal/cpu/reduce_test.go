@@ -57,6 +57,17 @@ func TestLongSumsStayAccurate(t *testing.T) {
 	})
 }
 
+func TestSumsOfNarrowColumns(t *testing.T) {
+	forTrials(t, 12, func(r trial) {
+		rows, width := 130+r.IntN(70), 4+r.IntN(70)
+		dtype := pick(r, prim.Float32, prim.Float64)
+		src, dst := r.contiguous([]int{rows, width}, dtype), r.contiguous([]int{1, width}, dtype)
+		eachIndex(src.Shape, func(i []int) { store(src, place(src, i), float64(i[0]*(i[1]+1))) })
+		r.expect(dst, 0, func(i []int) float64 { return float64(rows * (rows - 1) / 2 * (i[1] + 1)) },
+			func() { Backend.Reduce(prim.Sum, dst, src) })
+	})
+}
+
 func TestAlongDimension(t *testing.T) {
 	forTrials(t, 300, func(r trial) {
 		shape, dtype := r.shape(1), pick(r, allTypes...)

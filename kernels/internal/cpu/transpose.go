@@ -11,13 +11,18 @@ func (w wordLoops[T]) transpose(
 	rows, columns int, dst unsafe.Pointer, dstStride int, src unsafe.Pointer, srcStride int,
 ) {
 	size := int(unsafe.Sizeof(*new(T)))
+	if min(rows, columns) < 4 {
+		w.copy(sheet{dst, dstStride, 1}, sheet{src, 1, srcStride}, rows, columns)
+		return
+	}
 	if size == 4 {
 		simd.Transpose(slice[float32](dst, (rows-1)*dstStride+columns), dstStride,
 			slice[float32](src, (columns-1)*srcStride+rows), srcStride, columns, rows)
 		return
 	}
-	if min(rows, columns) < 4 {
-		w.copy(sheet{dst, dstStride, 1}, sheet{src, 1, srcStride}, rows, columns)
+	if size == 8 && columns >= simd.Lanes() {
+		simd.Transpose(slice[float64](dst, (rows-1)*dstStride+columns), dstStride,
+			slice[float64](src, (columns-1)*srcStride+rows), srcStride, columns, rows)
 		return
 	}
 	// A ragged edge is done by a last strip that overlaps the one before.

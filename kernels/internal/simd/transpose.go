@@ -7,7 +7,7 @@ import (
 
 // Transpose sets dst[j·dstStride + i] = src[i·srcStride + j] for i < rows and j < cols. Strides
 // count elements and are not negative. The two must not overlap.
-func Transpose(dst []float32, dstStride int, src []float32, srcStride, rows, cols int) {
+func Transpose[T Float](dst []T, dstStride int, src []T, srcStride, rows, cols int) {
 	if rows == 0 || cols == 0 {
 		return
 	}
@@ -26,13 +26,19 @@ func Transpose(dst []float32, dstStride int, src []float32, srcStride, rows, col
 		width := min(block, (cols-j)&^3)
 		for i := 0; i < rows; i += lanes {
 			top := min(i, rows-lanes)
-			transposeStrip(&dst[j*dstStride+top], dstStride, &src[top*srcStride+j], srcStride, width)
+			to := (*float32)(unsafe.Pointer(&dst[j*dstStride+top]))
+			from := (*float32)(unsafe.Pointer(&src[top*srcStride+j]))
+			if Is32[T]() {
+				transposeStrip(to, dstStride, from, srcStride, width)
+			} else {
+				transposePairs(to, 2*dstStride, from, 2*srcStride, width)
+			}
 		}
 		j += width
 	}
 }
 
-func transposeElements(dst []float32, dstStride int, src []float32, srcStride, rows, cols int) {
+func transposeElements[T Float](dst []T, dstStride int, src []T, srcStride, rows, cols int) {
 	for i := range rows {
 		for j, v := range src[i*srcStride:][:cols] {
 			dst[j*dstStride+i] = v
@@ -44,4 +50,11 @@ func transposeStripGo(dst *float32, dstStride int, src *float32, srcStride, cols
 	rows := Lanes()
 	transposeElements(unsafe.Slice(dst, (cols-1)*dstStride+rows), dstStride,
 		unsafe.Slice(src, (rows-1)*srcStride+cols), srcStride, rows, cols)
+}
+
+func transposePairsGo(dst *float32, dstStride int, src *float32, srcStride, cols int) {
+	rows, dstStride, srcStride := Lanes(), dstStride/2, srcStride/2
+	to := unsafe.Slice((*float64)(unsafe.Pointer(dst)), (cols-1)*dstStride+rows)
+	from := unsafe.Slice((*float64)(unsafe.Pointer(src)), (rows-1)*srcStride+cols)
+	transposeElements(to, dstStride, from, srcStride, rows, cols)
 }

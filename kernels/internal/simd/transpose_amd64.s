@@ -128,3 +128,133 @@ loop2:
 skip1:
 	VZEROUPPER
 	RET
+
+// func transposePairsAVX2(dst *byte, dstStride int, src *byte, srcStride int, cols int)
+// Requires: AVX
+TEXT ·transposePairsAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ dstStride+8(FP), CX
+	SHLQ $0x02, CX
+	MOVQ srcStride+24(FP), DX
+	SHLQ $0x02, DX
+	MOVQ cols+32(FP), BX
+	MOVQ src+16(FP), SI
+	MOVQ SI, DI
+	ADDQ DX, DI
+	ADDQ DX, DI
+	MOVQ DI, R8
+	ADDQ DX, R8
+	ADDQ DX, R8
+	MOVQ R8, R9
+	ADDQ DX, R9
+	ADDQ DX, R9
+	CMPQ BX, $+2
+	JLT  skip1
+
+loop2:
+	VBROADCASTF128 (SI), Y0
+	VINSERTF128    $0x01, (DI), Y0, Y0
+	VBROADCASTF128 (SI)(DX*1), Y1
+	VINSERTF128    $0x01, (DI)(DX*1), Y1, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, (AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, (AX)(CX*1)
+	VBROADCASTF128 (R8), Y0
+	VINSERTF128    $0x01, (R9), Y0, Y0
+	VBROADCASTF128 (R8)(DX*1), Y1
+	VINSERTF128    $0x01, (R9)(DX*1), Y1, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 32(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 32(AX)(CX*1)
+	ADDQ           CX, AX
+	ADDQ           CX, AX
+	ADDQ           $+16, SI
+	ADDQ           $+16, DI
+	ADDQ           $+16, R8
+	ADDQ           $+16, R9
+	SUBQ           $+2, BX
+	CMPQ           BX, $+2
+	JGE            loop2
+
+skip1:
+	VZEROUPPER
+	RET
+
+// func transposePairsAVX512(dst *byte, dstStride int, src *byte, srcStride int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·transposePairsAVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ dstStride+8(FP), CX
+	SHLQ $0x02, CX
+	MOVQ srcStride+24(FP), DX
+	SHLQ $0x02, DX
+	MOVQ cols+32(FP), BX
+	MOVQ src+16(FP), SI
+	MOVQ SI, DI
+	ADDQ DX, DI
+	ADDQ DX, DI
+	MOVQ DI, R8
+	ADDQ DX, R8
+	ADDQ DX, R8
+	MOVQ R8, R9
+	ADDQ DX, R9
+	ADDQ DX, R9
+	MOVQ R9, R10
+	ADDQ DX, R10
+	ADDQ DX, R10
+	MOVQ R10, R11
+	ADDQ DX, R11
+	ADDQ DX, R11
+	MOVQ R11, R12
+	ADDQ DX, R12
+	ADDQ DX, R12
+	MOVQ R12, R13
+	ADDQ DX, R13
+	ADDQ DX, R13
+	CMPQ BX, $+2
+	JLT  skip1
+
+loop2:
+	VBROADCASTF32X4 (SI), Z0
+	VINSERTF32X4    $0x01, (DI), Z0, Z0
+	VINSERTF32X4    $0x02, (R8), Z0, Z0
+	VINSERTF32X4    $0x03, (R9), Z0, Z0
+	VBROADCASTF32X4 (SI)(DX*1), Z1
+	VINSERTF32X4    $0x01, (DI)(DX*1), Z1, Z1
+	VINSERTF32X4    $0x02, (R8)(DX*1), Z1, Z1
+	VINSERTF32X4    $0x03, (R9)(DX*1), Z1, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VMOVUPS         Z2, (AX)
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z0, (AX)(CX*1)
+	VBROADCASTF32X4 (R10), Z0
+	VINSERTF32X4    $0x01, (R11), Z0, Z0
+	VINSERTF32X4    $0x02, (R12), Z0, Z0
+	VINSERTF32X4    $0x03, (R13), Z0, Z0
+	VBROADCASTF32X4 (R10)(DX*1), Z1
+	VINSERTF32X4    $0x01, (R11)(DX*1), Z1, Z1
+	VINSERTF32X4    $0x02, (R12)(DX*1), Z1, Z1
+	VINSERTF32X4    $0x03, (R13)(DX*1), Z1, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VMOVUPS         Z2, 64(AX)
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z0, 64(AX)(CX*1)
+	ADDQ            CX, AX
+	ADDQ            CX, AX
+	ADDQ            $+16, SI
+	ADDQ            $+16, DI
+	ADDQ            $+16, R8
+	ADDQ            $+16, R9
+	ADDQ            $+16, R10
+	ADDQ            $+16, R11
+	ADDQ            $+16, R12
+	ADDQ            $+16, R13
+	SUBQ            $+2, BX
+	CMPQ            BX, $+2
+	JGE             loop2
+
+skip1:
+	VZEROUPPER
+	RET

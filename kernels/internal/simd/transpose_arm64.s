@@ -50,3 +50,46 @@ loop2:
 
 skip1:
 	RET
+
+// func transposePairsNEON(dst *float32, dstStride int, src *float32, srcStride, cols int)
+TEXT ·transposePairsNEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD dstStride+8(FP), R1
+	LSL $2, R1
+	MOVD srcStride+24(FP), R2
+	LSL $2, R2
+	MOVD cols+32(FP), R3
+	MOVD src+16(FP), R4
+	MOVD R4, R5
+	ADD R2, R5
+	ADD R2, R5
+	CMP $2, R3
+	BLT skip1
+
+loop2:
+	FMOVQ 0(R4), F0
+	ADD R2, R4, R6
+	FMOVQ 0(R6), F1
+	WORD $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	FMOVQ F2, 0(R0)
+	WORD $0x4ec17802 // zip2 v2.2d, v0.2d, v1.2d
+	ADD R1, R0, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ 0(R5), F0
+	ADD R2, R5, R6
+	FMOVQ 0(R6), F1
+	WORD $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	FMOVQ F2, 16(R0)
+	WORD $0x4ec17802 // zip2 v2.2d, v0.2d, v1.2d
+	ADD R1, R0, R6
+	FMOVQ F2, 16(R6)
+	ADD R1, R0
+	ADD R1, R0
+	ADD $16, R4
+	ADD $16, R5
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop2
+
+skip1:
+	RET

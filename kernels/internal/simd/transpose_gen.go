@@ -27,3 +27,26 @@ func transposeStripAVX512(dst *float32, dstStride int, src *float32, srcStride, 
 
 //go:noescape
 func transposeStripNEON(dst *float32, dstStride int, src *float32, srcStride, cols int)
+
+// transposePairs is transposeStrip for elements of two words, of which cols is an even number.
+// Its strides count words.
+func transposePairs(dst *float32, dstStride int, src *float32, srcStride, cols int) {
+	if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		transposePairsAVX2(dst, dstStride, src, srcStride, cols)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		transposePairsAVX512(dst, dstStride, src, srcStride, cols)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		transposePairsNEON(dst, dstStride, src, srcStride, cols)
+	} else {
+		transposePairsGo(dst, dstStride, src, srcStride, cols)
+	}
+}
+
+//go:noescape
+func transposePairsAVX2(dst *float32, dstStride int, src *float32, srcStride, cols int)
+
+//go:noescape
+func transposePairsAVX512(dst *float32, dstStride int, src *float32, srcStride, cols int)
+
+//go:noescape
+func transposePairsNEON(dst *float32, dstStride int, src *float32, srcStride, cols int)

@@ -19,7 +19,25 @@ func TestTranspose(t *testing.T) {
 				if !slices.Equal(got, want) {
 					t.Errorf("wrong at %d×%d", rows, cols)
 				}
+				if !slices.Equal(thirds(want), transposedThirds(src, rows, cols)) {
+					t.Errorf("float64 is wrong at %d×%d", rows, cols)
+				}
 			}
 		}
 	})
+}
+
+// thirds gives float64s that use all their bits, and zeros after them.
+func thirds(x []float32) []float64 {
+	wide := make([]float64, len(x)+40)
+	for i, v := range x {
+		wide[i] = float64(v) / 3
+	}
+	return wide
+}
+
+func transposedThirds(src []float32, rows, cols int) []float64 {
+	dst := thirds(make([]float32, cols*(rows+2)))
+	Transpose(dst, rows+2, thirds(src), cols+3, rows, cols)
+	return dst
 }
