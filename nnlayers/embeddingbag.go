@@ -10,8 +10,8 @@ import (
 // EmbeddingBag looks up the rows of a table for each bag of ids, and joins them into one.
 type EmbeddingBag struct {
 	module.Base
-	Weight  *grad.Parameter // [count, width]
-	options tensor.EmbeddingBagOptions
+	Weight  *grad.Parameter            // [count, width]
+	options tensor.EmbeddingBagOptions `nn:"ignore"` // without its tensors, which each call brings
 }
 
 // NewEmbeddingBag returns a table of count rows, drawn from the standard normal distribution.

@@ -19,7 +19,7 @@ import (
 type servedModel struct {
 	*nnlayers.Sequential
 	weight *grad.Parameter
-	x      *tensor.Tensor
+	x      *tensor.Tensor `nn:"ignore"`
 }
 
 func servedConv(options ...nnlayers.Option) servedModel {
@@ -27,7 +27,7 @@ func servedConv(options ...nnlayers.Option) servedModel {
 	m := servedModel{nnlayers.NewSequential(conv, norm, nnlayers.NewReLU()), conv.Weight, tensor.Randn(2, 16, 9, 9)}
 	_ = m.Forward(m.x) // moves the running statistics
 	module.Eval(m.Sequential)
-	return m
+	return m //strutvet:ignore it only holds a model
 }
 
 func (m servedModel) isPacked() bool { return inner.Of(m.weight.Stored()).Storage().Packed() }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"strings"
 
 	"github.com/strut/strut/state"
@@ -21,6 +22,9 @@ type convertCommand struct {
 }
 
 func (cmd *convertCommand) Run(c console) error {
+	if cmd.Quantize.given() && isSameFile(cmd.In, cmd.Out) {
+		return fmt.Errorf("quantizing %s onto itself would lose its precise weights; name a new path", cmd.In)
+	}
 	if cmd.isWholeModel() {
 		return interruptible(func(ctx context.Context) error { return cmd.convertModel(ctx, c) })
 	}
@@ -56,6 +60,12 @@ func (cmd *convertCommand) Run(c console) error {
 		fmt.Fprintf(c.err, "left out: %s (%s)\n", printable(o.Key), printable(o.Kind))
 	}
 	return nil
+}
+
+func isSameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
 
 // checkPrefix refuses a prefix that no key has, which is most likely misspelt. The library

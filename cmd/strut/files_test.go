@@ -131,6 +131,7 @@ func TestConvertQuantizes(t *testing.T) {
 	checkCommand(t, []string{"convert", in, out, "--quantize=Q4_0"}, 0)
 	checkCommand(t, []string{"inspect", out}, 0, "a.weight q4_0 [2 32]", "44 B")
 	checkCommand(t, []string{"diff", in, out}, 1, "a.weight dtype float32 vs q4_0;", "in 1 tensor")
+	checkCommand(t, []string{"convert", out, out, "--quantize=int8"}, 1, "onto itself")
 	checkCommand(t, []string{"convert", in, out, "--quantize=q4_k"}, 1, "int8, q8_0 or q4_0")
 	checkCommand(t, []string{"convert", in, out, "--quantize"}, 1, `q4_0, not ""`)
 	checkCommand(t, []string{"convert", "owner/model", out}, 1, "only to a .gguf file")

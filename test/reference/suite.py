@@ -68,8 +68,10 @@ def cases(options: argparse.Namespace, tried: Counter[str], kept: Counter[str]) 
             for n in sorted(rng.sample(range(len(samples)), min(options.most, len(samples)))):
                 name = f"{info.name}/{info.variant_test_name or 'plain'}/{str(dtype).removeprefix('torch.')}/{n}"
                 tried[info.name] += 1
+                # PyTorch's second derivative underflows to NaN beside the 10,000 in these samples.
+                underflows = op == "logcumsumexp" and samples[n].input.max() > 1000
                 try:
-                    case = record(name, op, samples[n], order)
+                    case = record(name, op, samples[n], 1 if underflows else order)
                 except (TypeError, ValueError, IndexError, RuntimeError, AssertionError) as reason:
                     if options.explain:
                         print(f"left out {name}: {reason!r:.200}")
