@@ -1,5 +1,6 @@
 package simd
 
+//nolint:unconvert // the conversions forbid a fused multiply-add
 func mulComplexGo[T Float](dst, a, b []T) {
 	for i := 0; i+1 < len(dst); i += 2 {
 		dst[i], dst[i+1] = T(a[i]*b[i])-T(a[i+1]*b[i+1]), T(a[i+1]*b[i])+T(a[i]*b[i+1])
@@ -7,6 +8,8 @@ func mulComplexGo[T Float](dst, a, b []T) {
 }
 
 // divComplexGo scales the divisor first, whose square may overflow.
+//
+//nolint:unconvert // the conversions forbid a fused multiply-add
 func divComplexGo[T Float](dst, a, b []T) {
 	for i := 0; i+1 < len(dst); i += 2 {
 		re, im, scale := b[i], b[i+1], max(b[i], -b[i], b[i+1], -b[i+1])
