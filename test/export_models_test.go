@@ -20,7 +20,9 @@ type weightsOf struct {
 }
 
 // ofExample names as many outputs as forward gives.
-func ofExample(in onnx.Input, forward func(*tensor.Tensor) []*tensor.Tensor, layers ...module.Module) exportable {
+func ofExample(
+	in onnx.Input, forward func(*tensor.Tensor) []*tensor.Tensor, layers ...module.Module,
+) exportable {
 	e := exportable{model: module.Register(&weightsOf{Layers: layers})}
 	e.Inputs = []onnx.Input{in}
 	e.Forward = func(in ...*tensor.Tensor) []*tensor.Tensor { return forward(in[0]) }
@@ -30,14 +32,17 @@ func ofExample(in onnx.Input, forward func(*tensor.Tensor) []*tensor.Tensor, lay
 	return e
 }
 
-func ofSequences(forward func(*tensor.Tensor) []*tensor.Tensor, layers ...module.Module) exportable {
+func ofSequences(
+	forward func(*tensor.Tensor) []*tensor.Tensor, layers ...module.Module,
+) exportable {
 	in := onnx.Input{Name: "x", Example: tensor.Randn(2, 6, 4), Dynamic: []string{"batch", "length"}}
 	return ofExample(in, forward, layers...)
 }
 
 func ofImages(forward func(*tensor.Tensor) []*tensor.Tensor, layers ...module.Module) exportable {
 	dynamic := []string{"batch", "", "height", "width"}
-	return ofExample(onnx.Input{Name: "x", Example: tensor.Randn(1, 4, 12, 14), Dynamic: dynamic}, forward, layers...)
+	return ofExample(onnx.Input{Name: "x", Example: tensor.Randn(1, 4, 12, 14), Dynamic: dynamic},
+		forward, layers...)
 }
 
 func sinusoids(length, width int) *tensor.Tensor {
@@ -86,7 +91,8 @@ func usersExportables() map[string]exportable {
 	}
 	table := ofSequences(func(x *T) []*T { return []*T{x.Add(sinusoids(x.Size(1), 4))} })
 	table.Sizes = map[string]onnx.Range{"length": {Max: 40}}
-	filters, volumeFilters, gain := tensor.Randn(4, 2, 2, 3), tensor.Randn(1, 1, 2, 2, 2), tensor.Randn(4)
+	filters, volumeFilters, gain := tensor.Randn(4, 2, 2, 3), tensor.Randn(1, 1, 2, 2, 2),
+		tensor.Randn(4)
 	lineFilters, recurrentWeight := tensor.Randn(4, 4, 3), tensor.Randn(4, 1)
 	first := nnlayers.BatchFirst()
 	straightThrough := grad.Function{
@@ -97,11 +103,13 @@ func usersExportables() map[string]exportable {
 
 	return map[string]exportable{
 		"convnet": ofImages(func(x *T) []*T { return []*T{convNet.Forward(x)} }, convNet),
-		"lstm":    recurrentExportable(nnlayers.NewLSTM(4, 5, first, nnlayers.Layers(2), nnlayers.Bidirectional())),
-		"gru":     recurrentExportable(nnlayers.NewGRU(4, 5, first, nnlayers.Bidirectional())),
-		"rnn":     recurrentExportable(nnlayers.NewRNN(4, 5, nnlayers.RecurrentReLU(), nnlayers.NoBias())),
-		"table":   table,
-		"u-net":   uNet(),
+		"lstm": recurrentExportable(nnlayers.NewLSTM(4, 5, first, nnlayers.Layers(2),
+			nnlayers.Bidirectional())),
+		"gru": recurrentExportable(nnlayers.NewGRU(4, 5, first, nnlayers.Bidirectional())),
+		"rnn": recurrentExportable(nnlayers.NewRNN(4, 5, nnlayers.RecurrentReLU(),
+			nnlayers.NoBias())),
+		"table": table,
+		"u-net": uNet(),
 		"worker": ofSequences(func(x *T) []*T {
 			result := make(chan *T)
 			go func() { result <- adapted.Forward(x).Mul(x.Factory().Ones(x.Size(1), 1).CumSum(0)) }()
@@ -114,7 +122,8 @@ func usersExportables() map[string]exportable {
 			return []*T{
 				encoder.ForwardWith(x, hidden), adapted.Forward(x), hs, straightThrough.Apply(x)[0],
 				x.RMSNorm([]int{4}, gain, 1e-6), x.LayerNorm([]int{4}, nil, gain, 1e-5),
-				x.MatMul(x.T()), x.MatMul(gain), x.T().Conv1d(lineFilters, gain, tensor.ConvOptions{SamePadding: true}),
+				x.MatMul(x.T()), x.MatMul(gain),
+				x.T().Conv1d(lineFilters, gain, tensor.ConvOptions{SamePadding: true}),
 				x.T().MaxPool1d([]int{x.Size(1)}, tensor.MaxPoolOptions{}),
 				nnlayers.NewRotaryEmbedding(4, 100, nnlayers.Interleaved()).Forward(x, 0),
 			}
@@ -140,35 +149,45 @@ func usersExportables() map[string]exportable {
 			p, n := x.Sigmoid(), x.MulScalar(3).To(tensor.Int64)
 			floats := []*T{
 				x.GELU(), x.GELUTanh(), x.SiLU(), x.Mish(), x.ELU(0.7), x.SELU(), x.CELU(2), x.LeakyReLU(0.1),
-				x.Softplus(2, 3), x.LogSigmoid(), x.Hardswish(), x.Hardsigmoid(), x.Softsign(), x.Hardtanh(-1, 1),
+				x.Softplus(2, 3), x.LogSigmoid(), x.Hardswish(), x.Hardsigmoid(), x.Softsign(),
+				x.Hardtanh(-1, 1),
 				x.Erf(), x.Erfc(), x.Expm1(), x.Exp2(), x.Sin(), x.Atan(), x.Trunc(), x.Round(), x.Square(),
-				p.Log1p(), p.Log2(), p.Log10(), p.Rsqrt(), p.Pow(x), p.PowScalar(1.5), x.Maximum(p), x.Atan2(x.Cos()),
-				x.Hypot(p), x.LogAddExp(p), x.RemainderScalar(-0.7), x.FmodScalar(0.7), x.FloorDivideScalar(0.7),
+				p.Log1p(), p.Log2(), p.Log10(), p.Rsqrt(), p.Pow(x), p.PowScalar(1.5), x.Maximum(p),
+				x.Atan2(x.Cos()),
+				x.Hypot(p), x.LogAddExp(p), x.RemainderScalar(-0.7), x.FmodScalar(0.7),
+				x.FloorDivideScalar(0.7),
 				x.LerpScalar(p, 0.7), x.Log().NaNToNum(3), x.MaskedFill(x.GtScalar(0), 2), x.Mul(n),
 				p.CopySign(x), x.ReLU().XLogY(p), x.Softmax(1), x.LogSoftmax(-1),
 			}
-			integers := []*T{n.RemainderScalar(3), n.FloorDivide(n.Abs().AddScalar(1)), n.ClampMin(0), n.ReLU()}
+			integers := []*T{n.RemainderScalar(3), n.FloorDivide(n.Abs().AddScalar(1)), n.ClampMin(0),
+				n.ReLU()}
 			above := x.GeScalar(0.3)
 			bools := []*T{
-				n.LtScalar(0.5), n.Lt(x), above.Eq(n.NeScalar(1)), above.LogicalNot().Triu(1), x.Log().IsFinite(),
+				n.LtScalar(0.5), n.Lt(x), above.Eq(n.NeScalar(1)), above.LogicalNot().Triu(1),
+				x.Log().IsFinite(),
 			}
-			return []*T{tensor.Stack(0, floats...), tensor.Stack(0, integers...), tensor.Stack(0, bools...), x.GLU(-1)}
+			return []*T{tensor.Stack(0, floats...), tensor.Stack(0, integers...),
+				tensor.Stack(0, bools...), x.GLU(-1)}
 		}),
 		"reductions": ofSequences(func(x *T) []*T {
 			largest, at := x.Max(1)
 			top, places := x.TopK(2, 2)
 			return []*T{
-				x.Sum(), x.MeanKeep(0, 1), x.Amin(1), x.Var(1, 2), x.Std(2), x.LogSumExp(1), x.Prod(2), x.CumSum(1),
+				x.Sum(), x.MeanKeep(0, 1), x.Amin(1), x.Var(1, 2), x.Std(2), x.LogSumExp(1), x.Prod(2),
+				x.CumSum(1),
 				x.Normalize(2), x.VectorNorm(1, 1), x.GtScalar(1).Any(1), largest, at, top, places,
 			}
 		}),
 		"indexing": ofSequences(func(x *T) []*T {
 			some, at := tensor.FromSlice([]int{3, 0, -1}), x.ArgMaxKeep(2)
 			return []*T{
-				x.Index(nil, nil, some), x.TakeAlongDim(2, at), x.Scatter(2, at, x.Neg()), x.ScatterAdd(2, at, x),
+				x.Index(nil, nil, some), x.TakeAlongDim(2, at), x.Scatter(2, at, x.Neg()),
+				x.ScatterAdd(2, at, x),
 				x.IndexPutAdd(tensor.Ones(), nil, nil, some), at.OneHot(4), recurrentWeight.Embedding(at),
-				x.Flip(0, 1), x.Roll(-2, 1), x.SliceStep(1, -3, tensor.End, 2), x.Unfold(2, 2, 1), x.Diagonal(0, 1, 2),
-				x.PadValue(2, 1, -1, 2, 0), x.RepeatInterleave(1, 2), tensor.Cat(1, x, x.Select(1, -1).Unsqueeze(1)),
+				x.Flip(0, 1), x.Roll(-2, 1), x.SliceStep(1, -3, tensor.End, 2), x.Unfold(2, 2, 1),
+				x.Diagonal(0, 1, 2),
+				x.PadValue(2, 1, -1, 2, 0), x.RepeatInterleave(1, 2),
+				tensor.Cat(1, x, x.Select(1, -1).Unsqueeze(1)),
 			}
 		}),
 		"images": ofImages(func(x *T) []*T {
@@ -176,7 +195,8 @@ func usersExportables() map[string]exportable {
 			two, volume := []int{2}, x.Unsqueeze(1)
 			return []*T{
 				x.Conv2d(filters, gain, tensor.ConvOptions{Groups: 2, SamePadding: true}),
-				x.ConvTranspose2d(filters, nil, tensor.ConvTransposeOptions{Stride: two, OutputPadding: []int{1}}),
+				x.ConvTranspose2d(filters, nil,
+					tensor.ConvTransposeOptions{Stride: two, OutputPadding: []int{1}}),
 				volume.Conv3d(volumeFilters, nil, tensor.ConvOptions{Stride: two}),
 				volume.ConvTranspose3d(volumeFilters, nil, tensor.ConvTransposeOptions{}),
 				x.AvgPool2d([]int{3}, tensor.AvgPoolOptions{Stride: two, Padding: []int{1}}),
@@ -184,8 +204,10 @@ func usersExportables() map[string]exportable {
 				x.AdaptiveAvgPool2d(1, 1), x.GroupNorm(2, gain, gain, 1e-5),
 				x.Interpolate(nil, resize{ScaleFactor: []float64{2}}),
 				x.Interpolate([]int{5, x.Size(3) * 2}, resize{Mode: tensor.Bilinear, AlignCorners: true}),
-				x.Interpolate([]int{7}, resize{Mode: tensor.Bicubic}), x.Interpolate([]int{5}, resize{Mode: tensor.Area}),
-				x.Interpolate([]int{10, 22}, resize{}), x.Interpolate([]int{6}, resize{Mode: tensor.NearestExact}),
+				x.Interpolate([]int{7}, resize{Mode: tensor.Bicubic}),
+				x.Interpolate([]int{5}, resize{Mode: tensor.Area}),
+				x.Interpolate([]int{10, 22}, resize{}),
+				x.Interpolate([]int{6}, resize{Mode: tensor.NearestExact}),
 				x.Interpolate([]int{5}, resize{Mode: tensor.Bilinear, Antialias: true}),
 				x.PadWith(tensor.PadReflect, 1, 2), x.PadWith(tensor.PadCircular, 1, 0, 0, 1),
 				spatial.GridSample(x, x.MoveDim(1, -1).Narrow(3, 0, 2), spatial.SampleOptions{}),
@@ -200,10 +222,14 @@ func layerExportables() map[string]exportable {
 	all := map[string]exportable{}
 	for name, layer := range map[string]nnlayers.Layer{
 		"threshold": nnlayers.NewThreshold(0.1, 2), "hardshrink": nnlayers.NewHardshrink(0.5),
-		"softshrink": nnlayers.NewSoftshrink(0.5), "softmin": nnlayers.NewSoftmin(1), "relu6": nnlayers.NewReLU6(),
-		"instance-norm": nnlayers.NewInstanceNorm2d(4), "response-norm": nnlayers.NewLocalResponseNorm(3, 0.1, 0.75, 1),
-		"lp-pool": nnlayers.NewLPPool2d(2, 2), "pool-3d": nnlayers.NewMaxPool3d(2), "average-3d": nnlayers.NewAvgPool3d(2),
-		"adaptive-3d": nnlayers.NewAdaptiveAvgPool3d(3, 2, 1), "replication": nnlayers.NewReplicationPad(1, 2, 0, 1),
+		"softshrink": nnlayers.NewSoftshrink(0.5), "softmin": nnlayers.NewSoftmin(1),
+		"relu6":         nnlayers.NewReLU6(),
+		"instance-norm": nnlayers.NewInstanceNorm2d(4),
+		"response-norm": nnlayers.NewLocalResponseNorm(3, 0.1, 0.75, 1),
+		"lp-pool":       nnlayers.NewLPPool2d(2, 2), "pool-3d": nnlayers.NewMaxPool3d(2),
+		"average-3d":    nnlayers.NewAvgPool3d(2),
+		"adaptive-3d":   nnlayers.NewAdaptiveAvgPool3d(3, 2, 1),
+		"replication":   nnlayers.NewReplicationPad(1, 2, 0, 1),
 		"pixel-shuffle": nnlayers.NewPixelShuffle(2), "channel-shuffle": nnlayers.NewChannelShuffle(2),
 		"unfold": nnlayers.NewUnfold(3, nnlayers.Stride(2)), "upsample": nnlayers.NewUpsample(3),
 		"flatten": nnlayers.NewFlatten(), "alpha-dropout": nnlayers.NewAlphaDropout(0.5),
@@ -220,8 +246,10 @@ func layerExportables() map[string]exportable {
 	all["sequence-layers"] = ofSequences(func(x *T) []*T {
 		return []*T{
 			decoder.Forward(x, tensor.Cat(1, x, x.Neg()), nnlayers.Attend{Causal: true}, nnlayers.Attend{}),
-			attention.Forward(x, x, x, nnlayers.Attend{}), bilinear.Forward(x, x), normed.Forward(x), spectral.Forward(x),
-			tensor.Einsum("bik,bjk->bij", x, x), x.AttentionWeights(x, tensor.AttentionOptions{Causal: tensor.CausalTopLeft}),
+			attention.Forward(x, x, x, nnlayers.Attend{}), bilinear.Forward(x, x), normed.Forward(x),
+			spectral.Forward(x),
+			tensor.Einsum("bik,bjk->bij", x, x),
+			x.AttentionWeights(x, tensor.AttentionOptions{Causal: tensor.CausalTopLeft}),
 			tensor.Linspace(0, 1, x.Size(1)+1),
 		}
 	}, decoder, attention, bilinear, normed, spectral)

@@ -62,7 +62,7 @@ func (e exportable) write(t *testing.T, folder string) (path string, runs []stat
 	expect.NoError(t, os.MkdirAll(folder, 0o777))
 	expect.NoError(t, onnx.Export(t.Context(), path, e.model, e.Function))
 	for _, more := range []int{0, 11} {
-		run := state.Dict(e.otherInputs(more))
+		run := e.otherInputs(more)
 		var inputs []*tensor.Tensor
 		for _, in := range e.Inputs {
 			inputs = append(inputs, run[in.Name].Clone())
@@ -81,7 +81,9 @@ func (e exportable) roundTrip(t *testing.T) {
 	imported := expect.Must(onnx.Import(path))
 	for _, run := range runs {
 		inputs := maps.Clone(run)
-		maps.DeleteFunc(inputs, func(name string, _ *tensor.Tensor) bool { return slices.Contains(e.Outputs, name) })
+		maps.DeleteFunc(inputs, func(name string, _ *tensor.Tensor) bool {
+			return slices.Contains(e.Outputs, name)
+		})
 		for name, got := range expect.Must(imported.Run(t.Context(), inputs)) {
 			if !got.AllClose(run[name], 1e-4, 1e-4) {
 				t.Errorf("%s is\n%v\nwant\n%v", name, got, run[name])
@@ -109,7 +111,8 @@ func TestExportsOfTheZooRoundTrip(t *testing.T) {
 		llama/gemma3 vision/dinov2 vision/resnet sentence/poolings seq2seq/text-t5`) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			zooExportable(t, filepath.Join(zooFolder, strings.Replace(name, "/", "/testdata/", 1))).roundTrip(t)
+			zooExportable(t, filepath.Join(zooFolder,
+				strings.Replace(name, "/", "/testdata/", 1))).roundTrip(t)
 		})
 	}
 }
@@ -127,7 +130,8 @@ func TestONNXRuntimeRunsExports(t *testing.T) {
 		t.Run(name, func(t *testing.T) { e.write(t, filepath.Join(folder, name)) })
 	}
 	for family := range strings.FieldsSeq("bert gpt2 heads llama modernbert sentence seq2seq vision whisper") {
-		for _, config := range expect.Must(filepath.Glob(filepath.Join(zooFolder, family, "testdata/*/config.json"))) {
+		for _, config := range expect.Must(filepath.Glob(filepath.Join(zooFolder, family,
+			"testdata/*/config.json"))) {
 			models = append(models, filepath.Dir(config))
 		}
 	}
@@ -144,7 +148,9 @@ func TestONNXRuntimeRunsExports(t *testing.T) {
 func TestExportNamesWeightsByKeyAndStoresTiesOnce(t *testing.T) {
 	e := zooExportable(t, zooFolder+"/gpt2/testdata/plain")
 	path, _ := e.write(t, t.TempDir())
-	keys := func(m module.Module) []string { return slices.Sorted(maps.Keys(maps.Collect(module.Parameters(m)))) }
+	keys := func(m module.Module) []string {
+		return slices.Sorted(maps.Keys(maps.Collect(module.Parameters(m))))
+	}
 	imported := expect.Must(onnx.Import(path))
 	if got, want := keys(imported), keys(e.model); !slices.Equal(got, want) {
 		t.Errorf("the weights are %q, want %q", got, want)
@@ -171,15 +177,17 @@ func TestExportRefuses(t *testing.T) {
 		forward func(x *T) *T
 		want    string
 	}{
-		"read":        {func(x *T) *T { return x.DivScalar(x.Amax().Item()) }, "export_test.go:"},
-		"mask":        {func(x *T) *T { return x.MaskedSelect(x.GtScalar(0)) }, "reads into Go"},
-		"op":          {func(x *T) *T { return x.Lgamma() }, "export_test.go:"},
-		"random":      {func(x *T) *T { return x.Add(x.RandLike(nil)) }, "no translation"},
-		"state":       {func(x *T) *T { return x.Add(kept.AddInPlace(x.At(0, 0))) }, "no state"},
-		"loop":        {func(x *T) *T { return tensor.Stack(0, x.Unbind(1)...) }, "other ops"},
-		"table":       {func(x *T) *T { return x.Add(sinusoids(x.Size(1), 4)) }, "a Max"},
-		"formula":     {func(x *T) *T { return x.MulScalar(math.Log(float64(x.Size(1)))) }, "no simple function"},
-		"capped size": {func(x *T) *T { return x.DivScalar(float64(min(x.Size(1), 20))) }, "differs from"},
+		"read":   {func(x *T) *T { return x.DivScalar(x.Amax().Item()) }, "export_test.go:"},
+		"mask":   {func(x *T) *T { return x.MaskedSelect(x.GtScalar(0)) }, "reads into Go"},
+		"op":     {func(x *T) *T { return x.Lgamma() }, "export_test.go:"},
+		"random": {func(x *T) *T { return x.Add(x.RandLike(nil)) }, "no translation"},
+		"state":  {func(x *T) *T { return x.Add(kept.AddInPlace(x.At(0, 0))) }, "no state"},
+		"loop":   {func(x *T) *T { return tensor.Stack(0, x.Unbind(1)...) }, "other ops"},
+		"table":  {func(x *T) *T { return x.Add(sinusoids(x.Size(1), 4)) }, "a Max"},
+		"formula": {func(x *T) *T { return x.MulScalar(math.Log(float64(x.Size(1)))) },
+			"no simple function"},
+		"capped size": {func(x *T) *T { return x.DivScalar(float64(min(x.Size(1), 20))) },
+			"differs from"},
 		"branch at one": {func(x *T) *T {
 			if x.Size(0) == 1 {
 				return x.Neg()
@@ -203,13 +211,23 @@ func TestExportRefuses(t *testing.T) {
 func TestExportChecksItsArguments(t *testing.T) {
 	type T = tensor.Tensor
 	for want, spoil := range map[string]func(e *exportable){
-		"Dequantize":                           func(e *exportable) { expect.Must(module.Quantize(e.model, tensor.Int8Rows)) },
-		"belongs to two":                       func(e *exportable) { e.Outputs[0] = "layers.0.weight" },
-		"each of the outputs":                  func(e *exportable) { e.Outputs = append(e.Outputs, "more") },
-		`no input has the dynamic size "rows"`: func(e *exportable) { e.Sizes = map[string]onnx.Range{"rows": {}} },
-		"outside":                              func(e *exportable) { e.Sizes = map[string]onnx.Range{"length": {Max: 5}} },
-		"and 2 before":                         func(e *exportable) { e.Inputs[0].Dynamic[1] = "batch" },
-		"say which in Sizes":                   func(e *exportable) { e.Inputs[0].Dynamic = []string{"", "", "features"} },
+		"Dequantize": func(e *exportable) {
+			expect.Must(module.Quantize(e.model, tensor.Int8Rows))
+		},
+		"belongs to two": func(e *exportable) { e.Outputs[0] = "layers.0.weight" },
+		"each of the outputs": func(e *exportable) {
+			e.Outputs = append(e.Outputs, "more")
+		},
+		`no input has the dynamic size "rows"`: func(e *exportable) {
+			e.Sizes = map[string]onnx.Range{"rows": {}}
+		},
+		"outside": func(e *exportable) {
+			e.Sizes = map[string]onnx.Range{"length": {Max: 5}}
+		},
+		"and 2 before": func(e *exportable) { e.Inputs[0].Dynamic[1] = "batch" },
+		"say which in Sizes": func(e *exportable) {
+			e.Inputs[0].Dynamic = []string{"", "", "features"}
+		},
 		"would be stored": func(e *exportable) {
 			e.Forward = func(...*T) []*T { return []*T{e.Inputs[0].Example.Exp()} }
 		},
@@ -221,7 +239,8 @@ func TestExportChecksItsArguments(t *testing.T) {
 		layer := nnlayers.NewLinear(4, 4)
 		e := ofSequences(func(x *T) []*T { return []*T{layer.Forward(x)} }, layer)
 		spoil(&e)
-		expect.Error(t, onnx.Export(t.Context(), filepath.Join(t.TempDir(), "m.onnx"), e.model, e.Function), want)
+		expect.Error(t, onnx.Export(t.Context(), filepath.Join(t.TempDir(), "m.onnx"), e.model,
+			e.Function), want)
 	}
 }
 

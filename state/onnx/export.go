@@ -98,7 +98,7 @@ func parameterKeys(model module.Module) string {
 	return strings.Join(keys, "\n")
 }
 
-// tryExample names the model's tensors and runs the function once, which must leave them as they are.
+// tryExample names the model's tensors and runs the function, which must not change them.
 func (e *exporter) tryExample(model module.Module) error {
 	entries, err := module.Entries(model)
 	if err != nil {
@@ -128,7 +128,8 @@ func (e *exporter) tryExample(model module.Module) error {
 	}
 	entries, err = module.Entries(model)
 	for _, entry := range entries {
-		if before, ok := versions[entry.Tensor]; !ok || before != inner.Of(entry.Tensor).Storage().Version() {
+		before, ok := versions[entry.Tensor]
+		if !ok || before != inner.Of(entry.Tensor).Storage().Version() {
 			return fmt.Errorf("the function changes %q, and an ONNX model has no state; "+
 				"make that tensor an input and an output", entry.Keys[0])
 		}

@@ -45,7 +45,9 @@ func (e *exporter) check(ctx context.Context, written *Model) error {
 	return nil
 }
 
-func (e *exporter) compare(ctx context.Context, written *Model, at point, want []*tensor.Tensor) (err error) {
+func (e *exporter) compare(
+	ctx context.Context, written *Model, at point, want []*tensor.Tensor,
+) (err error) {
 	inputs := map[string]*tensor.Tensor{}
 	for i, t := range e.inputsAt(at) {
 		inputs[e.Inputs[i].Name] = t
@@ -65,7 +67,8 @@ func (e *exporter) compare(ctx context.Context, written *Model, at point, want [
 				name, got.DType(), got.Shape(), want[i].DType(), want[i].Shape())
 		}
 		if share := deviation(got, want[i]); !(share <= e.Tolerance) {
-			return fmt.Errorf("the file's %q differs from the function's by %.2g of its largest value", name, share)
+			return fmt.Errorf("the file's %q differs from the function's by %.2g of its largest value",
+				name, share)
 		}
 	}
 	return nil

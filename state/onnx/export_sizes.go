@@ -111,7 +111,9 @@ func (e *exporter) probes(count int, random *rand.Rand) []point {
 }
 
 func (e *exporter) anyBounded() bool {
-	return slices.ContainsFunc(e.example.names(), func(name string) bool { return e.Sizes[name].Max > 0 })
+	return slices.ContainsFunc(e.example.names(), func(name string) bool {
+		return e.Sizes[name].Max > 0
+	})
 }
 
 // each returns the point at which each size is what choose makes of its range and its example.
@@ -123,14 +125,15 @@ func (e *exporter) each(choose func(r Range, example int) int) point {
 	return p
 }
 
-// inputsAt repeats or crops the examples to the sizes of p. The results are copies, since a function
-// may change its inputs.
+// inputsAt repeats or crops the examples to the sizes of p. The results are copies, since
+// a function may change its inputs.
 func (e *exporter) inputsAt(p point) (inputs []*tensor.Tensor) {
 	for _, in := range e.Inputs {
 		t := in.Example.Detach()
 		for axis, name := range in.Dynamic {
 			if name != "" {
-				positions := tensor.Factory{DType: tensor.Int64, Device: t.Device()}.Arange(0, float64(p[name]), 1)
+				f := tensor.Factory{DType: tensor.Int64, Device: t.Device()}
+				positions := f.Arange(0, float64(p[name]), 1)
 				t = t.IndexSelect(axis, positions.RemainderScalar(float64(t.Size(axis))))
 			}
 		}

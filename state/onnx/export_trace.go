@@ -33,9 +33,13 @@ func (e *exporter) trace(ctx context.Context, complete bool) error {
 		wanted = fewestTraces + len(e.example)
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	points := slices.Concat(e.probes(wanted, random), e.probes(wanted, random), e.probes(wanted, random))
+	var points []point
+	for range 3 { // the later rounds replace points that are refused or stray
+		points = append(points, e.probes(wanted, random)...)
+	}
 	if complete {
-		points = slices.Insert(points, 0, e.each(func(r Range, n int) int { return cmp.Or(r.Max, max(n, 2)) }))
+		largest := e.each(func(r Range, example int) int { return cmp.Or(r.Max, max(example, 2)) })
+		points = slices.Insert(points, 0, largest)
 	}
 	var groups [][]recording
 	var commonest []recording
@@ -50,13 +54,16 @@ func (e *exporter) trace(ctx context.Context, complete bool) error {
 			return err
 		}
 		if thrown != nil {
-			if refusal = fmt.Errorf("the function fails at %v; if it takes only some sizes, say which "+
-				"in Sizes: %w", next.at, thrown); complete && i == 0 {
+			refusal = fmt.Errorf("the function fails at %v; if it takes only some sizes, say which "+
+				"in Sizes: %w", next.at, thrown)
+			if complete && i == 0 {
 				return refusal
 			}
 			continue
 		}
-		group := slices.IndexFunc(groups, func(g []recording) bool { return g[0].graph.Difference(next.graph) == "" })
+		group := slices.IndexFunc(groups, func(g []recording) bool {
+			return g[0].graph.Difference(next.graph) == ""
+		})
 		if group < 0 {
 			group, groups = len(groups), append(groups, nil)
 		}
@@ -77,7 +84,8 @@ func (e *exporter) trace(ctx context.Context, complete bool) error {
 	switch {
 	case len(commonest) == wanted:
 	case len(e.strays) > 0:
-		return fmt.Errorf("%s; a loop or a branch on a size needs that size to be fixed", e.strays[0].difference)
+		return fmt.Errorf("%s; a loop or a branch on a size needs that size to be fixed",
+			e.strays[0].difference)
 	default:
 		return refusal
 	}

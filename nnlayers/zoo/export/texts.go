@@ -49,10 +49,14 @@ func text(size string, limit int) []onnx.Input {
 type textForward = func(ids, mask, types *tensor.Tensor) []*tensor.Tensor
 
 func single(forward func(ids, mask, types *tensor.Tensor) *tensor.Tensor) textForward {
-	return func(ids, mask, types *tensor.Tensor) []*tensor.Tensor { return list(forward(ids, mask, types)) }
+	return func(ids, mask, types *tensor.Tensor) []*tensor.Tensor {
+		return list(forward(ids, mask, types))
+	}
 }
 
-func ofTexts(body interface{ MaxLength() int }, forward textForward, outputs ...string) onnx.Function {
+func ofTexts(
+	body interface{ MaxLength() int }, forward textForward, outputs ...string,
+) onnx.Function {
 	limit := body.MaxLength()
 	inputs := text(length, limit)
 	switch m := body.(type) {
@@ -83,8 +87,10 @@ type decoder interface {
 func ofDecoder(m decoder) onnx.Function {
 	limit := min(m.Context(), cmp.Or(m.CacheUse().SteadyLength, m.Context()))
 	return onnx.Function{
-		Forward: func(in ...*tensor.Tensor) []*tensor.Tensor { return list(m.ForwardPadded(in[0], in[1])) },
-		Inputs:  text(length, limit), Outputs: []string{logits},
+		Forward: func(in ...*tensor.Tensor) []*tensor.Tensor {
+			return list(m.ForwardPadded(in[0], in[1]))
+		},
+		Inputs: text(length, limit), Outputs: []string{logits},
 		Sizes: map[string]onnx.Range{length: upTo(limit)},
 	}
 }
@@ -97,7 +103,9 @@ func ofPairs(m seq2seq.TextModel) onnx.Function {
 		Inputs: append(text(encoderLength, m.MaxLength()),
 			exampleIDs("decoder_input_ids", decoderLength, m.Context())),
 		Outputs: []string{logits},
-		Sizes:   map[string]onnx.Range{encoderLength: upTo(m.MaxLength()), decoderLength: upTo(m.Context())},
+		Sizes: map[string]onnx.Range{
+			encoderLength: upTo(m.MaxLength()), decoderLength: upTo(m.Context()),
+		},
 	}
 }
 

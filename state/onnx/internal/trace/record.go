@@ -128,7 +128,9 @@ func (r *recorder) compute(call core.Call, site *core.Site) {
 }
 
 func (r *recorder) append(step *Step) *Value {
-	fromInput := slices.ContainsFunc(step.Inputs, func(v *Value) bool { return v != nil && v.fromInput })
+	fromInput := slices.ContainsFunc(step.Inputs, func(v *Value) bool {
+		return v != nil && v.fromInput
+	})
 	for _, v := range step.Outputs {
 		v.From, v.fromInput = step, fromInput
 	}

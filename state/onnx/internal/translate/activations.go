@@ -17,6 +17,9 @@ func activations() map[string]rule {
 	for name, f := range formulas {
 		table[name] = func(c *call) string { return f(c, c.arg(0)) }
 	}
+	for _, name := range []string{"SiLU", "GELU", "GELUTanh", "Expm1", "Log1p", "Erfc"} {
+		table[name] = widened(table[name])
+	}
 	return table
 }
 
@@ -59,7 +62,8 @@ var formulas = map[string]func(c *call, x string) string{
 		return c.op("Log", c.op("Div", x, c.op("Sub", c.float(1), x)))
 	},
 	"GELU": func(c *call, x string) string { // as runtimes recognise it
-		return c.scaled(c.op("Mul", x, c.shifted(c.op("Erf", c.op("Div", x, c.float(math.Sqrt2))), 1)), 0.5)
+		gate := c.shifted(c.op("Erf", c.op("Div", x, c.float(math.Sqrt2))), 1)
+		return c.scaled(c.op("Mul", x, gate), 0.5)
 	},
 	"GELUTanh": func(c *call, x string) string {
 		inner := c.op("Add", x, c.scaled(c.op("Pow", x, c.float(3)), 0.044715))
@@ -79,9 +83,12 @@ var formulas = map[string]func(c *call, x string) string{
 	"Softplus": func(c *call, x string) string {
 		beta, threshold := c.parameter(0), c.parameter(1)
 		z := c.scaled(x, beta)
-		return c.op("Where", c.op("Greater", z, c.float(threshold)), x, c.scaled(c.op("Softplus", z), 1/beta))
+		return c.op("Where", c.op("Greater", z, c.float(threshold)), x,
+			c.scaled(c.op("Softplus", z), 1/beta))
 	},
-	"LogSigmoid": func(c *call, x string) string { return c.op("Neg", c.op("Softplus", c.op("Neg", x))) },
+	"LogSigmoid": func(c *call, x string) string {
+		return c.op("Neg", c.op("Softplus", c.op("Neg", x)))
+	},
 	"NaNToNum": func(c *call, x string) string {
 		y := c.op("Where", c.op("IsNaN", x), c.float(c.parameter(0)), x)
 		for i, infinity := range []float64{math.Inf(1), math.Inf(-1)} {
@@ -89,7 +96,9 @@ var formulas = map[string]func(c *call, x string) string{
 		}
 		return y
 	},
-	"ZeroForNaN": func(c *call, x string) string { return c.op("Where", c.op("IsNaN", x), c.float(0), x) },
+	"ZeroForNaN": func(c *call, x string) string {
+		return c.op("Where", c.op("IsNaN", x), c.float(0), x)
+	},
 	"GLU": func(c *call, x string) string {
 		halves := c.node("Split", 2, with{"axis": c.int("dim"), "num_outputs": 2}, x)
 		return c.op("Mul", halves[0], c.op("Sigmoid", halves[1]))

@@ -8,13 +8,12 @@ import (
 
 const query, key, value, mask = 0, 1, 2, 3
 
-// attention spells out the products and the softmax, in float32 at least. A query that may see no
-// key gives zeros.
+// attention spells out the products and the softmax. A query that sees no key gives zeros.
 func attention(c *call) string {
 	if c.setting("keep", 0) != 1 {
 		return c.failf("it has dropout, which is random")
 	}
-	dtype, rank := c.wide(), c.rank(key)
+	dtype, rank := c.out.DType, c.rank(key)
 	keys := c.transpose(c.perQueryHead(key), append(span(0, rank-2), rank-1, rank-2)...)
 	scores := c.op("MatMul", c.as(dtype, query), keys)
 	scores = c.op("Mul", scores, c.number(dtype, c.Floats["scale"][0]))
@@ -30,7 +29,7 @@ func attention(c *call) string {
 	if seesNothing != "" {
 		y = c.op("Where", seesNothing, zero, y)
 	}
-	return c.cast(y, dtype, c.out.DType)
+	return y
 }
 
 // mayLackKeys reports whether there may be more queries than keys.
@@ -41,7 +40,7 @@ func (c *call) mayLackKeys() bool {
 
 // perQueryHead repeats the heads of the keys or the values for their groups of queries.
 func (c *call) perQueryHead(input int) string {
-	x := c.as(c.wide(), input)
+	x := c.arg(input)
 	if min(c.rank(query), c.rank(input)) < 3 {
 		return x
 	}
@@ -58,7 +57,7 @@ func (c *call) perQueryHead(input int) string {
 
 // attentionBias returns what the mask and the causality add to the scores, or "".
 func (c *call) attentionBias() (bias string) {
-	dtype := c.wide()
+	dtype := c.out.DType
 	zero, hidden := c.scalar(dtype, 0), c.scalar(dtype, math.Inf(-1))
 	if m := c.Inputs[mask]; m != nil {
 		if bias = c.as(dtype, mask); m.DType == tensor.Bool {

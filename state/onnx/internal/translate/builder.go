@@ -15,7 +15,7 @@ type builder struct {
 	source    *trace.Graph
 	graph     *onnxpb.Graph
 	names     map[*trace.Value]string
-	nodes     map[string]string // results by the description of their node, so that none is added twice
+	nodes     map[string]string // names by description, so that no node is added twice
 	taken     map[string]bool
 	dims      []dimension // the latest of each that varies
 	inputDims []dimension
@@ -100,7 +100,8 @@ func (b *builder) literal(t *tensor.Tensor) string {
 	const mostCompared, mostInline = 64, 1 << 20
 	description := fmt.Sprintf("%p", t)
 	if t.Numel() <= mostCompared {
-		description = fmt.Sprint(t.DType(), t.Shape(), tensor.ToSlice[float64](t), tensor.ToSlice[int64](t))
+		description = fmt.Sprint(t.DType(), t.Shape(), tensor.ToSlice[float64](t),
+			tensor.ToSlice[int64](t))
 	}
 	if name, known := b.nodes[description]; known {
 		return name
@@ -151,5 +152,7 @@ func (b *builder) prune() {
 		}
 	}
 	g.Nodes = slices.DeleteFunc(g.Nodes, unneeded)
-	g.Initializers = slices.DeleteFunc(g.Initializers, func(t *onnxpb.Tensor) bool { return !needed[t.Name] })
+	g.Initializers = slices.DeleteFunc(g.Initializers, func(t *onnxpb.Tensor) bool {
+		return !needed[t.Name]
+	})
 }

@@ -130,10 +130,15 @@ func span(first, end int) []int {
 	return values
 }
 
-// wide returns the dtype of the result, or float32 in place of float16.
-func (c *call) wide() tensor.DType {
-	if c.out.DType == tensor.Float16 {
-		return tensor.Float32
+// widened has a rule of several nodes compute in float32, so that a float16 result is rounded once.
+func widened(r rule) rule {
+	return func(c *call) string {
+		out := c.out
+		if out.DType != tensor.Float16 {
+			return r(c)
+		}
+		c.out = &trace.Value{DType: tensor.Float32, Shape: out.Shape}
+		defer func() { c.out = out }()
+		return c.cast(r(c), tensor.Float32, out.DType)
 	}
-	return c.out.DType
 }

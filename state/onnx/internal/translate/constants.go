@@ -82,7 +82,9 @@ func (c *call) table() string {
 			advice + ", or give those sizes a Max, so that the whole table can be stored")}
 		return ""
 	}
-	largest := slices.MaxFunc(c.Contents, func(a, b *tensor.Tensor) int { return a.Numel() - b.Numel() })
+	largest := slices.MaxFunc(c.Contents, func(a, b *tensor.Tensor) int {
+		return a.Numel() - b.Numel()
+	})
 	isCorner := func(t *tensor.Tensor) bool {
 		corner := largest
 		for axis, size := range t.Shape() {

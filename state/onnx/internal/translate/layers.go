@@ -5,8 +5,8 @@ import "github.com/strut/strut/state/onnx/internal/trace"
 // layers has the products and the norms.
 var layers = map[string]rule{
 	"MatMul": func(c *call) string { return c.op("MatMul", c.arg(0), c.arg(1)) },
-	"Linear": linear, "LayerNorm": layerNorm, "RMSNorm": rmsNorm, "BatchNorm": batchNorm,
-	"NormOfGroups": groupNorm, "Rotate": rotate,
+	"Linear": linear, "LayerNorm": layerNorm, "RMSNorm": widened(rmsNorm), "BatchNorm": batchNorm,
+	"NormOfGroups": groupNorm, "Rotate": widened(rotate),
 	"ChannelMoments": func(c *call) string {
 		axes := c.list(append([]int{0}, span(2, c.rank(0))...)...)
 		mean := func(x string) string { return c.opWith("ReduceMean", with{"keepdims": 0}, x, axes) }
@@ -43,11 +43,10 @@ func layerNorm(c *call) string {
 }
 
 func rmsNorm(c *call) string {
-	dtype := c.wide()
-	x := c.as(dtype, 0)
-	square := c.op("ReduceMean", c.op("Pow", x, c.scalar(dtype, 2)), c.list(-1))
-	y := c.op("Div", x, c.op("Sqrt", c.op("Add", square, c.scalar(dtype, c.setting("eps", 0)))))
-	if y = c.cast(y, dtype, c.out.DType); c.Inputs[1] == nil {
+	x := c.arg(0)
+	square := c.op("ReduceMean", c.op("Pow", x, c.float(2)), c.list(-1))
+	y := c.op("Div", x, c.op("Sqrt", c.shifted(square, c.setting("eps", 0))))
+	if c.Inputs[1] == nil {
 		return y
 	}
 	return c.op("Mul", y, c.arg(1))

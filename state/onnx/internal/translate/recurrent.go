@@ -65,10 +65,12 @@ func (c *call) recur(cell cell, weight, bias string, states ...string) []string 
 	}
 	x, inputWeight, inputBias := c.in(0), "", ""
 	if from := c.Inputs[0].From; from != nil && from.Op == "Linear" {
-		x, inputWeight, inputBias = c.names[from.Inputs[0]], c.names[from.Inputs[1]], c.names[from.Inputs[2]]
+		x, inputWeight, inputBias = c.names[from.Inputs[0]], c.names[from.Inputs[1]],
+			c.names[from.Inputs[2]]
 	} else {
 		size := trace.Size{len(rows)}
-		inputWeight = c.cast(c.op("Equal", c.diagonals(size, size), c.integer(0)), tensor.Bool, c.out.DType)
+		inputWeight = c.cast(c.op("Equal", c.diagonals(size, size), c.integer(0)), tensor.Bool,
+			c.out.DType)
 	}
 	biases := c.opWith("Concat", with{"axis": 1}, arranged(inputBias), arranged(bias))
 	inputs := []string{x, arranged(inputWeight), arranged(weight), biases, ""}

@@ -19,7 +19,9 @@ var shapes = map[string]rule{
 	"CopyFrom":      func(c *call) string { return c.expanded(c.arg(1)) },
 	"Uninitialized": func(c *call) string { return c.expanded(c.float(0)) },
 	"Arange":        func(c *call) string { return c.count(c.out.Shape[0]) },
-	"Select":        func(c *call) string { return c.gather(c.in(0), c.int("dim"), c.size(c.Ints["index"][0])) },
+	"Select": func(c *call) string {
+		return c.gather(c.in(0), c.int("dim"), c.size(c.Ints["index"][0]))
+	},
 	"Narrow": func(c *call) string {
 		start := c.Ints["start"][0]
 		end := start.With(c.Ints["length"][0], plus)
@@ -77,7 +79,8 @@ func permute(c *call) string {
 func concatenate(c *call) string {
 	var parts []string
 	for i := range c.Inputs {
-		if joinsAnything := c.rank(i) == 1 && c.shape(i)[0].Is(0); !joinsAnything || len(c.out.Shape) == 1 {
+		joinsAnything := c.rank(i) == 1 && c.shape(i)[0].Is(0)
+		if !joinsAnything || len(c.out.Shape) == 1 {
 			parts = append(parts, c.arg(i))
 		}
 	}
@@ -129,19 +132,23 @@ func unfold(c *call) string {
 	end := c.op("Sub", c.size(c.shape(0)[axis]), c.op("Sub", c.size(size), c.integer(1)))
 	starts := c.op("Range", c.integer(0), end, c.size(c.Ints["step"][0]))
 	windows := c.gather(c.in(0), axis, c.op("Add", c.unsqueeze(starts, 1), c.count(size)))
-	return c.transpose(windows, slices.Concat(span(0, axis+1), span(axis+2, c.rank(0)+1), []int{axis + 1})...)
+	order := slices.Concat(span(0, axis+1), span(axis+2, c.rank(0)+1), []int{axis + 1})
+	return c.transpose(windows, order...)
 }
 
 func diagonal(c *call) string {
 	axes, rank := c.ints("dims"), c.rank(0)
-	others := slices.DeleteFunc(span(0, rank), func(axis int) bool { return slices.Contains(axes, axis) })
+	others := slices.DeleteFunc(span(0, rank), func(axis int) bool {
+		return slices.Contains(axes, axis)
+	})
 	matrices := c.transpose(c.in(0), slices.Concat(others, axes)...)
 	flat := c.op("Reshape", matrices, c.list(append(make([]int, rank-2), -1)...))
 	rows, width := c.shape(0)[axes[0]], c.size(c.shape(0)[axes[1]])
 	offset := c.size(c.Ints["offset"][0])
 	count := c.op("Min", c.size(rows), c.op("Sub", width, offset))
 	steps := c.op("Range", c.integer(0), count, c.integer(1))
-	return c.gather(flat, -1, c.op("Add", c.op("Mul", steps, c.op("Add", width, c.integer(1))), offset))
+	stride := c.op("Add", width, c.integer(1))
+	return c.gather(flat, -1, c.op("Add", c.op("Mul", steps, stride), offset))
 }
 
 // diagonals returns how far each column is ahead of each row.

@@ -189,7 +189,9 @@ func wholeNumbers(numbers trace.Number) (whole trace.Size, ok bool) {
 }
 
 // commonFactor finds the factor with which want is always factor·(size + shift)^power.
-func commonFactor(want trace.Number, size trace.Size, shift, power float64) (factor float64, ok bool) {
+func commonFactor(
+	want trace.Number, size trace.Size, shift, power float64,
+) (factor float64, ok bool) {
 	factor = want[0] / math.Pow(float64(size[0])+shift, power)
 	for i, v := range want {
 		const precision = 1e-6 // Go may have computed it in float32

@@ -35,7 +35,7 @@ var rules = map[string]rule{}
 func init() {
 	for _, family := range []map[string]rule{
 		arithmetic(), activations(), shapes, indexing, reductions, layers, windows, recurrent,
-		{trace.Constant: constant, "AttentionWith": attention},
+		{trace.Constant: constant, "AttentionWith": widened(attention)},
 	} {
 		maps.Copy(rules, family)
 	}
@@ -97,7 +97,7 @@ func (b *builder) translate(step *trace.Step) error {
 		}
 	}
 	c := &call{builder: b, Step: step, out: step.Outputs[0]}
-	b.define(c.out, translation(c))
+	b.define(step.Outputs[0], translation(c))
 	return c.fault
 }
 

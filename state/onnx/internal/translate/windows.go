@@ -53,13 +53,15 @@ func transposedConvolution(c *call) string {
 	for axis := range c.rank(0) - 2 {
 		extra = append(extra, -c.fixed("output padding", c.overhang(axis, c.out.Shape, c.shape(0))))
 	}
-	return c.convolved("ConvTranspose", with{"output_padding": extra}, slices.Repeat(c.ints("padding"), 2))
+	return c.convolved("ConvTranspose", with{"output_padding": extra},
+		slices.Repeat(c.ints("padding"), 2))
 }
 
 // pooled adds a pool, for which ONNX needs a batch.
 func (c *call) pooled(op string, attributes with) string {
 	attributes["kernel_shape"], attributes["strides"] = c.ints("size"), c.ints("stride")
-	attributes["pads"], attributes["ceil_mode"] = slices.Repeat(c.ints("padding"), 2), c.flag("ceil_mode")
+	attributes["pads"] = slices.Repeat(c.ints("padding"), 2)
+	attributes["ceil_mode"] = c.flag("ceil_mode")
 	if c.rank(0) == len(c.Ints["size"])+1 {
 		return c.squeeze(c.opWith(op, attributes, c.unsqueeze(c.in(0), 0)), 0)
 	}
@@ -126,7 +128,8 @@ func (c *call) adaptiveAverage(dims int) string {
 		sum := func(t string) string {
 			return c.opWith("ReduceSum", with{"keepdims": 0}, t, c.list(axis-c.rank(0)))
 		}
-		x = c.op("Div", sum(c.op("Where", inside, windows, c.float(0))), sum(c.cast(inside, tensor.Bool, c.out.DType)))
+		x = c.op("Div", sum(c.op("Where", inside, windows, c.float(0))),
+			sum(c.cast(inside, tensor.Bool, c.out.DType)))
 	}
 	return x
 }
