@@ -2,6 +2,7 @@ package onnx
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"io/fs"
@@ -15,6 +16,7 @@ import (
 	"github.com/strut/strut/state/onnx/internal/ir"
 	"github.com/strut/strut/state/onnx/internal/ops"
 	"github.com/strut/strut/state/onnx/internal/rewrite"
+	"github.com/strut/strut/tensor"
 )
 
 // An Option changes how a model is imported.
@@ -75,12 +77,14 @@ func ImportReader(r io.Reader, options ...Option) (m *Model, err error) {
 	return m, nil
 }
 
-func importModel(file *io.SectionReader, open onnxpb.Opener, options []Option) (*Model, error) {
-	s, err := readSource(file, open, math.MaxInt64)
-	if err != nil {
-		return nil, err
-	}
-	return s.model(options)
+func importModel(file *io.SectionReader, open onnxpb.Opener, options []Option) (m *Model, err error) {
+	thrown := tensor.Try(func() { // as when memory runs out
+		var s *source
+		if s, err = readSource(file, open, math.MaxInt64); err == nil {
+			m, err = s.model(options)
+		}
+	})
+	return m, cmp.Or(thrown, err)
 }
 
 // model rewrites the graph of s, and takes its tensors.

@@ -67,7 +67,7 @@ func domainOf(name string) string {
 }
 
 func opsetsOf(opsets []*onnxpb.Opset) map[string]int {
-	versions := map[string]int{}
+	versions := map[string]int{"com.microsoft": 1} // ONNX Runtime's optimizer may leave it out
 	for _, opset := range opsets {
 		versions[domainOf(opset.Domain)] = int(opset.Version)
 	}
