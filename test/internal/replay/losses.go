@@ -1,6 +1,10 @@
 package replay
 
-import "github.com/strut/strut/tensor"
+import (
+	"slices"
+
+	"github.com/strut/strut/tensor"
+)
 
 func (a *arguments) reduction() tensor.Reduction {
 	return choice(a, "reduction", map[string]tensor.Reduction{
@@ -16,8 +20,11 @@ func (a *arguments) classLossOptions() tensor.ClassLossOptions {
 func pointwiseLoss(loss func(a *arguments, x, target T) T) binding {
 	return func(a *arguments) any {
 		x, target := a.input(), a.tensor("target")
-		shape := x.Eq(target).Shape()
-		return loss(a, x.Expand(shape...), target.Expand(shape...))
+		if !slices.Equal(x.Shape(), target.Shape()) {
+			shape := x.Eq(target).Shape()
+			x, target = x.Expand(shape...), target.Expand(shape...)
+		}
+		return loss(a, x, target)
 	}
 }
 
