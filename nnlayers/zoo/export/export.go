@@ -75,9 +75,12 @@ func list(tensors ...*tensor.Tensor) []*tensor.Tensor { return tensors }
 
 // noise returns an example in the dtype of model. It leaves the default generator alone.
 func noise(model module.Module, shape ...int) *tensor.Tensor {
-	f := tensor.Factory{Generator: tensor.NewGenerator(1)}
+	return tensor.Factory{DType: dtypeOf(model), Generator: tensor.NewGenerator(1)}.Randn(shape...)
+}
+
+func dtypeOf(model module.Module) tensor.DType {
 	for _, p := range module.Parameters(model) {
-		f.DType = p.Stored().DType()
+		return p.Stored().DType()
 	}
-	return f.Randn(shape...)
+	return tensor.Float32
 }

@@ -86,11 +86,17 @@ type decoder interface {
 
 func ofDecoder(m decoder) onnx.Function {
 	limit := min(m.Context(), cmp.Or(m.CacheUse().SteadyLength, m.Context()))
+	var tolerance float64
+	if dtypeOf(m) == tensor.Float32 {
+		// On repeated special tokens a deep decoder amplifies rounding. PyTorch's own logits of
+		// SmolLM2 then differ from its float64 ones by more than the default allows.
+		tolerance = 1e-3
+	}
 	return onnx.Function{
 		Forward: func(in ...*tensor.Tensor) []*tensor.Tensor {
 			return list(m.ForwardPadded(in[0], in[1]))
 		},
-		Inputs: text(length, limit), Outputs: []string{logits},
+		Inputs: text(length, limit), Outputs: []string{logits}, Tolerance: tolerance,
 		Sizes: map[string]onnx.Range{length: upTo(limit)},
 	}
 }
