@@ -77,10 +77,20 @@ func (c Call) From(first int) (inputs []*tensor.Tensor) {
 	return inputs
 }
 
+// List returns the elements of a tensor that holds settings, such as a shape. Go cannot recover
+// when a slice does not fit in memory, so their number has a limit.
+func List[T tensor.Element](t *tensor.Tensor) []T {
+	const most = 1 << 24
+	if t.Numel() > most {
+		Failf("a list of %d numbers is longer than the limit of %d", t.Numel(), most)
+	}
+	return tensor.ToSlice[T](t)
+}
+
 // Ints returns the elements of an input, or nil if it is absent.
 func (c Call) Ints(i int) []int {
 	if t := c.Optional(i); t != nil {
-		return slices.Grow(tensor.ToSlice[int](t), 1)
+		return slices.Grow(List[int](t), 1)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/strut/strut/state/onnx/internal/engine"
 	"github.com/strut/strut/tensor"
 )
 
@@ -39,7 +40,7 @@ func nonMaxSuppression(n node) run {
 		most, mostOverlap, leastScore := setting(2, 0), float32(setting(3, 0)), setting(4, math.Inf(-1))
 		var chosen []int
 		for image, byClass := range partsOf(c.In(1), 0) {
-			corners := tensor.ToSlice[float32](c.In(0).Select(0, image))
+			corners := engine.List[float32](c.In(0).Select(0, image))
 			for class, scores := range partsOf(byClass, 0) {
 				heedContext(c)
 				candidates := scores.GtScalar(leastScore).Nonzero().Squeeze(1)

@@ -21,6 +21,15 @@ func partsOf(x *tensor.Tensor, axis int) []*tensor.Tensor {
 	return x.Unbind(axis)
 }
 
+// expanded limits the elements of a view, since later ops spend time and memory on each.
+func expanded(x *tensor.Tensor, shape []int) *tensor.Tensor {
+	const most = 1 << 32
+	if x = x.Expand(shape...); int64(x.Numel()) > most {
+		engine.Failf("the shape %v has more elements than the limit of %d", shape, int64(most))
+	}
+	return x
+}
+
 // heedContext is for each turn of a loop inside one op.
 func heedContext(c call) {
 	if err := c.Context().Err(); err != nil {

@@ -95,7 +95,7 @@ func roiAlign(n node) run {
 		n.Refuse("the output's sizes must be positive, and sampling_ratio must not be negative")
 	}
 	return func(c call) {
-		x, boxes := c.In(0), tensor.ToSlice[float64](c.In(1))
+		x, boxes := c.In(0), engine.List[float64](c.In(1))
 		pooled := []*tensor.Tensor{x.Factory().Zeros(0, x.Size(1), bins[0], bins[1])}
 		for i, image := range c.Ints(2) {
 			heedContext(c)

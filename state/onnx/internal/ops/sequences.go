@@ -7,11 +7,12 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-func sequenceIn(c call, i int) []*tensor.Tensor {
-	if c.Value(i).Sequence == nil {
-		engine.Failf("input %d must be a sequence", i)
+// sequenceIn returns the first input.
+func sequenceIn(c call) []*tensor.Tensor {
+	if c.Value(0).Sequence == nil {
+		engine.Failf("the first input must be a sequence")
 	}
-	return c.Value(i).Sequence
+	return c.Value(0).Sequence
 }
 
 func sequence(tensors ...[]*tensor.Tensor) engine.Value {
@@ -20,7 +21,7 @@ func sequence(tensors ...[]*tensor.Tensor) engine.Value {
 
 // placeIn returns an input that names one of so many places in the first, or the last if it is absent.
 func placeIn(c call, input, places int) int {
-	at, length := places-1, len(sequenceIn(c, 0))
+	at, length := places-1, len(sequenceIn(c))
 	if c.Optional(input) != nil {
 		if at = intIn(c, input); at < 0 {
 			at += length
@@ -39,18 +40,18 @@ func sequenceEmpty(n node) run {
 	return func(c call) { c.Set(0, sequence()) }
 }
 
-func sequenceAt(c call) { c.Return(sequenceIn(c, 0)[placeIn(c, 1, len(sequenceIn(c, 0)))]) }
+func sequenceAt(c call) { c.Return(sequenceIn(c)[placeIn(c, 1, len(sequenceIn(c)))]) }
 
-func sequenceLength(c call) { c.Return(c.Place(tensor.Scalar(len(sequenceIn(c, 0))))) }
+func sequenceLength(c call) { c.Return(c.Place(tensor.Scalar(len(sequenceIn(c))))) }
 
 func sequenceInsert(c call) {
-	tensors := sequenceIn(c, 0)
+	tensors := sequenceIn(c)
 	at := placeIn(c, 2, len(tensors)+1)
 	c.Set(0, sequence(tensors[:at], []*tensor.Tensor{c.In(1)}, tensors[at:]))
 }
 
 func sequenceErase(c call) {
-	tensors := sequenceIn(c, 0)
+	tensors := sequenceIn(c)
 	at := placeIn(c, 1, len(tensors))
 	c.Set(0, sequence(tensors[:at], tensors[at+1:]))
 }
@@ -78,14 +79,14 @@ func concatFromSequence(n node) run {
 	if n.Flag("new_axis", false) {
 		join = tensor.Stack
 	}
-	return func(c call) { c.Return(join(axis, sequenceIn(c, 0)...)) }
+	return func(c call) { c.Return(join(axis, sequenceIn(c)...)) }
 }
 
 func sequenceMap(n node) run {
 	body, inputs := n.Body("body"), n.Inputs()
 	return func(c call) {
 		all := make(collection, body.Outputs())
-		for turn := range sequenceIn(c, 0) {
+		for turn := range sequenceIn(c) {
 			given := valuesOf(c, 0, inputs)
 			for i, v := range given {
 				if v.Sequence != nil {

@@ -17,7 +17,7 @@ func sizeOf(node) run { return func(c call) { c.Return(c.Place(tensor.Scalar(c.I
 func reshape(n node) run {
 	zeroIsZero := n.Flag("allowzero", false)
 	return func(c call) {
-		x, shape := c.In(0), tensor.ToSlice[int](c.In(1))
+		x, shape := c.In(0), engine.List[int](c.In(1))
 		for i, size := range shape {
 			if size == 0 && !zeroIsZero {
 				shape[i] = x.Size(i)
@@ -80,14 +80,14 @@ func transpose(n node) run {
 // expand broadcasts both ways, so a size of 1 keeps the input's.
 func expand(node) run {
 	return func(c call) {
-		x, shape := c.In(0), tensor.ToSlice[int](c.In(1))
+		x, shape := c.In(0), engine.List[int](c.In(1))
 		shape = append(slices.Repeat([]int{1}, max(0, x.Rank()-len(shape))), shape...)
 		for i := 1; i <= x.Rank(); i++ {
 			if shape[len(shape)-i] == 1 {
 				shape[len(shape)-i] = x.Size(-i)
 			}
 		}
-		c.Return(x.Expand(shape...))
+		c.Return(expanded(x, shape))
 	}
 }
 
