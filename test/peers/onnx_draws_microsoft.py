@@ -19,7 +19,7 @@ def fused_activation(d: Draw) -> Node:
 
 def fused_norm(d: Draw) -> Node:
     x, skip, scale, outputs = d.floats(2, 3, 8), d.floats(*d.pick([2], [1], []), 3, 8), d.floats(8), d.word("y y,,,sum")
-    ids, mask = d.integers(np.int32, 0, 4, 2, 3), np.int32([[1, 1, 0], [1, 1, 1]])
+    ids, mask = d.integers(np.int32, 0, 4, 2, 3), np.array([[1, 1, 0], [1, 1, 1]], np.int32)
     segments, kinds = d.pick((None, None), (ids % 2, d.floats(2, 8)))
     return d.pick(
         contrib("SkipLayerNormalization", x, skip, scale, d.maybe(d.floats(8)), d.maybe(d.floats(8)), outputs=outputs),
@@ -27,7 +27,7 @@ def fused_norm(d: Draw) -> Node:
         node("SimplifiedLayerNormalization", 17, x, scale, epsilon=0.1, stash_type=1),
         contrib(
             "EmbedLayerNormalization", ids, segments, d.floats(5, 8), d.floats(6, 8), kinds, scale, d.floats(8),
-            d.maybe(np.array(mask)), d.maybe(ids[:1] + 1), outputs="y,lengths,sum",
+            d.maybe(mask), d.maybe(ids[:1] + 1), outputs="y,lengths,sum",
         ),
     )
 
@@ -94,8 +94,9 @@ def group_query_attention(d: Draw) -> Node:
     last = np.array([total - 1, total - 1 - (steps == 1) * d.number(0, 2)][:batch], np.int32)
     past = [d.floats(batch, 2, before, 16) for _ in range(2)]
     angles = d.floats(9, 8)
+    given: list[np.ndarray | None] = [*parts] if d.flag() else [np.concatenate(parts, -1), None, None]
     return contrib(
-        "GroupQueryAttention", *d.pick([*parts], [np.concatenate(parts, -1), None, None]), *past,
+        "GroupQueryAttention", *given, *past,
         last, np.array(total, np.int32), *([np.cos(angles), np.sin(angles)] if rotates else []),
         outputs="y,k,v", num_heads=4, kv_num_heads=2, do_rotary=rotates, rotary_interleaved=d.flag(),
         local_window_size=d.pick(-1, 2), softcap=d.maybe(1.5), scale=d.maybe(0.3),

@@ -164,8 +164,9 @@ def resizing(d: Draw) -> Node:
     if mode != "cubic" and d.number(0, 4) == 0:
         return node(*d.pick(("Upsample", 9), ("Resize", 10)), x, scales, mode=mode)
     origin = d.word("half_pixel pytorch_half_pixel align_corners asymmetric" + " half_pixel_symmetric" * (mode != "nearest"))
+    sizes = d.maybe(int64([1, 2, *d.numbers(2, 1, 30)]))
     return node(
-        "Resize", 19, x, None, *d.pick([scales], [None, int64([1, 2, *d.numbers(2, 1, 30)])]),
+        "Resize", 19, x, None, scales if sizes is None else None, sizes,
         mode=mode, coordinate_transformation_mode=origin, exclude_outside=d.flag() if mode == "cubic" else None,
         nearest_mode=d.word("floor ceil round_prefer_floor round_prefer_ceil"),
     )

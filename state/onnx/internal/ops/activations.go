@@ -16,7 +16,9 @@ func activating(build func(n node) activation) engine.Op {
 func gating(build func(n node) activation) engine.Op {
 	return func(n node) run {
 		activate := build(n)
-		return func(c call) { c.Return(activate(widened(c.In(0))).Mul(c.In(1)).To(c.In(0).DType())) }
+		return func(c call) {
+			c.Return(activate(widened(c.In(0))).Mul(c.In(1)).To(c.In(0).DType()))
+		}
 	}
 }
 
@@ -29,7 +31,9 @@ func widened(x *tensor.Tensor) *tensor.Tensor {
 }
 
 // withAlpha is an activation whose one attribute is alpha.
-func withAlpha(otherwise float32, fn func(x *tensor.Tensor, alpha float64) *tensor.Tensor) func(node) activation {
+func withAlpha(
+	otherwise float32, fn func(x *tensor.Tensor, alpha float64) *tensor.Tensor,
+) func(node) activation {
 	return func(n node) activation {
 		alpha := n.Float("alpha", otherwise)
 		return func(x *tensor.Tensor) *tensor.Tensor { return fn(x, alpha) }
@@ -53,13 +57,16 @@ func thresholded(x *tensor.Tensor, alpha float64) *tensor.Tensor {
 }
 
 func selu(n node) activation {
-	alpha, gamma := n.Float("alpha", 1.67326319217681884765625), n.Float("gamma", 1.05070102214813232421875)
+	alpha := n.Float("alpha", 1.67326319217681884765625)
+	gamma := n.Float("gamma", 1.05070102214813232421875)
 	return func(x *tensor.Tensor) *tensor.Tensor { return x.ELU(alpha).MulScalar(gamma) }
 }
 
 func hardSigmoid(n node) activation {
 	alpha, beta := n.Float("alpha", 0.2), n.Float("beta", 0.5)
-	return func(x *tensor.Tensor) *tensor.Tensor { return x.MulScalar(alpha).AddScalar(beta).Clamp(0, 1) }
+	return func(x *tensor.Tensor) *tensor.Tensor {
+		return x.MulScalar(alpha).AddScalar(beta).Clamp(0, 1)
+	}
 }
 
 func shrink(n node) activation {
@@ -76,7 +83,8 @@ func prelu(x, slope *tensor.Tensor) *tensor.Tensor {
 	return tensor.Where(x.GtScalar(0), x, x.Mul(slope))
 }
 
-// alongAxis is an op such as Softmax. Before opset 13 it took all dimensions from its axis on as one.
+// alongAxis is an op such as Softmax. Before opset 13 it took all dimensions from its axis on
+// as one.
 func alongAxis(fn func(x *tensor.Tensor, axis int) *tensor.Tensor) engine.Op {
 	return func(n node) run {
 		if n.Opset >= 13 {
@@ -84,7 +92,9 @@ func alongAxis(fn func(x *tensor.Tensor, axis int) *tensor.Tensor) engine.Op {
 			return func(c call) { c.Return(fn(c.In(0), axis)) }
 		}
 		axis := n.Int("axis", 1)
-		return func(c call) { c.Return(fn(c.In(0).Flatten(axis, -1), -1).Reshape(c.In(0).Shape()...)) }
+		return func(c call) {
+			c.Return(fn(c.In(0).Flatten(axis, -1), -1).Reshape(c.In(0).Shape()...))
+		}
 	}
 }
 

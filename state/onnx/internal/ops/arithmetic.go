@@ -21,7 +21,9 @@ func joinAll(c call, fn func(a, b *tensor.Tensor) *tensor.Tensor) *tensor.Tensor
 }
 
 func mean(node) run {
-	return func(c call) { c.Return(joinAll(c, (*tensor.Tensor).Add).DivScalar(float64(len(c.From(0))))) }
+	return func(c call) {
+		c.Return(joinAll(c, (*tensor.Tensor).Add).DivScalar(float64(len(c.From(0)))))
+	}
 }
 
 // keepingDType is for an op that takes integers too, where Strut's would give floats.
@@ -84,14 +86,16 @@ func clip(n node) run {
 func init() {
 	for name, fn := range map[string]func(*tensor.Tensor) *tensor.Tensor{
 		"Abs": (*tensor.Tensor).Abs, "Neg": (*tensor.Tensor).Neg, "Sign": (*tensor.Tensor).Sign,
-		"Ceil": (*tensor.Tensor).Ceil, "Floor": (*tensor.Tensor).Floor, "Round": (*tensor.Tensor).Round,
-		"Sqrt": (*tensor.Tensor).Sqrt, "Reciprocal": (*tensor.Tensor).Reciprocal,
+		"Ceil": (*tensor.Tensor).Ceil, "Floor": (*tensor.Tensor).Floor,
+		"Round": (*tensor.Tensor).Round,
+		"Sqrt":  (*tensor.Tensor).Sqrt, "Reciprocal": (*tensor.Tensor).Reciprocal,
 		"Exp": (*tensor.Tensor).Exp, "Expm1": (*tensor.Tensor).Expm1,
 		"Log": (*tensor.Tensor).Log, "Log1p": (*tensor.Tensor).Log1p, "Erf": (*tensor.Tensor).Erf,
 		"Sin": (*tensor.Tensor).Sin, "Cos": (*tensor.Tensor).Cos, "Tan": (*tensor.Tensor).Tan,
 		"Asin": (*tensor.Tensor).Asin, "Acos": (*tensor.Tensor).Acos, "Atan": (*tensor.Tensor).Atan,
 		"Sinh": (*tensor.Tensor).Sinh, "Cosh": (*tensor.Tensor).Cosh, "Tanh": (*tensor.Tensor).Tanh,
-		"Asinh": (*tensor.Tensor).Asinh, "Acosh": (*tensor.Tensor).Acosh, "Atanh": (*tensor.Tensor).Atanh,
+		"Asinh": (*tensor.Tensor).Asinh, "Acosh": (*tensor.Tensor).Acosh,
+		"Atanh": (*tensor.Tensor).Atanh,
 	} {
 		define(name, 1, 1, 1, keepingDType(fn))
 	}

@@ -31,7 +31,8 @@ func afterPast(past, x *tensor.Tensor) *tensor.Tensor {
 	return tensor.Cat(2, past, x)
 }
 
-// A sight is how far a query sees to the left and to the right of its own step. Negative is no limit.
+// A sight is how far a query sees to the left and to the right of its own step. Negative is no
+// limit.
 type sight struct{ left, right int }
 
 // bias returns what Attention adds to its scores, or nil.
@@ -70,8 +71,10 @@ func attention(n node) run {
 	refuseBFloat16(n)
 	n.Ignore("softmax_precision") // it is float32 at least
 	queryHeads, keyHeads := n.Int("q_num_heads", 0), n.Int("kv_num_heads", 0)
-	scale, softcap, stage := n.Float("scale", 0), n.Float("softcap", 0), n.Int("qk_matmul_output_mode", 0)
-	sees, wantsScores := sight{n.Int("left_window_size", -1), n.Int("right_window_size", -1)}, n.HasOutput(3)
+	scale, softcap := n.Float("scale", 0), n.Float("softcap", 0)
+	stage := n.Int("qk_matmul_output_mode", 0)
+	sees := sight{n.Int("left_window_size", -1), n.Int("right_window_size", -1)}
+	wantsScores := n.HasOutput(3)
 	if n.Flag("is_causal", false) {
 		sees.right = 0
 	}
@@ -80,8 +83,11 @@ func attention(n node) run {
 	}
 	return func(c call) {
 		q := byHead(c.In(0), queryHeads)
-		k, v := afterPast(c.Optional(4), byHead(c.In(1), keyHeads)), afterPast(c.Optional(5), byHead(c.In(2), keyHeads))
-		o := tensor.AttentionOptions{Mask: sees.bias(c, q, k.Size(2)), Scale: scale, GroupedQueries: true}
+		k := afterPast(c.Optional(4), byHead(c.In(1), keyHeads))
+		v := afterPast(c.Optional(5), byHead(c.In(2), keyHeads))
+		o := tensor.AttentionOptions{
+			Mask: sees.bias(c, q, k.Size(2)), Scale: scale, GroupedQueries: true,
+		}
 		if softcap == 0 && !wantsScores {
 			c.Return(headsJoined(q.AttentionWith(k, v.To(q.DType()), o), c.In(0)), k, v)
 			return
@@ -117,12 +123,14 @@ func rotated(x, cos, sin *tensor.Tensor, interleaved bool) *tensor.Tensor {
 		pairs, side = pairs.Flatten(-2, -1).Unflatten(-1, width/2, 2), -1
 	}
 	a, b := pairs.Select(side, 0), pairs.Select(side, 1)
-	turned := tensor.Stack(side, a.Mul(cos).Sub(b.Mul(sin)), a.Mul(sin).Add(b.Mul(cos))).Flatten(-2, -1)
+	a, b = a.Mul(cos).Sub(b.Mul(sin)), a.Mul(sin).Add(b.Mul(cos))
+	turned := tensor.Stack(side, a, b).Flatten(-2, -1)
 	return tensor.Cat(-1, turned.To(x.DType()), x.Slice(-1, width, tensor.End))
 }
 
 func rotaryEmbedding(n node) run {
-	heads, interleaved, width := n.Int("num_heads", 0), n.Flag("interleaved", false), n.Int("rotary_embedding_dim", 0)
+	heads, interleaved := n.Int("num_heads", 0), n.Flag("interleaved", false)
+	width := n.Int("rotary_embedding_dim", 0)
 	n.Fixed(1, 2)
 	return func(c call) {
 		x, cos, sin := byHead(c.In(0), heads), c.In(1), c.In(2)

@@ -71,7 +71,8 @@ func loop(n node) run {
 		if c.Optional(1) != nil {
 			goesOn.Tensor = c.In(1)
 		}
-		state, all := append([]engine.Value{goesOn}, valuesOf(c, 2, 2+carried)...), make(collection, scanned)
+		state := append([]engine.Value{goesOn}, valuesOf(c, 2, 2+carried)...)
+		all := make(collection, scanned)
 		for turn := 0; turn < turns && state[0].Tensor.Item() != 0; turn++ {
 			results := c.Run(body, slices.Insert(state, 0, engine.Value{Tensor: c.Place(tensor.Scalar(turn))})...)
 			all.add(results[1+carried:])
@@ -98,7 +99,8 @@ func scan(n node) run {
 		return append(n.Ints(name), make([]int, count)...)
 	}
 	inAxes, inReversed := each("scan_input_axes", sources), each("scan_input_directions", sources)
-	outAxes, outReversed := each("scan_output_axes", scanned), each("scan_output_directions", scanned)
+	outAxes := each("scan_output_axes", scanned)
+	outReversed := each("scan_output_directions", scanned)
 	return func(c call) {
 		var parts [][]*tensor.Tensor
 		for i, x := range c.From(carried) {

@@ -44,7 +44,8 @@ func convTranspose(n node) run {
 	given, groups := windowOf(n), n.Int("group", 1)
 	longer, wanted := n.Ints("output_padding"), n.Ints("output_shape")
 	byRank := map[int]func(x, weight, bias *tensor.Tensor, o tensor.ConvTransposeOptions) *tensor.Tensor{
-		3: (*tensor.Tensor).ConvTranspose1d, 4: (*tensor.Tensor).ConvTranspose2d, 5: (*tensor.Tensor).ConvTranspose3d,
+		3: (*tensor.Tensor).ConvTranspose1d, 4: (*tensor.Tensor).ConvTranspose2d,
+		5: (*tensor.Tensor).ConvTranspose3d,
 	}
 	return func(c call) {
 		x, weight := c.In(0), c.In(1)
@@ -74,7 +75,8 @@ func convTranspose(n node) run {
 // causalConv convolves each channel by itself, after what the last call ended in.
 func causalConv(n node) run {
 	dilation := n.Int("dilation", 1)
-	activates := engine.Choice(n, "activation", "none", map[string]bool{"none": false, "silu": true, "swish": true})
+	activates := engine.Choice(n, "activation", "none",
+		map[string]bool{"none": false, "silu": true, "swish": true})
 	return func(c call) {
 		x, weight, past := c.In(0), c.In(1), c.Optional(3)
 		history := (weight.Size(2) - 1) * dilation
@@ -83,7 +85,8 @@ func causalConv(n node) run {
 		}
 		all := tensor.Cat(2, past, x)
 		if x.Size(2) > 0 {
-			x = all.Conv1d(weight, c.Optional(2), tensor.ConvOptions{Dilation: []int{dilation}, Groups: x.Size(1)})
+			x = all.Conv1d(weight, c.Optional(2),
+				tensor.ConvOptions{Dilation: []int{dilation}, Groups: x.Size(1)})
 		}
 		if activates {
 			x = x.SiLU()
@@ -104,7 +107,8 @@ func col2Im(n node) run {
 		pixels = pixels.Reshape(-1, product(w.size)).Transpose(0, 1).Reshape(-1)
 		patches = patches.Unflatten(1, -1, product(w.size)).Flatten(2, 3)
 		whole[0], whole[1] = patches.Size(0), patches.Size(1)
-		y := patches.Factory().Zeros(whole...).Flatten(2, -1).IndexAdd(2, pixels, patches).Reshape(whole...)
+		y := patches.Factory().Zeros(whole...).Flatten(2, -1)
+		y = y.IndexAdd(2, pixels, patches).Reshape(whole...)
 		for i, length := range image {
 			y = y.Narrow(2+i, w.before[i], length)
 		}

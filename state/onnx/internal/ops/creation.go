@@ -59,7 +59,8 @@ func arange(n node) run {
 		start, limit, delta := c.In(0).Reshape(), c.In(1).Reshape(), c.In(2).Reshape()
 		count := math.Ceil(widened(limit).Sub(widened(start)).Item() / delta.Item())
 		if math.IsNaN(count) || math.Abs(count) > 1<<53 {
-			engine.Failf("no range goes from %v to %v by %v", start.Item(), limit.Item(), delta.Item())
+			engine.Failf("no range goes from %v to %v by %v", start.Item(), limit.Item(),
+				delta.Item())
 		}
 		steps := positions(c, max(0, int(count))).To(widened(start).DType())
 		c.Return(steps.Mul(delta).Add(start).To(start.DType()))

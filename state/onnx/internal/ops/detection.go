@@ -36,8 +36,11 @@ func nonMaxSuppression(n node) run {
 	byCentre := n.Flag("center_point_box", false)
 	n.Fixed(3, 4)
 	return func(c call) {
-		setting := func(input int, otherwise float64) float64 { return append(floatsIn(c, input), otherwise)[0] }
-		most, mostOverlap, leastScore := setting(2, 0), float32(setting(3, 0)), setting(4, math.Inf(-1))
+		setting := func(input int, otherwise float64) float64 {
+			return append(floatsIn(c, input), otherwise)[0]
+		}
+		most, mostOverlap := setting(2, 0), float32(setting(3, 0))
+		leastScore := setting(4, math.Inf(-1))
 		var chosen []int
 		for image, byClass := range partsOf(c.In(1), 0) {
 			corners := engine.List[float32](c.In(0).Select(0, image))

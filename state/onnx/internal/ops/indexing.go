@@ -71,7 +71,9 @@ func scatterMean(x *tensor.Tensor, axis int, indices, updates *tensor.Tensor) *t
 
 func scatterElements(n node) run {
 	axis, scatter := n.Int("axis", 0), scattererOf(n)
-	return func(c call) { c.Return(scatter(c.In(0), axis, fromStart(c.In(1), c.In(0).Size(axis)), c.In(2))) }
+	return func(c call) {
+		c.Return(scatter(c.In(0), axis, fromStart(c.In(1), c.In(0).Size(axis)), c.In(2)))
+	}
 }
 
 func scatterND(n node) run {
@@ -127,7 +129,8 @@ func unique(n node) run {
 			tensor.ScatterOptions{Mode: tensor.ScatterMin, ExcludeSelf: true})
 		if !sorted {
 			order := firsts.ArgSort(0)
-			values, firsts, counts = values.IndexSelect(axis, order), firsts.Index(order), counts.Index(order)
+			values, firsts = values.IndexSelect(axis, order), firsts.Index(order)
+			counts = counts.Index(order)
 			inverse = order.ArgSort(0).Index(inverse)
 		}
 		c.Return(values, firsts, inverse, counts)

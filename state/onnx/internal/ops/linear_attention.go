@@ -13,20 +13,24 @@ import (
 func linearAttention(n node) run {
 	n.Need("q_num_heads", "kv_num_heads")
 	n.Ignore("chunk_size")
-	queryHeads, keyHeads, scale := n.Int("q_num_heads", 1), n.Int("kv_num_heads", 1), n.Float("scale", 0)
+	queryHeads, keyHeads := n.Int("q_num_heads", 1), n.Int("kv_num_heads", 1)
+	scale := n.Float("scale", 0)
 	heads, wantsStates := cmp.Or(n.Int("v_num_heads", 0), keyHeads), n.HasOutput(2)
 	type rule struct{ decays, corrects bool }
 	does := engine.Choice(n, "update_rule", "gated_delta", map[string]rule{
-		"linear": {}, "gated": {decays: true}, "delta": {corrects: true}, "gated_delta": {true, true},
+		"linear": {}, "gated": {decays: true}, "delta": {corrects: true},
+		"gated_delta": {true, true},
 	})
 	if min(queryHeads, keyHeads, heads) < 1 || queryHeads%keyHeads != 0 || heads%keyHeads != 0 {
 		n.Refuse("the numbers of heads must be positive multiples of kv_num_heads")
 	}
 	return func(c call) {
 		in := func(i, heads int) *tensor.Tensor { return byHead(widened(c.In(i)), heads) }
-		q := in(0, queryHeads).RepeatInterleave(1, heads/keyHeads).Unflatten(1, heads, queryHeads/keyHeads)
+		q := in(0, queryHeads).RepeatInterleave(1, heads/keyHeads)
+		q = q.Unflatten(1, heads, queryHeads/keyHeads)
 		k, v := in(1, keyHeads).RepeatInterleave(1, heads/keyHeads), in(2, heads)
-		state, stateType := v.Factory().Zeros(k.Size(0), heads, k.Size(3), v.Size(3)), c.In(0).DType()
+		state := v.Factory().Zeros(k.Size(0), heads, k.Size(3), v.Size(3))
+		stateType := c.In(0).DType()
 		if past := c.Optional(3); past != nil {
 			state, stateType = widened(past), past.DType()
 		}

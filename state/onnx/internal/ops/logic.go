@@ -22,7 +22,8 @@ func isInf(n node) run {
 
 func bitShift(n node) run {
 	return engine.Choice(n, "direction", "", map[string]engine.Op{
-		"LEFT": binary((*tensor.Tensor).BitwiseLeftShift), "RIGHT": binary((*tensor.Tensor).BitwiseRightShift),
+		"LEFT":  binary((*tensor.Tensor).BitwiseLeftShift),
+		"RIGHT": binary((*tensor.Tensor).BitwiseRightShift),
 	})(n)
 }
 
@@ -30,9 +31,11 @@ func where(node) run { return func(c call) { c.Return(tensor.Where(c.In(0), c.In
 
 func init() {
 	for name, fn := range map[string]func(a, b *tensor.Tensor) *tensor.Tensor{
-		"Equal": (*tensor.Tensor).Eq, "Less": (*tensor.Tensor).Lt, "LessOrEqual": (*tensor.Tensor).Le,
-		"Greater": (*tensor.Tensor).Gt, "GreaterOrEqual": (*tensor.Tensor).Ge,
-		"And": (*tensor.Tensor).LogicalAnd, "Or": (*tensor.Tensor).LogicalOr, "Xor": (*tensor.Tensor).LogicalXor,
+		"Equal": (*tensor.Tensor).Eq, "Less": (*tensor.Tensor).Lt,
+		"LessOrEqual": (*tensor.Tensor).Le,
+		"Greater":     (*tensor.Tensor).Gt, "GreaterOrEqual": (*tensor.Tensor).Ge,
+		"And": (*tensor.Tensor).LogicalAnd, "Or": (*tensor.Tensor).LogicalOr,
+		"Xor":        (*tensor.Tensor).LogicalXor,
 		"BitwiseAnd": (*tensor.Tensor).BitwiseAnd, "BitwiseOr": (*tensor.Tensor).BitwiseOr,
 		"BitwiseXor": (*tensor.Tensor).BitwiseXor,
 	} {

@@ -15,7 +15,9 @@ func likelihoodOf(n node) func(c call, logs *tensor.Tensor) *tensor.Tensor {
 	})
 	ignored := n.Int("ignore_index", math.MinInt32)
 	return func(c call, logs *tensor.Tensor) *tensor.Tensor {
-		options := tensor.ClassLossOptions{Weight: c.Optional(2), IgnoreIndex: &ignored, Reduction: reduction}
+		options := tensor.ClassLossOptions{
+			Weight: c.Optional(2), IgnoreIndex: &ignored, Reduction: reduction,
+		}
 		return logs.NLLLossWith(c.In(1).To(tensor.Int64), options)
 	}
 }

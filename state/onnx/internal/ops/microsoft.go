@@ -28,7 +28,9 @@ func smallEpsilonOf(n node) float64 {
 }
 
 // skipping is a norm of the sum of its first two inputs and a bias. It gives that sum too.
-func skipping(bias int, norm func(c call, sum *tensor.Tensor, eps float64) *tensor.Tensor) engine.Op {
+func skipping(
+	bias int, norm func(c call, sum *tensor.Tensor, eps float64) *tensor.Tensor,
+) engine.Op {
 	return func(n node) run {
 		if n.HasOutput(1) || n.HasOutput(2) {
 			n.Refuse("its statistics are not supported")
@@ -105,7 +107,8 @@ func fusedGemm(n node) run {
 
 func fusedConv(n node) run {
 	given := n.Floats("activation_params")
-	convolve, activate := convolverOf(n), lastActivation(n, [2][]float64{given, given[min(1, len(given)):]})
+	convolve := convolverOf(n)
+	activate := lastActivation(n, [2][]float64{given, given[min(1, len(given)):]})
 	return func(c call) {
 		c.Return(activate(plus(convolve(c.In(0), c.In(1), c.Optional(2)), c.Optional(3))))
 	}
@@ -116,7 +119,8 @@ func init() {
 	define(microsoft+"BiasGelu", 0, 2, 1, afterBias((*tensor.Tensor).GELU))
 	define(microsoft+"FastGelu", 0, 2, 1, afterBias((*tensor.Tensor).GELUTanh))
 	define(microsoft+"QuickGelu", 0, 1, 1, activating(withAlpha(1.702, swish)))
-	define("SimplifiedLayerNormalization", 1, 2, 1, rmsNorm) // ONNX Runtime's, though without its domain
+	// ONNX Runtime's, though without its domain
+	define("SimplifiedLayerNormalization", 1, 2, 1, rmsNorm)
 	define(microsoft+"SkipLayerNormalization", 0, 5, 4, skipping(4, skipLayerNorm))
 	define(microsoft+"SkipSimplifiedLayerNormalization", 0, 4, 4, skipping(3, skipRMSNorm))
 	define(microsoft+"EmbedLayerNormalization", 0, 9, 3, embedLayerNorm)

@@ -116,7 +116,8 @@ func multiHeadAttention(n node) run {
 		width := parts[0].Size(2)
 		starts := []int{0, width, 2 * width, tensor.End}
 		for i, x := range parts {
-			if bias := c.Optional(3); bias != nil && x.Rank() == 3 { // keys by head have theirs already
+			// keys by head have theirs already
+			if bias := c.Optional(3); bias != nil && x.Rank() == 3 {
 				x = x.Add(bias.Slice(0, starts[i], starts[i+1]))
 			}
 			parts[i] = byHead(x, a.heads)
@@ -141,7 +142,8 @@ func cached(c call, past, x, places *tensor.Tensor, length int) *tensor.Tensor {
 
 // rotatedAt turns x, by head, by the rows of the tables at places [batch or 1, steps].
 func rotatedAt(x, cos, sin, places *tensor.Tensor, interleaved bool) *tensor.Tensor {
-	return rotated(x, cos.Embedding(places).Unsqueeze(1), sin.Embedding(places).Unsqueeze(1), interleaved)
+	cos, sin = cos.Embedding(places), sin.Embedding(places)
+	return rotated(x, cos.Unsqueeze(1), sin.Unsqueeze(1), interleaved)
 }
 
 // groupQueryAttention is a decoder's attention. Input 5 has the last position of each sequence,
@@ -153,7 +155,8 @@ func groupQueryAttention(n node) run {
 		n.Refuse("smooth_softmax is not supported")
 	}
 	heads, keyHeads := headsOf(n, "num_heads"), headsOf(n, "kv_num_heads")
-	scale, softcap, window := n.Float("scale", 0), n.Float("softcap", 0), n.Int("local_window_size", -1)
+	scale, softcap := n.Float("scale", 0), n.Float("softcap", 0)
+	window := n.Int("local_window_size", -1)
 	rotates, interleaved := n.Flag("do_rotary", false), n.Flag("rotary_interleaved", false)
 	return func(c call) {
 		var q, k, v *tensor.Tensor
@@ -170,13 +173,15 @@ func groupQueryAttention(n node) run {
 		}
 		if rotates {
 			at := cmp.Or(c.Optional(9), places)
-			q, k = rotatedAt(q, c.In(7), c.In(8), at, interleaved), rotatedAt(k, c.In(7), c.In(8), at, interleaved)
+			q = rotatedAt(q, c.In(7), c.In(8), at, interleaved)
+			k = rotatedAt(k, c.In(7), c.In(8), at, interleaved)
 		}
 		length := total
 		if past := c.Optional(3); past != nil {
 			length = max(total, past.Size(2))
 		}
-		keys, values := cached(c, c.Optional(3), k, places, length), cached(c, c.Optional(4), v, places, length)
+		keys := cached(c, c.Optional(3), k, places, length)
+		values := cached(c, c.Optional(4), v, places, length)
 		k, v = keys.Narrow(2, 0, total), values.Narrow(2, 0, total)
 
 		age := places.Unsqueeze(1).Unsqueeze(3).Sub(positions(c, total))
@@ -184,7 +189,8 @@ func groupQueryAttention(n node) run {
 		if window >= 0 {
 			hidden = hidden.LogicalOr(age.GeScalar(float64(window)))
 		}
-		bias := plus(tensor.Where(hidden, q.Factory().Full(math.Inf(-1)), q.Factory().Zeros()), c.Optional(10))
+		f := q.Factory()
+		bias := plus(tensor.Where(hidden, f.Full(math.Inf(-1)), f.Zeros()), c.Optional(10))
 		o := tensor.AttentionOptions{Mask: bias, Scale: scale, GroupedQueries: true}
 		var y *tensor.Tensor
 		if softcap == 0 {

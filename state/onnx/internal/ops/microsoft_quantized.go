@@ -9,8 +9,9 @@ import (
 
 // rescaled returns the sums of a product as floats, by the scales of its two operands.
 func rescaled(sums, scaleA, scaleB *tensor.Tensor) *tensor.Tensor {
-	scale := alongOrWhole(-2, 0)(widened(scaleA), sums).Mul(alongOrWhole(-1, 0)(widened(scaleB), sums))
-	return sums.To(tensor.Float32).Mul(scale).To(scaleA.DType())
+	rows := alongOrWhole(-2, 0)(widened(scaleA), sums)
+	columns := alongOrWhole(-1, 0)(widened(scaleB), sums)
+	return sums.To(tensor.Float32).Mul(rows.Mul(columns)).To(scaleA.DType())
 }
 
 // dynamicProduct quantizes the floats a before it multiplies them.
@@ -51,7 +52,8 @@ func dynamicQuantizeLSTM(n node) run {
 
 func qGemm(n node) run {
 	n.Fixed(1, 4, 7)
-	alpha, transposeA, transposeB := n.Float("alpha", 1), n.Flag("transA", false), n.Flag("transB", false)
+	alpha, transposeA := n.Float("alpha", 1), n.Flag("transA", false)
+	transposeB := n.Flag("transB", false)
 	return func(c call) {
 		a, b := transposedIf(transposeA, c.In(0)), transposedIf(transposeB, c.In(3))
 		sums := plus(integerProduct(a, b, c.In(2), c.In(5)), c.Optional(6))
@@ -65,7 +67,8 @@ func qGemm(n node) run {
 
 // floatsOf returns an input as floats, by the scale and the zero point that follow it.
 func floatsOf(c call, input int) *tensor.Tensor {
-	return centred(c.In(input), c.Optional(input+2), 0, tensor.Float32).Mul(c.In(input + 1).Reshape())
+	steps := centred(c.In(input), c.Optional(input+2), 0, tensor.Float32)
+	return steps.Mul(c.In(input + 1).Reshape())
 }
 
 // quantizedBy is the opposite of floatsOf, with the scale at the given input.
@@ -85,7 +88,9 @@ func qLinear(build func(n node) activation) engine.Op {
 func qLinearPair(fn func(a, b *tensor.Tensor) *tensor.Tensor) engine.Op {
 	return func(n node) run {
 		n.Fixed(1, 4, 6)
-		return func(c call) { c.Return(quantizedBy(c, fn(floatsOf(c, 0), floatsOf(c, 3)), 6, c.In(0).DType())) }
+		return func(c call) {
+			c.Return(quantizedBy(c, fn(floatsOf(c, 0), floatsOf(c, 3)), 6, c.In(0).DType()))
+		}
 	}
 }
 
@@ -127,7 +132,9 @@ func inEitherLayout(build func(n node) activation) func(n node) activation {
 		if !n.Flag("channels_last", false) {
 			return pool
 		}
-		return func(x *tensor.Tensor) *tensor.Tensor { return pool(x.MoveDim(-1, 1)).MoveDim(1, -1) }
+		return func(x *tensor.Tensor) *tensor.Tensor {
+			return pool(x.MoveDim(-1, 1)).MoveDim(1, -1)
+		}
 	}
 }
 
@@ -165,7 +172,8 @@ func (p packing) decoded(bytes, scales, zeros *tensor.Tensor, width int) *tensor
 	case !zeros.DType().IsFloat():
 		zeros = p.unpacked(zeros).Narrow(-1, 0, blocks)
 	}
-	codes = padded(codes, codes.Rank()-1, 0, blocks*p.block-codes.Size(-1), 0).Unflatten(-1, blocks, p.block)
+	codes = padded(codes, codes.Rank()-1, 0, blocks*p.block-codes.Size(-1), 0)
+	codes = codes.Unflatten(-1, blocks, p.block)
 	steps := codes.To(scales.DType()).Sub(zeros.To(scales.DType()).Unsqueeze(-1))
 	return steps.Mul(scales.Unsqueeze(-1)).Flatten(-2, -1).Narrow(-1, 0, width)
 }
@@ -183,7 +191,8 @@ func matMulNBits(n node) run {
 		if zeros != nil {
 			zeros = zeros.Reshape(outputs, -1)
 		}
-		weight := p.decoded(c.In(1).Reshape(outputs, -1), c.In(2).Reshape(outputs, -1), zeros, width)
+		bytes, scales := c.In(1).Reshape(outputs, -1), c.In(2).Reshape(outputs, -1)
+		weight := p.decoded(bytes, scales, zeros, width)
 		c.Return(c.In(0).Linear(weight, c.Optional(5)))
 	}
 }
@@ -214,7 +223,8 @@ func init() {
 	define(microsoft+"QLinearAdd", 0, 8, 1, qLinearPair((*tensor.Tensor).Add))
 	define(microsoft+"QLinearMul", 0, 8, 1, qLinearPair((*tensor.Tensor).Mul))
 	define(microsoft+"QLinearSigmoid", 0, 5, 1, qLinear(sigmoid))
-	define(microsoft+"QLinearLeakyRelu", 0, 5, 1, qLinear(withAlpha(0.01, (*tensor.Tensor).LeakyReLU)))
+	define(microsoft+"QLinearLeakyRelu", 0, 5, 1,
+		qLinear(withAlpha(0.01, (*tensor.Tensor).LeakyReLU)))
 	define(microsoft+"QLinearSoftmax", 0, 5, 1, qLinear(softmaxOfOpset))
 	define(microsoft+"QLinearAveragePool", 0, 5, 1, qLinear(inEitherLayout(averagePool)))
 	define(microsoft+"QLinearGlobalAveragePool", 0, 5, 1, qLinear(inEitherLayout(globalAverage)))

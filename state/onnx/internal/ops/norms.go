@@ -22,7 +22,8 @@ func batchNorm(n node) run {
 			others := slices.Delete(upTo(x.Rank()), 1, 2)
 			mean, variance = x.Mean(others...), x.VarCorrected(0, others...)
 			c.Return(x.BatchNorm(c.In(1), c.In(2), tensor.BatchNormOptions{Training: true, Eps: eps}),
-				mean.Detach().LerpScalar(c.In(3), keep), variance.Detach().LerpScalar(c.In(4), keep))
+				mean.Detach().LerpScalar(c.In(3), keep),
+				variance.Detach().LerpScalar(c.In(4), keep))
 			return
 		}
 		c.Return(x.BatchNorm(c.In(1), c.In(2), tensor.BatchNormOptions{RunningMean: mean, RunningVar: variance, Eps: eps}))
@@ -47,7 +48,8 @@ func groupNorm(n node) run {
 	}
 }
 
-// normalizing is a norm over the dimensions from an axis on, with a scale and a bias that may broadcast.
+// normalizing is a norm over the dimensions from an axis on, with a scale and a bias that may
+// broadcast.
 func normalizing(x *tensor.Tensor, axis int, scale, bias *tensor.Tensor,
 	norm func(shape []int, scale, bias *tensor.Tensor) *tensor.Tensor,
 ) *tensor.Tensor {
@@ -65,7 +67,9 @@ func normalizing(x *tensor.Tensor, axis int, scale, bias *tensor.Tensor,
 	return y.To(scale.DType())
 }
 
-func layerNormed(x *tensor.Tensor, axis int, scale, bias *tensor.Tensor, eps float64) *tensor.Tensor {
+func layerNormed(
+	x *tensor.Tensor, axis int, scale, bias *tensor.Tensor, eps float64,
+) *tensor.Tensor {
 	return normalizing(x, axis, scale, bias, func(shape []int, scale, bias *tensor.Tensor) *tensor.Tensor {
 		return x.LayerNorm(shape, scale, bias, eps)
 	})
@@ -88,7 +92,8 @@ func layerNorm(n node) run {
 		y := layerNormed(x, axis, c.In(1), c.Optional(2), eps)
 		if c.Return(y); wantsStatistics {
 			x, axes := widened(x), upTo(x.Rank())[axisIn(x.Rank(), axis):]
-			c.Return(y, x.MeanKeep(axes...).To(stash), x.VarCorrectedKeep(0, axes...).AddScalar(eps).Rsqrt().To(stash))
+			c.Return(y, x.MeanKeep(axes...).To(stash),
+				x.VarCorrectedKeep(0, axes...).AddScalar(eps).Rsqrt().To(stash))
 		}
 	}
 }
@@ -117,10 +122,12 @@ func meanVarianceNorm(n node) activation {
 	}
 }
 
-// localResponseNorm puts the odd neighbour of an even size after a channel, where PyTorch's has it before.
+// localResponseNorm puts the odd neighbour of an even size after a channel, where PyTorch's
+// has it before.
 func localResponseNorm(n node) activation {
 	n.Need("size")
-	size, alpha, beta, bias := n.Int("size", 1), n.Float("alpha", 1e-4), n.Float("beta", 0.75), n.Float("bias", 1)
+	size, alpha := n.Int("size", 1), n.Float("alpha", 1e-4)
+	beta, bias := n.Float("beta", 0.75), n.Float("bias", 1)
 	return func(x *tensor.Tensor) *tensor.Tensor {
 		return spatial.LocalResponseNorm(x.Flip(1), size, alpha, beta, bias).Flip(1)
 	}

@@ -47,7 +47,8 @@ func (w window) sums(x *tensor.Tensor) *tensor.Tensor {
 }
 
 func maxPool(n node) run {
-	windowOver, columnMajor, wantsIndices := poolingOf(n), n.Flag("storage_order", false), n.HasOutput(1)
+	windowOver, columnMajor := poolingOf(n), n.Flag("storage_order", false)
+	wantsIndices := n.HasOutput(1)
 	return func(c call) {
 		x := c.In(0)
 		_, w := windowOver(x)
@@ -55,7 +56,9 @@ func maxPool(n node) run {
 			x = x.To(tensor.Float32) // the op takes only 8 bits
 		}
 		if w.isPlain() && !wantsIndices && x.Rank() == 4 {
-			options := tensor.MaxPoolOptions{Stride: w.stride, Padding: w.before, Dilation: w.dilation}
+			options := tensor.MaxPoolOptions{
+				Stride: w.stride, Padding: w.before, Dilation: w.dilation,
+			}
 			c.Return(x.MaxPool2d(w.size, options).To(c.In(0).DType()))
 			return
 		}
@@ -87,7 +90,9 @@ func averagePool(n node) activation {
 	return func(x *tensor.Tensor) *tensor.Tensor {
 		w, whole := windowOver(x)
 		if x.Rank() == 4 && w.isPlain() && slices.Equal(w.after, whole.after) && slices.Max(w.dilation) == 1 {
-			options := tensor.AvgPoolOptions{Stride: w.stride, Padding: w.before, ExcludePadding: !countsPadding}
+			options := tensor.AvgPoolOptions{
+				Stride: w.stride, Padding: w.before, ExcludePadding: !countsPadding,
+			}
 			return x.AvgPool2d(w.size, options)
 		}
 		counted := whole.pad(widened(x).Factory().Ones(append([]int{1, 1}, x.Shape()[2:]...)...), 0)
@@ -123,7 +128,9 @@ func globally(reduce reducer) engine.Op {
 
 func globalLpPool(n node) run {
 	p := float64(n.Int("p", 2))
-	return globally(func(x *tensor.Tensor, axes ...int) *tensor.Tensor { return x.VectorNormKeep(p, axes...) })(n)
+	return globally(func(x *tensor.Tensor, axes ...int) *tensor.Tensor {
+		return x.VectorNormKeep(p, axes...)
+	})(n)
 }
 
 func maxUnpool(n node) run {

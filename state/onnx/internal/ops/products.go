@@ -47,7 +47,8 @@ func einsum(n node) run {
 func groupedMatMul(n node) run {
 	transposed := n.Flag("transB", false)
 	return func(c call) {
-		x, weights, picks, biases := widened(c.In(0)), widened(c.In(1)), c.In(2).To(tensor.Int64), c.Optional(3)
+		x, weights := widened(c.In(0)), widened(c.In(1))
+		picks, biases := c.In(2).To(tensor.Int64), c.Optional(3)
 		if !transposed {
 			weights = weights.Transpose(1, 2)
 		}

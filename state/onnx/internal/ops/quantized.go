@@ -11,7 +11,9 @@ import (
 func saturate(x *tensor.Tensor, dtype tensor.DType) *tensor.Tensor {
 	one := x.Factory()
 	one.DType = dtype
-	end := func(sign int) float64 { return tensor.ToSlice[float64](saturated(one.Zeros(), math.Inf(sign)))[0] }
+	end := func(sign int) float64 {
+		return tensor.ToSlice[float64](saturated(one.Zeros(), math.Inf(sign)))[0]
+	}
 	return x.Clamp(end(-1), end(1)).To(dtype)
 }
 
@@ -27,7 +29,8 @@ func alongOrWhole(axis, block int) spreader {
 		case setting.Numel() == 1:
 			return setting.Reshape()
 		case block > 0:
-			return setting.RepeatInterleave(axis, min(block, x.Size(axis))).Narrow(axis, 0, x.Size(axis))
+			size := x.Size(axis)
+			return setting.RepeatInterleave(axis, min(block, size)).Narrow(axis, 0, size)
 		case setting.Rank() > 1:
 			return setting
 		}
@@ -107,7 +110,8 @@ func qLinearMatMul(n node) run {
 	n.Fixed(1, 4, 6)
 	return func(c call) {
 		sums := integerProduct(c.In(0), c.In(3), c.In(2), c.In(5))
-		rows, columns := alongOrWhole(-2, 0)(widened(c.In(1)), sums), alongOrWhole(-1, 0)(widened(c.In(4)), sums)
+		rows := alongOrWhole(-2, 0)(widened(c.In(1)), sums)
+		columns := alongOrWhole(-1, 0)(widened(c.In(4)), sums)
 		c.Return(requantized(c, sums, rows.Mul(columns)))
 	}
 }
@@ -122,7 +126,8 @@ func requantized(c call, sums, scale *tensor.Tensor) *tensor.Tensor {
 func integerConvolverOf(n node) func(x, weight, zeroX, zeroWeight *tensor.Tensor) *tensor.Tensor {
 	convolve := convolverOf(n)
 	return func(x, weight, zeroX, zeroWeight *tensor.Tensor) *tensor.Tensor {
-		x, weight = centred(x, zeroX, 1, tensor.Float64), centred(weight, zeroWeight, 0, tensor.Float64)
+		x = centred(x, zeroX, 1, tensor.Float64)
+		weight = centred(weight, zeroWeight, 0, tensor.Float64)
 		return convolve(x, weight, nil).To(tensor.Int32)
 	}
 }
@@ -149,7 +154,9 @@ func init() {
 	define("DequantizeLinear", 10, 3, 1, dequantizeLinear)
 	define(microsoft+"QuantizeLinear", 0, 3, 1, quantizeLinear)
 	define(microsoft+"DequantizeLinear", 0, 3, 1, dequantizeLinear)
-	define("DynamicQuantizeLinear", 11, 1, 3, plain(func(c call) { c.Return(dynamicallyQuantized(c.In(0))) }))
+	define("DynamicQuantizeLinear", 11, 1, 3, plain(func(c call) {
+		c.Return(dynamicallyQuantized(c.In(0)))
+	}))
 	define("MatMulInteger", 10, 4, 1, plain(func(c call) {
 		c.Return(integerProduct(c.In(0), c.In(1), c.Optional(2), c.Optional(3)))
 	}))

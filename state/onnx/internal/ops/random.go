@@ -8,7 +8,8 @@ import (
 )
 
 // drawing returns how to get the factory of a random op. With a seed it has a stream of its own,
-// which starts anew with each import, as in ONNX Runtime. The values differ from any other runtime's.
+// which starts anew with each import, as in ONNX Runtime. The values differ from any other
+// runtime's.
 func drawing(n node) func(c call, dtype tensor.DType) tensor.Factory {
 	if n.Varies(); !n.Has("seed") {
 		return call.Factory
@@ -25,12 +26,16 @@ type sampler = func(f tensor.Factory, shape []int) *tensor.Tensor
 
 func uniform(n node) sampler {
 	low, high := n.Float("low", 0), n.Float("high", 1)
-	return func(f tensor.Factory, shape []int) *tensor.Tensor { return f.Uniform(low, high, shape...) }
+	return func(f tensor.Factory, shape []int) *tensor.Tensor {
+		return f.Uniform(low, high, shape...)
+	}
 }
 
 func normal(n node) sampler {
 	mean, scale := n.Float("mean", 0), n.Float("scale", 1)
-	return func(f tensor.Factory, shape []int) *tensor.Tensor { return f.Normal(mean, scale, shape...) }
+	return func(f tensor.Factory, shape []int) *tensor.Tensor {
+		return f.Normal(mean, scale, shape...)
+	}
 }
 
 func random(build func(node) sampler) engine.Op {
@@ -54,7 +59,9 @@ func randomLike(build func(node) sampler) engine.Op {
 
 func bernoulli(n node) run {
 	factoryOf, dtypeOf := drawing(n), dtypeOr(n)
-	return func(c call) { c.Return(c.In(0).Bernoulli(factoryOf(c, tensor.Float32).Generator).To(dtypeOf(c))) }
+	return func(c call) {
+		c.Return(c.In(0).Bernoulli(factoryOf(c, tensor.Float32).Generator).To(dtypeOf(c)))
+	}
 }
 
 func multinomial(n node) run {

@@ -86,7 +86,9 @@ func swappedIf(batchFirst bool, x *tensor.Tensor) *tensor.Tensor {
 }
 
 // cellOf returns the weights of one direction, and the share of x in the gates of all steps.
-func (r recurrence) cellOf(c call, direction int, x *tensor.Tensor) (one cell, input *tensor.Tensor) {
+func (r recurrence) cellOf(
+	c call, direction int, x *tensor.Tensor,
+) (one cell, input *tensor.Tensor) {
 	one.recurrent = r.weights(c, 2, direction)
 	var inputBias *tensor.Tensor
 	if biases := c.Optional(3); biases != nil {
@@ -133,7 +135,8 @@ func (c cell) fusedLSTM(
 	checkParts(input.Size(0))
 	reordered := func(gates *tensor.Tensor, axis int) *tensor.Tensor {
 		each := gates.Chunk(axis, 4)
-		return tensor.Cat(axis, each[inputGate], each[forgetGate], each[candidate], each[outputGate])
+		return tensor.Cat(axis, each[inputGate], each[forgetGate], each[candidate],
+			each[outputGate])
 	}
 	if c.bias != nil {
 		input = input.Add(c.bias)
@@ -192,7 +195,8 @@ func gru(n node) run {
 		return []*tensor.Tensor{c.activations[1](x[2].Add(memory)).Lerp(h, update)}
 	}
 	return recurrence{
-		gates: 3, states: 1, activations: []string{"Sigmoid", "Tanh"}, step: step, weights: floatWeights,
+		gates: 3, states: 1, activations: []string{"Sigmoid", "Tanh"}, step: step,
+		weights: floatWeights,
 	}.op(n)
 }
 

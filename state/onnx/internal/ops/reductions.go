@@ -17,7 +17,8 @@ func reducing(axesAreInputSince int, ofNone float64, reduce reducer) engine.Op {
 		keep, noneMeansNone := n.Flag("keepdims", true), n.Flag("noop_with_empty_axes", false)
 		return func(c call) {
 			x, axes := c.In(0), axesOf(c)
-			if len(axes) == 0 && noneMeansNone || x.Rank() == 0 { // the rest of the op, such as a square, still applies
+			// the rest of the op, such as a square, still applies
+			if len(axes) == 0 && noneMeansNone || x.Rank() == 0 {
 				c.Return(reduce(x.Unsqueeze(0), 0).Squeeze(0).To(x.DType()))
 				return
 			}
@@ -66,7 +67,8 @@ func precise(x *tensor.Tensor) *tensor.Tensor {
 
 func argExtreme(find func(x *tensor.Tensor, axis int) *tensor.Tensor) engine.Op {
 	return func(n node) run {
-		axis, keep, last := n.Int("axis", 0), n.Flag("keepdims", true), n.Flag("select_last_index", false)
+		axis, keep := n.Int("axis", 0), n.Flag("keepdims", true)
+		last := n.Flag("select_last_index", false)
 		return func(c call) {
 			var found *tensor.Tensor
 			if x := c.In(0); x.Numel() == 0 && x.SumKeep(axis).Numel() == 0 {
@@ -131,16 +133,26 @@ func topK(n node) run {
 func init() {
 	type t = *tensor.Tensor
 	for name, op := range map[string]engine.Op{
-		"Sum":       reducing(13, 0, t.SumKeep),
-		"Prod":      reducing(18, 1, t.ProdKeep),
-		"Max":       reducing(18, math.Inf(-1), t.AmaxKeep),
-		"Min":       reducing(18, math.Inf(1), t.AminKeep),
-		"Mean":      reducing(18, 0, func(x t, axes ...int) t { return precise(x).MeanKeep(axes...) }),
-		"L1":        reducing(18, 0, func(x t, axes ...int) t { return x.Abs().SumKeep(axes...) }),
-		"L2":        reducing(18, 0, func(x t, axes ...int) t { return precise(x).VectorNormKeep(2, axes...) }),
-		"SumSquare": reducing(18, 0, func(x t, axes ...int) t { return widened(x).Square().SumKeep(axes...) }),
-		"LogSum":    reducing(18, math.Inf(-1), func(x t, axes ...int) t { return precise(x).SumKeep(axes...).Log() }),
-		"LogSumExp": reducing(18, math.Inf(-1), func(x t, axes ...int) t { return precise(x).LogSumExpKeep(axes...) }),
+		"Sum":  reducing(13, 0, t.SumKeep),
+		"Prod": reducing(18, 1, t.ProdKeep),
+		"Max":  reducing(18, math.Inf(-1), t.AmaxKeep),
+		"Min":  reducing(18, math.Inf(1), t.AminKeep),
+		"Mean": reducing(18, 0, func(x t, axes ...int) t {
+			return precise(x).MeanKeep(axes...)
+		}),
+		"L1": reducing(18, 0, func(x t, axes ...int) t { return x.Abs().SumKeep(axes...) }),
+		"L2": reducing(18, 0, func(x t, axes ...int) t {
+			return precise(x).VectorNormKeep(2, axes...)
+		}),
+		"SumSquare": reducing(18, 0, func(x t, axes ...int) t {
+			return widened(x).Square().SumKeep(axes...)
+		}),
+		"LogSum": reducing(18, math.Inf(-1), func(x t, axes ...int) t {
+			return precise(x).SumKeep(axes...).Log()
+		}),
+		"LogSumExp": reducing(18, math.Inf(-1), func(x t, axes ...int) t {
+			return precise(x).LogSumExpKeep(axes...)
+		}),
 	} {
 		define("Reduce"+name, 1, 2, 1, op)
 	}

@@ -29,7 +29,9 @@ var origins = map[string]func(s stretch, at float64) float64{
 		return s.halfPixel(at) + (float64(s.from)-float64(s.to)/s.scale)/2
 	},
 	"tf_half_pixel_for_nn": func(s stretch, at float64) float64 { return s.unscaled(at + 0.5) },
-	"align_corners":        func(s stretch, at float64) float64 { return at * float64(s.from-1) / float64(max(1, s.to-1)) },
+	"align_corners": func(s stretch, at float64) float64 {
+		return at * float64(s.from-1) / float64(max(1, s.to-1))
+	},
 	cropping: func(s stretch, at float64) float64 {
 		if s.to == 1 {
 			return (s.start + s.end) / 2 * float64(s.from-1)
@@ -76,14 +78,16 @@ type resizer struct {
 	origin                           func(s stretch, at float64) float64
 	crops, antialias, excludeOutside bool
 	outside                          float64
-	old                              bool // before opset 11 the nearest element depended on the scale
+	// before opset 11 the nearest element depended on the scale
+	old bool
 }
 
 func resizerOf(n node) resizer {
 	r := resizer{filter: filterOf(n), origin: origins["asymmetric"], old: n.Opset < 11}
 	if !r.old {
 		const mode = "coordinate_transformation_mode"
-		r.origin, r.crops = engine.Choice(n, mode, "half_pixel", origins), n.Text(mode, "") == cropping
+		r.origin = engine.Choice(n, mode, "half_pixel", origins)
+		r.crops = n.Text(mode, "") == cropping
 		r.antialias, r.excludeOutside = n.Flag("antialias", false), n.Flag("exclude_outside", false)
 		r.outside = n.Float("extrapolation_value", 0)
 	}
@@ -177,13 +181,16 @@ func floatsIn(c call, input int) []float64 {
 	return nil
 }
 
-func byScales(x *tensor.Tensor, axes []int, scales []float64, round func(float64) float64) (stretches []stretch) {
+func byScales(
+	x *tensor.Tensor, axes []int, scales []float64, round func(float64) float64,
+) (stretches []stretch) {
 	if len(scales) != len(axes) {
 		engine.Failf("%d axes cannot have %d scales or sizes", len(axes), len(scales))
 	}
 	for i, scale := range scales {
 		from := x.Size(axes[i])
-		stretches = append(stretches, stretch{from, int(round(float64(float32(float64(from) * scale)))), scale, 0, 1})
+		stretches = append(stretches,
+			stretch{from, int(round(float64(float32(float64(from) * scale)))), scale, 0, 1})
 	}
 	return stretches
 }

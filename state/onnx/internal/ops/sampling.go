@@ -48,8 +48,10 @@ func deformConv(n node) run {
 		if x.Rank() != 4 {
 			engine.Failf("it is supported for images of two dimensions")
 		}
-		w, batch, rows, columns := given.over(x, weight.Shape()[2:]), x.Size(0), c.In(2).Size(2), c.In(2).Size(3)
-		offsets := c.In(2).To(tensor.Float64).Reshape(batch*offsetGroups, w.size[0], w.size[1], 2, rows, columns)
+		w, batch := given.over(x, weight.Shape()[2:]), x.Size(0)
+		rows, columns := c.In(2).Size(2), c.In(2).Size(3)
+		offsets := c.In(2).To(tensor.Float64).Reshape(batch*offsetGroups, w.size[0], w.size[1], 2,
+			rows, columns)
 		places := func(i, outputs int) *tensor.Tensor { // [taps, outputs]
 			taps := positions(c, w.size[i]).MulScalar(float64(w.dilation[i])).Unsqueeze(1)
 			return taps.Add(positions(c, outputs).MulScalar(float64(w.stride[i]))).SubScalar(float64(w.before[i]))
@@ -57,7 +59,8 @@ func deformConv(n node) run {
 		ys := offsets.Select(3, 0).Add(places(0, rows).Reshape(-1, 1, rows, 1))
 		xs := offsets.Select(3, 1).Add(places(1, columns).Reshape(-1, 1, columns))
 		images := x.Reshape(batch*offsetGroups, -1, x.Size(2), x.Size(3))
-		taps := sampledAt(images, ys.Flatten(1, 3), xs.Flatten(1, 3), spatial.Zeros).To(weight.DType())
+		taps := sampledAt(images, ys.Flatten(1, 3), xs.Flatten(1, 3), spatial.Zeros)
+		taps = taps.To(weight.DType())
 		if mask := c.Optional(4); mask != nil {
 			taps = taps.Mul(mask.Reshape(batch*offsetGroups, 1, -1, columns))
 		}
@@ -84,7 +87,9 @@ func roiAlign(n node) run {
 	bins := [2]int{n.Int("output_height", 1), n.Int("output_width", 1)}
 	ratio, scale, shift := n.Int("sampling_ratio", 0), n.Float("spatial_scale", 1), 0.0
 	pool := engine.Choice(n, "mode", "avg", map[string]reducer{
-		"avg": func(x *tensor.Tensor, axes ...int) *tensor.Tensor { return x.MeanKeep(axes...).MulScalar(4) },
+		"avg": func(x *tensor.Tensor, axes ...int) *tensor.Tensor {
+			return x.MeanKeep(axes...).MulScalar(4)
+		},
 		"max": (*tensor.Tensor).AmaxKeep,
 	})
 	if n.Fixed(1); n.Opset >= 16 {
@@ -107,7 +112,8 @@ func roiAlign(n node) run {
 					length = max(length, 1)
 				}
 				each := cmp.Or(ratio, int(math.Ceil(length/float64(bins[d]))))
-				pixels[d], weights[d] = samplesAlong(c, start, length, bins[d]*max(each, 1), x.Size(2+d))
+				pixels[d], weights[d] = samplesAlong(c, start, length, bins[d]*max(each, 1),
+					x.Size(2+d))
 				if each < 1 {
 					weights[d] = weights[d].ZerosLike()
 				}

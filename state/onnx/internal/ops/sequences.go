@@ -19,7 +19,8 @@ func sequence(tensors ...[]*tensor.Tensor) engine.Value {
 	return engine.Value{Sequence: append([]*tensor.Tensor{}, slices.Concat(tensors...)...)}
 }
 
-// placeIn returns an input that names one of so many places in the first, or the last if it is absent.
+// placeIn returns an input that names one of so many places in the first, or the last if it is
+// absent.
 func placeIn(c call, input, places int) int {
 	at, length := places-1, len(sequenceIn(c))
 	if c.Optional(input) != nil {

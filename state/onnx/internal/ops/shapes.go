@@ -9,7 +9,9 @@ import (
 
 func shapeOf(n node) run {
 	start, end := n.Int("start", 0), n.Int("end", tensor.End)
-	return func(c call) { c.Return(c.Place(tensor.FromSlice(c.In(0).Shape()).Slice(0, start, end))) }
+	return func(c call) {
+		c.Return(c.Place(tensor.FromSlice(c.In(0).Shape()).Slice(0, start, end)))
+	}
 }
 
 func sizeOf(node) run { return func(c call) { c.Return(c.Place(tensor.Scalar(c.In(0).Numel()))) } }

@@ -107,7 +107,8 @@ func stft(n node) run {
 }
 
 // shortSpectra is RFFT as pairs, by one matrix product. Unlike RFFT it leaves rounding errors in
-// an empty bin, as ONNX Runtime does. Vocoders rely on those when they divide one part by the other.
+// an empty bin, as ONNX Runtime does. Vocoders rely on those when they divide one part by the
+// other.
 func shortSpectra(c call, frames *tensor.Tensor) *tensor.Tensor {
 	size := frames.Size(-1)
 	turns := positions(c, size).Unsqueeze(1).Mul(positions(c, size/2+1))
@@ -125,7 +126,8 @@ func melWeightMatrix(n node) run {
 		low, high := math.Log1p(c.In(3).Item()/700), math.Log1p(c.In(4).Item()/700)
 		mels := positions(c, bands+2).To(tensor.Float64).MulScalar((high - low) / float64(bands+2)).AddScalar(low)
 		corners := mels.Expm1().MulScalar(700 * float64(length+1) / rate).Floor()
-		left, peak, right := corners.Narrow(0, 0, bands), corners.Narrow(0, 1, bands), corners.Narrow(0, 2, bands)
+		left, peak := corners.Narrow(0, 0, bands), corners.Narrow(0, 1, bands)
+		right := corners.Narrow(0, 2, bands)
 		bins := positions(c, length/2+1).Unsqueeze(1)
 		rising, falling := bins.Sub(left).Div(peak.Sub(left)), right.Sub(bins).Div(right.Sub(peak))
 		c.Return(tensor.Where(bins.Lt(peak), rising, falling).MaskedFill(bins.Eq(peak), 1).ClampMin(0).To(dtype))
@@ -134,7 +136,9 @@ func melWeightMatrix(n node) run {
 
 func init() {
 	define("HannWindow", 17, 1, 1, func(n node) run { return cosineWindow(n, 0.5, -0.5) })
-	define("BlackmanWindow", 17, 1, 1, func(n node) run { return cosineWindow(n, 0.42, -0.5, 0.08) })
+	define("BlackmanWindow", 17, 1, 1, func(n node) run {
+		return cosineWindow(n, 0.42, -0.5, 0.08)
+	})
 	define("HammingWindow", 17, 1, 1, hammingWindow)
 	define("DFT", 17, 3, 1, dft)
 	define("STFT", 17, 4, 1, stft)

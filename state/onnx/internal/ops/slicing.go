@@ -8,7 +8,8 @@ import (
 )
 
 func slice(n node) run {
-	startsOf, endsOf, axesOf := listIn(n, "starts", 1, 10), listIn(n, "ends", 2, 10), listIn(n, "axes", 3, 10)
+	startsOf, endsOf := listIn(n, "starts", 1, 10), listIn(n, "ends", 2, 10)
+	axesOf := listIn(n, "axes", 3, 10)
 	return func(c call) {
 		x, starts, ends, axes, steps := c.In(0), startsOf(c), endsOf(c), axesOf(c), c.Ints(4)
 		if axes == nil {
@@ -74,7 +75,8 @@ func pad(n node) run {
 			if repeats == nil {
 				x = padded(x, axis, before, after, value)
 			} else if before != 0 || after != 0 {
-				x = repeated(c, padded(x, axis, min(before, 0), min(after, 0), 0), axis, before, after, repeats)
+				x = repeated(c, padded(x, axis, min(before, 0), min(after, 0), 0), axis, before,
+					after, repeats)
 			}
 		}
 		c.Return(x)

@@ -29,7 +29,8 @@ func windowOf(n node) window {
 		size: n.Ints("kernel_shape"), stride: n.Ints("strides"), dilation: n.Ints("dilations"),
 		before: pads[:len(pads)/2], after: pads[len(pads)/2:],
 		auto: engine.Choice(n, "auto_pad", "NOTSET", map[string]autoPad{
-			"NOTSET": givenPads, "VALID": givenPads, "SAME_UPPER": oddAtEnd, "SAME_LOWER": oddAtStart,
+			"NOTSET": givenPads, "VALID": givenPads, "SAME_UPPER": oddAtEnd,
+			"SAME_LOWER": oddAtStart,
 		}),
 	}
 	if positive := slices.Concat(w.size, w.stride, w.dilation, []int{1}); slices.Min(positive) < 1 {
@@ -52,7 +53,8 @@ func (w window) sized(size []int) window {
 		}
 		return slices.Clone(list)
 	}
-	return window{size, full(w.stride, 1), full(w.dilation, 1), full(w.before, 0), full(w.after, 0), w.auto}
+	return window{size, full(w.stride, 1), full(w.dilation, 1), full(w.before, 0),
+		full(w.after, 0), w.auto}
 }
 
 // over returns w complete, for a kernel size that slides over x.
