@@ -60,7 +60,7 @@ func TestRewritingKeepsResultsAndGradients(t *testing.T) {
 		{"shapes", rowsSketch + "p = Mul x g; s = Shape p; n = Gather s 1; u = Unsqueeze n [0];" +
 			"c = Concat u [-1] axis=0; y = Reshape p c", "Mul Reshape"},
 		{"constants", rowsSketch + "a = Sqrt 4.0; c = Neg a; i = Identity g; dead = Unheard x; y = Mul i c", "Mul"},
-		{"huge constant", rowsSketch + "a = Expand 1.0 [1000000,1000000]; c = Slice a [0,0] [1,8]; y = Mul g c",
+		{"huge constant", rowsSketch + "a = Expand 1.0 [60000,60000]; c = Slice a [0,0] [1,8]; y = Mul g c",
 			"Expand Slice Mul"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

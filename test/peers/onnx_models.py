@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import distribution
-from io import BytesIO
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import numpy as np
 import onnx
@@ -66,10 +66,11 @@ def exported(architecture: str, name: str, shape: tuple[int, ...]) -> Case:
     import torch
     import transformers
 
-    model, x, file = getattr(transformers, architecture).from_pretrained(name).eval(), noise(*shape), BytesIO()
+    model, x = getattr(transformers, architecture).from_pretrained(name).eval(), noise(*shape)
     sizes = {"x": {0: "batch", len(shape) - 1: "width"}}
-    torch.onnx.export(model, (torch.from_numpy(x),), file, input_names=["x"], dynamic_axes=sizes, dynamo=False)
-    return onnx.load_from_string(file.getvalue()), {"x": x}
+    with NamedTemporaryFile(suffix=".onnx") as file:
+        torch.onnx.export(model, (torch.from_numpy(x),), file.name, input_names=["x"], dynamic_axes=sizes, dynamo=False)
+        return onnx.load(file.name), {"x": x}
 
 
 CASES: dict[str, Callable[[], Case]] = {
