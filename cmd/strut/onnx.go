@@ -27,10 +27,9 @@ func (cmd *runCommand) Run(c console) error {
 	if err != nil {
 		return err
 	}
-	if ports := model.Inputs(); len(ports) == 1 && strings.HasSuffix(cmd.Inputs, ".npy") {
-		for only := range maps.Values(inputs) {
-			inputs = state.Dict{ports[0].Name: only}
-		}
+	ports := model.Inputs()
+	if len(ports) == 1 && len(inputs) == 1 && strings.HasSuffix(cmd.Inputs, ".npy") {
+		inputs = state.Dict{ports[0].Name: slices.Collect(maps.Values(inputs))[0]}
 	}
 	return interruptible(func(ctx context.Context) error {
 		outputs, err := model.Infer(ctx, inputs)

@@ -36,7 +36,8 @@ func Describe(path string) (*Description, error) {
 		return nil, fmt.Errorf("onnx: %s: %w", path, err)
 	}
 	d := &Description{
-		Inputs: declarations(s.inputs()), Outputs: declarations(s.message.Graph.Outputs), Ops: map[string]int{},
+		Inputs: declarations(s.inputs()), Outputs: declarations(s.message.Graph.Outputs),
+		Ops: map[string]int{},
 	}
 	for _, opset := range s.message.Opsets {
 		if opset.Domain == "" || opset.Domain == "ai.onnx" {

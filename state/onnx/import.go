@@ -69,7 +69,8 @@ func ImportFS(fsys fs.FS, name string, options ...Option) (m *Model, err error) 
 func ImportReader(r io.Reader, options ...Option) (m *Model, err error) {
 	content, err := io.ReadAll(r)
 	if err == nil {
-		m, err = importModel(io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))), nil, options)
+		file := io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))
+		m, err = importModel(file, nil, options)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("onnx: %w", err)
@@ -126,6 +127,8 @@ func (s *source) model(options []Option) (m *Model, err error) {
 // quantizes reports whether a node rounds its input to integers, as QuantizeLinear does.
 func quantizes(g *ir.Graph) bool {
 	return slices.ContainsFunc(g.Graphs(), func(g *ir.Graph) bool {
-		return slices.ContainsFunc(g.Nodes, func(n *ir.Node) bool { return strings.Contains(n.Op, "Quantize") })
+		return slices.ContainsFunc(g.Nodes, func(n *ir.Node) bool {
+			return strings.Contains(n.Op, "Quantize")
+		})
 	})
 }

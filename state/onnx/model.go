@@ -4,7 +4,6 @@ package onnx
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/strut/strut/grad"
@@ -49,10 +48,10 @@ func newModel(p *plan) *Model {
 }
 
 // Inputs describes what Run takes, in the file's order.
-func (m *Model) Inputs() []Port { return slices.Clone(m.plan.inputs) }
+func (m *Model) Inputs() []Port { return clonePorts(m.plan.inputs) }
 
 // Outputs describes what Run gives, in the file's order.
-func (m *Model) Outputs() []Port { return slices.Clone(m.plan.outputs) }
+func (m *Model) Outputs() []Port { return clonePorts(m.plan.outputs) }
 
 // Forward runs a model that has one input, and returns its first output. Like any layer it panics
 // on a wrong input.
@@ -61,7 +60,8 @@ func (m *Model) Forward(x *tensor.Tensor) *tensor.Tensor {
 		core.Fail(fmt.Errorf("the model has %d inputs and %d outputs: call Run or Infer, "+
 			"which take them by name", ins, outs))
 	}
-	given, err := ordered(m.plan.inputs, map[string]*tensor.Tensor{m.plan.inputs[0].Name: m.Received(x)})
+	inputs := map[string]*tensor.Tensor{m.plan.inputs[0].Name: m.Received(x)}
+	given, err := ordered(m.plan.inputs, inputs)
 	if err == nil {
 		given, err = m.run(context.Background(), given)
 	}
@@ -74,7 +74,9 @@ func (m *Model) Forward(x *tensor.Tensor) *tensor.Tensor {
 // Run computes the outputs from the inputs, both by name. Like Forward it records a graph unless
 // it runs inside grad.Infer or grad.Without. The outputs outlive any scope. Several goroutines may
 // call it at once.
-func (m *Model) Run(ctx context.Context, inputs map[string]*tensor.Tensor) (map[string]*tensor.Tensor, error) {
+func (m *Model) Run(
+	ctx context.Context, inputs map[string]*tensor.Tensor,
+) (map[string]*tensor.Tensor, error) {
 	given, err := ordered(m.plan.inputs, inputs)
 	if err != nil {
 		return nil, fmt.Errorf("onnx: %w", err)

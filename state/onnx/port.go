@@ -44,6 +44,14 @@ func (p Port) String() string {
 	return fmt.Sprint(p.DType, "") + fmt.Sprint(p.Shape)
 }
 
+func clonePorts(ports []Port) []Port {
+	ports = slices.Clone(ports)
+	for i := range ports {
+		ports[i].Shape = slices.Clone(ports[i].Shape)
+	}
+	return ports
+}
+
 func portOf(info *onnxpb.ValueInfo) (port Port, err error) {
 	if port.Name = info.Name; info.Type == nil || info.Type.Tensor == nil {
 		return port, errors.New("only tensors are supported")
@@ -79,10 +87,12 @@ func ordered(ports []Port, inputs map[string]*tensor.Tensor) (values []*tensor.T
 	for _, port := range ports {
 		t := inputs[port.Name]
 		if values = append(values, t); t == nil {
-			faults = append(faults, fmt.Sprintf("the input %q is missing; it must be %v", port.Name, port))
+			faults = append(faults,
+				fmt.Sprintf("the input %q is missing; it must be %v", port.Name, port))
 		} else if !port.takes(t) {
 			faults = append(faults,
-				fmt.Sprintf("the input %q is %v%v, and must be %v", port.Name, t.DType(), t.Shape(), port))
+				fmt.Sprintf("the input %q is %v%v, and must be %v",
+					port.Name, t.DType(), t.Shape(), port))
 		}
 	}
 	if faults != nil {

@@ -104,7 +104,9 @@ func (r *repair) separateVectors() {
 		taken[name] = true
 	}
 	copiedFrom := map[string]string{}
-	direct := []string{"Add", "Mul", "Gemm", "Conv", "LayerNormalization", "RMSNormalization", "BatchNormalization"}
+	direct := []string{
+		"Add", "Mul", "Gemm", "Conv", "LayerNormalization", "RMSNormalization", "BatchNormalization",
+	}
 	for _, n := range g.Nodes {
 		arguments := stateArgument.FindAllStringSubmatch(lookUp(n.Metadata, callKey), -1)
 		var stored []int

@@ -8,6 +8,7 @@ import (
 	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state/internal/onnxpb"
+	"github.com/strut/strut/tensor"
 )
 
 func checkParameters(t *testing.T, message *onnxpb.Model, want string) {
@@ -42,6 +43,14 @@ func TestAHeadIsTiedToItsTable(t *testing.T) {
 	table := expect.Must(message.Graph.Initializers[0].Read(nil))
 	message.Graph.Initializers[1] = onnxpb.NewTensor("val_1", table.T())
 	checkParameters(t, message, "table")
+}
+
+func TestMasksAndStatisticsAreNotTrained(t *testing.T) {
+	message := sketch("in x 2 2; weight w 2; weight bn.running_var 2;" +
+		"a = Mul x w; b = Div a bn.running_var; y = Add b attn_mask; out y")
+	mask := onnxpb.NewTensor("attn_mask", tensor.FromSlice([]float32{0, -100, 0, 0}, 2, 2))
+	message.Graph.Initializers = append(message.Graph.Initializers, mask)
+	checkParameters(t, message, "w")
 }
 
 func TestMergedAndFoldedParametersAreFound(t *testing.T) {

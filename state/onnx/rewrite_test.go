@@ -96,6 +96,13 @@ func gradientsOf(t *testing.T, m *Model) map[string]*tensor.Tensor {
 	return gradients
 }
 
+func TestAnEmptyTensorIsNotFoldedIntoAVastOne(t *testing.T) {
+	_, ops := importSketch(t, sketch("weight w 0 1000000000000; y = ReduceProd w axes=[0]; out y"))
+	if ops != "ReduceProd" {
+		t.Errorf("the ops are %q", ops)
+	}
+}
+
 // Under Infer each value is released after its last use, but not while a view or a body needs it.
 func TestReleasesWaitForViewsAndBodies(t *testing.T) {
 	model := sketch("in x 64 512; a = Neg x; v = Transpose a; b = Exp x; c = Exp b; k = Less 0.0 1.0;" +

@@ -28,6 +28,9 @@ const largestSetting = 16
 // madeUpName is one that a tool gave, and not the model's author.
 var madeUpName = regexp.MustCompile(`(?i)^[/\d]|^val_\d|::|const`)
 
+// bufferName is one that well-known layers give to what they do not learn.
+var bufferName = regexp.MustCompile(`(running|moving)_(mean|var)|inv_freq`)
+
 // evidence is what a file tells of its tensors' roles.
 type evidence struct {
 	declared map[string]role
@@ -46,7 +49,8 @@ func gatherEvidence(file *source, stored []*engine.Stored) *evidence {
 	e := &evidence{
 		declared: map[string]role{}, folded: map[string]bool{},
 		fromPyTorch: file.message.Producer == "pytorch", weightsAreInNodes: true,
-		fixed: map[*onnxpb.Tensor]bool{}, statistics: map[*onnxpb.Tensor]bool{}, operands: map[*onnxpb.Tensor]bool{},
+		fixed: map[*onnxpb.Tensor]bool{}, statistics: map[*onnxpb.Tensor]bool{},
+		operands: map[*onnxpb.Tensor]bool{},
 	}
 	for _, s := range stored {
 		e.fixed[s.Value.Initializer] = e.fixed[s.Value.Initializer] || s.Fixed
@@ -54,7 +58,8 @@ func gatherEvidence(file *source, stored []*engine.Stored) *evidence {
 	present := map[string]bool{}
 	for _, t := range file.tensors {
 		dtype, _ := t.DType.Strut()
-		if present[t.Key] = true; !t.InNode && dtype.IsFloat() && len(t.Dims) > 0 && !e.fixed[t.Tensor] {
+		present[t.Key] = true
+		if !t.InNode && dtype.IsFloat() && len(t.Dims) > 0 && !e.fixed[t.Tensor] {
 			e.weightsAreInNodes = false
 		}
 	}
@@ -68,10 +73,10 @@ func gatherEvidence(file *source, stored []*engine.Stored) *evidence {
 }
 
 func (e *evidence) readDeclarations(model *onnxpb.Model, present map[string]bool) {
-	signature, listed := lookUp(model.Graph.Metadata, signatureKey), lookUp(model.Metadata, onnxpb.ParametersKey)
-	e.hasSignature = signature != "" || slices.ContainsFunc(model.Metadata, func(entry *onnxpb.Entry) bool {
-		return entry.Key == onnxpb.ParametersKey
-	})
+	signature := lookUp(model.Graph.Metadata, signatureKey)
+	listed := lookUp(model.Metadata, onnxpb.ParametersKey)
+	isList := func(entry *onnxpb.Entry) bool { return entry.Key == onnxpb.ParametersKey }
+	e.hasSignature = signature != "" || slices.ContainsFunc(model.Metadata, isList)
 	e.complete = e.hasSignature
 	for _, name := range strings.Split(listed, "\n") {
 		e.declared[name] = parameterRole
@@ -111,7 +116,7 @@ func (e *evidence) roleOf(t onnxpb.Keyed, elements *tensor.Tensor) role {
 	switch {
 	case isDeclared && isFloat:
 		return declared
-	case e.statistics[t.Tensor]:
+	case e.statistics[t.Tensor] || bufferName.MatchString(t.Key):
 		return bufferRole
 	case isFloat && !e.fixed[t.Tensor] && e.looksLearned(t, elements):
 		return parameterRole
@@ -133,20 +138,28 @@ func (e *evidence) looksLearned(t onnxpb.Keyed, elements *tensor.Tensor) bool {
 	case elements.Rank() == 0:
 		return e.fromPyTorch && !isMadeUp
 	}
-	// A mask, or the ones and zeros of a norm that learns nothing, has just such values.
-	low, high := elements.Amin().Item(), elements.Amax().Item()
+	if low, high := elements.Amin().Item(), elements.Amax().Item(); low == high {
+		// The ones or zeros of a norm that learns nothing have no name. The older exporter calls
+		// what it computed from the model's state "onnx::".
+		return !isMadeUp || !t.InNode && strings.HasPrefix(t.Key, "onnx::")
+	}
+	return !isMask(elements, isMadeUp || elements.Rank() > 1)
+}
+
+// isMask reports whether t has a huge value or, if twoValuesCount, only zero and one other.
+func isMask(t *tensor.Tensor, twoValuesCount bool) bool {
+	low, high := t.Amin().Item(), t.Amax().Item()
 	if low < -1e30 || high > 1e30 {
-		return false
+		return true
 	}
-	isFromState := strings.HasPrefix(t.Key, "onnx::") && !t.InNode // the older exporter's name for that
-	if isMadeUp && !isFromState && (low == high || high == 0 || low == 0) {
-		return elements.NeScalar(low).LogicalAnd(elements.NeScalar(high)).Any().Item() != 0
-	}
-	return true
+	return twoValuesCount && (low == 0 || high == 0) &&
+		t.NeScalar(low).LogicalAnd(t.NeScalar(high)).Any().Item() == 0
 }
 
 // assignRoles returns the role of each tensor that the graph reads.
-func assignRoles(file *source, stored []*engine.Stored, chosen map[string]role) (map[*onnxpb.Tensor]role, error) {
+func assignRoles(
+	file *source, stored []*engine.Stored, chosen map[string]role,
+) (map[*onnxpb.Tensor]role, error) {
 	e, read := gatherEvidence(file, stored), map[*onnxpb.Tensor]*tensor.Tensor{}
 	for _, s := range stored {
 		read[s.Value.Initializer] = s.Value.Stored
@@ -160,7 +173,8 @@ func assignRoles(file *source, stored []*engine.Stored, chosen map[string]role) 
 		case !isChosen:
 			roles[t.Tensor] = e.roleOf(t, elements)
 		case wanted == parameterRole && !elements.DType().IsFloat():
-			return nil, fmt.Errorf("%q is %v, and a parameter must be floating-point", t.Key, elements.DType())
+			return nil, fmt.Errorf("%q is %v, and a parameter must be floating-point",
+				t.Key, elements.DType())
 		default:
 			roles[t.Tensor], found[t.Key] = wanted, true
 		}

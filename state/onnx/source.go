@@ -61,7 +61,8 @@ func whyNoModel(file *io.SectionReader, damage error) error {
 	if err != nil {
 		return fmt.Errorf("it is not an ONNX model: %w", errors.Unwrap(err))
 	}
-	return fmt.Errorf("it holds weights as %s, and is not an ONNX model: use state.Load", weights.Format())
+	return fmt.Errorf("it holds weights as %s, and is not an ONNX model: use state.Load",
+		weights.Format())
 }
 
 // check returns the ports of s and its graph compiled as it stands, or an [UnsupportedError].
@@ -70,7 +71,8 @@ func (s *source) check() (inputs, outputs []Port, program *engine.Program, err e
 	for _, opset := range s.message.Opsets {
 		if (opset.Domain == "" || opset.Domain == "ai.onnx") && opset.Version > ops.NewestOpset {
 			refused.add("the model", "",
-				fmt.Errorf("it has opset %d, and the newest known is %d", opset.Version, ops.NewestOpset))
+				fmt.Errorf("it has opset %d, and the newest known is %d",
+					opset.Version, ops.NewestOpset))
 		}
 	}
 	declare := func(side string, infos []*onnxpb.ValueInfo) (ports []Port) {

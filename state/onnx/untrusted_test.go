@@ -63,6 +63,7 @@ func TestBadFilesAreRefused(t *testing.T) {
 		"is impossible":               withDims(1<<40, 1<<40),
 		"has a cycle":                 sketchBytes(sketch("a = Neg y; y = Neg a; out y")),
 		"which nothing defines":       sketchBytes(sketch("y = Neg a; out y")),
+		`"axis" twice`:                sketchBytes(sketch("in x; y = Softmax x axis=0 axis=1; out y")),
 		"defined twice":               sketchBytes(sketch("in x; y = Neg x; y = Abs x; out y")),
 		"nested more than 32":         sketchBytes(nested),
 		"a function calls itself":     sketchBytes(callingFunctions(2, true)),

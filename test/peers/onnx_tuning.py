@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
+import onnxruntime
 
 RATE = 0.01
 
@@ -61,9 +63,6 @@ def export(root: Path) -> None:
 
 
 def check(root: Path) -> None:
-    import onnx
-    import onnxruntime
-
     for folder in root.iterdir():
         onnx.checker.check_model(folder / "tuned.onnx", full_check=True)
         step = np.load(folder / "step.npz")

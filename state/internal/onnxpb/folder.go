@@ -48,17 +48,17 @@ func FolderOf(fsys fs.FS, model string) *Folder {
 // also lead to a file next to its target, as they do in Hugging Face's cache.
 func beside(model, name string) (string, error) {
 	folder := filepath.Dir(model)
-	var real [3]string
+	var resolved [3]string
 	for i, given := range []string{folder, model, filepath.Join(folder, name)} {
 		absolute, err := filepath.Abs(given)
 		if err == nil {
-			real[i], err = filepath.EvalSymlinks(absolute)
+			resolved[i], err = filepath.EvalSymlinks(absolute)
 		}
 		if err != nil {
 			return "", err
 		}
 	}
-	folder, model, target := real[0], real[1], real[2]
+	folder, model, target := resolved[0], resolved[1], resolved[2]
 	within, err := filepath.Rel(folder, target)
 	if err == nil && filepath.IsLocal(within) || filepath.Dir(target) == filepath.Dir(model) {
 		return target, nil

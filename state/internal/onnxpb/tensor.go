@@ -131,14 +131,16 @@ func (t *Tensor) external(length int64, open Opener) (*io.SectionReader, error) 
 		}
 	}
 	if open == nil {
-		return nil, fmt.Errorf("its elements are in the file %q, and there is no folder to find that in", location)
+		return nil, fmt.Errorf("its elements are in the file %q, and there is no folder to find that in",
+			location)
 	}
 	file, err := open(location)
 	if err != nil {
 		return nil, err
 	}
 	if offset < 0 || length < 0 || length > file.Size()-offset {
-		return nil, fmt.Errorf("its %d bytes at %d lie outside %q, which has %d", length, offset, location, file.Size())
+		return nil, fmt.Errorf("its %d bytes at %d lie outside %q, which has %d",
+			length, offset, location, file.Size())
 	}
 	return io.NewSectionReader(file, offset, length), nil
 }

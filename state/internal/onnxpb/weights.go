@@ -101,16 +101,16 @@ func CheckSizes(tensors []Keyed, size int64, open Opener) error {
 			return fmt.Errorf("the tensor %q: %w", t.Key, err)
 		}
 		needed += float64(elements.Size())
-	}
-	if limit := 64<<20 + 8*float64(size); needed > limit {
-		return fmt.Errorf("its tensors share their bytes: files of %d bytes would expand to %.0f, "+
-			"past the limit of %.0f", size, needed, limit)
+		if limit := 64<<20 + 8*float64(size); needed > limit {
+			return fmt.Errorf("its tensors share their bytes: files of %d bytes would expand "+
+				"past the limit of %.0f", size, limit)
+		}
 	}
 	return nil
 }
 
-// largestSetting is the most elements of a node's tensor that is not listed as a weight.
-const largestSetting = 64
+// largestUnlisted is the most elements of a node's tensor that is not listed as a weight.
+const largestUnlisted = 64
 
 // ReadWeights lists the initializers and the large constants of a model.
 func ReadWeights(r io.ReaderAt, size int64, open Opener) (*stored.Contents, error) {
@@ -132,7 +132,7 @@ func ReadWeights(r io.ReaderAt, size int64, open Opener) (*stored.Contents, erro
 		}
 	}
 	for _, t := range tensors {
-		if _, count, _ := t.Shape(); t.InNode && count <= largestSetting {
+		if _, count, _ := t.Shape(); t.InNode && count <= largestUnlisted {
 			continue
 		}
 		elements, shape, err := t.Elements(open)

@@ -203,9 +203,11 @@ func (c *compiler) build(source *ir.Node) (run func(Call), err error) {
 	case !known:
 		return nil, errors.New("the op is not supported")
 	case source.Opset < definition.Since:
-		return nil, fmt.Errorf("the op is supported from opset %d, and this is %d", definition.Since, source.Opset)
+		return nil, fmt.Errorf("the op is supported from opset %d, and this is %d",
+			definition.Since, source.Opset)
 	case len(source.Inputs) > definition.Inputs || len(source.Outputs) > definition.Outputs:
-		return nil, fmt.Errorf("at most %d inputs and %d outputs are supported", definition.Inputs, definition.Outputs)
+		return nil, fmt.Errorf("at most %d inputs and %d outputs are supported",
+			definition.Inputs, definition.Outputs)
 	}
 	for _, v := range source.Inputs {
 		if v != nil && v.Unsupported != nil {

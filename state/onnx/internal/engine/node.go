@@ -129,7 +129,8 @@ func Choice[T any](n *Node, name, otherwise string, meanings map[string]T) T {
 			texts = append(texts, text)
 		}
 		slices.Sort(texts)
-		n.Refuse("the attribute %q is %q, and may be %s", name, n.Text(name, otherwise), strings.Join(texts, ", "))
+		n.Refuse("the attribute %q is %q, and may be %s",
+			name, n.Text(name, otherwise), strings.Join(texts, ", "))
 	}
 	return meaning
 }

@@ -224,7 +224,12 @@ func (b *builder) node(source *onnxpb.Node, s *scope) (*Node, error) {
 			return nil, fmt.Errorf("%v reads %q, which nothing defines", n, name)
 		}
 	}
+	seen := map[string]bool{}
 	for _, message := range source.Attributes {
+		if seen[message.Name] {
+			return nil, fmt.Errorf("%v has the attribute %q twice", n, message.Name)
+		}
+		seen[message.Name] = true
 		a, err := b.attribute(message, s)
 		if err != nil {
 			return nil, err

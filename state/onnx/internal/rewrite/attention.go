@@ -15,7 +15,8 @@ var attentionRule = rule{"Attention", attentionPattern(), buildAttention}
 func attentionPattern() pattern {
 	div := func(a, b pattern) pattern { return op("Div", a, b) }
 	scaled := func(name string, p pattern) pattern {
-		return oneOf(mul(p, such(name+" factor", isNumber)), div(p, such(name+" divisor", isNumber)), p)
+		return oneOf(mul(p, such(name+" factor", isNumber)),
+			div(p, such(name+" divisor", isNumber)), p)
 	}
 	scores := scaled("score", op("MatMul", scaled("q", named("q")), scaled("k", named("k"))))
 	hidesAll := func(v *ir.Value) bool { return isNumber(v) && v.Stored.Item() < -1e30 }
@@ -53,7 +54,8 @@ func buildAttention(m *match) (kernel, []*ir.Value) {
 		if mask != nil && (!mask.DType().IsFloat() || !broadcastsTo(mask.Shape(), scores)) {
 			return nil
 		}
-		return q.AttentionWith(k.Transpose(-1, -2), v, tensor.AttentionOptions{Mask: mask, Scale: factor})
+		options := tensor.AttentionOptions{Mask: mask, Scale: factor}
+		return q.AttentionWith(k.Transpose(-1, -2), v, options)
 	}, m.inputs("q", "k", "v", "mask", "hidden")
 }
 

@@ -97,6 +97,9 @@ func constantInputs(n *ir.Node) (elements int, isCheap bool) {
 		if !known || constant(v) == nil {
 			return 0, false
 		}
+		if v.Stored.Numel() == 0 && v.Stored.Rank() > 1 { // its other sizes may be vast
+			return 0, false
+		}
 		count := min(max(v.Stored.Numel(), 1), largestFolded+1)
 		sum, product = sum+count, min(product*count, largestFolded+1)
 	}

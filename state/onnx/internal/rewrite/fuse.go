@@ -174,6 +174,7 @@ func (m *match) casts() (keep func(tensor.DType) bool) {
 		targets = append(targets, target)
 	}
 	return func(dtype tensor.DType) bool {
-		return dtype.IsFloat() && !slices.ContainsFunc(targets, func(t tensor.DType) bool { return t != dtype })
+		differs := func(target tensor.DType) bool { return target != dtype }
+		return dtype.IsFloat() && !slices.ContainsFunc(targets, differs)
 	}
 }

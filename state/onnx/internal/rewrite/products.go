@@ -101,7 +101,8 @@ func convOptions(n *ir.Node) (options tensor.ConvOptions, found bool) {
 		options.Padding = pads[:2]
 	}
 	auto := textOf(n, "auto_pad")
-	return options, (auto == "" || auto == "NOTSET") && len(options.Stride) != 1 && len(options.Dilation) != 1
+	hasBothAxes := len(options.Stride) != 1 && len(options.Dilation) != 1
+	return options, (auto == "" || auto == "NOTSET") && hasBothAxes
 }
 
 func buildConv(m *match) (kernel, []*ir.Value) {

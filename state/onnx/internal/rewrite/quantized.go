@@ -11,7 +11,8 @@ import (
 // serve, since they round x in a way of their own.
 var integerProductRule = rule{
 	"IntegerProduct",
-	op("Cast", op("MatMulInteger", x, such("weight", isMatrix), named("x zero"), such("zero", isStored))),
+	op("Cast", op("MatMulInteger", x, such("weight", isMatrix),
+		named("x zero"), such("zero", isStored))),
 	buildIntegerProduct,
 }
 

@@ -18,7 +18,8 @@ func fuseReshape(n *ir.Node) engine.Op {
 		return nil
 	}
 	list := n.Inputs[1].Producer
-	if list == nil || list.Op != "Concat" || !isSimple(list, len(list.Inputs)) || len(list.Inputs) > mostSizes {
+	if list == nil || list.Op != "Concat" || len(list.Inputs) > mostSizes ||
+		!isSimple(list, len(list.Inputs)) {
 		return nil
 	}
 	inputs, zeroIsZero := []*ir.Value{n.Inputs[0]}, intOf(n, "allowzero", 0) != 0
