@@ -42,6 +42,9 @@ func (s sight) bias(c call, q *tensor.Tensor, keys int) *tensor.Tensor {
 		bias = tensor.Where(hidden, f.Full(math.Inf(-1)), cmp.Or(bias, f.Zeros()))
 	}
 	if mask := bias; mask != nil {
+		if mask.Size(-1) > keys {
+			engine.Failf("a mask of the shape %v is longer than the %d keys", mask.Shape(), keys)
+		}
 		if mask.DType() == tensor.Bool {
 			bias = nil
 			hide(mask.LogicalNot())

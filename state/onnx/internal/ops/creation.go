@@ -34,7 +34,7 @@ func constantOfShape(n node) run {
 	if n.Has("value") {
 		value = n.Tensor("value").Reshape()
 	}
-	return func(c call) { c.Return(expanded(c.Place(value), engine.List[int](c.In(0)))) }
+	return func(c call) { c.Return(expanded(c.Place(value).Clone(), engine.List[int](c.In(0)))) }
 }
 
 // dtypeOr returns how to get the attribute "dtype", which by default is that of the first input.

@@ -87,7 +87,13 @@ func sequenceMap(n node) run {
 	body, inputs := n.Body("body"), n.Inputs()
 	return func(c call) {
 		all := make(collection, body.Outputs())
-		for turn := range sequenceIn(c) {
+		turns := len(sequenceIn(c))
+		for _, v := range valuesOf(c, 0, inputs) {
+			if v.Sequence != nil && len(v.Sequence) != turns {
+				engine.Failf("its sequences have %d and %d tensors", turns, len(v.Sequence))
+			}
+		}
+		for turn := range turns {
 			given := valuesOf(c, 0, inputs)
 			for i, v := range given {
 				if v.Sequence != nil {

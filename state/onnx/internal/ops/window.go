@@ -44,6 +44,9 @@ func windowOf(n node) window {
 
 // sized returns w with a kernel size, and a value for each of its dimensions in every list.
 func (w window) sized(size []int) window {
+	if w.size != nil && !slices.Equal(w.size, size) {
+		engine.Failf("the kernel_shape is %v, but the kernel has the shape %v", w.size, size)
+	}
 	full := func(list []int, otherwise int) []int {
 		if len(list) == 0 {
 			return slices.Repeat([]int{otherwise}, len(size))
