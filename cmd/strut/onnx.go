@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -19,6 +21,11 @@ type runCommand struct {
 }
 
 func (cmd *runCommand) Run(c console) error {
+	if in, err := os.Stat(cmd.Inputs); err == nil {
+		if out, err := os.Stat(cmd.Outputs); err == nil && os.SameFile(in, out) {
+			return errors.New("--outputs would replace the inputs; choose another file")
+		}
+	}
 	inputs := state.Dict{}
 	model, err := onnx.Import(cmd.Model)
 	if err == nil && cmd.Inputs != "" {

@@ -34,7 +34,8 @@ func TestONNXCommands(t *testing.T) {
 	checkCommand(t, []string{"inspect", modelFile(t, "Odd\x1b")}, 0, `Odd\x1b 1`, "Strut cannot run it")
 	checkCommand(t, []string{"convert", model, out}, 0)
 	expect.Values(t, expect.Must(state.Read(out))["w"], 3)
-	checkCommand(t, []string{"run", model, "--inputs", out, "--outputs", out}, 1, `no input "w"`, `"x" is missing`)
+	checkCommand(t, []string{"run", model, "--inputs", out, "--outputs", out}, 1, "replace the inputs")
+	checkCommand(t, []string{"run", model, "--inputs", out, "--outputs", out + ".npz"}, 1, `no input "w"`, `"x" is missing`)
 	for _, name := range []string{"in.npz", "in.npy"} {
 		in := weightsFile(t, name, state.Dict{"x": tensor.FromSlice([]float32{1, 2})})
 		checkCommand(t, []string{"run", model, "--inputs", in, "--outputs", out}, 0, "y float32[2]")

@@ -43,7 +43,8 @@ func withRole(r role, names []string) Option {
 
 // LinearLayout holds the weight of each MatMul as [out, in], as a linear layer does, and not as
 // the file's [in, out]. Only then does a quantized weight run on the integer kernels, and a LoRA
-// without building its update. The key of such a weight ends in ".T".
+// without building its update. Such a weight has its key in PyTorch, as in "query.weight", if the
+// file tells that, and otherwise its name with ".T" added.
 func LinearLayout() Option { return func(s *settings) { s.linearLayout = true } }
 
 // Import reads the model at a path, with any external data beside it.

@@ -182,3 +182,13 @@ func TestStateReadsTheWeights(t *testing.T) {
 	expect.NoError(t, state.Load(path, m))
 	expect.Close(t, "y", inferY(t, m), before, nearly)
 }
+
+func TestSaveRefuses(t *testing.T) {
+	message := sketch("y = Neg w; out y")
+	message.Graph.Initializers = []*onnxpb.Tensor{onnxpb.NewTensor("w", tensor.Ones(2).To(tensor.Float16))}
+	m, _ := importSketch(t, message)
+	expect.Error(t, m.Save(filepath.Join(t.TempDir(), "w.safetensors")), "state.Save")
+	expect.NoError(t, module.To(m, tensor.Float32))
+	expect.NoError(t, m.weights["w"].Set(tensor.Full(1e5, 2)))
+	expect.Error(t, m.Save(filepath.Join(t.TempDir(), "m.onnx")), "too large for float16")
+}

@@ -175,3 +175,33 @@ func isTransposeOf(a, b *onnxpb.Tensor, open onnxpb.Opener) bool {
 	defer discard(x, y)
 	return x.DType() == y.DType() && x.Equal(y.T())
 }
+
+var (
+	productInLayer = regexp.MustCompile(`^/(.+)/MatMul$`)
+	oneSource      = regexp.MustCompile(`^\['([^']+)'\]$`)
+)
+
+// layerKeys returns the keys in PyTorch of the weights of MatMuls that the exporter renamed, as far
+// as it left a trace of them, and no other tensor has them.
+func (s *source) layerKeys() map[string]string {
+	keys, taken := map[string]string{}, map[string]bool{}
+	for _, t := range s.tensors {
+		taken[t.Key] = true
+	}
+	offer := func(name, key string) {
+		if madeUpName.MatchString(name) && keys[name] == "" && !taken[key] {
+			keys[name], taken[key] = key, true
+		}
+	}
+	for _, v := range s.message.Graph.Values {
+		if found := oneSource.FindStringSubmatch(lookUp(v.Metadata, foldedFromKey)); found != nil {
+			offer(v.Name, found[1])
+		}
+	}
+	for _, n := range s.message.Graph.Nodes {
+		if found := productInLayer.FindStringSubmatch(n.Name); found != nil && len(n.Inputs) == 2 {
+			offer(n.Inputs[1], strings.ReplaceAll(found[1], "/", ".")+".weight")
+		}
+	}
+	return keys
+}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state/internal/onnxpb"
@@ -66,4 +67,17 @@ func TestMergedAndFoldedParametersAreFound(t *testing.T) {
 		{Name: "cos", Metadata: entry(foldedFromKey, "['arange', 'freq']")},
 	}
 	checkParameters(t, message, "n1 n2 val_1")
+}
+
+func TestAuthorsNamesAreNotTakenForMadeUp(t *testing.T) {
+	checkParameters(t, sketch("in x 2 2; weight mean 2; weight spread 2; weight 1.gain; weight constraint;"+
+		"a = Sub x mean; b = Div a spread; c = Mul b 1.gain; y = Mul c constraint; out y"), "1.gain constraint")
+}
+
+func TestLinearLayoutRestoresKeys(t *testing.T) {
+	message := sketch("in x 2 4; weight onnx::MatMul_7 4 3; y = MatMul x onnx::MatMul_7; out y")
+	message.Graph.Nodes[0].Name = "/layer.0/query/MatMul"
+	m, _ := importSketch(t, message, LinearLayout())
+	weight := expect.Must(module.Lookup[*grad.Parameter](m, "layer.0.query.weight"))
+	expect.Close(t, "y", inferY(t, savedAgain(t, m)), sampleInputs(m)["x"].Linear(weight.Value(), nil), nearly)
 }

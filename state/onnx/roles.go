@@ -26,10 +26,10 @@ const (
 const largestSetting = 16
 
 // madeUpName is one that a tool gave, and not the model's author.
-var madeUpName = regexp.MustCompile(`(?i)^[/\d]|^val_\d|::|const`)
+var madeUpName = regexp.MustCompile(`^/|^(val_)?\d+$|::|^const_|(^|[/_])Const(ant)?([_:]|$)`)
 
 // bufferName is one that well-known layers give to what they do not learn.
-var bufferName = regexp.MustCompile(`(running|moving)_(mean|var)|inv_freq`)
+var bufferName = regexp.MustCompile(`(running|moving)_(mean|var)|inv_freq|(^|\.)pe$`)
 
 // evidence is what a file tells of its tensors' roles.
 type evidence struct {
@@ -69,6 +69,7 @@ func gatherEvidence(file *source, stored []*engine.Stored) *evidence {
 			e.noteUses(n)
 		}
 	}
+	e.noteNormalizing(file.graph)
 	return e
 }
 
@@ -106,6 +107,23 @@ func (e *evidence) noteUses(n *ir.Node) {
 			e.operands[v.Initializer] = i <= 3 // the later ones are the first state
 		case n.Op == "Conv" || n.Op == "ConvTranspose" || n.Op == "Gemm":
 			e.operands[v.Initializer] = true
+		}
+	}
+}
+
+// noteNormalizing finds the mean and the deviation in (input - mean) / deviation.
+func (e *evidence) noteNormalizing(g *ir.Graph) {
+	isInput := map[*ir.Value]bool{}
+	for _, v := range g.Inputs {
+		isInput[v] = true
+	}
+	for _, n := range g.Nodes {
+		scales := (n.Op == "Sub" || n.Op == "Div") && len(n.Inputs) == 2 && len(n.Outputs) == 1
+		if scales && isInput[n.Inputs[0]] && n.Inputs[1] != nil && n.Inputs[1].Initializer != nil {
+			isInput[n.Outputs[0]] = true
+			if by := n.Inputs[1]; len(by.Initializer.Dims) > 0 {
+				e.statistics[by.Initializer] = true
+			}
 		}
 	}
 }

@@ -3,9 +3,12 @@ package onnx
 import (
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/state/internal/onnxpb"
 	"github.com/strut/strut/tensor"
 )
@@ -16,6 +19,10 @@ import (
 // A crash leaves either the old file or the new. The weights of a model of more than 2 GB go to
 // path+".data" or, while an older model needs that file, to path+".1.data".
 func (m *Model) Save(path string) error {
+	if slices.Contains(weightExtensions, strings.ToLower(filepath.Ext(path))) {
+		return fmt.Errorf("onnx: save %s: the extension is another format's; "+
+			"state.Save writes the weights alone", path)
+	}
 	p := m.plan
 	p.saving.Lock()
 	defer p.saving.Unlock()
@@ -32,6 +39,8 @@ func (m *Model) Save(path string) error {
 	}
 	return nil
 }
+
+var weightExtensions = []string{".safetensors", ".gguf", ".pt", ".pth", ".ckpt", ".npz", ".npy"}
 
 // A weightBlob makes a weight dense only while it is written.
 type weightBlob struct {
@@ -55,7 +64,7 @@ func (b weightBlob) WriteTo(w io.Writer) (int64, error) {
 			if b.at.turned {
 				t = t.T()
 			}
-			return []*tensor.Tensor{t.To(b.at.dtype)}
+			return []*tensor.Tensor{narrowed(t, b.at)}
 		})[0]
 	})
 	if err != nil {
@@ -65,4 +74,13 @@ func (b weightBlob) WriteTo(w io.Writer) (int64, error) {
 		return 0, fmt.Errorf("%q has the shape %v, and the graph needs %v", b.at.key, t.Shape(), shape)
 	}
 	return t.WriteTo(w)
+}
+
+// narrowed returns t in the dtype of its file, unless a value would become infinite.
+func narrowed(t *tensor.Tensor, at place) *tensor.Tensor {
+	inFile := t.To(at.dtype)
+	if t.DType() != at.dtype && inFile.IsInf().Ne(t.IsInf()).Any().Item() != 0 {
+		core.Fail(fmt.Errorf("%q has a value that is too large for %v", at.key, at.dtype))
+	}
+	return inFile
 }

@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -32,6 +33,10 @@ func (m *Model) takeTensors(
 	for _, s := range read {
 		values[s.Value.Initializer] = append(values[s.Value.Initializer], s.Value)
 	}
+	var turnedKeys map[string]string
+	if linearLayout {
+		turnedKeys = file.layerKeys()
+	}
 	p.keyed = map[*onnxpb.Tensor]place{}
 	for _, t := range file.tensors {
 		if roles[t.Tensor] == constantRole {
@@ -40,7 +45,7 @@ func (m *Model) takeTensors(
 			}
 			continue
 		}
-		p.keyed[t.Tensor] = m.hold(t, values[t.Tensor], roles[t.Tensor], linearLayout)
+		p.keyed[t.Tensor] = m.hold(t, values[t.Tensor], roles[t.Tensor], turnedKeys)
 		t.SetElements(nil)
 	}
 	var constants []*tensor.Tensor
@@ -56,7 +61,8 @@ func (m *Model) takeTensors(
 }
 
 // hold makes a tensor a parameter or a buffer. It is several values if it is in a function.
-func (m *Model) hold(source onnxpb.Keyed, values []*ir.Value, r role, linearLayout bool) place {
+// turnedKeys is nil unless the layout is [LinearLayout].
+func (m *Model) hold(source onnxpb.Keyed, values []*ir.Value, r role, turnedKeys map[string]string) place {
 	first := values[0]
 	t := first.Stored
 	for _, v := range values {
@@ -66,8 +72,8 @@ func (m *Model) hold(source onnxpb.Keyed, values []*ir.Value, r role, linearLayo
 	// The kernels are fastest on [out, in] in memory, whatever the shape says.
 	if first.Use == ir.MultipliedByColumns && !source.InNode {
 		defer discard(t)
-		if t = t.T().Clone(); linearLayout && len(values) == 1 && r == parameterRole {
-			at.key, at.turned, first.Turned = source.Key+".T", true, true
+		if t = t.T().Clone(); turnedKeys != nil && len(values) == 1 && r == parameterRole {
+			at.key, at.turned, first.Turned = cmp.Or(turnedKeys[source.Key], source.Key+".T"), true, true
 		} else {
 			t = t.T().Detach()
 		}

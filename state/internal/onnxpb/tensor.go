@@ -136,7 +136,7 @@ func (t *Tensor) external(length int64, open Opener) (*io.SectionReader, error) 
 	}
 	file, err := open(location)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the model keeps its elements in another file: %w", err)
 	}
 	if offset < 0 || length < 0 || length > file.Size()-offset {
 		return nil, fmt.Errorf("its %d bytes at %d lie outside %q, which has %d",

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/strut/strut/state/internal/durable"
@@ -16,19 +17,26 @@ const (
 	largestFile      = math.MaxInt32 // that protocol buffers can parse
 	smallestExternal = 1 << 10       // smaller tensors stay, since shape inference reads them
 	alignment        = 64
+	// dataKey is the metadata that names the data file that was written with a model.
+	dataKey = "strut.data"
 )
 
 // WriteFile writes a model so that a crash leaves either the old one or the new. If it is too large
 // for one file, its tensors go to path+".data", or to path+".1.data" and so on if that exists. The
-// data of the model that it replaces is then removed, if it has such a name.
+// data of the model that it replaces is then removed, but only if WriteFile wrote that too.
 func WriteFile(path string, model *Model) error { return writeFile(path, model, largestFile) }
 
 func writeFile(path string, model *Model, largest int64) (err error) {
 	outdated := ownData(path)
+	model = new(*model)
+	model.Metadata = slices.DeleteFunc(slices.Clone(model.Metadata), func(e *Entry) bool {
+		return e.Key == dataKey
+	})
 	if Size(model) > largest {
 		data := freeDataPath(path)
 		blobs, restore := moveOut(model, filepath.Base(data))
 		defer restore()
+		model.Metadata = append(model.Metadata, &Entry{Key: dataKey, Value: filepath.Base(data)})
 		if size := Size(model); size > largest {
 			return fmt.Errorf("the graph alone has %d bytes, and a file holds %d", size, largest)
 		}
@@ -61,7 +69,7 @@ func freeDataPath(path string) string {
 	}
 }
 
-// ownData returns the paths of the data that the model at path refers to and that is named after it.
+// ownData returns the path of the data that was written with the model at path, under that name.
 func ownData(path string) map[string]bool {
 	folder := FolderOf(Disk{}, path)
 	defer folder.Close()
@@ -75,11 +83,9 @@ func ownData(path string) map[string]bool {
 		return nil
 	}
 	paths := map[string]bool{}
-	for _, t := range model.Tensors() {
-		for _, entry := range t.External {
-			if entry.Key == "location" && named.MatchString(entry.Value) {
-				paths[filepath.Join(filepath.Dir(path), entry.Value)] = true
-			}
+	for _, entry := range model.Metadata {
+		if entry.Key == dataKey && named.MatchString(entry.Value) {
+			paths[filepath.Join(filepath.Dir(path), entry.Value)] = true
 		}
 	}
 	return paths

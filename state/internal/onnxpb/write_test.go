@@ -44,3 +44,16 @@ func TestWriteFileWithExternalData(t *testing.T) {
 		expect.NoError(t, folder.Close())
 	}
 }
+
+// A copy of another tool's model may still need its data.
+func TestWriteFileLeavesTheDataOfOtherTools(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "m.onnx")
+	foreign := &Model{IRVersion: 8, Graph: &Graph{Initializers: []*Tensor{{
+		DType: 1, Location: 1, External: []*Entry{{Key: "location", Value: "m.onnx.data"}},
+	}}}}
+	expect.NoError(t, WriteFile(path, foreign))
+	expect.NoError(t, os.WriteFile(path+".data", make([]byte, 4), 0o600))
+	expect.NoError(t, WriteFile(path, &Model{IRVersion: 8, Graph: &Graph{}}))
+	_, err := os.Stat(path + ".data")
+	expect.NoError(t, err)
+}
