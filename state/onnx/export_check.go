@@ -16,7 +16,7 @@ import (
 )
 
 // check compares the written model with the function: at the example, at the smallest sizes, at
-// the largest or else larger ones than were traced, and wherever the ops differed.
+// the largest or else far larger ones than were traced, and wherever the ops differed.
 func (e *exporter) check(ctx context.Context, written *Model) error {
 	cases := append(slices.Clone(e.strays), stray{at: e.example})
 	smallest := e.each(func(Range, int) int { return 1 })
@@ -28,10 +28,16 @@ func (e *exporter) check(ctx context.Context, written *Model) error {
 			at[name] = size
 			cases = append(cases, stray{at: at})
 		}
+		if r.Max == 0 {
+			cases = append(cases, stray{at: e.farAlong(name, smallest)})
+		}
 	}
 	for _, c := range append(cases, stray{at: smallest}) {
 		var want []*tensor.Tensor
 		if tensor.Try(func() { want = grad.InferAll(e.Forward, e.inputsAt(c.at)...) }) != nil {
+			if name := e.atMax(c.at); name != "" {
+				return fmt.Errorf("the function fails at %v, though that is the Max of %q", c.at, name)
+			}
 			continue // the function does not take that size
 		}
 		err := e.compare(ctx, written, c.at, want)
@@ -43,6 +49,46 @@ func (e *exporter) check(ctx context.Context, written *Model) error {
 		}
 	}
 	return nil
+}
+
+// farAlong returns a point where one size is past the usual caps and blocks, such as 64 or 512,
+// as far as the function takes it and the inputs stay small.
+func (e *exporter) farAlong(name string, smallest point) point {
+	const far, mostElements = 555, 1 << 19
+	for size := far; size > e.example[name]; size /= 2 {
+		for _, others := range []point{smallest, e.example} {
+			at, elements := maps.Clone(others), 0
+			at[name] = e.Sizes[name].nearest(size)
+			for _, in := range e.Inputs {
+				elements += in.elementsAt(at)
+			}
+			run := func() { grad.InferAll(e.Forward, e.inputsAt(at)...) }
+			if elements <= mostElements && tensor.Try(run) == nil {
+				return at
+			}
+		}
+	}
+	return smallest
+}
+
+func (in Input) elementsAt(at point) int {
+	count := in.Example.Numel()
+	for axis, name := range in.Dynamic {
+		if name != "" {
+			count = count / in.Example.Size(axis) * at[name]
+		}
+	}
+	return count
+}
+
+// atMax returns the name of a size that is at its stated largest, or "".
+func (e *exporter) atMax(at point) string {
+	for _, name := range at.names() {
+		if r := e.Sizes[name]; r.Max > 0 && at[name] == r.nearest(r.Max) && at[name] != e.example[name] {
+			return name
+		}
+	}
+	return ""
 }
 
 func (e *exporter) compare(
@@ -74,7 +120,7 @@ func (e *exporter) compare(
 	return nil
 }
 
-// deviation returns the largest difference as a share of the largest finite value of want. It is
+// deviation returns the largest difference as a share of the largest ordinary value of want. It is
 // NaN or infinite if any integers, infinities or NaNs differ.
 func deviation(got, want *tensor.Tensor) float64 {
 	if got.Equal(want) {
@@ -85,7 +131,9 @@ func deviation(got, want *tensor.Tensor) float64 {
 	}
 	const leastScale = 1e-2 // below it, an output may be all rounding noise
 	agree := got.Eq(want).LogicalOr(got.IsNaN().LogicalAnd(want.IsNaN()))
-	scale := want.NaNToNumWith(0, 0, 0).Abs().Amax().Item()
+	// A mask's huge value, which both sides have exactly, must not excuse errors in the rest.
+	sizes := want.NaNToNumWith(0, 0, 0).Abs()
+	scale := sizes.MaskedFill(agree.LogicalAnd(sizes.GeScalar(1e4)), 0).Amax().Item()
 	return got.Sub(want).MaskedFill(agree, 0).Abs().Amax().Item() / max(scale, leastScale)
 }
 

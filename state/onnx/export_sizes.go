@@ -40,7 +40,11 @@ func (f Function) exampleSizes() (point, error) {
 		if in.Name == "" || in.Example == nil {
 			return nil, fmt.Errorf("input %d needs a Name and an Example", i)
 		}
-		if len(in.Dynamic) > in.Example.Rank() || in.Example.Numel() == 0 && len(in.Dynamic) > 0 {
+		if len(in.Dynamic) > in.Example.Rank() {
+			return nil, fmt.Errorf("%q has %d names in Dynamic for the shape %v",
+				in.Name, len(in.Dynamic), in.Example.Shape())
+		}
+		if in.Example.Numel() == 0 && len(in.Dynamic) > 0 {
 			return nil, fmt.Errorf("the example of %q has the shape %v, and needs elements along each of %q",
 				in.Name, in.Example.Shape(), in.Dynamic)
 		}
