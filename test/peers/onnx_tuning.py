@@ -7,6 +7,7 @@ used too if onnxscript is installed. `check FOLDER` has ONNX Runtime run the fil
 import importlib.util
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -44,7 +45,7 @@ def export(root: Path) -> None:
     torch.manual_seed(0)
     ids = torch.randint(2, 50, (2, 6))
     ids[1, 4:] = 1
-    sizes = {"vocab_size": 50, "hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 4, "intermediate_size": 64}
+    sizes: dict[str, Any] = {"vocab_size": 50, "hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 4, "intermediate_size": 64}
     bert = transformers.BertModel(transformers.BertConfig(**sizes), add_pooling_layer=False)
     llama = transformers.LlamaForCausalLM(transformers.LlamaConfig(**sizes, num_key_value_heads=2, tie_word_embeddings=True))
     exporters = [False, True] if importlib.util.find_spec("onnxscript") else [False]
