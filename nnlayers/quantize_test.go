@@ -148,7 +148,7 @@ func TestQuantizedModelsSaveAndLoad(t *testing.T) {
 func TestLoadingQuantizes(t *testing.T) {
 	want, path := quantizedMixed(1, tensor.Q8_0).outputs(), filepath.Join(t.TempDir(), "m.safetensors")
 	expect.NoError(t, state.Save(path, newMixed(1)))
-	copying := state.Transform(func(key string, t *tensor.Tensor) *tensor.Tensor { return t.Clone() })
+	copying := state.Transform(func(_ string, t *tensor.Tensor) *tensor.Tensor { return t.Clone() })
 	for _, more := range [][]state.LoadOption{nil, {copying}} {
 		m := newMixed(2, nn.Uninitialized())
 		expect.NoError(t, state.Load(path, m, append(more, state.Quantized(tensor.Q8_0))...))

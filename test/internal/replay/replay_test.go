@@ -45,7 +45,7 @@ func TestEveryKindOfDifferenceFails(t *testing.T) {
 		`{"op":"sum","args":{"input":"$0","dim":[3]},"may_refuse":"why"}`:            "out of range",
 		`{"op":"sum","args":{"input":"$9"},"refuses":"why"}`:                         "$9 names no",
 		`{"op":"roll","args":{"input":"$0","shifts":[],"dims":[0]},"refuses":"why"}`: "not one of Strut's errors",
-		`{"op":"no_such_op","args":{"input":"$0"},"refuses":"why"}`:                         "unknown op",
+		`{"op":"no_such_op","args":{"input":"$0"},"refuses":"why"}`:                  "unknown op",
 		`{"op":"sum","args":{"input":"$0","dtype":"float64"},"out":["$1"]}`:          "ignores [dtype]",
 		`{"op":"chunk","args":{"input":"$0","dim":0,"chunks":2},"out":["$1"]}`:       "gave 2 results",
 	} {
