@@ -29,6 +29,8 @@ func (o operand) values(dtype tensor.DType) (*tensor.Tensor, error) {
 		return tensor.Randn(o.Shape...).To(dtype), nil
 	case "unit", "target":
 		return tensor.Factory{}.Uniform(0.05, 0.95, o.Shape...).To(dtype), nil
+	case "logs":
+		return tensor.Randn(o.Shape...).LogSoftmax(-1).To(dtype), nil
 	case "large":
 		return tensor.Factory{}.Uniform(1.05, 9, o.Shape...).To(dtype), nil
 	case "complex":

@@ -23,6 +23,8 @@ def values(kind: str, bound: int, shape: list[int], dtype: torch.dtype) -> torch
             return torch.randn(shape).to(dtype)
         case "unit" | "target":
             return torch.empty(shape).uniform_(0.05, 0.95).to(dtype)
+        case "logs":
+            return torch.randn(shape).log_softmax(-1).to(dtype)
         case "large":
             return torch.empty(shape).uniform_(1.05, 9).to(dtype)
         case "complex":
@@ -95,7 +97,8 @@ def seconds_of(call: dict[str, Any], budget: float) -> float:
         return least_seconds(run, budget) if run else 0
     except RuntimeError as error:
         narrow = call["dtype"] in ("bfloat16", "float16")
-        if isinstance(error, NotImplementedError) or narrow or "derivative for" in str(error):
+        lacking = ("derivative for", "view size is not compatible")  # the latter is kron of a transposed matrix
+        if isinstance(error, NotImplementedError) or narrow or any(words in str(error) for words in lacking):
             return 0
         raise
 
