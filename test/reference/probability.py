@@ -29,7 +29,8 @@ PARAMETERS: list[tuple[str, Callable[[], dict[str, torch.Tensor]]]] = [
 
 
 def distribution_case(n: int, kind: str, draw: Callable[[], dict[str, torch.Tensor]], dtype: torch.dtype) -> Case:
-    case, leaves = Case(f"{kind}/{str(dtype).removeprefix('torch.')}/{n}"), []
+    case = Case(f"{kind}/{str(dtype).removeprefix('torch.')}/{n}")
+    leaves: list[str] = []
 
     def build() -> str:
         given = {name: case.tensor(t.to(dtype), requires_grad=True) for name, t in draw().items()}
