@@ -5,15 +5,15 @@
 
 // func roughLgammaOrNaNNEON(dst, x []float64)
 TEXT ·roughLgammaOrNaNNEON(SB), NOSPLIT, $0-48
-	MOVD $4158027847206421152, R0
-	VDUP R0, V0.D2
 	MOVD $4816244402031689728, R0
-	VDUP R0, V1.D2
+	VDUP R0, V0.D2
 	MOVD $4607182418800017408, R0
-	VDUP R0, V2.D2
+	VDUP R0, V1.D2
 	MOVD $4611686018427387904, R0
-	VDUP R0, V3.D2
+	VDUP R0, V2.D2
 	MOVD $4613937818241073152, R0
+	VDUP R0, V3.D2
+	MOVD $4616189618054758400, R0
 	VDUP R0, V4.D2
 	MOVD dst_base+0(FP), R0
 	MOVD x_base+24(FP), R1
@@ -27,218 +27,212 @@ loop2:
 	FMOVQ 0(R4), F5
 	ADD R3, R1, R4
 	FMOVQ 16(R4), F6
-	WORD $0x6ee0e4a7 // fcmgt v7.2d, v5.2d, v0.2d
-	WORD $0x6ee0e4c8 // fcmgt v8.2d, v6.2d, v0.2d
-	WORD $0x6ee5e429 // fcmgt v9.2d, v1.2d, v5.2d
-	WORD $0x6ee6e42a // fcmgt v10.2d, v1.2d, v6.2d
-	WORD $0x4e62d4ab // fadd v11.2d, v5.2d, v2.2d
-	WORD $0x4e62d4cc // fadd v12.2d, v6.2d, v2.2d
-	VMOV V5.B16, V13.B16
-	WORD $0x4e6bcc4d // fmla v13.2d, v2.2d, v11.2d
-	VMOV V6.B16, V14.B16
-	WORD $0x4e6ccc4e // fmla v14.2d, v2.2d, v12.2d
-	WORD $0x6e6bdcaf // fmul v15.2d, v5.2d, v11.2d
-	WORD $0x6e6cdccb // fmul v11.2d, v6.2d, v12.2d
-	WORD $0x4e63d4ac // fadd v12.2d, v5.2d, v3.2d
-	WORD $0x4e63d4d0 // fadd v16.2d, v6.2d, v3.2d
-	VMOV V15.B16, V17.B16
-	WORD $0x4e6ccdb1 // fmla v17.2d, v13.2d, v12.2d
+	WORD $0x6ee5e407 // fcmgt v7.2d, v0.2d, v5.2d
+	WORD $0x6ee6e408 // fcmgt v8.2d, v0.2d, v6.2d
+	WORD $0x4e61d4a9 // fadd v9.2d, v5.2d, v1.2d
+	WORD $0x4e61d4ca // fadd v10.2d, v6.2d, v1.2d
+	VMOV V5.B16, V11.B16
+	WORD $0x4e69cc2b // fmla v11.2d, v1.2d, v9.2d
+	VMOV V6.B16, V12.B16
+	WORD $0x4e6acc2c // fmla v12.2d, v1.2d, v10.2d
+	WORD $0x6e69dcad // fmul v13.2d, v5.2d, v9.2d
+	WORD $0x6e6adcc9 // fmul v9.2d, v6.2d, v10.2d
+	WORD $0x4e62d4aa // fadd v10.2d, v5.2d, v2.2d
+	WORD $0x4e62d4ce // fadd v14.2d, v6.2d, v2.2d
+	VMOV V13.B16, V15.B16
+	WORD $0x4e6acd6f // fmla v15.2d, v11.2d, v10.2d
+	VMOV V9.B16, V11.B16
+	WORD $0x4e6ecd8b // fmla v11.2d, v12.2d, v14.2d
+	WORD $0x6e6addac // fmul v12.2d, v13.2d, v10.2d
+	WORD $0x6e6edd2a // fmul v10.2d, v9.2d, v14.2d
+	WORD $0x4e63d4a9 // fadd v9.2d, v5.2d, v3.2d
+	WORD $0x4e63d4cd // fadd v13.2d, v6.2d, v3.2d
+	VMOV V12.B16, V14.B16
+	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
+	VMOV V10.B16, V15.B16
+	WORD $0x4e6dcd6f // fmla v15.2d, v11.2d, v13.2d
+	WORD $0x6e69dd8b // fmul v11.2d, v12.2d, v9.2d
+	WORD $0x6e6ddd49 // fmul v9.2d, v10.2d, v13.2d
+	WORD $0x4e64d4aa // fadd v10.2d, v5.2d, v4.2d
+	WORD $0x4e64d4cc // fadd v12.2d, v6.2d, v4.2d
 	VMOV V11.B16, V13.B16
-	WORD $0x4e70cdcd // fmla v13.2d, v14.2d, v16.2d
-	WORD $0x6e6cddee // fmul v14.2d, v15.2d, v12.2d
-	WORD $0x6e70dd6c // fmul v12.2d, v11.2d, v16.2d
-	WORD $0x4e64d4ab // fadd v11.2d, v5.2d, v4.2d
-	WORD $0x4e64d4cf // fadd v15.2d, v6.2d, v4.2d
-	VMOV V14.B16, V16.B16
-	WORD $0x4e6bce30 // fmla v16.2d, v17.2d, v11.2d
-	VMOV V12.B16, V17.B16
-	WORD $0x4e6fcdb1 // fmla v17.2d, v13.2d, v15.2d
-	WORD $0x6e6bddcd // fmul v13.2d, v14.2d, v11.2d
-	WORD $0x6e6fdd8b // fmul v11.2d, v12.2d, v15.2d
-	MOVD $4616189618054758400, R4
-	VDUP R4, V12.D2
-	WORD $0x4e6cd4ae // fadd v14.2d, v5.2d, v12.2d
-	MOVD $4616189618054758400, R4
-	VDUP R4, V12.D2
-	WORD $0x4e6cd4cf // fadd v15.2d, v6.2d, v12.2d
-	VMOV V13.B16, V12.B16
-	WORD $0x4e6ece0c // fmla v12.2d, v16.2d, v14.2d
-	VMOV V11.B16, V16.B16
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	WORD $0x6e6eddb1 // fmul v17.2d, v13.2d, v14.2d
-	WORD $0x6e6fdd6d // fmul v13.2d, v11.2d, v15.2d
+	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
+	VMOV V9.B16, V14.B16
+	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
+	WORD $0x6e6add6f // fmul v15.2d, v11.2d, v10.2d
+	WORD $0x6e6cdd2a // fmul v10.2d, v9.2d, v12.2d
 	MOVD $4617315517961601024, R4
+	VDUP R4, V9.D2
+	WORD $0x4e69d4ab // fadd v11.2d, v5.2d, v9.2d
+	MOVD $4617315517961601024, R4
+	VDUP R4, V9.D2
+	WORD $0x4e69d4cc // fadd v12.2d, v6.2d, v9.2d
+	VMOV V15.B16, V9.B16
+	WORD $0x4e6bcda9 // fmla v9.2d, v13.2d, v11.2d
+	VMOV V10.B16, V13.B16
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	WORD $0x6e6bddee // fmul v14.2d, v15.2d, v11.2d
+	WORD $0x6e6cdd4b // fmul v11.2d, v10.2d, v12.2d
+	MOVD $4618441417868443648, R4
+	VDUP R4, V10.D2
+	WORD $0x4e6ad4ac // fadd v12.2d, v5.2d, v10.2d
+	MOVD $4618441417868443648, R4
+	VDUP R4, V10.D2
+	WORD $0x4e6ad4cf // fadd v15.2d, v6.2d, v10.2d
+	VMOV V14.B16, V10.B16
+	WORD $0x4e6ccd2a // fmla v10.2d, v9.2d, v12.2d
+	VMOV V11.B16, V9.B16
+	WORD $0x4e6fcda9 // fmla v9.2d, v13.2d, v15.2d
+	WORD $0x6e6cddcd // fmul v13.2d, v14.2d, v12.2d
+	WORD $0x6e6fdd6c // fmul v12.2d, v11.2d, v15.2d
+	MOVD $4619567317775286272, R4
 	VDUP R4, V11.D2
 	WORD $0x4e6bd4ae // fadd v14.2d, v5.2d, v11.2d
-	MOVD $4617315517961601024, R4
+	MOVD $4619567317775286272, R4
 	VDUP R4, V11.D2
 	WORD $0x4e6bd4cf // fadd v15.2d, v6.2d, v11.2d
-	VMOV V17.B16, V11.B16
-	WORD $0x4e6ecd8b // fmla v11.2d, v12.2d, v14.2d
-	VMOV V13.B16, V12.B16
-	WORD $0x4e6fce0c // fmla v12.2d, v16.2d, v15.2d
-	WORD $0x6e6ede30 // fmul v16.2d, v17.2d, v14.2d
-	WORD $0x6e6fddae // fmul v14.2d, v13.2d, v15.2d
-	MOVD $4618441417868443648, R4
-	VDUP R4, V13.D2
-	WORD $0x4e6dd4af // fadd v15.2d, v5.2d, v13.2d
-	MOVD $4618441417868443648, R4
-	VDUP R4, V13.D2
-	WORD $0x4e6dd4d1 // fadd v17.2d, v6.2d, v13.2d
-	VMOV V16.B16, V13.B16
-	WORD $0x4e6fcd6d // fmla v13.2d, v11.2d, v15.2d
-	VMOV V14.B16, V11.B16
-	WORD $0x4e71cd8b // fmla v11.2d, v12.2d, v17.2d
-	WORD $0x6e6fde0c // fmul v12.2d, v16.2d, v15.2d
-	WORD $0x6e71ddcf // fmul v15.2d, v14.2d, v17.2d
-	MOVD $4619567317775286272, R4
-	VDUP R4, V14.D2
-	WORD $0x4e6ed4b0 // fadd v16.2d, v5.2d, v14.2d
-	MOVD $4619567317775286272, R4
-	VDUP R4, V14.D2
-	WORD $0x4e6ed4d1 // fadd v17.2d, v6.2d, v14.2d
-	VMOV V12.B16, V14.B16
-	WORD $0x4e70cdae // fmla v14.2d, v13.2d, v16.2d
-	VMOV V15.B16, V13.B16
-	WORD $0x4e71cd6d // fmla v13.2d, v11.2d, v17.2d
-	WORD $0x6e70dd8b // fmul v11.2d, v12.2d, v16.2d
-	WORD $0x6e71ddec // fmul v12.2d, v15.2d, v17.2d
+	VMOV V13.B16, V11.B16
+	WORD $0x4e6ecd4b // fmla v11.2d, v10.2d, v14.2d
+	VMOV V12.B16, V10.B16
+	WORD $0x4e6fcd2a // fmla v10.2d, v9.2d, v15.2d
+	WORD $0x6e6edda9 // fmul v9.2d, v13.2d, v14.2d
+	WORD $0x6e6fdd8d // fmul v13.2d, v12.2d, v15.2d
 	MOVD $4620693217682128896, R4
-	VDUP R4, V15.D2
-	WORD $0x4e6fd4b0 // fadd v16.2d, v5.2d, v15.2d
+	VDUP R4, V12.D2
+	WORD $0x4e6cd4ae // fadd v14.2d, v5.2d, v12.2d
 	MOVD $4620693217682128896, R4
-	VDUP R4, V15.D2
-	WORD $0x4e6fd4d1 // fadd v17.2d, v6.2d, v15.2d
-	VMOV V11.B16, V15.B16
-	WORD $0x4e70cdcf // fmla v15.2d, v14.2d, v16.2d
-	VMOV V12.B16, V14.B16
-	WORD $0x4e71cdae // fmla v14.2d, v13.2d, v17.2d
-	WORD $0x6e70dd6d // fmul v13.2d, v11.2d, v16.2d
-	WORD $0x6e71dd8b // fmul v11.2d, v12.2d, v17.2d
-	MOVD $4621256167635550208, R4
 	VDUP R4, V12.D2
-	WORD $0x4e6cd4b0 // fadd v16.2d, v5.2d, v12.2d
+	WORD $0x4e6cd4cf // fadd v15.2d, v6.2d, v12.2d
+	VMOV V9.B16, V12.B16
+	WORD $0x4e6ecd6c // fmla v12.2d, v11.2d, v14.2d
+	VMOV V13.B16, V11.B16
+	WORD $0x4e6fcd4b // fmla v11.2d, v10.2d, v15.2d
+	WORD $0x6e6edd2a // fmul v10.2d, v9.2d, v14.2d
+	WORD $0x6e6fdda9 // fmul v9.2d, v13.2d, v15.2d
 	MOVD $4621256167635550208, R4
-	VDUP R4, V12.D2
-	WORD $0x4e6cd4d1 // fadd v17.2d, v6.2d, v12.2d
-	VMOV V13.B16, V12.B16
-	WORD $0x4e70cdec // fmla v12.2d, v15.2d, v16.2d
-	VMOV V11.B16, V12.B16
-	WORD $0x4e71cdcc // fmla v12.2d, v14.2d, v17.2d
-	WORD $0x6e70ddac // fmul v12.2d, v13.2d, v16.2d
-	WORD $0x6e71dd6d // fmul v13.2d, v11.2d, v17.2d
+	VDUP R4, V13.D2
+	WORD $0x4e6dd4ae // fadd v14.2d, v5.2d, v13.2d
+	MOVD $4621256167635550208, R4
+	VDUP R4, V13.D2
+	WORD $0x4e6dd4cf // fadd v15.2d, v6.2d, v13.2d
+	VMOV V10.B16, V13.B16
+	WORD $0x4e6ecd8d // fmla v13.2d, v12.2d, v14.2d
+	VMOV V9.B16, V12.B16
+	WORD $0x4e6fcd6c // fmla v12.2d, v11.2d, v15.2d
+	WORD $0x6e6edd4b // fmul v11.2d, v10.2d, v14.2d
+	WORD $0x6e6fdd2a // fmul v10.2d, v9.2d, v15.2d
 	MOVD $4621819117588971520, R4
-	VDUP R4, V11.D2
-	WORD $0x4e6bd4ae // fadd v14.2d, v5.2d, v11.2d
+	VDUP R4, V9.D2
+	WORD $0x4e69d4ac // fadd v12.2d, v5.2d, v9.2d
 	MOVD $4621819117588971520, R4
-	VDUP R4, V5.D2
-	WORD $0x4e65d4cb // fadd v11.2d, v6.2d, v5.2d
-	WORD $0x6e6efc45 // fdiv v5.2d, v2.2d, v14.2d
-	WORD $0x6e6bfc46 // fdiv v6.2d, v2.2d, v11.2d
-	WORD $0x6e65dcaf // fmul v15.2d, v5.2d, v5.2d
-	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
+	VDUP R4, V9.D2
+	WORD $0x4e69d4cd // fadd v13.2d, v6.2d, v9.2d
+	WORD $0x6e6cfc29 // fdiv v9.2d, v1.2d, v12.2d
+	WORD $0x6e6dfc2e // fdiv v14.2d, v1.2d, v13.2d
+	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
+	WORD $0x6e6eddc9 // fmul v9.2d, v14.2d, v14.2d
 	MOVD $4574040544619111451, R4
-	VDUP R4, V6.D2
-	VMOV V6.B16, V16.B16
+	VDUP R4, V14.D2
+	VMOV V14.B16, V16.B16
 	MOVD $-4639197419445202025, R4
-	VDUP R4, V6.D2
-	WORD $0x4e6fccd0 // fmla v16.2d, v6.2d, v15.2d
+	VDUP R4, V14.D2
+	WORD $0x4e6fcdd0 // fmla v16.2d, v14.2d, v15.2d
 	MOVD $4574040544619111451, R4
-	VDUP R4, V6.D2
-	VMOV V6.B16, V17.B16
+	VDUP R4, V14.D2
+	VMOV V14.B16, V17.B16
 	MOVD $-4639197419445202025, R4
-	VDUP R4, V6.D2
-	WORD $0x4e65ccd1 // fmla v17.2d, v6.2d, v5.2d
+	VDUP R4, V14.D2
+	WORD $0x4e69cdd1 // fmla v17.2d, v14.2d, v9.2d
 	MOVD $-4656886181880316804, R4
-	VDUP R4, V6.D2
-	VMOV V6.B16, V18.B16
+	VDUP R4, V14.D2
+	VMOV V14.B16, V18.B16
 	WORD $0x4e6fce12 // fmla v18.2d, v16.2d, v15.2d
 	MOVD $-4656886181880316804, R4
-	VDUP R4, V6.D2
-	VMOV V6.B16, V16.B16
-	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
+	VDUP R4, V14.D2
+	VMOV V14.B16, V16.B16
+	WORD $0x4e69ce30 // fmla v16.2d, v17.2d, v9.2d
 	MOVD $4560903004447375140, R4
-	VDUP R4, V6.D2
-	VMOV V6.B16, V17.B16
+	VDUP R4, V14.D2
+	VMOV V14.B16, V17.B16
 	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
 	MOVD $4560903004447375140, R4
-	VDUP R4, V6.D2
-	VMOV V6.B16, V18.B16
-	WORD $0x4e65ce12 // fmla v18.2d, v16.2d, v5.2d
+	VDUP R4, V14.D2
+	VMOV V14.B16, V18.B16
+	WORD $0x4e69ce12 // fmla v18.2d, v16.2d, v9.2d
 	MOVD $-4664742711180314605, R4
-	VDUP R4, V6.D2
-	VMOV V6.B16, V16.B16
+	VDUP R4, V14.D2
+	VMOV V14.B16, V16.B16
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	MOVD $-4664742711180314605, R4
-	VDUP R4, V6.D2
-	VMOV V6.B16, V17.B16
-	WORD $0x4e65ce51 // fmla v17.2d, v18.2d, v5.2d
+	VDUP R4, V14.D2
+	VMOV V14.B16, V17.B16
+	WORD $0x4e69ce51 // fmla v17.2d, v18.2d, v9.2d
 	MOVD $4560459359808757785, R4
-	VDUP R4, V6.D2
-	VMOV V6.B16, V18.B16
+	VDUP R4, V14.D2
+	VMOV V14.B16, V18.B16
 	WORD $0x4e6fce12 // fmla v18.2d, v16.2d, v15.2d
 	MOVD $4560459359808757785, R4
-	VDUP R4, V6.D2
-	VMOV V6.B16, V16.B16
-	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
+	VDUP R4, V14.D2
+	VMOV V14.B16, V16.B16
+	WORD $0x4e69ce30 // fmla v16.2d, v17.2d, v9.2d
 	MOVD $-4654820494858425322, R4
-	VDUP R4, V6.D2
-	VMOV V6.B16, V17.B16
+	VDUP R4, V14.D2
+	VMOV V14.B16, V17.B16
 	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
 	MOVD $-4654820494858425322, R4
-	VDUP R4, V6.D2
-	VMOV V6.B16, V18.B16
-	WORD $0x4e65ce12 // fmla v18.2d, v16.2d, v5.2d
+	VDUP R4, V14.D2
+	VMOV V14.B16, V18.B16
+	WORD $0x4e69ce12 // fmla v18.2d, v16.2d, v9.2d
 	MOVD $4590669220166325589, R4
-	VDUP R4, V6.D2
-	VMOV V6.B16, V16.B16
+	VDUP R4, V14.D2
+	VMOV V14.B16, V16.B16
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	MOVD $4590669220166325589, R4
-	VDUP R4, V6.D2
-	VMOV V6.B16, V17.B16
-	WORD $0x4e65ce51 // fmla v17.2d, v18.2d, v5.2d
-	VMOVI $0, V6.B16
-	WORD $0x4e6fce06 // fmla v6.2d, v16.2d, v15.2d
+	VDUP R4, V14.D2
+	VMOV V14.B16, V17.B16
+	WORD $0x4e69ce51 // fmla v17.2d, v18.2d, v9.2d
+	VMOVI $0, V14.B16
+	WORD $0x4e6fce0e // fmla v14.2d, v16.2d, v15.2d
 	VMOVI $0, V15.B16
-	WORD $0x4e65ce2f // fmla v15.2d, v17.2d, v5.2d
-	WORD $0x4ee2d4c5 // fsub v5.2d, v6.2d, v2.2d
-	WORD $0x4ee2d5e6 // fsub v6.2d, v15.2d, v2.2d
+	WORD $0x4e69ce2f // fmla v15.2d, v17.2d, v9.2d
+	WORD $0x4ee1d5c9 // fsub v9.2d, v14.2d, v1.2d
+	WORD $0x4ee1d5ee // fsub v14.2d, v15.2d, v1.2d
 	MOVD $4606452282016710324, R4
 	VDUP R4, V15.D2
 	VMOV V15.B16, V16.B16
-	WORD $0x4e6eccb0 // fmla v16.2d, v5.2d, v14.2d
+	WORD $0x4e6ccd30 // fmla v16.2d, v9.2d, v12.2d
 	MOVD $4606452282016710324, R4
-	VDUP R4, V5.D2
-	VMOV V5.B16, V15.B16
-	WORD $0x4e6bcccf // fmla v15.2d, v6.2d, v11.2d
+	VDUP R4, V9.D2
+	VMOV V9.B16, V15.B16
+	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
 	MOVD $4602678819172646912, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee5d5c6 // fsub v6.2d, v14.2d, v5.2d
+	VDUP R4, V9.D2
+	WORD $0x4ee9d58e // fsub v14.2d, v12.2d, v9.2d
 	MOVD $4602678819172646912, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee5d571 // fsub v17.2d, v11.2d, v5.2d
+	VDUP R4, V9.D2
+	WORD $0x4ee9d5b1 // fsub v17.2d, v13.2d, v9.2d
 	MOVD $4503599627370496, R4
-	VDUP R4, V5.D2
-	WORD $0x6eeee4b2 // fcmgt v18.2d, v5.2d, v14.2d
+	VDUP R4, V9.D2
+	WORD $0x6eece532 // fcmgt v18.2d, v9.2d, v12.2d
 	MOVD $4503599627370496, R4
-	VDUP R4, V5.D2
-	WORD $0x6eebe4b3 // fcmgt v19.2d, v5.2d, v11.2d
+	VDUP R4, V9.D2
+	WORD $0x6eede533 // fcmgt v19.2d, v9.2d, v13.2d
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ea51dd4 // orr v20.16b, v14.16b, v5.16b
+	VDUP R4, V9.D2
+	WORD $0x4ea91d94 // orr v20.16b, v12.16b, v9.16b
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ea51d75 // orr v21.16b, v11.16b, v5.16b
+	VDUP R4, V9.D2
+	WORD $0x4ea91db5 // orr v21.16b, v13.16b, v9.16b
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee5d696 // fsub v22.2d, v20.2d, v5.2d
+	VDUP R4, V9.D2
+	WORD $0x4ee9d696 // fsub v22.2d, v20.2d, v9.2d
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee5d6b4 // fsub v20.2d, v21.2d, v5.2d
-	VMOV V18.B16, V5.B16
-	WORD $0x6e6e1ec5 // bsl v5.16b, v22.16b, v14.16b
+	VDUP R4, V9.D2
+	WORD $0x4ee9d6b4 // fsub v20.2d, v21.2d, v9.2d
+	VMOV V18.B16, V9.B16
+	WORD $0x6e6c1ec9 // bsl v9.16b, v22.16b, v12.16b
 	VMOV V19.B16, V21.B16
-	WORD $0x6e6b1e95 // bsl v21.16b, v20.16b, v11.16b
+	WORD $0x6e6d1e95 // bsl v21.16b, v20.16b, v13.16b
 	VMOV V18.B16, V20.B16
 	MOVD $4656829766840614912, R4
 	VDUP R4, V18.D2
@@ -253,25 +247,25 @@ loop2:
 	WORD $0x6e761e72 // bsl v18.16b, v19.16b, v22.16b
 	MOVD $2638147582215219, R4
 	VDUP R4, V19.D2
-	WORD $0x4ef384b6 // add v22.2d, v5.2d, v19.2d
+	WORD $0x4ef38536 // add v22.2d, v9.2d, v19.2d
 	MOVD $2638147582215219, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee586b3 // add v19.2d, v21.2d, v5.2d
-	VUSHR $52, V22.D2, V5.D2
+	VDUP R4, V9.D2
+	WORD $0x4ee986b3 // add v19.2d, v21.2d, v9.2d
+	VUSHR $52, V22.D2, V9.D2
 	VUSHR $52, V19.D2, V21.D2
 	MOVD $4841369599423283200, R4
 	VDUP R4, V23.D2
-	WORD $0x4eb71cb8 // orr v24.16b, v5.16b, v23.16b
+	WORD $0x4eb71d38 // orr v24.16b, v9.16b, v23.16b
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ea51eb7 // orr v23.16b, v21.16b, v5.16b
+	VDUP R4, V9.D2
+	WORD $0x4ea91eb7 // orr v23.16b, v21.16b, v9.16b
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee5d715 // fsub v21.2d, v24.2d, v5.2d
+	VDUP R4, V9.D2
+	WORD $0x4ee9d715 // fsub v21.2d, v24.2d, v9.2d
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee5d6f8 // fsub v24.2d, v23.2d, v5.2d
-	WORD $0x4ef4d6a5 // fsub v5.2d, v21.2d, v20.2d
+	VDUP R4, V9.D2
+	WORD $0x4ee9d6f8 // fsub v24.2d, v23.2d, v9.2d
+	WORD $0x4ef4d6a9 // fsub v9.2d, v21.2d, v20.2d
 	WORD $0x4ef2d714 // fsub v20.2d, v24.2d, v18.2d
 	MOVD $4503599627370495, R4
 	VDUP R4, V18.D2
@@ -285,16 +279,16 @@ loop2:
 	MOVD $4604544271217802189, R4
 	VDUP R4, V18.D2
 	WORD $0x4ef286d5 // add v21.2d, v22.2d, v18.2d
-	WORD $0x4ee2d672 // fsub v18.2d, v19.2d, v2.2d
-	WORD $0x4ee2d6b3 // fsub v19.2d, v21.2d, v2.2d
+	WORD $0x4ee1d672 // fsub v18.2d, v19.2d, v1.2d
+	WORD $0x4ee1d6b3 // fsub v19.2d, v21.2d, v1.2d
 	MOVD $-4671411419778839384, R4
 	VDUP R4, V21.D2
-	WORD $0x6e75dcb6 // fmul v22.2d, v5.2d, v21.2d
+	WORD $0x6e75dd36 // fmul v22.2d, v9.2d, v21.2d
 	MOVD $-4671411419778839384, R4
 	VDUP R4, V21.D2
 	WORD $0x6e75de97 // fmul v23.2d, v20.2d, v21.2d
-	WORD $0x4e63d655 // fadd v21.2d, v18.2d, v3.2d
-	WORD $0x4e63d678 // fadd v24.2d, v19.2d, v3.2d
+	WORD $0x4e62d655 // fadd v21.2d, v18.2d, v2.2d
+	WORD $0x4e62d678 // fadd v24.2d, v19.2d, v2.2d
 	WORD $0x6e75fe59 // fdiv v25.2d, v18.2d, v21.2d
 	WORD $0x6e78fe75 // fdiv v21.2d, v19.2d, v24.2d
 	WORD $0x6e79df38 // fmul v24.2d, v25.2d, v25.2d
@@ -378,132 +372,132 @@ loop2:
 	VMOV V21.B16, V19.B16
 	MOVD $4604420445591044096, R4
 	VDUP R4, V21.D2
-	WORD $0x4e75ccb3 // fmla v19.2d, v5.2d, v21.2d
-	VMOV V18.B16, V5.B16
+	WORD $0x4e75cd33 // fmla v19.2d, v9.2d, v21.2d
+	VMOV V18.B16, V9.B16
 	MOVD $4604420445591044096, R4
 	VDUP R4, V18.D2
-	WORD $0x4e72ce85 // fmla v5.2d, v20.2d, v18.2d
+	WORD $0x4e72ce89 // fmla v9.2d, v20.2d, v18.2d
 	MOVD $9218868437227405312, R4
 	VDUP R4, V18.D2
-	WORD $0x6eeee654 // fcmgt v20.2d, v18.2d, v14.2d
+	WORD $0x6eece654 // fcmgt v20.2d, v18.2d, v12.2d
 	MOVD $9218868437227405312, R4
 	VDUP R4, V18.D2
-	WORD $0x6eebe655 // fcmgt v21.2d, v18.2d, v11.2d
+	WORD $0x6eede655 // fcmgt v21.2d, v18.2d, v13.2d
 	VMOV V20.B16, V18.B16
-	WORD $0x6e6e1e72 // bsl v18.16b, v19.16b, v14.16b
+	WORD $0x6e6c1e72 // bsl v18.16b, v19.16b, v12.16b
 	VMOV V21.B16, V19.B16
-	WORD $0x6e6b1cb3 // bsl v19.16b, v5.16b, v11.16b
+	WORD $0x6e6d1d33 // bsl v19.16b, v9.16b, v13.16b
 	MOVD $0, R4
-	VDUP R4, V5.D2
-	WORD $0x4e65e5d4 // fcmeq v20.2d, v14.2d, v5.2d
+	VDUP R4, V9.D2
+	WORD $0x4e69e594 // fcmeq v20.2d, v12.2d, v9.2d
 	MOVD $0, R4
-	VDUP R4, V5.D2
-	WORD $0x4e65e575 // fcmeq v21.2d, v11.2d, v5.2d
-	VMOV V20.B16, V5.B16
+	VDUP R4, V9.D2
+	WORD $0x4e69e5b5 // fcmeq v21.2d, v13.2d, v9.2d
+	VMOV V20.B16, V9.B16
 	MOVD $-4503599627370496, R4
 	VDUP R4, V20.D2
-	WORD $0x6e721e85 // bsl v5.16b, v20.16b, v18.16b
+	WORD $0x6e721e89 // bsl v9.16b, v20.16b, v18.16b
 	VMOV V21.B16, V18.B16
 	MOVD $-4503599627370496, R4
 	VDUP R4, V20.D2
 	WORD $0x6e731e92 // bsl v18.16b, v20.16b, v19.16b
 	MOVD $0, R4
 	VDUP R4, V19.D2
-	WORD $0x6eeee674 // fcmgt v20.2d, v19.2d, v14.2d
+	WORD $0x6eece674 // fcmgt v20.2d, v19.2d, v12.2d
 	MOVD $0, R4
-	VDUP R4, V14.D2
-	WORD $0x6eebe5d3 // fcmgt v19.2d, v14.2d, v11.2d
-	VMOV V20.B16, V11.B16
+	VDUP R4, V12.D2
+	WORD $0x6eede593 // fcmgt v19.2d, v12.2d, v13.2d
+	VMOV V20.B16, V12.B16
 	MOVD $9221120237041090560, R4
-	VDUP R4, V14.D2
-	WORD $0x6e651dcb // bsl v11.16b, v14.16b, v5.16b
-	VMOV V19.B16, V5.B16
+	VDUP R4, V13.D2
+	WORD $0x6e691dac // bsl v12.16b, v13.16b, v9.16b
+	VMOV V19.B16, V9.B16
 	MOVD $9221120237041090560, R4
-	VDUP R4, V14.D2
-	WORD $0x6e721dc5 // bsl v5.16b, v14.16b, v18.16b
-	VMOV V16.B16, V14.B16
-	WORD $0x4e6bccce // fmla v14.2d, v6.2d, v11.2d
-	VMOV V15.B16, V6.B16
-	WORD $0x4e65ce26 // fmla v6.2d, v17.2d, v5.2d
+	VDUP R4, V13.D2
+	WORD $0x6e721da9 // bsl v9.16b, v13.16b, v18.16b
+	VMOV V16.B16, V13.B16
+	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
+	VMOV V15.B16, V12.B16
+	WORD $0x4e69ce2c // fmla v12.2d, v17.2d, v9.2d
 	MOVD $4503599627370496, R4
-	VDUP R4, V5.D2
-	WORD $0x6eece4ab // fcmgt v11.2d, v5.2d, v12.2d
+	VDUP R4, V9.D2
+	WORD $0x6eebe52e // fcmgt v14.2d, v9.2d, v11.2d
 	MOVD $4503599627370496, R4
-	VDUP R4, V5.D2
-	WORD $0x6eede4af // fcmgt v15.2d, v5.2d, v13.2d
+	VDUP R4, V9.D2
+	WORD $0x6eeae52f // fcmgt v15.2d, v9.2d, v10.2d
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ea51d90 // orr v16.16b, v12.16b, v5.16b
+	VDUP R4, V9.D2
+	WORD $0x4ea91d70 // orr v16.16b, v11.16b, v9.16b
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ea51db1 // orr v17.16b, v13.16b, v5.16b
+	VDUP R4, V9.D2
+	WORD $0x4ea91d51 // orr v17.16b, v10.16b, v9.16b
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee5d612 // fsub v18.2d, v16.2d, v5.2d
+	VDUP R4, V9.D2
+	WORD $0x4ee9d612 // fsub v18.2d, v16.2d, v9.2d
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee5d630 // fsub v16.2d, v17.2d, v5.2d
-	VMOV V11.B16, V5.B16
-	WORD $0x6e6c1e45 // bsl v5.16b, v18.16b, v12.16b
+	VDUP R4, V9.D2
+	WORD $0x4ee9d630 // fsub v16.2d, v17.2d, v9.2d
+	VMOV V14.B16, V9.B16
+	WORD $0x6e6b1e49 // bsl v9.16b, v18.16b, v11.16b
 	VMOV V15.B16, V17.B16
-	WORD $0x6e6d1e11 // bsl v17.16b, v16.16b, v13.16b
-	VMOV V11.B16, V16.B16
+	WORD $0x6e6a1e11 // bsl v17.16b, v16.16b, v10.16b
+	VMOV V14.B16, V16.B16
 	MOVD $4656829766840614912, R4
-	VDUP R4, V11.D2
+	VDUP R4, V14.D2
 	MOVD $4652209618980700160, R4
 	VDUP R4, V18.D2
-	WORD $0x6e721d70 // bsl v16.16b, v11.16b, v18.16b
-	VMOV V15.B16, V11.B16
+	WORD $0x6e721dd0 // bsl v16.16b, v14.16b, v18.16b
+	VMOV V15.B16, V14.B16
 	MOVD $4656829766840614912, R4
 	VDUP R4, V15.D2
 	MOVD $4652209618980700160, R4
 	VDUP R4, V18.D2
-	WORD $0x6e721deb // bsl v11.16b, v15.16b, v18.16b
+	WORD $0x6e721dee // bsl v14.16b, v15.16b, v18.16b
 	MOVD $2638147582215219, R4
 	VDUP R4, V15.D2
-	WORD $0x4eef84b2 // add v18.2d, v5.2d, v15.2d
+	WORD $0x4eef8532 // add v18.2d, v9.2d, v15.2d
 	MOVD $2638147582215219, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee5862f // add v15.2d, v17.2d, v5.2d
-	VUSHR $52, V18.D2, V5.D2
+	VDUP R4, V9.D2
+	WORD $0x4ee9862f // add v15.2d, v17.2d, v9.2d
+	VUSHR $52, V18.D2, V9.D2
 	VUSHR $52, V15.D2, V17.D2
 	MOVD $4841369599423283200, R4
 	VDUP R4, V19.D2
-	WORD $0x4eb31cb4 // orr v20.16b, v5.16b, v19.16b
+	WORD $0x4eb31d34 // orr v20.16b, v9.16b, v19.16b
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ea51e33 // orr v19.16b, v17.16b, v5.16b
+	VDUP R4, V9.D2
+	WORD $0x4ea91e33 // orr v19.16b, v17.16b, v9.16b
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee5d691 // fsub v17.2d, v20.2d, v5.2d
+	VDUP R4, V9.D2
+	WORD $0x4ee9d691 // fsub v17.2d, v20.2d, v9.2d
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee5d674 // fsub v20.2d, v19.2d, v5.2d
-	WORD $0x4ef0d625 // fsub v5.2d, v17.2d, v16.2d
-	WORD $0x4eebd690 // fsub v16.2d, v20.2d, v11.2d
+	VDUP R4, V9.D2
+	WORD $0x4ee9d674 // fsub v20.2d, v19.2d, v9.2d
+	WORD $0x4ef0d629 // fsub v9.2d, v17.2d, v16.2d
+	WORD $0x4eeed690 // fsub v16.2d, v20.2d, v14.2d
 	MOVD $4503599627370495, R4
-	VDUP R4, V11.D2
-	WORD $0x4e2b1e51 // and v17.16b, v18.16b, v11.16b
+	VDUP R4, V14.D2
+	WORD $0x4e2e1e51 // and v17.16b, v18.16b, v14.16b
 	MOVD $4503599627370495, R4
-	VDUP R4, V11.D2
-	WORD $0x4e2b1df2 // and v18.16b, v15.16b, v11.16b
+	VDUP R4, V14.D2
+	WORD $0x4e2e1df2 // and v18.16b, v15.16b, v14.16b
 	MOVD $4604544271217802189, R4
-	VDUP R4, V11.D2
-	WORD $0x4eeb862f // add v15.2d, v17.2d, v11.2d
+	VDUP R4, V14.D2
+	WORD $0x4eee862f // add v15.2d, v17.2d, v14.2d
 	MOVD $4604544271217802189, R4
-	VDUP R4, V11.D2
-	WORD $0x4eeb8651 // add v17.2d, v18.2d, v11.2d
-	WORD $0x4ee2d5eb // fsub v11.2d, v15.2d, v2.2d
-	WORD $0x4ee2d62f // fsub v15.2d, v17.2d, v2.2d
+	VDUP R4, V14.D2
+	WORD $0x4eee8651 // add v17.2d, v18.2d, v14.2d
+	WORD $0x4ee1d5ee // fsub v14.2d, v15.2d, v1.2d
+	WORD $0x4ee1d62f // fsub v15.2d, v17.2d, v1.2d
 	MOVD $-4671411419778839384, R4
 	VDUP R4, V17.D2
-	WORD $0x6e71dcb2 // fmul v18.2d, v5.2d, v17.2d
+	WORD $0x6e71dd32 // fmul v18.2d, v9.2d, v17.2d
 	MOVD $-4671411419778839384, R4
 	VDUP R4, V17.D2
 	WORD $0x6e71de13 // fmul v19.2d, v16.2d, v17.2d
-	WORD $0x4e63d571 // fadd v17.2d, v11.2d, v3.2d
-	WORD $0x4e63d5f4 // fadd v20.2d, v15.2d, v3.2d
-	WORD $0x6e71fd75 // fdiv v21.2d, v11.2d, v17.2d
+	WORD $0x4e62d5d1 // fadd v17.2d, v14.2d, v2.2d
+	WORD $0x4e62d5f4 // fadd v20.2d, v15.2d, v2.2d
+	WORD $0x6e71fdd5 // fdiv v21.2d, v14.2d, v17.2d
 	WORD $0x6e74fdf1 // fdiv v17.2d, v15.2d, v20.2d
 	WORD $0x6e75deb4 // fmul v20.2d, v21.2d, v21.2d
 	WORD $0x6e71de36 // fmul v22.2d, v17.2d, v17.2d
@@ -569,7 +563,7 @@ loop2:
 	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
 	MOVD $-9223372036854775808, R4
 	VDUP R4, V23.D2
-	WORD $0x6e371d7a // eor v26.16b, v11.16b, v23.16b
+	WORD $0x6e371dda // eor v26.16b, v14.16b, v23.16b
 	MOVD $-9223372036854775808, R4
 	VDUP R4, V23.D2
 	WORD $0x6e371dfb // eor v27.16b, v15.16b, v23.16b
@@ -581,94 +575,100 @@ loop2:
 	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
 	VMOV V19.B16, V18.B16
 	WORD $0x4e71ce92 // fmla v18.2d, v20.2d, v17.2d
-	WORD $0x4e76d571 // fadd v17.2d, v11.2d, v22.2d
-	WORD $0x4e72d5eb // fadd v11.2d, v15.2d, v18.2d
+	WORD $0x4e76d5d1 // fadd v17.2d, v14.2d, v22.2d
+	WORD $0x4e72d5ee // fadd v14.2d, v15.2d, v18.2d
 	VMOV V17.B16, V15.B16
 	MOVD $4604420445591044096, R4
 	VDUP R4, V17.D2
-	WORD $0x4e71ccaf // fmla v15.2d, v5.2d, v17.2d
-	VMOV V11.B16, V5.B16
+	WORD $0x4e71cd2f // fmla v15.2d, v9.2d, v17.2d
+	VMOV V14.B16, V9.B16
 	MOVD $4604420445591044096, R4
-	VDUP R4, V11.D2
-	WORD $0x4e6bce05 // fmla v5.2d, v16.2d, v11.2d
+	VDUP R4, V14.D2
+	WORD $0x4e6ece09 // fmla v9.2d, v16.2d, v14.2d
 	MOVD $9218868437227405312, R4
-	VDUP R4, V11.D2
-	WORD $0x6eece570 // fcmgt v16.2d, v11.2d, v12.2d
+	VDUP R4, V14.D2
+	WORD $0x6eebe5d0 // fcmgt v16.2d, v14.2d, v11.2d
 	MOVD $9218868437227405312, R4
-	VDUP R4, V11.D2
-	WORD $0x6eede571 // fcmgt v17.2d, v11.2d, v13.2d
-	VMOV V16.B16, V11.B16
-	WORD $0x6e6c1deb // bsl v11.16b, v15.16b, v12.16b
+	VDUP R4, V14.D2
+	WORD $0x6eeae5d1 // fcmgt v17.2d, v14.2d, v10.2d
+	VMOV V16.B16, V14.B16
+	WORD $0x6e6b1dee // bsl v14.16b, v15.16b, v11.16b
 	VMOV V17.B16, V15.B16
-	WORD $0x6e6d1caf // bsl v15.16b, v5.16b, v13.16b
+	WORD $0x6e6a1d2f // bsl v15.16b, v9.16b, v10.16b
 	MOVD $0, R4
-	VDUP R4, V5.D2
-	WORD $0x4e65e590 // fcmeq v16.2d, v12.2d, v5.2d
+	VDUP R4, V9.D2
+	WORD $0x4e69e570 // fcmeq v16.2d, v11.2d, v9.2d
 	MOVD $0, R4
-	VDUP R4, V5.D2
-	WORD $0x4e65e5b1 // fcmeq v17.2d, v13.2d, v5.2d
-	VMOV V16.B16, V5.B16
+	VDUP R4, V9.D2
+	WORD $0x4e69e551 // fcmeq v17.2d, v10.2d, v9.2d
+	VMOV V16.B16, V9.B16
 	MOVD $-4503599627370496, R4
 	VDUP R4, V16.D2
-	WORD $0x6e6b1e05 // bsl v5.16b, v16.16b, v11.16b
-	VMOV V17.B16, V11.B16
+	WORD $0x6e6e1e09 // bsl v9.16b, v16.16b, v14.16b
+	VMOV V17.B16, V14.B16
 	MOVD $-4503599627370496, R4
 	VDUP R4, V16.D2
-	WORD $0x6e6f1e0b // bsl v11.16b, v16.16b, v15.16b
+	WORD $0x6e6f1e0e // bsl v14.16b, v16.16b, v15.16b
 	MOVD $0, R4
 	VDUP R4, V15.D2
-	WORD $0x6eece5f0 // fcmgt v16.2d, v15.2d, v12.2d
+	WORD $0x6eebe5f0 // fcmgt v16.2d, v15.2d, v11.2d
 	MOVD $0, R4
+	VDUP R4, V11.D2
+	WORD $0x6eeae56f // fcmgt v15.2d, v11.2d, v10.2d
+	VMOV V16.B16, V10.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V11.D2
+	WORD $0x6e691d6a // bsl v10.16b, v11.16b, v9.16b
+	VMOV V15.B16, V9.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V11.D2
+	WORD $0x6e6e1d69 // bsl v9.16b, v11.16b, v14.16b
+	WORD $0x4eead5ab // fsub v11.2d, v13.2d, v10.2d
+	WORD $0x4ee9d58a // fsub v10.2d, v12.2d, v9.2d
+	MOVD $9223372036854775807, R4
+	VDUP R4, V9.D2
+	WORD $0x4e291d6c // and v12.16b, v11.16b, v9.16b
+	MOVD $9223372036854775807, R4
+	VDUP R4, V9.D2
+	WORD $0x4e291d4d // and v13.16b, v10.16b, v9.16b
+	MOVD $4532020583610935537, R4
+	VDUP R4, V9.D2
+	WORD $0x6ee9e58e // fcmgt v14.2d, v12.2d, v9.2d
+	MOVD $4532020583610935537, R4
+	VDUP R4, V9.D2
+	WORD $0x6ee9e5ac // fcmgt v12.2d, v13.2d, v9.2d
+	VMOV V14.B16, V9.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V13.D2
+	WORD $0x6e6d1d69 // bsl v9.16b, v11.16b, v13.16b
+	VMOV V12.B16, V11.B16
+	MOVD $9221120237041090560, R4
 	VDUP R4, V12.D2
-	WORD $0x6eede58f // fcmgt v15.2d, v12.2d, v13.2d
-	VMOV V16.B16, V12.B16
+	WORD $0x6e6c1d4b // bsl v11.16b, v10.16b, v12.16b
+	VMOV V7.B16, V10.B16
 	MOVD $9221120237041090560, R4
-	VDUP R4, V13.D2
-	WORD $0x6e651dac // bsl v12.16b, v13.16b, v5.16b
-	VMOV V15.B16, V5.B16
+	VDUP R4, V7.D2
+	WORD $0x6e671d2a // bsl v10.16b, v9.16b, v7.16b
+	VMOV V8.B16, V7.B16
 	MOVD $9221120237041090560, R4
-	VDUP R4, V13.D2
-	WORD $0x6e6b1da5 // bsl v5.16b, v13.16b, v11.16b
-	WORD $0x4eecd5cb // fsub v11.2d, v14.2d, v12.2d
-	WORD $0x4ee5d4cc // fsub v12.2d, v6.2d, v5.2d
-	MOVD $9223372036854775807, R4
+	VDUP R4, V8.D2
+	WORD $0x6e681d67 // bsl v7.16b, v11.16b, v8.16b
+	MOVD $4158027847206421152, R4
+	VDUP R4, V8.D2
+	WORD $0x6ee8e4a9 // fcmgt v9.2d, v5.2d, v8.2d
+	MOVD $4158027847206421152, R4
 	VDUP R4, V5.D2
-	WORD $0x4e251d66 // and v6.16b, v11.16b, v5.16b
-	MOVD $9223372036854775807, R4
-	VDUP R4, V5.D2
-	WORD $0x4e251d8d // and v13.16b, v12.16b, v5.16b
-	MOVD $4532020583610935537, R4
-	VDUP R4, V5.D2
-	WORD $0x6ee5e4ce // fcmgt v14.2d, v6.2d, v5.2d
-	MOVD $4532020583610935537, R4
-	VDUP R4, V5.D2
-	WORD $0x6ee5e5a6 // fcmgt v6.2d, v13.2d, v5.2d
-	VMOV V14.B16, V5.B16
-	MOVD $9221120237041090560, R4
-	VDUP R4, V13.D2
-	WORD $0x6e6d1d65 // bsl v5.16b, v11.16b, v13.16b
-	VMOV V6.B16, V11.B16
+	WORD $0x6ee5e4c8 // fcmgt v8.2d, v6.2d, v5.2d
+	VMOV V9.B16, V5.B16
 	MOVD $9221120237041090560, R4
 	VDUP R4, V6.D2
-	WORD $0x6e661d8b // bsl v11.16b, v12.16b, v6.16b
-	VMOV V9.B16, V6.B16
-	MOVD $9221120237041090560, R4
-	VDUP R4, V9.D2
-	WORD $0x6e691ca6 // bsl v6.16b, v5.16b, v9.16b
-	VMOV V10.B16, V5.B16
-	MOVD $9221120237041090560, R4
-	VDUP R4, V9.D2
-	WORD $0x6e691d65 // bsl v5.16b, v11.16b, v9.16b
-	VMOV V7.B16, V9.B16
-	MOVD $9221120237041090560, R4
-	VDUP R4, V7.D2
-	WORD $0x6e671cc9 // bsl v9.16b, v6.16b, v7.16b
+	WORD $0x6e661d45 // bsl v5.16b, v10.16b, v6.16b
 	VMOV V8.B16, V6.B16
 	MOVD $9221120237041090560, R4
-	VDUP R4, V7.D2
-	WORD $0x6e671ca6 // bsl v6.16b, v5.16b, v7.16b
+	VDUP R4, V8.D2
+	WORD $0x6e681ce6 // bsl v6.16b, v7.16b, v8.16b
 	ADD R3, R0, R4
-	FMOVQ F9, 0(R4)
+	FMOVQ F5, 0(R4)
 	ADD R3, R0, R4
 	FMOVQ F6, 16(R4)
 	ADD $32, R3
@@ -697,112 +697,109 @@ loop4:
 	VMOV R5, V5.D[1]
 
 done5:
-	WORD $0x6ee0e4a6 // fcmgt v6.2d, v5.2d, v0.2d
-	WORD $0x6ee5e427 // fcmgt v7.2d, v1.2d, v5.2d
-	WORD $0x4e62d4a8 // fadd v8.2d, v5.2d, v2.2d
-	VMOV V5.B16, V9.B16
-	WORD $0x4e68cc49 // fmla v9.2d, v2.2d, v8.2d
-	WORD $0x6e68dcaa // fmul v10.2d, v5.2d, v8.2d
-	WORD $0x4e63d4a8 // fadd v8.2d, v5.2d, v3.2d
-	VMOV V10.B16, V11.B16
-	WORD $0x4e68cd2b // fmla v11.2d, v9.2d, v8.2d
-	WORD $0x6e68dd49 // fmul v9.2d, v10.2d, v8.2d
-	WORD $0x4e64d4a8 // fadd v8.2d, v5.2d, v4.2d
+	WORD $0x6ee5e406 // fcmgt v6.2d, v0.2d, v5.2d
+	WORD $0x4e61d4a7 // fadd v7.2d, v5.2d, v1.2d
+	VMOV V5.B16, V8.B16
+	WORD $0x4e67cc28 // fmla v8.2d, v1.2d, v7.2d
+	WORD $0x6e67dca9 // fmul v9.2d, v5.2d, v7.2d
+	WORD $0x4e62d4a7 // fadd v7.2d, v5.2d, v2.2d
 	VMOV V9.B16, V10.B16
-	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	WORD $0x6e68dd2b // fmul v11.2d, v9.2d, v8.2d
-	MOVD $4616189618054758400, R4
-	VDUP R4, V8.D2
-	WORD $0x4e68d4a9 // fadd v9.2d, v5.2d, v8.2d
-	VMOV V11.B16, V8.B16
-	WORD $0x4e69cd48 // fmla v8.2d, v10.2d, v9.2d
-	WORD $0x6e69dd6a // fmul v10.2d, v11.2d, v9.2d
+	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
+	WORD $0x6e67dd28 // fmul v8.2d, v9.2d, v7.2d
+	WORD $0x4e63d4a7 // fadd v7.2d, v5.2d, v3.2d
+	VMOV V8.B16, V9.B16
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	WORD $0x6e67dd0a // fmul v10.2d, v8.2d, v7.2d
+	WORD $0x4e64d4a7 // fadd v7.2d, v5.2d, v4.2d
+	VMOV V10.B16, V8.B16
+	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
+	WORD $0x6e67dd49 // fmul v9.2d, v10.2d, v7.2d
 	MOVD $4617315517961601024, R4
-	VDUP R4, V9.D2
-	WORD $0x4e69d4ab // fadd v11.2d, v5.2d, v9.2d
-	VMOV V10.B16, V9.B16
-	WORD $0x4e6bcd09 // fmla v9.2d, v8.2d, v11.2d
-	WORD $0x6e6bdd48 // fmul v8.2d, v10.2d, v11.2d
+	VDUP R4, V7.D2
+	WORD $0x4e67d4aa // fadd v10.2d, v5.2d, v7.2d
+	VMOV V9.B16, V7.B16
+	WORD $0x4e6acd07 // fmla v7.2d, v8.2d, v10.2d
+	WORD $0x6e6add28 // fmul v8.2d, v9.2d, v10.2d
 	MOVD $4618441417868443648, R4
-	VDUP R4, V10.D2
-	WORD $0x4e6ad4ab // fadd v11.2d, v5.2d, v10.2d
-	VMOV V8.B16, V10.B16
-	WORD $0x4e6bcd2a // fmla v10.2d, v9.2d, v11.2d
-	WORD $0x6e6bdd09 // fmul v9.2d, v8.2d, v11.2d
+	VDUP R4, V9.D2
+	WORD $0x4e69d4aa // fadd v10.2d, v5.2d, v9.2d
+	VMOV V8.B16, V9.B16
+	WORD $0x4e6acce9 // fmla v9.2d, v7.2d, v10.2d
+	WORD $0x6e6add07 // fmul v7.2d, v8.2d, v10.2d
 	MOVD $4619567317775286272, R4
 	VDUP R4, V8.D2
-	WORD $0x4e68d4ab // fadd v11.2d, v5.2d, v8.2d
-	VMOV V9.B16, V8.B16
-	WORD $0x4e6bcd48 // fmla v8.2d, v10.2d, v11.2d
-	WORD $0x6e6bdd2a // fmul v10.2d, v9.2d, v11.2d
+	WORD $0x4e68d4aa // fadd v10.2d, v5.2d, v8.2d
+	VMOV V7.B16, V8.B16
+	WORD $0x4e6acd28 // fmla v8.2d, v9.2d, v10.2d
+	WORD $0x6e6adce9 // fmul v9.2d, v7.2d, v10.2d
 	MOVD $4620693217682128896, R4
-	VDUP R4, V9.D2
-	WORD $0x4e69d4ab // fadd v11.2d, v5.2d, v9.2d
-	VMOV V10.B16, V9.B16
-	WORD $0x4e6bcd09 // fmla v9.2d, v8.2d, v11.2d
-	WORD $0x6e6bdd48 // fmul v8.2d, v10.2d, v11.2d
+	VDUP R4, V7.D2
+	WORD $0x4e67d4aa // fadd v10.2d, v5.2d, v7.2d
+	VMOV V9.B16, V7.B16
+	WORD $0x4e6acd07 // fmla v7.2d, v8.2d, v10.2d
+	WORD $0x6e6add28 // fmul v8.2d, v9.2d, v10.2d
 	MOVD $4621256167635550208, R4
-	VDUP R4, V10.D2
-	WORD $0x4e6ad4ab // fadd v11.2d, v5.2d, v10.2d
-	VMOV V8.B16, V10.B16
-	WORD $0x4e6bcd2a // fmla v10.2d, v9.2d, v11.2d
-	WORD $0x6e6bdd09 // fmul v9.2d, v8.2d, v11.2d
+	VDUP R4, V9.D2
+	WORD $0x4e69d4aa // fadd v10.2d, v5.2d, v9.2d
+	VMOV V8.B16, V9.B16
+	WORD $0x4e6acce9 // fmla v9.2d, v7.2d, v10.2d
+	WORD $0x6e6add07 // fmul v7.2d, v8.2d, v10.2d
 	MOVD $4621819117588971520, R4
 	VDUP R4, V8.D2
-	WORD $0x4e68d4aa // fadd v10.2d, v5.2d, v8.2d
-	WORD $0x6e6afc45 // fdiv v5.2d, v2.2d, v10.2d
-	WORD $0x6e65dca8 // fmul v8.2d, v5.2d, v5.2d
+	WORD $0x4e68d4a9 // fadd v9.2d, v5.2d, v8.2d
+	WORD $0x6e69fc28 // fdiv v8.2d, v1.2d, v9.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
 	MOVD $4574040544619111451, R4
-	VDUP R4, V5.D2
-	VMOV V5.B16, V11.B16
+	VDUP R4, V8.D2
+	VMOV V8.B16, V11.B16
 	MOVD $-4639197419445202025, R4
-	VDUP R4, V5.D2
-	WORD $0x4e68ccab // fmla v11.2d, v5.2d, v8.2d
-	MOVD $-4656886181880316804, R4
-	VDUP R4, V5.D2
-	VMOV V5.B16, V12.B16
-	WORD $0x4e68cd6c // fmla v12.2d, v11.2d, v8.2d
-	MOVD $4560903004447375140, R4
-	VDUP R4, V5.D2
-	VMOV V5.B16, V11.B16
-	WORD $0x4e68cd8b // fmla v11.2d, v12.2d, v8.2d
-	MOVD $-4664742711180314605, R4
-	VDUP R4, V5.D2
-	VMOV V5.B16, V12.B16
-	WORD $0x4e68cd6c // fmla v12.2d, v11.2d, v8.2d
-	MOVD $4560459359808757785, R4
-	VDUP R4, V5.D2
-	VMOV V5.B16, V11.B16
-	WORD $0x4e68cd8b // fmla v11.2d, v12.2d, v8.2d
-	MOVD $-4654820494858425322, R4
-	VDUP R4, V5.D2
-	VMOV V5.B16, V12.B16
-	WORD $0x4e68cd6c // fmla v12.2d, v11.2d, v8.2d
-	MOVD $4590669220166325589, R4
-	VDUP R4, V5.D2
-	VMOV V5.B16, V11.B16
-	WORD $0x4e68cd8b // fmla v11.2d, v12.2d, v8.2d
-	VMOVI $0, V5.B16
-	WORD $0x4e68cd65 // fmla v5.2d, v11.2d, v8.2d
-	WORD $0x4ee2d4a8 // fsub v8.2d, v5.2d, v2.2d
-	MOVD $4606452282016710324, R4
-	VDUP R4, V5.D2
-	VMOV V5.B16, V11.B16
+	VDUP R4, V8.D2
 	WORD $0x4e6acd0b // fmla v11.2d, v8.2d, v10.2d
+	MOVD $-4656886181880316804, R4
+	VDUP R4, V8.D2
+	VMOV V8.B16, V12.B16
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	MOVD $4560903004447375140, R4
+	VDUP R4, V8.D2
+	VMOV V8.B16, V11.B16
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	MOVD $-4664742711180314605, R4
+	VDUP R4, V8.D2
+	VMOV V8.B16, V12.B16
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	MOVD $4560459359808757785, R4
+	VDUP R4, V8.D2
+	VMOV V8.B16, V11.B16
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	MOVD $-4654820494858425322, R4
+	VDUP R4, V8.D2
+	VMOV V8.B16, V12.B16
+	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
+	MOVD $4590669220166325589, R4
+	VDUP R4, V8.D2
+	VMOV V8.B16, V11.B16
+	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
+	VMOVI $0, V8.B16
+	WORD $0x4e6acd68 // fmla v8.2d, v11.2d, v10.2d
+	WORD $0x4ee1d50a // fsub v10.2d, v8.2d, v1.2d
+	MOVD $4606452282016710324, R4
+	VDUP R4, V8.D2
+	VMOV V8.B16, V11.B16
+	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
 	MOVD $4602678819172646912, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee5d548 // fsub v8.2d, v10.2d, v5.2d
+	VDUP R4, V8.D2
+	WORD $0x4ee8d52a // fsub v10.2d, v9.2d, v8.2d
 	MOVD $4503599627370496, R4
-	VDUP R4, V5.D2
-	WORD $0x6eeae4ac // fcmgt v12.2d, v5.2d, v10.2d
+	VDUP R4, V8.D2
+	WORD $0x6ee9e50c // fcmgt v12.2d, v8.2d, v9.2d
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ea51d4d // orr v13.16b, v10.16b, v5.16b
+	VDUP R4, V8.D2
+	WORD $0x4ea81d2d // orr v13.16b, v9.16b, v8.16b
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee5d5ae // fsub v14.2d, v13.2d, v5.2d
-	VMOV V12.B16, V5.B16
-	WORD $0x6e6a1dc5 // bsl v5.16b, v14.16b, v10.16b
+	VDUP R4, V8.D2
+	WORD $0x4ee8d5ae // fsub v14.2d, v13.2d, v8.2d
+	VMOV V12.B16, V8.B16
+	WORD $0x6e691dc8 // bsl v8.16b, v14.16b, v9.16b
 	VMOV V12.B16, V13.B16
 	MOVD $4656829766840614912, R4
 	VDUP R4, V12.D2
@@ -811,26 +808,26 @@ done5:
 	WORD $0x6e6e1d8d // bsl v13.16b, v12.16b, v14.16b
 	MOVD $2638147582215219, R4
 	VDUP R4, V12.D2
-	WORD $0x4eec84ae // add v14.2d, v5.2d, v12.2d
-	VUSHR $52, V14.D2, V5.D2
+	WORD $0x4eec850e // add v14.2d, v8.2d, v12.2d
+	VUSHR $52, V14.D2, V8.D2
 	MOVD $4841369599423283200, R4
 	VDUP R4, V12.D2
-	WORD $0x4eac1caf // orr v15.16b, v5.16b, v12.16b
+	WORD $0x4eac1d0f // orr v15.16b, v8.16b, v12.16b
 	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee5d5ec // fsub v12.2d, v15.2d, v5.2d
-	WORD $0x4eedd585 // fsub v5.2d, v12.2d, v13.2d
+	VDUP R4, V8.D2
+	WORD $0x4ee8d5ec // fsub v12.2d, v15.2d, v8.2d
+	WORD $0x4eedd588 // fsub v8.2d, v12.2d, v13.2d
 	MOVD $4503599627370495, R4
 	VDUP R4, V12.D2
 	WORD $0x4e2c1dcd // and v13.16b, v14.16b, v12.16b
 	MOVD $4604544271217802189, R4
 	VDUP R4, V12.D2
 	WORD $0x4eec85ae // add v14.2d, v13.2d, v12.2d
-	WORD $0x4ee2d5cc // fsub v12.2d, v14.2d, v2.2d
+	WORD $0x4ee1d5cc // fsub v12.2d, v14.2d, v1.2d
 	MOVD $-4671411419778839384, R4
 	VDUP R4, V13.D2
-	WORD $0x6e6ddcae // fmul v14.2d, v5.2d, v13.2d
-	WORD $0x4e63d58d // fadd v13.2d, v12.2d, v3.2d
+	WORD $0x6e6ddd0e // fmul v14.2d, v8.2d, v13.2d
+	WORD $0x4e62d58d // fadd v13.2d, v12.2d, v2.2d
 	WORD $0x6e6dfd8f // fdiv v15.2d, v12.2d, v13.2d
 	WORD $0x6e6fdded // fmul v13.2d, v15.2d, v15.2d
 	MOVD $4593954718825818684, R4
@@ -874,68 +871,68 @@ done5:
 	VMOV V14.B16, V12.B16
 	MOVD $4604420445591044096, R4
 	VDUP R4, V13.D2
-	WORD $0x4e6dccac // fmla v12.2d, v5.2d, v13.2d
+	WORD $0x4e6dcd0c // fmla v12.2d, v8.2d, v13.2d
 	MOVD $9218868437227405312, R4
-	VDUP R4, V5.D2
-	WORD $0x6eeae4ad // fcmgt v13.2d, v5.2d, v10.2d
-	VMOV V13.B16, V5.B16
-	WORD $0x6e6a1d85 // bsl v5.16b, v12.16b, v10.16b
+	VDUP R4, V8.D2
+	WORD $0x6ee9e50d // fcmgt v13.2d, v8.2d, v9.2d
+	VMOV V13.B16, V8.B16
+	WORD $0x6e691d88 // bsl v8.16b, v12.16b, v9.16b
 	MOVD $0, R4
 	VDUP R4, V12.D2
-	WORD $0x4e6ce54d // fcmeq v13.2d, v10.2d, v12.2d
+	WORD $0x4e6ce52d // fcmeq v13.2d, v9.2d, v12.2d
 	VMOV V13.B16, V12.B16
 	MOVD $-4503599627370496, R4
 	VDUP R4, V13.D2
-	WORD $0x6e651dac // bsl v12.16b, v13.16b, v5.16b
+	WORD $0x6e681dac // bsl v12.16b, v13.16b, v8.16b
 	MOVD $0, R4
-	VDUP R4, V5.D2
-	WORD $0x6eeae4ad // fcmgt v13.2d, v5.2d, v10.2d
-	VMOV V13.B16, V5.B16
-	MOVD $9221120237041090560, R4
-	VDUP R4, V10.D2
-	WORD $0x6e6c1d45 // bsl v5.16b, v10.16b, v12.16b
-	VMOV V11.B16, V10.B16
-	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
-	MOVD $4503599627370496, R4
-	VDUP R4, V5.D2
-	WORD $0x6ee9e4a8 // fcmgt v8.2d, v5.2d, v9.2d
-	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ea51d2b // orr v11.16b, v9.16b, v5.16b
-	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee5d56c // fsub v12.2d, v11.2d, v5.2d
-	VMOV V8.B16, V5.B16
-	WORD $0x6e691d85 // bsl v5.16b, v12.16b, v9.16b
-	VMOV V8.B16, V11.B16
-	MOVD $4656829766840614912, R4
 	VDUP R4, V8.D2
+	WORD $0x6ee9e50d // fcmgt v13.2d, v8.2d, v9.2d
+	VMOV V13.B16, V8.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V9.D2
+	WORD $0x6e6c1d28 // bsl v8.16b, v9.16b, v12.16b
+	VMOV V11.B16, V9.B16
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	MOVD $4503599627370496, R4
+	VDUP R4, V8.D2
+	WORD $0x6ee7e50a // fcmgt v10.2d, v8.2d, v7.2d
+	MOVD $4841369599423283200, R4
+	VDUP R4, V8.D2
+	WORD $0x4ea81ceb // orr v11.16b, v7.16b, v8.16b
+	MOVD $4841369599423283200, R4
+	VDUP R4, V8.D2
+	WORD $0x4ee8d56c // fsub v12.2d, v11.2d, v8.2d
+	VMOV V10.B16, V8.B16
+	WORD $0x6e671d88 // bsl v8.16b, v12.16b, v7.16b
+	VMOV V10.B16, V11.B16
+	MOVD $4656829766840614912, R4
+	VDUP R4, V10.D2
 	MOVD $4652209618980700160, R4
 	VDUP R4, V12.D2
-	WORD $0x6e6c1d0b // bsl v11.16b, v8.16b, v12.16b
+	WORD $0x6e6c1d4b // bsl v11.16b, v10.16b, v12.16b
 	MOVD $2638147582215219, R4
-	VDUP R4, V8.D2
-	WORD $0x4ee884ac // add v12.2d, v5.2d, v8.2d
-	VUSHR $52, V12.D2, V5.D2
+	VDUP R4, V10.D2
+	WORD $0x4eea850c // add v12.2d, v8.2d, v10.2d
+	VUSHR $52, V12.D2, V8.D2
+	MOVD $4841369599423283200, R4
+	VDUP R4, V10.D2
+	WORD $0x4eaa1d0d // orr v13.16b, v8.16b, v10.16b
 	MOVD $4841369599423283200, R4
 	VDUP R4, V8.D2
-	WORD $0x4ea81cad // orr v13.16b, v5.16b, v8.16b
-	MOVD $4841369599423283200, R4
-	VDUP R4, V5.D2
-	WORD $0x4ee5d5a8 // fsub v8.2d, v13.2d, v5.2d
-	WORD $0x4eebd505 // fsub v5.2d, v8.2d, v11.2d
+	WORD $0x4ee8d5aa // fsub v10.2d, v13.2d, v8.2d
+	WORD $0x4eebd548 // fsub v8.2d, v10.2d, v11.2d
 	MOVD $4503599627370495, R4
-	VDUP R4, V8.D2
-	WORD $0x4e281d8b // and v11.16b, v12.16b, v8.16b
+	VDUP R4, V10.D2
+	WORD $0x4e2a1d8b // and v11.16b, v12.16b, v10.16b
 	MOVD $4604544271217802189, R4
-	VDUP R4, V8.D2
-	WORD $0x4ee8856c // add v12.2d, v11.2d, v8.2d
-	WORD $0x4ee2d588 // fsub v8.2d, v12.2d, v2.2d
+	VDUP R4, V10.D2
+	WORD $0x4eea856c // add v12.2d, v11.2d, v10.2d
+	WORD $0x4ee1d58a // fsub v10.2d, v12.2d, v1.2d
 	MOVD $-4671411419778839384, R4
 	VDUP R4, V11.D2
-	WORD $0x6e6bdcac // fmul v12.2d, v5.2d, v11.2d
-	WORD $0x4e63d50b // fadd v11.2d, v8.2d, v3.2d
-	WORD $0x6e6bfd0d // fdiv v13.2d, v8.2d, v11.2d
+	WORD $0x6e6bdd0c // fmul v12.2d, v8.2d, v11.2d
+	WORD $0x4e62d54b // fadd v11.2d, v10.2d, v2.2d
+	WORD $0x6e6bfd4d // fdiv v13.2d, v10.2d, v11.2d
 	WORD $0x6e6dddab // fmul v11.2d, v13.2d, v13.2d
 	MOVD $4593954718825818684, R4
 	VDUP R4, V14.D2
@@ -969,51 +966,54 @@ done5:
 	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
 	MOVD $-9223372036854775808, R4
 	VDUP R4, V14.D2
-	WORD $0x6e2e1d10 // eor v16.16b, v8.16b, v14.16b
+	WORD $0x6e2e1d50 // eor v16.16b, v10.16b, v14.16b
 	VMOV V16.B16, V14.B16
 	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
 	VMOV V12.B16, V11.B16
 	WORD $0x4e6dcdcb // fmla v11.2d, v14.2d, v13.2d
-	WORD $0x4e6bd50c // fadd v12.2d, v8.2d, v11.2d
-	VMOV V12.B16, V8.B16
+	WORD $0x4e6bd54c // fadd v12.2d, v10.2d, v11.2d
+	VMOV V12.B16, V10.B16
 	MOVD $4604420445591044096, R4
 	VDUP R4, V11.D2
-	WORD $0x4e6bcca8 // fmla v8.2d, v5.2d, v11.2d
+	WORD $0x4e6bcd0a // fmla v10.2d, v8.2d, v11.2d
 	MOVD $9218868437227405312, R4
-	VDUP R4, V5.D2
-	WORD $0x6ee9e4ab // fcmgt v11.2d, v5.2d, v9.2d
-	VMOV V11.B16, V5.B16
-	WORD $0x6e691d05 // bsl v5.16b, v8.16b, v9.16b
-	MOVD $0, R4
 	VDUP R4, V8.D2
-	WORD $0x4e68e52b // fcmeq v11.2d, v9.2d, v8.2d
+	WORD $0x6ee7e50b // fcmgt v11.2d, v8.2d, v7.2d
 	VMOV V11.B16, V8.B16
+	WORD $0x6e671d48 // bsl v8.16b, v10.16b, v7.16b
+	MOVD $0, R4
+	VDUP R4, V10.D2
+	WORD $0x4e6ae4eb // fcmeq v11.2d, v7.2d, v10.2d
+	VMOV V11.B16, V10.B16
 	MOVD $-4503599627370496, R4
 	VDUP R4, V11.D2
-	WORD $0x6e651d68 // bsl v8.16b, v11.16b, v5.16b
+	WORD $0x6e681d6a // bsl v10.16b, v11.16b, v8.16b
 	MOVD $0, R4
-	VDUP R4, V5.D2
-	WORD $0x6ee9e4ab // fcmgt v11.2d, v5.2d, v9.2d
-	VMOV V11.B16, V5.B16
+	VDUP R4, V8.D2
+	WORD $0x6ee7e50b // fcmgt v11.2d, v8.2d, v7.2d
+	VMOV V11.B16, V7.B16
 	MOVD $9221120237041090560, R4
-	VDUP R4, V9.D2
-	WORD $0x6e681d25 // bsl v5.16b, v9.16b, v8.16b
-	WORD $0x4ee5d548 // fsub v8.2d, v10.2d, v5.2d
+	VDUP R4, V8.D2
+	WORD $0x6e6a1d07 // bsl v7.16b, v8.16b, v10.16b
+	WORD $0x4ee7d528 // fsub v8.2d, v9.2d, v7.2d
 	MOVD $9223372036854775807, R4
-	VDUP R4, V5.D2
-	WORD $0x4e251d09 // and v9.16b, v8.16b, v5.16b
+	VDUP R4, V7.D2
+	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
 	MOVD $4532020583610935537, R4
-	VDUP R4, V5.D2
-	WORD $0x6ee5e52a // fcmgt v10.2d, v9.2d, v5.2d
-	VMOV V10.B16, V5.B16
+	VDUP R4, V7.D2
+	WORD $0x6ee7e52a // fcmgt v10.2d, v9.2d, v7.2d
+	VMOV V10.B16, V7.B16
 	MOVD $9221120237041090560, R4
 	VDUP R4, V9.D2
-	WORD $0x6e691d05 // bsl v5.16b, v8.16b, v9.16b
-	VMOV V7.B16, V8.B16
+	WORD $0x6e691d07 // bsl v7.16b, v8.16b, v9.16b
+	VMOV V6.B16, V8.B16
 	MOVD $9221120237041090560, R4
-	VDUP R4, V7.D2
-	WORD $0x6e671ca8 // bsl v8.16b, v5.16b, v7.16b
-	VMOV V6.B16, V5.B16
+	VDUP R4, V6.D2
+	WORD $0x6e661ce8 // bsl v8.16b, v7.16b, v6.16b
+	MOVD $4158027847206421152, R4
+	VDUP R4, V6.D2
+	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
+	VMOV V7.B16, V5.B16
 	MOVD $9221120237041090560, R4
 	VDUP R4, V6.D2
 	WORD $0x6e661d05 // bsl v5.16b, v8.16b, v6.16b
@@ -1039,16 +1039,20 @@ skip3:
 
 // func digammaOrNaNNEON(dst, x []float64)
 TEXT ·digammaOrNaNNEON(SB), NOSPLIT, $0-48
-	MOVD $4158027847206421152, R0
-	VDUP R0, V0.D2
 	MOVD $4816244402031689728, R0
-	VDUP R0, V1.D2
+	VDUP R0, V0.D2
 	MOVD $4621819117588971520, R0
-	VDUP R0, V2.D2
+	VDUP R0, V1.D2
 	MOVD $4607182418800017408, R0
-	VDUP R0, V3.D2
+	VDUP R0, V2.D2
 	MOVD $4590669220166325589, R0
+	VDUP R0, V3.D2
+	MOVD $-4621715358185791906, R0
 	VDUP R0, V4.D2
+	MOVD $-4641635230894433899, R0
+	VDUP R0, V5.D2
+	MOVD $4575384275976462088, R0
+	VDUP R0, V6.D2
 	MOVD dst_base+0(FP), R0
 	MOVD x_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
@@ -1058,71 +1062,57 @@ TEXT ·digammaOrNaNNEON(SB), NOSPLIT, $0-48
 
 loop2:
 	ADD R3, R1, R4
-	FMOVQ 0(R4), F5
+	FMOVQ 0(R4), F7
 	ADD R3, R1, R4
-	FMOVQ 16(R4), F6
-	WORD $0x6ee0e4a7 // fcmgt v7.2d, v5.2d, v0.2d
-	WORD $0x6ee0e4c8 // fcmgt v8.2d, v6.2d, v0.2d
-	WORD $0x6ee5e429 // fcmgt v9.2d, v1.2d, v5.2d
-	WORD $0x6ee6e42a // fcmgt v10.2d, v1.2d, v6.2d
-	WORD $0x4e62d4ab // fadd v11.2d, v5.2d, v2.2d
-	WORD $0x4e62d4cc // fadd v12.2d, v6.2d, v2.2d
-	WORD $0x6e6bfc6d // fdiv v13.2d, v3.2d, v11.2d
-	WORD $0x6e6cfc6e // fdiv v14.2d, v3.2d, v12.2d
+	FMOVQ 16(R4), F8
+	WORD $0x6ee7e409 // fcmgt v9.2d, v0.2d, v7.2d
+	WORD $0x6ee8e40a // fcmgt v10.2d, v0.2d, v8.2d
+	WORD $0x4e61d4eb // fadd v11.2d, v7.2d, v1.2d
+	WORD $0x4e61d50c // fadd v12.2d, v8.2d, v1.2d
+	WORD $0x6e6bfc4d // fdiv v13.2d, v2.2d, v11.2d
+	WORD $0x6e6cfc4e // fdiv v14.2d, v2.2d, v12.2d
 	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
 	WORD $0x6e6eddd0 // fmul v16.2d, v14.2d, v14.2d
-	VMOV V4.B16, V17.B16
-	MOVD $-4621715358185791906, R4
-	VDUP R4, V18.D2
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	VMOV V4.B16, V18.B16
-	MOVD $-4621715358185791906, R4
-	VDUP R4, V19.D2
+	VMOV V3.B16, V17.B16
+	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
+	VMOV V3.B16, V18.B16
+	WORD $0x4e70cc92 // fmla v18.2d, v4.2d, v16.2d
+	VMOV V5.B16, V19.B16
+	WORD $0x4e6fce33 // fmla v19.2d, v17.2d, v15.2d
+	VMOV V5.B16, V17.B16
+	WORD $0x4e70ce51 // fmla v17.2d, v18.2d, v16.2d
+	VMOV V6.B16, V18.B16
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	VMOV V6.B16, V19.B16
+	WORD $0x4e70ce33 // fmla v19.2d, v17.2d, v16.2d
+	MOVD $-4651918175098564335, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V20.B16
+	WORD $0x4e6fce54 // fmla v20.2d, v18.2d, v15.2d
+	MOVD $-4651918175098564335, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V18.B16
 	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
-	MOVD $-4641635230894433899, R4
-	VDUP R4, V19.D2
-	VMOV V19.B16, V20.B16
-	WORD $0x4e6fce34 // fmla v20.2d, v17.2d, v15.2d
-	MOVD $-4641635230894433899, R4
-	VDUP R4, V17.D2
-	VMOV V17.B16, V19.B16
-	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
-	MOVD $4575384275976462088, R4
-	VDUP R4, V17.D2
-	VMOV V17.B16, V18.B16
-	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
-	MOVD $4575384275976462088, R4
-	VDUP R4, V17.D2
-	VMOV V17.B16, V20.B16
-	WORD $0x4e70ce74 // fmla v20.2d, v19.2d, v16.2d
-	MOVD $-4651918175098564335, R4
-	VDUP R4, V17.D2
-	VMOV V17.B16, V19.B16
-	WORD $0x4e6fce53 // fmla v19.2d, v18.2d, v15.2d
-	MOVD $-4651918175098564335, R4
-	VDUP R4, V17.D2
-	VMOV V17.B16, V18.B16
-	WORD $0x4e70ce92 // fmla v18.2d, v20.2d, v16.2d
-	MOVD $4571225107489424400, R4
-	VDUP R4, V17.D2
-	VMOV V17.B16, V20.B16
-	WORD $0x4e6fce74 // fmla v20.2d, v19.2d, v15.2d
 	MOVD $4571225107489424400, R4
 	VDUP R4, V17.D2
 	VMOV V17.B16, V19.B16
-	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
+	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
+	MOVD $4571225107489424400, R4
+	VDUP R4, V17.D2
+	VMOV V17.B16, V20.B16
+	WORD $0x4e70ce54 // fmla v20.2d, v18.2d, v16.2d
 	MOVD $-4647414575471193839, R4
 	VDUP R4, V17.D2
 	VMOV V17.B16, V18.B16
-	WORD $0x4e6fce92 // fmla v18.2d, v20.2d, v15.2d
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
 	MOVD $-4647414575471193839, R4
 	VDUP R4, V17.D2
-	VMOV V17.B16, V20.B16
-	WORD $0x4e70ce74 // fmla v20.2d, v19.2d, v16.2d
-	VMOV V4.B16, V17.B16
+	VMOV V17.B16, V19.B16
+	WORD $0x4e70ce93 // fmla v19.2d, v20.2d, v16.2d
+	VMOV V3.B16, V17.B16
 	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	VMOV V4.B16, V18.B16
-	WORD $0x4e70ce92 // fmla v18.2d, v20.2d, v16.2d
+	VMOV V3.B16, V18.B16
+	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
 	VMOVI $0, V19.B16
 	WORD $0x4e6fce33 // fmla v19.2d, v17.2d, v15.2d
 	VMOVI $0, V15.B16
@@ -1135,14 +1125,14 @@ loop2:
 	MOVD $4602678819172646912, R4
 	VDUP R4, V15.D2
 	WORD $0x4e6fcdcd // fmla v13.2d, v14.2d, v15.2d
-	WORD $0x4e63d4ae // fadd v14.2d, v5.2d, v3.2d
-	WORD $0x4e63d4cf // fadd v15.2d, v6.2d, v3.2d
-	WORD $0x4e63d5d1 // fadd v17.2d, v14.2d, v3.2d
-	WORD $0x4e63d5f2 // fadd v18.2d, v15.2d, v3.2d
+	WORD $0x4e62d4ee // fadd v14.2d, v7.2d, v2.2d
+	WORD $0x4e62d50f // fadd v15.2d, v8.2d, v2.2d
+	WORD $0x4e62d5d1 // fadd v17.2d, v14.2d, v2.2d
+	WORD $0x4e62d5f2 // fadd v18.2d, v15.2d, v2.2d
 	VMOV V14.B16, V19.B16
-	WORD $0x4e71cc73 // fmla v19.2d, v3.2d, v17.2d
+	WORD $0x4e71cc53 // fmla v19.2d, v2.2d, v17.2d
 	VMOV V15.B16, V20.B16
-	WORD $0x4e72cc74 // fmla v20.2d, v3.2d, v18.2d
+	WORD $0x4e72cc54 // fmla v20.2d, v2.2d, v18.2d
 	WORD $0x6e71ddd5 // fmul v21.2d, v14.2d, v17.2d
 	WORD $0x6e72ddf1 // fmul v17.2d, v15.2d, v18.2d
 	MOVD $4611686018427387904, R4
@@ -1299,8 +1289,8 @@ loop2:
 	MOVD $4604544271217802189, R4
 	VDUP R4, V18.D2
 	WORD $0x4ef286d5 // add v21.2d, v22.2d, v18.2d
-	WORD $0x4ee3d672 // fsub v18.2d, v19.2d, v3.2d
-	WORD $0x4ee3d6b3 // fsub v19.2d, v21.2d, v3.2d
+	WORD $0x4ee2d672 // fsub v18.2d, v19.2d, v2.2d
+	WORD $0x4ee2d6b3 // fsub v19.2d, v21.2d, v2.2d
 	MOVD $-4671411419778839384, R4
 	VDUP R4, V21.D2
 	WORD $0x6e75ddf6 // fmul v22.2d, v15.2d, v21.2d
@@ -1443,30 +1433,36 @@ loop2:
 	WORD $0x4eedd58b // fsub v11.2d, v12.2d, v13.2d
 	WORD $0x4ef1d5ec // fsub v12.2d, v15.2d, v17.2d
 	WORD $0x4eeed56d // fsub v13.2d, v11.2d, v14.2d
-	WORD $0x6e65fc6b // fdiv v11.2d, v3.2d, v5.2d
-	WORD $0x6e66fc65 // fdiv v5.2d, v3.2d, v6.2d
-	WORD $0x4eebd586 // fsub v6.2d, v12.2d, v11.2d
-	WORD $0x4ee5d5ab // fsub v11.2d, v13.2d, v5.2d
-	VMOV V9.B16, V5.B16
+	WORD $0x6e67fc4b // fdiv v11.2d, v2.2d, v7.2d
+	WORD $0x6e68fc4e // fdiv v14.2d, v2.2d, v8.2d
+	WORD $0x4eebd58f // fsub v15.2d, v12.2d, v11.2d
+	WORD $0x4eeed5ab // fsub v11.2d, v13.2d, v14.2d
+	VMOV V9.B16, V12.B16
 	MOVD $9221120237041090560, R4
 	VDUP R4, V9.D2
-	WORD $0x6e691cc5 // bsl v5.16b, v6.16b, v9.16b
-	VMOV V10.B16, V6.B16
+	WORD $0x6e691dec // bsl v12.16b, v15.16b, v9.16b
+	VMOV V10.B16, V9.B16
 	MOVD $9221120237041090560, R4
-	VDUP R4, V9.D2
-	WORD $0x6e691d66 // bsl v6.16b, v11.16b, v9.16b
-	VMOV V7.B16, V9.B16
-	MOVD $9221120237041090560, R4
+	VDUP R4, V10.D2
+	WORD $0x6e6a1d69 // bsl v9.16b, v11.16b, v10.16b
+	MOVD $4158027847206421152, R4
+	VDUP R4, V10.D2
+	WORD $0x6eeae4eb // fcmgt v11.2d, v7.2d, v10.2d
+	MOVD $4158027847206421152, R4
 	VDUP R4, V7.D2
-	WORD $0x6e671ca9 // bsl v9.16b, v5.16b, v7.16b
-	VMOV V8.B16, V5.B16
+	WORD $0x6ee7e50a // fcmgt v10.2d, v8.2d, v7.2d
+	VMOV V11.B16, V7.B16
 	MOVD $9221120237041090560, R4
-	VDUP R4, V7.D2
-	WORD $0x6e671cc5 // bsl v5.16b, v6.16b, v7.16b
+	VDUP R4, V8.D2
+	WORD $0x6e681d87 // bsl v7.16b, v12.16b, v8.16b
+	VMOV V10.B16, V8.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V10.D2
+	WORD $0x6e6a1d28 // bsl v8.16b, v9.16b, v10.16b
 	ADD R3, R0, R4
-	FMOVQ F9, 0(R4)
+	FMOVQ F7, 0(R4)
 	ADD R3, R0, R4
-	FMOVQ F5, 16(R4)
+	FMOVQ F8, 16(R4)
 	ADD $32, R3
 	SUB $4, R2
 	CMP $4, R2
@@ -1477,231 +1473,227 @@ skip1:
 	BLE skip3
 
 loop4:
-	VDUP R2, V5.D2
-	VMOVQ $0, $1, V6
-	WORD $0x4ee634a7 // cmgt v7.2d, v5.2d, v6.2d
-	VMOVI $0, V5.B16
+	VDUP R2, V7.D2
+	VMOVQ $0, $1, V8
+	WORD $0x4ee834e9 // cmgt v9.2d, v7.2d, v8.2d
+	VMOVI $0, V7.B16
 	CMP $0, R2
 	BLE done5
 	ADD R3, R1, R4
 	MOVD 0(R4), R5
-	VMOV R5, V5.D[0]
+	VMOV R5, V7.D[0]
 	CMP $1, R2
 	BLE done5
 	ADD R3, R1, R4
 	MOVD 8(R4), R5
-	VMOV R5, V5.D[1]
+	VMOV R5, V7.D[1]
 
 done5:
-	WORD $0x6ee0e4a6 // fcmgt v6.2d, v5.2d, v0.2d
-	WORD $0x6ee5e427 // fcmgt v7.2d, v1.2d, v5.2d
-	WORD $0x4e62d4a8 // fadd v8.2d, v5.2d, v2.2d
-	WORD $0x6e68fc69 // fdiv v9.2d, v3.2d, v8.2d
-	WORD $0x6e69dd2a // fmul v10.2d, v9.2d, v9.2d
-	VMOV V4.B16, V11.B16
-	MOVD $-4621715358185791906, R4
-	VDUP R4, V12.D2
-	WORD $0x4e6acd8b // fmla v11.2d, v12.2d, v10.2d
-	MOVD $-4641635230894433899, R4
-	VDUP R4, V12.D2
-	VMOV V12.B16, V13.B16
-	WORD $0x4e6acd6d // fmla v13.2d, v11.2d, v10.2d
-	MOVD $4575384275976462088, R4
-	VDUP R4, V11.D2
-	VMOV V11.B16, V12.B16
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x6ee7e408 // fcmgt v8.2d, v0.2d, v7.2d
+	WORD $0x4e61d4e9 // fadd v9.2d, v7.2d, v1.2d
+	WORD $0x6e69fc4a // fdiv v10.2d, v2.2d, v9.2d
+	WORD $0x6e6add4b // fmul v11.2d, v10.2d, v10.2d
+	VMOV V3.B16, V12.B16
+	WORD $0x4e6bcc8c // fmla v12.2d, v4.2d, v11.2d
+	VMOV V5.B16, V13.B16
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	VMOV V6.B16, V12.B16
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	MOVD $-4651918175098564335, R4
-	VDUP R4, V11.D2
-	VMOV V11.B16, V13.B16
-	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
+	VDUP R4, V13.D2
+	VMOV V13.B16, V14.B16
+	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
 	MOVD $4571225107489424400, R4
-	VDUP R4, V11.D2
-	VMOV V11.B16, V12.B16
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	VDUP R4, V12.D2
+	VMOV V12.B16, V13.B16
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
 	MOVD $-4647414575471193839, R4
-	VDUP R4, V11.D2
-	VMOV V11.B16, V13.B16
-	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
-	VMOV V4.B16, V11.B16
-	WORD $0x4e6acdab // fmla v11.2d, v13.2d, v10.2d
-	VMOVI $0, V12.B16
-	WORD $0x4e6acd6c // fmla v12.2d, v11.2d, v10.2d
-	VMOV V12.B16, V10.B16
+	VDUP R4, V12.D2
+	VMOV V12.B16, V14.B16
+	WORD $0x4e6bcdae // fmla v14.2d, v13.2d, v11.2d
+	VMOV V3.B16, V12.B16
+	WORD $0x4e6bcdcc // fmla v12.2d, v14.2d, v11.2d
+	VMOVI $0, V13.B16
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	VMOV V13.B16, V11.B16
 	MOVD $4602678819172646912, R4
-	VDUP R4, V11.D2
-	WORD $0x4e6bcd2a // fmla v10.2d, v9.2d, v11.2d
-	WORD $0x4e63d4a9 // fadd v9.2d, v5.2d, v3.2d
-	WORD $0x4e63d52b // fadd v11.2d, v9.2d, v3.2d
-	VMOV V9.B16, V12.B16
-	WORD $0x4e6bcc6c // fmla v12.2d, v3.2d, v11.2d
-	WORD $0x6e6bdd2d // fmul v13.2d, v9.2d, v11.2d
+	VDUP R4, V12.D2
+	WORD $0x4e6ccd4b // fmla v11.2d, v10.2d, v12.2d
+	WORD $0x4e62d4ea // fadd v10.2d, v7.2d, v2.2d
+	WORD $0x4e62d54c // fadd v12.2d, v10.2d, v2.2d
+	VMOV V10.B16, V13.B16
+	WORD $0x4e6ccc4d // fmla v13.2d, v2.2d, v12.2d
+	WORD $0x6e6cdd4e // fmul v14.2d, v10.2d, v12.2d
 	MOVD $4611686018427387904, R4
-	VDUP R4, V11.D2
-	WORD $0x4e6bd52e // fadd v14.2d, v9.2d, v11.2d
-	VMOV V13.B16, V11.B16
-	WORD $0x4e6ecd8b // fmla v11.2d, v12.2d, v14.2d
-	WORD $0x6e6eddac // fmul v12.2d, v13.2d, v14.2d
+	VDUP R4, V12.D2
+	WORD $0x4e6cd54f // fadd v15.2d, v10.2d, v12.2d
+	VMOV V14.B16, V12.B16
+	WORD $0x4e6fcdac // fmla v12.2d, v13.2d, v15.2d
+	WORD $0x6e6fddcd // fmul v13.2d, v14.2d, v15.2d
 	MOVD $4613937818241073152, R4
-	VDUP R4, V13.D2
-	WORD $0x4e6dd52e // fadd v14.2d, v9.2d, v13.2d
-	VMOV V12.B16, V13.B16
-	WORD $0x4e6ecd6d // fmla v13.2d, v11.2d, v14.2d
-	WORD $0x6e6edd8b // fmul v11.2d, v12.2d, v14.2d
-	MOVD $4616189618054758400, R4
-	VDUP R4, V12.D2
-	WORD $0x4e6cd52e // fadd v14.2d, v9.2d, v12.2d
-	VMOV V11.B16, V12.B16
-	WORD $0x4e6ecdac // fmla v12.2d, v13.2d, v14.2d
-	WORD $0x6e6edd6d // fmul v13.2d, v11.2d, v14.2d
-	MOVD $4617315517961601024, R4
-	VDUP R4, V11.D2
-	WORD $0x4e6bd52e // fadd v14.2d, v9.2d, v11.2d
-	VMOV V13.B16, V11.B16
-	WORD $0x4e6ecd8b // fmla v11.2d, v12.2d, v14.2d
-	WORD $0x6e6eddac // fmul v12.2d, v13.2d, v14.2d
-	MOVD $4618441417868443648, R4
-	VDUP R4, V13.D2
-	WORD $0x4e6dd52e // fadd v14.2d, v9.2d, v13.2d
-	VMOV V12.B16, V13.B16
-	WORD $0x4e6ecd6d // fmla v13.2d, v11.2d, v14.2d
-	WORD $0x6e6edd8b // fmul v11.2d, v12.2d, v14.2d
-	MOVD $4619567317775286272, R4
-	VDUP R4, V12.D2
-	WORD $0x4e6cd52e // fadd v14.2d, v9.2d, v12.2d
-	VMOV V11.B16, V12.B16
-	WORD $0x4e6ecdac // fmla v12.2d, v13.2d, v14.2d
-	WORD $0x6e6edd6d // fmul v13.2d, v11.2d, v14.2d
-	MOVD $4620693217682128896, R4
-	VDUP R4, V11.D2
-	WORD $0x4e6bd52e // fadd v14.2d, v9.2d, v11.2d
-	VMOV V13.B16, V9.B16
-	WORD $0x4e6ecd89 // fmla v9.2d, v12.2d, v14.2d
-	WORD $0x6e6eddab // fmul v11.2d, v13.2d, v14.2d
-	WORD $0x6e6bfd2c // fdiv v12.2d, v9.2d, v11.2d
-	MOVD $4503599627370496, R4
-	VDUP R4, V9.D2
-	WORD $0x6ee8e52b // fcmgt v11.2d, v9.2d, v8.2d
-	MOVD $4841369599423283200, R4
-	VDUP R4, V9.D2
-	WORD $0x4ea91d0d // orr v13.16b, v8.16b, v9.16b
-	MOVD $4841369599423283200, R4
-	VDUP R4, V9.D2
-	WORD $0x4ee9d5ae // fsub v14.2d, v13.2d, v9.2d
-	VMOV V11.B16, V9.B16
-	WORD $0x6e681dc9 // bsl v9.16b, v14.16b, v8.16b
-	VMOV V11.B16, V13.B16
-	MOVD $4656829766840614912, R4
-	VDUP R4, V11.D2
-	MOVD $4652209618980700160, R4
 	VDUP R4, V14.D2
-	WORD $0x6e6e1d6d // bsl v13.16b, v11.16b, v14.16b
+	WORD $0x4e6ed54f // fadd v15.2d, v10.2d, v14.2d
+	VMOV V13.B16, V14.B16
+	WORD $0x4e6fcd8e // fmla v14.2d, v12.2d, v15.2d
+	WORD $0x6e6fddac // fmul v12.2d, v13.2d, v15.2d
+	MOVD $4616189618054758400, R4
+	VDUP R4, V13.D2
+	WORD $0x4e6dd54f // fadd v15.2d, v10.2d, v13.2d
+	VMOV V12.B16, V13.B16
+	WORD $0x4e6fcdcd // fmla v13.2d, v14.2d, v15.2d
+	WORD $0x6e6fdd8e // fmul v14.2d, v12.2d, v15.2d
+	MOVD $4617315517961601024, R4
+	VDUP R4, V12.D2
+	WORD $0x4e6cd54f // fadd v15.2d, v10.2d, v12.2d
+	VMOV V14.B16, V12.B16
+	WORD $0x4e6fcdac // fmla v12.2d, v13.2d, v15.2d
+	WORD $0x6e6fddcd // fmul v13.2d, v14.2d, v15.2d
+	MOVD $4618441417868443648, R4
+	VDUP R4, V14.D2
+	WORD $0x4e6ed54f // fadd v15.2d, v10.2d, v14.2d
+	VMOV V13.B16, V14.B16
+	WORD $0x4e6fcd8e // fmla v14.2d, v12.2d, v15.2d
+	WORD $0x6e6fddac // fmul v12.2d, v13.2d, v15.2d
+	MOVD $4619567317775286272, R4
+	VDUP R4, V13.D2
+	WORD $0x4e6dd54f // fadd v15.2d, v10.2d, v13.2d
+	VMOV V12.B16, V13.B16
+	WORD $0x4e6fcdcd // fmla v13.2d, v14.2d, v15.2d
+	WORD $0x6e6fdd8e // fmul v14.2d, v12.2d, v15.2d
+	MOVD $4620693217682128896, R4
+	VDUP R4, V12.D2
+	WORD $0x4e6cd54f // fadd v15.2d, v10.2d, v12.2d
+	VMOV V14.B16, V10.B16
+	WORD $0x4e6fcdaa // fmla v10.2d, v13.2d, v15.2d
+	WORD $0x6e6fddcc // fmul v12.2d, v14.2d, v15.2d
+	WORD $0x6e6cfd4d // fdiv v13.2d, v10.2d, v12.2d
+	MOVD $4503599627370496, R4
+	VDUP R4, V10.D2
+	WORD $0x6ee9e54c // fcmgt v12.2d, v10.2d, v9.2d
+	MOVD $4841369599423283200, R4
+	VDUP R4, V10.D2
+	WORD $0x4eaa1d2e // orr v14.16b, v9.16b, v10.16b
+	MOVD $4841369599423283200, R4
+	VDUP R4, V10.D2
+	WORD $0x4eead5cf // fsub v15.2d, v14.2d, v10.2d
+	VMOV V12.B16, V10.B16
+	WORD $0x6e691dea // bsl v10.16b, v15.16b, v9.16b
+	VMOV V12.B16, V14.B16
+	MOVD $4656829766840614912, R4
+	VDUP R4, V12.D2
+	MOVD $4652209618980700160, R4
+	VDUP R4, V15.D2
+	WORD $0x6e6f1d8e // bsl v14.16b, v12.16b, v15.16b
 	MOVD $2638147582215219, R4
-	VDUP R4, V11.D2
-	WORD $0x4eeb852e // add v14.2d, v9.2d, v11.2d
-	VUSHR $52, V14.D2, V9.D2
+	VDUP R4, V12.D2
+	WORD $0x4eec854f // add v15.2d, v10.2d, v12.2d
+	VUSHR $52, V15.D2, V10.D2
 	MOVD $4841369599423283200, R4
-	VDUP R4, V11.D2
-	WORD $0x4eab1d2f // orr v15.16b, v9.16b, v11.16b
+	VDUP R4, V12.D2
+	WORD $0x4eac1d50 // orr v16.16b, v10.16b, v12.16b
 	MOVD $4841369599423283200, R4
-	VDUP R4, V9.D2
-	WORD $0x4ee9d5eb // fsub v11.2d, v15.2d, v9.2d
-	WORD $0x4eedd569 // fsub v9.2d, v11.2d, v13.2d
+	VDUP R4, V10.D2
+	WORD $0x4eead60c // fsub v12.2d, v16.2d, v10.2d
+	WORD $0x4eeed58a // fsub v10.2d, v12.2d, v14.2d
 	MOVD $4503599627370495, R4
-	VDUP R4, V11.D2
-	WORD $0x4e2b1dcd // and v13.16b, v14.16b, v11.16b
+	VDUP R4, V12.D2
+	WORD $0x4e2c1dee // and v14.16b, v15.16b, v12.16b
 	MOVD $4604544271217802189, R4
-	VDUP R4, V11.D2
-	WORD $0x4eeb85ae // add v14.2d, v13.2d, v11.2d
-	WORD $0x4ee3d5cb // fsub v11.2d, v14.2d, v3.2d
+	VDUP R4, V12.D2
+	WORD $0x4eec85cf // add v15.2d, v14.2d, v12.2d
+	WORD $0x4ee2d5ec // fsub v12.2d, v15.2d, v2.2d
 	MOVD $-4671411419778839384, R4
-	VDUP R4, V13.D2
-	WORD $0x6e6ddd2e // fmul v14.2d, v9.2d, v13.2d
+	VDUP R4, V14.D2
+	WORD $0x6e6edd4f // fmul v15.2d, v10.2d, v14.2d
 	MOVD $4611686018427387904, R4
-	VDUP R4, V13.D2
-	WORD $0x4e6dd56f // fadd v15.2d, v11.2d, v13.2d
-	WORD $0x6e6ffd6d // fdiv v13.2d, v11.2d, v15.2d
-	WORD $0x6e6dddaf // fmul v15.2d, v13.2d, v13.2d
+	VDUP R4, V14.D2
+	WORD $0x4e6ed590 // fadd v16.2d, v12.2d, v14.2d
+	WORD $0x6e70fd8e // fdiv v14.2d, v12.2d, v16.2d
+	WORD $0x6e6eddd0 // fmul v16.2d, v14.2d, v14.2d
 	MOVD $4593954718825818684, R4
-	VDUP R4, V16.D2
-	VMOV V16.B16, V17.B16
+	VDUP R4, V17.D2
+	VMOV V17.B16, V18.B16
 	MOVD $4593821531603736365, R4
-	VDUP R4, V16.D2
-	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	VDUP R4, V17.D2
+	WORD $0x4e70ce32 // fmla v18.2d, v17.2d, v16.2d
 	MOVD $4594711259975669115, R4
-	VDUP R4, V16.D2
-	VMOV V16.B16, V18.B16
-	WORD $0x4e6fce32 // fmla v18.2d, v17.2d, v15.2d
+	VDUP R4, V17.D2
+	VMOV V17.B16, V19.B16
+	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
 	MOVD $4595718707048583135, R4
-	VDUP R4, V16.D2
-	VMOV V16.B16, V17.B16
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	VDUP R4, V17.D2
+	VMOV V17.B16, V18.B16
+	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
 	MOVD $4597174419645876874, R4
-	VDUP R4, V16.D2
-	VMOV V16.B16, V18.B16
-	WORD $0x4e6fce32 // fmla v18.2d, v17.2d, v15.2d
+	VDUP R4, V17.D2
+	VMOV V17.B16, V19.B16
+	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
 	MOVD $4598818590920598632, R4
-	VDUP R4, V16.D2
-	VMOV V16.B16, V17.B16
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	VDUP R4, V17.D2
+	VMOV V17.B16, V18.B16
+	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
 	MOVD $4600877379321698719, R4
-	VDUP R4, V16.D2
-	VMOV V16.B16, V18.B16
-	WORD $0x4e6fce32 // fmla v18.2d, v17.2d, v15.2d
+	VDUP R4, V17.D2
+	VMOV V17.B16, V19.B16
+	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
 	MOVD $4604180019048437077, R4
-	VDUP R4, V16.D2
-	VMOV V16.B16, V17.B16
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	VDUP R4, V17.D2
+	VMOV V17.B16, V18.B16
+	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
 	MOVD $-9223372036854775808, R4
-	VDUP R4, V16.D2
-	WORD $0x6e301d72 // eor v18.16b, v11.16b, v16.16b
-	VMOV V18.B16, V16.B16
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	VMOV V14.B16, V15.B16
-	WORD $0x4e6dce0f // fmla v15.2d, v16.2d, v13.2d
-	WORD $0x4e6fd56d // fadd v13.2d, v11.2d, v15.2d
-	VMOV V13.B16, V11.B16
+	VDUP R4, V17.D2
+	WORD $0x6e311d93 // eor v19.16b, v12.16b, v17.16b
+	VMOV V19.B16, V17.B16
+	WORD $0x4e70ce51 // fmla v17.2d, v18.2d, v16.2d
+	VMOV V15.B16, V16.B16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	WORD $0x4e70d58e // fadd v14.2d, v12.2d, v16.2d
+	VMOV V14.B16, V12.B16
 	MOVD $4604420445591044096, R4
-	VDUP R4, V13.D2
-	WORD $0x4e6dcd2b // fmla v11.2d, v9.2d, v13.2d
+	VDUP R4, V14.D2
+	WORD $0x4e6ecd4c // fmla v12.2d, v10.2d, v14.2d
 	MOVD $9218868437227405312, R4
-	VDUP R4, V9.D2
-	WORD $0x6ee8e52d // fcmgt v13.2d, v9.2d, v8.2d
-	VMOV V13.B16, V9.B16
-	WORD $0x6e681d69 // bsl v9.16b, v11.16b, v8.16b
+	VDUP R4, V10.D2
+	WORD $0x6ee9e54e // fcmgt v14.2d, v10.2d, v9.2d
+	VMOV V14.B16, V10.B16
+	WORD $0x6e691d8a // bsl v10.16b, v12.16b, v9.16b
 	MOVD $0, R4
-	VDUP R4, V11.D2
-	WORD $0x4e6be50d // fcmeq v13.2d, v8.2d, v11.2d
-	VMOV V13.B16, V11.B16
+	VDUP R4, V12.D2
+	WORD $0x4e6ce52e // fcmeq v14.2d, v9.2d, v12.2d
+	VMOV V14.B16, V12.B16
 	MOVD $-4503599627370496, R4
-	VDUP R4, V13.D2
-	WORD $0x6e691dab // bsl v11.16b, v13.16b, v9.16b
+	VDUP R4, V14.D2
+	WORD $0x6e6a1dcc // bsl v12.16b, v14.16b, v10.16b
 	MOVD $0, R4
-	VDUP R4, V9.D2
-	WORD $0x6ee8e52d // fcmgt v13.2d, v9.2d, v8.2d
-	VMOV V13.B16, V8.B16
+	VDUP R4, V10.D2
+	WORD $0x6ee9e54e // fcmgt v14.2d, v10.2d, v9.2d
+	VMOV V14.B16, V9.B16
 	MOVD $9221120237041090560, R4
-	VDUP R4, V9.D2
-	WORD $0x6e6b1d28 // bsl v8.16b, v9.16b, v11.16b
-	WORD $0x4eead509 // fsub v9.2d, v8.2d, v10.2d
-	WORD $0x4eecd528 // fsub v8.2d, v9.2d, v12.2d
-	WORD $0x6e65fc69 // fdiv v9.2d, v3.2d, v5.2d
-	WORD $0x4ee9d505 // fsub v5.2d, v8.2d, v9.2d
-	VMOV V7.B16, V8.B16
+	VDUP R4, V10.D2
+	WORD $0x6e6c1d49 // bsl v9.16b, v10.16b, v12.16b
+	WORD $0x4eebd52a // fsub v10.2d, v9.2d, v11.2d
+	WORD $0x4eedd549 // fsub v9.2d, v10.2d, v13.2d
+	WORD $0x6e67fc4a // fdiv v10.2d, v2.2d, v7.2d
+	WORD $0x4eead52b // fsub v11.2d, v9.2d, v10.2d
+	VMOV V8.B16, V9.B16
 	MOVD $9221120237041090560, R4
-	VDUP R4, V7.D2
-	WORD $0x6e671ca8 // bsl v8.16b, v5.16b, v7.16b
-	VMOV V6.B16, V5.B16
+	VDUP R4, V8.D2
+	WORD $0x6e681d69 // bsl v9.16b, v11.16b, v8.16b
+	MOVD $4158027847206421152, R4
+	VDUP R4, V8.D2
+	WORD $0x6ee8e4ea // fcmgt v10.2d, v7.2d, v8.2d
+	VMOV V10.B16, V7.B16
 	MOVD $9221120237041090560, R4
-	VDUP R4, V6.D2
-	WORD $0x6e661d05 // bsl v5.16b, v8.16b, v6.16b
+	VDUP R4, V8.D2
+	WORD $0x6e681d27 // bsl v7.16b, v9.16b, v8.16b
 	CMP $0, R2
 	BLE done6
-	VMOV V5.D[0], R4
+	VMOV V7.D[0], R4
 	ADD R3, R0, R5
 	MOVD R4, 0(R5)
 	CMP $1, R2
 	BLE done6
-	VMOV V5.D[1], R4
+	VMOV V7.D[1], R4
 	ADD R3, R0, R5
 	MOVD R4, 8(R5)
 
@@ -1716,32 +1708,36 @@ skip3:
 
 // func trigammaOrNaNNEON(dst, x []float64)
 TEXT ·trigammaOrNaNNEON(SB), NOSPLIT, $0-48
-	MOVD $4158027847206421152, R0
-	VDUP R0, V0.D2
 	MOVD $4816244402031689728, R0
-	VDUP R0, V1.D2
+	VDUP R0, V0.D2
 	MOVD $4621819117588971520, R0
-	VDUP R0, V2.D2
+	VDUP R0, V1.D2
 	MOVD $4607182418800017408, R0
-	VDUP R0, V3.D2
+	VDUP R0, V2.D2
 	MOVD $4607933018737912491, R0
-	VDUP R0, V4.D2
+	VDUP R0, V3.D2
 	MOVD $-4603700959676309922, R0
-	VDUP R0, V5.D2
+	VDUP R0, V4.D2
 	MOVD $-4625140728522931408, R0
-	VDUP R0, V6.D2
+	VDUP R0, V5.D2
 	MOVD $4590123329302401893, R0
-	VDUP R0, V7.D2
+	VDUP R0, V6.D2
 	MOVD $-4638407376216452847, R0
-	VDUP R0, V8.D2
+	VDUP R0, V7.D2
 	MOVD $4582519849412036120, R0
-	VDUP R0, V9.D2
+	VDUP R0, V8.D2
 	MOVD $4595172819793696085, R0
-	VDUP R0, V10.D2
+	VDUP R0, V9.D2
 	MOVD $4602678819172646912, R0
-	VDUP R0, V11.D2
+	VDUP R0, V10.D2
 	MOVD $4611686018427387904, R0
+	VDUP R0, V11.D2
+	MOVD $4613937818241073152, R0
 	VDUP R0, V12.D2
+	MOVD $4616189618054758400, R0
+	VDUP R0, V13.D2
+	MOVD $4617315517961601024, R0
+	VDUP R0, V14.D2
 	MOVD dst_base+0(FP), R0
 	MOVD x_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
@@ -1751,71 +1747,69 @@ TEXT ·trigammaOrNaNNEON(SB), NOSPLIT, $0-48
 
 loop2:
 	ADD R3, R1, R4
-	FMOVQ 0(R4), F13
+	FMOVQ 0(R4), F15
 	ADD R3, R1, R4
-	FMOVQ 16(R4), F14
-	WORD $0x6ee0e5af // fcmgt v15.2d, v13.2d, v0.2d
-	WORD $0x6ee0e5d0 // fcmgt v16.2d, v14.2d, v0.2d
-	WORD $0x6eede431 // fcmgt v17.2d, v1.2d, v13.2d
-	WORD $0x6eeee432 // fcmgt v18.2d, v1.2d, v14.2d
-	WORD $0x4e62d5b3 // fadd v19.2d, v13.2d, v2.2d
-	WORD $0x4e62d5d4 // fadd v20.2d, v14.2d, v2.2d
-	WORD $0x6e73fc75 // fdiv v21.2d, v3.2d, v19.2d
-	WORD $0x6e74fc73 // fdiv v19.2d, v3.2d, v20.2d
+	FMOVQ 16(R4), F16
+	WORD $0x6eefe411 // fcmgt v17.2d, v0.2d, v15.2d
+	WORD $0x6ef0e412 // fcmgt v18.2d, v0.2d, v16.2d
+	WORD $0x4e61d5f3 // fadd v19.2d, v15.2d, v1.2d
+	WORD $0x4e61d614 // fadd v20.2d, v16.2d, v1.2d
+	WORD $0x6e73fc55 // fdiv v21.2d, v2.2d, v19.2d
+	WORD $0x6e74fc53 // fdiv v19.2d, v2.2d, v20.2d
 	WORD $0x6e75deb4 // fmul v20.2d, v21.2d, v21.2d
 	WORD $0x6e73de76 // fmul v22.2d, v19.2d, v19.2d
-	VMOV V4.B16, V23.B16
-	WORD $0x4e74ccb7 // fmla v23.2d, v5.2d, v20.2d
-	VMOV V4.B16, V24.B16
-	WORD $0x4e76ccb8 // fmla v24.2d, v5.2d, v22.2d
-	VMOV V6.B16, V25.B16
+	VMOV V3.B16, V23.B16
+	WORD $0x4e74cc97 // fmla v23.2d, v4.2d, v20.2d
+	VMOV V3.B16, V24.B16
+	WORD $0x4e76cc98 // fmla v24.2d, v4.2d, v22.2d
+	VMOV V5.B16, V25.B16
 	WORD $0x4e74cef9 // fmla v25.2d, v23.2d, v20.2d
-	VMOV V6.B16, V23.B16
+	VMOV V5.B16, V23.B16
+	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
+	VMOV V6.B16, V24.B16
+	WORD $0x4e74cf38 // fmla v24.2d, v25.2d, v20.2d
+	VMOV V6.B16, V25.B16
+	WORD $0x4e76cef9 // fmla v25.2d, v23.2d, v22.2d
+	VMOV V7.B16, V23.B16
+	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
+	VMOV V7.B16, V24.B16
+	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
+	VMOV V8.B16, V25.B16
+	WORD $0x4e74cef9 // fmla v25.2d, v23.2d, v20.2d
+	VMOV V8.B16, V23.B16
 	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
 	VMOV V7.B16, V24.B16
 	WORD $0x4e74cf38 // fmla v24.2d, v25.2d, v20.2d
 	VMOV V7.B16, V25.B16
 	WORD $0x4e76cef9 // fmla v25.2d, v23.2d, v22.2d
-	VMOV V8.B16, V23.B16
-	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
-	VMOV V8.B16, V24.B16
-	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
-	VMOV V9.B16, V25.B16
-	WORD $0x4e74cef9 // fmla v25.2d, v23.2d, v20.2d
 	VMOV V9.B16, V23.B16
-	WORD $0x4e76cf17 // fmla v23.2d, v24.2d, v22.2d
-	VMOV V8.B16, V24.B16
-	WORD $0x4e74cf38 // fmla v24.2d, v25.2d, v20.2d
-	VMOV V8.B16, V25.B16
-	WORD $0x4e76cef9 // fmla v25.2d, v23.2d, v22.2d
-	VMOV V10.B16, V23.B16
 	WORD $0x4e74cf17 // fmla v23.2d, v24.2d, v20.2d
-	VMOV V10.B16, V24.B16
+	VMOV V9.B16, V24.B16
 	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
 	VMOVI $0, V25.B16
 	WORD $0x4e74cef9 // fmla v25.2d, v23.2d, v20.2d
 	VMOVI $0, V20.B16
 	WORD $0x4e76cf14 // fmla v20.2d, v24.2d, v22.2d
 	VMOV V25.B16, V22.B16
-	WORD $0x4e6bceb6 // fmla v22.2d, v21.2d, v11.2d
+	WORD $0x4e6aceb6 // fmla v22.2d, v21.2d, v10.2d
 	VMOV V20.B16, V23.B16
-	WORD $0x4e6bce77 // fmla v23.2d, v19.2d, v11.2d
-	WORD $0x4e63d5b4 // fadd v20.2d, v13.2d, v3.2d
-	WORD $0x4e63d5d8 // fadd v24.2d, v14.2d, v3.2d
+	WORD $0x4e6ace77 // fmla v23.2d, v19.2d, v10.2d
+	WORD $0x4e62d5f4 // fadd v20.2d, v15.2d, v2.2d
+	WORD $0x4e62d618 // fadd v24.2d, v16.2d, v2.2d
 	WORD $0x6e74de99 // fmul v25.2d, v20.2d, v20.2d
 	WORD $0x6e78df1a // fmul v26.2d, v24.2d, v24.2d
-	WORD $0x4e63d69b // fadd v27.2d, v20.2d, v3.2d
-	WORD $0x4e63d71c // fadd v28.2d, v24.2d, v3.2d
+	WORD $0x4e62d69b // fadd v27.2d, v20.2d, v2.2d
+	WORD $0x4e62d71c // fadd v28.2d, v24.2d, v2.2d
 	WORD $0x6e7bdf7d // fmul v29.2d, v27.2d, v27.2d
 	WORD $0x6e7cdf9b // fmul v27.2d, v28.2d, v28.2d
 	VMOV V25.B16, V28.B16
-	WORD $0x4e7dcc7c // fmla v28.2d, v3.2d, v29.2d
+	WORD $0x4e7dcc5c // fmla v28.2d, v2.2d, v29.2d
 	VMOV V26.B16, V30.B16
-	WORD $0x4e7bcc7e // fmla v30.2d, v3.2d, v27.2d
+	WORD $0x4e7bcc5e // fmla v30.2d, v2.2d, v27.2d
 	WORD $0x6e7ddf3f // fmul v31.2d, v25.2d, v29.2d
 	WORD $0x6e7bdf59 // fmul v25.2d, v26.2d, v27.2d
-	WORD $0x4e6cd69a // fadd v26.2d, v20.2d, v12.2d
-	WORD $0x4e6cd71b // fadd v27.2d, v24.2d, v12.2d
+	WORD $0x4e6bd69a // fadd v26.2d, v20.2d, v11.2d
+	WORD $0x4e6bd71b // fadd v27.2d, v24.2d, v11.2d
 	WORD $0x6e7adf5d // fmul v29.2d, v26.2d, v26.2d
 	WORD $0x6e7bdf7a // fmul v26.2d, v27.2d, v27.2d
 	VMOV V31.B16, V27.B16
@@ -1824,91 +1818,79 @@ loop2:
 	WORD $0x4e7acfdc // fmla v28.2d, v30.2d, v26.2d
 	WORD $0x6e7ddffe // fmul v30.2d, v31.2d, v29.2d
 	WORD $0x6e7adf3d // fmul v29.2d, v25.2d, v26.2d
-	MOVD $4613937818241073152, R4
-	VDUP R4, V25.D2
-	WORD $0x4e79d69a // fadd v26.2d, v20.2d, v25.2d
-	MOVD $4613937818241073152, R4
-	VDUP R4, V25.D2
-	WORD $0x4e79d71f // fadd v31.2d, v24.2d, v25.2d
+	WORD $0x4e6cd699 // fadd v25.2d, v20.2d, v12.2d
+	WORD $0x4e6cd71a // fadd v26.2d, v24.2d, v12.2d
+	WORD $0x6e79df3f // fmul v31.2d, v25.2d, v25.2d
 	WORD $0x6e7adf59 // fmul v25.2d, v26.2d, v26.2d
-	WORD $0x6e7fdffa // fmul v26.2d, v31.2d, v31.2d
-	VMOV V30.B16, V31.B16
-	WORD $0x4e79cf7f // fmla v31.2d, v27.2d, v25.2d
+	VMOV V30.B16, V26.B16
+	WORD $0x4e7fcf7a // fmla v26.2d, v27.2d, v31.2d
 	VMOV V29.B16, V27.B16
-	WORD $0x4e7acf9b // fmla v27.2d, v28.2d, v26.2d
+	WORD $0x4e79cf9b // fmla v27.2d, v28.2d, v25.2d
+	WORD $0x6e7fdfdc // fmul v28.2d, v30.2d, v31.2d
+	WORD $0x6e79dfbe // fmul v30.2d, v29.2d, v25.2d
+	WORD $0x4e6dd699 // fadd v25.2d, v20.2d, v13.2d
+	WORD $0x4e6dd71d // fadd v29.2d, v24.2d, v13.2d
+	WORD $0x6e79df3f // fmul v31.2d, v25.2d, v25.2d
+	WORD $0x6e7ddfb9 // fmul v25.2d, v29.2d, v29.2d
+	VMOV V28.B16, V29.B16
+	WORD $0x4e7fcf5d // fmla v29.2d, v26.2d, v31.2d
+	VMOV V30.B16, V26.B16
+	WORD $0x4e79cf7a // fmla v26.2d, v27.2d, v25.2d
+	WORD $0x6e7fdf9b // fmul v27.2d, v28.2d, v31.2d
 	WORD $0x6e79dfdc // fmul v28.2d, v30.2d, v25.2d
-	WORD $0x6e7adfb9 // fmul v25.2d, v29.2d, v26.2d
-	MOVD $4616189618054758400, R4
-	VDUP R4, V26.D2
-	WORD $0x4e7ad69d // fadd v29.2d, v20.2d, v26.2d
-	MOVD $4616189618054758400, R4
-	VDUP R4, V26.D2
-	WORD $0x4e7ad71e // fadd v30.2d, v24.2d, v26.2d
-	WORD $0x6e7ddfba // fmul v26.2d, v29.2d, v29.2d
-	WORD $0x6e7edfdd // fmul v29.2d, v30.2d, v30.2d
-	VMOV V28.B16, V30.B16
-	WORD $0x4e7acffe // fmla v30.2d, v31.2d, v26.2d
-	VMOV V25.B16, V31.B16
-	WORD $0x4e7dcf7f // fmla v31.2d, v27.2d, v29.2d
-	WORD $0x6e7adf9b // fmul v27.2d, v28.2d, v26.2d
-	WORD $0x6e7ddf3a // fmul v26.2d, v25.2d, v29.2d
-	MOVD $4617315517961601024, R4
+	WORD $0x4e6ed699 // fadd v25.2d, v20.2d, v14.2d
+	WORD $0x4e6ed71e // fadd v30.2d, v24.2d, v14.2d
+	WORD $0x6e79df3f // fmul v31.2d, v25.2d, v25.2d
+	WORD $0x6e7edfd9 // fmul v25.2d, v30.2d, v30.2d
+	VMOV V27.B16, V30.B16
+	WORD $0x4e7fcfbe // fmla v30.2d, v29.2d, v31.2d
+	VMOV V28.B16, V29.B16
+	WORD $0x4e79cf5d // fmla v29.2d, v26.2d, v25.2d
+	WORD $0x6e7fdf7a // fmul v26.2d, v27.2d, v31.2d
+	WORD $0x6e79df9b // fmul v27.2d, v28.2d, v25.2d
+	MOVD $4618441417868443648, R4
 	VDUP R4, V25.D2
 	WORD $0x4e79d69c // fadd v28.2d, v20.2d, v25.2d
-	MOVD $4617315517961601024, R4
-	VDUP R4, V25.D2
-	WORD $0x4e79d71d // fadd v29.2d, v24.2d, v25.2d
-	WORD $0x6e7cdf99 // fmul v25.2d, v28.2d, v28.2d
-	WORD $0x6e7ddfbc // fmul v28.2d, v29.2d, v29.2d
-	VMOV V27.B16, V29.B16
-	WORD $0x4e79cfdd // fmla v29.2d, v30.2d, v25.2d
-	VMOV V26.B16, V30.B16
-	WORD $0x4e7ccffe // fmla v30.2d, v31.2d, v28.2d
-	WORD $0x6e79df7f // fmul v31.2d, v27.2d, v25.2d
-	WORD $0x6e7cdf59 // fmul v25.2d, v26.2d, v28.2d
 	MOVD $4618441417868443648, R4
+	VDUP R4, V25.D2
+	WORD $0x4e79d71f // fadd v31.2d, v24.2d, v25.2d
+	WORD $0x6e7cdf99 // fmul v25.2d, v28.2d, v28.2d
+	WORD $0x6e7fdffc // fmul v28.2d, v31.2d, v31.2d
+	VMOV V26.B16, V31.B16
+	WORD $0x4e79cfdf // fmla v31.2d, v30.2d, v25.2d
+	VMOV V27.B16, V30.B16
+	WORD $0x4e7ccfbe // fmla v30.2d, v29.2d, v28.2d
+	WORD $0x6e79df5d // fmul v29.2d, v26.2d, v25.2d
+	WORD $0x6e7cdf79 // fmul v25.2d, v27.2d, v28.2d
+	MOVD $4619567317775286272, R4
 	VDUP R4, V26.D2
 	WORD $0x4e7ad69b // fadd v27.2d, v20.2d, v26.2d
-	MOVD $4618441417868443648, R4
+	MOVD $4619567317775286272, R4
 	VDUP R4, V26.D2
 	WORD $0x4e7ad71c // fadd v28.2d, v24.2d, v26.2d
 	WORD $0x6e7bdf7a // fmul v26.2d, v27.2d, v27.2d
 	WORD $0x6e7cdf9b // fmul v27.2d, v28.2d, v28.2d
-	VMOV V31.B16, V28.B16
-	WORD $0x4e7acfbc // fmla v28.2d, v29.2d, v26.2d
-	VMOV V25.B16, V29.B16
-	WORD $0x4e7bcfdd // fmla v29.2d, v30.2d, v27.2d
-	WORD $0x6e7adffe // fmul v30.2d, v31.2d, v26.2d
+	VMOV V29.B16, V28.B16
+	WORD $0x4e7acffc // fmla v28.2d, v31.2d, v26.2d
+	VMOV V25.B16, V31.B16
+	WORD $0x4e7bcfdf // fmla v31.2d, v30.2d, v27.2d
+	WORD $0x6e7adfbe // fmul v30.2d, v29.2d, v26.2d
 	WORD $0x6e7bdf3a // fmul v26.2d, v25.2d, v27.2d
-	MOVD $4619567317775286272, R4
+	MOVD $4620693217682128896, R4
 	VDUP R4, V25.D2
 	WORD $0x4e79d69b // fadd v27.2d, v20.2d, v25.2d
-	MOVD $4619567317775286272, R4
-	VDUP R4, V25.D2
-	WORD $0x4e79d71f // fadd v31.2d, v24.2d, v25.2d
-	WORD $0x6e7bdf79 // fmul v25.2d, v27.2d, v27.2d
-	WORD $0x6e7fdffb // fmul v27.2d, v31.2d, v31.2d
-	VMOV V30.B16, V31.B16
-	WORD $0x4e79cf9f // fmla v31.2d, v28.2d, v25.2d
-	VMOV V26.B16, V28.B16
-	WORD $0x4e7bcfbc // fmla v28.2d, v29.2d, v27.2d
-	WORD $0x6e79dfdd // fmul v29.2d, v30.2d, v25.2d
-	WORD $0x6e7bdf59 // fmul v25.2d, v26.2d, v27.2d
-	MOVD $4620693217682128896, R4
-	VDUP R4, V26.D2
-	WORD $0x4e7ad69b // fadd v27.2d, v20.2d, v26.2d
 	MOVD $4620693217682128896, R4
 	VDUP R4, V20.D2
-	WORD $0x4e74d71a // fadd v26.2d, v24.2d, v20.2d
+	WORD $0x4e74d719 // fadd v25.2d, v24.2d, v20.2d
 	WORD $0x6e7bdf74 // fmul v20.2d, v27.2d, v27.2d
-	WORD $0x6e7adf58 // fmul v24.2d, v26.2d, v26.2d
-	VMOV V29.B16, V26.B16
-	WORD $0x4e74cffa // fmla v26.2d, v31.2d, v20.2d
-	VMOV V25.B16, V27.B16
-	WORD $0x4e78cf9b // fmla v27.2d, v28.2d, v24.2d
-	WORD $0x6e74dfbc // fmul v28.2d, v29.2d, v20.2d
-	WORD $0x6e78df34 // fmul v20.2d, v25.2d, v24.2d
-	WORD $0x6e7cff58 // fdiv v24.2d, v26.2d, v28.2d
+	WORD $0x6e79df38 // fmul v24.2d, v25.2d, v25.2d
+	VMOV V30.B16, V25.B16
+	WORD $0x4e74cf99 // fmla v25.2d, v28.2d, v20.2d
+	VMOV V26.B16, V27.B16
+	WORD $0x4e78cffb // fmla v27.2d, v31.2d, v24.2d
+	WORD $0x6e74dfdc // fmul v28.2d, v30.2d, v20.2d
+	WORD $0x6e78df54 // fmul v20.2d, v26.2d, v24.2d
+	WORD $0x6e7cff38 // fdiv v24.2d, v25.2d, v28.2d
 	WORD $0x6e74ff79 // fdiv v25.2d, v27.2d, v20.2d
 	VMOV V21.B16, V20.B16
 	WORD $0x4e75ced4 // fmla v20.2d, v22.2d, v21.2d
@@ -1916,32 +1898,38 @@ loop2:
 	WORD $0x4e73cef5 // fmla v21.2d, v23.2d, v19.2d
 	WORD $0x4e78d693 // fadd v19.2d, v20.2d, v24.2d
 	WORD $0x4e79d6b4 // fadd v20.2d, v21.2d, v25.2d
-	WORD $0x6e6dddb5 // fmul v21.2d, v13.2d, v13.2d
-	WORD $0x6e6eddcd // fmul v13.2d, v14.2d, v14.2d
-	WORD $0x6e75fc6e // fdiv v14.2d, v3.2d, v21.2d
-	WORD $0x6e6dfc75 // fdiv v21.2d, v3.2d, v13.2d
-	WORD $0x4e6ed66d // fadd v13.2d, v19.2d, v14.2d
-	WORD $0x4e75d68e // fadd v14.2d, v20.2d, v21.2d
-	VMOV V17.B16, V19.B16
+	WORD $0x6e6fddf5 // fmul v21.2d, v15.2d, v15.2d
+	WORD $0x6e70de16 // fmul v22.2d, v16.2d, v16.2d
+	WORD $0x6e75fc57 // fdiv v23.2d, v2.2d, v21.2d
+	WORD $0x6e76fc55 // fdiv v21.2d, v2.2d, v22.2d
+	WORD $0x4e77d676 // fadd v22.2d, v19.2d, v23.2d
+	WORD $0x4e75d693 // fadd v19.2d, v20.2d, v21.2d
+	VMOV V17.B16, V20.B16
 	MOVD $9221120237041090560, R4
 	VDUP R4, V17.D2
-	WORD $0x6e711db3 // bsl v19.16b, v13.16b, v17.16b
-	VMOV V18.B16, V13.B16
+	WORD $0x6e711ed4 // bsl v20.16b, v22.16b, v17.16b
+	VMOV V18.B16, V17.B16
 	MOVD $9221120237041090560, R4
-	VDUP R4, V17.D2
-	WORD $0x6e711dcd // bsl v13.16b, v14.16b, v17.16b
-	VMOV V15.B16, V14.B16
-	MOVD $9221120237041090560, R4
+	VDUP R4, V18.D2
+	WORD $0x6e721e71 // bsl v17.16b, v19.16b, v18.16b
+	MOVD $4158027847206421152, R4
+	VDUP R4, V18.D2
+	WORD $0x6ef2e5f3 // fcmgt v19.2d, v15.2d, v18.2d
+	MOVD $4158027847206421152, R4
 	VDUP R4, V15.D2
-	WORD $0x6e6f1e6e // bsl v14.16b, v19.16b, v15.16b
-	VMOV V16.B16, V15.B16
+	WORD $0x6eefe612 // fcmgt v18.2d, v16.2d, v15.2d
+	VMOV V19.B16, V15.B16
 	MOVD $9221120237041090560, R4
 	VDUP R4, V16.D2
-	WORD $0x6e701daf // bsl v15.16b, v13.16b, v16.16b
+	WORD $0x6e701e8f // bsl v15.16b, v20.16b, v16.16b
+	VMOV V18.B16, V16.B16
+	MOVD $9221120237041090560, R4
+	VDUP R4, V18.D2
+	WORD $0x6e721e30 // bsl v16.16b, v17.16b, v18.16b
 	ADD R3, R0, R4
-	FMOVQ F14, 0(R4)
+	FMOVQ F15, 0(R4)
 	ADD R3, R0, R4
-	FMOVQ F15, 16(R4)
+	FMOVQ F16, 16(R4)
 	ADD $32, R3
 	SUB $4, R2
 	CMP $4, R2
@@ -1952,114 +1940,110 @@ skip1:
 	BLE skip3
 
 loop4:
-	VDUP R2, V13.D2
-	VMOVQ $0, $1, V14
-	WORD $0x4eee35af // cmgt v15.2d, v13.2d, v14.2d
-	VMOVI $0, V13.B16
+	VDUP R2, V15.D2
+	VMOVQ $0, $1, V16
+	WORD $0x4ef035f1 // cmgt v17.2d, v15.2d, v16.2d
+	VMOVI $0, V15.B16
 	CMP $0, R2
 	BLE done5
 	ADD R3, R1, R4
 	MOVD 0(R4), R5
-	VMOV R5, V13.D[0]
+	VMOV R5, V15.D[0]
 	CMP $1, R2
 	BLE done5
 	ADD R3, R1, R4
 	MOVD 8(R4), R5
-	VMOV R5, V13.D[1]
+	VMOV R5, V15.D[1]
 
 done5:
-	WORD $0x6ee0e5ae // fcmgt v14.2d, v13.2d, v0.2d
-	WORD $0x6eede42f // fcmgt v15.2d, v1.2d, v13.2d
-	WORD $0x4e62d5b0 // fadd v16.2d, v13.2d, v2.2d
-	WORD $0x6e70fc71 // fdiv v17.2d, v3.2d, v16.2d
-	WORD $0x6e71de30 // fmul v16.2d, v17.2d, v17.2d
-	VMOV V4.B16, V18.B16
-	WORD $0x4e70ccb2 // fmla v18.2d, v5.2d, v16.2d
+	WORD $0x6eefe410 // fcmgt v16.2d, v0.2d, v15.2d
+	WORD $0x4e61d5f1 // fadd v17.2d, v15.2d, v1.2d
+	WORD $0x6e71fc52 // fdiv v18.2d, v2.2d, v17.2d
+	WORD $0x6e72de51 // fmul v17.2d, v18.2d, v18.2d
+	VMOV V3.B16, V19.B16
+	WORD $0x4e71cc93 // fmla v19.2d, v4.2d, v17.2d
+	VMOV V5.B16, V20.B16
+	WORD $0x4e71ce74 // fmla v20.2d, v19.2d, v17.2d
 	VMOV V6.B16, V19.B16
-	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
-	VMOV V7.B16, V18.B16
-	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
+	WORD $0x4e71ce93 // fmla v19.2d, v20.2d, v17.2d
+	VMOV V7.B16, V20.B16
+	WORD $0x4e71ce74 // fmla v20.2d, v19.2d, v17.2d
 	VMOV V8.B16, V19.B16
-	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
-	VMOV V9.B16, V18.B16
-	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
-	VMOV V8.B16, V19.B16
-	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
-	VMOV V10.B16, V18.B16
-	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
-	VMOVI $0, V19.B16
-	WORD $0x4e70ce53 // fmla v19.2d, v18.2d, v16.2d
-	VMOV V19.B16, V16.B16
-	WORD $0x4e6bce30 // fmla v16.2d, v17.2d, v11.2d
-	WORD $0x4e63d5b2 // fadd v18.2d, v13.2d, v3.2d
-	WORD $0x6e72de53 // fmul v19.2d, v18.2d, v18.2d
-	WORD $0x4e63d654 // fadd v20.2d, v18.2d, v3.2d
-	WORD $0x6e74de95 // fmul v21.2d, v20.2d, v20.2d
-	VMOV V19.B16, V20.B16
-	WORD $0x4e75cc74 // fmla v20.2d, v3.2d, v21.2d
-	WORD $0x6e75de76 // fmul v22.2d, v19.2d, v21.2d
-	WORD $0x4e6cd653 // fadd v19.2d, v18.2d, v12.2d
-	WORD $0x6e73de75 // fmul v21.2d, v19.2d, v19.2d
-	VMOV V22.B16, V19.B16
-	WORD $0x4e75ce93 // fmla v19.2d, v20.2d, v21.2d
-	WORD $0x6e75ded4 // fmul v20.2d, v22.2d, v21.2d
-	MOVD $4613937818241073152, R4
+	WORD $0x4e71ce93 // fmla v19.2d, v20.2d, v17.2d
+	VMOV V7.B16, V20.B16
+	WORD $0x4e71ce74 // fmla v20.2d, v19.2d, v17.2d
+	VMOV V9.B16, V19.B16
+	WORD $0x4e71ce93 // fmla v19.2d, v20.2d, v17.2d
+	VMOVI $0, V20.B16
+	WORD $0x4e71ce74 // fmla v20.2d, v19.2d, v17.2d
+	VMOV V20.B16, V17.B16
+	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	WORD $0x4e62d5f3 // fadd v19.2d, v15.2d, v2.2d
+	WORD $0x6e73de74 // fmul v20.2d, v19.2d, v19.2d
+	WORD $0x4e62d675 // fadd v21.2d, v19.2d, v2.2d
+	WORD $0x6e75deb6 // fmul v22.2d, v21.2d, v21.2d
+	VMOV V20.B16, V21.B16
+	WORD $0x4e76cc55 // fmla v21.2d, v2.2d, v22.2d
+	WORD $0x6e76de97 // fmul v23.2d, v20.2d, v22.2d
+	WORD $0x4e6bd674 // fadd v20.2d, v19.2d, v11.2d
+	WORD $0x6e74de96 // fmul v22.2d, v20.2d, v20.2d
+	VMOV V23.B16, V20.B16
+	WORD $0x4e76ceb4 // fmla v20.2d, v21.2d, v22.2d
+	WORD $0x6e76def5 // fmul v21.2d, v23.2d, v22.2d
+	WORD $0x4e6cd676 // fadd v22.2d, v19.2d, v12.2d
+	WORD $0x6e76ded7 // fmul v23.2d, v22.2d, v22.2d
+	VMOV V21.B16, V22.B16
+	WORD $0x4e77ce96 // fmla v22.2d, v20.2d, v23.2d
+	WORD $0x6e77deb4 // fmul v20.2d, v21.2d, v23.2d
+	WORD $0x4e6dd675 // fadd v21.2d, v19.2d, v13.2d
+	WORD $0x6e75deb7 // fmul v23.2d, v21.2d, v21.2d
+	VMOV V20.B16, V21.B16
+	WORD $0x4e77ced5 // fmla v21.2d, v22.2d, v23.2d
+	WORD $0x6e77de96 // fmul v22.2d, v20.2d, v23.2d
+	WORD $0x4e6ed674 // fadd v20.2d, v19.2d, v14.2d
+	WORD $0x6e74de97 // fmul v23.2d, v20.2d, v20.2d
+	VMOV V22.B16, V20.B16
+	WORD $0x4e77ceb4 // fmla v20.2d, v21.2d, v23.2d
+	WORD $0x6e77ded5 // fmul v21.2d, v22.2d, v23.2d
+	MOVD $4618441417868443648, R4
+	VDUP R4, V22.D2
+	WORD $0x4e76d677 // fadd v23.2d, v19.2d, v22.2d
+	WORD $0x6e77def6 // fmul v22.2d, v23.2d, v23.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e76ce97 // fmla v23.2d, v20.2d, v22.2d
+	WORD $0x6e76deb4 // fmul v20.2d, v21.2d, v22.2d
+	MOVD $4619567317775286272, R4
 	VDUP R4, V21.D2
-	WORD $0x4e75d656 // fadd v22.2d, v18.2d, v21.2d
+	WORD $0x4e75d676 // fadd v22.2d, v19.2d, v21.2d
 	WORD $0x6e76ded5 // fmul v21.2d, v22.2d, v22.2d
 	VMOV V20.B16, V22.B16
-	WORD $0x4e75ce76 // fmla v22.2d, v19.2d, v21.2d
-	WORD $0x6e75de93 // fmul v19.2d, v20.2d, v21.2d
-	MOVD $4616189618054758400, R4
-	VDUP R4, V20.D2
-	WORD $0x4e74d655 // fadd v21.2d, v18.2d, v20.2d
-	WORD $0x6e75deb4 // fmul v20.2d, v21.2d, v21.2d
-	VMOV V19.B16, V21.B16
-	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
-	WORD $0x6e74de76 // fmul v22.2d, v19.2d, v20.2d
-	MOVD $4617315517961601024, R4
-	VDUP R4, V19.D2
-	WORD $0x4e73d654 // fadd v20.2d, v18.2d, v19.2d
-	WORD $0x6e74de93 // fmul v19.2d, v20.2d, v20.2d
-	VMOV V22.B16, V20.B16
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	WORD $0x6e73ded5 // fmul v21.2d, v22.2d, v19.2d
-	MOVD $4618441417868443648, R4
-	VDUP R4, V19.D2
-	WORD $0x4e73d656 // fadd v22.2d, v18.2d, v19.2d
-	WORD $0x6e76ded3 // fmul v19.2d, v22.2d, v22.2d
-	VMOV V21.B16, V22.B16
-	WORD $0x4e73ce96 // fmla v22.2d, v20.2d, v19.2d
-	WORD $0x6e73deb4 // fmul v20.2d, v21.2d, v19.2d
-	MOVD $4619567317775286272, R4
-	VDUP R4, V19.D2
-	WORD $0x4e73d655 // fadd v21.2d, v18.2d, v19.2d
-	WORD $0x6e75deb3 // fmul v19.2d, v21.2d, v21.2d
-	VMOV V20.B16, V21.B16
-	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
-	WORD $0x6e73de96 // fmul v22.2d, v20.2d, v19.2d
+	WORD $0x4e75cef6 // fmla v22.2d, v23.2d, v21.2d
+	WORD $0x6e75de97 // fmul v23.2d, v20.2d, v21.2d
 	MOVD $4620693217682128896, R4
-	VDUP R4, V19.D2
-	WORD $0x4e73d654 // fadd v20.2d, v18.2d, v19.2d
-	WORD $0x6e74de92 // fmul v18.2d, v20.2d, v20.2d
-	VMOV V22.B16, V19.B16
-	WORD $0x4e72ceb3 // fmla v19.2d, v21.2d, v18.2d
-	WORD $0x6e72ded4 // fmul v20.2d, v22.2d, v18.2d
-	WORD $0x6e74fe72 // fdiv v18.2d, v19.2d, v20.2d
-	VMOV V17.B16, V19.B16
-	WORD $0x4e71ce13 // fmla v19.2d, v16.2d, v17.2d
-	WORD $0x4e72d670 // fadd v16.2d, v19.2d, v18.2d
-	WORD $0x6e6dddb1 // fmul v17.2d, v13.2d, v13.2d
-	WORD $0x6e71fc6d // fdiv v13.2d, v3.2d, v17.2d
-	WORD $0x4e6dd611 // fadd v17.2d, v16.2d, v13.2d
-	VMOV V15.B16, V13.B16
+	VDUP R4, V20.D2
+	WORD $0x4e74d675 // fadd v21.2d, v19.2d, v20.2d
+	WORD $0x6e75deb3 // fmul v19.2d, v21.2d, v21.2d
+	VMOV V23.B16, V20.B16
+	WORD $0x4e73ced4 // fmla v20.2d, v22.2d, v19.2d
+	WORD $0x6e73def5 // fmul v21.2d, v23.2d, v19.2d
+	WORD $0x6e75fe93 // fdiv v19.2d, v20.2d, v21.2d
+	VMOV V18.B16, V20.B16
+	WORD $0x4e72ce34 // fmla v20.2d, v17.2d, v18.2d
+	WORD $0x4e73d691 // fadd v17.2d, v20.2d, v19.2d
+	WORD $0x6e6fddf2 // fmul v18.2d, v15.2d, v15.2d
+	WORD $0x6e72fc53 // fdiv v19.2d, v2.2d, v18.2d
+	WORD $0x4e73d632 // fadd v18.2d, v17.2d, v19.2d
+	VMOV V16.B16, V17.B16
 	MOVD $9221120237041090560, R4
-	VDUP R4, V15.D2
-	WORD $0x6e6f1e2d // bsl v13.16b, v17.16b, v15.16b
-	VMOV V14.B16, V15.B16
+	VDUP R4, V16.D2
+	WORD $0x6e701e51 // bsl v17.16b, v18.16b, v16.16b
+	MOVD $4158027847206421152, R4
+	VDUP R4, V16.D2
+	WORD $0x6ef0e5f2 // fcmgt v18.2d, v15.2d, v16.2d
+	VMOV V18.B16, V15.B16
 	MOVD $9221120237041090560, R4
-	VDUP R4, V14.D2
-	WORD $0x6e6e1daf // bsl v15.16b, v13.16b, v14.16b
+	VDUP R4, V16.D2
+	WORD $0x6e701e2f // bsl v15.16b, v17.16b, v16.16b
 	CMP $0, R2
 	BLE done6
 	VMOV V15.D[0], R4
