@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -21,10 +20,8 @@ type runCommand struct {
 }
 
 func (cmd *runCommand) Run(c console) error {
-	if in, err := os.Stat(cmd.Inputs); err == nil {
-		if out, err := os.Stat(cmd.Outputs); err == nil && os.SameFile(in, out) {
-			return errors.New("--outputs would replace the inputs; choose another file")
-		}
+	if isSameFile(cmd.Inputs, cmd.Outputs) {
+		return errors.New("--outputs would replace the inputs; choose another file")
 	}
 	inputs := state.Dict{}
 	model, err := onnx.Import(cmd.Model)
