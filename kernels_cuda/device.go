@@ -19,8 +19,9 @@ import (
 // leave; the others assume that, and panic with a *prim.Error when the driver fails.
 type device struct {
 	prim.Seal
-	name    string
-	context cu.CUContext
+	name       string
+	context    cu.CUContext
+	capability int // the major compute capability
 
 	mutex     sync.Mutex // guards the rest
 	stream    cu.Stream

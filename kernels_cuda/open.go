@@ -86,6 +86,8 @@ func (d *device) start(gpu cu.Device) (err error) {
 	defer d.enter("Open").leave()
 	capacity, err := gpu.TotalMem()
 	d.check(err)
+	d.capability, err = gpu.Attribute(cu.ComputeCapabilityMajor)
+	d.check(err)
 	d.stream, err = cu.MakeStream(cu.NonBlocking)
 	d.check(err)
 	if d.blas, err = cublas.Open(driverMajor(), unsafe.Pointer(d.stream.C())); err != nil {

@@ -122,6 +122,9 @@ CUresult refuse(const char *call, const char *condition, CUresult result) {
 
 bool exists(CUdevice device) { return 0 <= device && device < DeviceCount; }
 
+// capability is the major compute capability: an H100's, unless CUDASIM_CAPABILITY names another.
+int capability() { return getenv("CUDASIM_CAPABILITY") ? atoi(getenv("CUDASIM_CAPABILITY")) : 9; }
+
 bool is_page_locked(const void *host, size_t bytes) {
   auto block = page_locked.upper_bound((const char *)host);
   return block != page_locked.begin() && (--block, (const char *)host + bytes <= block->first + block->second);
@@ -179,7 +182,7 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
   REQUIRE(exists(device), INVALID_DEVICE);
   REQUIRE(attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, NOT_SUPPORTED);
-  return *value = 9, CUDA_SUCCESS;
+  return *value = capability(), CUDA_SUCCESS;
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
@@ -306,6 +309,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   IN_CONTEXT;
   char name[sizeof Launch::module];
   REQUIRE(sscanf((const char *)image, "// Code generated from %31[^.]", name) == 1, INVALID_IMAGE);
+  REQUIRE(int(number_after((const char *)image, ".target sm_")) / 10 <= capability(), INVALID_PTX);
   return *module = new CUmod_st{current, name, (const char *)image}, CUDA_SUCCESS;
 }
 
