@@ -17,9 +17,11 @@ $(OUT):
 	mkdir -p $@
 
 # A GPU faults on a misaligned vector and wraps integers, so the kernels here do too.
-$(OUT)/%.cu.so: $(SOURCE)/%.cu $(wildcard $(SOURCE)/*.cuh) shim.h | $(OUT)
-	$(compile) -O1 -shared -fvisibility=hidden -fno-strict-aliasing -fwrapv -Wno-unknown-pragmas -Wno-sign-compare \
+$(OUT)/%.cu.so: $(SOURCE)/%.cu shim.h | $(OUT)
+	$(compile) -MMD -MP -O1 -shared -fvisibility=hidden -fno-strict-aliasing -fwrapv -Wno-unknown-pragmas -Wno-sign-compare \
 		-fsanitize=alignment,bounds -fsanitize-undefined-trap-on-error -include shim.h -x c++ $< -o $@
+
+-include $(modules:.so=.d)
 
 $(OUT)/libcuda.so.1: driver.cpp missing.c driver.h protocol.h | $(OUT)
 	$(CC) -E -P $(include_dir)cuda.h | grep -oE '\bcu[A-Z]\w*' | sed 's/.*/ENTRY(&)/' | sort -u >$(OUT)/entry_points.h
