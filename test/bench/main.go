@@ -91,10 +91,19 @@ func choose(names []string) (chosen []workload, err error) {
 	return chosen, nil
 }
 
-// measure follows the peer: two steps to warm up, then at least five and three seconds.
-func (c *command) measure(w workload, device tensor.Device) (measurement, error) {
+// warmed returns a workload's step once it has run twice, as the peer's has.
+func warmed(w workload, device tensor.Device) (step, error) {
 	tensor.Seed(0)
 	step, err := w.prepare(tensor.Factory{Device: device})
+	if err != nil {
+		return nil, err
+	}
+	return step, errors.Join(step(), step(), device.Synchronize())
+}
+
+// measure follows the peer: at least five steps and three seconds.
+func (c *command) measure(w workload, device tensor.Device) (measurement, error) {
+	step, err := warmed(w, device)
 	if err != nil {
 		return measurement{}, err
 	}
@@ -102,9 +111,6 @@ func (c *command) measure(w workload, device tensor.Device) (measurement, error)
 		began := time.Now()
 		err := errors.Join(step(), device.Synchronize())
 		return time.Since(began).Seconds(), err
-	}
-	if err := errors.Join(step(), step(), device.Synchronize()); err != nil {
-		return measurement{}, err
 	}
 	if c.Profile != "" {
 		file, err := os.Create(c.Profile)

@@ -17,7 +17,9 @@
 #include <string>
 
 constexpr int DeviceCount = 2;
-constexpr size_t DeviceBytes = size_t(2) << 30;
+// An idle device is as large as an H100. It does no work, and all its memory reads as zeros.
+static const bool Idle = getenv("CUDASIM_IDLE");
+static const size_t DeviceBytes = size_t(Idle ? 80 : 2) << 30;
 
 struct CUctx_st {
   int socket = -1;
@@ -27,11 +29,13 @@ struct CUctx_st {
   std::string unsent;
 
   void send(const Command &command, const void *payload = nullptr) {
+    if (Idle) return;
     unsent.append((const char *)&command, sizeof command);
     if (payload) unsent.append((const char *)payload, command.bytes);
   }
 
   void receive(void *bytes, size_t count) {
+    if (Idle) return void(memset(bytes, 0, count));
     bool alive = true;
     for (ssize_t done = 0, n; alive && done < ssize_t(unsent.size()); done += n) {
       n = TEMP_FAILURE_RETRY(::send(socket, unsent.data() + done, unsent.size() - done, MSG_NOSIGNAL));
@@ -104,6 +108,7 @@ CUctx_st *const contexts = new CUctx_st[DeviceCount];
 thread_local CUcontext current;
 auto &page_locked = *new std::map<const char *, size_t>;
 uint64_t waits, launches;
+auto &tally = *new std::map<std::string, uint64_t>;
 
 CUresult refuse(const char *call, const char *condition, CUresult result) {
   fprintf(stderr, "cudasim: %s needs %s\n", call, condition);
@@ -207,6 +212,7 @@ CUresult cuMemGetInfo(size_t *free, size_t *total) {
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
   IN_CONTEXT;
   REQUIRE(bytes > 0, INVALID_VALUE);
+  tally["allocation"]++;
   if (bytes > DeviceBytes - current->allocated) return CUDA_ERROR_OUT_OF_MEMORY;
   current->next_address += (bytes / Page + 2) * Page;
   *address = current->next_address - (bytes + 15) / 16 * 16;
@@ -293,6 +299,7 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr dst, const void *src, size_t bytes, CUstr
   OWNED(stream);
   REQUIRE(is_page_locked(src, bytes), INVALID_VALUE);
   stream->queue.push_back({{Verb::Write, dst, bytes}, (void *)src});
+  tally["upload"]++;
   return CUDA_SUCCESS;
 }
 
@@ -339,6 +346,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, u
   command.launch.threads = threads;
   stream->queue.push_back({command, nullptr, std::string((const char *)arguments[0], command.bytes)});
   launches++;
+  tally[command.launch.kernel]++;
   return CUDA_SUCCESS;
 }
 
@@ -348,8 +356,18 @@ CUresult cudasim_gemm(CUstream stream, const Gemm *gemm) {
   Command command = {Verb::Gemm};
   command.gemm = *gemm;
   stream->queue.push_back({command});
+  tally["product"]++;
   return CUDA_SUCCESS;
 }
 
 uint64_t cudasim_waits() { return std::lock_guard(mutex), waits; }
 uint64_t cudasim_launches() { return std::lock_guard(mutex), launches; }
+
+const char *cudasim_take_tally() {
+  std::lock_guard lock(mutex);
+  static std::string json;
+  json = "{";
+  for (auto &[name, count] : tally) json += (json.size() > 1 ? ",\"" : "\"") + name + "\":" + std::to_string(count);
+  tally.clear();
+  return (json += "}").c_str();
+}
