@@ -12,6 +12,7 @@ import (
 
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels_cuda/internal/cublas"
+	"github.com/strut/strut/kernels_cuda/internal/library"
 	"github.com/strut/strut/kernels_cuda/internal/pool"
 )
 
@@ -22,6 +23,7 @@ type device struct {
 	name       string
 	context    cu.CUContext
 	capability int // the major compute capability
+	gpu        library.GPU
 
 	mutex     sync.Mutex // guards the rest
 	stream    cu.Stream

@@ -21,7 +21,7 @@ type group struct {
 	event  cu.Event
 }
 
-func (d *device) CanConnect() error { return nccl.Load() }
+func (d *device) CanConnect() error { return nccl.Load(d.gpu) }
 
 func (d *device) NewGroupID() (id []byte, err error) {
 	defer catch(&err)

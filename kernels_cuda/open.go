@@ -3,6 +3,7 @@
 package kernels_cuda
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/strut/strut/kernels"
 	"github.com/strut/strut/kernels_cuda/internal/cublas"
+	"github.com/strut/strut/kernels_cuda/internal/library"
 	"github.com/strut/strut/kernels_cuda/internal/pool"
 )
 
@@ -81,16 +83,28 @@ func find(index int) (cu.Device, error) {
 
 func driverMajor() int { return cu.Version() / 1000 }
 
+// requirements returns what a library must suit.
+func requirements(gpu cu.Device) (library.GPU, error) {
+	major, majorErr := gpu.Attribute(cu.ComputeCapabilityMajor)
+	minor, minorErr := gpu.Attribute(cu.ComputeCapabilityMinor)
+	return library.GPU{Driver: driverMajor(), Major: major, Minor: minor}, cmp.Or(majorErr, minorErr)
+}
+
 func (d *device) start(gpu cu.Device) (err error) {
 	defer catch(&err)
 	defer d.enter("Open").leave()
 	capacity, err := gpu.TotalMem()
 	d.check(err)
-	d.capability, err = gpu.Attribute(cu.ComputeCapabilityMajor)
+	d.gpu, err = requirements(gpu)
 	d.check(err)
+	d.capability = d.gpu.Major
+	blas, err := library.CuBLAS(d.gpu)
+	if err != nil {
+		return err
+	}
 	d.stream, err = cu.MakeStream(cu.NonBlocking)
 	d.check(err)
-	if d.blas, err = cublas.Open(driverMajor(), unsafe.Pointer(d.stream.C())); err != nil {
+	if d.blas, err = cublas.Open(blas.Handle, unsafe.Pointer(d.stream.C())); err != nil {
 		return err
 	}
 	d.pool = pool.New(driverMemory{d, defaultHeadroom}, capacity)

@@ -31,6 +31,13 @@ $(OUT)/libcuda.so.1: driver.cpp missing.c driver.h protocol.h | $(OUT)
 $(OUT)/libcublas.so.$(major): cublas.cpp $(OUT)/libcuda.so.1
 	$(compile) -O1 -shared $^ -o $@
 
+# The name that a Volta card asks for (CUDASIM_CAPABILITY=7).
+ifneq ($(major),12)
+all: $(OUT)/libcublas.so.12
+$(OUT)/libcublas.so.12: $(OUT)/libcublas.so.$(major)
+	ln -sf $(<F) $@
+endif
+
 # Not part of all, since few toolkits come with nccl.h. NCCL_HOME must have it.
 NCCL_HOME ?= $(CUDA_HOME)
 $(OUT)/libnccl.so.2: nccl.cpp $(OUT)/libcuda.so.1

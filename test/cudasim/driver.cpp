@@ -179,6 +179,11 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
   return *device = ordinal, CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
+  REQUIRE(exists(device), INVALID_DEVICE);
+  return snprintf(name, length, "Stand-in, not a GPU"), CUDA_SUCCESS;
+}
+
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
   REQUIRE(exists(device), INVALID_DEVICE);
   return *bytes = DeviceBytes, CUDA_SUCCESS;
@@ -186,6 +191,7 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
   REQUIRE(exists(device), INVALID_DEVICE);
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) return *value = 0, CUDA_SUCCESS;
   REQUIRE(attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, NOT_SUPPORTED);
   return *value = capability(), CUDA_SUCCESS;
 }

@@ -38,12 +38,8 @@ type Handle struct {
 	scales64 [2]float64
 }
 
-// Open loads the newest cuBLAS that a driver of the given major version runs.
-func Open(driverMajor int, stream unsafe.Pointer) (*Handle, error) {
-	library, err := load(driverMajor)
-	if err != nil {
-		return nil, err
-	}
+// Open takes the handle of the loaded cuBLAS.
+func Open(library uintptr, stream unsafe.Pointer) (_ *Handle, err error) {
 	var (
 		h           Handle
 		create      func(handle *uintptr) int32
@@ -65,18 +61,6 @@ func Open(driverMajor int, stream unsafe.Pointer) (*Handle, error) {
 	}
 	return &h, errors.Join(h.check(setStream(h.handle, stream)),
 		h.check(setMathMode(h.handle, noReducedPrecisionSums)))
-}
-
-func load(driverMajor int) (uintptr, error) {
-	newest := min(driverMajor, 13)
-	for _, folder := range []string{"", "/usr/local/cuda/lib64/"} {
-		for major := newest; major >= 12; major-- {
-			if library, err := purego.Dlopen(fmt.Sprintf("%slibcublas.so.%d", folder, major), purego.RTLD_NOW); err == nil {
-				return library, nil
-			}
-		}
-	}
-	return 0, fmt.Errorf("cuBLAS (libcublas.so.%d) did not load: install it, or add its folder to LD_LIBRARY_PATH", newest)
 }
 
 func (h *Handle) check(status int32) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/ebitengine/purego"
 
 	"github.com/strut/strut/internal/prim"
+	"github.com/strut/strut/kernels_cuda/internal/library"
 )
 
 // From nccl.h.
@@ -34,19 +35,25 @@ var (
 	describe     func(result int32) string
 )
 
-// Load opens the library. It must succeed before any other call.
-var Load = sync.OnceValue(func() error {
-	library, err := purego.Dlopen("libnccl.so.2", purego.RTLD_NOW)
+var bound sync.Once
+
+// Load opens a build of the library that gpu runs. It must succeed before any other call.
+func Load(gpu library.GPU) error {
+	found, err := library.NCCL(gpu)
 	if err != nil {
-		return fmt.Errorf("training on several GPUs needs NCCL, which did not load (%w): install it, or add its folder to LD_LIBRARY_PATH", err)
+		return fmt.Errorf("training on several GPUs needs NCCL, but %w", err)
 	}
+	bound.Do(func() { bind(found.Handle) })
+	return nil
+}
+
+func bind(library uintptr) {
 	purego.RegisterLibFunc(&getUniqueID, library, "ncclGetUniqueId")
 	purego.RegisterLibFunc(&commInitRank, library, "ncclCommInitRank")
 	purego.RegisterLibFunc(&commDestroy, library, "ncclCommDestroy")
 	purego.RegisterLibFunc(&allReduce, library, "ncclAllReduce")
 	purego.RegisterLibFunc(&describe, library, "ncclGetErrorString")
-	return nil
-})
+}
 
 func check(result int32) error {
 	if result != 0 {
