@@ -146,14 +146,16 @@ func (a *Accumulator) widen() {
 }
 
 func (a *Accumulator) scale(factor float64) {
+	var all []*tensor.Tensor
 	for _, s := range a.sums {
 		if s.wide != nil {
-			s.wide.MulScalarInPlace(factor)
+			all = append(all, s.wide)
 		}
 		if g, ok := gradientOf(s.parameter); ok {
-			g.MulScalarInPlace(factor)
+			all = append(all, g.Tensor)
 		}
 	}
+	scaleAll(all, factor)
 }
 
 // Finish turns the gradients into those of the mean over all parts. Call it before

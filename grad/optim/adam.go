@@ -42,13 +42,20 @@ func (r adamRule) withMomentum(v float64) (rule, bool) {
 	return &r, true
 }
 
+func (r *adamRule) at(rate float64) prim.Adam {
+	return prim.Adam{
+		Rate: rate, Beta1: r.betas[0], Beta2: r.betas[1], Epsilon: r.epsilon,
+		WeightDecay: r.weightDecay, Decoupled: r.decoupled,
+	}
+}
+
+func (r *adamRule) forKernel(u update) (prim.StepRule, bool) { return r.at(u.rate), !r.amsgrad }
+
 func (r *adamRule) update(u update) {
 	if !r.amsgrad {
 		if stepper, operands, ok := u.fused(); ok {
-			stepper.StepAdam(prim.Adam{
-				Rate: u.rate, Beta1: r.betas[0], Beta2: r.betas[1], Epsilon: r.epsilon,
-				WeightDecay: r.weightDecay, Decoupled: r.decoupled,
-			}, u.steps, operands[0], operands[1], operands[2], operands[3])
+			stepper.StepAdam(r.at(u.rate), u.steps,
+				operands[0], operands[1], operands[2], operands[3])
 			return
 		}
 	}

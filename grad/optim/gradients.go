@@ -3,6 +3,7 @@ package optim
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/core"
@@ -40,6 +41,14 @@ func gradientsOf(model module.Module) (gradients []gradient) {
 	return gradients
 }
 
+func tensorsOf(gradients []gradient) []*tensor.Tensor {
+	tensors := make([]*tensor.Tensor, len(gradients))
+	for i, g := range gradients {
+		tensors[i] = g.Tensor
+	}
+	return tensors
+}
+
 func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
 
 // measure returns the joint L2 norm of gradients, and notes each one's own in it and in its
@@ -55,9 +64,7 @@ func measure(gradients []gradient) (joint float64) {
 	}
 	for where, group := range groups {
 		sums := where.Zeros(len(group))
-		for i, g := range group {
-			sumSquares(sums, i, g.Tensor)
-		}
+		sumSquaresOfAll(sums, group)
 		for i, sum := range tensor.ToSlice[float64](sums) {
 			g := group[i]
 			if g.Norm = math.Sqrt(sum); math.IsInf(sum, 0) {
@@ -70,6 +77,21 @@ func measure(gradients []gradient) (joint float64) {
 		joint = math.Hypot(joint, g.Norm)
 	}
 	return joint
+}
+
+func sumSquaresOfAll(sums *tensor.Tensor, group []*gradient) {
+	lists, ok := listKernels(sums)
+	if !ok || slices.ContainsFunc(group, func(g *gradient) bool { return !g.DType().IsFloat() }) {
+		for i, g := range group {
+			sumSquares(sums, i, g.Tensor)
+		}
+		return
+	}
+	all := make([]prim.View, len(group))
+	for i, g := range group {
+		all[i] = inner.Of(g.Tensor).View()
+	}
+	lists.SumSquaresOfAll(inner.Of(sums).View(), all)
 }
 
 // sumSquares sets sums[at] to the sum of the squares of g.
@@ -111,8 +133,8 @@ func ClipGradNorm(model module.Module, limit float64) *tensor.Tensor {
 	}
 	norm := measure(gradients)
 	if scale := limit / (norm + 1e-6); isFinite(norm) && scale < 1 {
+		shrink(tensorsOf(gradients), scale)
 		for _, g := range gradients {
-			shrink(g.Tensor, scale)
 			leafOf(g.parameter).NoteNorm(g.Norm * scale)
 		}
 	}
@@ -123,13 +145,13 @@ func ClipGradNorm(model module.Module, limit float64) *tensor.Tensor {
 	return result.Full(norm)
 }
 
-// shrink multiplies g by scale, in two steps if that is too small for a float32.
-func shrink(g *tensor.Tensor, scale float64) {
+// shrink multiplies all by scale, in two steps if that is too small for a float32.
+func shrink(all []*tensor.Tensor, scale float64) {
 	if scale < 1e-30 {
 		scale = math.Sqrt(scale)
-		g.MulScalarInPlace(scale)
+		scaleAll(all, scale)
 	}
-	g.MulScalarInPlace(scale)
+	scaleAll(all, scale)
 }
 
 // ClipGradValue limits each element of the gradients of model to [-limit, limit].
@@ -140,8 +162,8 @@ func ClipGradValue(model module.Module, limit float64) {
 	if !isFinite(measure(gradients)) {
 		return
 	}
+	clampAll(tensorsOf(gradients), limit)
 	for _, g := range gradients {
-		g.ClampInPlace(-limit, limit)
 		leafOf(g.parameter).NoteNorm(g.Norm)
 	}
 }

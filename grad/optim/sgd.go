@@ -48,14 +48,18 @@ func (r sgdRule) withMomentum(v float64) (cycled rule, ok bool) {
 	return &r, ok
 }
 
-func (r *sgdRule) update(u update) {
+func (r *sgdRule) forKernel(u update) (prim.StepRule, bool) { return r.settingsOf(u), true }
+
+func (r *sgdRule) update(u update) { descend(u, r.settingsOf(u)) }
+
+func (r *sgdRule) settingsOf(u update) prim.SGD {
 	step := prim.SGD{
 		Rate: u.rate, Momentum: r.momentum, WeightDecay: r.weightDecay, Nesterov: r.nesterov,
 	}
 	if u.steps > 1 {
 		step.Dampening = r.dampening
 	}
-	descend(u, step)
+	return step
 }
 
 func descend(u update, s prim.SGD) {

@@ -44,34 +44,44 @@ func (o *Optimizer) step() error {
 	}
 	o.countMisses(gradients)
 	o.resumed = nil
+	var waiting together
 	for _, g := range gradients {
 		m := o.byPointer[g.parameter]
-		o.update(m, g.Tensor)
+		o.update(m, g.Tensor, &waiting)
 		m.usedAt, m.hasUsed = g.Clearings, true
 		leafOf(g.parameter).NoteStep()
 	}
+	waiting.run()
 	return nil
 }
 
-func (o *Optimizer) update(m *member, g *tensor.Tensor) {
+func (o *Optimizer) update(m *member, g *tensor.Tensor, waiting *together) {
 	stored, rate := inner.Unmarked(m.parameter.Stored()), o.rate*m.settings.rateRatio
 	if m.steps++; m.steps == 1 {
 		m.lastRate = rate
 	}
 	u := update{state: m.state, rate: rate, value: stored, gradient: g}
+	if r := o.cycled(m.settings.rule); !waiting.take(m, r, u) {
+		m.updateAlone(r, u)
+	}
+	m.lastRate = rate
+}
+
+// updateAlone applies u, in which value is the parameter itself.
+func (m *member) updateAlone(r rule, u update) {
+	stored := u.value
 	if m.master != nil {
-		u.value, u.gradient = m.master, g.To(tensor.Float32)
+		u.value, u.gradient = m.master, u.gradient.To(tensor.Float32)
 		defer inner.Of(u.gradient).Storage().Release()
 	}
 	if m.settings.maximize {
 		u.gradient = u.gradient.Neg()
 		defer inner.Of(u.gradient).Storage().Release()
 	}
-	o.cycled(m.settings.rule).update(u)
+	r.update(u)
 	if m.master != nil {
 		m.rounded = editionOf(stored.CopyFrom(m.master))
 	}
-	m.lastRate = rate
 }
 
 // followParameter gives the state the parameter's present device and layout, and its

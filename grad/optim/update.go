@@ -9,8 +9,8 @@ import (
 	"github.com/strut/strut/tensor"
 )
 
-// An update is one step of one parameter. Its steps already count this one, and none
-// of its tensors has 16 bits.
+// An update is one step of one parameter. Its steps already count this one. By the time
+// a rule gets it, none of its tensors has 16 bits.
 type update struct {
 	state
 	rate            float64

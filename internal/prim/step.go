@@ -21,3 +21,23 @@ type StepKernels interface {
 	// StepAdam counts steps from 1.
 	StepAdam(settings Adam, step int, p, g, mean, square View)
 }
+
+// A StepRule is an SGD or an Adam.
+type StepRule interface{ stepRule() }
+
+func (SGD) stepRule()  {}
+func (Adam) stepRule() {}
+
+// A Step is the update of one parameter.
+type Step struct {
+	Rule  StepRule
+	Count int // of the steps so far, this one included
+	// Value and Slots have the dtype that Gradient is computed in. The slots are SGD's
+	// velocity, if it has momentum, or Adam's mean and square.
+	Value, Gradient View
+	Slots           [2]View
+	// Rounded is optional. It is a 16-bit parameter, and gets the new Value.
+	Rounded View
+	// Maximize negates the gradient.
+	Maximize bool
+}
