@@ -57,27 +57,20 @@ func (d *device) address(v prim.View) uint64 {
 	return v.Memory.Address + uint64(v.Offset*v.DType.Size())
 }
 
-// driverMemory is where a device's pool gets its blocks.
-type driverMemory struct {
-	*device
-	// headroom is left to the driver, cuBLAS and NCCL as long as the pool has a cache to
-	// give up. They load code on its first use, and cannot ask the pool for room.
-	headroom int64
+// driverMemory is where a device's pool gets its segments.
+type driverMemory struct{ *device }
+
+// headroom is left to the driver, cuBLAS and NCCL as long as the pool can do without it. They
+// load code on its first use, and cannot ask the pool for room.
+const headroom = 256 << 20
+
+func (driverMemory) Spare() (int64, error) {
+	free, _, err := cu.MemInfo()
+	return free - headroom, err
 }
 
-const defaultHeadroom = 256 << 20
-
-func (m driverMemory) Reserve(bytes int) (uint64, error) {
-	if m.pool.Stats().Cached > 0 {
-		free, _, err := cu.MemInfo()
-		if err != nil {
-			return 0, err
-		}
-		if free-int64(bytes) < m.headroom {
-			return 0, prim.ErrOutOfMemory
-		}
-	}
-	address, err := cu.MemAlloc(int64(bytes))
+func (driverMemory) Reserve(bytes int64) (uint64, error) {
+	address, err := cu.MemAlloc(bytes)
 	if errors.Is(err, cu.OutOfMemory) {
 		err = prim.ErrOutOfMemory
 	}

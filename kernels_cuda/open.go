@@ -107,7 +107,7 @@ func (d *device) start(gpu cu.Device) (err error) {
 	if d.blas, err = cublas.Open(blas.Handle, unsafe.Pointer(d.stream.C())); err != nil {
 		return err
 	}
-	d.pool = pool.New(driverMemory{d, defaultHeadroom}, capacity)
+	d.pool = pool.New(driverMemory{d}, capacity)
 	d.pool.Uncached = os.Getenv("STRUT_CUDA_UNCACHED") == "1"
 	d.startTransfers()
 	return nil

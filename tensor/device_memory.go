@@ -9,8 +9,8 @@ type MemoryStats struct {
 	InUse, PeakInUse int64
 	// Cached is the bytes kept for reuse, and Capacity the size of the device.
 	Cached, Capacity int64
-	// Allocations counts the blocks handed out, and DriverAllocations those that
-	// the cache could not supply.
+	// Allocations counts the blocks handed out, and DriverAllocations the segments
+	// that were taken from the driver to carve them from.
 	Allocations, DriverAllocations int64
 	// Collections counts the runs of the garbage collector that the allocator forced.
 	Collections int64
@@ -25,8 +25,8 @@ func (d Device) MemoryStats() MemoryStats {
 	return MemoryStats{}
 }
 
-// ReleaseCache collects unreachable tensors and gives d's cached memory back to the
-// driver, for other programs to use. It does nothing on the CPU.
+// ReleaseCache collects unreachable tensors and gives the segments that hold no tensor back
+// to d's driver, for other programs to use. It does nothing on the CPU.
 func (d Device) ReleaseCache() error {
 	if allocator, ok := d.backend().(prim.CachingAllocator); ok {
 		return allocator.ReleaseCache()

@@ -22,14 +22,14 @@ func emptied(t *testing.T) tensor.Device {
 func TestStatisticsFollowTensors(t *testing.T) {
 	gpu := emptied(t)
 	before := gpu.MemoryStats()
-	x := tensor.Factory{Device: gpu}.Zeros(1 << 18)
+	x := tensor.Factory{Device: gpu}.Zeros(1 << 20)
 	during := gpu.MemoryStats()
 	runtime.KeepAlive(x)
-	if during.InUse != before.InUse+1<<20 || during.PeakInUse < during.InUse || during.Allocations != before.Allocations+1 {
-		t.Errorf("a tensor of 1 MiB took %+v to %+v", before, during)
+	if during.InUse != before.InUse+4<<20 || during.PeakInUse < during.InUse || during.Allocations != before.Allocations+1 {
+		t.Errorf("a tensor of 4 MiB took %+v to %+v", before, during)
 	}
 	expect.NoError(t, gpu.ReleaseCache())
-	if after := gpu.MemoryStats(); after.InUse != before.InUse || after.Cached != 0 {
+	if after := gpu.MemoryStats(); after.InUse != before.InUse || after.Cached != before.Cached {
 		t.Errorf("after it: %+v", after)
 	}
 }

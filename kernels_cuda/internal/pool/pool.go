@@ -3,6 +3,7 @@
 package pool
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -12,200 +13,204 @@ import (
 )
 
 const (
-	smallest = 512
-	// reach is how many larger classes may serve a request.
-	reach = 2
-	// spareBlocks is how many unreachable blocks may pile up, however small they are.
-	spareBlocks = 8192
+	alignment = 512
+	// Small blocks have segments of their own, so that a lasting one pins little.
+	largestSmall = 1 << 20
+	// hasty is how few allocations between two collections make those too costly.
+	hasty = 1024
 )
 
 // A Driver is the source of a pool's memory.
 type Driver interface {
+	// Spare returns how many bytes the pool may take beyond its needs.
+	Spare() (int64, error)
 	// Reserve returns prim.ErrOutOfMemory if there is no room.
-	Reserve(bytes int) (address uint64, err error)
-	// Release gives a block back, after the work that was queued has ended.
+	Reserve(bytes int64) (address uint64, err error)
+	// Release gives a segment back, after the work that was queued has ended.
 	Release(address uint64) error
 }
 
 // A Pool is not safe for concurrent use.
 type Pool struct {
-	// Uncached makes every block new and of the exact size, so that a memory
+	// Uncached makes every block a new segment of the exact size, so that a memory
 	// checker sees overruns and uses after free.
 	Uncached bool
 
-	driver Driver
-	stats  prim.MemoryStats
-	lent   map[uint64]loan
-	cached map[int][]*prim.Memory // by size
-	// sinceSweep dies at the first collection after a sweep.
-	sinceSweep weak.Pointer[prim.Memory]
-	// Go's collector does not feel device memory, so past either limit a request
-	// that the cache cannot serve runs it.
-	byteLimit  int64
-	blockLimit int
+	driver       Driver
+	small, large arena
+	lent         map[uint64]loan
+	stats        prim.MemoryStats
+	collected    prim.MemoryStats // as the last collection left them
+	isFull       bool             // when the pool last tried to grow
 }
 
 type loan struct {
 	block weak.Pointer[prim.Memory]
-	bytes int
+	span  *span
 }
 
 // New returns an empty pool for a device of the given size.
 func New(driver Driver, capacity int64) *Pool {
-	p := &Pool{driver: driver, lent: map[uint64]loan{}, cached: map[int][]*prim.Memory{}}
-	p.stats.Capacity = capacity
-	p.setLimits()
-	return p
+	return &Pool{
+		driver: driver, lent: map[uint64]loan{}, stats: prim.MemoryStats{Capacity: capacity},
+		small: arena{least: capacity / 1024, most: capacity / 256},
+		large: arena{least: capacity / 128, most: capacity / 16},
+	}
 }
 
-// Stats counts unreachable blocks as in use until a sweep has found them.
-func (p *Pool) Stats() prim.MemoryStats { return p.stats }
+// Stats counts unreachable blocks as in use until a collection has found them.
+func (p *Pool) Stats() prim.MemoryStats {
+	stats := p.stats
+	stats.Cached = p.small.idle + p.large.idle
+	return stats
+}
 
 // Alloc returns a block, which comes back through Free or by becoming unreachable.
 func (p *Pool) Alloc(bytes int) (*prim.Memory, error) {
-	if int64(bytes) > p.stats.Capacity {
+	size, find := max(int64(bytes), 1), p.findNew
+	if size > p.stats.Capacity {
 		return nil, p.exhausted(bytes)
 	}
-	size := max(bytes, 1)
 	if !p.Uncached {
-		size = roundUp(bytes)
+		size, find = (size+alignment-1)/alignment*alignment, p.find
 	}
-	block, err := p.find(size)
+	home := &p.large
+	if size <= largestSmall {
+		home = &p.small
+	}
+	s, err := find(home, size)
 	if errors.Is(err, prim.ErrOutOfMemory) {
 		return nil, p.exhausted(bytes)
 	} else if err != nil {
 		return nil, err
 	}
-	p.lent[block.Address] = loan{weak.Make(block), block.Bytes}
+	s.carve(size)
+	block := &prim.Memory{Address: s.address, Bytes: int(size)}
+	p.lent[s.address] = loan{weak.Make(block), s}
 	p.stats.Allocations++
-	p.stats.InUse += int64(block.Bytes)
+	p.stats.InUse += size
 	p.stats.PeakInUse = max(p.stats.PeakInUse, p.stats.InUse)
 	return block, nil
 }
 
-// find tries ever more costly ways to come by a block.
-func (p *Pool) find(size int) (*prim.Memory, error) {
-	if block := p.take(size); block != nil {
-		return block, nil
+// find tries ever more costly ways to come by a free span. Go's collector does not feel device
+// memory, so it is run before the pool grows.
+func (p *Pool) find(home *arena, size int64) (*span, error) {
+	if s := p.cached(home, size); s != nil {
+		return s, nil
 	}
-	if p.stats.InUse+int64(size) > p.byteLimit || len(p.lent) > p.blockLimit {
-		p.collect()
-	} else if p.sinceSweep.Value() == nil {
-		p.sweep()
+	isHasty := p.stats.Allocations-p.collected.Allocations < hasty
+	p.collect()
+	segment := home.nextSegment(size)
+	if s := home.tightest(size); s != nil && (!isHasty || home.idle >= segment/4) {
+		return s, nil
 	}
-	if block := p.take(size); block != nil {
-		return block, nil
+	if err := p.grow(home, size, segment); err != nil && !errors.Is(err, prim.ErrOutOfMemory) {
+		return nil, err
 	}
-	if p.Uncached {
-		if err := p.release(); err != nil {
-			return nil, err
+	if s := p.cached(home, size); s != nil {
+		return s, nil
+	}
+	return p.reserveExactly(home, size)
+}
+
+// cached lets small blocks lie among the large once the device is full.
+func (p *Pool) cached(home *arena, size int64) *span {
+	s := home.tightest(size)
+	if s == nil && p.isFull {
+		return p.large.tightest(size)
+	}
+	return s
+}
+
+// grow adds a segment of up to the wanted size, if the device can spare it. It is a whole number
+// of blocks, so that more of that size leave no gap.
+func (p *Pool) grow(home *arena, block, wanted int64) error {
+	spare, err := p.driver.Spare()
+	if p.isFull = spare < block; err != nil || p.isFull {
+		return err
+	}
+	return p.reserve(home, max(min(wanted, spare/2)/block, 1)*block)
+}
+
+// findNew is find for an uncached pool. It lets garbage grow to a sixteenth of the device.
+func (p *Pool) findNew(home *arena, size int64) (*span, error) {
+	if p.stats.InUse+size-p.collected.InUse <= p.large.most {
+		if s, err := p.reserveExactly(home, size); !errors.Is(err, prim.ErrOutOfMemory) {
+			return s, err
 		}
 	}
-	if block, err := p.reserve(size); !errors.Is(err, prim.ErrOutOfMemory) {
-		return block, err
-	}
 	p.collect()
-	if block := p.take(size); block != nil {
-		return block, nil
-	}
+	return p.reserveExactly(home, size)
+}
+
+// reserveExactly trades all unused segments for one of the given size.
+func (p *Pool) reserveExactly(home *arena, size int64) (*span, error) {
 	if err := p.release(); err != nil {
 		return nil, err
 	}
-	return p.reserve(size)
+	if err := p.reserve(home, size); err != nil {
+		return nil, err
+	}
+	return home.tightest(size), nil
+}
+
+func (p *Pool) reserve(home *arena, bytes int64) error {
+	address, err := p.driver.Reserve(bytes)
+	if err == nil {
+		p.stats.DriverAllocations++
+		home.addSegment(address, bytes)
+	}
+	return err
 }
 
 // Free caches a block that Alloc returned.
 func (p *Pool) Free(block *prim.Memory) {
-	if _, lent := p.lent[block.Address]; !lent {
+	loan := p.lent[block.Address]
+	if loan.block.Value() != block {
 		panic(&prim.Error{
 			Op: "Free", Err: errors.New("the block is already free, or belongs to another device"),
 		})
 	}
-	delete(p.lent, block.Address)
-	p.cached[block.Bytes] = append(p.cached[block.Bytes], block)
-	p.stats.InUse -= int64(block.Bytes)
-	p.stats.Cached += int64(block.Bytes)
+	p.takeBack(loan.span)
 }
 
-// Trim gives every block that is free or unreachable back to the driver.
+func (p *Pool) takeBack(s *span) {
+	delete(p.lent, s.address)
+	p.stats.InUse -= s.bytes
+	s.restore()
+}
+
+// Trim gives every segment without a reachable block back to the driver.
 func (p *Pool) Trim() error {
 	p.collect()
+	p.isFull = false
 	return p.release()
 }
 
-func (p *Pool) take(size int) *prim.Memory {
-	if p.Uncached {
-		return nil
+func (p *Pool) release() (err error) {
+	for _, segment := range append(p.small.dropUnusedSegments(), p.large.dropUnusedSegments()...) {
+		err = cmp.Or(err, p.driver.Release(segment.address))
 	}
-	for range reach + 1 {
-		if blocks := p.cached[size]; len(blocks) > 0 {
-			top := len(blocks) - 1
-			block := blocks[top]
-			blocks[top], p.cached[size] = nil, blocks[:top]
-			p.stats.Cached -= int64(size)
-			return block
-		}
-		size = roundUp(size + 1)
-	}
-	return nil
+	return err
 }
 
-func (p *Pool) reserve(size int) (*prim.Memory, error) {
-	address, err := p.driver.Reserve(size)
-	if err != nil {
-		return nil, err
-	}
-	p.stats.DriverAllocations++
-	return &prim.Memory{Address: address, Bytes: size}, nil
-}
-
-func (p *Pool) release() error {
-	var first error
-	for _, blocks := range p.cached {
-		for _, block := range blocks {
-			if err := p.driver.Release(block.Address); first == nil {
-				first = err
-			}
-		}
-	}
-	clear(p.cached)
-	p.stats.Cached = 0
-	return first
-}
-
+// collect takes back the blocks that have become unreachable.
 func (p *Pool) collect() {
 	runtime.GC()
-	p.stats.Collections++
-	p.sweep()
-	p.setLimits()
-}
-
-// sweep caches the blocks that the collector has found unreachable.
-func (p *Pool) sweep() {
-	p.sinceSweep = weak.Make(new(prim.Memory))
-	for address, loan := range p.lent {
+	for _, loan := range p.lent {
 		if loan.block.Value() == nil {
-			p.Free(&prim.Memory{Address: address, Bytes: loan.bytes})
+			p.takeBack(loan.span)
 		}
 	}
-}
-
-// setLimits lets garbage grow as large as what is live, or a sixteenth of the
-// device if that is more, but never over half of the room that is left.
-func (p *Pool) setLimits() {
-	live, capacity := p.stats.InUse, p.stats.Capacity
-	p.byteLimit = live + min(max(live, capacity/16), (capacity-live)/2)
-	p.blockLimit = 2*len(p.lent) + spareBlocks
+	p.stats.Collections++
+	p.collected = p.stats
 }
 
 func (p *Pool) exhausted(bytes int) error {
 	const mib = 1 << 20
-	return fmt.Errorf("%w: asked for %.1f MiB, with %.1f MiB in use of the device's %.1f MiB",
-		prim.ErrOutOfMemory, float64(bytes)/mib,
-		float64(p.stats.InUse)/mib, float64(p.stats.Capacity)/mib)
-}
-
-func roundUp(bytes int) int {
-	_, size := prim.SizeClass(max(bytes, smallest))
-	return size
+	stats := p.Stats()
+	return fmt.Errorf("%w: asked for %.1f MiB, with %.1f MiB in use of the device's %.1f MiB, "+
+		"and %.1f MiB free in gaps that are too small", prim.ErrOutOfMemory, float64(bytes)/mib,
+		float64(stats.InUse)/mib, float64(stats.Capacity)/mib, float64(stats.Cached)/mib)
 }

@@ -1,43 +1,61 @@
 package pool
 
 import (
+	"cmp"
 	"errors"
+	"math/rand/v2"
 	"runtime"
-	"strings"
+	"slices"
 	"testing"
 
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/internal/prim"
 )
 
 const mib = 1 << 20
 
-// ledger is a driver that only keeps count.
+// ledger is a driver that only keeps count. Its segments touch, as a real one's may.
 type ledger struct {
-	sizes            map[uint64]int
-	next             uint64
-	room, used, peak int
+	sizes                      map[uint64]int64
+	next                       uint64
+	room, headroom, used, peak int64
 }
 
-func (l *ledger) Reserve(bytes int) (uint64, error) {
+func (l *ledger) Spare() (int64, error) { return l.room - l.used - l.headroom, nil }
+
+func (l *ledger) Reserve(bytes int64) (uint64, error) {
 	if l.used+bytes > l.room {
 		return 0, prim.ErrOutOfMemory
 	}
-	l.next++
-	l.sizes[l.next] = bytes
+	address := l.next
+	l.next += uint64(bytes)
+	l.sizes[address] = bytes
 	l.used += bytes
 	l.peak = max(l.peak, l.used)
-	return l.next, nil
+	return address, nil
 }
 
 func (l *ledger) Release(address uint64) error {
+	if l.sizes[address] == 0 {
+		return errors.New("not a segment")
+	}
 	l.used -= l.sizes[address]
 	delete(l.sizes, address)
 	return nil
 }
 
-func newPool(room int) (*Pool, *ledger) {
-	driver := &ledger{sizes: map[uint64]int{}, room: room}
-	return New(driver, int64(room)), driver
+func (l *ledger) holds(block *prim.Memory) bool {
+	for start, bytes := range l.sizes {
+		if start <= block.Address && block.Address+uint64(block.Bytes) <= start+uint64(bytes) {
+			return true
+		}
+	}
+	return false
+}
+
+func newPool(room int64) (*Pool, *ledger) {
+	driver := &ledger{sizes: map[uint64]int64{}, next: alignment, room: room}
+	return New(driver, room), driver
 }
 
 func alloc(t *testing.T, p *Pool, bytes int) *prim.Memory {
@@ -49,55 +67,129 @@ func alloc(t *testing.T, p *Pool, bytes int) *prim.Memory {
 	return block
 }
 
-func TestFreedBlocksAreReused(t *testing.T) {
-	p, _ := newPool(64 * mib)
-	p.Free(alloc(t, p, 4096))
-	block := alloc(t, p, 3800)
+func TestBlocksNeverOverlapAndAllMemoryComesBack(t *testing.T) {
+	p, driver := newPool(1024 * mib)
+	random := rand.New(rand.NewPCG(1, 2))
+	var live []*prim.Memory
+	for range 3000 {
+		if i := random.IntN(60); i < len(live) {
+			p.Free(live[i])
+			live = slices.Delete(live, i, i+1)
+		}
+		live = append(live, alloc(t, p, random.IntN(1<<random.IntN(25))))
+		slices.SortFunc(live, func(a, b *prim.Memory) int { return cmp.Compare(a.Address, b.Address) })
+		var end uint64
+		for _, block := range live {
+			if block.Address < end || block.Address%alignment != 0 || !driver.holds(block) {
+				t.Fatalf("%+v follows a block that ends at %d", block, end)
+			}
+			end = block.Address + uint64(block.Bytes)
+		}
+		if stats := p.Stats(); stats.InUse+stats.Cached != driver.used {
+			t.Fatalf("%+v, with %d bytes reserved", stats, driver.used)
+		}
+	}
+	if err := p.Trim(); err != nil || driver.used != 0 {
+		t.Errorf("Trim left %d bytes, %v", driver.used, err)
+	}
+}
+
+func TestOneSegmentServesManySizes(t *testing.T) {
+	p, _ := newPool(8192 * mib)
+	for size := 2; size <= 32; size++ {
+		first, second := alloc(t, p, size*mib), alloc(t, p, size*mib)
+		p.Free(first)
+		p.Free(second)
+	}
 	want := prim.MemoryStats{
-		InUse: 4096, PeakInUse: 4096, Capacity: 64 * mib, Allocations: 2, DriverAllocations: 1,
+		PeakInUse: 64 * mib, Cached: 64 * mib, Capacity: 8192 * mib,
+		Allocations: 62, DriverAllocations: 1, Collections: 1,
 	}
 	if got := p.Stats(); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
-	runtime.KeepAlive(block)
 }
 
-func TestFreeingNothingStaysBounded(t *testing.T) {
-	p, driver := newPool(1024 * mib)
-	kept := alloc(t, p, mib)
-	for range 1000 {
-		if alloc(t, p, mib).Address == kept.Address {
+func TestFreeingNothingStaysBoundedAndCollectsSeldom(t *testing.T) {
+	p, driver := newPool(8192 * mib)
+	kept := make([]*prim.Memory, 31) // all but fills the first segment
+	for i := range kept {
+		kept[i] = alloc(t, p, 2*mib)
+	}
+	for range 500 {
+		address := alloc(t, p, 2*mib).Address
+		if slices.ContainsFunc(kept, func(b *prim.Memory) bool { return b.Address == address }) {
 			t.Fatal("a reachable block was handed out again")
 		}
 	}
-	if driver.peak > 70*mib {
-		t.Errorf("reserved %d MiB", driver.peak/mib)
-	}
-	for range 4 * spareBlocks {
-		alloc(t, p, 1)
-	}
-	if len(driver.sizes) > spareBlocks+100 {
-		t.Errorf("reserved %d blocks", len(driver.sizes))
+	if stats := p.Stats(); driver.peak > 128*mib || stats.Collections > 20 {
+		t.Errorf("reserved %d MiB: %+v", driver.peak/mib, stats)
 	}
 }
 
+func TestALittleGarbageNearTheBrimAddsNoSegment(t *testing.T) {
+	p, _ := newPool(8192 * mib)
+	kept := []*prim.Memory{alloc(t, p, 1024)}
+	for p.Stats().Cached > mib {
+		kept = append(kept, alloc(t, p, mib/4))
+	}
+	for range 8 * hasty {
+		alloc(t, p, 1)
+	}
+	if stats := p.Stats(); stats.DriverAllocations != 1 {
+		t.Errorf("got %+v", stats)
+	}
+	runtime.KeepAlive(kept)
+}
+
 func TestOutOfMemoryCollectsReleasesAndGoesOn(t *testing.T) {
-	p, driver := newPool(64 * mib)
+	p, _ := newPool(64 * mib)
 	kept := alloc(t, p, 32*mib)
 	alloc(t, p, 8*mib)
 	p.Free(alloc(t, p, 16*mib))
 	p.Free(alloc(t, p, 30*mib)) // fits only once both of those have gone back
 
 	_, err := p.Alloc(40 * mib)
-	if !errors.Is(err, prim.ErrOutOfMemory) ||
-		!strings.Contains(err.Error(), "40.0 MiB, with 32.0 MiB in use of the device's 64.0 MiB") {
+	expect.Error(t, err, "40.0 MiB, with 32.0 MiB in use of the device's 64.0 MiB")
+	if !errors.Is(err, prim.ErrOutOfMemory) {
 		t.Errorf("got %v", err)
 	}
 	p.Free(kept)
 	alloc(t, p, 40*mib)
-	if err := p.Trim(); err != nil || driver.used != 0 {
-		t.Errorf("Trim left %d bytes, %v", driver.used, err)
+}
+
+func TestAllOfTheDeviceCanBeUsedAndItsHeadroomLast(t *testing.T) {
+	p, driver := newPool(96 * mib)
+	driver.headroom = 16 * mib
+	var kept []*prim.Memory
+	for p.Stats().InUse < driver.room {
+		kept = append(kept, alloc(t, p, 3*mib))
+		if driver.used > driver.room-driver.headroom && p.Stats().Cached > 0 {
+			t.Fatalf("the headroom is taken with %+v", p.Stats())
+		}
 	}
+	p.Free(kept[0])
+	before := p.Stats().Collections
+	for range 100 {
+		alloc(t, p, 1)
+	}
+	if n := p.Stats().Collections - before; n > 1 {
+		t.Errorf("small blocks on a full device took %d collections", n)
+	}
+	runtime.KeepAlive(kept)
+}
+
+func TestFreeRefusesAStaleBlock(t *testing.T) {
+	p, _ := newPool(64 * mib)
+	stale := alloc(t, p, 1)
+	p.Free(stale)
+	successor := alloc(t, p, 1)
+	defer func() {
+		err, _ := recover().(error)
+		expect.Error(t, err, "already free")
+		p.Free(successor)
+	}()
+	p.Free(stale)
 }
 
 func TestUncachedBlocksAreExactAndNew(t *testing.T) {
