@@ -17,7 +17,7 @@ import (
 // no state, and its ignored fields, except that a pointer into m, such as a
 // child's to its parent, points into the clone.
 func Clone[M Module](m M) M {
-	tree := sound(walker.Survey(m))
+	tree := sized(walker.Survey(m))
 	tensors := newCopier((*tensor.Tensor).Clone)
 	for n := range tree.Distinct(reflectreg.Parameter, reflectreg.Buffer, reflectreg.Untracked) {
 		tensors.Expect(inner.Of(tensorOf(n)))

@@ -35,12 +35,14 @@ var hooks = struct {
 //
 //	x = l.Received(x)
 //
-// Without a hook, that costs one atomic load. Any goroutine may call it.
+// Without a hook, that costs two atomic loads. Any goroutine may call it.
 func (b *Base) Received(x *tensor.Tensor) *tensor.Tensor {
-	if atomic.LoadUint32(&b.watched) == 0 {
+	if !b.Hooked() {
 		return x
 	}
-	return b.runHooks(inputEnd, x)
+	x = b.runHooks(inputEnd, x)
+	b.takeSizesFrom(x)
+	return x
 }
 
 // Observed returns y, or what [ChangeOutput] makes of it, after showing it to whoever
@@ -56,9 +58,9 @@ func (b *Base) Observed(y *tensor.Tensor) *tensor.Tensor {
 	return b.runHooks(outputEnd, y)
 }
 
-// Hooked reports whether the module has a hook. Code that does the module's work without
-// calling its Forward, as a fused kernel does, must not do so then.
-func (b *Base) Hooked() bool { return atomic.LoadUint32(&b.watched) != 0 }
+// Hooked reports whether the module has a hook, or is still [Lazy]. Code that does the module's
+// work without calling its Forward, as a fused kernel does, must not do so then.
+func (b *Base) Hooked() bool { return atomic.LoadUint32(&b.watched) != 0 || b.lazy.Load() != nil }
 
 // AnyHooks reports whether some module of the program has a hook. A model asks before it takes a
 // shortcut that a hook at any depth would notice.

@@ -34,7 +34,7 @@ func list[T any](
 	m Module, kind reflectreg.Kind, value func(*reflectreg.Node) T,
 ) iter.Seq2[string, T] {
 	return func(yield func(string, T) bool) {
-		for key, n := range sound(walker.Walk(m)).Keyed(kind) {
+		for key, n := range sized(walker.Walk(m)).Keyed(kind) {
 			if !yield(key, value(n)) {
 				return
 			}
@@ -106,7 +106,7 @@ type Entry struct {
 // what code that saves, loads or sends a model needs.
 func Entries(m Module) ([]Entry, error) {
 	tree := walker.Walk(m)
-	if err := faultsOf(tree); err != nil {
+	if err := needSizes(tree); err != nil {
 		return nil, err
 	}
 	var entries []Entry

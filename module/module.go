@@ -3,6 +3,7 @@ package module
 import (
 	"cmp"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/strut/strut/reflectreg"
 )
@@ -16,6 +17,7 @@ type Base struct {
 	_       noCopy
 	mode    uint32 // used atomically
 	watched uint32 // used atomically
+	lazy    atomic.Pointer[lazy]
 }
 
 // noCopy has the methods of a lock, so that go vet reports a copy of a module.

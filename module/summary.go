@@ -2,6 +2,7 @@ package module
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -22,6 +23,9 @@ func Summary(m Module) string {
 	tree := walker.Survey(m)
 	if tree.Root().Kind() == reflectreg.Empty {
 		return faultsOf(tree).Error() + "\n"
+	}
+	if err := needSizes(tree); errors.Is(err, ErrLazy) {
+		return err.Error() + "\n"
 	}
 	var text strings.Builder
 	s := summary{
