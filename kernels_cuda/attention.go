@@ -14,14 +14,14 @@ var _ prim.AttentionKernels = (*device)(nil)
 // From tile.cuh.
 const tileSide, tileThreads = 64, 256
 
-// heads is Heads of attention.cu.
+// heads is Heads of attention/operands.cuh.
 type heads struct {
 	address uint64
 	strides [4]int
 	shape   [3]int // without the batch
 }
 
-// attention is Attention of attention.cu.
+// attention is Attention of attention/operands.cuh.
 type attention struct {
 	query, key, value, out, stats, mask heads
 	maskIsBool, diagonal                int
@@ -30,7 +30,8 @@ type attention struct {
 	dropoutKey, dropoutBlock            uint64
 	keepChance, keepGain                float64
 	dQuery, dKey, dValue, dOut, means   heads
-	columnTiles                         int
+	columnTiles, parts, partKeys        int
+	partSums, partStats                 heads
 }
 
 func (d *device) heads(v prim.View) heads {
@@ -44,6 +45,9 @@ func (d *device) heads(v prim.View) heads {
 }
 
 func (d *device) bindAttention(op prim.Attention) *attention {
+	if groupRows(op) > 1<<30 {
+		d.check(errors.New("attention takes no more than 2³⁰ queries to a key head"))
+	}
 	args := &attention{
 		query: d.heads(op.Query), key: d.heads(op.Key), value: d.heads(op.Value),
 		out: d.heads(op.Out), stats: d.heads(op.Stats), mask: d.heads(op.Mask),
@@ -63,17 +67,55 @@ func (d *device) launchTiles(name string, args *attention, like prim.View, colum
 	launch(d, typed("attention", name, like.DType), grid{tiles, tileThreads}, args)
 }
 
+// groupRows returns how many queries share a key head.
+func groupRows(op prim.Attention) int {
+	return op.Query.Shape[1] / op.Key.Shape[1] * op.Query.Shape[2]
+}
+
+// groupTiles returns how many tiles of so many rows the queries make; see Group in operands.cuh.
+func groupTiles(op prim.Attention, rows int) int {
+	return op.Key.Shape[0] * op.Key.Shape[1] * ceilDiv(groupRows(op), rows)
+}
+
 func (d *device) Attention(op prim.Attention) {
 	defer d.enter("Attention").leave()
-	d.launchTiles("attend", d.bindAttention(op), op.Out, op.Out.Shape[3])
+	s, out := d.stagingFor(op), op.Out
+	op.Query, op.Key, op.Value = s.input(op.Query), s.input(op.Key), s.input(op.Value)
+	op.Out = s.room(out)
+	switch {
+	case s.dtype.IsHalf():
+		d.attendOnTensorCores(op)
+	case decodes(op):
+		d.attendFew(op)
+	default:
+		d.launchTiles("attend", d.bindAttention(op), op.Out, op.Out.Shape[3])
+	}
+	s.deliver(out, op.Out)
 }
 
 func (d *device) AttentionGrad(op prim.Attention, dQuery, dKey, dValue, dOut prim.View) {
 	defer d.enter("AttentionGrad").leave()
-	means := d.temporary(dOut.DType, dOut.Shape[0], dOut.Shape[1], dOut.Shape[2], 2)
+	s := d.stagingFor(op)
+	op.Query, op.Key, op.Value = s.input(op.Query), s.input(op.Key), s.input(op.Value)
+	op.Out, dOut = s.input(op.Out), s.input(dOut)
+	dq, dk, dv := s.room(dQuery), s.room(dKey), s.room(dValue)
+
 	args := d.bindAttention(op)
-	args.dQuery, args.dKey, args.dValue = d.heads(dQuery), d.heads(dKey), d.heads(dValue)
-	args.dOut, args.means = d.heads(dOut), d.heads(means)
-	d.launchTiles("query_grad", args, dQuery, dQuery.Shape[3])
-	d.launchTiles("key_value_grad", args, dKey, max(dKey.Shape[3], dValue.Shape[3]))
+	args.dQuery, args.dKey, args.dValue = d.heads(dq), d.heads(dk), d.heads(dv)
+	args.dOut = d.heads(dOut)
+	args.means = d.heads(d.temporary(op.Stats.DType, withColumns(op.Stats, summaryFields)...))
+	if s.dtype.IsHalf() {
+		d.gradientsOnTensorCores(op, args)
+	} else {
+		d.launchTiles("query_grad", args, dq, dq.Shape[3])
+		d.launchTiles("key_value_grad", args, dk, max(dk.Shape[3], dv.Shape[3]))
+	}
+	s.deliver(dQuery, dq)
+	s.deliver(dKey, dk)
+	s.deliver(dValue, dv)
+}
+
+// withColumns returns the shape of v with another last dimension.
+func withColumns(v prim.View, columns int) []int {
+	return []int{v.Shape[0], v.Shape[1], v.Shape[2], columns}
 }

@@ -44,7 +44,7 @@ func (d *device) String() string { return d.name }
 
 func (d *device) Fuses(family prim.Family, dtype prim.DType) bool {
 	if family == (prim.FamilyOf[prim.AttentionKernels]{}) && dtype.IsHalf() {
-		return false
+		return d.capability >= tensorCoreCapability
 	}
 	return dtype.IsFloat()
 }

@@ -1,30 +1,7 @@
-// Attention that never holds more than a tile of its scores; see prim.Attention. A
+// Attention that never holds more than a tile of its scores, in float or double. A
 // block writes 64 rows and 64 columns of its result, and the gradients compute
-// the scores again. Operands are stored in C, and every dimension fits an int.
-#include "philox.cuh"
-#include "tile.cuh"
-
-// Heads is a batch of heads, each a matrix.
-struct Heads {
-  void *address;
-  i64 batch_stride, head_stride, row_stride, column_stride;
-  i64 heads, rows, columns;
-
-  DEVICE i64 start(i64 batch, i64 head) const { return batch * batch_stride + head * head_stride; }
-  template <class C> DEVICE Matrix<C> of(i64 batch, i64 head) const { return {(C *)address + start(batch, head), row_stride, int(rows), int(columns)}; }
-};
-
-struct Attention {
-  Heads query, key, value, out, stats, mask;  // the mask is optional
-  i64 mask_is_bool, diagonal;
-  double scale;
-  i64 drops;
-  u64 dropout_key, dropout_block;
-  double keep_chance, keep_gain;
-  // Of the gradients. query_grad leaves the means for key_value_grad.
-  Heads d_query, d_key, d_value, d_out, means;
-  i64 column_tiles;  // of the result
-};
+// the scores again.
+#include "attention/scores.cuh"
 
 // A Place is the tile of a result that a block writes.
 struct Place {
@@ -37,11 +14,6 @@ struct Place {
     head = n % heads, batch = n / heads;
   }
 };
-
-__device__ __noinline__ float unit_at(u64 key, u64 block, u64 n) {
-  Pack<u32> words = philox(key, block + n / Width);
-  return unit(n & 2 ? (n & 1 ? words[3] : words[2]) : (n & 1 ? words[1] : words[0]));
-}
 
 // A Head is one query head with the keys and values that serve it.
 template <class C> struct Head {
@@ -62,21 +34,8 @@ template <class C> struct Head {
   // keys_for returns how many keys the tile of queries from first on may see.
   DEVICE int keys_for(int first) const { return minimum(args.key.rows, first + Side + args.diagonal); }
 
-  DEVICE C score(C dot, int query, int key) const {
-    if (query >= int(args.query.rows) || key >= int(args.key.rows) || key - query > int(args.diagonal)) return lowest<C>();
-    const Heads &mask = args.mask;
-    dot = unfused_product(dot, C(args.scale));  // the largest score must cancel exactly
-    if (!mask.address) return dot;
-    i64 n = mask.start(batch, head) + query * mask.row_stride + key * mask.column_stride;
-    if (args.mask_is_bool) return ((unsigned char *)mask.address)[n] ? dot : lowest<C>();
-    return dot + ((C *)mask.address)[n];
-  }
-
-  DEVICE C dropout(int query, int key) const {
-    if (!args.drops) return 1;
-    u64 n = ((batch * args.query.heads + head) * args.query.rows + query) * args.key.rows + key;
-    return unit_at(args.dropout_key, args.dropout_block, n) < float(args.keep_chance) ? C(args.keep_gain) : 0;
-  }
+  DEVICE C score(C dot, int query, int key) const { return ::score(args, dot, {batch, head, query}, key); }
+  DEVICE C dropout(int query, int key) const { return ::dropout<C>(args, {batch, head, query}, key); }
 
   // recover turns a dot product into its weight, and the gradient of that weight after
   // dropout into the one before. It returns the dropout's factor.

@@ -19,7 +19,10 @@ $(OUT):
 # A GPU faults on a misaligned vector and wraps integers, so the kernels here do too.
 $(OUT)/%.cu.so: $(SOURCE)/%.cu shim.h | $(OUT)
 	$(compile) -MMD -MP -O1 -shared -fvisibility=hidden -fno-strict-aliasing -fwrapv -Wno-unknown-pragmas -Wno-sign-compare \
-		-fsanitize=alignment,bounds -fsanitize-undefined-trap-on-error -include shim.h -x c++ $< -o $@
+		-fsanitize=alignment,bounds -fsanitize-undefined-trap-on-error -I$(SOURCE) -include $(shim) -x c++ $< -o $@
+
+shim := shim.h
+$(OUT)/attention_%.cu.so: shim := instructions.h
 
 -include $(modules:.so=.d)
 
@@ -43,5 +46,5 @@ NCCL_HOME ?= $(CUDA_HOME)
 $(OUT)/libnccl.so.2: nccl.cpp $(OUT)/libcuda.so.1
 	$(compile) -isystem $(NCCL_HOME)/include -O1 -shared $^ -o $@
 
-$(OUT)/cudasim-device: device.cpp threads.cpp gemm.cpp device.h shim.h protocol.h | $(OUT)
+$(OUT)/cudasim-device: device.cpp threads.cpp instructions.cpp gemm.cpp device.h instructions.h shim.h protocol.h | $(OUT)
 	$(compile) -O3 -fno-strict-aliasing -rdynamic $(filter %.cpp,$^) -Wl,--enable-new-dtags,-rpath,'$$ORIGIN' -o $@

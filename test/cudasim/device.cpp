@@ -67,7 +67,7 @@ void *checked(uint64_t address, uint64_t bytes) {
 // find loads kernels through this program's run path, in which LD_LIBRARY_PATH comes first.
 Kernel find(const Launch &launch) {
   static std::map<std::string, Kernel> found;
-  Kernel &kernel = found[launch.kernel];
+  Kernel &kernel = found[std::string(launch.module) + "." + launch.kernel];
   if (kernel) return kernel;
   void *module = dlopen((std::string(launch.module) + ".cu.so").c_str(), RTLD_NOW);
   if (module) kernel = (Kernel)dlsym(module, launch.kernel);

@@ -29,13 +29,13 @@ namespace {
 constexpr unsigned Warp = 32, MaxThreads = 1024;
 constexpr unsigned StackWords = 4096 + 24;  // not a power of two, or the stacks would share cache sets
 
-enum State { Fresh, Ready, AtShuffle, AtBarrier, Done };
+enum State { Fresh, Ready, AtWarpInstruction, AtBarrier, Done };
 
 struct Thread {
   State state;
   void *stack;
-  unsigned long long offered, received;
-  int mask;
+  WarpInstruction instruction;
+  void *operands;
 } threads[MaxThreads];
 
 alignas(16) void *stacks[MaxThreads][StackWords];
@@ -80,14 +80,30 @@ void run_warp(unsigned first) {
     for (turn = first; turn < first + Warp; turn++) {
       if (threads[turn].state <= Ready) resume();
     }
-    unsigned shuffling = 0;
-    for (unsigned lane = 0; lane < Warp; lane++) shuffling += lanes[lane].state == AtShuffle;
-    if (shuffling == 0) return;
-    if (shuffling < Warp) fail("only part of a warp reached a shuffle");
-    for (unsigned lane = 0; lane < Warp; lane++) {
-      lanes[lane].received = lanes[lane ^ lanes[lane].mask].offered;  // the same pairs in either order
-      lanes[lane].state = Ready;
+    unsigned waiting = 0;
+    for (unsigned n = 0; n < Warp; n++) waiting += lanes[n].state == AtWarpInstruction;
+    if (waiting == 0) return;
+    void *operands[Warp];
+    for (unsigned n = 0; n < Warp; n++) {
+      if (waiting < Warp || lanes[n].instruction != lanes->instruction) {
+        fail("only part of a warp reached a shuffle or a matrix instruction");
+      }
+      operands[nth(n, Warp)] = lanes[n].operands;
+      lanes[n].state = Ready;
     }
+    lanes->instruction(operands);
+  }
+}
+
+struct Shuffle {
+  unsigned long long offered, received;
+  int mask;
+};
+
+void shuffle(void *const *lanes) {
+  for (unsigned lane = 0; lane < Warp; lane++) {
+    Shuffle &mine = *(Shuffle *)lanes[lane];
+    mine.received = ((Shuffle *)lanes[lane ^ mine.mask])->offered;
   }
 }
 
@@ -106,11 +122,16 @@ void run_block() {
 
 void __syncthreads() { pause(AtBarrier); }
 
+void as_warp(WarpInstruction instruction, void *operands) {
+  threads[turn].instruction = instruction;
+  threads[turn].operands = operands;
+  pause(AtWarpInstruction);
+}
+
 unsigned long long shuffle_xor(unsigned long long bits, int mask) {
-  threads[turn].offered = bits;
-  threads[turn].mask = mask;
-  pause(AtShuffle);
-  return threads[turn].received;
+  Shuffle mine = {bits, 0, mask};
+  as_warp(shuffle, &mine);
+  return mine.received;
 }
 
 void run_grid(Kernel entry, const void *value, unsigned blocks, unsigned block_size) {

@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -19,6 +20,10 @@ func TestEmbeddedPTXIsCurrent(t *testing.T) {
 		text, err := Module(strings.TrimSuffix(filepath.Base(source), ".cu"))
 		if err != nil || !strings.HasPrefix(text, stamp) {
 			t.Errorf(`%s has changed: run "make cuda-ptx" (%v)`, source, err)
+		}
+		arch, err := Arch(source)
+		if err != nil || !strings.Contains(text, fmt.Sprintf("\n.target sm_%d\n", arch)) {
+			t.Errorf("%s was not compiled for sm_%d (%v)", source, arch, err)
 		}
 		// A driver refuses PTX that is newer than itself.
 		if !strings.Contains(text, "\n.version 8.0\n") {

@@ -13,7 +13,7 @@ import (
 // Stamp returns the first line of the PTX of the given .cu file: a digest of it
 // and of the headers that it includes, by which stale PTX is found without NVRTC.
 func Stamp(source string) (string, error) {
-	include := regexp.MustCompile(`(?m)^#include "(\w+\.cuh)"`)
+	include := regexp.MustCompile(`(?m)^#include "([\w/]+\.cuh)"`)
 	digest := sha256.New()
 	names := []string{filepath.Base(source)}
 	for i := 0; i < len(names); i++ {

@@ -5,7 +5,8 @@
 //	generate -nvrtc libnvrtc.so -arch compute_70 -out folder file.cu...
 //
 // With -out it first writes enums.cuh beside the sources. Without -out it only checks that they
-// compile; an -arch such as sm_90 then takes them all the way to machine code.
+// compile; an -arch such as sm_90 then takes them all the way to machine code. A file that needs
+// a newer GPU than -arch is compiled for that one; see ptx.Arch.
 package main
 
 import (
@@ -16,6 +17,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/strut/strut/kernels_cuda/internal/ptx"
@@ -44,6 +46,10 @@ func generate(library, arch, out string, sources []string) error {
 		}
 	}
 	for _, source := range sources {
+		arch, err := archFor(source, arch)
+		if err != nil {
+			return err
+		}
 		text, err := compiler.compile(source, "-arch="+arch, "-std=c++17",
 			"-default-device", "-I"+filepath.Dir(source))
 		if err == nil && out != "" {
@@ -55,6 +61,17 @@ func generate(library, arch, out string, sources []string) error {
 		fmt.Printf("%s: %d kernels for %s\n", source, strings.Count(text, ".entry"), arch)
 	}
 	return nil
+}
+
+// archFor returns arch, such as compute_75, raised to what the source needs.
+func archFor(source, arch string) (string, error) {
+	kind, number, _ := strings.Cut(arch, "_")
+	asked, err := strconv.Atoi(number)
+	if err != nil {
+		return "", fmt.Errorf("-arch %s is not like compute_70 or sm_90", arch)
+	}
+	needed, err := ptx.Arch(source)
+	return fmt.Sprintf("%s_%d", kind, max(asked, needed)), err
 }
 
 func write(folder, source, text string) error {
