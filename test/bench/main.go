@@ -9,16 +9,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"runtime/pprof"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/strut/strut/tensor"
+	"github.com/strut/strut/test/internal/resident"
 )
 
 type command struct {
@@ -131,21 +130,10 @@ func (c *command) measure(w workload, device tensor.Device) (measurement, error)
 		}
 		times, total = append(times, seconds), total+seconds
 	}
-	return measurement{w.name, median(times), peakMiB()}, nil
+	return measurement{w.name, median(times), resident.Peak() >> 20}, nil
 }
 
 func median(values []float64) float64 {
 	sorted, n := slices.Sorted(slices.Values(values)), len(values)
 	return (sorted[(n-1)/2] + sorted[n/2]) / 2
-}
-
-// peakMiB returns the process's largest resident size, or 0 on a system other than Linux.
-func peakMiB() int {
-	status, _ := os.ReadFile("/proc/self/status")
-	match := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)
-	if match == nil {
-		return 0
-	}
-	kib, _ := strconv.Atoi(string(match[1]))
-	return kib / 1024
 }

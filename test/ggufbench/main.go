@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"regexp"
-	"strconv"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -19,6 +17,7 @@ import (
 	"github.com/strut/strut/nnlayers/zoo/generation"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
 	"github.com/strut/strut/tensor"
+	"github.com/strut/strut/test/internal/resident"
 )
 
 func main() {
@@ -64,20 +63,9 @@ func (s start) Run() error {
 			first = time.Since(began)
 		}
 	}
-	fmt.Printf("loaded in %d ms, first token at %d ms, peak %s MB\n",
-		loaded.Milliseconds(), first.Milliseconds(), peakMegabytes())
+	fmt.Printf("loaded in %d ms, first token at %d ms, peak %d MB\n",
+		loaded.Milliseconds(), first.Milliseconds(), resident.Peak()/1e6)
 	return nil
-}
-
-// peakMegabytes counts the pages of mapped files too. Only Linux tells it so.
-func peakMegabytes() string {
-	status, _ := os.ReadFile("/proc/self/status")
-	match := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)
-	if match == nil {
-		return "unknown"
-	}
-	kibibytes, _ := strconv.Atoi(string(match[1]))
-	return strconv.Itoa(kibibytes * 1024 / 1e6)
 }
 
 type perplexity struct {

@@ -20,6 +20,7 @@ import (
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
+	"github.com/strut/strut/test/internal/resident"
 )
 
 //go:embed peer.py
@@ -127,32 +128,18 @@ func loadOnce() error {
 	for range *count {
 		model.Items = append(model.Items, grad.NewParameter(tensor.Ones(*size)))
 	}
-	before, err := peakBytes()
-	if err != nil {
-		return err
-	}
+	before := resident.Peak()
 	start := time.Now()
 	if err := state.Load(*file, model); err != nil {
 		return err
 	}
 	elapsed := time.Since(start)
-	after, err := peakBytes()
+	after := resident.Peak()
 	for i, p := range model.Items {
 		if got := p.Value().Select(0, -1).Item(); got != float64(i) {
 			return fmt.Errorf("tensor %d ends with %v", i, got)
 		}
 	}
 	fmt.Println(elapsed.Seconds(), after-before)
-	return err
-}
-
-func peakBytes() (int, error) {
-	status, err := os.ReadFile("/proc/self/status")
-	if err != nil {
-		return 0, err
-	}
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kilobytes int
-	_, err = fmt.Sscan(rest, &kilobytes)
-	return kilobytes * 1024, err
+	return nil
 }

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"regexp"
 	"runtime/debug"
-	"strconv"
 	"sync"
 	"time"
 
@@ -18,6 +16,7 @@ import (
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers/zoo/bert"
 	"github.com/strut/strut/tensor"
+	"github.com/strut/strut/test/internal/resident"
 )
 
 const vocab, sentences, tokens = 30522, 32, 256
@@ -39,10 +38,7 @@ func (c *command) Run() error {
 	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil { // resets the peak
 		return err
 	}
-	before, err := peakMB()
-	if err != nil {
-		return err
-	}
+	before := resident.Peak() / 1e6
 	random := rand.New(rand.NewPCG(1, 1))
 	for round := range c.Rounds {
 		began := time.Now()
@@ -55,10 +51,7 @@ func (c *command) Run() error {
 			requests.Go(func() { embed(model, ids) })
 		}
 		requests.Wait()
-		peak, err := peakMB()
-		if err != nil {
-			return err
-		}
+		peak := resident.Peak() / 1e6
 		fmt.Printf("round %d: %.3f s, peak %d MB above the model's %d\n", round+1, time.Since(began).Seconds(), peak-before, before)
 	}
 	return nil
@@ -69,13 +62,4 @@ func embed(model *bert.Model, ids *tensor.Tensor) {
 	_ = grad.Infer(func(ids *tensor.Tensor) *tensor.Tensor {
 		return bert.MeanPool(model.Forward(ids, mask, nil), mask).Normalize(1)
 	}, ids)
-}
-
-func peakMB() (int, error) {
-	status, err := os.ReadFile("/proc/self/status")
-	if err != nil {
-		return 0, err
-	}
-	kib, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
-	return kib * 1024 / 1e6, err
 }
