@@ -31,6 +31,7 @@ type device struct {
 	pool      *pool.Pool
 	modules   map[string]cu.Module
 	functions map[kernel]cu.Function
+	group     *group // nil unless the device has joined one
 	transfers
 
 	// Of the call in progress.

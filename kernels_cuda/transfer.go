@@ -122,6 +122,7 @@ func (d *device) wait() {
 		d.check(cu.MemcpyDtoHAsync(unsafe.Pointer(d.faultCopy), cu.DevicePtr(d.address(d.fault)), int64(d.fault.Numel), d.stream))
 	}
 	d.check(d.stream.Synchronize())
+	d.check(d.group.fault())
 	raised := d.mayFault && d.faultCopy.raised != 0
 	d.mayFault = false
 	if raised {

@@ -14,3 +14,6 @@ func Open(int) (kernels.Backend, error) {
 	return nil, errors.New(`this program was built without CUDA: build it with "-tags cuda", ` +
 		`as "make build-cuda" does (see docs/cuda.md)`)
 }
+
+// Count returns the number of GPUs that this process sees: none, without the build tag.
+func Count() int { return 0 }

@@ -9,6 +9,8 @@ install_conda nccl --no-deps nccl=2.32.3.1 # only its header is read
 
 CGO_ENABLED=0 go build -o "$work" ./cmd/strut ./test/distbench
 CGO_ENABLED=0 go test -c -o "$work" ./grad/dist
+"${CC:-cc}" -shared -fPIC -I"$STRUT_TOOLS/mpich/include" test/mpi/one_buffer.c -o "$work/one_buffer.so" \
+	-L"$STRUT_TOOLS/mpich/lib" -lmpi -Wl,-rpath,"$STRUT_TOOLS/mpich/lib"
 
 CUDA_HOME=${CUDA_HOME:-$(kernels_cuda/toolchain/install.sh toolkit)}
 export CUDA_HOME STAND_IN=$PWD/.cache/cudasim

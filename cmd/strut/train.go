@@ -110,11 +110,7 @@ func (cmd *trainCommand) trainAndTell(ctx context.Context, run *lm.Run, c consol
 }
 
 func (cmd *trainCommand) open(world *dist.World) (*lm.Run, error) {
-	name := cmd.Device
-	if name == "cuda" {
-		name = fmt.Sprint("cuda:", world.LocalRank())
-	}
-	device, err := tensor.OpenDevice(name)
+	device, err := world.OpenDevice(cmd.Device)
 	if err != nil {
 		return nil, err
 	}

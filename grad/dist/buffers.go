@@ -79,7 +79,7 @@ func (w *World) copyValues(entries []module.Entry) (failure error) {
 	}
 	first := make([]byte, size)
 	copy(first, own.Bytes())
-	if w.comm.Broadcast(first); failure != nil {
+	if failure = cmp.Or(failure, w.await(func() { w.comm.Broadcast(first) })); failure != nil {
 		return failure
 	}
 	return try(func() error {

@@ -3,6 +3,7 @@ package dist
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -42,8 +43,13 @@ func (w *World) exchange(call string, body []byte, failure error) ([][]byte, err
 	}
 	binary.LittleEndian.PutUint64(header[lengthAt:], uint64(len(body)))
 	copy(header[bodyAt:], body)
-	headers := slices.Collect(slices.Chunk(w.comm.AllGather(header), headerBytes))
-	bodies := w.bodiesOf(headers, body)
+	var headers, bodies [][]byte
+	if err := w.await(func() {
+		headers = w.allGather(header)
+		bodies = w.bodiesOf(headers, body)
+	}); err != nil {
+		return nil, cmp.Or(failure, err)
+	}
 
 	var outOfStep error
 	for rank, theirs := range headers {
@@ -65,6 +71,36 @@ func (w *World) exchange(call string, body []byte, failure error) ([][]byte, err
 	return bodies, nil
 }
 
+// await makes calls of MPI, but gives up on them if the GPUs' network fails. The other ranks may
+// not have noticed, and then hang behind their GPUs and never answer.
+func (w *World) await(calls func()) error {
+	if w.lost {
+		return w.ended
+	}
+	if len(w.groups) == 0 {
+		calls()
+		return nil
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		calls()
+	}()
+	select {
+	case <-done:
+		return nil
+	case <-w.network.Done():
+		w.lose(fmt.Errorf("dist: rank %d lost the others: %w", w.Rank(), context.Cause(w.network)))
+		return w.ended
+	}
+}
+
+func (w *World) allGather(part []byte) [][]byte {
+	all := make([]byte, len(part)*w.Size())
+	w.comm.AllGather(all, part)
+	return slices.Collect(slices.Chunk(all, len(part)))
+}
+
 // bodiesOf takes a second round if any body did not fit its header.
 func (w *World) bodiesOf(headers [][]byte, own []byte) [][]byte {
 	lengthOf := func(header []byte) int { return int(binary.LittleEndian.Uint64(header[lengthAt:])) }
@@ -74,7 +110,7 @@ func (w *World) bodiesOf(headers [][]byte, own []byte) [][]byte {
 	}
 	if longest > headerBytes-bodyAt {
 		padded := append(bytes.Clone(own), make([]byte, longest-len(own))...)
-		bodies = slices.Collect(slices.Chunk(w.comm.AllGather(padded), longest))
+		bodies = w.allGather(padded)
 	}
 	for rank, header := range headers {
 		bodies[rank] = bodies[rank][:lengthOf(header)]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -74,10 +75,7 @@ func expect(err error, phrase string) error {
 
 // deviceOf is the CPU, or with STRUT_DEVICE=cuda the rank's GPU.
 func deviceOf(w *World) (tensor.Device, error) {
-	if os.Getenv("STRUT_DEVICE") == "cuda" {
-		return tensor.OpenDevice(fmt.Sprint("cuda:", w.LocalRank()))
-	}
-	return tensor.CPU, nil
+	return w.OpenDevice(cmp.Or(os.Getenv("STRUT_DEVICE"), "cpu"))
 }
 
 // A goroutineComm is as lazy as MPI may be: sums happen only at the next call.
@@ -102,19 +100,31 @@ func (c *goroutineComm) Rank() int                    { return c.rank }
 func (c *goroutineComm) Size() int                    { return len(c.wires) }
 func (c *goroutineComm) Processors() (string, string) { return "here", "all" }
 func (c *goroutineComm) StartSum(v prim.View)         { c.sums = append(c.sums, v) }
-func (c *goroutineComm) Broadcast(data []byte)        { copy(data, c.AllGather(data)) }
+func (c *goroutineComm) Broadcast(data []byte)        { c.AllGather(data, data) }
 func (c *goroutineComm) Close()                       {}
 
-func (c *goroutineComm) AllGather(part []byte) []byte {
+func (c *goroutineComm) AllGather(all, part []byte) {
 	for _, v := range c.sums {
-		if v.DType == prim.Float64 {
-			sumOver[float64](c, v)
-		} else {
-			sumOver[float32](c, v)
-		}
+		c.sum(v)
 	}
 	c.sums = nil
-	return c.gather(part)
+	copy(all, c.gather(part))
+}
+
+func (c *goroutineComm) Send(to int, data []byte)      { c.wires[c.rank][to] <- slices.Clone(data) }
+func (c *goroutineComm) Receive(from int, data []byte) { copy(data, <-c.wires[from][c.rank]) }
+
+func (c *goroutineComm) SumParts(part, whole prim.View) {
+	c.sum(whole)
+	copy(mpi.Bytes(part), mpi.Bytes(whole)[c.rank*len(mpi.Bytes(part)):])
+}
+
+func (c *goroutineComm) sum(v prim.View) {
+	if v.DType == prim.Float64 {
+		sumOver[float64](c, v)
+	} else {
+		sumOver[float32](c, v)
+	}
 }
 
 func (c *goroutineComm) gather(part []byte) (all []byte) {

@@ -81,7 +81,7 @@ func (w *World) groupOn(backend kernels.Backend) (prim.Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	group, err := connector.JoinGroup(ids[0], w.Rank(), w.Size())
+	group, err := connector.JoinGroup(ids[0], w.Rank(), w.Size(), w.noteFault)
 	if err != nil {
 		w.lose(err)
 		return nil, err

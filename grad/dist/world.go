@@ -2,6 +2,7 @@ package dist
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -20,6 +21,8 @@ type World struct {
 	comm      mpi.Comm // nil when alone
 	localRank int
 	groups    map[kernels.Backend]prim.Group
+	network   context.Context // ends with the fault of a group
+	noteFault func(error)
 
 	generator   *tensor.Generator // the default one
 	derivedFrom []byte            // its position on rank 0 when the others last followed; nil before Replicate
@@ -54,9 +57,7 @@ func Run(fn func(*World) error) error {
 
 // run does not close the world after a panic, so that the launcher ends the job.
 func run(comm mpi.Comm, fn func(*World) error) error {
-	w := &World{
-		comm: comm, groups: map[kernels.Backend]prim.Group{}, generator: tensor.DefaultGenerator(),
-	}
+	w := newWorld(comm)
 	err := w.meetNeighbours()
 	if err == nil {
 		err = fn(w)
@@ -66,10 +67,20 @@ func run(comm mpi.Comm, fn func(*World) error) error {
 		return cmp.Or(err, closing)
 	}
 	for _, group := range w.groups {
-		closing = cmp.Or(closing, group.Close())
+		if failure := group.Close(); failure != nil {
+			return cmp.Or(err, closing, failure) // MPI would wait for ranks that may hang
+		}
 	}
 	comm.Close()
 	return cmp.Or(err, closing)
+}
+
+func newWorld(comm mpi.Comm) *World {
+	w := &World{
+		comm: comm, groups: map[kernels.Backend]prim.Group{}, generator: tensor.DefaultGenerator(),
+	}
+	w.network, w.noteFault = context.WithCancelCause(context.Background())
+	return w
 }
 
 // meetNeighbours finds the ranks on this machine.
@@ -108,5 +119,5 @@ func (w *World) Size() int {
 	return w.comm.Size()
 }
 
-// LocalRank returns this process's number among those on its machine: the index of its GPU.
+// LocalRank returns this process's number among those on its machine.
 func (w *World) LocalRank() int { return w.localRank }

@@ -125,7 +125,13 @@ CUresult refuse(const char *call, const char *condition, CUresult result) {
 
 #define OWNED(handle) REQUIRE(handle && handle->context == current, INVALID_HANDLE)
 
-bool exists(CUdevice device) { return 0 <= device && device < DeviceCount; }
+// CUDA_VISIBLE_DEVICES without a comma shows one device, as device 0.
+int visible_count() {
+  const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+  return visible && !strchr(visible, ',') ? 1 : DeviceCount;
+}
+
+bool exists(CUdevice device) { return 0 <= device && device < visible_count(); }
 
 // capability is the major compute capability: an H100's, unless CUDASIM_CAPABILITY names another.
 int capability() { return getenv("CUDASIM_CAPABILITY") ? atoi(getenv("CUDASIM_CAPABILITY")) : 9; }
@@ -172,7 +178,7 @@ CUresult cuInit(unsigned flags) {
 }
 
 CUresult cuDriverGetVersion(int *version) { return *version = CUDA_VERSION, CUDA_SUCCESS; }
-CUresult cuDeviceGetCount(int *count) { return *count = DeviceCount, CUDA_SUCCESS; }
+CUresult cuDeviceGetCount(int *count) { return *count = visible_count(), CUDA_SUCCESS; }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
   REQUIRE(exists(ordinal), INVALID_DEVICE);

@@ -74,7 +74,12 @@ for mpi in mpich openmpi; do
 	STRUT_MPI_LIBRARY=$tools/$other/lib/libmpi.so says 1 'use the mpirun that came with it' ranks 2 "${train[@]}"
 done
 
+echo "Open MPI is taken with the variables that srun --mpi=pmi2 sets"
+mpi=openmpi
+says 0 PASS ranks 2 env -u OMPI_COMM_WORLD_SIZE PMI_SIZE=2 SLURM_STEP_NUM_TASKS=2 "$selected" JoinedBatch ./dist.test
+
 mpi=mpich
+STRUT_MPI_LIBRARY=$PWD/one_buffer.so says 0 "watching MPI's buffers" ranks 2 "$selected" 'JoinedBatch|Buckets' ./dist.test
 PMI_SIZE=2 STRUT_MPI_LIBRARY=$tools/mpich/lib/libmpi.so says 1 'started 2 ranks, but' "${train[@]}"
 STRUT_MPI_LIBRARY=$tools/mpich/lib/libmpi_abi.so says 1 'standard interface' ranks 2 "${train[@]}"
 
@@ -92,4 +97,13 @@ echo "NCCL's binding, on the stand-in driver and not on a GPU"
 export TMPDIR=$PWD STRUT_DEVICE=cuda LD_LIBRARY_PATH=$STAND_IN
 says 0 PASS ranks 2 "$selected" 'JoinedBatch|Buckets' ./dist-cuda.test
 CUDASIM_EAGER_SUMS=1 says 0 PASS ranks 2 "$selected" 'JoinedBatch|Buckets' ./dist-cuda.test
-as_alone ranks 2 ./strut-cuda "${train[@]:1}" --device cuda
+# Each rank sees only its own GPU, as under srun --gpus-per-task=1.
+# shellcheck disable=SC2016
+as_alone ranks 2 sh -c 'CUDA_VISIBLE_DEVICES=$PMI_RANK exec "$@"' - ./strut-cuda "${train[@]:1}" --device cuda
+
+echo "A fault of the network ends the job, whether the rank that is told waits for its GPU or in MPI"
+export CUDASIM_NCCL_FAULT=1
+says 1 'mistakes: false' ranks 2 ./dist-cuda.test -test.run NetworkFault
+CUDASIM_NCCL_EARLY=1 says 1 'mistakes: false' ranks 2 ./dist-cuda.test -test.run NetworkFault
+CUDASIM_NCCL_FAULT=2 says 1 'the cable was pulled' ranks 2 ./strut-cuda "${train[@]:1}" --device cuda --steps 3 --out runs/cut
+[[ ! -e runs/cut/checkpoint.safetensors ]]

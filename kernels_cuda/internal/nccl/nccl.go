@@ -1,10 +1,11 @@
 //go:build cuda
 
-// Package nccl binds the few calls of NCCL that sum gradients over GPUs. The library is
+// Package nccl binds the few calls of NCCL that carry tensors between GPUs. The library is
 // opened on first use. The caller keeps the device's context current.
 package nccl
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"unsafe"
@@ -16,9 +17,20 @@ import (
 )
 
 // From nccl.h.
-const sum = 0
+const (
+	sum                                = 0
+	byteType, float32Type, float64Type = 1, 7, 8
+)
 
-var dataTypes = map[prim.DType]int32{prim.Float32: 7, prim.Float64: 8}
+func floatType(dtype prim.DType) int32 {
+	switch dtype {
+	case prim.Float32:
+		return float32Type
+	case prim.Float64:
+		return float64Type
+	}
+	panic(prim.NoKernel("NCCL", dtype))
+}
 
 // uniqueID is ncclUniqueId, 128 bytes that are passed by value.
 type uniqueID struct{ Words [16]uint64 }
@@ -30,9 +42,16 @@ func (id *uniqueID) bytes() []byte {
 var (
 	getUniqueID  func(id *uniqueID) int32
 	commInitRank func(comm *uintptr, size int32, id uniqueID, rank int32) int32
-	commDestroy  func(comm uintptr) int32
-	allReduce    func(src, dst, count uint64, dataType, op int32, comm uintptr, stream unsafe.Pointer) int32
 	describe     func(result int32) string
+	lastError    func(comm uintptr) string // nil before NCCL 2.13
+
+	commDestroy, commAbort func(comm uintptr) int32
+	commGetAsyncError      func(comm uintptr, state *int32) int32
+
+	allGather                func(src, dst, count uint64, dataType int32, comm uintptr, stream unsafe.Pointer) int32
+	allReduce, reduceScatter func(
+		src, dst, count uint64, dataType, op int32, comm uintptr, stream unsafe.Pointer,
+	) int32
 )
 
 var bound sync.Once
@@ -53,13 +72,24 @@ func bind(library uintptr) {
 	purego.RegisterLibFunc(&commDestroy, library, "ncclCommDestroy")
 	purego.RegisterLibFunc(&allReduce, library, "ncclAllReduce")
 	purego.RegisterLibFunc(&describe, library, "ncclGetErrorString")
+	purego.RegisterLibFunc(&allGather, library, "ncclAllGather")
+	purego.RegisterLibFunc(&reduceScatter, library, "ncclReduceScatter")
+	purego.RegisterLibFunc(&commAbort, library, "ncclCommAbort")
+	purego.RegisterLibFunc(&commGetAsyncError, library, "ncclCommGetAsyncError")
+	if address, err := purego.Dlsym(library, "ncclGetLastError"); err == nil {
+		purego.RegisterFunc(&lastError, address)
+	}
 }
 
 func check(result int32) error {
-	if result != 0 {
-		return fmt.Errorf("NCCL: %s (result %d); each rank needs a GPU of its own, and NCCL_DEBUG=WARN says more", describe(result), result)
+	if result == 0 {
+		return nil
 	}
-	return nil
+	detail := "NCCL_DEBUG=WARN says more"
+	if lastError != nil {
+		detail = cmp.Or(lastError(0), detail)
+	}
+	return fmt.Errorf("NCCL: %s (result %d): %s", describe(result), result, detail)
 }
 
 // NewID returns what one rank makes and all pass to Join.
@@ -68,26 +98,3 @@ func NewID() ([]byte, error) {
 	err := check(getUniqueID(&id))
 	return id.bytes(), err
 }
-
-// A Comm is this process's place among the ranks.
-type Comm struct{ handle uintptr }
-
-// Join returns when all ranks have called it.
-func Join(id []byte, rank, size int) (*Comm, error) {
-	var c Comm
-	var unique uniqueID
-	copy(unique.bytes(), id)
-	return &c, check(commInitRank(&c.handle, int32(size), unique, int32(rank)))
-}
-
-// Sum queues the in-place sum of count elements at address.
-func (c *Comm) Sum(address uint64, count int, dtype prim.DType, stream unsafe.Pointer) error {
-	dataType, ok := dataTypes[dtype]
-	if !ok {
-		panic(prim.NoKernel("NCCL", dtype))
-	}
-	return check(allReduce(address, address, uint64(count), dataType, sum, c.handle, stream))
-}
-
-// Close frees c, whose sums must be done.
-func (c *Comm) Close() error { return check(commDestroy(c.handle)) }

@@ -7,21 +7,14 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
-
-	"github.com/strut/strut/internal/prim"
 )
 
-const (
-	threadFunneled = 1
-	// chunkBytes keeps counts within a C int.
-	chunkBytes = 1 << 30
-)
+const threadFunneled = 1
 
 var opened atomic.Bool
 
@@ -31,6 +24,7 @@ type comm struct {
 	*library
 	rank, size int32
 	calls      chan func()
+	stage      []byte // see stageBytes
 }
 
 // Open starts MPI, which a process can do only once.
@@ -64,6 +58,11 @@ func (c *comm) start(launch Launch) error {
 		return err
 	}
 	defer restore()
+	c.stage, err = unix.Mmap(-1, 0, stageBytes,
+		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	if err != nil {
+		return fmt.Errorf("no memory for MPI's buffer: %w", err)
+	}
 	if c.library, err = load(launch.family); err != nil {
 		return err
 	}
@@ -89,41 +88,6 @@ func (c *comm) Processors() (machine, set string) {
 	_ = unix.SchedGetaffinity(os.Getpid(), &allowed) // ranks that cannot tell count as sharing all
 	machine, _ = os.Hostname()
 	return machine, fmt.Sprint(allowed)
-}
-
-func (c *comm) AllGather(part []byte) []byte {
-	all, count := make([]byte, len(part)*c.Size()), uintptr(len(part))
-	c.do(func() {
-		purego.SyscallN(c.allGather, uintptr(unsafe.Pointer(&part[0])), count,
-			c.bytes, uintptr(unsafe.Pointer(&all[0])), count, c.bytes, c.world)
-	})
-	return all
-}
-
-func (c *comm) Broadcast(data []byte) {
-	c.do(func() {
-		for chunk := range slices.Chunk(data, chunkBytes) {
-			purego.SyscallN(c.broadcast, uintptr(unsafe.Pointer(&chunk[0])),
-				uintptr(len(chunk)), c.bytes, 0, c.world)
-		}
-	})
-}
-
-func (c *comm) StartSum(v prim.View) {
-	dataType, size := c.float32, v.DType.Size()
-	if v.DType == prim.Float64 {
-		dataType = c.float64
-	} else if v.DType != prim.Float32 {
-		panic(prim.NoKernel("MPI", v.DType))
-	}
-	data := unsafe.Slice((*byte)(v.Memory.Host), v.Memory.Bytes)[v.Offset*size:][:v.Numel*size]
-	c.calls <- func() {
-		for chunk := range slices.Chunk(data, chunkBytes) {
-			purego.SyscallN(c.allReduce, c.inPlace, uintptr(unsafe.Pointer(&chunk[0])),
-				uintptr(len(chunk)/size), dataType, c.sum, c.world)
-		}
-	}
-	runtime.Gosched() // or the sum would wait for an idle processor
 }
 
 func (c *comm) Close() {

@@ -1,5 +1,5 @@
 // Package mpi finds the MPI that started this process, loads it without cgo, and binds
-// the few calls that data-parallel training needs.
+// the few calls that training needs.
 package mpi
 
 import (
@@ -26,10 +26,17 @@ type Launch struct {
 
 // Launched reads the environment.
 func Launched() (Launch, error) {
+	// PMI_SIZE is also set by "srun --mpi=pmi2", for any MPI. MPICH's own launcher sets more.
+	speaksPMI := anyFamily
+	if os.Getenv("MPI_LOCALNRANKS") != "" {
+		speaksPMI = mpich
+	}
 	for _, sign := range []struct {
 		variable string
 		family   family
-	}{{"OMPI_COMM_WORLD_SIZE", openMPI}, {"PMI_SIZE", mpich}, {"SLURM_STEP_NUM_TASKS", anyFamily}} {
+	}{
+		{"OMPI_COMM_WORLD_SIZE", openMPI}, {"PMI_SIZE", speaksPMI}, {"SLURM_STEP_NUM_TASKS", anyFamily},
+	} {
 		text := os.Getenv(sign.variable)
 		if text == "" {
 			continue

@@ -29,8 +29,9 @@ type library struct {
 	handle uintptr
 	family family
 
-	initThread, finalize, commRank, commSize, allGather, broadcast, allReduce uintptr
-	world, bytes, float32, float64, sum, inPlace                              uintptr
+	initThread, finalize, commRank, commSize                      uintptr
+	allGather, broadcast, allReduce, reduceScatter, send, receive uintptr
+	world, bytes, float32, float64, sum, inPlace, ignoreStatus    uintptr
 }
 
 // load opens the library that goes with the launcher.
@@ -105,14 +106,15 @@ func bind(handle uintptr, path string, launcher family) (*library, error) {
 		finalize: symbol("MPI_Finalize"),
 		commRank: symbol("MPI_Comm_rank"), commSize: symbol("MPI_Comm_size"),
 		allGather: symbol("MPI_Allgather"), broadcast: symbol("MPI_Bcast"),
-		allReduce: symbol("MPI_Allreduce"),
+		allReduce: symbol("MPI_Allreduce"), reduceScatter: symbol("MPI_Reduce_scatter_block"),
+		send: symbol("MPI_Send"), receive: symbol("MPI_Recv"),
 	}
 	if world, err := purego.Dlsym(handle, "ompi_mpi_comm_world"); err == nil {
 		l.family, l.world, l.inPlace, l.sum = openMPI, world, 1, symbol("ompi_mpi_op_sum")
 		l.bytes, l.float32, l.float64 = symbol("ompi_mpi_byte"), symbol("ompi_mpi_float"), symbol("ompi_mpi_double")
 	} else {
 		l.family, l.world, l.inPlace, l.sum = mpich, 0x44000000, ^uintptr(0), 0x58000003
-		l.bytes, l.float32, l.float64 = 0x4c00010d, 0x4c00040a, 0x4c00080b
+		l.bytes, l.float32, l.float64, l.ignoreStatus = 0x4c00010d, 0x4c00040a, 0x4c00080b, 1
 	}
 	switch {
 	case missing != nil:
