@@ -26,11 +26,11 @@ func Checkpoint(
 	}
 	inputs = slices.Clone(inputs)
 	precision, _ := outer.Precision()
-	inferring := outer.Inferring()
+	inferring, tf32 := outer.Inferring(), outer.AllowsTF32()
 
 	tape, mark := core.NewTape(outer, innerAll(inputs), project, func(mark *core.Mark) *core.Tensor {
 		defer core.Suspend()()
-		marks := []*core.Mark{mark, core.GradMark(), core.PrecisionMark(precision)}
+		marks := []*core.Mark{mark, core.GradMark(), core.PrecisionMark(precision), core.TF32Mark(tf32)}
 		if inferring {
 			marks = append(marks, core.InferenceMark())
 		}

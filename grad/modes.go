@@ -128,6 +128,16 @@ func Autocast(
 	return fn(aliases...)
 }
 
+// AllowTF32 calls fn, in which a GPU may round the operands of float32 matrix products,
+// convolutions and LSTMs to 10 bits of mantissa, for its tensor cores. Sums stay float32. An op's
+// derivatives do as it did, wherever the backward pass runs. It is off by default, and the CPU
+// ignores it. The inputs serve as in [Without].
+func AllowTF32(allowed bool, fn func(in ...*tensor.Tensor) error, inputs ...*tensor.Tensor) error {
+	aliases, leave := enter(inputs, core.TF32Mark(allowed))
+	defer leave()
+	return fn(aliases...)
+}
+
 // DetectNaN calls fn, in which every op checks its result, and so does every derivative in a
 // backward pass through them. The first NaN ends fn, or that pass, with an [ErrNaN] that names
 // the op and its file and line. This is slow. The inputs serve as in [Without].

@@ -115,3 +115,10 @@ type indexer interface {
 	// index may count from the end of its dimension, which has the given size.
 	Ravel(dst, major, index prim.View, size int) error
 }
+
+// A TF32Backend can round the operands of Float32 products to 10 bits of mantissa, for speed.
+type TF32Backend interface {
+	// WithTF32 returns a twin whose products and convolutions may do so. It shares the memory
+	// and the order of work, and is for calling kernels only: no tensor is on it.
+	WithTF32() Backend
+}

@@ -20,6 +20,12 @@ import (
 // leave; the others assume that, and panic with a *prim.Error when the driver fails.
 type device struct {
 	prim.Seal
+	*card
+	tf32 bool // is set only in the twin that WithTF32 returns
+}
+
+// A card is the state of a device, which its twin shares.
+type card struct {
 	name       string
 	context    cu.CUContext
 	capability int // the major compute capability

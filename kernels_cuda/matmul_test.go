@@ -45,3 +45,56 @@ func TestMatMulOfMoreMatricesThanCuBLASTakesAtOnce(t *testing.T) {
 		r.filled(r.dense(batch, 2, 1), prim.Float32), r.filled(r.dense(batch, 2, 3), prim.Float32),
 		r.filled(r.dense(batch, 3, 1), prim.Float32))
 }
+
+// The operands are aligned as new tensors are, which a bias in the epilogue needs.
+func TestMatMulWithBias(t *testing.T) {
+	r := newTrial(t)
+	for _, dtype := range floats {
+		for _, k := range []int{1, 2, 8, 17, 80} {
+			for range 6 {
+				matrix := func(rows, columns int) prim.View {
+					if r.IntN(2) == 0 {
+						return prim.Transposed(r.filled(prim.RowMajor(1, columns, rows), dtype))
+					}
+					return r.filled(prim.RowMajor(1, rows, columns), dtype)
+				}
+				m, n := 1+r.IntN(3)*4, 1+r.IntN(3)*7
+				r.compare("a bias", func(b kernels.Backend, v []prim.View) {
+					b.MatMul(v[0], v[1], v[2], v[3], prim.Overwrite)
+				},
+					r.wild(prim.RowMajor(1, m, n), dtype), matrix(m, k), matrix(k, n),
+					r.filled(prim.RowMajor(n).At(8*r.IntN(3)), dtype))
+			}
+		}
+	}
+}
+
+func TestMatMulWithBiasInMoreShapesThanAreRemembered(t *testing.T) {
+	r := newTrial(t)
+	for n := range 1100 {
+		rows, columns := 1+n/34, 1+n%34
+		r.compare(n, func(b kernels.Backend, v []prim.View) {
+			b.MatMul(v[0], v[1], v[2], v[3], prim.Overwrite)
+		},
+			r.wild(prim.RowMajor(1, rows, columns), prim.Float32),
+			r.filled(prim.RowMajor(1, rows, 3), prim.Float32),
+			r.filled(prim.RowMajor(1, 3, columns), prim.Float32),
+			r.filled(prim.RowMajor(columns), prim.Float32))
+	}
+}
+
+func TestMatMulOf16BitsIntoFloat32(t *testing.T) {
+	r := newTrial(t)
+	r.slack = 0
+	for _, dtype := range []prim.DType{prim.Float16, prim.BFloat16} {
+		for _, mode := range []prim.WriteMode{prim.Overwrite, prim.Accumulate} {
+			for _, batch := range []int{1, 3} {
+				r.compare(mode, func(b kernels.Backend, v []prim.View) {
+					b.MatMul(v[0], v[1], v[2], prim.View{}, mode)
+				},
+					r.filled(r.dense(batch, 5, 9), prim.Float32),
+					r.filled(r.source(batch, 5, 70), dtype), r.filled(r.source(batch, 70, 9), dtype))
+			}
+		}
+	}
+}

@@ -40,10 +40,10 @@ func Open(index int) (kernels.Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &device{
+	d := &device{card: &card{
 		name: fmt.Sprintf("cuda:%d", index), modules: map[string]cu.Module{},
 		functions: map[kernel]cu.Function{},
-	}
+	}}
 	if d.context, err = gpu.RetainPrimaryCtx(); err != nil {
 		return nil, fmt.Errorf("the CUDA driver gave no context: %w", err)
 	}

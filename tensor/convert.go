@@ -105,31 +105,6 @@ func (t *Tensor) narrowedType(others ...*Tensor) DType {
 	return t.DType()
 }
 
-// lower converts the operands of a matrix product to the dtype that mixed
-// precision asks for, if any, and checks that they then share a floating-point
-// dtype. Operands after the first may point to nil.
-func lower(operands ...**Tensor) {
-	var room [4]*Tensor
-	given := room[:0]
-	for _, t := range operands {
-		given = append(given, *t)
-	}
-	mode := meet(given...)
-	dtype, mixed := mode.Precision()
-	for _, t := range operands {
-		if *t == nil {
-			continue
-		}
-		if d := (*t).DType(); mixed && d != DType(dtype) && (d == Float32 || d.isHalf()) {
-			*t = (*Tensor)((*t).core().Alias(mode)).To(DType(dtype))
-		}
-		if d := (*t).DType(); !d.IsFloat() || d != (*operands[0]).DType() {
-			failf(given, "the operands need one floating-point dtype; "+
-				"convert with To, or a model with module.To")
-		}
-	}
-}
-
 // contiguousOperand returns t, which may be nil, as a kernel's contiguous operand.
 func (t *Tensor) contiguousOperand() prim.View {
 	if t == nil || t.IsContiguous() {

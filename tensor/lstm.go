@@ -28,15 +28,15 @@ func (t *Tensor) LSTM(h, c, weight *Tensor) (hs, cs *Tensor) {
 				"convert with To, or a model with module.To")
 		}
 	}
-	outputs := lstmByCells(wide)
+	outputs := multiplierOf(wide...).lstmByCells(wide)
 	return outputs[0].narrowedLike(t), outputs[1].narrowedLike(t)
 }
 
-func lstmByOps(inputs []*Tensor) []*Tensor {
+func (m multiplier) lstmByOps(inputs []*Tensor) []*Tensor {
 	h, c, weight := inputs[1], inputs[2], inputs[3]
 	var hs, cs []*Tensor
 	for _, input := range inputs[0].Unbind(0) {
-		gates := input.Add(h.linear(weight, nil)).Chunk(1, 4)
+		gates := input.Add(m.linear(h, weight, nil)).Chunk(1, 4)
 		in, forget, cell, out := gates[0], gates[1], gates[2], gates[3]
 		c = forget.Sigmoid().Mul(c).Add(in.Sigmoid().Mul(cell.Tanh()))
 		h = out.Sigmoid().Mul(c.Tanh())
@@ -45,16 +45,16 @@ func lstmByOps(inputs []*Tensor) []*Tensor {
 	return []*Tensor{Stack(0, hs...), Stack(0, cs...)}
 }
 
-func lstmByCells(inputs []*Tensor) []*Tensor {
+func (m multiplier) lstmByCells(inputs []*Tensor) []*Tensor {
 	input, h, c, weight := inputs[0], inputs[1], inputs[2], inputs[3]
 	kernel, ok := fused[prim.LSTMKernels](input)
 	if !ok || h.Numel() == 0 {
-		return lstmByOps(inputs)
+		return m.lstmByOps(inputs)
 	}
 	states := prim.RowMajor(input.Size(0), h.Size(0), h.Size(1))
 	gates := result(input.DType(), input.layout().RowMajor(), inputs...)
 	hs, cs := result(input.DType(), states, gates), result(input.DType(), states, gates)
-	multiply, done := weight.Detach().T().repeatedProduct(input)
+	multiply, done := m.repeatedProduct(weight.Detach().T(), input)
 	defer done()
 	oldH, oldC := h.operand(), c.operand()
 	for step := range input.Size(0) {
@@ -64,15 +64,18 @@ func lstmByCells(inputs []*Tensor) []*Tensor {
 		kernel.LSTMCell(cell, input.timeStep(step), oldH)
 	}
 	fusion{
-		inputs: inputs, saves: []*Tensor{hs, cs}, scratch: []*Tensor{gates}, composition: lstmByOps,
+		inputs: inputs, saves: []*Tensor{hs, cs}, scratch: []*Tensor{gates},
+		composition: m.lstmByOps,
 		gradients: func(grads, s []*Tensor, wanted []bool) []*Tensor {
-			return lstmGradients(kernel, grads, s, wanted)
+			return m.lstmGradients(kernel, grads, s, wanted)
 		},
 	}.finish("LSTM", nil, hs, cs)
 	return []*Tensor{hs, cs}
 }
 
-func lstmGradients(kernel prim.LSTMKernels, grads, s []*Tensor, wanted []bool) []*Tensor {
+func (m multiplier) lstmGradients(
+	kernel prim.LSTMKernels, grads, s []*Tensor, wanted []bool,
+) []*Tensor {
 	h, c, weight, hs, cs, gates := s[1], s[2], s[3], s[4], s[5], s[6]
 	wantsH, wantsWeight := wanted[1], wanted[3]
 	for i, g := range grads {
@@ -81,7 +84,7 @@ func lstmGradients(kernel prim.LSTMKernels, grads, s []*Tensor, wanted []bool) [
 		}
 	}
 	dGates, dh, dc := result(gates.DType(), gates.layout(), gates), h.ZerosLike(), c.ZerosLike()
-	multiply, done := weight.repeatedProduct(gates)
+	multiply, done := m.repeatedProduct(weight, gates)
 	defer done()
 	steps := gates.Size(0)
 	for step := steps - 1; step >= 0; step-- {
@@ -99,7 +102,8 @@ func lstmGradients(kernel prim.LSTMKernels, grads, s []*Tensor, wanted []bool) [
 	}
 	var dWeight *Tensor
 	if wantsWeight {
-		dWeight = outerProducts(dGates, saved{Cat(0, h.Unsqueeze(0), hs.Narrow(0, 0, steps-1))})
+		earlier := Cat(0, h.Unsqueeze(0), hs.Narrow(0, 0, steps-1))
+		dWeight = m.linear(dGates.rows().T(), earlier.rows().T(), nil)
 	}
 	return []*Tensor{dGates, dh, dc, dWeight}
 }
@@ -115,14 +119,14 @@ func (t *Tensor) timeStep(step int) prim.View {
 
 // repeatedProduct returns a function that sets the matrix dst to a·t, for use once in
 // each step of sequences [steps, batch, ...], and the call that ends its use.
-func (t *Tensor) repeatedProduct(
-	sequences *Tensor,
+func (m multiplier) repeatedProduct(
+	t, sequences *Tensor,
 ) (multiply func(dst, a prim.View), release func()) {
 	batchOfOne := func(v prim.View) prim.View {
 		return v.With(prim.NewLayout([]int{1, v.Shape[0], v.Shape[1]}, []int{0, v.Strides[0], v.Strides[1]}, v.Offset))
 	}
-	b := batchOfOne(t.operand())
-	product := func(dst, a prim.View) { t.backend().MatMul(dst, a, b, prim.View{}, prim.Overwrite) }
+	b, backend := batchOfOne(t.operand()), m.backend(t)
+	product := func(dst, a prim.View) { backend.MatMul(dst, a, b, prim.View{}, prim.Overwrite) }
 	release = func() {}
 	// A few steps would not repay the copy, and a few rows are bound by memory either way.
 	if packer, ok := fused[prim.PackKernels](t); ok && sequences.Size(0) >= 8 && sequences.Size(1) > 4 {

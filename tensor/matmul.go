@@ -17,11 +17,13 @@ func (t *Tensor) MatMul(u *Tensor) *Tensor {
 	if !t.areIntegers(u) {
 		lower(&t, &u)
 	}
-	return t.matMul(u)
+	return multiplierOf(t, u).matMul(t, u)
 }
 
 // matMul is MatMul in the operands' own dtype, whatever mixed precision asks for.
-func (t *Tensor) matMul(u *Tensor) *Tensor {
+func (t *Tensor) matMul(u *Tensor) *Tensor { return exactly.matMul(t, u) }
+
+func (m multiplier) matMul(t, u *Tensor) *Tensor {
 	if t.Rank() == 0 || u.Rank() == 0 {
 		failf([]*Tensor{t, u}, "a scalar is no matrix; use Mul")
 	}
@@ -30,11 +32,11 @@ func (t *Tensor) matMul(u *Tensor) *Tensor {
 	}
 	switch {
 	case u.Rank() == 1:
-		return t.matMul(u.Unsqueeze(1)).Squeeze(-1)
+		return m.matMul(t, u.Unsqueeze(1)).Squeeze(-1)
 	case u.Rank() == 2 && !u.DType().isInteger():
-		return t.linear(u.T(), nil)
+		return m.linear(t, u.T(), nil)
 	case t.Rank() == 1:
-		return t.Unsqueeze(0).matMul(u).Squeeze(-2)
+		return m.matMul(t.Unsqueeze(0), u).Squeeze(-2)
 	}
 	batch, ok := broadcastShapes(t.shape()[:t.Rank()-2], u.shape()[:u.Rank()-2])
 	if !ok {
@@ -45,7 +47,7 @@ func (t *Tensor) matMul(u *Tensor) *Tensor {
 		return t.integerMatMul(u, batch, shape)
 	}
 	out := result(t.DType(), rowMajor(shape), t, u)
-	t.backend().MatMul(out.stacked(batch), t.stacked(batch),
+	m.backend(t).MatMul(out.stacked(batch), t.stacked(batch),
 		u.stacked(batch), prim.View{}, prim.Overwrite)
 	// The gradient of a matrix that the batch shares is a sum, whose terms may vanish in float16.
 	summing := func(operand *Tensor, r rule) rule {
@@ -55,8 +57,8 @@ func (t *Tensor) matMul(u *Tensor) *Tensor {
 		return r
 	}
 	return out.finish("MatMul",
-		wrt(t, summing(t, func(g *Tensor, s saved) *Tensor { return g.MatMul(s[0].T()) }), u),
-		wrt(u, summing(u, func(g *Tensor, s saved) *Tensor { return s[0].T().MatMul(g) }), t))
+		wrt(t, summing(t, func(g *Tensor, s saved) *Tensor { return m.matMul(g, s[0].T()) }), u),
+		wrt(u, summing(u, func(g *Tensor, s saved) *Tensor { return m.matMul(s[0].T(), g) }), t))
 }
 
 // stacked returns t's matrices, broadcast to batch, as an operand [count, rows, columns].
@@ -84,31 +86,63 @@ func (t *Tensor) Linear(weight, bias *Tensor) *Tensor {
 	if t.areIntegers(weight, bias) {
 		return t.integerLinear(weight, bias)
 	}
-	lower(&t, &weight, &bias)
-	return t.linear(weight, bias)
+	x, w, b := t, weight, bias
+	lower(&x, &w, &b)
+	x.keepGradientWide(t)
+	w.keepGradientWide(weight)
+	b.keepGradientWide(bias)
+	return multiplierOf(x, w, b).linear(x, w, b)
 }
 
 // linear is Linear in the operands' own dtype, whatever mixed precision asks for.
-func (t *Tensor) linear(weight, bias *Tensor) *Tensor {
+func (t *Tensor) linear(weight, bias *Tensor) *Tensor { return exactly.linear(t, weight, bias) }
+
+func (m multiplier) linear(t, weight, bias *Tensor) *Tensor {
+	return m.linearIn(t.DType(), t, weight, bias)
+}
+
+// linearGradient is linear for a derivative. It is wide if that is asked for and no higher
+// order is being built.
+func (m multiplier) linearGradient(wide bool, t, weight *Tensor) *Tensor {
+	if wide && !records(t, weight) {
+		return m.linearIn(Float32, t, weight, nil)
+	}
+	return m.linear(t, weight, nil)
+}
+
+func (m multiplier) linearIn(dtype DType, t, weight, bias *Tensor) *Tensor {
 	rows, in, features := t.linearSizes(weight, bias)
-	out := result(t.DType(), rowMajor(t.shapeWith(t.Rank()-1, features)), t, weight, bias)
+	out := result(dtype, rowMajor(t.shapeWith(t.Rank()-1, features)), t, weight, bias)
 	w := weight.layout()
-	t.backend().MatMul(
+	m.backend(t).MatMul(
 		out.operandShaped(out.layout(), 1, rows, features),
 		t.operandShaped(t.layout(), 1, rows, in),
 		weight.operand().With(prim.LayoutOf([]int{1, in, features}, []int{0, w.Strides[1], w.Strides[0]}, w.Offset)),
 		bias.operand(), prim.Overwrite)
 
-	weightRule := outerProducts
-	if w.Strides[0] < w.Strides[1] { // give the gradient the weight's own order, which saves a copy
-		weightRule = func(g *Tensor, s saved) *Tensor { return outerProducts(s[0], saved{g}).T() }
+	// A gradient gets the order of what it belongs to, which saves a copy.
+	x := t.layout()
+	inputByColumns := t.Rank() == 2 && x.Strides[0] == 1 && x.Strides[1] > 1
+	weightByColumns := w.Strides[0] < w.Strides[1]
+	wideInput, wideWeight := t.takesWideGradient(), weight.takesWideGradient()
+	inputRule := func(g *Tensor, s saved) *Tensor {
+		if inputByColumns {
+			return m.linearGradient(wideInput, s[0].T(), g).T()
+		}
+		return m.linearGradient(wideInput, g, s[0].T())
 	}
-	inputRule := func(g *Tensor, s saved) *Tensor { return g.Linear(s[0].T(), nil) }
-	if x := t.layout(); t.Rank() == 2 && x.Strides[0] == 1 && x.Strides[1] > 1 { // likewise
-		inputRule = func(g *Tensor, s saved) *Tensor { return s[0].T().Linear(g, nil).T() }
+	weightRule := func(g *Tensor, s saved) *Tensor {
+		if weightByColumns {
+			return m.linearGradient(wideWeight, s[0].rows().T(), g.rows().T()).T()
+		}
+		return m.linearGradient(wideWeight, g.rows().T(), s[0].rows().T())
+	}
+	biasRule := passOn
+	if bias.takesWideGradient() {
+		biasRule = wideRowSums
 	}
 	return out.finish("Linear",
-		wrt(t, inputRule, weight), wrt(weight, weightRule, t), wrt(bias, passOn))
+		wrt(t, inputRule, weight), wrt(weight, weightRule, t), wrt(bias, biasRule))
 }
 
 // linearSizes checks the shapes of Linear's operands.
@@ -126,11 +160,6 @@ func (t *Tensor) linearSizes(weight, bias *Tensor) (rows, in, features int) {
 		failf([]*Tensor{t, weight, bias}, "needs a bias of shape [%d]", features)
 	}
 	return rows, in, features
-}
-
-// outerProducts adds up the outer products of the rows of g and those of s[0].
-func outerProducts(g *Tensor, s saved) *Tensor {
-	return g.rows().T().Linear(s[0].rows().T(), nil)
 }
 
 // rows reshapes t [..., n] to a matrix.

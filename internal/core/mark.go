@@ -14,6 +14,7 @@ const (
 	scopeMark
 	inferenceMark
 	precisionMark
+	tf32Mark
 	observerMark
 	tapeMark
 	markKinds
@@ -39,6 +40,7 @@ type Mark struct {
 	arena             *Arena
 	inference         *prim.Inference
 	precision         prim.DType
+	allowsTF32        bool
 	observer          Observer
 	traces            bool // the observer is an export
 	checksDerivatives bool // for NaN
@@ -79,6 +81,13 @@ func InferenceMark() *Mark {
 func PrecisionMark(dtype prim.DType) *Mark {
 	mark := newMark(precisionMark)
 	mark.precision = dtype
+	return mark
+}
+
+// TF32Mark says whether float32 products may be computed in TF32.
+func TF32Mark(allowed bool) *Mark {
+	mark := newMark(tf32Mark)
+	mark.allowsTF32 = allowed
 	return mark
 }
 

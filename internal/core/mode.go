@@ -144,6 +144,12 @@ func (m *Mode) Precision() (dtype prim.DType, mixed bool) {
 	return prim.Float32, false
 }
 
+// AllowsTF32 reports whether ops run inside a grad.AllowTF32 that does.
+func (m *Mode) AllowsTF32() bool {
+	mark := m.inForce(tf32Mark)
+	return mark != nil && mark.allowsTF32
+}
+
 // Unscoped returns m without its scope, so that results are left to the collector.
 func (m *Mode) Unscoped() *Mode {
 	marks := m.carriedMarks()

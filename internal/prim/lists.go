@@ -14,3 +14,8 @@ type ListKernels interface {
 	// CopyAll copies src[i] to dst[i]. The two are computed in one dtype.
 	CopyAll(dst, src []View)
 }
+
+// A PrecisionMixer is a back end that converts between Float32 and 16 bits on the way, where a
+// conversion would be another launch. With 16-bit sources, the dst of MatMul without a bias and
+// of Reduce may be Float32. So may dst and either source of Add, Sub, Mul and Div.
+type PrecisionMixer interface{ MixesPrecisions() }

@@ -31,8 +31,8 @@ $(OUT)/libcuda.so.1: driver.cpp missing.c driver.h protocol.h | $(OUT)
 	$(CC) -fPIC -I$(OUT) -c missing.c -o $(OUT)/missing.o
 	$(compile) -O1 -shared -Wl,-soname,libcuda.so.1,-Bsymbolic $< $(OUT)/missing.o -o $@
 
-$(OUT)/libcublas.so.$(major): cublas.cpp $(OUT)/libcuda.so.1
-	$(compile) -O1 -shared $^ -o $@
+$(OUT)/libcublas.so.$(major): cublas.cpp cublaslt.cpp products.h $(OUT)/libcuda.so.1
+	$(compile) -O1 -shared $(filter-out %.h,$^) -o $@
 
 # The name that a Volta card asks for (CUDASIM_CAPABILITY=7).
 ifneq ($(major),12)

@@ -1,24 +1,12 @@
 // libcublas, compiled against NVIDIA's header, with the documented checks of arguments.
-#include <cublas_v2.h>
-
 #include <algorithm>
-#include <cstdio>
 
-#include "driver.h"
+#include "products.h"
 
 struct cublasContext {
   CUcontext context;
   CUstream stream;
 };
-
-#define REQUIRE(condition, status) \
-  if (!(condition)) return fprintf(stderr, "cudasim: %s needs %s\n", __func__, #condition), CUBLAS_STATUS_##status
-
-static CUcontext current() {
-  CUcontext context;
-  cuCtxGetCurrent(&context);
-  return context;
-}
 
 cublasStatus_t cublasCreate(cublasHandle_t *handle) {
   REQUIRE(current(), NOT_INITIALIZED);
@@ -50,16 +38,14 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
   REQUIRE(ldc >= std::max(1, m), INVALID_VALUE);
   REQUIRE(batchCount <= 65535, NOT_SUPPORTED);  // undocumented, but seen on compute capability 7
   REQUIRE(batchCount <= 1 || strideC > 0, INVALID_VALUE);
-  REQUIRE(Atype == Btype && Atype == Ctype && algo == CUBLAS_GEMM_DEFAULT, NOT_SUPPORTED);
-  bool wide = Atype == CUDA_R_64F;
-  REQUIRE(computeType == (wide ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F), NOT_SUPPORTED);
+  REQUIRE(Atype == Btype && multiplies(Atype, Ctype, computeType) && algo == CUBLAS_GEMM_DEFAULT, NOT_SUPPORTED);
 
-  auto scale = [wide](const void *p) { return wide ? *(const double *)p : *(const float *)p; };
   Gemm gemm = {{uint64_t(A), lda, strideA, transa == CUBLAS_OP_T},
                {uint64_t(B), ldb, strideB, transb == CUBLAS_OP_T},
                {uint64_t(C), ldc, strideC, false},
-               Atype, m, n, k, batchCount, scale(alpha), scale(beta)};
-  return cudasim_gemm(handle->stream, &gemm) == CUDA_SUCCESS ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
+               Atype, Ctype, m, n, k, batchCount};
+  gemm.tf32 = computeType == CUBLAS_COMPUTE_32F_FAST_TF32;
+  return queue(handle->stream, gemm, alpha, beta);
 }
 
 cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k,

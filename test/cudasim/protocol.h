@@ -14,16 +14,19 @@ struct Launch {
   unsigned blocks, threads;
 };
 
-// Gemm is C = alpha·op(A)·op(B) + beta·C on column-major matrices.
+// Gemm is C = alpha·op(A)·op(B) + beta·C + bias on column-major matrices.
 struct Gemm {
   struct Matrix {
     uint64_t address;
     int64_t leading, stride;
     bool transposed;
   } a, b, c;
-  int type;  // a cudaDataType
+  int type, result_type;  // each a cudaDataType
   int m, n, k, batch;
   double alpha, beta;
+  bool tf32;
+  uint64_t bias;  // a vector [m] of the result's type, or null
+  uint64_t workspace, workspace_bytes;
 };
 
 // Write is followed by its bytes and Launch by the kernel's argument. Read is
