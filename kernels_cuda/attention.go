@@ -4,6 +4,7 @@ package kernels_cuda
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/strut/strut/internal/prim"
@@ -28,7 +29,9 @@ type attention struct {
 	scale                               float64
 	drops                               int
 	dropoutKey, dropoutBlock            uint64
-	keepChance, keepGain                float64
+	keepGain                            float64
+	keepBelow                           int
+	floatScale, floatKeepGain           float32
 	dQuery, dKey, dValue, dOut, means   heads
 	columnTiles, parts, partKeys        int
 	partSums, partStats                 heads
@@ -51,11 +54,16 @@ func (d *device) bindAttention(op prim.Attention) *attention {
 	args := &attention{
 		query: d.heads(op.Query), key: d.heads(op.Key), value: d.heads(op.Value),
 		out: d.heads(op.Out), stats: d.heads(op.Stats), mask: d.heads(op.Mask),
-		maskIsBool: flag(op.Mask.DType == prim.Bool), diagonal: op.Diagonal, scale: op.Scale,
+		maskIsBool: flag(op.Mask.DType == prim.Bool), diagonal: op.Diagonal,
+		scale: op.Scale, floatScale: float32(op.Scale),
+	}
+	for dim := range args.mask.strides {
+		args.mask.strides[dim] *= op.Mask.DType.Size()
 	}
 	if draw := op.Dropout; draw != nil {
 		args.drops, args.dropoutKey, args.dropoutBlock = 1, draw.Key, draw.Block
-		args.keepChance, args.keepGain = draw.A, draw.B
+		args.keepBelow = int(math.Ceil(float64(float32(draw.A)) * (1 << 24)))
+		args.keepGain, args.floatKeepGain = draw.B, float32(draw.B)
 	}
 	return args
 }

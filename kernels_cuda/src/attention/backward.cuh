@@ -63,7 +63,7 @@ template <class T, int Depth> DEVICE void query_grad(const Attention &args) {
   UNROLLED(k, Columns / Edge) ELEMENTS(e) d_query[k][e] -= summary[Square::half(e)].rest * mean_key[k][e];
   UNROLLED(half, 2) if (rows.row(half) < group.rows) {
     Query query = rows.mine[half];
-    store_row(query.row_of<T>(args.d_query) + left, d_query, half, args.d_query.columns - left, args.scale);
+    store_row(query.row_of<T>(args.d_query) + left, d_query, half, args.d_query.columns - left, args.float_scale);
     if (left == 0 && lane() % 4 == 0) *query.records<Summary>(args.means) = summary[half];
   }
 }
@@ -134,7 +134,7 @@ template <class T, int Depth> DEVICE void key_value_grad(const Attention &args) 
   }
 
   UNROLLED(half, 2) if (tile.key(half) < args.key.rows) {
-    store_row(tile.row_of<T>(args.d_key, half) + left, d_key, half, args.d_key.columns - left, args.scale);
+    store_row(tile.row_of<T>(args.d_key, half) + left, d_key, half, args.d_key.columns - left, args.float_scale);
     store_row(tile.row_of<T>(args.d_value, half) + left, d_value, half, args.d_value.columns - left, 1);
   }
 }

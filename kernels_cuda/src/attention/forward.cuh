@@ -20,8 +20,9 @@ DEVICE void write_row(const Group &group, Query query, Softmax softmax, Square (
   if (args.parts == 1) {
     if (leads_quad) softmax.write_stats(args, query);
     T *out = query.row_of<T>(args.out);
+    float inverse = softmax.inverse();
     each_pair(sums, half, columns, [&](int column, float low, float high) {
-      *(u32 *)(out + column) = pair_of<T>(softmax.normalized(low), softmax.normalized(high));
+      *(u32 *)(out + column) = softmax.sum == 0 ? 0 : pair_of<T>(low * inverse, high * inverse);
     });
     return;
   }

@@ -18,12 +18,14 @@ struct Heads {
 };
 
 struct Attention {
-  Heads query, key, value, out, stats, mask;  // the mask is optional
+  Heads query, key, value, out, stats, mask;  // the mask is optional, and its strides count bytes
   i64 mask_is_bool, diagonal;
   double scale;
   i64 drops;
   u64 dropout_key, dropout_block;
-  double keep_chance, keep_gain;
+  double keep_gain;
+  i64 keep_below;  // dropout keeps a weight if the top 24 bits of its word are below this
+  float float_scale, float_keep_gain;  // most GPUs convert doubles slowly
   // Of the gradients. query_grad leaves the means for key_value_grad.
   Heads d_query, d_key, d_value, d_out, means;
   i64 column_tiles;  // of the result
@@ -32,6 +34,18 @@ struct Attention {
   i64 parts, part_keys;
   Heads part_sums, part_stats;
 };
+
+// kept_bits returns a bit for each of so many numbers of a draw, from the nth on: whether dropout
+// keeps its weight. Inlined, the generator would hold registers even where nothing is dropped.
+__device__ __noinline__ u32 kept_bits(u64 key, u64 block, u32 below, u64 n, u32 count) {
+  u32 bits = 0, skipped = n % Width;
+#pragma unroll 1
+  for (u32 done = 0; done < skipped + count; done += Width) {
+    Pack<u32> words = philox(key, block + (n + done) / Width);
+    EACH(k) bits |= u32(words[k] >> 8 < below) << (done + k);
+  }
+  return bits >> skipped;
+}
 
 // A Query is the place of one query, and of its row of scores.
 struct Query {
@@ -42,13 +56,13 @@ struct Query {
   }
   // records reads a row of floats as structs.
   template <class T> DEVICE T *records(const Heads &heads) const { return (T *)row_of<float>(heads); }
-  DEVICE i64 mask_index(const Attention &args, int key) const {
-    const Heads &mask = args.mask;
-    return mask.start(batch, head) + position * mask.row_stride + key * mask.column_stride;
+  template <class T> DEVICE T mask_at(const Attention &args, int key) const {
+    return *(T *)(row_of<char>(args.mask) + key * args.mask.column_stride);
   }
-  // draw_index returns which number of the dropout's draw decides on a key.
-  DEVICE u64 draw_index(const Attention &args, int key) const {
-    return ((batch * args.query.heads + head) * args.query.rows + position) * args.key.rows + key;
+  DEVICE u32 kept_keys(const Attention &args, int first, int count) const {
+    u64 row = (batch * args.query.heads + head) * args.query.rows + position;
+    u64 n = row * args.key.rows + first;
+    return kept_bits(args.dropout_key, args.dropout_block, args.keep_below, n, count);
   }
   // cannot_see leaves the mask aside.
   DEVICE bool cannot_see(const Attention &args, int key) const {

@@ -99,10 +99,13 @@ template <class T, int Depth> struct alignas(16) Tile {
 
   DEVICE void start_loading(Matrix<T> from) {
     constexpr int Runs = Depth / Run, RowsAtOnce = BlockThreads / Runs;
+    int top = threadIdx.x / Runs, column = threadIdx.x % Runs * Run;
+    Matrix<T> mine = from.from(top, column);
     UNROLLED(turn, Rows / RowsAtOnce) {
-      int row = threadIdx.x / Runs + turn * RowsAtOnce, column = threadIdx.x % Runs * Run;
-      bool inside = row < from.rows && column < from.columns;
-      copy_async(&rows[row][column], inside ? from.from(row, column).first : from.first, inside ? 16 : 0);
+      bool inside = mine.rows > 0 && mine.columns > 0;
+      T *to = &rows[top + turn * RowsAtOnce][column];
+      copy_async(to, inside ? mine.first : from.first, inside ? 16 : 0);
+      mine = mine.from(RowsAtOnce);
     }
   }
 

@@ -4,19 +4,8 @@
 
 DEVICE float quick_exp(float x) { return quick_exp2(x * 1.44269504f); }
 
-// kept_keys returns a bit for each of the eight keys from first: whether dropout keeps it.
-DEVICE u32 kept_keys(const Attention &args, Query query, int first) {
-  u64 n = query.draw_index(args, first);
-  u32 bits = 0, skipped = n % Width;
-#pragma unroll 1
-  for (u32 done = 0; done < skipped + 8; done += Width) {
-    Pack<u32> words = philox(args.dropout_key, args.dropout_block + (n + done) / Width);
-    EACH(k) bits |= u32(unit(words[k]) < float(args.keep_chance)) << (done + k);
-  }
-  return bits >> skipped;
-}
-
-// QueryRows and KeyRows say which query and key each element of a square belongs to. In kept,
+// QueryRows and KeyRows say which query and key each element of a square belongs to.
+// Elements past the end read the mask's last ones, so that no load waits for a branch. In kept,
 // each lane draws for eight keys of one query, and then collects a bit for each of its elements.
 struct QueryRows {
   Query upper, lower;
@@ -25,8 +14,13 @@ struct QueryRows {
   DEVICE Query query(int e) const { return Square::half(e) ? lower : upper; }
   DEVICE int key(int e) const { return first_key + Square::column(e); }
 
+  template <class T> DEVICE T mask_at(const Attention &args, int e) const {
+    return query(e).mask_at<T>(args, minimum<int>(key(e), args.key.rows - 1));
+  }
+
   DEVICE u32 kept(const Attention &args) const {
-    u32 drawn = kept_keys(args, lane() % 2 ? lower : upper, first_key + lane() / 2 % 2 * 8), bits = 0;
+    Query query = lane() % 2 ? lower : upper;
+    u32 drawn = query.kept_keys(args, first_key + lane() / 2 % 2 * 8, 8), bits = 0;
     UNROLLED(n, 4) {
       bits |= (__shfl_sync(AllLanes, drawn, lane() / 4 * 4 + n) >> Square::column(0) & 3) << 2 * n;
     }
@@ -44,8 +38,14 @@ struct KeyRows {
   DEVICE Query query(int e) const { return at(Square::column(e)); }
   DEVICE int key(int e) const { return first_key + Square::row(Square::half(e)); }
 
+  template <class T> DEVICE T mask_at(const Attention &args, int e) const {
+    Query real = query(e);
+    real.position = minimum<int>(real.position, args.query.rows - 1);
+    return real.mask_at<T>(args, minimum<int>(key(e), args.key.rows - 1));
+  }
+
   DEVICE u32 kept(const Attention &args) const {
-    u32 drawn = kept_keys(args, at(lane() % Edge), first_key + lane() / Edge * 8), bits = 0;
+    u32 drawn = at(lane() % Edge).kept_keys(args, first_key + lane() / Edge * 8, 8), bits = 0;
     ELEMENTS(e) {
       u32 theirs = __shfl_sync(AllLanes, drawn, Square::column(e) + Square::half(e) * Edge);
       bits |= (theirs >> Square::row(0) & 1) << e;
@@ -56,17 +56,11 @@ struct KeyRows {
 
 // score turns dot products into scores. In a whole square, only the mask can hide a key.
 template <class Rows> DEVICE void score(const Attention &args, Square &dots, Rows rows, bool whole) {
-  ELEMENTS(e) dots[e] = unfused_product(dots[e], float(args.scale));  // the largest must cancel exactly
-  // Elements past the end read the mask's last ones, so that no load waits for a branch.
-  auto index = [&](int e) {
-    Query query = rows.query(e);
-    query.position = minimum<int>(query.position, args.query.rows - 1);
-    return query.mask_index(args, minimum<int>(rows.key(e), args.key.rows - 1));
-  };
+  ELEMENTS(e) dots[e] = unfused_product(dots[e], args.float_scale);  // the largest must cancel exactly
   if (args.mask_is_bool) {
-    ELEMENTS(e) dots[e] = ((unsigned char *)args.mask.address)[index(e)] ? dots[e] : lowest<float>();
+    ELEMENTS(e) dots[e] = rows.template mask_at<unsigned char>(args, e) ? dots[e] : lowest<float>();
   } else if (args.mask.address) {
-    ELEMENTS(e) dots[e] += ((float *)args.mask.address)[index(e)];
+    ELEMENTS(e) dots[e] += rows.template mask_at<float>(args, e);
   }
   if (whole) return;
   ELEMENTS(e) dots[e] = rows.query(e).cannot_see(args, rows.key(e)) ? lowest<float>() : dots[e];
@@ -80,7 +74,7 @@ struct Dropout {
   DEVICE Dropout(const Attention &args, Rows rows) : args(args), kept(args.drops ? rows.kept(args) : 0) {}
 
   DEVICE void apply(Square &square) const {
-    if (args.drops) ELEMENTS(e) square[e] *= kept >> e & 1 ? float(args.keep_gain) : 0;
+    if (args.drops) ELEMENTS(e) square[e] *= kept >> e & 1 ? args.float_keep_gain : 0;
   }
 };
 
