@@ -2,68 +2,128 @@
 
 package kernels_cuda
 
-import (
-	"slices"
+import "github.com/strut/strut/internal/prim"
 
-	"github.com/strut/strut/internal/prim"
+var (
+	_ prim.BatchNormKernels     = (*device)(nil)
+	_ prim.RunningMomentsKernel = (*device)(nil)
 )
 
-var _ prim.BatchNormKernels = (*device)(nil)
-
-// batchNorm is BatchNorm of norm.cu.
+// batchNorm is BatchNorm of batchnorm.cu.
 type batchNorm struct {
+	sweep
+	partial                                      uint64
+	merges                                       int
+	x, dy, out                                   channelOperand
+	mean, variance, weight, bias                 channelVector
+	runningMean, runningVariance, dWeight, dBias channelVector
+	eps, momentum, count                         float64
+}
+
+// sweep is Sweep of batchnorm.cu.
+type sweep struct {
 	space
-	out, x, mean, variance, weight, bias operand
-	eps                                  float64
+	across, channels     int
+	lanes, tiles         int
+	items, chunk, chunks int
 }
 
-// perChannel returns a vector, which may be absent, in the rank of x and along its channels.
-func perChannel(vector, x prim.View) prim.View {
-	if !vector.Present() {
-		return vector
+// channelOperand is Channels of batchnorm.cu.
+type channelOperand struct {
+	operand
+	stride int
+}
+
+// channelVector is Vector of batchnorm.cu.
+type channelVector struct {
+	address     uint64
+	dtype, step int
+}
+
+func (d *device) channelVector(v prim.View) channelVector {
+	if !v.Present() {
+		return channelVector{}
 	}
-	shape, strides := slices.Repeat([]int{1}, len(x.Shape)), make([]int, len(x.Shape))
-	shape[1], strides[1] = x.Shape[1], vector.Strides[0]
-	return vector.With(prim.NewLayout(shape, strides, vector.Offset))
+	return channelVector{d.address(v), int(v.DType), v.Strides[0]}
 }
 
-// spread is perChannel, broadcast to the shape of x.
-func spread(vector, x prim.View) prim.View {
-	if !vector.Present() {
-		return vector
+// batchNormArgs binds x, and dy and out if they are present, for a sweep that follows x in memory.
+func (d *device) batchNormArgs(x, dy, out prim.View, norm prim.BatchNorm) *batchNorm {
+	args := &batchNorm{
+		mean: d.channelVector(norm.Mean), variance: d.channelVector(norm.Variance),
+		weight: d.channelVector(norm.Weight), bias: d.channelVector(norm.Bias),
+		eps: norm.Eps, count: float64(x.Numel / x.Shape[1]),
 	}
-	return vector.With(perChannel(vector, x).Broadcast(x.Shape))
+	args.channels, args.across = x.Shape[1], flag(x.Shape[1] > 1 && x.Strides[1] == 1)
+	operands := []*channelOperand{&args.x, &args.dy, &args.out}
+	var bindings []binding
+	for n, v := range []prim.View{x, dy, out} {
+		if !v.Present() {
+			continue
+		}
+		if operands[n].stride = v.Strides[1]; args.across == 0 {
+			v = sliced(v, 1, 0, 1)
+		}
+		bindings = append(bindings, binding{&operands[n].operand, v})
+	}
+	if args.across == 1 {
+		const mostLanes = 8
+		args.space = d.along(1, bindings...)
+		args.lanes = min(ceilPowerOfTwo(args.packs()), mostLanes)
+		args.tiles, args.items = ceilDiv(args.packs(), args.lanes), args.lines
+		return args
+	}
+	args.space = d.elementwise(bindings...)
+	args.lanes, args.tiles, args.items = 1, args.channels, args.lines*args.packs()
+	for _, o := range operands {
+		o.packed &= flag(args.channels == 1 || o.stride%width == 0)
+	}
+	return args
 }
 
-// temporaryLike lies in memory as x does, in the type that x is computed in.
-func (d *device) temporaryLike(x prim.View) prim.View {
-	return d.temporary(x.DType.Compute(), x.Numel).With(x.Packed())
+// divide cuts the items into chunks, of which each thread gets at least so many.
+func (s *sweep) divide(fewest int) grid {
+	threads := min(max(ceilPowerOfTwo(s.items*s.lanes), warp), maxThreads)
+	each := min(max(s.items*s.lanes*s.tiles/(2*busyThreads), fewest), mostPacks)
+	s.chunk = each * threads / s.lanes
+	s.chunks = ceilDiv(s.items, s.chunk)
+	return grid{s.tiles * s.chunks, threads}
+}
+
+// mapChannels runs a kernel that writes out.
+func (d *device) mapChannels(name string, args *batchNorm) {
+	const fewest = 4 // to repay looking up the channels' vectors
+	launch(d, typed("batchnorm", name, prim.DType(args.x.dtype)), args.divide(fewest), args)
+}
+
+// totalChannels runs a kernel that sums over each channel.
+func (d *device) totalChannels(name string, args *batchNorm) {
+	const mostInOneLaunch = 32 // items to a thread, which take about as long as a second launch
+	k, g := typed("batchnorm", name, prim.DType(args.x.dtype)), args.divide(mostInOneLaunch)
+	if args.chunks > 1 {
+		g = args.divide(fewestPacks)
+		args.partial = d.address(d.temporary(prim.Float64, args.chunks, args.channels, 2))
+		launch(d, k, g, args)
+		args.merges, g.blocks = 1, args.tiles
+	}
+	launch(d, k, g, args)
 }
 
 func (d *device) ChannelMoments(mean, variance, x prim.View) {
+	d.TrackChannelMoments(mean, variance, x, prim.RunningMoments{})
+}
+
+func (d *device) TrackChannelMoments(mean, variance, x prim.View, running prim.RunningMoments) {
 	defer d.enter("ChannelMoments").leave()
-	average := func(op prim.ReduceOp, dst, src prim.View) {
-		sums := d.temporaryLike(dst)
-		d.reduce(op, perChannel(sums, x), src)
-		d.binary(prim.Div, dst, sums, prim.View{}, prim.Number(float64(x.Numel/x.Shape[1])))
-	}
-	average(prim.Sum, mean, x)
-	centered := d.temporaryLike(x)
-	d.binary(prim.Sub, centered, x, spread(mean, x), prim.Scalar{})
-	average(prim.SumSquares, variance, centered)
+	args := d.batchNormArgs(x, prim.View{}, prim.View{}, prim.BatchNorm{Mean: mean, Variance: variance})
+	args.runningMean = d.channelVector(running.Mean)
+	args.runningVariance, args.momentum = d.channelVector(running.Variance), running.Momentum
+	d.totalChannels("channel_moments", args)
 }
 
 func (d *device) BatchNorm(y, x prim.View, norm prim.BatchNorm) {
 	defer d.enter("BatchNorm").leave()
-	d.normalize(y, x, norm, spread(norm.Weight, x), spread(norm.Bias, x))
-}
-
-// normalize takes a weight and a bias in the shape of x, in place of those of norm.
-func (d *device) normalize(y, x prim.View, norm prim.BatchNorm, weight, bias prim.View) {
-	args := batchNorm{eps: norm.Eps}
-	args.space = d.elementwise(binding{&args.out, y}, binding{&args.x, x}, binding{&args.weight, weight}, binding{&args.bias, bias},
-		binding{&args.mean, spread(norm.Mean, x)}, binding{&args.variance, spread(norm.Variance, x)})
-	launch(d, typed("norm", "batch_norm", x.DType), args.shares(), &args)
+	d.mapChannels("batch_norm", d.batchNormArgs(x, prim.View{}, y, norm))
 }
 
 func (d *device) BatchNormGrad(dx, dWeight, dBias, dy, x prim.View, norm prim.BatchNorm) {
@@ -75,29 +135,15 @@ func (d *device) BatchNormGrad(dx, dWeight, dBias, dy, x prim.View, norm prim.Ba
 	if throughStatistics && !dBias.Present() {
 		dBias = d.temporary(x.DType.Compute(), x.Shape[1])
 	}
-	if dWeight.Present() {
-		terms := d.temporaryLike(x)
-		d.normalize(terms, x, norm, dy, prim.View{})
-		d.reduce(prim.Sum, perChannel(dWeight, x), terms)
+	args := d.batchNormArgs(x, dy, dx, norm)
+	args.dWeight, args.dBias = d.channelVector(dWeight), d.channelVector(dBias)
+	if dWeight.Present() || dBias.Present() {
+		d.totalChannels("batch_norm_affine_grad", args)
 	}
-	if dBias.Present() {
-		d.reduce(prim.Sum, perChannel(dBias, x), dy)
+	if throughStatistics {
+		d.mapChannels("batch_norm_input_grad", args)
+	} else if dx.Present() {
+		norm.Mean, norm.Bias = prim.View{}, prim.View{}
+		d.mapChannels("batch_norm", d.batchNormArgs(dy, prim.View{}, dx, norm))
 	}
-	if !dx.Present() {
-		return
-	}
-	if !norm.FromBatch {
-		dWeight, dBias = prim.View{}, prim.View{}
-	}
-	var args struct {
-		batchNorm
-		dy, dWeight, dBias operand
-		count              float64
-	}
-	args.eps, args.count = norm.Eps, float64(x.Numel/x.Shape[1])
-	args.space = d.elementwise(binding{&args.out, dx}, binding{&args.x, x}, binding{&args.dy, dy},
-		binding{&args.mean, spread(norm.Mean, x)}, binding{&args.variance, spread(norm.Variance, x)},
-		binding{&args.weight, spread(norm.Weight, x)},
-		binding{&args.dWeight, spread(dWeight, x)}, binding{&args.dBias, spread(dBias, x)})
-	launch(d, typed("norm", "batch_norm_grad", x.DType), args.shares(), &args)
 }

@@ -26,7 +26,10 @@ func (t *Tensor) BatchNorm(weight, bias *Tensor, options BatchNormOptions) *Tens
 	if o.RunningMean != nil && meet(t).Inferring() { // test data never moves the statistics
 		o.Training = false
 	}
-	x, weight, bias := t.wide(), weight.wide(), bias.wide()
+	x, weight, bias := t, weight.wide(), bias.wide()
+	if _, ok := fused[prim.BatchNormKernels](t); !ok || t.Numel() == 0 || t.traced() {
+		x = t.wide()
+	}
 	var mean, variance *Tensor
 	if !o.Training {
 		mean, variance = o.RunningMean.Detach().wide(), o.RunningVar.Detach().wide()
@@ -35,12 +38,18 @@ func (t *Tensor) BatchNorm(weight, bias *Tensor, options BatchNormOptions) *Tens
 		}
 	}
 
+	moves := o.Training && o.RunningMean != nil && x.Numel() > 0 && !meet(x, weight, bias).Replaying()
 	var y *Tensor
 	if kernel, ok := fused[prim.BatchNormKernels](x); ok && x.Numel() > 0 {
 		if o.Training {
-			mean = result(x.DType(), prim.RowMajor(x.Size(1)), x)
-			variance = result(x.DType(), prim.RowMajor(x.Size(1)), x)
-			kernel.ChannelMoments(mean.operand(), variance.operand(), x.operand())
+			mean = result(x.DType().computed(), prim.RowMajor(x.Size(1)), x)
+			variance = result(x.DType().computed(), prim.RowMajor(x.Size(1)), x)
+			if tracker, ok := fused[prim.RunningMomentsKernel](x); ok && moves && !x.traced() {
+				x.trackChannelMoments(tracker, mean, variance, o)
+				moves = false
+			} else {
+				kernel.ChannelMoments(mean.operand(), variance.operand(), x.operand())
+			}
 			meet(x).Observe("ChannelMoments",
 				nil, unwrap([]*Tensor{x}), unwrap([]*Tensor{mean, variance}))
 		}
@@ -52,7 +61,7 @@ func (t *Tensor) BatchNorm(weight, bias *Tensor, options BatchNormOptions) *Tens
 		y = composedBatchNorm(normOperands{x, weight, bias, mean, variance}, o.Eps)
 	}
 
-	if o.Training && o.RunningMean != nil && x.Numel() > 0 && !y.core().Mode().Replaying() {
+	if moves {
 		count := float64(x.Numel() / x.Size(1))
 		o.RunningMean.moveToward(mean.unmarked(), o.Momentum)
 		o.RunningVar.moveToward(variance.unmarked().MulScalar(count/(count-1)), o.Momentum)
@@ -87,6 +96,19 @@ func (t *Tensor) checkBatchNorm(weight, bias *Tensor, o BatchNormOptions) BatchN
 
 func (t *Tensor) moveToward(target *Tensor, share float64) {
 	t.CopyFrom(t.unmarked().wide().MulScalar(1 - share).AddInPlace(target.MulScalar(share)))
+}
+
+// trackChannelMoments fills mean and variance, and moves the running statistics toward them.
+func (t *Tensor) trackChannelMoments(
+	kernel prim.RunningMomentsKernel, mean, variance *Tensor, o BatchNormOptions,
+) {
+	writes := []write{o.RunningMean.beginWrite(), o.RunningVar.beginWrite()}
+	kernel.TrackChannelMoments(mean.operand(), variance.operand(), t.operand(), prim.RunningMoments{
+		Mean: o.RunningMean.operand(), Variance: o.RunningVar.operand(), Momentum: o.Momentum,
+	})
+	for _, w := range writes {
+		w.finish("MoveRunningStatistic", from(w.target))
+	}
 }
 
 // channelMoments returns the mean and the biased variance of each channel.
@@ -139,7 +161,8 @@ func fusedBatchNorm(kernel prim.BatchNormKernels, n normOperands, o BatchNormOpt
 		}
 	}
 	inputs := n.list()
-	y := result(n.x.DType(), n.x.layout().Packed(), inputs...)
+	dtype := n.x.narrowedType(inputs...)
+	y := result(dtype, n.x.layout().Packed(), inputs...)
 	kernel.BatchNorm(y.operand(), n.x.operand(), describe(n))
 	fusion{
 		inputs: inputs,
@@ -158,10 +181,10 @@ func fusedBatchNorm(kernel prim.BatchNormKernels, n normOperands, o BatchNormOpt
 		},
 		composition: func(inputs []*Tensor) []*Tensor {
 			n := normOperandsOf(inputs)
-			if training {
+			if n.x = n.x.wide(); training {
 				n.mean, n.variance = n.x.channelMoments()
 			}
-			return []*Tensor{composedBatchNorm(n, eps)}
+			return []*Tensor{composedBatchNorm(n, eps).To(dtype)}
 		},
 	}.finish("BatchNorm", attributes{numbers("eps", eps), flag("training", training)}, y)
 	return y

@@ -69,6 +69,9 @@ func (t *Tensor) forTapKernels() *Tensor {
 // sumOfTaps returns each output's weighted sum of its taps in t.
 func (t *Tensor) sumOfTaps(g tapGrid) *Tensor {
 	checkShape(g.shapeFrom(t.shape(), (*prim.Taps).Count))
+	if kernel, ok := g.kernelFor(t); ok {
+		return t.sumOverGrid(kernel, g)
+	}
 	if kernel, ok := t.backend().(prim.TapKernels); ok {
 		return t.alongTaps(kernel, g, false)
 	}
@@ -166,6 +169,9 @@ func (t *Tensor) constantAlong(axis int, values []float64) *Tensor {
 
 // maxOfTaps returns the values of largestOfTaps.
 func (t *Tensor) maxOfTaps(g tapGrid) *Tensor {
+	if kernel, ok := g.kernelFor(t); ok && !records(t) {
+		return t.largestOverGrid(kernel, g, nil).finishWith("LargestTaps", g.attributes(), from(t))
+	}
 	kernel, ok := t.backend().(prim.TapKernels)
 	if !ok || records(t) {
 		values, _ := t.largestOfTaps(g)
@@ -180,10 +186,22 @@ func (t *Tensor) maxOfTaps(g tapGrid) *Tensor {
 // position of that tap within the grid's dimensions. NaN wins, and of equal values the first.
 func (t *Tensor) largestOfTaps(g tapGrid) (values, places *Tensor) {
 	checkShape(g.shapeFrom(t.shape(), (*prim.Taps).Count))
-	kernel, ok := t.backend().(prim.TapKernels)
-	if !ok {
+	if kernel, ok := g.kernelFor(t); ok {
+		places = result(Int64, g.outputLayout(t), t)
+		values = t.largestOverGrid(kernel, g, places)
+	} else if kernel, ok := t.backend().(prim.TapKernels); ok {
+		values, places = t.largestAlongTaps(kernel, g)
+	} else {
 		return t.composedLargestOfTaps(g)
 	}
+	places.finishWith("LargestTapPlaces", g.attributes(), from(t))
+	shape := t.shape()
+	toWinners := func(grad *Tensor, s saved) *Tensor { return grad.toPlaces(s[0], g, shape) }
+	return values.finishWith("LargestTaps", g.attributes(), wrt(t, toWinners, places)), places
+}
+
+// largestAlongTaps is largestOfTaps one dimension after another, and records nothing.
+func (t *Tensor) largestAlongTaps(kernel prim.TapKernels, g tapGrid) (values, places *Tensor) {
 	values, stride := t.forTapKernels(), 1
 	for i, taps := range slices.Backward(g.axes) {
 		axis := g.first + i
@@ -204,15 +222,20 @@ func (t *Tensor) largestOfTaps(g tapGrid) (values, places *Tensor) {
 		values = wide.copied(t.DType(), wide.layout())
 		release(wide)
 	}
-	places.finishWith("LargestTapPlaces", g.attributes(), from(t))
-	shape := t.shape()
-	toWinners := func(grad *Tensor, s saved) *Tensor {
-		grad = g.flattened(g.withoutEmpty(grad.wide(), 0))
-		zeros := grad.Factory().Zeros(grad.shapeWith(g.first, stride)...)
-		zeros.scatterInPlace("ScatterAdd", g.first, g.flattened(s[0]), grad, prim.Accumulate)
-		return zeros.View(shape...)
+	return values, places
+}
+
+// toPlaces returns zeros of the given shape, with each output in t added at its place.
+func (t *Tensor) toPlaces(places *Tensor, g tapGrid, shape []int) *Tensor {
+	if kernel, ok := g.kernelFor(t); ok && !records(t) {
+		x := result(t.DType(), rowMajor(shape), t)
+		kernel.SpreadToLargest(x.operand(), t.contiguousOperand(), places.operand(), g.first, g.axes)
+		return x.finishWith("SpreadToLargest", g.attributes(), from(t), from(places))
 	}
-	return values.finishWith("LargestTaps", g.attributes(), wrt(t, toWinners, places)), places
+	terms := g.flattened(g.withoutEmpty(t.wide(), 0))
+	zeros := terms.Factory().Zeros(terms.shapeWith(g.first, product(shape[g.first:][:len(g.axes)]))...)
+	zeros.scatterInPlace("ScatterAdd", g.first, g.flattened(places), terms, prim.Accumulate)
+	return zeros.View(shape...)
 }
 
 func (g tapGrid) flattened(t *Tensor) *Tensor { return t.Flatten(g.first, g.first+len(g.axes)-1) }

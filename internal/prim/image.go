@@ -84,3 +84,16 @@ type BatchNormKernels interface {
 	// BatchNormGrad computes those gradients that are present. dweight and dbias are contiguous.
 	BatchNormGrad(dx, dweight, dbias, dy, x View, norm BatchNorm)
 }
+
+// RunningMoments are vectors that move toward the moments of each batch, by the share Momentum.
+// Variance follows the unbiased one.
+type RunningMoments struct {
+	Mean, Variance View
+	Momentum       float64
+}
+
+// A RunningMomentsKernel spares a back end the many small ops that move RunningMoments.
+type RunningMomentsKernel interface {
+	// TrackChannelMoments is BatchNormKernels.ChannelMoments, and moves running in place.
+	TrackChannelMoments(mean, variance, x View, running RunningMoments)
+}

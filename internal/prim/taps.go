@@ -1,5 +1,7 @@
 package prim
 
+import "slices"
+
 // Taps say which positions along an axis of the input each position of the output reads, and
 // with what weight. Pools, resizing and bags of embeddings are all such tables.
 //
@@ -35,6 +37,45 @@ func (t *Taps) Weight(i, tap int) float64 {
 	return t.Weights[tap]
 }
 
+// Transposed returns the taps that sum, for each position of t's input, what t's outputs give it.
+// If t has neither Weights nor Scales, the result has none.
+func (t *Taps) Transposed() *Taps {
+	out := &Taps{Length: t.Count(), Step: 1, First: make([]int, t.Length), End: make([]int, t.Length)}
+	slides := t.Step == 1 && slices.IsSorted(t.First) && slices.IsSorted(t.End)
+	if slides && t.Sources == nil && t.Weights == nil { // the readers of a position are neighbours
+		for position := range t.Length {
+			out.First[position], _ = slices.BinarySearch(t.End, position+1)
+			out.End[position], _ = slices.BinarySearch(t.First, position+1)
+		}
+		out.Weights = t.Scales
+		return out
+	}
+	each := func(visit func(i, tap int)) {
+		for i, first := range t.First {
+			for tap := first; tap < t.End[i]; tap += t.Step {
+				visit(i, tap)
+			}
+		}
+	}
+	each(func(_, tap int) { out.End[t.Source(tap)]++ })
+	total := 0
+	for position, readers := range out.End {
+		out.First[position], out.End[position] = total, total
+		total += readers
+	}
+	if out.Sources = make([]int, total); t.Weights != nil || t.Scales != nil {
+		out.Weights = make([]float64, total)
+	}
+	each(func(i, tap int) {
+		next := &out.End[t.Source(tap)]
+		if out.Sources[*next] = i; out.Weights != nil {
+			out.Weights[*next] = t.Weight(i, tap)
+		}
+		*next++
+	})
+	return out
+}
+
 // TapKernels apply Taps along the middle dimension of contiguous operands that are not empty:
 // x [outer, taps.Length, inner] and y [outer, taps.Count(), inner], in Float32 or Float64.
 type TapKernels interface {
@@ -48,4 +89,20 @@ type TapKernels interface {
 	// yAt becomes the winner's position times stride, plus its xAt if that is present. Both are
 	// Int64.
 	LargestTaps(y, yAt, x, xAt View, taps *Taps, stride int)
+}
+
+// MaxGridAxes is the most dimensions that GridKernels go along.
+const MaxGridAxes = 3
+
+// GridKernels apply Taps along several neighbouring dimensions at once, from first on. Their
+// operands are contiguous and not empty. A place is a row-major position in those dimensions of x,
+// as an Int64.
+type GridKernels interface {
+	// SumOverGrid sets each y to the sum of its taps, each times its weight along every axis.
+	SumOverGrid(y, x View, first int, axes []*Taps)
+	// LargestOverGrid sets each y to its first largest tap, or to -Inf at place 0 if it has none.
+	// NaN wins. The places are optional.
+	LargestOverGrid(y, places, x View, first int, axes []*Taps)
+	// SpreadToLargest sets each x to the sum of the y that have it as a tap, and have its place.
+	SpreadToLargest(x, y, places View, first int, axes []*Taps)
 }
