@@ -54,6 +54,31 @@ func TestCopy(t *testing.T) {
 	}
 }
 
+// Each number lies at, or just beside, the limit of an integer dtype or a tie between two floats.
+func TestCopyAtTheEdges(t *testing.T) {
+	r := newTrial(t)
+	r.slack = 0
+	edges := []float64{math.NaN()}
+	for _, edge := range []float64{
+		0, 1, 0x1p7, 0x1p8, 0x1p15, 0x1p16, 0x1p31, 0x1p32, 0x1p63, 0x1p64, 1e300, math.Inf(1),
+		1 + 0x1p-8, 1 + 0x1p-11, 0x1p30 + 0x1p22, 65520,
+	} {
+		for _, v := range []float64{
+			edge, edge - 1, edge + 1, edge - 0.5, edge * (1 - 0x1p-24),
+			math.Nextafter(edge, 0), math.Nextafter(edge, math.Inf(1)),
+		} {
+			edges = append(edges, v, -v)
+		}
+	}
+	for _, from := range allDTypes {
+		for _, to := range allDTypes {
+			layout, i := prim.RowMajor(len(edges)), -1
+			r.compare([]any{from, to}, func(b kernels.Backend, v []prim.View) { b.Copy(v[0], v[1]) },
+				r.filled(layout, to), r.filledBy(layout, from, func() float64 { i++; return edges[i] }))
+		}
+	}
+}
+
 func TestHighestRank(t *testing.T) {
 	r := newTrial(t)
 	shape, strides := make([]int, prim.MaxRank), make([]int, prim.MaxRank)

@@ -96,13 +96,19 @@ func TestFloatsThatNoIntegerHolds(t *testing.T) {
 		tensor.Int64: {least64, least64, least64, least64, 1 << 31, -1, 258},
 		tensor.Int32: {least32, least32, least32, least32, least32, -1, 258},
 		tensor.Int16: {0, 0, 0, 0, 0, -1, 258},
+		tensor.Int8:  {0, 0, 0, 0, 0, -1, 2},
 		tensor.Uint8: {0, 0, 0, 0, 0, 255, 2},
+		tensor.Bool:  {1, 1, 1, 1, 1, 1, 1},
 	} {
 		for _, from := range []tensor.DType{tensor.Float64, tensor.Float32, tensor.BFloat16} {
 			got := tensor.ToSlice[int64](vectorOf(slices.Repeat(values, 5)...).To(from).To(dtype))
 			if !slices.Equal(got, slices.Repeat(want, 5)) {
 				t.Errorf("%v to %v gives %v, want %v", from, dtype, got, want)
 			}
+		}
+		got := tensor.ToSlice[int64](vectorOf(values...).To(tensor.Float16).To(dtype))
+		if want[4] = want[1]; !slices.Equal(got, want) { // 2³¹ is infinite in float16
+			t.Errorf("float16 to %v gives %v, want %v", dtype, got, want)
 		}
 	}
 }

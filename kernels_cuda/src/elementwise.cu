@@ -30,6 +30,15 @@ struct Copy {
   Operand dst, src;
 };
 
+// rounded_to_odd gives a float that rounds to 16 bits as x itself would. The nearest one might
+// fall on a tie that x is not on.
+DEVICE float rounded_to_odd(double x) {
+  float nearest = x;
+  u32 bits = __float_as_uint(nearest);
+  if (nearest == x || x != x || bits % 2 == 1) return nearest;
+  return __uint_as_float(fabs(nearest) > fabs(x) ? bits - 1 : bits + 1);
+}
+
 // store_any is Line::store for a dtype that need not be computed in C.
 template <class C> DEVICE void store_any(Line<C> dst, i64 i, Pack<C> values) {
   auto store = [&](auto *p) { dst.store_as(p, i, values); };
@@ -44,7 +53,15 @@ template <class C> DEVICE void store_any(Line<C> dst, i64 i, Pack<C> values) {
 
 template <class C> DEVICE void copy(const Copy &args) {
   Share<C> mine(args.space);
-  if (!mine.idle()) store_any(mine.in(args.dst), mine.i, mine.load(args.src));
+  if (mine.idle()) return;
+  Pack<C> values = mine.load(args.src);
+  if (!same<C, float> && (args.dst.dtype == Float16 || args.dst.dtype == Bfloat16)) {
+    Pack<float> floats;
+    EACH(k) floats[k] = rounded_to_odd(values[k]);
+    Share<float>(args.space).store(args.dst, floats);
+  } else {
+    store_any(mine.in(args.dst), mine.i, values);
+  }
 }
 ALL_KERNELS(copy, Copy)
 

@@ -17,9 +17,10 @@ $(OUT):
 	mkdir -p $@
 
 # A GPU faults on a misaligned vector and wraps integers, so the kernels here do too.
+# It saturates a float that no integer holds, unlike x86, so such a conversion traps.
 $(OUT)/%.cu.so: $(SOURCE)/%.cu shim.h | $(OUT)
 	$(compile) -MMD -MP -O1 -shared -fvisibility=hidden -fno-strict-aliasing -fwrapv -Wno-unknown-pragmas -Wno-sign-compare \
-		-fsanitize=alignment,bounds -fsanitize-undefined-trap-on-error -I$(SOURCE) -include $(shim) -x c++ $< -o $@
+		-fsanitize=alignment,bounds,float-cast-overflow -fsanitize-undefined-trap-on-error -I$(SOURCE) -include $(shim) -x c++ $< -o $@
 
 shim := shim.h
 $(OUT)/attention_%.cu.so: shim := instructions.h
