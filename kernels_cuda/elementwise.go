@@ -137,16 +137,16 @@ func (d *device) Binary(op prim.BinaryOp, dst, a, b prim.View) {
 	d.binary(op, dst, a, b, prim.Scalar{})
 }
 
+// roots stand in for the powers with these exponents, from which they differ at -0 and -Inf.
+var roots = map[float64]prim.UnaryOp{0.5: prim.Sqrt, -0.5: prim.Rsqrt}
+
 func (d *device) BinaryScalar(op prim.BinaryOp, dst, a prim.View, b prim.Scalar) {
-	switch root := op == prim.Pow && a.DType.IsFloat(); {
-	case root && b.Float == 0.5:
-		d.Unary(prim.Sqrt, dst, a)
-	case root && b.Float == -0.5:
-		d.Unary(prim.Rsqrt, dst, a)
-	default:
-		defer d.enter("BinaryScalar").leave()
-		d.binary(op, dst, a, prim.View{}, narrowed(b, a.DType))
+	if root, ok := roots[b.Float]; ok && op == prim.Pow && a.DType.IsFloat() {
+		d.Unary(root, dst, a)
+		return
 	}
+	defer d.enter("BinaryScalar").leave()
+	d.binary(op, dst, a, prim.View{}, narrowed(b, a.DType))
 }
 
 // binary takes number for b if that is absent.

@@ -49,14 +49,14 @@ func TestEveryDTypeAndOpHasAKernel(t *testing.T) {
 		}
 		for op := range prim.UnaryOpCount {
 			if op.Takes(dtype) {
-				needCase(t, op, dtype, "arithmetic.cu", "unary_any", "unary"+in)
+				needCase(t, op, dtype, "functions.cuh", "unary_any", "unary"+in)
 			}
 		}
 		for op := range prim.BinaryOpCount {
 			if op.Takes(dtype) && op.Compares() {
-				needCase(t, op, dtype, "arithmetic.cu", "compare")
+				needCase(t, op, dtype, "functions.cuh", "compare")
 			} else if op.Takes(dtype) {
-				needCase(t, op, dtype, "arithmetic.cu", "binary_any", "binary"+in)
+				needCase(t, op, dtype, "functions.cuh", "binary_any", "binary"+in)
 			}
 		}
 		for op := range prim.ReduceOpCount {
