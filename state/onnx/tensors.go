@@ -99,9 +99,10 @@ func discard(tensors ...*tensor.Tensor) {
 // stored returns what the program reads, in its order.
 func (m *Model) stored() []engine.Value {
 	constants, values := m.plan.constantsOn(m.device.Device()), make([]engine.Value, len(m.plan.places))
+	originals := m.plan.constantsOn(tensor.CPU)
 	for i, at := range m.plan.places {
 		if at.key == "" {
-			values[i].Tensor = constants[at.constant]
+			values[i] = engine.Constant(originals[at.constant], constants[at.constant])
 		} else if p := m.weights[at.key]; p != nil {
 			values[i].Weight = p
 		} else {

@@ -17,15 +17,21 @@ type Value struct {
 	Sequence []*tensor.Tensor
 	// Weight stands for Tensor until an op asks for it, since it may be quantized or parametrized.
 	Weight *grad.Parameter
+
+	// host has the elements on the CPU while the model is elsewhere. Tensor may then be nil
+	// until an op asks for it.
+	host *tensor.Tensor
 }
 
 // IsAbsent reports whether v is the zero Value.
-func (v Value) IsAbsent() bool { return v.Tensor == nil && v.Sequence == nil && v.Weight == nil }
+func (v Value) IsAbsent() bool { return v.Readable() == nil && v.Sequence == nil && v.Weight == nil }
 
 // A Call is one run of a node. An op must not change its inputs, but may return one or a view of it.
 type Call struct {
 	frame *Frame
 	step  *step
+	// onHost says that the op gets and gives tensors on the CPU, though the model is elsewhere.
+	onHost bool
 }
 
 // Failf ends the run with an error, to which the node's name is added.
@@ -34,10 +40,13 @@ func Failf(format string, args ...any) { core.Fail(fmt.Errorf(format, args...)) 
 // Value returns the input at a position, whatever it holds.
 func (c Call) Value(i int) Value {
 	v := c.held(i)
-	if v.Weight != nil { // once for each pass, as a parametrization expects
+	switch {
+	case v.Weight != nil: // once for each pass, as a parametrization expects
 		return Value{Tensor: c.frame.read(c.step.inputs[i])}
+	case c.onHost:
+		return Value{Tensor: v.host}
 	}
-	return v
+	return c.frame.placed(v)
 }
 
 // Weight returns the parameter at an input, or nil. It may be quantized, in another dtype than the
@@ -89,7 +98,7 @@ func List[T tensor.Element](t *tensor.Tensor) []T {
 
 // Ints returns the elements of an input, or nil if it is absent.
 func (c Call) Ints(i int) []int {
-	if t := c.Optional(i); t != nil {
+	if t := c.Setting(i); t != nil {
 		return slices.Grow(List[int](t), 1)
 	}
 	return nil
@@ -104,6 +113,9 @@ func (c Call) Return(outputs ...*tensor.Tensor) {
 
 // Set gives the output at a position its value.
 func (c Call) Set(i int, v Value) {
+	if c.onHost && v.Tensor != nil {
+		v = c.Known(v.Tensor)
+	}
 	if i < len(c.step.outputs) && c.step.outputs[i] != noSlot {
 		c.frame.values[c.step.outputs[i]] = v
 	}
@@ -111,13 +123,16 @@ func (c Call) Set(i int, v Value) {
 
 // Factory makes tensors on the model's device, with its random stream.
 func (c Call) Factory(dtype tensor.DType) tensor.Factory {
+	if c.onHost {
+		return tensor.Factory{DType: dtype}
+	}
 	f := c.frame.Factory
 	f.DType = dtype
 	return f
 }
 
 // Place returns t, which is on the CPU, on the model's device.
-func (c Call) Place(t *tensor.Tensor) *tensor.Tensor { return t.ToDevice(c.frame.Factory.Device) }
+func (c Call) Place(t *tensor.Tensor) *tensor.Tensor { return t.ToDevice(c.Factory(t.DType()).Device) }
 
 // Context is for an op that may run long. The engine looks at it before each node and each body.
 func (c Call) Context() context.Context { return c.frame.Context }

@@ -83,6 +83,7 @@ type step struct {
 	run             func(Call)
 	inputs, outputs []int
 	lastUses        []int // slots that no later step reads
+	mayRunOnHost    bool
 }
 
 const noSlot = -1
@@ -143,6 +144,7 @@ func (c *compiler) body(g *ir.Graph) *Body {
 	}
 	for _, n := range g.Nodes {
 		s := step{node: n.String(), inputs: c.slotsOf(n.Inputs), outputs: c.slotsOf(n.Outputs)}
+		s.mayRunOnHost = slices.Contains(hostOps, n.Op)
 		var err error
 		if s.run, err = c.build(n); err != nil {
 			c.faults = append(c.faults, Fault{n, err})

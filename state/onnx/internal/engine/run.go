@@ -84,7 +84,7 @@ func (b *Body) run(f *Frame, inputs []Value) []Value {
 	for i := range b.steps {
 		s := &b.steps[i]
 		f.running = s
-		if s.run(Call{f, s}); f.scope != nil && b == f.program.main {
+		if s.run(Call{f, s, f.runsOnHost(s)}); f.scope != nil && b == f.program.main {
 			f.scope.after(s, f.values)
 		}
 		for _, slot := range s.lastUses {
@@ -95,7 +95,7 @@ func (b *Body) run(f *Frame, inputs []Value) []Value {
 	f.running = outer
 	outputs := make([]Value, len(b.outputs))
 	for i, slot := range b.outputs {
-		if outputs[i] = f.values[slot]; outputs[i].Weight != nil {
+		if outputs[i] = f.placed(f.values[slot]); outputs[i].Weight != nil {
 			outputs[i] = Value{Tensor: f.read(slot)}
 		}
 	}

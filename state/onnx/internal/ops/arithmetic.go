@@ -52,7 +52,7 @@ func power(n node) run {
 		base, exponent := c.In(0), c.In(1)
 		switch dtype := base.DType(); {
 		case dtype.IsFloat() && exponent.Rank() == 0 && !exponent.RequiresGrad():
-			c.Return(base.PowScalar(exponent.Item()))
+			c.Return(base.PowScalar(c.Setting(1).Item()))
 		case dtype.IsFloat() != exponent.DType().IsFloat():
 			c.Return(base.To(tensor.Float64).Pow(exponent.To(tensor.Float64)).To(dtype))
 		default:
@@ -70,7 +70,8 @@ func clip(n node) run {
 	return func(c call) {
 		x, low, high := c.In(0), c.Optional(1), c.Optional(2)
 		if x.DType().IsFloat() && low != nil && high != nil && !low.RequiresGrad() && !high.RequiresGrad() {
-			c.Return(x.Clamp(min(low.Item(), high.Item()), high.Item()))
+			most := c.Setting(2).Item()
+			c.Return(x.Clamp(min(c.Setting(1).Item(), most), most))
 			return
 		}
 		if low != nil {

@@ -57,9 +57,8 @@ func listIn(n node, attribute string, input, since int) func(call) []int {
 
 // intIn returns an input that has one element.
 func intIn(c call, input int) int {
-	if c.In(input).Numel() != 1 {
-		engine.Failf("input %d must have one element, and has the shape %v", input,
-			c.In(input).Shape())
+	if t := c.RequiredSetting(input); t.Numel() != 1 {
+		engine.Failf("input %d must have one element, and has the shape %v", input, t.Shape())
 	}
 	return c.Ints(input)[0]
 }

@@ -64,17 +64,17 @@ func loop(n node) run {
 	}
 	n.Varies() // it might never end
 	return func(c call) {
-		turns, goesOn := math.MaxInt, engine.Value{Tensor: c.Factory(tensor.Bool).Ones()}
-		if c.Optional(0) != nil {
+		turns, goesOn := math.MaxInt, c.Known(tensor.Scalar(true))
+		if c.Setting(0) != nil {
 			turns = intIn(c, 0)
 		}
-		if c.Optional(1) != nil {
-			goesOn.Tensor = c.In(1)
+		if c.Setting(1) != nil {
+			goesOn = c.Value(1)
 		}
 		state := append([]engine.Value{goesOn}, valuesOf(c, 2, 2+carried)...)
 		all := make(collection, scanned)
-		for turn := 0; turn < turns && state[0].Tensor.Item() != 0; turn++ {
-			results := c.Run(body, slices.Insert(state, 0, engine.Value{Tensor: c.Place(tensor.Scalar(turn))})...)
+		for turn := 0; turn < turns && state[0].Readable().Item() != 0; turn++ {
+			results := c.Run(body, slices.Insert(state, 0, c.Known(tensor.Scalar(turn)))...)
 			all.add(results[1+carried:])
 			state = results[: 1+carried : 1+carried]
 		}

@@ -26,7 +26,7 @@ func constant(n node) run {
 	if value == nil {
 		n.Refuse("it has no dense tensor or numbers as its value")
 	}
-	return func(c call) { c.Return(c.Place(value)) }
+	return func(c call) { c.Set(0, c.Known(value)) }
 }
 
 func constantOfShape(n node) run {
@@ -34,7 +34,14 @@ func constantOfShape(n node) run {
 	if n.Has("value") {
 		value = n.Tensor("value").Reshape()
 	}
-	return func(c call) { c.Return(expanded(c.Place(value).Clone(), engine.List[int](c.In(0)))) }
+	return func(c call) {
+		shape := engine.List[int](c.RequiredSetting(0))
+		if product(shape) <= engine.LargestOnHost { // it may be a list of sizes
+			c.Set(0, c.Known(expanded(value.Clone(), shape)))
+		} else {
+			c.Return(expanded(c.Place(value).Clone(), shape))
+		}
+	}
 }
 
 // dtypeOr returns how to get the attribute "dtype", which by default is that of the first input.
@@ -56,14 +63,15 @@ func arange(n node) run {
 	n.Ignore("stash_type")
 	n.Fixed(0, 1, 2)
 	return func(c call) {
-		start, limit, delta := c.In(0).Reshape(), c.In(1).Reshape(), c.In(2).Reshape()
+		setting := func(i int) *tensor.Tensor { return c.RequiredSetting(i).ToDevice(tensor.CPU).Reshape() }
+		start, limit, delta := setting(0), setting(1), setting(2)
 		count := math.Ceil(widened(limit).Sub(widened(start)).Item() / delta.Item())
 		if math.IsNaN(count) || math.Abs(count) > 1<<53 {
 			engine.Failf("no range goes from %v to %v by %v", start.Item(), limit.Item(),
 				delta.Item())
 		}
 		steps := positions(c, max(0, int(count))).To(widened(start).DType())
-		c.Return(steps.Mul(delta).Add(start).To(start.DType()))
+		c.Return(steps.Mul(c.In(2).Reshape()).Add(c.In(0).Reshape()).To(start.DType()))
 	}
 }
 

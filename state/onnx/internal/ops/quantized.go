@@ -9,10 +9,9 @@ import (
 
 // saturate converts whole numbers to an integer dtype, and those beyond its range to its ends.
 func saturate(x *tensor.Tensor, dtype tensor.DType) *tensor.Tensor {
-	one := x.Factory()
-	one.DType = dtype
+	zero := tensor.Factory{DType: dtype}.Zeros()
 	end := func(sign int) float64 {
-		return tensor.ToSlice[float64](saturated(one.Zeros(), math.Inf(sign)))[0]
+		return tensor.ToSlice[float64](saturated(zero, math.Inf(sign)))[0]
 	}
 	return x.Clamp(end(-1), end(1)).To(dtype)
 }

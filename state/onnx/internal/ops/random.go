@@ -89,10 +89,10 @@ func dropout(n node) run {
 	}
 	return func(c call) {
 		x, ratio := c.In(0), 0.5
-		if given := c.Optional(1); given != nil {
+		if given := c.Setting(1); given != nil {
 			ratio = given.Item()
 		}
-		if training := c.Optional(2); training == nil || training.Item() == 0 {
+		if training := c.Setting(2); training == nil || training.Item() == 0 {
 			if c.Return(x); wantsMask {
 				c.Return(x, c.Factory(tensor.Bool).Ones(x.Shape()...))
 			}

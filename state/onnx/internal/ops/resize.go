@@ -175,7 +175,7 @@ func (r resizer) resize(c call, axes []int, stretches []stretch) {
 }
 
 func floatsIn(c call, input int) []float64 {
-	if t := c.Optional(input); t != nil && t.Numel() > 0 {
+	if t := c.Setting(input); t != nil && t.Numel() > 0 {
 		return engine.List[float64](t)
 	}
 	return nil

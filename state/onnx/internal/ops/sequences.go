@@ -43,7 +43,7 @@ func sequenceEmpty(n node) run {
 
 func sequenceAt(c call) { c.Return(sequenceIn(c)[placeIn(c, 1, len(sequenceIn(c)))]) }
 
-func sequenceLength(c call) { c.Return(c.Place(tensor.Scalar(len(sequenceIn(c))))) }
+func sequenceLength(c call) { c.Set(0, c.Known(tensor.Scalar(len(sequenceIn(c))))) }
 
 func sequenceInsert(c call) {
 	tensors := sequenceIn(c)
@@ -114,7 +114,7 @@ func optional(n node) run {
 	return func(c call) { c.Set(0, c.Value(0)) }
 }
 
-func optionalHasElement(c call) { c.Return(c.Place(tensor.Scalar(!c.Value(0).IsAbsent()))) }
+func optionalHasElement(c call) { c.Set(0, c.Known(tensor.Scalar(!c.Value(0).IsAbsent()))) }
 
 func optionalGetElement(c call) {
 	if c.Set(0, c.Value(0)); c.Value(0).IsAbsent() {

@@ -10,16 +10,18 @@ import (
 func shapeOf(n node) run {
 	start, end := n.Int("start", 0), n.Int("end", tensor.End)
 	return func(c call) {
-		c.Return(c.Place(tensor.FromSlice(c.In(0).Shape()).Slice(0, start, end)))
+		c.Set(0, c.Known(tensor.FromSlice(c.RequiredSetting(0).Shape()).Slice(0, start, end)))
 	}
 }
 
-func sizeOf(node) run { return func(c call) { c.Return(c.Place(tensor.Scalar(c.In(0).Numel()))) } }
+func sizeOf(node) run {
+	return func(c call) { c.Set(0, c.Known(tensor.Scalar(c.RequiredSetting(0).Numel()))) }
+}
 
 func reshape(n node) run {
 	zeroIsZero := n.Flag("allowzero", false)
 	return func(c call) {
-		x, shape := c.In(0), engine.List[int](c.In(1))
+		x, shape := c.In(0), engine.List[int](c.RequiredSetting(1))
 		for i, size := range shape {
 			if size == 0 && !zeroIsZero {
 				shape[i] = x.Size(i)
@@ -82,7 +84,7 @@ func transpose(n node) run {
 // expand broadcasts both ways, so a size of 1 keeps the input's.
 func expand(node) run {
 	return func(c call) {
-		x, shape := c.In(0), engine.List[int](c.In(1))
+		x, shape := c.In(0), engine.List[int](c.RequiredSetting(1))
 		shape = append(slices.Repeat([]int{1}, max(0, x.Rank()-len(shape))), shape...)
 		for i := 1; i <= x.Rank(); i++ {
 			if shape[len(shape)-i] == 1 {

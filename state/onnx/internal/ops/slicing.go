@@ -63,7 +63,7 @@ func pad(n node) run {
 	n.Fixed(2)
 	return func(c call) {
 		x, widths, value := c.In(0), widthsOf(c), fixed
-		if given := c.Optional(2); given != nil && given.Numel() > 0 {
+		if given := c.Setting(2); given != nil && given.Numel() > 0 {
 			value = given.Item()
 		}
 		axes := axesIn(x.Rank(), c.Ints(3))
@@ -97,7 +97,8 @@ func repeated(c call, x *tensor.Tensor, axis, before, after int, from source) *t
 	if size == 0 {
 		engine.Failf("an empty axis has nothing to repeat")
 	}
-	picks := tensor.ToSlice[int](positions(c, before+size+max(after, 0)))
+	count := float64(before + size + max(after, 0)) // a tensor, unlike a slice, can refuse it
+	picks := tensor.ToSlice[int](tensor.Factory{DType: tensor.Int64}.Arange(0, count, 1))
 	for i := range picks {
 		picks[i] = from(i-before, size)
 	}
