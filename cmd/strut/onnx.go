@@ -9,19 +9,26 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/strut/strut/module"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/state/onnx"
+	"github.com/strut/strut/tensor"
 )
 
 type runCommand struct {
 	Model   string `arg:"" help:"An ONNX file."`
 	Inputs  string `placeholder:"IN.npz" help:"A file with a tensor for each input, under its name. A model of one input also takes a .npy file."`
 	Outputs string `required:"" placeholder:"OUT.npz" help:"The file to write the outputs to, in the format of its extension."`
+	Device  string `default:"cpu" help:"cpu, cuda or cuda:N."`
 }
 
 func (cmd *runCommand) Run(c console) error {
 	if isSameFile(cmd.Inputs, cmd.Outputs) {
 		return errors.New("--outputs would replace the inputs; choose another file")
+	}
+	device, err := tensor.OpenDevice(cmd.Device)
+	if err != nil {
+		return err
 	}
 	inputs := state.Dict{}
 	model, err := onnx.Import(cmd.Model)
@@ -35,7 +42,17 @@ func (cmd *runCommand) Run(c console) error {
 	if len(ports) == 1 && len(inputs) == 1 && strings.HasSuffix(cmd.Inputs, ".npy") {
 		inputs = state.Dict{ports[0].Name: slices.Collect(maps.Values(inputs))[0]}
 	}
+	if err := module.ToDevice(model, device); err != nil {
+		return err
+	}
 	return interruptible(func(ctx context.Context) error {
+		if err := tensor.Try(func() {
+			for name, t := range inputs {
+				inputs[name] = t.ToDevice(device)
+			}
+		}); err != nil {
+			return err
+		}
 		outputs, err := model.Infer(ctx, inputs)
 		if err != nil {
 			return err

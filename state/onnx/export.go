@@ -48,7 +48,8 @@ type Range struct{ Min, Max, MultipleOf int }
 // several sizes, and writes nothing unless the file agrees with f at other sizes. The weights of
 // a model above 2 GB go into a second file, whose path ends in ".data".
 //
-// Nothing may change the model meanwhile.
+// Nothing may change the model meanwhile. One on a GPU is moved to the CPU and back, so nothing
+// else may use it either.
 func Export(ctx context.Context, path string, model module.Module, f Function) error {
 	var err error
 	thrown := tensor.Try(func() { err = export(ctx, path, model, f) })
@@ -68,6 +69,17 @@ type exporter struct {
 }
 
 func export(ctx context.Context, path string, model module.Module, f Function) (err error) {
+	moveBack, err := moveToCPU(model)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, moveBack()) }()
+	f.Inputs = slices.Clone(f.Inputs)
+	for i, in := range f.Inputs {
+		if in.Example != nil {
+			f.Inputs[i].Example = in.Example.ToDevice(tensor.CPU)
+		}
+	}
 	e := &exporter{Function: f}
 	if e.example, err = f.exampleSizes(); err != nil {
 		return err
@@ -88,6 +100,26 @@ func export(ctx context.Context, path string, model module.Module, f Function) (
 		Metadata: []*onnxpb.Entry{{Key: onnxpb.ParametersKey, Value: parameterKeys(model)}},
 	}
 	return writeChecked(path, message, func(written *Model) error { return e.check(ctx, written) })
+}
+
+// moveToCPU is for tracing: other devices compose some ops of steps that ONNX has as one.
+func moveToCPU(model module.Module) (moveBack func() error, err error) {
+	entries, err := module.Entries(model)
+	if err != nil {
+		return nil, err
+	}
+	home := tensor.CPU
+	for i, entry := range entries {
+		if i > 0 && entry.Tensor.Device() != home {
+			return nil, fmt.Errorf("the model is on both %v and %v; move it to one device first",
+				home, entry.Tensor.Device())
+		}
+		home = entry.Tensor.Device()
+	}
+	if home == tensor.CPU {
+		return func() error { return nil }, nil
+	}
+	return func() error { return module.ToDevice(model, home) }, module.ToDevice(model, tensor.CPU)
 }
 
 func parameterKeys(model module.Module) string {
@@ -114,9 +146,6 @@ func (e *exporter) tryExample(model module.Module) error {
 		e.keys[t], versions[t], tensors = key, inner.Of(t).Storage().Version(), append(tensors, t)
 	}
 	for _, t := range tensors {
-		if t.Device() != tensor.CPU {
-			return fmt.Errorf("a weight or an example is on %v; move both to the CPU first", t.Device())
-		}
 		if t.DType() == tensor.Float16 {
 			e.Tolerance = cmp.Or(e.Tolerance, 1e-2)
 		}
