@@ -47,6 +47,7 @@ func everyOp() iter.Seq2[string, reflect.Value] {
 // An inventor makes up arguments. Two with one seed make the same, but for the dtype.
 type inventor struct {
 	*rand.Rand
+	device        tensor.Device
 	values, dtype tensor.DType // data fits in values and is handed over as dtype
 	wild          bool         // sizes, dtypes and numbers are mostly wrong
 	hints         []hint       // for the next tensors
@@ -140,13 +141,16 @@ func (v *inventor) tensor(first bool) *tensor.Tensor {
 	if values.IsFloat() {
 		t = random.RandInt(24, shape...).SubScalar(8).DivScalar(8)
 	}
-	if t = t.To(dtype); v.IntN(3) == 0 {
+	if values.IsComplex() {
+		t = tensor.Factory{DType: values, Generator: random.Generator}.Randn(shape...)
+	}
+	if t = t.To(dtype).ToDevice(v.device); v.IntN(3) == 0 {
 		t = tensor.Stack(-1, t, t).Select(-1, 1).Detach() // with gaps and an offset
 	}
 	if v.IntN(2) == 0 {
 		return t
 	}
-	if dtype.IsFloat() {
+	if dtype.IsFloat() || dtype.IsComplex() && values.IsComplex() {
 		v.leaves = append(v.leaves, t.RequireGrad())
 	}
 	return t.Clone() // which, unlike a leaf, may be changed in place
@@ -160,10 +164,10 @@ func (v *inventor) value(of reflect.Type, first bool) reflect.Value {
 		return reflect.ValueOf(tensor.NewGenerator(v.Uint64()))
 	case tensor.Factory:
 		return reflect.ValueOf(tensor.Factory{
-			DType: v.dtype, Generator: tensor.NewGenerator(v.Uint64()),
+			DType: v.dtype, Device: v.device, Generator: tensor.NewGenerator(v.Uint64()),
 		})
 	case tensor.Device:
-		return reflect.ValueOf(tensor.CPU)
+		return reflect.ValueOf(v.device)
 	case string:
 		equations := []string{
 			"ij,jk", "ii", "...i,...i->...", "i,j->ji", "ij->",
@@ -252,7 +256,7 @@ func (v *inventor) call(
 	}
 	seed := tensor.Linspace(1, float64(outputs[0].Numel()), outputs[0].Numel()).RemainderScalar(3).AddScalar(1)
 	grads, err := grad.Of(outputs[:1], v.leaves,
-		grad.OutputGrads(seed.Reshape(outputs[0].Shape()...)), grad.AllowUnused())
+		grad.OutputGrads(seed.Reshape(outputs[0].Shape()...).ToDevice(v.device)), grad.AllowUnused())
 	if err != nil && !errors.Is(err, grad.ErrChanged) {
 		t.Errorf("%s was accepted, but its backward pass fails: %v", what, err)
 	}

@@ -24,7 +24,7 @@ func TestONNX(t *testing.T) {
 		EqualNaN: true, Relative: 1e-3,
 		Absolute: expect.Must(strconv.ParseFloat(cmp.Or(os.Getenv("STRUT_ONNX_ATOL"), "1e-7"), 64)),
 	}
-	device := expect.Must(tensor.OpenDevice(cmp.Or(os.Getenv("STRUT_DEVICE"), "cpu")))
+	device := expect.Device(t)
 	var passed, refused int
 	folders := slices.DeleteFunc(expect.Must(os.ReadDir(root)), func(e os.DirEntry) bool { return e.Type().IsRegular() })
 	for _, folder := range folders {

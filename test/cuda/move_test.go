@@ -104,7 +104,9 @@ func TestOptimizerStateFollowsAMove(t *testing.T) {
 func TestFilesCrossDevices(t *testing.T) {
 	gpu := openGPU(t)
 	for _, devices := range [][2]tensor.Device{{gpu, tensor.CPU}, {tensor.CPU, gpu}} {
-		for _, name := range []string{"weights.safetensors", "weights.pt", "weights.npz"} {
+		for _, name := range []string{
+			"weights.safetensors", "weights.safetensors.index.json", "weights.pt", "weights.npz", "weights.gguf",
+		} {
 			saved, loaded, path := newTree(1), newTree(2), filepath.Join(t.TempDir(), name)
 			expect.NoError(t, module.ToDevice(saved, devices[0]))
 			expect.NoError(t, module.ToDevice(loaded, devices[1]))

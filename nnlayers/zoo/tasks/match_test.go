@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/strut/strut/internal/expect"
+	"github.com/strut/strut/nnlayers/zoo/pretrained"
+	"github.com/strut/strut/tensor"
 )
 
 // A recording is a case of testdata/record.py, with Python's answers as JSON.
@@ -39,18 +41,18 @@ func decode[T any](data []byte) (value T) {
 }
 
 func (r recording) predict(t *testing.T) ([]Prediction, error) {
-	ctx := t.Context()
+	ctx, on := t.Context(), pretrained.WithFactory(tensor.Factory{Device: expect.Device(t)})
 	switch r.Task {
 	case "choose", "choose-each":
 		choices := Choices{Labels: r.Labels, Several: r.Task == "choose-each"}
-		labels, err := must(LoadClassifier(ctx, r.Model)).ZeroShot(ctx, r.Inputs, choices)
+		labels, err := must(LoadClassifier(ctx, r.Model, on)).ZeroShot(ctx, r.Inputs, choices)
 		return convert(labels, labelled), err
 	case "complete", "respond":
-		g := must(LoadGenerator(ctx, r.Model))
+		g := must(LoadGenerator(ctx, r.Model, on))
 		g.Settings.MaxNew = 12
 		return as(wrote, g.Generate)(ctx, r.Inputs)
 	}
-	p := must(LoadPredictor(ctx, r.Model))
+	p := must(LoadPredictor(ctx, r.Model, on))
 	if r.Pair != nil {
 		return p.PredictPairs(ctx, convert(r.Inputs, func(text string) Pair { return Pair{text, *r.Pair} }))
 	}

@@ -3,6 +3,7 @@ package vision_test
 import (
 	"testing"
 
+	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers"
 	"github.com/strut/strut/nnlayers/zoo/internal/zootest"
 	"github.com/strut/strut/nnlayers/zoo/vision"
@@ -16,8 +17,12 @@ var suite = zootest.Suite[nnlayers.Layer]{
 		if _, ok := model.(vision.Classifier); ok {
 			name = ".logits"
 		}
+		var dtype tensor.DType
+		for _, p := range module.Parameters(model) {
+			dtype = p.Stored().DType()
+		}
 		for size, pixels := range inputs {
-			pixels = pixels.To(tensor.Float32)
+			pixels = pixels.To(dtype)
 			outputs[size+name] = model.Forward(pixels)
 			if embedder, ok := model.(vision.Embedder); ok {
 				outputs[size+".embedding"] = embedder.Embed(pixels)

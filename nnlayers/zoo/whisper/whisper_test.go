@@ -37,11 +37,12 @@ func run(t *testing.T, m *whisper.Model, in state.Dict) state.Dict {
 	short := sound(window - 10)
 	features, err := m.Mel.Features(short)
 	expect.NoError(t, err)
-	start := tensor.FromSlice([]int64{m.Config.Start}, 1, 1)
+	start := in["labels"].Factory().Full(float64(m.Config.Start), 1, 1)
+	batch := features.Unsqueeze(0).ToDevice(start.Device())
 	outputs := state.Dict{
 		"features": features,
-		"logits":   m.Forward(features.Unsqueeze(0), tensor.Cat(1, start, in["labels"].Slice(1, 0, -1))),
-		"loss":     m.Loss(features.Unsqueeze(0), in["labels"]),
+		"logits":   m.Forward(batch, tensor.Cat(1, start, in["labels"].Slice(1, 0, -1))),
+		"loss":     m.Loss(batch, in["labels"]),
 	}
 	if m.Mel.Seconds > 1 {
 		return outputs

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
@@ -31,6 +32,9 @@ func readRecording(t *testing.T, folder string) (r recording) {
 	defer file.Close()
 	r.inputs, err = file.Dict(state.Subtree("input"))
 	must(t, err)
+	for name, input := range r.inputs {
+		r.inputs[name] = input.ToDevice(expect.Device(t))
+	}
 	r.outputs, err = file.Dict(state.Subtree("output"))
 	must(t, err)
 	if r.gradientKeys = strings.Fields(file.Metadata()["gradients"]); len(r.gradientKeys) > 0 {
@@ -47,7 +51,8 @@ func (r recording) checkOutputs(t *testing.T, outputs state.Dict) {
 		t.Fatalf("the outputs are %v, want %v", got, names)
 	}
 	for _, name := range names {
-		got, want := outputs[name].Detach().To(tensor.Float64), r.outputs[name].To(tensor.Float64)
+		got := outputs[name].Detach().ToDevice(tensor.CPU).To(tensor.Float64)
+		want := r.outputs[name].To(tensor.Float64)
 		if !slices.Equal(got.Shape(), want.Shape()) {
 			t.Fatalf("%s: shape %v, want %v", name, got.Shape(), want.Shape())
 		}
@@ -62,7 +67,7 @@ func (r recording) checkOutputs(t *testing.T, outputs state.Dict) {
 
 // project returns the dot product of x with fixed noise, which zootest.py makes too.
 func project(x *tensor.Tensor, number int) *tensor.Tensor {
-	flat := x.Reshape(-1)
+	flat := x.ToDevice(tensor.CPU).Reshape(-1)
 	noise := make([]float32, flat.Size(0))
 	for place := range noise {
 		noise[place] = float32(math.Cos(float64((place*(place+number) + number) % 1009)))
@@ -70,9 +75,8 @@ func project(x *tensor.Tensor, number int) *tensor.Tensor {
 	return flat.Mul(tensor.FromSlice(noise, len(noise))).Sum()
 }
 
-// replaceByGradients sets each parameter to its gradient for a fixed loss, so that a save gives the
-// gradients the keys and layouts of the architecture's files.
-func replaceByGradients(t *testing.T, model module.Module, outputs state.Dict) {
+// backward differentiates a fixed loss of the outputs.
+func backward(t *testing.T, outputs state.Dict) {
 	loss := tensor.Zeros()
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
 		if outputs[name].RequiresGrad() {
@@ -80,6 +84,12 @@ func replaceByGradients(t *testing.T, model module.Module, outputs state.Dict) {
 		}
 	}
 	must(t, grad.Backward(loss))
+}
+
+// replaceByGradients sets each parameter to its gradient for a fixed loss, so that a save gives the
+// gradients the keys and layouts of the architecture's files.
+func replaceByGradients(t *testing.T, model module.Module, outputs state.Dict) {
+	backward(t, outputs)
 	for _, p := range module.Parameters(model) {
 		gradient := p.Grad()
 		if gradient == nil {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers/zoo/generation"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
@@ -30,6 +31,7 @@ type Suite[M module.Module] struct {
 }
 
 // Tiny compares the outputs and gradients of each tiny model, and its outputs after a save.
+// The models are on the device that STRUT_DEVICE names.
 func (s Suite[M]) Tiny(t *testing.T) {
 	for _, folder := range s.tinyFolders(t) {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
@@ -39,6 +41,9 @@ func (s Suite[M]) Tiny(t *testing.T) {
 			s.check(t, s.save(t, model), want)
 			replaceByGradients(t, model, outputs)
 			want.checkGradients(t, s.save(t, model))
+			if device := expect.Device(t); device != tensor.CPU {
+				s.stepInBFloat16(t, folder, want.inputs, device)
+			}
 		})
 	}
 }
@@ -70,7 +75,13 @@ func (s Suite[M]) Hub(t *testing.T, names ...string) {
 // Load returns the model in a folder or on the hub.
 func (s Suite[M]) Load(t *testing.T, name string) M {
 	t.Helper()
-	model, err := pretrained.Load[M](t.Context(), name, s.Options...)
+	return s.loadAs(t, name, tensor.Factory{Device: expect.Device(t)})
+}
+
+func (s Suite[M]) loadAs(t *testing.T, name string, f tensor.Factory) M {
+	t.Helper()
+	options := append([]pretrained.Option{pretrained.WithFactory(f)}, s.Options...)
+	model, err := pretrained.Load[M](t.Context(), name, options...)
 	must(t, err)
 	return model
 }
