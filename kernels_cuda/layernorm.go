@@ -19,7 +19,7 @@ func (d *device) Norm(op prim.Norm, y prim.View) {
 	args.weight, args.bias = d.everyRow(op.Weight), d.everyRow(op.Bias)
 	g, together := args.teams(&args.x)
 	args.eps, args.centered, args.together = op.Eps, flag(op.Centered), together
-	launch(d, typed("norm", "row_norm", y.DType), g, &args)
+	launch(d, typed("layernorm", "row_norm", y.DType), g, &args)
 }
 
 // everyRow returns an operand that is the same contiguous vector on each line.
@@ -32,26 +32,31 @@ func (d *device) everyRow(v prim.View) (o operand) {
 
 func (d *device) NormGrad(op prim.Norm, dx, dWeight, dBias, dy prim.View) {
 	defer d.enter("NormGrad").leave()
-	rows := rowCount(dy)
-	n := dy.Numel / rows
-	var terms prim.View
-	if dWeight.Present() {
-		terms = d.temporary(dy.DType.Compute(), rows, n)
-	}
+	m := columned{rowCount(dy), dy.Numel / rowCount(dy)}
 	var args struct {
 		space
-		x, dy, weight, stats, dx, terms operand
-		centered, together              int
+		x, dy, weight, stats       operand
+		dx, dWeight, dBias         operand
+		strips, centered, together int
 	}
-	args.space = d.rows(rows, binding{&args.x, op.X}, binding{&args.dy, dy}, binding{&args.stats, op.Stats},
-		binding{&args.dx, dx}, binding{&args.terms, terms})
-	g, together := args.teams(&args.x)
-	args.weight, args.centered, args.together = d.everyRow(op.Weight), flag(op.Centered), together
-	launch(d, typed("norm", "row_norm_grad", dy.DType), g, &args)
-	if dWeight.Present() {
-		d.reduce(prim.Sum, reshaped(dWeight, 1, n), terms)
+	args.space = d.rows(m.rows, binding{&args.x, op.X}, binding{&args.dy, dy},
+		binding{&args.stats, op.Stats}, binding{&args.dx, dx})
+	args.weight, args.centered = d.everyRow(op.Weight), flag(op.Centered)
+	if dWeight.Present() || dBias.Present() {
+		args.strips = m.strips()
 	}
-	if dBias.Present() {
-		d.reduce(prim.Sum, reshaped(dBias, 1, n), reshaped(dy, rows, n))
+	blocks := args.strips
+	switch {
+	case !dx.Present():
+	case args.packs() >= maxThreads:
+		args.together, blocks = 1, blocks+m.rows
+	default:
+		blocks += ceilDiv(m.rows, maxThreads/warp)
 	}
+	var completeWeight, completeBias func()
+	args.dWeight, completeWeight = d.columnSums(m, dWeight)
+	args.dBias, completeBias = d.columnSums(m, dBias)
+	launch(d, typed("layernorm", "row_norm_grad", dy.DType), grid{blocks, maxThreads}, &args)
+	completeWeight()
+	completeBias()
 }

@@ -25,6 +25,9 @@ func (d *device) reduce(op prim.ReduceOp, dst, src prim.View) {
 		d.fill(dst, op.OfNothing())
 		return
 	}
+	if d.sumsColumns(op, dst, src) {
+		return
+	}
 	args := struct {
 		outputs, folded      space
 		dst, starts, src     operand

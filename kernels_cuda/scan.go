@@ -16,6 +16,5 @@ func (d *device) Scan(op prim.ScanOp, dst, src prim.View, dim int) {
 func (d *device) ArgScan(op prim.ReduceOp, values, positions, src prim.View, dim int) {
 	defer d.enter("ArgScan").leave()
 	d.scan(typed("scan", "arg_scan", src.DType), op, positions, src, dim)
-	views := indexedViews{dst: values, src: src, index: positions}
-	d.indexed("gather", views, dim, src.Shape[dim], joining{})
+	d.gather(values, src, positions, dim)
 }

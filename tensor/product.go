@@ -54,7 +54,7 @@ func convertAll(operands []**Tensor, dtype DType, mode *core.Mode) {
 	var sources, results []*Tensor
 	var src, dst []prim.View
 	for _, t := range operands {
-		if *t == nil || (*t).DType() == dtype || (*t).DType().computed() != Float32 {
+		if *t == nil || (*t).DType() == dtype || (*t).DType() != Float32 && !(*t).DType().isHalf() {
 			continue
 		}
 		source := (*Tensor)((*t).core().Alias(mode))
