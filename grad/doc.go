@@ -8,8 +8,8 @@
 //
 // # Modes
 //
-// [Without], [With], [Infer], [Autocast], [DetectNaN] and [Checkpoint] each call a function
-// in a mode. The mode covers all that the function computes in the calling goroutine. The
+// [Without], [With], [Infer], [Autocast], [AllowTF32], [DetectNaN] and [Checkpoint] each call a
+// function in a mode. The mode covers all that the function computes in the calling goroutine. The
 // function also gets marked aliases of the call's inputs, which bring the mode to any worker
 // that they or their results are handed to. Other goroutines are not affected, so one can
 // serve while another trains. [Scope] reuses the memory of what is computed from its inputs.

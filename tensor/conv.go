@@ -64,7 +64,7 @@ func (t *Tensor) conv(axes int, weight, bias *Tensor, o ConvOptions, then Epilog
 			}
 		}
 		t.needCoefficients("bias", bias, shape[1:2])
-		c := convolution{w, groups, x.shape(), weight.layout().Packed(), shape}
+		c := convolution{w, groups, x.shape(), weight.layout().Packed(), shape, multiplierOf(x, weight, bias)}
 		return c.outputThen(x, weight, bias, then)
 	})
 }
@@ -95,7 +95,8 @@ func (t *Tensor) ConvTranspose2d(weight, bias *Tensor, options ConvTransposeOpti
 			}
 		}
 		t.needCoefficients("bias", bias, shape[1:2])
-		return convolution{w, groups, shape, weight.layout().Packed(), y.shape()}.input(y, weight, bias)
+		m := multiplierOf(y, weight, bias)
+		return convolution{w, groups, shape, weight.layout().Packed(), y.shape(), m}.input(y, weight, bias)
 	})
 }
 
@@ -123,6 +124,14 @@ type convolution struct {
 	xShape       []int
 	weightLayout *prim.Layout
 	yShape       []int
+	multiplier   multiplier
+}
+
+func (c convolution) kernels(t *Tensor) (kernel prim.ConvKernels, ok bool) {
+	if _, ok = fused[prim.ConvKernels](t); ok {
+		kernel = c.multiplier.backend(t).(prim.ConvKernels)
+	}
+	return kernel, ok
 }
 
 // isMostlyPadding picks out sizes for which a kernel's padded copy of x might not fit in memory.
@@ -136,7 +145,7 @@ func channelSums(g *Tensor, _ saved) *Tensor { return g.Sum(0, 2, 3) }
 
 func (c convolution) output(x, weight, bias *Tensor) *Tensor {
 	y := imageResult(c.yShape, x, weight, bias)
-	if kernel, ok := fused[prim.ConvKernels](y); ok && y.Numel() > 0 && !c.isMostlyPadding() {
+	if kernel, ok := c.kernels(y); ok && y.Numel() > 0 && !c.isMostlyPadding() {
 		kernel.Conv(y.operand(), x.operand(), weight.operand(), bias.operand(), c.window)
 	} else {
 		c.composeOutput(y.unmarked(), x.unmarked(), weight.unmarked())
@@ -150,7 +159,7 @@ func (c convolution) output(x, weight, bias *Tensor) *Tensor {
 
 func (c convolution) input(y, weight, bias *Tensor) *Tensor {
 	x := imageResult(c.xShape, y, weight, bias)
-	if kernel, ok := fused[prim.ConvKernels](x); ok && x.Numel() > 0 {
+	if kernel, ok := c.kernels(x); ok && x.Numel() > 0 {
 		kernel.ConvInputGrad(x.operand(), y.operand(), weight.operand(), c.window)
 	} else {
 		c.composeInput(x.unmarked(), y.unmarked(), weight.unmarked())
@@ -164,7 +173,7 @@ func (c convolution) input(y, weight, bias *Tensor) *Tensor {
 
 func (c convolution) weight(x, y *Tensor) *Tensor {
 	weight := result(x.DType(), c.weightLayout, x, y)
-	if kernel, ok := fused[prim.ConvKernels](x); ok && x.Numel() > 0 {
+	if kernel, ok := c.kernels(x); ok && x.Numel() > 0 {
 		kernel.ConvWeightGrad(weight.operand(), x.operand(), y.operand(), c.window)
 	} else {
 		c.composeWeight(weight.unmarked(), x.unmarked(), y.unmarked())

@@ -28,6 +28,7 @@ type trainCommand struct {
 	Resume   resume   `help:"Go on with the run in --out, or in the folder that follows this flag."`
 	Device   string   `default:"cpu" help:"cpu, cuda or cuda:N. Under mpirun, cuda gives each rank of a machine its own GPU."`
 	BFloat16 bool     `name:"bfloat16" help:"Compute matrix products in bfloat16, which pays on a GPU."`
+	TF32     bool     `name:"tf32" help:"Let a GPU compute float32 products in TF32, on its tensor cores."`
 	JSON     bool     `name:"json" help:"End with one line of JSON: parameters, steps, seconds, valid_perplexity."`
 }
 
@@ -116,7 +117,8 @@ func (cmd *trainCommand) open(world *dist.World) (*lm.Run, error) {
 	}
 	config := lm.Config{
 		Data: cmd.Data, Model: cmd.Model, Embed: int(cmd.Embed), Hidden: int(cmd.Hidden), Layers: int(cmd.Layers),
-		Seed: cmd.Seed, BFloat16: cmd.BFloat16, Epochs: int(cmd.Epochs), Steps: int(cmd.Steps),
+		Seed: cmd.Seed, BFloat16: cmd.BFloat16, TF32: cmd.TF32,
+		Epochs: int(cmd.Epochs), Steps: int(cmd.Steps),
 	}
 	switch from := cmp.Or(cmd.Resume.folder, cmd.Out); {
 	case !cmd.Resume.given && cmd.Out == "":

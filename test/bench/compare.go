@@ -89,14 +89,18 @@ func (c *command) takeTurns(w workload) (theirs, ours measurement, err error) {
 		return theirs, ours, err
 	}
 	other := []string{c.Against, filepath.Join(c.Peers, w.peer.script), strings.TrimSuffix(w.name, imported)}
+	flags := []string{"--device", c.Device}
+	if c.TF32 {
+		flags = append(flags, "--tf32")
+	}
 	if w.peer.hasDevices {
-		other = append(other, "--device", c.Device)
+		other = append(other, flags...)
 	} else if c.Device != "cpu" {
 		return theirs, ours, fmt.Errorf("%s runs %s only on the CPU", w.peer.name, w.name)
 	}
 	var rounds [2][]measurement
 	for range c.Rounds {
-		for side, program := range [][]string{other, {self, w.name, "--device", c.Device}} {
+		for side, program := range [][]string{other, append([]string{self, w.name}, flags...)} {
 			var m measurement
 			if err := readLine(&m, program...); err != nil {
 				return theirs, ours, err

@@ -1,6 +1,6 @@
 // Command bench times the workloads of test/peers in Strut.
 //
-//	bench [--device cuda] NAME            one workload, as a line of JSON
+//	bench [--device cuda [--tf32]] NAME   one workload, as a line of JSON
 //	bench --against PYTHON [NAME...]      a table of both, run in turns
 package main
 
@@ -16,6 +16,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/strut/strut/grad"
 	"github.com/strut/strut/tensor"
 	"github.com/strut/strut/test/internal/resident"
 )
@@ -23,6 +24,7 @@ import (
 type command struct {
 	Names   []string `arg:"" optional:"" help:"Workloads, or the suites float32 and serving; by default all."`
 	Device  string   `default:"cpu" help:"cpu, cuda or cuda:N."`
+	TF32    bool     `name:"tf32" help:"Let a GPU compute float32 products in TF32."`
 	Against string   `placeholder:"PYTHON" help:"Compare with the peers in this interpreter."`
 	Peers   string   `default:"test/peers" help:"The folder of the peers' scripts."`
 	Peak    string   `placeholder:"PROGRAM" help:"peak.c, compiled, for each workload's share of the peak."`
@@ -56,7 +58,16 @@ func (c *command) Run() error {
 		return err
 	}
 	for _, w := range chosen {
-		m, err := c.measure(w, device)
+		var m measurement
+		run := func(...*tensor.Tensor) (err error) {
+			m, err = c.measure(w, device)
+			return err
+		}
+		if c.TF32 {
+			err = grad.AllowTF32(true, run)
+		} else { // in no mode at all, which the smallest ops would notice
+			err = run()
+		}
 		if err != nil {
 			return err
 		}

@@ -44,6 +44,10 @@ func TestCommandTrainsAcrossDevices(t *testing.T) {
 	if got := train("--resume", moved, "--steps=3", "--device=cuda"); !(math.Abs(got/want-1) < 1e-3) {
 		t.Errorf("the perplexity is %v, and on the CPU %v", got, want)
 	}
+	small := []string{"--data", data, "--embed=8", "--hidden=8", "--layers=2", "--steps=3", "--device=cuda"}
+	if got := train(append(small, "--out", t.TempDir(), "--tf32")...); !(math.Abs(got/want-1) < 1e-2) {
+		t.Errorf("in TF32 the perplexity is %v, and on the CPU %v", got, want)
+	}
 	generate := []string{"generate", "--model", moved, "--prompt", "the cat", "--tokens=12", "--seed=1"}
 	if got, want := strut(append(generate, "--device=cuda")...), strut(generate...); got != want {
 		t.Errorf("the GPU wrote %q, and the CPU %q", got, want)

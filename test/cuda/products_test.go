@@ -66,6 +66,12 @@ func TestTF32ReachesAnOpAndItsDerivativesOnlyByRequest(t *testing.T) {
 				return matMul(in...).Tanh()
 			}, in...)
 		}, [][]int{{64, 64}, {64, 64}}},
+		"Conv2d": {func(in ...*tensor.Tensor) *tensor.Tensor {
+			return in[0].Conv2d(in[1], nil, tensor.ConvOptions{})
+		}, [][]int{{2, 16, 6, 6}, {16, 16, 3, 3}}},
+		"ConvTranspose2d": {func(in ...*tensor.Tensor) *tensor.Tensor {
+			return in[0].ConvTranspose2d(in[1], nil, tensor.ConvTransposeOptions{})
+		}, [][]int{{2, 16, 4, 4}, {16, 16, 3, 3}}},
 		"LSTM": {func(in ...*tensor.Tensor) *tensor.Tensor {
 			hs, _ := in[0].LSTM(in[1], in[1], in[2])
 			return hs

@@ -20,6 +20,8 @@ type Config struct {
 	Seed   uint64 `json:"seed"`
 	// BFloat16 computes matrix products in that dtype; the parameters stay float32.
 	BFloat16 bool `json:"bfloat16"`
+	// TF32 lets a GPU compute float32 products in TF32; see [grad.AllowTF32].
+	TF32 bool `json:"tf32,omitempty"`
 	// The run ends after Epochs epochs or Steps steps since its start, whichever comes first.
 	Epochs int `json:"epochs"`
 	Steps  int `json:"steps"`
@@ -64,6 +66,7 @@ func (c Config) resumedBy(given Config) (Config, error) {
 		unchanged("model", c.Model, given.Model), unchanged("embed", c.Embed, given.Embed),
 		unchanged("hidden", c.Hidden, given.Hidden), unchanged("layers", c.Layers, given.Layers),
 		unchanged("seed", c.Seed, given.Seed), unchanged("bfloat16", c.BFloat16, given.BFloat16),
+		unchanged("tf32", c.TF32, given.TF32),
 	); err != nil {
 		return c, err
 	}

@@ -182,6 +182,9 @@ func (r *Run) step(replica *dist.Replica) (tokens int, loss float64, err error) 
 // pass runs fn on a window of text: on the run's device, in its precision and in a scope.
 func (r *Run) pass(window *tensor.Tensor, fn func(window *tensor.Tensor) error) error {
 	body := func(in ...*tensor.Tensor) error { return fn(in[0]) }
+	if plain := body; r.config.TF32 {
+		body = func(in ...*tensor.Tensor) error { return grad.AllowTF32(true, plain, in...) }
+	}
 	return grad.Scope(func(in ...*tensor.Tensor) error {
 		if r.config.BFloat16 {
 			return grad.Autocast(tensor.BFloat16, body, in...)
