@@ -57,6 +57,10 @@ plant src/team.cuh '/every warp has written/d'
 rebuild reduce
 must_fail "a missing barrier" "$wrong_value" $tests -test.run TestReduce
 
+plant src/attention/squares.cuh '/^ *wait_for_copies();/d'
+rebuild attention_float16
+must_fail "a missing wait for a copy" "$wrong_value" $tests -test.run TestAttentionOnTensorCores
+
 plant transfer.go '/d.check(d.stream.Synchronize())/d'
 must_fail "a missing stream wait" "$wrong_value" overlaid transfer.go TestCopy
 
