@@ -20,6 +20,7 @@ type call struct {
 	DType  string `json:"dtype"`
 	Layout string `json:"layout"`
 	Pass   string `json:"pass"`
+	Mean   bool   `json:"mean,omitempty"` // of the runs, and not the fastest
 }
 
 // anyDType is the dtype of a call that has no floats.
@@ -41,7 +42,7 @@ func (b benchCase) calls(dtypes, layouts, passes []string) (calls []call) {
 		for _, layout := range layouts {
 			for _, pass := range passes {
 				if (layout == "contiguous" || len(b.Operands) > 0) && (pass == "forward" || mayHaveGradient) {
-					calls = append(calls, call{b, dtype, layout, pass})
+					calls = append(calls, call{benchCase: b, DType: dtype, Layout: layout, Pass: pass})
 				}
 			}
 		}
@@ -103,8 +104,8 @@ func (c call) prepare() (run func() error, err error) {
 	}, err
 }
 
-// time follows the peer: it takes the fastest of at least three runs that fill the budget.
-// Results are left to the collector, as in a program that uses no scope.
+// time follows the peer: it takes the fastest or the mean of at least three runs that fill the
+// budget. Results are left to the collector, as in a program that uses no scope.
 func (c call) time(budget time.Duration) (time.Duration, error) {
 	run, err := c.prepare()
 	if err != nil {
@@ -112,12 +113,16 @@ func (c call) time(budget time.Duration) (time.Duration, error) {
 	}
 	runtime.GC() // so that the garbage of the call before is not held against this one
 	var times []time.Duration
-	for first := time.Now(); len(times) < 3 || time.Since(first) < budget; {
+	first := time.Now()
+	for len(times) < 3 || time.Since(first) < budget {
 		began := time.Now()
 		if err := run(); err != nil {
 			return 0, err
 		}
 		times = append(times, time.Since(began))
+	}
+	if c.Mean {
+		return time.Since(first) / time.Duration(len(times)), nil
 	}
 	return slices.Min(times), nil
 }

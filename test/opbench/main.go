@@ -24,6 +24,7 @@ type command struct {
 	Peer    string        `default:"test/opbench/peer.py" help:"The script that times PyTorch."`
 	Cache   string        `placeholder:"FILE" help:"Keep PyTorch's times here, and measure only those that it lacks."`
 	Budget  time.Duration `default:"15ms" help:"How long each call is repeated."`
+	Mean    bool          `help:"Take the mean of the runs, which includes the collector's work."`
 	Top     int           `default:"60" help:"How many rows to print."`
 	Profile string        `placeholder:"FILE" help:"Write a CPU profile of Strut's calls."`
 }
@@ -56,8 +57,8 @@ func (c *command) Run() error {
 	}
 	var rows []row
 	var failures []error
-	for _, call := range calls {
-		peer := theirs[call.key()]
+	for i, call := range calls {
+		peer := theirs[i]
 		if peer == 0 {
 			continue
 		}
@@ -85,6 +86,9 @@ func (c *command) chosenCalls() (calls []call, err error) {
 		if len(c.Ops) == 0 || slices.ContainsFunc(c.Ops, b.matches) {
 			calls = append(calls, b.calls(c.DTypes, c.Layouts, c.Passes)...)
 		}
+	}
+	for i := range calls {
+		calls[i].Mean = c.Mean
 	}
 	return calls, nil
 }

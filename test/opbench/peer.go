@@ -19,8 +19,18 @@ type peerTime struct {
 	Seconds float64 // zero if PyTorch has no such kernel, or no gradient
 }
 
-// peerTimes returns PyTorch's seconds by the key of each call.
-func (c *command) peerTimes(calls []call) (map[string]float64, error) {
+// peerTimes returns PyTorch's seconds for each call. It keeps no more of the cache, which would
+// slow every collection down.
+func (c *command) peerTimes(calls []call) ([]float64, error) {
+	known, err := c.timesByKey(calls)
+	seconds := make([]float64, len(calls))
+	for i, call := range calls {
+		seconds[i] = known[call.key()]
+	}
+	return seconds, err
+}
+
+func (c *command) timesByKey(calls []call) (map[string]float64, error) {
 	times := map[string]float64{}
 	cached, err := os.ReadFile(c.Cache)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

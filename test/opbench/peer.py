@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import statistics
 import sys
 import time
 import warnings
@@ -80,21 +81,22 @@ def prepare(call: dict[str, Any]) -> Callable[[], object] | None:
     return (lambda: torch.autograd.grad(forward(), leaves, seeds, allow_unused=True)) if seeds else None
 
 
-def least_seconds(run: Callable[[], object], budget: float) -> float:
+def times_of(run: Callable[[], object], budget: float) -> list[float]:
     times: list[float] = []
     first = time.perf_counter()
     while len(times) < 3 or time.perf_counter() - first < budget:
         began = time.perf_counter()
         run()
         times.append(time.perf_counter() - began)
-    return min(times)
+    return times
 
 
 def seconds_of(call: dict[str, Any], budget: float) -> float:
     """Gives zero where PyTorch has nothing to time."""
     try:
         run = prepare(call)
-        return least_seconds(run, budget) if run else 0
+        summary = statistics.fmean if call.get("mean") else min
+        return summary(times_of(run, budget)) if run else 0
     except RuntimeError as error:
         narrow = call["dtype"] in ("bfloat16", "float16")
         lacking = ("derivative for", "view size is not compatible")  # the latter is kron of a transposed matrix
