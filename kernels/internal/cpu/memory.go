@@ -17,10 +17,14 @@ const (
 	// Up to tinyBytes the Go allocator is faster than a pool. Above, its blocks
 	// start on cache lines.
 	tinyBytes = 512
+	// Up to clearedBytes clearing a block costs little, since that also brings it into the cache.
+	clearedBytes = 32 << 10
+	// leadBytes come before a larger block: one cache line.
+	leadBytes = 64
 	// classReach is how many larger classes may serve a request: half as much again, at most.
 	classReach = 4
 	// A freed block stays in the pool until the clock has advanced by maxAge. That takes two
-	// of Go's own collections, or sixteen of the frequent ones that an inference starts.
+	// of Go's own collections, or sixteen of the frequent ones that this package starts.
 	maxAge, agePerCollection, agePerForcedCollection = 16, 8, 1
 )
 
@@ -34,32 +38,49 @@ func (backend) Alloc(bytes int) *prim.Memory {
 		return allocTiny[[32]uint64]()
 	case bytes <= tinyBytes:
 		return allocTiny[[tinyBytes / 8]uint64]()
-	case uint64(bytes) > machineBytes():
-		// The runtime would end the process instead.
+	}
+	needRoomFor(bytes)
+	if block := takeIdle(bytes); block != nil {
+		return block
+	}
+	startAging()
+	collectEarly(bytes)
+	return newBlock(bytes)
+}
+
+// needRoomFor refuses a block for which the runtime would end the process.
+func needRoomFor(bytes int) {
+	if uint64(bytes) > machineBytes() {
 		panic(&prim.Error{
 			Op: "Alloc", Err: fmt.Errorf("%w on cpu: %d bytes is more than this machine can hold",
 				prim.ErrOutOfMemory, bytes),
 		})
 	}
-	if block := takeIdle(bytes); block != nil {
-		return block
-	}
-	startAging()
-	_, size := prim.SizeClass(bytes)
-	data := unzeroed(size)
-	preferHugePages(data)
-	return &prim.Memory{Host: pointer(data), Bytes: size}
 }
 
-// unzeroed is make without the clearing, which takes as long as a simple op does. A string
-// builder is the standard library's one way to such memory. The string goes nowhere else. The
-// bytes may be left from anything in the process, so a kernel must write all of its result.
+func newBlock(bytes int) *prim.Memory {
+	_, size := prim.SizeClass(bytes)
+	if size <= clearedBytes {
+		return &prim.Memory{Host: pointer(make([]byte, size)), Bytes: size}
+	}
+	return &prim.Memory{Host: pointer(unzeroed(size)), Bytes: size}
+}
+
+// unzeroed is make without the clearing, which takes as long as a simple op does. The standard
+// library has such memory only as the spare room of a string builder, past the string and thus
+// free to change. The bytes may be left from anything in the process, so a kernel must write all
+// of its result.
 func unzeroed(size int) []byte {
 	var b strings.Builder
-	b.Grow(size)
-	b.WriteByte(0)
-	return unsafe.Slice(unsafe.StringData(b.String()), size)
+	b.Grow(leadBytes + size)
+	b.Write(make([]byte, leadBytes))
+	whole := unsafe.Slice(unsafe.StringData(b.String()), leadBytes+size)
+	preferHugePages(whole)
+	return whole[leadBytes:]
 }
+
+// allocationOf returns what Go allocated for a block from unzeroed.
+func allocationOf(block *prim.Memory) *byte { return (*byte)(unsafe.Add(block.Host, -leadBytes)) }
 
 // allocTiny makes one allocation of a header and its Data. The sizes in use fill Go's size classes.
 func allocTiny[Data any]() *prim.Memory {
@@ -73,7 +94,7 @@ func allocTiny[Data any]() *prim.Memory {
 
 func (backend) Free(block *prim.Memory) {
 	if block.Owner == collector {
-		runtime.SetFinalizer((*byte)(block.Host), nil)
+		runtime.SetFinalizer(allocationOf(block), nil)
 		block.Owner = nil
 		unwatch(block.Bytes)
 	}
@@ -177,7 +198,8 @@ func (s *shelf) drop(age uint64) {
 func ageAfterCollection() {
 	runtime.SetFinalizer(new(prim.Memory), func(*prim.Memory) {
 		measureHeap()
-		if watched.forced.Load() {
+		pace.allocated.Store(0)
+		if watched.forced.Swap(false) {
 			clock.Add(agePerForcedCollection)
 		} else {
 			clock.Add(agePerCollection)

@@ -32,10 +32,14 @@ var watched struct {
 	low   atomic.Int64 // the least that bytes has been since the last collection
 	// collecting is held during a collection, which makes others wait for its yield.
 	collecting sync.Mutex
-	forced     atomic.Bool
+	forced     atomic.Bool // the latest collection was started here
 }
 
 func (c backend) AllocFor(inference *prim.Inference, bytes int) *prim.Memory {
+	if bytes <= clearedBytes {
+		return c.Alloc(bytes)
+	}
+	needRoomFor(bytes)
 	startAging()
 	waitForRoom(inference, bytes)
 	block := takeIdle(bytes)
@@ -44,14 +48,14 @@ func (c backend) AllocFor(inference *prim.Inference, bytes int) *prim.Memory {
 	}
 	if block == nil {
 		makeRoom(bytes)
-		block = c.Alloc(bytes)
+		block = newBlock(bytes)
 	}
 	size := block.Bytes
 	block.Owner = collector
 	watched.bytes.Add(int64(size))
-	runtime.SetFinalizer((*byte)(block.Host), func(host *byte) {
+	runtime.SetFinalizer(allocationOf(block), func(allocation *byte) {
 		unwatch(size)
-		shelve(&prim.Memory{Host: unsafe.Pointer(host), Bytes: size})
+		shelve(&prim.Memory{Host: unsafe.Add(unsafe.Pointer(allocation), leadBytes), Bytes: size})
 	})
 	return block
 }
@@ -78,11 +82,14 @@ func takeAfterCollection(bytes int) *prim.Memory {
 
 // collect needs watched.collecting.
 func collect() {
+	forceCollection()
+	awaitFinalizers()
+	watched.low.Store(watched.bytes.Load())
+}
+
+func forceCollection() {
 	watched.forced.Store(true)
 	runtime.GC()
-	awaitFinalizers()
-	watched.forced.Store(false)
-	watched.low.Store(watched.bytes.Load())
 }
 
 // awaitFinalizers gives up after a while, since the program's own finalizers may block.
