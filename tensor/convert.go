@@ -67,12 +67,12 @@ func (t *Tensor) ToDevice(device Device) *Tensor {
 	out := f.empty(t.shape()...)
 	switch {
 	case device == CPU:
-		t.download(out.hostBytes(), t.DType())
+		t.download(t.DType(), out.hostBytes)
 	case t.backend() == kernels.CPU && t.IsContiguous():
 		out.backend().Upload(out.operand(), t.hostBytes())
 	default:
 		staged := make([]byte, t.Numel()*t.DType().Size())
-		t.download(staged, t.DType())
+		t.download(t.DType(), func() []byte { return staged })
 		out.backend().Upload(out.operand(), staged)
 	}
 	return out.finish("ToDevice", wrt(t, passOn))

@@ -14,6 +14,10 @@ func TestCPUHasNoAllocatorStatistics(t *testing.T) {
 }
 
 func TestCPUOutOfMemoryHasItsCause(t *testing.T) {
+	huge := tensor.Ones(1).Expand(1<<21, 1<<21)
+	if err := tensor.Try(func() { tensor.ToSlice[float32](huge) }); !errors.Is(err, tensor.ErrOutOfMemory) {
+		t.Errorf("reading an expanded view gave %v", err)
+	}
 	if err := tensor.Try(func() { tensor.Zeros(1<<22, 1<<22) }); !errors.Is(err, tensor.ErrOutOfMemory) {
 		t.Errorf("got %v", err)
 	}

@@ -85,8 +85,11 @@ func uploaded[T Element](data []T, shape []int, inputs ...*Tensor) *Tensor {
 
 // ToSlice copies the elements of t in row-major order, converted as by To.
 func ToSlice[T Element](t *Tensor) []T {
-	data := make([]T, t.Numel())
-	t.download(bytesOf(data), dtypeOf[T]())
+	var data []T
+	t.download(dtypeOf[T](), func() []byte {
+		data = make([]T, t.Numel())
+		return bytesOf(data)
+	})
 	t.core().Mode().Observe("ToSlice", nil, []*core.Tensor{t.core()}, nil)
 	return data
 }
@@ -110,12 +113,14 @@ func (t *Tensor) Item() float64 {
 	return float64(n)
 }
 
-func (t *Tensor) download(to []byte, dtype DType) {
+// download copies the elements of t, as dtype, to where room says. A view is copied first, since
+// that refuses a size for which make would end the process.
+func (t *Tensor) download(dtype DType, room func() []byte) {
 	if t.DType() != dtype || !t.IsContiguous() {
 		t = t.copied(dtype, t.layout().RowMajor())
 		defer release(t)
 	}
-	check(t.backend().Download(to, t.operand()), t)
+	check(t.backend().Download(room(), t.operand()), t)
 }
 
 // hostBytes returns the memory of a contiguous CPU tensor. Every platform that
