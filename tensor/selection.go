@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/strut/strut/internal/prim"
@@ -14,13 +15,13 @@ import (
 //
 // The indices broadcast together. Their shape takes the place of the indexed dimensions, or comes
 // first if a whole dimension lies between two of them. If View could not join the indexed
-// dimensions, as after a Transpose, this and IndexPutInPlace copy all of t first.
+// dimensions in any order, as after narrowing the last, this and IndexPutInPlace copy all of t first.
 //
 //	logits.Index(rows, labels) // one element of each row
 //	images.Index(nil, order)   // images[:, order]
 //	boxes.Index(scores.GtScalar(0.5))
 func (t *Tensor) Index(indices ...*Tensor) *Tensor {
-	s := t.selection(indices)
+	t, s := t.selectionAsStored(indices)
 	picked := t.Reshape(s.table()...).IndexSelect(len(s.before), s.positions.Flatten(0, -1))
 	return picked.Reshape(s.gathered()...).movedDims(len(s.before), s.rank, s.place)
 }
@@ -38,12 +39,12 @@ func (t *Tensor) IndexPutAdd(values *Tensor, indices ...*Tensor) *Tensor {
 
 // IndexPutInPlace is IndexPut into t itself: t[indices...] = values.
 func (t *Tensor) IndexPutInPlace(values *Tensor, indices ...*Tensor) *Tensor {
-	return t.selection(indices).putInPlace(t, values, prim.Overwrite)
+	return t.putInPlace(indices, values, prim.Overwrite)
 }
 
 // IndexPutAddInPlace is IndexPutAdd into t itself.
 func (t *Tensor) IndexPutAddInPlace(values *Tensor, indices ...*Tensor) *Tensor {
-	return t.selection(indices).putInPlace(t, values, prim.Accumulate)
+	return t.putInPlace(indices, values, prim.Accumulate)
 }
 
 // A selection is a list of indices as one. The dimensions from the first indexed one to the last
@@ -65,11 +66,12 @@ func (s selection) gathered() []int { return slices.Concat(s.before, s.positions
 type subscript struct {
 	index *Tensor
 	size  int
+	axes  []int // that it stands for
 }
 
 // subscripts returns one for each dimension of t, but one for all those of a mask.
 func (t *Tensor) subscripts(indices []*Tensor) (list []subscript) {
-	rest := t.shape()
+	rest, axes := t.shape(), t.allAxes()
 	for _, index := range indices {
 		isMask, covered := index != nil && index.DType() == Bool, 1
 		if isMask {
@@ -85,15 +87,54 @@ func (t *Tensor) subscripts(indices []*Tensor) (list []subscript) {
 		case index != nil:
 			index = index.asIndex()
 		}
-		list, rest = append(list, subscript{index, product(rest[:covered])}), rest[covered:]
+		list = append(list, subscript{index, product(rest[:covered]), axes[:covered]})
+		rest, axes = rest[covered:], axes[covered:]
 	}
-	for _, size := range rest {
-		list = append(list, subscript{nil, size})
+	for i, size := range rest {
+		list = append(list, subscript{nil, size, axes[i : i+1]})
 	}
 	return list
 }
 
 func (t *Tensor) selection(indices []*Tensor) selection {
+	s, list := t.unraveled(indices)
+	return s.raveled(t, list)
+}
+
+// selectionAsStored is selection for a view of t that it also returns. In that the merged
+// dimensions are ordered as in memory, if only so they can be joined without a copy.
+func (t *Tensor) selectionAsStored(indices []*Tensor) (*Tensor, selection) {
+	s, list := t.unraveled(indices)
+	isScalarMask := func(sub subscript) bool { return len(sub.axes) == 0 }
+	if restride(t.layout(), s.table()) != nil || slices.ContainsFunc(list, isScalarMask) {
+		return t, s.raveled(t, list)
+	}
+	strides, order := t.layout().Strides, t.allAxes()
+	sorted := slices.SortedStableFunc(slices.Values(list), func(a, b subscript) int {
+		return cmp.Compare(strides[b.axes[0]], strides[a.axes[0]])
+	})
+	next := len(s.before)
+	for _, sub := range sorted {
+		next += copy(order[next:], sub.axes)
+	}
+	if stored := t.Permute(order...); restride(stored.layout(), s.table()) != nil {
+		return stored, s.raveled(t, sorted)
+	}
+	return t, s.raveled(t, list)
+}
+
+// raveled returns s with the positions of list, whose last subscript varies fastest.
+func (s selection) raveled(t *Tensor, list []subscript) selection {
+	s.positions = t.factoryOf(Int64).Zeros()
+	for _, sub := range list {
+		s.positions = ravel(s.positions, sub.index, sub.size)
+	}
+	return s
+}
+
+// unraveled returns a selection without positions, and a subscript for each merged dimension.
+// Their indices broadcast to the shape of the positions.
+func (t *Tensor) unraveled(indices []*Tensor) (selection, []subscript) {
 	s, list := selection{merged: 1}, t.subscripts(indices)
 	s.place = placeOfIndices(list)
 	for ; len(list) > 0 && list[0].index == nil; list = list[1:] {
@@ -116,20 +157,18 @@ func (t *Tensor) selection(indices []*Tensor) selection {
 	s.rank = len(shape)
 	checkShape(slices.Concat(s.before, shape, between, s.after))
 
-	s.positions = t.factoryOf(Int64).Zeros()
 	ones := slices.Repeat([]int{1}, len(between))
 	later := ones // for the whole dimensions that are yet to come
-	for _, sub := range list {
+	for i, sub := range list {
 		index, trailing := sub.index, ones
 		if index == nil {
 			index, later = t.Factory().positions(sub.size), later[1:]
 			trailing = later
 		}
-		index = index.Reshape(slices.Concat(index.shape(), trailing)...)
-		s.positions = ravel(s.positions, index, sub.size)
+		list[i].index = index.Reshape(slices.Concat(index.shape(), trailing)...)
 		s.merged *= sub.size
 	}
-	return s
+	return s, list
 }
 
 // placeOfIndices returns how many whole dimensions come before the indices' shape in the result.
@@ -178,11 +217,12 @@ func (s selection) putInCopy(t, values *Tensor, mode prim.WriteMode) *Tensor {
 	return s.put(table, values, mode).Reshape(t.shape()...)
 }
 
-func (s selection) putInPlace(t, values *Tensor, mode prim.WriteMode) *Tensor {
-	if restride(t.layout(), s.table()) == nil {
+func (t *Tensor) putInPlace(indices []*Tensor, values *Tensor, mode prim.WriteMode) *Tensor {
+	stored, s := t.selectionAsStored(indices)
+	if restride(stored.layout(), s.table()) == nil {
 		return t.CopyFrom(s.putInCopy(t, values, mode))
 	}
-	s.put(t.View(s.table()...), values, mode)
+	s.put(stored.View(s.table()...), values, mode)
 	return t
 }
 

@@ -3,10 +3,12 @@ package tensor_test
 import (
 	"maps"
 	"math"
+	"runtime"
 	"slices"
 	"testing"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/tensor"
 )
 
@@ -57,5 +59,28 @@ func TestRandPermIsTheOrderOfItsRandomKeys(t *testing.T) {
 	keys := drawing().RandInt(math.MaxInt, n).Gather(0, drawing().RandPerm(n))
 	if !slices.IsSorted(tensor.ToSlice[int64](keys)) {
 		t.Error("the permutation does not sort the keys")
+	}
+}
+
+func TestIndexingAPermutedTensorEqualsIndexingItsCopy(t *testing.T) {
+	i, j := tensor.FromSlice([]int64{1, -1, 0, 1}, 2, 2), tensor.FromSlice([]int64{0, 1})
+	for _, order := range [][]int{{0, 2, 1}, {1, 0, 2}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}} {
+		for _, indices := range [][]*tensor.Tensor{{i, j}, {nil, j, i}, {i, nil, j}, {j, i, j}} {
+			x := tensor.Randn(2, 3, 4).Permute(order...)
+			dense, values := x.Clone(), x.Index(indices...).RandnLike(nil)
+			expect.Close(t, "read", x.Index(indices...), dense.Index(indices...), expect.Tolerance{})
+			expect.Close(t, "written", x.IndexPutInPlace(values, indices...),
+				dense.IndexPut(values, indices...), expect.Tolerance{})
+		}
+	}
+}
+
+func TestIndexDoesNotCopyATransposedMatrix(t *testing.T) {
+	x, at := tensor.Zeros(512, 512).T(), tensor.FromSlice([]int64{3})
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	x.Index(at, at)
+	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 100_000 {
+		t.Errorf("one element took %d bytes", after.TotalAlloc-before.TotalAlloc)
 	}
 }
