@@ -100,6 +100,7 @@ func Backward(loss *tensor.Tensor, opts ...Option) error {
 
 // Of returns the gradient of the sum of outputs with respect to each of inputs,
 // which need not be leaves. It leaves the gradients of parameters alone.
+// Writing to one result changes no other.
 func Of(outputs, inputs []*tensor.Tensor, opts ...Option) ([]*tensor.Tensor, error) {
 	o := gather(opts)
 	grads, err := gradientsOf(outputs, inputs, o)

@@ -193,7 +193,7 @@ func (p *pass) finish(o *core.Output, g *tensor.Tensor) *tensor.Tensor {
 		g = p.hold(conform(p.forRule(instead), o)) // the old one went to the hook, so it is not held
 	}
 	if _, wanted := p.captured[o]; wanted {
-		p.captured[o] = p.standalone(g, o)
+		p.captured[o] = p.forOf(g, o)
 	}
 	return g
 }

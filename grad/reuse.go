@@ -1,6 +1,8 @@
 package grad
 
 import (
+	"slices"
+
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/prim"
@@ -116,12 +118,50 @@ func (p *pass) forUser(t *tensor.Tensor) *tensor.Tensor {
 // scope, shares its storage with nothing, and lies in memory as o does.
 func (p *pass) standalone(g *tensor.Tensor, o *core.Output) *tensor.Tensor {
 	layout := o.Layout.Packed()
-	neededNoMore := !p.taskOf(o).runs && p.mayChange(g)
-	if neededNoMore && inner.Of(g).Layout().Equal(layout) && inner.Of(g).FillsStorage() {
-		inner.Of(g).Storage().Keep()
-		return inner.Public(inner.Of(g).Detached(nil))
+	if p.isLastUse(g, o) && inner.Of(g).Layout().Equal(layout) {
+		return handOver(g)
 	}
 	return allocate(o, layout, nil).CopyFrom(g)
+}
+
+// forOf is standalone for a gradient that may also be row-major, or a slice of such a one. It
+// shares g's memory until either is written, so the gradients of a + b cost no copy.
+func (p *pass) forOf(g *tensor.Tensor, o *core.Output) *tensor.Tensor {
+	t := inner.Of(g)
+	order := t.Layout().Packed()
+	if p.createGraph || !order.Contiguous && !order.Equal(o.Layout.Packed()) {
+		return p.standalone(g, o)
+	}
+	if p.isLastUse(g, o) {
+		return handOver(g)
+	}
+	if p.nobodyWrites(t.Storage()) {
+		if shared := t.SharedCopy(); shared != nil {
+			if p.owns(g) {
+				t.Storage().Keep() // or the pass would add to it in place
+			}
+			return inner.Public(shared)
+		}
+	}
+	return p.standalone(g, o)
+}
+
+// nobodyWrites reports whether no other goroutine can be writing to a part of s.
+func (p *pass) nobodyWrites(s *core.Storage) bool {
+	return s.In(&p.arena) || s.Shared() || slices.ContainsFunc(p.outputGrads, func(g *tensor.Tensor) bool {
+		return g != nil && inner.Of(g).Storage() == s && inner.Of(g).FillsStorage()
+	})
+}
+
+// isLastUse reports whether the held g, the gradient of o, has its storage to itself and goes no
+// further.
+func (p *pass) isLastUse(g *tensor.Tensor, o *core.Output) bool {
+	return !p.taskOf(o).runs && p.mayChange(g) && inner.Of(g).FillsStorage()
+}
+
+func handOver(g *tensor.Tensor) *tensor.Tensor {
+	inner.Of(g).Storage().Keep()
+	return inner.Public(inner.Of(g).Detached(nil))
 }
 
 // allocate returns a tensor with the dtype and device of o and undefined contents.

@@ -33,6 +33,7 @@ func BeginWrite(operands ...*Tensor) Write {
 			run.changes.noteWrite(t.root())
 		}
 	}
+	t.storage.Unshare()
 	return w
 }
 
