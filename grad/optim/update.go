@@ -35,7 +35,6 @@ func (u update) fused() (stepper prim.StepKernels, operands [4]prim.View, ok boo
 	flat := prim.RowMajor(u.value.Numel()).At(u.value.StorageOffset())
 	for i, t := range slices.Concat([]*tensor.Tensor{u.value, u.gradient}, u.slots) {
 		if t != u.gradient {
-			inner.Of(t).Storage().Unshare()
 			inner.Of(t).Storage().Changed()
 		}
 		operands[i] = inner.Of(t).View().With(flat)

@@ -105,7 +105,7 @@ func (j *journal) noteAll(other *journal) {
 func (j *journal) rewind() {
 	for s, old := range j.storages {
 		if s.memory.Load() != nil {
-			s.Unshare()
+			s.unshare()
 			s.backend.Copy(s.asBytes(), old.asBytes())
 			s.version.Store(old.version)
 		}

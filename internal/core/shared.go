@@ -37,9 +37,9 @@ func (s *Storage) Shared() bool { return isShared(s.memory.Load()) }
 
 func isShared(block *prim.Memory) bool { return block != nil && block.Owner == sharers }
 
-// Unshare comes before each write to s. Goroutines that race to write disjoint parts agree on
+// unshare comes before each write to s. Goroutines that race to write disjoint parts agree on
 // one copy.
-func (s *Storage) Unshare() {
+func (s *Storage) unshare() {
 	block := s.memory.Load()
 	if !isShared(block) {
 		return

@@ -90,9 +90,11 @@ func (s *Storage) Version() uint64 { return s.version.Load() }
 // Owned reports whether a parameter is stored here.
 func (s *Storage) Owned() bool { return s.owned.Load() }
 
-// Changed counts a write. Reading the stack is slow, so the writer is noted
-// only if a backward pass may come to ask for it.
+// Changed counts a write. One that has no BeginWrite calls it before taking its View, since s may
+// move to a block of its own. Reading the stack is slow, so the writer is noted only if a backward
+// pass may come to ask for it.
 func (s *Storage) Changed() {
+	s.unshare()
 	if s.saved.Load() {
 		s.saved.Store(false)
 		s.note().lastWrite.Store(here())

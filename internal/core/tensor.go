@@ -213,7 +213,7 @@ func (t *Tensor) Claim() bool {
 		return false
 	}
 	t.storage.Keep()
-	t.storage.Unshare()
+	t.storage.unshare()
 	t.parameter, t.readOnly, t.mode = true, false, nil
 	t.withheld.Store(nil)
 	return true

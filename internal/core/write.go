@@ -33,7 +33,7 @@ func BeginWrite(operands ...*Tensor) Write {
 			run.changes.noteWrite(t.root())
 		}
 	}
-	t.storage.Unshare()
+	t.storage.unshare()
 	return w
 }
 
