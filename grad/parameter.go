@@ -80,8 +80,21 @@ func (p *Parameter) Value() *tensor.Tensor {
 	if p == nil {
 		return nil
 	}
-	p.noteRead(nil)
-	return derive(p.stored, p.parametrizations)
+	return derive(p.read(nil), p.parametrizations)
+}
+
+// read returns the stored tensor for a pass over x, which may be nil. If that is one rank's
+// portion of a parameter, it returns the whole.
+func (p *Parameter) read(x *tensor.Tensor) *tensor.Tensor {
+	p.noteRead(x)
+	stored, portion := p.stored, p.core().Portion()
+	if portion == nil {
+		return stored
+	}
+	if x != nil {
+		stored = stored.MarkedLike(x)
+	}
+	return inner.Public(portion.Value(inner.Of(stored)))
 }
 
 // noteRead lets an optimizer tell a parameter that is cut off from the loss from one
@@ -103,10 +116,11 @@ func (p *Parameter) ValueFor(x *tensor.Tensor) *tensor.Tensor {
 	if p == nil {
 		return nil
 	}
-	if p.noteRead(x); len(p.parametrizations) == 0 && p.stored.Encoding() == tensor.Dense {
-		return p.stored
+	stored := p.read(x)
+	if len(p.parametrizations) == 0 && stored.Encoding() == tensor.Dense {
+		return stored
 	}
-	return derive(p.stored.MarkedLike(x), p.parametrizations)
+	return derive(stored.MarkedLike(x), p.parametrizations)
 }
 
 // WeightFor is ValueFor for the weight of tensor.Linear or tensor.Embedding. Since those read
@@ -115,8 +129,7 @@ func (p *Parameter) WeightFor(x *tensor.Tensor) *tensor.Tensor {
 	if p == nil || len(p.parametrizations) > 0 {
 		return p.ValueFor(x)
 	}
-	p.noteRead(x)
-	return p.stored
+	return p.read(x)
 }
 
 // Grad returns the gradient of the stored tensor, or nil if there is none.
@@ -146,6 +159,8 @@ func (p *Parameter) Set(t *tensor.Tensor) error {
 		cause = errors.New("the tensor is nil")
 	case !t.IsLeaf():
 		cause = errHistory
+	case p.core().Portion() != nil:
+		cause = errors.New("the model is divided among ranks; set its values before Shard or Pipeline")
 	case !slices.Equal(t.Shape(), stored.Shape()):
 		cause = errors.New("the shapes differ; to resize, build a new parameter")
 	case t.DType() != stored.DType():

@@ -65,8 +65,7 @@ func derive(stored *tensor.Tensor, parametrizations []Parametrization) *tensor.T
 // [LinearTerm], or its gradient, if only other such terms follow it. Nor does it
 // then make a quantized weight dense.
 func (p *Parameter) Linear(x, bias *tensor.Tensor) *tensor.Tensor {
-	p.noteRead(x)
-	weight, built := p.stored, p.parametrizations
+	weight, built := p.read(x), p.parametrizations
 	var terms []LinearTerm
 	for len(built) > 0 {
 		term, ok := built[len(built)-1].(LinearTerm)

@@ -1,7 +1,10 @@
 package module
 
 import (
+	"fmt"
+
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/reflectreg"
 	"github.com/strut/strut/tensor"
@@ -26,6 +29,10 @@ func Clone[M Module](m M) M {
 	leaves := map[any]any{}
 	for n := range tree.Distinct(reflectreg.Parameter) {
 		p := n.Parameter()
+		if inner.Of(p.Stored()).Portion() != nil {
+			core.Fail(fmt.Errorf("%q is of a model that is divided among ranks; "+
+				"clone that in the OnFirst of its Shards or Pipeline", tree.Key(n)))
+		}
 		twin := grad.NewParameter(twinOf(p.Stored()))
 		twin.SetTrainable(p.Trainable())
 		leaves[p], leaves[p.Stored()] = twin, twin.Stored()

@@ -57,11 +57,18 @@ type Checkpoint struct {
 
 // Save writes one file, atomically and durably. It is a safetensors file whatever its extension.
 // It refuses a model that has diverged, and leaves the old file. Nothing may change the run meanwhile.
+//
+// For a sharded or pipelined model Save and Restore are collective, and each rank has a file: rank 0
+// has path, and the others add ".rank1" and so on.
 func (c Checkpoint) Save(path string) error {
-	return wrap("save checkpoint", path, c.save(path))
+	if portion := c.portion(); portion != nil {
+		return wrap("save checkpoint", path, c.savePortion(portion, path))
+	}
+	return wrap("save checkpoint", path, c.save(path, nil))
 }
 
-func (c Checkpoint) save(path string) error {
+// save writes marks among the metadata.
+func (c Checkpoint) save(path string, marks map[string]string) error {
 	names, err := c.partNames()
 	if err != nil {
 		return err
@@ -74,6 +81,7 @@ func (c Checkpoint) save(path string) error {
 		formatKey: "pt", versionKey: strconv.Itoa(checkpointVersion),
 		partsKey: jsonList(names), trainedKey: jsonList(trainedBy(models)),
 	}
+	maps.Copy(metadata, marks)
 	var items []item
 	for _, m := range models {
 		own, err := m.save(metadata)

@@ -113,6 +113,9 @@ func (f *File) Tensor(key string) (*tensor.Tensor, error) {
 
 // Dict reads the tensors as [File.Tensor] does. Tied keys get the same tensor.
 func (f *File) Dict(options ...Option) (Dict, error) {
+	if err := f.refusePortion(); err != nil {
+		return nil, wrap("read", f.name, err)
+	}
 	dict, err := readDict(f.items(), settingsOf(options))
 	return dict, wrap("read", f.name, err)
 }
@@ -126,6 +129,9 @@ func (f *File) SaveAs(path string, options ...SaveOption) error {
 		s.floats != nil || s.quantize != nil || s.onlyTuned {
 		// What is left of a training checkpoint is no longer one.
 		maps.DeleteFunc(s.inherited, func(key, _ string) bool { return strings.HasPrefix(key, reservedMetadata) })
+	}
+	if err := f.refusePortion(); err != nil {
+		return wrap("read", f.name, err)
 	}
 	return wrap("save", path, save(path, f.items(), s))
 }

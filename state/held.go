@@ -135,7 +135,7 @@ func (m heldModel) stage(f *File) (s stagedModel, err error) {
 			return s, err
 		}
 	}
-	if s.plan, err = stage(m.model, f.itemsUnder(m.key(modelPrefix)), nil, &settings{}); err != nil {
+	if s.plan, err = stage(m.model, f.itemsUnder(m.key(modelPrefix)), nil, &settings{restoring: true}); err != nil {
 		return s, err
 	}
 	streams := maps.Collect(module.Streams(m.model))

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -45,7 +46,7 @@ func LoadFS(fsys fs.FS, name string, model module.Module, options ...LoadOption)
 func (f *File) Load(model module.Module, options ...LoadOption) error {
 	s := settingsOf(options)
 	if f.isCheckpoint() {
-		if err := f.checkVersion(); err != nil {
+		if err := cmp.Or(f.checkVersion(), f.refusePortion()); err != nil {
 			return wrap("load", f.name, err)
 		}
 		if !slices.ContainsFunc(s.renames, func(r renaming) bool { return r.subtree != "" }) {
@@ -105,6 +106,11 @@ func stage(model module.Module, items []item, inert []stored.Inert, s *settings)
 	slots, err := slotsOf(model)
 	if err != nil {
 		return nil, err
+	}
+	if !s.restoring {
+		if err := refuseDivided(itemsOfSlots(slots), "load it before Shard or Pipeline"); err != nil {
+			return nil, err
+		}
 	}
 	nilSlots, err := nilSlotsOf(model)
 	if err != nil {

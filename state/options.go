@@ -29,6 +29,8 @@ type Option interface {
 }
 
 type settings struct {
+	restoring bool // a checkpoint, which may be of a divided model
+
 	renames    []renaming
 	filters    []func(key string) bool
 	transforms []func(key string, t *tensor.Tensor) *tensor.Tensor

@@ -15,12 +15,18 @@ import (
 // names of the parts must be just those in the file; the file may have more values than are asked for.
 // On any error all is as it was.
 func (c Checkpoint) Restore(path string) error {
+	if portion := c.portion(); portion != nil {
+		return wrap("restore checkpoint", path, c.restorePortion(portion, path))
+	}
 	f, err := Open(path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	return wrap("restore checkpoint", f.name, c.restore(f))
+	if err = f.refusePortion(); err == nil {
+		err = c.restore(f)
+	}
+	return wrap("restore checkpoint", f.name, err)
 }
 
 func (c Checkpoint) restore(f *File) (err error) {

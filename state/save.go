@@ -123,6 +123,10 @@ func outgoing(items []item, s *settings) ([]item, error) {
 	if err != nil {
 		return nil, err
 	}
+	const advice = "save it in the OnFirst of its Shards or Pipeline, or in a Checkpoint"
+	if err := refuseDivided(items, advice); err != nil {
+		return nil, err
+	}
 	if err := s.readTransformed(items); err != nil {
 		return nil, err
 	}

@@ -35,11 +35,15 @@ func (r *Replica) Accumulate(loss *tensor.Tensor, count int, opts ...grad.Option
 	if r.failure = err; err == nil {
 		r.failure = r.differentiate(loss, outsiders, opts, func(*member) {})
 	}
+	r.awaitNextPart()
+	return r.failure
+}
+
+func (r *Replica) awaitNextPart() {
 	for _, m := range r.members {
 		m.left = m.gradient()
 		m.leaf().SetAccumulating(true)
 	}
-	return r.failure
 }
 
 // Backward adds to each parameter the gradient of the mean loss over all ranks' examples,
@@ -52,8 +56,11 @@ func (r *Replica) Accumulate(loss *tensor.Tensor, count int, opts ...grad.Option
 // data.PerRank. It is collective. If it fails on one rank it fails on all, and drops the
 // gradients.
 func (r *Replica) Backward(loss *tensor.Tensor, count int, opts ...grad.Option) error {
+	return r.endBatch(r.backward(loss, count, opts))
+}
+
+func (r *Replica) endBatch(err error) error {
 	core.NoteTraining() // also with an empty share, so that all ranks count the same epochs
-	err := r.backward(loss, count, opts)
 	for _, m := range r.members {
 		m.leaf().SetAccumulating(false)
 		if m.earlier, m.left = nil, nil; err != nil && !r.world.lost {
@@ -83,6 +90,11 @@ func (r *Replica) backward(loss *tensor.Tensor, count int, opts []grad.Option) e
 	if err := sum.finish(r.differentiate(loss, outsiders, opts, send)); err != nil {
 		return err
 	}
+	return r.finishGradients()
+}
+
+// finishGradients adds those from before the batch, and shares the buffers.
+func (r *Replica) finishGradients() error {
 	if r.steps++; r.world.comm != nil {
 		if err := r.shareBuffers(); err != nil {
 			return err
@@ -176,7 +188,7 @@ func (r *Replica) agree(failure error) (total float64, used []*member, err error
 	entries, err := r.parameters()
 	if failure = cmp.Or(failure, err); failure == nil && w.comm != nil {
 		description = fmt.Appendf(describe(entries, r.model), "a replica at step %d\n", r.steps)
-		if r.steps == 0 || r.steps%sampleEvery == 1 {
+		if !r.sharded && (r.steps == 0 || r.steps%sampleEvery == 1) {
 			failure = tensor.Try(func() { samples = samplesOf(entries) })
 		}
 		streams = w.streamsOf(r.model)

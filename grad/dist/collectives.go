@@ -76,14 +76,7 @@ func (w *World) Gather(t *tensor.Tensor) ([]*tensor.Tensor, error) {
 	}
 	tensors := make([]*tensor.Tensor, len(all))
 	for rank, body := range all {
-		kind, body := cutFloats(body, 2)
-		sizes, body := cutFloats(body, int(kind[1]))
-		shape := make([]int, len(sizes))
-		for d, size := range sizes {
-			shape[d] = int(size)
-		}
-		factory := tensor.Factory{DType: tensor.DType(kind[0]), Device: t.Device()}
-		if tensors[rank], err = factory.Read(bytes.NewReader(body), shape...); err != nil {
+		if tensors[rank], err = decode(body, t.Device()); err != nil {
 			return nil, err
 		}
 	}
@@ -102,6 +95,17 @@ func encode(t *tensor.Tensor) ([]byte, error) {
 		return err
 	})
 	return body.Bytes(), err
+}
+
+func decode(body []byte, device tensor.Device) (*tensor.Tensor, error) {
+	kind, body := cutFloats(body, 2)
+	sizes, body := cutFloats(body, int(kind[1]))
+	shape := make([]int, len(sizes))
+	for d, size := range sizes {
+		shape[d] = int(size)
+	}
+	factory := tensor.Factory{DType: tensor.DType(kind[0]), Device: device}
+	return factory.Read(bytes.NewReader(body), shape...)
 }
 
 // try returns fn's error or that of a failed op, which the other ranks must hear of too.

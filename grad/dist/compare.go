@@ -29,13 +29,18 @@ func describe(entries []module.Entry, model module.Module) []byte {
 		if encoding := e.Tensor.Encoding(); encoding != tensor.Dense {
 			text = fmt.Appendf(text, " as %v", encoding)
 		}
-		device, _, _ := strings.Cut(e.Tensor.Device().String(), ":")
-		text = fmt.Appendf(text, " (%v%v on %s)\n", e.Tensor.DType(), e.Tensor.Shape(), device)
+		text = fmt.Appendf(text, " (%v%v on %s)\n", e.Tensor.DType(), e.Tensor.Shape(), kindOf(e.Tensor))
 	}
 	for key := range module.Streams(model) {
 		text = fmt.Appendf(text, "random stream %q\n", key)
 	}
 	return text
+}
+
+// kindOf names t's device without its index.
+func kindOf(t *tensor.Tensor) string {
+	kind, _, _ := strings.Cut(t.Device().String(), ":")
+	return kind
 }
 
 // compareModels names the first line in which the ranks' descriptions differ.

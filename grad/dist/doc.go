@@ -5,6 +5,9 @@
 // gives every rank the first one's weights, and [Replica.Backward] takes the place of
 // grad.Backward: it leaves every rank with the gradient of the joined batch.
 //
+// For a model that is too large for one rank, [World.Shard] divides each parameter among
+// the ranks, and [World.Pipeline] gives each rank some of the layers.
+//
 // MPICH or Open MPI is loaded at run time, on Linux, without cgo. Gradients on a GPU
 // travel by NCCL.
 //

@@ -26,7 +26,8 @@ const (
 
 // exchange returns every rank's body, provided that all are in the same call and none
 // brings a failure. Otherwise it fails on all. Nothing else is sent unless one came first.
-func (w *World) exchange(call string, body []byte, failure error) ([][]byte, error) {
+func (w *World) exchange(call string, body []byte, failure error) (_ [][]byte, err error) {
+	defer func() { w.failed = err != nil }()
 	if w.ended != nil {
 		return nil, cmp.Or(failure, w.ended)
 	}

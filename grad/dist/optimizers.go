@@ -33,7 +33,7 @@ func (r *Replica) compareUpdates(updates []ranks.Update) error {
 		description = fmt.Appendf(description, "%q at step %d\n%q under %s\n",
 			key, u.Steps, key, u.Rule)
 		for _, t := range u.State {
-			if r.steps%sampleEvery == 1 {
+			if !r.sharded && r.steps%sampleEvery == 1 {
 				state = append(state, module.Entry{Keys: []string{key}, Tensor: inner.Public(t)})
 			}
 		}

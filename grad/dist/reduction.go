@@ -29,12 +29,20 @@ type reduction struct {
 type bucket struct {
 	members []*member
 	backend kernels.Backend
-	dtype   tensor.DType // Float32 for the 16-bit types too, which would lose small terms
+	dtype   tensor.DType
 	numel   int
 
 	group  prim.Group     // nil on the CPU
 	flat   *tensor.Tensor // once sent
 	copied bool           // otherwise flat is the one member's gradient itself
+}
+
+// summedAs is Float32 for the 16-bit types too, which would lose small terms.
+func summedAs(dtype tensor.DType) tensor.DType {
+	if dtype == tensor.Float64 {
+		return dtype
+	}
+	return tensor.Float32
 }
 
 func (w *World) newReduction(members []*member, weight float64) (*reduction, error) {
@@ -44,10 +52,7 @@ func (w *World) newReduction(members []*member, weight float64) (*reduction, err
 	}
 	var b *bucket
 	for _, m := range slices.Backward(members) {
-		backend, dtype, numel := inner.Of(m.Tensor).Backend(), tensor.Float32, m.Tensor.Numel()
-		if m.Tensor.DType() == tensor.Float64 {
-			dtype = tensor.Float64
-		}
+		backend, dtype, numel := inner.Of(m.Tensor).Backend(), summedAs(m.Tensor.DType()), m.Tensor.Numel()
 		if b == nil || b.backend != backend || b.dtype != dtype ||
 			(b.numel+numel)*dtype.Size() > bucketBytes {
 			group, err := w.groupOn(backend)

@@ -8,7 +8,9 @@ import (
 
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/inner"
+	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/internal/ranks"
+	"github.com/strut/strut/kernels"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -19,6 +21,7 @@ type Replica struct {
 	model    module.Module
 	members  []*member
 	closed   bool
+	sharded  bool // so the ranks' values differ
 	steps    int
 	finder   sourceFinder
 	comparer ranks.Comparer
@@ -92,6 +95,8 @@ func (w *World) copyFirst(entries []module.Entry, model module.Module) (failure 
 	for _, e := range entries {
 		e.Tensor = blocksAsBytes(e.Tensor)
 		failure = cmp.Or(failure, w.copyValues([]module.Entry{e}))
+		// Two copies are garbage now, and those of a large model would double the heap.
+		kernels.CPU.(prim.Recycler).Abandon(2 * e.Tensor.Numel() * e.Tensor.DType().Size())
 	}
 	streams := w.streamsOf(model)
 	all, err := w.exchange("the end of Replicate", appendPositions(nil, streams...), failure)

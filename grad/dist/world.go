@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/strut/strut/grad/dist/internal/mpi"
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/internal/ranks"
 	"github.com/strut/strut/kernels"
@@ -27,10 +28,13 @@ type World struct {
 	generator   *tensor.Generator // the default one
 	derivedFrom []byte            // its position on rank 0 when the others last followed; nil before Replicate
 
-	sums sums
+	sums     sums
+	shards   []*shard        // of all sharded models
+	gathered []*core.Storage // the whole parameters that are in memory, oldest first
 
-	ended error // why no collective can follow; all ranks know
-	lost  bool  // the others are waiting in a call that this rank cannot make
+	failed bool  // the latest exchange, which all ranks know
+	ended  error // why no collective can follow; all ranks know
+	lost   bool  // the others are waiting in a call that this rank cannot make
 }
 
 // Run calls fn with the world of the launcher that started this process, or with a world
@@ -60,7 +64,7 @@ func run(comm mpi.Comm, fn func(*World) error) error {
 	w := newWorld(comm)
 	err := w.meetNeighbours()
 	if err == nil {
-		err = fn(w)
+		err = w.call(fn)
 	}
 	_, closing := w.exchange(leaving, nil, err)
 	if w.ended = errors.New("dist: the world was used after Run returned"); w.lost {
@@ -73,6 +77,23 @@ func run(comm mpi.Comm, fn func(*World) error) error {
 	}
 	comm.Close()
 	return cmp.Or(err, closing)
+}
+
+// call turns the panic of an op into an error if the op was collective and failed on all ranks.
+func (w *World) call(fn func(*World) error) (err error) {
+	defer func() {
+		if !w.failed {
+			return
+		}
+		switch thrown := recover().(type) {
+		case nil:
+		case *tensor.Error:
+			err = thrown
+		default:
+			panic(thrown)
+		}
+	}()
+	return fn(w)
 }
 
 func newWorld(comm mpi.Comm) *World {

@@ -128,10 +128,10 @@ func needPositive(what string, v float64) {
 func ClipGradNorm(model module.Module, limit float64) *tensor.Tensor {
 	needPositive("the limit", limit)
 	gradients := gradientsOf(model)
+	norm := jointNorm(model, gradients)
 	if len(gradients) == 0 {
-		return tensor.Zeros()
+		return tensor.Factory{}.Full(norm)
 	}
-	norm := measure(gradients)
 	if scale := limit / (norm + 1e-6); isFinite(norm) && scale < 1 {
 		shrink(tensorsOf(gradients), scale)
 		for _, g := range gradients {
@@ -159,7 +159,7 @@ func shrink(all []*tensor.Tensor, scale float64) {
 func ClipGradValue(model module.Module, limit float64) {
 	needPositive("the limit", limit)
 	gradients := gradientsOf(model)
-	if !isFinite(measure(gradients)) {
+	if !isFinite(jointNorm(model, gradients)) {
 		return
 	}
 	clampAll(tensorsOf(gradients), limit)

@@ -39,6 +39,8 @@ func newObjective(o *Optimizer, loss func() *tensor.Tensor) (*objective, error) 
 		f.members = append(f.members, m)
 	}
 	switch {
+	case o.portion() != nil:
+		return nil, errors.New("optim: LBFGS needs the whole model, and that is divided among ranks")
 	case loss == nil:
 		return nil, errors.New("optim: the loss function is nil")
 	case f.members == nil:

@@ -20,6 +20,7 @@ import (
 //   - a parameter that forward passes keep using has never had a gradient;
 //   - a buffer needs a gradient, or an untagged tensor collects one;
 //   - the model is replicated, and another rank's optimizer differs;
+//   - the model is sharded or pipelined, and another rank refuses;
 //   - a scheduler would start again in a resumed run.
 //
 // It waits for the device once, unless clipping has just done so.
@@ -36,7 +37,7 @@ func (o *Optimizer) step() error {
 		return err
 	}
 	gradients, err := o.checkedGradients()
-	if err != nil {
+	if err = o.shareRefusal(err); err != nil {
 		return err
 	}
 	for _, g := range gradients { // first, so that running out of memory changes no weight

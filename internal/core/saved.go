@@ -40,7 +40,7 @@ func (s *Saved) check(op string) error {
 		return s.standIn.tape.checkInputs()
 	case s.tensor == nil:
 		return nil
-	case s.storage.memory.Load() == nil:
+	case s.storage.Released() && !s.storage.hasSource():
 		cause = ErrReleased
 	case s.tensor.root().storage != s.storage:
 		cause = fmt.Errorf("%w: it was saved by %s and then moved to another dtype or device",
@@ -114,6 +114,9 @@ func (n *Node) Unpack(into []*Tensor, input int) ([]*Tensor, error) {
 		}
 		if err = saved.check(n.Op); err != nil {
 			return nil, err
+		}
+		if saved.tensor != nil {
+			saved.storage.fetchBetweenOps()
 		}
 		into = append(into, saved.tensor)
 	}

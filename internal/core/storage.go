@@ -38,6 +38,8 @@ type storageNotes struct {
 	lastWrite atomic.Pointer[Site]
 	baseline  atomic.Pointer[baseline]
 	packing   atomic.Pointer[packing]
+	portion   Portion
+	source    Source
 	madeIn    uint64        // the serial of the checkpoint's mark that it was made under, or 0
 	fills     atomic.Uint32 // the writes that set every element to one number
 }

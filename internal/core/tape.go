@@ -153,7 +153,8 @@ func (m *Mark) takeSaved(n *Node) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, saved := range n.saved {
-		if saved.tensor == nil || saved.storage.Owned() || saved.tensor.Encoding() != prim.Dense {
+		if saved.tensor == nil || saved.storage.Owned() || saved.storage.hasSource() ||
+			saved.tensor.Encoding() != prim.Dense {
 			continue
 		}
 		key := saver{n.Op, n.lineage, i}

@@ -148,6 +148,7 @@ func (t *Tensor) checkRead() {
 }
 
 func (t *Tensor) needMemory() {
+	t.storage.fetch()
 	switch memory := t.storage.memory.Load(); {
 	case memory == nil && t.Uninitialized():
 		Fail(ErrUninitialized, t)
@@ -226,6 +227,9 @@ func (t *Tensor) Replace(u *Tensor) {
 	u.storage.Keep()
 	u.storage.owned.Store(t.parameter)
 	u.SetSlot(t.Slot())
+	if portion := t.Portion(); portion != nil {
+		u.SetPortion(portion)
+	}
 	t.layout, t.storage, t.dtype = u.layout, u.storage, u.dtype
 	t.base, t.untracked = nil, false
 	if !t.IsLeaf() {

@@ -1,5 +1,5 @@
 // Command distbench measures what data-parallel training adds to a step of the AWD-LSTM,
-// and from that estimates larger jobs. Start it with mpirun;
+// and from that estimates larger jobs, or else the memory of a rank. Start it with mpirun;
 // docs/internals/distributed.md has the method.
 package main
 
@@ -25,6 +25,7 @@ const vocabulary, window, columns = 10000, 70, 20
 var (
 	small  = flag.Bool("small", false, "use a tiny model, to try the command")
 	rounds = flag.Int("rounds", 7, "timings to take the median of")
+	memory = flag.String("memory", "", "measure the memory of a replicated, sharded or pipelined model")
 )
 
 func main() {
@@ -39,6 +40,9 @@ func main() {
 type backward func(loss *tensor.Tensor) error
 
 func measure(world *dist.World) error {
+	if *memory != "" && *rounds > 0 {
+		return measureMemory(world, *memory)
+	}
 	if world.Size() < 2 || *rounds < 1 {
 		return fmt.Errorf("want at least 2 ranks and 1 round, not %d and %d: start it with mpirun -n 2", world.Size(), *rounds)
 	}

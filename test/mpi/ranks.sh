@@ -79,7 +79,7 @@ mpi=openmpi
 says 0 PASS ranks 2 env -u OMPI_COMM_WORLD_SIZE PMI_SIZE=2 SLURM_STEP_NUM_TASKS=2 "$selected" JoinedBatch ./dist.test
 
 mpi=mpich
-STRUT_MPI_LIBRARY=$PWD/one_buffer.so says 0 "watching MPI's buffers" ranks 2 "$selected" 'JoinedBatch|Buckets' ./dist.test
+STRUT_MPI_LIBRARY=$PWD/one_buffer.so says 0 "watching MPI's buffers" ranks 2 "$selected" 'Buckets|Large|AsOne' ./dist.test
 PMI_SIZE=2 STRUT_MPI_LIBRARY=$tools/mpich/lib/libmpi.so says 1 'started 2 ranks, but' "${train[@]}"
 STRUT_MPI_LIBRARY=$tools/mpich/lib/libmpi_abi.so says 1 'standard interface' ranks 2 "${train[@]}"
 
@@ -93,10 +93,19 @@ as_alone ranks 2 "${train[@]}"
 
 says 0 '| 64 |' ranks 2 ./distbench -small -rounds 1
 
+echo "Two ranks that divide a model each need at most three quarters of a replica's memory"
+megabytes() { ranks 2 ./distbench -memory "$1" -rounds 2 | tee /dev/stderr | awk '{ print $6 }'; }
+replicated=$(megabytes replicated)
+for way in sharded pipelined; do
+	divided=$(megabytes $way)
+	((0 < divided && 4 * divided <= 3 * replicated))
+done
+says 0 PASS ranks 3 "$selected" 'Large|AsOne' ./dist.test
+
 echo "NCCL's binding, on the stand-in driver and not on a GPU"
 export TMPDIR=$PWD STRUT_DEVICE=cuda LD_LIBRARY_PATH=$STAND_IN
-says 0 PASS ranks 2 "$selected" 'JoinedBatch|Buckets' ./dist-cuda.test
-CUDASIM_EAGER_SUMS=1 says 0 PASS ranks 2 "$selected" 'JoinedBatch|Buckets' ./dist-cuda.test
+says 0 PASS ranks 2 "$selected" 'JoinedBatch|Buckets|ShardsTrain|PipelineTrains' ./dist-cuda.test
+CUDASIM_EAGER_SUMS=1 says 0 PASS ranks 2 "$selected" 'JoinedBatch|Buckets|ShardsTrain' ./dist-cuda.test
 # Each rank sees only its own GPU, as under srun --gpus-per-task=1.
 # shellcheck disable=SC2016
 as_alone ranks 2 sh -c 'CUDA_VISIBLE_DEVICES=$PMI_RANK exec "$@"' - ./strut-cuda "${train[@]:1}" --device cuda
