@@ -48,8 +48,10 @@ func (r *trial) hidingMask(s attentionShape, dtype prim.DType) prim.View {
 
 // attentionVariants adjust a plain op.
 var attentionVariants = map[string]func(r *trial, s attentionShape, op *prim.Attention){
-	"plain":  func(*trial, attentionShape, *prim.Attention) {},
-	"causal": func(_ *trial, s attentionShape, op *prim.Attention) { op.Diagonal = s.keys - s.queries },
+	"plain": func(*trial, attentionShape, *prim.Attention) {},
+	"causal": func(_ *trial, s attentionShape, op *prim.Attention) {
+		op.Diagonal = s.keys - s.queries
+	},
 	"hidden and dropped": func(r *trial, s attentionShape, op *prim.Attention) {
 		op.Mask = r.hidingMask(s, prim.Bool)
 		op.Dropout = &prim.Draw{Distribution: prim.Bernoulli, Key: 5, Block: 1<<32 - 9, A: 0.8, B: 1.25}

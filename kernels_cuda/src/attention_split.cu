@@ -22,7 +22,8 @@ struct Slab {
     UNROLLED(turn, Packs) {
       int n = threadIdx.x + turn * PartKeys, row = n / Packs, column = n % Packs * Width;
       Pack<float> pack = {};
-      if (row < from.rows && column < from.columns) pack = *(Pack<float> *)from.from(row, column).first;
+      Matrix<float> mine = from.from(row, column);
+      if (mine.rows > 0 && mine.columns > 0) pack = *(Pack<float> *)mine.first;
       rows[row][n % Packs] = pack;
     }
   }
@@ -39,7 +40,8 @@ DEVICE void score_part(const Group &group, Slab &slab, Pack<float> (&scores)[Few
     slab.load(group.shared<float>(args.key).from(first, left));
     for (int row = threadIdx.x / Warp; row < group.rows; row += Warps) {
       float *query = group.query(row).row_of<float>(args.query);
-      queries[row][lane / Width][lane % Width] = left + lane < args.key.columns ? query[left + lane] : 0;
+      float value = left + lane < args.key.columns ? query[left + lane] : 0;
+      queries[row][lane / Width][lane % Width] = value;
     }
     __syncthreads();  // the slab is written
     UNROLLED(row, FewRows) if (row < group.rows) UNROLLED(n, Slab::Packs) {
@@ -100,8 +102,9 @@ DEVICE void attend_few(const Attention &args) {
       }
       float sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
       Query query = group.query(row);
-      if (args.parts == 1) query.row_of<float>(args.out)[left + lane] = softmaxes[row].normalized(sum);
-      else query.row_of<float>(args.part_sums)[i64(group.piece) * columns + left + lane] = sum;
+      i64 column = i64(group.piece) * columns + left + lane;
+      if (args.parts == 1) query.row_of<float>(args.out)[column] = softmaxes[row].normalized(sum);
+      else query.row_of<float>(args.part_sums)[column] = sum;
     }
     __syncthreads();  // the slab is read
   }
@@ -130,7 +133,9 @@ template <class T> DEVICE void merge(const Attention &args) {
   if (column < args.out.columns) {
     const float *part_sums = query.row_of<float>(args.part_sums) + column;
 #pragma unroll 8
-    for (int n = warp; n < args.parts; n += Warps) sum += part_sums[n * args.out.columns] * share(n);
+    for (int n = warp; n < args.parts; n += Warps) {
+      sum += part_sums[n * args.out.columns] * share(n);
+    }
   }
   sums[warp][lane] = sum;
   __syncthreads();  // every warp has written

@@ -94,6 +94,7 @@ func TestAttentionRepeatsExactly(t *testing.T) {
 }
 
 func TestAttentionNeedsMemoryLinearInTheLength(t *testing.T) {
+	standInCounter(t, "cudasim_launches") // skips on a GPU, where a sanitizer would take too long
 	if !inChildWith(t, "CUDASIM_IDLE", "1") {
 		return
 	}

@@ -14,10 +14,15 @@ struct Place {
 
 // Where element i of a lane's fragment lies in A (16×16), B (16×8), and C or D (16×8).
 constexpr Place in_a(int lane, int i) {
-  return {(lane >> 2) + (i < 2 || (4 <= i && i < 6) ? 0 : 8), lane % 4 * 2 + (i & 1) + (i < 4 ? 0 : 8)};
+  return {(lane >> 2) + (i < 2 || (4 <= i && i < 6) ? 0 : 8),
+          lane % 4 * 2 + (i & 1) + (i < 4 ? 0 : 8)};
 }
-constexpr Place in_b(int lane, int i) { return {lane % 4 * 2 + (i & 1) + (i < 2 ? 0 : 8), lane >> 2}; }
-constexpr Place in_c(int lane, int i) { return {(lane >> 2) + (i < 2 ? 0 : 8), lane % 4 * 2 + (i & 1)}; }
+constexpr Place in_b(int lane, int i) {
+  return {lane % 4 * 2 + (i & 1) + (i < 2 ? 0 : 8), lane >> 2};
+}
+constexpr Place in_c(int lane, int i) {
+  return {(lane >> 2) + (i < 2 ? 0 : 8), lane % 4 * 2 + (i & 1)};
+}
 
 // Where ldmatrix takes the low (0) and high (1) half of a lane's register from.
 constexpr Place in_matrix(int lane, int i, bool trans) {
@@ -31,7 +36,8 @@ constexpr bool agrees_with_cutlass() {
   for (int lane = 0; lane < 32; lane++) {
     for (int i = 0; i < 8; i++) {
       int t = lane % 4, g = lane / 4, i0 = i & 1, i1 = i >> 1 & 1, i2 = i >> 2;
-      Place a = in_a(lane, i), b = in_b(lane, i % 4), c = in_c(lane, i % 4), m = in_matrix(lane, i0, true);
+      Place a = in_a(lane, i), b = in_b(lane, i % 4), c = in_c(lane, i % 4);
+      Place m = in_matrix(lane, i0, true);
       if (a.row + 16 * a.column != 32 * t + g + 16 * i0 + 8 * i1 + 128 * i2) return false;
       if (b.column + 8 * b.row != 16 * t + g + 8 * i0 + 64 * i1) return false;
       if (c.row + 16 * c.column != 32 * t + g + 16 * i0 + 8 * i1) return false;
@@ -60,7 +66,7 @@ struct Fragments {
 
 template <float widen(unsigned short)> void multiply(void *const *lanes) {
   float a[16][16], b[16][8], c[16][8];
-  auto element = [](const unsigned *registers, int i) { return widen(registers[i / 2] >> i % 2 * 16); };
+  auto element = [](const unsigned *pairs, int i) { return widen(pairs[i / 2] >> i % 2 * 16); };
   for (int lane = 0; lane < 32; lane++) {
     Fragments &f = *(Fragments *)lanes[lane];
     for (int i = 0; i < 8; i++) a[in_a(lane, i).row][in_a(lane, i).column] = element(f.a, i);

@@ -60,10 +60,13 @@ template <class T, int Depth> DEVICE void query_grad(const Attention &args) {
   pipeline(0, group.keys_for(BlockRows - 1), Step, load, use);
 
   UNROLLED(half, 2) summary[half].rest = quad_sum(summary[half].rest);
-  UNROLLED(k, Columns / Edge) ELEMENTS(e) d_query[k][e] -= summary[Square::half(e)].rest * mean_key[k][e];
+  UNROLLED(k, Columns / Edge) ELEMENTS(e) {
+    d_query[k][e] -= summary[Square::half(e)].rest * mean_key[k][e];
+  }
   UNROLLED(half, 2) if (rows.row(half) < group.rows) {
     Query query = rows.mine[half];
-    store_row(query.row_of<T>(args.d_query) + left, d_query, half, args.d_query.columns - left, args.float_scale);
+    T *row = query.row_of<T>(args.d_query);
+    store_row(row + left, d_query, half, args.d_query.columns - left, args.float_scale);
     if (left == 0 && lane() % 4 == 0) *query.records<Summary>(args.means) = summary[half];
   }
 }
@@ -97,7 +100,8 @@ template <class T, int Depth> DEVICE void key_value_grad(const Attention &args) 
   __shared__ Summary summaries[2][Step];
   KeyTile tile(args);
   int left = Columns == Depth ? 0 : tile.piece * Columns, first_key = tile.top + warp_top();
-  int length = args.query.rows, diagonal = args.diagonal, heads = u32(args.query.heads) / u32(args.key.heads);
+  int length = args.query.rows, diagonal = args.diagonal;
+  int heads = u32(args.query.heads) / u32(args.key.heads);
   auto keys = tile.strip<T, Depth>(args.key), values = tile.strip<T, Depth>(args.value);
   Square d_key[Columns / Edge] = {}, d_value[Columns / Edge] = {};
 
@@ -108,7 +112,8 @@ template <class T, int Depth> DEVICE void key_value_grad(const Attention &args) 
       d_out[stage].start_loading(args.d_out.of<T>(tile.batch, head).from(first));
       if (threadIdx.x >= Step) return;
       Query query = {tile.batch, head, minimum<int>(first + threadIdx.x, length - 1)};
-      copy_async(&summaries[stage][threadIdx.x], query.records<Summary>(args.means), sizeof(Summary));
+      Summary *summary = query.records<Summary>(args.means);
+      copy_async(&summaries[stage][threadIdx.x], summary, sizeof(Summary));
     };
     auto use = [&](int stage, int first) {
 #pragma unroll 1
@@ -134,7 +139,8 @@ template <class T, int Depth> DEVICE void key_value_grad(const Attention &args) 
   }
 
   UNROLLED(half, 2) if (tile.key(half) < args.key.rows) {
-    store_row(tile.row_of<T>(args.d_key, half) + left, d_key, half, args.d_key.columns - left, args.float_scale);
-    store_row(tile.row_of<T>(args.d_value, half) + left, d_value, half, args.d_value.columns - left, 1);
+    T *key_row = tile.row_of<T>(args.d_key, half), *value_row = tile.row_of<T>(args.d_value, half);
+    store_row(key_row + left, d_key, half, args.d_key.columns - left, args.float_scale);
+    store_row(value_row + left, d_value, half, args.d_value.columns - left, 1);
   }
 }

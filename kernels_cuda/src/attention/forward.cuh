@@ -4,7 +4,8 @@
 #include "attention/weights.cuh"
 
 // raise_to makes room in a row's sums for scores up to largest.
-template <int Count> DEVICE void raise_to(float largest, Softmax &softmax, Square (&sums)[Count], int half) {
+template <int Count>
+DEVICE void raise_to(float largest, Softmax &softmax, Square (&sums)[Count], int half) {
   float before = softmax.largest;
   softmax.largest = fmaxf(before, largest);
   float shrink = quick_exp(before - softmax.shift());
@@ -13,7 +14,8 @@ template <int Count> DEVICE void raise_to(float largest, Softmax &softmax, Squar
 }
 
 template <class T, int Count>
-DEVICE void write_row(const Group &group, Query query, Softmax softmax, Square (&sums)[Count], int half) {
+DEVICE void write_row(const Group &group, Query query, Softmax softmax, Square (&sums)[Count],
+                      int half) {
   const Attention &args = group.args;
   int columns = args.out.columns;
   bool leads_quad = lane() % 4 == 0;

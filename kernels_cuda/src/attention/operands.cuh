@@ -55,7 +55,9 @@ struct Query {
     return heads.of<T>(batch, head).from(position).first;
   }
   // records reads a row of floats as structs.
-  template <class T> DEVICE T *records(const Heads &heads) const { return (T *)row_of<float>(heads); }
+  template <class T> DEVICE T *records(const Heads &heads) const {
+    return (T *)row_of<float>(heads);
+  }
   template <class T> DEVICE T mask_at(const Attention &args, int key) const {
     return *(T *)(row_of<char>(args.mask) + key * args.mask.column_stride);
   }
@@ -98,7 +100,9 @@ struct Group {
   DEVICE int keys_for(int row) const {
     return minimum(args.key.rows, query(row).position + 1 + args.diagonal);
   }
-  template <class T> DEVICE Matrix<T> shared(const Heads &of) const { return of.of<T>(batch, key_head); }
+  template <class T> DEVICE Matrix<T> shared(const Heads &of) const {
+    return of.of<T>(batch, key_head);
+  }
 };
 
 // A Softmax is the largest of some scores, and the sum of exp(score - shift()) over them.

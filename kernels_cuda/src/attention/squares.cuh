@@ -134,7 +134,8 @@ template <class T, int Depth> struct alignas(16) Tile {
 
 // pipeline calls use(stage, row) for each step of rows, while load(stage, row) fills the other
 // of two stages for the next. The whole block must call it with the same bounds.
-template <class Load, class Use> DEVICE void pipeline(int first, int end, int step, Load load, Use use) {
+template <class Load, class Use>
+DEVICE void pipeline(int first, int end, int step, Load load, Use use) {
   if (first >= end) return;
   load(0, first);
 #pragma unroll 1

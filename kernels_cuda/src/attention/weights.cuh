@@ -55,8 +55,10 @@ struct KeyRows {
 };
 
 // score turns dot products into scores. In a whole square, only the mask can hide a key.
-template <class Rows> DEVICE void score(const Attention &args, Square &dots, Rows rows, bool whole) {
-  ELEMENTS(e) dots[e] = unfused_product(dots[e], args.float_scale);  // the largest must cancel exactly
+template <class Rows>
+DEVICE void score(const Attention &args, Square &dots, Rows rows, bool whole) {
+  // Unfused, since the largest score must cancel exactly.
+  ELEMENTS(e) dots[e] = unfused_product(dots[e], args.float_scale);
   if (args.mask_is_bool) {
     ELEMENTS(e) dots[e] = rows.template mask_at<unsigned char>(args, e) ? dots[e] : lowest<float>();
   } else if (args.mask.address) {
@@ -71,7 +73,8 @@ struct Dropout {
   u32 kept;
 
   template <class Rows>
-  DEVICE Dropout(const Attention &args, Rows rows) : args(args), kept(args.drops ? rows.kept(args) : 0) {}
+  DEVICE Dropout(const Attention &args, Rows rows)
+      : args(args), kept(args.drops ? rows.kept(args) : 0) {}
 
   DEVICE void apply(Square &square) const {
     if (args.drops) ELEMENTS(e) square[e] *= kept >> e & 1 ? args.float_keep_gain : 0;
