@@ -18,6 +18,12 @@ func addBFloat16Go(dst, a []float32, b []uint16) {
 	}
 }
 
+func mulFloat32Go(dst, a []float64, b []float32) {
+	for i := range dst {
+		dst[i] = a[i] * float64(b[i])
+	}
+}
+
 func toBFloat16Go(dst []uint16, src []float32) {
 	for i := range dst {
 		dst[i] = uint16(half.NewBFloat16(src[i]))
@@ -47,7 +53,25 @@ func fromFloat64Go(dst []float32, src []float64) { toFloats(dst, src) }
 func fromUint8Go[T Float](dst []T, src []uint8)  { toFloats(dst, src) }
 func fromInt32Go(dst []float32, src []int32)     { toFloats(dst, src) }
 
-func toFloats[D Float, S Float | uint8 | int32](dst []D, src []S) {
+// FromInt64 rounds to nearest.
+func FromInt64[T Float](dst []T, src []int64) {
+	const piece, small = 1024, 1<<51 - 1 // a piece stays in the cache from its check on
+	for done := 0; done < len(dst); done += piece {
+		switch dst, src := dst[done:min(done+piece, len(dst))], src[done:]; {
+		case leastMargin(src[:len(dst)], -small, small) < 0:
+			toFloats(dst, src)
+		case Is32[T]():
+			smallLongsToFloat32(Retype[float32](dst), src)
+		default:
+			smallLongsToFloat64(Retype[float64](dst), src)
+		}
+	}
+}
+
+func smallLongsToFloat64Go(dst []float64, src []int64) { toFloats(dst, src) }
+func smallLongsToFloat32Go(dst []float32, src []int64) { toFloats(dst, src) }
+
+func toFloats[D Float, S Float | uint8 | int32 | int64](dst []D, src []S) {
 	for i := range dst {
 		dst[i] = D(src[i])
 	}

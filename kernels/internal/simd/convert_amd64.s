@@ -375,6 +375,106 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func mulFloat32AVX2(dst []float64, a []float64, b []float32)
+// Requires: AVX
+TEXT ·mulFloat32AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_len+8(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ a_base+24(FP), DX
+	MOVQ b_base+48(FP), BX
+	CMPQ AX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y1
+	VMOVUPS   64(DX), Y2
+	VCVTPS2PD (BX), Y3
+	VCVTPS2PD 16(BX), Y4
+	VCVTPS2PD 32(BX), Y5
+	VMULPD    Y3, Y0, Y0
+	VMULPD    Y4, Y1, Y1
+	VMULPD    Y5, Y2, Y2
+	VMOVUPS   Y0, (CX)
+	VMOVUPS   Y1, 32(CX)
+	VMOVUPS   Y2, 64(CX)
+	ADDQ      $+96, CX
+	ADDQ      $+96, DX
+	ADDQ      $+48, BX
+	SUBQ      $+12, AX
+	CMPQ      AX, $+12
+	JGE       loop2
+
+skip1:
+	CMPQ AX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Y0
+	VCVTPS2PD (BX), Y1
+	VMULPD    Y1, Y0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+32, CX
+	ADDQ      $+32, DX
+	ADDQ      $+16, BX
+	SUBQ      $+4, AX
+	CMPQ      AX, $+4
+	JGE       loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func mulFloat32AVX512(dst []float64, a []float64, b []float32)
+// Requires: AVX, AVX512F
+TEXT ·mulFloat32AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_len+8(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ a_base+24(FP), DX
+	MOVQ b_base+48(FP), BX
+	CMPQ AX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   64(DX), Z1
+	VMOVUPS   128(DX), Z2
+	VCVTPS2PD (BX), Z3
+	VCVTPS2PD 32(BX), Z4
+	VCVTPS2PD 64(BX), Z5
+	VMULPD    Z3, Z0, Z0
+	VMULPD    Z4, Z1, Z1
+	VMULPD    Z5, Z2, Z2
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   Z1, 64(CX)
+	VMOVUPS   Z2, 128(CX)
+	ADDQ      $+192, CX
+	ADDQ      $+192, DX
+	ADDQ      $+96, BX
+	SUBQ      $+24, AX
+	CMPQ      AX, $+24
+	JGE       loop2
+
+skip1:
+	CMPQ AX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Z0
+	VCVTPS2PD (BX), Z1
+	VMULPD    Z1, Z0, Z0
+	VMOVUPS   Z0, (CX)
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $+32, BX
+	SUBQ      $+8, AX
+	CMPQ      AX, $+8
+	JGE       loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
 // func fromFloat16AVX2(dst []float32, src []uint16)
 // Requires: AVX, F16C
 TEXT ·fromFloat16AVX2(SB), NOSPLIT, $0-48
@@ -1143,6 +1243,234 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func smallLongsToFloat64AVX2(dst []float64, src []int64)
+// Requires: AVX, AVX2
+TEXT ·smallLongsToFloat64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_len+8(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ src_base+24(FP), DX
+	CMPQ AX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VBROADCASTSD constants<>+40(SB), Y3
+	VPADDQ       Y3, Y0, Y0
+	VBROADCASTSD constants<>+40(SB), Y3
+	VPADDQ       Y3, Y1, Y1
+	VBROADCASTSD constants<>+40(SB), Y3
+	VPADDQ       Y3, Y2, Y2
+	VBROADCASTSD constants<>+40(SB), Y3
+	VSUBPD       Y3, Y0, Y0
+	VBROADCASTSD constants<>+40(SB), Y3
+	VSUBPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+40(SB), Y3
+	VSUBPD       Y3, Y2, Y2
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	VMOVUPS      Y2, 64(CX)
+	ADDQ         $+96, CX
+	ADDQ         $+96, DX
+	SUBQ         $+12, AX
+	CMPQ         AX, $+12
+	JGE          loop2
+
+skip1:
+	CMPQ AX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), Y0
+	VBROADCASTSD constants<>+40(SB), Y1
+	VPADDQ       Y1, Y0, Y0
+	VBROADCASTSD constants<>+40(SB), Y1
+	VSUBPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	SUBQ         $+4, AX
+	CMPQ         AX, $+4
+	JGE          loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func smallLongsToFloat64AVX512(dst []float64, src []int64)
+// Requires: AVX, AVX512F
+TEXT ·smallLongsToFloat64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_len+8(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ src_base+24(FP), DX
+	CMPQ AX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      64(DX), Z1
+	VMOVUPS      128(DX), Z2
+	VBROADCASTSD constants<>+40(SB), Z3
+	VPADDQ       Z3, Z0, Z0
+	VBROADCASTSD constants<>+40(SB), Z3
+	VPADDQ       Z3, Z1, Z1
+	VBROADCASTSD constants<>+40(SB), Z3
+	VPADDQ       Z3, Z2, Z2
+	VBROADCASTSD constants<>+40(SB), Z3
+	VSUBPD       Z3, Z0, Z0
+	VBROADCASTSD constants<>+40(SB), Z3
+	VSUBPD       Z3, Z1, Z1
+	VBROADCASTSD constants<>+40(SB), Z3
+	VSUBPD       Z3, Z2, Z2
+	VMOVUPS      Z0, (CX)
+	VMOVUPS      Z1, 64(CX)
+	VMOVUPS      Z2, 128(CX)
+	ADDQ         $+192, CX
+	ADDQ         $+192, DX
+	SUBQ         $+24, AX
+	CMPQ         AX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ AX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), Z0
+	VBROADCASTSD constants<>+40(SB), Z1
+	VPADDQ       Z1, Z0, Z0
+	VBROADCASTSD constants<>+40(SB), Z1
+	VSUBPD       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	SUBQ         $+8, AX
+	CMPQ         AX, $+8
+	JGE          loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func smallLongsToFloat32AVX2(dst []float32, src []int64)
+// Requires: AVX, AVX2
+TEXT ·smallLongsToFloat32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_len+8(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ src_base+24(FP), DX
+	CMPQ AX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VBROADCASTSD constants<>+40(SB), Y3
+	VPADDQ       Y3, Y0, Y0
+	VBROADCASTSD constants<>+40(SB), Y3
+	VPADDQ       Y3, Y1, Y1
+	VBROADCASTSD constants<>+40(SB), Y3
+	VPADDQ       Y3, Y2, Y2
+	VBROADCASTSD constants<>+40(SB), Y3
+	VSUBPD       Y3, Y0, Y0
+	VBROADCASTSD constants<>+40(SB), Y3
+	VSUBPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+40(SB), Y3
+	VSUBPD       Y3, Y2, Y2
+	VCVTPD2PSY   Y0, X0
+	VMOVUPS      X0, (CX)
+	VCVTPD2PSY   Y1, X0
+	VMOVUPS      X0, 16(CX)
+	VCVTPD2PSY   Y2, X0
+	VMOVUPS      X0, 32(CX)
+	ADDQ         $+48, CX
+	ADDQ         $+96, DX
+	SUBQ         $+12, AX
+	CMPQ         AX, $+12
+	JGE          loop2
+
+skip1:
+	CMPQ AX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), Y0
+	VBROADCASTSD constants<>+40(SB), Y1
+	VPADDQ       Y1, Y0, Y0
+	VBROADCASTSD constants<>+40(SB), Y1
+	VSUBPD       Y1, Y0, Y0
+	VCVTPD2PSY   Y0, X0
+	VMOVUPS      X0, (CX)
+	ADDQ         $+16, CX
+	ADDQ         $+32, DX
+	SUBQ         $+4, AX
+	CMPQ         AX, $+4
+	JGE          loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func smallLongsToFloat32AVX512(dst []float32, src []int64)
+// Requires: AVX, AVX512F
+TEXT ·smallLongsToFloat32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_len+8(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ src_base+24(FP), DX
+	CMPQ AX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      64(DX), Z1
+	VMOVUPS      128(DX), Z2
+	VBROADCASTSD constants<>+40(SB), Z3
+	VPADDQ       Z3, Z0, Z0
+	VBROADCASTSD constants<>+40(SB), Z3
+	VPADDQ       Z3, Z1, Z1
+	VBROADCASTSD constants<>+40(SB), Z3
+	VPADDQ       Z3, Z2, Z2
+	VBROADCASTSD constants<>+40(SB), Z3
+	VSUBPD       Z3, Z0, Z0
+	VBROADCASTSD constants<>+40(SB), Z3
+	VSUBPD       Z3, Z1, Z1
+	VBROADCASTSD constants<>+40(SB), Z3
+	VSUBPD       Z3, Z2, Z2
+	VCVTPD2PS    Z0, Y0
+	VMOVUPS      Y0, (CX)
+	VCVTPD2PS    Z1, Y0
+	VMOVUPS      Y0, 32(CX)
+	VCVTPD2PS    Z2, Y0
+	VMOVUPS      Y0, 64(CX)
+	ADDQ         $+96, CX
+	ADDQ         $+192, DX
+	SUBQ         $+24, AX
+	CMPQ         AX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ AX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), Z0
+	VBROADCASTSD constants<>+40(SB), Z1
+	VPADDQ       Z1, Z0, Z0
+	VBROADCASTSD constants<>+40(SB), Z1
+	VSUBPD       Z1, Z0, Z0
+	VCVTPD2PS    Z0, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+64, DX
+	SUBQ         $+8, AX
+	CMPQ         AX, $+8
+	JGE          loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
 // func toInt32AVX2(dst []int32, src []float32)
 // Requires: AVX
 TEXT ·toInt32AVX2(SB), NOSPLIT, $0-48
@@ -1156,26 +1484,26 @@ loop2:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
 	VMOVUPS      64(DX), Y2
-	VBROADCASTSS constants<>+40(SB), Y3
+	VBROADCASTSS constants<>+48(SB), Y3
 	VANDPS       Y3, Y0, Y3
-	VBROADCASTSS constants<>+40(SB), Y4
+	VBROADCASTSS constants<>+48(SB), Y4
 	VANDPS       Y4, Y1, Y4
-	VBROADCASTSS constants<>+40(SB), Y5
+	VBROADCASTSS constants<>+48(SB), Y5
 	VANDPS       Y5, Y2, Y5
-	VBROADCASTSS constants<>+44(SB), Y6
+	VBROADCASTSS constants<>+52(SB), Y6
 	VCMPPS       $0x11, Y6, Y3, Y3
-	VBROADCASTSS constants<>+44(SB), Y6
+	VBROADCASTSS constants<>+52(SB), Y6
 	VCMPPS       $0x11, Y6, Y4, Y4
-	VBROADCASTSS constants<>+44(SB), Y6
+	VBROADCASTSS constants<>+52(SB), Y6
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VCVTTPS2DQ   Y0, Y0
 	VCVTTPS2DQ   Y1, Y1
 	VCVTTPS2DQ   Y2, Y2
-	VBROADCASTSS constants<>+48(SB), Y6
+	VBROADCASTSS constants<>+56(SB), Y6
 	VBLENDVPS    Y3, Y0, Y6, Y0
-	VBROADCASTSS constants<>+48(SB), Y3
+	VBROADCASTSS constants<>+56(SB), Y3
 	VBLENDVPS    Y4, Y1, Y3, Y1
-	VBROADCASTSS constants<>+48(SB), Y3
+	VBROADCASTSS constants<>+56(SB), Y3
 	VBLENDVPS    Y5, Y2, Y3, Y2
 	VMOVUPS      Y0, (CX)
 	VMOVUPS      Y1, 32(CX)
@@ -1192,12 +1520,12 @@ skip1:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VBROADCASTSS constants<>+40(SB), Y1
+	VBROADCASTSS constants<>+48(SB), Y1
 	VANDPS       Y1, Y0, Y1
-	VBROADCASTSS constants<>+44(SB), Y2
+	VBROADCASTSS constants<>+52(SB), Y2
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VCVTTPS2DQ   Y0, Y0
-	VBROADCASTSS constants<>+48(SB), Y2
+	VBROADCASTSS constants<>+56(SB), Y2
 	VBLENDVPS    Y1, Y0, Y2, Y0
 	VMOVUPS      Y0, (CX)
 	ADDQ         $+32, CX
@@ -1223,26 +1551,26 @@ loop2:
 	VMOVUPS      (DX), Z0
 	VMOVUPS      64(DX), Z1
 	VMOVUPS      128(DX), Z2
-	VBROADCASTSS constants<>+40(SB), Z3
+	VBROADCASTSS constants<>+48(SB), Z3
 	VANDPS       Z3, Z0, Z3
-	VBROADCASTSS constants<>+40(SB), Z4
+	VBROADCASTSS constants<>+48(SB), Z4
 	VANDPS       Z4, Z1, Z4
-	VBROADCASTSS constants<>+40(SB), Z5
+	VBROADCASTSS constants<>+48(SB), Z5
 	VANDPS       Z5, Z2, Z5
-	VBROADCASTSS constants<>+44(SB), Z6
+	VBROADCASTSS constants<>+52(SB), Z6
 	VCMPPS       $0x11, Z6, Z3, K1
-	VBROADCASTSS constants<>+44(SB), Z3
+	VBROADCASTSS constants<>+52(SB), Z3
 	VCMPPS       $0x11, Z3, Z4, K2
-	VBROADCASTSS constants<>+44(SB), Z3
+	VBROADCASTSS constants<>+52(SB), Z3
 	VCMPPS       $0x11, Z3, Z5, K3
 	VCVTTPS2DQ   Z0, Z0
 	VCVTTPS2DQ   Z1, Z1
 	VCVTTPS2DQ   Z2, Z2
-	VBROADCASTSS constants<>+48(SB), Z3
+	VBROADCASTSS constants<>+56(SB), Z3
 	VMOVAPS      Z0, K1, Z3
-	VBROADCASTSS constants<>+48(SB), Z0
+	VBROADCASTSS constants<>+56(SB), Z0
 	VMOVAPS      Z1, K2, Z0
-	VBROADCASTSS constants<>+48(SB), Z1
+	VBROADCASTSS constants<>+56(SB), Z1
 	VMOVAPS      Z2, K3, Z1
 	VMOVUPS      Z3, (CX)
 	VMOVUPS      Z0, 64(CX)
@@ -1259,12 +1587,12 @@ skip1:
 
 loop4:
 	VMOVUPS      (DX), Z0
-	VBROADCASTSS constants<>+40(SB), Z1
+	VBROADCASTSS constants<>+48(SB), Z1
 	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+44(SB), Z2
+	VBROADCASTSS constants<>+52(SB), Z2
 	VCMPPS       $0x11, Z2, Z1, K1
 	VCVTTPS2DQ   Z0, Z0
-	VBROADCASTSS constants<>+48(SB), Z1
+	VBROADCASTSS constants<>+56(SB), Z1
 	VMOVAPS      Z0, K1, Z1
 	VMOVUPS      Z1, (CX)
 	ADDQ         $+64, CX
@@ -1287,7 +1615,9 @@ DATA constants<>+24(SB)/4, $0xffffffc0
 DATA constants<>+28(SB)/4, $0x4b000000
 DATA constants<>+32(SB)/4, $0x00000000
 DATA constants<>+36(SB)/4, $0x43300000
-DATA constants<>+40(SB)/4, $0x7fffffff
-DATA constants<>+44(SB)/4, $0x4f000000
-DATA constants<>+48(SB)/4, $0x80000000
-GLOBL constants<>(SB), RODATA|NOPTR, $52
+DATA constants<>+40(SB)/4, $0x00000000
+DATA constants<>+44(SB)/4, $0x43380000
+DATA constants<>+48(SB)/4, $0x7fffffff
+DATA constants<>+52(SB)/4, $0x4f000000
+DATA constants<>+56(SB)/4, $0x80000000
+GLOBL constants<>(SB), RODATA|NOPTR, $60

@@ -165,6 +165,53 @@ loop4:
 skip3:
 	RET
 
+// func mulFloat32NEON(dst, a []float64, b []float32)
+TEXT ·mulFloat32NEON(SB), NOSPLIT, $0-72
+	MOVD dst_len+8(FP), R0
+	MOVD dst_base+0(FP), R1
+	MOVD a_base+24(FP), R2
+	MOVD b_base+48(FP), R3
+	CMP $4, R0
+	BLT skip1
+
+loop2:
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVD 0(R3), F2
+	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
+	FMOVD 8(R3), F2
+	WORD $0x0e617844 // fcvtl v4.2d, v2.2s
+	WORD $0x6e63dc02 // fmul v2.2d, v0.2d, v3.2d
+	WORD $0x6e64dc20 // fmul v0.2d, v1.2d, v4.2d
+	FMOVQ F2, 0(R1)
+	FMOVQ F0, 16(R1)
+	ADD $32, R1
+	ADD $32, R2
+	ADD $16, R3
+	SUB $4, R0
+	CMP $4, R0
+	BGE loop2
+
+skip1:
+	CMP $2, R0
+	BLT skip3
+
+loop4:
+	FMOVQ 0(R2), F0
+	FMOVD 0(R3), F1
+	WORD $0x0e617822 // fcvtl v2.2d, v1.2s
+	WORD $0x6e62dc01 // fmul v1.2d, v0.2d, v2.2d
+	FMOVQ F1, 0(R1)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $8, R3
+	SUB $2, R0
+	CMP $2, R0
+	BGE loop4
+
+skip3:
+	RET
+
 // func fromFloat16NEON(dst []float32, src []uint16)
 TEXT ·fromFloat16NEON(SB), NOSPLIT, $0-48
 	MOVD dst_len+8(FP), R0
@@ -508,6 +555,95 @@ loop4:
 	ADD $16, R2
 	SUB $4, R0
 	CMP $4, R0
+	BGE loop4
+
+skip3:
+	RET
+
+// func smallLongsToFloat64NEON(dst []float64, src []int64)
+TEXT ·smallLongsToFloat64NEON(SB), NOSPLIT, $0-48
+	MOVD $4843621399236968448, R0
+	VDUP R0, V0.D2
+	MOVD dst_len+8(FP), R0
+	MOVD dst_base+0(FP), R1
+	MOVD src_base+24(FP), R2
+	CMP $4, R0
+	BLT skip1
+
+loop2:
+	FMOVQ 0(R2), F1
+	FMOVQ 16(R2), F2
+	WORD $0x4ee08423 // add v3.2d, v1.2d, v0.2d
+	WORD $0x4ee08441 // add v1.2d, v2.2d, v0.2d
+	WORD $0x4ee0d462 // fsub v2.2d, v3.2d, v0.2d
+	WORD $0x4ee0d423 // fsub v3.2d, v1.2d, v0.2d
+	FMOVQ F2, 0(R1)
+	FMOVQ F3, 16(R1)
+	ADD $32, R1
+	ADD $32, R2
+	SUB $4, R0
+	CMP $4, R0
+	BGE loop2
+
+skip1:
+	CMP $2, R0
+	BLT skip3
+
+loop4:
+	FMOVQ 0(R2), F1
+	WORD $0x4ee08422 // add v2.2d, v1.2d, v0.2d
+	WORD $0x4ee0d441 // fsub v1.2d, v2.2d, v0.2d
+	FMOVQ F1, 0(R1)
+	ADD $16, R1
+	ADD $16, R2
+	SUB $2, R0
+	CMP $2, R0
+	BGE loop4
+
+skip3:
+	RET
+
+// func smallLongsToFloat32NEON(dst []float32, src []int64)
+TEXT ·smallLongsToFloat32NEON(SB), NOSPLIT, $0-48
+	MOVD $4843621399236968448, R0
+	VDUP R0, V0.D2
+	MOVD dst_len+8(FP), R0
+	MOVD dst_base+0(FP), R1
+	MOVD src_base+24(FP), R2
+	CMP $4, R0
+	BLT skip1
+
+loop2:
+	FMOVQ 0(R2), F1
+	FMOVQ 16(R2), F2
+	WORD $0x4ee08423 // add v3.2d, v1.2d, v0.2d
+	WORD $0x4ee08441 // add v1.2d, v2.2d, v0.2d
+	WORD $0x4ee0d462 // fsub v2.2d, v3.2d, v0.2d
+	WORD $0x4ee0d423 // fsub v3.2d, v1.2d, v0.2d
+	WORD $0x0e616841 // fcvtn v1.2s, v2.2d
+	FMOVD F1, 0(R1)
+	WORD $0x0e616861 // fcvtn v1.2s, v3.2d
+	FMOVD F1, 8(R1)
+	ADD $16, R1
+	ADD $32, R2
+	SUB $4, R0
+	CMP $4, R0
+	BGE loop2
+
+skip1:
+	CMP $2, R0
+	BLT skip3
+
+loop4:
+	FMOVQ 0(R2), F1
+	WORD $0x4ee08422 // add v2.2d, v1.2d, v0.2d
+	WORD $0x4ee0d441 // fsub v1.2d, v2.2d, v0.2d
+	WORD $0x0e616822 // fcvtn v2.2s, v1.2d
+	FMOVD F2, 0(R1)
+	ADD $8, R1
+	ADD $16, R2
+	SUB $2, R0
+	CMP $2, R0
 	BGE loop4
 
 skip3:

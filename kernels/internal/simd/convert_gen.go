@@ -90,6 +90,34 @@ func addBFloat16AVX512(dst, a []float32, b []uint16)
 //go:noescape
 func addBFloat16NEON(dst, a []float32, b []uint16)
 
+// MulFloat32 sets dst = a·b.
+func MulFloat32(dst, a []float64, b []float32) {
+	if len(a) < len(dst) || len(b) < len(dst) {
+		panic("MulFloat32: an operand is shorter than dst")
+	}
+	done := 0
+	if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		mulFloat32AVX2(dst, a, b)
+		done = len(dst) &^ (Lanes()/2 - 1)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		mulFloat32AVX512(dst, a, b)
+		done = len(dst) &^ (Lanes()/2 - 1)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		mulFloat32NEON(dst, a, b)
+		done = len(dst) &^ (Lanes()/2 - 1)
+	}
+	mulFloat32Go(dst[done:], a[done:], b[done:])
+}
+
+//go:noescape
+func mulFloat32AVX2(dst, a []float64, b []float32)
+
+//go:noescape
+func mulFloat32AVX512(dst, a []float64, b []float32)
+
+//go:noescape
+func mulFloat32NEON(dst, a []float64, b []float32)
+
 // FromFloat16 widens the bits of float16s.
 func FromFloat16(dst []float32, src []uint16) {
 	if len(src) < len(dst) {
@@ -303,6 +331,62 @@ func fromInt32AVX512(dst []float32, src []int32)
 
 //go:noescape
 func fromInt32NEON(dst []float32, src []int32)
+
+// smallLongsToFloat64 converts integers below 2⁵¹ in size.
+func smallLongsToFloat64(dst []float64, src []int64) {
+	if len(src) < len(dst) {
+		panic("smallLongsToFloat64: an operand is shorter than dst")
+	}
+	done := 0
+	if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		smallLongsToFloat64AVX2(dst, src)
+		done = len(dst) &^ (Lanes()/2 - 1)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		smallLongsToFloat64AVX512(dst, src)
+		done = len(dst) &^ (Lanes()/2 - 1)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		smallLongsToFloat64NEON(dst, src)
+		done = len(dst) &^ (Lanes()/2 - 1)
+	}
+	smallLongsToFloat64Go(dst[done:], src[done:])
+}
+
+//go:noescape
+func smallLongsToFloat64AVX2(dst []float64, src []int64)
+
+//go:noescape
+func smallLongsToFloat64AVX512(dst []float64, src []int64)
+
+//go:noescape
+func smallLongsToFloat64NEON(dst []float64, src []int64)
+
+// smallLongsToFloat32 rounds integers below 2⁵¹ in size.
+func smallLongsToFloat32(dst []float32, src []int64) {
+	if len(src) < len(dst) {
+		panic("smallLongsToFloat32: an operand is shorter than dst")
+	}
+	done := 0
+	if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		smallLongsToFloat32AVX2(dst, src)
+		done = len(dst) &^ (Lanes()/2 - 1)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		smallLongsToFloat32AVX512(dst, src)
+		done = len(dst) &^ (Lanes()/2 - 1)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		smallLongsToFloat32NEON(dst, src)
+		done = len(dst) &^ (Lanes()/2 - 1)
+	}
+	smallLongsToFloat32Go(dst[done:], src[done:])
+}
+
+//go:noescape
+func smallLongsToFloat32AVX2(dst []float32, src []int64)
+
+//go:noescape
+func smallLongsToFloat32AVX512(dst []float32, src []int64)
+
+//go:noescape
+func smallLongsToFloat32NEON(dst []float32, src []int64)
 
 // ToInt32 cuts toward zero. NaN and what does not fit give the least int32.
 func ToInt32(dst []int32, src []float32) {

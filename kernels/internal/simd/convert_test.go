@@ -7,7 +7,7 @@ import (
 )
 
 // matchesTwin runs a routine of one source between sentinels, at each length of a tail.
-func matchesTwin[D, S Float | uint8 | uint16 | int32 | uint32](
+func matchesTwin[D, S Float | uint8 | uint16 | int32 | uint32 | int64](
 	t *testing.T, name string, routine func(dst []D, src []S), src []S, same func(a, b D) bool,
 ) {
 	t.Helper()
@@ -44,6 +44,14 @@ func TestConversionsMatchTwins(t *testing.T) {
 	for i, v := range floats {
 		doubles = append(doubles, float64(v)*(1+float64(i%3-1)*0x1p-40))
 	}
+	var longs []int64 // ties of both floats at every size, and their neighbours
+	for shift := range 64 {
+		for _, top := range []int64{1, 1<<24 + 1, 1<<24 + 3, 1<<53 + 1, 1<<53 + 3} {
+			v := top << shift
+			longs = append(longs, v-1, v, v+1, -v-1, -v, -v+1)
+		}
+	}
+	small := slices.DeleteFunc(slices.Clone(longs), func(v int64) bool { return v>>51 != v>>63 || v == -1<<51 })
 	sameFloat16 := func(a, b uint16) bool { return a == b || min(a&0x7fff, b&0x7fff) > 0x7c00 }
 	through := func(narrow func([]uint16, []float32)) func([]uint16, []float64) {
 		return func(dst []uint16, src []float64) {
@@ -68,6 +76,20 @@ func TestConversionsMatchTwins(t *testing.T) {
 		matchesTwin(t, "FromUint8", FromUint8[float32], bytes, sameBits)
 		matchesTwin(t, "FromUint8", FromUint8[float64], bytes, sameBits)
 		matchesTwin(t, "FromInt32", FromInt32, words, sameBits)
+		for _, longs := range [][]int64{small, longs} {
+			matchesTwin(t, "FromInt64", FromInt64[float64], longs, sameBits)
+			matchesTwin(t, "FromInt64", FromInt64[float32], longs, sameBits)
+		}
+		matchesTwin(t, "Int64ToBool", Int64ToBool, longs, identical)
+		matchesTwin(t, "Uint8ToInt64", Uint8ToInt64, bytes, identical)
+		matchesTwin(t, "AddLongs", func(dst, a []int64) { AddLongs(dst, a, longs) }, longs[7:], identical)
+		matchesTwin(t, "SubLongs", func(dst, a []int64) { SubLongs(dst, a, longs) }, longs[7:], identical)
+		matchesTwin(t, "AddBFloat16Numbers", func(dst []float32, b []uint16) {
+			AddBFloat16Numbers(dst, floats, b)
+		}, shorts, sameBits)
+		matchesTwin(t, "MulFloat32", func(dst []float64, b []float32) {
+			MulFloat32(dst, doubles, b)
+		}, floats, sameBits)
 		matchesTwin(t, "ToInt32", ToInt32, floats, identical)
 	})
 }
@@ -118,6 +140,7 @@ func TestWordsMatchTwins(t *testing.T) {
 			"AddScalarPairs": func(dst, a, _ []uint32) { AddScalarPairs(dst, a, 0.3) },
 			"MulScalarPairs": func(dst, a, _ []uint32) { MulScalarPairs(dst, a, 0.3) },
 			"Bitwise":        func(dst, a, b []uint32) { Bitwise(dst, a, b, 0xffff00, 0xffff) },
+			"MergeBits":      func(dst, a, b []uint32) { MergeBits(dst, a, b, 0xffff00) },
 			"MaskBits":       func(dst, a, _ []uint32) { MaskBits(dst, a, 0xffff00, 0xffff) },
 		} {
 			matchesTwin(t, name, func(dst, a []uint32) { routine(dst, a, b) }, a, samePairs)

@@ -1,10 +1,43 @@
 package simd
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/strut/strut/internal/half"
+)
 
 // SumRows divides x into a row for each element of dst, and sets that to the row's Sum, bit for
 // bit. The two must not overlap.
 func SumRows[T Float](dst, x []T) { sumRows(dst, x, len(x)/max(len(dst), 1)) }
+
+// SumNumberRows is SumRows that takes NaN for zero.
+func SumNumberRows[T Float](dst, x []T) { sumNumberRows(dst, x, len(x)/max(len(dst), 1)) }
+
+// SumPairs sets dst[0] to the sum of the even elements of x, and dst[1] to that of the odd ones.
+func SumPairs[T Float](dst, x []T) { sumPairs(dst[:2], x, len(x)) }
+
+// SumListed sets dst to the sum of the rows of bfloat16s that start at these places in table.
+func SumListed(dst []float32, table []uint16, starts []int) {
+	for _, start := range starts {
+		_ = table[start:][:len(dst)]
+	}
+	whole, first := len(dst)&^(Lanes()-1), unsafe.SliceData(starts)
+	sumListed(dst[:whole], unsafe.SliceData(table), first, len(starts))
+	if whole < len(dst) {
+		sumListedGo(dst[whole:], &table[whole], first, len(starts))
+	}
+}
+
+// RepeatEach fills a row of dst, times long, with each element of x. The two must not overlap.
+func RepeatEach[T Float](dst, x []T, times int) {
+	if times <= 0 {
+		return
+	}
+	dst = dst[:len(x)*times]
+	roomy := max(len(x)-(Lanes()+times-1)/times, 0) // rows that a vector may reach past
+	repeatEach(x[:roomy], dst, times)
+	repeatEachGo(x[roomy:], dst[roomy*times:], times)
+}
 
 // MaxRows is SumRows for Max.
 func MaxRows[T Float](dst, x []T) { maxRows(dst, x, len(x)/max(len(dst), 1)) }
@@ -16,6 +49,12 @@ func MinRows[T Float](dst, x []T) { minRows(dst, x, len(x)/max(len(dst), 1)) }
 func AddSeven[T Float](totals, x []T, stride int) {
 	_ = x[6*stride:][:len(totals)]
 	addSeven(totals, x, stride)
+}
+
+// AddSevenNumbers is AddSeven that takes NaN for zero.
+func AddSevenNumbers[T Float](totals, x []T, stride int) {
+	_ = x[6*stride:][:len(totals)]
+	addSevenNumbers(totals, x, stride)
 }
 
 // SumEights sets each row of dst to the sum of the next eight rows of x. All have width elements.
@@ -51,7 +90,7 @@ func sumRowsGo[T Float](dst, x []T, width int) { foldRows(dst, x, width, sumGo) 
 func maxRowsGo[T Float](dst, x []T, width int) { foldRows(dst, x, width, maxGo) }
 func minRowsGo[T Float](dst, x []T, width int) { foldRows(dst, x, width, minGo) }
 
-func foldRows[T Float](dst, x []T, width int, fold func(row []T) T) {
+func foldRows[T any](dst, x []T, width int, fold func(row []T) T) {
 	for i := range dst {
 		dst[i] = fold(x[i*width:][:width])
 	}
@@ -60,6 +99,58 @@ func foldRows[T Float](dst, x []T, width int, fold func(row []T) T) {
 func addSevenGo[T Float](totals, x []T, stride int) {
 	for row := range 7 {
 		addGo(totals, totals, x[row*stride:])
+	}
+}
+
+func zeroForNaN[T Float](v T) T {
+	if v == v {
+		return v
+	}
+	return 0
+}
+
+func sumNumberRowsGo[T Float](dst, x []T, width int) {
+	foldRows(dst, x, width, func(row []T) T {
+		var total float64
+		for _, v := range row {
+			total += float64(zeroForNaN(v))
+		}
+		return T(total)
+	})
+}
+
+func addSevenNumbersGo[T Float](totals, x []T, stride int) {
+	for row := range 7 {
+		for i := range totals {
+			totals[i] += zeroForNaN(x[row*stride+i])
+		}
+	}
+}
+
+func addBFloat16NumbersGo(dst, a []float32, b []uint16) {
+	for i := range dst {
+		dst[i] = a[i] + zeroForNaN(half.BFloat16(b[i]).Float32())
+	}
+}
+
+func sumPairsGo[T Float](dst, x []T, n int) {
+	var totals [2]float64
+	for i, v := range x[:n] {
+		totals[i%2] += float64(v)
+	}
+	dst[0], dst[1] = T(totals[0]), T(totals[1])
+}
+
+func sumListedGo(dst []float32, table *uint16, starts *int, count int) {
+	clear(dst)
+	for _, start := range unsafe.Slice(starts, count) {
+		addBFloat16Go(dst, dst, unsafe.Slice(table, start+len(dst))[start:])
+	}
+}
+
+func repeatEachGo[T Float](x, dst []T, times int) {
+	for i, v := range x {
+		fillGo(dst[i*times:][:times], v)
 	}
 }
 

@@ -347,6 +347,422 @@ skip1:
 	VZEROUPPER
 	RET
 
+// func sumNumberRowsAVX2(dst []float32, x []float32, width int)
+// Requires: AVX, AVX2
+TEXT ·sumNumberRowsAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ width+48(FP), BX
+	MOVQ width+48(FP), SI
+	SHLQ $0x02, SI
+	CMPQ DX, $+1
+	JLT  skip1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, DI
+	MOVQ   $+0, R8
+	CMPQ   DI, $+32
+	JLT    skip3
+
+loop4:
+	VMOVUPS   (CX)(R8*1), Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VXORPS    Y6, Y6, Y6
+	VBLENDVPS Y5, Y4, Y6, Y4
+	VADDPS    Y4, Y0, Y0
+	VMOVAPS   Y0, Y0
+	VMOVUPS   32(CX)(R8*1), Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VXORPS    Y6, Y6, Y6
+	VBLENDVPS Y5, Y4, Y6, Y4
+	VADDPS    Y4, Y1, Y1
+	VMOVAPS   Y1, Y1
+	VMOVUPS   64(CX)(R8*1), Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VXORPS    Y6, Y6, Y6
+	VBLENDVPS Y5, Y4, Y6, Y4
+	VADDPS    Y4, Y2, Y2
+	VMOVAPS   Y2, Y2
+	VMOVUPS   96(CX)(R8*1), Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VXORPS    Y6, Y6, Y6
+	VBLENDVPS Y5, Y4, Y6, Y4
+	VADDPS    Y4, Y3, Y3
+	VMOVAPS   Y3, Y3
+	ADDQ      $+128, R8
+	SUBQ      $+32, DI
+	CMPQ      DI, $+32
+	JGE       loop4
+
+skip3:
+	CMPQ DI, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (CX)(R8*1), Y4
+	VCMPPS    $0x00, Y4, Y4, Y5
+	VXORPS    Y6, Y6, Y6
+	VBLENDVPS Y5, Y4, Y6, Y4
+	VADDPS    Y4, Y0, Y0
+	VMOVAPS   Y0, Y0
+	ADDQ      $+32, R8
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ         DI, $+0
+	JLE          skip7
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Y4
+	VPCMPGTD     constants<>+0(SB), Y4, Y4
+	VMASKMOVPS   (CX)(R8*1), Y4, Y5
+	VCMPPS       $0x00, Y5, Y5, Y6
+	VXORPS       Y7, Y7, Y7
+	VBLENDVPS    Y6, Y5, Y7, Y5
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y4, Y5, Y6, Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVAPS      Y0, Y0
+
+skip7:
+	VADDPS     Y1, Y0, Y0
+	VADDPS     Y3, Y2, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, (AX)
+	ADDQ       $+4, AX
+	ADDQ       SI, CX
+	SUBQ       $+1, DX
+	CMPQ       DX, $+1
+	JGE        loop2
+
+skip1:
+	VZEROUPPER
+	RET
+
+// func sumNumberRowsAVX512(dst []float32, x []float32, width int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sumNumberRowsAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ width+48(FP), BX
+	MOVQ width+48(FP), SI
+	SHLQ $0x02, SI
+	CMPQ DX, $+1
+	JLT  skip1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   BX, DI
+	MOVQ   $+0, R8
+	CMPQ   DI, $+64
+	JLT    skip3
+
+loop4:
+	VMOVUPS (CX)(R8*1), Z4
+	VCMPPS  $0x00, Z4, Z4, K1
+	VXORPS  Z5, Z5, Z5
+	VMOVAPS Z4, K1, Z5
+	VADDPS  Z5, Z0, Z0
+	VMOVAPS Z0, Z0
+	VMOVUPS 64(CX)(R8*1), Z4
+	VCMPPS  $0x00, Z4, Z4, K1
+	VXORPS  Z5, Z5, Z5
+	VMOVAPS Z4, K1, Z5
+	VADDPS  Z5, Z1, Z1
+	VMOVAPS Z1, Z1
+	VMOVUPS 128(CX)(R8*1), Z4
+	VCMPPS  $0x00, Z4, Z4, K1
+	VXORPS  Z5, Z5, Z5
+	VMOVAPS Z4, K1, Z5
+	VADDPS  Z5, Z2, Z2
+	VMOVAPS Z2, Z2
+	VMOVUPS 192(CX)(R8*1), Z4
+	VCMPPS  $0x00, Z4, Z4, K1
+	VXORPS  Z5, Z5, Z5
+	VMOVAPS Z4, K1, Z5
+	VADDPS  Z5, Z3, Z3
+	VMOVAPS Z3, Z3
+	ADDQ    $+256, R8
+	SUBQ    $+64, DI
+	CMPQ    DI, $+64
+	JGE     loop4
+
+skip3:
+	CMPQ DI, $+16
+	JLT  skip5
+
+loop6:
+	VMOVUPS (CX)(R8*1), Z4
+	VCMPPS  $0x00, Z4, Z4, K1
+	VXORPS  Z5, Z5, Z5
+	VMOVAPS Z4, K1, Z5
+	VADDPS  Z5, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R8
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ         DI, $+0
+	JLE          skip7
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Z4
+	VPCMPGTD     constants<>+0(SB), Z4, K1
+	VMOVUPS.Z    (CX)(R8*1), K1, Z4
+	VCMPPS       $0x00, Z4, Z4, K2
+	VXORPS       Z5, Z5, Z5
+	VMOVAPS      Z4, K2, Z5
+	VXORPS       Z4, Z4, Z4
+	VMOVAPS      Z5, K1, Z4
+	VADDPS       Z4, Z0, Z0
+	VMOVAPS      Z0, Z0
+
+skip7:
+	VADDPS     Z1, Z0, Z0
+	VADDPS     Z3, Z2, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVSS     X0, (AX)
+	ADDQ       $+4, AX
+	ADDQ       SI, CX
+	SUBQ       $+1, DX
+	CMPQ       DX, $+1
+	JGE        loop2
+
+skip1:
+	VZEROUPPER
+	RET
+
+// func sumNumberRows64AVX2(dst []float64, x []float64, width int)
+// Requires: AVX, AVX2
+TEXT ·sumNumberRows64AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ width+48(FP), BX
+	MOVQ width+48(FP), SI
+	SHLQ $0x03, SI
+	CMPQ DX, $+1
+	JLT  skip1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, DI
+	MOVQ   $+0, R8
+	CMPQ   DI, $+16
+	JLT    skip3
+
+loop4:
+	VMOVUPS   (CX)(R8*1), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VXORPS    Y6, Y6, Y6
+	VBLENDVPD Y5, Y4, Y6, Y4
+	VADDPD    Y4, Y0, Y0
+	VMOVAPS   Y0, Y0
+	VMOVUPS   32(CX)(R8*1), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VXORPS    Y6, Y6, Y6
+	VBLENDVPD Y5, Y4, Y6, Y4
+	VADDPD    Y4, Y1, Y1
+	VMOVAPS   Y1, Y1
+	VMOVUPS   64(CX)(R8*1), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VXORPS    Y6, Y6, Y6
+	VBLENDVPD Y5, Y4, Y6, Y4
+	VADDPD    Y4, Y2, Y2
+	VMOVAPS   Y2, Y2
+	VMOVUPS   96(CX)(R8*1), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VXORPS    Y6, Y6, Y6
+	VBLENDVPD Y5, Y4, Y6, Y4
+	VADDPD    Y4, Y3, Y3
+	VMOVAPS   Y3, Y3
+	ADDQ      $+128, R8
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
+	JGE       loop4
+
+skip3:
+	CMPQ DI, $+4
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (CX)(R8*1), Y4
+	VCMPPD    $0x00, Y4, Y4, Y5
+	VXORPS    Y6, Y6, Y6
+	VBLENDVPD Y5, Y4, Y6, Y4
+	VADDPD    Y4, Y0, Y0
+	VMOVAPS   Y0, Y0
+	ADDQ      $+32, R8
+	SUBQ      $+4, DI
+	CMPQ      DI, $+4
+	JGE       loop6
+
+skip5:
+	CMPQ         DI, $+0
+	JLE          skip7
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	VPCMPGTQ     constants<>+64(SB), Y4, Y4
+	VMASKMOVPS   (CX)(R8*1), Y4, Y5
+	VCMPPD       $0x00, Y5, Y5, Y6
+	VXORPS       Y7, Y7, Y7
+	VBLENDVPD    Y6, Y5, Y7, Y5
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPD    Y4, Y5, Y6, Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVAPS      Y0, Y0
+
+skip7:
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y3, Y2, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVSD     X0, (AX)
+	ADDQ       $+8, AX
+	ADDQ       SI, CX
+	SUBQ       $+1, DX
+	CMPQ       DX, $+1
+	JGE        loop2
+
+skip1:
+	VZEROUPPER
+	RET
+
+// func sumNumberRows64AVX512(dst []float64, x []float64, width int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sumNumberRows64AVX512(SB), NOSPLIT, $0-56
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	MOVQ width+48(FP), BX
+	MOVQ width+48(FP), SI
+	SHLQ $0x03, SI
+	CMPQ DX, $+1
+	JLT  skip1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   BX, DI
+	MOVQ   $+0, R8
+	CMPQ   DI, $+32
+	JLT    skip3
+
+loop4:
+	VMOVUPS (CX)(R8*1), Z4
+	VCMPPD  $0x00, Z4, Z4, K1
+	VXORPS  Z5, Z5, Z5
+	VMOVAPD Z4, K1, Z5
+	VADDPD  Z5, Z0, Z0
+	VMOVAPS Z0, Z0
+	VMOVUPS 64(CX)(R8*1), Z4
+	VCMPPD  $0x00, Z4, Z4, K1
+	VXORPS  Z5, Z5, Z5
+	VMOVAPD Z4, K1, Z5
+	VADDPD  Z5, Z1, Z1
+	VMOVAPS Z1, Z1
+	VMOVUPS 128(CX)(R8*1), Z4
+	VCMPPD  $0x00, Z4, Z4, K1
+	VXORPS  Z5, Z5, Z5
+	VMOVAPD Z4, K1, Z5
+	VADDPD  Z5, Z2, Z2
+	VMOVAPS Z2, Z2
+	VMOVUPS 192(CX)(R8*1), Z4
+	VCMPPD  $0x00, Z4, Z4, K1
+	VXORPS  Z5, Z5, Z5
+	VMOVAPD Z4, K1, Z5
+	VADDPD  Z5, Z3, Z3
+	VMOVAPS Z3, Z3
+	ADDQ    $+256, R8
+	SUBQ    $+32, DI
+	CMPQ    DI, $+32
+	JGE     loop4
+
+skip3:
+	CMPQ DI, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS (CX)(R8*1), Z4
+	VCMPPD  $0x00, Z4, Z4, K1
+	VXORPS  Z5, Z5, Z5
+	VMOVAPD Z4, K1, Z5
+	VADDPD  Z5, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R8
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ         DI, $+0
+	JLE          skip7
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Z4
+	VPCMPGTQ     constants<>+64(SB), Z4, K1
+	VMOVUPD.Z    (CX)(R8*1), K1, Z4
+	VCMPPD       $0x00, Z4, Z4, K2
+	VXORPS       Z5, Z5, Z5
+	VMOVAPD      Z4, K2, Z5
+	VXORPS       Z4, Z4, Z4
+	VMOVAPD      Z5, K1, Z4
+	VADDPD       Z4, Z0, Z0
+	VMOVAPS      Z0, Z0
+
+skip7:
+	VADDPD     Z1, Z0, Z0
+	VADDPD     Z3, Z2, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVSD     X0, (AX)
+	ADDQ       $+8, AX
+	ADDQ       SI, CX
+	SUBQ       $+1, DX
+	CMPQ       DX, $+1
+	JGE        loop2
+
+skip1:
+	VZEROUPPER
+	RET
+
 // func maxRowsAVX2(dst []float32, x []float32, width int)
 // Requires: AVX, AVX2
 TEXT ·maxRowsAVX2(SB), NOSPLIT, $0-56
@@ -1272,6 +1688,1652 @@ skip7:
 	SUBQ       $+1, DX
 	CMPQ       DX, $+1
 	JGE        loop2
+
+skip1:
+	VZEROUPPER
+	RET
+
+// func sumPairsAVX2(dst []float32, x []float32, n int)
+// Requires: AVX, AVX2
+TEXT ·sumPairsAVX2(SB), NOSPLIT, $0-56
+	MOVQ   dst_base+0(FP), AX
+	MOVQ   x_base+24(FP), CX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   n+48(FP), DX
+	MOVQ   $+0, BX
+	CMPQ   DX, $+32
+	JLT    skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVAPS Y0, Y0
+	VMOVUPS 32(CX)(BX*1), Y4
+	VADDPS  Y4, Y1, Y1
+	VMOVAPS Y1, Y1
+	VMOVUPS 64(CX)(BX*1), Y4
+	VADDPS  Y4, Y2, Y2
+	VMOVAPS Y2, Y2
+	VMOVUPS 96(CX)(BX*1), Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVAPS Y3, Y3
+	ADDQ    $+128, BX
+	SUBQ    $+32, DX
+	CMPQ    DX, $+32
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVAPS Y0, Y0
+	ADDQ    $+32, BX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X4
+	VPBROADCASTD X4, Y4
+	VPCMPGTD     constants<>+0(SB), Y4, Y4
+	VMASKMOVPS   (CX)(BX*1), Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VMOVAPS      Y0, Y0
+
+skip5:
+	VADDPS     Y1, Y0, Y0
+	VADDPS     Y3, Y2, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, (AX)
+	VPERMILPS  $0xb1, Y0, Y0
+	VMOVSS     X0, 4(AX)
+	VZEROUPPER
+	RET
+
+// func sumPairsAVX512(dst []float32, x []float32, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sumPairsAVX512(SB), NOSPLIT, $0-56
+	MOVQ   dst_base+0(FP), AX
+	MOVQ   x_base+24(FP), CX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   n+48(FP), DX
+	MOVQ   $+0, BX
+	CMPQ   DX, $+64
+	JLT    skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Z4
+	VADDPS  Z4, Z0, Z0
+	VMOVAPS Z0, Z0
+	VMOVUPS 64(CX)(BX*1), Z4
+	VADDPS  Z4, Z1, Z1
+	VMOVAPS Z1, Z1
+	VMOVUPS 128(CX)(BX*1), Z4
+	VADDPS  Z4, Z2, Z2
+	VMOVAPS Z2, Z2
+	VMOVUPS 192(CX)(BX*1), Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVAPS Z3, Z3
+	ADDQ    $+256, BX
+	SUBQ    $+64, DX
+	CMPQ    DX, $+64
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Z4
+	VADDPS  Z4, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, BX
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X4
+	VPBROADCASTD X4, Z4
+	VPCMPGTD     constants<>+0(SB), Z4, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z4
+	VADDPS       Z4, Z0, Z0
+	VMOVAPS      Z0, Z0
+
+skip5:
+	VADDPS     Z1, Z0, Z0
+	VADDPS     Z3, Z2, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVSS     X0, (AX)
+	VPERMILPS  $0xb1, Z0, Z0
+	VMOVSS     X0, 4(AX)
+	VZEROUPPER
+	RET
+
+// func sumPairs64AVX2(dst []float64, x []float64, n int)
+// Requires: AVX, AVX2
+TEXT ·sumPairs64AVX2(SB), NOSPLIT, $0-56
+	MOVQ   dst_base+0(FP), AX
+	MOVQ   x_base+24(FP), CX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   n+48(FP), DX
+	MOVQ   $+0, BX
+	CMPQ   DX, $+16
+	JLT    skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVAPS Y0, Y0
+	VMOVUPS 32(CX)(BX*1), Y4
+	VADDPD  Y4, Y1, Y1
+	VMOVAPS Y1, Y1
+	VMOVUPS 64(CX)(BX*1), Y4
+	VADDPD  Y4, Y2, Y2
+	VMOVAPS Y2, Y2
+	VMOVUPS 96(CX)(BX*1), Y4
+	VADDPD  Y4, Y3, Y3
+	VMOVAPS Y3, Y3
+	ADDQ    $+128, BX
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVAPS Y0, Y0
+	ADDQ    $+32, BX
+	SUBQ    $+4, DX
+	CMPQ    DX, $+4
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X4
+	VPBROADCASTQ X4, Y4
+	VPCMPGTQ     constants<>+64(SB), Y4, Y4
+	VMASKMOVPS   (CX)(BX*1), Y4, Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVAPS      Y0, Y0
+
+skip5:
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y3, Y2, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVSD     X0, (AX)
+	VPERMILPS  $0x4e, Y0, Y0
+	VMOVSD     X0, 8(AX)
+	VZEROUPPER
+	RET
+
+// func sumPairs64AVX512(dst []float64, x []float64, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sumPairs64AVX512(SB), NOSPLIT, $0-56
+	MOVQ   dst_base+0(FP), AX
+	MOVQ   x_base+24(FP), CX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   n+48(FP), DX
+	MOVQ   $+0, BX
+	CMPQ   DX, $+32
+	JLT    skip1
+
+loop2:
+	VMOVUPS (CX)(BX*1), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVAPS Z0, Z0
+	VMOVUPS 64(CX)(BX*1), Z4
+	VADDPD  Z4, Z1, Z1
+	VMOVAPS Z1, Z1
+	VMOVUPS 128(CX)(BX*1), Z4
+	VADDPD  Z4, Z2, Z2
+	VMOVAPS Z2, Z2
+	VMOVUPS 192(CX)(BX*1), Z4
+	VADDPD  Z4, Z3, Z3
+	VMOVAPS Z3, Z3
+	ADDQ    $+256, BX
+	SUBQ    $+32, DX
+	CMPQ    DX, $+32
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(BX*1), Z4
+	VADDPD  Z4, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, BX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         DX, $+0
+	JLE          skip5
+	VMOVQ        DX, X4
+	VPBROADCASTQ X4, Z4
+	VPCMPGTQ     constants<>+64(SB), Z4, K1
+	VMOVUPD.Z    (CX)(BX*1), K1, Z4
+	VADDPD       Z4, Z0, Z0
+	VMOVAPS      Z0, Z0
+
+skip5:
+	VADDPD     Z1, Z0, Z0
+	VADDPD     Z3, Z2, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVSD     X0, (AX)
+	VPERMILPS  $0x4e, Z0, Z0
+	VMOVSD     X0, 8(AX)
+	VZEROUPPER
+	RET
+
+// func addSevenNumbersAVX2(totals []float32, x []float32, stride int)
+// Requires: AVX, AVX2
+TEXT ·addSevenNumbersAVX2(SB), NOSPLIT, $0-56
+	MOVQ totals_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ stride+48(FP), DX
+	SHLQ $0x02, DX
+	MOVQ totals_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+16
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (AX)(SI*1), Y0
+	MOVQ      CX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   Y0, (AX)(SI*1)
+	VMOVUPS   32(AX)(SI*1), Y0
+	MOVQ      CX, DI
+	VMOVUPS   32(DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   32(DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   32(DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   32(DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   32(DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   32(DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   32(DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   Y0, 32(AX)(SI*1)
+	ADDQ      $+64, SI
+	SUBQ      $+16, BX
+	CMPQ      BX, $+16
+	JGE       loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (AX)(SI*1), Y0
+	MOVQ      CX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   Y0, (AX)(SI*1)
+	ADDQ      $+32, SI
+	SUBQ      $+8, BX
+	CMPQ      BX, $+8
+	JGE       loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (AX)(SI*1), Y0, Y1
+	VMASKMOVPS   (CX)(SI*1), Y0, Y2
+	VCMPPS       $0x00, Y2, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPS    Y3, Y2, Y4, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DX, CX
+	VMASKMOVPS   (CX)(SI*1), Y0, Y2
+	VCMPPS       $0x00, Y2, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPS    Y3, Y2, Y4, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DX, CX
+	VMASKMOVPS   (CX)(SI*1), Y0, Y2
+	VCMPPS       $0x00, Y2, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPS    Y3, Y2, Y4, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DX, CX
+	VMASKMOVPS   (CX)(SI*1), Y0, Y2
+	VCMPPS       $0x00, Y2, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPS    Y3, Y2, Y4, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DX, CX
+	VMASKMOVPS   (CX)(SI*1), Y0, Y2
+	VCMPPS       $0x00, Y2, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPS    Y3, Y2, Y4, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DX, CX
+	VMASKMOVPS   (CX)(SI*1), Y0, Y2
+	VCMPPS       $0x00, Y2, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPS    Y3, Y2, Y4, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DX, CX
+	VMASKMOVPS   (CX)(SI*1), Y0, Y2
+	VCMPPS       $0x00, Y2, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPS    Y3, Y2, Y4, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DX, CX
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func addSevenNumbersAVX512(totals []float32, x []float32, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addSevenNumbersAVX512(SB), NOSPLIT, $0-56
+	MOVQ totals_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ stride+48(FP), DX
+	SHLQ $0x02, DX
+	MOVQ totals_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+32
+	JLT  skip1
+
+loop2:
+	VMOVUPS (AX)(SI*1), Z0
+	MOVQ    CX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS Z0, (AX)(SI*1)
+	VMOVUPS 64(AX)(SI*1), Z0
+	MOVQ    CX, DI
+	VMOVUPS 64(DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS 64(DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS 64(DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS 64(DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS 64(DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS 64(DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS 64(DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS Z0, 64(AX)(SI*1)
+	ADDQ    $+128, SI
+	SUBQ    $+32, BX
+	CMPQ    BX, $+32
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS (AX)(SI*1), Z0
+	MOVQ    CX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPS Z1, K1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS Z0, (AX)(SI*1)
+	ADDQ    $+64, SI
+	SUBQ    $+16, BX
+	CMPQ    BX, $+16
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     constants<>+0(SB), Z0, K1
+	VMOVUPS.Z    (AX)(SI*1), K1, Z0
+	VMOVUPS.Z    (CX)(SI*1), K1, Z1
+	VCMPPS       $0x00, Z1, Z1, K2
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z1, K2, Z2
+	VADDPS       Z2, Z0, Z0
+	ADDQ         DX, CX
+	VMOVUPS.Z    (CX)(SI*1), K1, Z1
+	VCMPPS       $0x00, Z1, Z1, K2
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z1, K2, Z2
+	VADDPS       Z2, Z0, Z0
+	ADDQ         DX, CX
+	VMOVUPS.Z    (CX)(SI*1), K1, Z1
+	VCMPPS       $0x00, Z1, Z1, K2
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z1, K2, Z2
+	VADDPS       Z2, Z0, Z0
+	ADDQ         DX, CX
+	VMOVUPS.Z    (CX)(SI*1), K1, Z1
+	VCMPPS       $0x00, Z1, Z1, K2
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z1, K2, Z2
+	VADDPS       Z2, Z0, Z0
+	ADDQ         DX, CX
+	VMOVUPS.Z    (CX)(SI*1), K1, Z1
+	VCMPPS       $0x00, Z1, Z1, K2
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z1, K2, Z2
+	VADDPS       Z2, Z0, Z0
+	ADDQ         DX, CX
+	VMOVUPS.Z    (CX)(SI*1), K1, Z1
+	VCMPPS       $0x00, Z1, Z1, K2
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z1, K2, Z2
+	VADDPS       Z2, Z0, Z0
+	ADDQ         DX, CX
+	VMOVUPS.Z    (CX)(SI*1), K1, Z1
+	VCMPPS       $0x00, Z1, Z1, K2
+	VXORPS       Z2, Z2, Z2
+	VMOVAPS      Z1, K2, Z2
+	VADDPS       Z2, Z0, Z0
+	ADDQ         DX, CX
+	VMOVUPS      Z0, K1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func addSevenNumbers64AVX2(totals []float64, x []float64, stride int)
+// Requires: AVX, AVX2
+TEXT ·addSevenNumbers64AVX2(SB), NOSPLIT, $0-56
+	MOVQ totals_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ stride+48(FP), DX
+	SHLQ $0x03, DX
+	MOVQ totals_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+8
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (AX)(SI*1), Y0
+	MOVQ      CX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   Y0, (AX)(SI*1)
+	VMOVUPS   32(AX)(SI*1), Y0
+	MOVQ      CX, DI
+	VMOVUPS   32(DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   32(DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   32(DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   32(DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   32(DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   32(DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   32(DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   Y0, 32(AX)(SI*1)
+	ADDQ      $+64, SI
+	SUBQ      $+8, BX
+	CMPQ      BX, $+8
+	JGE       loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (AX)(SI*1), Y0
+	MOVQ      CX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   (DI)(SI*1), Y1
+	VCMPPD    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VADDPD    Y1, Y0, Y0
+	ADDQ      DX, DI
+	VMOVUPS   Y0, (AX)(SI*1)
+	ADDQ      $+32, SI
+	SUBQ      $+4, BX
+	CMPQ      BX, $+4
+	JGE       loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (AX)(SI*1), Y0, Y1
+	VMASKMOVPS   (CX)(SI*1), Y0, Y2
+	VCMPPD       $0x00, Y2, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPD    Y3, Y2, Y4, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, CX
+	VMASKMOVPS   (CX)(SI*1), Y0, Y2
+	VCMPPD       $0x00, Y2, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPD    Y3, Y2, Y4, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, CX
+	VMASKMOVPS   (CX)(SI*1), Y0, Y2
+	VCMPPD       $0x00, Y2, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPD    Y3, Y2, Y4, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, CX
+	VMASKMOVPS   (CX)(SI*1), Y0, Y2
+	VCMPPD       $0x00, Y2, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPD    Y3, Y2, Y4, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, CX
+	VMASKMOVPS   (CX)(SI*1), Y0, Y2
+	VCMPPD       $0x00, Y2, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPD    Y3, Y2, Y4, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, CX
+	VMASKMOVPS   (CX)(SI*1), Y0, Y2
+	VCMPPD       $0x00, Y2, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPD    Y3, Y2, Y4, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, CX
+	VMASKMOVPS   (CX)(SI*1), Y0, Y2
+	VCMPPD       $0x00, Y2, Y2, Y3
+	VXORPS       Y4, Y4, Y4
+	VBLENDVPD    Y3, Y2, Y4, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         DX, CX
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func addSevenNumbers64AVX512(totals []float64, x []float64, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addSevenNumbers64AVX512(SB), NOSPLIT, $0-56
+	MOVQ totals_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ stride+48(FP), DX
+	SHLQ $0x03, DX
+	MOVQ totals_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+16
+	JLT  skip1
+
+loop2:
+	VMOVUPS (AX)(SI*1), Z0
+	MOVQ    CX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS Z0, (AX)(SI*1)
+	VMOVUPS 64(AX)(SI*1), Z0
+	MOVQ    CX, DI
+	VMOVUPS 64(DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS 64(DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS 64(DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS 64(DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS 64(DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS 64(DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS 64(DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS Z0, 64(AX)(SI*1)
+	ADDQ    $+128, SI
+	SUBQ    $+16, BX
+	CMPQ    BX, $+16
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (AX)(SI*1), Z0
+	MOVQ    CX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS (DI)(SI*1), Z1
+	VCMPPD  $0x00, Z1, Z1, K1
+	VXORPS  Z2, Z2, Z2
+	VMOVAPD Z1, K1, Z2
+	VADDPD  Z2, Z0, Z0
+	ADDQ    DX, DI
+	VMOVUPS Z0, (AX)(SI*1)
+	ADDQ    $+64, SI
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (AX)(SI*1), K1, Z0
+	VMOVUPD.Z    (CX)(SI*1), K1, Z1
+	VCMPPD       $0x00, Z1, Z1, K2
+	VXORPS       Z2, Z2, Z2
+	VMOVAPD      Z1, K2, Z2
+	VADDPD       Z2, Z0, Z0
+	ADDQ         DX, CX
+	VMOVUPD.Z    (CX)(SI*1), K1, Z1
+	VCMPPD       $0x00, Z1, Z1, K2
+	VXORPS       Z2, Z2, Z2
+	VMOVAPD      Z1, K2, Z2
+	VADDPD       Z2, Z0, Z0
+	ADDQ         DX, CX
+	VMOVUPD.Z    (CX)(SI*1), K1, Z1
+	VCMPPD       $0x00, Z1, Z1, K2
+	VXORPS       Z2, Z2, Z2
+	VMOVAPD      Z1, K2, Z2
+	VADDPD       Z2, Z0, Z0
+	ADDQ         DX, CX
+	VMOVUPD.Z    (CX)(SI*1), K1, Z1
+	VCMPPD       $0x00, Z1, Z1, K2
+	VXORPS       Z2, Z2, Z2
+	VMOVAPD      Z1, K2, Z2
+	VADDPD       Z2, Z0, Z0
+	ADDQ         DX, CX
+	VMOVUPD.Z    (CX)(SI*1), K1, Z1
+	VCMPPD       $0x00, Z1, Z1, K2
+	VXORPS       Z2, Z2, Z2
+	VMOVAPD      Z1, K2, Z2
+	VADDPD       Z2, Z0, Z0
+	ADDQ         DX, CX
+	VMOVUPD.Z    (CX)(SI*1), K1, Z1
+	VCMPPD       $0x00, Z1, Z1, K2
+	VXORPS       Z2, Z2, Z2
+	VMOVAPD      Z1, K2, Z2
+	VADDPD       Z2, Z0, Z0
+	ADDQ         DX, CX
+	VMOVUPD.Z    (CX)(SI*1), K1, Z1
+	VCMPPD       $0x00, Z1, Z1, K2
+	VXORPS       Z2, Z2, Z2
+	VMOVAPD      Z1, K2, Z2
+	VADDPD       Z2, Z0, Z0
+	ADDQ         DX, CX
+	VMOVUPD      Z0, K1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func addBFloat16NumbersAVX2(dst []float32, a []float32, b []uint16)
+// Requires: AVX, AVX2
+TEXT ·addBFloat16NumbersAVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_len+8(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ a_base+24(FP), DX
+	MOVQ b_base+48(FP), BX
+	CMPQ AX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y1
+	VMOVUPS   64(DX), Y2
+	VPMOVZXWD (BX), Y3
+	VPMOVZXWD 16(BX), Y4
+	VPMOVZXWD 32(BX), Y5
+	VPSLLD    $0x10, Y3, Y3
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	VCMPPS    $0x00, Y3, Y3, Y6
+	VCMPPS    $0x00, Y4, Y4, Y7
+	VCMPPS    $0x00, Y5, Y5, Y8
+	VXORPS    Y9, Y9, Y9
+	VBLENDVPS Y6, Y3, Y9, Y3
+	VXORPS    Y6, Y6, Y6
+	VBLENDVPS Y7, Y4, Y6, Y4
+	VXORPS    Y6, Y6, Y6
+	VBLENDVPS Y8, Y5, Y6, Y5
+	VADDPS    Y3, Y0, Y0
+	VADDPS    Y4, Y1, Y1
+	VADDPS    Y5, Y2, Y2
+	VMOVUPS   Y0, (CX)
+	VMOVUPS   Y1, 32(CX)
+	VMOVUPS   Y2, 64(CX)
+	ADDQ      $+96, CX
+	ADDQ      $+96, DX
+	ADDQ      $+48, BX
+	SUBQ      $+24, AX
+	CMPQ      AX, $+24
+	JGE       loop2
+
+skip1:
+	CMPQ AX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Y0
+	VPMOVZXWD (BX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VCMPPS    $0x00, Y1, Y1, Y2
+	VXORPS    Y3, Y3, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VADDPS    Y1, Y0, Y0
+	VMOVUPS   Y0, (CX)
+	ADDQ      $+32, CX
+	ADDQ      $+32, DX
+	ADDQ      $+16, BX
+	SUBQ      $+8, AX
+	CMPQ      AX, $+8
+	JGE       loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func addBFloat16NumbersAVX512(dst []float32, a []float32, b []uint16)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addBFloat16NumbersAVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_len+8(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ a_base+24(FP), DX
+	MOVQ b_base+48(FP), BX
+	CMPQ AX, $+48
+	JLT  skip1
+
+loop2:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   64(DX), Z1
+	VMOVUPS   128(DX), Z2
+	VPMOVZXWD (BX), Z3
+	VPMOVZXWD 32(BX), Z4
+	VPMOVZXWD 64(BX), Z5
+	VPSLLD    $0x10, Z3, Z3
+	VPSLLD    $0x10, Z4, Z4
+	VPSLLD    $0x10, Z5, Z5
+	VCMPPS    $0x00, Z3, Z3, K1
+	VCMPPS    $0x00, Z4, Z4, K2
+	VCMPPS    $0x00, Z5, Z5, K3
+	VXORPS    Z6, Z6, Z6
+	VMOVAPS   Z3, K1, Z6
+	VXORPS    Z3, Z3, Z3
+	VMOVAPS   Z4, K2, Z3
+	VXORPS    Z4, Z4, Z4
+	VMOVAPS   Z5, K3, Z4
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z3, Z1, Z1
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS   Z0, (CX)
+	VMOVUPS   Z1, 64(CX)
+	VMOVUPS   Z2, 128(CX)
+	ADDQ      $+192, CX
+	ADDQ      $+192, DX
+	ADDQ      $+96, BX
+	SUBQ      $+48, AX
+	CMPQ      AX, $+48
+	JGE       loop2
+
+skip1:
+	CMPQ AX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Z0
+	VPMOVZXWD (BX), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VCMPPS    $0x00, Z1, Z1, K1
+	VXORPS    Z2, Z2, Z2
+	VMOVAPS   Z1, K1, Z2
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS   Z0, (CX)
+	ADDQ      $+64, CX
+	ADDQ      $+64, DX
+	ADDQ      $+32, BX
+	SUBQ      $+16, AX
+	CMPQ      AX, $+16
+	JGE       loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func sumListedAVX2(dst []float32, table *byte, starts *byte, count int)
+// Requires: AVX, AVX2
+TEXT ·sumListedAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ table+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	CMPQ DX, $+64
+	JLT  skip1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   starts+32(FP), BX
+	MOVQ   count+40(FP), SI
+	CMPQ   SI, $+1
+	JLT    skip3
+
+loop4:
+	MOVQ      (BX), DI
+	ADDQ      DI, DI
+	ADDQ      CX, DI
+	VPMOVZXWD (DI), Y8
+	VPSLLD    $0x10, Y8, Y8
+	VADDPS    Y8, Y0, Y0
+	VMOVAPS   Y0, Y0
+	VPMOVZXWD 16(DI), Y8
+	VPSLLD    $0x10, Y8, Y8
+	VADDPS    Y8, Y1, Y1
+	VMOVAPS   Y1, Y1
+	VPMOVZXWD 32(DI), Y8
+	VPSLLD    $0x10, Y8, Y8
+	VADDPS    Y8, Y2, Y2
+	VMOVAPS   Y2, Y2
+	VPMOVZXWD 48(DI), Y8
+	VPSLLD    $0x10, Y8, Y8
+	VADDPS    Y8, Y3, Y3
+	VMOVAPS   Y3, Y3
+	VPMOVZXWD 64(DI), Y8
+	VPSLLD    $0x10, Y8, Y8
+	VADDPS    Y8, Y4, Y4
+	VMOVAPS   Y4, Y4
+	VPMOVZXWD 80(DI), Y8
+	VPSLLD    $0x10, Y8, Y8
+	VADDPS    Y8, Y5, Y5
+	VMOVAPS   Y5, Y5
+	VPMOVZXWD 96(DI), Y8
+	VPSLLD    $0x10, Y8, Y8
+	VADDPS    Y8, Y6, Y6
+	VMOVAPS   Y6, Y6
+	VPMOVZXWD 112(DI), Y8
+	VPSLLD    $0x10, Y8, Y8
+	VADDPS    Y8, Y7, Y7
+	VMOVAPS   Y7, Y7
+	ADDQ      $+8, BX
+	SUBQ      $+1, SI
+	CMPQ      SI, $+1
+	JGE       loop4
+
+skip3:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VMOVUPS Y4, 128(AX)
+	VMOVUPS Y5, 160(AX)
+	VMOVUPS Y6, 192(AX)
+	VMOVUPS Y7, 224(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+128, CX
+	SUBQ    $+64, DX
+	CMPQ    DX, $+64
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+8
+	JLT  skip5
+
+loop6:
+	VXORPS Y0, Y0, Y0
+	MOVQ   starts+32(FP), BX
+	MOVQ   count+40(FP), SI
+	CMPQ   SI, $+1
+	JLT    skip7
+
+loop8:
+	MOVQ      (BX), DI
+	ADDQ      DI, DI
+	ADDQ      CX, DI
+	VPMOVZXWD (DI), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	VMOVAPS   Y0, Y0
+	ADDQ      $+8, BX
+	SUBQ      $+1, SI
+	CMPQ      SI, $+1
+	JGE       loop8
+
+skip7:
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+16, CX
+	SUBQ    $+8, DX
+	CMPQ    DX, $+8
+	JGE     loop6
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func sumListedAVX512(dst []float32, table *byte, starts *byte, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sumListedAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ table+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	CMPQ DX, $+128
+	JLT  skip1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   starts+32(FP), BX
+	MOVQ   count+40(FP), SI
+	CMPQ   SI, $+1
+	JLT    skip3
+
+loop4:
+	MOVQ      (BX), DI
+	ADDQ      DI, DI
+	ADDQ      CX, DI
+	VPMOVZXWD (DI), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VADDPS    Z8, Z0, Z0
+	VMOVAPS   Z0, Z0
+	VPMOVZXWD 32(DI), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VADDPS    Z8, Z1, Z1
+	VMOVAPS   Z1, Z1
+	VPMOVZXWD 64(DI), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VADDPS    Z8, Z2, Z2
+	VMOVAPS   Z2, Z2
+	VPMOVZXWD 96(DI), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VADDPS    Z8, Z3, Z3
+	VMOVAPS   Z3, Z3
+	VPMOVZXWD 128(DI), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VADDPS    Z8, Z4, Z4
+	VMOVAPS   Z4, Z4
+	VPMOVZXWD 160(DI), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VADDPS    Z8, Z5, Z5
+	VMOVAPS   Z5, Z5
+	VPMOVZXWD 192(DI), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VADDPS    Z8, Z6, Z6
+	VMOVAPS   Z6, Z6
+	VPMOVZXWD 224(DI), Z8
+	VPSLLD    $0x10, Z8, Z8
+	VADDPS    Z8, Z7, Z7
+	VMOVAPS   Z7, Z7
+	ADDQ      $+8, BX
+	SUBQ      $+1, SI
+	CMPQ      SI, $+1
+	JGE       loop4
+
+skip3:
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	VMOVUPS Z4, 256(AX)
+	VMOVUPS Z5, 320(AX)
+	VMOVUPS Z6, 384(AX)
+	VMOVUPS Z7, 448(AX)
+	ADDQ    $+512, AX
+	ADDQ    $+256, CX
+	SUBQ    $+128, DX
+	CMPQ    DX, $+128
+	JGE     loop2
+
+skip1:
+	CMPQ DX, $+16
+	JLT  skip5
+
+loop6:
+	VXORPS Z0, Z0, Z0
+	MOVQ   starts+32(FP), BX
+	MOVQ   count+40(FP), SI
+	CMPQ   SI, $+1
+	JLT    skip7
+
+loop8:
+	MOVQ      (BX), DI
+	ADDQ      DI, DI
+	ADDQ      CX, DI
+	VPMOVZXWD (DI), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+8, BX
+	SUBQ      $+1, SI
+	CMPQ      SI, $+1
+	JGE       loop8
+
+skip7:
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+32, CX
+	SUBQ    $+16, DX
+	CMPQ    DX, $+16
+	JGE     loop6
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func repeatEachAVX2(x []float32, dst []float32, times int)
+// Requires: AVX
+TEXT ·repeatEachAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst_base+24(FP), AX
+	MOVQ x_base+0(FP), CX
+	MOVQ times+48(FP), DX
+	SHLQ $0x02, DX
+	MOVQ x_len+8(FP), BX
+	CMPQ BX, $+1
+	JLT  skip1
+
+loop2:
+	VBROADCASTSS (CX), Y0
+	MOVQ         AX, SI
+	ADDQ         DX, AX
+	CMPQ         SI, AX
+	JGE          skip3
+
+loop4:
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	CMPQ    SI, AX
+	JLT     loop4
+
+skip3:
+	ADDQ $+4, CX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
+	JGE  loop2
+
+skip1:
+	VZEROUPPER
+	RET
+
+// func repeatEachAVX512(x []float32, dst []float32, times int)
+// Requires: AVX, AVX512F
+TEXT ·repeatEachAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst_base+24(FP), AX
+	MOVQ x_base+0(FP), CX
+	MOVQ times+48(FP), DX
+	SHLQ $0x02, DX
+	MOVQ x_len+8(FP), BX
+	CMPQ BX, $+1
+	JLT  skip1
+
+loop2:
+	VBROADCASTSS (CX), Z0
+	MOVQ         AX, SI
+	ADDQ         DX, AX
+	CMPQ         SI, AX
+	JGE          skip3
+
+loop4:
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	CMPQ    SI, AX
+	JLT     loop4
+
+skip3:
+	ADDQ $+4, CX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
+	JGE  loop2
+
+skip1:
+	VZEROUPPER
+	RET
+
+// func repeatEach64AVX2(x []float64, dst []float64, times int)
+// Requires: AVX
+TEXT ·repeatEach64AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst_base+24(FP), AX
+	MOVQ x_base+0(FP), CX
+	MOVQ times+48(FP), DX
+	SHLQ $0x03, DX
+	MOVQ x_len+8(FP), BX
+	CMPQ BX, $+1
+	JLT  skip1
+
+loop2:
+	VBROADCASTSD (CX), Y0
+	MOVQ         AX, SI
+	ADDQ         DX, AX
+	CMPQ         SI, AX
+	JGE          skip3
+
+loop4:
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	CMPQ    SI, AX
+	JLT     loop4
+
+skip3:
+	ADDQ $+8, CX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
+	JGE  loop2
+
+skip1:
+	VZEROUPPER
+	RET
+
+// func repeatEach64AVX512(x []float64, dst []float64, times int)
+// Requires: AVX, AVX512F
+TEXT ·repeatEach64AVX512(SB), NOSPLIT, $0-56
+	MOVQ dst_base+24(FP), AX
+	MOVQ x_base+0(FP), CX
+	MOVQ times+48(FP), DX
+	SHLQ $0x03, DX
+	MOVQ x_len+8(FP), BX
+	CMPQ BX, $+1
+	JLT  skip1
+
+loop2:
+	VBROADCASTSD (CX), Z0
+	MOVQ         AX, SI
+	ADDQ         DX, AX
+	CMPQ         SI, AX
+	JGE          skip3
+
+loop4:
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	CMPQ    SI, AX
+	JLT     loop4
+
+skip3:
+	ADDQ $+8, CX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
+	JGE  loop2
 
 skip1:
 	VZEROUPPER

@@ -213,6 +213,252 @@ skip7:
 skip1:
 	RET
 
+// func sumNumberRowsNEON(dst, x []float32, width int)
+TEXT ·sumNumberRowsNEON(SB), NOSPLIT, $0-56
+	MOVD $0, R0
+	VDUP R0, V0.S4
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD width+48(FP), R3
+	MOVD width+48(FP), R4
+	LSL $2, R4
+	CMP $1, R2
+	BLT skip1
+
+loop2:
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	MOVD R3, R5
+	MOVD $0, R6
+	CMP $16, R5
+	BLT skip3
+
+loop4:
+	ADD R6, R1, R7
+	FMOVQ 0(R7), F5
+	WORD $0x4e25e4a6 // fcmeq v6.4s, v5.4s, v5.4s
+	VMOV V6.B16, V7.B16
+	WORD $0x6e601ca7 // bsl v7.16b, v5.16b, v0.16b
+	WORD $0x4e27d425 // fadd v5.4s, v1.4s, v7.4s
+	VMOV V5.B16, V1.B16
+	ADD R6, R1, R7
+	FMOVQ 16(R7), F5
+	WORD $0x4e25e4a6 // fcmeq v6.4s, v5.4s, v5.4s
+	VMOV V6.B16, V7.B16
+	WORD $0x6e601ca7 // bsl v7.16b, v5.16b, v0.16b
+	WORD $0x4e27d445 // fadd v5.4s, v2.4s, v7.4s
+	VMOV V5.B16, V2.B16
+	ADD R6, R1, R7
+	FMOVQ 32(R7), F5
+	WORD $0x4e25e4a6 // fcmeq v6.4s, v5.4s, v5.4s
+	VMOV V6.B16, V7.B16
+	WORD $0x6e601ca7 // bsl v7.16b, v5.16b, v0.16b
+	WORD $0x4e27d465 // fadd v5.4s, v3.4s, v7.4s
+	VMOV V5.B16, V3.B16
+	ADD R6, R1, R7
+	FMOVQ 48(R7), F5
+	WORD $0x4e25e4a6 // fcmeq v6.4s, v5.4s, v5.4s
+	VMOV V6.B16, V7.B16
+	WORD $0x6e601ca7 // bsl v7.16b, v5.16b, v0.16b
+	WORD $0x4e27d485 // fadd v5.4s, v4.4s, v7.4s
+	VMOV V5.B16, V4.B16
+	ADD $64, R6
+	SUB $16, R5
+	CMP $16, R5
+	BGE loop4
+
+skip3:
+	CMP $4, R5
+	BLT skip5
+
+loop6:
+	ADD R6, R1, R7
+	FMOVQ 0(R7), F5
+	WORD $0x4e25e4a6 // fcmeq v6.4s, v5.4s, v5.4s
+	VMOV V6.B16, V7.B16
+	WORD $0x6e601ca7 // bsl v7.16b, v5.16b, v0.16b
+	WORD $0x4e27d425 // fadd v5.4s, v1.4s, v7.4s
+	VMOV V5.B16, V1.B16
+	ADD $16, R6
+	SUB $4, R5
+	CMP $4, R5
+	BGE loop6
+
+skip5:
+	CMP $0, R5
+	BLE skip7
+	VDUP R5, V5.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V6
+	WORD $0x4ea634a7 // cmgt v7.4s, v5.4s, v6.4s
+	VMOVI $0, V5.B16
+	CMP $0, R5
+	BLE done8
+	ADD R6, R1, R7
+	MOVWU 0(R7), R8
+	VMOV R8, V5.S[0]
+	CMP $1, R5
+	BLE done8
+	ADD R6, R1, R7
+	MOVWU 4(R7), R8
+	VMOV R8, V5.S[1]
+	CMP $2, R5
+	BLE done8
+	ADD R6, R1, R7
+	MOVWU 8(R7), R8
+	VMOV R8, V5.S[2]
+	CMP $3, R5
+	BLE done8
+	ADD R6, R1, R5
+	MOVWU 12(R5), R8
+	VMOV R8, V5.S[3]
+
+done8:
+	WORD $0x4e25e4a6 // fcmeq v6.4s, v5.4s, v5.4s
+	VMOV V6.B16, V8.B16
+	WORD $0x6e601ca8 // bsl v8.16b, v5.16b, v0.16b
+	VMOV V7.B16, V5.B16
+	WORD $0x6e601d05 // bsl v5.16b, v8.16b, v0.16b
+	WORD $0x4e25d426 // fadd v6.4s, v1.4s, v5.4s
+	VMOV V6.B16, V1.B16
+
+skip7:
+	WORD $0x4e22d425 // fadd v5.4s, v1.4s, v2.4s
+	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
+	WORD $0x4e21d4a2 // fadd v2.4s, v5.4s, v1.4s
+	VEXT $8, V2.B16, V2.B16, V1.B16
+	WORD $0x4e21d443 // fadd v3.4s, v2.4s, v1.4s
+	VREV64 V3.S4, V1.S4
+	WORD $0x4e21d462 // fadd v2.4s, v3.4s, v1.4s
+	FMOVS F2, 0(R0)
+	ADD $4, R0
+	ADD R4, R1
+	SUB $1, R2
+	CMP $1, R2
+	BGE loop2
+
+skip1:
+	RET
+
+// func sumNumberRows64NEON(dst, x []float64, width int)
+TEXT ·sumNumberRows64NEON(SB), NOSPLIT, $0-56
+	MOVD $0, R0
+	VDUP R0, V0.D2
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	MOVD width+48(FP), R3
+	MOVD width+48(FP), R4
+	LSL $3, R4
+	CMP $1, R2
+	BLT skip1
+
+loop2:
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	MOVD R3, R5
+	MOVD $0, R6
+	CMP $8, R5
+	BLT skip3
+
+loop4:
+	ADD R6, R1, R7
+	FMOVQ 0(R7), F5
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	VMOV V6.B16, V7.B16
+	WORD $0x6e601ca7 // bsl v7.16b, v5.16b, v0.16b
+	WORD $0x4e67d425 // fadd v5.2d, v1.2d, v7.2d
+	VMOV V5.B16, V1.B16
+	ADD R6, R1, R7
+	FMOVQ 16(R7), F5
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	VMOV V6.B16, V7.B16
+	WORD $0x6e601ca7 // bsl v7.16b, v5.16b, v0.16b
+	WORD $0x4e67d445 // fadd v5.2d, v2.2d, v7.2d
+	VMOV V5.B16, V2.B16
+	ADD R6, R1, R7
+	FMOVQ 32(R7), F5
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	VMOV V6.B16, V7.B16
+	WORD $0x6e601ca7 // bsl v7.16b, v5.16b, v0.16b
+	WORD $0x4e67d465 // fadd v5.2d, v3.2d, v7.2d
+	VMOV V5.B16, V3.B16
+	ADD R6, R1, R7
+	FMOVQ 48(R7), F5
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	VMOV V6.B16, V7.B16
+	WORD $0x6e601ca7 // bsl v7.16b, v5.16b, v0.16b
+	WORD $0x4e67d485 // fadd v5.2d, v4.2d, v7.2d
+	VMOV V5.B16, V4.B16
+	ADD $64, R6
+	SUB $8, R5
+	CMP $8, R5
+	BGE loop4
+
+skip3:
+	CMP $2, R5
+	BLT skip5
+
+loop6:
+	ADD R6, R1, R7
+	FMOVQ 0(R7), F5
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	VMOV V6.B16, V7.B16
+	WORD $0x6e601ca7 // bsl v7.16b, v5.16b, v0.16b
+	WORD $0x4e67d425 // fadd v5.2d, v1.2d, v7.2d
+	VMOV V5.B16, V1.B16
+	ADD $16, R6
+	SUB $2, R5
+	CMP $2, R5
+	BGE loop6
+
+skip5:
+	CMP $0, R5
+	BLE skip7
+	VDUP R5, V5.D2
+	VMOVQ $0, $1, V6
+	WORD $0x4ee634a7 // cmgt v7.2d, v5.2d, v6.2d
+	VMOVI $0, V5.B16
+	CMP $0, R5
+	BLE done8
+	ADD R6, R1, R7
+	MOVD 0(R7), R8
+	VMOV R8, V5.D[0]
+	CMP $1, R5
+	BLE done8
+	ADD R6, R1, R5
+	MOVD 8(R5), R8
+	VMOV R8, V5.D[1]
+
+done8:
+	WORD $0x4e65e4a6 // fcmeq v6.2d, v5.2d, v5.2d
+	VMOV V6.B16, V8.B16
+	WORD $0x6e601ca8 // bsl v8.16b, v5.16b, v0.16b
+	VMOV V7.B16, V5.B16
+	WORD $0x6e601d05 // bsl v5.16b, v8.16b, v0.16b
+	WORD $0x4e65d426 // fadd v6.2d, v1.2d, v5.2d
+	VMOV V6.B16, V1.B16
+
+skip7:
+	WORD $0x4e62d425 // fadd v5.2d, v1.2d, v2.2d
+	WORD $0x4e64d461 // fadd v1.2d, v3.2d, v4.2d
+	WORD $0x4e61d4a2 // fadd v2.2d, v5.2d, v1.2d
+	VEXT $8, V2.B16, V2.B16, V1.B16
+	WORD $0x4e61d443 // fadd v3.2d, v2.2d, v1.2d
+	FMOVD F3, 0(R0)
+	ADD $8, R0
+	ADD R4, R1
+	SUB $1, R2
+	CMP $1, R2
+	BGE loop2
+
+skip1:
+	RET
+
 // func maxRowsNEON(dst, x []float32, width int)
 TEXT ·maxRowsNEON(SB), NOSPLIT, $0-56
 	MOVD $4286578688, R0
@@ -754,6 +1000,1227 @@ skip7:
 	ADD R4, R1
 	SUB $1, R2
 	CMP $1, R2
+	BGE loop2
+
+skip1:
+	RET
+
+// func sumPairsNEON(dst, x []float32, n int)
+TEXT ·sumPairsNEON(SB), NOSPLIT, $0-56
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD n+48(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $16, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F4
+	WORD $0x4e24d405 // fadd v5.4s, v0.4s, v4.4s
+	VMOV V5.B16, V0.B16
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F4
+	WORD $0x4e24d425 // fadd v5.4s, v1.4s, v4.4s
+	VMOV V5.B16, V1.B16
+	ADD R2, R1, R4
+	FMOVQ 32(R4), F4
+	WORD $0x4e24d445 // fadd v5.4s, v2.4s, v4.4s
+	VMOV V5.B16, V2.B16
+	ADD R2, R1, R4
+	FMOVQ 48(R4), F4
+	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
+	VMOV V5.B16, V3.B16
+	ADD $64, R2
+	SUB $16, R3
+	CMP $16, R3
+	BGE loop2
+
+skip1:
+	CMP $4, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F4
+	WORD $0x4e24d405 // fadd v5.4s, v0.4s, v4.4s
+	VMOV V5.B16, V0.B16
+	ADD $16, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V4.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V5
+	WORD $0x4ea53486 // cmgt v6.4s, v4.4s, v5.4s
+	VMOVI $0, V4.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVWU 0(R4), R5
+	VMOV R5, V4.S[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVWU 4(R4), R5
+	VMOV R5, V4.S[1]
+	CMP $2, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVWU 8(R4), R5
+	VMOV R5, V4.S[2]
+	CMP $3, R3
+	BLE done6
+	ADD R2, R1, R3
+	MOVWU 12(R3), R5
+	VMOV R5, V4.S[3]
+
+done6:
+	WORD $0x4e24d405 // fadd v5.4s, v0.4s, v4.4s
+	VMOV V5.B16, V0.B16
+
+skip5:
+	WORD $0x4e21d404 // fadd v4.4s, v0.4s, v1.4s
+	WORD $0x4e23d440 // fadd v0.4s, v2.4s, v3.4s
+	WORD $0x4e20d481 // fadd v1.4s, v4.4s, v0.4s
+	VEXT $8, V1.B16, V1.B16, V0.B16
+	WORD $0x4e20d422 // fadd v2.4s, v1.4s, v0.4s
+	FMOVS F2, 0(R0)
+	VREV64 V2.S4, V0.S4
+	FMOVS F0, 4(R0)
+	RET
+
+// func sumPairs64NEON(dst, x []float64, n int)
+TEXT ·sumPairs64NEON(SB), NOSPLIT, $0-56
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD n+48(FP), R2
+	MOVD R2, R3
+	MOVD $0, R2
+	CMP $8, R3
+	BLT skip1
+
+loop2:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F4
+	WORD $0x4e64d405 // fadd v5.2d, v0.2d, v4.2d
+	VMOV V5.B16, V0.B16
+	ADD R2, R1, R4
+	FMOVQ 16(R4), F4
+	WORD $0x4e64d425 // fadd v5.2d, v1.2d, v4.2d
+	VMOV V5.B16, V1.B16
+	ADD R2, R1, R4
+	FMOVQ 32(R4), F4
+	WORD $0x4e64d445 // fadd v5.2d, v2.2d, v4.2d
+	VMOV V5.B16, V2.B16
+	ADD R2, R1, R4
+	FMOVQ 48(R4), F4
+	WORD $0x4e64d465 // fadd v5.2d, v3.2d, v4.2d
+	VMOV V5.B16, V3.B16
+	ADD $64, R2
+	SUB $8, R3
+	CMP $8, R3
+	BGE loop2
+
+skip1:
+	CMP $2, R3
+	BLT skip3
+
+loop4:
+	ADD R2, R1, R4
+	FMOVQ 0(R4), F4
+	WORD $0x4e64d405 // fadd v5.2d, v0.2d, v4.2d
+	VMOV V5.B16, V0.B16
+	ADD $16, R2
+	SUB $2, R3
+	CMP $2, R3
+	BGE loop4
+
+skip3:
+	CMP $0, R3
+	BLE skip5
+	VDUP R3, V4.D2
+	VMOVQ $0, $1, V5
+	WORD $0x4ee53486 // cmgt v6.2d, v4.2d, v5.2d
+	VMOVI $0, V4.B16
+	CMP $0, R3
+	BLE done6
+	ADD R2, R1, R4
+	MOVD 0(R4), R5
+	VMOV R5, V4.D[0]
+	CMP $1, R3
+	BLE done6
+	ADD R2, R1, R3
+	MOVD 8(R3), R5
+	VMOV R5, V4.D[1]
+
+done6:
+	WORD $0x4e64d405 // fadd v5.2d, v0.2d, v4.2d
+	VMOV V5.B16, V0.B16
+
+skip5:
+	WORD $0x4e61d404 // fadd v4.2d, v0.2d, v1.2d
+	WORD $0x4e63d440 // fadd v0.2d, v2.2d, v3.2d
+	WORD $0x4e60d481 // fadd v1.2d, v4.2d, v0.2d
+	FMOVD F1, 0(R0)
+	VEXT $8, V1.B16, V1.B16, V0.B16
+	FMOVD F0, 8(R0)
+	RET
+
+// func addSevenNumbersNEON(totals, x []float32, stride int)
+TEXT ·addSevenNumbersNEON(SB), NOSPLIT, $0-56
+	MOVD $0, R0
+	VDUP R0, V0.S4
+	MOVD totals_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD stride+48(FP), R2
+	LSL $2, R2
+	MOVD totals_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $8, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R0, R5
+	FMOVQ 0(R5), F1
+	MOVD R1, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F2
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F1
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F2
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F1
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F2
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F1
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F2
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R0, R5
+	FMOVQ F2, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ 16(R5), F1
+	MOVD R1, R5
+	ADD R3, R5, R6
+	FMOVQ 16(R6), F2
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 16(R6), F1
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 16(R6), F2
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 16(R6), F1
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 16(R6), F2
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 16(R6), F1
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 16(R6), F2
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R0, R5
+	FMOVQ F2, 16(R5)
+	ADD $32, R3
+	SUB $8, R4
+	CMP $8, R4
+	BGE loop2
+
+skip1:
+	CMP $4, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R0, R5
+	FMOVQ 0(R5), F1
+	MOVD R1, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F2
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F1
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F2
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F1
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F2
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F1
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F2
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
+	ADD R2, R5
+	ADD R3, R0, R5
+	FMOVQ F2, 0(R5)
+	ADD $16, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V1.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V2
+	WORD $0x4ea23423 // cmgt v3.4s, v1.4s, v2.4s
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R0, R5
+	MOVWU 0(R5), R6
+	VMOV R6, V1.S[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R0, R5
+	MOVWU 4(R5), R6
+	VMOV R6, V1.S[1]
+	CMP $2, R4
+	BLE done6
+	ADD R3, R0, R5
+	MOVWU 8(R5), R6
+	VMOV R6, V1.S[2]
+	CMP $3, R4
+	BLE done6
+	ADD R3, R0, R5
+	MOVWU 12(R5), R6
+	VMOV R6, V1.S[3]
+
+done6:
+	MOVD R1, R5
+	VMOVI $0, V2.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R5, R1
+	MOVWU 0(R1), R6
+	VMOV R6, V2.S[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R5, R1
+	MOVWU 4(R1), R6
+	VMOV R6, V2.S[1]
+	CMP $2, R4
+	BLE done7
+	ADD R3, R5, R1
+	MOVWU 8(R1), R6
+	VMOV R6, V2.S[2]
+	CMP $3, R4
+	BLE done7
+	ADD R3, R5, R1
+	MOVWU 12(R1), R6
+	VMOV R6, V2.S[3]
+
+done7:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
+	ADD R2, R5
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done8
+	ADD R3, R5, R1
+	MOVWU 0(R1), R6
+	VMOV R6, V1.S[0]
+	CMP $1, R4
+	BLE done8
+	ADD R3, R5, R1
+	MOVWU 4(R1), R6
+	VMOV R6, V1.S[1]
+	CMP $2, R4
+	BLE done8
+	ADD R3, R5, R1
+	MOVWU 8(R1), R6
+	VMOV R6, V1.S[2]
+	CMP $3, R4
+	BLE done8
+	ADD R3, R5, R1
+	MOVWU 12(R1), R6
+	VMOV R6, V1.S[3]
+
+done8:
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
+	ADD R2, R5
+	VMOVI $0, V2.B16
+	CMP $0, R4
+	BLE done9
+	ADD R3, R5, R1
+	MOVWU 0(R1), R6
+	VMOV R6, V2.S[0]
+	CMP $1, R4
+	BLE done9
+	ADD R3, R5, R1
+	MOVWU 4(R1), R6
+	VMOV R6, V2.S[1]
+	CMP $2, R4
+	BLE done9
+	ADD R3, R5, R1
+	MOVWU 8(R1), R6
+	VMOV R6, V2.S[2]
+	CMP $3, R4
+	BLE done9
+	ADD R3, R5, R1
+	MOVWU 12(R1), R6
+	VMOV R6, V2.S[3]
+
+done9:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
+	ADD R2, R5
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done10
+	ADD R3, R5, R1
+	MOVWU 0(R1), R6
+	VMOV R6, V1.S[0]
+	CMP $1, R4
+	BLE done10
+	ADD R3, R5, R1
+	MOVWU 4(R1), R6
+	VMOV R6, V1.S[1]
+	CMP $2, R4
+	BLE done10
+	ADD R3, R5, R1
+	MOVWU 8(R1), R6
+	VMOV R6, V1.S[2]
+	CMP $3, R4
+	BLE done10
+	ADD R3, R5, R1
+	MOVWU 12(R1), R6
+	VMOV R6, V1.S[3]
+
+done10:
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
+	ADD R2, R5
+	VMOVI $0, V2.B16
+	CMP $0, R4
+	BLE done11
+	ADD R3, R5, R1
+	MOVWU 0(R1), R6
+	VMOV R6, V2.S[0]
+	CMP $1, R4
+	BLE done11
+	ADD R3, R5, R1
+	MOVWU 4(R1), R6
+	VMOV R6, V2.S[1]
+	CMP $2, R4
+	BLE done11
+	ADD R3, R5, R1
+	MOVWU 8(R1), R6
+	VMOV R6, V2.S[2]
+	CMP $3, R4
+	BLE done11
+	ADD R3, R5, R1
+	MOVWU 12(R1), R6
+	VMOV R6, V2.S[3]
+
+done11:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
+	ADD R2, R5
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done12
+	ADD R3, R5, R1
+	MOVWU 0(R1), R6
+	VMOV R6, V1.S[0]
+	CMP $1, R4
+	BLE done12
+	ADD R3, R5, R1
+	MOVWU 4(R1), R6
+	VMOV R6, V1.S[1]
+	CMP $2, R4
+	BLE done12
+	ADD R3, R5, R1
+	MOVWU 8(R1), R6
+	VMOV R6, V1.S[2]
+	CMP $3, R4
+	BLE done12
+	ADD R3, R5, R1
+	MOVWU 12(R1), R6
+	VMOV R6, V1.S[3]
+
+done12:
+	WORD $0x4e21e423 // fcmeq v3.4s, v1.4s, v1.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e24d441 // fadd v1.4s, v2.4s, v4.4s
+	ADD R2, R5
+	VMOVI $0, V2.B16
+	CMP $0, R4
+	BLE done13
+	ADD R3, R5, R1
+	MOVWU 0(R1), R6
+	VMOV R6, V2.S[0]
+	CMP $1, R4
+	BLE done13
+	ADD R3, R5, R1
+	MOVWU 4(R1), R6
+	VMOV R6, V2.S[1]
+	CMP $2, R4
+	BLE done13
+	ADD R3, R5, R1
+	MOVWU 8(R1), R6
+	VMOV R6, V2.S[2]
+	CMP $3, R4
+	BLE done13
+	ADD R3, R5, R1
+	MOVWU 12(R1), R6
+	VMOV R6, V2.S[3]
+
+done13:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d420 // fadd v0.4s, v1.4s, v4.4s
+	ADD R2, R5
+	CMP $0, R4
+	BLE done14
+	VMOV V0.S[0], R1
+	ADD R3, R0, R2
+	MOVW R1, 0(R2)
+	CMP $1, R4
+	BLE done14
+	VMOV V0.S[1], R1
+	ADD R3, R0, R2
+	MOVW R1, 4(R2)
+	CMP $2, R4
+	BLE done14
+	VMOV V0.S[2], R1
+	ADD R3, R0, R2
+	MOVW R1, 8(R2)
+	CMP $3, R4
+	BLE done14
+	VMOV V0.S[3], R1
+	ADD R3, R0, R2
+	MOVW R1, 12(R2)
+
+done14:
+
+skip5:
+	RET
+
+// func addSevenNumbers64NEON(totals, x []float64, stride int)
+TEXT ·addSevenNumbers64NEON(SB), NOSPLIT, $0-56
+	MOVD $0, R0
+	VDUP R0, V0.D2
+	MOVD totals_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD stride+48(FP), R2
+	LSL $3, R2
+	MOVD totals_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R0, R5
+	FMOVQ 0(R5), F1
+	MOVD R1, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F2
+	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64d422 // fadd v2.2d, v1.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F1
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e64d441 // fadd v1.2d, v2.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F2
+	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64d422 // fadd v2.2d, v1.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F1
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e64d441 // fadd v1.2d, v2.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F2
+	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64d422 // fadd v2.2d, v1.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F1
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e64d441 // fadd v1.2d, v2.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F2
+	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64d422 // fadd v2.2d, v1.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R0, R5
+	FMOVQ F2, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ 16(R5), F1
+	MOVD R1, R5
+	ADD R3, R5, R6
+	FMOVQ 16(R6), F2
+	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64d422 // fadd v2.2d, v1.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 16(R6), F1
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e64d441 // fadd v1.2d, v2.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 16(R6), F2
+	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64d422 // fadd v2.2d, v1.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 16(R6), F1
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e64d441 // fadd v1.2d, v2.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 16(R6), F2
+	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64d422 // fadd v2.2d, v1.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 16(R6), F1
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e64d441 // fadd v1.2d, v2.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 16(R6), F2
+	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64d422 // fadd v2.2d, v1.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R0, R5
+	FMOVQ F2, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R0, R5
+	FMOVQ 0(R5), F1
+	MOVD R1, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F2
+	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64d422 // fadd v2.2d, v1.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F1
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e64d441 // fadd v1.2d, v2.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F2
+	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64d422 // fadd v2.2d, v1.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F1
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e64d441 // fadd v1.2d, v2.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F2
+	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64d422 // fadd v2.2d, v1.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F1
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e64d441 // fadd v1.2d, v2.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R5, R6
+	FMOVQ 0(R6), F2
+	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64d422 // fadd v2.2d, v1.2d, v4.2d
+	ADD R2, R5
+	ADD R3, R0, R5
+	FMOVQ F2, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V1.D2
+	VMOVQ $0, $1, V2
+	WORD $0x4ee23423 // cmgt v3.2d, v1.2d, v2.2d
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R0, R5
+	MOVD 0(R5), R6
+	VMOV R6, V1.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R0, R5
+	MOVD 8(R5), R6
+	VMOV R6, V1.D[1]
+
+done6:
+	MOVD R1, R5
+	VMOVI $0, V2.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R5, R1
+	MOVD 0(R1), R6
+	VMOV R6, V2.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R5, R1
+	MOVD 8(R1), R6
+	VMOV R6, V2.D[1]
+
+done7:
+	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64d422 // fadd v2.2d, v1.2d, v4.2d
+	ADD R2, R5
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done8
+	ADD R3, R5, R1
+	MOVD 0(R1), R6
+	VMOV R6, V1.D[0]
+	CMP $1, R4
+	BLE done8
+	ADD R3, R5, R1
+	MOVD 8(R1), R6
+	VMOV R6, V1.D[1]
+
+done8:
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e64d441 // fadd v1.2d, v2.2d, v4.2d
+	ADD R2, R5
+	VMOVI $0, V2.B16
+	CMP $0, R4
+	BLE done9
+	ADD R3, R5, R1
+	MOVD 0(R1), R6
+	VMOV R6, V2.D[0]
+	CMP $1, R4
+	BLE done9
+	ADD R3, R5, R1
+	MOVD 8(R1), R6
+	VMOV R6, V2.D[1]
+
+done9:
+	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64d422 // fadd v2.2d, v1.2d, v4.2d
+	ADD R2, R5
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done10
+	ADD R3, R5, R1
+	MOVD 0(R1), R6
+	VMOV R6, V1.D[0]
+	CMP $1, R4
+	BLE done10
+	ADD R3, R5, R1
+	MOVD 8(R1), R6
+	VMOV R6, V1.D[1]
+
+done10:
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e64d441 // fadd v1.2d, v2.2d, v4.2d
+	ADD R2, R5
+	VMOVI $0, V2.B16
+	CMP $0, R4
+	BLE done11
+	ADD R3, R5, R1
+	MOVD 0(R1), R6
+	VMOV R6, V2.D[0]
+	CMP $1, R4
+	BLE done11
+	ADD R3, R5, R1
+	MOVD 8(R1), R6
+	VMOV R6, V2.D[1]
+
+done11:
+	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64d422 // fadd v2.2d, v1.2d, v4.2d
+	ADD R2, R5
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done12
+	ADD R3, R5, R1
+	MOVD 0(R1), R6
+	VMOV R6, V1.D[0]
+	CMP $1, R4
+	BLE done12
+	ADD R3, R5, R1
+	MOVD 8(R1), R6
+	VMOV R6, V1.D[1]
+
+done12:
+	WORD $0x4e61e423 // fcmeq v3.2d, v1.2d, v1.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
+	WORD $0x4e64d441 // fadd v1.2d, v2.2d, v4.2d
+	ADD R2, R5
+	VMOVI $0, V2.B16
+	CMP $0, R4
+	BLE done13
+	ADD R3, R5, R1
+	MOVD 0(R1), R6
+	VMOV R6, V2.D[0]
+	CMP $1, R4
+	BLE done13
+	ADD R3, R5, R1
+	MOVD 8(R1), R6
+	VMOV R6, V2.D[1]
+
+done13:
+	WORD $0x4e62e443 // fcmeq v3.2d, v2.2d, v2.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e64d420 // fadd v0.2d, v1.2d, v4.2d
+	ADD R2, R5
+	CMP $0, R4
+	BLE done14
+	VMOV V0.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done14
+	VMOV V0.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
+
+done14:
+
+skip5:
+	RET
+
+// func addBFloat16NumbersNEON(dst, a []float32, b []uint16)
+TEXT ·addBFloat16NumbersNEON(SB), NOSPLIT, $0-72
+	MOVD $0, R0
+	VDUP R0, V0.S4
+	MOVD dst_len+8(FP), R0
+	MOVD dst_base+0(FP), R1
+	MOVD a_base+24(FP), R2
+	MOVD b_base+48(FP), R3
+	CMP $8, R0
+	BLT skip1
+
+loop2:
+	FMOVQ 0(R2), F1
+	FMOVQ 16(R2), F2
+	FMOVD 0(R3), F3
+	WORD $0x2f10a464 // uxtl v4.4s, v3.4h
+	FMOVD 8(R3), F3
+	WORD $0x2f10a465 // uxtl v5.4s, v3.4h
+	VSHL $16, V4.S4, V3.S4
+	VSHL $16, V5.S4, V4.S4
+	WORD $0x4e23e465 // fcmeq v5.4s, v3.4s, v3.4s
+	WORD $0x4e24e486 // fcmeq v6.4s, v4.4s, v4.4s
+	VMOV V5.B16, V7.B16
+	WORD $0x6e601c67 // bsl v7.16b, v3.16b, v0.16b
+	VMOV V6.B16, V3.B16
+	WORD $0x6e601c83 // bsl v3.16b, v4.16b, v0.16b
+	WORD $0x4e27d424 // fadd v4.4s, v1.4s, v7.4s
+	WORD $0x4e23d441 // fadd v1.4s, v2.4s, v3.4s
+	FMOVQ F4, 0(R1)
+	FMOVQ F1, 16(R1)
+	ADD $32, R1
+	ADD $32, R2
+	ADD $16, R3
+	SUB $8, R0
+	CMP $8, R0
+	BGE loop2
+
+skip1:
+	CMP $4, R0
+	BLT skip3
+
+loop4:
+	FMOVQ 0(R2), F1
+	FMOVD 0(R3), F2
+	WORD $0x2f10a443 // uxtl v3.4s, v2.4h
+	VSHL $16, V3.S4, V2.S4
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
+	WORD $0x4e24d422 // fadd v2.4s, v1.4s, v4.4s
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $8, R3
+	SUB $4, R0
+	CMP $4, R0
+	BGE loop4
+
+skip3:
+	RET
+
+// func sumListedNEON(dst []float32, table *uint16, starts *int, count int)
+TEXT ·sumListedNEON(SB), NOSPLIT, $0-48
+	MOVD dst_base+0(FP), R0
+	MOVD table+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	CMP $32, R2
+	BLT skip1
+
+loop2:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD starts+32(FP), R3
+	MOVD count+40(FP), R4
+	CMP $1, R4
+	BLT skip3
+
+loop4:
+	MOVD 0(R3), R5
+	ADD R5, R5
+	ADD R1, R5
+	FMOVD 0(R5), F8
+	WORD $0x2f10a509 // uxtl v9.4s, v8.4h
+	VSHL $16, V9.S4, V8.S4
+	WORD $0x4e28d409 // fadd v9.4s, v0.4s, v8.4s
+	VMOV V9.B16, V0.B16
+	FMOVD 8(R5), F8
+	WORD $0x2f10a509 // uxtl v9.4s, v8.4h
+	VSHL $16, V9.S4, V8.S4
+	WORD $0x4e28d429 // fadd v9.4s, v1.4s, v8.4s
+	VMOV V9.B16, V1.B16
+	FMOVD 16(R5), F8
+	WORD $0x2f10a509 // uxtl v9.4s, v8.4h
+	VSHL $16, V9.S4, V8.S4
+	WORD $0x4e28d449 // fadd v9.4s, v2.4s, v8.4s
+	VMOV V9.B16, V2.B16
+	FMOVD 24(R5), F8
+	WORD $0x2f10a509 // uxtl v9.4s, v8.4h
+	VSHL $16, V9.S4, V8.S4
+	WORD $0x4e28d469 // fadd v9.4s, v3.4s, v8.4s
+	VMOV V9.B16, V3.B16
+	FMOVD 32(R5), F8
+	WORD $0x2f10a509 // uxtl v9.4s, v8.4h
+	VSHL $16, V9.S4, V8.S4
+	WORD $0x4e28d489 // fadd v9.4s, v4.4s, v8.4s
+	VMOV V9.B16, V4.B16
+	FMOVD 40(R5), F8
+	WORD $0x2f10a509 // uxtl v9.4s, v8.4h
+	VSHL $16, V9.S4, V8.S4
+	WORD $0x4e28d4a9 // fadd v9.4s, v5.4s, v8.4s
+	VMOV V9.B16, V5.B16
+	FMOVD 48(R5), F8
+	WORD $0x2f10a509 // uxtl v9.4s, v8.4h
+	VSHL $16, V9.S4, V8.S4
+	WORD $0x4e28d4c9 // fadd v9.4s, v6.4s, v8.4s
+	VMOV V9.B16, V6.B16
+	FMOVD 56(R5), F8
+	WORD $0x2f10a509 // uxtl v9.4s, v8.4h
+	VSHL $16, V9.S4, V8.S4
+	WORD $0x4e28d4e9 // fadd v9.4s, v7.4s, v8.4s
+	VMOV V9.B16, V7.B16
+	ADD $8, R3
+	SUB $1, R4
+	CMP $1, R4
+	BGE loop4
+
+skip3:
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 64(R0)
+	FMOVQ F5, 80(R0)
+	FMOVQ F6, 96(R0)
+	FMOVQ F7, 112(R0)
+	ADD $128, R0
+	ADD $64, R1
+	SUB $32, R2
+	CMP $32, R2
+	BGE loop2
+
+skip1:
+	CMP $4, R2
+	BLT skip5
+
+loop6:
+	VMOVI $0, V0.B16
+	MOVD starts+32(FP), R3
+	MOVD count+40(FP), R4
+	CMP $1, R4
+	BLT skip7
+
+loop8:
+	MOVD 0(R3), R5
+	ADD R5, R5
+	ADD R1, R5
+	FMOVD 0(R5), F1
+	WORD $0x2f10a422 // uxtl v2.4s, v1.4h
+	VSHL $16, V2.S4, V1.S4
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	VMOV V2.B16, V0.B16
+	ADD $8, R3
+	SUB $1, R4
+	CMP $1, R4
+	BGE loop8
+
+skip7:
+	FMOVQ F0, 0(R0)
+	ADD $16, R0
+	ADD $8, R1
+	SUB $4, R2
+	CMP $4, R2
+	BGE loop6
+
+skip5:
+	RET
+
+// func repeatEachNEON(x, dst []float32, times int)
+TEXT ·repeatEachNEON(SB), NOSPLIT, $0-56
+	MOVD dst_base+24(FP), R0
+	MOVD x_base+0(FP), R1
+	MOVD times+48(FP), R2
+	LSL $2, R2
+	MOVD x_len+8(FP), R3
+	CMP $1, R3
+	BLT skip1
+
+loop2:
+	FMOVS 0(R1), F0
+	VDUP V0.S[0], V0.S4
+	MOVD R0, R4
+	ADD R2, R0
+	CMP R0, R4
+	BGE skip3
+
+loop4:
+	FMOVQ F0, 0(R4)
+	ADD $16, R4
+	CMP R0, R4
+	BLT loop4
+
+skip3:
+	ADD $4, R1
+	SUB $1, R3
+	CMP $1, R3
+	BGE loop2
+
+skip1:
+	RET
+
+// func repeatEach64NEON(x, dst []float64, times int)
+TEXT ·repeatEach64NEON(SB), NOSPLIT, $0-56
+	MOVD dst_base+24(FP), R0
+	MOVD x_base+0(FP), R1
+	MOVD times+48(FP), R2
+	LSL $3, R2
+	MOVD x_len+8(FP), R3
+	CMP $1, R3
+	BLT skip1
+
+loop2:
+	FMOVD 0(R1), F0
+	VDUP V0.D[0], V0.D2
+	MOVD R0, R4
+	ADD R2, R0
+	CMP R0, R4
+	BGE skip3
+
+loop4:
+	FMOVQ F0, 0(R4)
+	ADD $16, R4
+	CMP R0, R4
+	BLT loop4
+
+skip3:
+	ADD $8, R1
+	SUB $1, R3
+	CMP $1, R3
 	BGE loop2
 
 skip1:

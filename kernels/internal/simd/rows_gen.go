@@ -46,6 +46,46 @@ func sumRows64AVX512(dst, x []float64, width int)
 //go:noescape
 func sumRows64NEON(dst, x []float64, width int)
 
+// sumNumberRows sets each element of dst to the sum of those that are not NaN of the next width elements of x.
+func sumNumberRows[T Float](dst, x []T, width int) {
+	if len(x) < len(dst) {
+		panic("sumNumberRows: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		sumNumberRowsAVX2(Retype[float32](dst), Retype[float32](x), width)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		sumNumberRowsAVX512(Retype[float32](dst), Retype[float32](x), width)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		sumNumberRowsNEON(Retype[float32](dst), Retype[float32](x), width)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		sumNumberRows64AVX2(Retype[float64](dst), Retype[float64](x), width)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		sumNumberRows64AVX512(Retype[float64](dst), Retype[float64](x), width)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		sumNumberRows64NEON(Retype[float64](dst), Retype[float64](x), width)
+	} else {
+		sumNumberRowsGo(dst, x, width)
+	}
+}
+
+//go:noescape
+func sumNumberRowsAVX2(dst, x []float32, width int)
+
+//go:noescape
+func sumNumberRowsAVX512(dst, x []float32, width int)
+
+//go:noescape
+func sumNumberRowsNEON(dst, x []float32, width int)
+
+//go:noescape
+func sumNumberRows64AVX2(dst, x []float64, width int)
+
+//go:noescape
+func sumNumberRows64AVX512(dst, x []float64, width int)
+
+//go:noescape
+func sumNumberRows64NEON(dst, x []float64, width int)
+
 // maxRows sets each element of dst to the Max of the next width elements of x.
 func maxRows[T Float](dst, x []T, width int) {
 	if len(x) < len(dst) {
@@ -125,6 +165,176 @@ func minRows64AVX512(dst, x []float64, width int)
 
 //go:noescape
 func minRows64NEON(dst, x []float64, width int)
+
+// sumPairs sets dst[0] to the sum of the even elements of x[:n], and dst[1] to that of the odd.
+func sumPairs[T Float](dst, x []T, n int) {
+	if len(x) < len(dst) {
+		panic("sumPairs: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		sumPairsAVX2(Retype[float32](dst), Retype[float32](x), n)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		sumPairsAVX512(Retype[float32](dst), Retype[float32](x), n)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		sumPairsNEON(Retype[float32](dst), Retype[float32](x), n)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		sumPairs64AVX2(Retype[float64](dst), Retype[float64](x), n)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		sumPairs64AVX512(Retype[float64](dst), Retype[float64](x), n)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		sumPairs64NEON(Retype[float64](dst), Retype[float64](x), n)
+	} else {
+		sumPairsGo(dst, x, n)
+	}
+}
+
+//go:noescape
+func sumPairsAVX2(dst, x []float32, n int)
+
+//go:noescape
+func sumPairsAVX512(dst, x []float32, n int)
+
+//go:noescape
+func sumPairsNEON(dst, x []float32, n int)
+
+//go:noescape
+func sumPairs64AVX2(dst, x []float64, n int)
+
+//go:noescape
+func sumPairs64AVX512(dst, x []float64, n int)
+
+//go:noescape
+func sumPairs64NEON(dst, x []float64, n int)
+
+// addSevenNumbers is addSeven that takes NaN for zero.
+func addSevenNumbers[T Float](totals, x []T, stride int) {
+	if len(x) < len(totals) {
+		panic("addSevenNumbers: an operand is shorter than totals")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		addSevenNumbersAVX2(Retype[float32](totals), Retype[float32](x), stride)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		addSevenNumbersAVX512(Retype[float32](totals), Retype[float32](x), stride)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		addSevenNumbersNEON(Retype[float32](totals), Retype[float32](x), stride)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		addSevenNumbers64AVX2(Retype[float64](totals), Retype[float64](x), stride)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		addSevenNumbers64AVX512(Retype[float64](totals), Retype[float64](x), stride)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		addSevenNumbers64NEON(Retype[float64](totals), Retype[float64](x), stride)
+	} else {
+		addSevenNumbersGo(totals, x, stride)
+	}
+}
+
+//go:noescape
+func addSevenNumbersAVX2(totals, x []float32, stride int)
+
+//go:noescape
+func addSevenNumbersAVX512(totals, x []float32, stride int)
+
+//go:noescape
+func addSevenNumbersNEON(totals, x []float32, stride int)
+
+//go:noescape
+func addSevenNumbers64AVX2(totals, x []float64, stride int)
+
+//go:noescape
+func addSevenNumbers64AVX512(totals, x []float64, stride int)
+
+//go:noescape
+func addSevenNumbers64NEON(totals, x []float64, stride int)
+
+// AddBFloat16Numbers is AddBFloat16 that takes a NaN in b for zero.
+func AddBFloat16Numbers(dst, a []float32, b []uint16) {
+	if len(a) < len(dst) || len(b) < len(dst) {
+		panic("AddBFloat16Numbers: an operand is shorter than dst")
+	}
+	done := 0
+	if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		addBFloat16NumbersAVX2(dst, a, b)
+		done = len(dst) &^ (Lanes() - 1)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		addBFloat16NumbersAVX512(dst, a, b)
+		done = len(dst) &^ (Lanes() - 1)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		addBFloat16NumbersNEON(dst, a, b)
+		done = len(dst) &^ (Lanes() - 1)
+	}
+	addBFloat16NumbersGo(dst[done:], a[done:], b[done:])
+}
+
+//go:noescape
+func addBFloat16NumbersAVX2(dst, a []float32, b []uint16)
+
+//go:noescape
+func addBFloat16NumbersAVX512(dst, a []float32, b []uint16)
+
+//go:noescape
+func addBFloat16NumbersNEON(dst, a []float32, b []uint16)
+
+// sumListed is SumListed for whole vectors.
+func sumListed(dst []float32, table *uint16, starts *int, count int) {
+	if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		sumListedAVX2(dst, table, starts, count)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		sumListedAVX512(dst, table, starts, count)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		sumListedNEON(dst, table, starts, count)
+	} else {
+		sumListedGo(dst, table, starts, count)
+	}
+}
+
+//go:noescape
+func sumListedAVX2(dst []float32, table *uint16, starts *int, count int)
+
+//go:noescape
+func sumListedAVX512(dst []float32, table *uint16, starts *int, count int)
+
+//go:noescape
+func sumListedNEON(dst []float32, table *uint16, starts *int, count int)
+
+// repeatEach is RepeatEach, but writes whole vectors, and so up to one beyond the end.
+func repeatEach[T Float](x, dst []T, times int) {
+	if len(dst) < len(x) {
+		panic("repeatEach: an operand is shorter than x")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		repeatEachAVX2(Retype[float32](x), Retype[float32](dst), times)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		repeatEachAVX512(Retype[float32](x), Retype[float32](dst), times)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		repeatEachNEON(Retype[float32](x), Retype[float32](dst), times)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		repeatEach64AVX2(Retype[float64](x), Retype[float64](dst), times)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		repeatEach64AVX512(Retype[float64](x), Retype[float64](dst), times)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		repeatEach64NEON(Retype[float64](x), Retype[float64](dst), times)
+	} else {
+		repeatEachGo(x, dst, times)
+	}
+}
+
+//go:noescape
+func repeatEachAVX2(x, dst []float32, times int)
+
+//go:noescape
+func repeatEachAVX512(x, dst []float32, times int)
+
+//go:noescape
+func repeatEachNEON(x, dst []float32, times int)
+
+//go:noescape
+func repeatEach64AVX2(x, dst []float64, times int)
+
+//go:noescape
+func repeatEach64AVX512(x, dst []float64, times int)
+
+//go:noescape
+func repeatEach64NEON(x, dst []float64, times int)
 
 // addSeven adds seven rows of x to totals, one after another.
 func addSeven[T Float](totals, x []T, stride int) {

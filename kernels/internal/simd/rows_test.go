@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"math"
 	"slices"
 	"testing"
 )
@@ -51,4 +52,67 @@ func checkSums[T Float](t *testing.T, x []T, width int) {
 	if SumEights(got[:2*width], x, width); !slices.Equal(got, append(want, 7)) {
 		t.Errorf("SumEights of %d = %v, want %v", width, got, want)
 	}
+}
+
+func TestSumsAndRepeatsMatchTwins(t *testing.T) {
+	onEachPath(t, func(t *testing.T) {
+		for width := 1; width < 150; width++ {
+			checkWholeNumberRows[float32](t, width)
+			checkWholeNumberRows[float64](t, width)
+			table, longs := make([]uint16, 4*width), make([]int64, 4*width)
+			for i := range table {
+				table[i], longs[i] = uint16(0x3f00+i*37%999), int64(i+width)*0x4e3779b97f4a7c15
+			}
+			checkRows(t, "SumListed", width, func(dst []float32) {
+				SumListed(dst, table, []int{3 * width, 0, 3 * width})
+			})
+			checkRows(t, "SumLongRows", 4, func(dst []int64) { SumLongRows(dst, longs) })
+			checkRows(t, "maxLongRows", 4, func(dst []int64) { maxLongRows(dst, longs, width) })
+			checkRows(t, "minLongRows", 4, func(dst []int64) { minLongRows(dst, longs, width) })
+		}
+	})
+}
+
+// checkWholeNumberRows takes sums that are exact in any order.
+func checkWholeNumberRows[T Float](t *testing.T, width int) {
+	x := make([]T, 7*width)
+	for i := range x {
+		x[i] = T(i * i % 101)
+	}
+	checkRows(t, "SumPairs", 2, func(dst []T) { SumPairs(dst, x[:2*width]) })
+	checkRows(t, "RepeatEach", 7*width, func(dst []T) { RepeatEach(dst, x[:7], width) })
+	checkRows(t, "RepeatEach", 3*width, func(dst []T) { RepeatEach(dst, x[:width], 3) })
+	for i := 0; i < len(x); i += 3 {
+		x[i] = T(math.NaN())
+	}
+	checkRows(t, "SumNumberRows", 7, func(dst []T) { SumNumberRows(dst, x) })
+	checkRows(t, "AddSevenNumbers", width, func(dst []T) { AddSevenNumbers(dst, x, width) })
+}
+
+// checkRows compares a routine that writes n elements with its twin, between sentinels.
+func checkRows[T Float | int64](t *testing.T, name string, n int, routine func(dst []T)) {
+	t.Helper()
+	const fence = 19
+	got, want := slices.Repeat([]T{7}, n+2*fence), slices.Repeat([]T{7}, n+2*fence)
+	onTwin(func() { routine(want[fence:][:n]) })
+	if routine(got[fence:][:n]); !slices.Equal(got, want) {
+		t.Fatalf("%s of %d = %v, want %v", name, n, got, want)
+	}
+}
+
+func TestWithin(t *testing.T) {
+	edges := []int64{math.MinInt64, -1 << 62, -1<<61 - 1, -1, 0, 1, 1<<61 + 1, 1 << 62, math.MaxInt64}
+	onEachPath(t, func(t *testing.T) {
+		for _, low := range edges {
+			for _, high := range edges {
+				for place := range 3 * len(edges) {
+					x, v := slices.Repeat([]int64{low/2 + high/2}, 3*len(edges)), edges[place/3]
+					want := low <= min(v, x[0]) && max(v, x[0]) <= high
+					if x[place] = v; Within(x, low, high) != want {
+						t.Fatalf("Within(%v, %d, %d) is not %v", x, low, high, want)
+					}
+				}
+			}
+		}
+	})
 }

@@ -14,6 +14,12 @@ func maskBitsGo(dst, x []uint32, keep, flip uint32) {
 	}
 }
 
+func mergeBitsGo(dst, a, b []uint32, fromB uint32) {
+	for i := range dst {
+		dst[i] = a[i]&^fromB | b[i]&fromB
+	}
+}
+
 func addPairsGo(dst, a, b []uint32) {
 	zipPairs(dst, a, b, func(a, b float32) float32 { return a + b })
 }

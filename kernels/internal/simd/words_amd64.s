@@ -281,6 +281,144 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func mergeBitsAVX2(dst []uint32, a []uint32, b []uint32, fromB uint32)
+// Requires: AVX, AVX2
+TEXT ·mergeBitsAVX2(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	VBROADCASTSS fromB+72(FP), Y0
+	MOVQ         dst_len+8(FP), BX
+	MOVQ         $+0, SI
+	CMPQ         BX, $+24
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(SI*1), Y1
+	VMOVUPS 32(CX)(SI*1), Y2
+	VMOVUPS 64(CX)(SI*1), Y3
+	VMOVUPS (DX)(SI*1), Y4
+	VMOVUPS 32(DX)(SI*1), Y5
+	VMOVUPS 64(DX)(SI*1), Y6
+	VXORPS  Y4, Y1, Y4
+	VXORPS  Y5, Y2, Y5
+	VXORPS  Y6, Y3, Y6
+	VANDPS  Y0, Y4, Y4
+	VANDPS  Y0, Y5, Y5
+	VANDPS  Y0, Y6, Y6
+	VXORPS  Y4, Y1, Y1
+	VXORPS  Y5, Y2, Y2
+	VXORPS  Y6, Y3, Y3
+	VMOVUPS Y1, (AX)(SI*1)
+	VMOVUPS Y2, 32(AX)(SI*1)
+	VMOVUPS Y3, 64(AX)(SI*1)
+	ADDQ    $+96, SI
+	SUBQ    $+24, BX
+	CMPQ    BX, $+24
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(SI*1), Y1
+	VMOVUPS (DX)(SI*1), Y2
+	VXORPS  Y2, Y1, Y2
+	VANDPS  Y0, Y2, Y2
+	VXORPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(SI*1)
+	ADDQ    $+32, SI
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     constants<>+0(SB), Y1, Y1
+	VMASKMOVPS   (CX)(SI*1), Y1, Y2
+	VMASKMOVPS   (DX)(SI*1), Y1, Y3
+	VXORPS       Y3, Y2, Y3
+	VANDPS       Y0, Y3, Y0
+	VXORPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func mergeBitsAVX512(dst []uint32, a []uint32, b []uint32, fromB uint32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mergeBitsAVX512(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	VBROADCASTSS fromB+72(FP), Z0
+	MOVQ         dst_len+8(FP), BX
+	MOVQ         $+0, SI
+	CMPQ         BX, $+48
+	JLT          skip1
+
+loop2:
+	VMOVUPS (CX)(SI*1), Z1
+	VMOVUPS 64(CX)(SI*1), Z2
+	VMOVUPS 128(CX)(SI*1), Z3
+	VMOVUPS (DX)(SI*1), Z4
+	VMOVUPS 64(DX)(SI*1), Z5
+	VMOVUPS 128(DX)(SI*1), Z6
+	VXORPS  Z4, Z1, Z4
+	VXORPS  Z5, Z2, Z5
+	VXORPS  Z6, Z3, Z6
+	VANDPS  Z0, Z4, Z4
+	VANDPS  Z0, Z5, Z5
+	VANDPS  Z0, Z6, Z6
+	VXORPS  Z4, Z1, Z1
+	VXORPS  Z5, Z2, Z2
+	VXORPS  Z6, Z3, Z3
+	VMOVUPS Z1, (AX)(SI*1)
+	VMOVUPS Z2, 64(AX)(SI*1)
+	VMOVUPS Z3, 128(AX)(SI*1)
+	ADDQ    $+192, SI
+	SUBQ    $+48, BX
+	CMPQ    BX, $+48
+	JGE     loop2
+
+skip1:
+	CMPQ BX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS (CX)(SI*1), Z1
+	VMOVUPS (DX)(SI*1), Z2
+	VXORPS  Z2, Z1, Z2
+	VANDPS  Z0, Z2, Z2
+	VXORPS  Z2, Z1, Z1
+	VMOVUPS Z1, (AX)(SI*1)
+	ADDQ    $+64, SI
+	SUBQ    $+16, BX
+	CMPQ    BX, $+16
+	JGE     loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     constants<>+0(SB), Z1, K1
+	VMOVUPS.Z    (CX)(SI*1), K1, Z1
+	VMOVUPS.Z    (DX)(SI*1), K1, Z2
+	VXORPS       Z2, Z1, Z2
+	VANDPS       Z0, Z2, Z0
+	VXORPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
 // func addPairsAVX2(dst []uint32, a []uint32, b []uint32)
 // Requires: AVX, AVX2
 TEXT ·addPairsAVX2(SB), NOSPLIT, $0-72

@@ -255,6 +255,143 @@ done7:
 skip5:
 	RET
 
+// func mergeBitsNEON(dst, a, b []uint32, fromB uint32)
+TEXT ·mergeBitsNEON(SB), NOSPLIT, $0-76
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	FMOVS fromB+72(FP), F0
+	VDUP V0.S[0], V0.S4
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $8, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F1
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F2
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F3
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F4
+	WORD $0x6e231c25 // eor v5.16b, v1.16b, v3.16b
+	WORD $0x6e241c43 // eor v3.16b, v2.16b, v4.16b
+	WORD $0x4e201ca4 // and v4.16b, v5.16b, v0.16b
+	WORD $0x4e201c65 // and v5.16b, v3.16b, v0.16b
+	WORD $0x6e241c23 // eor v3.16b, v1.16b, v4.16b
+	WORD $0x6e251c41 // eor v1.16b, v2.16b, v5.16b
+	ADD R3, R0, R5
+	FMOVQ F3, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F1, 16(R5)
+	ADD $32, R3
+	SUB $8, R4
+	CMP $8, R4
+	BGE loop2
+
+skip1:
+	CMP $4, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F1
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F2
+	WORD $0x6e221c23 // eor v3.16b, v1.16b, v2.16b
+	WORD $0x4e201c62 // and v2.16b, v3.16b, v0.16b
+	WORD $0x6e221c23 // eor v3.16b, v1.16b, v2.16b
+	ADD R3, R0, R5
+	FMOVQ F3, 0(R5)
+	ADD $16, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V1.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V2
+	WORD $0x4ea23423 // cmgt v3.4s, v1.4s, v2.4s
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVWU 0(R5), R6
+	VMOV R6, V1.S[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVWU 4(R5), R6
+	VMOV R6, V1.S[1]
+	CMP $2, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVWU 8(R5), R6
+	VMOV R6, V1.S[2]
+	CMP $3, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVWU 12(R5), R6
+	VMOV R6, V1.S[3]
+
+done6:
+	VMOVI $0, V2.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVWU 0(R1), R5
+	VMOV R5, V2.S[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVWU 4(R1), R5
+	VMOV R5, V2.S[1]
+	CMP $2, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVWU 8(R1), R5
+	VMOV R5, V2.S[2]
+	CMP $3, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVWU 12(R1), R5
+	VMOV R5, V2.S[3]
+
+done7:
+	WORD $0x6e221c23 // eor v3.16b, v1.16b, v2.16b
+	WORD $0x4e201c62 // and v2.16b, v3.16b, v0.16b
+	WORD $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
+	CMP $0, R4
+	BLE done8
+	VMOV V0.S[0], R1
+	ADD R3, R0, R2
+	MOVW R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V0.S[1], R1
+	ADD R3, R0, R2
+	MOVW R1, 4(R2)
+	CMP $2, R4
+	BLE done8
+	VMOV V0.S[2], R1
+	ADD R3, R0, R2
+	MOVW R1, 8(R2)
+	CMP $3, R4
+	BLE done8
+	VMOV V0.S[3], R1
+	ADD R3, R0, R2
+	MOVW R1, 12(R2)
+
+done8:
+
+skip5:
+	RET
+
 // func addPairsNEON(dst, a, b []uint32)
 TEXT ·addPairsNEON(SB), NOSPLIT, $0-72
 	MOVD $4294901760, R0

@@ -56,6 +56,31 @@ func maskBitsAVX512(dst, x []uint32, keep, flip uint32)
 //go:noescape
 func maskBitsNEON(dst, x []uint32, keep, flip uint32)
 
+// MergeBits sets dst = a&^fromB | b&fromB.
+func MergeBits(dst, a, b []uint32, fromB uint32) {
+	if len(a) < len(dst) || len(b) < len(dst) {
+		panic("MergeBits: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		mergeBitsAVX2(dst, a, b, fromB)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		mergeBitsAVX512(dst, a, b, fromB)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		mergeBitsNEON(dst, a, b, fromB)
+	} else {
+		mergeBitsGo(dst, a, b, fromB)
+	}
+}
+
+//go:noescape
+func mergeBitsAVX2(dst, a, b []uint32, fromB uint32)
+
+//go:noescape
+func mergeBitsAVX512(dst, a, b []uint32, fromB uint32)
+
+//go:noescape
+func mergeBitsNEON(dst, a, b []uint32, fromB uint32)
+
 // AddPairs sets dst = a + b for words that hold two bfloat16s each.
 func AddPairs(dst, a, b []uint32) {
 	if len(a) < len(dst) || len(b) < len(dst) {

@@ -19,6 +19,8 @@ func init() {
 			"sets dst = a + b, for the bits of bfloat16s b.",
 			func(in ...Vec) Vec { return add(in[0], fromBFloat16(in[1])) },
 			asLanes, asLanes, asShorts),
+		inDouble(mixed("MulFloat32(dst, a []float64, b []float32)", "sets dst = a·b.",
+			func(in ...Vec) Vec { return mul(in[0], in[1]) }, asLanes, asLanes, asFloat32)),
 		converter("FromFloat16(dst []float32, src []uint16)", "widens the bits of float16s.",
 			same, asLanes, asFloat16),
 		converter("ToFloat16(dst []uint16, src []float32)", "rounds to nearest, ties to even.",
@@ -34,6 +36,10 @@ func init() {
 			smallWordsToFloats, asLanes, asBytes),
 		converter("FromInt32(dst []float32, src []int32)", "rounds to nearest.",
 			wordsToFloats, asLanes, asLanes),
+		inDouble(converter("smallLongsToFloat64(dst []float64, src []int64)",
+			"converts integers below 2⁵¹ in size.", smallLongsToDoubles, asLanes, asLanes)),
+		inDouble(converter("smallLongsToFloat32(dst []float32, src []int64)",
+			"rounds integers below 2⁵¹ in size.", smallLongsToDoubles, asFloat32, asLanes)),
 		converter("ToInt32(dst []int32, src []float32)",
 			"cuts toward zero. NaN and what does not fit give the least int32.",
 			toInt32, asLanes, asLanes),
@@ -63,6 +69,12 @@ func roundToOdd(x Vec) Vec {
 func smallWordsToFloats(w Vec) Vec {
 	large := num(math.Ldexp(1, fractionBits()))
 	return sub(or(w, large), large)
+}
+
+// smallLongsToDoubles adds a word to the fraction of a float whose last place is one.
+func smallLongsToDoubles(w Vec) Vec {
+	large := num(0x1.8p52)
+	return sub(addWords(w, large), large)
 }
 
 func toInt32(x Vec) Vec {

@@ -31,6 +31,11 @@ func init() {
 			signature: "MaskBits(dst, x []uint32, keep, flip uint32)", doc: "sets dst = x&keep ^ flip.",
 			body: map3(func(x, keep, flip Vec) Vec { return xor(and(x, keep), flip) }),
 		},
+		routine{
+			signature: "MergeBits(dst, a, b []uint32, fromB uint32)",
+			doc:       "sets dst = a&^fromB | b&fromB.",
+			body:      map3(func(a, b, fromB Vec) Vec { return xor(a, and(xor(a, b), fromB)) }),
+		},
 		onPairs("Add", "a + b", add), onPairs("Sub", "a - b", sub),
 		onPairs("Mul", "a·b", mul), onPairs("Div", "a / b", div),
 		withScalar("Add", "x + s", add), withScalar("Mul", "x·s", mul),
