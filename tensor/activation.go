@@ -81,8 +81,10 @@ func (t *Tensor) LeakyReLU(slope float64) *Tensor {
 func leaky(g, x, slope term) term { return x.Gt(constant(0)).Choose(g, g.Mul(slope)) }
 
 var (
-	leakyReLU         = define("LeakyReLU", 1, func(x, slope term) term { return leaky(x, x, slope) })
-	leakyReLUGradient = define("LeakyReLUGrad", 2, leaky)
+	leakyReLU = define("LeakyReLU", 1, func(x, slope term) term {
+		return leaky(x, x, slope)
+	}).as(prim.LeakyReLU)
+	leakyReLUGradient = define("LeakyReLUGrad", 2, leaky).as(prim.LeakyReLUGrad)
 )
 
 // ELU returns t where it is positive and alpha·(eᵗ - 1) elsewhere.

@@ -170,7 +170,9 @@ func (t *Tensor) LerpScalar(end *Tensor, weight float64) *Tensor {
 		wrt(t, out.summing(t, times(1-weight))), wrt(end, out.summing(end, times(weight))))
 }
 
-var lerp = define("Lerp", 2, func(a, b, share term) term { return a.Add(b.Sub(a).Mul(share)) })
+var lerp = define("Lerp", 2, func(a, b, share term) term {
+	return a.Add(b.Sub(a).Mul(share))
+}).as(prim.Lerp)
 
 func (t *Tensor) wayTo(end *Tensor) *Tensor {
 	t.needDifferentiable() // a difference of integers may wrap around

@@ -39,7 +39,7 @@ var (
 	clampGradient = define("ClampGrad", 2, func(g, x, low, high term) term {
 		zero := constant(0)
 		return x.Gt(low).Choose(x.Lt(high).Choose(g, zero), zero)
-	})
+	}).as(prim.ClampGrad)
 	clampMinGradient = define("ClampMinGrad", 2, func(g, x, low term) term {
 		return x.Gt(low).Choose(g, constant(0))
 	})
@@ -82,7 +82,7 @@ var (
 	})
 	nanToExtremes = define("NaNToNum", 1, func(x, nan, high, low term) term {
 		return x.Eq(x).Choose(x.Clamp(low, high), nan)
-	})
+	}).as(prim.NaNToExtremes)
 	finiteGradient = define("NaNToNumGrad", 2, func(g, x term) term {
 		return x.Abs().Lt(constant(math.Inf(1))).Choose(g, constant(0))
 	})

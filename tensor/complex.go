@@ -36,8 +36,12 @@ func needParts(a, b *Tensor) {
 func Complex(re, im *Tensor) *Tensor {
 	needParts(re, im)
 	out := result(promote(re.DType(), Complex64), resultLayout(re, im), re, im)
-	for which, part := range []*Tensor{re, im} {
-		out.backend().Copy(out.operand().Part(which), part.operandAs(part.DType(), out.shape()))
+	x, y := re.operandAs(re.DType(), out.shape()), im.operandAs(im.DType(), out.shape())
+	if kernel, ok := out.backend().(prim.PairingKernels); ok {
+		kernel.Pair(out.operand(), x, y)
+	} else {
+		out.backend().Copy(out.operand().Part(0), x)
+		out.backend().Copy(out.operand().Part(1), y)
 	}
 	return out.finish("Complex",
 		wrt(re, func(g *Tensor, _ saved) *Tensor { return g.Real() }),

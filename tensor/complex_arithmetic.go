@@ -79,7 +79,8 @@ func (t *Tensor) mapComplex(name string, op prim.UnaryOp) *Tensor {
 	re, im := t.parts()
 	switch op {
 	case prim.Abs:
-		out := re.Hypot(im)
+		out := result(re.DType(), t.layout().Packed(), t)
+		t.backend().Binary(prim.Hypot, out.operand(), re.operand(), im.operand())
 		return out.finish(name, wrt(t, func(g *Tensor, s saved) *Tensor {
 			zero := s[1].EqScalar(0)
 			return s[0].Div(s[1].MaskedFill(zero, 1)).Mul(g.MaskedFill(zero, 0))

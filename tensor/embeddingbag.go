@@ -85,6 +85,8 @@ func (t *Tensor) bagTaps(ids *Tensor, o EmbeddingBagOptions) (taps *prim.Taps, p
 	}
 	named, bounds := ToSlice[int64](ids.asIndex()), bagBounds(ids, o)
 	taps = &prim.Taps{Length: count, Step: 1, Sources: make([]int, 0, len(named))}
+	bags := len(bounds) - 1
+	taps.First, taps.End, taps.Scales = make([]int, bags), make([]int, bags), make([]float64, bags)
 	for bag, end := range bounds[1:] {
 		first := len(taps.Sources)
 		for place := bounds[bag]; place < end; place++ {
@@ -103,8 +105,7 @@ func (t *Tensor) bagTaps(ids *Tensor, o EmbeddingBagOptions) (taps *prim.Taps, p
 		if o.Mode == BagMean {
 			scale /= float64(max(len(taps.Sources)-first, 1))
 		}
-		taps.First, taps.End = append(taps.First, first), append(taps.End, len(taps.Sources))
-		taps.Scales = append(taps.Scales, scale)
+		taps.First[bag], taps.End[bag], taps.Scales[bag] = first, len(taps.Sources), scale
 	}
 	return taps, places
 }

@@ -26,6 +26,12 @@ func define[D formula.Definition](name string, tensors int, definition D) pointw
 	return pointwise{name: name, formula: formula.New(tensors, definition)}
 }
 
+// as says that a newly defined p is the formula of a shortcut.
+func (p pointwise) as(shortcut prim.Shortcut) pointwise {
+	p.formula.Shortcut = shortcut
+	return p
+}
+
 func (p pointwise) with(numbers ...float64) pointwise {
 	copy(p.numbers[:], numbers)
 	return p

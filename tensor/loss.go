@@ -61,6 +61,11 @@ type pointwiseLoss struct{ term, forPrediction, forTarget pointwise }
 
 // of adds up the terms as they are computed, unless they are to be returned.
 func (l pointwiseLoss) of(t, target *Tensor, reduction Reduction, numbers ...float64) *Tensor {
+	return l.wide(t, target, reduction, numbers...).asLoss(ReduceNone, t, target)
+}
+
+// wide is of, before it is rounded to 16 bits.
+func (l pointwiseLoss) wide(t, target *Tensor, reduction Reduction, numbers ...float64) *Tensor {
 	dtype, term := t.lossType(target), l.term.with(numbers...)
 	var out *Tensor
 	f := t.fold(nil)
@@ -80,7 +85,7 @@ func (l pointwiseLoss) of(t, target *Tensor, reduction Reduction, numbers ...flo
 	default:
 		t.failf("there is no reduction %d", reduction)
 	}
-	return out.asLoss(ReduceNone, t, target)
+	return out
 }
 
 // symmetricLoss is a loss that stays the same if its operands change places.
@@ -140,7 +145,7 @@ var huber = symmetricLoss(
 		miss := x.Sub(y)
 		slope := miss.Clamp(low, high)
 		return slope.Mul(miss.Sub(slope.MulScalar(0.5)))
-	}),
+	}).as(prim.HuberLoss),
 	define("HuberLossGrad", 3, func(g, x, y, low, high term) term {
 		miss := x.Sub(y)
 		return miss.Le(low).Choose(low, high.Le(miss).Choose(high, miss)).Mul(g)

@@ -70,8 +70,7 @@ func (t *Tensor) SmoothL1LossWith(target *Tensor, beta float64, reduction Reduct
 	case beta == 1:
 		return t.HuberLossWith(target, beta, reduction)
 	}
-	x, y := t.lossOperands(target)
-	return x.HuberLossWith(y, beta, reduction).DivScalar(beta).asLoss(ReduceNone, t, target)
+	return huber.wide(t, target, reduction, -beta, beta).DivScalar(beta).asLoss(ReduceNone, t, target)
 }
 
 // Apply folds the terms of a loss of your own as r says.

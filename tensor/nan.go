@@ -27,7 +27,7 @@ func (t *Tensor) nanSum(f folding, shape []int) *Tensor {
 
 var zeroForNaN = define("ZeroForNaN", 1, func(x term) term {
 	return x.Eq(x).Choose(x, constant(0))
-})
+}).as(prim.ZeroForNaN)
 
 // NaNMean is the Mean of the elements that are not NaN. It is NaN where there are none.
 func (t *Tensor) NaNMean(dims ...int) *Tensor {

@@ -86,3 +86,9 @@ type ComplexKernels interface {
 	// BinaryComplex is Binary with Mul or Div, for operands of one complex dtype.
 	BinaryComplex(op BinaryOp, dst, a, b View)
 }
+
+// PairingKernels make complex numbers in one pass, where a copy of each part takes two.
+type PairingKernels interface {
+	// Pair sets dst = re + i·im. Both have the dtype of dst's parts.
+	Pair(dst, re, im View)
+}

@@ -7,6 +7,8 @@ type Formula struct {
 	Terms []Term
 	// Slots is how many buffers the values of the terms need at one time.
 	Slots int
+	// Shortcut may name the whole formula.
+	Shortcut Shortcut
 }
 
 // The limits of a formula.

@@ -23,3 +23,18 @@ func complexLoop[T simd.Float](op prim.BinaryOp, n int, p runs) {
 		panic(noKernel(op))
 	}
 }
+
+func (backend) Pair(dst, re, im prim.View) {
+	loop := pair[uint32]
+	if dst.DType == prim.Complex128 {
+		loop = pair[uint64]
+	}
+	sweep(cheapGrain/2, loop, dst, re, im)
+}
+
+func pair[T any](n int, p runs) {
+	dst, re, im := slice[[2]T](p[0], n), slice[T](p[1], n), slice[T](p[2], n)
+	for i := range dst {
+		dst[i] = [2]T{re[i], im[i]}
+	}
+}

@@ -24,6 +24,14 @@ func convert(n int, to prim.DType, dst unsafe.Pointer, from prim.DType, src unsa
 		convertFloats(to, dst, slice[float32](src, n))
 	case from == prim.Float64:
 		convertFloats(to, dst, slice[float64](src, n))
+	case from == prim.Int64 && to == prim.Float32:
+		simd.FromInt64(slice[float32](dst, n), slice[int64](src, n))
+	case from == prim.Int64 && to == prim.Float64:
+		simd.FromInt64(slice[float64](dst, n), slice[int64](src, n))
+	case from == prim.Int64 && to == prim.Bool:
+		simd.Int64ToBool(slice[uint8](dst, n), slice[int64](src, n))
+	case from == prim.Int64 && to == prim.Int32 && n > 0 && simd.Path() != simd.Go: // low words first
+		everyOther(slice[int32](dst, n), src)
 	case from == prim.Int64:
 		convertIntegers(to, dst, slice[int64](src, n))
 	case from == prim.Int32 && to == prim.Float32:
@@ -40,6 +48,8 @@ func convert(n int, to prim.DType, dst unsafe.Pointer, from prim.DType, src unsa
 		simd.FromUint8(slice[float32](dst, n), slice[uint8](src, n))
 	case to == prim.Float64:
 		simd.FromUint8(slice[float64](dst, n), slice[uint8](src, n))
+	case to == prim.Int64:
+		simd.Uint8ToInt64(slice[int64](dst, n), slice[uint8](src, n))
 	default:
 		convertIntegers(to, dst, slice[uint8](src, n))
 	}

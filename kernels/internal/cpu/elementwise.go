@@ -1,8 +1,10 @@
 package cpu
 
 import (
+	"slices"
 	"unsafe"
 
+	"github.com/strut/strut/internal/half"
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
 	"github.com/strut/strut/kernels/internal/simd"
@@ -42,7 +44,45 @@ func (backend) Binary(op prim.BinaryOp, dst, a, b prim.View) {
 		loops.binary(op, dst.Numel, start(dst), start(a), start(b))
 		return
 	}
-	sweep(grain, func(n int, p runs) { loops.binary(op, n, p[0], p[1], p[2]) }, dst, a, b)
+	commutes := op == prim.Add || op == prim.Mul
+	if !byColumn(op, dst, a, b) && (!commutes || !byColumn(op, dst, b, a)) {
+		sweep(grain, func(n int, p runs) { loops.binary(op, n, p[0], p[1], p[2]) }, dst, a, b)
+	}
+}
+
+// byColumn does arithmetic in which each long row meets one number of b, as a channel does its
+// scale. It reports whether the operands are such.
+func byColumn(op prim.BinaryOp, dst, a, b prim.View) bool {
+	if !a.DType.IsFloat() || float32Loops.scalars[op] == nil || dst.Numel < stageLength ||
+		!slices.Contains(b.Strides, 0) {
+		return false
+	}
+	g := newGrid(dst.Layout, a.Layout, b.Layout)
+	if g.width() < shortRow || g.step(0) != 1 || g.step(1) != 1 || g.step(2) != 0 {
+		return false
+	}
+	loops := loopsOf(a.DType)
+	parallel.For(g.size, cheapGrain, func(lo, hi int) {
+		g.rows(lo, hi, func(at offsets, n int) {
+			number := prim.Scalar{Float: floatAt(b.DType, address(b, at[2]))}
+			loops.binaryScalar(op, n, address(dst, at[0]), address(a, at[1]), number)
+		})
+	})
+	return true
+}
+
+func floatAt(dtype prim.DType, p unsafe.Pointer) float64 {
+	switch dtype {
+	case prim.Float64:
+		return *(*float64)(p)
+	case prim.Float32:
+		return float64(*(*float32)(p))
+	case prim.Float16:
+		return float64((*half.Float16)(p).Float32())
+	case prim.BFloat16:
+		return float64((*half.BFloat16)(p).Float32())
+	}
+	panic(noKernel(dtype))
 }
 
 func (backend) BinaryScalar(op prim.BinaryOp, dst, a prim.View, b prim.Scalar) {

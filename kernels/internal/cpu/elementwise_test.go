@@ -220,3 +220,16 @@ func TestTinyOperandsAllocateNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestArithmeticWithAColumn(t *testing.T) {
+	forTrials(t, 24, func(r trial) {
+		op, dtype := pick(r, prim.Add, prim.Sub, prim.Mul, prim.Maximum), pick(r, floatTypes...)
+		shape := []int{3, 9, pick(r, 49, 131)}
+		a, b, dst := r.contiguous(shape, dtype), r.contiguous([]int{9, 1}, dtype), r.contiguous(shape, dtype)
+		if b = r.spoil(b, math.NaN()).With(b.Broadcast(shape)); r.IntN(2) == 0 {
+			a, b = b, a
+		}
+		r.expect(dst, 0, func(i []int) float64 { return naiveBinary(op, dtype, get(a, i...), get(b, i...)) },
+			func() { Backend.Binary(op, dst, a, b) })
+	})
+}

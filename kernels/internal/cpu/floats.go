@@ -14,6 +14,7 @@ type floatLoops[T simd.Float] struct {
 	scalars     [prim.BinaryOpCount]func(dst, a []T, b T) // for the other ops, b is repeated
 	comparisons [prim.BinaryOpCount]func(dst []uint8, a, b []T)
 	choices     [prim.BinaryOpCount]func(dst, a, b, yes, no []T)
+	shortcuts   shortcuts[T]
 }
 
 var float32Loops, float64Loops = newFloatLoops[float32](), newFloatLoops[float64]()
@@ -59,6 +60,7 @@ func newFloatLoops[T simd.Float]() *floatLoops[T] {
 		choices: [prim.BinaryOpCount]func(dst, a, b, yes, no []T){
 			prim.Eq: simd.IfEqual[T], prim.Lt: simd.IfLess[T], prim.Le: simd.IfLessOrEqual[T],
 		},
+		shortcuts: newShortcuts[T](),
 	}
 }
 

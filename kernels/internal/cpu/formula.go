@@ -41,6 +41,10 @@ func evaluate(call *prim.FormulaCall, result prim.DType, n int, p runs) {
 }
 
 func (l *floatLoops[T]) evaluate(call *prim.FormulaCall, result prim.DType, n int, p runs) {
+	if l.shortcuts[call.Shortcut] != nil {
+		l.takeShortcut(call, result, n, p)
+		return
+	}
 	scratch := parallel.Borrow(call.Slots * slotFloats)
 	slot := func(t *prim.Term) unsafe.Pointer { return pointer(scratch.Data[t.Slot*slotFloats:]) }
 	terms, piece := call.Terms, slotFloats*4/call.In.Size()

@@ -19,6 +19,10 @@ func (backend) Fourier(dst, src prim.View, transform prim.Transform) {
 	}
 }
 
+// halfPage lies between a tile and its spare. The rows that a stage reads at once are often whole
+// pages apart, and so share a set of the cache; those that it writes must not need the same set.
+const halfPage = 2048
+
 // signals are an operand's lines along the transformed dimension. Real samples count in pairs.
 type signals struct {
 	prim.View
@@ -38,8 +42,8 @@ func transformLines[T simd.Float, Pair any](dst, src prim.View, transform prim.T
 	heads := lanes(transform.Dim, dst.Layout, src.Layout)
 	width := tileWidth(heads, plan.Rows(), int(unsafe.Sizeof(*new(Pair))))
 	targetStep, sourceStep := heads.step(0)*dst.DType.Size(), heads.step(1)*src.DType.Size()
-	room := 2 * width * plan.Rows()
-	parallel.For(heads.size, width*max(costlyGrain*4/room, 1), func(lo, hi int) {
+	room := 2*width*plan.Rows() + halfPage/int(unsafe.Sizeof(T(0)))
+	parallel.For(heads.size, width*max(costlyGrain*2/(width*plan.Rows()), 1), func(lo, hi int) {
 		scratch, numbers := borrow[T](2 * room)
 		defer scratch.Return()
 		tile := &fourier.Tile[T]{Data: numbers[:room], Spare: numbers[room:]}
@@ -68,11 +72,11 @@ func transformLines[T simd.Float, Pair any](dst, src prim.View, transform prim.T
 	})
 }
 
-// tileWidth returns how many signals to transform together. Enough for one vector is best for the
-// cache, unless they are columns, which are read in whole cache lines, or very short.
+// tileWidth returns how many signals to transform together. A row of the tile is at least a cache
+// line, unless the signals are very long.
 func tileWidth(heads grid, rows, pairBytes int) int {
 	const columnBytes, smallTile, largeTile = 128, 8 << 10, 1 << 20
-	width := max(4*simd.Lanes()/pairBytes, 4)
+	width := max(4*simd.Lanes()/pairBytes, 8)
 	if heads.step(0) == 1 {
 		width = columnBytes / pairBytes
 	}

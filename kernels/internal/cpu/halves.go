@@ -13,6 +13,9 @@ import (
 // The simplest ops first take as many pairs of elements as they can without that.
 type halfLoops struct{ dtype prim.DType }
 
+// signs has the sign bits of a pair.
+const signs = 0x80008000
+
 var (
 	bfloat16Binaries = [prim.BinaryOpCount]func(dst, a, b []uint32){
 		prim.Add: simd.AddPairs, prim.Sub: simd.SubPairs,
@@ -24,7 +27,6 @@ var (
 )
 
 func (h halfLoops) unary(op prim.UnaryOp, n int, dst, x unsafe.Pointer) {
-	const signs = 0x80008000
 	pairs := wholeWords(2 * n)
 	switch out, in := slice[uint32](dst, pairs), slice[uint32](x, pairs); op {
 	case prim.Neg:
@@ -41,13 +43,23 @@ func (h halfLoops) unary(op prim.UnaryOp, n int, dst, x unsafe.Pointer) {
 
 func (h halfLoops) binary(op prim.BinaryOp, n int, dst, a, b unsafe.Pointer) {
 	pairs := 0
-	if loop := bfloat16Binaries[op]; loop != nil && h.dtype == prim.BFloat16 {
+	if loop := h.onPairs(op); loop != nil {
 		pairs = wholeWords(2 * n)
 		loop(slice[uint32](dst, pairs), slice[uint32](a, pairs), slice[uint32](b, pairs))
 	}
 	h.inPieces(2*pairs, n, dst, op.Result(h.dtype), a, b, func(n int, dst, a, b unsafe.Pointer) {
 		float32Loops.binary(op, n, dst, a, b)
 	})
+}
+
+func (h halfLoops) onPairs(op prim.BinaryOp) func(dst, a, b []uint32) {
+	switch {
+	case op == prim.CopySign:
+		return func(dst, a, b []uint32) { simd.MergeBits(dst, a, b, signs) }
+	case h.dtype == prim.BFloat16:
+		return bfloat16Binaries[op]
+	}
+	return nil
 }
 
 func (h halfLoops) binaryScalar(op prim.BinaryOp, n int, dst, a unsafe.Pointer, b prim.Scalar) {

@@ -1,10 +1,12 @@
 package cpu
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
+	"github.com/strut/strut/kernels/internal/simd"
 )
 
 // checkIndex refuses an index outside [low, size). It reads each stored index once, however often
@@ -32,14 +34,12 @@ func checkIndex(index prim.View, low, size int) (err error) {
 }
 
 func allInside(positions []int64, low, size int64) bool {
-	span := uint64(size - low)
-	for ; len(positions) >= 4; positions = positions[4:] {
-		if p := positions; uint64(p[0]-low) >= span || uint64(p[1]-low) >= span ||
-			uint64(p[2]-low) >= span || uint64(p[3]-low) >= span {
+	for piece := range slices.Chunk(positions, cheapGrain) {
+		if !simd.Within(piece, low, size-1) {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(positions, func(p int64) bool { return uint64(p-low) >= span })
+	return true
 }
 
 func (backend) Ravel(dst, major, index prim.View, size int) error {
@@ -143,6 +143,8 @@ func (c backend) ScatterReduce(op prim.ReduceOp, dst, src, index prim.View, dim 
 		}
 	case dst.DType.IsHalf() && namesLongRows(dst, src, index, dim):
 		err = c.joinHalfRows(op, dst, src, index)
+	case dst.DType.IsHalf() && src.Numel*sparseScatter <= dst.Numel:
+		err = c.joinFewHalves(op, dst, src, index, dim)
 	case dst.DType.IsHalf():
 		c.inFloat32(dst, src, prim.Accumulate, func(dst, src prim.View) {
 			err = c.ScatterReduce(op, dst, src, index, dim)
@@ -152,6 +154,30 @@ func (c backend) ScatterReduce(op prim.ReduceOp, dst, src, index prim.View, dim 
 		err = scatter(dst, src, index, dim, func(l lookup) { lanes.scatterReduce(op, loops, l) })
 	}
 	return err
+}
+
+// sparseScatter is how many elements can be converted in the time that one is looked up and put
+// back.
+const sparseScatter = 32
+
+// joinFewHalves is ScatterReduce into a large 16-bit dst. It widens only the elements that index
+// names, and leaves the rest of their float32 stand-in untouched.
+func (c backend) joinFewHalves(op prim.ReduceOp, dst, src, index prim.View, dim int) error {
+	standIn := c.temporary(dst.Packed(), prim.Float32)
+	named, wide := c.temporary(src.RowMajor(), dst.DType), c.temporary(src.RowMajor(), prim.Float32)
+	defer c.Free(standIn.Memory)
+	defer c.Free(named.Memory)
+	defer c.Free(wide.Memory)
+	if err := c.Gather(named, dst, index, dim); err != nil {
+		return err
+	}
+	c.Copy(wide, named)
+	seeded := c.Scatter(standIn, wide, index, dim, prim.Overwrite)
+	c.Copy(wide, src)
+	joined := c.ScatterReduce(op, standIn, wide, index, dim)
+	gathered := c.Gather(wide, standIn, index, dim)
+	c.Copy(named, wide)
+	return cmp.Or(seeded, joined, gathered, c.Scatter(dst, named, index, dim, prim.Overwrite))
 }
 
 // scatter splits a dimension other than dim among the cores, so that no two write the same element.

@@ -55,8 +55,11 @@ func TestGatherAndScatter(t *testing.T) {
 
 func TestSixteenBitRowsAreSummedInFloat32(t *testing.T) {
 	forTrials(t, 4, func(r trial) {
-		const count, width = 700, 70
-		table, src := r.contiguous([]int{5, width}, prim.BFloat16), r.contiguous([]int{count, width}, prim.BFloat16)
+		count, width, rows := 700, 70, 5
+		if r.seed%2 == 0 { // a few short rows of a large table
+			count, width, rows = 40, 3, 40*sparseScatter
+		}
+		table, src := r.contiguous([]int{rows, width}, prim.BFloat16), r.contiguous([]int{count, width}, prim.BFloat16)
 		ids := r.contiguous([]int{count, 1}, prim.Int64)
 		eachIndex(ids.Shape, func(i []int) { store(ids, place(ids, i), float64(r.IntN(4))) })
 		want := map[int]float64{}

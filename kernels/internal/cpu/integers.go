@@ -51,11 +51,19 @@ func oneIf(holds bool) uint8 {
 	return 0
 }
 
+var longLoops = [prim.BinaryOpCount]func(dst, a, b []int64){
+	prim.Add: simd.AddLongs, prim.Sub: simd.SubLongs,
+}
+
 // simpleBinary does the ops that are one of Go's operators.
 func simpleBinary[T constraints.Integer](op prim.BinaryOp, out unsafe.Pointer, a, b []T) {
 	b = b[:len(a)]
 	if op.Compares() {
 		compare(op, slice[bool](out, len(a)), a, b)
+		return
+	}
+	if loop := longLoops[op]; loop != nil && unsafe.Sizeof(T(0)) == 8 {
+		loop(slice[int64](out, len(a)), simd.Retype[int64](a), simd.Retype[int64](b))
 		return
 	}
 	switch dst := slice[T](out, len(a)); op {

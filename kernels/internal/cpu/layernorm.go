@@ -30,6 +30,10 @@ func measureRow[T simd.Float](op *prim.Norm, x, stat []T) (mean, scale T) {
 
 func (k rowsIn[T]) norm(op prim.Norm, output prim.View) {
 	ys, xs, stats := k.rowsOf(output), k.rowsOf(op.X), k.rowsOf(op.Stats)
+	if xs.width <= shortNorm {
+		k.normOfShortRows(op, ys, xs)
+		return
+	}
 	weight, bias := k.vector(op.Weight), k.vector(op.Bias)
 	xs.each(stagesIfHalf(1, op.X, output), func(i int, s rowStages[T]) {
 		x, row := xs.read(i, s[0]), ys.row(i, s[0])
@@ -64,6 +68,10 @@ func (k rowsIn[T]) normGrad(op prim.Norm, dInput, dWeight, dBias, dOutput prim.V
 		partial := Backend.temporary(layout, op.Stats.DType)
 		defer addUpCoefficients(dWeight, dBias, partial)
 		sums = k.rowsOf(partial)
+	}
+	if n <= shortNorm {
+		k.normGradOfShortRows(op, dxs, dys, sums, grain)
+		return
 	}
 	xs.inChunks(grain, 1+stagesIfHalf(1, dInput, dOutput), func(first, end int, s rowStages[T]) {
 		standard, own := s[0], sums.row(first/grain, nil)

@@ -33,21 +33,24 @@ func (l lane[T]) sortLong(s *sorter, out unsafe.Pointer, outStep int) {
 		dealWords(spare, words, &counts[digit], uint(32+digit*digitBits))
 		words, spare = spare, words
 	}
-	for start := 0; leading < differing && start < len(words); {
-		var end int
-		start, end = nextTie(words, start)
-		l.breakTie(s, words[start:end])
-		start = end
-	}
-	for rank, word := range words {
-		*element[int64](out, rank*outStep) = int64(uint32(word))
+	for rank := 0; rank < len(words); {
+		end := len(words)
+		if leading < differing {
+			rank, end = writeUpToTie(out, outStep, words, rank)
+			l.breakTie(s, words[rank:end])
+		}
+		for ; rank < end; rank++ {
+			*element[int64](out, rank*outStep) = int64(uint32(words[rank]))
+		}
 	}
 }
 
+//go:noinline
 func (l lane[T]) readKeys(keys []uint64) (low, high uint64) {
 	low = math.MaxUint64
+	first, step, flip := l.first, l.step, l.flip
 	for i := range keys {
-		key := keyOf(*element[T](l.first, i*l.step)) ^ l.flip
+		key := keyOf(*element[T](first, i*step)) ^ flip
 		keys[i], low, high = key, min(low, key), max(high, key)
 	}
 	return low, high
@@ -93,22 +96,33 @@ func dealWords(dst, src []uint64, next *[digits]uint32, shift uint) {
 	}
 }
 
-// nextTie returns the first run of several words with equal leading bits from start on, or an
-// empty one at the end.
-func nextTie(words []uint64, start int) (_, end int) {
-	for ; start+1 < len(words); start++ {
-		if leading := words[start] >> 32; words[start+1]>>32 == leading {
-			for end = start + 2; end < len(words) && words[end]>>32 == leading; {
-				end++
-			}
-			return start, end
+// writeUpToTie writes the positions from a rank on, up to the first run of several words with equal
+// leading bits. It returns that run, or else the last word.
+//
+//go:noinline
+func writeUpToTie(out unsafe.Pointer, outStep int, words []uint64, rank int) (start, end int) {
+	word := words[rank]
+	for _, next := range words[rank+1:] {
+		if (word^next)>>32 == 0 {
+			break
 		}
+		*element[int64](out, rank*outStep) = int64(uint32(word))
+		word, rank = next, rank+1
 	}
-	return len(words), len(words)
+	for end = rank + 1; end < len(words) && (word^words[end])>>32 == 0; {
+		end++
+	}
+	return rank, end
 }
 
 // breakTie sorts a run of words by their whole keys, and leaves only their positions.
 func (l lane[T]) breakTie(s *sorter, words []uint64) {
+	if len(words) == 2 { // as most ties are
+		a, b := uint64(uint32(words[0])), uint64(uint32(words[1]))
+		swap := (a ^ b) & -uint64(oneIf(l.key(int(a)) > l.key(int(b))))
+		words[0], words[1] = a^swap, b^swap
+		return
+	}
 	entries := s.entries[:len(words)]
 	for i, word := range words {
 		position := int(uint32(word))

@@ -29,6 +29,14 @@ func (wordLoops[T]) gather(l lookup) {
 		}
 		return
 	}
+	if l.movesRows() && l.flat.step == 1 && l.table.step == 1 {
+		gatherWholeRows[T](&l)
+		return
+	}
+	if l.n < fewestMoved && l.isDense() && l.table.step == 0 {
+		gatherShortRows[T](&l)
+		return
+	}
 	for r := range l.rows {
 		flat, table := rowOf[T](l.flat, r), rowOf[T](l.table, r)
 		switch index := rowOf[int64](l.index, r); {
@@ -53,6 +61,24 @@ func gatherColumn[T any](out, table *T, l *lookup) {
 	for r := range l.rows {
 		at := int(*element[int64](index, r*indexStep)) * stride
 		*element[T](unsafe.Pointer(out), r*step) = *element[T](unsafe.Pointer(table), at)
+	}
+}
+
+//go:noinline
+func gatherWholeRows[T any](l *lookup) {
+	for r := range l.rows {
+		copy(slice[T](rowOf[T](l.flat, r), l.n), slice[T](indexedRow[T](l, r), l.n))
+	}
+}
+
+//go:noinline
+func gatherShortRows[T any](l *lookup) {
+	n, stride := l.n, l.stride
+	for r := range l.rows {
+		out, table, index := rowOf[T](l.flat, r), rowOf[T](l.table, r), rowOf[int64](l.index, r)
+		for i := range n {
+			*element[T](out, i) = *element[T](table, int(*element[int64](index, i))*stride)
+		}
 	}
 }
 

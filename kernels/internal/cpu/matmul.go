@@ -17,6 +17,8 @@ func (c backend) MatMul(dst, a, b, bias prim.View, mode prim.WriteMode) {
 		c.startFromBias(dst, bias, mode)
 	case !dst.DType.IsFloat():
 		panic(noKernel(dst.DType))
+	case isTallAndThin(dst, b):
+		c.matMulInStrips(dst, a, b, bias, mode)
 	case areSmall(dst, a, b):
 		c.matMulSmall(dst, a, b, bias, mode)
 	case dst.Shape[0] == 1:

@@ -20,6 +20,30 @@ func areSmall(dst, a, b prim.View) bool {
 	return dst.Shape[0] > 1 && m*k+k*n+m*n <= mostCopied
 }
 
+// isTallAndThin reports whether very many short rows meet one tiny matrix, as points do a rotation.
+func isTallAndThin(dst, b prim.View) bool {
+	const leastRows, mostElements = 256, 128
+	return dst.Shape[0] == 1 && dst.Shape[1] >= leastRows && hasDenseRows(dst) &&
+		b.Numel <= mostElements && min(b.Shape[1], b.Shape[2]) > 1
+}
+
+// matMulInStrips takes one product as a batch of small ones, with a few of a's rows in each.
+func (c backend) matMulInStrips(dst, a, b, bias prim.View, mode prim.WriteMode) {
+	multiply := func(first, count, height int) {
+		strips := func(v prim.View) prim.View {
+			return v.With(prim.NewLayout([]int{count, height, v.Shape[2]},
+				[]int{height * v.Strides[1], v.Strides[1], v.Strides[2]}, v.Offset+first*v.Strides[1]))
+		}
+		shared := b.With(b.Broadcast([]int{count, b.Shape[1], b.Shape[2]}))
+		c.matMulSmall(strips(dst), strips(a), shared, bias, mode)
+	}
+	const height = 4
+	count, rest := dst.Shape[1]/height, dst.Shape[1]%height
+	if multiply(0, count, height); rest > 0 {
+		multiply(count*height, 1, rest)
+	}
+}
+
 func hasDenseRows(v prim.View) bool { return v.Strides[2] == 1 || v.Shape[2] == 1 }
 
 // matMulSmall first copies the operands that the kernel cannot take as they are.

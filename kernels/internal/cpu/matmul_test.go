@@ -12,6 +12,9 @@ func TestMatMul(t *testing.T) {
 	forTrials(t, 400, func(r trial) {
 		size := func() int { return pick(r, 1, 2, 7, 17, r.IntN(5), r.IntN(50)) }
 		batch, m, k, n := pick(r, 1, 1, 3), size(), size(), size()
+		if r.IntN(25) == 0 {
+			batch, m, k, n = 1, 256+r.IntN(4), 2+r.IntN(9), 2+r.IntN(9) // tall and thin
+		}
 		dtype, mode := pick(r, floatTypes...), pick(r, prim.Overwrite, prim.Accumulate)
 		weights := dtype
 		if dtype == prim.Float32 {

@@ -30,8 +30,9 @@ func (c backend) Random(dst prim.View, draw prim.Draw) {
 		}
 		switch {
 		case draw.Distribution == prim.Bits:
-			for i, bits := 0, slice[int64](out, n); i < n; i++ {
-				bits[i] = int64(wideWord(words, i) >> 1)
+			bits := slice[int64](out, n)
+			for i, pair := range slice[[2]uint32](pointer(words), n) {
+				bits[i] = int64((uint64(pair[0]) | uint64(pair[1])<<32) >> 1)
 			}
 		case wordsEach == 2:
 			units := slice[float64](pointer(words), 2*blocks)

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/strut/strut/internal/prim"
@@ -71,30 +72,27 @@ func (c backend) Fold(op prim.ReduceOp, dst prim.View, call prim.FormulaCall) {
 	if second.Present() {
 		layouts = append(layouts, second.Layout)
 	}
-	shape, strides := prim.Coalesce(layouts...)
+	shape, strides := coalesceForReading(layouts)
 	if first.Numel == dst.Numel { // add a dimension to fold
 		shape = append([]int{1}, shape...)
 		for i := range strides {
 			strides[i] = append([]int{0}, strides[i]...)
 		}
 	}
-	dim, inner := -1, len(shape)-1
+	dim := -1
 	for d, size := range shape {
 		if strides[1][d] == 0 && (dim < 0 || size > shape[dim]) {
 			dim = d
 		}
 	}
-	block := runBlock
-	if dim != inner && shape[inner] >= 4 || shape[dim] < 16 {
-		block = columnBlock
-	}
+	along := blockingOf(shape, dim)
 
 	first.Layout = prim.NewLayout(shape, strides[0], first.Offset)
 	if second.Present() {
 		second.Layout = prim.NewLayout(shape, strides[2], second.Offset)
 	}
 	partialShape, dstShape := slices.Clone(shape), slices.Clone(shape)
-	partialShape[dim] = parallel.Chunks(shape[dim], block)
+	partialShape[dim] = parallel.Chunks(shape[dim], along.block)
 	for d, stride := range strides[1] {
 		if stride == 0 {
 			dstShape[d] = 1
@@ -102,12 +100,12 @@ func (c backend) Fold(op prim.ReduceOp, dst prim.View, call prim.FormulaCall) {
 	}
 	dst = dst.With(prim.NewLayout(dstShape, strides[1], dst.Offset))
 	if slices.Equal(partialShape, dstShape) && dst.Contiguous && dst.DType == call.In {
-		folderOf(call.In).foldBlocks(op, dst, call, dim, block)
+		folderOf(call.In).foldBlocks(op, dst, call, along)
 		return
 	}
 
 	partial := c.temporary(prim.RowMajor(partialShape...), call.In)
-	folderOf(call.In).foldBlocks(op, partial, call, dim, block)
+	folderOf(call.In).foldBlocks(op, partial, call, along)
 	if partial.Numel == dst.Numel {
 		c.Copy(dst, partial)
 	} else {
@@ -117,10 +115,42 @@ func (c backend) Fold(op prim.ReduceOp, dst prim.View, call prim.FormulaCall) {
 	c.Free(partial.Memory)
 }
 
+// coalesceForReading is Coalesce for the first source, dst and perhaps a second source. Where the
+// first is broadcast, the second says how far in a dimension belongs.
+func coalesceForReading(layouts []*prim.Layout) (shape []int, strides [][]int) {
+	first := layouts[0]
+	if len(layouts) < 3 || !slices.Contains(first.Strides, 0) {
+		return prim.Coalesce(layouts...)
+	}
+	order := slices.Clone(first.Strides)
+	for d, stride := range layouts[2].Strides {
+		order[d] = cmp.Or(order[d], stride)
+	}
+	shape, strides = prim.Coalesce(prim.NewLayout(first.Shape, order, 0), first, layouts[1], layouts[2])
+	return shape, strides[1:]
+}
+
+// A blocking says how one pass cuts up the dimension that it folds.
+type blocking struct {
+	dim, block int
+	byRows     bool // neighbouring blocks are folded side by side, and else each by itself
+}
+
+func blockingOf(shape []int, dim int) blocking {
+	inner := len(shape) - 1
+	switch narrow := shape[inner]*columnBlock < stageElements; {
+	case dim == inner-1 && narrow: // such as the two parts of complex numbers
+		return blocking{dim, stageElements / shape[inner] &^ (columnBlock - 1), true}
+	case dim != inner && (shape[inner] >= 4 || shape[dim] < 16) || shape[dim] < 8:
+		return blocking{dim, columnBlock, true}
+	}
+	return blocking{dim, runBlock, false}
+}
+
 // A folder does the kernels that run along one dimension, for one dtype.
 type folder interface {
 	foldRuns(op prim.ReduceOp, dst, src prim.View)
-	foldBlocks(op prim.ReduceOp, dst prim.View, terms prim.FormulaCall, dim, block int)
+	foldBlocks(op prim.ReduceOp, dst prim.View, terms prim.FormulaCall, along blocking)
 	argReduce(op prim.ReduceOp, dst, src prim.View, dim int)
 }
 
@@ -135,26 +165,41 @@ func folderOf(dtype prim.DType) folder {
 var folders = [prim.DTypeCount]folder{
 	prim.Float32: floatFolds[float32](),
 	prim.Float64: floatFolds[float64](),
-	prim.Int64:   &folds[int64, int64]{fold: fold[int64, int64]},
-	prim.Int32:   &folds[int32, int64]{fold: fold[int32, int64]},
-	prim.Int16:   &folds[int16, int64]{fold: fold[int16, int64]},
-	prim.Int8:    &folds[int8, int64]{fold: fold[int8, int64]},
-	prim.Uint8:   &folds[uint8, int64]{fold: fold[uint8, int64]},
-	prim.Bool:    &folds[uint8, int64]{fold: fold[uint8, int64]},
+	prim.Int64: &folds[int64, int64]{
+		fold: fold[int64, int64],
+		foldRows: [prim.ReduceOpCount]func(dst, x []int64){
+			prim.Sum: simd.SumLongRows, prim.Max: simd.MaxLongRows, prim.Min: simd.MinLongRows,
+		},
+	},
+	prim.Int32: &folds[int32, int64]{fold: fold[int32, int64]},
+	prim.Int16: &folds[int16, int64]{fold: fold[int16, int64]},
+	prim.Int8:  &folds[int8, int64]{fold: fold[int8, int64]},
+	prim.Uint8: &folds[uint8, int64]{fold: fold[uint8, int64]},
+	prim.Bool:  &folds[uint8, int64]{fold: fold[uint8, int64]},
 }
 
 // folds is the folder of T, which keeps running sums in Wide.
 type folds[T, Wide number] struct {
 	fold func(op prim.ReduceOp, run []T) T
-	// Floats can take many rows in a call, to the same bits.
-	foldRows  [prim.ReduceOpCount]func(dst, x []T)
-	addSeven  func(totals, x []T, stride int)
-	sumEights func(dst, x []T, width int)
+	// foldRows takes many rows in a call, to the same bits.
+	foldRows [prim.ReduceOpCount]func(dst, x []T)
+	floats   *floatSums[T]
+}
+
+// floatSums are routines of package simd.
+type floatSums[T number] struct {
+	sumNumberRows, sumPairs   func(dst, x []T)
+	addSeven, addSevenNumbers func(totals, x []T, stride int)
+	sumEights                 func(dst, x []T, width int)
 }
 
 func floatFolds[T simd.Float]() folder {
 	return &folds[T, float64]{
-		fold: foldFloats[T], addSeven: simd.AddSeven[T], sumEights: simd.SumEights[T],
+		fold: foldFloats[T],
+		floats: &floatSums[T]{
+			sumNumberRows: simd.SumNumberRows[T], sumPairs: simd.SumPairs[T], sumEights: simd.SumEights[T],
+			addSeven: simd.AddSeven[T], addSevenNumbers: simd.AddSevenNumbers[T],
+		},
 		foldRows: [prim.ReduceOpCount]func(dst, x []T){
 			prim.Sum: simd.SumRows[T], prim.Max: simd.MaxRows[T], prim.Min: simd.MinRows[T],
 		},

@@ -6,6 +6,7 @@ import (
 	"sort"
 	"testing"
 
+	"github.com/strut/strut/internal/formula"
 	"github.com/strut/strut/internal/prim"
 )
 
@@ -59,12 +60,39 @@ func TestLongSumsStayAccurate(t *testing.T) {
 
 func TestSumsOfNarrowColumns(t *testing.T) {
 	forTrials(t, 12, func(r trial) {
-		rows, width := 130+r.IntN(70), 4+r.IntN(70)
+		rows, width := pick(r, 17, 130, 700)+r.IntN(70), pick(r, 2, 3, 4+r.IntN(70))
 		dtype := pick(r, prim.Float32, prim.Float64)
 		src, dst := r.contiguous([]int{rows, width}, dtype), r.contiguous([]int{1, width}, dtype)
-		eachIndex(src.Shape, func(i []int) { store(src, place(src, i), float64(i[0]*(i[1]+1))) })
-		r.expect(dst, 0, func(i []int) float64 { return float64(rows * (rows - 1) / 2 * (i[1] + 1)) },
+		eachIndex(src.Shape, func(i []int) { store(src, place(src, i), float64(i[0]*(i[1]%9+1))) })
+		r.expect(dst, 0, func(i []int) float64 { return float64(rows * (rows - 1) / 2 * (i[1]%9 + 1)) },
 			func() { Backend.Reduce(prim.Sum, dst, src) })
+	})
+}
+
+func TestFoldOfFormulas(t *testing.T) {
+	difference := formula.New(2, formula.Term.Sub)
+	numbers := formula.New(1, func(x formula.Term) formula.Term {
+		return x.Eq(x).Choose(x, formula.Constant(0))
+	})
+	numbers.Shortcut = prim.ZeroForNaN
+	forTrials(t, 150, func(r trial) {
+		shape, dtype := r.shape(1), pick(r, floatTypes...)
+		a, b, dst := r.source(shape, dtype), r.source(shape, dtype), r.contiguous(r.collapse(shape), dtype.Compute())
+		call := prim.FormulaCall{Formula: difference, In: dst.DType, Tensors: [3]prim.View{a, b}}
+		term := func(i []int) float64 { return get(a, i...) - get(b, i...) }
+		if r.IntN(2) == 0 {
+			call.Formula, call.Tensors = numbers, [3]prim.View{r.spoil(a, math.NaN())}
+			term = func(i []int) float64 {
+				if v := get(a, i...); !math.IsNaN(v) {
+					return v
+				}
+				return 0
+			}
+		}
+		totals, spread := map[int]float64{}, dst.With(dst.Broadcast(shape))
+		eachIndex(shape, func(i []int) { totals[place(spread, i)] += term(i) })
+		r.expect(dst, 0, func(i []int) float64 { return totals[place(dst, i)] },
+			func() { Backend.Fold(prim.Sum, dst, call) })
 	})
 }
 

@@ -41,6 +41,10 @@ func largestOf[T simd.Float](x []T) T {
 
 func (k rowsIn[T]) softmax(form prim.SoftmaxForm, output, input prim.View) {
 	ys, xs := k.rowsOf(output), k.rowsOf(input)
+	if xs.width <= shortSoftmax {
+		softmaxOfShortRows(form, ys, xs)
+		return
+	}
 	xs.each(stagesIfHalf(2, output, input), func(i int, s rowStages[T]) {
 		x, y := xs.read(i, s[0]), ys.row(i, s[1])
 		largest := largestOf(x)
@@ -60,6 +64,10 @@ func (k rowsIn[T]) softmax(form prim.SoftmaxForm, output, input prim.View) {
 
 func (k rowsIn[T]) softmaxGrad(form prim.SoftmaxForm, dInput, dOutput, output prim.View) {
 	dxs, dys, ys := k.rowsOf(dInput), k.rowsOf(dOutput), k.rowsOf(output)
+	if ys.width <= shortSoftmax {
+		softmaxGradOfShortRows(form, dxs, dys, ys)
+		return
+	}
 	ys.each(stagesIfHalf(2, dInput, dOutput, output), func(i int, s rowStages[T]) {
 		dy, y, dx := dys.read(i, s[0]), ys.read(i, s[1]), dxs.row(i, s[1])
 		if form == prim.Probabilities {
@@ -81,6 +89,10 @@ func (k rowsIn[T]) softmaxGrad(form prim.SoftmaxForm, dInput, dOutput, output pr
 func (k rowsIn[T]) crossEntropy(op prim.CrossEntropy, output prim.View) {
 	logits, stats := k.rowsOf(op.Logits), k.rowsOf(op.Stats)
 	targets, losses := elements[int64](op.Targets), elements[T](output)
+	if logits.width <= shortSoftmax {
+		crossEntropyOfShortRows(op, losses, logits)
+		return
+	}
 	logits.inChunks(logits.grain(), stagesIfHalf(1, op.Logits), func(first, end int, s rowStages[T]) {
 		scratch, piece := borrow[T](rowPiece)
 		defer scratch.Return()
@@ -110,6 +122,10 @@ func (k rowsIn[T]) crossEntropy(op prim.CrossEntropy, output prim.View) {
 func (k rowsIn[T]) crossEntropyGrad(op prim.CrossEntropy, dLogits, dLosses prim.View) {
 	logits, stats, dxs := k.rowsOf(op.Logits), k.rowsOf(op.Stats), k.rowsOf(dLogits)
 	targets, gains := elements[int64](op.Targets), elements[T](dLosses)
+	if logits.width <= shortSoftmax {
+		crossEntropyGradOfShortRows(op, dxs, logits, gains)
+		return
+	}
 	logits.each(stagesIfHalf(1, op.Logits, dLogits), func(i int, s rowStages[T]) {
 		dx, gain, stat := dxs.row(i, s[0]), float64(gains[i]), stats.row(i, nil)
 		if targets[i] == op.Ignore {

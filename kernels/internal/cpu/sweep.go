@@ -5,6 +5,7 @@ import (
 
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
+	"github.com/strut/strut/kernels/internal/simd"
 )
 
 // runs holds, for each operand, the address of elements that lie one after another.
@@ -39,7 +40,7 @@ func sweep(grain int, loop func(n int, p runs), views ...prim.View) {
 		}
 	}
 	if s.width() < shortRow && len(s.shape) > 1 {
-		parallel.For(s.size, grain, s.acrossRows)
+		parallel.For(s.size, max(grain/s.width(), 1)*s.width(), s.acrossRows)
 	} else {
 		parallel.For(s.size, grain, s.withinRows)
 	}
@@ -52,7 +53,7 @@ type sweeper struct {
 }
 
 // stageFloats is the size of one operand's stage, which holds elements of any dtype.
-var stageFloats = (stageLength + shortRow) * prim.LargestSize() / 4
+var stageFloats = stageLength * prim.LargestSize() / 4
 
 func borrowStages() (*parallel.Scratch, runs) {
 	scratch := parallel.Borrow(maxOperands * stageFloats)
@@ -68,8 +69,8 @@ func (s *sweeper) withinRows(lo, hi int) {
 	defer scratch.Return()
 	longest := hi - lo
 	for i := range s.strides {
-		if s.step(i) != 1 {
-			longest = stageLength
+		if s.step(i) != 1 { // narrow elements take more to repay the calls
+			longest = min(longest, stageLength*max(4/s.views[i].DType.Size(), 1))
 		}
 	}
 	s.rows(lo, hi, func(at offsets, length int) {
@@ -91,11 +92,13 @@ func (s *sweeper) withinRows(lo, hi int) {
 	})
 }
 
+// acrossRows takes whole rows.
 func (s *sweeper) acrossRows(lo, hi int) {
 	scratch, stages := borrowStages()
 	defer scratch.Return()
-	for first := lo; lo < hi; lo += stageLength {
-		n, p := min(stageLength, hi-lo), stages
+	piece := stageLength / s.width() * s.width()
+	for first := lo; lo < hi; lo += piece {
+		n, p := min(piece, hi-lo), stages
 		for i := range s.strides {
 			switch {
 			case s.isDense(i):
@@ -103,9 +106,8 @@ func (s *sweeper) acrossRows(lo, hi int) {
 			case i == 0:
 			case s.repeatsRow(i): // a bias, which is staged once
 				if lo == first {
-					s.transfer(i, 0, min(n+s.width(), s.size), p[i])
+					s.transfer(i, 0, n, p[i])
 				}
-				p[i] = unsafe.Add(p[i], lo%s.width()*s.views[i].DType.Size())
 			default:
 				s.transfer(i, lo, n, p[i])
 			}
@@ -120,15 +122,31 @@ func (s *sweeper) acrossRows(lo, hi int) {
 // transfer moves n positions from a source to its stage, or from its stage to the destination.
 func (s *sweeper) transfer(operand, lo, n int, stage unsafe.Pointer) {
 	v, own := s.views[operand], grid{s.shape, s.strides[operand:][:1], s.size}
-	words, done := wordsOf(v.DType.Size()), 0
+	size, done := v.DType.Size(), 0
 	own.sheets(lo, lo+n, func(at offsets, rows, n int) {
 		stored := own.sheet(0, address(v, at[0]))
-		staged := sheet{first: unsafe.Add(stage, done*v.DType.Size()), rowStep: n, step: 1}
-		if operand == 0 {
-			words.copy(stored, staged, rows, n)
+		if staged := unsafe.Add(stage, done*size); operand == 0 {
+			wordsOf(size).copy(stored, sheet{staged, n, 1}, rows, n)
 		} else {
-			words.copy(staged, stored, rows, n)
+			stageRows(size, staged, stored, rows, n)
 		}
 		done += rows * n
 	})
+}
+
+// stageRows lays rows of n elements of the given size one after another.
+func stageRows(size int, stage unsafe.Pointer, src sheet, rows, n int) {
+	switch isColumn := src.step == 0 && src.rowStep == 1 && rows > 1; {
+	case isColumn && size == 4:
+		simd.RepeatEach(slice[float32](stage, rows*n), slice[float32](src.first, rows), n)
+	case isColumn && size == 8:
+		simd.RepeatEach(slice[float64](stage, rows*n), slice[float64](src.first, rows), n)
+	case src.rowStep == 0 && rows > 1: // one row, which is doubled
+		move(size, n, stage, 1, src.first, src.step)
+		for staged, done := slice[byte](stage, rows*n*size), n*size; done < len(staged); {
+			done += copy(staged[done:], staged[:done])
+		}
+	default:
+		wordsOf(size).copy(sheet{stage, n, 1}, src, rows, n)
+	}
 }

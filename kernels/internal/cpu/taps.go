@@ -19,11 +19,13 @@ const (
 )
 
 func (c backend) SumTaps(y, x prim.View, taps *prim.Taps) {
-	switch x.DType {
-	case prim.Float32:
+	switch {
+	case x.DType == prim.Float32:
 		sumTaps[float32](c, y, x, taps)
-	case prim.Float64:
+	case x.DType == prim.Float64:
 		sumTaps[float64](c, y, x, taps)
+	case x.DType == prim.BFloat16 && taps.Weights == nil:
+		sumBFloat16Rows(y, x, taps)
 	default:
 		sumHalfRows(y, x, taps)
 	}
@@ -41,6 +43,24 @@ func sumHalfRows(y, x prim.View, taps *prim.Taps) {
 			for tap := taps.First[i]; tap < taps.End[i]; tap += taps.Step {
 				widen(wide, x.DType, address(x, (matrix+taps.Source(tap))*inner))
 				simd.Axpy(sum, wide, float32(taps.Weight(i, tap)))
+			}
+		}
+	})
+}
+
+// sumBFloat16Rows is sumHalfRows for taps that share a weight. The sums stay in registers.
+func sumBFloat16Rows(y, x prim.View, taps *prim.Taps) {
+	count, inner, sums := taps.Count(), y.Shape[2], elements[float32](y)
+	parallel.For(y.Shape[0]*count, costlyGrain/inner, func(lo, hi int) {
+		starts := make([]int, 0, 64)
+		for row := lo; row < hi; row++ {
+			sum, matrix, i := sums[row*inner:][:inner], row/count*taps.Length, row%count
+			starts = starts[:0]
+			for tap := taps.First[i]; tap < taps.End[i]; tap += taps.Step {
+				starts = append(starts, (matrix+taps.Source(tap))*inner)
+			}
+			if simd.SumListed(sum, elements[uint16](x), starts); len(starts) > 0 {
+				simd.MulScalar(sum, sum, float32(taps.Scales[i]))
 			}
 		}
 	})

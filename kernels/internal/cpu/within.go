@@ -8,6 +8,7 @@ import (
 
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
+	"github.com/strut/strut/kernels/internal/simd"
 )
 
 func (backend) Within(x prim.View, low, high int64) bool {
@@ -36,6 +37,9 @@ var withinOf = [prim.DTypeCount]func(first unsafe.Pointer, n, step int, low, hig
 }
 
 func allWithin[T constraints.Integer](first unsafe.Pointer, n, step int, low, high int64) bool {
+	if step == 1 && unsafe.Sizeof(T(0)) == 8 {
+		return simd.Within(slice[int64](first, n), low, high)
+	}
 	for i := range n {
 		if v := int64(*element[T](first, i*step)); v < low || v > high {
 			return false

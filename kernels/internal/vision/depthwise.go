@@ -32,11 +32,7 @@ func eachRepeat(x, repeated Images, visit func(once, repeats []float32, times in
 func (m Images) repeatedTo(n int) (Images, *parallel.Scratch) {
 	repeated, scratch := m.withChannels(n)
 	eachRepeat(m, repeated, func(once, repeats []float32, times int) {
-		for first := range times {
-			for i, v := range once {
-				repeats[first+i*times] = v
-			}
-		}
+		simd.RepeatEach(repeats, once, times)
 	})
 	return repeated, scratch
 }
