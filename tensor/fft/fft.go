@@ -93,11 +93,15 @@ func (s settings) toReal(x *tensor.Tensor) *tensor.Tensor {
 
 // alongFirst transforms the complex z along the first count of the dimensions.
 func (s settings) alongFirst(count int, z *tensor.Tensor, way direction) *tensor.Tensor {
+	if count == 0 {
+		return z
+	}
+	scale := 1.0
 	for i, dim := range s.dims[:count] {
 		n := s.length(z, i, z.Size(dim))
-		z = transform(fitted(z, dim, n), dim, way, s.scale(n, way))
+		z, scale = fitted(z, dim, n), scale*s.scale(n, way)
 	}
-	return z
+	return transform(z, way, scale, s.dims[:count]...)
 }
 
 // fitted cuts x, or pads it with zeros, to n elements along dim, which does not count from the end.

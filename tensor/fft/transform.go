@@ -9,7 +9,7 @@ import (
 	"github.com/strut/strut/tensor/internal/op"
 )
 
-// This file has the three transforms along one dimension of a CPU tensor. Each is linear, so its
+// This file has the three transforms of a CPU tensor. Each is linear, so its
 // derivative is its adjoint, which is one of the three again.
 
 // A direction is the sign of the exponent in e^(±2πi·jk/n).
@@ -20,11 +20,15 @@ const (
 	inverse direction = 1
 )
 
-// transform maps a complex z to as many complex numbers.
-func transform(z *tensor.Tensor, dim int, way direction, scale float64) *tensor.Tensor {
-	out := op.Result(z.DType(), z.Shape(), z)
-	return run("FFT", out, z, prim.Transform{Dim: dim, Sign: float64(way), Scale: scale},
-		func(g *tensor.Tensor) *tensor.Tensor { return transform(g, dim, -way, scale) })
+// transform maps a complex z to as many complex numbers, along one dimension after another.
+func transform(z *tensor.Tensor, way direction, scale float64, dims ...int) *tensor.Tensor {
+	passes := make([]prim.Transform, len(dims))
+	for i, dim := range dims {
+		passes[i] = prim.Transform{Dim: dim, Sign: float64(way), Scale: 1}
+	}
+	passes[0].Scale = scale
+	return run("FFT", op.Result(z.DType(), z.Shape(), z), z,
+		func(g *tensor.Tensor) *tensor.Tensor { return transform(g, -way, scale, dims...) }, passes...)
 }
 
 // halfSpectrum maps n real samples to n/2+1 frequencies.
@@ -32,17 +36,16 @@ func halfSpectrum(x *tensor.Tensor, dim int, scale float64) *tensor.Tensor {
 	n, last := x.Size(dim), x.Rank()-1
 	switch {
 	case n%2 == 1:
-		return transform(x.To(complexFor(x.DType())), dim, forward, scale).Narrow(dim, 0, n/2+1).Clone()
+		return transform(x.To(complexFor(x.DType())), forward, scale, dim).Narrow(dim, 0, n/2+1).Clone()
 	case dim != last:
 		return halfSpectrum(x.Transpose(dim, last), last, scale).Transpose(dim, last)
 	case x.Strides()[last] != 1:
 		x = x.Clone()
 	}
 	out := op.Result(complexFor(x.DType()), append(x.Shape()[:last], n/2+1), x)
-	return run("RFFT", out, x, prim.Transform{Dim: dim, Sign: float64(forward), Scale: scale},
-		func(g *tensor.Tensor) *tensor.Tensor {
-			return realSignal(mirroredTimes(g, n, 0.5), dim, n, scale)
-		})
+	return run("RFFT", out, x, func(g *tensor.Tensor) *tensor.Tensor {
+		return realSignal(mirroredTimes(g, n, 0.5), dim, n, scale)
+	}, prim.Transform{Dim: dim, Sign: float64(forward), Scale: scale})
 }
 
 // realSignal maps n/2+1 frequencies to n real samples.
@@ -52,13 +55,12 @@ func realSignal(z *tensor.Tensor, dim, n int, scale float64) *tensor.Tensor {
 	case dim != last:
 		return realSignal(z.Transpose(dim, last), last, n, scale).Transpose(dim, last)
 	case n%2 == 1:
-		return transform(fitted(mirroredTimes(z, n, 2), dim, n), dim, inverse, scale).Real().Clone()
+		return transform(fitted(mirroredTimes(z, n, 2), dim, n), inverse, scale, dim).Real().Clone()
 	}
 	out := op.Result(realFor(z.DType()), append(z.Shape()[:last], n), z)
-	return run("IRFFT", out, z, prim.Transform{Dim: dim, Sign: float64(inverse), Scale: scale},
-		func(g *tensor.Tensor) *tensor.Tensor {
-			return mirroredTimes(halfSpectrum(g, dim, scale), n, 2)
-		})
+	return run("IRFFT", out, z, func(g *tensor.Tensor) *tensor.Tensor {
+		return mirroredTimes(halfSpectrum(g, dim, scale), n, 2)
+	}, prim.Transform{Dim: dim, Sign: float64(inverse), Scale: scale})
 }
 
 // mirroredTimes scales those frequencies in the last dimension of a half spectrum that also stand
@@ -71,15 +73,21 @@ func mirroredTimes(z *tensor.Tensor, n int, factor float64) *tensor.Tensor {
 	return z.ViewAsReal().Mul(weights).Contiguous().ViewAsComplex()
 }
 
+// run takes its first pass from x to out, and the others within out.
 func run(
-	name string, out, x *tensor.Tensor, t prim.Transform, adjoint func(*tensor.Tensor) *tensor.Tensor,
+	name string, out, x *tensor.Tensor, adjoint func(*tensor.Tensor) *tensor.Tensor,
+	passes ...prim.Transform,
 ) *tensor.Tensor {
-	kernels.CPU.(prim.FourierKernels).Fourier(inner.Of(out).View(), inner.Of(x).View(), t)
+	source, dims := x, make([]int, len(passes))
+	for i, pass := range passes {
+		kernels.CPU.(prim.FourierKernels).Fourier(inner.Of(out).View(), inner.Of(source).View(), pass)
+		source, dims[i] = out, pass.Dim
+	}
 	op.Op{
 		Name: name, Inputs: op.List(x),
 		Attributes: []core.Attribute{
-			{Name: "dim", Ints: []int{t.Dim}},
-			{Name: "sign and scale", Floats: []float64{t.Sign, t.Scale}},
+			{Name: "dims", Ints: dims},
+			{Name: "sign and scale", Floats: []float64{passes[0].Sign, passes[0].Scale}},
 		},
 		Gradients: func(grads, _ []*tensor.Tensor) []*tensor.Tensor {
 			return op.List(adjoint(grads[0]))
