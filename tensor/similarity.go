@@ -1,5 +1,7 @@
 package tensor
 
+import "github.com/strut/strut/internal/formula"
+
 // CosineSimilarity returns the cosine of the angle between t and u along dim, which it removes.
 // The two broadcast. A length below eps counts as eps; PyTorch's default is 1e-8.
 func (t *Tensor) CosineSimilarity(u *Tensor, dim int, eps float64) *Tensor {
@@ -23,6 +25,6 @@ func (t *Tensor) CosineSimilarity(u *Tensor, dim int, eps float64) *Tensor {
 func (t *Tensor) PairwiseDistance(u *Tensor, order, eps float64) *Tensor {
 	t.needFloat()
 	u.needFloat()
-	difference := t.wide().Sub(u.wide()).AddScalarInPlace(eps)
+	difference := pair(formula.Difference.With(eps)).in(promote(t.DType(), u.DType()), t, u)
 	return difference.VectorNorm(order, -1).To(promote(t.DType(), u.DType()))
 }

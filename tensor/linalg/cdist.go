@@ -1,6 +1,8 @@
 package linalg
 
 import (
+	"github.com/strut/strut/internal/formula"
+	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/tensor"
 	"github.com/strut/strut/tensor/internal/op"
 )
@@ -10,7 +12,8 @@ import (
 // Where a distance is zero, so is its gradient.
 //
 // Euclidean distances between more than 25 rows come from a matrix product in float64. They are
-// exact to about 1e-8 of the rows' length. Otherwise a backward pass keeps all differences.
+// exact to about 1e-8 of the rows' length. Otherwise a backward pass keeps all differences, unless
+// the order is 1.
 func CDist(a, b *tensor.Tensor, order float64) *tensor.Tensor {
 	const fewRows, differencesAtATime = 25, 1 << 17
 	needMatrices(a)
@@ -24,12 +27,31 @@ func CDist(a, b *tensor.Tensor, order float64) *tensor.Tensor {
 	if a.Size(-1) == 0 || order == 2 && max(a.Size(-2), b.Size(-2)) > fewRows {
 		return euclidean(a, b)
 	}
+	a, b = a.Contiguous(), b.Contiguous() // each row is read many times
 	var blocks []*tensor.Tensor
 	for _, rows := range a.Split(-2, max(differencesAtATime/max(b.Numel(), 1), 1)) {
-		blocks = append(blocks, rows.Unsqueeze(-2).Sub(b.Unsqueeze(-3)).VectorNorm(order, -1))
+		blocks = append(blocks, distances(rows.Unsqueeze(-2), b.Unsqueeze(-3), order))
 	}
 	return tensor.Cat(-2, blocks...)
 }
+
+func distances(a, b *tensor.Tensor, order float64) *tensor.Tensor {
+	if order == 1 {
+		return op.Sum(separation, a, b).To(a.DType())
+	}
+	return a.Sub(b).VectorNorm(order, -1)
+}
+
+var (
+	separation = formula.Pair{
+		Name:     "Separation",
+		Value:    formula.New(2, func(a, b formula.Term) formula.Term { return a.Sub(b).Abs() }),
+		ForFirst: separationGradient, ForSecond: separationGradient, OfDifference: true,
+	}
+	separationGradient = formula.New(3, func(g, own, other formula.Term) formula.Term {
+		return g.Mul(own.Sub(other).Map(prim.Sign))
+	})
+)
 
 // euclidean gets |x|² - 2x·y + |y|² as the product of the rows [-2x |x|² 1] and [y 1 |y|²].
 func euclidean(a, b *tensor.Tensor) *tensor.Tensor {

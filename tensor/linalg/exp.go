@@ -2,6 +2,7 @@ package linalg
 
 import (
 	"math"
+	"slices"
 
 	"github.com/strut/strut/tensor"
 	"github.com/strut/strut/tensor/internal/op"
@@ -24,7 +25,11 @@ func MatrixExp(a *tensor.Tensor) *tensor.Tensor {
 	}
 	power := series(x.Div(x.Factory().Full(2).Pow(squarings)))
 	for done := range int(most) {
-		power = tensor.Where(squarings.GtScalar(float64(done)), power.MatMul(power), power)
+		if square := power.MatMul(power); squarings.Numel() == 1 {
+			power = square
+		} else {
+			power = tensor.Where(squarings.GtScalar(float64(done)), square, power)
+		}
 	}
 	return power.To(a.DType())
 }
@@ -34,13 +39,17 @@ func MatrixExp(a *tensor.Tensor) *tensor.Tensor {
 func series(a *tensor.Tensor) *tensor.Tensor {
 	const terms = 20
 	square := a.MatMul(a)
-	powers := op.List(a.Factory().Eye(a.Size(-1)), a, square, square.MatMul(a))
-	fourth, sum := square.MatMul(square), a.ZerosLike()
-	for k := terms - 1; k >= 0; k-- {
-		sum = sum.Add(powers[k%4].DivScalar(math.Gamma(float64(k + 1))))
-		if k%4 == 0 && k > 0 {
-			sum = sum.MatMul(fourth)
-		}
+	identity, fourth := a.Factory().Eye(a.Size(-1)).Expand(a.Shape()...), square.MatMul(square)
+	powers := tensor.Stack(0, identity, a, square, square.MatMul(a)).Flatten(1, -1)
+	shares := make([]float64, terms)
+	for k := range shares {
+		shares[k] = 1 / math.Gamma(float64(k+1))
+	}
+	fours := tensor.FromSlice(shares, -1, 4).ToDevice(a.Device()).MarkedLike(a).MatMul(powers)
+	coefficients := fours.Unflatten(1, a.Shape()...).Unbind(0)
+	sum := coefficients[len(coefficients)-1]
+	for _, coefficient := range slices.Backward(coefficients[:len(coefficients)-1]) {
+		sum = sum.MatMul(fourth).AddInPlace(coefficient)
 	}
 	return sum
 }

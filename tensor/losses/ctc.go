@@ -149,19 +149,13 @@ func newLattice(x *tensor.Tensor, labels [][]int64, blank int) lattice {
 	}
 }
 
-// logLikelihoods sums over paths, step by step. A path stays in its state, moves to the next, or
-// skips a blank. The sums are float64, since the gradient comes from their small differences.
+// logLikelihoods sums over paths. The sums are float64, since the gradient comes from their small
+// differences.
 func logLikelihoods(x, lengths *tensor.Tensor, labels [][]int64, blank int) *tensor.Tensor {
 	l := newLattice(x, labels, blank)
 	states := l.classes.Size(1)
 	emitted := x.Gather(2, l.classes.Expand(x.Size(0), -1, -1)).To(tensor.Float64).ClampMin(never)
-	sums := []*tensor.Tensor{l.mayStart}
-	for step, here := range emitted.Unbind(0) {
-		stay := sums[step]
-		shifted := stay.PadValue(never, 2, 0)
-		move, skip := shifted.Narrow(1, 1, states), shifted.Narrow(1, 0, states).Add(l.maySkip)
-		sums = append(sums, stay.LogAddExp(move).LogAddExp(skip).Add(here))
-	}
-	last := tensor.Stack(0, sums...).Gather(0, lengths.View(1, -1, 1).Expand(1, -1, states))
+	sums := pathSums(emitted, l.mayStart, l.maySkip)
+	last := sums.Gather(0, lengths.View(1, -1, 1).Expand(1, -1, states))
 	return last.Squeeze(0).Add(l.mayEnd).LogSumExp(1)
 }

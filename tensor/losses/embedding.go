@@ -3,6 +3,7 @@ package losses
 import (
 	"cmp"
 
+	"github.com/strut/strut/internal/formula"
 	"github.com/strut/strut/tensor"
 	"github.com/strut/strut/tensor/internal/op"
 )
@@ -12,9 +13,10 @@ import (
 func MarginRanking(
 	a, b, target *tensor.Tensor, margin float64, reduction tensor.Reduction,
 ) *tensor.Tensor {
-	first, second := alike(a, b, "second input")
-	_, sign := alike(first, target, "target")
-	return reduced(second.Sub(first).Mul(sign).AddScalar(margin).ClampMin(0), reduction, a)
+	needAlike(a, b, "second input")
+	needAlike(a, target, "target")
+	gap := op.Map(formula.Difference, a, b)
+	return reduced(op.Map(signedHinge.With(margin), gap, target), reduction, a)
 }
 
 // HingeEmbedding reduces the distance where the target is 1, and max(0, margin - distance) where it
@@ -41,9 +43,9 @@ func CosineEmbedding(
 	needShape(target, "target", x.Shape()[:x.Rank()-1], a)
 	needSigns(target)
 	length := func(v *tensor.Tensor) *tensor.Tensor {
-		return v.Square().Sum(-1).AddScalar(1e-12).Sqrt()
+		return op.Sum(squares, v, v).AddScalar(1e-12).Sqrt()
 	}
-	cosine := x.Mul(y).Sum(-1).Div(length(x).Mul(length(y)))
+	cosine := op.Sum(products, x, y).Div(length(x).Mul(length(y)))
 	together, apart := cosine.Neg().AddScalar(1), cosine.SubScalar(margin).ClampMin(0)
 	return reduced(tensor.Where(target.GtScalar(0), together, apart), reduction, a)
 }

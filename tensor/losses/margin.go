@@ -41,7 +41,7 @@ func MultiMargin(
 	needClasses(classes)
 	needShape(classes, "target", x.Shape()[:x.Rank()-1], scores)
 	own := classes.To(tensor.Int64).Unsqueeze(-1)
-	hinges := x.Sub(x.Gather(-1, own).SubScalar(margin)).ReLU()
+	hinges := op.Map(excess, x, x.Gather(-1, own).SubScalar(margin))
 	if o.Squared {
 		hinges = hinges.Square()
 	}
@@ -67,9 +67,9 @@ func MultiLabelMargin(scores, target *tensor.Tensor, reduction tensor.Reduction)
 	own := target.To(tensor.Int64).Narrow(-1, 0, longest).MaskedFill(listed.LogicalNot(), 0)
 	counts := listed.To(x.DType())
 	isOwn := x.Factory().Zeros(x.Shape()...).ScatterAdd(-1, own, counts).GtScalar(0)
-	others := x.MaskedFill(isOwn, math.Inf(-1)).Unsqueeze(-2)
-	hinges := others.Sub(x.Gather(-1, own).SubScalar(1).Unsqueeze(-1)).ReLUInPlace()
-	terms := hinges.Sum(-1).Mul(counts).Sum(-1).DivScalar(float64(x.Size(-1)))
+	others := x.MaskedFill(isOwn, math.Inf(-1)).Contiguous().Unsqueeze(-2)
+	hinges := op.Sum(excess, others, x.Gather(-1, own).SubScalar(1).Unsqueeze(-1))
+	terms := hinges.Mul(counts).Sum(-1).DivScalar(float64(x.Size(-1)))
 	return reduced(terms, reduction, scores)
 }
 

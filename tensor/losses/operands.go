@@ -10,10 +10,14 @@ import (
 // alike checks a prediction and another operand of the same shape, and returns both in the dtype
 // that the loss is computed in.
 func alike(prediction, other *tensor.Tensor, name string) (x, y *tensor.Tensor) {
-	op.NeedFloat(prediction)
-	needShape(other, name, prediction.Shape(), prediction)
+	needAlike(prediction, other, name)
 	x = op.Wide(prediction)
 	return x, other.To(x.DType())
+}
+
+func needAlike(prediction, other *tensor.Tensor, name string) {
+	op.NeedFloat(prediction)
+	needShape(other, name, prediction.Shape(), prediction)
 }
 
 func needShape(t *tensor.Tensor, name string, shape []int, prediction *tensor.Tensor) {

@@ -50,6 +50,9 @@ type Op struct {
 	// Gradients gets nil for an output that was not used, and returns one gradient for each input.
 	// Written in tensor ops on saved, it gives the higher orders too.
 	Gradients func(grads, saved []*tensor.Tensor) []*tensor.Tensor
+	// Composition gives the higher orders instead, if Gradients calls a kernel. It computes the
+	// outputs in tensor ops from the inputs, which must come first in Saved.
+	Composition func(inputs []*tensor.Tensor) []*tensor.Tensor
 }
 
 // Finish shows o to observers, and gives a history to its outputs, which come from Result.
@@ -58,6 +61,11 @@ func (o Op) Finish(outputs ...*tensor.Tensor) {
 	joint := &core.Joint{Gradients: func(grads, saved []*core.Tensor, _ []bool) []*core.Tensor {
 		return unwrap(gradients(wrap(grads), wrap(saved)))
 	}}
+	if composition := o.Composition; composition != nil {
+		joint.Composition = func(inputs []*core.Tensor) []*core.Tensor {
+			return unwrap(composition(wrap(inputs)))
+		}
+	}
 	core.FinishJoint(o.Name, o.Attributes, core.Meet(inputs...),
 		unwrap(outputs), inputs, unwrap(o.Saved), joint)
 }
