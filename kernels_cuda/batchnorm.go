@@ -115,7 +115,8 @@ func (d *device) ChannelMoments(mean, variance, x prim.View) {
 
 func (d *device) TrackChannelMoments(mean, variance, x prim.View, running prim.RunningMoments) {
 	defer d.enter("ChannelMoments").leave()
-	args := d.batchNormArgs(x, prim.View{}, prim.View{}, prim.BatchNorm{Mean: mean, Variance: variance})
+	norm := prim.BatchNorm{Mean: mean, Variance: variance}
+	args := d.batchNormArgs(x, prim.View{}, prim.View{}, norm)
 	args.runningMean = d.channelVector(running.Mean)
 	args.runningVariance, args.momentum = d.channelVector(running.Variance), running.Momentum
 	d.totalChannels("channel_moments", args)

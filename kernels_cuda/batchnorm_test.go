@@ -48,7 +48,8 @@ func TestBatchNorm(t *testing.T) {
 			for range r.IntN(4) {
 				shape = append(shape, r.oneOf(1, 2, 4, 7))
 			}
-			r.compareBatchNorm(func() *prim.Layout { return r.imageLayout(r.strided, shape...) }, dtype)
+			layout := func() *prim.Layout { return r.imageLayout(r.strided, shape...) }
+			r.compareBatchNorm(layout, dtype)
 		}
 	}
 }
@@ -61,7 +62,8 @@ func TestBatchNormInChunks(t *testing.T) {
 
 func TestChannelMomentsFarFromZero(t *testing.T) {
 	r := newTrial(t)
-	for _, layout := range []*prim.Layout{prim.ChannelsLast(2, 32, 1100), prim.RowMajor(2, 3, 1101)} {
+	layouts := []*prim.Layout{prim.ChannelsLast(2, 32, 1100), prim.RowMajor(2, 3, 1101)}
+	for _, layout := range layouts {
 		x := r.filledBy(layout, prim.Float32, func() float64 { return 1e4 + r.NormFloat64() })
 		vector := func() prim.View { return r.wild(prim.RowMajor(layout.Shape[1]), prim.Float32) }
 		r.compare("moments", func(b kernels.Backend, v []prim.View) {

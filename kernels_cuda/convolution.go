@@ -16,7 +16,8 @@ type convolution struct {
 
 func newConvolution(y, x, weight prim.View, w prim.Window) convolution {
 	if y.Shape[2] == 1 && weight.Shape[2] == 1 { // a sequence stands upright, to be cut into bands
-		y, x, weight = permuted(y, 0, 1, 3, 2), permuted(x, 0, 1, 3, 2), permuted(weight, 0, 1, 3, 2)
+		upright := func(v prim.View) prim.View { return permuted(v, 0, 1, 3, 2) }
+		y, x, weight = upright(y), upright(x), upright(weight)
 		for _, pair := range []*[2]int{&w.Size, &w.Stride, &w.Padding, &w.Dilation} {
 			pair[0], pair[1] = pair[1], pair[0]
 		}

@@ -29,7 +29,8 @@ func (r *trial) geometry() geometry {
 	batch, groups := 1+r.IntN(3), r.oneOf(1, 1, 1, 2, 3, 4)
 	in, out := r.oneOf(1, 1, 3, 4, 8), r.oneOf(1, 2, 4, 9)
 	g := geometry{
-		x: []int{batch, groups * in}, weight: []int{groups * out, in}, y: []int{batch, groups * out},
+		x: []int{batch, groups * in}, y: []int{batch, groups * out},
+		weight: []int{groups * out, in},
 	}
 	w, kind := &g.window, r.IntN(6)
 	for axis := range 2 {
@@ -56,7 +57,9 @@ func (r *trial) compareConvolution(g geometry, dtype prim.DType) {
 	source := func(shape []int) prim.View {
 		return r.filled(r.imageLayout(r.source, shape...), dtype)
 	}
-	result := func(shape []int) prim.View { return r.wild(r.imageLayout(r.strided, shape...), dtype) }
+	result := func(shape []int) prim.View {
+		return r.wild(r.imageLayout(r.strided, shape...), dtype)
+	}
 	var bias prim.View
 	if r.IntN(2) == 0 {
 		bias = r.filled(r.source(g.y[1]), dtype)

@@ -69,7 +69,8 @@ func (d *device) patches(c convolution, order patchOrder) iter.Seq2[convolution,
 		for _, piece := range pieces {
 			patches := piece.withChannels(room, c.groups()*pitch)
 			args := piece.args()
-			args.x, args.y = d.images(split(piece.x, 1, c.groups())), d.images(split(patches, 1, c.groups()))
+			args.x = d.images(split(piece.x, 1, c.groups()))
+			args.y = d.images(split(patches, 1, c.groups()))
 			args.run = min(max(args.y.packs()/(2*busyThreads), 1), longestRun)
 			args.byTaps = flag(order == byTaps)
 			threads := ceilDiv(piece.pixels(), args.run) * c.groups() * pitch / width

@@ -38,7 +38,8 @@ func (t *Tensor) BatchNorm(weight, bias *Tensor, options BatchNormOptions) *Tens
 		}
 	}
 
-	moves := o.Training && o.RunningMean != nil && x.Numel() > 0 && !meet(x, weight, bias).Replaying()
+	moves := o.Training && o.RunningMean != nil && x.Numel() > 0 &&
+		!meet(x, weight, bias).Replaying()
 	var y *Tensor
 	if kernel, ok := fused[prim.BatchNormKernels](x); ok && x.Numel() > 0 {
 		if o.Training {

@@ -229,11 +229,12 @@ func (t *Tensor) largestAlongTaps(kernel prim.TapKernels, g tapGrid) (values, pl
 func (t *Tensor) toPlaces(places *Tensor, g tapGrid, shape []int) *Tensor {
 	if kernel, ok := g.kernelFor(t); ok && !records(t) {
 		x := result(t.DType(), rowMajor(shape), t)
-		kernel.SpreadToLargest(x.operand(), t.contiguousOperand(), places.operand(), g.first, g.axes)
+		kernel.SpreadToLargest(x.operand(), t.contiguousOperand(), places.operand(),
+			g.first, g.axes)
 		return x.finishWith("SpreadToLargest", g.attributes(), from(t), from(places))
 	}
-	terms := g.flattened(g.withoutEmpty(t.wide(), 0))
-	zeros := terms.Factory().Zeros(terms.shapeWith(g.first, product(shape[g.first:][:len(g.axes)]))...)
+	terms, area := g.flattened(g.withoutEmpty(t.wide(), 0)), product(shape[g.first:][:len(g.axes)])
+	zeros := terms.Factory().Zeros(terms.shapeWith(g.first, area)...)
 	zeros.scatterInPlace("ScatterAdd", g.first, g.flattened(places), terms, prim.Accumulate)
 	return zeros.View(shape...)
 }

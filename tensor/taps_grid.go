@@ -28,8 +28,8 @@ func (g tapGrid) transposed() tapGrid {
 func (t *Tensor) sumOverGrid(kernel prim.GridKernels, g tapGrid) *Tensor {
 	y := result(t.DType(), g.outputLayout(t), t)
 	kernel.SumOverGrid(y.operand(), t.contiguousOperand(), g.first, g.axes)
-	return y.finishWith("SumTaps", g.attributes(),
-		wrt(t, func(grad *Tensor, _ saved) *Tensor { return grad.sumOverGrid(kernel, g.transposed()) }))
+	spread := func(dy *Tensor, _ saved) *Tensor { return dy.sumOverGrid(kernel, g.transposed()) }
+	return y.finishWith("SumTaps", g.attributes(), wrt(t, spread))
 }
 
 // largestOverGrid also fills places, unless that is nil. It records nothing.

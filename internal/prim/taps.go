@@ -40,7 +40,8 @@ func (t *Taps) Weight(i, tap int) float64 {
 // Transposed returns the taps that sum, for each position of t's input, what t's outputs give it.
 // If t has neither Weights nor Scales, the result has none.
 func (t *Taps) Transposed() *Taps {
-	out := &Taps{Length: t.Count(), Step: 1, First: make([]int, t.Length), End: make([]int, t.Length)}
+	out := &Taps{Length: t.Count(), Step: 1}
+	out.First, out.End = make([]int, t.Length), make([]int, t.Length)
 	slides := t.Step == 1 && slices.IsSorted(t.First) && slices.IsSorted(t.End)
 	if slides && t.Sources == nil && t.Weights == nil { // the readers of a position are neighbours
 		for position := range t.Length {

@@ -29,7 +29,8 @@ struct Vector {
   }
 
   template <class C> DEVICE void set(i64 channel, C value) const {
-    if (address) with_stored<C>(dtype, address, [&](auto *p) { Line<C>::assign(p[channel * step], value); });
+    if (!address) return;
+    with_stored<C>(dtype, address, [&](auto *p) { Line<C>::assign(p[channel * step], value); });
   }
 };
 
@@ -41,12 +42,18 @@ template <class C> struct Walker {
   DEVICE explicit Walker(const Sweep &sweep) : sweep(sweep) {
     u32 lanes = sweep.lanes, tiles = sweep.tiles;
     slot = threadIdx.x / lanes, slots = blockDim.x / lanes, part = blockIdx.x / tiles;
-    first_channel = (i64(blockIdx.x % tiles) * lanes + threadIdx.x % lanes) * (sweep.across ? Width : 1);
+    first_channel = i64(blockIdx.x % tiles) * lanes + threadIdx.x % lanes;
+    if (sweep.across) first_channel *= Width;
   }
 
   // channel returns that of an element of this thread's packs, or the last one in its place.
-  DEVICE i64 channel(int k) const { return minimum(first_channel + k * sweep.across, sweep.channels - 1); }
-  DEVICE bool owns(int k) const { return (k == 0 || sweep.across) && first_channel + k < sweep.channels; }
+  DEVICE i64 channel(int k) const {
+    return minimum(first_channel + k * sweep.across, sweep.channels - 1);
+  }
+
+  DEVICE bool owns(int k) const {
+    return (k == 0 || sweep.across) && first_channel + k < sweep.channels;
+  }
 
   DEVICE Pack<C> load(const Vector &vector, C absent = 0) const {
     Pack<C> values;
@@ -98,7 +105,9 @@ DEVICE Pack<Sums> fold(Pack<Sums> sums, int lanes) {
   __syncthreads();
   if (threadIdx.x >= lanes) return sums;
 #pragma unroll 1
-  for (int warp = 1; warp < blockDim.x / Warp; warp++) EACH(k) sums[k] += of_warps[warp][threadIdx.x][k];
+  for (int warp = 1; warp < blockDim.x / Warp; warp++) {
+    EACH(k) sums[k] += of_warps[warp][threadIdx.x][k];
+  }
   return sums;
 }
 
@@ -106,11 +115,15 @@ DEVICE Pack<Sums> fold(Pack<Sums> sums, int lanes) {
 template <class C, class Sum, class Conclude>
 DEVICE void total(const Walker<C> &me, Totals totals, Sum sum, Conclude conclude) {
   const Sweep &sweep = me.sweep;
-  auto partial = [&](i64 part, int k) -> Sums & { return totals.partial[part * sweep.channels + me.channel(k)]; };
+  auto partial = [&](i64 part, int k) -> Sums & {
+    return totals.partial[part * sweep.channels + me.channel(k)];
+  };
   Pack<Sums> sums = {};
   if (totals.merges) {
 #pragma unroll 1
-    for (i64 part = me.slot; part < sweep.chunks; part += me.slots) EACH(k) if (me.owns(k)) sums[k] += partial(part, k);
+    for (i64 part = me.slot; part < sweep.chunks; part += me.slots) {
+      EACH(k) if (me.owns(k)) sums[k] += partial(part, k);
+    }
   } else {
     sums = sum();
     EACH(k) if (k > 0 && !sweep.across) sums[0] += sums[k];
@@ -133,7 +146,9 @@ struct BatchNorm {
   double eps, momentum;
   double count;  // of a channel's values
 
-  template <class C> DEVICE C inverse_deviation(i64 channel) const { return 1 / sqrt(variance.at<C>(channel) + C(eps)); }
+  template <class C> DEVICE C inverse_deviation(i64 channel) const {
+    return 1 / sqrt(variance.at<C>(channel) + C(eps));
+  }
 };
 
 // channel_moments reads x once. Each thread measures from its own first value, and the totals

@@ -137,7 +137,8 @@ template <class C, class T> DEVICE void write_patches(const Convolution &args) {
   Source sources[Width] = {};
   EACH(k) if (k == 0 || !neighbours) sources[k] = Source(args, group, element + k);
   i64 pitch = y.shape.group * y.shape.channel / Width;
-  Pack<T> *patch = (Pack<T> *)y.address + first * pitch + (group * y.shape.channel + element) / Width;
+  Pack<T> *patch = (Pack<T> *)y.address + first * pitch;
+  patch += (group * y.shape.channel + element) / Width;
   Cursor pixel(y.shape, first);
 #pragma unroll 1
   for (int left = minimum(args.run, pixels - first); left > 0; left--) {
@@ -254,7 +255,8 @@ template <class C, class T> DEVICE void depthwise_weight_grad(const Convolution 
   Pack<C> sum = {};
 #pragma unroll 1
   for (i64 n = 0; n < args.run && pixel.image < shape.image; n++, pixel.advance(shape)) {
-    i64 row = args.window.at(0, pixel.row, p.row), column = args.window.at(1, pixel.column, p.column);
+    i64 row = args.window.at(0, pixel.row, p.row);
+    i64 column = args.window.at(1, pixel.column, p.column);
     if (!args.x.holds(row, column)) continue;
     Pack<C> x = args.x.load<C, T>({pixel.image, 0, p.channel, row, column});
     Pack<C> y = args.y.load<C, T>({pixel.image, p.group, p.channel, pixel.row, pixel.column});

@@ -32,8 +32,8 @@ template <class C> struct Output {
   const Grid &grid;
   i64 index, inner, positions[Axes], outer;
 
-  DEVICE explicit Output(const Grid &grid) : grid(grid), index(thread_number() * (grid.packed ? Width : 1)) {
-    outer = index;
+  DEVICE explicit Output(const Grid &grid) : grid(grid) {
+    outer = index = thread_number() * (grid.packed ? Width : 1);
     inner = take(grid.inner);
 #pragma unroll
     for (int axis = Axes - 1; axis >= 0; axis--) positions[axis] = take(grid.axes[axis].count);
@@ -51,7 +51,8 @@ template <class C> struct Output {
 
   // index_of returns where in src the tap at a place of the grid lies.
   DEVICE i64 index_of(i64 place) const {
-    return (outer * grid.axes[0].length * grid.axes[1].length * grid.axes[2].length + place) * grid.inner + inner;
+    i64 places = grid.axes[0].length * grid.axes[1].length * grid.axes[2].length;
+    return (outer * places + place) * grid.inner + inner;
   }
 
   DEVICE Pack<C> load(i64 place) const {
@@ -130,11 +131,13 @@ template <class C> DEVICE void largest_over_grid(const Grid &args) {
 }
 FLOAT_KERNELS(largest_over_grid, Grid)
 
-// Here the taps are transposed: they are the windows that hold this element, and may have chosen it.
+// Here the taps are transposed: they are the windows that may have chosen this element.
 template <class C> DEVICE void spread_to_largest(const Grid &args) {
   Output<C> mine(args);
   if (mine.idle()) return;
-  i64 own = (mine.positions[0] * args.axes[1].count + mine.positions[1]) * args.axes[2].count + mine.positions[2];
+  i64 own = 0;
+#pragma unroll
+  for (int axis = 0; axis < Axes; axis++) own = own * args.axes[axis].count + mine.positions[axis];
   Pack<C> sum = {};
   mine.each([&](i64 window) {
     Pack<C> y = mine.load(window);

@@ -10,13 +10,17 @@ import (
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/expect"
+	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/zoo/resnet"
 	"github.com/strut/strut/tensor"
 )
 
 type op = func(in []*tensor.Tensor) *tensor.Tensor
 
 // channelsLast returns the values of x with a pixel's channels side by side.
-func channelsLast(x *tensor.Tensor) *tensor.Tensor { return x.MoveDim(1, -1).Clone().MoveDim(-1, 1) }
+func channelsLast(x *tensor.Tensor) *tensor.Tensor {
+	return x.MoveDim(1, -1).Clone().MoveDim(-1, 1)
+}
 
 func TestPoolsAndResizing(t *testing.T) {
 	tensor.Seed(10)
@@ -40,7 +44,8 @@ func TestPoolsAndResizing(t *testing.T) {
 			Stride: each(1, 3), Padding: each(0, 1), Dilation: each(1, 2), CeilMode: r.IntN(2) == 0,
 		}
 		mean := tensor.AvgPoolOptions{
-			Stride: o.Stride, Padding: o.Padding, CeilMode: o.CeilMode, ExcludePadding: r.IntN(2) == 0,
+			Stride: o.Stride, Padding: o.Padding, CeilMode: o.CeilMode,
+			ExcludePadding: r.IntN(2) == 0,
 		}
 		withIndices := func(values, indices *tensor.Tensor) *tensor.Tensor {
 			return tensor.Stack(0, values, indices.To(values.DType()))
@@ -83,12 +88,15 @@ func TestSecondDerivativesOfImageOps(t *testing.T) {
 	tensor.Seed(11)
 	strided := tensor.ConvOptions{Stride: []int{2}, Padding: []int{1}, Groups: 2}
 	for name, fn := range map[string]op{
-		"Conv2d": func(in []*tensor.Tensor) *tensor.Tensor { return in[0].Conv2d(in[1], nil, strided) },
+		"Conv2d": func(in []*tensor.Tensor) *tensor.Tensor {
+			return in[0].Conv2d(in[1], nil, strided)
+		},
 		"ConvTranspose2d": func(in []*tensor.Tensor) *tensor.Tensor {
 			return in[0].ConvTranspose2d(in[1], nil, tensor.ConvTransposeOptions{Stride: []int{2}})
 		},
 		"pools and a norm": func(in []*tensor.Tensor) *tensor.Tensor {
-			y := in[0].MaxPool2d([]int{3}, tensor.MaxPoolOptions{Stride: []int{1}}).AdaptiveAvgPool2d(2, 3)
+			y := in[0].MaxPool2d([]int{3}, tensor.MaxPoolOptions{Stride: []int{1}})
+			y = y.AdaptiveAvgPool2d(2, 3)
 			return y.BatchNorm(in[1].Sum(1, 2, 3), nil, tensor.BatchNormOptions{Training: true})
 		},
 	} {
@@ -100,7 +108,8 @@ func TestSecondDerivativesOfImageOps(t *testing.T) {
 			}
 			first, err := grad.Of([]*tensor.Tensor{fn(in).Sin().Sum()}, in, grad.CreateGraph())
 			expect.NoError(t, err)
-			grads, err := grad.Of([]*tensor.Tensor{first[0].Square().Sum().Add(first[1].Square().Sum())}, in)
+			penalty := first[0].Square().Sum().Add(first[1].Square().Sum())
+			grads, err := grad.Of([]*tensor.Tensor{penalty}, in)
 			expect.NoError(t, err)
 			return grads
 		}
@@ -117,12 +126,14 @@ func TestRunningStatisticsMoveAsOnTheCPU(t *testing.T) {
 	moved := func(device tensor.Device, dtype tensor.DType) *tensor.Tensor {
 		both := tensor.Factory{Device: device, DType: dtype}.Full(0.5, 6, 2)
 		x.ToDevice(device).To(dtype).BatchNorm(nil, nil, tensor.BatchNormOptions{
-			Training: true, RunningMean: both.Select(1, 0), RunningVar: both.Select(1, 1), Momentum: 0.3,
+			Training: true, Momentum: 0.3,
+			RunningMean: both.Select(1, 0), RunningVar: both.Select(1, 1),
 		})
 		return both
 	}
+	want := moved(tensor.CPU, tensor.Float64)
 	for dtype, tolerance := range tolerances {
-		wantNear(t, dtype.String(), moved(openGPU(t), dtype), moved(tensor.CPU, tensor.Float64), tolerance)
+		wantNear(t, dtype.String(), moved(openGPU(t), dtype), want, tolerance)
 	}
 
 	f := tensor.Factory{Device: openGPU(t)}
@@ -130,4 +141,40 @@ func TestRunningStatisticsMoveAsOnTheCPU(t *testing.T) {
 	loss := f.Ones(6).RequireGrad().Mul(o.RunningVar).Sum()
 	f.Randn(4, 6).BatchNorm(nil, nil, o)
 	expect.Error(t, grad.Backward(loss), "in place")
+}
+
+func TestResNetPassAsOnTheCPU(t *testing.T) {
+	// The results are the logits, a running variance, and the gradient that has come farthest.
+	run := func(device tensor.Device, mode string) (results []*tensor.Tensor) {
+		tensor.Seed(13)
+		config := resnet.Config{Blocks: [4]int{1, 1, 1, 1}, Channels: 3, Width: 4, Classes: 5}
+		model, images := resnet.New(config), tensor.Randn(4, 3, 40, 36).ToDevice(device)
+		expect.NoError(t, module.ToDevice(model, device))
+		forward := func(in ...*tensor.Tensor) *tensor.Tensor { return model.Forward(in[0]) }
+		pass := func(in ...*tensor.Tensor) error {
+			if mode == "Checkpoint" {
+				results = append(results, grad.Checkpoint(forward, in...))
+			} else {
+				results = append(results, forward(in...))
+			}
+			return grad.Backward(grad.Keep(results[0]).Square().Mean())
+		}
+		switch mode {
+		case "Autocast":
+			expect.NoError(t, grad.Autocast(tensor.Float16, pass, images))
+		case "DetectNaN":
+			expect.NoError(t, grad.DetectNaN(pass, images))
+		default:
+			expect.NoError(t, grad.Scope(pass, images))
+		}
+		return append(results, model.BN1.RunningVar, model.Conv1.Weight.Grad())
+	}
+	for mode, tolerance := range map[string]float64{
+		"Scope": 1e-4, "Checkpoint": 1e-4, "DetectNaN": 1e-4, "Autocast": 1e-2,
+	} {
+		want := run(tensor.CPU, mode)
+		for i, got := range run(openGPU(t), mode) {
+			wantNear(t, fmt.Sprint("result ", i, " under ", mode), got, want[i], tolerance)
+		}
+	}
 }
