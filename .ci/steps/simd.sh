@@ -17,6 +17,7 @@ for path in $available; do
 	echo "path $path"
 	# The variable is read before tests start, so the test cache does not see it.
 	STRUT_SIMD=$path go test -count=1 ./kernels/...
+	STRUT_SIMD=$path go run ./cmd/strut doctor
 done
 
 if [[ $available != *neon* ]]; then

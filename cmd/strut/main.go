@@ -30,6 +30,7 @@ type commands struct {
 	Convert  convertCommand  `cmd:"" help:"Write the tensors of a file in another format, under flat keys, or a whole model as GGUF or a folder. It can quantize on the way."`
 	Export   exportCommand   `cmd:"" help:"Write a pretrained model as an ONNX file."`
 	Diff     diffCommand     `cmd:"" help:"Show which tensors differ between two files and by how much. Exits with 1 if any do, and with 2 after an error."`
+	Doctor   doctorCommand   `cmd:"" help:"Describe the processor, the GPUs and their libraries, and check each family of kernels. Exits with 1 on a difference."`
 }
 
 // console is where a subcommand reads and writes: results go to out, progress and notes to err.

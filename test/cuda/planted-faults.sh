@@ -47,15 +47,18 @@ overlaid() {
 }
 
 tests=bin/cuda-tests/kernels.test
+doctor=(bin/cuda-tests/strut doctor --device cuda)
 wrong_value='and the CPU'
 
 plant src/elementwise.cu 's/if (i < args.count)/if (i <= args.count)/'
 rebuild elementwise
 must_fail "an overrun" 'cudasim: .*(illegal address|outside its block)' $tests -test.run TestFillIotaAndWhere
+must_fail "an overrun, by the doctor, who goes on" '^sorting +ok' "${doctor[@]}" copies sorting
 
 plant src/team.cuh '/every warp has written/d'
 rebuild reduce
 must_fail "a missing barrier" "$wrong_value" $tests -test.run TestReduce
+must_fail "a missing barrier, by the doctor" '^reductions +DIFFERS' "${doctor[@]}" reductions
 
 plant src/attention/squares.cuh '/^ *wait_for_copies();/d'
 rebuild attention_float16

@@ -19,6 +19,9 @@ var hasPairs = simd.Path() == simd.AVX512 && cpu.X86.HasAVX512BF16
 // than two multiply-adds.
 var prefersPairs = hasPairs && !cpu.X86.HasAMXBF16
 
+// MultipliesPairs reports whether products of bfloat16s use AVX-512 BF16.
+func MultipliesPairs() bool { return prefersPairs }
+
 // pairTiles is tiles for pairs.
 func pairTiles(t *tileArgs) {
 	if runtime.GOARCH == "amd64" && hasPairs {

@@ -11,6 +11,9 @@ import (
 
 var best = available()[len(available())-1]
 
+// Path names the instructions that Linear uses.
+func Path() string { return best.name }
+
 // Linear describes Out = Activation(X·Weightᵀ + Bias + Residual). X, Residual and Out are
 // row-major, with a row for each token. Out overlaps none of the others.
 //

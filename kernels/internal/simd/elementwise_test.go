@@ -11,7 +11,7 @@ import (
 func onEachPath(t *testing.T, test func(t *testing.T)) {
 	t.Helper()
 	defer func(chosen InstructionSet) { path = chosen }(path)
-	for _, path = range available() {
+	for _, path = range Paths() {
 		t.Run(path.String(), test)
 	}
 }

@@ -29,7 +29,7 @@ var path InstructionSet
 
 func init() {
 	var err error
-	if path, err = choosePath(os.Getenv("STRUT_SIMD"), available()); err != nil {
+	if path, err = choosePath(os.Getenv("STRUT_SIMD"), Paths()); err != nil {
 		panic(err)
 	}
 }
@@ -40,8 +40,8 @@ func Path() InstructionSet { return path }
 // Lanes is the number of float32s in a vector of the path in use. The Go path counts as four.
 func Lanes() int { return [...]int{Go: 4, AVX2: 8, AVX512: 16, NEON: 4}[path] }
 
-// available lists the paths that this processor can run, best last.
-func available() []InstructionSet {
+// Paths lists the paths that this processor can run, best last.
+func Paths() []InstructionSet {
 	x86 := &cpu.X86
 	switch {
 	case runtime.GOARCH == "arm64":

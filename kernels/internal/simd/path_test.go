@@ -21,7 +21,7 @@ func TestChoosePath(t *testing.T) {
 }
 
 func TestPathFollowsEnvironment(t *testing.T) {
-	paths, want := available(), os.Getenv("STRUT_SIMD")
+	paths, want := Paths(), os.Getenv("STRUT_SIMD")
 	t.Logf("available: %v", paths) // CI reads this line
 	if want == "" {
 		want = paths[len(paths)-1].String()
