@@ -1,5 +1,5 @@
 # The CUDA targets, for the Makefile at the root. See docs/internals/cuda.md.
-.PHONY: build-cuda test-cuda cuda-test-binaries cuda-ptx bench-launches
+.PHONY: build-cuda test-cuda cuda-test-binaries cuda-pack cuda-ptx bench-launches
 
 # Without CUDA_HOME or a toolkit in the usual place, one is fetched into .cache.
 cuda_home = $(or $(CUDA_HOME),$(patsubst %/include/cuda.h,%,$(wildcard /usr/local/cuda/include/cuda.h)),$$(kernels_cuda/toolchain/install.sh toolkit))
@@ -13,6 +13,9 @@ test-cuda: cuda-test-binaries ## Test the CUDA back end on a GPU, or else on the
 
 cuda-test-binaries: ## Fill bin/cuda-tests with tests that need no Go
 	@$(with_cuda) test/cuda/build.sh
+
+cuda-pack: cuda-test-binaries ## Pack those and the benchmarks for a machine that has a GPU
+	@test/cuda/pack.sh
 
 bench-launches: ## Count the launches and allocations of each workload's warm step, on the stand-in driver
 	@$(with_cuda) test/bench/launches.sh $(WORKLOADS)

@@ -26,7 +26,8 @@ $with_cuda go vet -tags cuda "${tagged[@]}"
 $with_cuda golangci-lint run --build-tags cuda "${tagged[@]}"
 
 $with_cuda go test -tags cuda -count=1 ./kernels_cuda/internal/library
-make test-cuda
+make test-cuda cuda-pack
+test/cuda/check-pack.sh
 LD_LIBRARY_PATH=$PWD/.cache/cudasim .ci/selected 'TestCopy|TestMatMul' "$work/kernels_cuda.test" # built on CUDA 12
 LD_LIBRARY_PATH=$PWD/.cache/cudasim .ci/selected Goroutines $with_cuda go test -tags cuda -race -count=1 ./test/cuda
 $with_cuda test/cuda/planted-faults.sh
