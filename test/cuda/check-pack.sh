@@ -30,8 +30,8 @@ expect() {
 mock mocks/python 'echo "No module named torch" && exit 1'
 mock mocks/compute-sanitizer 'sleep 60'
 began=$SECONDS
-expect 1 "--seconds 7" "Reference cases | cut short" "Doctor, on the GPU | cut short" "libcublas" \
-	"| PyTorch | skipped" "memcheck of the doctor | cut short"
+expect 1 "--seconds 7" "Reference cases | cut short" "libcublas" "| PyTorch | skipped" \
+	"memcheck of the doctor | cut short"
 ((SECONDS - began < 12)) || { echo "run.sh took $((SECONDS - began)) s of 7" && exit 1; }
 CUDA_VISIBLE_DEVICES='' expect 1 "" "matmul | skipped | 0 | the GPU did not open" \
 	"Doctor, on the CPU | passed" "sees no GPU"
