@@ -55,6 +55,11 @@ func (wordLoops[T]) copy(dst, src sheet, rows, n int) {
 		}
 		return
 	}
+	if dst.step == 1 && src.step == 1 && min(dst.rowStep, src.rowStep) >= 0 {
+		bytes := func(s sheet) []byte { return slice[byte](s.first, ((rows-1)*s.rowStep+n)*size) }
+		simd.CopyRows(bytes(dst), bytes(src), dst.rowStep*size, src.rowStep*size, rows, n*size)
+		return
+	}
 	for r := range rows {
 		moveWords[T](n, rowOf[T](dst, r), dst.step, rowOf[T](src, r), src.step)
 	}
