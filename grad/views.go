@@ -1,6 +1,7 @@
 package grad
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/strut/strut/internal/core"
@@ -49,22 +50,23 @@ func (p *pass) bufferWith(
 	if g == nil {
 		return p.zeroBuffer(placement, o, o.DType)
 	}
-	whole := placement.Whole
-	first, end := extent(placement)
-	unshared := p.mayChange(g) || g == p.taskOf(o).inBuffer
-	liesLikeWhole := end-first == whole.Numel &&
-		inner.Of(g).Layout().Equal(whole.At(g.StorageOffset()))
-	retyped := g.Base() != nil && g.Base().DType() != g.DType()
-	if unshared && liesLikeWhole && !retyped {
-		elements := g
-		if base := g.Base(); base != nil {
-			elements = base
-		}
-		return gradientBuffer{elements, first - g.StorageOffset()}
+	if b, ok := bufferUnder(placement, g); ok && (p.mayChange(g) || g == p.taskOf(o).inBuffer) {
+		return b
 	}
 	b := p.zeroBuffer(placement, o, inner.Of(g).DType())
-	b.at(whole).CopyFrom(g)
+	b.at(placement.Whole).CopyFrom(g)
 	return b
+}
+
+// bufferUnder returns g's own memory as a buffer, if g lies there as the whole does.
+func bufferUnder(placement *core.Placement, g *tensor.Tensor) (b gradientBuffer, ok bool) {
+	whole := placement.Whole
+	first, end := extent(placement)
+	liesLikeWhole := end-first == whole.Numel &&
+		inner.Of(g).Layout().Equal(whole.At(g.StorageOffset()))
+	elements := cmp.Or(g.Base(), g)
+	return gradientBuffer{elements, first - g.StorageOffset()},
+		liesLikeWhole && elements.DType() == g.DType()
 }
 
 // extent returns the offsets in the storage between which the whole and the part lie.
@@ -161,7 +163,10 @@ func (p *pass) differentiateWrite(n *core.Node, g *tensor.Tensor) {
 		p.differentiateMixedWrite(n, g)
 		return
 	}
-	b := p.bufferWith(n.Placement, g, &n.Outputs[0])
+	b, readable := bufferUnder(n.Placement, g)
+	if !readable || p.wants(oldBase) || p.createGraph {
+		b = p.bufferWith(n.Placement, g, &n.Outputs[0])
+	}
 	if p.wants(written) {
 		p.results[1] = b.at(n.Placement.Part).Clone()
 	}

@@ -69,6 +69,9 @@ func (t *Tensor) RepeatInterleave(dim, count int) *Tensor {
 	if count < 0 {
 		t.failf("the count %d is negative", count)
 	}
+	if count > 1 && axis == t.Rank()-1 {
+		t = t.Contiguous() // by tiles, which is faster than repeating scattered elements
+	}
 	spread := t.Unsqueeze(axis + 1)
 	return spread.Expand(spread.shapeWith(axis+1, count)...).Clone().Flatten(axis, axis+1)
 }
