@@ -18,7 +18,8 @@ func TestEveryOpOnADevice(t *testing.T) {
 		}
 		t.Run(name, func(t *testing.T) {
 			for seed, accepted := uint64(0), 0; seed < 600 && accepted < 2; seed++ {
-				if _, _, _, refusal := inventorOn(tensor.CPU, tensor.Float64, name, seed).call(t, name, op); refusal != nil {
+				v := inventorOn(tensor.CPU, tensor.Float64, name, seed)
+				if _, _, _, refusal := v.call(t, name, op); refusal != nil {
 					continue
 				}
 				accepted++
