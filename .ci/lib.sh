@@ -98,6 +98,15 @@ simd_paths() {
 	echo "${available:?no SIMD path was listed}"
 }
 
+# on_stand_in COMMAND... runs a command that can build with the tag cuda, and whose tests take the
+# stand-in driver as their device. It needs micromamba, make and g++.
+on_stand_in() (
+	CUDA_HOME=$(kernels_cuda/toolchain/install.sh toolkit)
+	export CUDA_HOME STRUT_DEVICE=cuda LD_LIBRARY_PATH=$PWD/.cache/cudasim
+	make -s -j"$(nproc)" -C test/cudasim
+	kernels_cuda/toolchain/with-cuda.sh "$@"
+)
+
 # replay_cases NAME COMMAND... has a test binary replay the public reference cases. All must pass,
 # and no more of them than now by refusing a gradient.
 replay_cases() {

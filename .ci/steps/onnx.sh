@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs ONNX's node tests, and compares random nodes and real models with ONNX Runtime.
 source .ci/lib.sh
-needs tools hub
+needs tools hub micromamba make g++
 
 go test -c -o "$work/onnx.test" ./test
 
@@ -25,6 +25,8 @@ agree() {
 "$STRUT_PYTHON" test/peers/onnx_nodes.py "$work/peer"
 "$STRUT_PYTHON" test/peers/onnx_models.py "$work/peer" minilm minilm_fused silero_16k silero_8k
 agree "$work/peer" 1e-4
+on_stand_in go test -tags cuda -c -o "$work/cuda.test" ./test
+STRUT_ONNX_CASES=$work/peer STRUT_ONNX_ATOL=1e-4 on_stand_in .ci/selected '^TestONNX$' "$work/cuda.test"
 
 # One value that rounds the other way changes all later layers. ONNX Runtime's results with and
 # without its optimizations are 0.18 apart, among values of up to 6.
