@@ -26,7 +26,6 @@ func (m *medley) Forward(ids *tensor.Tensor) *tensor.Tensor {
 }
 
 func TestShardsOfRealLayers(t *testing.T) {
-	tensor.Seed(1)
 	original := &medley{
 		GPT:  gpt2.New(gpt2.Config{Vocab: 7, Context: 3, Width: 4, Heads: 2, Layers: 2}),
 		LSTM: nnlayers.NewLSTM(7, 4, nnlayers.BatchFirst()), Conv: nnlayers.NewConv1d(3, 2, 2),
@@ -34,7 +33,11 @@ func TestShardsOfRealLayers(t *testing.T) {
 	if err := module.Parametrize(original, "conv.weight", nnlayers.NewWeightNorm(original.Conv.Weight)); err != nil {
 		t.Fatal(err)
 	}
-	ids := tensor.Rand(6, 3).MulScalar(7).To(tensor.Int64)
+	f := tensor.Factory{Generator: tensor.NewGenerator(1)} // the default one differs between ranks
+	for _, p := range module.Parameters(original) {
+		p.Stored().Detach().CopyFrom(f.Randn(p.Stored().Shape()...).MulScalar(0.5))
+	}
+	ids := f.Rand(6, 3).MulScalar(7).To(tensor.Int64)
 	onRanks(t, "", func(w *World) error {
 		sharded, alone := module.Clone(original), module.Clone(original)
 		shards, err := w.Shard(sharded)

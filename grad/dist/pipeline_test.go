@@ -3,6 +3,7 @@ package dist
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 
@@ -86,12 +87,12 @@ func TestPipelineKeepsSmallGradientsUnderAutocast(t *testing.T) {
 	onRanks(t, "", func(w *World) error {
 		x, piped, alone := tensor.Ones(1, 5), newChain(0, 1, tensor.Factory{}), newChain(0, 1, tensor.Factory{})
 		product := func(c *chain) *tensor.Tensor { return c.Layers[0].Weight.Linear(x, nil) }
-		stages := []Stage{piped, &stageFunc{fn: (*tensor.Tensor).Neg}, &stageFunc{fn: (*tensor.Tensor).Neg}}
-		stages[0] = &struct {
+		first := &struct {
 			stageFunc
 			Model *chain
 		}{stageFunc{fn: func(*tensor.Tensor) *tensor.Tensor { return product(piped) }}, piped}
-		p, err := w.Pipeline(piped, stages...)
+		negate := &stageFunc{fn: (*tensor.Tensor).Neg}
+		p, err := w.Pipeline(piped, first, negate, negate)
 		if err != nil {
 			return err
 		}
@@ -121,7 +122,7 @@ func TestMistakesWithPipelines(t *testing.T) {
 		return func(w *World, c *chain) error { return train(w, c, append(stagesOf(c), &stageFunc{fn: fn})...) }
 	}
 	outsider := grad.NewParameter(tensor.Ones())
-	for phrase, mistake := range map[string]func(*World, *chain) error{
+	mistakes := map[string]func(*World, *chain) error{
 		"Reshape":                      ending(func(h *tensor.Tensor) *tensor.Tensor { return h.Reshape(7) }),
 		"outside the pipeline's model": ending(func(h *tensor.Tensor) *tensor.Tensor { return h.Mul(outsider.Value()) }),
 		"1 stages are too few":         func(w *World, c *chain) error { return train(w, c, c) },
@@ -142,7 +143,8 @@ func TestMistakesWithPipelines(t *testing.T) {
 			}
 			return nil
 		},
-	} {
-		onRanks(t, phrase, func(w *World) error { return mistake(w, newChain(0, 5, tensor.Factory{})) })
+	}
+	for _, phrase := range slices.Sorted(maps.Keys(mistakes)) { // in one order on all ranks
+		onRanks(t, phrase, func(w *World) error { return mistakes[phrase](w, newChain(0, 5, tensor.Factory{})) })
 	}
 }

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/strut/strut/grad"
@@ -293,7 +295,7 @@ func TestAPortionIsNeverTakenForTheModel(t *testing.T) {
 
 func TestMistakesWithShards(t *testing.T) {
 	x := tensor.Ones(2, 5)
-	for phrase, mistake := range map[string]func(*World, *chain, *Shards) error{
+	mistakes := map[string]func(*World, *chain, *Shards) error{
 		`rank 0 reads "layers.0.bias" (float32 on cpu) while rank 1 reads "layers.1.bias"`: func(w *World, c *chain, _ *Shards) error {
 			c.Layers[min(1, w.Rank())].Forward(x)
 			return nil
@@ -341,14 +343,15 @@ func TestMistakesWithShards(t *testing.T) {
 			_, err := w.Shard(c)
 			return err
 		},
-	} {
+	}
+	for _, phrase := range slices.Sorted(maps.Keys(mistakes)) { // in one order on all ranks
 		onRanks(t, phrase, func(w *World) error {
 			model := newChain(0, 3, tensor.Factory{})
 			shards, err := w.Shard(model)
 			if err != nil {
 				return err
 			}
-			return mistake(w, model, shards)
+			return mistakes[phrase](w, model, shards)
 		})
 	}
 }

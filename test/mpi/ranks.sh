@@ -100,7 +100,8 @@ for way in sharded pipelined; do
 	divided=$(megabytes $way)
 	((0 < divided && 4 * divided <= 3 * replicated))
 done
-says 0 PASS ranks 3 "$selected" 'Large|AsOne' ./dist.test
+# Open MPI yields while it waits, which three ranks on two cores need.
+mpi=openmpi says 0 PASS ranks 3 "$selected" 'Large|AsOne' ./dist.test
 
 echo "NCCL's binding, on the stand-in driver and not on a GPU"
 export TMPDIR=$PWD STRUT_DEVICE=cuda LD_LIBRARY_PATH=$STAND_IN
