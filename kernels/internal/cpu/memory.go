@@ -203,6 +203,7 @@ func ageAfterCollection() {
 			clock.Add(agePerForcedCollection)
 		} else {
 			clock.Add(agePerCollection)
+			pace.payback.Store(pace.payback.Load() / 2)
 		}
 		dropIdle(maxAge)
 		ageAfterCollection()

@@ -3,6 +3,7 @@ package cpu
 import (
 	"runtime"
 	"sync/atomic"
+	"time"
 )
 
 // Go collects each time the heap has doubled, which suits tensors badly at both ends. A small heap
@@ -20,23 +21,32 @@ const (
 	// leastTurnover is the least that is allocated between early collections. It fits in a cache.
 	leastTurnover = 12 << 20
 	// Up to cheapScan bytes with pointers, a collection costs less than missing the cache would.
-	cheapScan    = 1 << 20
-	mostSetbacks = 10
+	cheapScan = 1 << 20
+	// Writing so many bytes to the cache and not to main memory gains a second.
+	bytesPerSecondGained = 20e9
 )
 
 var pace struct {
 	allocated atomic.Int64 // in large new blocks, since the last collection
-	// setbacks counts the early collections in a row that found little. Each doubles the wait, so
-	// that loading a model or recording a deep graph starts few.
-	setbacks atomic.Int64
+	// payback is how much must be allocated for an early collection to be worth its time, going by
+	// the last one. Each of Go's own collections halves it, so that one is tried again.
+	payback atomic.Int64
 }
 
-// turnover returns how much to allocate before an early collection. It soon outgrows Go's own pace
-// if collecting is not cheap. More cores make ops faster, but hardly a short collection.
-func turnover(scanned int64, cores int, setbacks int64) int64 {
+// turnover returns the least to allocate before an early collection. It soon outgrows Go's own pace
+// if there is much to scan.
+func turnover(scanned int64) float64 {
 	cost := max(1, float64(scanned)/cheapScan)
-	bytes := leastTurnover * cost * cost * float64(cores+1) / 2
-	return int64(min(bytes, 1<<50)) << setbacks
+	return leastTurnover * cost * cost
+}
+
+// paybackAfter judges a collection that found so much garbage. While a model is loaded or a deep
+// graph recorded it finds little, and on a busy machine it takes long.
+func paybackAfter(took time.Duration, allocated, found int64) int64 {
+	const mostGrowth = 4 // so that one slow collection does not end them
+	share := float64(min(max(found, 1), allocated)) / float64(allocated)
+	bytes := took.Seconds() * bytesPerSecondGained / share
+	return int64(min(bytes, mostGrowth*float64(allocated)))
 }
 
 // collectEarly comes before a new block is allocated. After a collection Go hands out the same
@@ -47,24 +57,22 @@ func collectEarly(bytes int) {
 	}
 	defer pace.allocated.Add(int64(bytes))
 	allocated := pace.allocated.Load()
-	if allocated < leastTurnover/2 { // asking for the number of cores takes a lock
-		return
-	}
-	allowed := turnover(heap.scanned.Load(), runtime.GOMAXPROCS(0), pace.setbacks.Load())
-	isDue := allocated+int64(bytes) > allowed && allocated >= allowed/2
+	allowed := max(turnover(heap.scanned.Load()), float64(pace.payback.Load()))
+	// A block that is large by itself does not bring the collection forward by more than half.
+	isDue := float64(allocated+min(int64(bytes), allocated)) > allowed
 	if !isDue || !watched.collecting.TryLock() {
 		return
 	}
 	defer watched.collecting.Unlock()
 	pace.allocated.Store(0)
-	before := measureLitter()
+	if runtime.GOMAXPROCS(0) > 1 { // stopping several cores costs more than the cache gains
+		return
+	}
+	before, began := measureLitter(), time.Now()
 	if before.percent < 0 || before.percent > 100 { // the program has chosen to collect less
 		return
 	}
 	forceCollection()
-	if found := before.live + before.bytes - measureLitter().live; found >= allocated/4 {
-		pace.setbacks.Store(0)
-	} else {
-		pace.setbacks.Store(min(pace.setbacks.Load()+1, mostSetbacks))
-	}
+	took, found := time.Since(began), before.live+before.bytes-measureLitter().live
+	pace.payback.Store(paybackAfter(took, allocated, found))
 }

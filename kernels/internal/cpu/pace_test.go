@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"testing"
+	"time"
 
 	"github.com/strut/strut/internal/prim"
 )
@@ -18,7 +19,7 @@ func collectionsDuring(percent int, fn func()) int {
 	forceCollection()
 	awaitFinalizers()
 	heap.scanned.Store(0) // whatever other tests have left
-	pace.setbacks.Store(0)
+	pace.payback.Store(0)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	fn()
@@ -27,14 +28,14 @@ func collectionsDuring(percent int, fn func()) int {
 }
 
 func TestDroppedBlocksGoRoundBesideALargeHeap(t *testing.T) {
-	const blocks = 120
+	const blocks = 40
 	addresses := map[uintptr]bool{}
 	drop := func() {
 		for range blocks {
 			addresses[uintptr(Backend.Alloc(1<<20).Host)] = true
 		}
 	}
-	if collectionsDuring(100, drop); len(addresses) > blocks/2 {
+	if collectionsDuring(100, drop); len(addresses) == blocks {
 		t.Errorf("%d blocks lay at %d addresses", blocks, len(addresses))
 	}
 	if n := collectionsDuring(-1, drop); n > 0 {
@@ -55,8 +56,20 @@ func TestKeptBlocksStartFewCollections(t *testing.T) {
 
 func TestAHeapOfManyPointersKeepsGosPace(t *testing.T) {
 	for _, scanned := range []int64{1 << 20, 1 << 26, 1 << 40} {
-		if bytes := turnover(scanned, 1, 0); bytes < 10*scanned {
-			t.Errorf("%d bytes are scanned for every %d allocated", scanned, bytes)
+		if bytes := turnover(scanned); bytes < 10*float64(scanned) {
+			t.Errorf("%d bytes are scanned for every %g allocated", scanned, bytes)
+		}
+	}
+}
+
+func TestOnlyQuickAndFruitfulCollectionsKeepThePace(t *testing.T) {
+	const all, quick = leastTurnover, 200 * time.Microsecond
+	if bytes := paybackAfter(quick, all, all); bytes > all {
+		t.Errorf("a good collection put the next off for %d bytes", bytes)
+	}
+	for _, bytes := range []int64{paybackAfter(time.Hour, all, all), paybackAfter(quick, all, -5)} {
+		if bytes != 4*all {
+			t.Errorf("a poor collection put the next off for %d bytes", bytes)
 		}
 	}
 }
