@@ -53,7 +53,8 @@ func (d *device) scatter(dst, src, index prim.View, dim int, join joining) {
 			positionBits int
 			groups       uint64
 			levels       int
-		}{indexed: d.indexed(dst, src, index, dim, dst.Shape[dim]), joining: join, positionBits: positionBits}
+		}{joining: join, positionBits: positionBits}
+		args.indexed = d.indexed(dst, src, index, dim, dst.Shape[dim])
 		if join.accumulate == 1 && length > mostParts {
 			// All levels together have fewer groups than this.
 			groups := d.temporary(dst.DType.Compute(), length/(1<<groupBits-1), args.lines)

@@ -64,7 +64,8 @@ func (t *Tensor) conv(axes int, weight, bias *Tensor, o ConvOptions, then Epilog
 			}
 		}
 		t.needCoefficients("bias", bias, shape[1:2])
-		c := convolution{w, groups, x.shape(), weight.layout().Packed(), shape, multiplierOf(x, weight, bias)}
+		m := multiplierOf(x, weight, bias)
+		c := convolution{w, groups, x.shape(), weight.layout().Packed(), shape, m}
 		return c.outputThen(x, weight, bias, then)
 	})
 }
@@ -96,7 +97,8 @@ func (t *Tensor) ConvTranspose2d(weight, bias *Tensor, options ConvTransposeOpti
 		}
 		t.needCoefficients("bias", bias, shape[1:2])
 		m := multiplierOf(y, weight, bias)
-		return convolution{w, groups, shape, weight.layout().Packed(), y.shape(), m}.input(y, weight, bias)
+		c := convolution{w, groups, shape, weight.layout().Packed(), y.shape(), m}
+		return c.input(y, weight, bias)
 	})
 }
 

@@ -56,22 +56,27 @@ func binary(op prim.BinaryOp, a, b *Tensor) *Tensor {
 		in, computed = Float32, Float32
 	}
 	out := result(computed, resultLayout(a, b), a, b)
-	a.backend().Binary(op, out.operand(), a.operandOf(op, in, out), b.operandOf(op, in, out))
+	left, right := in, in
+	if a.DType() != b.DType() {
+		left, right = a.readAs(op, in), b.readAs(op, in)
+	}
+	shape := out.shape()
+	a.backend().Binary(op, out.operand(), a.operandAs(left, shape), b.operandAs(right, shape))
 	if computed != dtype {
 		return out.copied(dtype, out.layout())
 	}
 	return out
 }
 
-// operandOf returns t as an operand of the op that computes out in a dtype.
-func (t *Tensor) operandOf(op prim.BinaryOp, in DType, out *Tensor) prim.View {
+// readAs returns the dtype that t must have as an operand of op, which is computed in a dtype.
+func (t *Tensor) readAs(op prim.BinaryOp, in DType) DType {
 	if in == Float32 && t.DType().isHalf() && t.mixesPrecisions() {
 		switch op {
 		case prim.Add, prim.Sub, prim.Mul, prim.Div:
-			in = t.DType()
+			return t.DType()
 		}
 	}
-	return t.operandAs(in, out.shape())
+	return in
 }
 
 func binaryScalar(op prim.BinaryOp, t *Tensor, v float64) *Tensor {

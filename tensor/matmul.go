@@ -95,8 +95,6 @@ func (t *Tensor) Linear(weight, bias *Tensor) *Tensor {
 }
 
 // linear is Linear in the operands' own dtype, whatever mixed precision asks for.
-func (t *Tensor) linear(weight, bias *Tensor) *Tensor { return exactly.linear(t, weight, bias) }
-
 func (m multiplier) linear(t, weight, bias *Tensor) *Tensor {
 	return m.linearIn(t.DType(), t, weight, bias)
 }

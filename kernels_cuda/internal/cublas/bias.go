@@ -81,7 +81,7 @@ func (h *Handle) openLight(library uintptr) (err error) {
 	var (
 		l                     = &h.light
 		create, newPreference func(*uintptr) int32
-		prefer                func(preference uintptr, attribute int32, value unsafe.Pointer, size int) int32
+		prefer                func(of uintptr, attribute int32, value unsafe.Pointer, size int) int32
 	)
 	if l.multiply, err = purego.Dlsym(library, "cublasLtMatmul"); err != nil {
 		return err
