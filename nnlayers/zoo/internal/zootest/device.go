@@ -1,6 +1,8 @@
 package zootest
 
 import (
+	"cmp"
+	"os"
 	"testing"
 
 	"github.com/strut/strut/grad/optim"
@@ -8,6 +10,12 @@ import (
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
 )
+
+func chosenDevice(t *testing.T) tensor.Device {
+	device, err := tensor.OpenDevice(cmp.Or(os.Getenv("STRUT_DEVICE"), "cpu"))
+	must(t, err)
+	return device
+}
 
 // stepInBFloat16 runs a model in bfloat16 and trains it for a step. Tiny random models magnify
 // rounding, so the measure is float32: the device may be three times as far from it as the CPU is.

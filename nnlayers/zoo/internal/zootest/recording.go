@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
-	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
@@ -33,7 +32,7 @@ func readRecording(t *testing.T, folder string) (r recording) {
 	r.inputs, err = file.Dict(state.Subtree("input"))
 	must(t, err)
 	for name, input := range r.inputs {
-		r.inputs[name] = input.ToDevice(expect.Device(t))
+		r.inputs[name] = input.ToDevice(chosenDevice(t))
 	}
 	r.outputs, err = file.Dict(state.Subtree("output"))
 	must(t, err)

@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/strut/strut/grad"
-	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/nnlayers/zoo/generation"
 	"github.com/strut/strut/nnlayers/zoo/pretrained"
@@ -41,7 +40,7 @@ func (s Suite[M]) Tiny(t *testing.T) {
 			s.check(t, s.save(t, model), want)
 			replaceByGradients(t, model, outputs)
 			want.checkGradients(t, s.save(t, model))
-			if device := expect.Device(t); device != tensor.CPU {
+			if device := chosenDevice(t); device != tensor.CPU {
 				s.stepInBFloat16(t, folder, want.inputs, device)
 			}
 		})
@@ -75,7 +74,7 @@ func (s Suite[M]) Hub(t *testing.T, names ...string) {
 // Load returns the model in a folder or on the hub.
 func (s Suite[M]) Load(t *testing.T, name string) M {
 	t.Helper()
-	return s.loadAs(t, name, tensor.Factory{Device: expect.Device(t)})
+	return s.loadAs(t, name, tensor.Factory{Device: chosenDevice(t)})
 }
 
 func (s Suite[M]) loadAs(t *testing.T, name string, f tensor.Factory) M {
