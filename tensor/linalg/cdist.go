@@ -63,9 +63,16 @@ func euclidean(a, b *tensor.Tensor) *tensor.Tensor {
 	if dtype != tensor.Float64 {
 		squares = squares.To(tensor.Float32)
 	}
-	if !squares.RequiresGrad() {
-		return squares.ClampMin(0).Sqrt().To(dtype)
-	}
-	zero := squares.LeScalar(0)
-	return squares.MaskedFill(zero, 1).Sqrt().MaskedFill(zero, 0).To(dtype)
+	return op.Map(root, squares, squares).To(dtype)
+}
+
+// root takes one tensor twice. It is flat where rounding has left a square at or below zero.
+var root = formula.Pair{
+	Name:  "Root",
+	Value: formula.New(1, func(x formula.Term) formula.Term { return x.Map(prim.ReLU).Sqrt() }),
+	ForFirst: formula.New(2, func(g, x formula.Term) formula.Term {
+		zero := formula.Constant(0)
+		flat := x.Le(zero)
+		return flat.Choose(zero, g.MulScalar(0.5).Div(flat.Choose(formula.Constant(1), x).Sqrt()))
+	}),
 }
