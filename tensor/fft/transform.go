@@ -1,6 +1,9 @@
 package fft
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/prim"
@@ -26,6 +29,10 @@ func transform(z *tensor.Tensor, way direction, scale float64, dims ...int) *ten
 	for i, dim := range dims {
 		passes[i] = prim.Transform{Dim: dim, Sign: float64(way), Scale: 1}
 	}
+	strides := z.Strides() // the first pass is fastest where it reads neighbours
+	slices.SortStableFunc(passes, func(a, b prim.Transform) int {
+		return cmp.Compare(strides[a.Dim], strides[b.Dim])
+	})
 	passes[0].Scale = scale
 	return run("FFT", op.Result(z.DType(), z.Shape(), z), z,
 		func(g *tensor.Tensor) *tensor.Tensor { return transform(g, -way, scale, dims...) }, passes...)
