@@ -11,8 +11,8 @@ import (
 
 var _ prim.FormulaKernels = Backend
 
-// slotFloats is the size of a formula's buffers. All of them fit in the first-level cache.
-const slotFloats = 768
+// slotFloats is the size of a formula's buffers. The few that most have fit in the first-level cache.
+const slotFloats = 1536
 
 func (backend) Evaluate(dst prim.View, call prim.FormulaCall) {
 	views, count := [maxOperands]prim.View{dst}, 1

@@ -89,10 +89,19 @@ func dealWords(dst, src []uint64, next *[digits]uint32, shift uint) {
 	for digit, count := range next {
 		next[digit], total = total, total+count
 	}
-	for _, word := range src {
+	take := func(word uint64) uint32 {
 		place := &next[word>>shift%digits]
-		dst[*place] = word
 		*place++
+		return *place - 1
+	}
+	// A load may wait for the addresses of all earlier stores, so four words find their places first.
+	for ; len(src) >= 4; src = src[4:] {
+		a, b, c, d := src[0], src[1], src[2], src[3]
+		i, j, k, l := take(a), take(b), take(c), take(d)
+		dst[i], dst[j], dst[k], dst[l] = a, b, c, d
+	}
+	for _, word := range src {
+		dst[take(word)] = word
 	}
 }
 

@@ -115,6 +115,13 @@ func scatterAddDense[T number](table unsafe.Pointer, in []T, index []int64, step
 //go:noinline
 func scatterAddOne[T number](table unsafe.Pointer, value T, index []int64, step, stride int) {
 	if step == 0 && stride == 1 { // a histogram
+		for ; len(index) >= 4; index = index[4:] { // loaded ahead of the stores, as in dealWords
+			a, b, c, d := index[0], index[1], index[2], index[3]
+			*element[T](table, int(a)) += value
+			*element[T](table, int(b)) += value
+			*element[T](table, int(c)) += value
+			*element[T](table, int(d)) += value
+		}
 		for _, p := range index {
 			*element[T](table, int(p)) += value
 		}

@@ -1,7 +1,9 @@
 package cpu
 
 import (
+	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
@@ -71,16 +73,14 @@ func (b *blocks[T]) foldRuns(foldEach func(op prim.ReduceOp, dst, terms []T), lo
 	if b.length <= runBlock && touch || b.length < shortRow {
 		together = stageElements / b.length
 	}
-	source := &b.terms.Tensors[0]
-	widensFactors := b.op == prim.Prod && b.terms.Formula == nil && b.terms.In == prim.Float64 &&
-		source.DType == prim.Float32 && along[firstSource] == 1 && (touch || together == 1)
+	source, foldNarrow := &b.terms.Tensors[0], b.narrowFold(stages)
+	inPlace := foldNarrow != nil && along[firstSource] == 1 && (touch || together == 1)
 	b.rows(lo, hi, func(at offsets, n int) {
 		for ; n > 0; n -= together {
 			count, length := min(together, n), min(runBlock, b.length-at[alongOperand])
-			if out := b.out[at[0]:][:count]; widensFactors {
-				factors := slice[float32](address(*source, at[firstSource]), count*length)
+			if out := b.out[at[0]:][:count]; inPlace {
 				for i := range out {
-					out[i] = T(simd.WidenedProduct(factors[i*length:][:length]))
+					out[i] = T(foldNarrow(address(*source, at[firstSource]+i*length), length))
 				}
 			} else {
 				foldEach(b.op, out, b.read(stages, &at, &along, &across, count, length))
@@ -90,6 +90,26 @@ func (b *blocks[T]) foldRuns(foldEach func(op prim.ReduceOp, dst, terms []T), lo
 			}
 		}
 	})
+}
+
+// narrowFold returns a float64 fold of a run that need not be converted to that first, or nil.
+func (b *blocks[T]) narrowFold(stages runs) func(run unsafe.Pointer, n int) float64 {
+	switch dtype := b.terms.Tensors[0].DType; {
+	case b.terms.Formula != nil || b.terms.In != prim.Float64:
+	case b.op == prim.Prod && dtype == prim.Float32:
+		return func(run unsafe.Pointer, n int) float64 { return simd.WidenedProduct(slice[float32](run, n)) }
+	case b.op == prim.SumSquares && dtype == prim.BFloat16:
+		return func(run unsafe.Pointer, n int) float64 {
+			floats, doubles := slice[float32](stages[0], n), slice[float64](stages[1], n)
+			widen(floats, dtype, run)
+			if sum := simd.SumSquares(floats); sum > 0x1p-80 && sum <= math.MaxFloat32 {
+				return float64(sum) // no square overflowed, and those that vanished do not count
+			}
+			simd.ToFloat64(doubles, floats)
+			return simd.SumSquares(doubles)
+		}
+	}
+	return nil
 }
 
 // acrossRow returns the operands' steps from one block to its neighbour.

@@ -144,3 +144,17 @@ func TestAlongDimension(t *testing.T) {
 		}
 	})
 }
+
+func TestSquaresOfBFloat16NeitherOverflowNorVanish(t *testing.T) {
+	forTrials(t, 1, func(r trial) {
+		sizes := []float64{0x1p-100, 3, 0x1p100}
+		src, dst := r.contiguous([]int{3, 200}, prim.BFloat16), r.contiguous([]int{3, 1}, prim.Float64)
+		eachIndex(src.Shape, func(i []int) { store(src, place(src, i), sizes[i[0]]) })
+		Backend.Fold(prim.SumSquares, dst, prim.FormulaCall{In: prim.Float64, Tensors: [3]prim.View{src}})
+		for row, size := range sizes {
+			if got := get(dst, row, 0); got != 200*size*size {
+				t.Errorf("200 squares of %g add up to %g", size, got)
+			}
+		}
+	})
+}

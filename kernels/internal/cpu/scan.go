@@ -41,24 +41,21 @@ func beats[T number](op prim.ReduceOp, v, extreme T) bool {
 func (f *folds[T, Wide]) argReduce(op prim.ReduceOp, dst, src prim.View, dim int) {
 	out, in := elements[int64](dst), elements[T](src)
 	length, stride := src.Shape[dim], src.Strides[dim]
-	lanes(dim, src.Layout, dst.Layout).each(length, func(at offsets) {
-		lane := in[at[0]:]
-		if length < 64 {
-			if best, ok := findAmongFew(op, lane, length, stride); ok {
-				out[at[1]] = int64(best)
-				return
+	g := lanes(dim, src.Layout, dst.Layout)
+	g.eachRow(length, 1, func(at offsets, n int) {
+		scratch, stage := borrow[T](searchedBlock)
+		defer scratch.Return()
+		step, outStep := g.step(0), g.step(1)
+		for i := range n {
+			lane, best, found := in[at[0]+i*step:], 0, false
+			if length < 64 {
+				best, found = findAmongFew(op, lane, length, stride)
 			}
-		} else if stride == 1 {
-			out[at[1]] = int64(f.findExtreme(op, lane[:length]))
-			return
-		}
-		best, extreme := 0, lane[0]
-		for i := 1; i < length && !isNaN(extreme); i++ {
-			if v := lane[i*stride]; beats(op, v, extreme) {
-				best, extreme = i, v
+			if !found {
+				best = f.findExtreme(op, lane, length, stride, stage)
 			}
+			out[at[1]+i*outStep] = int64(best)
 		}
-		out[at[1]] = int64(best)
 	})
 }
 
@@ -86,17 +83,24 @@ func findAmongFew[T number](op prim.ReduceOp, lane []T, length, stride int) (bes
 	return best, !isNaN(extreme)
 }
 
-// findExtreme folds blocks, which is SIMD, and searches only the first block
-// that holds the extreme.
-func (f *folds[T, Wide]) findExtreme(op prim.ReduceOp, run []T) int {
-	const block = 256
-	best, extreme := 0, run[0]
-	for i := 0; i < len(run) && !isNaN(extreme); i += block {
-		if v := f.fold(op, run[i:min(i+block, len(run))]); beats(op, v, extreme) {
+const searchedBlock = 256
+
+// findExtreme folds blocks, which is SIMD, and searches only the first block that holds the
+// extreme. A strided block passes through the stage.
+func (f *folds[T, Wide]) findExtreme(op prim.ReduceOp, lane []T, length, stride int, stage []T) int {
+	best, extreme := 0, lane[0]
+	for i := 0; i < length && !isNaN(extreme); i += searchedBlock {
+		block := stage[:min(searchedBlock, length-i)]
+		if first := pointer(lane[i*stride:]); stride == 1 {
+			block = slice[T](first, len(block))
+		} else {
+			moveWords[T](len(block), pointer(block), 1, first, stride)
+		}
+		if v := f.fold(op, block); beats(op, v, extreme) {
 			best, extreme = i, v
 		}
 	}
-	for run[best] != extreme && !isNaN(run[best]) {
+	for lane[best*stride] != extreme && !isNaN(lane[best*stride]) {
 		best++
 	}
 	return best

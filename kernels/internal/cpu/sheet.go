@@ -27,7 +27,9 @@ func (g grid) sheets(lo, hi int, visit func(at offsets, rows, n int)) {
 		return
 	}
 	heads := grid{shape: g.shape[:len(g.shape)-1], strides: g.strides}
-	g.rows(lo, first*width, partOfRow)
+	if lo < first*width {
+		g.rows(lo, first*width, partOfRow)
+	}
 	heads.rows(first, last, func(at offsets, rows int) { visit(at, rows, width) })
 	if last*width < hi {
 		g.rows(last*width, hi, partOfRow)

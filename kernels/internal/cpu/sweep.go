@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/strut/strut/internal/prim"
@@ -12,7 +13,7 @@ import (
 type runs [maxOperands]unsafe.Pointer
 
 const (
-	// stageLength is how many elements of a strided operand are staged at a time.
+	// stageLength is how many of the widest elements are staged at a time.
 	stageLength = 1024
 	// Rows shorter than shortRow are staged several at a time, to make fewer calls of the loop.
 	shortRow = 128
@@ -64,15 +65,26 @@ func borrowStages() (*parallel.Scratch, runs) {
 	return scratch, stages
 }
 
+// mostStaged returns how many elements to take at a time. Narrow ones need more to repay the calls.
+func (s *sweeper) mostStaged() int {
+	widest := 1
+	for _, v := range s.views[:len(s.strides)] {
+		widest = max(widest, v.DType.Size())
+	}
+	return stageLength * max(8/widest, 1)
+}
+
 func (s *sweeper) withinRows(lo, hi int) {
 	scratch, stages := borrowStages()
 	defer scratch.Return()
 	longest := hi - lo
 	for i := range s.strides {
-		if s.step(i) != 1 { // narrow elements take more to repay the calls
-			longest = min(longest, stageLength*max(4/s.views[i].DType.Size(), 1))
+		if s.step(i) != 1 {
+			longest = s.mostStaged()
 		}
 	}
+	repeatsSource := len(s.strides) == 3 && start(s.views[1]) == start(s.views[2]) &&
+		s.views[1].DType == s.views[2].DType && slices.Equal(s.strides[1], s.strides[2])
 	s.rows(lo, hi, func(at offsets, length int) {
 		for done := 0; done < length; done += longest {
 			n, p := min(longest, length-done), stages
@@ -80,6 +92,8 @@ func (s *sweeper) withinRows(lo, hi int) {
 				v, step := s.views[i], s.step(i)
 				if from := address(v, at[i]+done*step); step == 1 {
 					p[i] = from
+				} else if i == 2 && repeatsSource { // as in a square
+					p[i] = p[1]
 				} else if i > 0 && (step != 0 || done == 0) {
 					move(v.DType.Size(), n, p[i], 1, from, step)
 				}
@@ -96,12 +110,16 @@ func (s *sweeper) withinRows(lo, hi int) {
 func (s *sweeper) acrossRows(lo, hi int) {
 	scratch, stages := borrowStages()
 	defer scratch.Return()
-	piece := stageLength / s.width() * s.width()
+	piece := s.mostStaged() / s.width() * s.width()
+	var dense [maxOperands]bool
+	for i := range s.strides {
+		dense[i] = s.isDense(i)
+	}
 	for first := lo; lo < hi; lo += piece {
 		n, p := min(piece, hi-lo), stages
 		for i := range s.strides {
 			switch {
-			case s.isDense(i):
+			case dense[i]:
 				p[i] = address(s.views[i], lo)
 			case i == 0:
 			case s.repeatsRow(i): // a bias, which is staged once
@@ -113,7 +131,7 @@ func (s *sweeper) acrossRows(lo, hi int) {
 			}
 		}
 		s.loop(n, p)
-		if !s.isDense(0) {
+		if !dense[0] {
 			s.transfer(0, lo, n, p[0])
 		}
 	}

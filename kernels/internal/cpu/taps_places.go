@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels/internal/parallel"
@@ -23,6 +24,10 @@ func largestTaps[T simd.Float](y, yAt, x, xAt prim.View, taps *prim.Taps, stride
 	if xAt.Present() {
 		earlier = elements[int64](xAt)
 	}
+	if inner == 1 && earlier == nil && taps.Sources == nil {
+		largestInLines(values, places, inputs, taps, stride)
+		return
+	}
 	inVectors := inner >= shortestRow && taps.Length <= 1<<24 // which a float32 can count to
 	parallel.For(x.Shape[0]*count, costlyGrain/inner, func(lo, hi int) {
 		scratch, winners := borrow[T](inner)
@@ -32,21 +37,54 @@ func largestTaps[T simd.Float](y, yAt, x, xAt prim.View, taps *prim.Taps, stride
 			largest, at := values[row*inner:][:inner], places[row*inner:][:inner]
 			if inVectors {
 				largestOfRows(largest, winners, inputs[matrix:], taps, i)
+				convertEach(at, winners)
+			} else {
+				firstLargest(largest, at, inputs[matrix:], 1, inner, taps, i)
 			}
-			for column := range at {
-				source := int(winners[column])
-				if !inVectors {
-					largest[column], source = firstLargest(inputs[matrix+column:], inner, taps, i)
-				}
-				if at[column] = int64(source * stride); earlier != nil {
-					at[column] += earlier[matrix+source*inner+column]
-				}
+			if earlier == nil {
+				scalePlaces(at, stride)
+			} else {
+				joinPlaces(at, earlier[matrix:], stride)
 			}
 			if i++; i == count {
 				matrix, i = matrix+taps.Length*inner, 0
 			}
 		}
 	})
+}
+
+// largestInLines is largestTaps along the last dimension. It takes regular windows together.
+func largestInLines[T simd.Float](values []T, places []int64, x []T, taps *prim.Taps, stride int) {
+	count, regular := taps.Count(), regularWindows(taps)
+	parallel.For(len(values)/count, costlyGrain/count, func(lo, hi int) {
+		for line := lo; line < hi; line++ {
+			largest, at := values[line*count:][:count], places[line*count:][:count]
+			for i, n := 0, 0; i < count; i += n {
+				if n = 1; i == regular.first {
+					n = max(regular.count, 1)
+				}
+				firstLargest(largest[i:i+n], at[i:], x[line*taps.Length:], regular.stride, 1, taps, i)
+				for k := range n {
+					at[i+k] = (at[i+k] + int64(k*regular.stride)) * int64(stride)
+				}
+			}
+		}
+	})
+}
+
+func scalePlaces(sources []int64, stride int) {
+	for column := range sources {
+		sources[column] *= int64(stride)
+	}
+}
+
+// joinPlaces is scalePlaces that adds each winner's place from the earlier dimensions.
+//
+//go:noinline
+func joinPlaces(sources, earlier []int64, stride int) {
+	for column, source := range sources {
+		sources[column] = source*int64(stride) + earlier[int(source)*len(sources)+column]
+	}
 }
 
 // largestOfRows is firstLargest for a whole row. It marks the taps that equal the largest value
@@ -61,22 +99,46 @@ func largestOfRows[T simd.Float](largest, winners, x []T, taps *prim.Taps, i int
 	}
 }
 
-// firstLargest keeps the best value as an integer, so that the compiler needs no branch for it.
-func firstLargest[T simd.Float](x []T, pitch int, taps *prim.Taps, i int) (largest T, source int) {
+// firstLargest finds the value and the source of output i's first largest tap, in several columns
+// of x that lie gap apart. A column's elements lie pitch apart.
+func firstLargest[T simd.Float](
+	largest []T, sources []int64, x []T, gap, pitch int, taps *prim.Taps, i int,
+) {
 	tap, end := taps.First[i], taps.End[i]
 	if tap >= end {
-		return T(math.Inf(-1)), 0
+		fill(largest, T(math.Inf(-1)))
+		clear(sources[:len(largest)])
+		return
 	}
-	best, winner := math.Float64bits(math.Inf(-1)), taps.Source(tap)
-	for ; tap < end; tap += taps.Step {
+	source := taps.Source(tap)
+	for column := range largest {
+		largest[column], sources[column] = x[source*pitch+column*gap], int64(source)
+	}
+	for tap += taps.Step; tap < end; tap += taps.Step {
 		source := taps.Source(tap)
-		v := float64(x[source*pitch])
-		if math.IsNaN(v) {
-			return T(v), source
-		}
-		if bits := math.Float64bits(v); v > math.Float64frombits(best) {
-			best, winner = bits, source
+		if simd.Is32[T]() {
+			challenge[T, uint32](largest, sources, pointer(x[source*pitch:]), gap, int64(source))
+		} else {
+			challenge[T, uint64](largest, sources, pointer(x[source*pitch:]), gap, int64(source))
 		}
 	}
-	return T(math.Float64frombits(best)), winner
+}
+
+// challenge lets one tap take the place of the winners that it beats. It moves the values as Bits,
+// for which the compiler needs no branch.
+//
+//go:noinline
+func challenge[T simd.Float, Bits uint32 | uint64](
+	largest []T, sources []int64, x unsafe.Pointer, gap int, source int64,
+) {
+	sources, bits := sources[:len(largest)], simd.Retype[Bits](largest)[:len(largest)]
+	for column, best := range largest {
+		v, winning, winner := *element[T](x, column*gap), bits[column], sources[column]
+		if challenger := *element[Bits](x, column*gap); !(v <= best) {
+			winning, winner = challenger, source
+		}
+		if !isNaN(best) {
+			bits[column], sources[column] = winning, winner
+		}
+	}
 }

@@ -36,7 +36,11 @@ func RepeatEach[T Float](dst, x []T, times int) {
 	dst = dst[:len(x)*times]
 	roomy := max(len(x)-(Lanes()+times-1)/times, 0) // rows that a vector may reach past
 	repeatEach(x[:roomy], dst, times)
-	repeatEachGo(x[roomy:], dst[roomy*times:], times)
+	if times < Lanes() {
+		repeatEachGo(x[roomy:], dst[roomy*times:], times)
+	} else if len(x) > 0 {
+		Fill(dst[roomy*times:], x[roomy])
+	}
 }
 
 // MaxRows is SumRows for Max.
