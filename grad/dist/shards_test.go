@@ -171,6 +171,7 @@ func TestShardsOfALargeParameter(t *testing.T) {
 	}
 	onRanks(t, "", func(w *World) error {
 		values := tensor.Factory{Generator: tensor.NewGenerator(1)}.Rand(1<<20 + 7)
+		values = values.ToDevice(factoryOf(w, tensor.Float32).Device)
 		model := &stack{Weights: []*grad.Parameter{grad.NewParameter(values.Clone())}}
 		shards, err := w.Shard(model)
 		if err != nil {

@@ -79,7 +79,7 @@ mpi=openmpi
 says 0 PASS ranks 2 env -u OMPI_COMM_WORLD_SIZE PMI_SIZE=2 SLURM_STEP_NUM_TASKS=2 "$selected" JoinedBatch ./dist.test
 
 mpi=mpich
-STRUT_MPI_LIBRARY=$PWD/one_buffer.so says 0 "watching MPI's buffers" ranks 2 "$selected" 'Buckets|Large|AsOne' ./dist.test
+STRUT_MPI_LIBRARY=$PWD/one_buffer.so says 0 "watching MPI's buffers" ranks 2 "$selected" 'Buckets|LargeParameter|TrainAsOne|TrainsAsOne' ./dist.test
 PMI_SIZE=2 STRUT_MPI_LIBRARY=$tools/mpich/lib/libmpi.so says 1 'started 2 ranks, but' "${train[@]}"
 STRUT_MPI_LIBRARY=$tools/mpich/lib/libmpi_abi.so says 1 'standard interface' ranks 2 "${train[@]}"
 
@@ -101,11 +101,12 @@ for way in sharded pipelined; do
 	((0 < divided && 4 * divided <= 3 * replicated))
 done
 # Open MPI yields while it waits, which three ranks on two cores need.
-mpi=openmpi says 0 PASS ranks 3 "$selected" 'Large|AsOne' ./dist.test
+mpi=openmpi says 0 PASS ranks 3 "$selected" 'LargeParameter|TrainAsOne|TrainsAsOne' ./dist.test
 
 echo "NCCL's binding, on the stand-in driver and not on a GPU"
 export TMPDIR=$PWD STRUT_DEVICE=cuda LD_LIBRARY_PATH=$STAND_IN
-says 0 PASS ranks 2 "$selected" 'JoinedBatch|Buckets|ShardsTrain|PipelineTrains' ./dist-cuda.test
+says 0 PASS ranks 2 "$selected" 'JoinedBatch|Buckets|LargeParameter|PipelineTrains' ./dist-cuda.test
+# The stand-in otherwise works only when waited for, and here one rank may wait while another does not.
 CUDASIM_EAGER_SUMS=1 says 0 PASS ranks 2 "$selected" 'JoinedBatch|Buckets|ShardsTrain' ./dist-cuda.test
 # Each rank sees only its own GPU, as under srun --gpus-per-task=1.
 # shellcheck disable=SC2016
@@ -116,4 +117,4 @@ export CUDASIM_NCCL_FAULT=1
 says 1 'mistakes: false' ranks 2 ./dist-cuda.test -test.run NetworkFault
 CUDASIM_NCCL_EARLY=1 says 1 'mistakes: false' ranks 2 ./dist-cuda.test -test.run NetworkFault
 CUDASIM_NCCL_FAULT=2 says 1 'the cable was pulled' ranks 2 ./strut-cuda "${train[@]:1}" --device cuda --steps 3 --out runs/cut
-[[ ! -e runs/cut/checkpoint.safetensors ]]
+grep -aq '"steps":0,"position":0' runs/cut/checkpoint.safetensors # still the one from the start
