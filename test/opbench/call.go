@@ -15,8 +15,9 @@ import (
 )
 
 // A call is a case in one dtype, layout and pass. As JSON it is what the peer is asked to time.
+// It points to its case, since every collection scans thousands of calls.
 type call struct {
-	benchCase
+	*benchCase
 	DType  string `json:"dtype"`
 	Layout string `json:"layout"`
 	Pass   string `json:"pass"`
@@ -35,6 +36,7 @@ func (b benchCase) calls(dtypes, layouts, passes []string) (calls []call) {
 	isInPlace := strings.HasSuffix(b.Op, "_")
 	mayHaveGradient := !isInPlace && slices.ContainsFunc(b.Operands, operand.hasGradient)
 	for _, dtype := range dtypes {
+		b := b
 		if takesDType {
 			b.Args = maps.Clone(b.Args)
 			b.Args["dtype"] = dtype
@@ -42,7 +44,7 @@ func (b benchCase) calls(dtypes, layouts, passes []string) (calls []call) {
 		for _, layout := range layouts {
 			for _, pass := range passes {
 				if (layout == "contiguous" || len(b.Operands) > 0) && (pass == "forward" || mayHaveGradient) {
-					calls = append(calls, call{benchCase: b, DType: dtype, Layout: layout, Pass: pass})
+					calls = append(calls, call{benchCase: &b, DType: dtype, Layout: layout, Pass: pass})
 				}
 			}
 		}

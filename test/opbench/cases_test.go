@@ -51,7 +51,7 @@ func TestALineIsTimedInEveryCombination(t *testing.T) {
 
 func TestTheReportCountsSlowCallsAndPutsThemFirst(t *testing.T) {
 	timed := func(name, family string, ours float64) row {
-		return row{call{benchCase: benchCase{name: name, family: family}}, ours, 1}
+		return row{&call{benchCase: &benchCase{name: name, family: family}}, ours, 1}
 	}
 	var out strings.Builder
 	report(&out, []row{timed("fast", "a", 1.0/16), timed("slow", "a", 4), timed("inv", apart, 3)}, 1)

@@ -65,7 +65,7 @@ func (c *command) Run() error {
 		if ours, err := call.time(c.Budget); err != nil {
 			failures = append(failures, fmt.Errorf("%v: %w", call, err))
 		} else {
-			rows = append(rows, row{call, ours.Seconds(), peer})
+			rows = append(rows, row{&calls[i], ours.Seconds(), peer})
 		}
 	}
 	report(os.Stdout, rows, c.Top)

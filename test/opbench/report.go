@@ -11,7 +11,7 @@ import (
 
 // A row is the seconds that each side took for a call.
 type row struct {
-	call
+	*call
 	ours, theirs float64
 }
 
