@@ -20,6 +20,8 @@ const (
 	pacedBytes = 4 << 10
 	// leastTurnover is the least that is allocated between early collections. It fits in a cache.
 	leastTurnover = 12 << 20
+	// Larger blocks miss the cache anyway, so leastBlocks of them share the cost of a collection.
+	leastBlocks = 3
 	// Up to cheapScan bytes with pointers, a collection costs less than missing the cache would.
 	cheapScan = 1 << 20
 	// Writing so many bytes to the cache and not to main memory gains a second.
@@ -57,10 +59,9 @@ func collectEarly(bytes int) {
 	}
 	defer pace.allocated.Add(int64(bytes))
 	allocated := pace.allocated.Load()
-	allowed := max(turnover(heap.scanned.Load()), float64(pace.payback.Load()))
-	// A block that is large by itself does not bring the collection forward by more than half.
-	isDue := float64(allocated+min(int64(bytes), allocated)) > allowed
-	if !isDue || !watched.collecting.TryLock() {
+	size := float64(bytes)
+	allowed := max(turnover(heap.scanned.Load()), float64(pace.payback.Load()), leastBlocks*size)
+	if float64(allocated)+size <= allowed || !watched.collecting.TryLock() {
 		return
 	}
 	defer watched.collecting.Unlock()
