@@ -6,8 +6,7 @@ import "github.com/strut/strut/internal/prim"
 
 var _ prim.FormulaKernels = (*device)(nil)
 
-// FormulaThreads and MaxSlots of formula.cu.
-const formulaThreads, formulaSlots = 128, 10
+const formulaThreads = 128 // FormulaThreads of formula.cu
 
 // term is Term of formula.cu.
 type term struct {
@@ -51,9 +50,6 @@ func (d *device) evaluated(call prim.FormulaCall) prim.View {
 }
 
 func (d *device) evaluate(dst prim.View, call prim.FormulaCall) {
-	if call.Slots > formulaSlots {
-		panic(prim.NoKernel("cuda", "a formula with so many values at one time"))
-	}
 	args := struct {
 		space
 		dst     operand

@@ -38,10 +38,10 @@ func New[D Definition](tensors int, definition D) *prim.Formula {
 	}
 	f := &prim.Formula{}
 	list(f, result, map[Term]int{})
-	if len(f.Terms) > prim.MaxTerms || tensors > prim.MaxFormulaTensors {
-		panic("strut: a formula has too many terms or tensors")
-	}
 	assignSlots(f)
+	if len(f.Terms) > prim.MaxTerms || f.Slots > prim.MaxSlots || tensors > prim.MaxFormulaTensors {
+		panic("strut: a formula has too many terms, slots or tensors")
+	}
 	return f
 }
 

@@ -14,6 +14,7 @@ type Formula struct {
 // The limits of a formula.
 const (
 	MaxTerms          = 32
+	MaxSlots          = 10
 	MaxFormulaTensors = 3
 )
 

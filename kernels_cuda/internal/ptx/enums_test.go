@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -21,6 +22,13 @@ func source(t *testing.T, file string) string {
 func TestEnumsAreCurrent(t *testing.T) {
 	if source(t, "enums.cuh") != Enums() {
 		t.Error(`the tables of internal/prim have changed: run "make cuda-ptx"`)
+	}
+}
+
+func TestFormulasHaveTheirLimitsOnCUDA(t *testing.T) {
+	limits := fmt.Sprintf("MaxTerms = %d, MaxSlots = %d,", prim.MaxTerms, prim.MaxSlots)
+	if !strings.Contains(source(t, "formula.cu"), limits) {
+		t.Errorf("formula.cu must say %s", limits)
 	}
 }
 
