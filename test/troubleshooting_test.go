@@ -58,7 +58,7 @@ func messagesOf(t *testing.T, mistakes []func() error) (messages []string) {
 }
 
 func sources(t *testing.T) (texts []string) {
-	for _, folder := range []string{"../grad/dist", "../internal", "../kernels_cuda", "../tensor"} {
+	for _, folder := range []string{"../grad/dist", "../internal", "../kernels_cuda", "../state", "../tensor"} {
 		err := filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
 			if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
 				texts = append(texts, readFile(t, path))

@@ -93,10 +93,11 @@ func (p *Pipeline) holders() ([]module.Entry, map[*tensor.Tensor]int, error) {
 			for _, e := range own {
 				switch earlier, held := holders[e.Tensor]; {
 				case keys[e.Tensor] == "":
-					return nil, nil, fmt.Errorf("dist: a stage has %q, which is not in the model", e.Keys[0])
+					return nil, nil, fmt.Errorf("dist: a stage's %q is not in the model", e.Keys[0])
 				case held && earlier != rank && !e.Transient:
-					return nil, nil, fmt.Errorf("dist: %q is in stages of ranks %d and %d, and a tie cannot "+
-						"cross ranks; untie it, or use Shard", keys[e.Tensor], earlier, rank)
+					return nil, nil, fmt.Errorf("dist: %q is in stages of ranks %d and %d, "+
+						"and a tie cannot cross ranks; untie it, or use Shard",
+						keys[e.Tensor], earlier, rank)
 				}
 				holders[e.Tensor] = rank
 			}

@@ -14,6 +14,8 @@ import (
 // older one is released, and gathered again if an op or its derivative reads it.
 const mostGathered = 4
 
+const gatherOp = "GatherShards"
+
 // A shard is this rank's portion of one parameter.
 type shard struct {
 	portion
@@ -29,7 +31,7 @@ func (*shard) IsShard() bool { return true }
 func (p *shard) Value(stored *core.Tensor) *core.Tensor {
 	stored.View() // refuses a grad.Function that would cut the gradient
 	whole := core.NewFetched(stored, p.shape, reading{p, editionOf(p.member.Tensor)})
-	core.FinishJoint("GatherShards", core.Composed, stored.Mode(),
+	core.FinishJoint(gatherOp, core.Composed, stored.Mode(),
 		[]*core.Tensor{whole}, []*core.Tensor{stored}, nil,
 		&core.Joint{Gradients: p.gradients, FirstOrderOnly: true})
 	return whole
@@ -79,7 +81,7 @@ func (p *shard) together(a action, failure error, move func(prim.Group)) {
 		err = p.move(move)
 	}
 	if err != nil {
-		panic(core.NewError("GatherShards", err))
+		panic(core.NewError(gatherOp, err))
 	}
 }
 

@@ -3,9 +3,11 @@ package dist
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"runtime"
 
 	"github.com/strut/strut/grad"
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
@@ -98,7 +100,7 @@ func (s *Shards) addPart(loss *tensor.Tensor, count int, opts []grad.Option) err
 	r, w := s.replica, s.replica.world
 	defer w.releaseGathered(0)
 	loss, outsiders, err := r.prepare(loss, count)
-	if err := w.catchUp(loss == nil, cmp.Or(r.failure, err)); err != nil {
+	if err := w.catchUp(loss == nil, cmp.Or(r.failure, err, s.checkGathered(loss))); err != nil {
 		return err
 	}
 	total, _, err := r.agree(nil)
@@ -122,6 +124,33 @@ func (s *Shards) addPart(loss *tensor.Tensor, count int, opts []grad.Option) err
 		}
 	}
 	return w.catchUp(loss == nil, err)
+}
+
+// checkGathered refuses a loss, which may be nil, that takes a shard for the parameter.
+func (s *Shards) checkGathered(loss *tensor.Tensor) error {
+	if !inner.Of(loss).RequiresGrad() {
+		return nil
+	}
+	keys := map[*core.Leaf]string{}
+	for _, m := range s.replica.members {
+		keys[m.leaf()] = m.Keys[0]
+	}
+	nodes, _ := core.PostOrder(inner.Of(loss).History())
+	ungathered := map[*core.Node]string{} // the key of a shard that a node's result is computed from
+	for _, n := range nodes {
+		key := keys[n.Leaf]
+		for _, input := range n.Inputs {
+			if input.From != nil && n.Op != gatherOp {
+				key = cmp.Or(key, ungathered[input.From.Node])
+			}
+		}
+		ungathered[n] = key
+	}
+	if key := ungathered[nodes[len(nodes)-1]]; key != "" {
+		return fmt.Errorf("dist: the loss reads the Stored tensor of %q, which is only "+
+			"this rank's shard; read its Value", key)
+	}
+	return nil
 }
 
 // OnFirst is [World.OnFirst] with the whole model, as for state.Save. While fn runs, the parameters

@@ -327,6 +327,9 @@ func TestMistakesWithShards(t *testing.T) {
 			}
 			return s.Backward(loss, 2)
 		},
+		`the Stored tensor of "layers.1.weight"`: func(_ *World, c *chain, s *Shards) error {
+			return s.Backward(c.Forward(x).Sum().Add(c.Layers[1].Weight.Stored().Square().Sum()), 2)
+		},
 		"Muon needs all of": func(_ *World, c *chain, s *Shards) error {
 			return cmp.Or(s.Backward(c.Forward(x).Sum(), 2), optim.NewMuon(c, 1).Step())
 		},

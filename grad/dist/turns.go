@@ -53,8 +53,9 @@ func (w *World) takeTurn(own []byte, failure error) (agreed []byte, err error) {
 			_, _, one := cutRequest(agreed)
 			_, _, other := cutRequest(theirs)
 			w.failed = true
-			return nil, fmt.Errorf("dist: the ranks use a sharded model differently: rank %d %s while "+
-				"rank %d %s; all must read the same parameters in the same order", first, one, rank, other)
+			return nil, fmt.Errorf("dist: the ranks use a sharded model differently: "+
+				"rank %d %s while rank %d %s; all must read the same parameters in the same order",
+				first, one, rank, other)
 		}
 	}
 	return agreed, err

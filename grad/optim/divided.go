@@ -97,7 +97,8 @@ func (o *Optimizer) checkShards() error {
 		}
 		if needsWhole(m.settings.rule, m.parameter.Stored().Rank()) {
 			return fmt.Errorf("optim: %s needs all of %q at once, and that is sharded; "+
-				"use an optimizer that works element by element, such as AdamW", o.algorithm.name, m.key)
+				"use an optimizer that works element by element, such as AdamW",
+				o.algorithm.name, m.key)
 		}
 		for i, slot := range m.wantedSlots() {
 			if m.steps > 0 && !slices.Equal(m.slots[i].Shape(), slot.shape) {
