@@ -46,7 +46,8 @@ func compare(got, want []result, tolerance float64) (share float64, err error) {
 	}
 	for i, w := range want {
 		if !slices.Equal(got[i].Shape, w.Shape) {
-			return 0, fmt.Errorf("%s has the shape %v, and the reference %v", w.Name, got[i].Shape, w.Shape)
+			return 0, fmt.Errorf("%s has the shape %v, and the reference %v",
+				w.Name, got[i].Shape, w.Shape)
 		}
 		gotValues, wantValues := got[i].values(), w.values()
 		typical := rootMeanSquare(wantValues)

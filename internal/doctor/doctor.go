@@ -37,7 +37,9 @@ func (e Examination) Run() error {
 	v := visit{
 		Examination: e,
 		subject:     &worker{command: e.Worker},
-		reference:   &worker{command: e.Worker, env: []string{"STRUT_SIMD=go", "CUDA_VISIBLE_DEVICES="}},
+		reference: &worker{
+			command: e.Worker, env: []string{"STRUT_SIMD=go", "CUDA_VISIBLE_DEVICES="},
+		},
 	}
 	defer v.subject.stop()
 	defer v.reference.stop()
@@ -101,7 +103,8 @@ func (v visit) check(f family) (passed bool) {
 		if v.lacksBFloat16 && f.multiplies && dtype == tensor.BFloat16 {
 			continue
 		}
-		got, want, err := v.askBoth(request{Task: try, Family: f.name, Trial: t.name, DType: dtype.String()})
+		r := request{Task: try, Family: f.name, Trial: t.name, DType: dtype.String()}
+		got, want, err := v.askBoth(r)
 		if err != nil {
 			failure = fmt.Errorf("%s in %v: %w", t.name, dtype, err)
 			break
@@ -116,7 +119,8 @@ func (v visit) check(f family) (passed bool) {
 		count, 100*largest, time.Since(began).Seconds())
 	details := differences[:min(len(differences), mostShown)]
 	if failure != nil {
-		verdict, details = fmt.Sprintf("FAILED  after %d checks", count), append(details, failure.Error())
+		verdict = fmt.Sprintf("FAILED  after %d checks", count)
+		details = append(details, failure.Error())
 	} else if len(differences) > 0 {
 		verdict = fmt.Sprintf("DIFFERS in %d of %d checks", len(differences), count)
 	}

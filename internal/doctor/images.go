@@ -9,7 +9,8 @@ var convolution = []trial{
 	{"3×3", floats, func(s *source) tensors {
 		weight, bias, o := s.weight(24, 16, 3, 3), s.variable(24), tensor.ConvOptions{Padding: []int{1}}
 		return tensors{
-			s.channelsLast(2, 16, 11, 9).Conv2d(weight, bias, o), s.variable(2, 16, 11, 9).Conv2d(weight, nil, o),
+			s.channelsLast(2, 16, 11, 9).Conv2d(weight, bias, o),
+			s.variable(2, 16, 11, 9).Conv2d(weight, nil, o),
 		}
 	}},
 	{"7×7 with a stride", floats, func(s *source) tensors {
@@ -19,13 +20,15 @@ var convolution = []trial{
 	{"1×1", floats, func(s *source) tensors {
 		x, weight := s.channelsLast(2, 32, 7, 9), s.weight(16, 32, 1, 1)
 		return tensors{
-			x.Conv2d(weight, nil, tensor.ConvOptions{}), x.Conv2d(weight, nil, tensor.ConvOptions{Stride: []int{2}}),
+			x.Conv2d(weight, nil, tensor.ConvOptions{}),
+			x.Conv2d(weight, nil, tensor.ConvOptions{Stride: []int{2}}),
 		}
 	}},
 	{"groups", floats, func(s *source) tensors {
 		x := s.channelsLast(2, 20, 9, 9)
 		return tensors{
-			x.Conv2d(s.weight(20, 1, 3, 3), s.variable(20), tensor.ConvOptions{Groups: 20, Padding: []int{1}}),
+			x.Conv2d(s.weight(20, 1, 3, 3), s.variable(20),
+				tensor.ConvOptions{Groups: 20, Padding: []int{1}}),
 			x.Conv2d(s.weight(6, 10, 3, 2), nil, tensor.ConvOptions{Groups: 2, Dilation: []int{2}}),
 		}
 	}},
@@ -38,12 +41,16 @@ var convolution = []trial{
 var pooling = []trial{
 	{"maxima", floats, func(s *source) tensors {
 		size, o := []int{3, 3}, tensor.MaxPoolOptions{Stride: []int{2}, Padding: []int{1}}
-		return tensors{s.channelsLast(2, 20, 11, 13).MaxPool2d(size, o), s.variable(2, 3, 11, 13).MaxPool2d(size, o)}
+		return tensors{
+			s.channelsLast(2, 20, 11, 13).MaxPool2d(size, o),
+			s.variable(2, 3, 11, 13).MaxPool2d(size, o),
+		}
 	}},
 	{"averages", floats, func(s *source) tensors {
 		x := s.channelsLast(2, 20, 11, 13)
 		return tensors{
-			x.AvgPool2d([]int{3, 2}, tensor.AvgPoolOptions{}), x.AdaptiveAvgPool2d(1, 1), x.AdaptiveAvgPool2d(4, 5),
+			x.AvgPool2d([]int{3, 2}, tensor.AvgPoolOptions{}),
+			x.AdaptiveAvgPool2d(1, 1), x.AdaptiveAvgPool2d(4, 5),
 		}
 	}},
 	{"resizing", floats, func(s *source) tensors {

@@ -11,7 +11,9 @@ var copies = []trial{
 	}},
 	{"layouts", reals, func(s *source) tensors {
 		x := s.normal(67, 45)
-		return tensors{x.Clone(), x.T().Contiguous(), x.Flip(1), tensor.Cat(1, x, x.SliceStep(1, 1, 45, 3))}
+		return tensors{
+			x.Clone(), x.T().Contiguous(), x.Flip(1), tensor.Cat(1, x, x.SliceStep(1, 1, 45, 3)),
+		}
 	}},
 	{"conversions", reals, func(s *source) (converted tensors) {
 		x := s.uniform(0, 100, 1031)
@@ -112,7 +114,9 @@ var sorting = []trial{
 var indexing = []trial{
 	{"gathers", numbers, func(s *source) tensors {
 		x := s.variable(23, 67)
-		return tensors{x.Gather(1, s.indices(67, 23, 40)), x.Index(s.indices(23, 50), s.indices(67, 50))}
+		return tensors{
+			x.Gather(1, s.indices(67, 23, 40)), x.Index(s.indices(23, 50), s.indices(67, 50)),
+		}
 	}},
 	{"scatters", numbers, func(s *source) tensors {
 		x, index, values := s.normal(23, 67), s.indices(67, 23, 40), s.normal(23, 40)
@@ -120,6 +124,9 @@ var indexing = []trial{
 			x.Scatter(1, index, values), x.ScatterAdd(1, index, values),
 			x.ScatterReduce(1, index, values, tensor.ScatterOptions{Mode: tensor.ScatterMax}),
 		}
+	}},
+	{"a few indices", numbers, func(s *source) tensors {
+		return tensors{s.normal(23, 5).ScatterAdd(1, s.indices(5, 23, 3), s.normal(23, 3))}
 	}},
 	{"embeddings", floats, func(s *source) tensors {
 		return tensors{s.variable(101, 68).Embedding(s.indices(101, 3, 29))}

@@ -3,6 +3,7 @@ package doctor
 import (
 	"fmt"
 
+	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/internal/prim"
@@ -26,6 +27,14 @@ var products = []trial{
 	}},
 	{"a bias, with odd rows", floats, func(s *source) tensors {
 		return tensors{s.variable(19, 33).Linear(s.weight(65, 33), s.variable(65))}
+	}},
+	{"TF32", floats[:1], func(s *source) (product tensors) {
+		exact := s.normal(72, 64).To(tensor.Float16).To(s.DType) // TF32 has as many bits
+		must(grad.AllowTF32(true, func(in ...*tensor.Tensor) error {
+			product = tensors{in[0].MatMul(in[0].T())}
+			return nil
+		}, exact))
+		return product
 	}},
 	{"integers", integers[:2], func(s *source) tensors {
 		return tensors{s.normal(19, 33).MatMul(s.normal(33, 21))}

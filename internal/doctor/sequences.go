@@ -20,7 +20,8 @@ var softmaxes = []trial{
 var norms = []trial{
 	{"layer and RMS norm", floats, func(s *source) (normed tensors) {
 		for _, width := range []int{67, 768} {
-			x, weight, bias, row := s.variable(11, width), s.variable(width), s.variable(width), []int{width}
+			x, row := s.variable(11, width), []int{width}
+			weight, bias := s.variable(width), s.variable(width)
 			normed = append(normed, x.LayerNorm(row, weight, bias, 1e-5), x.RMSNorm(row, weight, 1e-5))
 		}
 		return normed
@@ -54,16 +55,18 @@ func (h heads) attend(s *source, o tensor.AttentionOptions) *tensor.Tensor {
 // Tensor cores take 16 bits, in a kernel for each width of a head.
 var attention = []trial{
 	{"causal", floats, func(s *source) (attended tensors) {
-		for _, width := range []int{32, 64, 128} {
-			h := heads{count: 2, keyCount: 1, queries: 70, keys: 70, width: width}
-			attended = append(attended, h.attend(s, tensor.AttentionOptions{Causal: tensor.CausalTopLeft}))
+		for _, width := range []int{64, 128, 256} {
+			h := heads{count: 2, keyCount: 1, queries: 67, keys: 67, width: width}
+			o := tensor.AttentionOptions{Causal: tensor.CausalTopLeft}
+			attended = append(attended, h.attend(s, o))
 		}
 		return attended
 	}},
 	{"a mask and dropout", floats, func(s *source) tensors {
 		h := heads{count: 2, keyCount: 2, queries: 37, keys: 131, width: 64}
 		return tensors{h.attend(s, tensor.AttentionOptions{
-			Mask: s.indices(4, h.queries, h.keys).To(tensor.Bool), Dropout: 0.25, Stream: tensor.NewGenerator(1),
+			Mask:    s.indices(4, h.queries, h.keys).To(tensor.Bool),
+			Dropout: 0.25, Stream: tensor.NewGenerator(1),
 		})}
 	}},
 	{"an odd width", floats, func(s *source) tensors {
@@ -90,7 +93,8 @@ var attention = []trial{
 var recurrent = []trial{
 	{"LSTM", floats, func(s *source) tensors {
 		const steps, batch, hidden = 4, 9, 33
-		gates, h, c := s.variable(steps, batch, 4*hidden), s.variable(batch, hidden), s.variable(batch, hidden)
+		gates := s.variable(steps, batch, 4*hidden)
+		h, c := s.variable(batch, hidden), s.variable(batch, hidden)
 		hs, cs := gates.LSTM(h, c, s.weight(4*hidden, hidden))
 		return tensors{hs, cs}
 	}},

@@ -44,8 +44,8 @@ func (s *source) of(draw func() float64, shape ...int) *tensor.Tensor {
 	return drawn(draw, shape).To(s.tested).To(s.DType).ToDevice(s.Device)
 }
 
-// normal has a deviation of one. For an integer dtype it is the numbers from 1 to 11, whose
-// products no dtype overflows at.
+// normal has a deviation of one. For an integer dtype it gives 1 to 11, so that the product of two
+// fits in any.
 func (s *source) normal(shape ...int) *tensor.Tensor {
 	if !s.tested.IsFloat() {
 		return s.of(func() float64 { return float64(1 + s.random.IntN(11)) }, shape...)

@@ -47,7 +47,8 @@ func choose(names []string) (chosen []family, err error) {
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("there is no family %q; there are %s", name, strings.Join(known, ", "))
+			return nil, fmt.Errorf("there is no family %q; there are %s",
+				name, strings.Join(known, ", "))
 		}
 	}
 	return chosen, nil

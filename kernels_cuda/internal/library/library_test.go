@@ -91,7 +91,9 @@ func TestPlacesOfToolkitsCondaAndPip(t *testing.T) {
 func TestNothingComesFromTheWorkingDirectory(t *testing.T) {
 	here := t.TempDir()
 	t.Chdir(here)
-	for _, folder := range []string{"lib", "nvidia/cu13/lib", ".local/lib/python3/dist-packages/nvidia/cu13/lib"} {
+	for _, folder := range []string{
+		"lib", "nvidia/cu13/lib", ".local/lib/python3/dist-packages/nvidia/cu13/lib",
+	} {
 		put(t, filepath.Join(folder, "mark"), "")
 	}
 	put(t, "bin/python3", "")

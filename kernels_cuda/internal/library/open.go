@@ -76,7 +76,8 @@ func (f file) openByName(name string, gpu GPU) (Library, error) {
 	}
 	// The loader reads an empty entry, as a stray colon leaves one, as the working directory.
 	if slices.Contains(listed("LD_LIBRARY_PATH"), "") && exists(name) {
-		return Library{}, about("./"+name, errors.New("only an empty entry of LD_LIBRARY_PATH leads here"))
+		return Library{}, about("./"+name,
+			errors.New("only an empty entry of LD_LIBRARY_PATH leads here"))
 	}
 	handle, err := purego.Dlopen(name, purego.RTLD_NOW)
 	if err != nil {
