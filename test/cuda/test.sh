@@ -5,7 +5,7 @@ set -euo pipefail
 
 run_tests() { bin/cuda-tests/run.sh tests --seconds 3600 --report "bin/cuda-tests-$1.md"; }
 
-if [ -z "${STRUT_STAND_IN:-}" ] && nvidia-smi -L 2>/dev/null | grep -q '^GPU'; then
+if [ -z "${STRUT_STAND_IN:-}" ] && [[ $(nvidia-smi -L 2>/dev/null) == GPU* ]]; then
 	echo "Testing on a real GPU: $(nvidia-smi -L | head -1)"
 	run_tests gpu
 	exit

@@ -60,7 +60,7 @@ func (f file) openAt(path string, gpu GPU) (Library, error) {
 		if err != nil {
 			return Library{}, about(companion, err)
 		}
-		defer purego.Dlclose(handle) //nolint:errcheck // f holds it from then on
+		defer purego.Dlclose(handle) // f holds it from then on
 	}
 	handle, err := purego.Dlopen(path, purego.RTLD_NOW)
 	if err != nil {
