@@ -297,9 +297,8 @@ func TestAPortionIsNeverTakenForTheModel(t *testing.T) {
 func TestMistakesWithShards(t *testing.T) {
 	x := tensor.Ones(2, 5)
 	mistakes := map[string]func(*World, *chain, *Shards) error{
-		`rank 0 reads "layers.0.bias" (float32 on cpu) while rank 1 reads "layers.1.bias"`: func(w *World, c *chain, _ *Shards) error {
-			c.Layers[min(1, w.Rank())].Forward(x)
-			return nil
+		`rank 0 reads "layers.0.bias" (float32 on cpu) while rank 1 reads "layers.1.bias"`: func(w *World, c *chain, s *Shards) error {
+			return s.Backward(c.Layers[min(1, w.Rank())].Forward(x).Sum(), 2)
 		},
 		`while rank 1 is done with them`: func(w *World, c *chain, s *Shards) error {
 			y := c.Forward(x)
