@@ -1,17 +1,12 @@
 package pool
 
-import (
-	"cmp"
-	"slices"
-)
-
 // An arena carves blocks out of segments, which are what the driver hands out.
 type arena struct {
 	// A new segment's size, if the request and the device allow it, lies between these.
 	least, most int64
 
-	free           []*span // ordered by tighter
-	reserved, idle int64   // the bytes of all spans, and of the free ones
+	free           *gaps
+	reserved, idle int64 // the bytes of all spans, and of the free ones
 }
 
 // A span is a part of a segment. One without neighbours is a whole segment.
@@ -21,10 +16,7 @@ type span struct {
 	bytes         int64
 	before, after *span
 	isFree        bool
-}
-
-func tighter(a, b *span) int {
-	return cmp.Or(cmp.Compare(a.bytes, b.bytes), cmp.Compare(a.address, b.address))
+	node          gaps // its place among the free spans, while it is one
 }
 
 // nextSegment doubles the arena, and has room for many blocks like the one asked for.
@@ -39,24 +31,14 @@ func (a *arena) addSegment(address uint64, bytes int64) {
 
 // dropUnusedSegments returns the segments that are wholly free, and forgets them.
 func (a *arena) dropUnusedSegments() (dropped []*span) {
-	a.free = slices.DeleteFunc(a.free, func(s *span) bool {
-		if s.before != nil || s.after != nil {
-			return false
+	for _, s := range a.free.appendTo(nil) {
+		if s.before == nil && s.after == nil {
+			a.unlist(s)
+			a.reserved -= s.bytes
+			dropped = append(dropped, s)
 		}
-		dropped = append(dropped, s)
-		a.reserved -= s.bytes
-		a.idle -= s.bytes
-		return true
-	})
-	return dropped
-}
-
-// tightest returns the smallest free span of at least so many bytes, or nil.
-func (a *arena) tightest(bytes int64) *span {
-	if i, _ := slices.BinarySearchFunc(a.free, &span{bytes: bytes}, tighter); i < len(a.free) {
-		return a.free[i]
 	}
-	return nil
+	return dropped
 }
 
 // carve takes a free span for use, cut down to so many bytes.
@@ -98,15 +80,13 @@ func link(s, next *span) {
 }
 
 func (a *arena) list(s *span) {
-	i, _ := slices.BinarySearchFunc(a.free, s, tighter)
-	a.free = slices.Insert(a.free, i, s)
+	a.free = a.free.with(s)
 	a.idle += s.bytes
 	s.isFree = true
 }
 
 func (a *arena) unlist(s *span) {
-	i, _ := slices.BinarySearchFunc(a.free, s, tighter)
-	a.free = slices.Delete(a.free, i, i+1)
+	a.free = a.free.without(s)
 	a.idle -= s.bytes
 	s.isFree = false
 }

@@ -16,7 +16,8 @@ const (
 	alignment = 512
 	// Small blocks have segments of their own, so that a lasting one pins little.
 	largestSmall = 1 << 20
-	// hasty is how few allocations between two collections make those too costly.
+	// hasty is how few allocations between two collections make those too costly. Each block in
+	// use adds one, since a collection visits it.
 	hasty = 1024
 )
 
@@ -53,7 +54,7 @@ type loan struct {
 func New(driver Driver, capacity int64) *Pool {
 	return &Pool{
 		driver: driver, lent: map[uint64]loan{}, stats: prim.MemoryStats{Capacity: capacity},
-		small: arena{least: capacity / 1024, most: capacity / 256},
+		small: arena{least: capacity / 256, most: capacity / 64},
 		large: arena{least: capacity / 128, most: capacity / 16},
 	}
 }
@@ -94,18 +95,19 @@ func (p *Pool) Alloc(bytes int) (*prim.Memory, error) {
 }
 
 // find tries ever more costly ways to come by a free span. Go's collector does not feel device
-// memory, so it is run before the pool grows.
+// memory, so it is run before the pool grows. If collections come fast, the pool grows even though
+// they help, until garbage has room for half of the largest segment.
 func (p *Pool) find(home *arena, size int64) (*span, error) {
 	if s := p.cached(home, size); s != nil {
 		return s, nil
 	}
-	isHasty := p.stats.Allocations-p.collected.Allocations < hasty
+	served := p.stats.Allocations - p.collected.Allocations
 	p.collect()
-	segment := home.nextSegment(size)
-	if s := home.tightest(size); s != nil && (!isHasty || home.idle >= segment/4) {
+	needsRoom := served < hasty+int64(len(p.lent)) && home.idle < home.most/2
+	if s := home.free.tightest(size); s != nil && !needsRoom {
 		return s, nil
 	}
-	if err := p.grow(home, size, segment); err != nil && !errors.Is(err, prim.ErrOutOfMemory) {
+	if err := p.grow(home, size); err != nil && !errors.Is(err, prim.ErrOutOfMemory) {
 		return nil, err
 	}
 	if s := p.cached(home, size); s != nil {
@@ -116,21 +118,21 @@ func (p *Pool) find(home *arena, size int64) (*span, error) {
 
 // cached lets small blocks lie among the large once the device is full.
 func (p *Pool) cached(home *arena, size int64) *span {
-	s := home.tightest(size)
+	s := home.free.tightest(size)
 	if s == nil && p.isFull {
-		return p.large.tightest(size)
+		return p.large.free.tightest(size)
 	}
 	return s
 }
 
-// grow adds a segment of up to the wanted size, if the device can spare it. It is a whole number
-// of blocks, so that more of that size leave no gap.
-func (p *Pool) grow(home *arena, block, wanted int64) error {
+// grow adds a segment, if the device can spare it. It is a whole number of blocks, so that more of
+// that size leave no gap.
+func (p *Pool) grow(home *arena, block int64) error {
 	spare, err := p.driver.Spare()
 	if p.isFull = spare < block; err != nil || p.isFull {
 		return err
 	}
-	return p.reserve(home, max(min(wanted, spare/2)/block, 1)*block)
+	return p.reserve(home, max(min(home.nextSegment(block), spare/2)/block, 1)*block)
 }
 
 // findNew is find for an uncached pool. It lets garbage grow to a sixteenth of the device.
@@ -152,7 +154,7 @@ func (p *Pool) reserveExactly(home *arena, size int64) (*span, error) {
 	if err := p.reserve(home, size); err != nil {
 		return nil, err
 	}
-	return home.tightest(size), nil
+	return home.free.tightest(size), nil
 }
 
 func (p *Pool) reserve(home *arena, bytes int64) error {

@@ -111,20 +111,38 @@ func TestOneSegmentServesManySizes(t *testing.T) {
 }
 
 func TestFreeingNothingStaysBoundedAndCollectsSeldom(t *testing.T) {
-	p, driver := newPool(8192 * mib)
-	kept := make([]*prim.Memory, 31) // all but fills the first segment
-	for i := range kept {
-		kept[i] = alloc(t, p, 2*mib)
-	}
-	for range 500 {
-		address := alloc(t, p, 2*mib).Address
-		if slices.ContainsFunc(kept, func(b *prim.Memory) bool { return b.Address == address }) {
-			t.Fatal("a reachable block was handed out again")
+	const capacity = 80 << 30
+	for _, size := range []int{mib, 2 * mib} { // the largest of the small, and a large one
+		p, driver := newPool(capacity)
+		kept := []*prim.Memory{alloc(t, p, size)}
+		for p.Stats().Cached > int64(size) { // all but fills the first segment
+			kept = append(kept, alloc(t, p, size))
+		}
+		for range 4000 {
+			address := alloc(t, p, size).Address
+			if slices.ContainsFunc(kept, func(b *prim.Memory) bool { return b.Address == address }) {
+				t.Fatal("a reachable block was handed out again")
+			}
+		}
+		if stats := p.Stats(); driver.peak > capacity/16 || stats.Collections > 10 {
+			t.Errorf("reserved %d MiB: %+v", driver.peak/mib, stats)
 		}
 	}
-	if stats := p.Stats(); driver.peak > 128*mib || stats.Collections > 20 {
-		t.Errorf("reserved %d MiB: %+v", driver.peak/mib, stats)
+}
+
+func TestManyLiveBlocksMakeCollectionsRarer(t *testing.T) {
+	p, _ := newPool(1024 * mib)
+	kept := []*prim.Memory{alloc(t, p, 1)}
+	for p.Stats().Cached > 2*hasty*alignment {
+		kept = append(kept, alloc(t, p, 1))
 	}
+	for range 2 * len(kept) {
+		alloc(t, p, 1)
+	}
+	if stats := p.Stats(); stats.Collections > 4 {
+		t.Errorf("with %d blocks in use: %+v", len(kept), stats)
+	}
+	runtime.KeepAlive(kept)
 }
 
 func TestALittleGarbageNearTheBrimAddsNoSegment(t *testing.T) {
@@ -140,6 +158,28 @@ func TestALittleGarbageNearTheBrimAddsNoSegment(t *testing.T) {
 		t.Errorf("got %+v", stats)
 	}
 	runtime.KeepAlive(kept)
+}
+
+// The sizes are those of a small quantized language model that drops its cache after each prompt.
+func TestWarmStepsWithSomeGarbageAddNoSegment(t *testing.T) {
+	p, _ := newPool(80 << 30)
+	var weights []*prim.Memory
+	for range 200 {
+		weights = append(weights, alloc(t, p, 650<<10))
+	}
+	warm := p.Stats().DriverAllocations
+	for range 20 {
+		for range 60 {
+			alloc(t, p, 400<<10)
+			for range 12 {
+				p.Free(alloc(t, p, 576<<10))
+			}
+		}
+	}
+	if stats := p.Stats(); stats.DriverAllocations != warm || stats.Collections > 5 {
+		t.Errorf("got %+v after %d segments", stats, warm)
+	}
+	runtime.KeepAlive(weights)
 }
 
 func TestOutOfMemoryCollectsReleasesAndGoesOn(t *testing.T) {
@@ -200,4 +240,16 @@ func TestUncachedBlocksAreExactAndNew(t *testing.T) {
 	if second := alloc(t, p, 12); second.Address == first.Address || driver.used != 12 {
 		t.Errorf("got %+v after %+v, with %d bytes reserved", second, first, driver.used)
 	}
+}
+
+// BenchmarkFreeingNothing keeps some of its tiny blocks, so that the rest leave many gaps.
+func BenchmarkFreeingNothing(b *testing.B) {
+	p, _ := newPool(80 << 30)
+	var kept []*prim.Memory
+	for i := 0; b.Loop(); i++ {
+		if block := expect.Must(p.Alloc(1)); i%4 == 0 {
+			kept = append(kept, block)
+		}
+	}
+	runtime.KeepAlive(kept)
 }
