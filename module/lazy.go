@@ -3,6 +3,7 @@ package module
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -18,18 +19,15 @@ var ErrLazy = errors.New("is lazy and has no sizes yet; " +
 
 // Lazy returns m, which gets its sizes from the first input that it hands to [Base.Received].
 // m is built with any sizes and uninitialized tensors. Those then take their shapes and values
-// from the module that build returns, and keep their identity, dtype and device.
+// from the module that build returns, which must have the same keys, and keep their identity,
+// dtype and device. Nothing else is copied: if another field of m depends on the sizes, as a
+// scale of 1/√in would, build must set it in m.
 //
 // Until then a model that holds m can be moved, frozen, watched and put in a mode. What needs
 // its tensors, as an optimizer, a file or a clone does, fails with [ErrLazy].
 func Lazy[M Module](m M, build func(x *tensor.Tensor) M) M {
-	blanks := map[string]*tensor.Tensor{}
-	for _, entry := range mustEntries(m) {
-		if inner.Of(entry.Tensor).Uninitialized() {
-			blanks[entry.Keys[0]] = entry.Tensor
-		}
-	}
-	m.base().lazy.Store(&lazy{size: func(x *tensor.Tensor) { fill(blanks, build(x)) }})
+	blanks := tensorsOf(m)
+	m.base().lazy.Store(&lazy{size: func(x *tensor.Tensor) { fill(blanks, tensorsOf(build(x))) }})
 	return m
 }
 
@@ -46,21 +44,36 @@ func (b *Base) takeSizesFrom(x *tensor.Tensor) {
 	pending.Lock()
 	defer pending.Unlock()
 	if b.lazy.Load() != nil { // or another goroutine came first
+		defer core.Suspend()() // a checkpoint must not expect these draws in its second run
 		pending.size(x)
 		b.lazy.Store(nil)
 	}
 }
 
-func fill(blanks map[string]*tensor.Tensor, built Module) {
+// tensorsOf includes the buffers that are not saved.
+func tensorsOf(m Module) map[string]*tensor.Tensor {
+	tensors := map[string]*tensor.Tensor{}
+	for key, n := range sized(walker.Walk(m)).Keyed(reflectreg.Parameter, reflectreg.Buffer) {
+		tensors[key] = tensorOf(n)
+	}
+	return tensors
+}
+
+// fill changes no blank unless it can fill all.
+func fill(blanks, built map[string]*tensor.Tensor) {
+	keys := slices.Sorted(maps.Keys(blanks))
+	if wanted := slices.Sorted(maps.Keys(built)); !slices.Equal(keys, wanted) {
+		core.Fail(fmt.Errorf("the lazy layer has the tensors %q, but for this input it needs %q",
+			keys, wanted))
+	}
 	values := map[*tensor.Tensor]*tensor.Tensor{}
-	for _, entry := range mustEntries(built) {
-		switch blank := blanks[entry.Keys[0]]; {
-		case blank == nil:
+	for _, key := range keys {
+		switch blank, value := blanks[key], built[key]; {
 		case inner.Of(blank).Uninitialized():
-			values[blank] = inner.Unmarked(entry.Tensor).To(blank.DType()).ToDevice(blank.Device())
-		case !slices.Equal(blank.Shape(), entry.Tensor.Shape()):
+			values[blank] = inner.Unmarked(value).To(blank.DType()).ToDevice(blank.Device())
+		case !slices.Equal(blank.Shape(), value.Shape()):
 			core.Fail(fmt.Errorf("the lazy layer's %q was given values before it had its shape, %v; "+
-				"run one input through the model first", entry.Keys[0], entry.Tensor.Shape()))
+				"leave it uninitialized until one input has run through the model", key, value.Shape()))
 		}
 	}
 	for blank, value := range values {
@@ -68,23 +81,8 @@ func fill(blanks map[string]*tensor.Tensor, built Module) {
 	}
 }
 
-func mustEntries(m Module) []Entry {
-	entries, err := Entries(m)
-	if err != nil {
-		panic(err)
-	}
-	return entries
-}
-
-// needSizes is faultsOf for the functions that read shapes or values.
-func needSizes(tree *reflectreg.Tree) error {
-	if err := faultsOf(tree); err != nil {
-		return err
-	}
-	return firstLazy(tree)
-}
-
-func firstLazy(tree *reflectreg.Tree) error {
+// lazinessOf is [ErrLazy] for the first module in tree that has no sizes yet, or nil.
+func lazinessOf(tree *reflectreg.Tree) error {
 	for n := range tree.Distinct(reflectreg.Module) {
 		if baseOf(n).lazy.Load() != nil {
 			return fmt.Errorf("module: the %T at %q %w", n.Value(), tree.Key(n), ErrLazy)
@@ -95,7 +93,7 @@ func firstLazy(tree *reflectreg.Tree) error {
 
 // sized is sound for the functions that read shapes or values.
 func sized(tree *reflectreg.Tree) *reflectreg.Tree {
-	if err := needSizes(tree); err != nil {
+	if err := lazinessOf(sound(tree)); err != nil {
 		panic(err)
 	}
 	return tree

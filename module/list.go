@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"reflect"
@@ -106,7 +107,7 @@ type Entry struct {
 // what code that saves, loads or sends a model needs.
 func Entries(m Module) ([]Entry, error) {
 	tree := walker.Walk(m)
-	if err := needSizes(tree); err != nil {
+	if err := cmp.Or(faultsOf(tree), lazinessOf(tree)); err != nil {
 		return nil, err
 	}
 	var entries []Entry

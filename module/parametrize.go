@@ -30,7 +30,7 @@ func Parametrize(m Module, path string, x grad.Parametrization) error {
 	if x == nil {
 		return fmt.Errorf("module: cannot parametrize %q with nil", path)
 	}
-	if err := firstLazy(tree); err != nil {
+	if err := lazinessOf(tree); err != nil {
 		return err
 	}
 	p := n.Parameter()

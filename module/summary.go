@@ -2,7 +2,6 @@ package module
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -24,7 +23,7 @@ func Summary(m Module) string {
 	if tree.Root().Kind() == reflectreg.Empty {
 		return faultsOf(tree).Error() + "\n"
 	}
-	if err := needSizes(tree); errors.Is(err, ErrLazy) {
+	if err := lazinessOf(tree); err != nil {
 		return err.Error() + "\n"
 	}
 	var text strings.Builder

@@ -152,3 +152,51 @@ func TestLazyModelRefusesWhatNeedsItsTensors(t *testing.T) {
 		})
 	}
 }
+
+// gained is a layer of a user's own. Tensors of one element would broadcast without complaint.
+type gained struct {
+	module.Base
+	Gain  *grad.Parameter
+	Shift *grad.Parameter `nn:"param,optional"`
+	Ramp  *tensor.Tensor  `nn:"buffer,transient"`
+}
+
+func (g *gained) Forward(x *tensor.Tensor) *tensor.Tensor {
+	x = g.Received(x)
+	return x.Mul(g.Gain.ValueFor(x)).Add(g.Ramp)
+}
+
+func TestLazySizesEveryTensorOrSaysWhyNot(t *testing.T) {
+	build := func(gain, ramp func(shape ...int) *tensor.Tensor, in int) *gained {
+		return module.Register(&gained{Gain: grad.NewParameter(gain(in)), Ramp: ramp(in)})
+	}
+	blank, x := tensor.Factory{}.Uninitialized, tensor.Ones(3)
+	sized := func(x *tensor.Tensor) *gained { return build(tensor.Ones, tensor.Ones, x.Size(-1)) }
+	shifted := func(x *tensor.Tensor) *gained {
+		g := sized(x)
+		g.Shift = grad.NewParameter(x.ZerosLike())
+		return g
+	}
+	if y := module.Lazy(build(blank, blank, 1), sized).Forward(x); !y.Equal(x.AddScalar(1)) {
+		t.Errorf("got %v", y)
+	}
+	for want, layer := range map[string]*gained{
+		`"gain" was given values`:          module.Lazy(build(tensor.Ones, blank, 1), sized),
+		`"ramp" was given values`:          module.Lazy(build(blank, tensor.Ones, 1), sized),
+		`it needs ["gain" "ramp" "shift"]`: module.Lazy(build(blank, blank, 1), shifted),
+	} {
+		expect.Error(t, tensor.Try(func() { layer.Forward(x) }), want)
+	}
+}
+
+// Sizing draws weights in the first run of a checkpoint, and not in the second.
+func TestSizingInACheckpointLeavesItsDropoutAlone(t *testing.T) {
+	layer, x := nn.NewLazyLinear(64, nn.NoBias()), tensor.Ones(1, 1)
+	y := grad.Checkpoint(func(in ...*tensor.Tensor) *tensor.Tensor {
+		return layer.Forward(in[0]).Dropout(0.5, nil)
+	}, x)
+	expect.NoError(t, grad.Backward(y.Sum()))
+	if !layer.Weight.Grad().T().EqScalar(0).Equal(y.EqScalar(0)) {
+		t.Errorf("the result %v has the gradient %v", y, layer.Weight.Grad().T())
+	}
+}
