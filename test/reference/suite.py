@@ -41,7 +41,10 @@ def record(name: str, op: str, sample: Any, order: int) -> Case:
     leaves: list[str] = []
     largest = ALWAYS_LARGE.get(op, LARGEST)
     args = enter(case, [sample.input, *sample.args], leaves, largest)
-    outputs = case.run_all(op, *args, **{key: enter(case, value, leaves, largest) for key, value in sample.kwargs.items()})
+    kwargs = {key: enter(case, value, leaves, largest) for key, value in sample.kwargs.items()}
+    if kwargs.get("dropout_p") == 0:  # attention has no such argument, since another rate draws at random
+        del kwargs["dropout_p"]
+    outputs = case.run_all(op, *args, **kwargs)
     case.check(*outputs)
     if leaves:
         case.check_gradients(outputs, leaves, order)
@@ -70,6 +73,9 @@ def cases(options: argparse.Namespace, tried: Counter[str], kept: Counter[str]) 
                 tried[info.name] += 1
                 # PyTorch's second derivative underflows to NaN beside the 10,000 in these samples.
                 underflows = op == "logcumsumexp" and samples[n].input.max() > 1000
+                # These saturate the softmax. Below float64, PyTorch's own gradients are then often out of tolerance.
+                if op == "attention" and dtype != torch.float64:
+                    samples[n].input.detach().div_(16)
                 try:
                     case = record(name, op, samples[n], 1 if underflows else order)
                 except (TypeError, ValueError, IndexError, RuntimeError, AssertionError) as reason:
