@@ -24,12 +24,13 @@ rebuild() {
 	make -s -C test/cudasim OUT="$work" SOURCE="$work/kernels_cuda/src" "$work/$1.cu.so"
 }
 
-# must_fail FAULT SYMPTOM COMMAND... wants the symptom in at least one thread order.
+# must_fail FAULT SYMPTOM COMMAND... wants the symptom in at least one of test.sh's two runs.
 must_fail() {
 	local fault=$1 symptom=$2 order
+	local -A uncached=([forward]=0 [reverse]=1)
 	shift 2
-	for order in forward reverse; do
-		if ! CUDASIM_ORDER=$order STRUT_CUDA_UNCACHED=1 LD_LIBRARY_PATH=$work:$stand_in "$@" >"$work/log" 2>&1 &&
+	for order in reverse forward; do
+		if ! CUDASIM_ORDER=$order STRUT_CUDA_UNCACHED=${uncached[$order]} LD_LIBRARY_PATH=$work:$stand_in "$@" >"$work/log" 2>&1 &&
 			grep -Eq "$symptom" "$work/log"; then
 			echo "caught $fault ($order order): $(grep -Em1 "$symptom" "$work/log" | sed 's/^ *//')"
 			return
@@ -63,6 +64,9 @@ must_fail "a missing barrier, by the doctor" '^reductions +DIFFERS' "${doctor[@]
 plant src/attention/squares.cuh '/^ *wait_for_copies();/d'
 rebuild attention_float16
 must_fail "a missing wait for a copy" "$wrong_value" $tests -test.run TestAttentionOnTensorCores
+
+plant attention_staging.go 's/room.Numel > v.Numel/false/'
+must_fail "a read of unwritten memory" "$wrong_value" overlaid attention_staging.go TestAttentionOfOperands
 
 plant transfer.go '/d.check(d.stream.Synchronize())/d'
 must_fail "a missing stream wait" "$wrong_value" overlaid transfer.go TestCopy
