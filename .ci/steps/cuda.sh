@@ -26,6 +26,8 @@ $with_cuda go vet -tags cuda "${tagged[@]}"
 $with_cuda golangci-lint run --build-tags cuda "${tagged[@]}"
 
 $with_cuda go test -tags cuda -count=1 ./kernels_cuda/internal/library
+make bench-launches WORKLOADS='awd-lstm-train gpt-train gpt-train-bf16 resnet18-train mlp-train'
+make bench-launches WORKLOADS='resnet18-infer gpt2-decode encoder-infer tiny-ops matmul'
 make test-cuda cuda-pack
 test/cuda/check-pack.sh
 LD_LIBRARY_PATH=$PWD/.cache/cudasim .ci/selected 'TestCopy|TestMatMul' "$work/kernels_cuda.test" # built on CUDA 12
