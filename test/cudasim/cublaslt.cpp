@@ -2,6 +2,7 @@
 #include <cublasLt.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #include "products.h"
@@ -60,6 +61,11 @@ cublasStatus_t describe(Gemm &gemm, const Operation &op, const Layout &a, const 
 struct cublasLtContext {
   CUcontext context;
 };
+
+size_t cublasLtGetVersion() {
+  const char *version = getenv("CUDASIM_CUBLAS_VERSION");
+  return version ? atoi(version) : CUBLAS_VERSION;
+}
 
 cublasStatus_t cublasLtCreate(cublasLtHandle_t *handle) {
   REQUIRE(current(), NOT_INITIALIZED);
@@ -146,6 +152,9 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t desc
   REQUIRE(gemm.a.address % promised.a == 0 && gemm.b.address % promised.b == 0, INVALID_VALUE);
   REQUIRE(gemm.c.address % promised.c == 0 && gemm.c.address % promised.d == 0 && op.bias % chosen.bias_alignment == 0, INVALID_VALUE);
   REQUIRE(uint64_t(workspace) % 256 == 0 && bytes >= promised.workspace && (workspace || !bytes), INVALID_VALUE);
+  // PyTorch keeps 16-bit slices of wider matrices away from the release for CUDA 12.0.
+  auto sliced = [](const Layout &m) { return (m.type == CUDA_R_16F || m.type == CUDA_R_16BF) && m.leading != m.rows; };
+  REQUIRE(cublasLtGetVersion() >= 120100 || !(sliced(*(Layout *)a) || sliced(*(Layout *)b)), EXECUTION_FAILED);
   if (gemm.k == 2) return CUBLAS_STATUS_NOT_SUPPORTED;
   gemm.workspace = uint64_t(workspace), gemm.workspace_bytes = bytes;
   return queue(stream, gemm, alpha, beta);

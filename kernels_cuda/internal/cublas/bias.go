@@ -40,9 +40,12 @@ const (
 	workspaceLimit     = 32 << 20
 	// maxPlans bounds the cache of a program whose shapes keep changing.
 	maxPlans = 1024
+	// oldestLight is the release for CUDA 12.1. The one before fails on two million rows, and on
+	// 16-bit slices of wider matrices, and the patches of a convolution can be both.
+	oldestLight = 120100
 )
 
-// light is cuBLASLt. Its calls all return a status.
+// light is cuBLASLt, or zero if that is too old. Its calls all return a status.
 type light struct {
 	handle, preference uintptr
 	plans              map[planKey]*plan
@@ -80,9 +83,13 @@ type plan struct {
 func (h *Handle) openLight(library uintptr) (err error) {
 	var (
 		l                     = &h.light
+		version               func() int
 		create, newPreference func(*uintptr) int32
 		prefer                func(of uintptr, attribute int32, value unsafe.Pointer, size int) int32
 	)
+	if purego.RegisterLibFunc(&version, library, "cublasLtGetVersion"); version() < oldestLight {
+		return nil
+	}
 	if l.multiply, err = purego.Dlsym(library, "cublasLtMatmul"); err != nil {
 		return err
 	}
@@ -118,7 +125,8 @@ func (h *Handle) openLight(library uintptr) (err error) {
 func (h *Handle) MultiplyWithBias(
 	p Product, bias uint64, scratch func(bytes int) uint64,
 ) (queued bool, err error) {
-	if (p.A.Address|p.B.Address|p.C.Address|bias)%operandAlignment != 0 || p.tooLarge() {
+	aligned := (p.A.Address|p.B.Address|p.C.Address|bias)%operandAlignment == 0
+	if h.light.handle == 0 || !aligned || p.tooLarge() {
 		return false, nil
 	}
 	plan, err := h.planFor(p, bias)
