@@ -107,7 +107,8 @@ func (p *pass) run() error {
 	// A derivative follows its op, whatever mode the caller is in.
 	defer core.Suspend()()
 	if p.createGraph {
-		_, leave := core.ModeOf().Enter(core.GradMark(), core.PrecisionMark(prim.Float32))
+		_, leave := core.ModeOf().Enter(
+			core.GradMark(), core.PrecisionMark(prim.Float32), core.TF32Mark(false))
 		defer leave()
 	} else {
 		noGrad, scope := core.NoGradMark(), core.ScopeMark(&p.arena)

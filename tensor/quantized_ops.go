@@ -23,24 +23,25 @@ func (t *Tensor) linearEncoded(weight, bias *Tensor) *Tensor {
 			"convert with To, or a model with module.To")
 	}
 	rows, _, features := t.linearSizes(weight, bias)
-	multiplier, ok := t.backend().(prim.BlockMultiplier)
-	if !ok || t.DType() == Float64 || !multiplier.MultipliesBlocks(weight.Encoding(), rows) {
-		return t.linearDecoded(weight, bias)
+	m := multiplierOf(t, weight, bias)
+	kernel, ok := t.backend().(prim.BlockMultiplier)
+	if !ok || t.DType() == Float64 || !kernel.MultipliesBlocks(weight.Encoding(), rows) {
+		return m.linearDecoded(t, weight, bias)
 	}
 	out := result(Float32, rowMajor(t.shapeWith(t.Rank()-1, features)), t, weight, bias)
-	multiplier.LinearBlocks(out.operand(), t.wide().contiguousOperand(), weight.core().Blocks(),
+	kernel.LinearBlocks(out.operand(), t.wide().contiguousOperand(), weight.core().Blocks(),
 		bias.wide().contiguousOperand())
-	return out.convertedOnce(t.DType()).finishLinearEncoded(t, weight, bias)
+	return m.finishLinearEncoded(out.convertedOnce(t.DType()), t, weight, bias)
 }
 
-func (t *Tensor) finishLinearEncoded(input, weight, bias *Tensor) *Tensor {
-	return t.finish("Linear",
-		wrt(input, func(g *Tensor, s saved) *Tensor { return g.timesDecoded(s[0]) }, weight),
+func (m multiplier) finishLinearEncoded(out, input, weight, bias *Tensor) *Tensor {
+	return out.finish("Linear",
+		wrt(input, func(g *Tensor, s saved) *Tensor { return m.timesDecoded(g, s[0]) }, weight),
 		untrainable(weight), wrt(bias, passOn))
 }
 
 // linearDecoded is Linear in floating point, by slabs of the quantized weight.
-func (t *Tensor) linearDecoded(weight, bias *Tensor) *Tensor {
+func (m multiplier) linearDecoded(t, weight, bias *Tensor) *Tensor {
 	rows, in, features := t.linearSizes(weight, bias)
 	out := result(t.DType(), rowMajor(t.shapeWith(t.Rank()-1, features)), t, weight, bias)
 	x := t.operandShaped(t.layout(), 1, rows, in)
@@ -49,14 +50,14 @@ func (t *Tensor) linearDecoded(weight, bias *Tensor) *Tensor {
 		if b.Present() {
 			b = b.With(prim.LayoutOf([]int{count}, b.Strides, b.Offset+first*b.Strides[0]))
 		}
-		t.backend().MatMul(columnRange(out.operandShaped(out.layout(), 1, rows, features), first, count),
-			x, prim.Transposed(slab), b, prim.Overwrite)
+		y := columnRange(out.operandShaped(out.layout(), 1, rows, features), first, count)
+		m.backend(t).MatMul(y, x, prim.Transposed(slab), b, prim.Overwrite)
 	})
-	return out.finishLinearEncoded(t, weight, bias)
+	return m.finishLinearEncoded(out, t, weight, bias)
 }
 
 // timesDecoded returns t·weight for t [..., out] and a quantized weight [out, in].
-func (t *Tensor) timesDecoded(weight *Tensor) *Tensor {
+func (m multiplier) timesDecoded(t, weight *Tensor) *Tensor {
 	wide := t.wide() // the slabs add up without rounding
 	rows, features, in := product(t.shape()[:t.Rank()-1]), weight.Size(0), weight.Size(1)
 	out := result(wide.DType(), rowMajor(t.shapeWith(t.Rank()-1, in)), t, weight)
@@ -64,10 +65,11 @@ func (t *Tensor) timesDecoded(weight *Tensor) *Tensor {
 	g := wide.operandShaped(wide.layout(), 1, rows, features)
 	t.backend().Fill(sums, prim.Scalar{})
 	weight.eachSlab(wide.DType(), func(first int, slab prim.View) {
-		t.backend().MatMul(sums, columnRange(g, first, slab.Shape[1]), slab, prim.View{}, prim.Accumulate)
+		columns := columnRange(g, first, slab.Shape[1])
+		m.backend(t).MatMul(sums, columns, slab, prim.View{}, prim.Accumulate)
 	})
 	return out.convertedOnce(t.DType()).finish("MatMul",
-		wrt(t, func(g *Tensor, s saved) *Tensor { return g.linearDecoded(s[0], nil) }, weight),
+		wrt(t, func(g *Tensor, s saved) *Tensor { return m.linearDecoded(g, s[0], nil) }, weight),
 		untrainable(weight))
 }
 

@@ -4,6 +4,8 @@ package cuda_test
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
 	"testing"
 
 	"github.com/strut/strut/grad"
@@ -66,6 +68,9 @@ func TestTF32ReachesAnOpAndItsDerivativesOnlyByRequest(t *testing.T) {
 				return matMul(in...).Tanh()
 			}, in...)
 		}, [][]int{{64, 64}, {64, 64}}},
+		"Linear with a quantized weight": {func(in ...*tensor.Tensor) *tensor.Tensor {
+			return in[0].Linear(in[0].Detach().Quantize(tensor.Q8_0), nil)
+		}, [][]int{{64, 64}}},
 		"Conv2d": {func(in ...*tensor.Tensor) *tensor.Tensor {
 			return in[0].Conv2d(in[1], nil, tensor.ConvOptions{})
 		}, [][]int{{2, 16, 6, 6}, {16, 16, 3, 3}}},
@@ -91,6 +96,32 @@ func TestTF32ReachesAnOpAndItsDerivativesOnlyByRequest(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestTF32DoesNotReachTheDerivativesOfOtherOps(t *testing.T) {
+	skipWithoutTF32(t)
+	gradient := func(in ...*tensor.Tensor) *tensor.Tensor {
+		inverse := in[0].Add(in[0].Factory().Eye(64).MulScalar(4)).Inverse()
+		return withGradients(t, inverse, in, grad.CreateGraph())[1]
+	}
+	in := leavesOn(openGPU(t), []int{64, 64})
+	wantNear(t, "the gradient", inTF32(t, true, gradient)(in...), gradient(in...), 0)
+}
+
+// The child's cuBLAS is that of CUDA 12.0, if it is the stand-in's.
+func TestBiasWithTheOldestCuBLAS(t *testing.T) {
+	if os.Getenv("CUDASIM_CUBLAS_VERSION") == "" {
+		child := exec.Command(os.Args[0], "-test.run=^TestBiasWithTheOldestCuBLAS$")
+		child.Env = append(os.Environ(), "CUDASIM_CUBLAS_VERSION=120002")
+		if output, err := child.CombinedOutput(); err != nil {
+			t.Errorf("%v\n%s", err, output)
+		}
+		return
+	}
+	tensor.Seed(14)
+	wantLikeCPU(t, "Linear of a slice", func(in []*tensor.Tensor) *tensor.Tensor {
+		return linear(in[0].Narrow(1, 0, 8), in[1], in[2])
+	}, tensor.Randn(4, 64), tensor.Randn(8, 8), tensor.Randn(8))
 }
 
 func TestTF32StaysInItsGoroutine(t *testing.T) {
