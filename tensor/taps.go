@@ -227,7 +227,7 @@ func (t *Tensor) largestAlongTaps(kernel prim.TapKernels, g tapGrid) (values, pl
 
 // toPlaces returns zeros of the given shape, with each output in t added at its place.
 func (t *Tensor) toPlaces(places *Tensor, g tapGrid, shape []int) *Tensor {
-	if kernel, ok := g.kernelFor(t); ok && !records(t) {
+	if kernel, ok := g.kernelFor(t); ok && !records(t) && !g.isDilated() {
 		x := result(t.DType(), rowMajor(shape), t)
 		kernel.SpreadToLargest(x.operand(), t.contiguousOperand(), places.operand(),
 			g.first, g.axes)

@@ -1,6 +1,10 @@
 package tensor
 
-import "github.com/strut/strut/internal/prim"
+import (
+	"slices"
+
+	"github.com/strut/strut/internal/prim"
+)
 
 // This file is the ops of taps.go on a back end that goes along all dimensions of a grid at once.
 
@@ -9,6 +13,11 @@ import "github.com/strut/strut/internal/prim"
 func (g tapGrid) kernelFor(t *Tensor) (prim.GridKernels, bool) {
 	kernel, ok := fused[prim.GridKernels](t)
 	return kernel, ok && g.first > 0 && len(g.axes) <= prim.MaxGridAxes && t.Numel() > 0
+}
+
+// isDilated picks out the pools whose transposed table would list every tap of every window.
+func (g tapGrid) isDilated() bool {
+	return slices.ContainsFunc(g.axes, func(taps *prim.Taps) bool { return taps.Step > 1 })
 }
 
 func (g tapGrid) outputLayout(t *Tensor) *prim.Layout {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"testing"
 
 	"github.com/strut/strut/grad"
@@ -82,6 +83,20 @@ func TestMaxPoolOfNaNAndInfinities(t *testing.T) {
 	}
 	wantLikeCPU(t, "MaxPool1d", func(in []*tensor.Tensor) *tensor.Tensor { return pool(in[0]) }, x)
 	wantNear(t, "MaxPool1d without a graph", pool(x.ToDevice(openGPU(t))), pool(x), 0)
+}
+
+func TestGradientOfADilatedPoolNeedsNoTableOfAllTaps(t *testing.T) {
+	const length, window, word = 4000, 200, 8
+	x := leavesOn(openGPU(t), []int{1, 1, length})[0]
+	y := x.MaxPool1d([]int{window}, tensor.MaxPoolOptions{Stride: []int{1}, Dilation: []int{2}})
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	expect.NoError(t, grad.Backward(y.Sum()))
+	runtime.ReadMemStats(&after)
+	if bytes := after.TotalAlloc - before.TotalAlloc; bytes > length*window*word/2 {
+		t.Errorf("the gradient of %d values took %d bytes of the host's memory", length, bytes)
+	}
+	expect.Values(t, x.Grad().Sum(), float64(y.Numel()))
 }
 
 func TestSecondDerivativesOfImageOps(t *testing.T) {
