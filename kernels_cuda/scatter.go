@@ -61,7 +61,8 @@ func (d *device) scatter(dst, src, index prim.View, dim int, join joining) {
 			args.groups = d.address(groups)
 			for parts := length; parts > mostParts; args.levels++ {
 				parts >>= groupBits
-				launch(d, typed("scatter", "join_groups", dst.DType), threadEach(parts*args.lines), &args)
+				g := threadEach(parts * args.lines)
+				launch(d, typed("scatter", "join_groups", dst.DType), g, &args)
 			}
 		}
 		launch(d, typed("scatter", name, dst.DType), threadEach(index.Numel), &args)

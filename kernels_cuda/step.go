@@ -45,7 +45,8 @@ func (d *device) StepAll(steps []prim.Step) {
 	var adams listings[adamStep]
 	for _, s := range steps {
 		bound := step{
-			value: d.address(s.Value), slots: [2]uint64{d.address(s.Slots[0]), d.address(s.Slots[1])},
+			value:    d.address(s.Value),
+			slots:    [2]uint64{d.address(s.Slots[0]), d.address(s.Slots[1])},
 			gradient: d.vector(s.Gradient), rounded: d.vector(s.Rounded), sign: 1,
 		}
 		if s.Maximize {

@@ -48,7 +48,8 @@ DEVICE void sort_tile(const Sorting &args) {
     i64 key = highest<i64>();
     if (i < present) {
       i64 index = indices.at(first + i);
-      key = (args.fault->allows(index, args.size) ? index : args.size) << args.position_bits | (first + i);
+      if (!args.fault->allows(index, args.size)) index = args.size;
+      key = index << args.position_bits | (first + i);
     }
     tile[i] = key;
   }
@@ -117,7 +118,8 @@ template <class C> DEVICE void scatter_short(const Scatter &args) {
   C value = args.accumulate ? dst.at(target) : 0;
 #pragma unroll 1
   for (; i < index.length; i++) {
-    if (index.at(i) == target) value = args.accumulate ? join(args.op, value, src.at(i)) : src.at(i);
+    if (index.at(i) != target) continue;
+    value = args.accumulate ? join(args.op, value, src.at(i)) : src.at(i);
   }
   dst.set(target, value);
 }
@@ -131,7 +133,8 @@ template <class C> struct Sorted {
   Line<C> src;
 
   DEVICE Sorted(const Scatter &args, i64 line)
-      : args(args), line(line), keys(args.space, args.index, line), src(args.space, args.src, line) {}
+      : args(args), line(line), keys(args.space, args.index, line),
+        src(args.space, args.src, line) {}
 
   DEVICE i64 target(i64 rank) const { return keys[rank] >> args.position_bits; }
 
@@ -144,7 +147,7 @@ template <class C> struct Sorted {
 
   DEVICE C value(i64 rank) const { return src.at(keys[rank] & ((1ll << args.position_bits) - 1)); }
 
-  // take returns the largest joined part that starts at rank and fits before end, and moves rank on.
+  // take returns the largest joined part from rank on that fits before end, and moves rank past it.
   DEVICE C take(i64 &rank, i64 end) const {
     int level = args.levels;
     i64 size = 1ll << GroupBits * level;
@@ -187,6 +190,7 @@ template <class C> DEVICE void scatter_sorted(const Scatter &args) {
   if (target == args.size || (rank > 0 && sorted.target(rank - 1) == target)) return;
   i64 end = sorted.end_of_run(rank);
   Line<C> dst(args.space, args.dst, line);
-  dst.set(target, args.accumulate ? sorted.joined(dst.at(target), rank, end) : sorted.value(end - 1));
+  if (args.accumulate) dst.set(target, sorted.joined(dst.at(target), rank, end));
+  else dst.set(target, sorted.value(end - 1));
 }
 ALL_KERNELS(scatter_sorted, Scatter)
