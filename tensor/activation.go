@@ -209,7 +209,7 @@ var (
 	hardswishGradient = define("HardswishGrad", 2, func(g, x term) term {
 		rising := x.Lt(constant(3)).Choose(g.Mul(x.MulScalar(1./3).AddScalar(0.5)), g)
 		return x.Le(constant(-3)).Choose(constant(0), rising)
-	})
+	}).as(prim.HardswishGrad)
 )
 
 // GLU returns a·Sigmoid(b), where a and b are the halves of t along dim.

@@ -44,6 +44,21 @@ func complexBinary(op prim.BinaryOp, dtype DType, a, b *Tensor) *Tensor {
 	return nil
 }
 
+// mulConjugate returns t·Conj(u).
+func (t *Tensor) mulConjugate(u *Tensor) *Tensor {
+	if !u.isComplex() {
+		return t.Mul(u)
+	}
+	kernel, ok := t.backend().(prim.ConjugateKernels)
+	if !ok || t.DType() != u.DType() || records(t, u) {
+		return t.Mul(u.Conj())
+	}
+	out := result(t.DType(), resultLayout(t, u), t, u)
+	kernel.MulConjugate(out.operand(),
+		t.operandAs(t.DType(), out.shape()), u.operandAs(t.DType(), out.shape()))
+	return out.finish("MulConjugate", from(t), from(u))
+}
+
 // scaled multiplies or divides the complex t by the real u, and records nothing.
 func (t *Tensor) scaled(op prim.BinaryOp, u *Tensor, layout *prim.Layout) *Tensor {
 	out := result(t.DType(), layout, t, u)

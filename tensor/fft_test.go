@@ -34,6 +34,21 @@ func TestFourierTransformsAreTheirSums(t *testing.T) {
 	}
 }
 
+// Rows of single precision are laid side by side in vectors.
+func TestManySignalsInSinglePrecision(t *testing.T) {
+	x := doubles(3).Randn(3, 21, 14).Narrow(2, 2, 12)
+	narrow := x.To(tensor.Float32).Pad(1, 0).Narrow(2, 1, 12) // whose rows start at odd places too
+	for name, transform := range map[string]func(*tensor.Tensor, ...fft.Option) *tensor.Tensor{
+		"FFT2": fft.FFT2, "RFFT": fft.RFFT, "IRFFT": fft.IRFFT,
+	} {
+		for _, signals := range []*tensor.Tensor{narrow, narrow.Clone()} {
+			if !transform(signals).AllClose(transform(x), 0, 1e-4) {
+				t.Errorf("%s differs from float64 for strides %v", name, signals.Strides())
+			}
+		}
+	}
+}
+
 func TestOneSignalDoesNotDisturbItsNeighbours(t *testing.T) {
 	x := doubles(2).Randn(9, 16).To(tensor.Float32)
 	want := fft.RFFT(x).Slice(0, 1, tensor.End)

@@ -29,7 +29,7 @@ func (t *Tensor) sumsByBin(weights *Tensor, length int) *Tensor {
 	if t.Rank() != 1 || !t.DType().isInteger() || length < 0 {
 		t.failf("needs a vector of integers, and a least length that is not negative")
 	}
-	if t.Numel() > 0 {
+	if t = t.Contiguous(); t.Numel() > 0 { // it is read three times
 		length = max(length, int(min(t.Amax().Item(), math.MaxInt/2))+1)
 	}
 	return weights.Factory().Zeros(length).ScatterAdd(0, t.To(Int64), weights)

@@ -89,7 +89,7 @@ func (t *Tensor) finishWith(op string, a attributes, inputs ...core.Partial) *Te
 func passOn(g *Tensor, _ saved) *Tensor     { return g }
 func negated(g *Tensor, _ saved) *Tensor    { return g.Neg() }
 func nothing(g *Tensor, _ saved) *Tensor    { return g.ZerosLike() }
-func timesSaved(g *Tensor, s saved) *Tensor { return g.Mul(s[0].Conj()) }
+func timesSaved(g *Tensor, s saved) *Tensor { return g.mulConjugate(s[0]) }
 
 // unread is the derivative with respect to an input of any shape that the op took nothing from.
 func unread(input *Tensor) core.Partial {

@@ -92,3 +92,9 @@ type PairingKernels interface {
 	// Pair sets dst = re + i·im. Both have the dtype of dst's parts.
 	Pair(dst, re, im View)
 }
+
+// ConjugateKernels spare the derivative of a product a copy of its other factor.
+type ConjugateKernels interface {
+	// MulConjugate sets dst = a·conj(b), for operands of one complex dtype.
+	MulConjugate(dst, a, b View)
+}

@@ -10,6 +10,7 @@ const (
 	LeakyReLU              // of x and slope
 	LeakyReLUGrad          // of g, x and slope
 	ClampGrad              // of g, x, low and high
+	HardswishGrad          // of g and x
 	Lerp                   // of a, b and share
 	NaNToExtremes          // of x, nan, high and low
 	HuberLoss              // of x, y, low and high

@@ -24,6 +24,18 @@ func complexLoop[T simd.Float](op prim.BinaryOp, n int, p runs) {
 	}
 }
 
+func (backend) MulConjugate(dst, a, b prim.View) {
+	loop := mulConjugate[float32]
+	if dst.DType == prim.Complex128 {
+		loop = mulConjugate[float64]
+	}
+	sweep(cheapGrain/2, loop, dst, a, b)
+}
+
+func mulConjugate[T simd.Float](n int, p runs) {
+	simd.MulConjugate(slice[T](p[0], 2*n), slice[T](p[1], 2*n), slice[T](p[2], 2*n))
+}
+
 func (backend) Pair(dst, re, im prim.View) {
 	loop := pair[uint32]
 	if dst.DType == prim.Complex128 {

@@ -91,6 +91,10 @@ func tileWidth(heads grid, rows, pairBytes int) int {
 
 // gatherRows puts the signals that start at lines side by side. A Pair is as large as a sample.
 func gatherRows[Pair any](tile unsafe.Pointer, lines []unsafe.Pointer, s signals) {
+	if pitch := s.pitchOf(lines); pitch > 0 {
+		wordsOf(8).transpose(s.length, len(lines), tile, len(lines), lines[0], pitch)
+		return
+	}
 	for i, width := 0, len(lines); i < width; {
 		switch run := neighbours[Pair](lines[i:]); {
 		case run > 1:
@@ -115,6 +119,10 @@ func gatherRows[Pair any](tile unsafe.Pointer, lines []unsafe.Pointer, s signals
 
 // scatterRows is the reverse of gatherRows.
 func scatterRows[Pair any](tile unsafe.Pointer, lines []unsafe.Pointer, s signals) {
+	if pitch := s.pitchOf(lines); pitch > 0 {
+		wordsOf(8).transpose(len(lines), s.length, lines[0], pitch, tile, len(lines))
+		return
+	}
 	for i, width := 0, len(lines); i < width; {
 		switch run := neighbours[Pair](lines[i:]); {
 		case run > 1:
@@ -135,6 +143,22 @@ func scatterRows[Pair any](tile unsafe.Pointer, lines []unsafe.Pointer, s signal
 			i++
 		}
 	}
+}
+
+// pitchOf returns the pairs from each line to the next, if the lines are the dense rows of a matrix
+// in single precision, which vectors can transpose. Otherwise it returns 0.
+func (s signals) pitchOf(lines []unsafe.Pointer) int {
+	const pairBytes = 8
+	if s.DType.Real() != prim.Float32 || s.step != 1 || len(lines) < simd.Lanes() {
+		return 0
+	}
+	bytes := int(uintptr(lines[1]) - uintptr(lines[0]))
+	for i, line := range lines {
+		if uintptr(line) != uintptr(lines[0])+uintptr(i*bytes) || bytes%pairBytes != 0 {
+			return 0
+		}
+	}
+	return max(bytes/pairBytes, 0)
 }
 
 func runAt[T any](p unsafe.Pointer, first, n int) []T {

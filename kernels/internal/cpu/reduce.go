@@ -183,22 +183,23 @@ type folds[T, Wide number] struct {
 	fold func(op prim.ReduceOp, run []T) T
 	// foldRows takes many rows in a call, to the same bits.
 	foldRows [prim.ReduceOpCount]func(dst, x []T)
-	floats   *floatSums[T]
+	floats   *floatRoutines[T]
 }
 
-// floatSums are routines of package simd.
-type floatSums[T number] struct {
+// floatRoutines are routines of package simd.
+type floatRoutines[T number] struct {
 	sumNumberRows, sumPairs   func(dst, x []T)
 	addSeven, addSevenNumbers func(totals, x []T, stride int)
 	sumEights                 func(dst, x []T, width int)
+	ifEqual                   func(dst, a, b, yes, no []T)
 }
 
 func floatFolds[T simd.Float]() folder {
 	return &folds[T, float64]{
 		fold: foldFloats[T],
-		floats: &floatSums[T]{
+		floats: &floatRoutines[T]{
 			sumNumberRows: simd.SumNumberRows[T], sumPairs: simd.SumPairs[T], sumEights: simd.SumEights[T],
-			addSeven: simd.AddSeven[T], addSevenNumbers: simd.AddSevenNumbers[T],
+			addSeven: simd.AddSeven[T], addSevenNumbers: simd.AddSevenNumbers[T], ifEqual: simd.IfEqual[T],
 		},
 		foldRows: [prim.ReduceOpCount]func(dst, x []T){
 			prim.Sum: simd.SumRows[T], prim.Max: simd.MaxRows[T], prim.Min: simd.MinRows[T],

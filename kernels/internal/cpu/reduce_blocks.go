@@ -17,7 +17,7 @@ type blocks[T number] struct {
 	blocking
 	op      prim.ReduceOp
 	out     []T
-	floats  *floatSums[T] // nil for integers
+	floats  *floatRoutines[T] // nil for integers
 	terms   prim.FormulaCall
 	sources int
 	length  int // of the folded dimension

@@ -12,7 +12,10 @@ func (c backend) Scan(op prim.ScanOp, dst, src prim.View, dim int) {
 	case !op.Takes(src.DType):
 		panic(noKernel(op))
 	case src.DType.IsHalf():
-		c.inFloat32(dst, src, prim.Overwrite, func(dst, src prim.View) { c.Scan(op, dst, src, dim) })
+		wide := c.float32Copy(src)
+		defer c.Free(wide.Memory)
+		c.Scan(op, wide, wide, dim)
+		c.Copy(dst, wide)
 	default:
 		c.alongLanes(dst, src, func(l laneLoops, src prim.View) { l.scan(op, dst, src, dim) })
 	}

@@ -42,6 +42,16 @@ func (f *folds[T, Wide]) argReduce(op prim.ReduceOp, dst, src prim.View, dim int
 	out, in := elements[int64](dst), elements[T](src)
 	length, stride := src.Shape[dim], src.Strides[dim]
 	g := lanes(dim, src.Layout, dst.Layout)
+	if f.floats != nil && g.step(0) == 1 && g.width() >= 32 && length <= 1<<24 { // a float32 counts so far
+		g.eachRow(length/8, searchedBlock, func(at offsets, n int) {
+			for done := 0; done < n; done += searchedBlock {
+				columns := sheet{address(src, at[0]+done), stride, 1}
+				f.findInColumns(op, loopsOf(src.DType), out[at[1]+done*g.step(1):], g.step(1),
+					columns, length, min(searchedBlock, n-done))
+			}
+		})
+		return
+	}
 	g.eachRow(length, 1, func(at offsets, n int) {
 		scratch, stage := borrow[T](searchedBlock)
 		defer scratch.Return()
@@ -57,6 +67,33 @@ func (f *folds[T, Wide]) argReduce(op prim.ReduceOp, dst, src prim.View, dim int
 			out[at[1]+i*outStep] = int64(best)
 		}
 	})
+}
+
+// findInColumns finds the extremes of n lanes that are neighbours in memory, a row at a time. It
+// then marks the rows that equal them, from the last to the first.
+func (f *folds[T, Wide]) findInColumns(
+	op prim.ReduceOp, l loops, out []int64, outStep int, columns sheet, length, n int,
+) {
+	scratch, room := borrow[T](3 * searchedBlock)
+	defer scratch.Return()
+	extremes, winners, marks := room[:n], room[n:2*n], room[2*n:3*n]
+	copy(extremes, slice[T](columns.first, n))
+	for r := 1; r < length; r++ {
+		l.binary(op.Combiner(), n, pointer(extremes), pointer(extremes), rowOf[T](columns, r))
+	}
+	for r := length - 1; r >= 0; r-- {
+		fill(marks, T(r))
+		f.floats.ifEqual(winners, slice[T](rowOf[T](columns, r), n), extremes, marks, winners)
+	}
+	for i, extreme := range extremes {
+		best := int(winners[i])
+		if isNaN(extreme) { // which equals nothing
+			for best = 0; !isNaN(*element[T](rowOf[T](columns, best), i)); {
+				best++
+			}
+		}
+		out[i*outStep] = int64(best)
+	}
 }
 
 // findAmongFew has no branch on the values, which a short lane would mostly mispredict. It gives

@@ -18,6 +18,9 @@ func newShortcuts[T simd.Float]() shortcuts[T] {
 		prim.ClampGrad: func(dst, g, x []T, n prim.FormulaNumbers) {
 			simd.Between(dst, g, x, T(n[0]), T(n[1]))
 		},
+		prim.HardswishGrad: func(dst, g, x []T, _ prim.FormulaNumbers) {
+			simd.HardswishBackward(dst, g, x)
+		},
 		prim.Lerp: func(dst, a, b []T, n prim.FormulaNumbers) { simd.Lerp(dst, a, b, T(n[0])) },
 		prim.NaNToExtremes: func(dst, x, _ []T, n prim.FormulaNumbers) {
 			simd.ClampOr(dst, x, T(n[0]), T(n[2]), T(n[1]))

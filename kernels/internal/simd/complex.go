@@ -7,6 +7,13 @@ func mulComplexGo[T Float](dst, a, b []T) {
 	}
 }
 
+//nolint:unconvert // the conversions forbid a fused multiply-add
+func mulConjugateGo[T Float](dst, a, b []T) {
+	for i := 0; i+1 < len(dst); i += 2 {
+		dst[i], dst[i+1] = T(a[i]*b[i])+T(a[i+1]*b[i+1]), T(a[i+1]*b[i])-T(a[i]*b[i+1])
+	}
+}
+
 // divComplexGo scales the divisor first, whose square may overflow.
 //
 //nolint:unconvert // the conversions forbid a fused multiply-add

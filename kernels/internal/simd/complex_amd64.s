@@ -407,6 +407,458 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func mulConjugateAVX2(dst []float32, a []float32, b []float32)
+// Requires: AVX, AVX2
+TEXT ·mulConjugateAVX2(SB), NOSPLIT, $0-72
+	MOVQ         $+1, AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VBROADCASTSS constants<>+64(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VORPS        Y1, Y0, Y0
+	VPERM2F128   $0x01, Y0, Y0, Y1
+	VORPS        Y1, Y0, Y0
+	VBROADCASTSS constants<>+68(SB), Y1
+	VORPS        Y1, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         dst_len+8(FP), BX
+	MOVQ         $+0, SI
+	CMPQ         BX, $+16
+	JLT          skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Y2
+	VMOVUPS      (DX)(SI*1), Y3
+	VBROADCASTSS constants<>+64(SB), Y4
+	VXORPS       Y4, Y0, Y4
+	VXORPS       Y4, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y4
+	VBLENDVPS    Y1, Y3, Y4, Y5
+	VMULPS       Y5, Y2, Y5
+	VPERMILPS    $0xb1, Y2, Y2
+	VXORPS       Y0, Y2, Y2
+	VBLENDVPS    Y1, Y4, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y5, Y2
+	VMOVUPS      Y2, (AX)(SI*1)
+	VMOVUPS      32(CX)(SI*1), Y2
+	VMOVUPS      32(DX)(SI*1), Y3
+	VBROADCASTSS constants<>+64(SB), Y4
+	VXORPS       Y4, Y0, Y4
+	VXORPS       Y4, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y4
+	VBLENDVPS    Y1, Y3, Y4, Y5
+	VMULPS       Y5, Y2, Y5
+	VPERMILPS    $0xb1, Y2, Y2
+	VXORPS       Y0, Y2, Y2
+	VBLENDVPS    Y1, Y4, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y5, Y2
+	VMOVUPS      Y2, 32(AX)(SI*1)
+	ADDQ         $+64, SI
+	SUBQ         $+16, BX
+	CMPQ         BX, $+16
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Y2
+	VMOVUPS      (DX)(SI*1), Y3
+	VBROADCASTSS constants<>+64(SB), Y4
+	VXORPS       Y4, Y0, Y4
+	VXORPS       Y4, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y4
+	VBLENDVPS    Y1, Y3, Y4, Y5
+	VMULPS       Y5, Y2, Y5
+	VPERMILPS    $0xb1, Y2, Y2
+	VXORPS       Y0, Y2, Y2
+	VBLENDVPS    Y1, Y4, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y5, Y2
+	VMOVUPS      Y2, (AX)(SI*1)
+	ADDQ         $+32, SI
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     constants<>+0(SB), Y2, Y2
+	VMASKMOVPS   (CX)(SI*1), Y2, Y3
+	VMASKMOVPS   (DX)(SI*1), Y2, Y4
+	VBROADCASTSS constants<>+64(SB), Y5
+	VXORPS       Y5, Y0, Y5
+	VXORPS       Y5, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y5
+	VBLENDVPS    Y1, Y4, Y5, Y6
+	VMULPS       Y6, Y3, Y6
+	VPERMILPS    $0xb1, Y3, Y3
+	VXORPS       Y0, Y3, Y0
+	VBLENDVPS    Y1, Y5, Y4, Y1
+	VMULPS       Y1, Y0, Y0
+	VADDPS       Y0, Y6, Y0
+	VMASKMOVPS   Y0, Y2, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func mulConjugateAVX512(dst []float32, a []float32, b []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mulConjugateAVX512(SB), NOSPLIT, $0-72
+	MOVQ         $+1, AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     constants<>+0(SB), Z0, K1
+	VXORPS       Z0, Z0, Z0
+	VBROADCASTSS constants<>+64(SB), Z1
+	VMOVAPS      Z1, K1, Z0
+	VPERMILPS    $0x4e, Z0, Z1
+	VORPS        Z1, Z0, Z0
+	VSHUFF32X4   $0xb1, Z0, Z0, Z1
+	VORPS        Z1, Z0, Z0
+	VSHUFF32X4   $0x4e, Z0, Z0, Z1
+	VORPS        Z1, Z0, Z0
+	VBROADCASTSS constants<>+68(SB), Z1
+	VORPS        Z1, Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPS       $0x11, Z2, Z1, K1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         dst_len+8(FP), BX
+	MOVQ         $+0, SI
+	CMPQ         BX, $+32
+	JLT          skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Z1
+	VMOVUPS      (DX)(SI*1), Z2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VXORPS       Z3, Z0, Z3
+	VXORPS       Z3, Z2, Z2
+	VPERMILPS    $0xb1, Z2, Z3
+	VMOVAPS      Z3, Z4
+	VMOVAPS      Z2, K1, Z4
+	VMULPS       Z4, Z1, Z4
+	VPERMILPS    $0xb1, Z1, Z1
+	VXORPS       Z0, Z1, Z1
+	VMOVAPS      Z2, Z2
+	VMOVAPS      Z3, K1, Z2
+	VMULPS       Z2, Z1, Z1
+	VADDPS       Z1, Z4, Z1
+	VMOVUPS      Z1, (AX)(SI*1)
+	VMOVUPS      64(CX)(SI*1), Z1
+	VMOVUPS      64(DX)(SI*1), Z2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VXORPS       Z3, Z0, Z3
+	VXORPS       Z3, Z2, Z2
+	VPERMILPS    $0xb1, Z2, Z3
+	VMOVAPS      Z3, Z4
+	VMOVAPS      Z2, K1, Z4
+	VMULPS       Z4, Z1, Z4
+	VPERMILPS    $0xb1, Z1, Z1
+	VXORPS       Z0, Z1, Z1
+	VMOVAPS      Z2, Z2
+	VMOVAPS      Z3, K1, Z2
+	VMULPS       Z2, Z1, Z1
+	VADDPS       Z1, Z4, Z1
+	VMOVUPS      Z1, 64(AX)(SI*1)
+	ADDQ         $+128, SI
+	SUBQ         $+32, BX
+	CMPQ         BX, $+32
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Z1
+	VMOVUPS      (DX)(SI*1), Z2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VXORPS       Z3, Z0, Z3
+	VXORPS       Z3, Z2, Z2
+	VPERMILPS    $0xb1, Z2, Z3
+	VMOVAPS      Z3, Z4
+	VMOVAPS      Z2, K1, Z4
+	VMULPS       Z4, Z1, Z4
+	VPERMILPS    $0xb1, Z1, Z1
+	VXORPS       Z0, Z1, Z1
+	VMOVAPS      Z2, Z2
+	VMOVAPS      Z3, K1, Z2
+	VMULPS       Z2, Z1, Z1
+	VADDPS       Z1, Z4, Z1
+	VMOVUPS      Z1, (AX)(SI*1)
+	ADDQ         $+64, SI
+	SUBQ         $+16, BX
+	CMPQ         BX, $+16
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     constants<>+0(SB), Z1, K2
+	VMOVUPS.Z    (CX)(SI*1), K2, Z1
+	VMOVUPS.Z    (DX)(SI*1), K2, Z2
+	VBROADCASTSS constants<>+64(SB), Z3
+	VXORPS       Z3, Z0, Z3
+	VXORPS       Z3, Z2, Z2
+	VPERMILPS    $0xb1, Z2, Z3
+	VMOVAPS      Z3, Z4
+	VMOVAPS      Z2, K1, Z4
+	VMULPS       Z4, Z1, Z4
+	VPERMILPS    $0xb1, Z1, Z1
+	VXORPS       Z0, Z1, Z0
+	VMOVAPS      Z2, Z1
+	VMOVAPS      Z3, K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VADDPS       Z0, Z4, Z0
+	VMOVUPS      Z0, K2, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func mulConjugate64AVX2(dst []float64, a []float64, b []float64)
+// Requires: AVX, AVX2
+TEXT ·mulConjugate64AVX2(SB), NOSPLIT, $0-72
+	MOVQ         $+1, AX
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+72(SB), Y0, Y0
+	VBROADCASTSD constants<>+200(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPD    Y0, Y1, Y2, Y0
+	VPERM2F128   $0x01, Y0, Y0, Y1
+	VORPD        Y1, Y0, Y0
+	VBROADCASTSD constants<>+208(SB), Y1
+	VORPD        Y1, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPD       $0x11, Y2, Y1, Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         dst_len+8(FP), BX
+	MOVQ         $+0, SI
+	CMPQ         BX, $+8
+	JLT          skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Y2
+	VMOVUPS      (DX)(SI*1), Y3
+	VBROADCASTSD constants<>+200(SB), Y4
+	VXORPD       Y4, Y0, Y4
+	VXORPD       Y4, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y4
+	VBLENDVPD    Y1, Y3, Y4, Y5
+	VMULPD       Y5, Y2, Y5
+	VPERMILPS    $0x4e, Y2, Y2
+	VXORPD       Y0, Y2, Y2
+	VBLENDVPD    Y1, Y4, Y3, Y3
+	VMULPD       Y3, Y2, Y2
+	VADDPD       Y2, Y5, Y2
+	VMOVUPS      Y2, (AX)(SI*1)
+	VMOVUPS      32(CX)(SI*1), Y2
+	VMOVUPS      32(DX)(SI*1), Y3
+	VBROADCASTSD constants<>+200(SB), Y4
+	VXORPD       Y4, Y0, Y4
+	VXORPD       Y4, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y4
+	VBLENDVPD    Y1, Y3, Y4, Y5
+	VMULPD       Y5, Y2, Y5
+	VPERMILPS    $0x4e, Y2, Y2
+	VXORPD       Y0, Y2, Y2
+	VBLENDVPD    Y1, Y4, Y3, Y3
+	VMULPD       Y3, Y2, Y2
+	VADDPD       Y2, Y5, Y2
+	VMOVUPS      Y2, 32(AX)(SI*1)
+	ADDQ         $+64, SI
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Y2
+	VMOVUPS      (DX)(SI*1), Y3
+	VBROADCASTSD constants<>+200(SB), Y4
+	VXORPD       Y4, Y0, Y4
+	VXORPD       Y4, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y4
+	VBLENDVPD    Y1, Y3, Y4, Y5
+	VMULPD       Y5, Y2, Y5
+	VPERMILPS    $0x4e, Y2, Y2
+	VXORPD       Y0, Y2, Y2
+	VBLENDVPD    Y1, Y4, Y3, Y3
+	VMULPD       Y3, Y2, Y2
+	VADDPD       Y2, Y5, Y2
+	VMOVUPS      Y2, (AX)(SI*1)
+	ADDQ         $+32, SI
+	SUBQ         $+4, BX
+	CMPQ         BX, $+4
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	VPCMPGTQ     constants<>+72(SB), Y2, Y2
+	VMASKMOVPS   (CX)(SI*1), Y2, Y3
+	VMASKMOVPS   (DX)(SI*1), Y2, Y4
+	VBROADCASTSD constants<>+200(SB), Y5
+	VXORPD       Y5, Y0, Y5
+	VXORPD       Y5, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y5
+	VBLENDVPD    Y1, Y4, Y5, Y6
+	VMULPD       Y6, Y3, Y6
+	VPERMILPS    $0x4e, Y3, Y3
+	VXORPD       Y0, Y3, Y0
+	VBLENDVPD    Y1, Y5, Y4, Y1
+	VMULPD       Y1, Y0, Y0
+	VADDPD       Y0, Y6, Y0
+	VMASKMOVPS   Y0, Y2, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func mulConjugate64AVX512(dst []float64, a []float64, b []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mulConjugate64AVX512(SB), NOSPLIT, $0-72
+	MOVQ         $+1, AX
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+72(SB), Z0, K1
+	VXORPS       Z0, Z0, Z0
+	VBROADCASTSD constants<>+200(SB), Z1
+	VMOVAPD      Z1, K1, Z0
+	VSHUFF32X4   $0xb1, Z0, Z0, Z1
+	VORPD        Z1, Z0, Z0
+	VSHUFF32X4   $0x4e, Z0, Z0, Z1
+	VORPD        Z1, Z0, Z0
+	VBROADCASTSD constants<>+208(SB), Z1
+	VORPD        Z1, Z0, Z1
+	VXORPS       Z2, Z2, Z2
+	VCMPPD       $0x11, Z2, Z1, K1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         dst_len+8(FP), BX
+	MOVQ         $+0, SI
+	CMPQ         BX, $+16
+	JLT          skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Z1
+	VMOVUPS      (DX)(SI*1), Z2
+	VBROADCASTSD constants<>+200(SB), Z3
+	VXORPD       Z3, Z0, Z3
+	VXORPD       Z3, Z2, Z2
+	VPERMILPS    $0x4e, Z2, Z3
+	VMOVAPS      Z3, Z4
+	VMOVAPD      Z2, K1, Z4
+	VMULPD       Z4, Z1, Z4
+	VPERMILPS    $0x4e, Z1, Z1
+	VXORPD       Z0, Z1, Z1
+	VMOVAPS      Z2, Z2
+	VMOVAPD      Z3, K1, Z2
+	VMULPD       Z2, Z1, Z1
+	VADDPD       Z1, Z4, Z1
+	VMOVUPS      Z1, (AX)(SI*1)
+	VMOVUPS      64(CX)(SI*1), Z1
+	VMOVUPS      64(DX)(SI*1), Z2
+	VBROADCASTSD constants<>+200(SB), Z3
+	VXORPD       Z3, Z0, Z3
+	VXORPD       Z3, Z2, Z2
+	VPERMILPS    $0x4e, Z2, Z3
+	VMOVAPS      Z3, Z4
+	VMOVAPD      Z2, K1, Z4
+	VMULPD       Z4, Z1, Z4
+	VPERMILPS    $0x4e, Z1, Z1
+	VXORPD       Z0, Z1, Z1
+	VMOVAPS      Z2, Z2
+	VMOVAPD      Z3, K1, Z2
+	VMULPD       Z2, Z1, Z1
+	VADDPD       Z1, Z4, Z1
+	VMOVUPS      Z1, 64(AX)(SI*1)
+	ADDQ         $+128, SI
+	SUBQ         $+16, BX
+	CMPQ         BX, $+16
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Z1
+	VMOVUPS      (DX)(SI*1), Z2
+	VBROADCASTSD constants<>+200(SB), Z3
+	VXORPD       Z3, Z0, Z3
+	VXORPD       Z3, Z2, Z2
+	VPERMILPS    $0x4e, Z2, Z3
+	VMOVAPS      Z3, Z4
+	VMOVAPD      Z2, K1, Z4
+	VMULPD       Z4, Z1, Z4
+	VPERMILPS    $0x4e, Z1, Z1
+	VXORPD       Z0, Z1, Z1
+	VMOVAPS      Z2, Z2
+	VMOVAPD      Z3, K1, Z2
+	VMULPD       Z2, Z1, Z1
+	VADDPD       Z1, Z4, Z1
+	VMOVUPS      Z1, (AX)(SI*1)
+	ADDQ         $+64, SI
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Z1
+	VPCMPGTQ     constants<>+72(SB), Z1, K2
+	VMOVUPD.Z    (CX)(SI*1), K2, Z1
+	VMOVUPD.Z    (DX)(SI*1), K2, Z2
+	VBROADCASTSD constants<>+200(SB), Z3
+	VXORPD       Z3, Z0, Z3
+	VXORPD       Z3, Z2, Z2
+	VPERMILPS    $0x4e, Z2, Z3
+	VMOVAPS      Z3, Z4
+	VMOVAPD      Z2, K1, Z4
+	VMULPD       Z4, Z1, Z4
+	VPERMILPS    $0x4e, Z1, Z1
+	VXORPD       Z0, Z1, Z0
+	VMOVAPS      Z2, Z1
+	VMOVAPD      Z3, K1, Z1
+	VMULPD       Z1, Z0, Z0
+	VADDPD       Z0, Z4, Z0
+	VMOVUPD      Z0, K2, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
 // func divComplexAVX2(dst []float32, a []float32, b []float32)
 // Requires: AVX, AVX2
 TEXT ·divComplexAVX2(SB), NOSPLIT, $0-72

@@ -329,6 +329,348 @@ done8:
 skip5:
 	RET
 
+// func mulConjugateNEON(dst, a, b []float32)
+TEXT ·mulConjugateNEON(SB), NOSPLIT, $0-72
+	MOVD $2147483648, R0
+	VDUP R0, V0.S4
+	MOVD $0, R0
+	VDUP R0, V1.S4
+	MOVD $1065353216, R0
+	VDUP R0, V2.S4
+	MOVD $1, R0
+	VDUP R0, V3.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V4
+	WORD $0x4ea43465 // cmgt v5.4s, v3.4s, v4.4s
+	VMOV V5.B16, V3.B16
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	VEXT $8, V3.B16, V3.B16, V4.B16
+	WORD $0x4ea41c65 // orr v5.16b, v3.16b, v4.16b
+	WORD $0x4ea21ca3 // orr v3.16b, v5.16b, v2.16b
+	WORD $0x6ea3e422 // fcmgt v2.4s, v1.4s, v3.4s
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $8, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F1
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F3
+	WORD $0x6e201ca4 // eor v4.16b, v5.16b, v0.16b
+	WORD $0x6e241c66 // eor v6.16b, v3.16b, v4.16b
+	VREV64 V6.S4, V3.S4
+	VMOV V2.B16, V4.B16
+	WORD $0x6e631cc4 // bsl v4.16b, v6.16b, v3.16b
+	WORD $0x6e24dc27 // fmul v7.4s, v1.4s, v4.4s
+	VREV64 V1.S4, V4.S4
+	WORD $0x6e251c81 // eor v1.16b, v4.16b, v5.16b
+	VMOV V2.B16, V4.B16
+	WORD $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
+	WORD $0x6e24dc23 // fmul v3.4s, v1.4s, v4.4s
+	WORD $0x4e23d4e1 // fadd v1.4s, v7.4s, v3.4s
+	ADD R3, R0, R5
+	FMOVQ F1, 0(R5)
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F1
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F3
+	WORD $0x6e201ca4 // eor v4.16b, v5.16b, v0.16b
+	WORD $0x6e241c66 // eor v6.16b, v3.16b, v4.16b
+	VREV64 V6.S4, V3.S4
+	VMOV V2.B16, V4.B16
+	WORD $0x6e631cc4 // bsl v4.16b, v6.16b, v3.16b
+	WORD $0x6e24dc27 // fmul v7.4s, v1.4s, v4.4s
+	VREV64 V1.S4, V4.S4
+	WORD $0x6e251c81 // eor v1.16b, v4.16b, v5.16b
+	VMOV V2.B16, V4.B16
+	WORD $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
+	WORD $0x6e24dc23 // fmul v3.4s, v1.4s, v4.4s
+	WORD $0x4e23d4e1 // fadd v1.4s, v7.4s, v3.4s
+	ADD R3, R0, R5
+	FMOVQ F1, 16(R5)
+	ADD $32, R3
+	SUB $8, R4
+	CMP $8, R4
+	BGE loop2
+
+skip1:
+	CMP $4, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F1
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F3
+	WORD $0x6e201ca4 // eor v4.16b, v5.16b, v0.16b
+	WORD $0x6e241c66 // eor v6.16b, v3.16b, v4.16b
+	VREV64 V6.S4, V3.S4
+	VMOV V2.B16, V4.B16
+	WORD $0x6e631cc4 // bsl v4.16b, v6.16b, v3.16b
+	WORD $0x6e24dc27 // fmul v7.4s, v1.4s, v4.4s
+	VREV64 V1.S4, V4.S4
+	WORD $0x6e251c81 // eor v1.16b, v4.16b, v5.16b
+	VMOV V2.B16, V4.B16
+	WORD $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
+	WORD $0x6e24dc23 // fmul v3.4s, v1.4s, v4.4s
+	WORD $0x4e23d4e1 // fadd v1.4s, v7.4s, v3.4s
+	ADD R3, R0, R5
+	FMOVQ F1, 0(R5)
+	ADD $16, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V1.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V3
+	WORD $0x4ea33424 // cmgt v4.4s, v1.4s, v3.4s
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVWU 0(R5), R6
+	VMOV R6, V1.S[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVWU 4(R5), R6
+	VMOV R6, V1.S[1]
+	CMP $2, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVWU 8(R5), R6
+	VMOV R6, V1.S[2]
+	CMP $3, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVWU 12(R5), R6
+	VMOV R6, V1.S[3]
+
+done6:
+	VMOVI $0, V3.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVWU 0(R1), R5
+	VMOV R5, V3.S[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVWU 4(R1), R5
+	VMOV R5, V3.S[1]
+	CMP $2, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVWU 8(R1), R5
+	VMOV R5, V3.S[2]
+	CMP $3, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVWU 12(R1), R5
+	VMOV R5, V3.S[3]
+
+done7:
+	WORD $0x6e201ca4 // eor v4.16b, v5.16b, v0.16b
+	WORD $0x6e241c60 // eor v0.16b, v3.16b, v4.16b
+	VREV64 V0.S4, V3.S4
+	VMOV V2.B16, V4.B16
+	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
+	WORD $0x6e24dc26 // fmul v6.4s, v1.4s, v4.4s
+	VREV64 V1.S4, V4.S4
+	WORD $0x6e251c81 // eor v1.16b, v4.16b, v5.16b
+	VMOV V2.B16, V4.B16
+	WORD $0x6e601c64 // bsl v4.16b, v3.16b, v0.16b
+	WORD $0x6e24dc20 // fmul v0.4s, v1.4s, v4.4s
+	WORD $0x4e20d4c1 // fadd v1.4s, v6.4s, v0.4s
+	CMP $0, R4
+	BLE done8
+	VMOV V1.S[0], R1
+	ADD R3, R0, R2
+	MOVW R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V1.S[1], R1
+	ADD R3, R0, R2
+	MOVW R1, 4(R2)
+	CMP $2, R4
+	BLE done8
+	VMOV V1.S[2], R1
+	ADD R3, R0, R2
+	MOVW R1, 8(R2)
+	CMP $3, R4
+	BLE done8
+	VMOV V1.S[3], R1
+	ADD R3, R0, R2
+	MOVW R1, 12(R2)
+
+done8:
+
+skip5:
+	RET
+
+// func mulConjugate64NEON(dst, a, b []float64)
+TEXT ·mulConjugate64NEON(SB), NOSPLIT, $0-72
+	MOVD $-9223372036854775808, R0
+	VDUP R0, V0.D2
+	MOVD $0, R0
+	VDUP R0, V1.D2
+	MOVD $4607182418800017408, R0
+	VDUP R0, V2.D2
+	MOVD $1, R0
+	VDUP R0, V3.D2
+	VMOVQ $0, $1, V4
+	WORD $0x4ee43465 // cmgt v5.2d, v3.2d, v4.2d
+	VMOV V5.B16, V3.B16
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	WORD $0x4ea21c64 // orr v4.16b, v3.16b, v2.16b
+	WORD $0x6ee4e422 // fcmgt v2.2d, v1.2d, v4.2d
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F1
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F4
+	WORD $0x6e201c65 // eor v5.16b, v3.16b, v0.16b
+	WORD $0x6e251c86 // eor v6.16b, v4.16b, v5.16b
+	VEXT $8, V6.B16, V6.B16, V4.B16
+	VMOV V2.B16, V5.B16
+	WORD $0x6e641cc5 // bsl v5.16b, v6.16b, v4.16b
+	WORD $0x6e65dc27 // fmul v7.2d, v1.2d, v5.2d
+	VEXT $8, V1.B16, V1.B16, V5.B16
+	WORD $0x6e231ca1 // eor v1.16b, v5.16b, v3.16b
+	VMOV V2.B16, V5.B16
+	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
+	WORD $0x6e65dc24 // fmul v4.2d, v1.2d, v5.2d
+	WORD $0x4e64d4e1 // fadd v1.2d, v7.2d, v4.2d
+	ADD R3, R0, R5
+	FMOVQ F1, 0(R5)
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F1
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F4
+	WORD $0x6e201c65 // eor v5.16b, v3.16b, v0.16b
+	WORD $0x6e251c86 // eor v6.16b, v4.16b, v5.16b
+	VEXT $8, V6.B16, V6.B16, V4.B16
+	VMOV V2.B16, V5.B16
+	WORD $0x6e641cc5 // bsl v5.16b, v6.16b, v4.16b
+	WORD $0x6e65dc27 // fmul v7.2d, v1.2d, v5.2d
+	VEXT $8, V1.B16, V1.B16, V5.B16
+	WORD $0x6e231ca1 // eor v1.16b, v5.16b, v3.16b
+	VMOV V2.B16, V5.B16
+	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
+	WORD $0x6e65dc24 // fmul v4.2d, v1.2d, v5.2d
+	WORD $0x4e64d4e1 // fadd v1.2d, v7.2d, v4.2d
+	ADD R3, R0, R5
+	FMOVQ F1, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F1
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F4
+	WORD $0x6e201c65 // eor v5.16b, v3.16b, v0.16b
+	WORD $0x6e251c86 // eor v6.16b, v4.16b, v5.16b
+	VEXT $8, V6.B16, V6.B16, V4.B16
+	VMOV V2.B16, V5.B16
+	WORD $0x6e641cc5 // bsl v5.16b, v6.16b, v4.16b
+	WORD $0x6e65dc27 // fmul v7.2d, v1.2d, v5.2d
+	VEXT $8, V1.B16, V1.B16, V5.B16
+	WORD $0x6e231ca1 // eor v1.16b, v5.16b, v3.16b
+	VMOV V2.B16, V5.B16
+	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
+	WORD $0x6e65dc24 // fmul v4.2d, v1.2d, v5.2d
+	WORD $0x4e64d4e1 // fadd v1.2d, v7.2d, v4.2d
+	ADD R3, R0, R5
+	FMOVQ F1, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V1.D2
+	VMOVQ $0, $1, V4
+	WORD $0x4ee43425 // cmgt v5.2d, v1.2d, v4.2d
+	VMOVI $0, V1.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V1.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V1.D[1]
+
+done6:
+	VMOVI $0, V4.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V4.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V4.D[1]
+
+done7:
+	WORD $0x6e201c65 // eor v5.16b, v3.16b, v0.16b
+	WORD $0x6e251c80 // eor v0.16b, v4.16b, v5.16b
+	VEXT $8, V0.B16, V0.B16, V4.B16
+	VMOV V2.B16, V5.B16
+	WORD $0x6e641c05 // bsl v5.16b, v0.16b, v4.16b
+	WORD $0x6e65dc26 // fmul v6.2d, v1.2d, v5.2d
+	VEXT $8, V1.B16, V1.B16, V5.B16
+	WORD $0x6e231ca1 // eor v1.16b, v5.16b, v3.16b
+	VMOV V2.B16, V3.B16
+	WORD $0x6e601c83 // bsl v3.16b, v4.16b, v0.16b
+	WORD $0x6e63dc20 // fmul v0.2d, v1.2d, v3.2d
+	WORD $0x4e60d4c1 // fadd v1.2d, v6.2d, v0.2d
+	CMP $0, R4
+	BLE done8
+	VMOV V1.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V1.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
+
+done8:
+
+skip5:
+	RET
+
 // func divComplexNEON(dst, a, b []float32)
 TEXT ·divComplexNEON(SB), NOSPLIT, $0-72
 	MOVD $2147483648, R0

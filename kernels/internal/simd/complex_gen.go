@@ -46,6 +46,46 @@ func mulComplex64AVX512(dst, a, b []float64)
 //go:noescape
 func mulComplex64NEON(dst, a, b []float64)
 
+// MulConjugate is MulComplex with the conjugates of b.
+func MulConjugate[T Float](dst, a, b []T) {
+	if len(a) < len(dst) || len(b) < len(dst) {
+		panic("MulConjugate: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		mulConjugateAVX2(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		mulConjugateAVX512(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		mulConjugateNEON(Retype[float32](dst), Retype[float32](a), Retype[float32](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		mulConjugate64AVX2(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		mulConjugate64AVX512(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		mulConjugate64NEON(Retype[float64](dst), Retype[float64](a), Retype[float64](b))
+	} else {
+		mulConjugateGo(dst, a, b)
+	}
+}
+
+//go:noescape
+func mulConjugateAVX2(dst, a, b []float32)
+
+//go:noescape
+func mulConjugateAVX512(dst, a, b []float32)
+
+//go:noescape
+func mulConjugateNEON(dst, a, b []float32)
+
+//go:noescape
+func mulConjugate64AVX2(dst, a, b []float64)
+
+//go:noescape
+func mulConjugate64AVX512(dst, a, b []float64)
+
+//go:noescape
+func mulConjugate64NEON(dst, a, b []float64)
+
 // DivComplex sets dst = a/b, for complex numbers that lie as pairs.
 func DivComplex[T Float](dst, a, b []T) {
 	if len(a) < len(dst) || len(b) < len(dst) {

@@ -9,6 +9,8 @@ import (
 func TestComplexArithmetic(t *testing.T) {
 	testComplex(t, MulComplex[float32], mulComplexGo)
 	testComplex(t, MulComplex[float64], mulComplexGo)
+	testComplex(t, MulConjugate[float32], mulConjugateGo)
+	testComplex(t, MulConjugate[float64], mulConjugateGo)
 	testComplex(t, DivComplex[float32], divComplexGo)
 	testComplex(t, DivComplex[float64], divComplexGo)
 }

@@ -45,3 +45,17 @@ func huberGo[T Float](dst, a, b []T, low, high T) {
 		dst[i] = slope * (miss - T(slope*0.5))
 	}
 }
+
+//nolint:unconvert // the conversion forbids a fused multiply-add
+func hardswishBackwardGo[T Float](dst, g, x []T) {
+	for i := range dst {
+		switch {
+		case x[i] <= -3:
+			dst[i] = 0
+		case x[i] < 3:
+			dst[i] = g[i] * (T(x[i]*(1./3)) + 0.5)
+		default:
+			dst[i] = g[i]
+		}
+	}
+}

@@ -649,6 +649,478 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func hardswishBackwardAVX2(dst []float32, g []float32, x []float32)
+// Requires: AVX, AVX2
+TEXT ·hardswishBackwardAVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ g_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      32(CX)(SI*1), Y1
+	VMOVUPS      64(CX)(SI*1), Y2
+	VMOVUPS      (DX)(SI*1), Y3
+	VMOVUPS      32(DX)(SI*1), Y4
+	VMOVUPS      64(DX)(SI*1), Y5
+	VBROADCASTSS constants<>+192(SB), Y6
+	VMULPS       Y6, Y3, Y6
+	VBROADCASTSS constants<>+192(SB), Y7
+	VMULPS       Y7, Y4, Y7
+	VBROADCASTSS constants<>+192(SB), Y8
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS constants<>+196(SB), Y9
+	VADDPS       Y9, Y6, Y6
+	VBROADCASTSS constants<>+196(SB), Y9
+	VADDPS       Y9, Y7, Y7
+	VBROADCASTSS constants<>+196(SB), Y9
+	VADDPS       Y9, Y8, Y8
+	VMULPS       Y6, Y0, Y6
+	VMULPS       Y7, Y1, Y7
+	VMULPS       Y8, Y2, Y8
+	VBROADCASTSS constants<>+200(SB), Y9
+	VCMPPS       $0x12, Y9, Y3, Y9
+	VBROADCASTSS constants<>+200(SB), Y10
+	VCMPPS       $0x12, Y10, Y4, Y10
+	VBROADCASTSS constants<>+200(SB), Y11
+	VCMPPS       $0x12, Y11, Y5, Y11
+	VBROADCASTSS constants<>+204(SB), Y12
+	VCMPPS       $0x11, Y12, Y3, Y3
+	VBROADCASTSS constants<>+204(SB), Y12
+	VCMPPS       $0x11, Y12, Y4, Y4
+	VBROADCASTSS constants<>+204(SB), Y12
+	VCMPPS       $0x11, Y12, Y5, Y5
+	VBLENDVPS    Y3, Y6, Y0, Y0
+	VBLENDVPS    Y4, Y7, Y1, Y1
+	VBLENDVPS    Y5, Y8, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y9, Y3, Y0, Y0
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y10, Y3, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPS    Y11, Y3, Y2, Y2
+	VMOVUPS      Y0, (AX)(SI*1)
+	VMOVUPS      Y1, 32(AX)(SI*1)
+	VMOVUPS      Y2, 64(AX)(SI*1)
+	ADDQ         $+96, SI
+	SUBQ         $+24, BX
+	CMPQ         BX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VBROADCASTSS constants<>+192(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+196(SB), Y3
+	VADDPS       Y3, Y2, Y2
+	VMULPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y3
+	VCMPPS       $0x12, Y3, Y1, Y3
+	VBROADCASTSS constants<>+204(SB), Y4
+	VCMPPS       $0x11, Y4, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VBLENDVPS    Y3, Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $+32, SI
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VBROADCASTSS constants<>+192(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+196(SB), Y4
+	VADDPS       Y4, Y3, Y3
+	VMULPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+200(SB), Y4
+	VCMPPS       $0x12, Y4, Y2, Y4
+	VBROADCASTSS constants<>+204(SB), Y5
+	VCMPPS       $0x11, Y5, Y2, Y2
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPS    Y4, Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func hardswishBackwardAVX512(dst []float32, g []float32, x []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·hardswishBackwardAVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ g_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+48
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      64(CX)(SI*1), Z1
+	VMOVUPS      128(CX)(SI*1), Z2
+	VMOVUPS      (DX)(SI*1), Z3
+	VMOVUPS      64(DX)(SI*1), Z4
+	VMOVUPS      128(DX)(SI*1), Z5
+	VBROADCASTSS constants<>+192(SB), Z6
+	VMULPS       Z6, Z3, Z6
+	VBROADCASTSS constants<>+192(SB), Z7
+	VMULPS       Z7, Z4, Z7
+	VBROADCASTSS constants<>+192(SB), Z8
+	VMULPS       Z8, Z5, Z8
+	VBROADCASTSS constants<>+196(SB), Z9
+	VADDPS       Z9, Z6, Z6
+	VBROADCASTSS constants<>+196(SB), Z9
+	VADDPS       Z9, Z7, Z7
+	VBROADCASTSS constants<>+196(SB), Z9
+	VADDPS       Z9, Z8, Z8
+	VMULPS       Z6, Z0, Z6
+	VMULPS       Z7, Z1, Z7
+	VMULPS       Z8, Z2, Z8
+	VBROADCASTSS constants<>+200(SB), Z9
+	VCMPPS       $0x12, Z9, Z3, K1
+	VBROADCASTSS constants<>+200(SB), Z9
+	VCMPPS       $0x12, Z9, Z4, K2
+	VBROADCASTSS constants<>+200(SB), Z9
+	VCMPPS       $0x12, Z9, Z5, K3
+	VBROADCASTSS constants<>+204(SB), Z9
+	VCMPPS       $0x11, Z9, Z3, K4
+	VBROADCASTSS constants<>+204(SB), Z3
+	VCMPPS       $0x11, Z3, Z4, K5
+	VBROADCASTSS constants<>+204(SB), Z3
+	VCMPPS       $0x11, Z3, Z5, K6
+	VMOVAPS      Z0, Z0
+	VMOVAPS      Z6, K4, Z0
+	VMOVAPS      Z1, Z1
+	VMOVAPS      Z7, K5, Z1
+	VMOVAPS      Z2, Z2
+	VMOVAPS      Z8, K6, Z2
+	VMOVAPS      Z0, Z0
+	VXORPS       Z3, Z3, Z3
+	VMOVAPS      Z3, K1, Z0
+	VMOVAPS      Z1, Z1
+	VXORPS       Z3, Z3, Z3
+	VMOVAPS      Z3, K2, Z1
+	VMOVAPS      Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VMOVAPS      Z3, K3, Z2
+	VMOVUPS      Z0, (AX)(SI*1)
+	VMOVUPS      Z1, 64(AX)(SI*1)
+	VMOVUPS      Z2, 128(AX)(SI*1)
+	ADDQ         $+192, SI
+	SUBQ         $+48, BX
+	CMPQ         BX, $+48
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VBROADCASTSS constants<>+192(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VBROADCASTSS constants<>+196(SB), Z3
+	VADDPS       Z3, Z2, Z2
+	VMULPS       Z2, Z0, Z2
+	VBROADCASTSS constants<>+200(SB), Z3
+	VCMPPS       $0x12, Z3, Z1, K1
+	VBROADCASTSS constants<>+204(SB), Z3
+	VCMPPS       $0x11, Z3, Z1, K2
+	VMOVAPS      Z0, Z0
+	VMOVAPS      Z2, K2, Z0
+	VMOVAPS      Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VMOVAPS      Z1, K1, Z0
+	VMOVUPS      Z0, (AX)(SI*1)
+	ADDQ         $+64, SI
+	SUBQ         $+16, BX
+	CMPQ         BX, $+16
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     constants<>+0(SB), Z0, K1
+	VMOVUPS.Z    (CX)(SI*1), K1, Z0
+	VMOVUPS.Z    (DX)(SI*1), K1, Z1
+	VBROADCASTSS constants<>+192(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VBROADCASTSS constants<>+196(SB), Z3
+	VADDPS       Z3, Z2, Z2
+	VMULPS       Z2, Z0, Z2
+	VBROADCASTSS constants<>+200(SB), Z3
+	VCMPPS       $0x12, Z3, Z1, K2
+	VBROADCASTSS constants<>+204(SB), Z3
+	VCMPPS       $0x11, Z3, Z1, K3
+	VMOVAPS      Z0, Z0
+	VMOVAPS      Z2, K3, Z0
+	VMOVAPS      Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VMOVAPS      Z1, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func hardswishBackward64AVX2(dst []float64, g []float64, x []float64)
+// Requires: AVX, AVX2
+TEXT ·hardswishBackward64AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ g_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      32(CX)(SI*1), Y1
+	VMOVUPS      64(CX)(SI*1), Y2
+	VMOVUPS      (DX)(SI*1), Y3
+	VMOVUPS      32(DX)(SI*1), Y4
+	VMOVUPS      64(DX)(SI*1), Y5
+	VBROADCASTSD constants<>+208(SB), Y6
+	VMULPD       Y6, Y3, Y6
+	VBROADCASTSD constants<>+208(SB), Y7
+	VMULPD       Y7, Y4, Y7
+	VBROADCASTSD constants<>+208(SB), Y8
+	VMULPD       Y8, Y5, Y8
+	VBROADCASTSD constants<>+216(SB), Y9
+	VADDPD       Y9, Y6, Y6
+	VBROADCASTSD constants<>+216(SB), Y9
+	VADDPD       Y9, Y7, Y7
+	VBROADCASTSD constants<>+216(SB), Y9
+	VADDPD       Y9, Y8, Y8
+	VMULPD       Y6, Y0, Y6
+	VMULPD       Y7, Y1, Y7
+	VMULPD       Y8, Y2, Y8
+	VBROADCASTSD constants<>+224(SB), Y9
+	VCMPPD       $0x12, Y9, Y3, Y9
+	VBROADCASTSD constants<>+224(SB), Y10
+	VCMPPD       $0x12, Y10, Y4, Y10
+	VBROADCASTSD constants<>+224(SB), Y11
+	VCMPPD       $0x12, Y11, Y5, Y11
+	VBROADCASTSD constants<>+232(SB), Y12
+	VCMPPD       $0x11, Y12, Y3, Y3
+	VBROADCASTSD constants<>+232(SB), Y12
+	VCMPPD       $0x11, Y12, Y4, Y4
+	VBROADCASTSD constants<>+232(SB), Y12
+	VCMPPD       $0x11, Y12, Y5, Y5
+	VBLENDVPD    Y3, Y6, Y0, Y0
+	VBLENDVPD    Y4, Y7, Y1, Y1
+	VBLENDVPD    Y5, Y8, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPD    Y9, Y3, Y0, Y0
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPD    Y10, Y3, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VBLENDVPD    Y11, Y3, Y2, Y2
+	VMOVUPS      Y0, (AX)(SI*1)
+	VMOVUPS      Y1, 32(AX)(SI*1)
+	VMOVUPS      Y2, 64(AX)(SI*1)
+	ADDQ         $+96, SI
+	SUBQ         $+12, BX
+	CMPQ         BX, $+12
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VBROADCASTSD constants<>+208(SB), Y2
+	VMULPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+216(SB), Y3
+	VADDPD       Y3, Y2, Y2
+	VMULPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+224(SB), Y3
+	VCMPPD       $0x12, Y3, Y1, Y3
+	VBROADCASTSD constants<>+232(SB), Y4
+	VCMPPD       $0x11, Y4, Y1, Y1
+	VBLENDVPD    Y1, Y2, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VBLENDVPD    Y3, Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $+32, SI
+	SUBQ         $+4, BX
+	CMPQ         BX, $+4
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+64(SB), Y0, Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VBROADCASTSD constants<>+208(SB), Y3
+	VMULPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+216(SB), Y4
+	VADDPD       Y4, Y3, Y3
+	VMULPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+224(SB), Y4
+	VCMPPD       $0x12, Y4, Y2, Y4
+	VBROADCASTSD constants<>+232(SB), Y5
+	VCMPPD       $0x11, Y5, Y2, Y2
+	VBLENDVPD    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPD    Y4, Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func hardswishBackward64AVX512(dst []float64, g []float64, x []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·hardswishBackward64AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ g_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      64(CX)(SI*1), Z1
+	VMOVUPS      128(CX)(SI*1), Z2
+	VMOVUPS      (DX)(SI*1), Z3
+	VMOVUPS      64(DX)(SI*1), Z4
+	VMOVUPS      128(DX)(SI*1), Z5
+	VBROADCASTSD constants<>+208(SB), Z6
+	VMULPD       Z6, Z3, Z6
+	VBROADCASTSD constants<>+208(SB), Z7
+	VMULPD       Z7, Z4, Z7
+	VBROADCASTSD constants<>+208(SB), Z8
+	VMULPD       Z8, Z5, Z8
+	VBROADCASTSD constants<>+216(SB), Z9
+	VADDPD       Z9, Z6, Z6
+	VBROADCASTSD constants<>+216(SB), Z9
+	VADDPD       Z9, Z7, Z7
+	VBROADCASTSD constants<>+216(SB), Z9
+	VADDPD       Z9, Z8, Z8
+	VMULPD       Z6, Z0, Z6
+	VMULPD       Z7, Z1, Z7
+	VMULPD       Z8, Z2, Z8
+	VBROADCASTSD constants<>+224(SB), Z9
+	VCMPPD       $0x12, Z9, Z3, K1
+	VBROADCASTSD constants<>+224(SB), Z9
+	VCMPPD       $0x12, Z9, Z4, K2
+	VBROADCASTSD constants<>+224(SB), Z9
+	VCMPPD       $0x12, Z9, Z5, K3
+	VBROADCASTSD constants<>+232(SB), Z9
+	VCMPPD       $0x11, Z9, Z3, K4
+	VBROADCASTSD constants<>+232(SB), Z3
+	VCMPPD       $0x11, Z3, Z4, K5
+	VBROADCASTSD constants<>+232(SB), Z3
+	VCMPPD       $0x11, Z3, Z5, K6
+	VMOVAPS      Z0, Z0
+	VMOVAPD      Z6, K4, Z0
+	VMOVAPS      Z1, Z1
+	VMOVAPD      Z7, K5, Z1
+	VMOVAPS      Z2, Z2
+	VMOVAPD      Z8, K6, Z2
+	VMOVAPS      Z0, Z0
+	VXORPS       Z3, Z3, Z3
+	VMOVAPD      Z3, K1, Z0
+	VMOVAPS      Z1, Z1
+	VXORPS       Z3, Z3, Z3
+	VMOVAPD      Z3, K2, Z1
+	VMOVAPS      Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VMOVAPD      Z3, K3, Z2
+	VMOVUPS      Z0, (AX)(SI*1)
+	VMOVUPS      Z1, 64(AX)(SI*1)
+	VMOVUPS      Z2, 128(AX)(SI*1)
+	ADDQ         $+192, SI
+	SUBQ         $+24, BX
+	CMPQ         BX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VBROADCASTSD constants<>+208(SB), Z2
+	VMULPD       Z2, Z1, Z2
+	VBROADCASTSD constants<>+216(SB), Z3
+	VADDPD       Z3, Z2, Z2
+	VMULPD       Z2, Z0, Z2
+	VBROADCASTSD constants<>+224(SB), Z3
+	VCMPPD       $0x12, Z3, Z1, K1
+	VBROADCASTSD constants<>+232(SB), Z3
+	VCMPPD       $0x11, Z3, Z1, K2
+	VMOVAPS      Z0, Z0
+	VMOVAPD      Z2, K2, Z0
+	VMOVAPS      Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VMOVAPD      Z1, K1, Z0
+	VMOVUPS      Z0, (AX)(SI*1)
+	ADDQ         $+64, SI
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+64(SB), Z0, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z0
+	VMOVUPD.Z    (DX)(SI*1), K1, Z1
+	VBROADCASTSD constants<>+208(SB), Z2
+	VMULPD       Z2, Z1, Z2
+	VBROADCASTSD constants<>+216(SB), Z3
+	VADDPD       Z3, Z2, Z2
+	VMULPD       Z2, Z0, Z2
+	VBROADCASTSD constants<>+224(SB), Z3
+	VCMPPD       $0x12, Z3, Z1, K2
+	VBROADCASTSD constants<>+232(SB), Z3
+	VCMPPD       $0x11, Z3, Z1, K3
+	VMOVAPS      Z0, Z0
+	VMOVAPD      Z2, K3, Z0
+	VMOVAPS      Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VMOVAPD      Z1, K2, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
 // func lerpAVX2(dst []float32, a []float32, b []float32, share float32)
 // Requires: AVX, AVX2
 TEXT ·lerpAVX2(SB), NOSPLIT, $0-76
@@ -1244,11 +1716,11 @@ loop2:
 	VMINPS       Y5, Y1, Y5
 	VMINPS       Y6, Y1, Y6
 	VMINPS       Y7, Y1, Y7
-	VBROADCASTSS constants<>+192(SB), Y8
+	VBROADCASTSS constants<>+196(SB), Y8
 	VMULPS       Y8, Y5, Y8
-	VBROADCASTSS constants<>+192(SB), Y9
+	VBROADCASTSS constants<>+196(SB), Y9
 	VMULPS       Y9, Y6, Y9
-	VBROADCASTSS constants<>+192(SB), Y10
+	VBROADCASTSS constants<>+196(SB), Y10
 	VMULPS       Y10, Y7, Y10
 	VSUBPS       Y8, Y2, Y2
 	VSUBPS       Y9, Y3, Y3
@@ -1274,7 +1746,7 @@ loop4:
 	VSUBPS       Y3, Y2, Y2
 	VMAXPS       Y2, Y0, Y3
 	VMINPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+192(SB), Y4
+	VBROADCASTSS constants<>+196(SB), Y4
 	VMULPS       Y4, Y3, Y4
 	VSUBPS       Y4, Y2, Y2
 	VMULPS       Y2, Y3, Y2
@@ -1295,7 +1767,7 @@ skip3:
 	VSUBPS       Y4, Y3, Y3
 	VMAXPS       Y3, Y0, Y0
 	VMINPS       Y0, Y1, Y0
-	VBROADCASTSS constants<>+192(SB), Y1
+	VBROADCASTSS constants<>+196(SB), Y1
 	VMULPS       Y1, Y0, Y1
 	VSUBPS       Y1, Y3, Y1
 	VMULPS       Y1, Y0, Y0
@@ -1334,11 +1806,11 @@ loop2:
 	VMINPS       Z5, Z1, Z5
 	VMINPS       Z6, Z1, Z6
 	VMINPS       Z7, Z1, Z7
-	VBROADCASTSS constants<>+192(SB), Z8
+	VBROADCASTSS constants<>+196(SB), Z8
 	VMULPS       Z8, Z5, Z8
-	VBROADCASTSS constants<>+192(SB), Z9
+	VBROADCASTSS constants<>+196(SB), Z9
 	VMULPS       Z9, Z6, Z9
-	VBROADCASTSS constants<>+192(SB), Z10
+	VBROADCASTSS constants<>+196(SB), Z10
 	VMULPS       Z10, Z7, Z10
 	VSUBPS       Z8, Z2, Z2
 	VSUBPS       Z9, Z3, Z3
@@ -1364,7 +1836,7 @@ loop4:
 	VSUBPS       Z3, Z2, Z2
 	VMAXPS       Z2, Z0, Z3
 	VMINPS       Z3, Z1, Z3
-	VBROADCASTSS constants<>+192(SB), Z4
+	VBROADCASTSS constants<>+196(SB), Z4
 	VMULPS       Z4, Z3, Z4
 	VSUBPS       Z4, Z2, Z2
 	VMULPS       Z2, Z3, Z2
@@ -1385,7 +1857,7 @@ skip3:
 	VSUBPS       Z3, Z2, Z2
 	VMAXPS       Z2, Z0, Z0
 	VMINPS       Z0, Z1, Z0
-	VBROADCASTSS constants<>+192(SB), Z1
+	VBROADCASTSS constants<>+196(SB), Z1
 	VMULPS       Z1, Z0, Z1
 	VSUBPS       Z1, Z2, Z1
 	VMULPS       Z1, Z0, Z0
@@ -1424,11 +1896,11 @@ loop2:
 	VMINPD       Y5, Y1, Y5
 	VMINPD       Y6, Y1, Y6
 	VMINPD       Y7, Y1, Y7
-	VBROADCASTSD constants<>+196(SB), Y8
+	VBROADCASTSD constants<>+216(SB), Y8
 	VMULPD       Y8, Y5, Y8
-	VBROADCASTSD constants<>+196(SB), Y9
+	VBROADCASTSD constants<>+216(SB), Y9
 	VMULPD       Y9, Y6, Y9
-	VBROADCASTSD constants<>+196(SB), Y10
+	VBROADCASTSD constants<>+216(SB), Y10
 	VMULPD       Y10, Y7, Y10
 	VSUBPD       Y8, Y2, Y2
 	VSUBPD       Y9, Y3, Y3
@@ -1454,7 +1926,7 @@ loop4:
 	VSUBPD       Y3, Y2, Y2
 	VMAXPD       Y2, Y0, Y3
 	VMINPD       Y3, Y1, Y3
-	VBROADCASTSD constants<>+196(SB), Y4
+	VBROADCASTSD constants<>+216(SB), Y4
 	VMULPD       Y4, Y3, Y4
 	VSUBPD       Y4, Y2, Y2
 	VMULPD       Y2, Y3, Y2
@@ -1475,7 +1947,7 @@ skip3:
 	VSUBPD       Y4, Y3, Y3
 	VMAXPD       Y3, Y0, Y0
 	VMINPD       Y0, Y1, Y0
-	VBROADCASTSD constants<>+196(SB), Y1
+	VBROADCASTSD constants<>+216(SB), Y1
 	VMULPD       Y1, Y0, Y1
 	VSUBPD       Y1, Y3, Y1
 	VMULPD       Y1, Y0, Y0
@@ -1514,11 +1986,11 @@ loop2:
 	VMINPD       Z5, Z1, Z5
 	VMINPD       Z6, Z1, Z6
 	VMINPD       Z7, Z1, Z7
-	VBROADCASTSD constants<>+196(SB), Z8
+	VBROADCASTSD constants<>+216(SB), Z8
 	VMULPD       Z8, Z5, Z8
-	VBROADCASTSD constants<>+196(SB), Z9
+	VBROADCASTSD constants<>+216(SB), Z9
 	VMULPD       Z9, Z6, Z9
-	VBROADCASTSD constants<>+196(SB), Z10
+	VBROADCASTSD constants<>+216(SB), Z10
 	VMULPD       Z10, Z7, Z10
 	VSUBPD       Z8, Z2, Z2
 	VSUBPD       Z9, Z3, Z3
@@ -1544,7 +2016,7 @@ loop4:
 	VSUBPD       Z3, Z2, Z2
 	VMAXPD       Z2, Z0, Z3
 	VMINPD       Z3, Z1, Z3
-	VBROADCASTSD constants<>+196(SB), Z4
+	VBROADCASTSD constants<>+216(SB), Z4
 	VMULPD       Z4, Z3, Z4
 	VSUBPD       Z4, Z2, Z2
 	VMULPD       Z2, Z3, Z2
@@ -1565,7 +2037,7 @@ skip3:
 	VSUBPD       Z3, Z2, Z2
 	VMAXPD       Z2, Z0, Z0
 	VMINPD       Z0, Z1, Z0
-	VBROADCASTSD constants<>+196(SB), Z1
+	VBROADCASTSD constants<>+216(SB), Z1
 	VMULPD       Z1, Z0, Z1
 	VSUBPD       Z1, Z2, Z1
 	VMULPD       Z1, Z0, Z0
@@ -1623,7 +2095,16 @@ DATA constants<>+176(SB)/4, $0x0000000e
 DATA constants<>+180(SB)/4, $0x00000000
 DATA constants<>+184(SB)/4, $0x0000000f
 DATA constants<>+188(SB)/4, $0x00000000
-DATA constants<>+192(SB)/4, $0x3f000000
-DATA constants<>+196(SB)/4, $0x00000000
-DATA constants<>+200(SB)/4, $0x3fe00000
-GLOBL constants<>(SB), RODATA|NOPTR, $204
+DATA constants<>+192(SB)/4, $0x3eaaaaab
+DATA constants<>+196(SB)/4, $0x3f000000
+DATA constants<>+200(SB)/4, $0xc0400000
+DATA constants<>+204(SB)/4, $0x40400000
+DATA constants<>+208(SB)/4, $0x55555555
+DATA constants<>+212(SB)/4, $0x3fd55555
+DATA constants<>+216(SB)/4, $0x00000000
+DATA constants<>+220(SB)/4, $0x3fe00000
+DATA constants<>+224(SB)/4, $0x00000000
+DATA constants<>+228(SB)/4, $0xc0080000
+DATA constants<>+232(SB)/4, $0x00000000
+DATA constants<>+236(SB)/4, $0x40080000
+GLOBL constants<>(SB), RODATA|NOPTR, $240

@@ -535,6 +535,314 @@ done8:
 skip5:
 	RET
 
+// func hardswishBackwardNEON(dst, g, x []float32)
+TEXT ·hardswishBackwardNEON(SB), NOSPLIT, $0-72
+	MOVD $1051372203, R0
+	VDUP R0, V0.S4
+	MOVD $1056964608, R0
+	VDUP R0, V1.S4
+	MOVD $3225419776, R0
+	VDUP R0, V2.S4
+	MOVD $1077936128, R0
+	VDUP R0, V3.S4
+	MOVD $0, R0
+	VDUP R0, V4.S4
+	MOVD dst_base+0(FP), R0
+	MOVD g_base+24(FP), R1
+	MOVD x_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $8, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F5
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F6
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F7
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F8
+	WORD $0x6e20dce9 // fmul v9.4s, v7.4s, v0.4s
+	WORD $0x6e20dd0a // fmul v10.4s, v8.4s, v0.4s
+	WORD $0x4e21d52b // fadd v11.4s, v9.4s, v1.4s
+	WORD $0x4e21d549 // fadd v9.4s, v10.4s, v1.4s
+	WORD $0x6e2bdcaa // fmul v10.4s, v5.4s, v11.4s
+	WORD $0x6e29dccb // fmul v11.4s, v6.4s, v9.4s
+	WORD $0x6e27e449 // fcmge v9.4s, v2.4s, v7.4s
+	WORD $0x6e28e44c // fcmge v12.4s, v2.4s, v8.4s
+	WORD $0x6ea7e46d // fcmgt v13.4s, v3.4s, v7.4s
+	WORD $0x6ea8e467 // fcmgt v7.4s, v3.4s, v8.4s
+	VMOV V13.B16, V8.B16
+	WORD $0x6e651d48 // bsl v8.16b, v10.16b, v5.16b
+	VMOV V7.B16, V5.B16
+	WORD $0x6e661d65 // bsl v5.16b, v11.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6e681c86 // bsl v6.16b, v4.16b, v8.16b
+	VMOV V12.B16, V7.B16
+	WORD $0x6e651c87 // bsl v7.16b, v4.16b, v5.16b
+	ADD R3, R0, R5
+	FMOVQ F6, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F7, 16(R5)
+	ADD $32, R3
+	SUB $8, R4
+	CMP $8, R4
+	BGE loop2
+
+skip1:
+	CMP $4, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F5
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F6
+	WORD $0x6e20dcc7 // fmul v7.4s, v6.4s, v0.4s
+	WORD $0x4e21d4e8 // fadd v8.4s, v7.4s, v1.4s
+	WORD $0x6e28dca7 // fmul v7.4s, v5.4s, v8.4s
+	WORD $0x6e26e448 // fcmge v8.4s, v2.4s, v6.4s
+	WORD $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
+	VMOV V9.B16, V6.B16
+	WORD $0x6e651ce6 // bsl v6.16b, v7.16b, v5.16b
+	VMOV V8.B16, V5.B16
+	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
+	ADD R3, R0, R5
+	FMOVQ F5, 0(R5)
+	ADD $16, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V5.S4
+	VMOVQ $0x0000000100000000, $0x0000000300000002, V6
+	WORD $0x4ea634a7 // cmgt v7.4s, v5.4s, v6.4s
+	VMOVI $0, V5.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVWU 0(R5), R6
+	VMOV R6, V5.S[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVWU 4(R5), R6
+	VMOV R6, V5.S[1]
+	CMP $2, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVWU 8(R5), R6
+	VMOV R6, V5.S[2]
+	CMP $3, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVWU 12(R5), R6
+	VMOV R6, V5.S[3]
+
+done6:
+	VMOVI $0, V6.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVWU 0(R1), R5
+	VMOV R5, V6.S[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVWU 4(R1), R5
+	VMOV R5, V6.S[1]
+	CMP $2, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVWU 8(R1), R5
+	VMOV R5, V6.S[2]
+	CMP $3, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVWU 12(R1), R5
+	VMOV R5, V6.S[3]
+
+done7:
+	WORD $0x6e20dcc7 // fmul v7.4s, v6.4s, v0.4s
+	WORD $0x4e21d4e0 // fadd v0.4s, v7.4s, v1.4s
+	WORD $0x6e20dca1 // fmul v1.4s, v5.4s, v0.4s
+	WORD $0x6e26e440 // fcmge v0.4s, v2.4s, v6.4s
+	WORD $0x6ea6e462 // fcmgt v2.4s, v3.4s, v6.4s
+	VMOV V2.B16, V3.B16
+	WORD $0x6e651c23 // bsl v3.16b, v1.16b, v5.16b
+	VMOV V0.B16, V1.B16
+	WORD $0x6e631c81 // bsl v1.16b, v4.16b, v3.16b
+	CMP $0, R4
+	BLE done8
+	VMOV V1.S[0], R1
+	ADD R3, R0, R2
+	MOVW R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V1.S[1], R1
+	ADD R3, R0, R2
+	MOVW R1, 4(R2)
+	CMP $2, R4
+	BLE done8
+	VMOV V1.S[2], R1
+	ADD R3, R0, R2
+	MOVW R1, 8(R2)
+	CMP $3, R4
+	BLE done8
+	VMOV V1.S[3], R1
+	ADD R3, R0, R2
+	MOVW R1, 12(R2)
+
+done8:
+
+skip5:
+	RET
+
+// func hardswishBackward64NEON(dst, g, x []float64)
+TEXT ·hardswishBackward64NEON(SB), NOSPLIT, $0-72
+	MOVD $4599676419421066581, R0
+	VDUP R0, V0.D2
+	MOVD $4602678819172646912, R0
+	VDUP R0, V1.D2
+	MOVD $-4609434218613702656, R0
+	VDUP R0, V2.D2
+	MOVD $4613937818241073152, R0
+	VDUP R0, V3.D2
+	MOVD $0, R0
+	VDUP R0, V4.D2
+	MOVD dst_base+0(FP), R0
+	MOVD g_base+24(FP), R1
+	MOVD x_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F5
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F6
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F7
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F8
+	WORD $0x6e60dce9 // fmul v9.2d, v7.2d, v0.2d
+	WORD $0x6e60dd0a // fmul v10.2d, v8.2d, v0.2d
+	WORD $0x4e61d52b // fadd v11.2d, v9.2d, v1.2d
+	WORD $0x4e61d549 // fadd v9.2d, v10.2d, v1.2d
+	WORD $0x6e6bdcaa // fmul v10.2d, v5.2d, v11.2d
+	WORD $0x6e69dccb // fmul v11.2d, v6.2d, v9.2d
+	WORD $0x6e67e449 // fcmge v9.2d, v2.2d, v7.2d
+	WORD $0x6e68e44c // fcmge v12.2d, v2.2d, v8.2d
+	WORD $0x6ee7e46d // fcmgt v13.2d, v3.2d, v7.2d
+	WORD $0x6ee8e467 // fcmgt v7.2d, v3.2d, v8.2d
+	VMOV V13.B16, V8.B16
+	WORD $0x6e651d48 // bsl v8.16b, v10.16b, v5.16b
+	VMOV V7.B16, V5.B16
+	WORD $0x6e661d65 // bsl v5.16b, v11.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6e681c86 // bsl v6.16b, v4.16b, v8.16b
+	VMOV V12.B16, V7.B16
+	WORD $0x6e651c87 // bsl v7.16b, v4.16b, v5.16b
+	ADD R3, R0, R5
+	FMOVQ F6, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F7, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F5
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F6
+	WORD $0x6e60dcc7 // fmul v7.2d, v6.2d, v0.2d
+	WORD $0x4e61d4e8 // fadd v8.2d, v7.2d, v1.2d
+	WORD $0x6e68dca7 // fmul v7.2d, v5.2d, v8.2d
+	WORD $0x6e66e448 // fcmge v8.2d, v2.2d, v6.2d
+	WORD $0x6ee6e469 // fcmgt v9.2d, v3.2d, v6.2d
+	VMOV V9.B16, V6.B16
+	WORD $0x6e651ce6 // bsl v6.16b, v7.16b, v5.16b
+	VMOV V8.B16, V5.B16
+	WORD $0x6e661c85 // bsl v5.16b, v4.16b, v6.16b
+	ADD R3, R0, R5
+	FMOVQ F5, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V5.D2
+	VMOVQ $0, $1, V6
+	WORD $0x4ee634a7 // cmgt v7.2d, v5.2d, v6.2d
+	VMOVI $0, V5.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V5.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V5.D[1]
+
+done6:
+	VMOVI $0, V6.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V6.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V6.D[1]
+
+done7:
+	WORD $0x6e60dcc7 // fmul v7.2d, v6.2d, v0.2d
+	WORD $0x4e61d4e0 // fadd v0.2d, v7.2d, v1.2d
+	WORD $0x6e60dca1 // fmul v1.2d, v5.2d, v0.2d
+	WORD $0x6e66e440 // fcmge v0.2d, v2.2d, v6.2d
+	WORD $0x6ee6e462 // fcmgt v2.2d, v3.2d, v6.2d
+	VMOV V2.B16, V3.B16
+	WORD $0x6e651c23 // bsl v3.16b, v1.16b, v5.16b
+	VMOV V0.B16, V1.B16
+	WORD $0x6e631c81 // bsl v1.16b, v4.16b, v3.16b
+	CMP $0, R4
+	BLE done8
+	VMOV V1.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V1.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
+
+done8:
+
+skip5:
+	RET
+
 // func lerpNEON(dst, a, b []float32, share float32)
 TEXT ·lerpNEON(SB), NOSPLIT, $0-76
 	MOVD dst_base+0(FP), R0

@@ -86,6 +86,46 @@ func between64AVX512(dst, g, x []float64, low, high float64)
 //go:noescape
 func between64NEON(dst, g, x []float64, low, high float64)
 
+// HardswishBackward sets dst to g times the slope of hardswish at x.
+func HardswishBackward[T Float](dst, g, x []T) {
+	if len(g) < len(dst) || len(x) < len(dst) {
+		panic("HardswishBackward: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 && Is32[T]() {
+		hardswishBackwardAVX2(Retype[float32](dst), Retype[float32](g), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 && Is32[T]() {
+		hardswishBackwardAVX512(Retype[float32](dst), Retype[float32](g), Retype[float32](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON && Is32[T]() {
+		hardswishBackwardNEON(Retype[float32](dst), Retype[float32](g), Retype[float32](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		hardswishBackward64AVX2(Retype[float64](dst), Retype[float64](g), Retype[float64](x))
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		hardswishBackward64AVX512(Retype[float64](dst), Retype[float64](g), Retype[float64](x))
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		hardswishBackward64NEON(Retype[float64](dst), Retype[float64](g), Retype[float64](x))
+	} else {
+		hardswishBackwardGo(dst, g, x)
+	}
+}
+
+//go:noescape
+func hardswishBackwardAVX2(dst, g, x []float32)
+
+//go:noescape
+func hardswishBackwardAVX512(dst, g, x []float32)
+
+//go:noescape
+func hardswishBackwardNEON(dst, g, x []float32)
+
+//go:noescape
+func hardswishBackward64AVX2(dst, g, x []float64)
+
+//go:noescape
+func hardswishBackward64AVX512(dst, g, x []float64)
+
+//go:noescape
+func hardswishBackward64NEON(dst, g, x []float64)
+
 // Lerp sets dst = a + (b - a)·share.
 func Lerp[T Float](dst, a, b []T, share T) {
 	if len(a) < len(dst) || len(b) < len(dst) {

@@ -51,6 +51,7 @@ func functions[T Float]() map[string]function[T] {
 		"Lerp":          of2(func(dst, a, b []T) { Lerp(dst, a, b, 0.3) }, 0, 0),
 		"ClampOr":       of1(func(dst, x []T) { ClampOr(dst, x, 7, -3, 2) }, 0, 0),
 		"Huber":         of2(func(dst, a, b []T) { Huber(dst, a, b, -2, 2) }, 0, 0),
+		"HardswishGrad": of2(HardswishBackward, 0, 0),
 		"IfEqual":       of2(func(dst, a, b []T) { IfEqual(dst, a, b, b, a) }, 0, 0),
 		"IfLess":        of2(func(dst, a, b []T) { IfLess(dst, a, b, a, b) }, 0, 0),
 		"IfLessOrEqual": of2(func(dst, a, b []T) { IfLessOrEqual(dst, a, b, a, b) }, 0, 0),

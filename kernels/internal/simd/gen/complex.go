@@ -8,6 +8,13 @@ func init() {
 			body:      mapComplex(complexProduct),
 		},
 		routine{
+			signature: "MulConjugate(dst, a, b []T)",
+			doc:       "is MulComplex with the conjugates of b.",
+			body: mapComplex(func(t turner, isReal Mask, a, b Vec) Vec {
+				return complexProduct(t, isReal, a, xor(b, negate(t.signs)))
+			}),
+		},
+		routine{
 			signature: "DivComplex(dst, a, b []T)",
 			doc:       "sets dst = a/b, for complex numbers that lie as pairs.",
 			body:      mapComplex(complexQuotient),

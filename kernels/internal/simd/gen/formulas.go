@@ -20,6 +20,14 @@ func init() {
 			}),
 		},
 		routine{
+			signature: "HardswishBackward(dst, g, x []T)",
+			doc:       "sets dst to g times the slope of hardswish at x.",
+			body: map2(func(g, x Vec) Vec {
+				rising := mul(g, add(mul(x, num(1./3)), num(0.5)))
+				return choose(is(x, le, num(-3)), num(0), choose(is(x, lt, num(3)), rising, g))
+			}),
+		},
+		routine{
 			signature: "Lerp(dst, a, b []T, share T)", doc: "sets dst = a + (b - a)·share.",
 			body: map3(func(a, b, share Vec) Vec { return add(a, mul(sub(b, a), share)) }),
 		},
