@@ -107,9 +107,13 @@ func Of(outputs, inputs []*tensor.Tensor, opts ...Option) ([]*tensor.Tensor, err
 	if err != nil {
 		return nil, err
 	}
+	given := make(map[*tensor.Tensor]bool, len(grads))
 	for i, g := range grads {
 		switch {
+		case given[g]: // the input was named twice
+			grads[i] = g.Clone()
 		case g != nil:
+			given[g] = true
 		case o.allowUnused:
 			grads[i] = inner.Public(inner.Of(inputs[i]).Detached(nil)).ZerosLike()
 		default:

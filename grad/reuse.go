@@ -124,31 +124,31 @@ func (p *pass) standalone(g *tensor.Tensor, o *core.Output) *tensor.Tensor {
 	return allocate(o, layout, nil).CopyFrom(g)
 }
 
-// forOf is standalone for a gradient that may also be row-major, or a slice of such a one. It
-// shares g's memory until either is written, so the gradients of a + b cost no copy.
+// forOf is standalone for a gradient that may also be row-major. Where it can, it shares g's
+// memory until either is written, so the gradients of a + b cost no copy.
 func (p *pass) forOf(g *tensor.Tensor, o *core.Output) *tensor.Tensor {
 	t := inner.Of(g)
 	order := t.Layout().Packed()
-	if p.createGraph || !order.Contiguous && !order.Equal(o.Layout.Packed()) {
+	orderSuits := order.Contiguous || order.Equal(o.Layout.Packed())
+	if p.createGraph || !orderSuits || t.Layout().MayOverlap() {
 		return p.standalone(g, o)
 	}
 	if p.isLastUse(g, o) {
 		return handOver(g)
 	}
-	if p.nobodyWrites(t.Storage()) {
-		if shared := t.SharedCopy(); shared != nil {
-			if p.owns(g) {
-				t.Storage().Keep() // or the pass would add to it in place
-			}
-			return inner.Public(shared)
-		}
+	shared := t.SharedCopy(p.owns(g) || p.hasSeedFilling(t.Storage()))
+	if shared == nil {
+		return allocate(o, order, nil).CopyFrom(g)
 	}
-	return p.standalone(g, o)
+	if p.owns(g) {
+		t.Storage().Keep() // or the pass would add to it in place
+	}
+	return inner.Public(shared)
 }
 
-// nobodyWrites reports whether no other goroutine can be writing to a part of s.
-func (p *pass) nobodyWrites(s *core.Storage) bool {
-	return s.In(&p.arena) || s.Shared() || slices.ContainsFunc(p.outputGrads, func(g *tensor.Tensor) bool {
+// hasSeedFilling reports whether all of s is an output gradient, which nobody may write meanwhile.
+func (p *pass) hasSeedFilling(s *core.Storage) bool {
+	return slices.ContainsFunc(p.outputGrads, func(g *tensor.Tensor) bool {
 		return g != nil && inner.Of(g).Storage() == s && inner.Of(g).FillsStorage()
 	})
 }

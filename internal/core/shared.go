@@ -1,6 +1,8 @@
 package core
 
 import (
+	"unsafe"
+
 	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/kernels"
 )
@@ -12,28 +14,31 @@ import (
 
 var sharers = &prim.Owner{Name: "several storages"}
 
-// SharedCopy returns a tensor with t's elements and layout on a storage of its own, without copying
-// them yet. It returns nil if that is not possible, or not worth holding on to all of t's storage.
-// Nothing may be writing to any part of that storage.
-func (t *Tensor) SharedCopy() *Tensor {
+// SharedCopy returns a tensor with t's elements, in the same order, that fills a storage of its
+// own. It does not copy them yet. It returns nil if that is not possible, or not worth holding on
+// to all of t's storage.
+//
+// idle says that no goroutine is writing to another part of that storage. Otherwise only a block
+// that is shared already will do, since such a block never changes.
+func (t *Tensor) SharedCopy(idle bool) *Tensor {
 	const mostWaste = 4
-	s, block := t.storage, t.View().Memory
-	wasteful := s.bytes > mostWaste*t.layout.Numel*t.dtype.Size()
-	// Optimizers write to parameters directly, and a device's memory is too scarce to share.
-	if wasteful || t.layout.MayOverlap() || s.Owned() || s.backend != kernels.CPU {
+	s, block, bytes := t.storage, t.View().Memory, t.layout.Numel*t.dtype.Size()
+	wasteful := bytes == 0 || s.bytes > mostWaste*bytes
+	// A parameter changes at every step, and a device's memory is too scarce to share.
+	if wasteful || !t.layout.IsPacked() || s.Owned() || s.backend != kernels.CPU {
 		return nil
 	}
-	if block.Owner != nil && block.Owner != sharers { // such as a file, which may be unmapped
-		return nil
+	if !isShared(block) {
+		if !idle || block.Owner != nil { // such as a file, which may be unmapped
+			return nil
+		}
+		s.memory.Store(&prim.Memory{Host: block.Host, Bytes: block.Bytes, Owner: sharers})
 	}
-	s.memory.Store(&prim.Memory{Host: block.Host, Bytes: block.Bytes, Owner: sharers})
-	twin := &Storage{backend: s.backend, bytes: s.bytes}
-	twin.memory.Store(&prim.Memory{Host: block.Host, Bytes: block.Bytes, Owner: sharers})
-	return &Tensor{layout: t.layout, storage: twin, dtype: t.dtype}
+	first := unsafe.Add(block.Host, t.layout.Offset*t.dtype.Size())
+	twin := &Storage{backend: s.backend, bytes: bytes}
+	twin.memory.Store(&prim.Memory{Host: first, Bytes: bytes, Owner: sharers})
+	return &Tensor{layout: t.layout.Packed(), storage: twin, dtype: t.dtype}
 }
-
-// Shared reports whether s has not been written since it took part in a [Tensor.SharedCopy].
-func (s *Storage) Shared() bool { return isShared(s.memory.Load()) }
 
 func isShared(block *prim.Memory) bool { return block != nil && block.Owner == sharers }
 
