@@ -25,6 +25,7 @@ func measureHeap() {
 	live := int64(samples[0].Value.Uint64())
 	scanned := int64(samples[1].Value.Uint64())
 	limit := int64(samples[2].Value.Uint64())
+	fitHeadroom(limit)
 	other := max(0, live-watched.bytes.Load()-idleBytes.Load())
 	room := max(1, limit-other)
 	heap.room.Store(room)

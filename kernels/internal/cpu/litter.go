@@ -19,7 +19,7 @@ func (backend) Abandon(bytes int) {
 	}
 	defer watched.collecting.Unlock()
 	abandoned.Store(0)
-	if startAging(); measureLitter().isDue() {
+	if measureLitter().isDue() {
 		collect()
 	}
 }

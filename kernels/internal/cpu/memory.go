@@ -43,7 +43,6 @@ func (backend) Alloc(bytes int) *prim.Memory {
 	if block := takeIdle(bytes); block != nil {
 		return block
 	}
-	startAging()
 	collectEarly(bytes)
 	return newBlock(bytes)
 }
@@ -104,7 +103,6 @@ func (backend) Free(block *prim.Memory) {
 }
 
 func shelve(block *prim.Memory) {
-	startAging()
 	class, _ := prim.SizeClass(block.Bytes)
 	shelves[class].put(block)
 }
@@ -139,11 +137,12 @@ var (
 	clock     atomic.Uint64
 )
 
-// startAging measures the heap at once, so that a large one is not collected for a few megabytes.
-var startAging = sync.OnceFunc(func() {
+// The headroom is taken at the start, when it gets fresh pages and nobody takes it for a leak.
+func init() {
+	headroom.Store(new([headroomBytes]byte))
 	measureHeap()
 	ageAfterCollection()
-})
+}
 
 func (s *shelf) take() *prim.Memory {
 	if s.count.Load() == 0 {

@@ -13,9 +13,18 @@ import (
 
 // headroom makes a small heap look larger to the collector. It is never touched, so the system
 // gives it no pages.
-var headroom = make([]byte, 16<<20) //nolint:unused // it only has to be reachable
+var headroom atomic.Pointer[[headroomBytes]byte]
+
+// fitHeadroom gives up the headroom for good under a tight GOMEMLIMIT. It counts toward the limit,
+// so it would make the collector run more often, or all the time.
+func fitHeadroom(limit int64) {
+	if limit < 16*headroomBytes {
+		headroom.Store(nil)
+	}
+}
 
 const (
+	headroomBytes = 16 << 20
 	// Only blocks from pacedBytes on count toward an early collection.
 	pacedBytes = 4 << 10
 	// leastTurnover is the least that is allocated between early collections. It fits in a cache.

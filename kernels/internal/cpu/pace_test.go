@@ -15,7 +15,6 @@ func collectionsDuring(percent int, fn func()) int {
 	defer debug.SetGCPercent(debug.SetGCPercent(percent))
 	defer runtime.KeepAlive(unzeroed(256 << 20))
 	dropIdle(0)
-	startAging()
 	forceCollection()
 	awaitFinalizers()
 	heap.scanned.Store(0) // whatever other tests have left
@@ -71,5 +70,22 @@ func TestOnlyQuickAndFruitfulCollectionsKeepThePace(t *testing.T) {
 		if bytes != 4*all {
 			t.Errorf("a poor collection put the next off for %d bytes", bytes)
 		}
+	}
+}
+
+func TestATightMemoryLimitEndsTheHeadroom(t *testing.T) {
+	collect := func() int64 {
+		forceCollection()
+		awaitFinalizers()
+		return measureLitter().live
+	}
+	dropIdle(0)
+	collect()
+	headroom.Store(new([headroomBytes]byte))
+	roomy := collect()
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(4 * headroomBytes))
+	measureHeap()
+	if freed := roomy - collect(); freed < headroomBytes/2 {
+		t.Errorf("the limit freed only %d bytes", freed)
 	}
 }

@@ -40,7 +40,6 @@ func (c backend) AllocFor(inference *prim.Inference, bytes int) *prim.Memory {
 		return c.Alloc(bytes)
 	}
 	needRoomFor(bytes)
-	startAging()
 	waitForRoom(inference, bytes)
 	block := takeIdle(bytes)
 	if block == nil && collectionIsDue(bytes) {
