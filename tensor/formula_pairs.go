@@ -54,7 +54,8 @@ func (p pair) sumOf(a, b *Tensor) *Tensor {
 		gradients: func(grads, s []*Tensor, _ []bool) []*Tensor {
 			g, a, b := grads[0].Reshape(f.kept...), s[0], s[1]
 			gradient := p.part(p.ForFirst, p.Name+"Grad")
-			terms := gradient.finish(gradient.values(g.DType(), g.DType(), g, a, b), from(g), from(a), from(b))
+			terms := gradient.values(g.DType(), g.DType(), g, a, b)
+			gradient.finish(terms, from(g), from(a), from(b))
 			return []*Tensor{terms.SumTo(a.shape()...), terms.SumTo(b.shape()...).Neg()}
 		},
 		composition: func(in []*Tensor) []*Tensor { return []*Tensor{p.of(in[0], in[1]).Sum(-1)} },

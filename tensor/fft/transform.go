@@ -43,7 +43,8 @@ func halfSpectrum(x *tensor.Tensor, dim int, scale float64) *tensor.Tensor {
 	n, last := x.Size(dim), x.Rank()-1
 	switch {
 	case n%2 == 1:
-		return transform(x.To(complexFor(x.DType())), forward, scale, dim).Narrow(dim, 0, n/2+1).Clone()
+		whole := transform(x.To(complexFor(x.DType())), forward, scale, dim)
+		return whole.Narrow(dim, 0, n/2+1).Clone()
 	case dim != last:
 		return halfSpectrum(x.Transpose(dim, last), last, scale).Transpose(dim, last)
 	case x.Strides()[last] != 1:

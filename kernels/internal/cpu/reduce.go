@@ -126,7 +126,8 @@ func coalesceForReading(layouts []*prim.Layout) (shape []int, strides [][]int) {
 	for d, stride := range layouts[2].Strides {
 		order[d] = cmp.Or(order[d], stride)
 	}
-	shape, strides = prim.Coalesce(prim.NewLayout(first.Shape, order, 0), first, layouts[1], layouts[2])
+	leader := prim.NewLayout(first.Shape, order, 0)
+	shape, strides = prim.Coalesce(leader, first, layouts[1], layouts[2])
 	return shape, strides[1:]
 }
 
@@ -198,8 +199,9 @@ func floatFolds[T simd.Float]() folder {
 	return &folds[T, float64]{
 		fold: foldFloats[T],
 		floats: &floatRoutines[T]{
-			sumNumberRows: simd.SumNumberRows[T], sumPairs: simd.SumPairs[T], sumEights: simd.SumEights[T],
-			addSeven: simd.AddSeven[T], addSevenNumbers: simd.AddSevenNumbers[T], ifEqual: simd.IfEqual[T],
+			sumNumberRows: simd.SumNumberRows[T], sumPairs: simd.SumPairs[T],
+			addSeven: simd.AddSeven[T], addSevenNumbers: simd.AddSevenNumbers[T],
+			sumEights: simd.SumEights[T], ifEqual: simd.IfEqual[T],
 		},
 		foldRows: [prim.ReduceOpCount]func(dst, x []T){
 			prim.Sum: simd.SumRows[T], prim.Max: simd.MaxRows[T], prim.Min: simd.MinRows[T],

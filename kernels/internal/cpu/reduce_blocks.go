@@ -97,7 +97,9 @@ func (b *blocks[T]) narrowFold(stages runs) func(run unsafe.Pointer, n int) floa
 	switch dtype := b.terms.Tensors[0].DType; {
 	case b.terms.Formula != nil || b.terms.In != prim.Float64:
 	case b.op == prim.Prod && dtype == prim.Float32:
-		return func(run unsafe.Pointer, n int) float64 { return simd.WidenedProduct(slice[float32](run, n)) }
+		return func(run unsafe.Pointer, n int) float64 {
+			return simd.WidenedProduct(slice[float32](run, n))
+		}
 	case b.op == prim.SumSquares && dtype == prim.BFloat16:
 		return func(run unsafe.Pointer, n int) float64 {
 			floats, doubles := slice[float32](stages[0], n), slice[float64](stages[1], n)

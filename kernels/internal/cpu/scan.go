@@ -42,7 +42,8 @@ func (f *folds[T, Wide]) argReduce(op prim.ReduceOp, dst, src prim.View, dim int
 	out, in := elements[int64](dst), elements[T](src)
 	length, stride := src.Shape[dim], src.Strides[dim]
 	g := lanes(dim, src.Layout, dst.Layout)
-	if f.floats != nil && g.step(0) == 1 && g.width() >= 32 && length <= 1<<24 { // a float32 counts so far
+	const longest = 1 << 24 // which a float32 can count to
+	if f.floats != nil && g.step(0) == 1 && g.width() >= 32 && length <= longest {
 		g.eachRow(length/8, searchedBlock, func(at offsets, n int) {
 			for done := 0; done < n; done += searchedBlock {
 				columns := sheet{address(src, at[0]+done), stride, 1}

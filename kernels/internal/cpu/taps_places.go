@@ -134,7 +134,8 @@ func challenge[T simd.Float, Bits uint32 | uint64](
 	sources, bits := sources[:len(largest)], simd.Retype[Bits](largest)[:len(largest)]
 	for column, best := range largest {
 		v, winning, winner := *element[T](x, column*gap), bits[column], sources[column]
-		if challenger := *element[Bits](x, column*gap); !(v <= best) {
+		challenger, loses := *element[Bits](x, column*gap), v <= best // which a NaN never does
+		if !loses {
 			winning, winner = challenger, source
 		}
 		if !isNaN(best) {
