@@ -109,11 +109,15 @@ var zeroStage [stageLength]float64
 // processor. A narrower D then wraps around.
 func truncate[D constraints.Integer, S simd.Float](dst []D, src []S, least int64) {
 	low, dst := S(least), dst[:len(src)]
+	inVectors := !simd.Is32[S]() && unsafe.Sizeof(D(0)) >= 4 && simd.Path() != simd.Go
 	for len(src) > 0 {
 		n := min(len(src), stageLength)
-		if simd.SumSquares(src[:n]) < low*low/2 { // so all fit
+		switch squares := simd.SumSquares(src[:n]); {
+		case inVectors && squares < min(low*low/2, 0x1p100):
+			truncateSmall(dst[:n], simd.Retype[float64](src[:n]))
+		case squares < low*low/2: // so all fit
 			convertEach(dst[:n], src[:n])
-		} else {
+		default:
 			for i, v := range src[:n] {
 				if dst[i] = D(least); v > low && v < -low {
 					dst[i] = D(int64(v))
@@ -122,6 +126,18 @@ func truncate[D constraints.Integer, S simd.Float](dst []D, src []S, least int64
 		}
 		dst, src = dst[n:], src[n:]
 	}
+}
+
+// truncateSmall takes up to a stage of numbers below 2⁵¹ in size, for an int64 or an int32 D.
+func truncateSmall[D constraints.Integer](dst []D, src []float64) {
+	if unsafe.Sizeof(D(0)) == 8 {
+		simd.SmallToInt64(simd.Retype[int64](dst), src)
+		return
+	}
+	scratch, longs := borrow[int64](len(dst))
+	simd.SmallToInt64(longs, src)
+	everyOther(dst, pointer(longs)) // the low words come first
+	scratch.Return()
 }
 
 func convertIntegers[S constraints.Integer](to prim.DType, dst unsafe.Pointer, src []S) {

@@ -85,3 +85,9 @@ func toInt32Go(dst []int32, src []float32) {
 		}
 	}
 }
+
+func smallToInt64Go(dst []int64, src []float64) {
+	for i := range dst {
+		dst[i] = int64(src[i])
+	}
+}

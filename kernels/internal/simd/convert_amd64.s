@@ -1471,6 +1471,124 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func smallToInt64AVX2(dst []int64, src []float64)
+// Requires: AVX, AVX2
+TEXT ·smallToInt64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_len+8(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ src_base+24(FP), DX
+	CMPQ AX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VROUNDPD     $0x0b, Y0, Y0
+	VROUNDPD     $0x0b, Y1, Y1
+	VROUNDPD     $0x0b, Y2, Y2
+	VBROADCASTSD constants<>+40(SB), Y3
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD constants<>+40(SB), Y3
+	VADDPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+40(SB), Y3
+	VADDPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+40(SB), Y3
+	VPSUBQ       Y3, Y0, Y0
+	VBROADCASTSD constants<>+40(SB), Y3
+	VPSUBQ       Y3, Y1, Y1
+	VBROADCASTSD constants<>+40(SB), Y3
+	VPSUBQ       Y3, Y2, Y2
+	VMOVUPS      Y0, (CX)
+	VMOVUPS      Y1, 32(CX)
+	VMOVUPS      Y2, 64(CX)
+	ADDQ         $+96, CX
+	ADDQ         $+96, DX
+	SUBQ         $+12, AX
+	CMPQ         AX, $+12
+	JGE          loop2
+
+skip1:
+	CMPQ AX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), Y0
+	VROUNDPD     $0x0b, Y0, Y0
+	VBROADCASTSD constants<>+40(SB), Y1
+	VADDPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+40(SB), Y1
+	VPSUBQ       Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	SUBQ         $+4, AX
+	CMPQ         AX, $+4
+	JGE          loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func smallToInt64AVX512(dst []int64, src []float64)
+// Requires: AVX, AVX512F
+TEXT ·smallToInt64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_len+8(FP), AX
+	MOVQ dst_base+0(FP), CX
+	MOVQ src_base+24(FP), DX
+	CMPQ AX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      64(DX), Z1
+	VMOVUPS      128(DX), Z2
+	VRNDSCALEPD  $0x0b, Z0, Z0
+	VRNDSCALEPD  $0x0b, Z1, Z1
+	VRNDSCALEPD  $0x0b, Z2, Z2
+	VBROADCASTSD constants<>+40(SB), Z3
+	VADDPD       Z3, Z0, Z0
+	VBROADCASTSD constants<>+40(SB), Z3
+	VADDPD       Z3, Z1, Z1
+	VBROADCASTSD constants<>+40(SB), Z3
+	VADDPD       Z3, Z2, Z2
+	VBROADCASTSD constants<>+40(SB), Z3
+	VPSUBQ       Z3, Z0, Z0
+	VBROADCASTSD constants<>+40(SB), Z3
+	VPSUBQ       Z3, Z1, Z1
+	VBROADCASTSD constants<>+40(SB), Z3
+	VPSUBQ       Z3, Z2, Z2
+	VMOVUPS      Z0, (CX)
+	VMOVUPS      Z1, 64(CX)
+	VMOVUPS      Z2, 128(CX)
+	ADDQ         $+192, CX
+	ADDQ         $+192, DX
+	SUBQ         $+24, AX
+	CMPQ         AX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ AX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), Z0
+	VRNDSCALEPD  $0x0b, Z0, Z0
+	VBROADCASTSD constants<>+40(SB), Z1
+	VADDPD       Z1, Z0, Z0
+	VBROADCASTSD constants<>+40(SB), Z1
+	VPSUBQ       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	SUBQ         $+8, AX
+	CMPQ         AX, $+8
+	JGE          loop4
+
+skip3:
+	VZEROUPPER
+	RET
+
 // func toInt32AVX2(dst []int32, src []float32)
 // Requires: AVX
 TEXT ·toInt32AVX2(SB), NOSPLIT, $0-48

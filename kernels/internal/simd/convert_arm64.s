@@ -649,6 +649,52 @@ loop4:
 skip3:
 	RET
 
+// func smallToInt64NEON(dst []int64, src []float64)
+TEXT ·smallToInt64NEON(SB), NOSPLIT, $0-48
+	MOVD $4843621399236968448, R0
+	VDUP R0, V0.D2
+	MOVD dst_len+8(FP), R0
+	MOVD dst_base+0(FP), R1
+	MOVD src_base+24(FP), R2
+	CMP $4, R0
+	BLT skip1
+
+loop2:
+	FMOVQ 0(R2), F1
+	FMOVQ 16(R2), F2
+	WORD $0x4ee19823 // frintz v3.2d, v1.2d
+	WORD $0x4ee19841 // frintz v1.2d, v2.2d
+	WORD $0x4e60d462 // fadd v2.2d, v3.2d, v0.2d
+	WORD $0x4e60d423 // fadd v3.2d, v1.2d, v0.2d
+	WORD $0x6ee08441 // sub v1.2d, v2.2d, v0.2d
+	WORD $0x6ee08462 // sub v2.2d, v3.2d, v0.2d
+	FMOVQ F1, 0(R1)
+	FMOVQ F2, 16(R1)
+	ADD $32, R1
+	ADD $32, R2
+	SUB $4, R0
+	CMP $4, R0
+	BGE loop2
+
+skip1:
+	CMP $2, R0
+	BLT skip3
+
+loop4:
+	FMOVQ 0(R2), F1
+	WORD $0x4ee19822 // frintz v2.2d, v1.2d
+	WORD $0x4e60d441 // fadd v1.2d, v2.2d, v0.2d
+	WORD $0x6ee08422 // sub v2.2d, v1.2d, v0.2d
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R2
+	SUB $2, R0
+	CMP $2, R0
+	BGE loop4
+
+skip3:
+	RET
+
 // func toInt32NEON(dst []int32, src []float32)
 TEXT ·toInt32NEON(SB), NOSPLIT, $0-48
 	MOVD $2147483647, R0

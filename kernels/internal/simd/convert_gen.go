@@ -388,6 +388,34 @@ func smallLongsToFloat32AVX512(dst []float32, src []int64)
 //go:noescape
 func smallLongsToFloat32NEON(dst []float32, src []int64)
 
+// SmallToInt64 cuts numbers below 2⁵¹ in size toward zero.
+func SmallToInt64(dst []int64, src []float64) {
+	if len(src) < len(dst) {
+		panic("SmallToInt64: an operand is shorter than dst")
+	}
+	done := 0
+	if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		smallToInt64AVX2(dst, src)
+		done = len(dst) &^ (Lanes()/2 - 1)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		smallToInt64AVX512(dst, src)
+		done = len(dst) &^ (Lanes()/2 - 1)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		smallToInt64NEON(dst, src)
+		done = len(dst) &^ (Lanes()/2 - 1)
+	}
+	smallToInt64Go(dst[done:], src[done:])
+}
+
+//go:noescape
+func smallToInt64AVX2(dst []int64, src []float64)
+
+//go:noescape
+func smallToInt64AVX512(dst []int64, src []float64)
+
+//go:noescape
+func smallToInt64NEON(dst []int64, src []float64)
+
 // ToInt32 cuts toward zero. NaN and what does not fit give the least int32.
 func ToInt32(dst []int32, src []float32) {
 	if len(src) < len(dst) {

@@ -80,6 +80,8 @@ func TestConversionsMatchTwins(t *testing.T) {
 			matchesTwin(t, "FromInt64", FromInt64[float64], longs, sameBits)
 			matchesTwin(t, "FromInt64", FromInt64[float32], longs, sameBits)
 		}
+		matchesTwin(t, "SmallToInt64", SmallToInt64, slices.DeleteFunc(slices.Clone(doubles),
+			func(v float64) bool { return !(math.Abs(v) < 1<<51) }), identical)
 		matchesTwin(t, "Int64ToBool", Int64ToBool, longs, identical)
 		matchesTwin(t, "Uint8ToInt64", Uint8ToInt64, bytes, identical)
 		matchesTwin(t, "AddLongs", func(dst, a []int64) { AddLongs(dst, a, longs) }, longs[7:], identical)

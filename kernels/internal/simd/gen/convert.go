@@ -40,6 +40,8 @@ func init() {
 			"converts integers below 2⁵¹ in size.", smallLongsToDoubles, asLanes, asLanes)),
 		inDouble(converter("smallLongsToFloat32(dst []float32, src []int64)",
 			"rounds integers below 2⁵¹ in size.", smallLongsToDoubles, asFloat32, asLanes)),
+		inDouble(converter("SmallToInt64(dst []int64, src []float64)",
+			"cuts numbers below 2⁵¹ in size toward zero.", smallDoublesToLongs, asLanes, asLanes)),
 		converter("ToInt32(dst []int32, src []float32)",
 			"cuts toward zero. NaN and what does not fit give the least int32.",
 			toInt32, asLanes, asLanes),
@@ -75,6 +77,11 @@ func smallWordsToFloats(w Vec) Vec {
 func smallLongsToDoubles(w Vec) Vec {
 	large := num(0x1.8p52)
 	return sub(addWords(w, large), large)
+}
+
+func smallDoublesToLongs(x Vec) Vec {
+	large := num(0x1.8p52)
+	return subWords(add(trunc(x), large), large)
 }
 
 func toInt32(x Vec) Vec {
