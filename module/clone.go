@@ -1,8 +1,6 @@
 package module
 
 import (
-	"fmt"
-
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/inner"
@@ -29,9 +27,9 @@ func Clone[M Module](m M) M {
 	leaves := map[any]any{}
 	for n := range tree.Distinct(reflectreg.Parameter) {
 		p := n.Parameter()
-		if inner.Of(p.Stored()).Portion() != nil {
-			core.Fail(fmt.Errorf("%q is of a model that is divided among ranks; "+
-				"clone that in the OnFirst of its Shards or Pipeline", tree.Key(n)))
+		const advice = "clone that in the OnFirst of its Shards or Pipeline"
+		if stored := inner.Of(p.Stored()); stored.Portion() != nil { // a key takes time
+			core.Fail(stored.RefuseDivided(tree.Key(n), advice))
 		}
 		twin := grad.NewParameter(twinOf(p.Stored()))
 		twin.SetTrainable(p.Trainable())

@@ -34,6 +34,9 @@ func Parametrize(m Module, path string, x grad.Parametrization) error {
 		return err
 	}
 	p := n.Parameter()
+	if err := inner.Of(p.Stored()).RefuseDivided(path, "do so before Shard or Pipeline"); err != nil {
+		return fmt.Errorf("module: cannot parametrize: %w", err)
+	}
 	before := p.Parametrizations()
 	p.Parametrize(x)
 	if !walker.SoundAt(m, path) {
@@ -84,6 +87,9 @@ func Merge(m Module, path string, only ...grad.Parametrization) error {
 	}
 	values := make([]*tensor.Tensor, len(removals))
 	for i, r := range removals {
+		if err := inner.Of(r.parameter.Stored()).RefuseDivided(r.key, changeAClone); err != nil {
+			return fmt.Errorf("module: cannot merge: %w", err)
+		}
 		if values[i], err = r.mergedValue(); err != nil {
 			return fmt.Errorf("module: cannot merge %q: %w", r.key, err)
 		}
@@ -100,6 +106,8 @@ func Merge(m Module, path string, only ...grad.Parametrization) error {
 	}
 	return nil
 }
+
+const changeAClone = "do so to a Clone, made in the OnFirst of its Shards or Pipeline"
 
 type removal struct {
 	key           string

@@ -79,6 +79,9 @@ func Quantizable(m Module, encoding tensor.Encoding, except ...string) ([]Entry,
 	}
 	var weights []Entry
 	for _, e := range entries {
+		if err := inner.Of(e.Tensor).RefuseDivided(e.Keys[0], changeAClone); err != nil {
+			return nil, fmt.Errorf("module: cannot quantize: %w", err)
+		}
 		alone := users[inner.Of(e.Tensor).Storage()] == 1
 		if offered[e.Parameter] && alone && hasWholeBlocks(e.Tensor, encoding) && onlyAdds(e.Parameter) {
 			weights = append(weights, e)

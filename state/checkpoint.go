@@ -11,6 +11,7 @@ import (
 
 	"github.com/strut/strut/internal/inner"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/state/internal/durable"
 	"github.com/strut/strut/tensor"
 )
 
@@ -64,18 +65,22 @@ func (c Checkpoint) Save(path string) error {
 	if portion := c.portion(); portion != nil {
 		return wrap("save checkpoint", path, c.savePortion(portion, path))
 	}
-	return wrap("save checkpoint", path, c.save(path, nil))
+	write, err := c.filler(nil)
+	if err == nil {
+		err = durable.Write(path, write)
+	}
+	return wrap("save checkpoint", path, err)
 }
 
-// save writes marks among the metadata.
-func (c Checkpoint) save(path string, marks map[string]string) error {
+// filler returns what writes the run, with marks among the metadata.
+func (c Checkpoint) filler(marks map[string]string) (filler, error) {
 	names, err := c.partNames()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	models, err := c.models(names)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	metadata := map[string]string{
 		formatKey: "pt", versionKey: strconv.Itoa(checkpointVersion),
@@ -89,23 +94,23 @@ func (c Checkpoint) save(path string, marks map[string]string) error {
 			err = m.checkFinite()
 		}
 		if err != nil {
-			return m.blame(err)
+			return nil, m.blame(err)
 		}
 		items = append(items, own...)
 	}
 	for _, name := range names {
 		dict, err := c.Parts[name].StateDict()
 		if err != nil {
-			return fmt.Errorf("part %q: %w", name, err)
+			return nil, fmt.Errorf("part %q: %w", name, err)
 		}
 		part, err := itemsOfDict(dict)
 		if err != nil {
-			return fmt.Errorf("part %q: %w", name, err)
+			return nil, fmt.Errorf("part %q: %w", name, err)
 		}
 		// A part's tensors are its own once restored, so none is tied to the model's or another's.
 		for i := range part {
 			if err := guard(part[i].key, func() error { part[i].tensor = inner.Unmarked(part[i].tensor); return nil }); err != nil {
-				return fmt.Errorf("part %q: %w", name, err)
+				return nil, fmt.Errorf("part %q: %w", name, err)
 			}
 		}
 		items = append(items, prefixed(partPrefix+name+".", part)...)
@@ -113,19 +118,19 @@ func (c Checkpoint) save(path string, marks map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(c.Values)) {
 		text, err := encodeValue(c.Values[name])
 		if err != nil {
-			return fmt.Errorf("value %q: %w", name, err)
+			return nil, fmt.Errorf("value %q: %w", name, err)
 		}
 		items = append(items, item{key: valuePrefix + name, tensor: tensor.FromSlice(text)})
 	}
 	generator, err := streamItem(generatorKey, tensor.DefaultGenerator())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	outputs, err := new(settings).outputsOf(append(items, generator), formatSafetensors)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return saveOneFile(path, formatSafetensors, withChecksums(outputs, metadata), metadata)
+	return fillerOf(formatSafetensors, withChecksums(outputs, metadata), metadata)
 }
 
 // partNames returns them sorted.

@@ -2,14 +2,17 @@ package state
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strconv"
 
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/inner"
+	"github.com/strut/strut/state/internal/durable"
 )
 
 // This file is for models that grad/dist has sharded or pipelined, of which a rank has a portion.
@@ -17,28 +20,39 @@ import (
 const (
 	portionKey = reservedMetadata + "portion" // such as "rank 1 of 4"
 	saveKey    = reservedMetadata + "save"    // a random number that the files of one save share
+	shapesKey  = reservedMetadata + "shapes"  // of the whole parameters
 )
 
 // refuseDivided keeps a portion of a model from being taken for the whole.
 func refuseDivided(items []item, advice string) error {
 	for _, it := range items {
 		if it.tensor != nil && inner.Of(it.tensor).Portion() != nil {
-			return fmt.Errorf("%q is of a model that is divided among ranks; %s", it.key, advice)
+			return inner.Of(it.tensor).RefuseDivided(it.key, advice)
 		}
 	}
 	return nil
 }
 
-// portion returns that of any divided parameter in the run, or nil.
-func (c Checkpoint) portion() (found core.Portion) {
+// portions yields each divided parameter in the run, with its key in the file.
+func (c Checkpoint) portions(yield func(string, core.Portion) bool) {
 	names, _ := c.partNames() // saving and restoring report these errors
 	models, _ := c.models(names)
 	for _, m := range models {
 		for _, slot := range m.slots {
-			found = cmp.Or(found, inner.Of(slot.tensor).Portion())
+			p := inner.Of(slot.tensor).Portion()
+			if p != nil && !yield(m.key(modelPrefix)+slot.keys[0], p) {
+				return
+			}
 		}
 	}
-	return found
+}
+
+// portion returns any of the portions, or nil.
+func (c Checkpoint) portion() core.Portion {
+	for _, p := range c.portions {
+		return p
+	}
+	return nil
 }
 
 func nameOf(p core.Portion) string { return fmt.Sprintf("rank %d of %d", p.Rank(), p.Size()) }
@@ -51,24 +65,48 @@ func pathOf(p core.Portion, path string) string {
 	return fmt.Sprintf("%s.rank%d", path, p.Rank())
 }
 
-// savePortion writes this rank's file, and fails on all ranks if it does on one.
+// savePortion replaces this rank's file, but only once all ranks have theirs on the disk.
 func (c Checkpoint) savePortion(p core.Portion, path string) error {
-	// First, so that a rank that saves alone replaces no file, nor does any if one has diverged.
-	numbers, err := p.Exchange("Checkpoint.Save", float64(rand.Uint32()), c.checkFinite())
+	numbers, err := p.Exchange("Checkpoint.Save", float64(rand.Uint32()), nil)
 	if err != nil {
 		return err
 	}
-	marks := map[string]string{portionKey: nameOf(p), saveKey: fmt.Sprint(uint32(numbers[0]))}
-	_, err = p.Exchange("the end of Save", 0, c.save(pathOf(p, path), marks))
+	shapes := map[string][]int{}
+	for key, portion := range c.portions {
+		shapes[key] = portion.WholeShape()
+	}
+	shapesText, _ := json.Marshal(shapes) // cannot fail
+	write, err := c.filler(map[string]string{
+		portionKey: nameOf(p), saveKey: fmt.Sprint(uint32(numbers[0])), shapesKey: string(shapesText),
+	})
+	var draft *durable.Draft
+	if path = pathOf(p, path); err == nil {
+		durable.RemoveStale(filepath.Dir(path))
+		if draft, err = durable.NewDraft(path, write); err == nil {
+			defer draft.Discard()
+		}
+	}
+	if _, err := p.Exchange("writing a checkpoint", 0, err); err != nil {
+		return err
+	}
+	_, err = p.Exchange("the end of Save", 0, draft.Commit(path))
 	return err
 }
 
-func (c Checkpoint) checkFinite() error {
-	names, _ := c.partNames() // portion has found the models
-	models, _ := c.models(names)
-	for _, m := range models {
-		if err := m.checkFinite(); err != nil && !c.AllowNonFinite {
-			return m.blame(err)
+// checkPortion refuses the file of another rank, or of a model whose shards only look the same.
+func (c Checkpoint) checkPortion(p core.Portion, f *File) error {
+	if saved := f.contents.Metadata[portionKey]; saved != nameOf(p) {
+		return fmt.Errorf("%s was saved by %s, and this is %s",
+			f.name, cmp.Or(saved, "a run whose model was not divided"), nameOf(p))
+	}
+	var shapes map[string][]int
+	if err := json.Unmarshal([]byte(f.contents.Metadata[shapesKey]), &shapes); err != nil {
+		return fmt.Errorf("%s has no shapes of the whole model: %w", f.name, err)
+	}
+	for key, portion := range c.portions {
+		if saved, ok := shapes[key]; ok && !slices.Equal(saved, portion.WholeShape()) {
+			return fmt.Errorf("%q was saved with the shape %v, and the model has %v",
+				key, saved, portion.WholeShape())
 		}
 	}
 	return nil
@@ -80,10 +118,7 @@ func (c Checkpoint) restorePortion(p core.Portion, path string) error {
 	f, err := Open(pathOf(p, path))
 	if err == nil {
 		defer f.Close()
-		if saved := f.contents.Metadata[portionKey]; saved != nameOf(p) {
-			err = fmt.Errorf("%s was saved by %s, and this is %s",
-				f.name, cmp.Or(saved, "a run whose model was not divided"), nameOf(p))
-		} else {
+		if err = c.checkPortion(p, f); err == nil {
 			number, err = strconv.ParseFloat(f.contents.Metadata[saveKey], 64)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 // Restore puts the run back as it was when path was saved, with no gradients. The model's keys and streams and the
 // names of the parts must be just those in the file; the file may have more values than are asked for.
-// On any error all is as it was.
+// On any error all is as it was, except on the other ranks of a divided model.
 func (c Checkpoint) Restore(path string) error {
 	if portion := c.portion(); portion != nil {
 		return wrap("restore checkpoint", path, c.restorePortion(portion, path))

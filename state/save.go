@@ -66,13 +66,24 @@ func save(path string, items []item, s *settings) error {
 }
 
 func saveOneFile(path string, kind *format, outputs []stored.Output, metadata map[string]string) error {
+	write, err := fillerOf(kind, outputs, metadata)
+	if err != nil {
+		return err
+	}
+	return durable.Write(path, write)
+}
+
+// A filler writes the content of one file.
+type filler func(io.Writer) error
+
+func fillerOf(kind *format, outputs []stored.Output, metadata map[string]string) (filler, error) {
 	if len(outputs) > stored.MaxTensors {
-		return stored.ErrTooManyTensors
+		return nil, stored.ErrTooManyTensors
 	}
 	if tiesExpandTooFar(outputs) {
 		untie(outputs)
 	}
-	return durable.Write(path, func(w io.Writer) error { return kind.write(w, outputs, metadata) })
+	return func(w io.Writer) error { return kind.write(w, outputs, metadata) }, nil
 }
 
 func untie(outputs []stored.Output) {

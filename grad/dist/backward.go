@@ -175,7 +175,11 @@ func (r *Replica) differentiate(
 			leaf.Accumulated = nil
 		}
 	}()
-	return r.world.whileSumming(float64(r.unit), func() error { return grad.Backward(loss, opts...) })
+	pass := func() error { return grad.Backward(loss, opts...) }
+	if r.sharded { // the next turn waits for the others, whom an idle rank is serving
+		return r.world.weighingSums(float64(r.unit), pass)
+	}
+	return r.world.whileSumming(float64(r.unit), pass)
 }
 
 // agree checks that the replicas are still alike and moves their streams on. It returns the

@@ -1,7 +1,6 @@
 package dist
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/strut/strut/internal/core"
@@ -15,8 +14,11 @@ import (
 // A portion is the part of a core.Portion that is the same for both.
 type portion struct {
 	*World
-	key string
+	key   string
+	shape []int // of the whole
 }
+
+func (p portion) WholeShape() []int { return p.shape }
 
 func (p portion) Exchange(call string, number float64, failure error) ([]float64, error) {
 	all, err := p.exchange(call, appendFloats(nil, number), failure)
@@ -60,45 +62,7 @@ func withRows(t *tensor.Tensor, rows int) []int {
 
 // keepOnly makes values, a new tensor, all that this rank stores of a parameter.
 func keepOnly(e module.Entry, values *tensor.Tensor, p core.Portion) {
+	inner.Of(values).CopyBaseline(inner.Of(e.Tensor))
 	inner.Of(e.Tensor).Replace(inner.Of(values))
 	inner.Of(e.Tensor).SetPortion(p)
-}
-
-// onFirstWithWhole is OnFirst while the entries have the values that wholeOf gives on rank 0.
-// All ranks call wholeOf, which panics or returns an error that all know.
-func (w *World) onFirstWithWhole(
-	entries []module.Entry, wholeOf func(module.Entry) (*tensor.Tensor, error), fn func() error,
-) error {
-	editions := make([]edition, len(entries))
-	for i, e := range entries {
-		var whole *tensor.Tensor
-		if err := try(func() (err error) { whole, err = wholeOf(e); return err }); err != nil {
-			return err
-		}
-		if w.Rank() == 0 {
-			t := inner.Of(e.Tensor)
-			defer t.Replace(t.Detached(nil))
-			t.Replace(inner.Of(whole))
-			t.SetPortion(nil)
-			editions[i] = editionOf(e.Tensor)
-		}
-	}
-	return w.OnFirst(func() error {
-		err := fn()
-		for i, e := range entries {
-			if editions[i] != editionOf(e.Tensor) {
-				return cmp.Or(err, fmt.Errorf("dist: %q was changed during OnFirst, where it is "+
-					"only a copy; the change is lost", e.Keys[0]))
-			}
-		}
-		return err
-	})
-}
-
-// copyToCPU returns a new tensor with the values of t.
-func copyToCPU(t *tensor.Tensor) *tensor.Tensor {
-	if t = inner.Unmarked(t); t.Device() == tensor.CPU {
-		return t.Clone()
-	}
-	return t.ToDevice(tensor.CPU)
 }

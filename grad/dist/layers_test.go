@@ -54,3 +54,25 @@ func TestShardsOfRealLayers(t *testing.T) {
 		return cmp.Or(err, near("the output", grad.Infer(sharded.Forward, own), grad.Infer(alone.Forward, own), 1e-4))
 	})
 }
+
+// How often the backward pass gathers a recurrent layer's weights depends on the length.
+func TestShardsOfSequencesThatDifferInLength(t *testing.T) {
+	original := nnlayers.NewGRU(4, 5, nnlayers.Bidirectional())
+	f := tensor.Factory{Generator: tensor.NewGenerator(1)}
+	for _, p := range module.Parameters(original) {
+		p.Stored().Detach().CopyFrom(f.Randn(p.Stored().Shape()...))
+	}
+	lossOf := func(model *nnlayers.GRU, rank int) *tensor.Tensor {
+		y, _ := model.Forward(tensor.Ones(1+3*rank, 1, 4), nnlayers.State{})
+		return y.Mean()
+	}
+	onRanks(t, "", func(w *World) error {
+		sharded, alone := module.Clone(original), module.Clone(original)
+		shards, err := w.Shard(sharded)
+		for rank := range w.Size() {
+			err = cmp.Or(err, grad.Backward(lossOf(alone, rank).DivScalar(float64(w.Size()))))
+		}
+		return cmp.Or(err, shards.Backward(lossOf(sharded, w.Rank()), 1),
+			stepBoth(1e-4, optim.NewSGD(sharded, 1), optim.NewSGD(alone, 1)))
+	})
+}

@@ -52,7 +52,7 @@ func (p *Pipeline) Evaluate(
 type flow struct {
 	*World
 	device      tensor.Device
-	leaves      map[*core.Leaf]bool // of the model
+	keys        map[*core.Leaf]string // of the parameters
 	parts       []microBatch
 	total, mean float64
 }
@@ -106,7 +106,7 @@ func (p *Pipeline) begin(x, targets *tensor.Tensor, microBatches int) (*flow, er
 	}
 	count, _ := cutFloats(all[0], 1)
 	return &flow{
-		World: w, device: device, leaves: p.leaves, parts: make([]microBatch, int(count[0])),
+		World: w, device: device, keys: p.keys, parts: make([]microBatch, int(count[0])),
 	}, nil
 }
 
@@ -119,6 +119,9 @@ func (p *Pipeline) checkBatch(x, targets *tensor.Tensor, microBatches int) error
 	case x.Rank() == 0 || targets.Rank() == 0 || x.Size(0) != targets.Size(0):
 		return fmt.Errorf("dist: the inputs %v and the targets %v need one row for each example",
 			x.Shape(), targets.Shape())
+	case targets.RequiresGrad() && grad.Enabled(targets):
+		return errors.New("dist: the targets need a gradient, and a pipeline sends none back " +
+			"to them; Detach them if that is meant")
 	}
 	for _, s := range p.finder.find() {
 		if s.Shards > 1 {
@@ -238,7 +241,7 @@ func (f *flow) checkOutsiders(output *tensor.Tensor) error {
 	}
 	nodes, _ := core.PostOrder(inner.Of(output).History())
 	for _, n := range nodes {
-		if leaf := n.Leaf; leaf != nil && leaf.OfParameter && !leaf.Frozen() && !f.leaves[leaf] {
+		if leaf := n.Leaf; leaf != nil && leaf.OfParameter && !leaf.Frozen() && f.keys[leaf] == "" {
 			return errors.New("dist: the loss trains a parameter outside the pipeline's model; " +
 				"make it part of a stage, or freeze it")
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/inner"
+	"github.com/strut/strut/internal/ranks"
 	"github.com/strut/strut/module"
 	"github.com/strut/strut/tensor"
 )
@@ -19,11 +20,12 @@ type Stage interface {
 
 // A Pipeline trains a model whose stages are on different ranks.
 type Pipeline struct {
-	world  *World
-	model  module.Module
-	stages [][]Stage // by rank
-	leaves map[*core.Leaf]bool
-	finder sourceFinder
+	world    *World
+	model    module.Module
+	stages   [][]Stage             // by rank
+	keys     map[*core.Leaf]string // of the parameters
+	finder   sourceFinder
+	comparer ranks.Comparer
 }
 
 // Pipeline deals out the stages, which compute model when run in order, to the ranks: the first
@@ -50,10 +52,10 @@ func (w *World) Pipeline(model module.Module, stages ...Stage) (*Pipeline, error
 	if err := w.compareModels("Pipeline", description, err); err != nil {
 		return nil, err
 	}
-	p.leaves = map[*core.Leaf]bool{}
-	for _, parameter := range module.Parameters(model) {
+	p.keys = map[*core.Leaf]string{}
+	for key, parameter := range module.Parameters(model) {
 		parameter.ZeroGrad()
-		p.leaves[inner.Of(parameter.Stored()).Leaf()] = true
+		p.keys[inner.Of(parameter.Stored()).Leaf()] = key
 	}
 	if w.comm == nil {
 		return p, nil
@@ -62,13 +64,17 @@ func (w *World) Pipeline(model module.Module, stages ...Stage) (*Pipeline, error
 		return nil, err
 	}
 	for _, e := range entries {
-		switch held := (&placed{portion{w, e.Keys[0]}, holders[e.Tensor]}); {
+		switch held := (&placed{portion{w, e.Keys[0], e.Tensor.Shape()}, holders[e.Tensor], p}); {
 		case e.Parameter == nil:
 		case held.holder == w.Rank():
 			inner.Of(e.Tensor).SetPortion(held)
 		default:
 			keepOnly(e, e.Tensor.Factory().Zeros(withRows(e.Tensor, 0)...), held)
 		}
+	}
+	p.comparer = p.compareUpdates
+	for leaf := range p.keys {
+		ranks.SetComparer(leaf, &p.comparer)
 	}
 	runtime.GC() // so that the gradients can have the memory of the other stages
 	return p, nil
@@ -113,7 +119,9 @@ func (p *Pipeline) holders() ([]module.Entry, map[*tensor.Tensor]int, error) {
 
 func describeHolders(entries []module.Entry, holders map[*tensor.Tensor]int) (text []byte) {
 	for _, e := range entries {
-		text = fmt.Appendf(text, "%q on rank %d\n", e.Keys[0], holders[e.Tensor])
+		if !e.Transient {
+			text = fmt.Appendf(text, "%q on rank %d\n", e.Keys[0], holders[e.Tensor])
+		}
 	}
 	return text
 }
@@ -122,6 +130,7 @@ func describeHolders(entries []module.Entry, holders map[*tensor.Tensor]int) (te
 type placed struct {
 	portion
 	holder int
+	owner  *Pipeline // keeps its comparer alive, so that no rank stops comparing before another
 }
 
 func (*placed) IsShard() bool { return false }
@@ -141,7 +150,7 @@ func (p *Pipeline) device() (device tensor.Device, err error) {
 		if e.Parameter == nil {
 			continue
 		}
-		if device = e.Tensor.Device(); !p.leaves[inner.Of(e.Tensor).Leaf()] {
+		if device = e.Tensor.Device(); p.keys[inner.Of(e.Tensor).Leaf()] == "" {
 			return device, fmt.Errorf("dist: %q was added to the model after Pipeline", e.Keys[0])
 		}
 	}
@@ -149,23 +158,17 @@ func (p *Pipeline) device() (device tensor.Device, err error) {
 }
 
 // OnFirst is [World.OnFirst] with the whole model, as for state.Save. While fn runs, the parameters
-// and saved buffers of rank 0 are copies of their holders' on the CPU, which it must not change.
+// and buffers of rank 0 are copies of their holders' on the CPU, which it must not change.
 func (p *Pipeline) OnFirst(fn func() error) error {
 	w := p.world
 	if w.comm == nil {
 		return w.OnFirst(fn)
 	}
-	all, holders, err := p.holders()
-	var entries []module.Entry
-	for _, e := range all {
-		if !e.Transient {
-			entries = append(entries, e)
-		}
-	}
+	entries, holders, err := p.holders()
 	if err := w.compareModels("Pipeline.OnFirst", describeHolders(entries, holders), err); err != nil {
 		return err
 	}
-	return w.onFirstWithWhole(entries, func(e module.Entry) (*tensor.Tensor, error) {
+	return w.onFirstWithWhole(p.model, func(e module.Entry) (*tensor.Tensor, error) {
 		var own *tensor.Tensor
 		var failure error
 		if holders[e.Tensor] == w.Rank() {

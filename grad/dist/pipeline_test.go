@@ -3,7 +3,6 @@ package dist
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"testing"
 
@@ -137,6 +136,13 @@ func TestMistakesWithPipelines(t *testing.T) {
 		"is in a stage of rank": func(w *World, c *chain) error {
 			return cmp.Or(train(w, c, stagesOf(c)...), tensor.Try(func() { c.Forward(x) }))
 		},
+		"the targets need a gradient": func(w *World, c *chain) error {
+			p, err := w.Pipeline(c, stagesOf(c)...)
+			if err == nil {
+				_, err = p.Backward(x, x.Mul(outsider.Value()), 2, squares)
+			}
+			return err
+		},
 		"the loader is sharded": func(w *World, c *chain) error {
 			for range data.NewLoader(data.Tensors(x), 4, data.Shard(w.Rank(), w.Size())).Batches() {
 				return train(w, c, stagesOf(c)...)
@@ -144,7 +150,7 @@ func TestMistakesWithPipelines(t *testing.T) {
 			return nil
 		},
 	}
-	for _, phrase := range slices.Sorted(maps.Keys(mistakes)) { // in one order on all ranks
-		onRanks(t, phrase, func(w *World) error { return mistakes[phrase](w, newChain(0, 5, tensor.Factory{})) })
+	for phrase, mistake := range inOrder(mistakes) {
+		onRanks(t, phrase, func(w *World) error { return mistake(w, newChain(0, 5, tensor.Factory{})) })
 	}
 }

@@ -93,8 +93,12 @@ func (w *World) Replicate(model module.Module) (*Replica, error) {
 // copyFirst goes on after a failure, so that no rank is left waiting.
 func (w *World) copyFirst(entries []module.Entry, model module.Module) (failure error) {
 	for _, e := range entries {
+		t := inner.Of(e.Tensor)
+		loaded, left := t.HasLoadedBase(), t.LeftBase()
 		e.Tensor = blocksAsBytes(e.Tensor)
-		failure = cmp.Or(failure, w.copyValues([]module.Entry{e}))
+		if failure = cmp.Or(failure, w.copyValues([]module.Entry{e})); w.Rank() > 0 {
+			t.SetBaseline(loaded, left) // the copy is no training
+		}
 		// Two copies are garbage now, and those of a large model would double the heap.
 		kernels.CPU.(prim.Recycler).Abandon(2 * e.Tensor.Numel() * e.Tensor.DType().Size())
 	}

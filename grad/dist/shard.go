@@ -21,8 +21,7 @@ type shard struct {
 	portion
 	owner  *Shards
 	member *member
-	shape  []int // of the whole
-	index  int   // in World.shards
+	index  int // in World.shards
 }
 
 func (*shard) IsShard() bool { return true }
@@ -30,7 +29,7 @@ func (*shard) IsShard() bool { return true }
 // Value is the op that gathers. Its derivative sums over the ranks and scatters.
 func (p *shard) Value(stored *core.Tensor) *core.Tensor {
 	stored.View() // refuses a grad.Function that would cut the gradient
-	whole := core.NewFetched(stored, p.shape, reading{p, editionOf(p.member.Tensor)})
+	whole := core.NewFetched(stored, p.shape, &reading{p, editionOf(p.member.Tensor), gathering})
 	core.FinishJoint(gatherOp, core.Composed, stored.Mode(),
 		[]*core.Tensor{whole}, []*core.Tensor{stored}, nil,
 		&core.Joint{Gradients: p.gradients, FirstOrderOnly: true})
@@ -51,19 +50,20 @@ func (p *shard) gradients(grads, _ []*core.Tensor, _ []bool) []*core.Tensor {
 // A reading is one call of Value, and the source of its result.
 type reading struct {
 	*shard
-	of edition
+	of   edition
+	next action
 }
 
-func (r reading) MakeRoom() { r.releaseGathered(mostGathered - 1) }
+func (r *reading) MakeRoom() { r.releaseGathered(mostGathered - 1) }
 
-func (r reading) Fetch(s *core.Storage) (whole *prim.Memory) {
+func (r *reading) Fetch(s *core.Storage) (whole *prim.Memory) {
 	var failure error
 	if editionOf(r.member.Tensor) != r.of {
 		failure = fmt.Errorf("%w: the sharded %q was stepped, loaded or moved since this Value of it "+
 			"was read; to keep a Value, Clone it", core.ErrChanged, r.key)
 	}
-	r.together(gathering, failure, func(group prim.Group) { whole = r.gather(group) })
-	r.gathered = append(r.gathered, s)
+	r.together(r.next, failure, func(group prim.Group) { whole = r.gather(group) })
+	r.gathered, r.next = append(r.gathered, s), regathering
 	return whole
 }
 

@@ -63,7 +63,7 @@ func (s *Shards) cut(m *member) {
 	own := whole.Factory().Zeros(withRows(whole, each)...)
 	own.Slice(0, 0, to-from).CopyFrom(whole.Reshape(withRows(whole, rows)...).Slice(0, from, to))
 
-	p := &shard{portion{w, m.Keys[0]}, s, m, whole.Shape(), len(w.shards)}
+	p := &shard{portion{w, m.Keys[0], whole.Shape()}, s, m, len(w.shards)}
 	w.shards = append(w.shards, p)
 	keepOnly(m.Entry, own, p)
 }
@@ -154,22 +154,25 @@ func (s *Shards) checkGathered(loss *tensor.Tensor) error {
 }
 
 // OnFirst is [World.OnFirst] with the whole model, as for state.Save. While fn runs, the parameters
-// of rank 0 are whole copies on the CPU, which it must not change.
+// and buffers of rank 0 are whole copies on the CPU, which it must not change.
 func (s *Shards) OnFirst(fn func() error) error {
 	r, w := s.replica, s.replica.world
 	if !r.sharded {
 		return w.OnFirst(fn)
 	}
-	entries, err := r.parameters()
+	_, err := r.parameters()
 	if err := w.share("Shards.OnFirst", err); err != nil {
 		return err
 	}
-	return w.onFirstWithWhole(entries, func(e module.Entry) (whole *tensor.Tensor, _ error) {
+	return w.onFirstWithWhole(r.model, func(e module.Entry) (*tensor.Tensor, error) {
 		defer w.releaseGathered(0)
-		stored := inner.Of(e.Tensor)
-		if gathered := stored.Portion().Value(stored.Detached(nil)); w.Rank() == 0 {
-			whole = copyToCPU(inner.Public(gathered))
+		t := inner.Of(e.Tensor).Detached(nil)
+		if e.Parameter != nil {
+			t = t.Portion().Value(t)
 		}
-		return whole, nil
+		if w.Rank() > 0 {
+			return nil, nil
+		}
+		return copyToCPU(inner.Public(t)), nil
 	}, fn)
 }

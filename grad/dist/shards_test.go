@@ -2,13 +2,8 @@ package dist
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"maps"
-	"math"
-	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/strut/strut/grad"
@@ -23,6 +18,7 @@ type layer struct {
 	module.Base
 	Weight, Bias, Gain *grad.Parameter
 	Calls              *tensor.Tensor    `nn:"buffer"`
+	Offset             *tensor.Tensor    `nn:"buffer,transient,optional"`
 	Noise              *tensor.Generator `nn:",optional"`
 }
 
@@ -184,116 +180,6 @@ func TestShardsOfALargeParameter(t *testing.T) {
 	})
 }
 
-// A divided is a sharded or a pipelined chain.
-type divided struct {
-	*World
-	model     *chain
-	optimizer *optim.Optimizer
-	backward  func(x *tensor.Tensor) error
-	onFirst   func(func() error) error
-}
-
-func divide(w *World, pipelined bool, seed int) (*divided, error) {
-	d := &divided{World: w, model: newChain(seed, 3, tensor.Factory{})}
-	for _, l := range d.model.Layers {
-		l.Noise = tensor.NewGenerator(uint64(seed))
-	}
-	d.optimizer = optim.NewAdam(d.model, 0.01)
-	if pipelined {
-		p, err := w.Pipeline(d.model, stagesOf(d.model)...)
-		d.backward, d.onFirst = func(x *tensor.Tensor) error { _, err := p.Backward(x, x, 2, squares); return err }, p.OnFirst
-		return d, err
-	}
-	s, err := w.Shard(d.model)
-	d.backward, d.onFirst = func(x *tensor.Tensor) error { return s.Backward(d.model.Forward(x).Sum(), 1) }, s.OnFirst
-	return d, err
-}
-
-func (d *divided) step() error {
-	d.optimizer.ZeroGrad()
-	return cmp.Or(d.backward(tensor.Ones(3, 5)), d.optimizer.Step())
-}
-
-func (d *divided) checkpoint() state.Checkpoint {
-	return state.Checkpoint{Model: d.model, Parts: map[string]state.Part{"optimizer": d.optimizer}}
-}
-
-// onDivided runs fn on both kinds of divided model, with a path for a file.
-func onDivided(t *testing.T, phrase string, fn func(d *divided, path string, pipelined bool) error) {
-	t.Helper()
-	for _, pipelined := range []bool{false, true} {
-		path := filepath.Join(t.TempDir(), "run.safetensors")
-		onRanks(t, phrase, func(w *World) error {
-			d, err := divide(w, pipelined, 1)
-			if err != nil {
-				return err
-			}
-			return fn(d, path, pipelined)
-		})
-	}
-}
-
-func TestDividedModelsResumeExactly(t *testing.T) {
-	onDivided(t, "", func(d *divided, path string, pipelined bool) error {
-		resumed, err := divide(d.World, pipelined, 2)
-		if err != nil {
-			return err
-		}
-		err = cmp.Or(d.step(), d.checkpoint().Save(path), d.onFirst(func() error { return nil }), d.step(), d.step(),
-			resumed.checkpoint().Restore(path), resumed.step(), resumed.step())
-		for key, p := range module.Parameters(d.model) {
-			q, _ := module.Lookup[*grad.Parameter](resumed.model, key)
-			err = cmp.Or(err, near(key, q.Stored(), p.Stored(), 0))
-		}
-		return err
-	})
-}
-
-func TestDividedModelsSkipAStepTogether(t *testing.T) {
-	onDivided(t, "", func(d *divided, _ string, _ bool) error {
-		if err := d.backward(tensor.Ones(3, 5)); err != nil {
-			return err
-		}
-		if d.Rank() == d.Size()-1 {
-			d.model.Layers[2].Weight.Grad().Fill(math.Inf(1))
-		}
-		before := d.model.Layers[0].Weight.Stored().Detach().Clone()
-		if err := d.optimizer.Step(); !errors.Is(err, optim.ErrNotFinite) {
-			return fmt.Errorf("the step gave [%w]", err)
-		}
-		return cmp.Or(near("a weight", d.model.Layers[0].Weight.Stored(), before, 0), d.step())
-	})
-}
-
-func TestAPortionIsNeverTakenForTheModel(t *testing.T) {
-	onDivided(t, "", func(d *divided, path string, _ bool) error {
-		whole, weight := newChain(0, 3, tensor.Factory{}), d.model.Layers[0].Weight
-		_, snapshot := state.Snapshot(d.model)
-		_, lbfgs := optim.NewLBFGS(d.model, 1).Step(func() *tensor.Tensor { return nil })
-		saveAgain := func() error { // as if the job ended before rank 0 had saved
-			old, _ := os.ReadFile(path)
-			return cmp.Or(d.checkpoint().Save(path), d.OnFirst(func() error { return os.WriteFile(path, old, 0o600) }))
-		}
-		return cmp.Or(
-			expect(state.Save(path, d.model), "save it in the OnFirst"),
-			expect(snapshot, "save it in the OnFirst"),
-			expect(lbfgs, "LBFGS needs the whole model"),
-			expect(tensor.Try(func() { optim.NewEMA(d.model, 0.9) }), "clone that in the OnFirst"),
-			expect(weight.Set(weight.Stored().Detach()), "set its values before"),
-			expect(d.onFirst(func() error { return weight.Set(tensor.Zeros(5, 5)) }), "the change is lost"),
-			d.onFirst(func() error { return state.Save(path, d.model) }),
-			expect(d.OnFirst(func() error { return state.Load(path, d.model) }), "load it before"),
-			d.checkpoint().Save(path),
-			expect(d.OnFirst(func() error { return state.Load(path, whole) }), "only the portion"),
-			expect(d.OnFirst(func() error { return state.Checkpoint{Model: whole}.Restore(path) }), "only the portion"),
-			saveAgain(),
-			expect(d.checkpoint().Restore(path), "from different saves"))
-	})
-	onDivided(t, "out of step", func(d *divided, path string, _ bool) error {
-		return d.OnFirst(func() error { return d.checkpoint().Save(path) })
-	})
-}
-
 func TestMistakesWithShards(t *testing.T) {
 	x := tensor.Ones(2, 5)
 	mistakes := map[string]func(*World, *chain, *Shards) error{
@@ -347,14 +233,14 @@ func TestMistakesWithShards(t *testing.T) {
 			return err
 		},
 	}
-	for _, phrase := range slices.Sorted(maps.Keys(mistakes)) { // in one order on all ranks
+	for phrase, mistake := range inOrder(mistakes) {
 		onRanks(t, phrase, func(w *World) error {
 			model := newChain(0, 3, tensor.Factory{})
 			shards, err := w.Shard(model)
 			if err != nil {
 				return err
 			}
-			return mistakes[phrase](w, model, shards)
+			return mistake(w, model, shards)
 		})
 	}
 }

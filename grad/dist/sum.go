@@ -103,14 +103,20 @@ func contributions(all [][]byte) ([][]byte, error) {
 	return parts, nil
 }
 
+// weighingSums runs a pass over a loss of the given weight.
+func (w *World) weighingSums(weight float64, pass func() error) error {
+	w.sums.weight = weight
+	defer func() { w.sums.weight = 0 }()
+	return pass()
+}
+
 // whileSumming runs a replica's pass, which is nil on a rank without examples. That rank still
 // takes part in each exchange of the others' passes.
 func (w *World) whileSumming(weight float64, pass func() error) (failure error) {
-	w.sums.weight, w.sums.failed = weight, false
-	defer func() { w.sums.weight = 0 }()
+	w.sums.failed = false
 	own := noPass
 	if pass != nil {
-		own, failure = passEnded, pass()
+		own, failure = passEnded, w.weighingSums(weight, pass)
 	}
 	for w.sums.count > 0 && !w.sums.failed {
 		all, err := w.exchange(sumGradient, own, failure)

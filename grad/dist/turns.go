@@ -3,6 +3,7 @@ package dist
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/core"
@@ -12,12 +13,16 @@ import (
 
 // Ranks take turns on sharded parameters: before any data move, each says what it is about to do.
 // A rank without examples says nothing, and does as the others do.
+//
+// How often a Value is gathered again can depend on a rank's data, such as the length of its
+// sequences. So the other ranks serve that request, and then repeat their own.
 
 // An action is what a rank does in a turn.
 type action int
 
 const (
-	gathering action = iota
+	gathering   action = iota
+	regathering        // a Value that was released
 	differentiating
 	waiting // for the others, at either end of a backward pass
 )
@@ -41,8 +46,29 @@ func (p *shard) request(a action) []byte {
 }
 
 // takeTurn returns the request of all ranks that have one, or nil if none has.
-func (w *World) takeTurn(own []byte, failure error) (agreed []byte, err error) {
-	all, err := w.exchange("a sharded parameter", own, failure)
+func (w *World) takeTurn(own []byte, failure error) ([]byte, error) {
+	for {
+		all, err := w.exchange("a sharded parameter", own, failure)
+		if err != nil {
+			return nil, err
+		}
+		asker := slices.IndexFunc(all, isRegathering)
+		if asker < 0 {
+			return w.agreeOn(all)
+		}
+		if bytes.Equal(all[asker], own) {
+			return own, nil
+		}
+		failure = w.serve(all[asker])
+	}
+}
+
+func isRegathering(request []byte) bool {
+	return bytes.HasPrefix(request, appendFloats(nil, float64(regathering)))
+}
+
+// agreeOn returns the one request that ranks have made.
+func (w *World) agreeOn(all [][]byte) (agreed []byte, _ error) {
 	first := 0
 	for rank, theirs := range all {
 		switch {
@@ -58,7 +84,7 @@ func (w *World) takeTurn(own []byte, failure error) (agreed []byte, err error) {
 				first, one, rank, other)
 		}
 	}
-	return agreed, err
+	return agreed, nil
 }
 
 // catchUp returns when all ranks have called it. Until then an idle rank serves the others.
@@ -72,22 +98,23 @@ func (w *World) catchUp(idle bool, failure error) error {
 		if request == nil {
 			return err
 		}
-		a, index, _ := cutRequest(request)
-		if a == waiting {
+		if a, _, _ := cutRequest(request); a == waiting {
 			return nil
 		}
-		failure = w.shards[index].serve(a, request)
+		failure = w.serve(request)
 	}
 }
 
-// serve takes an idle rank's part in a turn: it gives its shard, or gets its gradient.
-func (p *shard) serve(a action, request []byte) error {
+// serve takes part in another rank's turn: this one gives its shard, or gets its gradient.
+func (w *World) serve(request []byte) error {
+	a, index, _ := cutRequest(request)
+	p := w.shards[index]
 	if !bytes.Equal(request, p.request(a)) {
 		p.lose(fmt.Errorf("dist: %q has another dtype or device on rank %d", p.key, p.Rank()))
 		return p.ended
 	}
 	stored := p.member.Tensor
-	if a == gathering {
+	if a != differentiating {
 		return p.move(func(group prim.Group) { inner.Of(stored).Backend().Free(p.gather(group)) })
 	}
 	var part *core.Tensor

@@ -32,7 +32,7 @@ type World struct {
 	shards   []*shard        // of all sharded models
 	gathered []*core.Storage // the whole parameters that are in memory, oldest first
 
-	failed bool  // the latest exchange, which all ranks know
+	failed bool  // in the latest exchange, so all ranks know
 	ended  error // why no collective can follow; all ranks know
 	lost   bool  // the others are waiting in a call that this rank cannot make
 }

@@ -10,8 +10,10 @@ import (
 	"github.com/strut/strut/grad"
 	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/inner"
+	"github.com/strut/strut/internal/prim"
 	"github.com/strut/strut/internal/ranks"
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/tensor"
 )
 
 // This file is for models that grad/dist has sharded or pipelined. Each rank then has a portion
@@ -27,6 +29,17 @@ func (o *Optimizer) portion() (found core.Portion) {
 		}
 	}
 	return found
+}
+
+// withWholeShape runs fn while p has the shape that it has in one process.
+func withWholeShape(p *grad.Parameter, fn func()) {
+	if portion := portionOf(p); portion != nil {
+		t := inner.Of(p.Stored())
+		defer t.Replace(t.Detached(nil))
+		t.Replace(core.NewUninitialized(t.Backend(), t.DType(), prim.RowMajor(portion.WholeShape()...)))
+		t.SetPortion(nil)
+	}
+	fn()
 }
 
 // jointNorm is measure, but over the gradients of all ranks if model is divided.
@@ -65,8 +78,9 @@ func (o *Optimizer) shareRefusal(refusal error) error {
 	if portion == nil {
 		return refusal
 	}
+	o.divided = true
 	const ready, idle, notFinite = 0, 1, 2
-	verdict, failure := float64(ready), cmp.Or(o.checkShards(), refusal)
+	verdict, failure := float64(ready), cmp.Or(o.checkPortionedState(), o.checkElementwise(), refusal)
 	switch {
 	case errors.Is(failure, ErrNotFinite): // the text of a failure would not be ErrNotFinite
 		verdict, failure = notFinite, nil
@@ -89,22 +103,40 @@ func (m *member) trainsHere() bool {
 	return m.parameter.Trainable() && m.parameter.Stored().Numel() > 0
 }
 
-// checkShards refuses what would step a shard otherwise than the same rows of the whole.
-func (o *Optimizer) checkShards() error {
+// checkPortionedState refuses state that is not of what this rank stores. It drops that of other
+// ranks' stages, which a run has if it was restored before Pipeline.
+func (o *Optimizer) checkPortionedState() error {
+	if o.divided && o.portion() == nil {
+		return errors.New("optim: the state is only this rank's portion; " +
+			"all ranks must save the Checkpoint of a divided model, outside OnFirst")
+	}
 	for _, m := range o.members {
-		if portion := portionOf(m.parameter); portion == nil || !portion.IsShard() || !m.trainsHere() {
-			continue
+		switch portion := portionOf(m.parameter); {
+		case portion == nil || m.steps == 0:
+		case m.parameter.Stored().Numel() == 0:
+			m.state = state{}
+		case portion.IsShard() && !m.stateFits():
+			return fmt.Errorf("optim: the state of %q is from before it was sharded; "+
+				"make a new optimizer after Shard", m.key)
 		}
-		if needsWhole(m.settings.rule, m.parameter.Stored().Rank()) {
+	}
+	return nil
+}
+
+func (m *member) stateFits() bool {
+	return slices.EqualFunc(m.slots, m.wantedSlots(), func(t *tensor.Tensor, s slot) bool {
+		return slices.Equal(t.Shape(), s.shape)
+	})
+}
+
+// checkElementwise refuses a rule that would step a shard otherwise than those rows of the whole.
+func (o *Optimizer) checkElementwise() error {
+	for _, m := range o.members {
+		portion := portionOf(m.parameter)
+		if portion != nil && portion.IsShard() && m.trainsHere() &&
+			needsWhole(m.settings.rule, m.parameter.Stored().Rank()) {
 			return fmt.Errorf("optim: %s needs all of %q at once, and that is sharded; "+
-				"use an optimizer that works element by element, such as AdamW",
-				o.algorithm.name, m.key)
-		}
-		for i, slot := range m.wantedSlots() {
-			if m.steps > 0 && !slices.Equal(m.slots[i].Shape(), slot.shape) {
-				return fmt.Errorf("optim: the state of %q is from before it was sharded; "+
-					"make a new optimizer after Shard", m.key)
-			}
+				"use an optimizer that works element by element, such as AdamW", o.algorithm.name, m.key)
 		}
 	}
 	return nil

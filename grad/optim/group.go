@@ -11,7 +11,7 @@ import (
 )
 
 // A Selector chooses the parameters of a [Group]. It is asked once for each key
-// of a tied parameter.
+// of a tied parameter. One that is divided among ranks shows its whole shape, and no values.
 type Selector func(key string, p *grad.Parameter) bool
 
 // Under selects the parameters at or below any of paths, such as "blocks.0".

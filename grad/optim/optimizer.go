@@ -33,6 +33,7 @@ type Optimizer struct {
 	byPointer map[*grad.Parameter]*member
 	walks     int  // over the model, so far
 	retuned   bool // see [Retuned]
+	divided   bool // the state is one rank's portion
 	schedules
 }
 
@@ -133,7 +134,8 @@ func (o *Optimizer) enrol(opts []Option) error {
 			continue
 		}
 		m := &member{key: entry.Keys[0], parameter: entry.Parameter}
-		if m.settings, err = settingsFor(entry, common, groups); err != nil {
+		withWholeShape(m.parameter, func() { m.settings, err = settingsFor(entry, common, groups) })
+		if err != nil {
 			return err
 		}
 		o.members, o.byPointer[m.parameter] = append(o.members, m), m

@@ -9,7 +9,7 @@ import (
 )
 
 // agreeWithRanks has grad/dist check that all ranks are about to take the same step, if
-// the optimizer trains a replicated parameter.
+// the optimizer trains a parameter of several ranks.
 func (o *Optimizer) agreeWithRanks() error {
 	if !ranks.Several.Load() {
 		return nil

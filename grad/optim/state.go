@@ -19,6 +19,9 @@ func (o *Optimizer) StateDict() (map[string]*tensor.Tensor, error) {
 	if _, err := o.followModel(); err != nil {
 		return nil, err
 	}
+	if err := o.checkPortionedState(); err != nil {
+		return nil, err
+	}
 	options, err := json.Marshal(o.describe())
 	if err != nil {
 		return nil, err
@@ -71,7 +74,7 @@ func (o *Optimizer) LoadStateDict(dict map[string]*tensor.Tensor) error {
 	hasRun := resumed.rate != o.rate ||
 		slices.ContainsFunc(states, func(s state) bool { return s.steps > 0 })
 	resumed.unknown = saved == nil && hasRun // as in a version 1 checkpoint
-	o.rate = resumed.rate
+	o.rate, o.divided = resumed.rate, o.portion() != nil
 	o.resume(resumed, hasRun)
 	return nil
 }

@@ -19,7 +19,7 @@ import (
 //   - an accumulation is unfinished;
 //   - a parameter that forward passes keep using has never had a gradient;
 //   - a buffer needs a gradient, or an untagged tensor collects one;
-//   - the model is replicated, and another rank's optimizer differs;
+//   - the model is on several ranks, and another rank's optimizer differs;
 //   - the model is sharded or pipelined, and another rank refuses;
 //   - a scheduler would start again in a resumed run.
 //

@@ -1,6 +1,10 @@
 package core
 
-import "github.com/strut/strut/internal/prim"
+import (
+	"fmt"
+
+	"github.com/strut/strut/internal/prim"
+)
 
 // A Portion marks a parameter of a model that grad/dist has divided among ranks. It stores a
 // shard of its rows or, in a pipeline, all rows on one rank and none on the others.
@@ -8,6 +12,7 @@ type Portion interface {
 	// Value returns the whole parameter, given its stored tensor or an alias of that.
 	Value(stored *Tensor) *Tensor
 	IsShard() bool
+	WholeShape() []int
 	Rank() int
 	Size() int
 	// Exchange returns every rank's number, or on all ranks the failure of one. It is collective.
@@ -19,6 +24,14 @@ func (t *Tensor) Portion() Portion { return t.storage.noted().portion }
 
 // SetPortion marks t's storage, and each that replaces it. Nothing else may be using t.
 func (t *Tensor) SetPortion(p Portion) { t.storage.note().portion = p }
+
+// RefuseDivided returns an error if t, which has the given key, is a portion of a parameter.
+func (t *Tensor) RefuseDivided(key, advice string) error {
+	if t.Portion() == nil {
+		return nil
+	}
+	return fmt.Errorf("%q is of a model that is divided among ranks; %s", key, advice)
+}
 
 // A Source can fill a storage again after it was released. So a gathered parameter need not stay
 // in memory from the forward pass, which saves it, to the backward pass, which reads it.

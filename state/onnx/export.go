@@ -69,6 +69,12 @@ type exporter struct {
 }
 
 func export(ctx context.Context, path string, model module.Module, f Function) (err error) {
+	for key, p := range module.Parameters(model) {
+		const advice = "export it in the OnFirst of its Shards or Pipeline"
+		if err := inner.Of(p.Stored()).RefuseDivided(key, advice); err != nil {
+			return err
+		}
+	}
 	moveBack, err := moveToCPU(model)
 	if err != nil {
 		return err

@@ -92,14 +92,8 @@ as_alone() {
 as_alone ranks 2 "${train[@]}"
 
 says 0 '| 64 |' ranks 2 ./distbench -small -rounds 1
+says 0 '| sharded | 2 |' ranks 2 ./distbench -small -rounds 1 -memory sharded
 
-echo "Two ranks that divide a model each need at most three quarters of a replica's memory"
-megabytes() { ranks 2 ./distbench -memory "$1" -rounds 2 | tee /dev/stderr | awk '{ print $6 }'; }
-replicated=$(megabytes replicated)
-for way in sharded pipelined; do
-	divided=$(megabytes $way)
-	((0 < divided && 4 * divided <= 3 * replicated))
-done
 # Open MPI yields while it waits, which three ranks on two cores need.
 mpi=openmpi says 0 PASS ranks 3 "$selected" 'LargeParameter|TrainAsOne|TrainsAsOne' ./dist.test
 
