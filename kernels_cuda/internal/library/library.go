@@ -45,6 +45,7 @@ func NCCL(gpu GPU) (Library, error) { return nccl.open(gpu, places()) }
 type product struct {
 	name             string
 	files            []file
+	outdated         string // a file of CUDA 11, which is never opened but deserves a reason
 	wheel12, wheel13 string // what pip calls its builds for CUDA 12 and 13
 }
 
@@ -58,6 +59,7 @@ type file struct {
 var (
 	cuBLAS = product{
 		name: "cuBLAS", wheel12: "nvidia-cublas-cu12", wheel13: "nvidia-cublas",
+		outdated: "libcublas.so.11",
 		files: []file{
 			{name: "libcublas.so.13", cuda: 13, companion: "libcublasLt.so.13"},
 			{name: "libcublas.so.12", cuda: 12, companion: "libcublasLt.so.12"},

@@ -165,6 +165,29 @@ func TestTheErrorKeepsEachReason(t *testing.T) {
 		`"pip install it"`)
 }
 
+func TestAFileThatLacksItsEndIsPassedOver(t *testing.T) {
+	for _, name := range []string{"libcut.so", "libcutLt.so"} {
+		p := product{files: []file{{name: "libcut.so", companion: "libcutLt.so"}}}
+		broken := t.TempDir()
+		compile(t, broken+"/libcut.so", "", compile(t, broken+"/libcutLt.so", ""))
+		if err := os.Truncate(filepath.Join(broken, name), 2000); err != nil {
+			t.Fatal(err)
+		}
+		reason := filepath.Join(broken, name) + ": file too short, as after a broken download"
+		wantError(t, p, hopper, []string{broken}, reason)
+		t.Setenv("LD_LIBRARY_PATH", broken)
+		wantError(t, p, hopper, []string{loadersOwn}, reason)
+		whole := compile(t, t.TempDir()+"/libcut.so", "")
+		wantPath(t, p, hopper, whole, broken, loadersOwn, filepath.Dir(whole))
+	}
+}
+
+func TestTheErrorNamesACopyForCUDA11(t *testing.T) {
+	folder := t.TempDir()
+	put(t, folder+"/libcublas.so.11", "")
+	wantError(t, cuBLAS, hopper, []string{folder}, folder+"/libcublas.so.11: built for CUDA 11")
+}
+
 // No GPU is needed to open the real thing.
 func TestOpensTheToolkitsCuBLAS(t *testing.T) {
 	folders := ofToolkits(os.Getenv("CUDA_HOME"))

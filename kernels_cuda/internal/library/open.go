@@ -4,8 +4,10 @@ package library
 
 import (
 	"bytes"
+	"debug/elf"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -38,6 +40,10 @@ func (p product) open(gpu GPU, places []string) (Library, error) {
 				reasons = append(reasons, err.Error())
 			}
 		}
+		old := filepath.Join(place, p.outdated)
+		if p.outdated != "" && place != loadersOwn && exists(old) {
+			reasons = append(reasons, old+": built for CUDA 11, and Strut needs 12 or later")
+		}
 	}
 	wheel := p.wheel13
 	if gpu.refuses(13) != nil {
@@ -52,6 +58,9 @@ func (p product) open(gpu GPU, places []string) (Library, error) {
 func (f file) openAt(path string, gpu GPU) (Library, error) {
 	if err := gpu.refuses(f.builtFor(path)); err != nil {
 		return Library{}, about(path, err)
+	}
+	if err := f.checkLengths(filepath.Dir(path)); err != nil {
+		return Library{}, err
 	}
 	// Left to itself, the loader could take the companion from another release.
 	companion := filepath.Join(filepath.Dir(path), f.companion)
@@ -72,7 +81,12 @@ func (f file) openAt(path string, gpu GPU) (Library, error) {
 // openByName leaves the search to the loader, which knows the system's folders.
 func (f file) openByName(name string, gpu GPU) (Library, error) {
 	if err := gpu.refuses(f.cuda); err != nil {
-		return Library{}, about(name, err)
+		return Library{}, fmt.Errorf("%s: not looked for in the system, since it is %w", name, err)
+	}
+	for _, folder := range loadersFolders() { // the loader would come to these first
+		if err := f.checkLengths(folder); err != nil {
+			return Library{}, err
+		}
 	}
 	// The loader reads an empty entry, as a stray colon leaves one, as the working directory.
 	if slices.Contains(listed("LD_LIBRARY_PATH"), "") && exists(name) {
@@ -89,6 +103,21 @@ func (f file) openByName(name string, gpu GPU) (Library, error) {
 		return Library{}, about(path, err)
 	}
 	return Library{handle, path}, nil
+}
+
+// checkLengths fails if f or its companion in folder lacks its end. The loader would map such a
+// file all the same, and the process would die of SIGBUS.
+func (f file) checkLengths(folder string) error {
+	for _, name := range []string{f.name, f.companion} {
+		path := filepath.Join(folder, name)
+		object, err := elf.Open(path) // reads the table of sections, which comes last
+		if err == nil {
+			_ = object.Close()
+		} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return fmt.Errorf("%s: file too short, as after a broken download; reinstall it", path)
+		}
+	}
+	return nil
 }
 
 // folderOf returns where the loader found an open library.

@@ -16,16 +16,10 @@ const loadersOwn = ""
 
 // places lists the folders that may hold a library, first those that the user chose.
 func places() (folders []string) {
-	var chosen []string
-	for _, folder := range listed("LD_LIBRARY_PATH") {
-		if absolute, err := filepath.Abs(folder); err == nil && folder != "" {
-			chosen = append(chosen, absolute)
-		}
-	}
 	conda := os.Getenv("CONDA_PREFIX")
 	user := cmp.Or(os.Getenv("PYTHONUSERBASE"), filepath.Join(os.Getenv("HOME"), ".local"))
 	all := slices.Concat(
-		chosen,
+		loadersFolders(),
 		[]string{loadersOwn},
 		ofToolkits(os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH")),
 		ofPythons(os.Getenv("VIRTUAL_ENV")),
@@ -41,6 +35,15 @@ func places() (folders []string) {
 	for _, folder := range all {
 		if !slices.Contains(folders, folder) {
 			folders = append(folders, folder)
+		}
+	}
+	return folders
+}
+
+func loadersFolders() (folders []string) {
+	for _, folder := range listed("LD_LIBRARY_PATH") {
+		if absolute, err := filepath.Abs(folder); err == nil && folder != "" {
+			folders = append(folders, absolute)
 		}
 	}
 	return folders
