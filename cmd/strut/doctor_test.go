@@ -78,5 +78,6 @@ func TestDoctorFindsEachFaultAndGoesOn(t *testing.T) {
 
 func TestDoctorRefusesUnknownNames(t *testing.T) {
 	checkCommand(t, []string{"doctor", "atention"}, 1, `no family "atention"; there are copies,`)
+	checkCommand(t, []string{"doctor", "cuda:1"}, 1, "write --device cuda:1")
 	checkCommand(t, []string{"doctor", "--device=tpu"}, 1, `nothing was checked: unknown device "tpu"`)
 }

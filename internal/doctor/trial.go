@@ -46,6 +46,9 @@ func choose(names []string) (chosen []family, err error) {
 		}
 	}
 	for _, name := range names {
+		if name == "cpu" || strings.HasPrefix(name, "cuda") {
+			return nil, fmt.Errorf("%q is no family; write --device %[1]s", name)
+		}
 		if !slices.Contains(known, name) {
 			return nil, fmt.Errorf("there is no family %q; there are %s",
 				name, strings.Join(known, ", "))
