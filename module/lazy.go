@@ -21,25 +21,31 @@ var ErrLazy = errors.New("is lazy and has no sizes yet; " +
 // m is built with any sizes and uninitialized tensors. Those then take their shapes and values
 // from the module that build returns, which must have the same keys, and keep their identity,
 // dtype and device. Nothing else is copied: if another field of m depends on the sizes, as a
-// scale of 1/√in would, build must set it in m.
+// scale of 1/√in would, build must set it in m. So a model must hold m itself, and not a copy.
 //
 // Until then a model that holds m can be moved, frozen, watched and put in a mode. What needs
 // its tensors, as an optimizer, a file or a clone does, fails with [ErrLazy].
 func Lazy[M Module](m M, build func(x *tensor.Tensor) M) M {
 	blanks := tensorsOf(m)
-	m.base().lazy.Store(&lazy{size: func(x *tensor.Tensor) { fill(blanks, tensorsOf(build(x))) }})
+	size := func(x *tensor.Tensor) { fill(blanks, tensorsOf(build(x))) }
+	m.base().lazy.Store(&lazy{owner: m.base(), size: size})
 	return m
 }
 
 type lazy struct {
 	sync.Mutex
-	size func(x *tensor.Tensor)
+	owner *Base
+	size  func(x *tensor.Tensor)
 }
 
 func (b *Base) takeSizesFrom(x *tensor.Tensor) {
 	pending := b.lazy.Load()
 	if pending == nil {
 		return
+	}
+	if pending.owner != b {
+		core.Fail(errors.New("this is a copy of a lazy layer, " +
+			"and only the original learns its sizes; make the model's field a pointer"))
 	}
 	pending.Lock()
 	defer pending.Unlock()

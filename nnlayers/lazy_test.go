@@ -153,6 +153,13 @@ func TestLazyModelRefusesWhatNeedsItsTensors(t *testing.T) {
 	}
 }
 
+// The copy would get the tensors, and keep a stale count of channels.
+func TestLazyLayerRefusesToBeHeldByValue(t *testing.T) {
+	net := struct{ Norm nn.BatchNorm }{Norm: *nn.NewLazyBatchNorm1d()}
+	err := tensor.Try(func() { net.Norm.Forward(tensor.Ones(2, 3)) })
+	expect.Error(t, err, "a copy of a lazy layer")
+}
+
 // gained is a layer of a user's own. Tensors of one element would broadcast without complaint.
 type gained struct {
 	module.Base
