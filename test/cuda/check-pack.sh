@@ -57,10 +57,21 @@ expect 0 "" "Every step passed" "| gpt-train-bf16 | 3 | 2 | 1.50× |" "skipped: 
 
 mock mocks/python 'exit 1'
 expect 0 benchmarks "Incomplete" "| gpt-train-bf16 | skipped | 2 |  |"
+grep -q "Every step passed" report.md.old || { echo "the report before is lost" && exit 1; }
 mock cuda-tests/bench 'echo "no time"'
 expect 1 benchmarks "| gpt-train-bf16 | skipped | FAILED |  |"
 mock cuda-tests/kernels.test 'echo "--- FAIL: TestThree" && exit 1'
 expect 1 tests "FAILED: 1 of" "    --- FAIL: TestThree" "Models, memory and devices | passed"
+
+# The mock's parent is timeout, whose parent is the script.
+for signal in HUP PIPE TERM; do
+	mock cuda-tests/kernels.test "read -r _ _ _ script _ </proc/\$PPID/stat; kill -$signal \$script; exec sleep 60"
+	expect 1 tests "CPU's | cut short | . | interrupted" "Reference cases | passed"
+done
+
+ln -s cuda-tests/run.sh link
+[[ $(sh link test 2>&1 || true) == "run.sh: there is no part or option 'test'"* ]] ||
+	{ echo "run.sh does not name a wrong argument, through a link and sh" && exit 1; }
 
 mock mocks/compute-sanitizer 'exit 1'
 expect 1 sanitizer "racecheck of the doctor | FAILED"

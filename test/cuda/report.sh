@@ -11,11 +11,15 @@ failures=0 gaps=0
 # begin_report FILE PARTS
 begin_report() {
 	report_file=$1 report_parts=$2
+	if [[ -f $report_file && -s $report_file && ! -L $report_file ]]; then # not /dev/stdout
+		cp -- "$report_file" "$report_file.old" || exit 2
+	fi
 	: >"$report_file" || exit 2
 	scratch=$(mktemp -d) || exit 2
 	touch "$scratch"/{steps,timings,logs}
 	trap 'rm -r "$scratch"' EXIT
-	trap 'obstacle=interrupted; [[ -z $child ]] || kill "$child"' INT TERM
+	# A dropped connection sends HUP, and a reader that has left PIPE. The report is still written.
+	trap 'obstacle=interrupted; [[ -z $child ]] || kill "$child"' INT TERM HUP PIPE
 }
 
 # begin_part DEADLINE takes the second by which the next steps must end.

@@ -3,12 +3,13 @@
 #
 #   run.sh [--seconds N] [--report FILE] [doctor] [tests] [benchmarks] [sanitizer]
 #
-# By default it runs all four parts within ten minutes, and writes ./report.md. It exits with 1 if
-# a step fails, or if the doctor or a test does not finish. PYTHON names an interpreter that has
-# PyTorch, and STRUT_CASES another folder of reference cases.
+# By default it runs all four parts within ten minutes, and writes ./report.md. The report before
+# becomes report.md.old. It exits with 1 if a step fails, or if the doctor or a test does not finish.
+# PYTHON names an interpreter that has PyTorch, and STRUT_CASES another folder of reference cases.
+[ -n "${BASH_VERSION:-}" ] || exec bash "$0" "$@" # started as "sh run.sh"
 set -uo pipefail
 
-here=$(cd "$(dirname "$0")" && pwd)
+here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=test/cuda/report.sh
 source "$here/report.sh"
 
@@ -103,9 +104,11 @@ sanitized() {
 	fi
 }
 
-usage() {
-	sed -n '2,/^set/s/^# \{0,1\}//p' "$0"
-	exit "$1"
+usage() { sed -n '2,/^set/s/^# \{0,1\}//p' "$0"; }
+
+refuse() {
+	printf 'run.sh: %s\n\n%s\n' "$1" "$(usage)" >&2
+	exit 2
 }
 
 seconds=580 report=report.md named=()
@@ -114,12 +117,13 @@ while (($#)); do
 	--seconds) seconds=${2:-} && shift ;;
 	--report) report=${2:-} && shift ;;
 	doctor | tests | benchmarks | sanitizer) named+=("$1") ;;
-	-h | --help) usage 0 ;;
-	*) usage 2 >&2 ;;
+	-h | --help) usage && exit ;;
+	*) refuse "there is no part or option ${1@Q}" ;;
 	esac
 	shift
 done
-[[ $seconds =~ ^[1-9][0-9]{0,5}$ && $report ]] || usage 2 >&2
+[[ $seconds =~ ^[1-9][0-9]{0,5}$ ]] || refuse "--seconds needs a whole number from 1 to 999999"
+[[ $report ]] || refuse "--report needs a file"
 
 chosen=() all_shares=0 shares_so_far=0
 for part in "${parts[@]}"; do
