@@ -9,6 +9,7 @@ package core
 import (
 	"errors"
 	"fmt"
+	"math"
 	"sync/atomic"
 
 	"github.com/strut/strut/internal/prim"
@@ -33,7 +34,7 @@ type Tensor struct {
 }
 
 // maxBytes keeps sizes far from overflow and below what Go can allocate.
-const maxBytes = min(1<<44, int(^uint(0)>>1))
+const maxBytes = min(1<<44, math.MaxInt)
 
 // New returns a tensor with undefined contents. The layout starts at offset 0.
 func New(backend kernels.Backend, dtype prim.DType, layout *prim.Layout, mode *Mode) *Tensor {
