@@ -3,6 +3,7 @@ package tensor
 import (
 	"slices"
 
+	"github.com/strut/strut/internal/core"
 	"github.com/strut/strut/internal/prim"
 )
 
@@ -165,9 +166,7 @@ func (t *Tensor) alongAxis(axis int, shape []int) *Tensor {
 // Embedding returns a copy of the rows of the table t [count, width] that the integer
 // ids name, in a tensor of shape [ids..., width].
 func (t *Tensor) Embedding(ids *Tensor) *Tensor {
-	if t.Rank() != 2 {
-		failf([]*Tensor{t, ids}, "the table must be a matrix")
-	}
+	t.checkTable(ids)
 	if t.isEncoded() {
 		return t.embeddingEncoded(ids)
 	}
@@ -177,9 +176,7 @@ func (t *Tensor) Embedding(ids *Tensor) *Tensor {
 
 // EmbeddingPadded is Embedding in which the row padding gets no gradient.
 func (t *Tensor) EmbeddingPadded(ids *Tensor, padding int) *Tensor {
-	if t.Rank() != 2 {
-		failf([]*Tensor{t, ids}, "the table must be a matrix")
-	}
+	t.checkTable(ids)
 	count, width := t.Size(0), t.Size(1)
 	if padding < -count || padding >= count {
 		check(prim.IndexError(int64(padding), count), t)
@@ -192,6 +189,13 @@ func (t *Tensor) EmbeddingPadded(ids *Tensor, padding int) *Tensor {
 		sums.Select(0, padding).Zero()
 		return sums
 	}).Reshape(append(ids.Shape(), width)...).summarized("Embedding", nil, t, ids)
+}
+
+func (t *Tensor) checkTable(ids *Tensor) {
+	if t.Rank() != 2 {
+		failf([]*Tensor{t, ids}, "the table must be a matrix")
+	}
+	core.Meet(t.core(), ids.core()) // here an error still shows the ids in the caller's shape
 }
 
 // OneHot returns the Int64 tensor [t..., classes] that is 1 at each index in t

@@ -6,9 +6,9 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
-	"github.com/strut/strut/internal/expect"
 	"github.com/strut/strut/internal/prim"
 )
 
@@ -58,7 +58,7 @@ func newPool(room int64) (*Pool, *ledger) {
 	return New(driver, room), driver
 }
 
-func alloc(t *testing.T, p *Pool, bytes int) *prim.Memory {
+func alloc(t testing.TB, p *Pool, bytes int) *prim.Memory {
 	t.Helper()
 	block, err := p.Alloc(bytes)
 	if err != nil || block.Bytes < bytes {
@@ -190,8 +190,8 @@ func TestOutOfMemoryCollectsReleasesAndGoesOn(t *testing.T) {
 	p.Free(alloc(t, p, 30*mib)) // fits only once both of those have gone back
 
 	_, err := p.Alloc(40 * mib)
-	expect.Error(t, err, "40.0 MiB, with 32.0 MiB in use of the device's 64.0 MiB")
-	if !errors.Is(err, prim.ErrOutOfMemory) {
+	if !errors.Is(err, prim.ErrOutOfMemory) ||
+		!strings.Contains(err.Error(), "40.0 MiB, with 32.0 MiB in use of the device's 64.0 MiB") {
 		t.Errorf("got %v", err)
 	}
 	p.Free(kept)
@@ -225,8 +225,9 @@ func TestFreeRefusesAStaleBlock(t *testing.T) {
 	p.Free(stale)
 	successor := alloc(t, p, 1)
 	defer func() {
-		err, _ := recover().(error)
-		expect.Error(t, err, "already free")
+		if err, _ := recover().(error); err == nil || !strings.Contains(err.Error(), "already free") {
+			t.Errorf("got %v", err)
+		}
 		p.Free(successor)
 	}()
 	p.Free(stale)
@@ -247,7 +248,7 @@ func BenchmarkFreeingNothing(b *testing.B) {
 	p, _ := newPool(80 << 30)
 	var kept []*prim.Memory
 	for i := 0; b.Loop(); i++ {
-		if block := expect.Must(p.Alloc(1)); i%4 == 0 {
+		if block := alloc(b, p, 1); i%4 == 0 {
 			kept = append(kept, block)
 		}
 	}
