@@ -53,6 +53,7 @@ func oneIf(holds bool) uint8 {
 
 var longLoops = [prim.BinaryOpCount]func(dst, a, b []int64){
 	prim.Add: simd.AddLongs, prim.Sub: simd.SubLongs,
+	prim.ShiftLeft: simd.ShiftLongsLeft, prim.ShiftRight: simd.ShiftLongsRight,
 }
 
 // simpleBinary does the ops that are one of Go's operators.

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/strut/strut/internal/prim"
@@ -110,6 +111,11 @@ func firstLargest[T simd.Float](
 		clear(sources[:len(largest)])
 		return
 	}
+	if len(largest) == 1 && pitch == 1 && taps.Step == 1 && taps.Sources == nil && end-tap >= shortestRow/2 {
+		at := tap + firstLargestIn(x[tap:end])
+		largest[0], sources[0] = x[at], int64(at)
+		return
+	}
 	source := taps.Source(tap)
 	for column := range largest {
 		largest[column], sources[column] = x[source*pitch+column*gap], int64(source)
@@ -122,6 +128,14 @@ func firstLargest[T simd.Float](
 			challenge[T, uint64](largest, sources, pointer(x[source*pitch:]), gap, int64(source))
 		}
 	}
+}
+
+// firstLargestIn returns the place of the first NaN in x, or else of its first largest value.
+func firstLargestIn[T simd.Float](x []T) int {
+	if largest := simd.Max(x); !isNaN(largest) {
+		return slices.Index(x, largest)
+	}
+	return slices.IndexFunc(x, isNaN)
 }
 
 // challenge lets one tap take the place of the winners that it beats. It moves the values as Bits,

@@ -86,6 +86,12 @@ func TestConversionsMatchTwins(t *testing.T) {
 		matchesTwin(t, "Uint8ToInt64", Uint8ToInt64, bytes, identical)
 		matchesTwin(t, "AddLongs", func(dst, a []int64) { AddLongs(dst, a, longs) }, longs[7:], identical)
 		matchesTwin(t, "SubLongs", func(dst, a []int64) { SubLongs(dst, a, longs) }, longs[7:], identical)
+		counts := slices.Clone(longs)
+		for i := range counts[:len(counts)-20] {
+			counts[i] = int64(i%300 - 20)
+		}
+		matchesTwin(t, "ShiftLongsLeft", func(dst, a []int64) { ShiftLongsLeft(dst, a, counts) }, longs, identical)
+		matchesTwin(t, "ShiftLongsRight", func(dst, a []int64) { ShiftLongsRight(dst, a, counts) }, longs, identical)
 		matchesTwin(t, "AddBFloat16Numbers", func(dst []float32, b []uint16) {
 			AddBFloat16Numbers(dst, floats, b)
 		}, shorts, sameBits)

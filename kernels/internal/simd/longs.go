@@ -43,6 +43,18 @@ func subLongsGo(dst, a, b []int64) {
 	}
 }
 
+func shiftLongsLeftGo(dst, a, b []int64) {
+	for i := range dst {
+		dst[i] = a[i] << uint64(b[i])
+	}
+}
+
+func shiftLongsRightGo(dst, a, b []int64) {
+	for i := range dst {
+		dst[i] = a[i] >> uint64(b[i])
+	}
+}
+
 func sumLongRowsGo(dst, x []int64, width int) {
 	for i := range dst {
 		var total int64

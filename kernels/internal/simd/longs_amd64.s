@@ -235,6 +235,448 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func shiftLongsLeftAVX2(dst []int64, a []int64, b []int64)
+// Requires: AVX, AVX2
+TEXT ·shiftLongsLeftAVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      32(CX)(SI*1), Y1
+	VMOVUPS      64(CX)(SI*1), Y2
+	VMOVUPS      (DX)(SI*1), Y3
+	VMOVUPS      32(DX)(SI*1), Y4
+	VMOVUPS      64(DX)(SI*1), Y5
+	VPSLLVQ      Y3, Y0, Y0
+	VPSLLVQ      Y4, Y1, Y1
+	VPSLLVQ      Y5, Y2, Y2
+	VPSRLQ       $0x06, Y3, Y3
+	VPSRLQ       $0x06, Y4, Y4
+	VPSRLQ       $0x06, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VPSUBQ       Y3, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VPSUBQ       Y4, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VPSUBQ       Y5, Y8, Y8
+	VORPD        Y6, Y3, Y3
+	VORPD        Y7, Y4, Y4
+	VORPD        Y8, Y5, Y5
+	VPSRLQ       $0x3f, Y3, Y3
+	VPSRLQ       $0x3f, Y4, Y4
+	VPSRLQ       $0x3f, Y5, Y5
+	VBROADCASTSD constants<>+8(SB), Y6
+	VPSUBQ       Y6, Y3, Y3
+	VBROADCASTSD constants<>+8(SB), Y6
+	VPSUBQ       Y6, Y4, Y4
+	VBROADCASTSD constants<>+8(SB), Y6
+	VPSUBQ       Y6, Y5, Y5
+	VANDPD       Y3, Y0, Y0
+	VANDPD       Y4, Y1, Y1
+	VANDPD       Y5, Y2, Y2
+	VMOVUPS      Y0, (AX)(SI*1)
+	VMOVUPS      Y1, 32(AX)(SI*1)
+	VMOVUPS      Y2, 64(AX)(SI*1)
+	ADDQ         $+96, SI
+	SUBQ         $+12, BX
+	CMPQ         BX, $+12
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VPSLLVQ      Y1, Y0, Y0
+	VPSRLQ       $0x06, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VPSUBQ       Y1, Y2, Y2
+	VORPD        Y2, Y1, Y1
+	VPSRLQ       $0x3f, Y1, Y1
+	VBROADCASTSD constants<>+8(SB), Y2
+	VPSUBQ       Y2, Y1, Y1
+	VANDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $+32, SI
+	SUBQ         $+4, BX
+	CMPQ         BX, $+4
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VPSLLVQ      Y2, Y1, Y1
+	VPSRLQ       $0x06, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VPSUBQ       Y2, Y3, Y3
+	VORPD        Y3, Y2, Y2
+	VPSRLQ       $0x3f, Y2, Y2
+	VBROADCASTSD constants<>+8(SB), Y3
+	VPSUBQ       Y3, Y2, Y2
+	VANDPD       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func shiftLongsLeftAVX512(dst []int64, a []int64, b []int64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·shiftLongsLeftAVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      64(CX)(SI*1), Z1
+	VMOVUPS      128(CX)(SI*1), Z2
+	VMOVUPS      (DX)(SI*1), Z3
+	VMOVUPS      64(DX)(SI*1), Z4
+	VMOVUPS      128(DX)(SI*1), Z5
+	VPSLLVQ      Z3, Z0, Z0
+	VPSLLVQ      Z4, Z1, Z1
+	VPSLLVQ      Z5, Z2, Z2
+	VPSRLQ       $0x06, Z3, Z3
+	VPSRLQ       $0x06, Z4, Z4
+	VPSRLQ       $0x06, Z5, Z5
+	VXORPS       Z6, Z6, Z6
+	VPSUBQ       Z3, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VPSUBQ       Z4, Z7, Z7
+	VXORPS       Z8, Z8, Z8
+	VPSUBQ       Z5, Z8, Z8
+	VORPD        Z6, Z3, Z3
+	VORPD        Z7, Z4, Z4
+	VORPD        Z8, Z5, Z5
+	VPSRLQ       $0x3f, Z3, Z3
+	VPSRLQ       $0x3f, Z4, Z4
+	VPSRLQ       $0x3f, Z5, Z5
+	VBROADCASTSD constants<>+8(SB), Z6
+	VPSUBQ       Z6, Z3, Z3
+	VBROADCASTSD constants<>+8(SB), Z6
+	VPSUBQ       Z6, Z4, Z4
+	VBROADCASTSD constants<>+8(SB), Z6
+	VPSUBQ       Z6, Z5, Z5
+	VANDPD       Z3, Z0, Z0
+	VANDPD       Z4, Z1, Z1
+	VANDPD       Z5, Z2, Z2
+	VMOVUPS      Z0, (AX)(SI*1)
+	VMOVUPS      Z1, 64(AX)(SI*1)
+	VMOVUPS      Z2, 128(AX)(SI*1)
+	ADDQ         $+192, SI
+	SUBQ         $+24, BX
+	CMPQ         BX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VPSLLVQ      Z1, Z0, Z0
+	VPSRLQ       $0x06, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VPSUBQ       Z1, Z2, Z2
+	VORPD        Z2, Z1, Z1
+	VPSRLQ       $0x3f, Z1, Z1
+	VBROADCASTSD constants<>+8(SB), Z2
+	VPSUBQ       Z2, Z1, Z1
+	VANDPD       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(SI*1)
+	ADDQ         $+64, SI
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+0(SB), Z0, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z0
+	VMOVUPD.Z    (DX)(SI*1), K1, Z1
+	VPSLLVQ      Z1, Z0, Z0
+	VPSRLQ       $0x06, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VPSUBQ       Z1, Z2, Z2
+	VORPD        Z2, Z1, Z1
+	VPSRLQ       $0x3f, Z1, Z1
+	VBROADCASTSD constants<>+8(SB), Z2
+	VPSUBQ       Z2, Z1, Z1
+	VANDPD       Z1, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func shiftLongsRightAVX2(dst []int64, a []int64, b []int64)
+// Requires: AVX, AVX2
+TEXT ·shiftLongsRightAVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+12
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      32(CX)(SI*1), Y1
+	VMOVUPS      64(CX)(SI*1), Y2
+	VMOVUPS      (DX)(SI*1), Y3
+	VMOVUPS      32(DX)(SI*1), Y4
+	VMOVUPS      64(DX)(SI*1), Y5
+	VPSRLQ       $0x3f, Y0, Y6
+	VPSRLQ       $0x3f, Y1, Y7
+	VPSRLQ       $0x3f, Y2, Y8
+	VXORPS       Y9, Y9, Y9
+	VPSUBQ       Y6, Y9, Y6
+	VXORPS       Y9, Y9, Y9
+	VPSUBQ       Y7, Y9, Y7
+	VXORPS       Y9, Y9, Y9
+	VPSUBQ       Y8, Y9, Y8
+	VXORPD       Y6, Y0, Y0
+	VXORPD       Y7, Y1, Y1
+	VXORPD       Y8, Y2, Y2
+	VPSRLVQ      Y3, Y0, Y0
+	VPSRLVQ      Y4, Y1, Y1
+	VPSRLVQ      Y5, Y2, Y2
+	VPSRLQ       $0x06, Y3, Y3
+	VPSRLQ       $0x06, Y4, Y4
+	VPSRLQ       $0x06, Y5, Y5
+	VXORPS       Y9, Y9, Y9
+	VPSUBQ       Y3, Y9, Y9
+	VXORPS       Y10, Y10, Y10
+	VPSUBQ       Y4, Y10, Y10
+	VXORPS       Y11, Y11, Y11
+	VPSUBQ       Y5, Y11, Y11
+	VORPD        Y9, Y3, Y3
+	VORPD        Y10, Y4, Y4
+	VORPD        Y11, Y5, Y5
+	VPSRLQ       $0x3f, Y3, Y3
+	VPSRLQ       $0x3f, Y4, Y4
+	VPSRLQ       $0x3f, Y5, Y5
+	VBROADCASTSD constants<>+8(SB), Y9
+	VPSUBQ       Y9, Y3, Y3
+	VBROADCASTSD constants<>+8(SB), Y9
+	VPSUBQ       Y9, Y4, Y4
+	VBROADCASTSD constants<>+8(SB), Y9
+	VPSUBQ       Y9, Y5, Y5
+	VANDPD       Y3, Y0, Y0
+	VANDPD       Y4, Y1, Y1
+	VANDPD       Y5, Y2, Y2
+	VXORPD       Y6, Y0, Y0
+	VXORPD       Y7, Y1, Y1
+	VXORPD       Y8, Y2, Y2
+	VMOVUPS      Y0, (AX)(SI*1)
+	VMOVUPS      Y1, 32(AX)(SI*1)
+	VMOVUPS      Y2, 64(AX)(SI*1)
+	ADDQ         $+96, SI
+	SUBQ         $+12, BX
+	CMPQ         BX, $+12
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+4
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VPSRLQ       $0x3f, Y0, Y2
+	VXORPS       Y3, Y3, Y3
+	VPSUBQ       Y2, Y3, Y2
+	VXORPD       Y2, Y0, Y0
+	VPSRLVQ      Y1, Y0, Y0
+	VPSRLQ       $0x06, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VPSUBQ       Y1, Y3, Y3
+	VORPD        Y3, Y1, Y1
+	VPSRLQ       $0x3f, Y1, Y1
+	VBROADCASTSD constants<>+8(SB), Y3
+	VPSUBQ       Y3, Y1, Y1
+	VANDPD       Y1, Y0, Y0
+	VXORPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $+32, SI
+	SUBQ         $+4, BX
+	CMPQ         BX, $+4
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constants<>+0(SB), Y0, Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VPSRLQ       $0x3f, Y1, Y3
+	VXORPS       Y4, Y4, Y4
+	VPSUBQ       Y3, Y4, Y3
+	VXORPD       Y3, Y1, Y1
+	VPSRLVQ      Y2, Y1, Y1
+	VPSRLQ       $0x06, Y2, Y2
+	VXORPS       Y4, Y4, Y4
+	VPSUBQ       Y2, Y4, Y4
+	VORPD        Y4, Y2, Y2
+	VPSRLQ       $0x3f, Y2, Y2
+	VBROADCASTSD constants<>+8(SB), Y4
+	VPSUBQ       Y4, Y2, Y2
+	VANDPD       Y2, Y1, Y1
+	VXORPD       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func shiftLongsRightAVX512(dst []int64, a []int64, b []int64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·shiftLongsRightAVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	MOVQ $+0, SI
+	CMPQ BX, $+24
+	JLT  skip1
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      64(CX)(SI*1), Z1
+	VMOVUPS      128(CX)(SI*1), Z2
+	VMOVUPS      (DX)(SI*1), Z3
+	VMOVUPS      64(DX)(SI*1), Z4
+	VMOVUPS      128(DX)(SI*1), Z5
+	VPSRLQ       $0x3f, Z0, Z6
+	VPSRLQ       $0x3f, Z1, Z7
+	VPSRLQ       $0x3f, Z2, Z8
+	VXORPS       Z9, Z9, Z9
+	VPSUBQ       Z6, Z9, Z6
+	VXORPS       Z9, Z9, Z9
+	VPSUBQ       Z7, Z9, Z7
+	VXORPS       Z9, Z9, Z9
+	VPSUBQ       Z8, Z9, Z8
+	VXORPD       Z6, Z0, Z0
+	VXORPD       Z7, Z1, Z1
+	VXORPD       Z8, Z2, Z2
+	VPSRLVQ      Z3, Z0, Z0
+	VPSRLVQ      Z4, Z1, Z1
+	VPSRLVQ      Z5, Z2, Z2
+	VPSRLQ       $0x06, Z3, Z3
+	VPSRLQ       $0x06, Z4, Z4
+	VPSRLQ       $0x06, Z5, Z5
+	VXORPS       Z9, Z9, Z9
+	VPSUBQ       Z3, Z9, Z9
+	VXORPS       Z10, Z10, Z10
+	VPSUBQ       Z4, Z10, Z10
+	VXORPS       Z11, Z11, Z11
+	VPSUBQ       Z5, Z11, Z11
+	VORPD        Z9, Z3, Z3
+	VORPD        Z10, Z4, Z4
+	VORPD        Z11, Z5, Z5
+	VPSRLQ       $0x3f, Z3, Z3
+	VPSRLQ       $0x3f, Z4, Z4
+	VPSRLQ       $0x3f, Z5, Z5
+	VBROADCASTSD constants<>+8(SB), Z9
+	VPSUBQ       Z9, Z3, Z3
+	VBROADCASTSD constants<>+8(SB), Z9
+	VPSUBQ       Z9, Z4, Z4
+	VBROADCASTSD constants<>+8(SB), Z9
+	VPSUBQ       Z9, Z5, Z5
+	VANDPD       Z3, Z0, Z0
+	VANDPD       Z4, Z1, Z1
+	VANDPD       Z5, Z2, Z2
+	VXORPD       Z6, Z0, Z0
+	VXORPD       Z7, Z1, Z1
+	VXORPD       Z8, Z2, Z2
+	VMOVUPS      Z0, (AX)(SI*1)
+	VMOVUPS      Z1, 64(AX)(SI*1)
+	VMOVUPS      Z2, 128(AX)(SI*1)
+	ADDQ         $+192, SI
+	SUBQ         $+24, BX
+	CMPQ         BX, $+24
+	JGE          loop2
+
+skip1:
+	CMPQ BX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VPSRLQ       $0x3f, Z0, Z2
+	VXORPS       Z3, Z3, Z3
+	VPSUBQ       Z2, Z3, Z2
+	VXORPD       Z2, Z0, Z0
+	VPSRLVQ      Z1, Z0, Z0
+	VPSRLQ       $0x06, Z1, Z1
+	VXORPS       Z3, Z3, Z3
+	VPSUBQ       Z1, Z3, Z3
+	VORPD        Z3, Z1, Z1
+	VPSRLQ       $0x3f, Z1, Z1
+	VBROADCASTSD constants<>+8(SB), Z3
+	VPSUBQ       Z3, Z1, Z1
+	VANDPD       Z1, Z0, Z0
+	VXORPD       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(SI*1)
+	ADDQ         $+64, SI
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          loop4
+
+skip3:
+	CMPQ         BX, $+0
+	JLE          skip5
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPCMPGTQ     constants<>+0(SB), Z0, K1
+	VMOVUPD.Z    (CX)(SI*1), K1, Z0
+	VMOVUPD.Z    (DX)(SI*1), K1, Z1
+	VPSRLQ       $0x3f, Z0, Z2
+	VXORPS       Z3, Z3, Z3
+	VPSUBQ       Z2, Z3, Z2
+	VXORPD       Z2, Z0, Z0
+	VPSRLVQ      Z1, Z0, Z0
+	VPSRLQ       $0x06, Z1, Z1
+	VXORPS       Z3, Z3, Z3
+	VPSUBQ       Z1, Z3, Z3
+	VORPD        Z3, Z1, Z1
+	VPSRLQ       $0x3f, Z1, Z1
+	VBROADCASTSD constants<>+8(SB), Z3
+	VPSUBQ       Z3, Z1, Z1
+	VANDPD       Z1, Z0, Z0
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, K1, (AX)(SI*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
 // func sumLongRowsAVX2(dst []int64, x []int64, width int)
 // Requires: AVX, AVX2
 TEXT ·sumLongRowsAVX2(SB), NOSPLIT, $0-56

@@ -197,6 +197,276 @@ done8:
 skip5:
 	RET
 
+// func shiftLongsLeftNEON(dst, a, b []int64)
+TEXT ·shiftLongsLeftNEON(SB), NOSPLIT, $0-72
+	MOVD $0, R0
+	VDUP R0, V0.D2
+	MOVD $1, R0
+	VDUP R0, V1.D2
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F2
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F3
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F4
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F5
+	WORD $0x6ee44446 // ushl v6.2d, v2.2d, v4.2d
+	WORD $0x6ee54462 // ushl v2.2d, v3.2d, v5.2d
+	VUSHR $6, V4.D2, V3.D2
+	VUSHR $6, V5.D2, V4.D2
+	WORD $0x6ee38405 // sub v5.2d, v0.2d, v3.2d
+	WORD $0x6ee48407 // sub v7.2d, v0.2d, v4.2d
+	WORD $0x4ea51c68 // orr v8.16b, v3.16b, v5.16b
+	WORD $0x4ea71c83 // orr v3.16b, v4.16b, v7.16b
+	VUSHR $63, V8.D2, V4.D2
+	VUSHR $63, V3.D2, V5.D2
+	WORD $0x6ee18483 // sub v3.2d, v4.2d, v1.2d
+	WORD $0x6ee184a4 // sub v4.2d, v5.2d, v1.2d
+	WORD $0x4e231cc5 // and v5.16b, v6.16b, v3.16b
+	WORD $0x4e241c43 // and v3.16b, v2.16b, v4.16b
+	ADD R3, R0, R5
+	FMOVQ F5, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F3, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F2
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F3
+	WORD $0x6ee34444 // ushl v4.2d, v2.2d, v3.2d
+	VUSHR $6, V3.D2, V2.D2
+	WORD $0x6ee28403 // sub v3.2d, v0.2d, v2.2d
+	WORD $0x4ea31c45 // orr v5.16b, v2.16b, v3.16b
+	VUSHR $63, V5.D2, V2.D2
+	WORD $0x6ee18443 // sub v3.2d, v2.2d, v1.2d
+	WORD $0x4e231c82 // and v2.16b, v4.16b, v3.16b
+	ADD R3, R0, R5
+	FMOVQ F2, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V2.D2
+	VMOVQ $0, $1, V3
+	WORD $0x4ee33444 // cmgt v4.2d, v2.2d, v3.2d
+	VMOVI $0, V2.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V2.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V2.D[1]
+
+done6:
+	VMOVI $0, V3.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V3.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V3.D[1]
+
+done7:
+	WORD $0x6ee34444 // ushl v4.2d, v2.2d, v3.2d
+	VUSHR $6, V3.D2, V2.D2
+	WORD $0x6ee28403 // sub v3.2d, v0.2d, v2.2d
+	WORD $0x4ea31c40 // orr v0.16b, v2.16b, v3.16b
+	VUSHR $63, V0.D2, V2.D2
+	WORD $0x6ee18440 // sub v0.2d, v2.2d, v1.2d
+	WORD $0x4e201c81 // and v1.16b, v4.16b, v0.16b
+	CMP $0, R4
+	BLE done8
+	VMOV V1.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V1.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
+
+done8:
+
+skip5:
+	RET
+
+// func shiftLongsRightNEON(dst, a, b []int64)
+TEXT ·shiftLongsRightNEON(SB), NOSPLIT, $0-72
+	MOVD $0, R0
+	VDUP R0, V0.D2
+	MOVD $1, R0
+	VDUP R0, V1.D2
+	MOVD dst_base+0(FP), R0
+	MOVD a_base+24(FP), R1
+	MOVD b_base+48(FP), R2
+	MOVD dst_len+8(FP), R3
+	MOVD R3, R4
+	MOVD $0, R3
+	CMP $4, R4
+	BLT skip1
+
+loop2:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F2
+	ADD R3, R1, R5
+	FMOVQ 16(R5), F3
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F4
+	ADD R3, R2, R5
+	FMOVQ 16(R5), F5
+	VUSHR $63, V2.D2, V6.D2
+	VUSHR $63, V3.D2, V7.D2
+	WORD $0x6ee68408 // sub v8.2d, v0.2d, v6.2d
+	WORD $0x6ee78406 // sub v6.2d, v0.2d, v7.2d
+	WORD $0x6e281c47 // eor v7.16b, v2.16b, v8.16b
+	WORD $0x6e261c62 // eor v2.16b, v3.16b, v6.16b
+	WORD $0x6ee48403 // sub v3.2d, v0.2d, v4.2d
+	WORD $0x6ee344e9 // ushl v9.2d, v7.2d, v3.2d
+	WORD $0x6ee58403 // sub v3.2d, v0.2d, v5.2d
+	WORD $0x6ee34447 // ushl v7.2d, v2.2d, v3.2d
+	VUSHR $6, V4.D2, V2.D2
+	VUSHR $6, V5.D2, V3.D2
+	WORD $0x6ee28404 // sub v4.2d, v0.2d, v2.2d
+	WORD $0x6ee38405 // sub v5.2d, v0.2d, v3.2d
+	WORD $0x4ea41c4a // orr v10.16b, v2.16b, v4.16b
+	WORD $0x4ea51c62 // orr v2.16b, v3.16b, v5.16b
+	VUSHR $63, V10.D2, V3.D2
+	VUSHR $63, V2.D2, V4.D2
+	WORD $0x6ee18462 // sub v2.2d, v3.2d, v1.2d
+	WORD $0x6ee18483 // sub v3.2d, v4.2d, v1.2d
+	WORD $0x4e221d24 // and v4.16b, v9.16b, v2.16b
+	WORD $0x4e231ce2 // and v2.16b, v7.16b, v3.16b
+	WORD $0x6e281c83 // eor v3.16b, v4.16b, v8.16b
+	WORD $0x6e261c44 // eor v4.16b, v2.16b, v6.16b
+	ADD R3, R0, R5
+	FMOVQ F3, 0(R5)
+	ADD R3, R0, R5
+	FMOVQ F4, 16(R5)
+	ADD $32, R3
+	SUB $4, R4
+	CMP $4, R4
+	BGE loop2
+
+skip1:
+	CMP $2, R4
+	BLT skip3
+
+loop4:
+	ADD R3, R1, R5
+	FMOVQ 0(R5), F2
+	ADD R3, R2, R5
+	FMOVQ 0(R5), F3
+	VUSHR $63, V2.D2, V4.D2
+	WORD $0x6ee48405 // sub v5.2d, v0.2d, v4.2d
+	WORD $0x6e251c44 // eor v4.16b, v2.16b, v5.16b
+	WORD $0x6ee38402 // sub v2.2d, v0.2d, v3.2d
+	WORD $0x6ee24486 // ushl v6.2d, v4.2d, v2.2d
+	VUSHR $6, V3.D2, V2.D2
+	WORD $0x6ee28403 // sub v3.2d, v0.2d, v2.2d
+	WORD $0x4ea31c44 // orr v4.16b, v2.16b, v3.16b
+	VUSHR $63, V4.D2, V2.D2
+	WORD $0x6ee18443 // sub v3.2d, v2.2d, v1.2d
+	WORD $0x4e231cc2 // and v2.16b, v6.16b, v3.16b
+	WORD $0x6e251c43 // eor v3.16b, v2.16b, v5.16b
+	ADD R3, R0, R5
+	FMOVQ F3, 0(R5)
+	ADD $16, R3
+	SUB $2, R4
+	CMP $2, R4
+	BGE loop4
+
+skip3:
+	CMP $0, R4
+	BLE skip5
+	VDUP R4, V2.D2
+	VMOVQ $0, $1, V3
+	WORD $0x4ee33444 // cmgt v4.2d, v2.2d, v3.2d
+	VMOVI $0, V2.B16
+	CMP $0, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 0(R5), R6
+	VMOV R6, V2.D[0]
+	CMP $1, R4
+	BLE done6
+	ADD R3, R1, R5
+	MOVD 8(R5), R6
+	VMOV R6, V2.D[1]
+
+done6:
+	VMOVI $0, V3.B16
+	CMP $0, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 0(R1), R5
+	VMOV R5, V3.D[0]
+	CMP $1, R4
+	BLE done7
+	ADD R3, R2, R1
+	MOVD 8(R1), R5
+	VMOV R5, V3.D[1]
+
+done7:
+	VUSHR $63, V2.D2, V4.D2
+	WORD $0x6ee48405 // sub v5.2d, v0.2d, v4.2d
+	WORD $0x6e251c44 // eor v4.16b, v2.16b, v5.16b
+	WORD $0x6ee38402 // sub v2.2d, v0.2d, v3.2d
+	WORD $0x6ee24486 // ushl v6.2d, v4.2d, v2.2d
+	VUSHR $6, V3.D2, V2.D2
+	WORD $0x6ee28403 // sub v3.2d, v0.2d, v2.2d
+	WORD $0x4ea31c40 // orr v0.16b, v2.16b, v3.16b
+	VUSHR $63, V0.D2, V2.D2
+	WORD $0x6ee18440 // sub v0.2d, v2.2d, v1.2d
+	WORD $0x4e201cc1 // and v1.16b, v6.16b, v0.16b
+	WORD $0x6e251c20 // eor v0.16b, v1.16b, v5.16b
+	CMP $0, R4
+	BLE done8
+	VMOV V0.D[0], R1
+	ADD R3, R0, R2
+	MOVD R1, 0(R2)
+	CMP $1, R4
+	BLE done8
+	VMOV V0.D[1], R1
+	ADD R3, R0, R2
+	MOVD R1, 8(R2)
+
+done8:
+
+skip5:
+	RET
+
 // func sumLongRowsNEON(dst, x []int64, width int)
 TEXT ·sumLongRowsNEON(SB), NOSPLIT, $0-56
 	MOVD $0, R0

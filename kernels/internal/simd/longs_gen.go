@@ -56,6 +56,56 @@ func subLongsAVX512(dst, a, b []int64)
 //go:noescape
 func subLongsNEON(dst, a, b []int64)
 
+// ShiftLongsLeft sets dst = a << uint64(b).
+func ShiftLongsLeft(dst, a, b []int64) {
+	if len(a) < len(dst) || len(b) < len(dst) {
+		panic("ShiftLongsLeft: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		shiftLongsLeftAVX2(dst, a, b)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		shiftLongsLeftAVX512(dst, a, b)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		shiftLongsLeftNEON(dst, a, b)
+	} else {
+		shiftLongsLeftGo(dst, a, b)
+	}
+}
+
+//go:noescape
+func shiftLongsLeftAVX2(dst, a, b []int64)
+
+//go:noescape
+func shiftLongsLeftAVX512(dst, a, b []int64)
+
+//go:noescape
+func shiftLongsLeftNEON(dst, a, b []int64)
+
+// ShiftLongsRight sets dst = a >> uint64(b).
+func ShiftLongsRight(dst, a, b []int64) {
+	if len(a) < len(dst) || len(b) < len(dst) {
+		panic("ShiftLongsRight: an operand is shorter than dst")
+	}
+	if runtime.GOARCH == "amd64" && Path() == AVX2 {
+		shiftLongsRightAVX2(dst, a, b)
+	} else if runtime.GOARCH == "amd64" && Path() == AVX512 {
+		shiftLongsRightAVX512(dst, a, b)
+	} else if runtime.GOARCH == "arm64" && Path() == NEON {
+		shiftLongsRightNEON(dst, a, b)
+	} else {
+		shiftLongsRightGo(dst, a, b)
+	}
+}
+
+//go:noescape
+func shiftLongsRightAVX2(dst, a, b []int64)
+
+//go:noescape
+func shiftLongsRightAVX512(dst, a, b []int64)
+
+//go:noescape
+func shiftLongsRightNEON(dst, a, b []int64)
+
 // sumLongRows is sumRows for int64.
 func sumLongRows(dst, x []int64, width int) {
 	if len(x) < len(dst) {

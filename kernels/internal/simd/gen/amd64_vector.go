@@ -20,6 +20,7 @@ var avxInstructions = map[vecOp][2]instruction{
 	opAnd: {x86.VANDPS, x86.VANDPD}, opOr: {x86.VORPS, x86.VORPD}, opXor: {x86.VXORPS, x86.VXORPD},
 	opAddWords: {x86.VPADDD, x86.VPADDQ}, opSubWords: {x86.VPSUBD, x86.VPSUBQ},
 	opShiftLeft: {x86.VPSLLD, x86.VPSLLQ}, opShiftRight: {x86.VPSRLD, x86.VPSRLQ},
+	opShiftEachLeft: {x86.VPSLLVD, x86.VPSLLVQ}, opShiftEachRight: {x86.VPSRLVD, x86.VPSRLVQ},
 	opSqrt:        {x86.VSQRTPS, x86.VSQRTPD},
 	opMulWordsLow: {x86.VPMULLD},
 	opZipLow:      {x86.VUNPCKLPS}, opZipHigh: {x86.VUNPCKHPS},

@@ -43,6 +43,7 @@ var neonInstructions = map[vecOp]encoding{
 	opXor:           {0x6e201c00, "eor" + threeBytes},
 	opAddWords:      {0x4ea08400, "add" + threeVectors},
 	opSubWords:      {0x6ea08400, "sub" + threeVectors},
+	opShiftEachLeft: {0x6ea04400, "ushl" + threeVectors},
 	opMulWordsLow:   {0x4ea09c00, "mul" + threeVectors},
 	opZipLow:        {0x4e803800, "zip1" + threeVectors},
 	opZipHigh:       {0x4e807800, "zip2" + threeVectors},
@@ -124,6 +125,9 @@ func (m *neon) assign(dst, src Vec) {
 }
 
 func (m *neon) binary(op vecOp, a, b Vec) Vec {
+	if op == opShiftEachRight {
+		op, b = opShiftEachLeft, m.binary(opSubWords, word(0), b)
+	}
 	if op == opMulWordsHigh {
 		return m.compute(uzp2, m.compute(umull, a, b), m.compute(umull2, a, b))
 	}

@@ -15,6 +15,8 @@ func init() {
 	routines := []routine{
 		{signature: "AddLongs(dst, a, b []int64)", doc: "sets dst = a + b.", body: map2(addWords)},
 		{signature: "SubLongs(dst, a, b []int64)", doc: "sets dst = a - b.", body: map2(subWords)},
+		{signature: "ShiftLongsLeft(dst, a, b []int64)", doc: "sets dst = a << uint64(b).", body: map2(shiftLongLeft)},
+		{signature: "ShiftLongsRight(dst, a, b []int64)", doc: "sets dst = a >> uint64(b).", body: map2(shiftLongRight)},
 		overRows("sum", 0, addWords),
 		overRows("max", math.MinInt64, func(a, b Vec) Vec { return choose(longIsLess(a, b), b, a) }),
 		overRows("min", math.MaxInt64, func(a, b Vec) Vec { return choose(longIsLess(a, b), a, b) }),
@@ -26,13 +28,28 @@ func init() {
 		mixed("Uint8ToInt64(dst []int64, src []uint8)", "widens.",
 			func(in ...Vec) Vec { return in[0] }, asLanes, asBytes),
 		mixed("Int64ToBool(dst []uint8, src []int64)", "sets dst to 1 where src is not 0, and else to 0.",
-			func(in ...Vec) Vec { return shiftRight(or(in[0], subWords(word(0), in[0])), 63) },
+			func(in ...Vec) Vec { return oneUnlessZero(in[0]) },
 			asBytes, asLanes),
 	}
 	for i := range routines {
 		routines[i].double = true
 	}
 	generate("simd/longs", routines...)
+}
+
+func oneUnlessZero(w Vec) Vec { return shiftRight(or(w, subWords(word(0), w)), 63) }
+
+// shiftEach gives 0 for a count from 64 on, as Go does.
+func shiftEach(op vecOp, w, count Vec) Vec {
+	return and(target.binary(op, w, count), subWords(oneUnlessZero(shiftRight(count, 6)), word(1)))
+}
+
+func shiftLongLeft(a, count Vec) Vec { return shiftEach(opShiftEachLeft, a, count) }
+
+// shiftLongRight flips a negative number before and after, so that it is filled with ones.
+func shiftLongRight(a, count Vec) Vec {
+	flip := subWords(word(0), shiftRight(a, 63))
+	return xor(shiftEach(opShiftEachRight, xor(a, flip), count), flip)
 }
 
 // unitWithSignOf is -1 for a word whose top bit is set, and else 1.

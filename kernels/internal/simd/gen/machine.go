@@ -62,6 +62,8 @@ const (
 	opFloatsToWords // toward zero; what does not fit depends on the machine
 	opShiftLeft
 	opShiftRight
+	opShiftEachLeft // by the other operand's lanes, which must be less than their width
+	opShiftEachRight
 )
 
 const (
