@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/zoo/internal/configjson"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
 )
@@ -92,7 +93,7 @@ func (l List) ReadGGUF(file *state.File, settings Settings) (*GGUFModel, error) 
 		if h.err != nil {
 			return nil, h.err
 		}
-		config, err := merged(d.Config, d.Settings, settings)
+		config, err := configjson.Merged(d.Config, d.Settings, settings)
 		return &GGUFModel{config, h}, err
 	}
 	slices.Sort(known)

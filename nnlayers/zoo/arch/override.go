@@ -7,6 +7,8 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+
+	"github.com/strut/strut/nnlayers/zoo/internal/configjson"
 )
 
 // WithSettings returns the folder as if its config.json had these settings. Building a model from
@@ -28,7 +30,7 @@ func (f *Folder) WithSettings(settings Settings) (*Folder, error) {
 }
 
 func (f *Folder) with(settings Settings) (*Folder, error) {
-	config, err := merged(f.settings, settings)
+	config, err := configjson.Merged(f.settings, settings)
 	if err != nil {
 		return nil, err
 	}

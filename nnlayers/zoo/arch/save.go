@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/strut/strut/module"
+	"github.com/strut/strut/nnlayers/zoo/internal/configjson"
 	"github.com/strut/strut/state"
 	"github.com/strut/strut/tensor"
 )
@@ -80,7 +81,7 @@ func (l List) files(
 		text, _ := json.Marshal(value) // merged reports a failure
 		return string(text) == "null" && d.extras.KeptSettings[key] != nil
 	})
-	all[ConfigFile], err = merged(d.extras.KeptSettings, settings, d.Config, d.Settings)
+	all[ConfigFile], err = configjson.Merged(d.extras.KeptSettings, settings, d.Config, d.Settings)
 	if err != nil {
 		return d, nil, err
 	}
@@ -108,23 +109,6 @@ func (l List) describe(model module.Module) (Description, error) {
 	}
 	return Description{}, fmt.Errorf("a %T belongs to no known architecture; "+
 		"give its own with pretrained.WithArchitectures, or use state.Save", model)
-}
-
-// merged returns one JSON object with the entries of all, where the later ones win.
-func merged(objects ...any) ([]byte, error) {
-	all := map[string]json.RawMessage{}
-	for _, object := range objects {
-		data, err := json.Marshal(object)
-		if err != nil {
-			return nil, err
-		}
-		var entries map[string]json.RawMessage
-		if err := json.Unmarshal(withPoints(data, reflect.ValueOf(object)), &entries); err != nil {
-			return nil, err
-		}
-		maps.Copy(all, entries)
-	}
-	return json.MarshalIndent(all, "", "  ")
 }
 
 // checkDescribes fails unless each parameter of model has its place in what the files build, and no

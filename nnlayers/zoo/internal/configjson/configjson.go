@@ -1,4 +1,5 @@
-package arch
+// Package configjson writes a config.json as transformers reads it.
+package configjson
 
 import (
 	"bytes"
@@ -8,6 +9,23 @@ import (
 	"reflect"
 	"strings"
 )
+
+// Merged returns one JSON object with the entries of all, where the later ones win.
+func Merged(objects ...any) ([]byte, error) {
+	all := map[string]json.RawMessage{}
+	for _, object := range objects {
+		data, err := json.Marshal(object)
+		if err != nil {
+			return nil, err
+		}
+		var entries map[string]json.RawMessage
+		if err := json.Unmarshal(withPoints(data, reflect.ValueOf(object)), &entries); err != nil {
+			return nil, err
+		}
+		maps.Copy(all, entries)
+	}
+	return json.MarshalIndent(all, "", "  ")
+}
 
 // withPoints returns text, the JSON of value, with 1.0 in place of 1 for each float. transformers
 // refuses a whole number where it wants a float. A field tagged arch:"int" is left as it is.

@@ -1,4 +1,4 @@
-package arch
+package configjson
 
 import (
 	"strings"
@@ -20,7 +20,7 @@ func TestWholeFloatsAreSavedWithAPoint(t *testing.T) {
 		Ratio  float64   `json:"f" arch:"int"`
 		Absent *float64  `json:"g"`
 	}{Rate: new(float32(-1)), List: []float64{1, 0.5, 1e30}, Count: 2, Ratio: 4}
-	got, err := merged(nil, Settings(nil), config, Settings{"h": map[string]inner{"x": {1e4}}, "i": 3.0})
+	got, err := Merged(nil, map[string]any(nil), config, map[string]any{"h": map[string]inner{"x": {1e4}}, "i": 3.0})
 	expect.NoError(t, err)
 	want := `{"a":0.0,"b":-1.0,"c":[1.0,0.5,1e+30],"d":{"a":0.0},"e":2,"f":4,"g":null,` +
 		`"h":{"x":{"a":10000.0}},"i":3.0}`
