@@ -51,7 +51,7 @@ func TestSharedGradientOutlivesTheScopeOfItsSeed(t *testing.T) {
 		grads = gradientsOfSum(in[0].MulScalar(2))
 		return nil
 	}, tensor.Ones(sharedSize)))
-	tensor.Zeros(sharedSize) // it would get the released block
+	_ = tensor.Zeros(sharedSize) // it would get the released block
 	expectAll(t, grads[0], 2)
 }
 

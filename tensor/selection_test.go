@@ -79,7 +79,7 @@ func TestIndexDoesNotCopyATransposedMatrix(t *testing.T) {
 	x, at := tensor.Zeros(512, 512).T(), tensor.FromSlice([]int64{3})
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	x.Index(at, at)
+	_ = x.Index(at, at)
 	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 100_000 {
 		t.Errorf("one element took %d bytes", after.TotalAlloc-before.TotalAlloc)
 	}

@@ -89,7 +89,7 @@ func TestPipelineKeepsSmallGradientsUnderAutocast(t *testing.T) {
 		first := &struct {
 			stageFunc
 			Model *chain
-		}{stageFunc{fn: func(*tensor.Tensor) *tensor.Tensor { return product(piped) }}, piped}
+		}{stageFunc{fn: func(*tensor.Tensor) *tensor.Tensor { return product(piped) }}, piped} //strutvet:ignore it is in Model too
 		negate := &stageFunc{fn: (*tensor.Tensor).Neg}
 		p, err := w.Pipeline(piped, first, negate, negate)
 		if err != nil {

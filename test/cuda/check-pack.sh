@@ -15,8 +15,9 @@ mock() { printf '#!/bin/bash\n%s\n' "$2" >"$1" && chmod +x "$1"; }
 # expect STATUS ARGS PATTERN... runs the script, and looks for each pattern in its report.
 expect() {
 	local status=0 pattern
+	# A script cannot trap a signal that its caller ignores, as nohup does HUP.
 	# shellcheck disable=SC2086 # the arguments are several words
-	cuda-tests/run.sh $2 >output 2>&1 || status=$?
+	env --default-signal cuda-tests/run.sh $2 >output 2>&1 || status=$?
 	for pattern in "${@:3}"; do
 		if ((status != $1)) || ! grep -q -e "$pattern" report.md; then
 			cat output report.md
@@ -29,9 +30,9 @@ expect() {
 
 mock mocks/python 'echo "No module named torch" && exit 1'
 mock mocks/compute-sanitizer 'sleep 60'
+expect 0 doctor "Doctor, on the GPU | passed" "libcublas"
 began=$SECONDS
-expect 1 "--seconds 7" "Reference cases | cut short" "libcublas" "| PyTorch | skipped" \
-	"memcheck of the doctor | cut short"
+expect 1 "--seconds 7" "| cut short |" "| PyTorch | skipped"
 ((SECONDS - began < 12)) || { echo "run.sh took $((SECONDS - began)) s of 7" && exit 1; }
 CUDA_VISIBLE_DEVICES='' expect 1 "" "matmul | skipped | 0 | the GPU did not open" \
 	"Doctor, on the CPU | passed" "sees no GPU"
@@ -60,6 +61,8 @@ expect 0 benchmarks "Incomplete" "| gpt-train-bf16 | skipped | 2 |  |"
 grep -q "Every step passed" report.md.old || { echo "the report before is lost" && exit 1; }
 mock cuda-tests/bench 'echo "no time"'
 expect 1 benchmarks "| gpt-train-bf16 | skipped | FAILED |  |"
+mock cuda-tests/kernels.test 'echo "no tests to run"'
+expect 1 tests "CPU's | FAILED"
 mock cuda-tests/kernels.test 'echo "--- FAIL: TestThree" && exit 1'
 expect 1 tests "FAILED: 1 of" "    --- FAIL: TestThree" "Models, memory and devices | passed"
 
@@ -73,6 +76,8 @@ ln -s cuda-tests/run.sh link
 [[ $(sh link test 2>&1 || true) == "run.sh: there is no part or option 'test'"* ]] ||
 	{ echo "run.sh does not name a wrong argument, through a link and sh" && exit 1; }
 
+mock mocks/compute-sanitizer 'sleep 60'
+expect 0 "sanitizer --seconds 2" "memcheck of the doctor | cut short" "Incomplete"
 mock mocks/compute-sanitizer 'exit 1'
 expect 1 sanitizer "racecheck of the doctor | FAILED"
 mock mocks/compute-sanitizer 'echo "========= Invalid __global__ write of size 4 bytes" && sleep 60'

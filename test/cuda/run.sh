@@ -46,6 +46,7 @@ go_tests() {
 	passed=$(grep -c -e '--- PASS' "$log")
 	skipped=$(awk '/--- SKIP/ { printf "%s%s", n++ ? ", " : "; skipped: ", $3 }' "$log")
 	note+="${note:+; }$passed tests and subtests passed$skipped"
+	[[ $verdict != passed ]] || ((passed)) || verdict=FAILED
 }
 
 benchmarks() {
