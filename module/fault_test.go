@@ -121,6 +121,17 @@ func TestEachFaultIsReportedOnceByPath(t *testing.T) {
 	}
 }
 
+func TestBaseBehindANilPointerIsAFaultAndNoCrash(t *testing.T) {
+	m := &struct{ *module.Base }{}
+	fault := module.Validate(m)
+	if _, err := module.Entries(m); err == nil || err.Error() != fault.Error() {
+		t.Errorf("Entries gives %v, want %v", err, fault)
+	}
+	if summary := module.Summary(m); !strings.Contains(summary, "fault") {
+		t.Errorf("the summary is %q", summary)
+	}
+}
+
 func TestRegisterPanicsWithAllFaults(t *testing.T) {
 	m := &struct {
 		module.Base

@@ -89,6 +89,9 @@ func fill(blanks, built map[string]*tensor.Tensor) {
 
 // lazinessOf is [ErrLazy] for the first module in tree that has no sizes yet, or nil.
 func lazinessOf(tree *reflectreg.Tree) error {
+	if tree.Err() != nil { // then a module's Base may be behind a nil pointer
+		return nil
+	}
 	for n := range tree.Distinct(reflectreg.Module) {
 		if baseOf(n).lazy.Load() != nil {
 			return fmt.Errorf("module: the %T at %q %w", n.Value(), tree.Key(n), ErrLazy)

@@ -170,6 +170,12 @@ func TestExportedLongRopeRefusesLongTexts(t *testing.T) {
 	expect.Error(t, err, "Gather")
 }
 
+func TestExportReturnsAModelsFault(t *testing.T) {
+	for want, model := range map[string]*nnlayers.Linear{"is nil": {}, "is lazy": nnlayers.NewLazyLinear(2)} {
+		expect.Error(t, onnx.Export(t.Context(), t.TempDir()+"/x.onnx", model, onnx.Function{}), want)
+	}
+}
+
 func TestExportRefuses(t *testing.T) {
 	type T = tensor.Tensor
 	kept := tensor.Zeros(4)

@@ -69,13 +69,17 @@ type exporter struct {
 }
 
 func export(ctx context.Context, path string, model module.Module, f Function) (err error) {
-	for key, p := range module.Parameters(model) {
+	entries, err := module.Entries(model)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
 		const advice = "export it in the OnFirst of its Shards or Pipeline"
-		if err := inner.Of(p.Stored()).RefuseDivided(key, advice); err != nil {
+		if err := inner.Of(entry.Tensor).RefuseDivided(entry.Keys[0], advice); err != nil {
 			return err
 		}
 	}
-	moveBack, err := moveToCPU(model)
+	moveBack, err := moveToCPU(model, entries)
 	if err != nil {
 		return err
 	}
@@ -90,7 +94,7 @@ func export(ctx context.Context, path string, model module.Module, f Function) (
 	if e.example, err = f.exampleSizes(); err != nil {
 		return err
 	}
-	if err := e.tryExample(model); err != nil {
+	if err := e.tryExample(model, entries); err != nil {
 		return err
 	}
 	graph, err := e.translated(ctx, false)
@@ -109,11 +113,7 @@ func export(ctx context.Context, path string, model module.Module, f Function) (
 }
 
 // moveToCPU is for tracing: other devices compose some ops of steps that ONNX has as one.
-func moveToCPU(model module.Module) (moveBack func() error, err error) {
-	entries, err := module.Entries(model)
-	if err != nil {
-		return nil, err
-	}
+func moveToCPU(model module.Module, entries []module.Entry) (moveBack func() error, err error) {
 	home := tensor.CPU
 	for i, entry := range entries {
 		if i > 0 && entry.Tensor.Device() != home {
@@ -137,11 +137,7 @@ func parameterKeys(model module.Module) string {
 }
 
 // tryExample names the model's tensors and runs the function, which must not change them.
-func (e *exporter) tryExample(model module.Module) error {
-	entries, err := module.Entries(model)
-	if err != nil {
-		return err
-	}
+func (e *exporter) tryExample(model module.Module, entries []module.Entry) error {
 	e.keys = map[*tensor.Tensor]string{}
 	versions, tensors := map[*tensor.Tensor]uint64{}, e.inputsAt(e.example)
 	for _, entry := range entries {
@@ -161,7 +157,7 @@ func (e *exporter) tryExample(model module.Module) error {
 	if len(outputs) != len(e.Outputs) || slices.Contains(outputs, nil) {
 		return fmt.Errorf("the function must return a tensor for each of the outputs %q", e.Outputs)
 	}
-	entries, err = module.Entries(model)
+	entries, err := module.Entries(model)
 	for _, entry := range entries {
 		before, ok := versions[entry.Tensor]
 		if !ok || before != inner.Of(entry.Tensor).Storage().Version() {
