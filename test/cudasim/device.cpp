@@ -109,6 +109,8 @@ void fail(const char *what) {
 }
 
 int main() {
+  // A GPU holds none of the program's files. MPICH's launcher misses a rank's death if its socket outlives it.
+  closefrom(3);
   static char signal_stack[1 << 16];
   stack_t stack = {signal_stack, 0, sizeof signal_stack};
   sigaltstack(&stack, nullptr);
