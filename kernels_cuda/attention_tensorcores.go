@@ -8,9 +8,6 @@ import (
 	"github.com/strut/strut/internal/prim"
 )
 
-// tensorCoreCapability is the first with mma for bfloat16, and with asynchronous copies.
-const tensorCoreCapability = 8
-
 // From attention/squares.cuh and backward.cuh.
 const (
 	minDepth, maxDepth      = 64, 256

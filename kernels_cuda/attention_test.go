@@ -99,7 +99,7 @@ func (r *trial) compareAttentions(dtypes []prim.DType, aligned bool, shapes ...a
 }
 
 func (r *trial) halves() []prim.DType {
-	if r.gpu.capability < tensorCoreCapability {
+	if !r.gpu.hasAmpereCores() {
 		r.Skip("on this GPU, ops widen 16-bit attention")
 	}
 	return []prim.DType{prim.Float16, prim.BFloat16}

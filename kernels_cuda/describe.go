@@ -68,7 +68,7 @@ func describeGPU(index int) (string, library.GPU, error) {
 
 var _ prim.Diagnosable = (*device)(nil)
 
-func (d *device) MultipliesBFloat16() bool { return d.capability >= 8 }
+func (d *device) MultipliesBFloat16() bool { return d.hasAmpereCores() }
 
 func (d *device) Launched() map[string]map[string]bool {
 	defer d.enter("Launched").leave()

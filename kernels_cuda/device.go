@@ -26,10 +26,9 @@ type device struct {
 
 // A card is the state of a device, which its twin shares.
 type card struct {
-	name       string
-	context    cu.CUContext
-	capability int // the major compute capability
-	gpu        library.GPU
+	name    string
+	context cu.CUContext
+	gpu     library.GPU
 
 	mutex     sync.Mutex // guards the rest
 	stream    cu.Stream
@@ -49,9 +48,13 @@ type card struct {
 
 func (d *device) String() string { return d.name }
 
+// hasAmpereCores reports whether the tensor cores take bfloat16 and TF32, and asynchronous copies
+// feed them. All three came with compute capability 8.0.
+func (c *card) hasAmpereCores() bool { return c.gpu.Major >= 8 }
+
 func (d *device) Fuses(family prim.Family, dtype prim.DType) bool {
 	if family == (prim.FamilyOf[prim.AttentionKernels]{}) && dtype.IsHalf() {
-		return d.capability >= tensorCoreCapability
+		return d.hasAmpereCores()
 	}
 	return dtype.IsFloat()
 }

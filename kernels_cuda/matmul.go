@@ -8,11 +8,8 @@ import (
 	"github.com/strut/strut/kernels_cuda/internal/cublas"
 )
 
-// tf32Capability is the compute capability from which on GPUs have TF32.
-const tf32Capability = 8
-
 func (d *device) WithTF32() kernels.Backend {
-	return &device{card: d.card, tf32: d.capability >= tf32Capability}
+	return &device{card: d.card, tf32: d.hasAmpereCores()}
 }
 
 func (*device) MixesPrecisions() {}

@@ -97,7 +97,6 @@ func (d *device) start(gpu cu.Device) (err error) {
 	d.check(err)
 	d.gpu, err = requirements(gpu)
 	d.check(err)
-	d.capability = d.gpu.Major
 	blas, err := library.CuBLAS(d.gpu)
 	if err != nil {
 		return err

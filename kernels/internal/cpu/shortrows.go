@@ -53,9 +53,7 @@ func (b *bundle[T]) spread(values []T) []T {
 // tiled repeats one row for each of the bundle's, in the place that spread uses.
 func (b *bundle[T]) tiled(row []T) []T {
 	stage := b.stages[len(b.stages)-1]
-	for done := copy(stage, row); done < len(stage); {
-		done += copy(stage[done:], stage[:done])
-	}
+	repeatStart(stage, copy(stage, row))
 	return stage
 }
 

@@ -161,9 +161,7 @@ func stageRows(size int, stage unsafe.Pointer, src sheet, rows, n int) {
 		simd.RepeatEach(slice[float64](stage, rows*n), slice[float64](src.first, rows), n)
 	case src.rowStep == 0 && rows > 1: // one row, which is doubled
 		move(size, n, stage, 1, src.first, src.step)
-		for staged, done := slice[byte](stage, rows*n*size), n*size; done < len(staged); {
-			done += copy(staged[done:], staged[:done])
-		}
+		repeatStart(slice[byte](stage, rows*n*size), n*size)
 	default:
 		wordsOf(size).copy(sheet{stage, n, 1}, src, rows, n)
 	}

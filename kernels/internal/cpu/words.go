@@ -93,6 +93,13 @@ func moveWords[T any](n int, dst unsafe.Pointer, dstStep int, src unsafe.Pointer
 	}
 }
 
+// repeatStart fills x with copies of its first n elements, doubling them as it goes.
+func repeatStart[T any](x []T, n int) {
+	for n < len(x) {
+		n += copy(x[n:], x[:n])
+	}
+}
+
 // fill doubles a short prefix where there is no SIMD loop, to reach the speed of copy.
 func fill[T any](dst []T, value T) {
 	if unsafe.Sizeof(value) == 4 {

@@ -5,14 +5,13 @@ import (
 	"strings"
 )
 
-var entry = regexp.MustCompile(`\.entry (\w+)\(`)
-
 // Entries returns the names of the kernels in each module.
 func Entries() (map[string][]string, error) {
 	files, err := modules.ReadDir(".")
 	if err != nil {
 		return nil, err
 	}
+	entry := regexp.MustCompile(`\.entry (\w+)\(`)
 	entries := map[string][]string{}
 	for _, file := range files {
 		module := strings.TrimSuffix(file.Name(), ".ptx.gz")
